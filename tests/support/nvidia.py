@@ -1,0 +1,72 @@
+"""NVIDIA's own software, the judge of our output, fetched once with pip and kept in a cache."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from .needs import missing
+
+CACHE = Path(os.environ.get("CUDA_CTYPES_TESTS_CACHE") or Path.home() / ".cache/cuda-ctypes-tests")
+SHIPPED = {"cu11": "11.8", "cu12": "12.9", "cu13": "13.5"}
+
+
+def wheels(*requirements, platform=None):
+    """The folder into which these wheels are unpacked, without their dependencies."""
+    name = "+".join([*requirements, platform or "native"]).replace("==", "-").replace(".*", "")
+    folder = CACHE / name
+    if not folder.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            command = [sys.executable, "-m", "pip", "install", "-q", "--no-deps"]
+            command += ["--only-binary=:all:", "--target", f"{scratch}/new", *requirements]
+            for tag in platform.split(",") if platform else []:
+                command += ["--platform", tag]
+            subprocess.run(command, check=True)
+            with contextlib.suppress(OSError):  # another test process got there first
+                os.rename(f"{scratch}/new", folder)
+    return folder
+
+
+def component(name, release, platform=None):
+    """The unpacked wheel of `runtime` or `nvrtc` for a release such as "12.9"."""
+    major = int(release.split(".")[0])
+    suffix = f"-cu{major}" if major < 13 else ""
+    return wheels(f"nvidia-cuda-{name}{suffix}=={release}.*", platform=platform)
+
+
+def include(release, name="runtime"):
+    return next(component(name, release).glob("nvidia/*/include"))
+
+
+def crt_include():
+    return next(wheels("nvidia-cuda-crt==13.5.*").glob("nvidia/*/include"))
+
+
+def libcudart(release):
+    return next(component("runtime", release).glob("nvidia/*/lib/libcudart.so.*"))
+
+
+def libnvrtc(release):
+    return next(component("nvrtc", release).glob("nvidia/*/lib/libnvrtc.so.*"))
+
+
+def ptxas(release="13.0"):
+    return next(wheels(f"nvidia-cuda-nvcc=={release}.*").glob("nvidia/*/bin/ptxas"))
+
+
+def conda_file(environment, pattern):
+    """A file of a conda-forge package that .ci/run unpacks into the cache."""
+    found = next((CACHE / "conda" / environment).glob(pattern), None)
+    return found or missing(f"{environment} from conda-forge is not installed; .ci/run installs it")
+
+
+def libcuda(release):
+    """The real driver, 12.9 or 13.2, which answers some calls without a GPU."""
+    return conda_file(f"driver-{release}", "cuda-compat/libcuda.so.1")
+
+
+def stub_libcuda():
+    return conda_file("driver-stub", "targets/*/lib/stubs/libcuda.so")
