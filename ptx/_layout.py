@@ -1,0 +1,50 @@
+"""Sizes of PTX's types, and where ptxas puts a kernel's parameters."""
+
+from __future__ import annotations
+
+import re
+
+_TYPES_BY_SIZE = {
+    0: ".pred .texref .samplerref .surfref",
+    1: ".b8 .s8 .u8",
+    2: ".b16 .s16 .u16 .f16",
+    4: ".b32 .s32 .u32 .f32 .f16x2",
+    8: ".b64 .s64 .u64 .f64",
+    16: ".b128",
+}
+TYPE_SIZES = {name: size for size, names in _TYPES_BY_SIZE.items() for name in names.split()}
+
+# Parameters lie in a constant bank after the driver's own data, and are aligned in that bank.
+_BANK_OFFSET_FROM_SM = ((100, 0x380), (90, 0x210), (70, 0x160), (0, 0x140))
+_LARGE_LIST = 0x1100
+_LARGE_LIST_BANK_OFFSET = 0x1A80
+
+
+def sm_number(arch: str | int) -> int:
+    """90 for "sm_90", "sm_90a", "compute_90" or 90."""
+    match = re.fullmatch(r"(?:sm_|compute_)?([0-9]{2,4})[a-z]?", str(arch))
+    if not match:
+        raise ValueError(f"{arch!r} is not an architecture; write it like 'sm_90'")
+    return int(match[1])
+
+
+def place(items: list[tuple[int, int]], base: int = 0) -> list[tuple[int, int]]:
+    """The (offset, size) of each (size, alignment), one after another in memory from `base`."""
+    placed, address = [], base
+    for size, alignment in items:
+        address += -address % alignment
+        placed.append((address - base, size))
+        address += size
+    return placed
+
+
+def extent(placed: list[tuple[int, int]]) -> int:
+    return sum(placed[-1]) if placed else 0
+
+
+def place_parameters(items: list[tuple[int, int]], arch: str | int) -> list[tuple[int, int]]:
+    sm = sm_number(arch)
+    base = next(offset for first, offset in _BANK_OFFSET_FROM_SM if sm >= first)
+    if sm < 90 and extent(place(items)) > _LARGE_LIST:
+        base = _LARGE_LIST_BANK_OFFSET
+    return place(items, base)

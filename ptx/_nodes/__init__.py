@@ -1,0 +1,1 @@
+"""The tree. A node prints itself and never imports the parser."""

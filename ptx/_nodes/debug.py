@@ -1,0 +1,143 @@
+"""Line information, debug sections and metadata."""
+
+from __future__ import annotations
+
+from .base import (
+    INDENT,
+    NEW_LIST,
+    Compound,
+    Deferrable,
+    Operand,
+    Statement,
+    commas,
+    literal,
+    words,
+    write_braced,
+)
+from .kinds import FunctionDeclarationKind
+from .operands import Tagged
+
+
+class File(Statement):
+    """`.file 1 "kernel.cu", timestamp, size`"""
+
+    kind = FunctionDeclarationKind.FILE
+    index: int
+    path: str
+    timestamp: int | None = None
+    size: int | None = None
+
+    def __str__(self) -> str:
+        facts = [fact for fact in (self.path, self.timestamp, self.size) if fact is not None]
+        return f"{self.kind} {self.index} {commas(map(literal, facts))}"
+
+
+class Loc(Statement):
+    """`.loc 1 20 5`, a place in the source that was compiled.
+
+    Inlined code also has `function_name`, and `inlined_at` as (file, line, column).
+    """
+
+    kind = FunctionDeclarationKind.LOC
+    file: int
+    source_line: int
+    source_column: int
+    function_name: Operand | None = None
+    inlined_at: tuple[int, int, int] | None = None
+
+    def __str__(self) -> str:
+        text = f"{self.kind} {self.file} {self.source_line} {self.source_column}"
+        if self.inlined_at is None:
+            return text
+        return f"{text}, function_name {self.function_name}, inlined_at {words(*self.inlined_at)}"
+
+
+class IntermediateLoc(Loc):
+    """`.loc_intermediate 2 7 1`, a place in an intermediate language."""
+
+    kind = FunctionDeclarationKind.LOC_INTERMEDIATE
+
+
+class Section(Deferrable):
+    """`.section .debug_info { ... }`, which holds labels and `Data`."""
+
+    kind = FunctionDeclarationKind.SECTION
+    name: str
+    body: list[Statement] = NEW_LIST
+
+    def _write(self, lines: list[str], indent: str) -> None:
+        lines.append(f"{indent}{self.kind} {self.name}")
+        write_braced(self.body, lines, indent)
+
+
+class Data(Statement):
+    """`.b8 1, 17` or `.b32 .debug_loc+4` in a section."""
+
+    type: str
+    values: tuple[Operand, ...]
+
+    def __str__(self) -> str:
+        return f"{self.type} {commas(self.values)}"
+
+
+class DwarfData(Data):
+    """`@@DWARF .byte 0x01, 0x11`, the form of `Data` in old PTX."""
+
+    kind = FunctionDeclarationKind.DWARF
+
+    def __str__(self) -> str:
+        return f"{self.kind} {super().__str__()}"
+
+
+class DwarfSection(Statement):
+    """`@@DWARF .section .debug_info, "", @progbits`, which the `DwarfData` after it fill."""
+
+    kind = FunctionDeclarationKind.DWARF
+    name: str
+    flags: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind} .section {self.name}, {literal(self.flags)}, @progbits"
+
+
+class Container(Compound):
+    """`.metadata_section { ... }` or `.nv_intermediate_source_section { ... }`"""
+
+    kind: FunctionDeclarationKind
+    body: list[Statement] = NEW_LIST
+
+    def _write(self, lines: list[str], indent: str) -> None:
+        lines.append(f"{indent}{self.kind}")
+        write_braced(self.body, lines, indent)
+
+
+class Metadata(Statement):
+    """`.metadata 0 {"name", .b32 1}`"""
+
+    kind = FunctionDeclarationKind.METADATA
+    index: int
+    name: str
+    values: tuple[Tagged, ...]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.index} {{{literal(self.name)}, {commas(self.values)}}}"
+
+
+class CodeBlock(Compound):
+    """Embedded `source` in another language: whole lines, each with its line end."""
+
+    kind = FunctionDeclarationKind.CODE_BLOCK
+    ir_name: str
+    file: int
+    source: str
+
+    def _write(self, lines: list[str], indent: str) -> None:
+        inner = indent + INDENT
+        lines += [
+            f"{indent}{self.kind}",
+            indent + "{",
+            f"{inner}.ir_name: {literal(self.ir_name)}",
+            f"{inner}.sourceFileName: {self.file}",
+            f"{inner}.source_begin\n{self.source}{inner}.source_end",
+            indent + "}",
+        ]

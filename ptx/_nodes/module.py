@@ -1,0 +1,132 @@
+"""A whole module and its header."""
+
+from __future__ import annotations
+
+from .base import NEW_LIST, Compound, Node, Statement, commas, write_statements
+from .functions import Function
+from .kinds import FunctionDeclarationKind
+from .variables import Variable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    _S = TypeVar("_S", bound=Statement)
+
+
+class Version(Statement):
+    """`.version 8.7`"""
+
+    kind = FunctionDeclarationKind.VERSION
+    major: int
+    minor: int
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.major}.{self.minor}"
+
+
+class Target(Statement):
+    """`.target sm_90a, debug`"""
+
+    kind = FunctionDeclarationKind.TARGET
+    name: str
+    options: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.kind} {commas([self.name, *self.options])}"
+
+
+class AddressSize(Statement):
+    """`.address_size 64`"""
+
+    kind = FunctionDeclarationKind.ADDRESS_SIZE
+    bits: int
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.bits}"
+
+
+_HEADER = (Version, Target, AddressSize)
+
+
+class Module(Node):
+    """A PTX file. `body` holds every top-level statement, from `.version` on.
+
+    `functions`, `variables` and `kernels` are made from `body` on each access.
+    """
+
+    body: list[Statement] = NEW_LIST
+
+    @property
+    def version(self) -> tuple[int, int]:
+        """The ISA version as (major, minor)."""
+        node = self._required(Version)
+        return node.major, node.minor
+
+    @version.setter
+    def version(self, version: tuple[int, int]) -> None:
+        node = self._required(Version)
+        node.major, node.minor = version
+
+    @property
+    def target(self) -> str:
+        """The architecture, such as "sm_90a"."""
+        return self._required(Target).name
+
+    @target.setter
+    def target(self, name: str) -> None:
+        self._required(Target).name = name
+
+    @property
+    def address_size(self) -> int | None:
+        """32 or 64, or None where the module does not say."""
+        node = self._first(AddressSize)
+        return node.bits if node else None
+
+    @address_size.setter
+    def address_size(self, bits: int | None) -> None:
+        self.body[:] = [node for node in self.body if not isinstance(node, AddressSize)]
+        if bits is not None:
+            self.body.insert(len(self._all(Version) + self._all(Target)), AddressSize(bits))
+
+    @property
+    def functions(self) -> list[Function]:
+        """Kernels, device functions and their prototypes, in source order."""
+        return self._all(Function)
+
+    @property
+    def variables(self) -> list[Variable]:
+        """The variables at module scope, in source order."""
+        return self._all(Variable)
+
+    @property
+    def kernels(self) -> dict[str, Function]:
+        """The kernels that the module defines, by name."""
+        return {f.name: f for f in self.functions if f.entry and not f.is_prototype}
+
+    def _all(self, cls: type[_S]) -> list[_S]:
+        return [node for node in self.body if isinstance(node, cls)]
+
+    def _first(self, cls: type[_S]) -> _S | None:
+        return next((node for node in self.body if isinstance(node, cls)), None)
+
+    def _required(self, cls: type[_S]) -> _S:
+        node = self._first(cls)
+        if node is None:
+            raise ValueError(f"the module has no {cls.kind} directive")
+        return node
+
+    def __str__(self) -> str:
+        paragraphs: list[list[Statement]] = []
+        previous_family = None
+        for node in self.body:
+            family = Version if isinstance(node, _HEADER) else type(node)
+            if family is not previous_family or isinstance(node, Compound):
+                paragraphs.append([])
+            paragraphs[-1].append(node)
+            previous_family = family
+        lines: list[str] = []
+        for paragraph in paragraphs:
+            write_statements(paragraph, lines, "")
+            lines.append("")
+        return "\n".join(lines)

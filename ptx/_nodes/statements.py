@@ -1,0 +1,68 @@
+"""Instructions, labels, blocks and the small directives."""
+
+from __future__ import annotations
+
+from .base import INDENT, NEW_LIST, Compound, Operand, Statement, commas, literal, write_braced
+from .kinds import FunctionDeclarationKind
+from .operands import Guard
+
+
+class Instruction(Statement):
+    """`@%p ld.global.f32 %f1, [%rd1];` has opcode `ld` and modifiers `(".global", ".f32")`."""
+
+    opcode: str
+    modifiers: tuple[str, ...] = ()
+    operands: list[Operand] = NEW_LIST
+    guard: Guard | None = None
+
+    @property
+    def mnemonic(self) -> str:
+        """The opcode with its modifiers: `ld.global.f32`."""
+        return self.opcode + "".join(self.modifiers)
+
+    def __str__(self) -> str:
+        head = f"{self.guard} {self.mnemonic}" if self.guard else self.mnemonic
+        return f"{head} {commas(self.operands)};" if self.operands else f"{head};"
+
+
+class Label(Statement):
+    """`name:`"""
+
+    name: str
+
+    def _write(self, lines: list[str], indent: str) -> None:
+        lines.append(f"{indent.removesuffix(INDENT)}{self}")
+
+    def __str__(self) -> str:
+        return f"{self.name}:"
+
+
+class Block(Compound):
+    """Statements in braces, with a scope of their own."""
+
+    body: list[Statement] = NEW_LIST
+
+    def _write(self, lines: list[str], indent: str) -> None:
+        write_braced(self.body, lines, indent)
+
+
+class Directive(Statement):
+    """A keyword and its plain arguments: `.maxntid 256, 1, 1`, `.align 8`, `.pragma "a";`."""
+
+    kind: FunctionDeclarationKind
+    values: tuple[int | str, ...] = ()
+
+    def __str__(self) -> str:
+        text = f"{self.kind} {commas(map(literal, self.values))}" if self.values else str(self.kind)
+        return text + ";" if self.kind is FunctionDeclarationKind.PRAGMA else text
+
+
+class TargetList(Statement):
+    """`label: .branchtargets A, B;` or `label: .calltargets f, g;`"""
+
+    kind: FunctionDeclarationKind
+    label: str
+    targets: list[Operand]
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.kind} {commas(self.targets)};"

@@ -1,0 +1,118 @@
+"""Numbers and constant expressions."""
+
+from __future__ import annotations
+
+from .._layout import TYPE_SIZES
+from .._nodes.base import Operand
+from .._nodes.expressions import (
+    BINARY_PRECEDENCE,
+    Binary,
+    Cast,
+    Conditional,
+    Float,
+    Group,
+    Integer,
+    Unary,
+)
+from .lexer import FLOAT, INTEGER, Lexer
+
+_LONGEST_INTEGER = 1000  # characters; Python converts longer ones slowly, or refuses to
+_WARP_SIZE = 32
+_SINGLE_BITS = ("0f", "0F")
+_DOUBLE_BITS = ("0d", "0D")
+_UNARY_OPERATORS = frozenset("+-!~")
+
+
+def integer_literal(spelling: str) -> Integer:
+    digits = spelling.removesuffix("U")
+    if digits == "WARP_SZ":
+        value = _WARP_SIZE
+    else:
+        octal = digits[0] == "0" and digits.isdigit()
+        value = int(digits, 8 if octal else 0)
+    return Integer(value, None if spelling == str(value) else spelling)
+
+
+def float_literal(spelling: str) -> Float:
+    if not spelling.startswith(_SINGLE_BITS + _DOUBLE_BITS):
+        return Float(float(spelling), spelling)
+    import struct
+
+    layout = ">f" if spelling.startswith(_SINGLE_BITS) else ">d"
+    return Float(struct.unpack(layout, bytes.fromhex(spelling[2:]))[0], spelling)
+
+
+def negated(operand: Operand) -> Operand:
+    """`-operand`. People read `-4` as one number, so the tree does too."""
+    if isinstance(operand, Integer) and operand.value > 0:
+        return Integer(-operand.value, operand.spelling and "-" + operand.spelling)
+    if isinstance(operand, Float) and operand.spelling and operand.spelling[0] != "-":
+        return Float(-operand.value, "-" + operand.spelling)
+    return Unary("-", operand)
+
+
+def integer(lexer: Lexer) -> Integer:
+    if lexer.kind != INTEGER:
+        raise lexer.unexpected("an integer")
+    if len(lexer.token) > _LONGEST_INTEGER:
+        raise lexer.error(f"this integer is longer than the limit of {_LONGEST_INTEGER} digits")
+    return integer_literal(lexer.take())
+
+
+def natural(lexer: Lexer) -> int:
+    """An integer where PTX takes neither a sign nor an expression."""
+    return integer(lexer).value
+
+
+def constant(lexer: Lexer) -> Operand:
+    """An expression, or `0f` bits, which may stand alone but not beside an operator."""
+    if lexer.kind == FLOAT and lexer.token.startswith(_SINGLE_BITS):
+        return float_literal(lexer.take())
+    # Each operator makes the tree one deeper at most, so all count until the expression ends.
+    depth = lexer.depth
+    value = _conditional(lexer)
+    lexer.depth = depth
+    return value
+
+
+def _conditional(lexer: Lexer) -> Operand:
+    condition = _binary(lexer, 0)
+    if lexer.token != "?":
+        return condition
+    lexer.descend()
+    lexer.take()
+    if_true = _conditional(lexer)
+    lexer.expect(":")
+    return Conditional(condition, if_true, _conditional(lexer))
+
+
+def _binary(lexer: Lexer, above: int) -> Operand:
+    left = _unary(lexer)
+    while (level := BINARY_PRECEDENCE.get(lexer.token, 0)) > above:
+        lexer.descend()
+        left = Binary(lexer.take(), left, _binary(lexer, level))
+    return left
+
+
+def _unary(lexer: Lexer) -> Operand:
+    if lexer.kind == INTEGER:
+        return integer(lexer)
+    if lexer.kind == FLOAT:
+        if lexer.token.startswith(_SINGLE_BITS):
+            raise lexer.error("a 0f literal needs parentheses to be part of an expression")
+        return float_literal(lexer.take())
+    if lexer.token in _UNARY_OPERATORS:
+        lexer.descend()
+        operator, operand = lexer.take(), _unary(lexer)
+        return negated(operand) if operator == "-" else Unary(operator, operand)
+    if lexer.token != "(":
+        raise lexer.unexpected("a value")
+    lexer.descend()
+    lexer.take()
+    if lexer.token in TYPE_SIZES:
+        cast = lexer.take()
+        lexer.expect(")")
+        return Cast(cast, _unary(lexer))
+    inner = constant(lexer) if lexer.token.startswith(_SINGLE_BITS) else _conditional(lexer)
+    lexer.expect(")")
+    return Group(inner)

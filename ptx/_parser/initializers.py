@@ -1,0 +1,85 @@
+"""What follows the `=` of a variable."""
+
+from __future__ import annotations
+
+import re
+
+from .._nodes.base import Operand
+from .._nodes.expressions import Integer
+from .._nodes.operands import Aggregate, Field, Generic, Mask
+from .expressions import constant, float_literal, integer_literal, negated
+from .lexer import INTEGER, NAME, Lexer
+from .operands import displaced, name
+
+# A table can have millions of entries, so plain numbers are read thousands at a time.
+_NUMBER_RUN = (
+    r"(?:(?:-?[1-9][0-9]{0,19}|0|0x[0-9a-fA-F]{1,16}|0f[0-9a-fA-F]{8}|0d[0-9a-fA-F]{16})"
+    r",[ \t\n]*){1,4096}"
+)
+
+
+class Numbers(dict[str, Operand]):
+    """One node for each spelling of a plain number."""
+
+    def __missing__(self, spelling: str) -> Operand:
+        digits = spelling.strip()
+        if digits[0] == "-":
+            number = negated(integer_literal(digits[1:]))
+        elif digits.startswith(("0f", "0d")):
+            number = float_literal(digits)
+        else:
+            number = integer_literal(digits)
+        self[spelling] = number
+        return number
+
+
+def initializer(lexer: Lexer) -> Operand:
+    return _initializer(lexer, Numbers())
+
+
+def _initializer(lexer: Lexer, numbers: Numbers) -> Operand:
+    if lexer.token == "{":
+        return _aggregate(lexer, numbers)
+    if lexer.kind == NAME:
+        return _symbolic(lexer, may_be_field=True)
+    starts_with_integer = lexer.kind == INTEGER
+    value = constant(lexer)
+    if starts_with_integer and isinstance(value, Integer) and lexer.accept("("):
+        masked = _symbolic(lexer, may_be_field=False) if lexer.kind == NAME else constant(lexer)
+        lexer.expect(")")
+        return Mask(value, masked)
+    return value
+
+
+def _symbolic(lexer: Lexer, *, may_be_field: bool) -> Operand:
+    symbol = name(lexer)
+    if may_be_field and lexer.accept("="):
+        return Field(symbol.name, name(lexer) if lexer.kind == NAME else constant(lexer))
+    if symbol.name == "generic" and lexer.accept("("):
+        address = Generic(name(lexer))
+        lexer.expect(")")
+        return displaced(lexer, address)
+    return displaced(lexer, symbol)
+
+
+def _aggregate(lexer: Lexer, numbers: Numbers) -> Aggregate:
+    lexer.descend()
+    lexer.expect("{")
+    elements: list[Operand] = []
+    more = lexer.token != "}"
+    while more:
+        _take_numbers(lexer, numbers, elements)
+        elements.append(_initializer(lexer, numbers))
+        more = lexer.accept(",")
+    if not lexer.accept("}"):
+        raise lexer.unexpected("',' or '}'")
+    lexer.depth -= 1
+    return Aggregate(tuple(elements))
+
+
+def _take_numbers(lexer: Lexer, numbers: Numbers, elements: list[Operand]) -> None:
+    """Take as many entries as are a plain number and a comma."""
+    pattern = re.compile(_NUMBER_RUN)
+    while run := pattern.match(lexer.text, lexer.start):
+        elements += map(numbers.__getitem__, run[0].split(",")[:-1])
+        lexer.seek(run.end())

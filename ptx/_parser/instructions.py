@@ -1,0 +1,48 @@
+"""An instruction, from its guard to its semicolon."""
+
+from __future__ import annotations
+
+from .._nodes.kinds import FunctionDeclarationKind as Kind
+from .._nodes.operands import Guard
+from .._nodes.statements import Instruction
+from .lexer import DOTTED, NAME, Lexer
+from .operands import call_operands, name, operands
+from .variables import STATE_SPACES
+
+# Any other dotted word is a modifier. One of these after an opcode means a lost semicolon.
+_NEVER_MODIFIERS = frozenset(
+    {*Kind, ".common", ".extern", ".visible", ".managed", ".ptr", ".unified"}
+    - {*STATE_SPACES, ".alias", ".version"}
+    | {".reg"}
+)
+
+
+def guard(lexer: Lexer) -> Guard:
+    lexer.expect("@")
+    negated = lexer.accept("!")
+    return Guard(name(lexer), negated)
+
+
+def modifiers(lexer: Lexer) -> tuple[str, ...]:
+    found = []
+    while lexer.kind == DOTTED:
+        if lexer.token in _NEVER_MODIFIERS:
+            raise lexer.unexpected("';'")
+        found.append(lexer.take())
+    return tuple(found)
+
+
+def guarded_instruction(lexer: Lexer) -> Instruction:
+    condition = guard(lexer)
+    node = instruction(lexer, lexer.expect_kind(NAME, "an opcode"))
+    node.guard = condition
+    return node
+
+
+def instruction(lexer: Lexer, opcode: str) -> Instruction:
+    """The rest of an instruction whose opcode has been taken."""
+    node = Instruction(opcode, modifiers(lexer))
+    node.operands = call_operands(lexer) if opcode == "call" else operands(lexer)
+    if not lexer.accept(";"):
+        raise lexer.unexpected("',' or ';'")
+    return node

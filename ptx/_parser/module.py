@@ -1,0 +1,128 @@
+"""A whole module."""
+
+from __future__ import annotations
+
+import os
+
+from .._nodes.base import Deferrable, Statement
+from .._nodes.debug import Section
+from .._nodes.functions import Function
+from .._nodes.kinds import FunctionDeclarationKind as Kind
+from .._nodes.kinds import LinkingDirective
+from .._nodes.module import Module
+from .._nodes.variables import Parameter, Variable
+from .._source import decode, read_file
+from .debug import container, dwarf, file, section_body, section_name
+from .functions import LINKING_DIRECTIVES, alias, directive, function_head
+from .header import header
+from .lexer import END, Lexer
+from .skipping import end_of_braces
+from .variables import starts_variable, variables
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .body import BodyParser
+
+_FIRST_ISA_WITH_PARAMETER_LISTS = (1, 4)
+_STATEMENT_BY_FIRST_TOKEN: dict[str, Callable[[Lexer], Statement]] = {
+    ".alias": alias,
+    ".file": file,
+    ".metadata_section": container,
+    ".nv_intermediate_source_section": container,
+    ".pragma": directive,
+    "@@DWARF": dwarf,
+}
+
+
+def parse(source: str | bytes, *, lazy: bool = False, filename: str = "<string>") -> Module:
+    """The tree of a PTX module, or a `ParseError` that names `filename`.
+
+    With `lazy`, the body of a function or a debug section is read when it is first used, and an
+    error inside it is raised then.
+    """
+    return _ModuleParser(Lexer(decode(source, filename), filename), lazy).module()
+
+
+def parse_file(path: str | os.PathLike[str], *, lazy: bool = False) -> Module:
+    """As `parse`, for the file at `path`."""
+    return parse(read_file(path), lazy=lazy, filename=os.fspath(path))
+
+
+class _ModuleParser:
+    def __init__(self, lexer: Lexer, lazy: bool) -> None:
+        self._lexer = lexer
+        self._lazy = lazy
+        self._body_parser: BodyParser | None = None
+
+    def module(self) -> Module:
+        lexer = self._lexer
+        module = Module(header(lexer))
+        while lexer.kind != END:
+            position = lexer.position()
+            nodes = self._statements()
+            nodes[0].line, nodes[0].column = position
+            module.body += nodes
+        if module.version < _FIRST_ISA_WITH_PARAMETER_LISTS:
+            for kernel in module.kernels.values():
+                _find_parameters_in_body(kernel)
+        return module
+
+    def _statements(self) -> list[Statement]:
+        lexer = self._lexer
+        link_directive = LINKING_DIRECTIVES.get(lexer.token)
+        if link_directive:
+            lexer.take()
+        if lexer.token in (".entry", ".func"):
+            return [self._function(link_directive)]
+        if starts_variable(lexer.token):
+            return [*variables(lexer, link_directive)]
+        if link_directive:
+            raise lexer.unexpected("a function or a variable")
+        if lexer.accept(".section"):
+            section = Section(section_name(lexer))
+            self._fill(section, section_body)
+            return [section]
+        parse_statement = _STATEMENT_BY_FIRST_TOKEN.get(lexer.token)
+        if parse_statement is None:
+            raise lexer.unexpected("a function, a variable or a directive of the module")
+        return [parse_statement(lexer)]
+
+    def _function(self, link_directive: LinkingDirective | None) -> Function:
+        lexer = self._lexer
+        function = function_head(lexer, link_directive)
+        if lexer.token == "{":
+            self._fill(function, self._function_body)
+        elif not lexer.accept(";") and function.entry:  # ptxas lets a .func go without
+            raise lexer.unexpected("'{' or ';'")
+        return function
+
+    def _function_body(self, lexer: Lexer) -> list[Statement]:
+        if self._body_parser is None:
+            from .body import BodyParser  # its patterns are slow to compile; a launch needs none
+
+            self._body_parser = BodyParser()
+        return self._body_parser.body(lexer)
+
+    def _fill(self, node: Deferrable, read: Callable[[Lexer], list[Statement]]) -> None:
+        lexer = self._lexer
+        end = end_of_braces(lexer.text, lexer.start) if self._lazy and lexer.token == "{" else None
+        if end is None:  # if the braces never close, reading on finds the cause
+            node.body = read(lexer)
+        else:
+            opening = lexer.fork()
+            node.body = lambda: read(opening.fork())
+            lexer.seek(end)
+
+
+def _find_parameters_in_body(kernel: Function) -> None:
+    if kernel.parameters:
+        return
+    kernel.parameters_in_body = True
+    for node in kernel.body or ():
+        if isinstance(node, Variable) and node.kind is Kind.PARAM:
+            parameter = Parameter(node.kind, node.type, node.name, node.dimensions)
+            parameter.qualifiers = [qualifier.replace() for qualifier in node.qualifiers]
+            parameter.vector, parameter.line, parameter.column = node.vector, node.line, node.column
+            kernel.parameters.append(parameter)

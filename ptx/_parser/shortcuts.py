@@ -1,0 +1,158 @@
+"""Reads the statements that compilers write most with one match each, not token by token.
+
+A module spells few distinct mnemonics and operands, so the grammar reads each spelling once and
+its node is shared. Whatever is declined here, errors included, is left to the grammar.
+"""
+
+from __future__ import annotations
+
+import re
+
+from .._errors import ParseError
+from .._layout import TYPE_SIZES
+from .._nodes.base import Operand, Statement
+from .._nodes.debug import Loc
+from .._nodes.operands import Address, Guard, Name, Vector
+from .._nodes.statements import Instruction, Label
+from .._nodes.variables import Variable
+from .debug import loc
+from .instructions import guard, modifiers
+from .lexer import END, IDENTIFIER, RESERVED_NAMES, Lexer
+from .operands import named, operand
+from .variables import STATE_SPACES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_GAP = r"[ \t\n]*(?://[^\n]*\n[ \t\n]*)*"
+_DECIMAL = r"(?:0|[1-9]\d{0,17})"
+_STATEMENT = re.compile(
+    rf"""({_GAP})(?:
+      (?:(@!?[\w%$]+)[ \t]+)?([a-z][\w.:]*)(?:[ \t]([-+\w%$ \t,.!\[\]{{}}]*))?;
+    | ({IDENTIFIER}):(?={_GAP}(?:[\w$@{{}}]|\.loc))
+    | (\.loc[\w$ \t,+]*)(?={_GAP}[A-Za-z$@.{{}}])(?=\n|//)
+    | (\.(?:reg|param)[ \t]+\.\w+[ \t]+[\w%$]+(?:<\d+>)?);
+    )""",
+    re.ASCII | re.VERBOSE,
+)
+_NAME = re.compile(IDENTIFIER, re.ASCII)
+_ADDRESS = re.compile(rf"\[ ?({IDENTIFIER})(?: ?\+ ?(-?{_DECIMAL}))? ?\]", re.ASCII)
+_PLACE = re.compile(rf"\.loc[ \t]+({_DECIMAL}) ({_DECIMAL}) ({_DECIMAL})[ \t]*")
+_DECLARATION = re.compile(rf"(\S+)\s+(\S+)\s+({IDENTIFIER})(?:<({_DECIMAL})>)?", re.ASCII)
+_OUTSIDE_BRACKETS = re.compile(r"(?:[^,{\[]|\{[^{}]*\}|\[[^\[\]]*\])+")
+
+
+class _Declined(Exception):
+    pass
+
+
+class _Memo(dict[str, "Any"]):
+    def __init__(self, read: Callable[[str], object]) -> None:
+        self._read = read
+
+    def __missing__(self, spelling: str) -> object:
+        value = self[spelling] = self._read(spelling)
+        return value
+
+
+class Shortcuts:
+    """Holds the nodes that the bodies of one module share."""
+
+    def __init__(self) -> None:
+        self._guards: dict[str, Guard] = _Memo(lambda text: _read_whole(text, guard))
+        self._mnemonics: dict[str, tuple[str, tuple[str, ...]]] = _Memo(_mnemonic)
+        self._operands: dict[str, Operand] = _Memo(self._operand)
+        self._locs: dict[str, tuple[Any, ...]] = _Memo(_loc_fields)
+        self._declarations: dict[str, tuple[Any, ...]] = _Memo(_declaration_fields)
+
+    def take_statements(self, lexer: Lexer, body: list[Statement]) -> None:
+        lexer.take_run(_STATEMENT, self._statement, body)
+
+    def _statement(
+        self,
+        _gap: str,
+        condition: str | None,
+        mnemonic: str | None,
+        operands: str | None,
+        label: str | None,
+        place: str | None,
+        declaration: str,
+    ) -> Statement | None:
+        try:
+            if mnemonic:
+                opcode, suffixes = self._mnemonics[mnemonic]
+                if not operands:
+                    spellings = []
+                elif "{" in operands:
+                    spellings = _split_outside_brackets(operands)
+                else:
+                    spellings = operands.split(",")
+                nodes = [*map(self._operands.__getitem__, spellings)]
+                guarded_by = self._guards[condition] if condition else None
+                return Instruction(opcode, suffixes, nodes, guarded_by)
+            if place:
+                return Loc(*self._locs[place])
+            if label:
+                return None if label in RESERVED_NAMES else Label(label)
+            kind, element_type, name, count = self._declarations[declaration]
+            return Variable(kind, element_type, name, (), [], 1, count)
+        except _Declined:
+            return None
+
+    def _operand(self, spelling: str) -> Operand:
+        bare = spelling.strip()
+        if bare != spelling:
+            return self._operands[bare]
+        if _NAME.fullmatch(bare) and bare not in RESERVED_NAMES:
+            return named(bare)
+        if match := _ADDRESS.fullmatch(bare):
+            base = self._operands[match[1]]
+            if isinstance(base, Name):
+                return Address(base, self._operands[match[2]] if match[2] else None)
+        if bare.startswith("{") and bare.endswith("}") and bare.count("{") == 1:
+            elements = tuple(map(self._operands.__getitem__, bare[1:-1].split(",")))
+            if all(isinstance(element, Name) for element in elements):
+                return Vector(elements)
+        node: Operand = _read_whole(bare, operand)
+        return node
+
+
+def _read_whole(text: str, parse: Callable[[Lexer], Any]) -> Any:
+    lexer = Lexer(text)
+    try:
+        result = parse(lexer)
+    except ParseError:
+        raise _Declined from None
+    if lexer.kind != END:
+        raise _Declined
+    return result
+
+
+def _mnemonic(text: str) -> object:
+    if text.partition(".")[0] == "call":  # its operands have a grammar of their own
+        raise _Declined
+    return _read_whole(text, lambda lexer: (lexer.name(), modifiers(lexer)))
+
+
+def _loc_fields(text: str) -> object:
+    if match := _PLACE.fullmatch(text):
+        return tuple(map(int, match.groups()))
+    if not text.startswith((".loc ", ".loc\t")):
+        raise _Declined
+    return tuple(_read_whole(text, loc).fields().values())
+
+
+def _declaration_fields(text: str) -> object:
+    match = _DECLARATION.fullmatch(text)
+    if not match or match[2] not in TYPE_SIZES or match[3] in RESERVED_NAMES:
+        raise _Declined
+    return STATE_SPACES[match[1]], match[2], match[3], int(match[4]) if match[4] else None
+
+
+def _split_outside_brackets(operands: str) -> list[str]:
+    spellings = _OUTSIDE_BRACKETS.findall(operands)
+    if ",".join(spellings) != operands:
+        raise _Declined
+    return spellings

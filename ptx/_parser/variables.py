@@ -1,0 +1,166 @@
+"""Declarations of variables and parameters."""
+
+from __future__ import annotations
+
+import re
+
+from .._layout import TYPE_SIZES
+from .._nodes.kinds import FunctionDeclarationKind as Kind
+from .._nodes.kinds import LinkingDirective
+from .._nodes.statements import Directive
+from .._nodes.variables import Attribute, AttributeList, Parameter, Pointee, Variable
+from .expressions import natural
+from .initializers import initializer
+from .lexer import IDENTIFIER, RESERVED_NAMES, Lexer
+
+STATE_SPACES = {
+    kind.value: kind
+    for kind in (Kind.CONST, Kind.GLOBAL, Kind.LOCAL, Kind.PARAM, Kind.REG, Kind.SHARED, Kind.TEX)
+}
+_BANKED = ".const["
+_VECTORS = {".v2": 2, ".v4": 4}
+_POINTEE_SPACES = frozenset(
+    {".const", ".global", ".local", ".shared", ".texref", ".samplerref", ".surfref"}
+)
+
+# Most of a lazy parse goes on parameters, so those that compilers write are matched whole.
+_PLAIN_PARAMETER = re.compile(
+    rf"([ \t\n]*)\.param (\.\w+)( \.ptr(?: (\.global))? \.align ([1-9]\d{{0,3}}))? ({IDENTIFIER})"
+    r"(?:,(?=[ \t\n]*\.)|(?=\n?\)))",
+    re.ASCII,
+)
+
+
+def starts_variable(token: str) -> bool:
+    return token in STATE_SPACES or token in (".align", ".attribute") or token.startswith(_BANKED)
+
+
+def variables(lexer: Lexer, link_directive: LinkingDirective | None = None) -> list[Variable]:
+    """One declaration, up to its semicolon: a node for each name in it."""
+    position = lexer.position()
+    space, qualifiers, vector, element_type = _storage_and_type(lexer)
+    bank = int(space[len(_BANKED) : -1]) if space.startswith(_BANKED) else None
+    kind = STATE_SPACES.get(space, Kind.CONST)
+    found: list[Variable] = []
+    while True:
+        # ptxas takes a declaration that declares nothing.
+        name = "" if lexer.token == ";" and not found else lexer.name()
+        variable = Variable(kind, element_type, name, (), qualifiers, vector)
+        variable.link_directive, variable.bank = link_directive, bank
+        variable.line, variable.column = position
+        if found:
+            variable._join_previous()
+        _shape_and_value(lexer, variable)
+        found.append(variable)
+        if not lexer.accept(","):
+            lexer.expect(";")
+            return found
+        position = lexer.position()
+        qualifiers = [qualifier.replace() for qualifier in qualifiers]
+
+
+def parameter_list(lexer: Lexer) -> list[Parameter]:
+    """Parameters in parentheses; none if no parenthesis opens here."""
+    found: list[Parameter] = []
+    if not lexer.accept("(") or lexer.accept(")"):
+        return found
+    while True:
+        if lexer.take_run(_PLAIN_PARAMETER, _plain_parameter, found) and lexer.token == ")":
+            break
+        found.append(lexer.placed(_parameter))
+        if not lexer.accept(","):
+            break
+    if not lexer.accept(")"):
+        raise lexer.unexpected("',' or ')'")
+    return found
+
+
+def attribute_list(lexer: Lexer) -> AttributeList:
+    lexer.expect(".attribute")
+    lexer.expect("(")
+    attributes = lexer.separated(_attribute)
+    lexer.expect(")")
+    return AttributeList(tuple(attributes))
+
+
+def _attribute(lexer: Lexer) -> Attribute:
+    name = lexer.expect_one_of((".managed", ".unified"), ".managed or .unified")
+    if name == ".managed":
+        return Attribute(name)
+    lexer.expect("(")
+    upper = natural(lexer)
+    lexer.expect(",")
+    lower = natural(lexer)
+    lexer.expect(")")
+    return Attribute(name, (upper, lower))
+
+
+def _align(lexer: Lexer) -> Directive:
+    lexer.expect(".align")
+    return Directive(Kind.ALIGN, (natural(lexer),))
+
+
+def _storage_and_type(lexer: Lexer) -> tuple[str, list[Directive | AttributeList], int, str]:
+    """The state space and the qualifiers, which come in any order, then the vector and type."""
+    space = None
+    qualifiers: list[Directive | AttributeList] = []
+    while True:
+        if lexer.token == ".align":
+            qualifiers.append(lexer.placed(_align))
+        elif lexer.token == ".attribute":
+            qualifiers.append(lexer.placed(attribute_list))
+        elif space is not None:
+            break
+        elif starts_variable(lexer.token):
+            space = lexer.take()
+        else:
+            raise lexer.unexpected("a state space")
+    vector = _VECTORS[lexer.take()] if lexer.token in _VECTORS else 1
+    return space, qualifiers, vector, lexer.expect_one_of(TYPE_SIZES, "a type such as .b32")
+
+
+def _shape_and_value(lexer: Lexer, variable: Variable) -> None:
+    if lexer.accept("<"):
+        variable.count = natural(lexer)
+        lexer.expect(">")
+        return
+    dimensions: list[int | None] = []
+    while lexer.token == "[":
+        dimensions.append(_dimension(lexer, may_be_empty=not dimensions))
+    variable.dimensions = tuple(dimensions)
+    if lexer.accept("="):
+        variable.initializer = initializer(lexer)
+
+
+def _dimension(lexer: Lexer, *, may_be_empty: bool) -> int | None:
+    lexer.expect("[")
+    length = None if may_be_empty and lexer.token == "]" else natural(lexer)
+    lexer.expect("]")
+    return length
+
+
+def _parameter(lexer: Lexer) -> Parameter:
+    space, qualifiers, vector, element_type = _storage_and_type(lexer)
+    if space not in (".param", ".reg"):
+        raise lexer.error(f"a parameter lies in .param or .reg, not {space}")
+    pointee = _pointee(lexer) if lexer.token in (".ptr", ".align") else None
+    name = lexer.take() if lexer.token == "_" else lexer.name()
+    dimensions = (_dimension(lexer, may_be_empty=True),) if lexer.token == "[" else ()
+    kind = STATE_SPACES[space]
+    return Parameter(kind, element_type, name, dimensions, qualifiers, vector, pointee)
+
+
+def _pointee(lexer: Lexer) -> Pointee:
+    explicit = lexer.accept(".ptr")
+    has_space = explicit and (lexer.token in _POINTEE_SPACES or lexer.token.startswith(_BANKED))
+    space = lexer.take() if has_space else None
+    return Pointee(space, natural(lexer) if lexer.accept(".align") else None, explicit)
+
+
+def _plain_parameter(
+    _gap: str, element_type: str, pointer: str | None, space: str | None, align: str, name: str
+) -> Parameter | None:
+    if element_type not in TYPE_SIZES or name in RESERVED_NAMES:
+        return None
+    pointee = Pointee(space, int(align)) if pointer else None
+    return Parameter(Kind.PARAM, element_type, name, (), [], 1, pointee)
