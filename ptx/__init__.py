@@ -40,10 +40,44 @@ from ._nodes.operands import (
 )
 from ._nodes.statements import Block, Directive, Instruction, Label, TargetList
 from ._nodes.variables import Attribute, AttributeList, Declaration, Parameter, Pointee, Variable
+from ._parser.lexer import MAX_NESTING
 from ._parser.module import parse, parse_file
+from ._source import MAX_SIZE
 from ._traversal import rewrite, walk
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._formatting import format_source
+    from ._json import to_json
+    from ._queries import LaunchBounds, declared_registers, launch_bounds, opcode_counts
+    from ._releases import oldest_cuda
+    from ._summary import KernelSummary, summarize
+else:
+    # Loading and launching a kernel needs none of these, so they are imported on first use.
+    _DEFERRED = {
+        "KernelSummary": "_summary",
+        "LaunchBounds": "_queries",
+        "declared_registers": "_queries",
+        "format_source": "_formatting",
+        "launch_bounds": "_queries",
+        "oldest_cuda": "_releases",
+        "opcode_counts": "_queries",
+        "summarize": "_summary",
+        "to_json": "_json",
+    }
+
+    def __getattr__(name):
+        if name not in _DEFERRED:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(__import__(_DEFERRED[name], globals(), level=1), name)
+
+    def __dir__():
+        return __all__
+
+
 __all__ = [
+    "MAX_NESTING",
+    "MAX_SIZE",
     "Address",
     "AddressSize",
     "Aggregate",
@@ -76,7 +110,9 @@ __all__ = [
     "Instruction",
     "Integer",
     "IntermediateLoc",
+    "KernelSummary",
     "Label",
+    "LaunchBounds",
     "LinkingDirective",
     "Loc",
     "Mask",
@@ -104,8 +140,15 @@ __all__ = [
     "Variable",
     "Vector",
     "Version",
+    "declared_registers",
+    "format_source",
+    "launch_bounds",
+    "oldest_cuda",
+    "opcode_counts",
     "parse",
     "parse_file",
     "rewrite",
+    "summarize",
+    "to_json",
     "walk",
 ]

@@ -14,10 +14,10 @@ _TYPES_BY_SIZE = {
 }
 TYPE_SIZES = {name: size for size, names in _TYPES_BY_SIZE.items() for name in names.split()}
 
-# Parameters lie in a constant bank after the driver's own data, and are aligned in that bank.
-_BANK_OFFSET_FROM_SM = ((100, 0x380), (90, 0x210), (70, 0x160), (0, 0x140))
-_LARGE_LIST = 0x1100
-_LARGE_LIST_BANK_OFFSET = 0x1A80
+# Parameters follow the driver's own data in a constant bank, and ptxas aligns them within that
+# bank. From sm_100, and for a large list before sm_90, it aligns them within the list.
+_BANK_OFFSET_FROM_SM = ((100, 0), (90, 0x210), (70, 0x160), (0, 0x140))
+_LARGE_LIST = 4352
 
 
 def sm_number(arch: str | int) -> int:
@@ -46,5 +46,5 @@ def place_parameters(items: list[tuple[int, int]], arch: str | int) -> list[tupl
     sm = sm_number(arch)
     base = next(offset for first, offset in _BANK_OFFSET_FROM_SM if sm >= first)
     if sm < 90 and extent(place(items)) > _LARGE_LIST:
-        base = _LARGE_LIST_BANK_OFFSET
+        base = 0
     return place(items, base)

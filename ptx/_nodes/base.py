@@ -187,21 +187,26 @@ class Compound(Statement):
         return "\n".join(lines)
 
 
-class Deferrable(Compound):
+class _HoldsBody:
+    __slots__ = ()
+    _body: Any  # declared apart, or type checkers would take it for a constructor's argument
+
+
+class Deferrable(Compound, _HoldsBody):
     """A statement whose body a lazy parse leaves unread until it is asked for."""
 
     __slots__ = ("_body",)
 
     @property
     def body(self) -> Any:
-        body: Any = self._body
+        body = self._body
         if callable(body):
             body = self._body = body()
         return body
 
     @body.setter
     def body(self, body: Any) -> None:
-        self._body: Any = body
+        self._body = body
 
 
 def write_statements(statements: Iterable[Statement], lines: list[str], indent: str) -> None:

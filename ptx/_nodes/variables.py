@@ -8,6 +8,8 @@ from .kinds import FunctionDeclarationKind, LinkingDirective
 from .operands import Aggregate
 from .statements import Directive
 
+_HANDLE_ALIGNMENT = 4  # a texture takes no room among parameters, but ptxas aligns for it
+
 
 class Attribute(Operand):
     """`.managed` or `.unified(19, 95)`"""
@@ -60,9 +62,9 @@ class Declaration(Statement):
 
     @property
     def align(self) -> int | None:
-        """The alignment that `.align` declares."""
-        declared = [node.values[0] for node in self.qualifiers if isinstance(node, Directive)]
-        return int(declared[-1]) if declared else None
+        """The alignment that `.align` declares: the largest, if there are several."""
+        declared = [int(node.values[0]) for node in self.qualifiers if isinstance(node, Directive)]
+        return max(declared, default=None)
 
     @property
     def element_size(self) -> int:
@@ -72,7 +74,7 @@ class Declaration(Statement):
     @property
     def alignment(self) -> int:
         """The alignment in effect: never less than an element's size."""
-        return max(self.align or 1, self.element_size)
+        return max(self.align or 1, self.element_size or _HANDLE_ALIGNMENT)
 
     @property
     def size(self) -> int | None:
@@ -118,6 +120,11 @@ class Variable(Declaration):
     initializer: Operand | None = None
     link_directive: LinkingDirective | None = None
     bank: int | None = None
+
+    @property
+    def copies(self) -> int:
+        """How many variables this declares. `size` is that of one."""
+        return 1 if self.count is None else self.count
 
     def _join_previous(self) -> None:
         self._after_comma = True

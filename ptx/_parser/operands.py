@@ -39,10 +39,10 @@ def displaced(lexer: Lexer, base: Operand) -> Operand:
 
 
 def operands(lexer: Lexer) -> list[Operand]:
-    """All of an ordinary instruction's operands. Only the first may be a pair."""
+    """All of an ordinary instruction's operands. Only the first may be `_` or a pair."""
     if lexer.token == ";":
         return []
-    first = operand(lexer)
+    first = Sink() if lexer.accept("_") else operand(lexer)
     is_plain_name = isinstance(first, Name) and first.selector is None
     if (is_plain_name or isinstance(first, (Sink, Vector))) and lexer.accept("|"):
         first = Pair(first, Sink() if is_plain_name and lexer.accept("_") else name(lexer))
@@ -81,7 +81,7 @@ def operand(lexer: Lexer) -> Operand:
         if ahead.kind == NAME:
             operator = lexer.take()
             return Unary(operator, name(lexer) if operator == "!" else _selected(lexer))
-    return _sink_or_constant(lexer)
+    return constant(lexer)
 
 
 def _sink_or_constant(lexer: Lexer) -> Operand:

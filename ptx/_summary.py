@@ -1,0 +1,140 @@
+"""All that a module says about a kernel, the functions it calls included."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from ._layout import extent, place
+from ._nodes.functions import Function
+from ._nodes.kinds import FunctionDeclarationKind as Kind
+from ._nodes.module import Module
+from ._nodes.variables import Variable
+from ._queries import LaunchBounds, declared_registers, launch_bounds, opcode_counts
+from ._references import References, module_scope, names_in, references
+
+_DYNAMIC_SHARED_ALIGNMENT = 16
+
+
+@dataclass(frozen=True)
+class KernelSummary:
+    """Registers and opcodes are the kernel's own; the rest takes in all that it calls."""
+
+    name: str
+    signature: str
+    launch_bounds: LaunchBounds
+    registers: dict[str, int]
+    opcodes: Counter[str]
+    shared_bytes: int
+    uses_dynamic_shared: bool
+    local_bytes: int
+    calls: list[str]
+    calls_indirectly: bool
+    variables: list[str]
+
+
+def summarize(module: Module) -> Mapping[str, KernelSummary]:
+    """A summary of each kernel by name. A look-up reads only the bodies that it needs."""
+    return _Summaries(module)
+
+
+class _Summaries(Mapping[str, KernelSummary]):
+    def __init__(self, module: Module) -> None:
+        self._kernels = module.kernels
+        self._scope = module_scope(module)
+        variables = module.variables
+        self._rank = {id(variable): rank for rank, variable in enumerate(variables)}
+        self._dynamic_alignment = max(
+            (max(v.alignment, _DYNAMIC_SHARED_ALIGNMENT) for v in variables if _is_dynamic(v)),
+            default=1,
+        )
+        self._references: dict[str, References] = {}
+        self._initializer_names: dict[int, list[str]] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._kernels)
+
+    def __len__(self) -> int:
+        return len(self._kernels)
+
+    def __getitem__(self, name: str) -> KernelSummary:
+        kernel = self._kernels[name]
+        reached = self._reached_from(kernel)
+        used = self._used_variables(reached.values())
+        outer = sorted((v for v in used.values() if id(v) in self._rank), key=self._rank_of)
+        inner = [found.declared for found in reached.values()]
+        shared = _bytes_in(Kind.SHARED, _in_ptxas_order(outer, inner, used))
+        return KernelSummary(
+            name=name,
+            signature=kernel.signature,
+            launch_bounds=launch_bounds(kernel),
+            registers=declared_registers(kernel),
+            opcodes=opcode_counts(kernel),
+            shared_bytes=shared + -shared % self._dynamic_alignment,
+            uses_dynamic_shared=any(map(_is_dynamic, outer)),
+            local_bytes=sum(_bytes_in(Kind.LOCAL, frame) for frame in [outer, *inner]),
+            calls=list(reached)[1:],
+            calls_indirectly=any(found.calls_indirectly for found in reached.values()),
+            variables=[variable.name for variable in outer],
+        )
+
+    def _rank_of(self, variable: Variable) -> int:
+        return self._rank[id(variable)]
+
+    def _reached_from(self, kernel: Function) -> dict[str, References]:
+        """The kernel, then each function that it can come to call, nearest first."""
+        reached: dict[str, References] = {}
+        pending = [kernel]
+        for function in pending:
+            if function.name not in reached:
+                if function.name not in self._references:
+                    self._references[function.name] = references(function, self._scope)
+                reached[function.name] = self._references[function.name]
+                pending += reached[function.name].callees.values()
+        return reached
+
+    def _used_variables(self, reached: Iterable[References]) -> dict[int, Variable]:
+        """Those that instructions name, and those that their initializers name in turn."""
+        used: dict[int, Variable] = {}
+        pending = [variable for found in reached for variable in found.variables.values()]
+        for variable in pending:
+            if id(variable) not in used:
+                used[id(variable)] = variable
+                named = map(self._scope.find, self._names_in_initializer(variable))
+                pending += [node for node in named if isinstance(node, Variable)]
+        return used
+
+    def _names_in_initializer(self, variable: Variable) -> list[str]:
+        if id(variable) not in self._initializer_names:
+            names = names_in([variable.initializer] if variable.initializer else [])
+            self._initializer_names[id(variable)] = list(dict.fromkeys(names))
+        return self._initializer_names[id(variable)]
+
+
+def _is_dynamic(variable: Variable) -> bool:
+    return (
+        variable.kind is Kind.SHARED and variable.link_directive == ".extern" and not variable.size
+    )
+
+
+def _in_ptxas_order(
+    outer: list[Variable], inner: list[list[Variable]], used: Mapping[int, Variable]
+) -> list[Variable]:
+    """The order decides the padding. `inner` is by function, the kernel first."""
+    in_use = [[variable for variable in frame if id(variable) in used] for frame in inner]
+    return [
+        *(variable for variable in outer if variable.link_directive),
+        *in_use[0],
+        *(variable for variable in outer if not variable.link_directive),
+        *(variable for frame in in_use[1:] for variable in frame),
+        *(variable for frame in inner for variable in frame if id(variable) not in used),
+    ]
+
+
+def _bytes_in(space: Kind, variables: Iterable[Variable]) -> int:
+    items = []
+    for variable in variables:
+        if variable.kind is space and (size := variable.size):
+            items.append((size * variable.copies, variable.alignment))
+    return extent(place(items))
