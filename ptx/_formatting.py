@@ -63,7 +63,8 @@ def _comments(written: str) -> tuple[list[_Comment], str]:
 
 
 def _line_break(space: str) -> str:
-    return "\n\n" if _BLANK_LINE.search(space) else "\n"
+    """A blank line is kept, unless it stood inside parentheses that end here."""
+    return "\n\n" if _BLANK_LINE.search(space.rpartition(")")[2]) else "\n"
 
 
 def _laid_out(comments: list[_Comment], indent: str) -> str:

@@ -50,12 +50,23 @@ class _NodeType(type):
             cls._fields = (*cls._fields, *fields)
             cls._defaults = {**cls._defaults, **defaults}
             cls.__match_args__ = cls._fields  # type: ignore[attr-defined, misc]
-            cls.__init__ = _constructor(cls)  # type: ignore[misc]
+            cls.__init__ = _ConstructorOnDemand(cls)  # type: ignore[misc]
         return cls
 
 
 def _is_property(cls: type, name: str) -> bool:
     return isinstance(getattr(cls, name, None), property)
+
+
+class _ConstructorOnDemand:
+    """Compiling every node's constructor at import would take a third of the import's time."""
+
+    def __init__(self, cls: _NodeType) -> None:
+        self._cls = cls
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        constructor = self._cls.__init__ = _constructor(self._cls)  # type: ignore[misc]
+        return constructor.__get__(instance, owner)
 
 
 def _constructor(cls: _NodeType) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 
 from .._layout import TYPE_SIZES
 from .._nodes.base import Operand, Statement
@@ -21,9 +22,8 @@ from .._nodes.expressions import Binary
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.operands import Name, Offset, Tagged
 from .._nodes.statements import Label
-from .expressions import integer, natural, negated
+from .expressions import DECIMAL, Numbers, integer, natural, negated
 from .functions import directive
-from .initializers import Numbers
 from .lexer import DOTTED, INTEGER, NAME, SOURCE, STRING, Lexer
 from .operands import name, named
 
@@ -32,7 +32,7 @@ _NOT_SECTION_NAMES = frozenset({*_DATA_TYPES, *Kind})
 
 # With -G, most lines of a module are these.
 _PLAIN_DATA = (
-    r"([ \t\n]*)(\.b(?:8|16|32|64))[ \t]+((?:0|[1-9][0-9]{0,19})(?:, ?(?:0|[1-9][0-9]{0,19}))*)"
+    rf"([ \t\n]*)(\.b(?:8|16|32|64))[ \t]+({DECIMAL}(?:, ?{DECIMAL})*)"
     r"(?=[ \t]*(?://[^\n]*)?\n[ \t\n]*[.}$])"
 )
 
@@ -68,13 +68,12 @@ def section_name(lexer: Lexer) -> str:
 
 def section_body(lexer: Lexer) -> list[Statement]:
     numbers = Numbers()
-    rows: dict[str, tuple[str, tuple[Operand, ...]]] = {}
+    rows: dict[str, tuple[Operand, ...]] = {}
 
     def plain_data(_gap: str, element_type: str, values: str) -> Statement:
-        key = element_type + " " + values
-        if key not in rows:
-            rows[key] = element_type, tuple(map(numbers.__getitem__, values.split(",")))
-        return Data(*rows[key])
+        if values not in rows:
+            rows[values] = tuple(map(numbers.__getitem__, values.split(",")))
+        return Data(sys.intern(element_type), rows[values])
 
     pattern = re.compile(_PLAIN_DATA)
     body: list[Statement] = []

@@ -22,6 +22,25 @@ _SINGLE_BITS = ("0f", "0F")
 _DOUBLE_BITS = ("0d", "0D")
 _UNARY_OPERATORS = frozenset("+-!~")
 
+# The forms of number that compilers write, for those who match text in bulk.
+DECIMAL = r"(?:[1-9][0-9]{0,19}|0)"
+PLAIN_NUMBER = r"(?:-?[1-9][0-9]{0,19}|0(?:x[0-9a-fA-F]{1,16}|f[0-9a-fA-F]{8}|d[0-9a-fA-F]{16})?)"
+
+
+class Numbers(dict[str, Operand]):
+    """One node for each spelling of a plain number."""
+
+    def __missing__(self, spelling: str) -> Operand:
+        number = self[spelling] = plain_number(spelling.strip())
+        return number
+
+
+def plain_number(spelling: str) -> Operand:
+    """The node for text that matches `PLAIN_NUMBER`."""
+    if spelling[0] != "0":
+        return Integer(int(spelling))
+    return (float_literal if spelling.startswith(("0f", "0d")) else integer_literal)(spelling)
+
 
 def integer_literal(spelling: str) -> Integer:
     digits = spelling.removesuffix("U")

@@ -7,30 +7,12 @@ import re
 from .._nodes.base import Operand
 from .._nodes.expressions import Integer
 from .._nodes.operands import Aggregate, Field, Generic, Mask
-from .expressions import constant, float_literal, integer_literal, negated
+from .expressions import PLAIN_NUMBER, Numbers, constant
 from .lexer import INTEGER, NAME, Lexer
 from .operands import displaced, name
 
 # A table can have millions of entries, so plain numbers are read thousands at a time.
-_NUMBER_RUN = (
-    r"(?:(?:-?[1-9][0-9]{0,19}|0|0x[0-9a-fA-F]{1,16}|0f[0-9a-fA-F]{8}|0d[0-9a-fA-F]{16})"
-    r",[ \t\n]*){1,4096}"
-)
-
-
-class Numbers(dict[str, Operand]):
-    """One node for each spelling of a plain number."""
-
-    def __missing__(self, spelling: str) -> Operand:
-        digits = spelling.strip()
-        if digits[0] == "-":
-            number = negated(integer_literal(digits[1:]))
-        elif digits.startswith(("0f", "0d")):
-            number = float_literal(digits)
-        else:
-            number = integer_literal(digits)
-        self[spelling] = number
-        return number
+_NUMBER_RUN = rf"(?:{PLAIN_NUMBER},[ \t\n]*){{1,4096}}"
 
 
 def initializer(lexer: Lexer) -> Operand:

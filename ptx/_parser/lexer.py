@@ -23,6 +23,7 @@ IDENTIFIER = r"(?:[A-Za-z][\w$]*|[_$%][\w$]+)"
 RESERVED_NAMES = frozenset({"WARP_SZ", "function_name", "inlined_at"})
 # To ptxas the line markers that cpp leaves are as good as comments.
 COMMENT = r'//[^\n]*|/\*(?s:.*?)\*/|\#[ \t]*(?:line[ \t]*)?\d+[ \t]+"[^"\n]*"[ \t\d]*(?=\n)'
+GAP = r"[ \t\n]*(?://[^\n]*\n[ \t\n]*)*"  # what compilers put between statements
 
 # The kinds of token: each is the number of its group in the pattern.
 NAME, DOTTED, FLOAT, INTEGER, STRING, SOURCE, END, OTHER = range(1, 9)
@@ -60,15 +61,20 @@ class Lexer:
         "token",
     )
 
-    def __init__(self, text: str, filename: str = "") -> None:
+    def __init__(
+        self, text: str, filename: str = "", offset: int = 0, line: int = 1, column: int = 1
+    ) -> None:
         self.text = text
         self.filename = filename
         self.depth = 0
-        self._line = 1
-        self._line_start = self._counted = 0
         self.token = ""
-        self.start = self.end = 0
-        self.take()
+        self.start = self.end = offset
+        self.jump(offset, line, column)
+
+    def jump(self, offset: int, line: int, column: int) -> None:
+        """Seek to a place whose position is known, so that no lines need counting."""
+        self._line, self._line_start, self._counted = line, offset - column + 1, offset
+        self.seek(offset)
 
     def take(self) -> str:
         """The current token; the cursor moves to the next."""
@@ -84,18 +90,10 @@ class Lexer:
         self.end = offset
         self.take()
 
-    def fork(self) -> Lexer:
-        """A second cursor at the same place."""
-        other = Lexer.__new__(Lexer)
-        other.text, other.filename, other.depth = self.text, self.filename, self.depth
-        other.token, other.kind, other.start, other.end = (
-            self.token,
-            self.kind,
-            self.start,
-            self.end,
-        )
-        other._line, other._line_start, other._counted = self._line, self._line_start, self._counted
-        return other
+    def name_follows(self) -> bool:
+        """Whether the token after this one is a name."""
+        match = _TOKEN.match(self.text, self.end)
+        return match is not None and match.lastindex == NAME
 
     def accept(self, token: str) -> bool:
         if self.token != token:
@@ -156,16 +154,16 @@ class Lexer:
 
     def take_run(
         self, pattern: re.Pattern[str], build: Callable[..., _S | None], nodes: list[_S]
-    ) -> bool:
+    ) -> None:
         """Append a node for each match in a row, until the pattern or `build` declines.
 
         The pattern's first group is the gap before a node, and only that may hold line ends.
-        `build` is given all the groups. The result tells whether any text was taken.
+        `build` is given all the groups.
         """
         text, offset, match_at = self.text, self.start, pattern.match
         match = match_at(text, offset)
         if match is None:
-            return False
+            return
         line, _ = self.position()
         before_line = self._line_start - 1
         while match:
@@ -182,11 +180,8 @@ class Lexer:
             nodes.append(node)
             offset = match.end()
             match = match_at(text, offset)
-        if offset == self.start:
-            return False
-        self._line, self._line_start, self._counted = line, before_line + 1, offset
-        self.seek(offset)
-        return True
+        if offset != self.start:
+            self.jump(offset, line, offset - before_line)
 
     def error(self, message: str) -> ParseError:
         if self.kind == END:  # point just past the last thing written, not at a blank line

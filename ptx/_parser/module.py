@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 from .._nodes.base import Deferrable, Statement
 from .._nodes.debug import Section
@@ -16,7 +17,7 @@ from .debug import container, dwarf, file, section_body, section_name
 from .functions import LINKING_DIRECTIVES, alias, directive, function_head
 from .header import header
 from .lexer import END, Lexer
-from .skipping import end_of_braces
+from .skipping import end_of_braces, take_plain_kernels
 from .variables import starts_variable, variables
 
 TYPE_CHECKING = False
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from .body import BodyParser
+
+    _BodyReader = Callable[[Lexer], list[Statement]]
 
 _FIRST_ISA_WITH_PARAMETER_LISTS = (1, 4)
 _STATEMENT_BY_FIRST_TOKEN: dict[str, Callable[[Lexer], Statement]] = {
@@ -59,7 +62,12 @@ class _ModuleParser:
     def module(self) -> Module:
         lexer = self._lexer
         module = Module(header(lexer))
-        while lexer.kind != END:
+        read_later = partial(self._read_later, self._function_body)
+        while True:
+            if self._lazy:
+                take_plain_kernels(lexer, read_later, module.body)
+            if lexer.kind == END:
+                break
             position = lexer.position()
             nodes = self._statements()
             nodes[0].line, nodes[0].column = position
@@ -105,15 +113,19 @@ class _ModuleParser:
             self._body_parser = BodyParser()
         return self._body_parser.body(lexer)
 
-    def _fill(self, node: Deferrable, read: Callable[[Lexer], list[Statement]]) -> None:
+    def _fill(self, node: Deferrable, read: _BodyReader) -> None:
         lexer = self._lexer
         end = end_of_braces(lexer.text, lexer.start) if self._lazy and lexer.token == "{" else None
         if end is None:  # if the braces never close, reading on finds the cause
             node.body = read(lexer)
         else:
-            opening = lexer.fork()
-            node.body = lambda: read(opening.fork())
+            node.body = partial(self._read_later, read, lexer.start, *lexer.position())
             lexer.seek(end)
+
+    def _read_later(
+        self, read: _BodyReader, offset: int, line: int, column: int
+    ) -> list[Statement]:
+        return read(Lexer(self._lexer.text, self._lexer.filename, offset, line, column))
 
 
 def _find_parameters_in_body(kernel: Function) -> None:

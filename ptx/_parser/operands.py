@@ -75,12 +75,9 @@ def operand(lexer: Lexer) -> Operand:
         return _address(lexer)
     if lexer.token == "{":
         return _vector(lexer)
-    if lexer.token in ("!", "-"):
-        ahead = lexer.fork()
-        ahead.take()
-        if ahead.kind == NAME:
-            operator = lexer.take()
-            return Unary(operator, name(lexer) if operator == "!" else _selected(lexer))
+    if lexer.token in ("!", "-") and lexer.name_follows():
+        operator = lexer.take()
+        return Unary(operator, name(lexer) if operator == "!" else _selected(lexer))
     return constant(lexer)
 
 

@@ -12,12 +12,12 @@ from .._errors import ParseError
 from .._layout import TYPE_SIZES
 from .._nodes.base import Operand, Statement
 from .._nodes.debug import Loc
-from .._nodes.operands import Address, Guard, Name, Vector
+from .._nodes.operands import Address, Guard, Name, Offset, Vector
 from .._nodes.statements import Instruction, Label
 from .._nodes.variables import Variable
-from .debug import loc
+from .expressions import DECIMAL, PLAIN_NUMBER, plain_number
 from .instructions import guard, modifiers
-from .lexer import END, IDENTIFIER, RESERVED_NAMES, Lexer
+from .lexer import END, GAP, IDENTIFIER, RESERVED_NAMES, Lexer
 from .operands import named, operand
 from .variables import STATE_SPACES
 
@@ -26,22 +26,26 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_GAP = r"[ \t\n]*(?://[^\n]*\n[ \t\n]*)*"
-_DECIMAL = r"(?:0|[1-9]\d{0,17})"
 _STATEMENT = re.compile(
-    rf"""({_GAP})(?:
+    rf"""({GAP})(?:
       (?:(@!?[\w%$]+)[ \t]+)?([a-z][\w.:]*)(?:[ \t]([-+\w%$ \t,.!\[\]{{}}]*))?;
-    | ({IDENTIFIER}):(?={_GAP}(?:[\w$@{{}}]|\.loc))
-    | (\.loc[\w$ \t,+]*)(?={_GAP}[A-Za-z$@.{{}}])(?=\n|//)
+    | ({IDENTIFIER}):(?={GAP}(?:[\w$@{{}}]|\.loc))
+    | (\.loc[\w$ \t,+]*)(?=\n|//)(?={GAP}[A-Za-z$@.{{}}])
     | (\.(?:reg|param)[ \t]+\.\w+[ \t]+[\w%$]+(?:<\d+>)?);
     )""",
     re.ASCII | re.VERBOSE,
 )
 _NAME = re.compile(IDENTIFIER, re.ASCII)
-_ADDRESS = re.compile(rf"\[ ?({IDENTIFIER})(?: ?\+ ?(-?{_DECIMAL}))? ?\]", re.ASCII)
-_PLACE = re.compile(rf"\.loc[ \t]+({_DECIMAL}) ({_DECIMAL}) ({_DECIMAL})[ \t]*")
-_DECLARATION = re.compile(rf"(\S+)\s+(\S+)\s+({IDENTIFIER})(?:<({_DECIMAL})>)?", re.ASCII)
+_ADDRESS = re.compile(rf"\[ ?({IDENTIFIER})(?: ?\+ ?(-?{DECIMAL}))? ?\]", re.ASCII)
+_NUMBER = re.compile(PLAIN_NUMBER)
+_PLACE = rf"[ \t]+({DECIMAL})" * 3
+_LOC = re.compile(
+    rf"\.loc{_PLACE}(?:, function_name ([$L][\w$]+)(?:\+({DECIMAL}))?, inlined_at{_PLACE})?[ \t]*",
+    re.ASCII,
+)
+_DECLARATION = re.compile(rf"(\S+)\s+(\S+)\s+({IDENTIFIER})(?:<({DECIMAL})>)?", re.ASCII)
 _OUTSIDE_BRACKETS = re.compile(r"(?:[^,{\[]|\{[^{}]*\}|\[[^\[\]]*\])+")
+_MOST_OPERATORS = 2  # a real expression counts towards the limit on nesting, so it is not shared
 
 
 class _Declined(Exception):
@@ -57,13 +61,38 @@ class _Memo(dict[str, "Any"]):
         return value
 
 
+class _Operands(dict[str, Operand]):
+    def __missing__(self, spelling: str) -> Operand:
+        bare = spelling.strip()
+        node = self[spelling] = self._read(bare) if bare == spelling else self[bare]
+        return node
+
+    def _read(self, text: str) -> Operand:
+        if _NAME.fullmatch(text) and text not in RESERVED_NAMES:
+            return named(text)
+        if _NUMBER.fullmatch(text):
+            return plain_number(text)
+        if match := _ADDRESS.fullmatch(text):
+            base = self[match[1]]
+            if isinstance(base, Name):
+                return Address(base, self[match[2]] if match[2] else None)
+        if text.startswith("{") and text.endswith("}") and text.count("{") == 1:
+            elements = tuple(map(self.__getitem__, text[1:-1].split(",")))
+            if all(isinstance(element, Name) for element in elements):
+                return Vector(elements)
+        if sum(map(text.count, "+-!")) > _MOST_OPERATORS:
+            raise _Declined
+        node: Operand = _read_whole(text, operand)
+        return node
+
+
 class Shortcuts:
     """Holds the nodes that the bodies of one module share."""
 
     def __init__(self) -> None:
         self._guards: dict[str, Guard] = _Memo(lambda text: _read_whole(text, guard))
         self._mnemonics: dict[str, tuple[str, tuple[str, ...]]] = _Memo(_mnemonic)
-        self._operands: dict[str, Operand] = _Memo(self._operand)
+        self._operands = _Operands()
         self._locs: dict[str, tuple[Any, ...]] = _Memo(_loc_fields)
         self._declarations: dict[str, tuple[Any, ...]] = _Memo(_declaration_fields)
 
@@ -101,23 +130,6 @@ class Shortcuts:
         except _Declined:
             return None
 
-    def _operand(self, spelling: str) -> Operand:
-        bare = spelling.strip()
-        if bare != spelling:
-            return self._operands[bare]
-        if _NAME.fullmatch(bare) and bare not in RESERVED_NAMES:
-            return named(bare)
-        if match := _ADDRESS.fullmatch(bare):
-            base = self._operands[match[1]]
-            if isinstance(base, Name):
-                return Address(base, self._operands[match[2]] if match[2] else None)
-        if bare.startswith("{") and bare.endswith("}") and bare.count("{") == 1:
-            elements = tuple(map(self._operands.__getitem__, bare[1:-1].split(",")))
-            if all(isinstance(element, Name) for element in elements):
-                return Vector(elements)
-        node: Operand = _read_whole(bare, operand)
-        return node
-
 
 def _read_whole(text: str, parse: Callable[[Lexer], Any]) -> Any:
     lexer = Lexer(text)
@@ -137,11 +149,14 @@ def _mnemonic(text: str) -> object:
 
 
 def _loc_fields(text: str) -> object:
-    if match := _PLACE.fullmatch(text):
-        return tuple(map(int, match.groups()))
-    if not text.startswith((".loc ", ".loc\t")):
+    match = _LOC.fullmatch(text)
+    if not match:
         raise _Declined
-    return tuple(_read_whole(text, loc).fields().values())
+    place = tuple(map(int, match.group(1, 2, 3)))
+    if not match[4]:
+        return place
+    function = Offset(named(match[4]), plain_number(match[5])) if match[5] else named(match[4])
+    return *place, function, tuple(map(int, match.group(6, 7, 8)))
 
 
 def _declaration_fields(text: str) -> object:

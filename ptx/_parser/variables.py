@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from .._layout import TYPE_SIZES
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.kinds import LinkingDirective
@@ -11,7 +9,7 @@ from .._nodes.statements import Directive
 from .._nodes.variables import Attribute, AttributeList, Parameter, Pointee, Variable
 from .expressions import natural
 from .initializers import initializer
-from .lexer import IDENTIFIER, RESERVED_NAMES, Lexer
+from .lexer import Lexer
 
 STATE_SPACES = {
     kind.value: kind
@@ -21,13 +19,6 @@ _BANKED = ".const["
 _VECTORS = {".v2": 2, ".v4": 4}
 _POINTEE_SPACES = frozenset(
     {".const", ".global", ".local", ".shared", ".texref", ".samplerref", ".surfref"}
-)
-
-# Most of a lazy parse goes on parameters, so those that compilers write are matched whole.
-_PLAIN_PARAMETER = re.compile(
-    rf"([ \t\n]*)\.param (\.\w+)( \.ptr(?: (\.global))? \.align ([1-9]\d{{0,3}}))? ({IDENTIFIER})"
-    r"(?:,(?=[ \t\n]*\.)|(?=\n?\)))",
-    re.ASCII,
 )
 
 
@@ -61,15 +52,9 @@ def variables(lexer: Lexer, link_directive: LinkingDirective | None = None) -> l
 
 def parameter_list(lexer: Lexer) -> list[Parameter]:
     """Parameters in parentheses; none if no parenthesis opens here."""
-    found: list[Parameter] = []
     if not lexer.accept("(") or lexer.accept(")"):
-        return found
-    while True:
-        if lexer.take_run(_PLAIN_PARAMETER, _plain_parameter, found) and lexer.token == ")":
-            break
-        found.append(lexer.placed(_parameter))
-        if not lexer.accept(","):
-            break
+        return []
+    found = lexer.separated(lambda lexer: lexer.placed(_parameter))
     if not lexer.accept(")"):
         raise lexer.unexpected("',' or ')'")
     return found
@@ -155,12 +140,3 @@ def _pointee(lexer: Lexer) -> Pointee:
     has_space = explicit and (lexer.token in _POINTEE_SPACES or lexer.token.startswith(_BANKED))
     space = lexer.take() if has_space else None
     return Pointee(space, natural(lexer) if lexer.accept(".align") else None, explicit)
-
-
-def _plain_parameter(
-    _gap: str, element_type: str, pointer: str | None, space: str | None, align: str, name: str
-) -> Parameter | None:
-    if element_type not in TYPE_SIZES or name in RESERVED_NAMES:
-        return None
-    pointee = Pointee(space, int(align)) if pointer else None
-    return Parameter(Kind.PARAM, element_type, name, (), [], 1, pointee)
