@@ -15,7 +15,7 @@ from ._parser.lexer import COMMENT, END, Lexer
 from ._parser.module import parse
 from ._source import decode
 
-_PUNCTUATION = frozenset("(),;")
+_PUNCTUATION = frozenset("(),;\\")
 _COMMENT = re.compile(f"({COMMENT})", re.ASCII)
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
@@ -58,7 +58,7 @@ def _gaps_and_tokens(text: str) -> Iterator[tuple[str, str]]:
 def _comments(written: str) -> tuple[list[_Comment], str]:
     """The comments in a gap, and the space after the last."""
     *parts, rest = _COMMENT.split(written)
-    texts = [text.rstrip(" \t") for text in parts[1::2]]
+    texts = [text.rstrip(" \t\r") for text in parts[1::2]]
     return list(map(_Comment, parts[::2], texts)), rest
 
 

@@ -55,6 +55,9 @@ class _Summaries(Mapping[str, KernelSummary]):
     def __iter__(self) -> Iterator[str]:
         return iter(self._kernels)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._kernels
+
     def __len__(self) -> int:
         return len(self._kernels)
 

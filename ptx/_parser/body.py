@@ -10,7 +10,7 @@ from .debug import loc
 from .expressions import natural
 from .functions import LINKING_DIRECTIVES, alias, call_prototype, directive, function_head
 from .header import target
-from .instructions import guarded_instruction, instruction
+from .instructions import instruction, prefixed_instruction
 from .lexer import NAME, Lexer
 from .operands import named
 from .shortcuts import Shortcuts
@@ -92,7 +92,8 @@ def _maxsmem(lexer: Lexer) -> Directive:
 
 
 _STATEMENT_BY_FIRST_TOKEN: dict[str, Callable[[Lexer], Statement]] = {
-    "@": guarded_instruction,
+    "@": prefixed_instruction,
+    "\\": prefixed_instruction,
     ".alias": alias,
     ".func": _prototype,
     ".loc": loc,

@@ -32,8 +32,9 @@ def modifiers(lexer: Lexer) -> tuple[str, ...]:
     return tuple(found)
 
 
-def guarded_instruction(lexer: Lexer) -> Instruction:
-    condition = guard(lexer)
+def prefixed_instruction(lexer: Lexer) -> Instruction:
+    condition = guard(lexer) if lexer.token == "@" else None
+    lexer.accept("\\")  # ptxas ignores one here, so inline assembly can leave one unnoticed
     node = instruction(lexer, lexer.expect_kind(NAME, "an opcode"))
     node.guard = condition
     return node

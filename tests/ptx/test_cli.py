@@ -1,0 +1,167 @@
+"""The `cuda-ptx` command."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ptx
+from ptx._cli import main
+
+from .inputs import HEADER, SAMPLES, in_kernel, sample
+
+UNTIDY = (HEADER + '.entry k{ret;}// caf\xe9\n.file 1 "\xe9.cu"').encode("latin-1")
+TIDY = (HEADER + '\n.entry k()\n{\n    ret;\n} // caf\xe9\n\n.file 1 "\xe9.cu"\n').encode("latin-1")
+
+
+@pytest.fixture
+def run(capsysbinary, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    Path("untidy.ptx").write_bytes(UNTIDY)
+    Path("tidy.ptx").write_bytes(TIDY)
+    Path("bad.ptx").write_text(in_kernel("ret ret ret;"))
+
+    def run(*arguments, stdin=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        status = main([*map(str, arguments)])
+        out, err = capsysbinary.readouterr()
+        return status, out, err.decode()
+
+    return run
+
+
+def test_info_table(run):
+    text = ".global .u8 g; .entry k(.param .u8 a, .param .f32 b[2]) .maxntid 64 { ld a, [g]; ret; }"
+    assert run("info", "-", stdin=HEADER + text) == (
+        0,
+        b"""\
+<stdin>
+  PTX ISA       9.0
+  target        sm_90a
+  address size  64
+  driver        CUDA 13.0 or later
+  functions     none
+  variables     g
+
+kernel k
+  launch bounds  maxntid 64x1x1
+  registers      none
+  shared memory  0 bytes
+  local memory   0 bytes
+  calls          none
+  variables      g
+  opcodes        ld 1, ret 1
+  parameters     12 bytes
+    offset  size  type     name
+    0       1     .u8      a
+    4       8     .f32[2]  b
+""",
+        "",
+    )
+
+
+@pytest.mark.parametrize(("options", "offset"), [([], 48), (["--arch", "sm_100"], 64)])
+def test_info_json(run, options, offset):
+    status, out, _ = run("info", "--json", *options, SAMPLES / "modern.ptx", SAMPLES / "old.ptx")
+    document = json.loads(out)
+    assert (status, document["format_version"]) == (0, 1)
+    modern, old = document["files"]
+    assert (modern["oldest_cuda"], old["oldest_cuda"]) == ("13.0", "2.1")
+    kernel = modern["kernels"][0]
+    assert (kernel["name"], kernel["launch_bounds"]["maxntid"]) == ("everything", [128, 2, 1])
+    assert kernel["parameters"][2] == {
+        "name": "descriptor", "type": ".b8", "dimensions": [128], "offset": offset, "size": 128
+    }  # fmt: skip
+
+
+def test_dump_is_strict_json(run):
+    status, out, _ = run("dump", "-", stdin=in_kernel("mov.f32 %f1, 0f7FC00000;"))
+    (dumped,) = json.loads(out, parse_constant=pytest.fail)["files"]
+    assert (status, dumped["file"]) == (0, "<stdin>")
+    assert dumped["tree"]["body"][3]["body"] == [
+        {
+            "node": "Instruction",
+            "line": 6,
+            "column": 1,
+            "kind": None,
+            "opcode": "mov",
+            "modifiers": [".f32"],
+            "operands": [
+                {"node": "Register", "name": "%f1", "selector": None},
+                {"node": "Float", "value": None, "spelling": "0f7FC00000"},
+            ],
+            "guard": None,
+        }
+    ]
+
+
+def test_dump_and_to_json_agree(run):
+    (dumped,) = json.loads(run("dump", SAMPLES / "modern.ptx")[1])["files"]
+    document = json.loads(ptx.to_json(ptx.parse(sample("modern"))))
+    assert document == {"format_version": 1, "tree": dumped["tree"]}
+
+
+def test_check_is_silent_on_good_files(run):
+    assert run("check", "tidy.ptx", "untidy.ptx") == (0, b"", "")
+
+
+@pytest.mark.parametrize("command", ["check", "info", "dump", "fmt"])
+def test_each_bad_file_is_reported_and_the_others_are_handled(run, command):
+    status, out, err = run(command, "bad.ptx", "absent.ptx", ".", "tidy.ptx")
+    assert (status, out) == (1, run(command, "tidy.ptx")[1])
+    assert err.startswith("bad.ptx:6:9: expected")
+    assert [line.split(":")[0] for line in err.splitlines()[3:]] == ["absent.ptx", "."]
+
+
+def test_fmt_prints_and_leaves_the_file(run):
+    assert run("fmt", "untidy.ptx") == (0, TIDY, "")
+    assert Path("untidy.ptx").read_bytes() == UNTIDY
+
+
+def test_fmt_check_names_the_files_that_would_change(run):
+    assert run("fmt", "--check", "tidy.ptx") == (0, b"", "")
+    assert run("fmt", "--check", "tidy.ptx", "untidy.ptx") == (
+        1,
+        b"",
+        "untidy.ptx: not formatted\n",
+    )
+
+
+def test_fmt_write_keeps_links_modes_and_bad_files(run):
+    Path("link.ptx").symlink_to("untidy.ptx")
+    Path("untidy.ptx").chmod(0o640)
+    bad = Path("bad.ptx").read_bytes()
+    assert run("fmt", "--write", "bad.ptx", "link.ptx")[:2] == (1, b"")
+    assert (Path("untidy.ptx").read_bytes(), Path("bad.ptx").read_bytes()) == (TIDY, bad)
+    assert Path("link.ptx").is_symlink()
+    assert Path("untidy.ptx").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_failed_write_leaves_the_file_whole(run, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "replace", full)
+    assert run("fmt", "-w", "untidy.ptx") == (1, b"", "untidy.ptx: No space left on device\n")
+    assert Path("untidy.ptx").read_bytes() == UNTIDY
+    assert sorted(os.listdir()) == ["bad.ptx", "tidy.ptx", "untidy.ptx"]
+
+
+@pytest.mark.parametrize("arguments", [[], ["fmt", "-w", "-"], ["info", "--arch", "x", "tidy.ptx"]])
+def test_wrong_usage(run, arguments):
+    with pytest.raises(SystemExit, match="2"):
+        run(*arguments)
+
+
+def test_the_package_runs_as_a_module_and_a_closed_pipe_is_quiet():
+    command = [sys.executable, "-m", "ptx", "dump", "-"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, cwd=Path(ptx.__file__).parents[1], **pipes) as process:
+        process.stdout.close()
+        process.stdin.write(HEADER.encode())
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 1)
