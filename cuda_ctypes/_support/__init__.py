@@ -1,0 +1,1 @@
+"""What generated bindings stand on. The generator copies it into everything that it writes."""

@@ -1,0 +1,105 @@
+"""Checked calls: sequences in, lists and named tuples out."""
+
+from __future__ import annotations
+
+import ctypes
+
+from .memory import address_of, to_memory
+from .pointers import ctype_of
+from .values import from_value, to_integer, to_value, wrong_type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def new_array(kind: Any, length: int) -> Any:
+    return (ctype_of(kind) * length)()
+
+
+def _is_array_of(values: Any, kind: Any) -> bool:
+    return isinstance(values, ctypes.Array) and values._type_ is ctype_of(kind)
+
+
+def _items(values: Any, label: str) -> list[tuple[Any, str]]:
+    is_sequence = hasattr(values, "__len__") and hasattr(values, "__getitem__")
+    if not is_sequence or isinstance(values, (str, bytes, dict)):
+        raise wrong_type(values, "a sequence", label)
+    return [(value, f"{label}[{i}]") for i, value in enumerate(values)]
+
+
+def to_array(values: Any, kind: Any, label: str) -> Any:
+    if values is None or _is_array_of(values, kind):
+        return values
+    items = [to_value(value, kind, own_label) for value, own_label in _items(values, label)]
+    array = new_array(kind, len(items))
+    array[:] = items
+    return array
+
+
+def to_pointers(
+    values: Any, label: str, *, storage: bool = False, extents: Any = None, written: bool = False
+) -> Any:
+    """A `void **`. Items are buffers or numbers. With `storage`, a ctypes pointer is a buffer."""
+    if values is None or _is_array_of(values, ctypes.c_void_p):
+        return values
+    pinned = []
+    for i, (value, own_label) in enumerate(_items(values, label)):
+        if storage and isinstance(value, (ctypes._SimpleCData, ctypes._Pointer)):
+            value = ctypes.byref(value)
+        extent = extents[i] if extents and i < len(extents) else 0
+        pinned.append(to_memory(value, extent, own_label, written))
+    array: Any = (ctypes.c_void_p * len(pinned))(*map(address_of, pinned))
+    array.pinned = pinned
+    return array
+
+
+def count_of(ctype: Any, label: str, /, **arrays: Any) -> int:
+    """The length that these arrays share. One that is None has no say."""
+    lengths = {name: len(array) for name, array in arrays.items() if array is not None}
+    if len(set(lengths.values())) > 1:
+        raise ValueError(f"{label}: these must have the same length: {lengths}")
+    return to_integer(max(lengths.values(), default=0), ctype, label)
+
+
+def require_length(array: Any, length: int, label: str) -> None:
+    """The call reads `length` items. Spare ones do no harm."""
+    if array is not None and len(array) < length:
+        raise ValueError(f"{label} has {len(array)} items, and the call needs {length}")
+
+
+def write_back(array: Any, originals: Any) -> None:
+    """Give the caller's structs what the call wrote to their copies."""
+    for copy, original in zip(array or (), () if originals is None else originals):
+        ctypes.memmove(ctypes.byref(original), ctypes.byref(copy), ctypes.sizeof(copy))
+
+
+def to_list(array: Any, kind: Any, length: int | None = None) -> list[Any]:
+    return [from_value(value, kind) for value in array[:length]]
+
+
+def copy_to_list(address: int | None, kind: Any, length: int) -> list[Any]:
+    array = new_array(kind, length if address else 0)
+    ctypes.memmove(array, address or 0, ctypes.sizeof(array))
+    return to_list(array, kind)
+
+
+class _Outputs(dict):  # type: ignore[type-arg]
+    """Named tuples by "name field field", made on demand because `collections` loads slowly."""
+
+    def __missing__(self, key: str) -> Any:
+        from collections import namedtuple
+
+        name, *fields = key.split()
+        make: Any = namedtuple
+        kind = make(name, fields, rename=True)
+        kind.__reduce__ = lambda values: (_restore_outputs, (key, *values))
+        return self.setdefault(key, kind)
+
+
+output_types = _Outputs()
+new_tuple = tuple.__new__
+
+
+def _restore_outputs(key: str, *values: object) -> object:
+    return new_tuple(output_types[key], values)

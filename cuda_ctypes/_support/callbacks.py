@@ -1,0 +1,125 @@
+"""Checked calls: Python callables as C callbacks, and keeping alive what CUDA still uses."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+
+from .values import from_text, to_address, wide, wrong_type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_registered: dict[int, Registration] = {}
+_dispatchers: dict[object, Any] = {}
+_kept_by_owner: dict[object, list[object]] = {}
+_kept_for_good: dict[int, object] = {}
+
+
+def _call_guarded(function: Any, arguments: list[Any], kind: Any) -> Any:
+    try:
+        result = function(*arguments)
+        return None if kind._restype_ is None else kind._restype_(result or 0).value
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+        # 1 is "invalid value" as a status and "cancel" as an answer. As a size, take none.
+        return None if kind._restype_ is None else int(kind._restype_ is not ctypes.c_size_t)
+
+
+def _is_c_function(function: Any, label: str) -> bool:
+    if function is None or isinstance(function, (int, ctypes._CFuncPtr)):  # type: ignore[attr-defined]
+        return True
+    if not callable(function):
+        raise wrong_type(function, "callable", label)
+    return False
+
+
+def to_callback(function: Any, kind: Any, label: str) -> Any:
+    """For a callback that is called only during the call."""
+    if _is_c_function(function, label):
+        return wide(to_address(function, label))
+    return kind(lambda *arguments: _call_guarded(function, list(arguments), kind))
+
+
+class Registration:
+    """A callable and its data. C gets a dispatcher that is never freed, and a key to this.
+
+    So nothing that C is still running can go away under it, and the data can be any object.
+    """
+
+    def __init__(
+        self,
+        function: Any,
+        data: Any,
+        kind: Any,
+        converters: dict[int, Any],
+        label: str,
+        once: bool,
+    ) -> None:
+        self._function, self._data, self._converters, self._once = function, data, converters, once
+        if _is_c_function(function, label):
+            self.function = wide(to_address(function, label))
+            self.data = wide(to_address(data, label))
+            _kept_for_good[id(function)] = function if callable(function) else None
+            return
+        if kind not in _dispatchers:
+            _dispatchers.setdefault(kind, kind(lambda *arguments: _dispatch(kind, arguments)))
+        self.function, self.data = _dispatchers[kind], wide(id(self))
+        _registered[id(self)] = self
+
+    def release(self) -> None:
+        _registered.pop(id(self), None)
+
+    def call(self, arguments: tuple[Any, ...], data_index: int) -> Any:
+        if self._once:
+            self.release()
+        values = [self._converters.get(i, _unchanged)(value) for i, value in enumerate(arguments)]
+        values[data_index] = self._data
+        return self._function(*values)
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def _dispatch(kind: Any, arguments: tuple[Any, ...]) -> Any:
+    data_index = kind._argtypes_.index(ctypes.c_void_p)
+    return _call_guarded(
+        lambda: _registered[arguments[data_index]].call(arguments, data_index), [], kind
+    )
+
+
+def read_text(pointer: Any) -> str | None:
+    return from_text(ctypes.cast(pointer, ctypes.c_char_p).value)
+
+
+def is_capturing(ask: Any, stream: Any) -> bool:
+    """True, too, if the library will not say."""
+    answer = ctypes.c_int()
+    return bool(ask(stream, ctypes.byref(answer)) or answer.value)
+
+
+def keep_until_released(owner: Any, thing: object) -> None:
+    _kept_by_owner.setdefault((type(owner), int(owner)), []).append(thing)
+
+
+def release(owner: Any) -> None:
+    for thing in _kept_by_owner.pop((type(owner), int(owner)), ()):
+        if isinstance(thing, Registration):
+            thing.release()
+
+
+def keep_callbacks(holder: Any) -> None:
+    """CUDA copies a struct's function pointer, and may call it long after the struct is gone."""
+    while getattr(holder, "_b_base_", None) is not None:
+        holder = holder._b_base_
+    pending = [getattr(holder, "_objects", None)]
+    while pending:
+        kept = pending.pop()
+        if isinstance(kept, (dict, list, tuple)):
+            pending += kept.values() if isinstance(kept, dict) else kept
+        elif isinstance(kept, memoryview):  # of a copy
+            pending.append(getattr(kept.obj, "referents", None))
+        elif callable(kept) or type(kept).__name__ in ("CThunkObject", "CallbackPtr"):
+            _kept_for_good[id(kept)] = kept

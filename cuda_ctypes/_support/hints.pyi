@@ -1,0 +1,62 @@
+"""The vocabulary of generated type stubs. It does not exist at run time."""
+
+import ctypes
+import os
+from _ctypes import CFuncPtr, _CArgObject
+from collections.abc import Callable, Sequence
+from typing import Any as Any
+from typing import Generic, Protocol, TypeVar
+
+from typing_extensions import Buffer, ParamSpec, Self, TypeAlias
+
+from .declarations import Declarations as Declarations
+from .enums import OpenEnum as OpenEnum
+from .library import Library as Library
+from .pointers import Handle as Handle
+from .pointers import Opaque as Opaque
+from .status import Statuses as Statuses
+
+_Parameters = ParamSpec("_Parameters")
+_Result_co = TypeVar("_Result_co", covariant=True)
+_Read = TypeVar("_Read")
+_Written = TypeVar("_Written")
+_Target = TypeVar("_Target", bound=ctypes._CData)
+
+Text: TypeAlias = bytes  # a field called `bytes` would hide the built-in name
+Binary: TypeAlias = ctypes.Array[ctypes.c_ubyte]
+Items: TypeAlias = Sequence[Any]
+Callback: TypeAlias = CFuncPtr
+PointerTo: TypeAlias = (
+    ctypes._Pointer[_Target] | ctypes.Array[_Target] | _Target | _CArgObject | None
+)
+AnyPointer: TypeAlias = ctypes._CData | _CArgObject | int | bytes | None
+
+# What checked calls take.
+Address: TypeAlias = int | ctypes.c_void_p | ctypes._Pointer[Any] | None
+Memory: TypeAlias = Buffer | _CArgObject | Address
+String: TypeAlias = str | bytes | os.PathLike[str] | None
+AnyCallback: TypeAlias = Callable[..., object] | int | None
+Many: TypeAlias = Sequence[_Read] | ctypes.Array[Any]
+
+class _Ordered:
+    def __lt__(self, other: Self) -> bool: ...
+    def __le__(self, other: Self) -> bool: ...
+    def __gt__(self, other: Self) -> bool: ...
+    def __ge__(self, other: Self) -> bool: ...
+
+class Struct(_Ordered, ctypes.Structure): ...
+class Union(_Ordered, ctypes.Union): ...
+
+class Field(Generic[_Read, _Written]):
+    def __get__(self, instance: object, owner: type | None = None) -> _Read: ...
+    def __set__(self, instance: object, value: _Written) -> None: ...
+
+class RawFunction(Protocol[_Parameters, _Result_co]):
+    __name__: str
+    argtypes: Sequence[Any]
+    restype: Any
+    def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result_co: ...
+
+def raw_function(
+    function: Callable[_Parameters, _Result_co],
+) -> RawFunction[_Parameters, _Result_co]: ...

@@ -1,0 +1,192 @@
+"""Structs and unions as values."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+import sys
+
+from .pointers import ctype_of
+from .storage import Aligning, Bytes, allocate, read_plain, write_plain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, ClassVar, TypeVar
+
+    AnyRecord = TypeVar("AnyRecord", bound="Record")
+
+
+def _comparison(compare: Any) -> Any:
+    def method(self: Record, other: Record) -> Any:
+        same = getattr(other, "_members_", None) is self._members_
+        return compare(self._key_(), other._key_()) if same else NotImplemented
+
+    return method
+
+
+def _snapshot(kept: Any) -> object:
+    return [_snapshot(item) for item in kept.values()] if isinstance(kept, dict) else kept
+
+
+def _show(value: Any, enum: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(_show(item, enum) for item in value)}]"
+    return next((name for name, number in enum.items() if number == value), None) or repr(value)
+
+
+class Record:
+    """What structs and unions share. Its own names cannot clash with a field's."""
+
+    __slots__ = ()
+    _align_ = 1
+    _members_: ClassVar[dict[str, tuple[Any, ...]]]  # name -> (declared type, width of a bit-field)
+    _settable_: ClassVar[dict[str, Any]]  # name -> ctypes type, through anonymous members too
+
+    def __init__(self, /, *values: Any, **named: Any) -> None:
+        given = dict(zip(self._members_, values))
+        if len(given) < len(values):
+            raise TypeError(f"{type(self).__name__} has only {len(given)} fields")
+        for name in named:
+            if name in given or name not in self._settable_:
+                problem = "got two values for" if name in given else "has no field"
+                raise TypeError(f"{type(self).__name__} {problem} {name!r}")
+        for name, value in {**given, **named}.items():
+            setattr(self, name, tuple(value) if isinstance(value, list) else value)
+
+    @classmethod
+    def from_buffer_copy(cls: Any, source: Any, offset: int = 0) -> Any:
+        record, size = cls(), ctypes.sizeof(cls)
+        ctypes.memmove(
+            ctypes.byref(record), (ctypes.c_char * size).from_buffer_copy(source, offset), size
+        )
+        return record
+
+    def _values_(self: Any) -> dict[str, Any]:
+        kind, start = type(self), ctypes.addressof(self)
+        return {
+            name: getattr(self, name)
+            if width
+            else read_plain(ctype_of(declared), start + getattr(kind, name).offset)
+            for name, (declared, *width) in self._members_.items()
+        }
+
+    def _key_(self: Any) -> Any:
+        return bytes(self) if isinstance(self, ctypes.Union) else tuple(self._values_().values())
+
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+
+    def __hash__(self) -> int:
+        return hash(self._key_())
+
+    def _shown_(self) -> str:
+        return ", ".join(
+            f"{name}={_show(value, getattr(self._members_[name][0], 'members', {}))}"
+            if name in self._settable_
+            else value._shown_()
+            for name, value in self._values_().items()
+        )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._shown_()})"
+
+    def __copy__(self: AnyRecord) -> AnyRecord:
+        original: Any = self
+        owner = original
+        while getattr(owner, "_b_base_", None) is not None:
+            owner = owner._b_base_
+        # The copy's pointers need what the original's point to, whatever becomes of the original.
+        copy: Any = allocate(type(self), _snapshot(owner._objects))
+        ctypes.memmove(ctypes.byref(copy), ctypes.byref(original), ctypes.sizeof(original))
+        return copy  # type: ignore[no-any-return]
+
+    def __deepcopy__(self: AnyRecord, memo: object) -> AnyRecord:
+        return self.__copy__()
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return type(self), (), bytes(self) if isinstance(self, ctypes.Union) else self._values_()
+
+    def __setstate__(self: Any, state: Any) -> None:
+        kind, start = type(self), ctypes.addressof(self)
+        if isinstance(state, bytes):
+            return write_plain(kind, start, state)
+        for name in state.keys() & self._members_:  # a reserved field may since have gone
+            declared, *width = self._members_[name]
+            if width:
+                setattr(self, name, state[name])
+            else:
+                write_plain(ctype_of(declared), start + getattr(kind, name).offset, state[name])
+        return None
+
+
+def _set_field(self: Any, name: str, value: Any) -> None:
+    """`__setattr__` where ctypes' own falls short: on PyPy, and for binary fields."""
+    kind = self._settable_.get(name)
+    if kind is None and not name.startswith("_"):
+        raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+    if kind and issubclass(kind, Bytes) and isinstance(value, (bytes, bytearray, memoryview)):
+        if len(bytes(value)) > ctypes.sizeof(kind):
+            raise ValueError(f"{name} holds {ctypes.sizeof(kind)} bytes, not {len(bytes(value))}")
+        value = tuple(bytes(value))
+    object.__setattr__(self, name, value)
+
+
+class _StructType(Aligning, type(ctypes.Structure)):  # type: ignore[misc]
+    pass
+
+
+class _UnionType(Aligning, type(ctypes.Union)):  # type: ignore[misc]
+    pass
+
+
+class Struct(Record, ctypes.Structure, metaclass=_StructType):
+    __slots__ = ()
+
+
+class Union(Record, ctypes.Union, metaclass=_UnionType):
+    __slots__ = ()
+
+
+def record_type(
+    name: str,
+    module: str,
+    is_union: bool,
+    align: int = 1,
+    pack: int = 0,
+    floats: bool = False,
+    binary: bool = False,
+) -> Any:
+    """A struct or union without its fields, so that they can point to it."""
+    base: Any = Union if is_union else Struct
+    members: dict[str, Any] = {"__slots__": (), "__module__": module, "_align_": align}
+    if pack:
+        members.update(_pack_=pack, _layout_="ms")
+    if floats:
+        members["__hash__"] = None
+    if binary or sys.implementation.name != "cpython":
+        members["__setattr__"] = _set_field
+    return type(base)(name, (base,), members)
+
+
+def set_fields(record: Any, declared: list[tuple[Any, ...]]) -> None:
+    """A field named "" is an anonymous member, and one named None is padding."""
+    fields: list[tuple[Any, ...]] = []
+    anonymous = []
+    record._members_, record._settable_ = {}, {}
+    for index, (name, kind, *width) in enumerate(declared):
+        label = name or f"_unnamed{index}"
+        fields.append((label, ctype_of(kind), *width))
+        if name is not None:
+            record._members_[label] = (kind, *width)
+            record._settable_.update({name: ctype_of(kind)} if name else kind._settable_)
+        if name == "":
+            anonymous.append(label)
+    # Before Python 3.13 only an empty array can tell ctypes of an alignment, and only up to 16.
+    natural = max((ctypes.alignment(field[1]) for field in fields), default=1)
+    for filler in (ctypes.c_longdouble, ctypes.c_int64, ctypes.c_int32, ctypes.c_int16):
+        if natural < ctypes.alignment(filler) <= record._align_:
+            fields.append(("_alignment", filler * 0))
+            break
+    record._anonymous_ = anonymous
+    record._fields_ = fields

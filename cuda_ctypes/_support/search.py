@@ -1,0 +1,77 @@
+"""Where libraries are installed."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+
+WINDOWS = sys.platform == "win32"
+SYSTEM_PATH = ""  # stands among the folders for the system loader's own search
+_WSL = "/usr/lib/wsl/lib"
+
+
+def listing(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder), reverse=True)
+    except OSError:
+        return []
+
+
+def _library_folders(root: str) -> list[str]:
+    if WINDOWS:
+        inside = ["bin", "bin/x64", "bin/x86_64", "Library/bin", "Library/bin/x64"]
+    else:
+        inside = ["lib64", "lib", *(f"targets/{t}/lib" for t in listing(f"{root}/targets"))]
+    return [os.path.normpath(f"{root}/{folder}") for folder in inside]
+
+
+def toolkit_folders() -> list[str]:
+    """NVIDIA's wheels, conda, the toolkit that the environment names, then the system's."""
+    wheels = [os.path.abspath(os.path.join(entry, "nvidia")) for entry in sys.path]
+    roots = [f"{folder}/{wheel}" for folder in wheels for wheel in listing(folder)]
+    roots += [sys.prefix] if os.path.isdir(f"{sys.prefix}/conda-meta") else []
+    roots += filter(None, map(os.environ.get, ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"]))
+    folders = [folder for root in roots for folder in _library_folders(root)]
+    if WINDOWS:  # Python's loader leaves PATH out
+        return [*folders, SYSTEM_PATH, *filter(os.path.isabs, os.get_exec_path())]
+    usual = [f"/usr/local/{name}" for name in listing("/usr/local") if name.startswith("cuda")]
+    others = [folder for root in [*usual, "/opt/cuda"] for folder in _library_folders(root)]
+    return [*folders, SYSTEM_PATH, *others, _WSL]
+
+
+def driver_folders() -> list[str]:
+    if WINDOWS:
+        return [SYSTEM_PATH]
+    # Under WSL a distribution's own libcuda is on the system path, and cannot reach the GPU.
+    return [_WSL, SYSTEM_PATH, "/run/opengl-driver/lib", "/usr/local/nvidia/lib64"]
+
+
+def already_loaded(names: list[str]) -> list[str]:
+    """The copies in this process, those that a wheel renamed to `libx-1a2b3c4d.so` too."""
+    if sys.platform == "win32":
+        return [name for name in names if ctypes.WinDLL("kernel32").GetModuleHandleW(name)]
+    try:
+        with open("/proc/self/maps", "rb") as maps:
+            lines = os.fsdecode(maps.read()).splitlines()
+    except OSError:
+        return []
+    stems = tuple(name.partition(".so")[0] for name in names)
+    found = []
+    for path in dict.fromkeys(line[line.find("/") :] for line in lines if ".so" in line):
+        stem = os.path.basename(path).partition(".so")[0]
+        if stem in stems or (stem[:-9] in stems and not stem[-8:].strip("0123456789abcdef")):
+            found.append(path)
+    return found
+
+
+def files_in(folders: list[str], names: list[str]) -> list[str]:
+    paths = [(folder, os.path.join(folder, name)) for folder in folders for name in names]
+    return [path for folder, path in paths if folder == SYSTEM_PATH or os.path.isfile(path)]
+
+
+def major_in_name(path: str) -> int | None:
+    """12 for `libcudart.so.12.9.79`, `cudart64_12.dll` or `nvrtc64_120_0.dll`."""
+    name = os.path.basename(os.path.realpath(path) if os.path.dirname(path) else path)
+    digits = name.partition("64_" if WINDOWS else ".so.")[2][:2]
+    return int(digits) if len(digits) == 2 and digits.isdigit() else None

@@ -1,0 +1,134 @@
+"""Checked calls: numbers, handles, structs and text on their way into C and back.
+
+`label` names the function and the parameter. The common cases are inlined in the generated
+code, which comes here for the rest.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from _operator import index
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# A function without argtypes cuts a Python int to 32 bits. This carries all 64.
+wide = ctypes.c_void_p.from_param
+
+
+def wrong_type(value: object, wanted: str, label: str) -> TypeError:
+    return TypeError(f"{label} must be {wanted}, not {type(value).__name__}")
+
+
+def _in_range(value: Any, lowest: int, highest: int, label: str) -> int:
+    try:
+        number = index(value)
+    except TypeError:
+        raise wrong_type(value, "an integer", label) from None
+    if not lowest <= number <= highest:
+        raise OverflowError(f"{label} must be from {lowest} to {highest}, not {number}")
+    return int(number)
+
+
+def to_integer(value: Any, ctype: Any, label: str) -> int:
+    span = 2 if ctype is ctypes.c_bool else 1 << 8 * ctypes.sizeof(ctype)
+    lowest = -span // 2 if ctype._type_ in "bhilq" else 0
+    return _in_range(
+        value.value if type(value) is ctype else value, lowest, lowest + span - 1, label
+    )
+
+
+def to_enum(value: Any, label: str) -> int:
+    """Compilers disagree on whether an enum is signed, so both ranges fit."""
+    return _in_range(value, -(2**31), 2**32 - 1, label)
+
+
+def to_real(value: Any, ctype: Any, label: str) -> Any:
+    if isinstance(value, ctype):
+        return value
+    if not hasattr(value, "__float__"):
+        raise wrong_type(value, "a number", label)
+    real = ctype(float(value))
+    if abs(real.value) == float("inf") != abs(float(value)):
+        raise OverflowError(f"{label} cannot hold {value}")
+    return real
+
+
+def to_handle(value: Any, handle: Any, label: str) -> Any:
+    if isinstance(value, handle):
+        return value
+    if value is None or type(value) is ctypes.c_void_p:
+        return handle(to_address(value, label))
+    if not hasattr(value, "__index__"):
+        raise wrong_type(value, f"a {handle.__name__}, an address or None", label)
+    return handle(to_integer(value, ctypes.c_size_t, label))
+
+
+def to_address(value: Any, label: str) -> int:
+    if value is None or isinstance(value, (ctypes.c_void_p, ctypes._Pointer, ctypes._CFuncPtr)):  # type: ignore[attr-defined]
+        return ctypes.cast(value, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
+    if not hasattr(value, "__index__") or getattr(value, "ndim", None):
+        raise wrong_type(value, "an address (host memory will not do)", label)
+    return to_integer(value, ctypes.c_size_t, label)
+
+
+def to_record(value: Any, record: Any, label: str) -> Any:
+    if not isinstance(value, record):
+        raise wrong_type(value, f"a {record.__name__} of {record.__module__}", label)
+    return value
+
+
+def to_reference(value: Any, record: Any, label: str) -> Any:
+    if value is None or isinstance(value, ctypes.POINTER(record)):
+        return value
+    return ctypes.byref(to_record(value, record, label))
+
+
+def to_text(value: Any, label: str) -> bytes | None:
+    if value is None:
+        return None
+    if not isinstance(value, (str, bytes, os.PathLike)):
+        raise wrong_type(value, "a str, bytes or a path", label)
+    text = os.fsencode(value)
+    if b"\0" in text:
+        raise ValueError(f"{label} holds a NUL, at which C would end it")
+    return text
+
+
+def to_value(value: Any, kind: Any, label: str) -> Any:
+    """What can be stored in a `kind`, which is a ctypes type or an enum."""
+    if hasattr(kind, "ctype"):
+        return to_enum(value, label)
+    if kind is ctypes.c_char_p:
+        return to_text(value, label)
+    if kind is ctypes.c_void_p:
+        return to_address(value, label)
+    if issubclass(kind, ctypes.c_void_p):
+        return to_handle(value, kind, label)
+    if kind in (ctypes.c_float, ctypes.c_double):
+        return to_real(value, kind, label)
+    if issubclass(kind, ctypes._SimpleCData):
+        return to_integer(value, kind, label)
+    return to_record(value, kind, label)
+
+
+def as_in_c(value: Any, argtype: Any, label: str) -> Any:
+    try:
+        return argtype.from_param(value)
+    except TypeError as error:
+        raise TypeError(f"{label} is as in C: {error}") from None
+
+
+def from_text(text: bytes | None) -> str | None:
+    return None if text is None else text.decode(errors="replace")
+
+
+def from_value(value: Any, kind: Any) -> Any:
+    """What Python gets for `value`, as read from a `kind`."""
+    if hasattr(kind, "ctype"):
+        return kind(value)
+    if kind is ctypes.c_char_p:
+        return from_text(value)
+    return value or 0 if kind is ctypes.c_void_p else value

@@ -1,0 +1,17 @@
+"""Checked NVRTC calls for the major version that is installed, or else for CUDA 13."""
+
+from .._pins import MAJORS, become
+from ..cu13.nvrtc import _nvrtc
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..cu13.checked.nvrtc import *  # noqa: F403
+
+_major = _nvrtc.installed_major(MAJORS)
+if _major == 11:
+    from ..cu11.checked import nvrtc as _pinned
+elif _major == 12:
+    from ..cu12.checked import nvrtc as _pinned  # type: ignore[no-redef]
+else:
+    from ..cu13.checked import nvrtc as _pinned  # type: ignore[no-redef]
+become(__name__, _pinned)

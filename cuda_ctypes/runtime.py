@@ -1,0 +1,17 @@
+"""Raw runtime bindings for the major version that is installed, or else for CUDA 13."""
+
+from ._pins import MAJORS, become
+from .cu13.runtime import _runtime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .cu13.runtime import *  # noqa: F403
+
+_major = _runtime.installed_major(MAJORS)
+if _major == 11:
+    from .cu11 import runtime as _pinned
+elif _major == 12:
+    from .cu12 import runtime as _pinned  # type: ignore[no-redef]
+else:
+    from .cu13 import runtime as _pinned  # type: ignore[no-redef]
+become(__name__, _pinned)

@@ -1,0 +1,98 @@
+"""What is particular to each API. The stages read these and know no API by name."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from .roles import tables
+from .roles.kinds import RoleTable
+
+
+@dataclass(frozen=True)
+class Api:
+    name: str  # of its module
+    header: str
+    title: str
+    files: tuple[str, ...]  # `{}` is the major version, where the ABI changes with it
+    install: str  # ends the sentence "Install ..."
+    wheel: str = ""  # the project on PyPI that has the header, less any `-cu12`
+    prefix: str = ""  # of every name, in lower case, where they share one
+    version_macro: str = ""
+    version_function: str = ""
+    name_function: str = ""
+    text_function: str = ""
+    history_header: str = ""  # tells which release added each symbol
+    companion: str = ""  # in the names of libraries that it opens by itself
+    is_driver: bool = False
+    has_cuda_statuses: bool = False
+    roles: RoleTable = field(default_factory=dict, compare=False)
+
+    @property
+    def variable(self) -> str:
+        return f"CUDA_CTYPES_{self.name.upper()}"
+
+    @property
+    def changes_with_major(self) -> bool:
+        return any("{}" in name for name in self.files)
+
+
+_TOOLKIT_OR_WHEEL = "a CUDA {} toolkit, or NVIDIA's wheel %s (before CUDA 13, add -cu11 or -cu12)"
+
+DRIVER = Api(
+    name="driver",
+    header="cuda.h",
+    title="the CUDA driver",
+    files=("libcuda.so.1", "libcuda.so", "nvcuda.dll"),
+    install="NVIDIA's GPU driver (a container also needs `--gpus all`)",
+    wheel="nvidia-cuda-runtime",
+    version_macro="CUDA_VERSION",
+    version_function="cuDriverGetVersion",
+    name_function="cuGetErrorName",
+    text_function="cuGetErrorString",
+    history_header="cudaTypedefs.h",
+    is_driver=True,
+    has_cuda_statuses=True,
+    roles=tables.DRIVER,
+)
+RUNTIME = Api(
+    name="runtime",
+    header="cuda_runtime_api.h",
+    title="the CUDA runtime",
+    files=("libcudart.so.{}", "libcudart.so.{}.0", "cudart64_{}.dll", "cudart64_{}0.dll"),
+    install=_TOOLKIT_OR_WHEEL % "nvidia-cuda-runtime",
+    wheel="nvidia-cuda-runtime",
+    version_macro="CUDART_VERSION",
+    version_function="cudaRuntimeGetVersion",
+    name_function="cudaGetErrorName",
+    text_function="cudaGetErrorString",
+    has_cuda_statuses=True,
+    roles=tables.RUNTIME,
+)
+NVRTC = Api(
+    name="nvrtc",
+    header="nvrtc.h",
+    title="NVRTC",
+    files=("libnvrtc.so.{}", "libnvrtc.so.{}.2", "nvrtc64_{}0_0.dll", "nvrtc64_{}2_0.dll"),
+    install=_TOOLKIT_OR_WHEEL % "nvidia-cuda-nvrtc",
+    wheel="nvidia-cuda-nvrtc",
+    prefix="nvrtc",
+    version_function="nvrtcVersion",
+    name_function="nvrtcGetErrorString",
+    companion="nvrtc-builtins",
+    roles=tables.NVRTC,
+)
+APIS = (DRIVER, RUNTIME, NVRTC)
+
+# When another header includes one of these, what it declares belongs to another library.
+HEADERS_OF_OTHER_LIBRARIES = (*(api.header for api in APIS), "cuda_runtime.h")
+
+
+def api_of_header(header: str, libraries: list[str]) -> Api:
+    path = PurePath(header)
+    return Api(
+        name=re.sub(r"\W", "_", path.stem.lower(), flags=re.ASCII),
+        header=header,
+        title=f"the library of {path.name}",
+        files=tuple(libraries),
+        install="the package that has it",
+    )

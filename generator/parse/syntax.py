@@ -1,0 +1,72 @@
+"""Small helpers around pycparser."""
+
+import copy
+import re
+from collections.abc import Container, Iterator
+from typing import Any
+
+from pycparser import CParser, c_ast, c_generator
+from pycparser.c_parser import ParseError
+
+from ..errors import BindgenError, Inexpressible
+from ..model import Position
+
+
+def parse_unit(text: str, name: str) -> Any:
+    try:
+        return CParser(dialect="c23").parse(text, name)
+    except ParseError as error:
+        where, _, problem = str(error).partition(": ")
+        # Columns count in the rewritten text, and would mislead.
+        where = re.sub(r"(:\d+):\d+$", r"\1", where)
+        raise BindgenError(f"{where}: syntax error ({problem}). The header must be C") from None
+    except RecursionError:
+        raise BindgenError(f"{name}: declarations are nested too deeply") from None
+
+
+def parse_fragment(text: str, type_names: Container[str]) -> Any:
+    """An expression, or else a type name (a Typename)."""
+    known = [word for word in dict.fromkeys(re.findall(r"\w+", text)) if word in type_names]
+    preamble = "".join(f"typedef int {word};" for word in known)
+    last: Any
+    try:
+        *_, last = CParser(dialect="c23").parse(f"{preamble} int _ = sizeof({text});").ext
+    except (ParseError, RecursionError):
+        last = None
+    if getattr(last, "name", None) != "_" or getattr(last.init, "op", None) != "sizeof":
+        raise Inexpressible("it is neither a constant nor a type")
+    return last.init.expr
+
+
+def position(node: Any) -> Position:
+    return Position(node.coord.file, node.coord.line)
+
+
+def walk(node: Any) -> Iterator[Any]:
+    yield node
+    if not isinstance(node, c_ast.FuncDef):
+        for _, child in node.children():
+            yield from walk(child)
+
+
+def own_attributes(node: Any) -> list[tuple[str, str]]:
+    """Each attribute's name, with the text of its arguments."""
+    specifiers = getattr(node, "attributes", None) or []
+    return [(found.name, found.arguments or "") for each in specifiers for found in each.attributes]
+
+
+def declarator_attributes(node: Any) -> list[tuple[str, str]]:
+    """The attributes of a declaration, wherever in its declarator they stand."""
+    found = []
+    while node is not None and not isinstance(node, c_ast.Struct | c_ast.Union | c_ast.Enum):
+        found += own_attributes(node)
+        node = getattr(node, "type", None)
+    return found
+
+
+def prototype(declaration: Any) -> str:
+    bare = copy.copy(declaration)
+    bare.storage, bare.funcspec = [], []
+    text = c_generator.CGenerator().visit(bare)
+    text = " ".join(re.sub(r"\[\[.*?\]\]", "", text).split())
+    return re.sub(r" (?=[,)])|(?<=[(*]) ", "", text)

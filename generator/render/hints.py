@@ -1,0 +1,114 @@
+"""How a C type is written in a type stub. `_t` is the support package's `hints`."""
+
+import keyword
+from collections.abc import Mapping
+
+from ..model import (
+    CHAR,
+    VOID,
+    Array,
+    Enum,
+    Field,
+    Header,
+    Named,
+    Opaque,
+    Pointer,
+    Primitive,
+    Signature,
+    Type,
+)
+from ..primitives import PRIMITIVES
+from .raw import handle_name
+from .spelling import is_binary
+
+
+def python_name(name: str) -> str:
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+class Hints:
+    def __init__(self, header: Header, handles: Mapping[str, str]) -> None:
+        self._header, self._handles = header, handles
+
+    def _name(self, type: Type) -> str:
+        """The class that a typedef ends at, so that a stub needs no chain of aliases."""
+        resolved = self._header.resolve(type)
+        assert isinstance(resolved, Named)
+        return python_name(resolved.name)
+
+    def ctype(self, type: Type) -> str:
+        """The ctypes class."""
+        declared = self._header.declaration_of(type)
+        if tag := self._header.handle_tag(type):
+            return handle_name(tag, self._handles)
+        match self._header.resolve(declared.type if isinstance(declared, Enum) else type):
+            case Primitive(name):
+                return "None" if name == "void" else f"_c.{PRIMITIVES[name].ctype}"
+            case Array(element):
+                return f"_c.Array[{self.ctype(element)}]"
+            case Signature():
+                return "_t.Callback"
+            case Pointer(target, const):
+                resolved = self._header.resolve(target)
+                if resolved == VOID or (resolved == CHAR and const):
+                    return "_c.c_void_p" if resolved == VOID else "_c.c_char_p"
+                inner = self.ctype(target)
+                return inner if isinstance(resolved, Signature) else f"_c._Pointer[{inner}]"
+        return self._name(type)
+
+    def read(self, type: Type) -> str:
+        """What ctypes gives for a result or a field."""
+        ctype = self.ctype(type)
+        if not ctype.startswith("_c.c_"):
+            return ctype
+        return {
+            "_c.c_void_p": "int | None",
+            "_c.c_char_p": "_t.Text | None",
+            "_c.c_char": "_t.Text",
+            "_c.c_bool": "bool",
+            "_c.c_float": "float",
+            "_c.c_double": "float",
+        }.get(ctype, "int")
+
+    def argument(self, type: Type) -> str:
+        """What ctypes takes for a parameter."""
+        ctype, resolved = self.ctype(type), self._header.resolve(type)
+        if self._header.handle_tag(type):
+            return f"{ctype} | int | None"
+        if ctype == "_c.c_void_p":
+            return "_t.AnyPointer"
+        if ctype == "_c.c_char_p":
+            return "_t.Text | _c.c_char_p | _t.PointerTo[_c.c_char]"
+        if ctype == "_t.Callback":
+            return "_t.Callback | None"
+        if isinstance(resolved, Pointer):
+            return f"_t.PointerTo[{self.ctype(resolved.target)}]"
+        return f"{self.read(type)} | {ctype}" if ctype.startswith("_c.c_") else ctype
+
+    def field(self, member: Field) -> tuple[str, str]:
+        """What reading a field gives, and what it can be set to."""
+        ctype, resolved = self.ctype(member.type), self._header.resolve(member.type)
+        read = self.read(member.type)
+        if is_binary(member, self._header):
+            return "_t.Binary", "_t.Binary | _t.Text"
+        if ctype == "_c.Array[_c.c_char]":
+            return "_t.Text", "_t.Text"
+        if isinstance(resolved, Array):
+            return read, f"{read} | _t.Items"
+        if self._header.handle_tag(member.type):
+            return read, f"{read} | int | None"
+        if isinstance(resolved, Pointer) and ctype.startswith("_c._Pointer"):
+            return read, f"{read} | _c.Array[{self.ctype(resolved.target)}] | None"
+        return read, f"{read} | {ctype}" if ctype == "_c.c_void_p" else read
+
+    def alias(self, type: Type) -> str:
+        """What a typedef of this type is."""
+        declared = self._header.declaration_of(type)
+        return self._name(type) if isinstance(declared, Enum | Opaque) else self.ctype(type)
+
+    def value(self, type: Type) -> str:
+        """What a checked call returns for this type."""
+        if isinstance(self._header.declaration_of(type), Enum):
+            return self._name(type)
+        read = self.read(type)
+        return {"int | None": "int", "_t.Text | None": "str | None"}.get(read, read)

@@ -1,0 +1,85 @@
+"""The declarations of a raw module's type stub."""
+
+import keyword
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from ..model import Alias, Constant, Declaration, Enum, Function, Header, Opaque, Record, Typedef
+from .hints import Hints, python_name
+from .raw import handle_name
+
+
+@dataclass(frozen=True)
+class Stub:
+    kind: str  # which of the template's forms
+    name: str
+    hint: str = ""
+    items: tuple[str, ...] = ()
+    parameters: tuple[str, ...] = ()
+    doc: str = ""
+
+
+def raw_stubs(header: Header, handles: Mapping[str, str], homes: Mapping[str, str]) -> list[Stub]:
+    """`homes` tells which sibling module has the class of a handle that two APIs share."""
+    hints = Hints(header, handles)
+    classes = {handles[tag] for tag in handles.keys() & header.declarations.keys()}
+    stubs = (
+        stub
+        for found in header.declarations.values()
+        if found.name not in classes
+        for stub in _stubs(found, header, hints, handles, homes)
+    )
+    usable = (stub for stub in stubs if not keyword.iskeyword(stub.name))
+    # Unlike an annotation, an alias may not look ahead, as a typedef does.
+    return sorted(usable, key=lambda stub: stub.kind == "alias")
+
+
+def _stubs(
+    found: Declaration,
+    header: Header,
+    hints: Hints,
+    handles: Mapping[str, str],
+    homes: Mapping[str, str],
+) -> Iterator[Stub]:
+    match found:
+        case Constant(name, value, handle):
+            yield Stub("value", name, hints.ctype(handle) if handle else type(value).__name__)
+        case Alias(name, target):
+            enum = header.enumerators().get(target)
+            yield Stub("value", name, enum.name) if enum else Stub("alias", name, target)
+        case Typedef(name, aliased):
+            yield Stub("alias", name, hints.alias(aliased))
+        case Opaque(name):
+            handle_class = handle_name(name, handles)
+            yield Stub("class", name, "_t.Opaque")
+            if name in homes:
+                yield Stub("import", handle_class, homes[name])
+            else:
+                yield Stub("class", handle_class, "_t.Handle")
+        case Enum(name, _, members):
+            usable = [(member, value) for member, value in members if not keyword.iskeyword(member)]
+            items = tuple(f"{member} = {value}" for member, value in usable)
+            yield Stub("class", name, "_t.OpenEnum", items)
+            yield from (Stub("value", member, name) for member, _ in usable)
+        case Record():
+            yield _record(found, header, hints)
+        case Function(name, signature):
+            parameters = [
+                f"{python_name(each.name)}: {hints.argument(each.type)}"
+                for each in signature.parameters
+            ]
+            parameters += ["/"] * bool(parameters) + ["*more: object"] * signature.variadic
+            result = hints.read(signature.result)
+            yield Stub("function", name, result, (), tuple(parameters), found.prototype)
+
+
+def _record(record: Record, header: Header, hints: Hints) -> Stub:
+    items, parameters = [], ["_self", "/"]
+    for member in header.members(record):
+        if not keyword.iskeyword(member.name):
+            read, written = hints.field(member)
+            hint = read if read == written else f"_t.Field[{read}, {written}]"
+            items.append(f"{member.name}: {hint}")
+            parameters.append(f"{member.name}: {written} = ...")
+    base = "_t.Union" if record.is_union else "_t.Struct"
+    return Stub("class", record.name, base, tuple(items), tuple(parameters))
