@@ -72,8 +72,9 @@ def names_in(operands: Iterable[Operand]) -> Iterator[str]:
 
 @dataclass
 class References:
-    """What one function declares and names. Nodes are keyed by `id`, in order of first use."""
+    """What one function declares and names. Variables are keyed by `id`: their names can repeat."""
 
+    function: Function
     declared: list[Variable] = field(default_factory=list)
     variables: dict[int, Variable] = field(default_factory=dict)
     callees: dict[str, Function] = field(default_factory=dict)
@@ -84,7 +85,7 @@ def references(function: Function, outer: Scope) -> References:
     scope = Scope(outer)
     for parameter in function.return_params + function.parameters:
         scope.declare(parameter.name, parameter)
-    found = References()
+    found = References(function)
     _read_block(function.body or [], Scope(scope), found)
     return found
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ._layout import extent, place
@@ -44,7 +44,7 @@ class _Summaries(Mapping[str, KernelSummary]):
         self._kernels = module.kernels
         self._scope = module_scope(module)
         variables = module.variables
-        self._rank = {id(variable): rank for rank, variable in enumerate(variables)}
+        self._rank = {id(node): rank for rank, node in enumerate([*variables, *module.functions])}
         self._dynamic_alignment = max(
             (max(v.alignment, _DYNAMIC_SHARED_ALIGNMENT) for v in variables if _is_dynamic(v)),
             default=1,
@@ -66,8 +66,8 @@ class _Summaries(Mapping[str, KernelSummary]):
         reached = self._reached_from(kernel)
         used = self._used_variables(reached.values())
         outer = sorted((v for v in used.values() if id(v) in self._rank), key=self._rank_of)
-        inner = [found.declared for found in reached.values()]
-        shared = _bytes_in(Kind.SHARED, _in_ptxas_order(outer, inner, used))
+        frames = [outer, *(found.declared for found in reached.values())]
+        shared = _bytes_in(Kind.SHARED, self._in_ptxas_order(outer, reached.values(), used))
         return KernelSummary(
             name=name,
             signature=kernel.signature,
@@ -76,14 +76,25 @@ class _Summaries(Mapping[str, KernelSummary]):
             opcodes=opcode_counts(kernel),
             shared_bytes=shared + -shared % self._dynamic_alignment,
             uses_dynamic_shared=any(map(_is_dynamic, outer)),
-            local_bytes=sum(_bytes_in(Kind.LOCAL, frame) for frame in [outer, *inner]),
+            local_bytes=sum(_bytes_in(Kind.LOCAL, frame) for frame in frames),
             calls=list(reached)[1:],
             calls_indirectly=any(found.calls_indirectly for found in reached.values()),
             variables=[variable.name for variable in outer],
         )
 
-    def _rank_of(self, variable: Variable) -> int:
-        return self._rank[id(variable)]
+    def _rank_of(self, node: Variable | Function) -> int:
+        return self._rank.get(id(node), 0)
+
+    def _in_ptxas_order(
+        self, outer: list[Variable], reached: Iterable[References], used: Container[int]
+    ) -> list[Variable]:
+        """The order decides the padding: what has linkage comes first, and what is unused last."""
+        owned: list[tuple[Variable | Function, Variable]] = [(node, node) for node in outer]
+        owned += [(found.function, node) for found in reached for node in found.declared]
+        in_use = [(owner, variable) for owner, variable in owned if id(variable) in used]
+        in_use.sort(key=lambda pair: (not pair[0].link_directive, self._rank_of(pair[0])))
+        unused = [variable for _, variable in owned if id(variable) not in used]
+        return [variable for _, variable in in_use] + unused
 
     def _reached_from(self, kernel: Function) -> dict[str, References]:
         """The kernel, then each function that it can come to call, nearest first."""
@@ -119,20 +130,6 @@ def _is_dynamic(variable: Variable) -> bool:
     return (
         variable.kind is Kind.SHARED and variable.link_directive == ".extern" and not variable.size
     )
-
-
-def _in_ptxas_order(
-    outer: list[Variable], inner: list[list[Variable]], used: Mapping[int, Variable]
-) -> list[Variable]:
-    """The order decides the padding. `inner` is by function, the kernel first."""
-    in_use = [[variable for variable in frame if id(variable) in used] for frame in inner]
-    return [
-        *(variable for variable in outer if variable.link_directive),
-        *in_use[0],
-        *(variable for variable in outer if not variable.link_directive),
-        *(variable for frame in in_use[1:] for variable in frame),
-        *(variable for frame in inner for variable in frame if id(variable) not in used),
-    ]
 
 
 def _bytes_in(space: Kind, variables: Iterable[Variable]) -> int:

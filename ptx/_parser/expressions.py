@@ -17,6 +17,7 @@ from .._nodes.expressions import (
 from .lexer import FLOAT, INTEGER, Lexer
 
 _LONGEST_INTEGER = 1000  # characters; Python converts longer ones slowly, or refuses to
+_MOST_SHARED_NUMBERS = 2**16
 _WARP_SIZE = 32
 _SINGLE_BITS = ("0f", "0F")
 _DOUBLE_BITS = ("0d", "0D")
@@ -31,6 +32,8 @@ class Numbers(dict[str, Operand]):
     """One node for each spelling of a plain number."""
 
     def __missing__(self, spelling: str) -> Operand:
+        if len(self) > _MOST_SHARED_NUMBERS:  # a table of distinct values would only fill memory
+            self.clear()
         number = self[spelling] = plain_number(spelling.strip())
         return number
 

@@ -79,8 +79,9 @@ def test_static_shared_memory_is_what_ptxas_reports():
     for _ in range(80):
         outer, uses = shared("m", ("", ".visible"))
         dynamic = rng.choice(["", "", ".extern .shared .align 32 .b8 dynamic[];"])
-        text = f"{outer}{dynamic} .func f() {{ {''.join(shared('a'))} ret; }}"
-        text += f".entry k() {{ {''.join(shared('b'))} {uses} {rng.choice(['', 'call f;'])} ret; }}"
+        linkage, call = rng.choices(["", ".visible"], k=2), rng.choice(["", "call f;"])
+        text = f"{outer}{dynamic} {linkage[0]} .func f() {{ {''.join(shared('a'))} ret; }}"
+        text += f"{linkage[1]} .entry k() {{ {''.join(shared('b'))} {uses} {call} ret; }}"
         assembly = ptxas(HEADER + text, "sm_90a", "-v")
         assert assembly.sections, assembly.log
         reported = re.search(r"(\d+) bytes smem", assembly.log)
