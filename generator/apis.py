@@ -23,7 +23,7 @@ class Api:
     text_function: str = ""
     history_header: str = ""  # tells which release added each symbol
     companion: str = ""  # in the names of libraries that it opens by itself
-    is_driver: bool = False
+    loader: str = "ToolkitLibrary"  # its class in the support code
     has_cuda_statuses: bool = False
     roles: RoleTable = field(default_factory=dict, compare=False)
 
@@ -50,7 +50,7 @@ DRIVER = Api(
     name_function="cuGetErrorName",
     text_function="cuGetErrorString",
     history_header="cudaTypedefs.h",
-    is_driver=True,
+    loader="DriverLibrary",
     has_cuda_statuses=True,
     roles=tables.DRIVER,
 )
@@ -82,6 +82,7 @@ NVRTC = Api(
     roles=tables.NVRTC,
 )
 APIS = (DRIVER, RUNTIME, NVRTC)
+PER_THREAD_MACRO = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 
 # When another header includes one of these, what it declares belongs to another library.
 HEADERS_OF_OTHER_LIBRARIES = (*(api.header for api in APIS), "cuda_runtime.h")

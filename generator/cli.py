@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib.util
 import shlex
 import sys
@@ -20,6 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     try:
         _require_extra()
+        gc.set_threshold(100_000)  # a third of the time goes on collecting otherwise
         return int(options.run(options))
     except (BindgenError, OSError) as error:
         print(f"cuda-bindgen: {error}", file=sys.stderr)
@@ -113,8 +115,6 @@ def _add_sources(command: argparse.ArgumentParser) -> None:
 def _require_source(options: argparse.Namespace) -> None:
     if not (options.cuda or options.include or options.header):
         raise BindgenError("say where the headers are: --cuda X.Y or --include DIR")
-    if options.cuda and options.include and not options.header:
-        raise BindgenError("--cuda and --include go together only with --header")
 
 
 def _generate(options: argparse.Namespace) -> int:
@@ -122,6 +122,8 @@ def _generate(options: argparse.Namespace) -> int:
     from .sources import locate
 
     _require_source(options)
+    if options.cuda and options.include and not options.header:
+        raise BindgenError("--cuda and --include go together only with --header")
     if bool(options.header) != bool(options.library):
         raise BindgenError("--header and --library go together")
     apis = apis_to_read(options.only)

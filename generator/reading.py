@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .apis import HEADERS_OF_OTHER_LIBRARIES, Api
+from .apis import HEADERS_OF_OTHER_LIBRARIES, PER_THREAD_MACRO, Api
 from .errors import BindgenError
 from .folders import find_header, release_in, release_of
 from .model import CHAR, Constant, Declaration, Enum, Header, Omission, Pointer, Position
@@ -14,7 +14,6 @@ from .parse import Source, parse_header, preprocess
 from .primitives import LINUX, LINUX_ARM, WINDOWS
 from .selection import reached
 
-PER_THREAD_MACRO = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 _SAID_ARRAY = re.compile(r"[\\@]param(?:\[.*?\])?\s+(\w+)\b.*\b(?:[Aa]rray|[Ll]ist) (?:of|to|in)\b")
 
 

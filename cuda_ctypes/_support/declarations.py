@@ -118,9 +118,9 @@ class Declarations:
             return self._built[name]
 
     def _enumerator(self, name: str) -> Any:
-        for enum in self._enums.values():
-            if name in enum.members:
-                return self.value(enum.name)(enum.members[name])
+        for owner in self._enums.values():
+            if name in owner.members:
+                return self.value(owner.name)(owner.members[name])
         raise AttributeError(f"module {self.namespace['__name__']!r} has no attribute {name!r}")
 
     def value(self, name: str) -> Any:

@@ -11,7 +11,8 @@ from typing_extensions import Buffer, ParamSpec, Self, TypeAlias
 
 from .declarations import Declarations as Declarations
 from .enums import OpenEnum as OpenEnum
-from .library import Library as Library
+from .library import DriverLibrary as DriverLibrary
+from .library import ToolkitLibrary as ToolkitLibrary
 from .pointers import Handle as Handle
 from .pointers import Opaque as Opaque
 from .status import Statuses as Statuses

@@ -13,143 +13,172 @@ from .search import (
     files_in,
     listing,
     major_in_name,
+    stub_folders,
     toolkit_folders,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
+    from typing import Any
+
+    Version = tuple[int, int]
 
 _STUB_STATUS = 34
 _STUB = "only the stub library, which is for linking and runs nothing"
+_ANY_MAJOR = range(20, 9, -1)
 
 
 class Library:
-    """`files` holds `{}` for the major version, where the ABI changes with it."""
+    """A shared library, which is looked for on first use."""
+
+    loaded: ctypes.CDLL | None = None
+    version: Version | None = None
+    path = ""
+    searched = False
 
     def __init__(
         self,
         title: str,
-        *,
         variable: str,
-        files: Sequence[str],
+        files: list[str],
         install: str,
         release: str = "",
-        major: int | None = None,
         version_function: str = "",
-        is_driver: bool = False,
-        companion: str = "",
     ) -> None:
-        self.title, self.variable, self.install, self.major = title, variable, install, major
-        self.release = release  # of the header
+        self.title, self.variable, self.release = title, variable, release
         self._files = [name for name in files if name.endswith(".dll") == WINDOWS] or files
-        self._version_function = version_function
-        self._is_driver = is_driver
-        self._companion = companion
-        self.loaded: ctypes.CDLL | None = None
-        self.path = ""
-        self.version: tuple[int, int] | None = None
-        self.searched = False
+        self._install, self._version_function = install, version_function
 
     def load(self) -> ctypes.CDLL:
-        if self.loaded is None:
+        if ctypes.sizeof(ctypes.c_void_p) != 8:
+            raise LibraryNotFoundError("CUDA needs a 64-bit Python")
+        refused = {}
+        for path in [] if self.loaded else self._candidates():
             try:
-                self.loaded = self._find()
-            finally:
-                self.searched = True
+                library, self.version = self._open(path)
+            except OSError as error:
+                refused[path] = str(error)
+            else:
+                self.path, self.loaded = path, library
+                break
+        self.searched = True
+        if not self.loaded:
+            raise LibraryNotFoundError(self._explain(refused))
         return self.loaded
 
+    def _folders(self) -> list[str]:
+        raise NotImplementedError
+
+    def _open(self, path: str) -> tuple[ctypes.CDLL, Version | None]:
+        raise NotImplementedError
+
+    def _candidates(self, names: Sequence[str] = ()) -> list[str]:
+        named, names = os.environ.get(self.variable), names or self._files
+        return [named] if named else already_loaded(names) + files_in(self._folders(), names)
+
+    def _ask_version(self, library: ctypes.CDLL) -> tuple[int, Version]:
+        """NVRTC fills in two numbers. The others fill in one, as 1000 * major + 10 * minor."""
+        if not hasattr(library, self._version_function):
+            raise OSError(f"not {self.title}: it has no {self._version_function}")
+        first, minor = ctypes.c_int(), ctypes.c_int()
+        status = library[self._version_function](ctypes.byref(first), ctypes.byref(minor))
+        major, tens = divmod(first.value, 1000)
+        return status, (major, tens // 10) if major else (tens, minor.value)
+
+    def _explain(self, refused: dict[str, str]) -> str:
+        named = os.environ.get(self.variable)
+        if named:
+            return f"{self.variable} names {named}: {refused[named]}"
+        # A bare name that the system's loader does not know is no find.
+        found = [
+            f"found {path}: {why}"
+            for path, why in refused.items()
+            if not why.startswith((f"{path}: cannot open", f"Could not find module '{path}"))
+            and f"{path}: No such file" not in why
+        ]
+        lines = [
+            f"Cannot load {self.title}: {found[0] if found else 'not found'}",
+            *found[1:],
+            f"Looked for {' or '.join(self._files)} in this process, and in:",
+            *(f"  {folder or 'the system library path'}" for folder in self._folders()),
+            f"Install {self._install}, or set {self.variable} to the library's file.",
+        ]
+        return "\n".join(dict.fromkeys(lines))
+
+
+class DriverLibrary(Library):
+    """The driver, for which the toolkit's stub must not be taken."""
+
+    def _folders(self) -> list[str]:
+        return driver_folders()
+
+    def _open(self, path: str) -> tuple[ctypes.CDLL, Version | None]:
+        library = ctypes.CDLL(path)
+        status, version = self._ask_version(library)
+        if status == _STUB_STATUS:
+            raise OSError(_STUB)
+        return library, None if status else version
+
+    def _explain(self, refused: dict[str, str]) -> str:
+        stubs = dict.fromkeys(files_in(stub_folders(), self._files), _STUB)
+        return super()._explain({**refused, **stubs})
+
+
+class ToolkitLibrary(Library):
+    """Any other library. `{}` in its files' names is the major version, which must be ours."""
+
+    def __init__(self, title: str, *, major: int = 0, companion: str = "", **rest: Any) -> None:
+        super().__init__(title, **rest)
+        self._patterns, self._major, self._companion = self._files, major, companion
+        self._files = self._names([major] if major else _ANY_MAJOR)
+
     def installed_major(self, majors: Sequence[int]) -> int | None:
-        """Which of these majors a search would come upon first."""
-        for path in self._candidates(majors):
+        """Which of these a search comes upon first."""
+        for path in self._candidates(self._names(majors)):
             try:
-                major = self._open(path, None)[1]
+                major = self._identify(path)[1]
             except OSError:
                 continue
             if major in majors:
                 return major
         return None
 
-    def _folders(self) -> list[str]:
-        return driver_folders() if self._is_driver else toolkit_folders()
-
-    def _names(self, majors: Iterable[object]) -> list[str]:
-        names = (name.replace("{}", str(major)) for major in majors for name in self._files)
+    def _names(self, majors: Sequence[int]) -> list[str]:
+        names = (name.replace("{}", str(major)) for major in majors for name in self._patterns)
         return list(dict.fromkeys(names))
 
-    def _candidates(self, majors: Iterable[int | None]) -> list[str]:
-        if os.environ.get(self.variable):
-            return [os.environ[self.variable]]
-        names = self._names(majors)
-        return already_loaded(names) + files_in(self._folders(), names)
+    def _folders(self) -> list[str]:
+        return toolkit_folders()
 
-    def _find(self) -> ctypes.CDLL:
-        if ctypes.sizeof(ctypes.c_void_p) != 8:
-            raise LibraryNotFoundError("CUDA needs a 64-bit Python")
-        refused = {}
-        newest_first = range(20, 9, -1)
-        # Other majors are looked for last, and only to name them.
-        for majors in [[self.major], newest_first] if self.major else [newest_first]:
-            for path in self._candidates(majors):
-                try:
-                    library, major, version = self._open(path, self.major)
-                except OSError as error:
-                    refused[path] = str(error)
-                    continue
-                if self.major in (None, major):
-                    self.path, self.version = path, version
-                    self._load_companions(path)
-                    return library
-                refused[path] = f"CUDA {major}, but these bindings need CUDA {self.major}"
-        raise LibraryNotFoundError(self._explain(refused))
-
-    def _open(
-        self, path: str, wanted: int | None
-    ) -> tuple[ctypes.CDLL, int | None, tuple[int, int] | None]:
-        library = ctypes.CDLL(path)
-        named = major_in_name(path)
-        if not self._version_function or (wanted and named not in (None, wanted)):
+    def _identify(self, path: str) -> tuple[ctypes.CDLL, int | None, Version | None]:
+        library, named = ctypes.CDLL(path), major_in_name(path)
+        # One whose name gives it away is asked nothing at all.
+        if not self._version_function or (self._major and named not in (None, self._major)):
             return library, named, None
-        if not hasattr(library, self._version_function):
-            raise OSError(f"not {self.title}: it has no {self._version_function}")
-        # One function fills in both numbers; the others take one, as 1000 * major + 10 * minor.
-        first, minor = ctypes.c_int(), ctypes.c_int()
-        status = library[self._version_function](ctypes.byref(first), ctypes.byref(minor))
-        if status == _STUB_STATUS and self._is_driver:
-            raise OSError(_STUB)
-        if status or not first.value:  # some fail every call on a machine without a driver
-            if self.major and not named:
-                raise OSError(f"of unknown version: {self._version_function} gave {status}")
+        status, version = self._ask_version(library)
+        if status or not version[0]:  # on Windows, without a driver, every call may fail
             return library, named, None
-        major, tens = divmod(first.value, 1000)
-        version = (major, tens // 10) if major else (first.value, minor.value)
         return library, version[0], version
 
-    def _load_companions(self, path: str) -> None:
-        """The library opens these by bare name, and does not look beside itself."""
+    def _open(self, path: str) -> tuple[ctypes.CDLL, Version | None]:
+        library, major, version = self._identify(path)
+        if self._major not in (0, major):
+            found = f"CUDA {major}" if major else "of unknown version"
+            raise OSError(f"{found}, but these bindings need CUDA {self._major}")
+        # NVRTC opens its companion by bare name, and does not look beside itself.
         folder = os.path.dirname(path)
         for name in listing(folder) if self._companion else []:
             if self._companion in name and ".alt" not in name and not name.endswith(".a"):
                 ctypes.CDLL(os.path.join(folder, name))
+        return library, version
 
     def _explain(self, refused: dict[str, str]) -> str:
-        named = os.environ.get(self.variable)
-        if named:
-            return f"{self.variable} names {named}: {refused[named]}"
-        names = self._names([self.major or "*"])
-        if self._is_driver:
-            stubs = files_in([f"{folder}/stubs" for folder in toolkit_folders() if folder], names)
-            refused.update(dict.fromkeys(stubs, _STUB))
-        # A bare name that the system loader does not know is no find.
-        absent = ("No such file", "Could not find")
-        found = [
-            f"found {path}: {why}"
-            for path, why in refused.items()
-            if os.path.dirname(path) or not (path in why and any(text in why for text in absent))
-        ]
-        found.sort(key=lambda line: "bindings need" not in line)
-        lines = [f"Cannot load {self.title}: {found[0] if found else 'not found'}", *found[1:]]
-        lines += [f"Looked for {' or '.join(names)} in this process, and in:"]
-        lines += [f"  {folder or 'the system library path'}" for folder in self._folders()]
-        lines += [f"Install {self.install}, or set {self.variable} to the library's file."]
-        return "\n".join(dict.fromkeys(lines))
+        """Other majors are looked for only now, and only to name them."""
+        others = {}
+        for path in self._candidates(self._names(_ANY_MAJOR)) if self._major else []:
+            try:
+                self._open(path)
+            except OSError as error:
+                others.update({path: str(error)} if "bindings need" in str(error) else {})
+        return super()._explain({**others, **refused})

@@ -6,6 +6,10 @@ import ctypes
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 WINDOWS = sys.platform == "win32"
 SYSTEM_PATH = ""  # stands among the folders for the system loader's own search
 _WSL = "/usr/lib/wsl/lib"
@@ -26,13 +30,21 @@ def _library_folders(root: str) -> list[str]:
     return [os.path.normpath(f"{root}/{folder}") for folder in inside]
 
 
+def _named_roots() -> list[str]:
+    return list(filter(None, map(os.environ.get, ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"])))
+
+
+def stub_folders() -> list[str]:
+    roots = [*_named_roots(), "/usr/local/cuda"]
+    return [f"{root}/{lib}/stubs" for root in roots for lib in ("lib64", "lib")]
+
+
 def toolkit_folders() -> list[str]:
     """NVIDIA's wheels, conda, the toolkit that the environment names, then the system's."""
     wheels = [os.path.abspath(os.path.join(entry, "nvidia")) for entry in sys.path]
     roots = [f"{folder}/{wheel}" for folder in wheels for wheel in listing(folder)]
     roots += [sys.prefix] if os.path.isdir(f"{sys.prefix}/conda-meta") else []
-    roots += filter(None, map(os.environ.get, ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"]))
-    folders = [folder for root in roots for folder in _library_folders(root)]
+    folders = [folder for root in roots + _named_roots() for folder in _library_folders(root)]
     if WINDOWS:  # Python's loader leaves PATH out
         return [*folders, SYSTEM_PATH, *filter(os.path.isabs, os.get_exec_path())]
     usual = [f"/usr/local/{name}" for name in listing("/usr/local") if name.startswith("cuda")]
@@ -47,7 +59,7 @@ def driver_folders() -> list[str]:
     return [_WSL, SYSTEM_PATH, "/run/opengl-driver/lib", "/usr/local/nvidia/lib64"]
 
 
-def already_loaded(names: list[str]) -> list[str]:
+def already_loaded(names: Sequence[str]) -> list[str]:
     """The copies in this process, those that a wheel renamed to `libx-1a2b3c4d.so` too."""
     if sys.platform == "win32":
         return [name for name in names if ctypes.WinDLL("kernel32").GetModuleHandleW(name)]
@@ -65,7 +77,7 @@ def already_loaded(names: list[str]) -> list[str]:
     return found
 
 
-def files_in(folders: list[str], names: list[str]) -> list[str]:
+def files_in(folders: list[str], names: Sequence[str]) -> list[str]:
     paths = [(folder, os.path.join(folder, name)) for folder in folders for name in names]
     return [path for folder, path in paths if folder == SYSTEM_PATH or os.path.isfile(path)]
 

@@ -14,6 +14,8 @@ _array_types: dict[object, type] = {}
 
 
 class _Memory(bytearray):
+    """A struct holds on to its memory, and so does any struct that it is assigned into."""
+
     referents: object
 
 

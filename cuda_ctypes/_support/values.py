@@ -6,9 +6,9 @@ code, which comes here for the rest.
 
 from __future__ import annotations
 
+import _operator
 import ctypes
 import os
-from _operator import index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def wrong_type(value: object, wanted: str, label: str) -> TypeError:
 
 def _in_range(value: Any, lowest: int, highest: int, label: str) -> int:
     try:
-        number = index(value)
+        number = _operator.index(value)
     except TypeError:
         raise wrong_type(value, "an integer", label) from None
     if not lowest <= number <= highest:

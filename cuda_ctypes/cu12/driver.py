@@ -4,7 +4,7 @@
 from ctypes import c_char, c_char_p, c_float, c_int, c_longlong, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64, c_ulonglong, c_ushort, c_void_p
 
 from .._support.declarations import Declarations
-from .._support.library import Library
+from .._support.library import DriverLibrary
 from .._support.pointers import callback, pointer
 from .._support.status import Statuses
 from .._support.storage import binary
@@ -12,14 +12,13 @@ from .._support.storage import binary
 _api = Declarations(globals(), ["available", "check"])
 available = _api.available
 
-_driver = _api.link(Library(
+_driver = _api.link(DriverLibrary(
     "the CUDA driver",
     variable="CUDA_CTYPES_DRIVER",
     files=["libcuda.so.1", "libcuda.so", "nvcuda.dll"],
     install="NVIDIA's GPU driver (a container also needs `--gpus all`)",
     release="12.9",
     version_function="cuDriverGetVersion",
-    is_driver=True,
 ))
 _driver_statuses = Statuses(_api, _driver, "cudaError_enum", name_function="cuGetErrorName", text_function="cuGetErrorString", advise=True)
 check = _driver_statuses.check

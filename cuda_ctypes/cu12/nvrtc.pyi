@@ -4,7 +4,7 @@ import ctypes as _c
 from .._support import hints as _t
 
 _api: _t.Declarations
-_nvrtc: _t.Library
+_nvrtc: _t.ToolkitLibrary
 _nvrtc_statuses: _t.Statuses
 
 def available(name: str) -> bool: ...

@@ -5,7 +5,7 @@ import sys
 from ctypes import c_byte, c_char, c_char_p, c_double, c_float, c_int, c_long, c_longlong, c_short, c_size_t, c_ubyte, c_uint, c_ulong, c_ulonglong, c_ushort, c_void_p
 
 from .._support.declarations import Declarations
-from .._support.library import Library
+from .._support.library import ToolkitLibrary
 from .._support.pointers import callback, pointer
 from .._support.status import Statuses
 from .._support.storage import binary
@@ -13,7 +13,7 @@ from .._support.storage import binary
 _api = Declarations(globals(), ["available", "check"])
 available = _api.available
 
-_runtime = _api.link(Library(
+_runtime = _api.link(ToolkitLibrary(
     "the CUDA runtime",
     variable="CUDA_CTYPES_RUNTIME",
     files=["libcudart.so.{}", "libcudart.so.{}.0", "cudart64_{}.dll", "cudart64_{}0.dll"],

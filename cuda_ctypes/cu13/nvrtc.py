@@ -4,14 +4,14 @@
 from ctypes import c_char, c_char_p, c_int, c_size_t, c_uint, c_void_p
 
 from .._support.declarations import Declarations
-from .._support.library import Library
+from .._support.library import ToolkitLibrary
 from .._support.pointers import callback, pointer
 from .._support.status import Statuses
 
 _api = Declarations(globals(), ["available", "check"])
 available = _api.available
 
-_nvrtc = _api.link(Library(
+_nvrtc = _api.link(ToolkitLibrary(
     "NVRTC",
     variable="CUDA_CTYPES_NVRTC",
     files=["libnvrtc.so.{}", "libnvrtc.so.{}.2", "nvrtc64_{}0_0.dll", "nvrtc64_{}2_0.dll"],

@@ -11,8 +11,8 @@ from typing import Any
 from pycparser import c_ast
 
 from ..errors import Inexpressible
-from ..layout import layout
-from ..model import VOID, Enum, Header, Pointer, Primitive, Type
+from ..layout import layout, record_layout
+from ..model import VOID, Enum, Header, Pointer, Primitive, Record, Type
 from ..primitives import Traits, traits
 
 INT, SIZE = Primitive("int"), Primitive("size_t")
@@ -73,6 +73,9 @@ class Evaluator:
                 return self._unary(node.op, node.expr)
             case c_ast.BinaryOp():
                 return self._binary(node.op, self._evaluate(node.left), node.right)
+            case c_ast.FuncCall(name=c_ast.ID(name="offsetof")):
+                record, member = node.args.exprs
+                return Value(self._member(self._read_type(record), member)[1], SIZE)
             case c_ast.TernaryOp():
                 yes, no = self._evaluate(node.iftrue), self._evaluate(node.iffalse)
                 chosen = yes if self._evaluate(node.cond).number else no
@@ -137,10 +140,22 @@ class Evaluator:
 
         return max(self._promoted(left), self._promoted(right), key=rank)
 
+    def _member(self, type: Type, name: Any) -> tuple[Type, int]:
+        record = self._header.declaration_of(type)
+        if isinstance(record, Record):
+            offsets = record_layout(record, self._header).offsets
+            for member, offset in zip(record.fields, offsets, strict=True):
+                if member.name == getattr(name, "name", None):
+                    return member.type, offset
+        raise Inexpressible(_NOT_CONSTANT)
+
     def _unary(self, op: str, node: Any) -> Value:
         if op in ("sizeof", "_Alignof", "alignof"):
             if isinstance(node, c_ast.Typename):
                 type = self._read_type(node)
+            elif isinstance(node, c_ast.StructRef):  # sizeof(((T *)0)->member)
+                pointer = self._header.resolve(self._evaluate(node.name).type)
+                type = self._member(getattr(pointer, "target", VOID), node.field)[0]
             elif isinstance((value := self._evaluate(node)).number, bytes):
                 return Value(len(value.number) + 1, SIZE)
             else:

@@ -38,7 +38,8 @@ def parse_header(source: Source, platform: Platform) -> Header:
             with reader.declaring(node.name, position(node)):
                 _typedef(node, reader)
         elif isinstance(node, c_ast.Decl):
-            with reader.declaring(node.name or "", position(node)):
+            exported = "static" not in node.storage
+            with reader.declaring(node.name or "", position(node), fatal=exported):
                 _declaration(node, reader)
     declared = {*header.declarations, *header.enumerators()}
     for macro in source.macros:
@@ -77,10 +78,9 @@ def _declaration(node: Any, reader: TypeReader) -> None:
                 Function(node.name, signature, text, position=where, deprecated=deprecated)
             )
     elif node.init is not None and reader.is_const(node.type):
-        with reader.declaring(node.name, position(node), fatal=False):
-            value = reader.constants.convert(reader.constants.evaluate(node.init).number, type)
-            reader.constants.known[node.name] = value
-            reader.declare(_constant(node.name, value, position(node), reader.header))
+        value = reader.constants.convert(reader.constants.evaluate(node.init).number, type)
+        reader.constants.known[node.name] = value
+        reader.declare(_constant(node.name, value, position(node), reader.header))
     else:
         raise Inexpressible("it is a variable")
 

@@ -75,7 +75,7 @@ def preprocess(path: Path, folders: Sequence[Path], defines: Sequence[str]) -> S
 def _blank_comment(match: re.Match[str]) -> str:
     """Comments are most of a header, and pcpp is slow to read them. The lines stay."""
     text = match[0]
-    return " " + "\\\n" * text.count("\n") if text[0] == "/" else text
+    return "/*" + "\n" * text.count("\n") + "*/" if text[0] == "/" else text
 
 
 class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]

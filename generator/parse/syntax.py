@@ -1,6 +1,7 @@
 """Small helpers around pycparser."""
 
 import copy
+import functools
 import re
 from collections.abc import Container, Iterator
 from typing import Any
@@ -12,6 +13,7 @@ from ..errors import BindgenError, Inexpressible
 from ..model import Position
 
 
+@functools.lru_cache(maxsize=3)  # platforms often see the same text
 def parse_unit(text: str, name: str) -> Any:
     try:
         return CParser(dialect="c23").parse(text, name)

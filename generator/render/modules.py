@@ -11,6 +11,7 @@ from ..reading import Bindings
 from ..roles.rules import Plan
 from . import support
 from .checked import Wrapper, wrappers
+from .inlining import inlined
 from .raw import OlderSymbols, handle_names, raw_section
 from .stubs import Stub, raw_stubs
 from .templating import fill
@@ -45,7 +46,7 @@ def package(job: Job, *, flat: bool = False, own_support: bool = True) -> dict[s
         files[f"{raw}.py"] = _module(_summary("Raw", [bindings]), code, near, [bindings], exported)
         stubs = raw_stubs(bindings.header, handles, homes)
         files[f"{raw}.pyi"] = fill(
-            "raw_stub", name=name, stubs=stubs, support=near, errors=exported
+            "raw_stub", api=bindings.api, stubs=stubs, support=near, errors=exported
         )
         functions = wrappers(bindings, job.plans[name], handles)
         code = _checked_code(functions, inherits=True)
@@ -83,14 +84,14 @@ def single_file(job: Job, *, checked: bool) -> str:
         ]
         code += "\n" + _checked_code(functions, inherits=False)
     names = support.global_names(code)
-    imports, copied = support.inlined({*names, *support.ERRORS})
+    imports, copied = inlined({*names, *support.ERRORS})
     imports = sorted(
         {*imports, *support.standard_imports(names)}, key=lambda line: (line[0] == "f", line)
     )
     _refuse_clashes(job.all_bindings, names | support.global_names(copied))
     summary = _summary("Checked" if checked else "Raw", job.all_bindings)
     return job.first_line + fill(
-        "module", summary=summary, imports=[imports], code=f"{copied.lstrip()}\n\n{code}"
+        "module", summary=summary, imports=[imports], code=f"{copied}\n\n{code}"
     )
 
 

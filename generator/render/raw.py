@@ -46,6 +46,7 @@ class Section:
 
     name: str
     title: str
+    loader: str
     library: Mapping[str, str]
     status: str
     status_options: Mapping[str, str]
@@ -63,7 +64,6 @@ def raw_section(bindings: Bindings, handles: Mapping[str, str], older: OlderSymb
         "release": bindings.release,
         "major": major if api.changes_with_major else None,
         "version_function": api.version_function,
-        "is_driver": api.is_driver,
         "companion": api.companion,
     }
     statuses = {
@@ -79,6 +79,7 @@ def raw_section(bindings: Bindings, handles: Mapping[str, str], older: OlderSymb
     return Section(
         api.name,
         api.title,
+        api.loader,
         _options(library),
         bindings.status,
         _options(statuses),

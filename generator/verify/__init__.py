@@ -1,0 +1,5 @@
+"""Has gcc judge generated bindings. Nothing here uses the generator's parser or its model."""
+
+from .command import verify
+
+__all__ = ["verify"]

@@ -1,0 +1,134 @@
+"""Start-up and calls, beside cuda-bindings and hand-written ctypes, on a driver that does nothing.
+
+Run it with a Python that has cuda-bindings: `python benchmarks/bindings.py`.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import subprocess
+import sys
+from ctypes import POINTER, byref, c_int, c_size_t, c_uint64, c_void_p
+from typing import Any
+
+from harness import from_cold, null_driver, per_call
+
+STARTS = {
+    "raw": "import ctypes; from cuda_ctypes import driver; "
+    "driver.cuDriverGetVersion(ctypes.byref(ctypes.c_int()))",
+    "checked": "from cuda_ctypes.checked import driver; driver.cuDriverGetVersion()",
+    "cuda-bindings": "from cuda.bindings import driver; driver.cuDriverGetVersion()",
+}
+
+
+class ByHand:
+    """What a careful person writes: argtypes, and a test of the status."""
+
+    def __init__(self) -> None:
+        library = ctypes.CDLL("libcuda.so.1")
+
+        def declare(symbol: str, *argtypes: Any) -> Any:
+            function = library[symbol]
+            function.argtypes, function.restype = argtypes, c_int
+            return function
+
+        attribute = declare("cuDeviceGetAttribute", POINTER(c_int), c_int, c_int)
+        info = declare("cuMemGetInfo_v2", POINTER(c_size_t), POINTER(c_size_t))
+        synchronize = declare("cuStreamSynchronize", c_void_p)
+        copy = declare("cuMemcpyHtoD_v2", c_uint64, c_void_p, c_size_t)
+
+        def cuDeviceGetAttribute(attrib: int, device: int) -> int:
+            value = c_int()
+            if status := attribute(byref(value), attrib, device):
+                raise RuntimeError(status)
+            return value.value
+
+        def cuMemGetInfo() -> tuple[int, int]:
+            free, total = c_size_t(), c_size_t()
+            if status := info(byref(free), byref(total)):
+                raise RuntimeError(status)
+            return free.value, total.value
+
+        def cuStreamSynchronize(stream: object) -> None:
+            if status := synchronize(stream):
+                raise RuntimeError(status)
+
+        def cuMemcpyHtoD(target: int, source: bytes, size: int) -> None:
+            if status := copy(target, source, size):
+                raise RuntimeError(status)
+
+        def cuMemcpyHtoD_buffer(target: int, source: bytearray, size: int) -> None:
+            if status := copy(target, (ctypes.c_char * size).from_buffer(source), size):
+                raise RuntimeError(status)
+
+        self.raw = attribute
+        wrappers = cuDeviceGetAttribute, cuMemGetInfo, cuStreamSynchronize, cuMemcpyHtoD
+        self.wrappers = {each.__name__: each for each in (*wrappers, cuMemcpyHtoD_buffer)}
+
+
+def calls() -> None:
+    from cuda.bindings import driver as theirs
+
+    from cuda_ctypes import driver as raw
+    from cuda_ctypes.checked import driver as ours
+
+    hand = ByHand()
+    names = {"ours": raw.cuDeviceGetAttribute, "hand": hand.raw, "out": byref(c_int())}
+    times = per_call({label: f"{label}(out, 16, 0)" for label in ("ours", "hand")}, names)
+    print(f"raw call: {times['ours'] * 1e9:.0f} ns, {times['ours'] / times['hand']:.2f} of by hand")
+
+    count = "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT"
+    address, data = 0x7F00_0000_0000, bytes(256)
+    cases: list[tuple[str, str, tuple[Any, ...] | dict[str, tuple[Any, ...]]]] = [
+        (
+            "cuDeviceGetAttribute",
+            "",
+            {
+                "ours": (getattr(ours, count), 0),
+                "hand": (16, 0),
+                "theirs": (getattr(theirs.CUdevice_attribute, count), 0),
+            },
+        ),
+        ("cuMemGetInfo", "", ()),
+        (
+            "cuStreamSynchronize",
+            "handle",
+            {
+                "ours": (ours.CUstream(address),),
+                "hand": (c_void_p(address),),
+                "theirs": (theirs.CUstream(address),),
+            },
+        ),
+        ("cuStreamSynchronize", "int", (address,)),
+        ("cuMemcpyHtoD", "bytes", (address, data, 256)),
+        ("cuMemcpyHtoD", "buffer", (address, bytearray(data), 256)),
+    ]
+    print(f"{'checked call':32}{'ours':>9}{'/ by hand':>11}{'/ cuda-bindings':>17}")
+    for name, variant, arguments in cases:
+        names = {
+            "ours": getattr(ours, name),
+            "hand": hand.wrappers.get(f"{name}_{variant}", hand.wrappers[name]),
+            "theirs": getattr(theirs, name),
+        }
+        statements = {}
+        for label in list(names):
+            own = arguments[label] if isinstance(arguments, dict) else arguments
+            values = {f"{label}_{i}": value for i, value in enumerate(own)}
+            names.update(values)
+            statements[label] = f"{label}({', '.join(values)})"
+        mine, by_hand, nvidia = per_call(statements, names).values()
+        title = f"{name} ({variant})" if variant else name
+        print(f"{title:32}{mine * 1e9:6.0f} ns{mine / by_hand:11.2f}{mine / nvidia:17.2f}")
+
+
+def main() -> None:
+    with null_driver() as environment:
+        *ours, (_, peer) = from_cold(STARTS, environment).items()
+        for label, seconds in ours:
+            ratio = f"{seconds / peer:.3f} of cuda-bindings' {peer * 1e3:.0f} ms"
+            print(f"import and first call, {label}: {seconds * 1e3:.1f} ms, {ratio}", flush=True)
+        subprocess.run([sys.executable, __file__, "calls"], env=environment, check=True)
+
+
+if __name__ == "__main__":
+    calls() if sys.argv[1:] == ["calls"] else main()

@@ -1,0 +1,43 @@
+"""What the benchmarks of the bindings share: a driver that does nothing, and fair timing."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import timeit
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+@contextmanager
+def null_driver(source: Path = HERE / "null_driver.c") -> Iterator[dict[str, str]]:
+    """An environment in which `libcuda.so.1` does nothing, for us and for NVIDIA's packages."""
+    with tempfile.TemporaryDirectory() as folder:
+        library = f"{folder}/libcuda.so.1"
+        command = ["gcc", "-O2", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", library]
+        subprocess.run([*command, source], check=True)
+        ours = {k: v for k, v in os.environ.items() if not k.startswith("CUDA_CTYPES_")}
+        yield {**ours, "LD_LIBRARY_PATH": folder, "PYTHONPATH": str(HERE.parent)}
+
+
+def per_call(statements: dict[str, str], names: dict[str, object]) -> dict[str, float]:
+    """Seconds for each statement: the best of many short rounds, taken in turns."""
+    timers = {label: timeit.Timer(text, globals=names) for label, text in statements.items()}
+    rounds = [{label: timer.timeit(5000) for label, timer in timers.items()} for _ in range(100)]
+    return {label: min(times[label] for times in rounds) / 5000 for label in timers}
+
+
+def from_cold(programs: dict[str, str], environment: dict[str, str]) -> dict[str, float]:
+    """Seconds for each program, timed inside a new interpreter: the best of 25, taken in turns."""
+
+    def once(program: str) -> float:
+        timed = f"import time; t = time.perf_counter(); {program}; print(time.perf_counter() - t)"
+        return float(subprocess.check_output([sys.executable, "-c", timed], env=environment))
+
+    rounds = [{label: once(program) for label, program in programs.items()} for _ in range(25)]
+    return {label: min(times[label] for times in rounds) for label in programs}

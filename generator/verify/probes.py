@@ -1,0 +1,108 @@
+"""Asks the compiler about each name, and holds its answers against the bindings."""
+
+import re
+from collections.abc import Iterable
+
+from .compiler import Compiler, Entry
+from .inventory import Inventory
+from .types import Description, TypeComparison, bare, is_complete
+
+_POINTER_CLASS, _REAL_CLASS = 5, 8  # of __builtin_classify_type
+
+
+def _ask(compiler: Compiler, questions: dict[str, str]) -> dict[str, int]:
+    """The values of constant expressions from 0 to 2**32 - 1. They come back as enumerators."""
+    code = "".join(
+        f"enum {{ answer_{i} = {text} }};\n" for i, text in enumerate(questions.values())
+    )
+    enumerators = (each for entry in compiler.debug_entries(code) for each in entry.children)
+    answers = {each.name: each.number("const_value") for each in enumerators}
+    return {key: answers[f"answer_{i}"] for i, key in enumerate(questions)}
+
+
+def check_types(
+    compiler: Compiler, inventory: Inventory, ours: Description, names: list[str]
+) -> list[str]:
+    """Sizes, alignments, offsets, signatures and the members of enums."""
+    code = "".join(
+        f"__typeof__({inventory.types.get(name, name)}) *probe_{name};\n" for name in names
+    )
+    probes = {entry.name: entry.type for entry in compiler.debug_entries(code)}
+    comparison = TypeComparison(ours["records"])
+    alignments = {}
+    for name in names:
+        pointer, own = probes[f"probe_{name}"], ours["names"][name]
+        theirs = pointer.type if pointer else None
+        comparison.compare(name, theirs, own["type"])
+        if own["type"]["kind"] == "record" and is_complete(theirs):
+            alignments[name] = f"_Alignof({inventory.types[name]})"
+        if own["is"] == "type":
+            comparison.expect(
+                name, "the list of members", _members(theirs), list(own.get("members", []))
+            )
+    for name, alignment in _ask(compiler, alignments).items():
+        record = ours["records"][ours["names"][name]["type"]["name"]]
+        comparison.expect(name, "alignment", alignment, record["align"])
+    return comparison.faults
+
+
+def _members(entry: Entry | None) -> list[str]:
+    entry = bare(entry)
+    return [each.name for each in entry.children if each.tag == "enumerator"] if entry else []
+
+
+def check_constants(
+    compiler: Compiler, inventory: Inventory, ours: Description, names: list[str]
+) -> list[str]:
+    questions, numbers = {}, []
+    for name in names:
+        own, is_string = ours["names"][name], inventory.constants[name].lstrip("( ").startswith('"')
+        if is_string or own["is"] == "string":
+            text = (
+                "".join(f"\\{byte:03o}" for byte in own["value"]) if own["is"] == "string" else None
+            )
+            same = f'sizeof({name}) == sizeof("{text}") && !__builtin_memcmp({name}, "{text}", sizeof({name}))'
+            questions[name] = same if is_string and text is not None else "0"
+        elif isinstance(own["value"], float):
+            questions[name] = f"({name}) == {own['value'].hex()}"
+        else:
+            numbers.append(name)
+            questions[name] = f"__builtin_classify_type({name}) != {_REAL_CLASS}"
+            questions[f"{name} low"] = f"(unsigned long long)({name}) & 0xffffffff"
+            questions[f"{name} high"] = f"(unsigned long long)({name}) >> 32"
+            is_number = f"__builtin_classify_type({name}) != {_POINTER_CLASS}"
+            questions[f"{name} negative"] = f"{is_number} && ({name}) < 0"
+    answers = _ask(compiler, questions)
+    comparison = TypeComparison({})
+    for name in names:
+        if not answers[name]:
+            comparison.expect(
+                name, "value", inventory.constants[name], ours["names"][name]["value"]
+            )
+        elif name in numbers:
+            value = (
+                answers[f"{name} low"]
+                + (answers[f"{name} high"] << 32)
+                - (answers[f"{name} negative"] << 64)
+            )
+            comparison.expect(name, "value", value, ours["names"][name]["value"])
+    return comparison.faults
+
+
+def check_symbols(
+    compiler: Compiler, inventory: Inventory, ours: Description, names: Iterable[str], what: str
+) -> list[str]:
+    """The symbol is the one in the assembly, or for an inline function the one that it calls."""
+    code = "".join(f"void *probe_{name} = (void *){name};\n" for name in names)
+    assembly = compiler.run(code, "-S", "-w", "-O1", "-o", "-").stdout
+    symbols = dict(re.findall(r"^probe_(\w+):\s+\.\w+\s+(\w+)", assembly, re.MULTILINE))
+    comparison = TypeComparison({})
+    for name in names:
+        symbol = symbols[name]
+        if body := re.search(
+            rf"^{symbol}:(.*?)\.(size|seh_endproc)", assembly, re.MULTILINE | re.DOTALL
+        ):
+            called = (word.removeprefix("__imp_") for word in re.findall(r"\w+", body[1]))
+            symbol = next((word for word in called if word in inventory.exported), "none")
+        comparison.expect(name, what, symbol, ours["names"][name]["symbol"])
+    return comparison.faults
