@@ -33,8 +33,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     inputs = _Inputs(options.files)
     try:
         options.run(inputs, options)
-    except BrokenPipeError:  # as in `cuda-ptx dump big.ptx | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # which `cuda-ptx dump big.ptx | head` causes
+            print(f"cannot write the output: {error.strerror}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would try again
         return 1
     return int(inputs.failed)
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ._nodes.base import INDENT
+from ._nodes.printing import INDENT
 from ._parser.lexer import COMMENT, END, Lexer
 from ._parser.module import parse
 from ._source import decode

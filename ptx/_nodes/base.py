@@ -1,97 +1,20 @@
-"""What all nodes share: declared fields, comparison, copying and printing."""
+"""What all nodes share: comparison, copying, and a position for statements."""
 
 from __future__ import annotations
 
+from .declaring import NEW_LIST, NodeType
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
     from typing import Any, ClassVar
 
-    from typing_extensions import Self, dataclass_transform
+    from typing_extensions import Self
 
     from .kinds import FunctionDeclarationKind
-else:
-
-    def dataclass_transform(**_):
-        return lambda cls: cls
 
 
-INDENT = "    "
-
-
-class _NewList:
-    def __repr__(self) -> str:
-        return "[]"
-
-
-NEW_LIST: Any = _NewList()  # as a field's default: each node gets a list of its own
-
-
-@dataclass_transform(eq_default=False)
-class _NodeType(type):
-    """Turns annotations into slots and a constructor.
-
-    `dataclasses` would take longer to import than this whole package, and has no slots on 3.9.
-    """
-
-    _fields: tuple[str, ...] = ()
-    _defaults: dict[str, object]
-    _incidental: tuple[str, ...]
-    _frozen: bool
-
-    def __new__(mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> _NodeType:
-        annotations = namespace.get("__annotations__", ())
-        fields = [field for field in annotations if not field.startswith("_")]
-        defaults = {field: namespace.pop(field) for field in fields if field in namespace}
-        slots = [f for f in fields if not any(_is_property(base, f) for base in bases)]
-        namespace["__slots__"] = (*namespace.get("__slots__", ()), *slots)
-        cls = super().__new__(mcs, name, bases, namespace)
-        if fields:
-            cls._fields = (*cls._fields, *fields)
-            cls._defaults = {**cls._defaults, **defaults}
-            cls.__match_args__ = cls._fields  # type: ignore[attr-defined, misc]
-            cls.__init__ = _ConstructorOnDemand(cls)  # type: ignore[misc]
-        return cls
-
-
-def _is_property(cls: type, name: str) -> bool:
-    return isinstance(getattr(cls, name, None), property)
-
-
-class _ConstructorOnDemand:
-    """Compiling every node's constructor at import would take a third of the import's time."""
-
-    def __init__(self, cls: _NodeType) -> None:
-        self._cls = cls
-
-    def __get__(self, instance: object, owner: type) -> Any:
-        constructor = self._cls.__init__ = _constructor(self._cls)  # type: ignore[misc]
-        return constructor.__get__(instance, owner)
-
-
-def _constructor(cls: _NodeType) -> Any:
-    """An `__init__` as one would write it by hand, since a large file runs it millions of times."""
-    parameters = [f"{f}=defaults['{f}']" if f in cls._defaults else f for f in cls._fields]
-    values = {
-        field: f"[] if {field} is NEW_LIST else {field}"
-        if cls._defaults.get(field) is NEW_LIST
-        else field
-        for field in cls._fields
-    }
-    values.update(dict.fromkeys(cls._incidental, "0"))
-    template = "assign(self, '{}', {})" if cls._frozen else "self.{} = {}"
-    body = "; ".join(template.format(*pair) for pair in values.items())
-    scope: dict[str, Any] = {
-        "defaults": cls._defaults,
-        "NEW_LIST": NEW_LIST,
-        "assign": object.__setattr__,
-    }
-    exec(f"def __init__(self, {', '.join(parameters)}): {body}", scope)
-    scope["__init__"].__qualname__ = f"{cls.__name__}.__init__"
-    return scope["__init__"]
-
-
-class Node(metaclass=_NodeType):
+class Node(metaclass=NodeType):
     """A part of a module. `str(node)` is its PTX, and `==` compares content, never position."""
 
     _fields: ClassVar[tuple[str, ...]] = ()
@@ -218,43 +141,3 @@ class Deferrable(Compound, _HoldsBody):
     @body.setter
     def body(self, body: Any) -> None:
         self._body = body
-
-
-def write_statements(statements: Iterable[Statement], lines: list[str], indent: str) -> None:
-    previous = None
-    shared: list[str] = []
-    for statement in statements:
-        continuation = statement._continuation(previous) if previous else None
-        if continuation:
-            shared.append(continuation)
-        else:
-            _close_shared(shared, lines)
-            statement._write(lines, indent)
-        previous = statement
-    _close_shared(shared, lines)
-
-
-def _close_shared(shared: list[str], lines: list[str]) -> None:
-    if shared:
-        lines[-1] = f"{lines[-1].removesuffix(';')}, {commas(shared)};"
-        shared.clear()
-
-
-def write_braced(statements: Iterable[Statement], lines: list[str], indent: str) -> None:
-    lines.append(indent + "{")
-    write_statements(statements, lines, indent + INDENT)
-    lines.append(indent + "}")
-
-
-def commas(items: Iterable[object]) -> str:
-    return ", ".join(map(str, items))
-
-
-def words(*parts: object) -> str:
-    """The parts that are present, with a space between them."""
-    return " ".join([str(part) for part in parts if part is not None and part != ""])
-
-
-def literal(value: int | str) -> str:
-    """A directive's argument. Strings in PTX have no escapes."""
-    return f'"{value}"' if isinstance(value, str) else str(value)

@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-from .base import (
-    INDENT,
-    NEW_LIST,
-    Compound,
-    Deferrable,
-    Operand,
-    Statement,
-    commas,
-    literal,
-    words,
-    write_braced,
-)
+from .base import Compound, Deferrable, Operand, Statement
+from .declaring import NEW_LIST
 from .kinds import FunctionDeclarationKind
 from .operands import Tagged
+from .printing import INDENT, commas, literal, words, write_braced
 
 
 class File(Statement):

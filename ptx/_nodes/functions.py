@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from .._layout import place_parameters
-from .base import INDENT, NEW_LIST, Deferrable, Statement, commas, words, write_braced
+from .base import Deferrable, Statement
+from .declaring import NEW_LIST
 from .kinds import FunctionDeclarationKind, LinkingDirective
+from .printing import INDENT, commas, words, write_braced
 from .statements import Directive
 from .variables import AttributeList, Parameter
 

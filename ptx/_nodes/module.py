@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from .base import NEW_LIST, Compound, Node, Statement, commas, write_statements
+from .base import Compound, Node, Statement
+from .declaring import NEW_LIST
 from .functions import Function
 from .kinds import FunctionDeclarationKind
+from .printing import commas, write_statements
 from .variables import Variable
 
 TYPE_CHECKING = False

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from .base import Operand, commas, literal
+from .base import Operand
 from .expressions import Integer
+from .printing import commas, literal
 
 
 class Name(Operand):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from .base import INDENT, NEW_LIST, Compound, Operand, Statement, commas, literal, write_braced
+from .base import Compound, Operand, Statement
+from .declaring import NEW_LIST
 from .kinds import FunctionDeclarationKind
 from .operands import Guard
+from .printing import INDENT, commas, literal, write_braced
 
 
 class Instruction(Statement):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from .._layout import TYPE_SIZES
-from .base import NEW_LIST, Operand, Statement, commas, words
+from .base import Operand, Statement
+from .declaring import NEW_LIST
 from .kinds import FunctionDeclarationKind, LinkingDirective
 from .operands import Aggregate
+from .printing import commas, words
 from .statements import Directive
 
 _HANDLE_ALIGNMENT = 4  # a texture takes no room among parameters, but ptxas aligns for it

@@ -31,7 +31,7 @@ _TOKEN = re.compile(
     rf"""[\s\x1a]*(?:(?:{COMMENT})[\s\x1a]*)*(?:
       ((?!(?:{"|".join(sorted(RESERVED_NAMES))})(?![\w$])){IDENTIFIER})
     | (\.(?!source_begin[ \t]*\n)
-       (?:const\[1?\d\]|(?:[A-Za-z]|\d+(?![eE][-+]?\d)[A-Za-z])[\w$]*(?:::[\w$]+)*))
+       (?:const\[1?\d\]|(?:[A-Za-z]|\d+(?![eE][-+]?\d)[A-Za-z])[\w$]*(?:::[\w$]+(?::[\w$]+)?)*))
     | (0[fF][\da-fA-F]{{8}}|0[dD][\da-fA-F]{{16}}
        |\d+(?:\.\d*(?:[eE][-+]?\d+)?|[eE][-+]?\d+)|\.\d+(?:[eE][-+]?\d+)?)
     | ((?:0[xX][\da-fA-F]+|0[bB][01]+|0[0-7]*|\d+)U?|WARP_SZ)
@@ -214,5 +214,6 @@ class Lexer:
             "/*": "this comment is never closed",
             '"': "this string is never closed",
             ".source_begin": "this .source_begin has no .source_end on a line of its own",
+            "\x1b": "this is a terminal's colour code; save the text without colours",
             "\0": "there is a NUL before the end of the text",
         }.get(self.token)

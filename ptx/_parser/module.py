@@ -16,8 +16,8 @@ from .._source import decode, read_file
 from .debug import container, dwarf, file, section_body, section_name
 from .functions import LINKING_DIRECTIVES, alias, directive, function_head
 from .header import header
+from .lazy import end_of_braces, take_plain_kernels
 from .lexer import END, Lexer
-from .skipping import end_of_braces, take_plain_kernels
 from .variables import starts_variable, variables
 
 TYPE_CHECKING = False

@@ -15,6 +15,7 @@ STATE_SPACES = {
     kind.value: kind
     for kind in (Kind.CONST, Kind.GLOBAL, Kind.LOCAL, Kind.PARAM, Kind.REG, Kind.SHARED, Kind.TEX)
 }
+_MOST_QUALIFIERS = 16  # each name in a declaration gets a copy of them all
 _BANKED = ".const["
 _VECTORS = {".v2": 2, ".v4": 4}
 _POINTEE_SPACES = frozenset(
@@ -90,6 +91,8 @@ def _storage_and_type(lexer: Lexer) -> tuple[str, list[Directive | AttributeList
     space = None
     qualifiers: list[Directive | AttributeList] = []
     while True:
+        if len(qualifiers) > _MOST_QUALIFIERS:
+            raise lexer.error(f"more .align and .attribute than the limit of {_MOST_QUALIFIERS}")
         if lexer.token == ".align":
             qualifiers.append(lexer.placed(_align))
         elif lexer.token == ".attribute":

@@ -19,6 +19,7 @@ mov.u32 a|_, 1;
 mov.u32 _, 1;
 ld.const[2].u32 a, [b];
 tcgen05.ld.sync.aligned.32x32b.x1.b32 {a}, [b];
+spcompress.b8.b2.sp::2:4.x1 {a}, {b}, {c, d}, e;
 fence.proxy.alias;
 ld.weak.u32 a, b[1].unified;
 @ ! p ret;
@@ -76,6 +77,7 @@ mov.u32 a b;
 mov.u32 a,;
 mov.u32 a, 1
 ld.shared :: cta.u32 a, [b];
+ld.a::b:c:d a;
 ret .reg .u32 a;
 ret;;
 @!!p ret;

@@ -68,6 +68,8 @@ def test_a_non_ascii_path_is_kept():
         (".target sm_90\n", "expected '.version'"),
         (".version 9\n.target sm_90\n", "a version such as"),
         (in_kernel("mov.u32\xa0a, 1;"), r"'\xa0' is not ASCII"),
+        ("\x1b[32m" + HEADER, "colour code"),
+        (in_kernel(".reg" + " .align 4" * 17 + " .b32 a;"), "limit of 16"),
         (in_kernel("/* ret;"), "comment is never closed"),
         (in_kernel('.pragma "a;'), "string is never closed"),
         (HEADER + "\0.entry k;", "NUL before the end"),
@@ -134,6 +136,11 @@ def test_everything_works_at_the_limit_on_nesting(nested):
 @pytest.mark.parametrize("depth", [ptx.MAX_NESTING + 1, 100_000])
 def test_deeper_nesting_is_refused(nested, depth):
     assert f"limit of {ptx.MAX_NESTING}" in error_in(nested(depth)).message
+
+
+def test_labels_run_together_are_not_searched_again_for_each():
+    """Done in quadratic time, this would take many minutes."""
+    assert len(ptx.parse(in_kernel("a:" * 100_000)).kernels["k"].body) == 100_000
 
 
 def test_an_absurd_integer_is_refused():
