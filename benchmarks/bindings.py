@@ -99,7 +99,8 @@ def calls() -> None:
                 "theirs": (theirs.CUstream(address),),
             },
         ),
-        ("cuStreamSynchronize", "int", (address,)),
+        ("cuStreamSynchronize", "0", (0,)),
+        ("cuStreamSynchronize", "address", (address,)),
         ("cuMemcpyHtoD", "bytes", (address, data, 256)),
         ("cuMemcpyHtoD", "buffer", (address, bytearray(data), 256)),
     ]

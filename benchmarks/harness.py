@@ -21,8 +21,10 @@ def null_driver(source: Path = HERE / "null_driver.c") -> Iterator[dict[str, str
         library = f"{folder}/libcuda.so.1"
         command = ["gcc", "-O2", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", library]
         subprocess.run([*command, source], check=True)
-        ours = {k: v for k, v in os.environ.items() if not k.startswith("CUDA_CTYPES_")}
-        yield {**ours, "LD_LIBRARY_PATH": folder, "PYTHONPATH": str(HERE.parent)}
+        # An installed package has its bytecode; a checkout gets it in the first round.
+        unwanted = ("CUDA_CTYPES_", "PYTHONDONTWRITEBYTECODE")
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+        yield {**kept, "LD_LIBRARY_PATH": folder, "PYTHONPATH": str(HERE.parent)}
 
 
 def per_call(statements: dict[str, str], names: dict[str, object]) -> dict[str, float]:

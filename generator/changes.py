@@ -126,7 +126,7 @@ def _function_changes(
 
 def _places(record: Record, header: Header, prefix: str = "", start: int = 0) -> dict[str, str]:
     """Each field's type and offset, down through untagged members."""
-    places = {}
+    places: dict[str, str] = {}
     for member, offset in zip(record.fields, record_layout(record, header).offsets, strict=True):
         inner = header.declaration_of(member.type)
         if isinstance(inner, Record) and inner.name.startswith("_"):

@@ -45,8 +45,8 @@ class Declarations:
 
     def __init__(self, namespace: dict[str, Any], exports: list[str]) -> None:
         self.namespace, self.exports = namespace, exports
-        self._recipes: dict[str, tuple[Any, ...]] = {}
-        self._enums: dict[str, EnumType] = {}
+        # name -> (kind, details...). They are many, so they are as plain as can be.
+        self.declared: dict[str, tuple[Any, ...]] = {}
         self._built: dict[str, Any] = {}
         self._incomplete: dict[str, Any] = {}
         self._depth = 0
@@ -59,68 +59,95 @@ class Declarations:
         return library
 
     def constant(self, name: str, value: object) -> None:
-        self._recipes[name] = (lambda: value,)
+        self.declared[name] = ("constant", value)
 
     def alias(self, name: str, target: str) -> None:
-        self._recipes[name] = (self.build, target)
+        self.declared[name] = ("alias", target)
 
     def define(self, name: str, recipe: Recipe) -> None:
-        self._recipes[name] = (recipe, self._c)
+        self.declared[name] = ("define", recipe)
 
     def opaque(self, tag: str, handle: str) -> None:
-        self._recipes[tag] = (opaque_type, tag, handle)
+        self.declared[tag] = ("opaque", handle)
 
     def enum(self, name: str, ctype: Any, members: dict[str, int]) -> None:
-        self._enums[name] = EnumType(name, ctype, members)
-        self._recipes[name] = (self._enums.get, name)
+        self.declared[name] = ("enum", ctype, members)
 
     def struct(self, name: str, fields: Recipe, **traits: Any) -> None:
-        self._recipes[name] = (self._record, name, fields, False, traits)
+        self.declared[name] = ("struct", fields, traits)
 
     def union(self, name: str, fields: Recipe, **traits: Any) -> None:
-        self._recipes[name] = (self._record, name, fields, True, traits)
+        self.declared[name] = ("union", fields, traits)
 
-    def function(self, name: str, prototype: str, types: Recipe, **facts: Any) -> None:
-        self._recipes[name] = (self._function, name, self._library, prototype, types, facts)
+    def function(
+        self,
+        name: str,
+        prototype: str,
+        types: str,
+        per_thread: str = "",
+        since: str = "",
+        older: dict[str, str] | None = None,
+    ) -> None:
+        """`types` is a recipe's body, as text: 500 lambdas would take a fifth of the import."""
+        self.declared[name] = (
+            "function",
+            types,
+            self._library,
+            prototype,
+            per_thread,
+            since,
+            older,
+        )
 
     def later(self, name: str) -> Any:
         """A struct that is pointed to before it is defined. It gets its fields afterwards."""
         from .records import record_type
 
         if name not in self._built and name not in self._incomplete:
-            *_, is_union, traits = self._recipes[name]
+            kind, _, traits = self.declared[name]
             module = self.namespace["__name__"]
-            self._incomplete[name] = record_type(name, module, is_union, **traits)
+            self._incomplete[name] = record_type(name, module, kind == "union", **traits)
         return self._built.get(name) or self._incomplete[name]
-
-    def _record(self, name: str, fields: Recipe, *_: object) -> Any:
-        from .records import set_fields
-
-        record = self.later(name)
-        set_fields(record, fields(self._c))
-        return self._incomplete.pop(name)
-
-    def _function(self, name: str, library: Library, text: str, types: Recipe, facts: Any) -> Any:
-        signature = list(map(ctype_of, types(self._c)))
-        return Function(library, signature, text, **{"symbol": name, **facts})
 
     def build(self, name: str) -> Any:
         with _building:
             if name not in self._built:
                 self._depth += 1
                 try:
-                    make, *arguments = self._recipes.get(name) or (self._enumerator, name)
-                    self._built[name] = make(*arguments)
+                    found = self.declared.get(name)
+                    self._built[name] = self._make(name, *found) if found else self._member(name)
                     while self._depth == 1 and self._incomplete:
                         self.build(next(iter(self._incomplete)))
                 finally:
                     self._depth -= 1
             return self._built[name]
 
-    def _enumerator(self, name: str) -> Any:
-        for owner in self._enums.values():
-            if name in owner.members:
-                return self.value(owner.name)(owner.members[name])
+    def _make(self, name: str, kind: str, first: Any, *rest: Any) -> Any:
+        if kind == "constant":
+            return first
+        if kind == "alias":
+            return self.build(first)
+        if kind == "define":
+            return first(self._c)
+        if kind == "opaque":
+            return opaque_type(name, first)
+        if kind == "enum":
+            return EnumType(name, first, *rest)
+        if kind == "function":
+            types = eval(first, self.namespace, {"c": self._c})
+            return Function(name, list(map(ctype_of, types)), *rest)
+        from .records import set_fields
+
+        set_fields(self.later(name), first(self._c))
+        return self._incomplete.pop(name)
+
+    def _enums(self) -> dict[str, dict[str, int]]:
+        return {name: found[2] for name, found in self.declared.items() if found[0] == "enum"}
+
+    def _member(self, name: str) -> Any:
+        for owner, members in self._enums().items():
+            if name in members:
+                return self.value(owner)(members[name])
         raise AttributeError(f"module {self.namespace['__name__']!r} has no attribute {name!r}")
 
     def value(self, name: str) -> Any:
@@ -151,8 +178,7 @@ class Declarations:
         return value
 
     def names(self) -> list[str]:
-        members = (name for enum in self._enums.values() for name in enum.members)
-        return sorted({*self.exports, *self._recipes, *members})
+        return sorted({*self.exports, *self.declared}.union(*self._enums().values()))
 
     def public_names(self) -> list[str]:
         return [name for name in self.names() if not name.startswith("_")]
@@ -160,5 +186,5 @@ class Declarations:
     def available(self, name: str) -> bool:
         """Whether this machine's library exports the function of this name."""
         with _building:
-            built = self.build(name) if name in self._recipes else None
+            built = self.build(name) if name in self.declared else None
             return isinstance(built, Function) and built.try_bind(search_again=True) is not None

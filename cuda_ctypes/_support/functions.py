@@ -20,13 +20,13 @@ class Function:
 
     def __init__(
         self,
-        library: Library,
-        types: list[Any],
-        prototype: str,
         symbol: str,
-        per_thread: str = "",
-        since: str = "",
-        older: dict[str, str] | None = None,
+        types: list[Any],
+        library: Library,
+        prototype: str,
+        per_thread: str,
+        since: str,
+        older: dict[str, str] | None,
     ) -> None:
         self.restype, self.argtypes = types[0], tuple(types[1:])
         self.__name__ = per_thread if per_thread and _PER_THREAD else symbol

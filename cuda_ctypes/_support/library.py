@@ -75,7 +75,10 @@ class Library:
 
     def _candidates(self, names: Sequence[str] = ()) -> list[str]:
         named, names = os.environ.get(self.variable), names or self._files
-        return [named] if named else already_loaded(names) + files_in(self._folders(), names)
+        return [named] if named else self._search(names)
+
+    def _search(self, names: Sequence[str]) -> list[str]:
+        return files_in(self._folders(), names)
 
     def _ask_version(self, library: ctypes.CDLL) -> tuple[int, Version]:
         """NVRTC fills in two numbers. The others fill in one, as 1000 * major + 10 * minor."""
@@ -100,7 +103,7 @@ class Library:
         lines = [
             f"Cannot load {self.title}: {found[0] if found else 'not found'}",
             *found[1:],
-            f"Looked for {' or '.join(self._files)} in this process, and in:",
+            f"Looked for {' or '.join(self._files)} in:",
             *(f"  {folder or 'the system library path'}" for folder in self._folders()),
             f"Install {self._install}, or set {self.variable} to the library's file.",
         ]
@@ -150,6 +153,9 @@ class ToolkitLibrary(Library):
 
     def _folders(self) -> list[str]:
         return toolkit_folders()
+
+    def _search(self, names: Sequence[str]) -> list[str]:
+        return already_loaded(names) + super()._search(names)
 
     def _identify(self, path: str) -> tuple[ctypes.CDLL, int | None, Version | None]:
         library, named = ctypes.CDLL(path), major_in_name(path)

@@ -7,7 +7,7 @@ import operator
 import sys
 
 from .pointers import ctype_of
-from .storage import Aligning, Bytes, allocate, read_plain, write_plain
+from .storage import Aligning, Bytes, allocate, bytes_type, read_plain, write_plain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -175,6 +175,8 @@ def set_fields(record: Any, declared: list[tuple[Any, ...]]) -> None:
     anonymous = []
     record._members_, record._settable_ = {}, {}
     for index, (name, kind, *width) in enumerate(declared):
+        if getattr(kind, "_type_", None) is ctypes.c_ubyte and hasattr(kind, "_length_"):
+            kind = bytes_type(kind._length_)
         label = name or f"_unnamed{index}"
         fields.append((label, ctype_of(kind), *width))
         if name is not None:

@@ -65,7 +65,7 @@ def already_loaded(names: Sequence[str]) -> list[str]:
         return [name for name in names if ctypes.WinDLL("kernel32").GetModuleHandleW(name)]
     try:
         with open("/proc/self/maps", "rb") as maps:
-            lines = os.fsdecode(maps.read()).splitlines()
+            lines = os.fsdecode(maps.read()).split("\n")
     except OSError:
         return []
     stems = tuple(name.partition(".so")[0] for name in names)

@@ -62,7 +62,7 @@ class Bytes:
         return repr(bytes(self))
 
 
-def binary(length: int) -> Any:
+def bytes_type(length: int) -> Any:
     members = {"_type_": ctypes.c_ubyte, "_length_": length}
     return _array_types.setdefault((Bytes, length), type("Bytes", (Bytes, ctypes.Array), members))
 

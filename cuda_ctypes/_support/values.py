@@ -6,7 +6,6 @@ code, which comes here for the rest.
 
 from __future__ import annotations
 
-import _operator
 import ctypes
 import os
 
@@ -24,8 +23,8 @@ def wrong_type(value: object, wanted: str, label: str) -> TypeError:
 
 def _in_range(value: Any, lowest: int, highest: int, label: str) -> int:
     try:
-        number = _operator.index(value)
-    except TypeError:
+        number = value.__index__()
+    except (AttributeError, TypeError):
         raise wrong_type(value, "an integer", label) from None
     if not lowest <= number <= highest:
         raise OverflowError(f"{label} must be from {lowest} to {highest}, not {number}")

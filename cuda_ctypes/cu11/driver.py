@@ -7,7 +7,6 @@ from .._support.declarations import Declarations
 from .._support.library import DriverLibrary
 from .._support.pointers import callback, pointer
 from .._support.status import Statuses
-from .._support.storage import binary
 
 _api = Declarations(globals(), ["available", "check"])
 available = _api.available
@@ -23,12 +22,12 @@ _driver = _api.link(DriverLibrary(
 _driver_statuses = Statuses(_api, _driver, "cudaError_enum", name_function="cuGetErrorName", text_function="cuGetErrorString", advise=True)
 check = _driver_statuses.check
 
-_api.define("cuuint32_t", lambda c: c_uint32)
-_api.define("cuuint64_t", lambda c: c_uint64)
-_api.define("CUdeviceptr_v2", lambda c: c_ulonglong)
-_api.define("CUdeviceptr", lambda c: c.CUdeviceptr_v2)
-_api.define("CUdevice_v1", lambda c: c_int)
-_api.define("CUdevice", lambda c: c.CUdevice_v1)
+_api.constant("cuuint32_t", c_uint32)
+_api.constant("cuuint64_t", c_uint64)
+_api.constant("CUdeviceptr_v2", c_ulonglong)
+_api.alias("CUdeviceptr", "CUdeviceptr_v2")
+_api.constant("CUdevice_v1", c_int)
+_api.alias("CUdevice", "CUdevice_v1")
 _api.opaque("CUctx_st", "CUcontext")
 _api.define("CUcontext", lambda c: pointer(c.CUctx_st))
 _api.opaque("CUmod_st", "CUmodule")
@@ -49,10 +48,10 @@ _api.opaque("CUstream_st", "CUstream")
 _api.define("CUstream", lambda c: pointer(c.CUstream_st))
 _api.opaque("CUgraphicsResource_st", "CUgraphicsResource")
 _api.define("CUgraphicsResource", lambda c: pointer(c.CUgraphicsResource_st))
-_api.define("CUtexObject_v1", lambda c: c_ulonglong)
-_api.define("CUtexObject", lambda c: c.CUtexObject_v1)
-_api.define("CUsurfObject_v1", lambda c: c_ulonglong)
-_api.define("CUsurfObject", lambda c: c.CUsurfObject_v1)
+_api.constant("CUtexObject_v1", c_ulonglong)
+_api.alias("CUtexObject", "CUtexObject_v1")
+_api.constant("CUsurfObject_v1", c_ulonglong)
+_api.alias("CUsurfObject", "CUsurfObject_v1")
 _api.opaque("CUextMemory_st", "CUexternalMemory")
 _api.define("CUexternalMemory", lambda c: pointer(c.CUextMemory_st))
 _api.opaque("CUextSemaphore_st", "CUexternalSemaphore")
@@ -69,33 +68,33 @@ _api.opaque("CUuserObject_st", "CUuserObject")
 _api.define("CUuserObject", lambda c: pointer(c.CUuserObject_st))
 
 _api.struct("CUuuid_st", lambda c: [
-    ("bytes", binary(16)),
+    ("bytes", c_ubyte * 16),
 ], binary=True)
-_api.define("CUuuid", lambda c: c.CUuuid_st)
+_api.alias("CUuuid", "CUuuid_st")
 
 _api.struct("CUipcEventHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("CUipcEventHandle_v1", lambda c: c.CUipcEventHandle_st)
-_api.define("CUipcEventHandle", lambda c: c.CUipcEventHandle_v1)
+_api.alias("CUipcEventHandle_v1", "CUipcEventHandle_st")
+_api.alias("CUipcEventHandle", "CUipcEventHandle_v1")
 
 _api.struct("CUipcMemHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("CUipcMemHandle_v1", lambda c: c.CUipcMemHandle_st)
-_api.define("CUipcMemHandle", lambda c: c.CUipcMemHandle_v1)
+_api.alias("CUipcMemHandle_v1", "CUipcMemHandle_st")
+_api.alias("CUipcMemHandle", "CUipcMemHandle_v1")
 
 _api.enum("CUipcMem_flags_enum", c_uint, {
     "CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS": 1,
 })
-_api.define("CUipcMem_flags", lambda c: c.CUipcMem_flags_enum)
+_api.alias("CUipcMem_flags", "CUipcMem_flags_enum")
 
 _api.enum("CUmemAttach_flags_enum", c_uint, {
     "CU_MEM_ATTACH_GLOBAL": 1,
     "CU_MEM_ATTACH_HOST": 2,
     "CU_MEM_ATTACH_SINGLE": 4,
 })
-_api.define("CUmemAttach_flags", lambda c: c.CUmemAttach_flags_enum)
+_api.alias("CUmemAttach_flags", "CUmemAttach_flags_enum")
 
 _api.enum("CUctx_flags_enum", c_uint, {
     "CU_CTX_SCHED_AUTO": 0,
@@ -108,7 +107,7 @@ _api.enum("CUctx_flags_enum", c_uint, {
     "CU_CTX_LMEM_RESIZE_TO_MAX": 16,
     "CU_CTX_FLAGS_MASK": 31,
 })
-_api.define("CUctx_flags", lambda c: c.CUctx_flags_enum)
+_api.alias("CUctx_flags", "CUctx_flags_enum")
 
 _api.enum("CUevent_sched_flags_enum", c_uint, {
     "CU_EVENT_SCHED_AUTO": 0,
@@ -116,7 +115,7 @@ _api.enum("CUevent_sched_flags_enum", c_uint, {
     "CU_EVENT_SCHED_YIELD": 2,
     "CU_EVENT_SCHED_BLOCKING_SYNC": 4,
 })
-_api.define("CUevent_sched_flags", lambda c: c.CUevent_sched_flags_enum)
+_api.alias("CUevent_sched_flags", "CUevent_sched_flags_enum")
 
 _api.enum("cl_event_flags_enum", c_uint, {
     "NVCL_EVENT_SCHED_AUTO": 0,
@@ -124,7 +123,7 @@ _api.enum("cl_event_flags_enum", c_uint, {
     "NVCL_EVENT_SCHED_YIELD": 2,
     "NVCL_EVENT_SCHED_BLOCKING_SYNC": 4,
 })
-_api.define("cl_event_flags", lambda c: c.cl_event_flags_enum)
+_api.alias("cl_event_flags", "cl_event_flags_enum")
 
 _api.enum("cl_context_flags_enum", c_uint, {
     "NVCL_CTX_SCHED_AUTO": 0,
@@ -132,13 +131,13 @@ _api.enum("cl_context_flags_enum", c_uint, {
     "NVCL_CTX_SCHED_YIELD": 2,
     "NVCL_CTX_SCHED_BLOCKING_SYNC": 4,
 })
-_api.define("cl_context_flags", lambda c: c.cl_context_flags_enum)
+_api.alias("cl_context_flags", "cl_context_flags_enum")
 
 _api.enum("CUstream_flags_enum", c_uint, {
     "CU_STREAM_DEFAULT": 0,
     "CU_STREAM_NON_BLOCKING": 1,
 })
-_api.define("CUstream_flags", lambda c: c.CUstream_flags_enum)
+_api.alias("CUstream_flags", "CUstream_flags_enum")
 
 _api.enum("CUevent_flags_enum", c_uint, {
     "CU_EVENT_DEFAULT": 0,
@@ -146,19 +145,19 @@ _api.enum("CUevent_flags_enum", c_uint, {
     "CU_EVENT_DISABLE_TIMING": 2,
     "CU_EVENT_INTERPROCESS": 4,
 })
-_api.define("CUevent_flags", lambda c: c.CUevent_flags_enum)
+_api.alias("CUevent_flags", "CUevent_flags_enum")
 
 _api.enum("CUevent_record_flags_enum", c_uint, {
     "CU_EVENT_RECORD_DEFAULT": 0,
     "CU_EVENT_RECORD_EXTERNAL": 1,
 })
-_api.define("CUevent_record_flags", lambda c: c.CUevent_record_flags_enum)
+_api.alias("CUevent_record_flags", "CUevent_record_flags_enum")
 
 _api.enum("CUevent_wait_flags_enum", c_uint, {
     "CU_EVENT_WAIT_DEFAULT": 0,
     "CU_EVENT_WAIT_EXTERNAL": 1,
 })
-_api.define("CUevent_wait_flags", lambda c: c.CUevent_wait_flags_enum)
+_api.alias("CUevent_wait_flags", "CUevent_wait_flags_enum")
 
 _api.enum("CUstreamWaitValue_flags_enum", c_uint, {
     "CU_STREAM_WAIT_VALUE_GEQ": 0,
@@ -167,13 +166,13 @@ _api.enum("CUstreamWaitValue_flags_enum", c_uint, {
     "CU_STREAM_WAIT_VALUE_NOR": 3,
     "CU_STREAM_WAIT_VALUE_FLUSH": 1073741824,
 })
-_api.define("CUstreamWaitValue_flags", lambda c: c.CUstreamWaitValue_flags_enum)
+_api.alias("CUstreamWaitValue_flags", "CUstreamWaitValue_flags_enum")
 
 _api.enum("CUstreamWriteValue_flags_enum", c_uint, {
     "CU_STREAM_WRITE_VALUE_DEFAULT": 0,
     "CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER": 1,
 })
-_api.define("CUstreamWriteValue_flags", lambda c: c.CUstreamWriteValue_flags_enum)
+_api.alias("CUstreamWriteValue_flags", "CUstreamWriteValue_flags_enum")
 
 _api.enum("CUstreamBatchMemOpType_enum", c_uint, {
     "CU_STREAM_MEM_OP_WAIT_VALUE_32": 1,
@@ -183,13 +182,13 @@ _api.enum("CUstreamBatchMemOpType_enum", c_uint, {
     "CU_STREAM_MEM_OP_BARRIER": 6,
     "CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES": 3,
 })
-_api.define("CUstreamBatchMemOpType", lambda c: c.CUstreamBatchMemOpType_enum)
+_api.alias("CUstreamBatchMemOpType", "CUstreamBatchMemOpType_enum")
 
 _api.enum("CUstreamMemoryBarrier_flags_enum", c_uint, {
     "CU_STREAM_MEMORY_BARRIER_TYPE_SYS": 0,
     "CU_STREAM_MEMORY_BARRIER_TYPE_GPU": 1,
 })
-_api.define("CUstreamMemoryBarrier_flags", lambda c: c.CUstreamMemoryBarrier_flags_enum)
+_api.alias("CUstreamMemoryBarrier_flags", "CUstreamMemoryBarrier_flags_enum")
 
 _api.union("_CUstreamMemOpWaitValueParams_st_2", lambda c: [
     ("value", c.cuuint32_t),
@@ -235,8 +234,8 @@ _api.union("CUstreamBatchMemOpParams_union", lambda c: [
     ("memoryBarrier", c.CUstreamMemOpMemoryBarrierParams_st),
     ("pad", c.cuuint64_t * 6),
 ])
-_api.define("CUstreamBatchMemOpParams_v1", lambda c: c.CUstreamBatchMemOpParams_union)
-_api.define("CUstreamBatchMemOpParams", lambda c: c.CUstreamBatchMemOpParams_v1)
+_api.alias("CUstreamBatchMemOpParams_v1", "CUstreamBatchMemOpParams_union")
+_api.alias("CUstreamBatchMemOpParams", "CUstreamBatchMemOpParams_v1")
 
 _api.struct("CUDA_BATCH_MEM_OP_NODE_PARAMS_st", lambda c: [
     ("ctx", c.CUcontext),
@@ -244,19 +243,19 @@ _api.struct("CUDA_BATCH_MEM_OP_NODE_PARAMS_st", lambda c: [
     ("paramArray", pointer(c.CUstreamBatchMemOpParams)),
     ("flags", c_uint),
 ])
-_api.define("CUDA_BATCH_MEM_OP_NODE_PARAMS", lambda c: c.CUDA_BATCH_MEM_OP_NODE_PARAMS_st)
+_api.alias("CUDA_BATCH_MEM_OP_NODE_PARAMS", "CUDA_BATCH_MEM_OP_NODE_PARAMS_st")
 
 _api.enum("CUoccupancy_flags_enum", c_uint, {
     "CU_OCCUPANCY_DEFAULT": 0,
     "CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE": 1,
 })
-_api.define("CUoccupancy_flags", lambda c: c.CUoccupancy_flags_enum)
+_api.alias("CUoccupancy_flags", "CUoccupancy_flags_enum")
 
 _api.enum("CUstreamUpdateCaptureDependencies_flags_enum", c_uint, {
     "CU_STREAM_ADD_CAPTURE_DEPENDENCIES": 0,
     "CU_STREAM_SET_CAPTURE_DEPENDENCIES": 1,
 })
-_api.define("CUstreamUpdateCaptureDependencies_flags", lambda c: c.CUstreamUpdateCaptureDependencies_flags_enum)
+_api.alias("CUstreamUpdateCaptureDependencies_flags", "CUstreamUpdateCaptureDependencies_flags_enum")
 
 _api.enum("CUarray_format_enum", c_uint, {
     "CU_AD_FORMAT_UNSIGNED_INT8": 1,
@@ -295,7 +294,7 @@ _api.enum("CUarray_format_enum", c_uint, {
     "CU_AD_FORMAT_BC7_UNORM": 157,
     "CU_AD_FORMAT_BC7_UNORM_SRGB": 158,
 })
-_api.define("CUarray_format", lambda c: c.CUarray_format_enum)
+_api.alias("CUarray_format", "CUarray_format_enum")
 
 _api.enum("CUaddress_mode_enum", c_uint, {
     "CU_TR_ADDRESS_MODE_WRAP": 0,
@@ -303,13 +302,13 @@ _api.enum("CUaddress_mode_enum", c_uint, {
     "CU_TR_ADDRESS_MODE_MIRROR": 2,
     "CU_TR_ADDRESS_MODE_BORDER": 3,
 })
-_api.define("CUaddress_mode", lambda c: c.CUaddress_mode_enum)
+_api.alias("CUaddress_mode", "CUaddress_mode_enum")
 
 _api.enum("CUfilter_mode_enum", c_uint, {
     "CU_TR_FILTER_MODE_POINT": 0,
     "CU_TR_FILTER_MODE_LINEAR": 1,
 })
-_api.define("CUfilter_mode", lambda c: c.CUfilter_mode_enum)
+_api.alias("CUfilter_mode", "CUfilter_mode_enum")
 
 _api.enum("CUdevice_attribute_enum", c_uint, {
     "CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK": 1,
@@ -444,7 +443,7 @@ _api.enum("CUdevice_attribute_enum", c_uint, {
     "CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED": 124,
     "CU_DEVICE_ATTRIBUTE_MAX": 125,
 })
-_api.define("CUdevice_attribute", lambda c: c.CUdevice_attribute_enum)
+_api.alias("CUdevice_attribute", "CUdevice_attribute_enum")
 
 _api.struct("CUdevprop_st", lambda c: [
     ("maxThreadsPerBlock", c_int),
@@ -458,8 +457,8 @@ _api.struct("CUdevprop_st", lambda c: [
     ("clockRate", c_int),
     ("textureAlign", c_int),
 ])
-_api.define("CUdevprop_v1", lambda c: c.CUdevprop_st)
-_api.define("CUdevprop", lambda c: c.CUdevprop_v1)
+_api.alias("CUdevprop_v1", "CUdevprop_st")
+_api.alias("CUdevprop", "CUdevprop_v1")
 
 _api.enum("CUpointer_attribute_enum", c_uint, {
     "CU_POINTER_ATTRIBUTE_CONTEXT": 1,
@@ -483,7 +482,7 @@ _api.enum("CUpointer_attribute_enum", c_uint, {
     "CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR": 19,
     "CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID": 20,
 })
-_api.define("CUpointer_attribute", lambda c: c.CUpointer_attribute_enum)
+_api.alias("CUpointer_attribute", "CUpointer_attribute_enum")
 
 _api.enum("CUfunction_attribute_enum", c_uint, {
     "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK": 0,
@@ -504,7 +503,7 @@ _api.enum("CUfunction_attribute_enum", c_uint, {
     "CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE": 15,
     "CU_FUNC_ATTRIBUTE_MAX": 16,
 })
-_api.define("CUfunction_attribute", lambda c: c.CUfunction_attribute_enum)
+_api.alias("CUfunction_attribute", "CUfunction_attribute_enum")
 
 _api.enum("CUfunc_cache_enum", c_uint, {
     "CU_FUNC_CACHE_PREFER_NONE": 0,
@@ -512,21 +511,21 @@ _api.enum("CUfunc_cache_enum", c_uint, {
     "CU_FUNC_CACHE_PREFER_L1": 2,
     "CU_FUNC_CACHE_PREFER_EQUAL": 3,
 })
-_api.define("CUfunc_cache", lambda c: c.CUfunc_cache_enum)
+_api.alias("CUfunc_cache", "CUfunc_cache_enum")
 
 _api.enum("CUsharedconfig_enum", c_uint, {
     "CU_SHARED_MEM_CONFIG_DEFAULT_BANK_SIZE": 0,
     "CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE": 1,
     "CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE": 2,
 })
-_api.define("CUsharedconfig", lambda c: c.CUsharedconfig_enum)
+_api.alias("CUsharedconfig", "CUsharedconfig_enum")
 
 _api.enum("CUshared_carveout_enum", c_int, {
     "CU_SHAREDMEM_CARVEOUT_DEFAULT": -1,
     "CU_SHAREDMEM_CARVEOUT_MAX_SHARED": 100,
     "CU_SHAREDMEM_CARVEOUT_MAX_L1": 0,
 })
-_api.define("CUshared_carveout", lambda c: c.CUshared_carveout_enum)
+_api.alias("CUshared_carveout", "CUshared_carveout_enum")
 
 _api.enum("CUmemorytype_enum", c_uint, {
     "CU_MEMORYTYPE_HOST": 1,
@@ -534,14 +533,14 @@ _api.enum("CUmemorytype_enum", c_uint, {
     "CU_MEMORYTYPE_ARRAY": 3,
     "CU_MEMORYTYPE_UNIFIED": 4,
 })
-_api.define("CUmemorytype", lambda c: c.CUmemorytype_enum)
+_api.alias("CUmemorytype", "CUmemorytype_enum")
 
 _api.enum("CUcomputemode_enum", c_uint, {
     "CU_COMPUTEMODE_DEFAULT": 0,
     "CU_COMPUTEMODE_PROHIBITED": 2,
     "CU_COMPUTEMODE_EXCLUSIVE_PROCESS": 3,
 })
-_api.define("CUcomputemode", lambda c: c.CUcomputemode_enum)
+_api.alias("CUcomputemode", "CUcomputemode_enum")
 
 _api.enum("CUmem_advise_enum", c_uint, {
     "CU_MEM_ADVISE_SET_READ_MOSTLY": 1,
@@ -551,7 +550,7 @@ _api.enum("CUmem_advise_enum", c_uint, {
     "CU_MEM_ADVISE_SET_ACCESSED_BY": 5,
     "CU_MEM_ADVISE_UNSET_ACCESSED_BY": 6,
 })
-_api.define("CUmem_advise", lambda c: c.CUmem_advise_enum)
+_api.alias("CUmem_advise", "CUmem_advise_enum")
 
 _api.enum("CUmem_range_attribute_enum", c_uint, {
     "CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY": 1,
@@ -559,7 +558,7 @@ _api.enum("CUmem_range_attribute_enum", c_uint, {
     "CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY": 3,
     "CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION": 4,
 })
-_api.define("CUmem_range_attribute", lambda c: c.CUmem_range_attribute_enum)
+_api.alias("CUmem_range_attribute", "CUmem_range_attribute_enum")
 
 _api.enum("CUjit_option_enum", c_uint, {
     "CU_JIT_MAX_REGISTERS": 0,
@@ -594,7 +593,7 @@ _api.enum("CUjit_option_enum", c_uint, {
     "CU_JIT_OPTIMIZE_UNUSED_DEVICE_VARIABLES": 29,
     "CU_JIT_NUM_OPTIONS": 30,
 })
-_api.define("CUjit_option", lambda c: c.CUjit_option_enum)
+_api.alias("CUjit_option", "CUjit_option_enum")
 
 _api.enum("CUjit_target_enum", c_uint, {
     "CU_TARGET_COMPUTE_20": 20,
@@ -618,20 +617,20 @@ _api.enum("CUjit_target_enum", c_uint, {
     "CU_TARGET_COMPUTE_89": 89,
     "CU_TARGET_COMPUTE_90": 90,
 })
-_api.define("CUjit_target", lambda c: c.CUjit_target_enum)
+_api.alias("CUjit_target", "CUjit_target_enum")
 
 _api.enum("CUjit_fallback_enum", c_uint, {
     "CU_PREFER_PTX": 0,
     "CU_PREFER_BINARY": 1,
 })
-_api.define("CUjit_fallback", lambda c: c.CUjit_fallback_enum)
+_api.alias("CUjit_fallback", "CUjit_fallback_enum")
 
 _api.enum("CUjit_cacheMode_enum", c_uint, {
     "CU_JIT_CACHE_OPTION_NONE": 0,
     "CU_JIT_CACHE_OPTION_CG": 1,
     "CU_JIT_CACHE_OPTION_CA": 2,
 })
-_api.define("CUjit_cacheMode", lambda c: c.CUjit_cacheMode_enum)
+_api.alias("CUjit_cacheMode", "CUjit_cacheMode_enum")
 
 _api.enum("CUjitInputType_enum", c_uint, {
     "CU_JIT_INPUT_CUBIN": 0,
@@ -642,7 +641,7 @@ _api.enum("CUjitInputType_enum", c_uint, {
     "CU_JIT_INPUT_NVVM": 5,
     "CU_JIT_NUM_INPUT_TYPES": 6,
 })
-_api.define("CUjitInputType", lambda c: c.CUjitInputType_enum)
+_api.alias("CUjitInputType", "CUjitInputType_enum")
 _api.opaque("CUlinkState_st", "CUlinkState")
 _api.define("CUlinkState", lambda c: pointer(c.CUlinkState_st))
 
@@ -653,14 +652,14 @@ _api.enum("CUgraphicsRegisterFlags_enum", c_uint, {
     "CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST": 4,
     "CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER": 8,
 })
-_api.define("CUgraphicsRegisterFlags", lambda c: c.CUgraphicsRegisterFlags_enum)
+_api.alias("CUgraphicsRegisterFlags", "CUgraphicsRegisterFlags_enum")
 
 _api.enum("CUgraphicsMapResourceFlags_enum", c_uint, {
     "CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE": 0,
     "CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY": 1,
     "CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD": 2,
 })
-_api.define("CUgraphicsMapResourceFlags", lambda c: c.CUgraphicsMapResourceFlags_enum)
+_api.alias("CUgraphicsMapResourceFlags", "CUgraphicsMapResourceFlags_enum")
 
 _api.enum("CUarray_cubemap_face_enum", c_uint, {
     "CU_CUBEMAP_FACE_POSITIVE_X": 0,
@@ -670,7 +669,7 @@ _api.enum("CUarray_cubemap_face_enum", c_uint, {
     "CU_CUBEMAP_FACE_POSITIVE_Z": 4,
     "CU_CUBEMAP_FACE_NEGATIVE_Z": 5,
 })
-_api.define("CUarray_cubemap_face", lambda c: c.CUarray_cubemap_face_enum)
+_api.alias("CUarray_cubemap_face", "CUarray_cubemap_face_enum")
 
 _api.enum("CUlimit_enum", c_uint, {
     "CU_LIMIT_STACK_SIZE": 0,
@@ -682,7 +681,7 @@ _api.enum("CUlimit_enum", c_uint, {
     "CU_LIMIT_PERSISTING_L2_CACHE_SIZE": 6,
     "CU_LIMIT_MAX": 7,
 })
-_api.define("CUlimit", lambda c: c.CUlimit_enum)
+_api.alias("CUlimit", "CUlimit_enum")
 
 _api.enum("CUresourcetype_enum", c_uint, {
     "CU_RESOURCE_TYPE_ARRAY": 0,
@@ -690,7 +689,7 @@ _api.enum("CUresourcetype_enum", c_uint, {
     "CU_RESOURCE_TYPE_LINEAR": 2,
     "CU_RESOURCE_TYPE_PITCH2D": 3,
 })
-_api.define("CUresourcetype", lambda c: c.CUresourcetype_enum)
+_api.alias("CUresourcetype", "CUresourcetype_enum")
 _api.define("CUhostFn", lambda c: callback(None, c_void_p))
 
 _api.enum("CUaccessProperty_enum", c_uint, {
@@ -698,7 +697,7 @@ _api.enum("CUaccessProperty_enum", c_uint, {
     "CU_ACCESS_PROPERTY_STREAMING": 1,
     "CU_ACCESS_PROPERTY_PERSISTING": 2,
 })
-_api.define("CUaccessProperty", lambda c: c.CUaccessProperty_enum)
+_api.alias("CUaccessProperty", "CUaccessProperty_enum")
 
 _api.struct("CUaccessPolicyWindow_st", lambda c: [
     ("base_ptr", c_void_p),
@@ -707,8 +706,8 @@ _api.struct("CUaccessPolicyWindow_st", lambda c: [
     ("hitProp", c.CUaccessProperty),
     ("missProp", c.CUaccessProperty),
 ], floats=True)
-_api.define("CUaccessPolicyWindow_v1", lambda c: c.CUaccessPolicyWindow_st)
-_api.define("CUaccessPolicyWindow", lambda c: c.CUaccessPolicyWindow_v1)
+_api.alias("CUaccessPolicyWindow_v1", "CUaccessPolicyWindow_st")
+_api.alias("CUaccessPolicyWindow", "CUaccessPolicyWindow_v1")
 
 _api.struct("CUDA_KERNEL_NODE_PARAMS_st", lambda c: [
     ("func", c.CUfunction),
@@ -722,8 +721,8 @@ _api.struct("CUDA_KERNEL_NODE_PARAMS_st", lambda c: [
     ("kernelParams", pointer(c_void_p)),
     ("extra", pointer(c_void_p)),
 ])
-_api.define("CUDA_KERNEL_NODE_PARAMS_v1", lambda c: c.CUDA_KERNEL_NODE_PARAMS_st)
-_api.define("CUDA_KERNEL_NODE_PARAMS", lambda c: c.CUDA_KERNEL_NODE_PARAMS_v1)
+_api.alias("CUDA_KERNEL_NODE_PARAMS_v1", "CUDA_KERNEL_NODE_PARAMS_st")
+_api.alias("CUDA_KERNEL_NODE_PARAMS", "CUDA_KERNEL_NODE_PARAMS_v1")
 
 _api.struct("CUDA_MEMSET_NODE_PARAMS_st", lambda c: [
     ("dst", c.CUdeviceptr),
@@ -733,15 +732,15 @@ _api.struct("CUDA_MEMSET_NODE_PARAMS_st", lambda c: [
     ("width", c_size_t),
     ("height", c_size_t),
 ])
-_api.define("CUDA_MEMSET_NODE_PARAMS_v1", lambda c: c.CUDA_MEMSET_NODE_PARAMS_st)
-_api.define("CUDA_MEMSET_NODE_PARAMS", lambda c: c.CUDA_MEMSET_NODE_PARAMS_v1)
+_api.alias("CUDA_MEMSET_NODE_PARAMS_v1", "CUDA_MEMSET_NODE_PARAMS_st")
+_api.alias("CUDA_MEMSET_NODE_PARAMS", "CUDA_MEMSET_NODE_PARAMS_v1")
 
 _api.struct("CUDA_HOST_NODE_PARAMS_st", lambda c: [
     ("fn", c.CUhostFn),
     ("userData", c_void_p),
 ])
-_api.define("CUDA_HOST_NODE_PARAMS_v1", lambda c: c.CUDA_HOST_NODE_PARAMS_st)
-_api.define("CUDA_HOST_NODE_PARAMS", lambda c: c.CUDA_HOST_NODE_PARAMS_v1)
+_api.alias("CUDA_HOST_NODE_PARAMS_v1", "CUDA_HOST_NODE_PARAMS_st")
+_api.alias("CUDA_HOST_NODE_PARAMS", "CUDA_HOST_NODE_PARAMS_v1")
 
 _api.enum("CUgraphNodeType_enum", c_uint, {
     "CU_GRAPH_NODE_TYPE_KERNEL": 0,
@@ -758,7 +757,7 @@ _api.enum("CUgraphNodeType_enum", c_uint, {
     "CU_GRAPH_NODE_TYPE_MEM_FREE": 11,
     "CU_GRAPH_NODE_TYPE_BATCH_MEM_OP": 12,
 })
-_api.define("CUgraphNodeType", lambda c: c.CUgraphNodeType_enum)
+_api.alias("CUgraphNodeType", "CUgraphNodeType_enum")
 
 _api.enum("CUsynchronizationPolicy_enum", c_uint, {
     "CU_SYNC_POLICY_AUTO": 1,
@@ -766,14 +765,14 @@ _api.enum("CUsynchronizationPolicy_enum", c_uint, {
     "CU_SYNC_POLICY_YIELD": 3,
     "CU_SYNC_POLICY_BLOCKING_SYNC": 4,
 })
-_api.define("CUsynchronizationPolicy", lambda c: c.CUsynchronizationPolicy_enum)
+_api.alias("CUsynchronizationPolicy", "CUsynchronizationPolicy_enum")
 
 _api.enum("CUclusterSchedulingPolicy_enum", c_uint, {
     "CU_CLUSTER_SCHEDULING_POLICY_DEFAULT": 0,
     "CU_CLUSTER_SCHEDULING_POLICY_SPREAD": 1,
     "CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING": 2,
 })
-_api.define("CUclusterSchedulingPolicy", lambda c: c.CUclusterSchedulingPolicy_enum)
+_api.alias("CUclusterSchedulingPolicy", "CUclusterSchedulingPolicy_enum")
 
 _api.enum("CUlaunchAttributeID_enum", c_uint, {
     "CU_LAUNCH_ATTRIBUTE_IGNORE": 0,
@@ -786,7 +785,7 @@ _api.enum("CUlaunchAttributeID_enum", c_uint, {
     "CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT": 7,
     "CU_LAUNCH_ATTRIBUTE_PRIORITY": 8,
 })
-_api.define("CUlaunchAttributeID", lambda c: c.CUlaunchAttributeID_enum)
+_api.alias("CUlaunchAttributeID", "CUlaunchAttributeID_enum")
 
 _api.struct("_CUlaunchAttributeValue_union_clusterDim", lambda c: [
     ("x", c_uint),
@@ -801,7 +800,7 @@ _api.struct("_CUlaunchAttributeValue_union_programmaticEvent", lambda c: [
 ])
 
 _api.union("CUlaunchAttributeValue_union", lambda c: [
-    ("pad", binary(64)),
+    ("pad", c_ubyte * 64),
     ("accessPolicyWindow", c.CUaccessPolicyWindow),
     ("cooperative", c_int),
     ("syncPolicy", c.CUsynchronizationPolicy),
@@ -811,14 +810,14 @@ _api.union("CUlaunchAttributeValue_union", lambda c: [
     ("programmaticEvent", c._CUlaunchAttributeValue_union_programmaticEvent),
     ("priority", c_int),
 ], floats=True, binary=True)
-_api.define("CUlaunchAttributeValue", lambda c: c.CUlaunchAttributeValue_union)
+_api.alias("CUlaunchAttributeValue", "CUlaunchAttributeValue_union")
 
 _api.struct("CUlaunchAttribute_st", lambda c: [
     ("id", c.CUlaunchAttributeID),
-    ("pad", binary(4)),
+    ("pad", c_ubyte * 4),
     ("value", c.CUlaunchAttributeValue),
 ], floats=True, binary=True)
-_api.define("CUlaunchAttribute", lambda c: c.CUlaunchAttribute_st)
+_api.alias("CUlaunchAttribute", "CUlaunchAttribute_st")
 
 _api.struct("CUlaunchConfig_st", lambda c: [
     ("gridDimX", c_uint),
@@ -832,46 +831,46 @@ _api.struct("CUlaunchConfig_st", lambda c: [
     ("attrs", pointer(c.CUlaunchAttribute)),
     ("numAttrs", c_uint),
 ])
-_api.define("CUlaunchConfig", lambda c: c.CUlaunchConfig_st)
-_api.define("CUkernelNodeAttrID", lambda c: c.CUlaunchAttributeID)
-_api.define("CUkernelNodeAttrValue_v1", lambda c: c.CUlaunchAttributeValue)
-_api.define("CUkernelNodeAttrValue", lambda c: c.CUkernelNodeAttrValue_v1)
+_api.alias("CUlaunchConfig", "CUlaunchConfig_st")
+_api.alias("CUkernelNodeAttrID", "CUlaunchAttributeID")
+_api.alias("CUkernelNodeAttrValue_v1", "CUlaunchAttributeValue")
+_api.alias("CUkernelNodeAttrValue", "CUkernelNodeAttrValue_v1")
 
 _api.enum("CUstreamCaptureStatus_enum", c_uint, {
     "CU_STREAM_CAPTURE_STATUS_NONE": 0,
     "CU_STREAM_CAPTURE_STATUS_ACTIVE": 1,
     "CU_STREAM_CAPTURE_STATUS_INVALIDATED": 2,
 })
-_api.define("CUstreamCaptureStatus", lambda c: c.CUstreamCaptureStatus_enum)
+_api.alias("CUstreamCaptureStatus", "CUstreamCaptureStatus_enum")
 
 _api.enum("CUstreamCaptureMode_enum", c_uint, {
     "CU_STREAM_CAPTURE_MODE_GLOBAL": 0,
     "CU_STREAM_CAPTURE_MODE_THREAD_LOCAL": 1,
     "CU_STREAM_CAPTURE_MODE_RELAXED": 2,
 })
-_api.define("CUstreamCaptureMode", lambda c: c.CUstreamCaptureMode_enum)
-_api.define("CUstreamAttrID", lambda c: c.CUlaunchAttributeID)
-_api.define("CUstreamAttrValue_v1", lambda c: c.CUlaunchAttributeValue)
-_api.define("CUstreamAttrValue", lambda c: c.CUstreamAttrValue_v1)
+_api.alias("CUstreamCaptureMode", "CUstreamCaptureMode_enum")
+_api.alias("CUstreamAttrID", "CUlaunchAttributeID")
+_api.alias("CUstreamAttrValue_v1", "CUlaunchAttributeValue")
+_api.alias("CUstreamAttrValue", "CUstreamAttrValue_v1")
 
 _api.enum("CUdriverProcAddress_flags_enum", c_uint, {
     "CU_GET_PROC_ADDRESS_DEFAULT": 0,
     "CU_GET_PROC_ADDRESS_LEGACY_STREAM": 1,
     "CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM": 2,
 })
-_api.define("CUdriverProcAddress_flags", lambda c: c.CUdriverProcAddress_flags_enum)
+_api.alias("CUdriverProcAddress_flags", "CUdriverProcAddress_flags_enum")
 
 _api.enum("CUexecAffinityType_enum", c_uint, {
     "CU_EXEC_AFFINITY_TYPE_SM_COUNT": 0,
     "CU_EXEC_AFFINITY_TYPE_MAX": 1,
 })
-_api.define("CUexecAffinityType", lambda c: c.CUexecAffinityType_enum)
+_api.alias("CUexecAffinityType", "CUexecAffinityType_enum")
 
 _api.struct("CUexecAffinitySmCount_st", lambda c: [
     ("val", c_uint),
 ])
-_api.define("CUexecAffinitySmCount_v1", lambda c: c.CUexecAffinitySmCount_st)
-_api.define("CUexecAffinitySmCount", lambda c: c.CUexecAffinitySmCount_v1)
+_api.alias("CUexecAffinitySmCount_v1", "CUexecAffinitySmCount_st")
+_api.alias("CUexecAffinitySmCount", "CUexecAffinitySmCount_v1")
 
 _api.union("_CUexecAffinityParam_st_param", lambda c: [
     ("smCount", c.CUexecAffinitySmCount),
@@ -881,8 +880,8 @@ _api.struct("CUexecAffinityParam_st", lambda c: [
     ("type", c.CUexecAffinityType),
     ("param", c._CUexecAffinityParam_st_param),
 ])
-_api.define("CUexecAffinityParam_v1", lambda c: c.CUexecAffinityParam_st)
-_api.define("CUexecAffinityParam", lambda c: c.CUexecAffinityParam_v1)
+_api.alias("CUexecAffinityParam_v1", "CUexecAffinityParam_st")
+_api.alias("CUexecAffinityParam", "CUexecAffinityParam_v1")
 
 _api.enum("cudaError_enum", c_uint, {
     "CUDA_SUCCESS": 0,
@@ -976,7 +975,7 @@ _api.enum("cudaError_enum", c_uint, {
     "CUDA_ERROR_INVALID_CLUSTER_SIZE": 912,
     "CUDA_ERROR_UNKNOWN": 999,
 })
-_api.define("CUresult", lambda c: c.cudaError_enum)
+_api.alias("CUresult", "cudaError_enum")
 
 _api.enum("CUdevice_P2PAttribute_enum", c_uint, {
     "CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK": 1,
@@ -985,7 +984,7 @@ _api.enum("CUdevice_P2PAttribute_enum", c_uint, {
     "CU_DEVICE_P2P_ATTRIBUTE_ACCESS_ACCESS_SUPPORTED": 4,
     "CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED": 4,
 })
-_api.define("CUdevice_P2PAttribute", lambda c: c.CUdevice_P2PAttribute_enum)
+_api.alias("CUdevice_P2PAttribute", "CUdevice_P2PAttribute_enum")
 _api.define("CUstreamCallback", lambda c: callback(None, c.CUstream, c.CUresult, c_void_p))
 _api.define("CUoccupancyB2DSize", lambda c: callback(c_size_t, c_int))
 
@@ -1007,8 +1006,8 @@ _api.struct("CUDA_MEMCPY2D_st", lambda c: [
     ("WidthInBytes", c_size_t),
     ("Height", c_size_t),
 ])
-_api.define("CUDA_MEMCPY2D_v2", lambda c: c.CUDA_MEMCPY2D_st)
-_api.define("CUDA_MEMCPY2D", lambda c: c.CUDA_MEMCPY2D_v2)
+_api.alias("CUDA_MEMCPY2D_v2", "CUDA_MEMCPY2D_st")
+_api.alias("CUDA_MEMCPY2D", "CUDA_MEMCPY2D_v2")
 
 _api.struct("CUDA_MEMCPY3D_st", lambda c: [
     ("srcXInBytes", c_size_t),
@@ -1037,8 +1036,8 @@ _api.struct("CUDA_MEMCPY3D_st", lambda c: [
     ("Height", c_size_t),
     ("Depth", c_size_t),
 ])
-_api.define("CUDA_MEMCPY3D_v2", lambda c: c.CUDA_MEMCPY3D_st)
-_api.define("CUDA_MEMCPY3D", lambda c: c.CUDA_MEMCPY3D_v2)
+_api.alias("CUDA_MEMCPY3D_v2", "CUDA_MEMCPY3D_st")
+_api.alias("CUDA_MEMCPY3D", "CUDA_MEMCPY3D_v2")
 
 _api.struct("CUDA_MEMCPY3D_PEER_st", lambda c: [
     ("srcXInBytes", c_size_t),
@@ -1067,8 +1066,8 @@ _api.struct("CUDA_MEMCPY3D_PEER_st", lambda c: [
     ("Height", c_size_t),
     ("Depth", c_size_t),
 ])
-_api.define("CUDA_MEMCPY3D_PEER_v1", lambda c: c.CUDA_MEMCPY3D_PEER_st)
-_api.define("CUDA_MEMCPY3D_PEER", lambda c: c.CUDA_MEMCPY3D_PEER_v1)
+_api.alias("CUDA_MEMCPY3D_PEER_v1", "CUDA_MEMCPY3D_PEER_st")
+_api.alias("CUDA_MEMCPY3D_PEER", "CUDA_MEMCPY3D_PEER_v1")
 
 _api.struct("CUDA_ARRAY_DESCRIPTOR_st", lambda c: [
     ("Width", c_size_t),
@@ -1076,8 +1075,8 @@ _api.struct("CUDA_ARRAY_DESCRIPTOR_st", lambda c: [
     ("Format", c.CUarray_format),
     ("NumChannels", c_uint),
 ])
-_api.define("CUDA_ARRAY_DESCRIPTOR_v2", lambda c: c.CUDA_ARRAY_DESCRIPTOR_st)
-_api.define("CUDA_ARRAY_DESCRIPTOR", lambda c: c.CUDA_ARRAY_DESCRIPTOR_v2)
+_api.alias("CUDA_ARRAY_DESCRIPTOR_v2", "CUDA_ARRAY_DESCRIPTOR_st")
+_api.alias("CUDA_ARRAY_DESCRIPTOR", "CUDA_ARRAY_DESCRIPTOR_v2")
 
 _api.struct("CUDA_ARRAY3D_DESCRIPTOR_st", lambda c: [
     ("Width", c_size_t),
@@ -1087,8 +1086,8 @@ _api.struct("CUDA_ARRAY3D_DESCRIPTOR_st", lambda c: [
     ("NumChannels", c_uint),
     ("Flags", c_uint),
 ])
-_api.define("CUDA_ARRAY3D_DESCRIPTOR_v2", lambda c: c.CUDA_ARRAY3D_DESCRIPTOR_st)
-_api.define("CUDA_ARRAY3D_DESCRIPTOR", lambda c: c.CUDA_ARRAY3D_DESCRIPTOR_v2)
+_api.alias("CUDA_ARRAY3D_DESCRIPTOR_v2", "CUDA_ARRAY3D_DESCRIPTOR_st")
+_api.alias("CUDA_ARRAY3D_DESCRIPTOR", "CUDA_ARRAY3D_DESCRIPTOR_v2")
 
 _api.struct("_CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent", lambda c: [
     ("width", c_uint),
@@ -1103,16 +1102,16 @@ _api.struct("CUDA_ARRAY_SPARSE_PROPERTIES_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 4),
 ])
-_api.define("CUDA_ARRAY_SPARSE_PROPERTIES_v1", lambda c: c.CUDA_ARRAY_SPARSE_PROPERTIES_st)
-_api.define("CUDA_ARRAY_SPARSE_PROPERTIES", lambda c: c.CUDA_ARRAY_SPARSE_PROPERTIES_v1)
+_api.alias("CUDA_ARRAY_SPARSE_PROPERTIES_v1", "CUDA_ARRAY_SPARSE_PROPERTIES_st")
+_api.alias("CUDA_ARRAY_SPARSE_PROPERTIES", "CUDA_ARRAY_SPARSE_PROPERTIES_v1")
 
 _api.struct("CUDA_ARRAY_MEMORY_REQUIREMENTS_st", lambda c: [
     ("size", c_size_t),
     ("alignment", c_size_t),
     ("reserved", c_uint * 4),
 ])
-_api.define("CUDA_ARRAY_MEMORY_REQUIREMENTS_v1", lambda c: c.CUDA_ARRAY_MEMORY_REQUIREMENTS_st)
-_api.define("CUDA_ARRAY_MEMORY_REQUIREMENTS", lambda c: c.CUDA_ARRAY_MEMORY_REQUIREMENTS_v1)
+_api.alias("CUDA_ARRAY_MEMORY_REQUIREMENTS_v1", "CUDA_ARRAY_MEMORY_REQUIREMENTS_st")
+_api.alias("CUDA_ARRAY_MEMORY_REQUIREMENTS", "CUDA_ARRAY_MEMORY_REQUIREMENTS_v1")
 
 _api.struct("_CUDA_RESOURCE_DESC_st_res_array", lambda c: [
     ("hArray", c.CUarray),
@@ -1155,8 +1154,8 @@ _api.struct("CUDA_RESOURCE_DESC_st", lambda c: [
     ("res", c._CUDA_RESOURCE_DESC_st_res),
     ("flags", c_uint),
 ])
-_api.define("CUDA_RESOURCE_DESC_v1", lambda c: c.CUDA_RESOURCE_DESC_st)
-_api.define("CUDA_RESOURCE_DESC", lambda c: c.CUDA_RESOURCE_DESC_v1)
+_api.alias("CUDA_RESOURCE_DESC_v1", "CUDA_RESOURCE_DESC_st")
+_api.alias("CUDA_RESOURCE_DESC", "CUDA_RESOURCE_DESC_v1")
 
 _api.struct("CUDA_TEXTURE_DESC_st", lambda c: [
     ("addressMode", c.CUaddress_mode * 3),
@@ -1170,8 +1169,8 @@ _api.struct("CUDA_TEXTURE_DESC_st", lambda c: [
     ("borderColor", c_float * 4),
     ("reserved", c_int * 12),
 ], floats=True)
-_api.define("CUDA_TEXTURE_DESC_v1", lambda c: c.CUDA_TEXTURE_DESC_st)
-_api.define("CUDA_TEXTURE_DESC", lambda c: c.CUDA_TEXTURE_DESC_v1)
+_api.alias("CUDA_TEXTURE_DESC_v1", "CUDA_TEXTURE_DESC_st")
+_api.alias("CUDA_TEXTURE_DESC", "CUDA_TEXTURE_DESC_v1")
 
 _api.enum("CUresourceViewFormat_enum", c_uint, {
     "CU_RES_VIEW_FORMAT_NONE": 0,
@@ -1210,7 +1209,7 @@ _api.enum("CUresourceViewFormat_enum", c_uint, {
     "CU_RES_VIEW_FORMAT_SIGNED_BC6H": 33,
     "CU_RES_VIEW_FORMAT_UNSIGNED_BC7": 34,
 })
-_api.define("CUresourceViewFormat", lambda c: c.CUresourceViewFormat_enum)
+_api.alias("CUresourceViewFormat", "CUresourceViewFormat_enum")
 
 _api.struct("CUDA_RESOURCE_VIEW_DESC_st", lambda c: [
     ("format", c.CUresourceViewFormat),
@@ -1223,22 +1222,22 @@ _api.struct("CUDA_RESOURCE_VIEW_DESC_st", lambda c: [
     ("lastLayer", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_RESOURCE_VIEW_DESC_v1", lambda c: c.CUDA_RESOURCE_VIEW_DESC_st)
-_api.define("CUDA_RESOURCE_VIEW_DESC", lambda c: c.CUDA_RESOURCE_VIEW_DESC_v1)
+_api.alias("CUDA_RESOURCE_VIEW_DESC_v1", "CUDA_RESOURCE_VIEW_DESC_st")
+_api.alias("CUDA_RESOURCE_VIEW_DESC", "CUDA_RESOURCE_VIEW_DESC_v1")
 
 _api.struct("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st", lambda c: [
     ("p2pToken", c_ulonglong),
     ("vaSpaceToken", c_uint),
 ])
-_api.define("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1", lambda c: c.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st)
-_api.define("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS", lambda c: c.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1)
+_api.alias("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1", "CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st")
+_api.alias("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS", "CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1")
 
 _api.enum("CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum", c_uint, {
     "CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE": 0,
     "CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ": 1,
     "CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE": 3,
 })
-_api.define("CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS", lambda c: c.CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum)
+_api.alias("CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS", "CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum")
 
 _api.struct("CUDA_LAUNCH_PARAMS_st", lambda c: [
     ("function", c.CUfunction),
@@ -1252,8 +1251,8 @@ _api.struct("CUDA_LAUNCH_PARAMS_st", lambda c: [
     ("hStream", c.CUstream),
     ("kernelParams", pointer(c_void_p)),
 ])
-_api.define("CUDA_LAUNCH_PARAMS_v1", lambda c: c.CUDA_LAUNCH_PARAMS_st)
-_api.define("CUDA_LAUNCH_PARAMS", lambda c: c.CUDA_LAUNCH_PARAMS_v1)
+_api.alias("CUDA_LAUNCH_PARAMS_v1", "CUDA_LAUNCH_PARAMS_st")
+_api.alias("CUDA_LAUNCH_PARAMS", "CUDA_LAUNCH_PARAMS_v1")
 
 _api.enum("CUexternalMemoryHandleType_enum", c_uint, {
     "CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD": 1,
@@ -1265,7 +1264,7 @@ _api.enum("CUexternalMemoryHandleType_enum", c_uint, {
     "CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT": 7,
     "CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF": 8,
 })
-_api.define("CUexternalMemoryHandleType", lambda c: c.CUexternalMemoryHandleType_enum)
+_api.alias("CUexternalMemoryHandleType", "CUexternalMemoryHandleType_enum")
 
 _api.struct("_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32", lambda c: [
     ("handle", c_void_p),
@@ -1285,8 +1284,8 @@ _api.struct("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1", lambda c: c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st)
-_api.define("CUDA_EXTERNAL_MEMORY_HANDLE_DESC", lambda c: c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1)
+_api.alias("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1", "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st")
+_api.alias("CUDA_EXTERNAL_MEMORY_HANDLE_DESC", "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1")
 
 _api.struct("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", lambda c: [
     ("offset", c_ulonglong),
@@ -1294,8 +1293,8 @@ _api.struct("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1", lambda c: c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st)
-_api.define("CUDA_EXTERNAL_MEMORY_BUFFER_DESC", lambda c: c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1)
+_api.alias("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1", "CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st")
+_api.alias("CUDA_EXTERNAL_MEMORY_BUFFER_DESC", "CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1")
 
 _api.struct("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", lambda c: [
     ("offset", c_ulonglong),
@@ -1303,8 +1302,8 @@ _api.struct("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", lambda c: [
     ("numLevels", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1", lambda c: c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st)
-_api.define("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC", lambda c: c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1)
+_api.alias("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1", "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st")
+_api.alias("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC", "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1")
 
 _api.enum("CUexternalSemaphoreHandleType_enum", c_uint, {
     "CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD": 1,
@@ -1318,7 +1317,7 @@ _api.enum("CUexternalSemaphoreHandleType_enum", c_uint, {
     "CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD": 9,
     "CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32": 10,
 })
-_api.define("CUexternalSemaphoreHandleType", lambda c: c.CUexternalSemaphoreHandleType_enum)
+_api.alias("CUexternalSemaphoreHandleType", "CUexternalSemaphoreHandleType_enum")
 
 _api.struct("_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32", lambda c: [
     ("handle", c_void_p),
@@ -1337,8 +1336,8 @@ _api.struct("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st)
-_api.define("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1)
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1", "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st")
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC", "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1")
 
 _api.struct("_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence", lambda c: [
     ("value", c_ulonglong),
@@ -1365,8 +1364,8 @@ _api.struct("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st)
-_api.define("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1)
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1", "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st")
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS", "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1")
 
 _api.struct("_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence", lambda c: [
     ("value", c_ulonglong),
@@ -1394,26 +1393,26 @@ _api.struct("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st)
-_api.define("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1)
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1", "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st")
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS", "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1")
 
 _api.struct("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st", lambda c: [
     ("extSemArray", pointer(c.CUexternalSemaphore)),
     ("paramsArray", pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS)),
     ("numExtSems", c_uint),
 ])
-_api.define("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1", lambda c: c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)
-_api.define("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS", lambda c: c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1)
+_api.alias("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1", "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st")
+_api.alias("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS", "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1")
 
 _api.struct("CUDA_EXT_SEM_WAIT_NODE_PARAMS_st", lambda c: [
     ("extSemArray", pointer(c.CUexternalSemaphore)),
     ("paramsArray", pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS)),
     ("numExtSems", c_uint),
 ])
-_api.define("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1", lambda c: c.CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)
-_api.define("CUDA_EXT_SEM_WAIT_NODE_PARAMS", lambda c: c.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1)
-_api.define("CUmemGenericAllocationHandle_v1", lambda c: c_ulonglong)
-_api.define("CUmemGenericAllocationHandle", lambda c: c.CUmemGenericAllocationHandle_v1)
+_api.alias("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1", "CUDA_EXT_SEM_WAIT_NODE_PARAMS_st")
+_api.alias("CUDA_EXT_SEM_WAIT_NODE_PARAMS", "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1")
+_api.constant("CUmemGenericAllocationHandle_v1", c_ulonglong)
+_api.alias("CUmemGenericAllocationHandle", "CUmemGenericAllocationHandle_v1")
 
 _api.enum("CUmemAllocationHandleType_enum", c_uint, {
     "CU_MEM_HANDLE_TYPE_NONE": 0,
@@ -1422,7 +1421,7 @@ _api.enum("CUmemAllocationHandleType_enum", c_uint, {
     "CU_MEM_HANDLE_TYPE_WIN32_KMT": 4,
     "CU_MEM_HANDLE_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemAllocationHandleType", lambda c: c.CUmemAllocationHandleType_enum)
+_api.alias("CUmemAllocationHandleType", "CUmemAllocationHandleType_enum")
 
 _api.enum("CUmemAccess_flags_enum", c_uint, {
     "CU_MEM_ACCESS_FLAGS_PROT_NONE": 0,
@@ -1430,50 +1429,50 @@ _api.enum("CUmemAccess_flags_enum", c_uint, {
     "CU_MEM_ACCESS_FLAGS_PROT_READWRITE": 3,
     "CU_MEM_ACCESS_FLAGS_PROT_MAX": 2147483647,
 })
-_api.define("CUmemAccess_flags", lambda c: c.CUmemAccess_flags_enum)
+_api.alias("CUmemAccess_flags", "CUmemAccess_flags_enum")
 
 _api.enum("CUmemLocationType_enum", c_uint, {
     "CU_MEM_LOCATION_TYPE_INVALID": 0,
     "CU_MEM_LOCATION_TYPE_DEVICE": 1,
     "CU_MEM_LOCATION_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemLocationType", lambda c: c.CUmemLocationType_enum)
+_api.alias("CUmemLocationType", "CUmemLocationType_enum")
 
 _api.enum("CUmemAllocationType_enum", c_uint, {
     "CU_MEM_ALLOCATION_TYPE_INVALID": 0,
     "CU_MEM_ALLOCATION_TYPE_PINNED": 1,
     "CU_MEM_ALLOCATION_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemAllocationType", lambda c: c.CUmemAllocationType_enum)
+_api.alias("CUmemAllocationType", "CUmemAllocationType_enum")
 
 _api.enum("CUmemAllocationGranularity_flags_enum", c_uint, {
     "CU_MEM_ALLOC_GRANULARITY_MINIMUM": 0,
     "CU_MEM_ALLOC_GRANULARITY_RECOMMENDED": 1,
 })
-_api.define("CUmemAllocationGranularity_flags", lambda c: c.CUmemAllocationGranularity_flags_enum)
+_api.alias("CUmemAllocationGranularity_flags", "CUmemAllocationGranularity_flags_enum")
 
 _api.enum("CUmemRangeHandleType_enum", c_uint, {
     "CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD": 1,
     "CU_MEM_RANGE_HANDLE_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemRangeHandleType", lambda c: c.CUmemRangeHandleType_enum)
+_api.alias("CUmemRangeHandleType", "CUmemRangeHandleType_enum")
 
 _api.enum("CUarraySparseSubresourceType_enum", c_uint, {
     "CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_SPARSE_LEVEL": 0,
     "CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_MIPTAIL": 1,
 })
-_api.define("CUarraySparseSubresourceType", lambda c: c.CUarraySparseSubresourceType_enum)
+_api.alias("CUarraySparseSubresourceType", "CUarraySparseSubresourceType_enum")
 
 _api.enum("CUmemOperationType_enum", c_uint, {
     "CU_MEM_OPERATION_TYPE_MAP": 1,
     "CU_MEM_OPERATION_TYPE_UNMAP": 2,
 })
-_api.define("CUmemOperationType", lambda c: c.CUmemOperationType_enum)
+_api.alias("CUmemOperationType", "CUmemOperationType_enum")
 
 _api.enum("CUmemHandleType_enum", c_uint, {
     "CU_MEM_HANDLE_TYPE_GENERIC": 0,
 })
-_api.define("CUmemHandleType", lambda c: c.CUmemHandleType_enum)
+_api.alias("CUmemHandleType", "CUmemHandleType_enum")
 
 _api.union("_CUarrayMapInfo_st_resource", lambda c: [
     ("mipmap", c.CUmipmappedArray),
@@ -1519,27 +1518,27 @@ _api.struct("CUarrayMapInfo_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 2),
 ])
-_api.define("CUarrayMapInfo_v1", lambda c: c.CUarrayMapInfo_st)
-_api.define("CUarrayMapInfo", lambda c: c.CUarrayMapInfo_v1)
+_api.alias("CUarrayMapInfo_v1", "CUarrayMapInfo_st")
+_api.alias("CUarrayMapInfo", "CUarrayMapInfo_v1")
 
 _api.struct("CUmemLocation_st", lambda c: [
     ("type", c.CUmemLocationType),
     ("id", c_int),
 ])
-_api.define("CUmemLocation_v1", lambda c: c.CUmemLocation_st)
-_api.define("CUmemLocation", lambda c: c.CUmemLocation_v1)
+_api.alias("CUmemLocation_v1", "CUmemLocation_st")
+_api.alias("CUmemLocation", "CUmemLocation_v1")
 
 _api.enum("CUmemAllocationCompType_enum", c_uint, {
     "CU_MEM_ALLOCATION_COMP_NONE": 0,
     "CU_MEM_ALLOCATION_COMP_GENERIC": 1,
 })
-_api.define("CUmemAllocationCompType", lambda c: c.CUmemAllocationCompType_enum)
+_api.alias("CUmemAllocationCompType", "CUmemAllocationCompType_enum")
 
 _api.struct("_CUmemAllocationProp_st_allocFlags", lambda c: [
     ("compressionType", c_ubyte),
     ("gpuDirectRDMACapable", c_ubyte),
     ("usage", c_ushort),
-    ("reserved", binary(4)),
+    ("reserved", c_ubyte * 4),
 ], binary=True)
 
 _api.struct("CUmemAllocationProp_st", lambda c: [
@@ -1549,15 +1548,15 @@ _api.struct("CUmemAllocationProp_st", lambda c: [
     ("win32HandleMetaData", c_void_p),
     ("allocFlags", c._CUmemAllocationProp_st_allocFlags),
 ])
-_api.define("CUmemAllocationProp_v1", lambda c: c.CUmemAllocationProp_st)
-_api.define("CUmemAllocationProp", lambda c: c.CUmemAllocationProp_v1)
+_api.alias("CUmemAllocationProp_v1", "CUmemAllocationProp_st")
+_api.alias("CUmemAllocationProp", "CUmemAllocationProp_v1")
 
 _api.struct("CUmemAccessDesc_st", lambda c: [
     ("location", c.CUmemLocation),
     ("flags", c.CUmemAccess_flags),
 ])
-_api.define("CUmemAccessDesc_v1", lambda c: c.CUmemAccessDesc_st)
-_api.define("CUmemAccessDesc", lambda c: c.CUmemAccessDesc_v1)
+_api.alias("CUmemAccessDesc_v1", "CUmemAccessDesc_st")
+_api.alias("CUmemAccessDesc", "CUmemAccessDesc_v1")
 
 _api.enum("CUgraphExecUpdateResult_enum", c_uint, {
     "CU_GRAPH_EXEC_UPDATE_SUCCESS": 0,
@@ -1570,7 +1569,7 @@ _api.enum("CUgraphExecUpdateResult_enum", c_uint, {
     "CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE": 7,
     "CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED": 8,
 })
-_api.define("CUgraphExecUpdateResult", lambda c: c.CUgraphExecUpdateResult_enum)
+_api.alias("CUgraphExecUpdateResult", "CUgraphExecUpdateResult_enum")
 
 _api.enum("CUmemPool_attribute_enum", c_uint, {
     "CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES": 1,
@@ -1582,23 +1581,23 @@ _api.enum("CUmemPool_attribute_enum", c_uint, {
     "CU_MEMPOOL_ATTR_USED_MEM_CURRENT": 7,
     "CU_MEMPOOL_ATTR_USED_MEM_HIGH": 8,
 })
-_api.define("CUmemPool_attribute", lambda c: c.CUmemPool_attribute_enum)
+_api.alias("CUmemPool_attribute", "CUmemPool_attribute_enum")
 
 _api.struct("CUmemPoolProps_st", lambda c: [
     ("allocType", c.CUmemAllocationType),
     ("handleTypes", c.CUmemAllocationHandleType),
     ("location", c.CUmemLocation),
     ("win32SecurityAttributes", c_void_p),
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("CUmemPoolProps_v1", lambda c: c.CUmemPoolProps_st)
-_api.define("CUmemPoolProps", lambda c: c.CUmemPoolProps_v1)
+_api.alias("CUmemPoolProps_v1", "CUmemPoolProps_st")
+_api.alias("CUmemPoolProps", "CUmemPoolProps_v1")
 
 _api.struct("CUmemPoolPtrExportData_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("CUmemPoolPtrExportData_v1", lambda c: c.CUmemPoolPtrExportData_st)
-_api.define("CUmemPoolPtrExportData", lambda c: c.CUmemPoolPtrExportData_v1)
+_api.alias("CUmemPoolPtrExportData_v1", "CUmemPoolPtrExportData_st")
+_api.alias("CUmemPoolPtrExportData", "CUmemPoolPtrExportData_v1")
 
 _api.struct("CUDA_MEM_ALLOC_NODE_PARAMS_st", lambda c: [
     ("poolProps", c.CUmemPoolProps),
@@ -1607,7 +1606,7 @@ _api.struct("CUDA_MEM_ALLOC_NODE_PARAMS_st", lambda c: [
     ("bytesize", c_size_t),
     ("dptr", c.CUdeviceptr),
 ])
-_api.define("CUDA_MEM_ALLOC_NODE_PARAMS", lambda c: c.CUDA_MEM_ALLOC_NODE_PARAMS_st)
+_api.alias("CUDA_MEM_ALLOC_NODE_PARAMS", "CUDA_MEM_ALLOC_NODE_PARAMS_st")
 
 _api.enum("CUgraphMem_attribute_enum", c_uint, {
     "CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT": 0,
@@ -1615,31 +1614,31 @@ _api.enum("CUgraphMem_attribute_enum", c_uint, {
     "CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT": 2,
     "CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH": 3,
 })
-_api.define("CUgraphMem_attribute", lambda c: c.CUgraphMem_attribute_enum)
+_api.alias("CUgraphMem_attribute", "CUgraphMem_attribute_enum")
 
 _api.enum("CUflushGPUDirectRDMAWritesOptions_enum", c_uint, {
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST": 1,
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_MEMOPS": 2,
 })
-_api.define("CUflushGPUDirectRDMAWritesOptions", lambda c: c.CUflushGPUDirectRDMAWritesOptions_enum)
+_api.alias("CUflushGPUDirectRDMAWritesOptions", "CUflushGPUDirectRDMAWritesOptions_enum")
 
 _api.enum("CUGPUDirectRDMAWritesOrdering_enum", c_uint, {
     "CU_GPU_DIRECT_RDMA_WRITES_ORDERING_NONE": 0,
     "CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER": 100,
     "CU_GPU_DIRECT_RDMA_WRITES_ORDERING_ALL_DEVICES": 200,
 })
-_api.define("CUGPUDirectRDMAWritesOrdering", lambda c: c.CUGPUDirectRDMAWritesOrdering_enum)
+_api.alias("CUGPUDirectRDMAWritesOrdering", "CUGPUDirectRDMAWritesOrdering_enum")
 
 _api.enum("CUflushGPUDirectRDMAWritesScope_enum", c_uint, {
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER": 100,
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES": 200,
 })
-_api.define("CUflushGPUDirectRDMAWritesScope", lambda c: c.CUflushGPUDirectRDMAWritesScope_enum)
+_api.alias("CUflushGPUDirectRDMAWritesScope", "CUflushGPUDirectRDMAWritesScope_enum")
 
 _api.enum("CUflushGPUDirectRDMAWritesTarget_enum", c_uint, {
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX": 0,
 })
-_api.define("CUflushGPUDirectRDMAWritesTarget", lambda c: c.CUflushGPUDirectRDMAWritesTarget_enum)
+_api.alias("CUflushGPUDirectRDMAWritesTarget", "CUflushGPUDirectRDMAWritesTarget_enum")
 
 _api.enum("CUgraphDebugDot_flags_enum", c_uint, {
     "CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE": 1,
@@ -1657,1501 +1656,1501 @@ _api.enum("CUgraphDebugDot_flags_enum", c_uint, {
     "CU_GRAPH_DEBUG_DOT_FLAGS_MEM_FREE_NODE_PARAMS": 4096,
     "CU_GRAPH_DEBUG_DOT_FLAGS_BATCH_MEM_OP_NODE_PARAMS": 8192,
 })
-_api.define("CUgraphDebugDot_flags", lambda c: c.CUgraphDebugDot_flags_enum)
+_api.alias("CUgraphDebugDot_flags", "CUgraphDebugDot_flags_enum")
 
 _api.enum("CUuserObject_flags_enum", c_uint, {
     "CU_USER_OBJECT_NO_DESTRUCTOR_SYNC": 1,
 })
-_api.define("CUuserObject_flags", lambda c: c.CUuserObject_flags_enum)
+_api.alias("CUuserObject_flags", "CUuserObject_flags_enum")
 
 _api.enum("CUuserObjectRetain_flags_enum", c_uint, {
     "CU_GRAPH_USER_OBJECT_MOVE": 1,
 })
-_api.define("CUuserObjectRetain_flags", lambda c: c.CUuserObjectRetain_flags_enum)
+_api.alias("CUuserObjectRetain_flags", "CUuserObjectRetain_flags_enum")
 
 _api.enum("CUgraphInstantiate_flags_enum", c_uint, {
     "CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH": 1,
     "CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY": 8,
 })
-_api.define("CUgraphInstantiate_flags", lambda c: c.CUgraphInstantiate_flags_enum)
+_api.alias("CUgraphInstantiate_flags", "CUgraphInstantiate_flags_enum")
 
 _api.function("cuGetErrorString",
     "CUresult cuGetErrorString(CUresult error, const char **pStr)",
-    lambda c: [c.CUresult, c.CUresult, pointer(c_char_p)], since="6.0")
+    "[c.CUresult, c.CUresult, pointer(c_char_p)]", since="6.0")
 
 _api.function("cuGetErrorName",
     "CUresult cuGetErrorName(CUresult error, const char **pStr)",
-    lambda c: [c.CUresult, c.CUresult, pointer(c_char_p)], since="6.0")
+    "[c.CUresult, c.CUresult, pointer(c_char_p)]", since="6.0")
 
 _api.function("cuInit",
     "CUresult cuInit(unsigned int Flags)",
-    lambda c: [c.CUresult, c_uint], since="2.0")
+    "[c.CUresult, c_uint]", since="2.0")
 
 _api.function("cuDriverGetVersion",
     "CUresult cuDriverGetVersion(int *driverVersion)",
-    lambda c: [c.CUresult, pointer(c_int)], since="2.2")
+    "[c.CUresult, pointer(c_int)]", since="2.2")
 
 _api.function("cuDeviceGet",
     "CUresult cuDeviceGet(CUdevice *device, int ordinal)",
-    lambda c: [c.CUresult, pointer(c.CUdevice), c_int], since="2.0")
+    "[c.CUresult, pointer(c.CUdevice), c_int]", since="2.0")
 
 _api.function("cuDeviceGetCount",
     "CUresult cuDeviceGetCount(int *count)",
-    lambda c: [c.CUresult, pointer(c_int)], since="2.0")
+    "[c.CUresult, pointer(c_int)]", since="2.0")
 
 _api.function("cuDeviceGetName",
     "CUresult cuDeviceGetName(char *name, int len, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_char), c_int, c.CUdevice], since="2.0")
+    "[c.CUresult, pointer(c_char), c_int, c.CUdevice]", since="2.0")
 
 _api.function("cuDeviceGetUuid",
     "CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUuuid), c.CUdevice], since="9.2")
+    "[c.CUresult, pointer(c.CUuuid), c.CUdevice]", since="9.2")
 
 _api.function("cuDeviceGetUuid_v2",
     "CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUuuid), c.CUdevice], since="11.4")
+    "[c.CUresult, pointer(c.CUuuid), c.CUdevice]", since="11.4")
 
 _api.function("cuDeviceGetLuid",
     "CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_char), pointer(c_uint), c.CUdevice], since="10.0")
+    "[c.CUresult, pointer(c_char), pointer(c_uint), c.CUdevice]", since="10.0")
 
 _api.function("cuDeviceTotalMem_v2",
     "CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUdevice], since="3.2")
+    "[c.CUresult, pointer(c_size_t), c.CUdevice]", since="3.2")
 
 _api.function("cuDeviceGetTexture1DLinearMaxWidth",
     "CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned numChannels, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUarray_format, c_uint, c.CUdevice], since="11.1")
+    "[c.CUresult, pointer(c_size_t), c.CUarray_format, c_uint, c.CUdevice]", since="11.1")
 
 _api.function("cuDeviceGetAttribute",
     "CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUdevice_attribute, c.CUdevice], since="2.0")
+    "[c.CUresult, pointer(c_int), c.CUdevice_attribute, c.CUdevice]", since="2.0")
 
 _api.function("cuDeviceGetNvSciSyncAttributes",
     "CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)",
-    lambda c: [c.CUresult, c_void_p, c.CUdevice, c_int], since="10.2")
+    "[c.CUresult, c_void_p, c.CUdevice, c_int]", since="10.2")
 
 _api.function("cuDeviceSetMemPool",
     "CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)",
-    lambda c: [c.CUresult, c.CUdevice, c.CUmemoryPool], since="11.2")
+    "[c.CUresult, c.CUdevice, c.CUmemoryPool]", since="11.2")
 
 _api.function("cuDeviceGetMemPool",
     "CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUmemoryPool), c.CUdevice], since="11.2")
+    "[c.CUresult, pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
 
 _api.function("cuDeviceGetDefaultMemPool",
     "CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUmemoryPool), c.CUdevice], since="11.2")
+    "[c.CUresult, pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
 
 _api.function("cuFlushGPUDirectRDMAWrites",
     "CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)",
-    lambda c: [c.CUresult, c.CUflushGPUDirectRDMAWritesTarget, c.CUflushGPUDirectRDMAWritesScope], since="11.3")
+    "[c.CUresult, c.CUflushGPUDirectRDMAWritesTarget, c.CUflushGPUDirectRDMAWritesScope]", since="11.3")
 
 _api.function("cuDeviceGetProperties",
     "CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUdevprop), c.CUdevice], since="2.0")
+    "[c.CUresult, pointer(c.CUdevprop), c.CUdevice]", since="2.0")
 
 _api.function("cuDeviceComputeCapability",
     "CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_int), pointer(c_int), c.CUdevice], since="2.0")
+    "[c.CUresult, pointer(c_int), pointer(c_int), c.CUdevice]", since="2.0")
 
 _api.function("cuDevicePrimaryCtxRetain",
     "CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), c.CUdevice], since="7.0")
+    "[c.CUresult, pointer(c.CUcontext), c.CUdevice]", since="7.0")
 
 _api.function("cuDevicePrimaryCtxRelease_v2",
     "CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)",
-    lambda c: [c.CUresult, c.CUdevice], since="11.0")
+    "[c.CUresult, c.CUdevice]", since="11.0")
 
 _api.function("cuDevicePrimaryCtxSetFlags_v2",
     "CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUdevice, c_uint], since="11.0")
+    "[c.CUresult, c.CUdevice, c_uint]", since="11.0")
 
 _api.function("cuDevicePrimaryCtxGetState",
     "CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)",
-    lambda c: [c.CUresult, c.CUdevice, pointer(c_uint), pointer(c_int)], since="7.0")
+    "[c.CUresult, c.CUdevice, pointer(c_uint), pointer(c_int)]", since="7.0")
 
 _api.function("cuDevicePrimaryCtxReset_v2",
     "CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)",
-    lambda c: [c.CUresult, c.CUdevice], since="11.0")
+    "[c.CUresult, c.CUdevice]", since="11.0")
 
 _api.function("cuDeviceGetExecAffinitySupport",
     "CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUexecAffinityType, c.CUdevice], since="11.4")
+    "[c.CUresult, pointer(c_int), c.CUexecAffinityType, c.CUdevice]", since="11.4")
 
 _api.function("cuCtxCreate_v2",
     "CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice], since="3.2")
+    "[c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice]", since="3.2")
 
 _api.function("cuCtxCreate_v3",
     "CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), pointer(c.CUexecAffinityParam), c_int, c_uint, c.CUdevice], since="11.4")
+    "[c.CUresult, pointer(c.CUcontext), pointer(c.CUexecAffinityParam), c_int, c_uint, c.CUdevice]", since="11.4")
 
 _api.function("cuCtxDestroy_v2",
     "CUresult cuCtxDestroy_v2(CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUcontext], since="4.0")
+    "[c.CUresult, c.CUcontext]", since="4.0")
 
 _api.function("cuCtxPushCurrent_v2",
     "CUresult cuCtxPushCurrent_v2(CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUcontext], since="4.0")
+    "[c.CUresult, c.CUcontext]", since="4.0")
 
 _api.function("cuCtxPopCurrent_v2",
     "CUresult cuCtxPopCurrent_v2(CUcontext *pctx)",
-    lambda c: [c.CUresult, pointer(c.CUcontext)], since="4.0")
+    "[c.CUresult, pointer(c.CUcontext)]", since="4.0")
 
 _api.function("cuCtxSetCurrent",
     "CUresult cuCtxSetCurrent(CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUcontext], since="4.0")
+    "[c.CUresult, c.CUcontext]", since="4.0")
 
 _api.function("cuCtxGetCurrent",
     "CUresult cuCtxGetCurrent(CUcontext *pctx)",
-    lambda c: [c.CUresult, pointer(c.CUcontext)], since="4.0")
+    "[c.CUresult, pointer(c.CUcontext)]", since="4.0")
 
 _api.function("cuCtxGetDevice",
     "CUresult cuCtxGetDevice(CUdevice *device)",
-    lambda c: [c.CUresult, pointer(c.CUdevice)], since="2.0")
+    "[c.CUresult, pointer(c.CUdevice)]", since="2.0")
 
 _api.function("cuCtxGetFlags",
     "CUresult cuCtxGetFlags(unsigned int *flags)",
-    lambda c: [c.CUresult, pointer(c_uint)], since="7.0")
+    "[c.CUresult, pointer(c_uint)]", since="7.0")
 
 _api.function("cuCtxSynchronize",
     "CUresult cuCtxSynchronize(void)",
-    lambda c: [c.CUresult], since="2.0")
+    "[c.CUresult]", since="2.0")
 
 _api.function("cuCtxSetLimit",
     "CUresult cuCtxSetLimit(CUlimit limit, size_t value)",
-    lambda c: [c.CUresult, c.CUlimit, c_size_t], since="3.1")
+    "[c.CUresult, c.CUlimit, c_size_t]", since="3.1")
 
 _api.function("cuCtxGetLimit",
     "CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUlimit], since="3.1")
+    "[c.CUresult, pointer(c_size_t), c.CUlimit]", since="3.1")
 
 _api.function("cuCtxGetCacheConfig",
     "CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)",
-    lambda c: [c.CUresult, pointer(c.CUfunc_cache)], since="3.2")
+    "[c.CUresult, pointer(c.CUfunc_cache)]", since="3.2")
 
 _api.function("cuCtxSetCacheConfig",
     "CUresult cuCtxSetCacheConfig(CUfunc_cache config)",
-    lambda c: [c.CUresult, c.CUfunc_cache], since="3.2")
+    "[c.CUresult, c.CUfunc_cache]", since="3.2")
 
 _api.function("cuCtxGetSharedMemConfig",
     "CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)",
-    lambda c: [c.CUresult, pointer(c.CUsharedconfig)], since="4.2")
+    "[c.CUresult, pointer(c.CUsharedconfig)]", since="4.2")
 
 _api.function("cuCtxSetSharedMemConfig",
     "CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)",
-    lambda c: [c.CUresult, c.CUsharedconfig], since="4.2")
+    "[c.CUresult, c.CUsharedconfig]", since="4.2")
 
 _api.function("cuCtxGetApiVersion",
     "CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)",
-    lambda c: [c.CUresult, c.CUcontext, pointer(c_uint)], since="3.2")
+    "[c.CUresult, c.CUcontext, pointer(c_uint)]", since="3.2")
 
 _api.function("cuCtxGetStreamPriorityRange",
     "CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)",
-    lambda c: [c.CUresult, pointer(c_int), pointer(c_int)], since="5.5")
+    "[c.CUresult, pointer(c_int), pointer(c_int)]", since="5.5")
 
 _api.function("cuCtxResetPersistingL2Cache",
     "CUresult cuCtxResetPersistingL2Cache(void)",
-    lambda c: [c.CUresult], since="11.0")
+    "[c.CUresult]", since="11.0")
 
 _api.function("cuCtxGetExecAffinity",
     "CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)",
-    lambda c: [c.CUresult, pointer(c.CUexecAffinityParam), c.CUexecAffinityType], since="11.4")
+    "[c.CUresult, pointer(c.CUexecAffinityParam), c.CUexecAffinityType]", since="11.4")
 
 _api.function("cuCtxAttach",
     "CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), c_uint], since="2.0")
+    "[c.CUresult, pointer(c.CUcontext), c_uint]", since="2.0")
 
 _api.function("cuCtxDetach",
     "CUresult cuCtxDetach(CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUcontext], since="2.0")
+    "[c.CUresult, c.CUcontext]", since="2.0")
 
 _api.function("cuModuleLoad",
     "CUresult cuModuleLoad(CUmodule *module, const char *fname)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c_char_p], since="2.0")
+    "[c.CUresult, pointer(c.CUmodule), c_char_p]", since="2.0")
 
 _api.function("cuModuleLoadData",
     "CUresult cuModuleLoadData(CUmodule *module, const void *image)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c_void_p], since="2.0")
+    "[c.CUresult, pointer(c.CUmodule), c_void_p]", since="2.0")
 
 _api.function("cuModuleLoadDataEx",
     "CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c_void_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)], since="2.1")
+    "[c.CUresult, pointer(c.CUmodule), c_void_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)]", since="2.1")
 
 _api.function("cuModuleLoadFatBinary",
     "CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c_void_p], since="2.0")
+    "[c.CUresult, pointer(c.CUmodule), c_void_p]", since="2.0")
 
 _api.function("cuModuleUnload",
     "CUresult cuModuleUnload(CUmodule hmod)",
-    lambda c: [c.CUresult, c.CUmodule], since="2.0")
+    "[c.CUresult, c.CUmodule]", since="2.0")
 
 _api.enum("CUmoduleLoadingMode_enum", c_uint, {
     "CU_MODULE_EAGER_LOADING": 1,
     "CU_MODULE_LAZY_LOADING": 2,
 })
-_api.define("CUmoduleLoadingMode", lambda c: c.CUmoduleLoadingMode_enum)
+_api.alias("CUmoduleLoadingMode", "CUmoduleLoadingMode_enum")
 
 _api.function("cuModuleGetLoadingMode",
     "CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)",
-    lambda c: [c.CUresult, pointer(c.CUmoduleLoadingMode)], since="11.7")
+    "[c.CUresult, pointer(c.CUmoduleLoadingMode)]", since="11.7")
 
 _api.function("cuModuleGetFunction",
     "CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUfunction), c.CUmodule, c_char_p], since="2.0")
+    "[c.CUresult, pointer(c.CUfunction), c.CUmodule, c_char_p]", since="2.0")
 
 _api.function("cuModuleGetGlobal_v2",
     "CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUmodule, c_char_p], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUmodule, c_char_p]", since="3.2")
 
 _api.function("cuModuleGetTexRef",
     "CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUtexref), c.CUmodule, c_char_p], since="2.0")
+    "[c.CUresult, pointer(c.CUtexref), c.CUmodule, c_char_p]", since="2.0")
 
 _api.function("cuModuleGetSurfRef",
     "CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUsurfref), c.CUmodule, c_char_p], since="3.0")
+    "[c.CUresult, pointer(c.CUsurfref), c.CUmodule, c_char_p]", since="3.0")
 
 _api.function("cuLinkCreate_v2",
     "CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)",
-    lambda c: [c.CUresult, c_uint, pointer(c.CUjit_option), pointer(c_void_p), pointer(c.CUlinkState)], since="6.5")
+    "[c.CUresult, c_uint, pointer(c.CUjit_option), pointer(c_void_p), pointer(c.CUlinkState)]", since="6.5")
 
 _api.function("cuLinkAddData_v2",
     "CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)",
-    lambda c: [c.CUresult, c.CUlinkState, c.CUjitInputType, c_void_p, c_size_t, c_char_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)], since="6.5")
+    "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_void_p, c_size_t, c_char_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)]", since="6.5")
 
 _api.function("cuLinkAddFile_v2",
     "CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)",
-    lambda c: [c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)], since="6.5")
+    "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)]", since="6.5")
 
 _api.function("cuLinkComplete",
     "CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)",
-    lambda c: [c.CUresult, c.CUlinkState, pointer(c_void_p), pointer(c_size_t)], since="5.5")
+    "[c.CUresult, c.CUlinkState, pointer(c_void_p), pointer(c_size_t)]", since="5.5")
 
 _api.function("cuLinkDestroy",
     "CUresult cuLinkDestroy(CUlinkState state)",
-    lambda c: [c.CUresult, c.CUlinkState], since="5.5")
+    "[c.CUresult, c.CUlinkState]", since="5.5")
 
 _api.function("cuMemGetInfo_v2",
     "CUresult cuMemGetInfo_v2(size_t *free, size_t *total)",
-    lambda c: [c.CUresult, pointer(c_size_t), pointer(c_size_t)], since="3.2")
+    "[c.CUresult, pointer(c_size_t), pointer(c_size_t)]", since="3.2")
 
 _api.function("cuMemAlloc_v2",
     "CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t]", since="3.2")
 
 _api.function("cuMemAllocPitch_v2",
     "CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_size_t, c_uint], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_size_t, c_uint]", since="3.2")
 
 _api.function("cuMemFree_v2",
     "CUresult cuMemFree_v2(CUdeviceptr dptr)",
-    lambda c: [c.CUresult, c.CUdeviceptr], since="3.2")
+    "[c.CUresult, c.CUdeviceptr]", since="3.2")
 
 _api.function("cuMemGetAddressRange_v2",
     "CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUdeviceptr], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUdeviceptr]", since="3.2")
 
 _api.function("cuMemAllocHost_v2",
     "CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)",
-    lambda c: [c.CUresult, pointer(c_void_p), c_size_t], since="3.2")
+    "[c.CUresult, pointer(c_void_p), c_size_t]", since="3.2")
 
 _api.function("cuMemFreeHost",
     "CUresult cuMemFreeHost(void *p)",
-    lambda c: [c.CUresult, c_void_p], since="2.0")
+    "[c.CUresult, c_void_p]", since="2.0")
 
 _api.function("cuMemHostAlloc",
     "CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c_void_p), c_size_t, c_uint], since="2.2")
+    "[c.CUresult, pointer(c_void_p), c_size_t, c_uint]", since="2.2")
 
 _api.function("cuMemHostGetDevicePointer_v2",
     "CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_void_p, c_uint], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_void_p, c_uint]", since="3.2")
 
 _api.function("cuMemHostGetFlags",
     "CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)",
-    lambda c: [c.CUresult, pointer(c_uint), c_void_p], since="2.3")
+    "[c.CUresult, pointer(c_uint), c_void_p]", since="2.3")
 
 _api.function("cuMemAllocManaged",
     "CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_uint], since="6.0")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_uint]", since="6.0")
 
 _api.function("cuDeviceGetByPCIBusId",
     "CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)",
-    lambda c: [c.CUresult, pointer(c.CUdevice), c_char_p], since="4.1")
+    "[c.CUresult, pointer(c.CUdevice), c_char_p]", since="4.1")
 
 _api.function("cuDeviceGetPCIBusId",
     "CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_char), c_int, c.CUdevice], since="4.1")
+    "[c.CUresult, pointer(c_char), c_int, c.CUdevice]", since="4.1")
 
 _api.function("cuIpcGetEventHandle",
     "CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)",
-    lambda c: [c.CUresult, pointer(c.CUipcEventHandle), c.CUevent], since="4.1")
+    "[c.CUresult, pointer(c.CUipcEventHandle), c.CUevent]", since="4.1")
 
 _api.function("cuIpcOpenEventHandle",
     "CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)",
-    lambda c: [c.CUresult, pointer(c.CUevent), c.CUipcEventHandle], since="4.1")
+    "[c.CUresult, pointer(c.CUevent), c.CUipcEventHandle]", since="4.1")
 
 _api.function("cuIpcGetMemHandle",
     "CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)",
-    lambda c: [c.CUresult, pointer(c.CUipcMemHandle), c.CUdeviceptr], since="4.1")
+    "[c.CUresult, pointer(c.CUipcMemHandle), c.CUdeviceptr]", since="4.1")
 
 _api.function("cuIpcOpenMemHandle_v2",
     "CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c.CUipcMemHandle, c_uint], since="11.0")
+    "[c.CUresult, pointer(c.CUdeviceptr), c.CUipcMemHandle, c_uint]", since="11.0")
 
 _api.function("cuIpcCloseMemHandle",
     "CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)",
-    lambda c: [c.CUresult, c.CUdeviceptr], since="4.1")
+    "[c.CUresult, c.CUdeviceptr]", since="4.1")
 
 _api.function("cuMemHostRegister_v2",
     "CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)",
-    lambda c: [c.CUresult, c_void_p, c_size_t, c_uint], since="6.5")
+    "[c.CUresult, c_void_p, c_size_t, c_uint]", since="6.5")
 
 _api.function("cuMemHostUnregister",
     "CUresult cuMemHostUnregister(void *p)",
-    lambda c: [c.CUresult, c_void_p], since="4.0")
+    "[c.CUresult, c_void_p]", since="4.0")
 
 _api.function("cuMemcpy",
     "CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t], per_thread="cuMemcpy_ptds", since="4.0")
+    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpy_ptds", since="4.0")
 
 _api.function("cuMemcpyPeer",
     "CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t], per_thread="cuMemcpyPeer_ptds", since="4.0")
+    "[c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t]", per_thread="cuMemcpyPeer_ptds", since="4.0")
 
 _api.function("cuMemcpyHtoD_v2",
     "CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_void_p, c_size_t], per_thread="cuMemcpyHtoD_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_void_p, c_size_t]", per_thread="cuMemcpyHtoD_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyDtoH_v2",
     "CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)",
-    lambda c: [c.CUresult, c_void_p, c.CUdeviceptr, c_size_t], per_thread="cuMemcpyDtoH_v2_ptds", since="3.2")
+    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoH_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyDtoD_v2",
     "CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t], per_thread="cuMemcpyDtoD_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoD_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyDtoA_v2",
     "CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUarray, c_size_t, c.CUdeviceptr, c_size_t], per_thread="cuMemcpyDtoA_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUarray, c_size_t, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoA_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyAtoD_v2",
     "CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUarray, c_size_t, c_size_t], per_thread="cuMemcpyAtoD_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoD_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyHtoA_v2",
     "CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUarray, c_size_t, c_void_p, c_size_t], per_thread="cuMemcpyHtoA_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUarray, c_size_t, c_void_p, c_size_t]", per_thread="cuMemcpyHtoA_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyAtoH_v2",
     "CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)",
-    lambda c: [c.CUresult, c_void_p, c.CUarray, c_size_t, c_size_t], per_thread="cuMemcpyAtoH_v2_ptds", since="3.2")
+    "[c.CUresult, c_void_p, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoH_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyAtoA_v2",
     "CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUarray, c_size_t, c.CUarray, c_size_t, c_size_t], per_thread="cuMemcpyAtoA_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUarray, c_size_t, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoA_v2_ptds", since="3.2")
 
 _api.function("cuMemcpy2D_v2",
     "CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY2D)], per_thread="cuMemcpy2D_v2_ptds", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY2D)]", per_thread="cuMemcpy2D_v2_ptds", since="3.2")
 
 _api.function("cuMemcpy2DUnaligned_v2",
     "CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY2D)], per_thread="cuMemcpy2DUnaligned_v2_ptds", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY2D)]", per_thread="cuMemcpy2DUnaligned_v2_ptds", since="3.2")
 
 _api.function("cuMemcpy3D_v2",
     "CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY3D)], per_thread="cuMemcpy3D_v2_ptds", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY3D)]", per_thread="cuMemcpy3D_v2_ptds", since="3.2")
 
 _api.function("cuMemcpy3DPeer",
     "CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY3D_PEER)], per_thread="cuMemcpy3DPeer_ptds", since="4.0")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY3D_PEER)]", per_thread="cuMemcpy3DPeer_ptds", since="4.0")
 
 _api.function("cuMemcpyAsync",
     "CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream], per_thread="cuMemcpyAsync_ptsz", since="4.0")
+    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream]", per_thread="cuMemcpyAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyPeerAsync",
     "CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t, c.CUstream], per_thread="cuMemcpyPeerAsync_ptsz", since="4.0")
+    "[c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t, c.CUstream]", per_thread="cuMemcpyPeerAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyHtoDAsync_v2",
     "CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_void_p, c_size_t, c.CUstream], per_thread="cuMemcpyHtoDAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_void_p, c_size_t, c.CUstream]", per_thread="cuMemcpyHtoDAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyDtoHAsync_v2",
     "CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUstream], per_thread="cuMemcpyDtoHAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUstream]", per_thread="cuMemcpyDtoHAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyDtoDAsync_v2",
     "CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream], per_thread="cuMemcpyDtoDAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream]", per_thread="cuMemcpyDtoDAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyHtoAAsync_v2",
     "CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUarray, c_size_t, c_void_p, c_size_t, c.CUstream], per_thread="cuMemcpyHtoAAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c.CUarray, c_size_t, c_void_p, c_size_t, c.CUstream]", per_thread="cuMemcpyHtoAAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyAtoHAsync_v2",
     "CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c_void_p, c.CUarray, c_size_t, c_size_t, c.CUstream], per_thread="cuMemcpyAtoHAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c_void_p, c.CUarray, c_size_t, c_size_t, c.CUstream]", per_thread="cuMemcpyAtoHAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpy2DAsync_v2",
     "CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY2D), c.CUstream], per_thread="cuMemcpy2DAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY2D), c.CUstream]", per_thread="cuMemcpy2DAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpy3DAsync_v2",
     "CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY3D), c.CUstream], per_thread="cuMemcpy3DAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY3D), c.CUstream]", per_thread="cuMemcpy3DAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpy3DPeerAsync",
     "CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY3D_PEER), c.CUstream], per_thread="cuMemcpy3DPeerAsync_ptsz", since="4.0")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY3D_PEER), c.CUstream]", per_thread="cuMemcpy3DPeerAsync_ptsz", since="4.0")
 
 _api.function("cuMemsetD8_v2",
     "CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t], per_thread="cuMemsetD8_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t]", per_thread="cuMemsetD8_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD16_v2",
     "CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_ushort, c_size_t], per_thread="cuMemsetD16_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_ushort, c_size_t]", per_thread="cuMemsetD16_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD32_v2",
     "CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_uint, c_size_t], per_thread="cuMemsetD32_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_uint, c_size_t]", per_thread="cuMemsetD32_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D8_v2",
     "CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t], per_thread="cuMemsetD2D8_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t]", per_thread="cuMemsetD2D8_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D16_v2",
     "CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t], per_thread="cuMemsetD2D16_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t]", per_thread="cuMemsetD2D16_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D32_v2",
     "CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t], per_thread="cuMemsetD2D32_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t]", per_thread="cuMemsetD2D32_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD8Async",
     "CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t, c.CUstream], per_thread="cuMemsetD8Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t, c.CUstream]", per_thread="cuMemsetD8Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD16Async",
     "CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_ushort, c_size_t, c.CUstream], per_thread="cuMemsetD16Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_ushort, c_size_t, c.CUstream]", per_thread="cuMemsetD16Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD32Async",
     "CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_uint, c_size_t, c.CUstream], per_thread="cuMemsetD32Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_uint, c_size_t, c.CUstream]", per_thread="cuMemsetD32Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D8Async",
     "CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t, c.CUstream], per_thread="cuMemsetD2D8Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t, c.CUstream]", per_thread="cuMemsetD2D8Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D16Async",
     "CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t, c.CUstream], per_thread="cuMemsetD2D16Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t, c.CUstream]", per_thread="cuMemsetD2D16Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D32Async",
     "CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t, c.CUstream], per_thread="cuMemsetD2D32Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t, c.CUstream]", per_thread="cuMemsetD2D32Async_ptsz", since="3.2")
 
 _api.function("cuArrayCreate_v2",
     "CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)",
-    lambda c: [c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY_DESCRIPTOR)], since="3.2")
+    "[c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY_DESCRIPTOR)]", since="3.2")
 
 _api.function("cuArrayGetDescriptor_v2",
     "CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUarray], since="3.2")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUarray]", since="3.2")
 
 _api.function("cuArrayGetSparseProperties",
     "CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_SPARSE_PROPERTIES), c.CUarray], since="11.1")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_SPARSE_PROPERTIES), c.CUarray]", since="11.1")
 
 _api.function("cuMipmappedArrayGetSparseProperties",
     "CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_SPARSE_PROPERTIES), c.CUmipmappedArray], since="11.1")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_SPARSE_PROPERTIES), c.CUmipmappedArray]", since="11.1")
 
 _api.function("cuArrayGetMemoryRequirements",
     "CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_MEMORY_REQUIREMENTS), c.CUarray, c.CUdevice], since="11.6")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_MEMORY_REQUIREMENTS), c.CUarray, c.CUdevice]", since="11.6")
 
 _api.function("cuMipmappedArrayGetMemoryRequirements",
     "CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_MEMORY_REQUIREMENTS), c.CUmipmappedArray, c.CUdevice], since="11.6")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_MEMORY_REQUIREMENTS), c.CUmipmappedArray, c.CUdevice]", since="11.6")
 
 _api.function("cuArrayGetPlane",
     "CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUarray, c_uint], since="11.2")
+    "[c.CUresult, pointer(c.CUarray), c.CUarray, c_uint]", since="11.2")
 
 _api.function("cuArrayDestroy",
     "CUresult cuArrayDestroy(CUarray hArray)",
-    lambda c: [c.CUresult, c.CUarray], since="2.0")
+    "[c.CUresult, c.CUarray]", since="2.0")
 
 _api.function("cuArray3DCreate_v2",
     "CUresult cuArray3DCreate_v2(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)",
-    lambda c: [c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR)], since="3.2")
+    "[c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR)]", since="3.2")
 
 _api.function("cuArray3DGetDescriptor_v2",
     "CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c.CUarray], since="3.2")
+    "[c.CUresult, pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c.CUarray]", since="3.2")
 
 _api.function("cuMipmappedArrayCreate",
     "CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)",
-    lambda c: [c.CUresult, pointer(c.CUmipmappedArray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c_uint], since="5.0")
+    "[c.CUresult, pointer(c.CUmipmappedArray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c_uint]", since="5.0")
 
 _api.function("cuMipmappedArrayGetLevel",
     "CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUmipmappedArray, c_uint], since="5.0")
+    "[c.CUresult, pointer(c.CUarray), c.CUmipmappedArray, c_uint]", since="5.0")
 
 _api.function("cuMipmappedArrayDestroy",
     "CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)",
-    lambda c: [c.CUresult, c.CUmipmappedArray], since="5.0")
+    "[c.CUresult, c.CUmipmappedArray]", since="5.0")
 
 _api.function("cuMemGetHandleForAddressRange",
     "CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)",
-    lambda c: [c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUmemRangeHandleType, c_ulonglong], since="11.7")
+    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUmemRangeHandleType, c_ulonglong]", since="11.7")
 
 _api.function("cuMemAddressReserve",
     "CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_size_t, c.CUdeviceptr, c_ulonglong], since="10.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_size_t, c.CUdeviceptr, c_ulonglong]", since="10.2")
 
 _api.function("cuMemAddressFree",
     "CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t], since="10.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t]", since="10.2")
 
 _api.function("cuMemCreate",
     "CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)",
-    lambda c: [c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_size_t, pointer(c.CUmemAllocationProp), c_ulonglong], since="10.2")
+    "[c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_size_t, pointer(c.CUmemAllocationProp), c_ulonglong]", since="10.2")
 
 _api.function("cuMemRelease",
     "CUresult cuMemRelease(CUmemGenericAllocationHandle handle)",
-    lambda c: [c.CUresult, c.CUmemGenericAllocationHandle], since="10.2")
+    "[c.CUresult, c.CUmemGenericAllocationHandle]", since="10.2")
 
 _api.function("cuMemMap",
     "CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_size_t, c.CUmemGenericAllocationHandle, c_ulonglong], since="10.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_size_t, c.CUmemGenericAllocationHandle, c_ulonglong]", since="10.2")
 
 _api.function("cuMemMapArrayAsync",
     "CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUarrayMapInfo), c_uint, c.CUstream], per_thread="cuMemMapArrayAsync_ptsz", since="11.1")
+    "[c.CUresult, pointer(c.CUarrayMapInfo), c_uint, c.CUstream]", per_thread="cuMemMapArrayAsync_ptsz", since="11.1")
 
 _api.function("cuMemUnmap",
     "CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t], since="10.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t]", since="10.2")
 
 _api.function("cuMemSetAccess",
     "CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, pointer(c.CUmemAccessDesc), c_size_t], since="10.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, pointer(c.CUmemAccessDesc), c_size_t]", since="10.2")
 
 _api.function("cuMemGetAccess",
     "CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, pointer(c_ulonglong), pointer(c.CUmemLocation), c.CUdeviceptr], since="10.2")
+    "[c.CUresult, pointer(c_ulonglong), pointer(c.CUmemLocation), c.CUdeviceptr]", since="10.2")
 
 _api.function("cuMemExportToShareableHandle",
     "CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)",
-    lambda c: [c.CUresult, c_void_p, c.CUmemGenericAllocationHandle, c.CUmemAllocationHandleType, c_ulonglong], since="10.2")
+    "[c.CUresult, c_void_p, c.CUmemGenericAllocationHandle, c.CUmemAllocationHandleType, c_ulonglong]", since="10.2")
 
 _api.function("cuMemImportFromShareableHandle",
     "CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)",
-    lambda c: [c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_void_p, c.CUmemAllocationHandleType], since="10.2")
+    "[c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_void_p, c.CUmemAllocationHandleType]", since="10.2")
 
 _api.function("cuMemGetAllocationGranularity",
     "CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)",
-    lambda c: [c.CUresult, pointer(c_size_t), pointer(c.CUmemAllocationProp), c.CUmemAllocationGranularity_flags], since="10.2")
+    "[c.CUresult, pointer(c_size_t), pointer(c.CUmemAllocationProp), c.CUmemAllocationGranularity_flags]", since="10.2")
 
 _api.function("cuMemGetAllocationPropertiesFromHandle",
     "CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)",
-    lambda c: [c.CUresult, pointer(c.CUmemAllocationProp), c.CUmemGenericAllocationHandle], since="10.2")
+    "[c.CUresult, pointer(c.CUmemAllocationProp), c.CUmemGenericAllocationHandle]", since="10.2")
 
 _api.function("cuMemRetainAllocationHandle",
     "CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)",
-    lambda c: [c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_void_p], since="11.0")
+    "[c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_void_p]", since="11.0")
 
 _api.function("cuMemFreeAsync",
     "CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUstream], per_thread="cuMemFreeAsync_ptsz", since="11.2")
+    "[c.CUresult, c.CUdeviceptr, c.CUstream]", per_thread="cuMemFreeAsync_ptsz", since="11.2")
 
 _api.function("cuMemAllocAsync",
     "CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUstream], per_thread="cuMemAllocAsync_ptsz", since="11.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUstream]", per_thread="cuMemAllocAsync_ptsz", since="11.2")
 
 _api.function("cuMemPoolTrimTo",
     "CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)",
-    lambda c: [c.CUresult, c.CUmemoryPool, c_size_t], since="11.2")
+    "[c.CUresult, c.CUmemoryPool, c_size_t]", since="11.2")
 
 _api.function("cuMemPoolSetAttribute",
     "CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)",
-    lambda c: [c.CUresult, c.CUmemoryPool, c.CUmemPool_attribute, c_void_p], since="11.2")
+    "[c.CUresult, c.CUmemoryPool, c.CUmemPool_attribute, c_void_p]", since="11.2")
 
 _api.function("cuMemPoolGetAttribute",
     "CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)",
-    lambda c: [c.CUresult, c.CUmemoryPool, c.CUmemPool_attribute, c_void_p], since="11.2")
+    "[c.CUresult, c.CUmemoryPool, c.CUmemPool_attribute, c_void_p]", since="11.2")
 
 _api.function("cuMemPoolSetAccess",
     "CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)",
-    lambda c: [c.CUresult, c.CUmemoryPool, pointer(c.CUmemAccessDesc), c_size_t], since="11.2")
+    "[c.CUresult, c.CUmemoryPool, pointer(c.CUmemAccessDesc), c_size_t]", since="11.2")
 
 _api.function("cuMemPoolGetAccess",
     "CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)",
-    lambda c: [c.CUresult, pointer(c.CUmemAccess_flags), c.CUmemoryPool, pointer(c.CUmemLocation)], since="11.2")
+    "[c.CUresult, pointer(c.CUmemAccess_flags), c.CUmemoryPool, pointer(c.CUmemLocation)]", since="11.2")
 
 _api.function("cuMemPoolCreate",
     "CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)",
-    lambda c: [c.CUresult, pointer(c.CUmemoryPool), pointer(c.CUmemPoolProps)], since="11.2")
+    "[c.CUresult, pointer(c.CUmemoryPool), pointer(c.CUmemPoolProps)]", since="11.2")
 
 _api.function("cuMemPoolDestroy",
     "CUresult cuMemPoolDestroy(CUmemoryPool pool)",
-    lambda c: [c.CUresult, c.CUmemoryPool], since="11.2")
+    "[c.CUresult, c.CUmemoryPool]", since="11.2")
 
 _api.function("cuMemAllocFromPoolAsync",
     "CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUmemoryPool, c.CUstream], per_thread="cuMemAllocFromPoolAsync_ptsz", since="11.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUmemoryPool, c.CUstream]", per_thread="cuMemAllocFromPoolAsync_ptsz", since="11.2")
 
 _api.function("cuMemPoolExportToShareableHandle",
     "CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)",
-    lambda c: [c.CUresult, c_void_p, c.CUmemoryPool, c.CUmemAllocationHandleType, c_ulonglong], since="11.2")
+    "[c.CUresult, c_void_p, c.CUmemoryPool, c.CUmemAllocationHandleType, c_ulonglong]", since="11.2")
 
 _api.function("cuMemPoolImportFromShareableHandle",
     "CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)",
-    lambda c: [c.CUresult, pointer(c.CUmemoryPool), c_void_p, c.CUmemAllocationHandleType, c_ulonglong], since="11.2")
+    "[c.CUresult, pointer(c.CUmemoryPool), c_void_p, c.CUmemAllocationHandleType, c_ulonglong]", since="11.2")
 
 _api.function("cuMemPoolExportPointer",
     "CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, pointer(c.CUmemPoolPtrExportData), c.CUdeviceptr], since="11.2")
+    "[c.CUresult, pointer(c.CUmemPoolPtrExportData), c.CUdeviceptr]", since="11.2")
 
 _api.function("cuMemPoolImportPointer",
     "CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c.CUmemoryPool, pointer(c.CUmemPoolPtrExportData)], since="11.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c.CUmemoryPool, pointer(c.CUmemPoolPtrExportData)]", since="11.2")
 
 _api.function("cuPointerGetAttribute",
     "CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr], since="4.0")
+    "[c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr]", since="4.0")
 
 _api.function("cuMemPrefetchAsync",
     "CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c.CUdevice, c.CUstream], per_thread="cuMemPrefetchAsync_ptsz", since="8.0")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUdevice, c.CUstream]", per_thread="cuMemPrefetchAsync_ptsz", since="8.0")
 
 _api.function("cuMemAdvise",
     "CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUdevice], since="8.0")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUdevice]", since="8.0")
 
 _api.function("cuMemRangeGetAttribute",
     "CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)",
-    lambda c: [c.CUresult, c_void_p, c_size_t, c.CUmem_range_attribute, c.CUdeviceptr, c_size_t], since="8.0")
+    "[c.CUresult, c_void_p, c_size_t, c.CUmem_range_attribute, c.CUdeviceptr, c_size_t]", since="8.0")
 
 _api.function("cuMemRangeGetAttributes",
     "CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)",
-    lambda c: [c.CUresult, pointer(c_void_p), pointer(c_size_t), pointer(c.CUmem_range_attribute), c_size_t, c.CUdeviceptr, c_size_t], since="8.0")
+    "[c.CUresult, pointer(c_void_p), pointer(c_size_t), pointer(c.CUmem_range_attribute), c_size_t, c.CUdeviceptr, c_size_t]", since="8.0")
 
 _api.function("cuPointerSetAttribute",
     "CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr], since="6.0")
+    "[c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr]", since="6.0")
 
 _api.function("cuPointerGetAttributes",
     "CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, c_uint, pointer(c.CUpointer_attribute), pointer(c_void_p), c.CUdeviceptr], since="7.0")
+    "[c.CUresult, c_uint, pointer(c.CUpointer_attribute), pointer(c_void_p), c.CUdeviceptr]", since="7.0")
 
 _api.function("cuStreamCreate",
     "CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c.CUstream), c_uint], since="2.0")
+    "[c.CUresult, pointer(c.CUstream), c_uint]", since="2.0")
 
 _api.function("cuStreamCreateWithPriority",
     "CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)",
-    lambda c: [c.CUresult, pointer(c.CUstream), c_uint, c_int], since="5.5")
+    "[c.CUresult, pointer(c.CUstream), c_uint, c_int]", since="5.5")
 
 _api.function("cuStreamGetPriority",
     "CUresult cuStreamGetPriority(CUstream hStream, int *priority)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c_int)], per_thread="cuStreamGetPriority_ptsz", since="5.5")
+    "[c.CUresult, c.CUstream, pointer(c_int)]", per_thread="cuStreamGetPriority_ptsz", since="5.5")
 
 _api.function("cuStreamGetFlags",
     "CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c_uint)], per_thread="cuStreamGetFlags_ptsz", since="5.5")
+    "[c.CUresult, c.CUstream, pointer(c_uint)]", per_thread="cuStreamGetFlags_ptsz", since="5.5")
 
 _api.function("cuStreamGetCtx",
     "CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUcontext)], per_thread="cuStreamGetCtx_ptsz", since="9.2")
+    "[c.CUresult, c.CUstream, pointer(c.CUcontext)]", per_thread="cuStreamGetCtx_ptsz", since="9.2")
 
 _api.function("cuStreamWaitEvent",
     "CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUevent, c_uint], per_thread="cuStreamWaitEvent_ptsz", since="3.2")
+    "[c.CUresult, c.CUstream, c.CUevent, c_uint]", per_thread="cuStreamWaitEvent_ptsz", since="3.2")
 
 _api.function("cuStreamAddCallback",
     "CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstreamCallback, c_void_p, c_uint], per_thread="cuStreamAddCallback_ptsz", since="5.0")
+    "[c.CUresult, c.CUstream, c.CUstreamCallback, c_void_p, c_uint]", per_thread="cuStreamAddCallback_ptsz", since="5.0")
 
 _api.function("cuStreamBeginCapture_v2",
     "CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstreamCaptureMode], per_thread="cuStreamBeginCapture_v2_ptsz", since="10.1")
+    "[c.CUresult, c.CUstream, c.CUstreamCaptureMode]", per_thread="cuStreamBeginCapture_v2_ptsz", since="10.1")
 
 _api.function("cuThreadExchangeStreamCaptureMode",
     "CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)",
-    lambda c: [c.CUresult, pointer(c.CUstreamCaptureMode)], since="10.1")
+    "[c.CUresult, pointer(c.CUstreamCaptureMode)]", since="10.1")
 
 _api.function("cuStreamEndCapture",
     "CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUgraph)], per_thread="cuStreamEndCapture_ptsz", since="10.0")
+    "[c.CUresult, c.CUstream, pointer(c.CUgraph)]", per_thread="cuStreamEndCapture_ptsz", since="10.0")
 
 _api.function("cuStreamIsCapturing",
     "CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus)], per_thread="cuStreamIsCapturing_ptsz", since="10.0")
+    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus)]", per_thread="cuStreamIsCapturing_ptsz", since="10.0")
 
 _api.function("cuStreamGetCaptureInfo",
     "CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t)], per_thread="cuStreamGetCaptureInfo_ptsz", since="10.1")
+    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t)]", per_thread="cuStreamGetCaptureInfo_ptsz", since="10.1")
 
 _api.function("cuStreamGetCaptureInfo_v2",
     "CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(c_size_t)], per_thread="cuStreamGetCaptureInfo_v2_ptsz", since="11.3")
+    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(c_size_t)]", per_thread="cuStreamGetCaptureInfo_v2_ptsz", since="11.3")
 
 _api.function("cuStreamUpdateCaptureDependencies",
     "CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUgraphNode), c_size_t, c_uint], per_thread="cuStreamUpdateCaptureDependencies_ptsz", since="11.3")
+    "[c.CUresult, c.CUstream, pointer(c.CUgraphNode), c_size_t, c_uint]", per_thread="cuStreamUpdateCaptureDependencies_ptsz", since="11.3")
 
 _api.function("cuStreamAttachMemAsync",
     "CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c_size_t, c_uint], per_thread="cuStreamAttachMemAsync_ptsz", since="6.0")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c_size_t, c_uint]", per_thread="cuStreamAttachMemAsync_ptsz", since="6.0")
 
 _api.function("cuStreamQuery",
     "CUresult cuStreamQuery(CUstream hStream)",
-    lambda c: [c.CUresult, c.CUstream], per_thread="cuStreamQuery_ptsz", since="2.0")
+    "[c.CUresult, c.CUstream]", per_thread="cuStreamQuery_ptsz", since="2.0")
 
 _api.function("cuStreamSynchronize",
     "CUresult cuStreamSynchronize(CUstream hStream)",
-    lambda c: [c.CUresult, c.CUstream], per_thread="cuStreamSynchronize_ptsz", since="2.0")
+    "[c.CUresult, c.CUstream]", per_thread="cuStreamSynchronize_ptsz", since="2.0")
 
 _api.function("cuStreamDestroy_v2",
     "CUresult cuStreamDestroy_v2(CUstream hStream)",
-    lambda c: [c.CUresult, c.CUstream], since="4.0")
+    "[c.CUresult, c.CUstream]", since="4.0")
 
 _api.function("cuStreamCopyAttributes",
     "CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstream], per_thread="cuStreamCopyAttributes_ptsz", since="11.0")
+    "[c.CUresult, c.CUstream, c.CUstream]", per_thread="cuStreamCopyAttributes_ptsz", since="11.0")
 
 _api.function("cuStreamGetAttribute",
     "CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstreamAttrID, pointer(c.CUstreamAttrValue)], per_thread="cuStreamGetAttribute_ptsz", since="11.0")
+    "[c.CUresult, c.CUstream, c.CUstreamAttrID, pointer(c.CUstreamAttrValue)]", per_thread="cuStreamGetAttribute_ptsz", since="11.0")
 
 _api.function("cuStreamSetAttribute",
     "CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstreamAttrID, pointer(c.CUstreamAttrValue)], per_thread="cuStreamSetAttribute_ptsz", since="11.0")
+    "[c.CUresult, c.CUstream, c.CUstreamAttrID, pointer(c.CUstreamAttrValue)]", per_thread="cuStreamSetAttribute_ptsz", since="11.0")
 
 _api.function("cuEventCreate",
     "CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c.CUevent), c_uint], since="2.0")
+    "[c.CUresult, pointer(c.CUevent), c_uint]", since="2.0")
 
 _api.function("cuEventRecord",
     "CUresult cuEventRecord(CUevent hEvent, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUevent, c.CUstream], per_thread="cuEventRecord_ptsz", since="2.0")
+    "[c.CUresult, c.CUevent, c.CUstream]", per_thread="cuEventRecord_ptsz", since="2.0")
 
 _api.function("cuEventRecordWithFlags",
     "CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUevent, c.CUstream, c_uint], per_thread="cuEventRecordWithFlags_ptsz", since="11.1")
+    "[c.CUresult, c.CUevent, c.CUstream, c_uint]", per_thread="cuEventRecordWithFlags_ptsz", since="11.1")
 
 _api.function("cuEventQuery",
     "CUresult cuEventQuery(CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUevent], since="2.0")
+    "[c.CUresult, c.CUevent]", since="2.0")
 
 _api.function("cuEventSynchronize",
     "CUresult cuEventSynchronize(CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUevent], since="2.0")
+    "[c.CUresult, c.CUevent]", since="2.0")
 
 _api.function("cuEventDestroy_v2",
     "CUresult cuEventDestroy_v2(CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUevent], since="4.0")
+    "[c.CUresult, c.CUevent]", since="4.0")
 
 _api.function("cuEventElapsedTime",
     "CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)",
-    lambda c: [c.CUresult, pointer(c_float), c.CUevent, c.CUevent], since="2.0")
+    "[c.CUresult, pointer(c_float), c.CUevent, c.CUevent]", since="2.0")
 
 _api.function("cuImportExternalMemory",
     "CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)",
-    lambda c: [c.CUresult, pointer(c.CUexternalMemory), pointer(c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC)], since="10.0")
+    "[c.CUresult, pointer(c.CUexternalMemory), pointer(c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC)]", since="10.0")
 
 _api.function("cuExternalMemoryGetMappedBuffer",
     "CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c.CUexternalMemory, pointer(c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC)], since="10.0")
+    "[c.CUresult, pointer(c.CUdeviceptr), c.CUexternalMemory, pointer(c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC)]", since="10.0")
 
 _api.function("cuExternalMemoryGetMappedMipmappedArray",
     "CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)",
-    lambda c: [c.CUresult, pointer(c.CUmipmappedArray), c.CUexternalMemory, pointer(c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC)], since="10.0")
+    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUexternalMemory, pointer(c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC)]", since="10.0")
 
 _api.function("cuDestroyExternalMemory",
     "CUresult cuDestroyExternalMemory(CUexternalMemory extMem)",
-    lambda c: [c.CUresult, c.CUexternalMemory], since="10.0")
+    "[c.CUresult, c.CUexternalMemory]", since="10.0")
 
 _api.function("cuImportExternalSemaphore",
     "CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)",
-    lambda c: [c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)], since="10.0")
+    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)]", since="10.0")
 
 _api.function("cuSignalExternalSemaphoresAsync",
     "CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)",
-    lambda c: [c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), c_uint, c.CUstream], per_thread="cuSignalExternalSemaphoresAsync_ptsz", since="10.0")
+    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), c_uint, c.CUstream]", per_thread="cuSignalExternalSemaphoresAsync_ptsz", since="10.0")
 
 _api.function("cuWaitExternalSemaphoresAsync",
     "CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)",
-    lambda c: [c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), c_uint, c.CUstream], per_thread="cuWaitExternalSemaphoresAsync_ptsz", since="10.0")
+    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), c_uint, c.CUstream]", per_thread="cuWaitExternalSemaphoresAsync_ptsz", since="10.0")
 
 _api.function("cuDestroyExternalSemaphore",
     "CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)",
-    lambda c: [c.CUresult, c.CUexternalSemaphore], since="10.0")
+    "[c.CUresult, c.CUexternalSemaphore]", since="10.0")
 
 _api.function("cuStreamWaitValue32",
     "CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint], per_thread="cuStreamWaitValue32_ptsz", since="8.0")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]", per_thread="cuStreamWaitValue32_ptsz", since="8.0")
 
 _api.function("cuStreamWaitValue64",
     "CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint], per_thread="cuStreamWaitValue64_ptsz", since="9.0")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]", per_thread="cuStreamWaitValue64_ptsz", since="9.0")
 
 _api.function("cuStreamWriteValue32",
     "CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint], per_thread="cuStreamWriteValue32_ptsz", since="8.0")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]", per_thread="cuStreamWriteValue32_ptsz", since="8.0")
 
 _api.function("cuStreamWriteValue64",
     "CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint], per_thread="cuStreamWriteValue64_ptsz", since="9.0")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]", per_thread="cuStreamWriteValue64_ptsz", since="9.0")
 
 _api.function("cuStreamBatchMemOp",
     "CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c_uint, pointer(c.CUstreamBatchMemOpParams), c_uint], per_thread="cuStreamBatchMemOp_ptsz", since="8.0")
+    "[c.CUresult, c.CUstream, c_uint, pointer(c.CUstreamBatchMemOpParams), c_uint]", per_thread="cuStreamBatchMemOp_ptsz", since="8.0")
 
 _api.function("cuStreamWaitValue32_v2",
     "CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint], per_thread="cuStreamWaitValue32_v2_ptsz", since="11.7")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]", per_thread="cuStreamWaitValue32_v2_ptsz", since="11.7")
 
 _api.function("cuStreamWaitValue64_v2",
     "CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint], per_thread="cuStreamWaitValue64_v2_ptsz", since="11.7")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]", per_thread="cuStreamWaitValue64_v2_ptsz", since="11.7")
 
 _api.function("cuStreamWriteValue32_v2",
     "CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint], per_thread="cuStreamWriteValue32_v2_ptsz", since="11.7")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]", per_thread="cuStreamWriteValue32_v2_ptsz", since="11.7")
 
 _api.function("cuStreamWriteValue64_v2",
     "CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint], per_thread="cuStreamWriteValue64_v2_ptsz", since="11.7")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]", per_thread="cuStreamWriteValue64_v2_ptsz", since="11.7")
 
 _api.function("cuStreamBatchMemOp_v2",
     "CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c_uint, pointer(c.CUstreamBatchMemOpParams), c_uint], per_thread="cuStreamBatchMemOp_v2_ptsz", since="11.7")
+    "[c.CUresult, c.CUstream, c_uint, pointer(c.CUstreamBatchMemOpParams), c_uint]", per_thread="cuStreamBatchMemOp_v2_ptsz", since="11.7")
 
 _api.function("cuFuncGetAttribute",
     "CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction_attribute, c.CUfunction], since="2.2")
+    "[c.CUresult, pointer(c_int), c.CUfunction_attribute, c.CUfunction]", since="2.2")
 
 _api.function("cuFuncSetAttribute",
     "CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)",
-    lambda c: [c.CUresult, c.CUfunction, c.CUfunction_attribute, c_int], since="9.0")
+    "[c.CUresult, c.CUfunction, c.CUfunction_attribute, c_int]", since="9.0")
 
 _api.function("cuFuncSetCacheConfig",
     "CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)",
-    lambda c: [c.CUresult, c.CUfunction, c.CUfunc_cache], since="3.0")
+    "[c.CUresult, c.CUfunction, c.CUfunc_cache]", since="3.0")
 
 _api.function("cuFuncSetSharedMemConfig",
     "CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)",
-    lambda c: [c.CUresult, c.CUfunction, c.CUsharedconfig], since="4.2")
+    "[c.CUresult, c.CUfunction, c.CUsharedconfig]", since="4.2")
 
 _api.function("cuFuncGetModule",
     "CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c.CUfunction], since="11.0")
+    "[c.CUresult, pointer(c.CUmodule), c.CUfunction]", since="11.0")
 
 _api.function("cuLaunchKernel",
     "CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)",
-    lambda c: [c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c.CUstream, pointer(c_void_p), pointer(c_void_p)], per_thread="cuLaunchKernel_ptsz", since="4.0")
+    "[c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c.CUstream, pointer(c_void_p), pointer(c_void_p)]", per_thread="cuLaunchKernel_ptsz", since="4.0")
 
 _api.function("cuLaunchKernelEx",
     "CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)",
-    lambda c: [c.CUresult, pointer(c.CUlaunchConfig), c.CUfunction, pointer(c_void_p), pointer(c_void_p)], per_thread="cuLaunchKernelEx_ptsz", since="11.6")
+    "[c.CUresult, pointer(c.CUlaunchConfig), c.CUfunction, pointer(c_void_p), pointer(c_void_p)]", per_thread="cuLaunchKernelEx_ptsz", since="11.6")
 
 _api.function("cuLaunchCooperativeKernel",
     "CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)",
-    lambda c: [c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c.CUstream, pointer(c_void_p)], per_thread="cuLaunchCooperativeKernel_ptsz", since="9.0")
+    "[c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c.CUstream, pointer(c_void_p)]", per_thread="cuLaunchCooperativeKernel_ptsz", since="9.0")
 
 _api.function("cuLaunchCooperativeKernelMultiDevice",
     "CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUDA_LAUNCH_PARAMS), c_uint, c_uint], since="9.0")
+    "[c.CUresult, pointer(c.CUDA_LAUNCH_PARAMS), c_uint, c_uint]", since="9.0")
 
 _api.function("cuLaunchHostFunc",
     "CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)",
-    lambda c: [c.CUresult, c.CUstream, c.CUhostFn, c_void_p], per_thread="cuLaunchHostFunc_ptsz", since="10.0")
+    "[c.CUresult, c.CUstream, c.CUhostFn, c_void_p]", per_thread="cuLaunchHostFunc_ptsz", since="10.0")
 
 _api.function("cuFuncSetBlockShape",
     "CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_int, c_int], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_int, c_int]", since="2.0")
 
 _api.function("cuFuncSetSharedSize",
     "CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)",
-    lambda c: [c.CUresult, c.CUfunction, c_uint], since="2.0")
+    "[c.CUresult, c.CUfunction, c_uint]", since="2.0")
 
 _api.function("cuParamSetSize",
     "CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)",
-    lambda c: [c.CUresult, c.CUfunction, c_uint], since="2.0")
+    "[c.CUresult, c.CUfunction, c_uint]", since="2.0")
 
 _api.function("cuParamSeti",
     "CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_uint], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_uint]", since="2.0")
 
 _api.function("cuParamSetf",
     "CUresult cuParamSetf(CUfunction hfunc, int offset, float value)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_float], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_float]", since="2.0")
 
 _api.function("cuParamSetv",
     "CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_void_p, c_uint], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_void_p, c_uint]", since="2.0")
 
 _api.function("cuLaunch",
     "CUresult cuLaunch(CUfunction f)",
-    lambda c: [c.CUresult, c.CUfunction], since="2.0")
+    "[c.CUresult, c.CUfunction]", since="2.0")
 
 _api.function("cuLaunchGrid",
     "CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_int], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_int]", since="2.0")
 
 _api.function("cuLaunchGridAsync",
     "CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_int, c.CUstream], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_int, c.CUstream]", since="2.0")
 
 _api.function("cuParamSetTexRef",
     "CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c.CUtexref], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c.CUtexref]", since="2.0")
 
 _api.function("cuGraphCreate",
     "CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUgraph), c_uint], since="10.0")
+    "[c.CUresult, pointer(c.CUgraph), c_uint]", since="10.0")
 
 _api.function("cuGraphAddKernelNode",
     "CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_KERNEL_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_KERNEL_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphKernelNodeGetParams",
     "CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphKernelNodeSetParams",
     "CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphAddMemcpyNode",
     "CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEMCPY3D), c.CUcontext], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEMCPY3D), c.CUcontext]", since="10.0")
 
 _api.function("cuGraphMemcpyNodeGetParams",
     "CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D)]", since="10.0")
 
 _api.function("cuGraphMemcpyNodeSetParams",
     "CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D)]", since="10.0")
 
 _api.function("cuGraphAddMemsetNode",
     "CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext]", since="10.0")
 
 _api.function("cuGraphMemsetNodeGetParams",
     "CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphMemsetNodeSetParams",
     "CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphAddHostNode",
     "CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_HOST_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_HOST_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphHostNodeGetParams",
     "CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphHostNodeSetParams",
     "CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphAddChildGraphNode",
     "CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUgraph], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUgraph]", since="10.0")
 
 _api.function("cuGraphChildGraphNodeGetGraph",
     "CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraph)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraph)]", since="10.0")
 
 _api.function("cuGraphAddEmptyNode",
     "CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t]", since="10.0")
 
 _api.function("cuGraphAddEventRecordNode",
     "CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent], since="11.1")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent]", since="11.1")
 
 _api.function("cuGraphEventRecordNodeGetEvent",
     "CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUevent)], since="11.1")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUevent)]", since="11.1")
 
 _api.function("cuGraphEventRecordNodeSetEvent",
     "CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUevent], since="11.1")
+    "[c.CUresult, c.CUgraphNode, c.CUevent]", since="11.1")
 
 _api.function("cuGraphAddEventWaitNode",
     "CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent], since="11.1")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent]", since="11.1")
 
 _api.function("cuGraphEventWaitNodeGetEvent",
     "CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUevent)], since="11.1")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUevent)]", since="11.1")
 
 _api.function("cuGraphEventWaitNodeSetEvent",
     "CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUevent], since="11.1")
+    "[c.CUresult, c.CUgraphNode, c.CUevent]", since="11.1")
 
 _api.function("cuGraphAddExternalSemaphoresSignalNode",
     "CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExternalSemaphoresSignalNodeGetParams",
     "CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExternalSemaphoresSignalNodeSetParams",
     "CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphAddExternalSemaphoresWaitNode",
     "CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExternalSemaphoresWaitNodeGetParams",
     "CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExternalSemaphoresWaitNodeSetParams",
     "CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphAddBatchMemOpNode",
     "CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)], since="11.7")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]", since="11.7")
 
 _api.function("cuGraphBatchMemOpNodeGetParams",
     "CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)], since="11.7")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]", since="11.7")
 
 _api.function("cuGraphBatchMemOpNodeSetParams",
     "CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)], since="11.7")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]", since="11.7")
 
 _api.function("cuGraphExecBatchMemOpNodeSetParams",
     "CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)], since="11.7")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]", since="11.7")
 
 _api.function("cuGraphAddMemAllocNode",
     "CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)], since="11.4")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)]", since="11.4")
 
 _api.function("cuGraphMemAllocNodeGetParams",
     "CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)], since="11.4")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)]", since="11.4")
 
 _api.function("cuGraphAddMemFreeNode",
     "CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUdeviceptr], since="11.4")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUdeviceptr]", since="11.4")
 
 _api.function("cuGraphMemFreeNodeGetParams",
     "CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUdeviceptr)], since="11.4")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUdeviceptr)]", since="11.4")
 
 _api.function("cuDeviceGraphMemTrim",
     "CUresult cuDeviceGraphMemTrim(CUdevice device)",
-    lambda c: [c.CUresult, c.CUdevice], since="11.4")
+    "[c.CUresult, c.CUdevice]", since="11.4")
 
 _api.function("cuDeviceGetGraphMemAttribute",
     "CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)",
-    lambda c: [c.CUresult, c.CUdevice, c.CUgraphMem_attribute, c_void_p], since="11.4")
+    "[c.CUresult, c.CUdevice, c.CUgraphMem_attribute, c_void_p]", since="11.4")
 
 _api.function("cuDeviceSetGraphMemAttribute",
     "CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)",
-    lambda c: [c.CUresult, c.CUdevice, c.CUgraphMem_attribute, c_void_p], since="11.4")
+    "[c.CUresult, c.CUdevice, c.CUgraphMem_attribute, c_void_p]", since="11.4")
 
 _api.function("cuGraphClone",
     "CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)",
-    lambda c: [c.CUresult, pointer(c.CUgraph), c.CUgraph], since="10.0")
+    "[c.CUresult, pointer(c.CUgraph), c.CUgraph]", since="10.0")
 
 _api.function("cuGraphNodeFindInClone",
     "CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraphNode, c.CUgraph], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraphNode, c.CUgraph]", since="10.0")
 
 _api.function("cuGraphNodeGetType",
     "CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNodeType)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNodeType)]", since="10.0")
 
 _api.function("cuGraphGetNodes",
     "CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetRootNodes",
     "CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetEdges",
     "CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphNodeGetDependencies",
     "CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphNodeGetDependentNodes",
     "CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphAddDependencies",
     "CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t]", since="10.0")
 
 _api.function("cuGraphRemoveDependencies",
     "CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t]", since="10.0")
 
 _api.function("cuGraphDestroyNode",
     "CUresult cuGraphDestroyNode(CUgraphNode hNode)",
-    lambda c: [c.CUresult, c.CUgraphNode], since="10.0")
+    "[c.CUresult, c.CUgraphNode]", since="10.0")
 
 _api.function("cuGraphInstantiate_v2",
     "CUresult cuGraphInstantiate_v2(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)",
-    lambda c: [c.CUresult, pointer(c.CUgraphExec), c.CUgraph, pointer(c.CUgraphNode), pointer(c_char), c_size_t], since="11.0")
+    "[c.CUresult, pointer(c.CUgraphExec), c.CUgraph, pointer(c.CUgraphNode), pointer(c_char), c_size_t]", since="11.0")
 
 _api.function("cuGraphInstantiateWithFlags",
     "CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)",
-    lambda c: [c.CUresult, pointer(c.CUgraphExec), c.CUgraph, c_ulonglong], since="11.4")
+    "[c.CUresult, pointer(c.CUgraphExec), c.CUgraph, c_ulonglong]", since="11.4")
 
 _api.function("cuGraphExecKernelNodeSetParams",
     "CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)], since="10.1")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)]", since="10.1")
 
 _api.function("cuGraphExecMemcpyNodeSetParams",
     "CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D), c.CUcontext], since="10.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D), c.CUcontext]", since="10.2")
 
 _api.function("cuGraphExecMemsetNodeSetParams",
     "CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext], since="10.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext]", since="10.2")
 
 _api.function("cuGraphExecHostNodeSetParams",
     "CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)], since="10.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)]", since="10.2")
 
 _api.function("cuGraphExecChildGraphNodeSetParams",
     "CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUgraph], since="11.1")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUgraph]", since="11.1")
 
 _api.function("cuGraphExecEventRecordNodeSetEvent",
     "CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUevent], since="11.1")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUevent]", since="11.1")
 
 _api.function("cuGraphExecEventWaitNodeSetEvent",
     "CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUevent], since="11.1")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUevent]", since="11.1")
 
 _api.function("cuGraphExecExternalSemaphoresSignalNodeSetParams",
     "CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExecExternalSemaphoresWaitNodeSetParams",
     "CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphNodeSetEnabled",
     "CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, c_uint], since="11.6")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, c_uint]", since="11.6")
 
 _api.function("cuGraphNodeGetEnabled",
     "CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c_uint)], since="11.6")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c_uint)]", since="11.6")
 
 _api.function("cuGraphUpload",
     "CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUstream], per_thread="cuGraphUpload_ptsz", since="11.1")
+    "[c.CUresult, c.CUgraphExec, c.CUstream]", per_thread="cuGraphUpload_ptsz", since="11.1")
 
 _api.function("cuGraphLaunch",
     "CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUstream], per_thread="cuGraphLaunch_ptsz", since="10.0")
+    "[c.CUresult, c.CUgraphExec, c.CUstream]", per_thread="cuGraphLaunch_ptsz", since="10.0")
 
 _api.function("cuGraphExecDestroy",
     "CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)",
-    lambda c: [c.CUresult, c.CUgraphExec], since="10.0")
+    "[c.CUresult, c.CUgraphExec]", since="10.0")
 
 _api.function("cuGraphDestroy",
     "CUresult cuGraphDestroy(CUgraph hGraph)",
-    lambda c: [c.CUresult, c.CUgraph], since="10.0")
+    "[c.CUresult, c.CUgraph]", since="10.0")
 
 _api.function("cuGraphExecUpdate",
     "CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphExecUpdateResult)], since="10.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphExecUpdateResult)]", since="10.2")
 
 _api.function("cuGraphKernelNodeCopyAttributes",
     "CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUgraphNode], since="11.0")
+    "[c.CUresult, c.CUgraphNode, c.CUgraphNode]", since="11.0")
 
 _api.function("cuGraphKernelNodeGetAttribute",
     "CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUkernelNodeAttrID, pointer(c.CUkernelNodeAttrValue)], since="11.0")
+    "[c.CUresult, c.CUgraphNode, c.CUkernelNodeAttrID, pointer(c.CUkernelNodeAttrValue)]", since="11.0")
 
 _api.function("cuGraphKernelNodeSetAttribute",
     "CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUkernelNodeAttrID, pointer(c.CUkernelNodeAttrValue)], since="11.0")
+    "[c.CUresult, c.CUgraphNode, c.CUkernelNodeAttrID, pointer(c.CUkernelNodeAttrValue)]", since="11.0")
 
 _api.function("cuGraphDebugDotPrint",
     "CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUgraph, c_char_p, c_uint], since="11.3")
+    "[c.CUresult, c.CUgraph, c_char_p, c_uint]", since="11.3")
 
 _api.function("cuUserObjectCreate",
     "CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUuserObject), c_void_p, c.CUhostFn, c_uint, c_uint], since="11.3")
+    "[c.CUresult, pointer(c.CUuserObject), c_void_p, c.CUhostFn, c_uint, c_uint]", since="11.3")
 
 _api.function("cuUserObjectRetain",
     "CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)",
-    lambda c: [c.CUresult, c.CUuserObject, c_uint], since="11.3")
+    "[c.CUresult, c.CUuserObject, c_uint]", since="11.3")
 
 _api.function("cuUserObjectRelease",
     "CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)",
-    lambda c: [c.CUresult, c.CUuserObject, c_uint], since="11.3")
+    "[c.CUresult, c.CUuserObject, c_uint]", since="11.3")
 
 _api.function("cuGraphRetainUserObject",
     "CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUgraph, c.CUuserObject, c_uint, c_uint], since="11.3")
+    "[c.CUresult, c.CUgraph, c.CUuserObject, c_uint, c_uint]", since="11.3")
 
 _api.function("cuGraphReleaseUserObject",
     "CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)",
-    lambda c: [c.CUresult, c.CUgraph, c.CUuserObject, c_uint], since="11.3")
+    "[c.CUresult, c.CUgraph, c.CUuserObject, c_uint]", since="11.3")
 
 _api.function("cuOccupancyMaxActiveBlocksPerMultiprocessor",
     "CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction, c_int, c_size_t], since="6.5")
+    "[c.CUresult, pointer(c_int), c.CUfunction, c_int, c_size_t]", since="6.5")
 
 _api.function("cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
     "CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction, c_int, c_size_t, c_uint], since="7.0")
+    "[c.CUresult, pointer(c_int), c.CUfunction, c_int, c_size_t, c_uint]", since="7.0")
 
 _api.function("cuOccupancyMaxPotentialBlockSize",
     "CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)",
-    lambda c: [c.CUresult, pointer(c_int), pointer(c_int), c.CUfunction, c.CUoccupancyB2DSize, c_size_t, c_int], since="6.5")
+    "[c.CUresult, pointer(c_int), pointer(c_int), c.CUfunction, c.CUoccupancyB2DSize, c_size_t, c_int]", since="6.5")
 
 _api.function("cuOccupancyMaxPotentialBlockSizeWithFlags",
     "CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c_int), pointer(c_int), c.CUfunction, c.CUoccupancyB2DSize, c_size_t, c_int, c_uint], since="7.0")
+    "[c.CUresult, pointer(c_int), pointer(c_int), c.CUfunction, c.CUoccupancyB2DSize, c_size_t, c_int, c_uint]", since="7.0")
 
 _api.function("cuOccupancyAvailableDynamicSMemPerBlock",
     "CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUfunction, c_int, c_int], since="10.2")
+    "[c.CUresult, pointer(c_size_t), c.CUfunction, c_int, c_int]", since="10.2")
 
 _api.function("cuOccupancyMaxPotentialClusterSize",
     "CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction, pointer(c.CUlaunchConfig)], since="11.7")
+    "[c.CUresult, pointer(c_int), c.CUfunction, pointer(c.CUlaunchConfig)]", since="11.7")
 
 _api.function("cuOccupancyMaxActiveClusters",
     "CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction, pointer(c.CUlaunchConfig)], since="11.7")
+    "[c.CUresult, pointer(c_int), c.CUfunction, pointer(c.CUlaunchConfig)]", since="11.7")
 
 _api.function("cuTexRefSetArray",
     "CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUarray, c_uint], since="2.0")
+    "[c.CUresult, c.CUtexref, c.CUarray, c_uint]", since="2.0")
 
 _api.function("cuTexRefSetMipmappedArray",
     "CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUmipmappedArray, c_uint], since="5.0")
+    "[c.CUresult, c.CUtexref, c.CUmipmappedArray, c_uint]", since="5.0")
 
 _api.function("cuTexRefSetAddress_v2",
     "CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUtexref, c.CUdeviceptr, c_size_t], since="3.2")
+    "[c.CUresult, pointer(c_size_t), c.CUtexref, c.CUdeviceptr, c_size_t]", since="3.2")
 
 _api.function("cuTexRefSetAddress2D_v3",
     "CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)",
-    lambda c: [c.CUresult, c.CUtexref, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUdeviceptr, c_size_t], since="4.1")
+    "[c.CUresult, c.CUtexref, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUdeviceptr, c_size_t]", since="4.1")
 
 _api.function("cuTexRefSetFormat",
     "CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUarray_format, c_int], since="2.0")
+    "[c.CUresult, c.CUtexref, c.CUarray_format, c_int]", since="2.0")
 
 _api.function("cuTexRefSetAddressMode",
     "CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)",
-    lambda c: [c.CUresult, c.CUtexref, c_int, c.CUaddress_mode], since="2.0")
+    "[c.CUresult, c.CUtexref, c_int, c.CUaddress_mode]", since="2.0")
 
 _api.function("cuTexRefSetFilterMode",
     "CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUfilter_mode], since="2.0")
+    "[c.CUresult, c.CUtexref, c.CUfilter_mode]", since="2.0")
 
 _api.function("cuTexRefSetMipmapFilterMode",
     "CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUfilter_mode], since="5.0")
+    "[c.CUresult, c.CUtexref, c.CUfilter_mode]", since="5.0")
 
 _api.function("cuTexRefSetMipmapLevelBias",
     "CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)",
-    lambda c: [c.CUresult, c.CUtexref, c_float], since="5.0")
+    "[c.CUresult, c.CUtexref, c_float]", since="5.0")
 
 _api.function("cuTexRefSetMipmapLevelClamp",
     "CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)",
-    lambda c: [c.CUresult, c.CUtexref, c_float, c_float], since="5.0")
+    "[c.CUresult, c.CUtexref, c_float, c_float]", since="5.0")
 
 _api.function("cuTexRefSetMaxAnisotropy",
     "CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)",
-    lambda c: [c.CUresult, c.CUtexref, c_uint], since="5.0")
+    "[c.CUresult, c.CUtexref, c_uint]", since="5.0")
 
 _api.function("cuTexRefSetBorderColor",
     "CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)",
-    lambda c: [c.CUresult, c.CUtexref, pointer(c_float)], since="8.0")
+    "[c.CUresult, c.CUtexref, pointer(c_float)]", since="8.0")
 
 _api.function("cuTexRefSetFlags",
     "CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUtexref, c_uint], since="2.0")
+    "[c.CUresult, c.CUtexref, c_uint]", since="2.0")
 
 _api.function("cuTexRefGetAddress_v2",
     "CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c.CUtexref], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c.CUtexref]", since="3.2")
 
 _api.function("cuTexRefGetArray",
     "CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUtexref], since="2.0")
+    "[c.CUresult, pointer(c.CUarray), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetMipmappedArray",
     "CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUmipmappedArray), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetAddressMode",
     "CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)",
-    lambda c: [c.CUresult, pointer(c.CUaddress_mode), c.CUtexref, c_int], since="2.0")
+    "[c.CUresult, pointer(c.CUaddress_mode), c.CUtexref, c_int]", since="2.0")
 
 _api.function("cuTexRefGetFilterMode",
     "CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUfilter_mode), c.CUtexref], since="2.0")
+    "[c.CUresult, pointer(c.CUfilter_mode), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetFormat",
     "CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUarray_format), pointer(c_int), c.CUtexref], since="2.0")
+    "[c.CUresult, pointer(c.CUarray_format), pointer(c_int), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetMipmapFilterMode",
     "CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUfilter_mode), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c.CUfilter_mode), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetMipmapLevelBias",
     "CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_float), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c_float), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetMipmapLevelClamp",
     "CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_float), pointer(c_float), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c_float), pointer(c_float), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetMaxAnisotropy",
     "CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c_int), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetBorderColor",
     "CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_float), c.CUtexref], since="8.0")
+    "[c.CUresult, pointer(c_float), c.CUtexref]", since="8.0")
 
 _api.function("cuTexRefGetFlags",
     "CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_uint), c.CUtexref], since="2.0")
+    "[c.CUresult, pointer(c_uint), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefCreate",
     "CUresult cuTexRefCreate(CUtexref *pTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUtexref)], since="2.0")
+    "[c.CUresult, pointer(c.CUtexref)]", since="2.0")
 
 _api.function("cuTexRefDestroy",
     "CUresult cuTexRefDestroy(CUtexref hTexRef)",
-    lambda c: [c.CUresult, c.CUtexref], since="2.0")
+    "[c.CUresult, c.CUtexref]", since="2.0")
 
 _api.function("cuSurfRefSetArray",
     "CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUsurfref, c.CUarray, c_uint], since="3.0")
+    "[c.CUresult, c.CUsurfref, c.CUarray, c_uint]", since="3.0")
 
 _api.function("cuSurfRefGetArray",
     "CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUsurfref], since="3.0")
+    "[c.CUresult, pointer(c.CUarray), c.CUsurfref]", since="3.0")
 
 _api.function("cuTexObjectCreate",
     "CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)",
-    lambda c: [c.CUresult, pointer(c.CUtexObject), pointer(c.CUDA_RESOURCE_DESC), pointer(c.CUDA_TEXTURE_DESC), pointer(c.CUDA_RESOURCE_VIEW_DESC)], since="5.0")
+    "[c.CUresult, pointer(c.CUtexObject), pointer(c.CUDA_RESOURCE_DESC), pointer(c.CUDA_TEXTURE_DESC), pointer(c.CUDA_RESOURCE_VIEW_DESC)]", since="5.0")
 
 _api.function("cuTexObjectDestroy",
     "CUresult cuTexObjectDestroy(CUtexObject texObject)",
-    lambda c: [c.CUresult, c.CUtexObject], since="5.0")
+    "[c.CUresult, c.CUtexObject]", since="5.0")
 
 _api.function("cuTexObjectGetResourceDesc",
     "CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)",
-    lambda c: [c.CUresult, pointer(c.CUDA_RESOURCE_DESC), c.CUtexObject], since="5.0")
+    "[c.CUresult, pointer(c.CUDA_RESOURCE_DESC), c.CUtexObject]", since="5.0")
 
 _api.function("cuTexObjectGetTextureDesc",
     "CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)",
-    lambda c: [c.CUresult, pointer(c.CUDA_TEXTURE_DESC), c.CUtexObject], since="5.0")
+    "[c.CUresult, pointer(c.CUDA_TEXTURE_DESC), c.CUtexObject]", since="5.0")
 
 _api.function("cuTexObjectGetResourceViewDesc",
     "CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)",
-    lambda c: [c.CUresult, pointer(c.CUDA_RESOURCE_VIEW_DESC), c.CUtexObject], since="5.0")
+    "[c.CUresult, pointer(c.CUDA_RESOURCE_VIEW_DESC), c.CUtexObject]", since="5.0")
 
 _api.function("cuSurfObjectCreate",
     "CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)",
-    lambda c: [c.CUresult, pointer(c.CUsurfObject), pointer(c.CUDA_RESOURCE_DESC)], since="5.0")
+    "[c.CUresult, pointer(c.CUsurfObject), pointer(c.CUDA_RESOURCE_DESC)]", since="5.0")
 
 _api.function("cuSurfObjectDestroy",
     "CUresult cuSurfObjectDestroy(CUsurfObject surfObject)",
-    lambda c: [c.CUresult, c.CUsurfObject], since="5.0")
+    "[c.CUresult, c.CUsurfObject]", since="5.0")
 
 _api.function("cuSurfObjectGetResourceDesc",
     "CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)",
-    lambda c: [c.CUresult, pointer(c.CUDA_RESOURCE_DESC), c.CUsurfObject], since="5.0")
+    "[c.CUresult, pointer(c.CUDA_RESOURCE_DESC), c.CUsurfObject]", since="5.0")
 
 _api.function("cuDeviceCanAccessPeer",
     "CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUdevice, c.CUdevice], since="4.0")
+    "[c.CUresult, pointer(c_int), c.CUdevice, c.CUdevice]", since="4.0")
 
 _api.function("cuCtxEnablePeerAccess",
     "CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUcontext, c_uint], since="4.0")
+    "[c.CUresult, c.CUcontext, c_uint]", since="4.0")
 
 _api.function("cuCtxDisablePeerAccess",
     "CUresult cuCtxDisablePeerAccess(CUcontext peerContext)",
-    lambda c: [c.CUresult, c.CUcontext], since="4.0")
+    "[c.CUresult, c.CUcontext]", since="4.0")
 
 _api.function("cuDeviceGetP2PAttribute",
     "CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUdevice_P2PAttribute, c.CUdevice, c.CUdevice], since="8.0")
+    "[c.CUresult, pointer(c_int), c.CUdevice_P2PAttribute, c.CUdevice, c.CUdevice]", since="8.0")
 
 _api.function("cuGraphicsUnregisterResource",
     "CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)",
-    lambda c: [c.CUresult, c.CUgraphicsResource], since="3.0")
+    "[c.CUresult, c.CUgraphicsResource]", since="3.0")
 
 _api.function("cuGraphicsSubResourceGetMappedArray",
     "CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUgraphicsResource, c_uint, c_uint], since="3.0")
+    "[c.CUresult, pointer(c.CUarray), c.CUgraphicsResource, c_uint, c_uint]", since="3.0")
 
 _api.function("cuGraphicsResourceGetMappedMipmappedArray",
     "CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)",
-    lambda c: [c.CUresult, pointer(c.CUmipmappedArray), c.CUgraphicsResource], since="5.0")
+    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUgraphicsResource]", since="5.0")
 
 _api.function("cuGraphicsResourceGetMappedPointer_v2",
     "CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUgraphicsResource], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUgraphicsResource]", since="3.2")
 
 _api.function("cuGraphicsResourceSetMapFlags_v2",
     "CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUgraphicsResource, c_uint], since="6.5")
+    "[c.CUresult, c.CUgraphicsResource, c_uint]", since="6.5")
 
 _api.function("cuGraphicsMapResources",
     "CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)",
-    lambda c: [c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream], per_thread="cuGraphicsMapResources_ptsz", since="3.0")
+    "[c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream]", per_thread="cuGraphicsMapResources_ptsz", since="3.0")
 
 _api.function("cuGraphicsUnmapResources",
     "CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)",
-    lambda c: [c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream], per_thread="cuGraphicsUnmapResources_ptsz", since="3.0")
+    "[c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream]", per_thread="cuGraphicsUnmapResources_ptsz", since="3.0")
 
 _api.function("cuGetProcAddress",
     "CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)",
-    lambda c: [c.CUresult, c_char_p, pointer(c_void_p), c_int, c.cuuint64_t], since="11.3")
+    "[c.CUresult, c_char_p, pointer(c_void_p), c_int, c.cuuint64_t]", since="11.3")
 
 _api.function("cuGetExportTable",
     "CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)",
-    lambda c: [c.CUresult, pointer(c_void_p), pointer(c.CUuuid)], since="3.0")
+    "[c.CUresult, pointer(c_void_p), pointer(c.CUuuid)]", since="3.0")
 _api.alias("cuDeviceTotalMem", "cuDeviceTotalMem_v2")
 _api.alias("cuCtxCreate", "cuCtxCreate_v2")
 _api.alias("cuModuleGetGlobal", "cuModuleGetGlobal_v2")

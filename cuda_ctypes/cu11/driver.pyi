@@ -918,12 +918,12 @@ CU_ACCESS_PROPERTY_NORMAL: CUaccessProperty_enum
 CU_ACCESS_PROPERTY_STREAMING: CUaccessProperty_enum
 CU_ACCESS_PROPERTY_PERSISTING: CUaccessProperty_enum
 class CUaccessPolicyWindow_st(_t.Struct):
-    base_ptr: _t.Field[int | None, int | None | _c.c_void_p]
+    base_ptr: _t.Field[int | None, _c.c_void_p | int | None]
     num_bytes: int
     hitRatio: float
     hitProp: int
     missProp: int
-    def __init__(_self, /, base_ptr: int | None | _c.c_void_p = ..., num_bytes: int = ..., hitRatio: float = ..., hitProp: int = ..., missProp: int = ...) -> None: ...
+    def __init__(_self, /, base_ptr: _c.c_void_p | int | None = ..., num_bytes: int = ..., hitRatio: float = ..., hitProp: int = ..., missProp: int = ...) -> None: ...
 class CUDA_KERNEL_NODE_PARAMS_st(_t.Struct):
     func: _t.Field[CUfunction, CUfunction | int | None]
     gridDimX: int
@@ -946,8 +946,8 @@ class CUDA_MEMSET_NODE_PARAMS_st(_t.Struct):
     def __init__(_self, /, dst: int = ..., pitch: int = ..., value: int = ..., elementSize: int = ..., width: int = ..., height: int = ...) -> None: ...
 class CUDA_HOST_NODE_PARAMS_st(_t.Struct):
     fn: _t.Callback
-    userData: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fn: _t.Callback = ..., userData: int | None | _c.c_void_p = ...) -> None: ...
+    userData: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fn: _t.Callback = ..., userData: _c.c_void_p | int | None = ...) -> None: ...
 class CUgraphNodeType_enum(_t.OpenEnum):
     CU_GRAPH_NODE_TYPE_KERNEL = 0
     CU_GRAPH_NODE_TYPE_MEMCPY = 1
@@ -1280,30 +1280,30 @@ class CUDA_MEMCPY2D_st(_t.Struct):
     srcXInBytes: int
     srcY: int
     srcMemoryType: int
-    srcHost: _t.Field[int | None, int | None | _c.c_void_p]
+    srcHost: _t.Field[int | None, _c.c_void_p | int | None]
     srcDevice: int
     srcArray: _t.Field[CUarray, CUarray | int | None]
     srcPitch: int
     dstXInBytes: int
     dstY: int
     dstMemoryType: int
-    dstHost: _t.Field[int | None, int | None | _c.c_void_p]
+    dstHost: _t.Field[int | None, _c.c_void_p | int | None]
     dstDevice: int
     dstArray: _t.Field[CUarray, CUarray | int | None]
     dstPitch: int
     WidthInBytes: int
     Height: int
-    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcMemoryType: int = ..., srcHost: int | None | _c.c_void_p = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., srcPitch: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstMemoryType: int = ..., dstHost: int | None | _c.c_void_p = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., dstPitch: int = ..., WidthInBytes: int = ..., Height: int = ...) -> None: ...
+    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcMemoryType: int = ..., srcHost: _c.c_void_p | int | None = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., srcPitch: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstMemoryType: int = ..., dstHost: _c.c_void_p | int | None = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., dstPitch: int = ..., WidthInBytes: int = ..., Height: int = ...) -> None: ...
 class CUDA_MEMCPY3D_st(_t.Struct):
     srcXInBytes: int
     srcY: int
     srcZ: int
     srcLOD: int
     srcMemoryType: int
-    srcHost: _t.Field[int | None, int | None | _c.c_void_p]
+    srcHost: _t.Field[int | None, _c.c_void_p | int | None]
     srcDevice: int
     srcArray: _t.Field[CUarray, CUarray | int | None]
-    reserved0: _t.Field[int | None, int | None | _c.c_void_p]
+    reserved0: _t.Field[int | None, _c.c_void_p | int | None]
     srcPitch: int
     srcHeight: int
     dstXInBytes: int
@@ -1311,23 +1311,23 @@ class CUDA_MEMCPY3D_st(_t.Struct):
     dstZ: int
     dstLOD: int
     dstMemoryType: int
-    dstHost: _t.Field[int | None, int | None | _c.c_void_p]
+    dstHost: _t.Field[int | None, _c.c_void_p | int | None]
     dstDevice: int
     dstArray: _t.Field[CUarray, CUarray | int | None]
-    reserved1: _t.Field[int | None, int | None | _c.c_void_p]
+    reserved1: _t.Field[int | None, _c.c_void_p | int | None]
     dstPitch: int
     dstHeight: int
     WidthInBytes: int
     Height: int
     Depth: int
-    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcZ: int = ..., srcLOD: int = ..., srcMemoryType: int = ..., srcHost: int | None | _c.c_void_p = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., reserved0: int | None | _c.c_void_p = ..., srcPitch: int = ..., srcHeight: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstZ: int = ..., dstLOD: int = ..., dstMemoryType: int = ..., dstHost: int | None | _c.c_void_p = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., reserved1: int | None | _c.c_void_p = ..., dstPitch: int = ..., dstHeight: int = ..., WidthInBytes: int = ..., Height: int = ..., Depth: int = ...) -> None: ...
+    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcZ: int = ..., srcLOD: int = ..., srcMemoryType: int = ..., srcHost: _c.c_void_p | int | None = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., reserved0: _c.c_void_p | int | None = ..., srcPitch: int = ..., srcHeight: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstZ: int = ..., dstLOD: int = ..., dstMemoryType: int = ..., dstHost: _c.c_void_p | int | None = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., reserved1: _c.c_void_p | int | None = ..., dstPitch: int = ..., dstHeight: int = ..., WidthInBytes: int = ..., Height: int = ..., Depth: int = ...) -> None: ...
 class CUDA_MEMCPY3D_PEER_st(_t.Struct):
     srcXInBytes: int
     srcY: int
     srcZ: int
     srcLOD: int
     srcMemoryType: int
-    srcHost: _t.Field[int | None, int | None | _c.c_void_p]
+    srcHost: _t.Field[int | None, _c.c_void_p | int | None]
     srcDevice: int
     srcArray: _t.Field[CUarray, CUarray | int | None]
     srcContext: _t.Field[CUcontext, CUcontext | int | None]
@@ -1338,7 +1338,7 @@ class CUDA_MEMCPY3D_PEER_st(_t.Struct):
     dstZ: int
     dstLOD: int
     dstMemoryType: int
-    dstHost: _t.Field[int | None, int | None | _c.c_void_p]
+    dstHost: _t.Field[int | None, _c.c_void_p | int | None]
     dstDevice: int
     dstArray: _t.Field[CUarray, CUarray | int | None]
     dstContext: _t.Field[CUcontext, CUcontext | int | None]
@@ -1347,7 +1347,7 @@ class CUDA_MEMCPY3D_PEER_st(_t.Struct):
     WidthInBytes: int
     Height: int
     Depth: int
-    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcZ: int = ..., srcLOD: int = ..., srcMemoryType: int = ..., srcHost: int | None | _c.c_void_p = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., srcContext: CUcontext | int | None = ..., srcPitch: int = ..., srcHeight: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstZ: int = ..., dstLOD: int = ..., dstMemoryType: int = ..., dstHost: int | None | _c.c_void_p = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., dstContext: CUcontext | int | None = ..., dstPitch: int = ..., dstHeight: int = ..., WidthInBytes: int = ..., Height: int = ..., Depth: int = ...) -> None: ...
+    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcZ: int = ..., srcLOD: int = ..., srcMemoryType: int = ..., srcHost: _c.c_void_p | int | None = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., srcContext: CUcontext | int | None = ..., srcPitch: int = ..., srcHeight: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstZ: int = ..., dstLOD: int = ..., dstMemoryType: int = ..., dstHost: _c.c_void_p | int | None = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., dstContext: CUcontext | int | None = ..., dstPitch: int = ..., dstHeight: int = ..., WidthInBytes: int = ..., Height: int = ..., Depth: int = ...) -> None: ...
 class CUDA_ARRAY_DESCRIPTOR_st(_t.Struct):
     Width: int
     Height: int
@@ -1549,14 +1549,14 @@ CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE: CUexternalMemoryHandleType_enum
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT: CUexternalMemoryHandleType_enum
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF: CUexternalMemoryHandleType_enum
 class _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32(_t.Struct):
-    handle: _t.Field[int | None, int | None | _c.c_void_p]
-    name: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, handle: int | None | _c.c_void_p = ..., name: int | None | _c.c_void_p = ...) -> None: ...
+    handle: _t.Field[int | None, _c.c_void_p | int | None]
+    name: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, handle: _c.c_void_p | int | None = ..., name: _c.c_void_p | int | None = ...) -> None: ...
 class _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle(_t.Union):
     fd: int
     win32: _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32
-    nvSciBufObject: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fd: int = ..., win32: _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32 = ..., nvSciBufObject: int | None | _c.c_void_p = ...) -> None: ...
+    nvSciBufObject: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fd: int = ..., win32: _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32 = ..., nvSciBufObject: _c.c_void_p | int | None = ...) -> None: ...
 class CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st(_t.Struct):
     type: int
     handle: _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle
@@ -1598,14 +1598,14 @@ CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_KEYED_MUTEX_KMT: CUexternalSemaphoreHand
 CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD: CUexternalSemaphoreHandleType_enum
 CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32: CUexternalSemaphoreHandleType_enum
 class _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32(_t.Struct):
-    handle: _t.Field[int | None, int | None | _c.c_void_p]
-    name: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, handle: int | None | _c.c_void_p = ..., name: int | None | _c.c_void_p = ...) -> None: ...
+    handle: _t.Field[int | None, _c.c_void_p | int | None]
+    name: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, handle: _c.c_void_p | int | None = ..., name: _c.c_void_p | int | None = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle(_t.Union):
     fd: int
     win32: _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32
-    nvSciSyncObj: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fd: int = ..., win32: _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32 = ..., nvSciSyncObj: int | None | _c.c_void_p = ...) -> None: ...
+    nvSciSyncObj: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fd: int = ..., win32: _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32 = ..., nvSciSyncObj: _c.c_void_p | int | None = ...) -> None: ...
 class CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st(_t.Struct):
     type: int
     handle: _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle
@@ -1616,9 +1616,9 @@ class _CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence(_t.Struct):
     value: int
     def __init__(_self, /, value: int = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync(_t.Union):
-    fence: _t.Field[int | None, int | None | _c.c_void_p]
+    fence: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: int
-    def __init__(_self, /, fence: int | None | _c.c_void_p = ..., reserved: int = ...) -> None: ...
+    def __init__(_self, /, fence: _c.c_void_p | int | None = ..., reserved: int = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex(_t.Struct):
     key: int
     def __init__(_self, /, key: int = ...) -> None: ...
@@ -1637,9 +1637,9 @@ class _CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence(_t.Struct):
     value: int
     def __init__(_self, /, value: int = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync(_t.Union):
-    fence: _t.Field[int | None, int | None | _c.c_void_p]
+    fence: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: int
-    def __init__(_self, /, fence: int | None | _c.c_void_p = ..., reserved: int = ...) -> None: ...
+    def __init__(_self, /, fence: _c.c_void_p | int | None = ..., reserved: int = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex(_t.Struct):
     key: int
     timeoutMs: int
@@ -1780,9 +1780,9 @@ class CUmemAllocationProp_st(_t.Struct):
     type: int
     requestedHandleTypes: int
     location: CUmemLocation_st
-    win32HandleMetaData: _t.Field[int | None, int | None | _c.c_void_p]
+    win32HandleMetaData: _t.Field[int | None, _c.c_void_p | int | None]
     allocFlags: _CUmemAllocationProp_st_allocFlags
-    def __init__(_self, /, type: int = ..., requestedHandleTypes: int = ..., location: CUmemLocation_st = ..., win32HandleMetaData: int | None | _c.c_void_p = ..., allocFlags: _CUmemAllocationProp_st_allocFlags = ...) -> None: ...
+    def __init__(_self, /, type: int = ..., requestedHandleTypes: int = ..., location: CUmemLocation_st = ..., win32HandleMetaData: _c.c_void_p | int | None = ..., allocFlags: _CUmemAllocationProp_st_allocFlags = ...) -> None: ...
 class CUmemAccessDesc_st(_t.Struct):
     location: CUmemLocation_st
     flags: int
@@ -1827,9 +1827,9 @@ class CUmemPoolProps_st(_t.Struct):
     allocType: int
     handleTypes: int
     location: CUmemLocation_st
-    win32SecurityAttributes: _t.Field[int | None, int | None | _c.c_void_p]
+    win32SecurityAttributes: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
-    def __init__(_self, /, allocType: int = ..., handleTypes: int = ..., location: CUmemLocation_st = ..., win32SecurityAttributes: int | None | _c.c_void_p = ..., reserved: _t.Binary | _t.Text = ...) -> None: ...
+    def __init__(_self, /, allocType: int = ..., handleTypes: int = ..., location: CUmemLocation_st = ..., win32SecurityAttributes: _c.c_void_p | int | None = ..., reserved: _t.Binary | _t.Text = ...) -> None: ...
 class CUmemPoolPtrExportData_st(_t.Struct):
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
     def __init__(_self, /, reserved: _t.Binary | _t.Text = ...) -> None: ...

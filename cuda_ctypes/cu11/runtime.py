@@ -8,7 +8,6 @@ from .._support.declarations import Declarations
 from .._support.library import ToolkitLibrary
 from .._support.pointers import callback, pointer
 from .._support.status import Statuses
-from .._support.storage import binary
 
 _api = Declarations(globals(), ["available", "check"])
 available = _api.available
@@ -1014,11 +1013,11 @@ _api.struct("cudaMemPoolProps", lambda c: [
     ("handleTypes", c.cudaMemAllocationHandleType),
     ("location", c.cudaMemLocation),
     ("win32SecurityAttributes", c_void_p),
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
 
 _api.struct("cudaMemPoolPtrExportData", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
 
 _api.struct("cudaMemAllocNodeParams", lambda c: [
@@ -1044,15 +1043,15 @@ _api.enum("cudaDeviceP2PAttr", c_uint, {
 })
 
 _api.struct("CUuuid_st", lambda c: [
-    ("bytes", binary(16)),
+    ("bytes", c_ubyte * 16),
 ], binary=True)
-_api.define("CUuuid", lambda c: c.CUuuid_st)
-_api.define("cudaUUID_t", lambda c: c.CUuuid_st)
+_api.alias("CUuuid", "CUuuid_st")
+_api.alias("cudaUUID_t", "CUuuid_st")
 
 _api.struct("cudaDeviceProp", lambda c: [
     ("name", c_char * 256),
     ("uuid", c.cudaUUID_t),
-    ("luid", binary(8)),
+    ("luid", c_ubyte * 8),
     ("luidDeviceNodeMask", c_uint),
     ("totalGlobalMem", c_size_t),
     ("sharedMemPerBlock", c_size_t),
@@ -1133,14 +1132,14 @@ _api.struct("cudaDeviceProp", lambda c: [
 ], binary=True)
 
 _api.struct("cudaIpcEventHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("cudaIpcEventHandle_t", lambda c: c.cudaIpcEventHandle_st)
+_api.alias("cudaIpcEventHandle_t", "cudaIpcEventHandle_st")
 
 _api.struct("cudaIpcMemHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("cudaIpcMemHandle_t", lambda c: c.cudaIpcMemHandle_st)
+_api.alias("cudaIpcMemHandle_t", "cudaIpcMemHandle_st")
 
 _api.enum("cudaExternalMemoryHandleType", c_uint, {
     "cudaExternalMemoryHandleTypeOpaqueFd": 1,
@@ -1316,13 +1315,13 @@ _api.struct("cudaExternalSemaphoreWaitParams", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("cudaError_t", lambda c: c.cudaError)
+_api.alias("cudaError_t", "cudaError")
 _api.opaque("CUstream_st", "CUstream")
 _api.define("cudaStream_t", lambda c: pointer(c.CUstream_st))
 _api.opaque("CUevent_st", "CUevent")
 _api.define("cudaEvent_t", lambda c: pointer(c.CUevent_st))
 _api.define("cudaGraphicsResource_t", lambda c: pointer(c.cudaGraphicsResource))
-_api.define("cudaOutputMode_t", lambda c: c.cudaOutputMode)
+_api.alias("cudaOutputMode_t", "cudaOutputMode")
 _api.opaque("CUexternalMemory_st", "cudaExternalMemory_t")
 _api.define("cudaExternalMemory_t", lambda c: pointer(c.CUexternalMemory_st))
 _api.opaque("CUexternalSemaphore_st", "cudaExternalSemaphore_t")
@@ -1453,7 +1452,7 @@ _api.struct("_cudaLaunchAttributeValue_programmaticEvent", lambda c: [
 ])
 
 _api.union("cudaLaunchAttributeValue", lambda c: [
-    ("pad", binary(64)),
+    ("pad", c_ubyte * 64),
     ("accessPolicyWindow", c.cudaAccessPolicyWindow),
     ("cooperative", c_int),
     ("syncPolicy", c.cudaSynchronizationPolicy),
@@ -1466,10 +1465,10 @@ _api.union("cudaLaunchAttributeValue", lambda c: [
 
 _api.struct("cudaLaunchAttribute_st", lambda c: [
     ("id", c.cudaLaunchAttributeID),
-    ("pad", binary(4)),
+    ("pad", c_ubyte * 4),
     ("val", c.cudaLaunchAttributeValue),
 ], floats=True, binary=True)
-_api.define("cudaLaunchAttribute", lambda c: c.cudaLaunchAttribute_st)
+_api.alias("cudaLaunchAttribute", "cudaLaunchAttribute_st")
 
 _api.struct("cudaLaunchConfig_st", lambda c: [
     ("gridDim", c.dim3),
@@ -1479,7 +1478,7 @@ _api.struct("cudaLaunchConfig_st", lambda c: [
     ("attrs", pointer(c.cudaLaunchAttribute)),
     ("numAttrs", c_uint),
 ])
-_api.define("cudaLaunchConfig_t", lambda c: c.cudaLaunchConfig_st)
+_api.alias("cudaLaunchConfig_t", "cudaLaunchConfig_st")
 
 _api.enum("cudaSurfaceBoundaryMode", c_uint, {
     "cudaBoundaryModeZero": 0,
@@ -1495,7 +1494,7 @@ _api.enum("cudaSurfaceFormatMode", c_uint, {
 _api.struct("surfaceReference", lambda c: [
     ("channelDesc", c.cudaChannelFormatDesc),
 ])
-_api.define("cudaSurfaceObject_t", lambda c: c_ulonglong)
+_api.constant("cudaSurfaceObject_t", c_ulonglong)
 
 _api.enum("cudaTextureAddressMode", c_uint, {
     "cudaAddressModeWrap": 0,
@@ -1559,1168 +1558,1168 @@ _api.struct("cudaTextureDesc_v2", lambda c: [
     ("disableTrilinearOptimization", c_int),
     ("seamlessCubemap", c_int),
 ], floats=True)
-_api.define("cudaTextureObject_t", lambda c: c_ulonglong)
+_api.constant("cudaTextureObject_t", c_ulonglong)
 
 _api.function("cudaDeviceReset",
     "cudaError_t cudaDeviceReset(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaDeviceSynchronize",
     "cudaError_t cudaDeviceSynchronize(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaDeviceSetLimit",
     "cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)",
-    lambda c: [c.cudaError_t, c.cudaLimit, c_size_t])
+    "[c.cudaError_t, c.cudaLimit, c_size_t]")
 
 _api.function("cudaDeviceGetLimit",
     "cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), c.cudaLimit])
+    "[c.cudaError_t, pointer(c_size_t), c.cudaLimit]")
 
 _api.function("cudaDeviceGetTexture1DLinearMaxWidth",
     "cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const struct cudaChannelFormatDesc *fmtDesc, int device)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), pointer(c.cudaChannelFormatDesc), c_int])
+    "[c.cudaError_t, pointer(c_size_t), pointer(c.cudaChannelFormatDesc), c_int]")
 
 _api.function("cudaDeviceGetCacheConfig",
     "cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)",
-    lambda c: [c.cudaError_t, pointer(c.cudaFuncCache)])
+    "[c.cudaError_t, pointer(c.cudaFuncCache)]")
 
 _api.function("cudaDeviceGetStreamPriorityRange",
     "cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)",
-    lambda c: [c.cudaError_t, pointer(c_int), pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int), pointer(c_int)]")
 
 _api.function("cudaDeviceSetCacheConfig",
     "cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)",
-    lambda c: [c.cudaError_t, c.cudaFuncCache])
+    "[c.cudaError_t, c.cudaFuncCache]")
 
 _api.function("cudaDeviceGetSharedMemConfig",
     "cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)",
-    lambda c: [c.cudaError_t, pointer(c.cudaSharedMemConfig)])
+    "[c.cudaError_t, pointer(c.cudaSharedMemConfig)]")
 
 _api.function("cudaDeviceSetSharedMemConfig",
     "cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)",
-    lambda c: [c.cudaError_t, c.cudaSharedMemConfig])
+    "[c.cudaError_t, c.cudaSharedMemConfig]")
 
 _api.function("cudaDeviceGetByPCIBusId",
     "cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_char_p])
+    "[c.cudaError_t, pointer(c_int), c_char_p]")
 
 _api.function("cudaDeviceGetPCIBusId",
     "cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)",
-    lambda c: [c.cudaError_t, pointer(c_char), c_int, c_int])
+    "[c.cudaError_t, pointer(c_char), c_int, c_int]")
 
 _api.function("cudaIpcGetEventHandle",
     "cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, pointer(c.cudaIpcEventHandle_t), c.cudaEvent_t])
+    "[c.cudaError_t, pointer(c.cudaIpcEventHandle_t), c.cudaEvent_t]")
 
 _api.function("cudaIpcOpenEventHandle",
     "cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)",
-    lambda c: [c.cudaError_t, pointer(c.cudaEvent_t), c.cudaIpcEventHandle_t])
+    "[c.cudaError_t, pointer(c.cudaEvent_t), c.cudaIpcEventHandle_t]")
 
 _api.function("cudaIpcGetMemHandle",
     "cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaIpcMemHandle_t), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaIpcMemHandle_t), c_void_p]")
 
 _api.function("cudaIpcOpenMemHandle",
     "cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c.cudaIpcMemHandle_t, c_uint])
+    "[c.cudaError_t, pointer(c_void_p), c.cudaIpcMemHandle_t, c_uint]")
 
 _api.function("cudaIpcCloseMemHandle",
     "cudaError_t cudaIpcCloseMemHandle(void *devPtr)",
-    lambda c: [c.cudaError_t, c_void_p])
+    "[c.cudaError_t, c_void_p]")
 
 _api.function("cudaDeviceFlushGPUDirectRDMAWrites",
     "cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWritesTarget target, enum cudaFlushGPUDirectRDMAWritesScope scope)",
-    lambda c: [c.cudaError_t, c.cudaFlushGPUDirectRDMAWritesTarget, c.cudaFlushGPUDirectRDMAWritesScope])
+    "[c.cudaError_t, c.cudaFlushGPUDirectRDMAWritesTarget, c.cudaFlushGPUDirectRDMAWritesScope]")
 
 _api.function("cudaThreadExit",
     "cudaError_t cudaThreadExit(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaThreadSynchronize",
     "cudaError_t cudaThreadSynchronize(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaThreadSetLimit",
     "cudaError_t cudaThreadSetLimit(enum cudaLimit limit, size_t value)",
-    lambda c: [c.cudaError_t, c.cudaLimit, c_size_t])
+    "[c.cudaError_t, c.cudaLimit, c_size_t]")
 
 _api.function("cudaThreadGetLimit",
     "cudaError_t cudaThreadGetLimit(size_t *pValue, enum cudaLimit limit)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), c.cudaLimit])
+    "[c.cudaError_t, pointer(c_size_t), c.cudaLimit]")
 
 _api.function("cudaThreadGetCacheConfig",
     "cudaError_t cudaThreadGetCacheConfig(enum cudaFuncCache *pCacheConfig)",
-    lambda c: [c.cudaError_t, pointer(c.cudaFuncCache)])
+    "[c.cudaError_t, pointer(c.cudaFuncCache)]")
 
 _api.function("cudaThreadSetCacheConfig",
     "cudaError_t cudaThreadSetCacheConfig(enum cudaFuncCache cacheConfig)",
-    lambda c: [c.cudaError_t, c.cudaFuncCache])
+    "[c.cudaError_t, c.cudaFuncCache]")
 
 _api.function("cudaGetLastError",
     "cudaError_t cudaGetLastError(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaPeekAtLastError",
     "cudaError_t cudaPeekAtLastError(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaGetErrorName",
     "const char *cudaGetErrorName(cudaError_t error)",
-    lambda c: [c_char_p, c.cudaError_t])
+    "[c_char_p, c.cudaError_t]")
 
 _api.function("cudaGetErrorString",
     "const char *cudaGetErrorString(cudaError_t error)",
-    lambda c: [c_char_p, c.cudaError_t])
+    "[c_char_p, c.cudaError_t]")
 
 _api.function("cudaGetDeviceCount",
     "cudaError_t cudaGetDeviceCount(int *count)",
-    lambda c: [c.cudaError_t, pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int)]")
 
 _api.function("cudaGetDeviceProperties",
     "cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaDeviceProp), c_int])
+    "[c.cudaError_t, pointer(c.cudaDeviceProp), c_int]")
 
 _api.function("cudaDeviceGetAttribute",
     "cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)",
-    lambda c: [c.cudaError_t, pointer(c_int), c.cudaDeviceAttr, c_int])
+    "[c.cudaError_t, pointer(c_int), c.cudaDeviceAttr, c_int]")
 
 _api.function("cudaDeviceGetDefaultMemPool",
     "cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), c_int])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_int]")
 
 _api.function("cudaDeviceSetMemPool",
     "cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)",
-    lambda c: [c.cudaError_t, c_int, c.cudaMemPool_t])
+    "[c.cudaError_t, c_int, c.cudaMemPool_t]")
 
 _api.function("cudaDeviceGetMemPool",
     "cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), c_int])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_int]")
 
 _api.function("cudaDeviceGetNvSciSyncAttributes",
     "cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_int])
+    "[c.cudaError_t, c_void_p, c_int, c_int]")
 
 _api.function("cudaDeviceGetP2PAttribute",
     "cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)",
-    lambda c: [c.cudaError_t, pointer(c_int), c.cudaDeviceP2PAttr, c_int, c_int])
+    "[c.cudaError_t, pointer(c_int), c.cudaDeviceP2PAttr, c_int, c_int]")
 
 _api.function("cudaChooseDevice",
     "cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)",
-    lambda c: [c.cudaError_t, pointer(c_int), pointer(c.cudaDeviceProp)])
+    "[c.cudaError_t, pointer(c_int), pointer(c.cudaDeviceProp)]")
 
 _api.function("cudaSetDevice",
     "cudaError_t cudaSetDevice(int device)",
-    lambda c: [c.cudaError_t, c_int])
+    "[c.cudaError_t, c_int]")
 
 _api.function("cudaGetDevice",
     "cudaError_t cudaGetDevice(int *device)",
-    lambda c: [c.cudaError_t, pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int)]")
 
 _api.function("cudaSetValidDevices",
     "cudaError_t cudaSetValidDevices(int *device_arr, int len)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_int])
+    "[c.cudaError_t, pointer(c_int), c_int]")
 
 _api.function("cudaSetDeviceFlags",
     "cudaError_t cudaSetDeviceFlags(unsigned int flags)",
-    lambda c: [c.cudaError_t, c_uint])
+    "[c.cudaError_t, c_uint]")
 
 _api.function("cudaGetDeviceFlags",
     "cudaError_t cudaGetDeviceFlags(unsigned int *flags)",
-    lambda c: [c.cudaError_t, pointer(c_uint)])
+    "[c.cudaError_t, pointer(c_uint)]")
 
 _api.function("cudaStreamCreate",
     "cudaError_t cudaStreamCreate(cudaStream_t *pStream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStream_t)])
+    "[c.cudaError_t, pointer(c.cudaStream_t)]")
 
 _api.function("cudaStreamCreateWithFlags",
     "cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStream_t), c_uint])
+    "[c.cudaError_t, pointer(c.cudaStream_t), c_uint]")
 
 _api.function("cudaStreamCreateWithPriority",
     "cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStream_t), c_uint, c_int])
+    "[c.cudaError_t, pointer(c.cudaStream_t), c_uint, c_int]")
 
 _api.function("cudaStreamGetPriority",
     "cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c_int)], per_thread="cudaStreamGetPriority_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c_int)]", per_thread="cudaStreamGetPriority_ptsz")
 
 _api.function("cudaStreamGetFlags",
     "cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c_uint)], per_thread="cudaStreamGetFlags_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c_uint)]", per_thread="cudaStreamGetFlags_ptsz")
 
 _api.function("cudaCtxResetPersistingL2Cache",
     "cudaError_t cudaCtxResetPersistingL2Cache(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaStreamCopyAttributes",
     "cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaStream_t], per_thread="cudaStreamCopyAttributes_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaStream_t]", per_thread="cudaStreamCopyAttributes_ptsz")
 
 _api.function("cudaStreamGetAttribute",
     "cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)], per_thread="cudaStreamGetAttribute_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)]", per_thread="cudaStreamGetAttribute_ptsz")
 
 _api.function("cudaStreamSetAttribute",
     "cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)], per_thread="cudaStreamSetAttribute_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)]", per_thread="cudaStreamSetAttribute_ptsz")
 
 _api.function("cudaStreamDestroy",
     "cudaError_t cudaStreamDestroy(cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaStream_t])
+    "[c.cudaError_t, c.cudaStream_t]")
 
 _api.function("cudaStreamWaitEvent",
     "cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaEvent_t, c_uint], per_thread="cudaStreamWaitEvent_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaEvent_t, c_uint]", per_thread="cudaStreamWaitEvent_ptsz")
 _api.define("cudaStreamCallback_t", lambda c: callback(None, c.cudaStream_t, c.cudaError_t, c_void_p))
 
 _api.function("cudaStreamAddCallback",
     "cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaStreamCallback_t, c_void_p, c_uint], per_thread="cudaStreamAddCallback_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaStreamCallback_t, c_void_p, c_uint]", per_thread="cudaStreamAddCallback_ptsz")
 
 _api.function("cudaStreamSynchronize",
     "cudaError_t cudaStreamSynchronize(cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaStream_t], per_thread="cudaStreamSynchronize_ptsz")
+    "[c.cudaError_t, c.cudaStream_t]", per_thread="cudaStreamSynchronize_ptsz")
 
 _api.function("cudaStreamQuery",
     "cudaError_t cudaStreamQuery(cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaStream_t], per_thread="cudaStreamQuery_ptsz")
+    "[c.cudaError_t, c.cudaStream_t]", per_thread="cudaStreamQuery_ptsz")
 
 _api.function("cudaStreamAttachMemAsync",
     "cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c_void_p, c_size_t, c_uint], per_thread="cudaStreamAttachMemAsync_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c_void_p, c_size_t, c_uint]", per_thread="cudaStreamAttachMemAsync_ptsz")
 
 _api.function("cudaStreamBeginCapture",
     "cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaStreamCaptureMode], per_thread="cudaStreamBeginCapture_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaStreamCaptureMode]", per_thread="cudaStreamBeginCapture_ptsz")
 
 _api.function("cudaThreadExchangeStreamCaptureMode",
     "cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStreamCaptureMode)])
+    "[c.cudaError_t, pointer(c.cudaStreamCaptureMode)]")
 
 _api.function("cudaStreamEndCapture",
     "cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraph_t)], per_thread="cudaStreamEndCapture_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraph_t)]", per_thread="cudaStreamEndCapture_ptsz")
 
 _api.function("cudaStreamIsCapturing",
     "cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus)], per_thread="cudaStreamIsCapturing_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus)]", per_thread="cudaStreamIsCapturing_ptsz")
 
 _api.function("cudaStreamGetCaptureInfo",
     "cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong)], per_thread="cudaStreamGetCaptureInfo_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong)]", per_thread="cudaStreamGetCaptureInfo_ptsz")
 
 _api.function("cudaStreamGetCaptureInfo_v2",
     "cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong), pointer(c.cudaGraph_t), pointer(pointer(c.cudaGraphNode_t)), pointer(c_size_t)], per_thread="cudaStreamGetCaptureInfo_v2_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong), pointer(c.cudaGraph_t), pointer(pointer(c.cudaGraphNode_t)), pointer(c_size_t)]", per_thread="cudaStreamGetCaptureInfo_v2_ptsz")
 
 _api.function("cudaStreamUpdateCaptureDependencies",
     "cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraphNode_t), c_size_t, c_uint])
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraphNode_t), c_size_t, c_uint]")
 
 _api.function("cudaEventCreate",
     "cudaError_t cudaEventCreate(cudaEvent_t *event)",
-    lambda c: [c.cudaError_t, pointer(c.cudaEvent_t)])
+    "[c.cudaError_t, pointer(c.cudaEvent_t)]")
 
 _api.function("cudaEventCreateWithFlags",
     "cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaEvent_t), c_uint])
+    "[c.cudaError_t, pointer(c.cudaEvent_t), c_uint]")
 
 _api.function("cudaEventRecord",
     "cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t, c.cudaStream_t], per_thread="cudaEventRecord_ptsz")
+    "[c.cudaError_t, c.cudaEvent_t, c.cudaStream_t]", per_thread="cudaEventRecord_ptsz")
 
 _api.function("cudaEventRecordWithFlags",
     "cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t, c.cudaStream_t, c_uint], per_thread="cudaEventRecordWithFlags_ptsz")
+    "[c.cudaError_t, c.cudaEvent_t, c.cudaStream_t, c_uint]", per_thread="cudaEventRecordWithFlags_ptsz")
 
 _api.function("cudaEventQuery",
     "cudaError_t cudaEventQuery(cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaEvent_t]")
 
 _api.function("cudaEventSynchronize",
     "cudaError_t cudaEventSynchronize(cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaEvent_t]")
 
 _api.function("cudaEventDestroy",
     "cudaError_t cudaEventDestroy(cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaEvent_t]")
 
 _api.function("cudaEventElapsedTime",
     "cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)",
-    lambda c: [c.cudaError_t, pointer(c_float), c.cudaEvent_t, c.cudaEvent_t])
+    "[c.cudaError_t, pointer(c_float), c.cudaEvent_t, c.cudaEvent_t]")
 
 _api.function("cudaImportExternalMemory",
     "cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const struct cudaExternalMemoryHandleDesc *memHandleDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExternalMemory_t), pointer(c.cudaExternalMemoryHandleDesc)])
+    "[c.cudaError_t, pointer(c.cudaExternalMemory_t), pointer(c.cudaExternalMemoryHandleDesc)]")
 
 _api.function("cudaExternalMemoryGetMappedBuffer",
     "cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c.cudaExternalMemory_t, pointer(c.cudaExternalMemoryBufferDesc)])
+    "[c.cudaError_t, pointer(c_void_p), c.cudaExternalMemory_t, pointer(c.cudaExternalMemoryBufferDesc)]")
 
 _api.function("cudaExternalMemoryGetMappedMipmappedArray",
     "cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaExternalMemory_t, pointer(c.cudaExternalMemoryMipmappedArrayDesc)])
+    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaExternalMemory_t, pointer(c.cudaExternalMemoryMipmappedArrayDesc)]")
 
 _api.function("cudaDestroyExternalMemory",
     "cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)",
-    lambda c: [c.cudaError_t, c.cudaExternalMemory_t])
+    "[c.cudaError_t, c.cudaExternalMemory_t]")
 
 _api.function("cudaImportExternalSemaphore",
     "cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreHandleDesc)])
+    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreHandleDesc)]")
 
 _api.function("cudaSignalExternalSemaphoresAsync_v2",
     "cudaError_t cudaSignalExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreSignalParams), c_uint, c.cudaStream_t], per_thread="cudaSignalExternalSemaphoresAsync_v2_ptsz")
+    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreSignalParams), c_uint, c.cudaStream_t]", per_thread="cudaSignalExternalSemaphoresAsync_v2_ptsz")
 
 _api.function("cudaWaitExternalSemaphoresAsync_v2",
     "cudaError_t cudaWaitExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreWaitParams), c_uint, c.cudaStream_t], per_thread="cudaWaitExternalSemaphoresAsync_v2_ptsz")
+    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreWaitParams), c_uint, c.cudaStream_t]", per_thread="cudaWaitExternalSemaphoresAsync_v2_ptsz")
 
 _api.function("cudaDestroyExternalSemaphore",
     "cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)",
-    lambda c: [c.cudaError_t, c.cudaExternalSemaphore_t])
+    "[c.cudaError_t, c.cudaExternalSemaphore_t]")
 
 _api.function("cudaLaunchKernel",
     "cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t], per_thread="cudaLaunchKernel_ptsz")
+    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t]", per_thread="cudaLaunchKernel_ptsz")
 
 _api.function("cudaLaunchKernelExC",
     "cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)",
-    lambda c: [c.cudaError_t, pointer(c.cudaLaunchConfig_t), c_void_p, pointer(c_void_p)], per_thread="cudaLaunchKernelExC_ptsz")
+    "[c.cudaError_t, pointer(c.cudaLaunchConfig_t), c_void_p, pointer(c_void_p)]", per_thread="cudaLaunchKernelExC_ptsz")
 
 _api.function("cudaLaunchCooperativeKernel",
     "cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t], per_thread="cudaLaunchCooperativeKernel_ptsz")
+    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t]", per_thread="cudaLaunchCooperativeKernel_ptsz")
 
 _api.function("cudaLaunchCooperativeKernelMultiDevice",
     "cudaError_t cudaLaunchCooperativeKernelMultiDevice(struct cudaLaunchParams *launchParamsList, unsigned int numDevices, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaLaunchParams), c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaLaunchParams), c_uint, c_uint]")
 
 _api.function("cudaFuncSetCacheConfig",
     "cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaFuncCache])
+    "[c.cudaError_t, c_void_p, c.cudaFuncCache]")
 
 _api.function("cudaFuncSetSharedMemConfig",
     "cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaSharedMemConfig])
+    "[c.cudaError_t, c_void_p, c.cudaSharedMemConfig]")
 
 _api.function("cudaFuncGetAttributes",
     "cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)",
-    lambda c: [c.cudaError_t, pointer(c.cudaFuncAttributes), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaFuncAttributes), c_void_p]")
 
 _api.function("cudaFuncSetAttribute",
     "cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, int value)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaFuncAttribute, c_int])
+    "[c.cudaError_t, c_void_p, c.cudaFuncAttribute, c_int]")
 
 _api.function("cudaSetDoubleForDevice",
     "cudaError_t cudaSetDoubleForDevice(double *d)",
-    lambda c: [c.cudaError_t, pointer(c_double)])
+    "[c.cudaError_t, pointer(c_double)]")
 
 _api.function("cudaSetDoubleForHost",
     "cudaError_t cudaSetDoubleForHost(double *d)",
-    lambda c: [c.cudaError_t, pointer(c_double)])
+    "[c.cudaError_t, pointer(c_double)]")
 
 _api.function("cudaLaunchHostFunc",
     "cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaHostFn_t, c_void_p], per_thread="cudaLaunchHostFunc_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaHostFn_t, c_void_p]", per_thread="cudaLaunchHostFunc_ptsz")
 
 _api.function("cudaOccupancyMaxActiveBlocksPerMultiprocessor",
     "cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_void_p, c_int, c_size_t])
+    "[c.cudaError_t, pointer(c_int), c_void_p, c_int, c_size_t]")
 
 _api.function("cudaOccupancyAvailableDynamicSMemPerBlock",
     "cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), c_void_p, c_int, c_int])
+    "[c.cudaError_t, pointer(c_size_t), c_void_p, c_int, c_int]")
 
 _api.function("cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
     "cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_void_p, c_int, c_size_t, c_uint])
+    "[c.cudaError_t, pointer(c_int), c_void_p, c_int, c_size_t, c_uint]")
 
 _api.function("cudaOccupancyMaxPotentialClusterSize",
     "cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_void_p, pointer(c.cudaLaunchConfig_t)])
+    "[c.cudaError_t, pointer(c_int), c_void_p, pointer(c.cudaLaunchConfig_t)]")
 
 _api.function("cudaOccupancyMaxActiveClusters",
     "cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_void_p, pointer(c.cudaLaunchConfig_t)])
+    "[c.cudaError_t, pointer(c_int), c_void_p, pointer(c.cudaLaunchConfig_t)]")
 
 _api.function("cudaMallocManaged",
     "cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t, c_uint])
+    "[c.cudaError_t, pointer(c_void_p), c_size_t, c_uint]")
 
 _api.function("cudaMalloc",
     "cudaError_t cudaMalloc(void **devPtr, size_t size)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t])
+    "[c.cudaError_t, pointer(c_void_p), c_size_t]")
 
 _api.function("cudaMallocHost",
     "cudaError_t cudaMallocHost(void **ptr, size_t size)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t])
+    "[c.cudaError_t, pointer(c_void_p), c_size_t]")
 
 _api.function("cudaMallocPitch",
     "cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, c_size_t])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, c_size_t]")
 
 _api.function("cudaMallocArray",
     "cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c_size_t, c_size_t, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c_size_t, c_size_t, c_uint]")
 
 _api.function("cudaFree",
     "cudaError_t cudaFree(void *devPtr)",
-    lambda c: [c.cudaError_t, c_void_p])
+    "[c.cudaError_t, c_void_p]")
 
 _api.function("cudaFreeHost",
     "cudaError_t cudaFreeHost(void *ptr)",
-    lambda c: [c.cudaError_t, c_void_p])
+    "[c.cudaError_t, c_void_p]")
 
 _api.function("cudaFreeArray",
     "cudaError_t cudaFreeArray(cudaArray_t array)",
-    lambda c: [c.cudaError_t, c.cudaArray_t])
+    "[c.cudaError_t, c.cudaArray_t]")
 
 _api.function("cudaFreeMipmappedArray",
     "cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)",
-    lambda c: [c.cudaError_t, c.cudaMipmappedArray_t])
+    "[c.cudaError_t, c.cudaMipmappedArray_t]")
 
 _api.function("cudaHostAlloc",
     "cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t, c_uint])
+    "[c.cudaError_t, pointer(c_void_p), c_size_t, c_uint]")
 
 _api.function("cudaHostRegister",
     "cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_uint])
+    "[c.cudaError_t, c_void_p, c_size_t, c_uint]")
 
 _api.function("cudaHostUnregister",
     "cudaError_t cudaHostUnregister(void *ptr)",
-    lambda c: [c.cudaError_t, c_void_p])
+    "[c.cudaError_t, c_void_p]")
 
 _api.function("cudaHostGetDevicePointer",
     "cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_void_p, c_uint])
+    "[c.cudaError_t, pointer(c_void_p), c_void_p, c_uint]")
 
 _api.function("cudaHostGetFlags",
     "cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)",
-    lambda c: [c.cudaError_t, pointer(c_uint), c_void_p])
+    "[c.cudaError_t, pointer(c_uint), c_void_p]")
 
 _api.function("cudaMalloc3D",
     "cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)",
-    lambda c: [c.cudaError_t, pointer(c.cudaPitchedPtr), c.cudaExtent])
+    "[c.cudaError_t, pointer(c.cudaPitchedPtr), c.cudaExtent]")
 
 _api.function("cudaMalloc3DArray",
     "cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, c_uint]")
 
 _api.function("cudaMallocMipmappedArray",
     "cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int numLevels, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMipmappedArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, c_uint, c_uint]")
 
 _api.function("cudaGetMipmappedArrayLevel",
     "cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), c.cudaMipmappedArray_const_t, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaMipmappedArray_const_t, c_uint]")
 
 _api.function("cudaMemcpy3D",
     "cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DParms)], per_thread="cudaMemcpy3D_ptds")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DParms)]", per_thread="cudaMemcpy3D_ptds")
 
 _api.function("cudaMemcpy3DPeer",
     "cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DPeerParms)], per_thread="cudaMemcpy3DPeer_ptds")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DPeerParms)]", per_thread="cudaMemcpy3DPeer_ptds")
 
 _api.function("cudaMemcpy3DAsync",
     "cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DParms), c.cudaStream_t], per_thread="cudaMemcpy3DAsync_ptsz")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DParms), c.cudaStream_t]", per_thread="cudaMemcpy3DAsync_ptsz")
 
 _api.function("cudaMemcpy3DPeerAsync",
     "cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DPeerParms), c.cudaStream_t], per_thread="cudaMemcpy3DPeerAsync_ptsz")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DPeerParms), c.cudaStream_t]", per_thread="cudaMemcpy3DPeerAsync_ptsz")
 
 _api.function("cudaMemGetInfo",
     "cudaError_t cudaMemGetInfo(size_t *free, size_t *total)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), pointer(c_size_t)])
+    "[c.cudaError_t, pointer(c_size_t), pointer(c_size_t)]")
 
 _api.function("cudaArrayGetInfo",
     "cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc, struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)",
-    lambda c: [c.cudaError_t, pointer(c.cudaChannelFormatDesc), pointer(c.cudaExtent), pointer(c_uint), c.cudaArray_t])
+    "[c.cudaError_t, pointer(c.cudaChannelFormatDesc), pointer(c.cudaExtent), pointer(c_uint), c.cudaArray_t]")
 
 _api.function("cudaArrayGetPlane",
     "cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), c.cudaArray_t, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaArray_t, c_uint]")
 
 _api.function("cudaArrayGetMemoryRequirements",
     "cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArrayMemoryRequirements), c.cudaArray_t, c_int])
+    "[c.cudaError_t, pointer(c.cudaArrayMemoryRequirements), c.cudaArray_t, c_int]")
 
 _api.function("cudaMipmappedArrayGetMemoryRequirements",
     "cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArrayMemoryRequirements), c.cudaMipmappedArray_t, c_int])
+    "[c.cudaError_t, pointer(c.cudaArrayMemoryRequirements), c.cudaMipmappedArray_t, c_int]")
 
 _api.function("cudaArrayGetSparseProperties",
     "cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaArray_t array)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArraySparseProperties), c.cudaArray_t])
+    "[c.cudaError_t, pointer(c.cudaArraySparseProperties), c.cudaArray_t]")
 
 _api.function("cudaMipmappedArrayGetSparseProperties",
     "cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArraySparseProperties), c.cudaMipmappedArray_t])
+    "[c.cudaError_t, pointer(c.cudaArraySparseProperties), c.cudaMipmappedArray_t]")
 
 _api.function("cudaMemcpy",
     "cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy_ptds")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy_ptds")
 
 _api.function("cudaMemcpyPeer",
     "cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_void_p, c_int, c_size_t])
+    "[c.cudaError_t, c_void_p, c_int, c_void_p, c_int, c_size_t]")
 
 _api.function("cudaMemcpy2D",
     "cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy2D_ptds")
+    "[c.cudaError_t, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy2D_ptds")
 
 _api.function("cudaMemcpy2DToArray",
     "cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy2DToArray_ptds")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy2DToArray_ptds")
 
 _api.function("cudaMemcpy2DFromArray",
     "cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy2DFromArray_ptds")
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy2DFromArray_ptds")
 
 _api.function("cudaMemcpy2DArrayToArray",
     "cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy2DArrayToArray_ptds")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy2DArrayToArray_ptds")
 
 _api.function("cudaMemcpyToSymbol",
     "cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyToSymbol_ptds")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyToSymbol_ptds")
 
 _api.function("cudaMemcpyFromSymbol",
     "cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyFromSymbol_ptds")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyFromSymbol_ptds")
 
 _api.function("cudaMemcpyAsync",
     "cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyAsync_ptsz")
 
 _api.function("cudaMemcpyPeerAsync",
     "cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_void_p, c_int, c_size_t, c.cudaStream_t])
+    "[c.cudaError_t, c_void_p, c_int, c_void_p, c_int, c_size_t, c.cudaStream_t]")
 
 _api.function("cudaMemcpy2DAsync",
     "cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpy2DAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpy2DAsync_ptsz")
 
 _api.function("cudaMemcpy2DToArrayAsync",
     "cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpy2DToArrayAsync_ptsz")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpy2DToArrayAsync_ptsz")
 
 _api.function("cudaMemcpy2DFromArrayAsync",
     "cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpy2DFromArrayAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpy2DFromArrayAsync_ptsz")
 
 _api.function("cudaMemcpyToSymbolAsync",
     "cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyToSymbolAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyToSymbolAsync_ptsz")
 
 _api.function("cudaMemcpyFromSymbolAsync",
     "cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyFromSymbolAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyFromSymbolAsync_ptsz")
 
 _api.function("cudaMemset",
     "cudaError_t cudaMemset(void *devPtr, int value, size_t count)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_size_t], per_thread="cudaMemset_ptds")
+    "[c.cudaError_t, c_void_p, c_int, c_size_t]", per_thread="cudaMemset_ptds")
 
 _api.function("cudaMemset2D",
     "cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_int, c_size_t, c_size_t], per_thread="cudaMemset2D_ptds")
+    "[c.cudaError_t, c_void_p, c_size_t, c_int, c_size_t, c_size_t]", per_thread="cudaMemset2D_ptds")
 
 _api.function("cudaMemset3D",
     "cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent)",
-    lambda c: [c.cudaError_t, c.cudaPitchedPtr, c_int, c.cudaExtent], per_thread="cudaMemset3D_ptds")
+    "[c.cudaError_t, c.cudaPitchedPtr, c_int, c.cudaExtent]", per_thread="cudaMemset3D_ptds")
 
 _api.function("cudaMemsetAsync",
     "cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_size_t, c.cudaStream_t], per_thread="cudaMemsetAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_int, c_size_t, c.cudaStream_t]", per_thread="cudaMemsetAsync_ptsz")
 
 _api.function("cudaMemset2DAsync",
     "cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_int, c_size_t, c_size_t, c.cudaStream_t], per_thread="cudaMemset2DAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_size_t, c_int, c_size_t, c_size_t, c.cudaStream_t]", per_thread="cudaMemset2DAsync_ptsz")
 
 _api.function("cudaMemset3DAsync",
     "cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaPitchedPtr, c_int, c.cudaExtent, c.cudaStream_t], per_thread="cudaMemset3DAsync_ptsz")
+    "[c.cudaError_t, c.cudaPitchedPtr, c_int, c.cudaExtent, c.cudaStream_t]", per_thread="cudaMemset3DAsync_ptsz")
 
 _api.function("cudaGetSymbolAddress",
     "cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_void_p])
+    "[c.cudaError_t, pointer(c_void_p), c_void_p]")
 
 _api.function("cudaGetSymbolSize",
     "cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), c_void_p])
+    "[c.cudaError_t, pointer(c_size_t), c_void_p]")
 
 _api.function("cudaMemPrefetchAsync",
     "cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_int, c.cudaStream_t], per_thread="cudaMemPrefetchAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_size_t, c_int, c.cudaStream_t]", per_thread="cudaMemPrefetchAsync_ptsz")
 
 _api.function("cudaMemAdvise",
     "cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice, int device)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaMemoryAdvise, c_int])
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaMemoryAdvise, c_int]")
 
 _api.function("cudaMemRangeGetAttribute",
     "cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, enum cudaMemRangeAttribute attribute, const void *devPtr, size_t count)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaMemRangeAttribute, c_void_p, c_size_t])
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaMemRangeAttribute, c_void_p, c_size_t]")
 
 _api.function("cudaMemRangeGetAttributes",
     "cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), pointer(c.cudaMemRangeAttribute), c_size_t, c_void_p, c_size_t])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), pointer(c.cudaMemRangeAttribute), c_size_t, c_void_p, c_size_t]")
 
 _api.function("cudaMemcpyToArray",
     "cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyToArray_ptds")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyToArray_ptds")
 
 _api.function("cudaMemcpyFromArray",
     "cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyFromArray_ptds")
+    "[c.cudaError_t, c_void_p, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyFromArray_ptds")
 
 _api.function("cudaMemcpyArrayToArray",
     "cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyArrayToArray_ptds")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyArrayToArray_ptds")
 
 _api.function("cudaMemcpyToArrayAsync",
     "cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyToArrayAsync_ptsz")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyToArrayAsync_ptsz")
 
 _api.function("cudaMemcpyFromArrayAsync",
     "cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyFromArrayAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyFromArrayAsync_ptsz")
 
 _api.function("cudaMallocAsync",
     "cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaStream_t], per_thread="cudaMallocAsync_ptsz")
+    "[c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaStream_t]", per_thread="cudaMallocAsync_ptsz")
 
 _api.function("cudaFreeAsync",
     "cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaStream_t], per_thread="cudaFreeAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c.cudaStream_t]", per_thread="cudaFreeAsync_ptsz")
 
 _api.function("cudaMemPoolTrimTo",
     "cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t, c_size_t])
+    "[c.cudaError_t, c.cudaMemPool_t, c_size_t]")
 
 _api.function("cudaMemPoolSetAttribute",
     "cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t, c.cudaMemPoolAttr, c_void_p])
+    "[c.cudaError_t, c.cudaMemPool_t, c.cudaMemPoolAttr, c_void_p]")
 
 _api.function("cudaMemPoolGetAttribute",
     "cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t, c.cudaMemPoolAttr, c_void_p])
+    "[c.cudaError_t, c.cudaMemPool_t, c.cudaMemPoolAttr, c_void_p]")
 
 _api.function("cudaMemPoolSetAccess",
     "cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAccessDesc *descList, size_t count)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t, pointer(c.cudaMemAccessDesc), c_size_t])
+    "[c.cudaError_t, c.cudaMemPool_t, pointer(c.cudaMemAccessDesc), c_size_t]")
 
 _api.function("cudaMemPoolGetAccess",
     "cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool, struct cudaMemLocation *location)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemAccessFlags), c.cudaMemPool_t, pointer(c.cudaMemLocation)])
+    "[c.cudaError_t, pointer(c.cudaMemAccessFlags), c.cudaMemPool_t, pointer(c.cudaMemLocation)]")
 
 _api.function("cudaMemPoolCreate",
     "cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemPoolProps)])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemPoolProps)]")
 
 _api.function("cudaMemPoolDestroy",
     "cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t])
+    "[c.cudaError_t, c.cudaMemPool_t]")
 
 _api.function("cudaMallocFromPoolAsync",
     "cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaMemPool_t, c.cudaStream_t], per_thread="cudaMallocFromPoolAsync_ptsz")
+    "[c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaMemPool_t, c.cudaStream_t]", per_thread="cudaMallocFromPoolAsync_ptsz")
 
 _api.function("cudaMemPoolExportToShareableHandle",
     "cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaMemPool_t, c.cudaMemAllocationHandleType, c_uint])
+    "[c.cudaError_t, c_void_p, c.cudaMemPool_t, c.cudaMemAllocationHandleType, c_uint]")
 
 _api.function("cudaMemPoolImportFromShareableHandle",
     "cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), c_void_p, c.cudaMemAllocationHandleType, c_uint])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_void_p, c.cudaMemAllocationHandleType, c_uint]")
 
 _api.function("cudaMemPoolExportPointer",
     "cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData, void *ptr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPoolPtrExportData), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaMemPoolPtrExportData), c_void_p]")
 
 _api.function("cudaMemPoolImportPointer",
     "cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, struct cudaMemPoolPtrExportData *exportData)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c.cudaMemPool_t, pointer(c.cudaMemPoolPtrExportData)])
+    "[c.cudaError_t, pointer(c_void_p), c.cudaMemPool_t, pointer(c.cudaMemPoolPtrExportData)]")
 
 _api.function("cudaPointerGetAttributes",
     "cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaPointerAttributes), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaPointerAttributes), c_void_p]")
 
 _api.function("cudaDeviceCanAccessPeer",
     "cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_int, c_int])
+    "[c.cudaError_t, pointer(c_int), c_int, c_int]")
 
 _api.function("cudaDeviceEnablePeerAccess",
     "cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)",
-    lambda c: [c.cudaError_t, c_int, c_uint])
+    "[c.cudaError_t, c_int, c_uint]")
 
 _api.function("cudaDeviceDisablePeerAccess",
     "cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)",
-    lambda c: [c.cudaError_t, c_int])
+    "[c.cudaError_t, c_int]")
 
 _api.function("cudaGraphicsUnregisterResource",
     "cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)",
-    lambda c: [c.cudaError_t, c.cudaGraphicsResource_t])
+    "[c.cudaError_t, c.cudaGraphicsResource_t]")
 
 _api.function("cudaGraphicsResourceSetMapFlags",
     "cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaGraphicsResource_t, c_uint])
+    "[c.cudaError_t, c.cudaGraphicsResource_t, c_uint]")
 
 _api.function("cudaGraphicsMapResources",
     "cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t])
+    "[c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
 
 _api.function("cudaGraphicsUnmapResources",
     "cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t])
+    "[c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
 
 _api.function("cudaGraphicsResourceGetMappedPointer",
     "cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaGraphicsResource_t])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaGraphicsResource_t]")
 
 _api.function("cudaGraphicsSubResourceGetMappedArray",
     "cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), c.cudaGraphicsResource_t, c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaGraphicsResource_t, c_uint, c_uint]")
 
 _api.function("cudaGraphicsResourceGetMappedMipmappedArray",
     "cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaGraphicsResource_t])
+    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaGraphicsResource_t]")
 
 _api.function("cudaBindTexture",
     "cudaError_t cudaBindTexture(size_t *offset, const struct textureReference *texref, const void *devPtr, const struct cudaChannelFormatDesc *desc, size_t size)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), pointer(c.textureReference), c_void_p, pointer(c.cudaChannelFormatDesc), c_size_t])
+    "[c.cudaError_t, pointer(c_size_t), pointer(c.textureReference), c_void_p, pointer(c.cudaChannelFormatDesc), c_size_t]")
 
 _api.function("cudaBindTexture2D",
     "cudaError_t cudaBindTexture2D(size_t *offset, const struct textureReference *texref, const void *devPtr, const struct cudaChannelFormatDesc *desc, size_t width, size_t height, size_t pitch)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), pointer(c.textureReference), c_void_p, pointer(c.cudaChannelFormatDesc), c_size_t, c_size_t, c_size_t])
+    "[c.cudaError_t, pointer(c_size_t), pointer(c.textureReference), c_void_p, pointer(c.cudaChannelFormatDesc), c_size_t, c_size_t, c_size_t]")
 
 _api.function("cudaBindTextureToArray",
     "cudaError_t cudaBindTextureToArray(const struct textureReference *texref, cudaArray_const_t array, const struct cudaChannelFormatDesc *desc)",
-    lambda c: [c.cudaError_t, pointer(c.textureReference), c.cudaArray_const_t, pointer(c.cudaChannelFormatDesc)])
+    "[c.cudaError_t, pointer(c.textureReference), c.cudaArray_const_t, pointer(c.cudaChannelFormatDesc)]")
 
 _api.function("cudaBindTextureToMipmappedArray",
     "cudaError_t cudaBindTextureToMipmappedArray(const struct textureReference *texref, cudaMipmappedArray_const_t mipmappedArray, const struct cudaChannelFormatDesc *desc)",
-    lambda c: [c.cudaError_t, pointer(c.textureReference), c.cudaMipmappedArray_const_t, pointer(c.cudaChannelFormatDesc)])
+    "[c.cudaError_t, pointer(c.textureReference), c.cudaMipmappedArray_const_t, pointer(c.cudaChannelFormatDesc)]")
 
 _api.function("cudaUnbindTexture",
     "cudaError_t cudaUnbindTexture(const struct textureReference *texref)",
-    lambda c: [c.cudaError_t, pointer(c.textureReference)])
+    "[c.cudaError_t, pointer(c.textureReference)]")
 
 _api.function("cudaGetTextureAlignmentOffset",
     "cudaError_t cudaGetTextureAlignmentOffset(size_t *offset, const struct textureReference *texref)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), pointer(c.textureReference)])
+    "[c.cudaError_t, pointer(c_size_t), pointer(c.textureReference)]")
 
 _api.function("cudaGetTextureReference",
     "cudaError_t cudaGetTextureReference(const struct textureReference **texref, const void *symbol)",
-    lambda c: [c.cudaError_t, pointer(pointer(c.textureReference)), c_void_p])
+    "[c.cudaError_t, pointer(pointer(c.textureReference)), c_void_p]")
 
 _api.function("cudaBindSurfaceToArray",
     "cudaError_t cudaBindSurfaceToArray(const struct surfaceReference *surfref, cudaArray_const_t array, const struct cudaChannelFormatDesc *desc)",
-    lambda c: [c.cudaError_t, pointer(c.surfaceReference), c.cudaArray_const_t, pointer(c.cudaChannelFormatDesc)])
+    "[c.cudaError_t, pointer(c.surfaceReference), c.cudaArray_const_t, pointer(c.cudaChannelFormatDesc)]")
 
 _api.function("cudaGetSurfaceReference",
     "cudaError_t cudaGetSurfaceReference(const struct surfaceReference **surfref, const void *symbol)",
-    lambda c: [c.cudaError_t, pointer(pointer(c.surfaceReference)), c_void_p])
+    "[c.cudaError_t, pointer(pointer(c.surfaceReference)), c_void_p]")
 
 _api.function("cudaGetChannelDesc",
     "cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc, cudaArray_const_t array)",
-    lambda c: [c.cudaError_t, pointer(c.cudaChannelFormatDesc), c.cudaArray_const_t])
+    "[c.cudaError_t, pointer(c.cudaChannelFormatDesc), c.cudaArray_const_t]")
 
 _api.function("cudaCreateChannelDesc",
     "struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, enum cudaChannelFormatKind f)",
-    lambda c: [c.cudaChannelFormatDesc, c_int, c_int, c_int, c_int, c.cudaChannelFormatKind])
+    "[c.cudaChannelFormatDesc, c_int, c_int, c_int, c_int, c.cudaChannelFormatKind]")
 
 _api.function("cudaCreateTextureObject",
     "cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc *pTexDesc, const struct cudaResourceViewDesc *pResViewDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaTextureObject_t), pointer(c.cudaResourceDesc), pointer(c.cudaTextureDesc), pointer(c.cudaResourceViewDesc)])
+    "[c.cudaError_t, pointer(c.cudaTextureObject_t), pointer(c.cudaResourceDesc), pointer(c.cudaTextureDesc), pointer(c.cudaResourceViewDesc)]")
 
 _api.function("cudaCreateTextureObject_v2",
     "cudaError_t cudaCreateTextureObject_v2(cudaTextureObject_t *pTexObject, const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc_v2 *pTexDesc, const struct cudaResourceViewDesc *pResViewDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaTextureObject_t), pointer(c.cudaResourceDesc), pointer(c.cudaTextureDesc_v2), pointer(c.cudaResourceViewDesc)])
+    "[c.cudaError_t, pointer(c.cudaTextureObject_t), pointer(c.cudaResourceDesc), pointer(c.cudaTextureDesc_v2), pointer(c.cudaResourceViewDesc)]")
 
 _api.function("cudaDestroyTextureObject",
     "cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, c.cudaTextureObject_t])
+    "[c.cudaError_t, c.cudaTextureObject_t]")
 
 _api.function("cudaGetTextureObjectResourceDesc",
     "cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaResourceDesc), c.cudaTextureObject_t])
+    "[c.cudaError_t, pointer(c.cudaResourceDesc), c.cudaTextureObject_t]")
 
 _api.function("cudaGetTextureObjectTextureDesc",
     "cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaTextureDesc), c.cudaTextureObject_t])
+    "[c.cudaError_t, pointer(c.cudaTextureDesc), c.cudaTextureObject_t]")
 
 _api.function("cudaGetTextureObjectTextureDesc_v2",
     "cudaError_t cudaGetTextureObjectTextureDesc_v2(struct cudaTextureDesc_v2 *pTexDesc, cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaTextureDesc_v2), c.cudaTextureObject_t])
+    "[c.cudaError_t, pointer(c.cudaTextureDesc_v2), c.cudaTextureObject_t]")
 
 _api.function("cudaGetTextureObjectResourceViewDesc",
     "cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaResourceViewDesc), c.cudaTextureObject_t])
+    "[c.cudaError_t, pointer(c.cudaResourceViewDesc), c.cudaTextureObject_t]")
 
 _api.function("cudaCreateSurfaceObject",
     "cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const struct cudaResourceDesc *pResDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaSurfaceObject_t), pointer(c.cudaResourceDesc)])
+    "[c.cudaError_t, pointer(c.cudaSurfaceObject_t), pointer(c.cudaResourceDesc)]")
 
 _api.function("cudaDestroySurfaceObject",
     "cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)",
-    lambda c: [c.cudaError_t, c.cudaSurfaceObject_t])
+    "[c.cudaError_t, c.cudaSurfaceObject_t]")
 
 _api.function("cudaGetSurfaceObjectResourceDesc",
     "cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaResourceDesc), c.cudaSurfaceObject_t])
+    "[c.cudaError_t, pointer(c.cudaResourceDesc), c.cudaSurfaceObject_t]")
 
 _api.function("cudaDriverGetVersion",
     "cudaError_t cudaDriverGetVersion(int *driverVersion)",
-    lambda c: [c.cudaError_t, pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int)]")
 
 _api.function("cudaRuntimeGetVersion",
     "cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)",
-    lambda c: [c.cudaError_t, pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int)]")
 
 _api.function("cudaGraphCreate",
     "cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraph_t), c_uint])
+    "[c.cudaError_t, pointer(c.cudaGraph_t), c_uint]")
 
 _api.function("cudaGraphAddKernelNode",
     "cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaKernelNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaKernelNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphKernelNodeGetParams",
     "cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, struct cudaKernelNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphKernelNodeSetParams",
     "cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphKernelNodeCopyAttributes",
     "cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaGraphNode_t])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaGraphNode_t]")
 
 _api.function("cudaGraphKernelNodeGetAttribute",
     "cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)]")
 
 _api.function("cudaGraphKernelNodeSetAttribute",
     "cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)]")
 
 _api.function("cudaGraphAddMemcpyNode",
     "cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemcpy3DParms *pCopyParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemcpy3DParms)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphAddMemcpyNodeToSymbol",
     "cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemcpyNodeFromSymbol",
     "cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemcpyNode1D",
     "cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphMemcpyNodeGetParams",
     "cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphMemcpyNodeSetParams",
     "cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphMemcpyNodeSetParamsToSymbol",
     "cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphMemcpyNodeSetParamsFromSymbol",
     "cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphMemcpyNodeSetParams1D",
     "cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemsetNode",
     "cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemsetParams *pMemsetParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemsetParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphMemsetNodeGetParams",
     "cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, struct cudaMemsetParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphMemsetNodeSetParams",
     "cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphAddHostNode",
     "cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaHostNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaHostNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphHostNodeGetParams",
     "cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, struct cudaHostNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphHostNodeSetParams",
     "cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphAddChildGraphNode",
     "cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaGraph_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphChildGraphNodeGetGraph",
     "cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)]")
 
 _api.function("cudaGraphAddEmptyNode",
     "cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t]")
 
 _api.function("cudaGraphAddEventRecordNode",
     "cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphEventRecordNodeGetEvent",
     "cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)]")
 
 _api.function("cudaGraphEventRecordNodeSetEvent",
     "cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphAddEventWaitNode",
     "cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphEventWaitNodeGetEvent",
     "cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)]")
 
 _api.function("cudaGraphEventWaitNodeSetEvent",
     "cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphAddExternalSemaphoresSignalNode",
     "cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresSignalNodeGetParams",
     "cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreSignalNodeParams *params_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresSignalNodeSetParams",
     "cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphAddExternalSemaphoresWaitNode",
     "cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresWaitNodeGetParams",
     "cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreWaitNodeParams *params_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresWaitNodeSetParams",
     "cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphAddMemAllocNode",
     "cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, struct cudaMemAllocNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemAllocNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemAllocNodeParams)]")
 
 _api.function("cudaGraphMemAllocNodeGetParams",
     "cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, struct cudaMemAllocNodeParams *params_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemAllocNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemAllocNodeParams)]")
 
 _api.function("cudaGraphAddMemFreeNode",
     "cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p]")
 
 _api.function("cudaGraphMemFreeNodeGetParams",
     "cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c_void_p])
+    "[c.cudaError_t, c.cudaGraphNode_t, c_void_p]")
 
 _api.function("cudaDeviceGraphMemTrim",
     "cudaError_t cudaDeviceGraphMemTrim(int device)",
-    lambda c: [c.cudaError_t, c_int])
+    "[c.cudaError_t, c_int]")
 
 _api.function("cudaDeviceGetGraphMemAttribute",
     "cudaError_t cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)",
-    lambda c: [c.cudaError_t, c_int, c.cudaGraphMemAttributeType, c_void_p])
+    "[c.cudaError_t, c_int, c.cudaGraphMemAttributeType, c_void_p]")
 
 _api.function("cudaDeviceSetGraphMemAttribute",
     "cudaError_t cudaDeviceSetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)",
-    lambda c: [c.cudaError_t, c_int, c.cudaGraphMemAttributeType, c_void_p])
+    "[c.cudaError_t, c_int, c.cudaGraphMemAttributeType, c_void_p]")
 
 _api.function("cudaGraphClone",
     "cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraph_t), c.cudaGraph_t])
+    "[c.cudaError_t, pointer(c.cudaGraph_t), c.cudaGraph_t]")
 
 _api.function("cudaGraphNodeFindInClone",
     "cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraphNode_t, c.cudaGraph_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraphNode_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphNodeGetType",
     "cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeType)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeType)]")
 
 _api.function("cudaGraphGetNodes",
     "cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphGetRootNodes",
     "cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphGetEdges",
     "cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphNodeGetDependencies",
     "cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphNodeGetDependentNodes",
     "cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphAddDependencies",
     "cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), c_size_t])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), c_size_t]")
 
 _api.function("cudaGraphRemoveDependencies",
     "cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), c_size_t])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), c_size_t]")
 
 _api.function("cudaGraphDestroyNode",
     "cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t])
+    "[c.cudaError_t, c.cudaGraphNode_t]")
 
 _api.function("cudaGraphInstantiate",
     "cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_char), c_size_t])
+    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_char), c_size_t]")
 
 _api.function("cudaGraphInstantiateWithFlags",
     "cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong])
+    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
 
 _api.function("cudaGraphExecKernelNodeSetParams",
     "cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphExecMemcpyNodeSetParams",
     "cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphExecMemcpyNodeSetParamsToSymbol",
     "cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphExecMemcpyNodeSetParamsFromSymbol",
     "cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphExecMemcpyNodeSetParams1D",
     "cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphExecMemsetNodeSetParams",
     "cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphExecHostNodeSetParams",
     "cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphExecChildGraphNodeSetParams",
     "cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaGraph_t])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphExecEventRecordNodeSetEvent",
     "cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphExecEventWaitNodeSetEvent",
     "cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphExecExternalSemaphoresSignalNodeSetParams",
     "cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphExecExternalSemaphoresWaitNodeSetParams",
     "cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphNodeSetEnabled",
     "cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_uint])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_uint]")
 
 _api.function("cudaGraphNodeGetEnabled",
     "cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c_uint)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c_uint)]")
 
 _api.function("cudaGraphExecUpdate",
     "cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphNode_t *hErrorNode_out, enum cudaGraphExecUpdateResult *updateResult_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphExecUpdateResult)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphExecUpdateResult)]")
 
 _api.function("cudaGraphUpload",
     "cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaStream_t], per_thread="cudaGraphUpload_ptsz")
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaStream_t]", per_thread="cudaGraphUpload_ptsz")
 
 _api.function("cudaGraphLaunch",
     "cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaStream_t], per_thread="cudaGraphLaunch_ptsz")
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaStream_t]", per_thread="cudaGraphLaunch_ptsz")
 
 _api.function("cudaGraphExecDestroy",
     "cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t])
+    "[c.cudaError_t, c.cudaGraphExec_t]")
 
 _api.function("cudaGraphDestroy",
     "cudaError_t cudaGraphDestroy(cudaGraph_t graph)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t])
+    "[c.cudaError_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphDebugDotPrint",
     "cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, c_char_p, c_uint])
+    "[c.cudaError_t, c.cudaGraph_t, c_char_p, c_uint]")
 
 _api.function("cudaUserObjectCreate",
     "cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaUserObject_t), c_void_p, c.cudaHostFn_t, c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaUserObject_t), c_void_p, c.cudaHostFn_t, c_uint, c_uint]")
 
 _api.function("cudaUserObjectRetain",
     "cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)",
-    lambda c: [c.cudaError_t, c.cudaUserObject_t, c_uint])
+    "[c.cudaError_t, c.cudaUserObject_t, c_uint]")
 
 _api.function("cudaUserObjectRelease",
     "cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)",
-    lambda c: [c.cudaError_t, c.cudaUserObject_t, c_uint])
+    "[c.cudaError_t, c.cudaUserObject_t, c_uint]")
 
 _api.function("cudaGraphRetainUserObject",
     "cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, c.cudaUserObject_t, c_uint, c_uint])
+    "[c.cudaError_t, c.cudaGraph_t, c.cudaUserObject_t, c_uint, c_uint]")
 
 _api.function("cudaGraphReleaseUserObject",
     "cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, c.cudaUserObject_t, c_uint])
+    "[c.cudaError_t, c.cudaGraph_t, c.cudaUserObject_t, c_uint]")
 
 _api.function("cudaGetDriverEntryPoint",
     "cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags)",
-    lambda c: [c.cudaError_t, c_char_p, pointer(c_void_p), c_ulonglong], per_thread="cudaGetDriverEntryPoint_ptsz")
+    "[c.cudaError_t, c_char_p, pointer(c_void_p), c_ulonglong]", per_thread="cudaGetDriverEntryPoint_ptsz")
 
 _api.function("cudaGetExportTable",
     "cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c.cudaUUID_t)])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c.cudaUUID_t)]")
 
 _api.function("cudaGetFuncBySymbol",
     "cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaFunction_t), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaFunction_t), c_void_p]")
 _api.constant("CUDART_VERSION", 11080)
 _api.constant("__CUDART_API_VERSION", 11080)
 _api.constant("cudaHostAllocDefault", 0)

@@ -7,7 +7,6 @@ from .._support.declarations import Declarations
 from .._support.library import DriverLibrary
 from .._support.pointers import callback, pointer
 from .._support.status import Statuses
-from .._support.storage import binary
 
 _api = Declarations(globals(), ["available", "check"])
 available = _api.available
@@ -23,12 +22,12 @@ _driver = _api.link(DriverLibrary(
 _driver_statuses = Statuses(_api, _driver, "cudaError_enum", name_function="cuGetErrorName", text_function="cuGetErrorString", advise=True)
 check = _driver_statuses.check
 
-_api.define("cuuint32_t", lambda c: c_uint32)
-_api.define("cuuint64_t", lambda c: c_uint64)
-_api.define("CUdeviceptr_v2", lambda c: c_ulonglong)
-_api.define("CUdeviceptr", lambda c: c.CUdeviceptr_v2)
-_api.define("CUdevice_v1", lambda c: c_int)
-_api.define("CUdevice", lambda c: c.CUdevice_v1)
+_api.constant("cuuint32_t", c_uint32)
+_api.constant("cuuint64_t", c_uint64)
+_api.constant("CUdeviceptr_v2", c_ulonglong)
+_api.alias("CUdeviceptr", "CUdeviceptr_v2")
+_api.constant("CUdevice_v1", c_int)
+_api.alias("CUdevice", "CUdevice_v1")
 _api.opaque("CUctx_st", "CUcontext")
 _api.define("CUcontext", lambda c: pointer(c.CUctx_st))
 _api.opaque("CUmod_st", "CUmodule")
@@ -53,10 +52,10 @@ _api.opaque("CUstream_st", "CUstream")
 _api.define("CUstream", lambda c: pointer(c.CUstream_st))
 _api.opaque("CUgraphicsResource_st", "CUgraphicsResource")
 _api.define("CUgraphicsResource", lambda c: pointer(c.CUgraphicsResource_st))
-_api.define("CUtexObject_v1", lambda c: c_ulonglong)
-_api.define("CUtexObject", lambda c: c.CUtexObject_v1)
-_api.define("CUsurfObject_v1", lambda c: c_ulonglong)
-_api.define("CUsurfObject", lambda c: c.CUsurfObject_v1)
+_api.constant("CUtexObject_v1", c_ulonglong)
+_api.alias("CUtexObject", "CUtexObject_v1")
+_api.constant("CUsurfObject_v1", c_ulonglong)
+_api.alias("CUsurfObject", "CUsurfObject_v1")
 _api.opaque("CUextMemory_st", "CUexternalMemory")
 _api.define("CUexternalMemory", lambda c: pointer(c.CUextMemory_st))
 _api.opaque("CUextSemaphore_st", "CUexternalSemaphore")
@@ -71,7 +70,7 @@ _api.opaque("CUmemPoolHandle_st", "CUmemoryPool")
 _api.define("CUmemoryPool", lambda c: pointer(c.CUmemPoolHandle_st))
 _api.opaque("CUuserObject_st", "CUuserObject")
 _api.define("CUuserObject", lambda c: pointer(c.CUuserObject_st))
-_api.define("CUgraphConditionalHandle", lambda c: c.cuuint64_t)
+_api.alias("CUgraphConditionalHandle", "cuuint64_t")
 _api.opaque("CUgraphDeviceUpdatableNode_st", "CUgraphDeviceNode")
 _api.define("CUgraphDeviceNode", lambda c: pointer(c.CUgraphDeviceUpdatableNode_st))
 _api.opaque("CUasyncCallbackEntry_st", "CUasyncCallbackHandle")
@@ -80,39 +79,39 @@ _api.opaque("CUgreenCtx_st", "CUgreenCtx")
 _api.define("CUgreenCtx", lambda c: pointer(c.CUgreenCtx_st))
 
 _api.struct("CUuuid_st", lambda c: [
-    ("bytes", binary(16)),
+    ("bytes", c_ubyte * 16),
 ], binary=True)
-_api.define("CUuuid", lambda c: c.CUuuid_st)
+_api.alias("CUuuid", "CUuuid_st")
 
 _api.struct("CUmemFabricHandle_st", lambda c: [
-    ("data", binary(64)),
+    ("data", c_ubyte * 64),
 ], binary=True)
-_api.define("CUmemFabricHandle_v1", lambda c: c.CUmemFabricHandle_st)
-_api.define("CUmemFabricHandle", lambda c: c.CUmemFabricHandle_v1)
+_api.alias("CUmemFabricHandle_v1", "CUmemFabricHandle_st")
+_api.alias("CUmemFabricHandle", "CUmemFabricHandle_v1")
 
 _api.struct("CUipcEventHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("CUipcEventHandle_v1", lambda c: c.CUipcEventHandle_st)
-_api.define("CUipcEventHandle", lambda c: c.CUipcEventHandle_v1)
+_api.alias("CUipcEventHandle_v1", "CUipcEventHandle_st")
+_api.alias("CUipcEventHandle", "CUipcEventHandle_v1")
 
 _api.struct("CUipcMemHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("CUipcMemHandle_v1", lambda c: c.CUipcMemHandle_st)
-_api.define("CUipcMemHandle", lambda c: c.CUipcMemHandle_v1)
+_api.alias("CUipcMemHandle_v1", "CUipcMemHandle_st")
+_api.alias("CUipcMemHandle", "CUipcMemHandle_v1")
 
 _api.enum("CUipcMem_flags_enum", c_uint, {
     "CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS": 1,
 })
-_api.define("CUipcMem_flags", lambda c: c.CUipcMem_flags_enum)
+_api.alias("CUipcMem_flags", "CUipcMem_flags_enum")
 
 _api.enum("CUmemAttach_flags_enum", c_uint, {
     "CU_MEM_ATTACH_GLOBAL": 1,
     "CU_MEM_ATTACH_HOST": 2,
     "CU_MEM_ATTACH_SINGLE": 4,
 })
-_api.define("CUmemAttach_flags", lambda c: c.CUmemAttach_flags_enum)
+_api.alias("CUmemAttach_flags", "CUmemAttach_flags_enum")
 
 _api.enum("CUctx_flags_enum", c_uint, {
     "CU_CTX_SCHED_AUTO": 0,
@@ -128,7 +127,7 @@ _api.enum("CUctx_flags_enum", c_uint, {
     "CU_CTX_SYNC_MEMOPS": 128,
     "CU_CTX_FLAGS_MASK": 255,
 })
-_api.define("CUctx_flags", lambda c: c.CUctx_flags_enum)
+_api.alias("CUctx_flags", "CUctx_flags_enum")
 
 _api.enum("CUevent_sched_flags_enum", c_uint, {
     "CU_EVENT_SCHED_AUTO": 0,
@@ -136,7 +135,7 @@ _api.enum("CUevent_sched_flags_enum", c_uint, {
     "CU_EVENT_SCHED_YIELD": 2,
     "CU_EVENT_SCHED_BLOCKING_SYNC": 4,
 })
-_api.define("CUevent_sched_flags", lambda c: c.CUevent_sched_flags_enum)
+_api.alias("CUevent_sched_flags", "CUevent_sched_flags_enum")
 
 _api.enum("cl_event_flags_enum", c_uint, {
     "NVCL_EVENT_SCHED_AUTO": 0,
@@ -144,7 +143,7 @@ _api.enum("cl_event_flags_enum", c_uint, {
     "NVCL_EVENT_SCHED_YIELD": 2,
     "NVCL_EVENT_SCHED_BLOCKING_SYNC": 4,
 })
-_api.define("cl_event_flags", lambda c: c.cl_event_flags_enum)
+_api.alias("cl_event_flags", "cl_event_flags_enum")
 
 _api.enum("cl_context_flags_enum", c_uint, {
     "NVCL_CTX_SCHED_AUTO": 0,
@@ -152,13 +151,13 @@ _api.enum("cl_context_flags_enum", c_uint, {
     "NVCL_CTX_SCHED_YIELD": 2,
     "NVCL_CTX_SCHED_BLOCKING_SYNC": 4,
 })
-_api.define("cl_context_flags", lambda c: c.cl_context_flags_enum)
+_api.alias("cl_context_flags", "cl_context_flags_enum")
 
 _api.enum("CUstream_flags_enum", c_uint, {
     "CU_STREAM_DEFAULT": 0,
     "CU_STREAM_NON_BLOCKING": 1,
 })
-_api.define("CUstream_flags", lambda c: c.CUstream_flags_enum)
+_api.alias("CUstream_flags", "CUstream_flags_enum")
 
 _api.enum("CUevent_flags_enum", c_uint, {
     "CU_EVENT_DEFAULT": 0,
@@ -166,19 +165,19 @@ _api.enum("CUevent_flags_enum", c_uint, {
     "CU_EVENT_DISABLE_TIMING": 2,
     "CU_EVENT_INTERPROCESS": 4,
 })
-_api.define("CUevent_flags", lambda c: c.CUevent_flags_enum)
+_api.alias("CUevent_flags", "CUevent_flags_enum")
 
 _api.enum("CUevent_record_flags_enum", c_uint, {
     "CU_EVENT_RECORD_DEFAULT": 0,
     "CU_EVENT_RECORD_EXTERNAL": 1,
 })
-_api.define("CUevent_record_flags", lambda c: c.CUevent_record_flags_enum)
+_api.alias("CUevent_record_flags", "CUevent_record_flags_enum")
 
 _api.enum("CUevent_wait_flags_enum", c_uint, {
     "CU_EVENT_WAIT_DEFAULT": 0,
     "CU_EVENT_WAIT_EXTERNAL": 1,
 })
-_api.define("CUevent_wait_flags", lambda c: c.CUevent_wait_flags_enum)
+_api.alias("CUevent_wait_flags", "CUevent_wait_flags_enum")
 
 _api.enum("CUstreamWaitValue_flags_enum", c_uint, {
     "CU_STREAM_WAIT_VALUE_GEQ": 0,
@@ -187,13 +186,13 @@ _api.enum("CUstreamWaitValue_flags_enum", c_uint, {
     "CU_STREAM_WAIT_VALUE_NOR": 3,
     "CU_STREAM_WAIT_VALUE_FLUSH": 1073741824,
 })
-_api.define("CUstreamWaitValue_flags", lambda c: c.CUstreamWaitValue_flags_enum)
+_api.alias("CUstreamWaitValue_flags", "CUstreamWaitValue_flags_enum")
 
 _api.enum("CUstreamWriteValue_flags_enum", c_uint, {
     "CU_STREAM_WRITE_VALUE_DEFAULT": 0,
     "CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER": 1,
 })
-_api.define("CUstreamWriteValue_flags", lambda c: c.CUstreamWriteValue_flags_enum)
+_api.alias("CUstreamWriteValue_flags", "CUstreamWriteValue_flags_enum")
 
 _api.enum("CUstreamBatchMemOpType_enum", c_uint, {
     "CU_STREAM_MEM_OP_WAIT_VALUE_32": 1,
@@ -203,13 +202,13 @@ _api.enum("CUstreamBatchMemOpType_enum", c_uint, {
     "CU_STREAM_MEM_OP_BARRIER": 6,
     "CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES": 3,
 })
-_api.define("CUstreamBatchMemOpType", lambda c: c.CUstreamBatchMemOpType_enum)
+_api.alias("CUstreamBatchMemOpType", "CUstreamBatchMemOpType_enum")
 
 _api.enum("CUstreamMemoryBarrier_flags_enum", c_uint, {
     "CU_STREAM_MEMORY_BARRIER_TYPE_SYS": 0,
     "CU_STREAM_MEMORY_BARRIER_TYPE_GPU": 1,
 })
-_api.define("CUstreamMemoryBarrier_flags", lambda c: c.CUstreamMemoryBarrier_flags_enum)
+_api.alias("CUstreamMemoryBarrier_flags", "CUstreamMemoryBarrier_flags_enum")
 
 _api.union("_CUstreamMemOpWaitValueParams_st_2", lambda c: [
     ("value", c.cuuint32_t),
@@ -255,8 +254,8 @@ _api.union("CUstreamBatchMemOpParams_union", lambda c: [
     ("memoryBarrier", c.CUstreamMemOpMemoryBarrierParams_st),
     ("pad", c.cuuint64_t * 6),
 ])
-_api.define("CUstreamBatchMemOpParams_v1", lambda c: c.CUstreamBatchMemOpParams_union)
-_api.define("CUstreamBatchMemOpParams", lambda c: c.CUstreamBatchMemOpParams_v1)
+_api.alias("CUstreamBatchMemOpParams_v1", "CUstreamBatchMemOpParams_union")
+_api.alias("CUstreamBatchMemOpParams", "CUstreamBatchMemOpParams_v1")
 
 _api.struct("CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st", lambda c: [
     ("ctx", c.CUcontext),
@@ -264,8 +263,8 @@ _api.struct("CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st", lambda c: [
     ("paramArray", pointer(c.CUstreamBatchMemOpParams)),
     ("flags", c_uint),
 ])
-_api.define("CUDA_BATCH_MEM_OP_NODE_PARAMS_v1", lambda c: c.CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st)
-_api.define("CUDA_BATCH_MEM_OP_NODE_PARAMS", lambda c: c.CUDA_BATCH_MEM_OP_NODE_PARAMS_v1)
+_api.alias("CUDA_BATCH_MEM_OP_NODE_PARAMS_v1", "CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st")
+_api.alias("CUDA_BATCH_MEM_OP_NODE_PARAMS", "CUDA_BATCH_MEM_OP_NODE_PARAMS_v1")
 
 _api.struct("CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st", lambda c: [
     ("ctx", c.CUcontext),
@@ -273,24 +272,24 @@ _api.struct("CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st", lambda c: [
     ("paramArray", pointer(c.CUstreamBatchMemOpParams)),
     ("flags", c_uint),
 ])
-_api.define("CUDA_BATCH_MEM_OP_NODE_PARAMS_v2", lambda c: c.CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st)
+_api.alias("CUDA_BATCH_MEM_OP_NODE_PARAMS_v2", "CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st")
 
 _api.enum("CUoccupancy_flags_enum", c_uint, {
     "CU_OCCUPANCY_DEFAULT": 0,
     "CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE": 1,
 })
-_api.define("CUoccupancy_flags", lambda c: c.CUoccupancy_flags_enum)
+_api.alias("CUoccupancy_flags", "CUoccupancy_flags_enum")
 
 _api.enum("CUstreamUpdateCaptureDependencies_flags_enum", c_uint, {
     "CU_STREAM_ADD_CAPTURE_DEPENDENCIES": 0,
     "CU_STREAM_SET_CAPTURE_DEPENDENCIES": 1,
 })
-_api.define("CUstreamUpdateCaptureDependencies_flags", lambda c: c.CUstreamUpdateCaptureDependencies_flags_enum)
+_api.alias("CUstreamUpdateCaptureDependencies_flags", "CUstreamUpdateCaptureDependencies_flags_enum")
 
 _api.enum("CUasyncNotificationType_enum", c_uint, {
     "CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET": 1,
 })
-_api.define("CUasyncNotificationType", lambda c: c.CUasyncNotificationType_enum)
+_api.alias("CUasyncNotificationType", "CUasyncNotificationType_enum")
 
 _api.struct("_CUasyncNotificationInfo_st_info_overBudget", lambda c: [
     ("bytesOverBudget", c_ulonglong),
@@ -304,7 +303,7 @@ _api.struct("CUasyncNotificationInfo_st", lambda c: [
     ("type", c.CUasyncNotificationType),
     ("info", c._CUasyncNotificationInfo_st_info),
 ])
-_api.define("CUasyncNotificationInfo", lambda c: c.CUasyncNotificationInfo_st)
+_api.alias("CUasyncNotificationInfo", "CUasyncNotificationInfo_st")
 _api.define("CUasyncCallback", lambda c: callback(None, pointer(c.CUasyncNotificationInfo), c_void_p, c.CUasyncCallbackHandle))
 
 _api.enum("CUarray_format_enum", c_uint, {
@@ -361,7 +360,7 @@ _api.enum("CUarray_format_enum", c_uint, {
     "CU_AD_FORMAT_UNORM_INT_101010_2": 80,
     "CU_AD_FORMAT_MAX": 2147483647,
 })
-_api.define("CUarray_format", lambda c: c.CUarray_format_enum)
+_api.alias("CUarray_format", "CUarray_format_enum")
 
 _api.enum("CUaddress_mode_enum", c_uint, {
     "CU_TR_ADDRESS_MODE_WRAP": 0,
@@ -369,13 +368,13 @@ _api.enum("CUaddress_mode_enum", c_uint, {
     "CU_TR_ADDRESS_MODE_MIRROR": 2,
     "CU_TR_ADDRESS_MODE_BORDER": 3,
 })
-_api.define("CUaddress_mode", lambda c: c.CUaddress_mode_enum)
+_api.alias("CUaddress_mode", "CUaddress_mode_enum")
 
 _api.enum("CUfilter_mode_enum", c_uint, {
     "CU_TR_FILTER_MODE_POINT": 0,
     "CU_TR_FILTER_MODE_LINEAR": 1,
 })
-_api.define("CUfilter_mode", lambda c: c.CUfilter_mode_enum)
+_api.alias("CUfilter_mode", "CUfilter_mode_enum")
 
 _api.enum("CUdevice_attribute_enum", c_uint, {
     "CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK": 1,
@@ -529,7 +528,7 @@ _api.enum("CUdevice_attribute_enum", c_uint, {
     "CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED": 143,
     "CU_DEVICE_ATTRIBUTE_MAX": 144,
 })
-_api.define("CUdevice_attribute", lambda c: c.CUdevice_attribute_enum)
+_api.alias("CUdevice_attribute", "CUdevice_attribute_enum")
 
 _api.struct("CUdevprop_st", lambda c: [
     ("maxThreadsPerBlock", c_int),
@@ -543,8 +542,8 @@ _api.struct("CUdevprop_st", lambda c: [
     ("clockRate", c_int),
     ("textureAlign", c_int),
 ])
-_api.define("CUdevprop_v1", lambda c: c.CUdevprop_st)
-_api.define("CUdevprop", lambda c: c.CUdevprop_v1)
+_api.alias("CUdevprop_v1", "CUdevprop_st")
+_api.alias("CUdevprop", "CUdevprop_v1")
 
 _api.enum("CUpointer_attribute_enum", c_uint, {
     "CU_POINTER_ATTRIBUTE_CONTEXT": 1,
@@ -569,7 +568,7 @@ _api.enum("CUpointer_attribute_enum", c_uint, {
     "CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID": 20,
     "CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE": 21,
 })
-_api.define("CUpointer_attribute", lambda c: c.CUpointer_attribute_enum)
+_api.alias("CUpointer_attribute", "CUpointer_attribute_enum")
 
 _api.enum("CUfunction_attribute_enum", c_uint, {
     "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK": 0,
@@ -590,7 +589,7 @@ _api.enum("CUfunction_attribute_enum", c_uint, {
     "CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE": 15,
     "CU_FUNC_ATTRIBUTE_MAX": 16,
 })
-_api.define("CUfunction_attribute", lambda c: c.CUfunction_attribute_enum)
+_api.alias("CUfunction_attribute", "CUfunction_attribute_enum")
 
 _api.enum("CUfunc_cache_enum", c_uint, {
     "CU_FUNC_CACHE_PREFER_NONE": 0,
@@ -598,21 +597,21 @@ _api.enum("CUfunc_cache_enum", c_uint, {
     "CU_FUNC_CACHE_PREFER_L1": 2,
     "CU_FUNC_CACHE_PREFER_EQUAL": 3,
 })
-_api.define("CUfunc_cache", lambda c: c.CUfunc_cache_enum)
+_api.alias("CUfunc_cache", "CUfunc_cache_enum")
 
 _api.enum("CUsharedconfig_enum", c_uint, {
     "CU_SHARED_MEM_CONFIG_DEFAULT_BANK_SIZE": 0,
     "CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE": 1,
     "CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE": 2,
 })
-_api.define("CUsharedconfig", lambda c: c.CUsharedconfig_enum)
+_api.alias("CUsharedconfig", "CUsharedconfig_enum")
 
 _api.enum("CUshared_carveout_enum", c_int, {
     "CU_SHAREDMEM_CARVEOUT_DEFAULT": -1,
     "CU_SHAREDMEM_CARVEOUT_MAX_SHARED": 100,
     "CU_SHAREDMEM_CARVEOUT_MAX_L1": 0,
 })
-_api.define("CUshared_carveout", lambda c: c.CUshared_carveout_enum)
+_api.alias("CUshared_carveout", "CUshared_carveout_enum")
 
 _api.enum("CUmemorytype_enum", c_uint, {
     "CU_MEMORYTYPE_HOST": 1,
@@ -620,14 +619,14 @@ _api.enum("CUmemorytype_enum", c_uint, {
     "CU_MEMORYTYPE_ARRAY": 3,
     "CU_MEMORYTYPE_UNIFIED": 4,
 })
-_api.define("CUmemorytype", lambda c: c.CUmemorytype_enum)
+_api.alias("CUmemorytype", "CUmemorytype_enum")
 
 _api.enum("CUcomputemode_enum", c_uint, {
     "CU_COMPUTEMODE_DEFAULT": 0,
     "CU_COMPUTEMODE_PROHIBITED": 2,
     "CU_COMPUTEMODE_EXCLUSIVE_PROCESS": 3,
 })
-_api.define("CUcomputemode", lambda c: c.CUcomputemode_enum)
+_api.alias("CUcomputemode", "CUcomputemode_enum")
 
 _api.enum("CUmem_advise_enum", c_uint, {
     "CU_MEM_ADVISE_SET_READ_MOSTLY": 1,
@@ -637,7 +636,7 @@ _api.enum("CUmem_advise_enum", c_uint, {
     "CU_MEM_ADVISE_SET_ACCESSED_BY": 5,
     "CU_MEM_ADVISE_UNSET_ACCESSED_BY": 6,
 })
-_api.define("CUmem_advise", lambda c: c.CUmem_advise_enum)
+_api.alias("CUmem_advise", "CUmem_advise_enum")
 
 _api.enum("CUmem_range_attribute_enum", c_uint, {
     "CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY": 1,
@@ -649,7 +648,7 @@ _api.enum("CUmem_range_attribute_enum", c_uint, {
     "CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE": 7,
     "CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID": 8,
 })
-_api.define("CUmem_range_attribute", lambda c: c.CUmem_range_attribute_enum)
+_api.alias("CUmem_range_attribute", "CUmem_range_attribute_enum")
 
 _api.enum("CUjit_option_enum", c_uint, {
     "CU_JIT_MAX_REGISTERS": 0,
@@ -688,7 +687,7 @@ _api.enum("CUjit_option_enum", c_uint, {
     "CU_JIT_OVERRIDE_DIRECTIVE_VALUES": 33,
     "CU_JIT_NUM_OPTIONS": 34,
 })
-_api.define("CUjit_option", lambda c: c.CUjit_option_enum)
+_api.alias("CUjit_option", "CUjit_option_enum")
 
 _api.enum("CUjit_target_enum", c_uint, {
     "CU_TARGET_COMPUTE_30": 30,
@@ -726,20 +725,20 @@ _api.enum("CUjit_target_enum", c_uint, {
     "CU_TARGET_COMPUTE_120F": 131192,
     "CU_TARGET_COMPUTE_121F": 131193,
 })
-_api.define("CUjit_target", lambda c: c.CUjit_target_enum)
+_api.alias("CUjit_target", "CUjit_target_enum")
 
 _api.enum("CUjit_fallback_enum", c_uint, {
     "CU_PREFER_PTX": 0,
     "CU_PREFER_BINARY": 1,
 })
-_api.define("CUjit_fallback", lambda c: c.CUjit_fallback_enum)
+_api.alias("CUjit_fallback", "CUjit_fallback_enum")
 
 _api.enum("CUjit_cacheMode_enum", c_uint, {
     "CU_JIT_CACHE_OPTION_NONE": 0,
     "CU_JIT_CACHE_OPTION_CG": 1,
     "CU_JIT_CACHE_OPTION_CA": 2,
 })
-_api.define("CUjit_cacheMode", lambda c: c.CUjit_cacheMode_enum)
+_api.alias("CUjit_cacheMode", "CUjit_cacheMode_enum")
 
 _api.enum("CUjitInputType_enum", c_uint, {
     "CU_JIT_INPUT_CUBIN": 0,
@@ -750,7 +749,7 @@ _api.enum("CUjitInputType_enum", c_uint, {
     "CU_JIT_INPUT_NVVM": 5,
     "CU_JIT_NUM_INPUT_TYPES": 6,
 })
-_api.define("CUjitInputType", lambda c: c.CUjitInputType_enum)
+_api.alias("CUjitInputType", "CUjitInputType_enum")
 _api.opaque("CUlinkState_st", "CUlinkState")
 _api.define("CUlinkState", lambda c: pointer(c.CUlinkState_st))
 
@@ -761,14 +760,14 @@ _api.enum("CUgraphicsRegisterFlags_enum", c_uint, {
     "CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST": 4,
     "CU_GRAPHICS_REGISTER_FLAGS_TEXTURE_GATHER": 8,
 })
-_api.define("CUgraphicsRegisterFlags", lambda c: c.CUgraphicsRegisterFlags_enum)
+_api.alias("CUgraphicsRegisterFlags", "CUgraphicsRegisterFlags_enum")
 
 _api.enum("CUgraphicsMapResourceFlags_enum", c_uint, {
     "CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE": 0,
     "CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY": 1,
     "CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD": 2,
 })
-_api.define("CUgraphicsMapResourceFlags", lambda c: c.CUgraphicsMapResourceFlags_enum)
+_api.alias("CUgraphicsMapResourceFlags", "CUgraphicsMapResourceFlags_enum")
 
 _api.enum("CUarray_cubemap_face_enum", c_uint, {
     "CU_CUBEMAP_FACE_POSITIVE_X": 0,
@@ -778,7 +777,7 @@ _api.enum("CUarray_cubemap_face_enum", c_uint, {
     "CU_CUBEMAP_FACE_POSITIVE_Z": 4,
     "CU_CUBEMAP_FACE_NEGATIVE_Z": 5,
 })
-_api.define("CUarray_cubemap_face", lambda c: c.CUarray_cubemap_face_enum)
+_api.alias("CUarray_cubemap_face", "CUarray_cubemap_face_enum")
 
 _api.enum("CUlimit_enum", c_uint, {
     "CU_LIMIT_STACK_SIZE": 0,
@@ -793,7 +792,7 @@ _api.enum("CUlimit_enum", c_uint, {
     "CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED": 9,
     "CU_LIMIT_MAX": 10,
 })
-_api.define("CUlimit", lambda c: c.CUlimit_enum)
+_api.alias("CUlimit", "CUlimit_enum")
 
 _api.enum("CUresourcetype_enum", c_uint, {
     "CU_RESOURCE_TYPE_ARRAY": 0,
@@ -801,7 +800,7 @@ _api.enum("CUresourcetype_enum", c_uint, {
     "CU_RESOURCE_TYPE_LINEAR": 2,
     "CU_RESOURCE_TYPE_PITCH2D": 3,
 })
-_api.define("CUresourcetype", lambda c: c.CUresourcetype_enum)
+_api.alias("CUresourcetype", "CUresourcetype_enum")
 _api.define("CUhostFn", lambda c: callback(None, c_void_p))
 
 _api.enum("CUaccessProperty_enum", c_uint, {
@@ -809,7 +808,7 @@ _api.enum("CUaccessProperty_enum", c_uint, {
     "CU_ACCESS_PROPERTY_STREAMING": 1,
     "CU_ACCESS_PROPERTY_PERSISTING": 2,
 })
-_api.define("CUaccessProperty", lambda c: c.CUaccessProperty_enum)
+_api.alias("CUaccessProperty", "CUaccessProperty_enum")
 
 _api.struct("CUaccessPolicyWindow_st", lambda c: [
     ("base_ptr", c_void_p),
@@ -818,8 +817,8 @@ _api.struct("CUaccessPolicyWindow_st", lambda c: [
     ("hitProp", c.CUaccessProperty),
     ("missProp", c.CUaccessProperty),
 ], floats=True)
-_api.define("CUaccessPolicyWindow_v1", lambda c: c.CUaccessPolicyWindow_st)
-_api.define("CUaccessPolicyWindow", lambda c: c.CUaccessPolicyWindow_v1)
+_api.alias("CUaccessPolicyWindow_v1", "CUaccessPolicyWindow_st")
+_api.alias("CUaccessPolicyWindow", "CUaccessPolicyWindow_v1")
 
 _api.struct("CUDA_KERNEL_NODE_PARAMS_st", lambda c: [
     ("func", c.CUfunction),
@@ -833,7 +832,7 @@ _api.struct("CUDA_KERNEL_NODE_PARAMS_st", lambda c: [
     ("kernelParams", pointer(c_void_p)),
     ("extra", pointer(c_void_p)),
 ])
-_api.define("CUDA_KERNEL_NODE_PARAMS_v1", lambda c: c.CUDA_KERNEL_NODE_PARAMS_st)
+_api.alias("CUDA_KERNEL_NODE_PARAMS_v1", "CUDA_KERNEL_NODE_PARAMS_st")
 
 _api.struct("CUDA_KERNEL_NODE_PARAMS_v2_st", lambda c: [
     ("func", c.CUfunction),
@@ -849,8 +848,8 @@ _api.struct("CUDA_KERNEL_NODE_PARAMS_v2_st", lambda c: [
     ("kern", c.CUkernel),
     ("ctx", c.CUcontext),
 ])
-_api.define("CUDA_KERNEL_NODE_PARAMS_v2", lambda c: c.CUDA_KERNEL_NODE_PARAMS_v2_st)
-_api.define("CUDA_KERNEL_NODE_PARAMS", lambda c: c.CUDA_KERNEL_NODE_PARAMS_v2)
+_api.alias("CUDA_KERNEL_NODE_PARAMS_v2", "CUDA_KERNEL_NODE_PARAMS_v2_st")
+_api.alias("CUDA_KERNEL_NODE_PARAMS", "CUDA_KERNEL_NODE_PARAMS_v2")
 
 _api.struct("CUDA_KERNEL_NODE_PARAMS_v3_st", lambda c: [
     ("func", c.CUfunction),
@@ -866,7 +865,7 @@ _api.struct("CUDA_KERNEL_NODE_PARAMS_v3_st", lambda c: [
     ("kern", c.CUkernel),
     ("ctx", c.CUcontext),
 ])
-_api.define("CUDA_KERNEL_NODE_PARAMS_v3", lambda c: c.CUDA_KERNEL_NODE_PARAMS_v3_st)
+_api.alias("CUDA_KERNEL_NODE_PARAMS_v3", "CUDA_KERNEL_NODE_PARAMS_v3_st")
 
 _api.struct("CUDA_MEMSET_NODE_PARAMS_st", lambda c: [
     ("dst", c.CUdeviceptr),
@@ -876,8 +875,8 @@ _api.struct("CUDA_MEMSET_NODE_PARAMS_st", lambda c: [
     ("width", c_size_t),
     ("height", c_size_t),
 ])
-_api.define("CUDA_MEMSET_NODE_PARAMS_v1", lambda c: c.CUDA_MEMSET_NODE_PARAMS_st)
-_api.define("CUDA_MEMSET_NODE_PARAMS", lambda c: c.CUDA_MEMSET_NODE_PARAMS_v1)
+_api.alias("CUDA_MEMSET_NODE_PARAMS_v1", "CUDA_MEMSET_NODE_PARAMS_st")
+_api.alias("CUDA_MEMSET_NODE_PARAMS", "CUDA_MEMSET_NODE_PARAMS_v1")
 
 _api.struct("CUDA_MEMSET_NODE_PARAMS_v2_st", lambda c: [
     ("dst", c.CUdeviceptr),
@@ -888,27 +887,27 @@ _api.struct("CUDA_MEMSET_NODE_PARAMS_v2_st", lambda c: [
     ("height", c_size_t),
     ("ctx", c.CUcontext),
 ])
-_api.define("CUDA_MEMSET_NODE_PARAMS_v2", lambda c: c.CUDA_MEMSET_NODE_PARAMS_v2_st)
+_api.alias("CUDA_MEMSET_NODE_PARAMS_v2", "CUDA_MEMSET_NODE_PARAMS_v2_st")
 
 _api.struct("CUDA_HOST_NODE_PARAMS_st", lambda c: [
     ("fn", c.CUhostFn),
     ("userData", c_void_p),
 ])
-_api.define("CUDA_HOST_NODE_PARAMS_v1", lambda c: c.CUDA_HOST_NODE_PARAMS_st)
-_api.define("CUDA_HOST_NODE_PARAMS", lambda c: c.CUDA_HOST_NODE_PARAMS_v1)
+_api.alias("CUDA_HOST_NODE_PARAMS_v1", "CUDA_HOST_NODE_PARAMS_st")
+_api.alias("CUDA_HOST_NODE_PARAMS", "CUDA_HOST_NODE_PARAMS_v1")
 
 _api.struct("CUDA_HOST_NODE_PARAMS_v2_st", lambda c: [
     ("fn", c.CUhostFn),
     ("userData", c_void_p),
 ])
-_api.define("CUDA_HOST_NODE_PARAMS_v2", lambda c: c.CUDA_HOST_NODE_PARAMS_v2_st)
+_api.alias("CUDA_HOST_NODE_PARAMS_v2", "CUDA_HOST_NODE_PARAMS_v2_st")
 
 _api.enum("CUgraphConditionalNodeType_enum", c_uint, {
     "CU_GRAPH_COND_TYPE_IF": 0,
     "CU_GRAPH_COND_TYPE_WHILE": 1,
     "CU_GRAPH_COND_TYPE_SWITCH": 2,
 })
-_api.define("CUgraphConditionalNodeType", lambda c: c.CUgraphConditionalNodeType_enum)
+_api.alias("CUgraphConditionalNodeType", "CUgraphConditionalNodeType_enum")
 
 _api.struct("CUDA_CONDITIONAL_NODE_PARAMS", lambda c: [
     ("handle", c.CUgraphConditionalHandle),
@@ -934,21 +933,21 @@ _api.enum("CUgraphNodeType_enum", c_uint, {
     "CU_GRAPH_NODE_TYPE_BATCH_MEM_OP": 12,
     "CU_GRAPH_NODE_TYPE_CONDITIONAL": 13,
 })
-_api.define("CUgraphNodeType", lambda c: c.CUgraphNodeType_enum)
+_api.alias("CUgraphNodeType", "CUgraphNodeType_enum")
 
 _api.enum("CUgraphDependencyType_enum", c_uint, {
     "CU_GRAPH_DEPENDENCY_TYPE_DEFAULT": 0,
     "CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC": 1,
 })
-_api.define("CUgraphDependencyType", lambda c: c.CUgraphDependencyType_enum)
+_api.alias("CUgraphDependencyType", "CUgraphDependencyType_enum")
 
 _api.struct("CUgraphEdgeData_st", lambda c: [
     ("from_port", c_ubyte),
     ("to_port", c_ubyte),
     ("type", c_ubyte),
-    ("reserved", binary(5)),
+    ("reserved", c_ubyte * 5),
 ], binary=True)
-_api.define("CUgraphEdgeData", lambda c: c.CUgraphEdgeData_st)
+_api.alias("CUgraphEdgeData", "CUgraphEdgeData_st")
 
 _api.enum("CUgraphInstantiateResult_enum", c_uint, {
     "CUDA_GRAPH_INSTANTIATE_SUCCESS": 0,
@@ -958,7 +957,7 @@ _api.enum("CUgraphInstantiateResult_enum", c_uint, {
     "CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED": 4,
     "CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED": 5,
 })
-_api.define("CUgraphInstantiateResult", lambda c: c.CUgraphInstantiateResult_enum)
+_api.alias("CUgraphInstantiateResult", "CUgraphInstantiateResult_enum")
 
 _api.struct("CUDA_GRAPH_INSTANTIATE_PARAMS_st", lambda c: [
     ("flags", c.cuuint64_t),
@@ -966,7 +965,7 @@ _api.struct("CUDA_GRAPH_INSTANTIATE_PARAMS_st", lambda c: [
     ("hErrNode_out", c.CUgraphNode),
     ("result_out", c.CUgraphInstantiateResult),
 ])
-_api.define("CUDA_GRAPH_INSTANTIATE_PARAMS", lambda c: c.CUDA_GRAPH_INSTANTIATE_PARAMS_st)
+_api.alias("CUDA_GRAPH_INSTANTIATE_PARAMS", "CUDA_GRAPH_INSTANTIATE_PARAMS_st")
 
 _api.enum("CUsynchronizationPolicy_enum", c_uint, {
     "CU_SYNC_POLICY_AUTO": 1,
@@ -974,26 +973,26 @@ _api.enum("CUsynchronizationPolicy_enum", c_uint, {
     "CU_SYNC_POLICY_YIELD": 3,
     "CU_SYNC_POLICY_BLOCKING_SYNC": 4,
 })
-_api.define("CUsynchronizationPolicy", lambda c: c.CUsynchronizationPolicy_enum)
+_api.alias("CUsynchronizationPolicy", "CUsynchronizationPolicy_enum")
 
 _api.enum("CUclusterSchedulingPolicy_enum", c_uint, {
     "CU_CLUSTER_SCHEDULING_POLICY_DEFAULT": 0,
     "CU_CLUSTER_SCHEDULING_POLICY_SPREAD": 1,
     "CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING": 2,
 })
-_api.define("CUclusterSchedulingPolicy", lambda c: c.CUclusterSchedulingPolicy_enum)
+_api.alias("CUclusterSchedulingPolicy", "CUclusterSchedulingPolicy_enum")
 
 _api.enum("CUlaunchMemSyncDomain_enum", c_uint, {
     "CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT": 0,
     "CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE": 1,
 })
-_api.define("CUlaunchMemSyncDomain", lambda c: c.CUlaunchMemSyncDomain_enum)
+_api.alias("CUlaunchMemSyncDomain", "CUlaunchMemSyncDomain_enum")
 
 _api.struct("CUlaunchMemSyncDomainMap_st", lambda c: [
     ("default_", c_ubyte),
     ("remote", c_ubyte),
 ])
-_api.define("CUlaunchMemSyncDomainMap", lambda c: c.CUlaunchMemSyncDomainMap_st)
+_api.alias("CUlaunchMemSyncDomainMap", "CUlaunchMemSyncDomainMap_st")
 
 _api.enum("CUlaunchAttributeID_enum", c_uint, {
     "CU_LAUNCH_ATTRIBUTE_IGNORE": 0,
@@ -1012,7 +1011,7 @@ _api.enum("CUlaunchAttributeID_enum", c_uint, {
     "CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE": 13,
     "CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT": 14,
 })
-_api.define("CUlaunchAttributeID", lambda c: c.CUlaunchAttributeID_enum)
+_api.alias("CUlaunchAttributeID", "CUlaunchAttributeID_enum")
 
 _api.struct("_CUlaunchAttributeValue_union_clusterDim", lambda c: [
     ("x", c_uint),
@@ -1043,7 +1042,7 @@ _api.struct("_CUlaunchAttributeValue_union_deviceUpdatableKernelNode", lambda c:
 ])
 
 _api.union("CUlaunchAttributeValue_union", lambda c: [
-    ("pad", binary(64)),
+    ("pad", c_ubyte * 64),
     ("accessPolicyWindow", c.CUaccessPolicyWindow),
     ("cooperative", c_int),
     ("syncPolicy", c.CUsynchronizationPolicy),
@@ -1059,14 +1058,14 @@ _api.union("CUlaunchAttributeValue_union", lambda c: [
     ("deviceUpdatableKernelNode", c._CUlaunchAttributeValue_union_deviceUpdatableKernelNode),
     ("sharedMemCarveout", c_uint),
 ], floats=True, binary=True)
-_api.define("CUlaunchAttributeValue", lambda c: c.CUlaunchAttributeValue_union)
+_api.alias("CUlaunchAttributeValue", "CUlaunchAttributeValue_union")
 
 _api.struct("CUlaunchAttribute_st", lambda c: [
     ("id", c.CUlaunchAttributeID),
-    ("pad", binary(4)),
+    ("pad", c_ubyte * 4),
     ("value", c.CUlaunchAttributeValue),
 ], floats=True, binary=True)
-_api.define("CUlaunchAttribute", lambda c: c.CUlaunchAttribute_st)
+_api.alias("CUlaunchAttribute", "CUlaunchAttribute_st")
 
 _api.struct("CUlaunchConfig_st", lambda c: [
     ("gridDimX", c_uint),
@@ -1080,53 +1079,53 @@ _api.struct("CUlaunchConfig_st", lambda c: [
     ("attrs", pointer(c.CUlaunchAttribute)),
     ("numAttrs", c_uint),
 ])
-_api.define("CUlaunchConfig", lambda c: c.CUlaunchConfig_st)
-_api.define("CUkernelNodeAttrID", lambda c: c.CUlaunchAttributeID)
-_api.define("CUkernelNodeAttrValue_v1", lambda c: c.CUlaunchAttributeValue)
-_api.define("CUkernelNodeAttrValue", lambda c: c.CUkernelNodeAttrValue_v1)
+_api.alias("CUlaunchConfig", "CUlaunchConfig_st")
+_api.alias("CUkernelNodeAttrID", "CUlaunchAttributeID")
+_api.alias("CUkernelNodeAttrValue_v1", "CUlaunchAttributeValue")
+_api.alias("CUkernelNodeAttrValue", "CUkernelNodeAttrValue_v1")
 
 _api.enum("CUstreamCaptureStatus_enum", c_uint, {
     "CU_STREAM_CAPTURE_STATUS_NONE": 0,
     "CU_STREAM_CAPTURE_STATUS_ACTIVE": 1,
     "CU_STREAM_CAPTURE_STATUS_INVALIDATED": 2,
 })
-_api.define("CUstreamCaptureStatus", lambda c: c.CUstreamCaptureStatus_enum)
+_api.alias("CUstreamCaptureStatus", "CUstreamCaptureStatus_enum")
 
 _api.enum("CUstreamCaptureMode_enum", c_uint, {
     "CU_STREAM_CAPTURE_MODE_GLOBAL": 0,
     "CU_STREAM_CAPTURE_MODE_THREAD_LOCAL": 1,
     "CU_STREAM_CAPTURE_MODE_RELAXED": 2,
 })
-_api.define("CUstreamCaptureMode", lambda c: c.CUstreamCaptureMode_enum)
-_api.define("CUstreamAttrID", lambda c: c.CUlaunchAttributeID)
-_api.define("CUstreamAttrValue_v1", lambda c: c.CUlaunchAttributeValue)
-_api.define("CUstreamAttrValue", lambda c: c.CUstreamAttrValue_v1)
+_api.alias("CUstreamCaptureMode", "CUstreamCaptureMode_enum")
+_api.alias("CUstreamAttrID", "CUlaunchAttributeID")
+_api.alias("CUstreamAttrValue_v1", "CUlaunchAttributeValue")
+_api.alias("CUstreamAttrValue", "CUstreamAttrValue_v1")
 
 _api.enum("CUdriverProcAddress_flags_enum", c_uint, {
     "CU_GET_PROC_ADDRESS_DEFAULT": 0,
     "CU_GET_PROC_ADDRESS_LEGACY_STREAM": 1,
     "CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM": 2,
 })
-_api.define("CUdriverProcAddress_flags", lambda c: c.CUdriverProcAddress_flags_enum)
+_api.alias("CUdriverProcAddress_flags", "CUdriverProcAddress_flags_enum")
 
 _api.enum("CUdriverProcAddressQueryResult_enum", c_uint, {
     "CU_GET_PROC_ADDRESS_SUCCESS": 0,
     "CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND": 1,
     "CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT": 2,
 })
-_api.define("CUdriverProcAddressQueryResult", lambda c: c.CUdriverProcAddressQueryResult_enum)
+_api.alias("CUdriverProcAddressQueryResult", "CUdriverProcAddressQueryResult_enum")
 
 _api.enum("CUexecAffinityType_enum", c_uint, {
     "CU_EXEC_AFFINITY_TYPE_SM_COUNT": 0,
     "CU_EXEC_AFFINITY_TYPE_MAX": 1,
 })
-_api.define("CUexecAffinityType", lambda c: c.CUexecAffinityType_enum)
+_api.alias("CUexecAffinityType", "CUexecAffinityType_enum")
 
 _api.struct("CUexecAffinitySmCount_st", lambda c: [
     ("val", c_uint),
 ])
-_api.define("CUexecAffinitySmCount_v1", lambda c: c.CUexecAffinitySmCount_st)
-_api.define("CUexecAffinitySmCount", lambda c: c.CUexecAffinitySmCount_v1)
+_api.alias("CUexecAffinitySmCount_v1", "CUexecAffinitySmCount_st")
+_api.alias("CUexecAffinitySmCount", "CUexecAffinitySmCount_v1")
 
 _api.union("_CUexecAffinityParam_st_param", lambda c: [
     ("smCount", c.CUexecAffinitySmCount),
@@ -1136,34 +1135,34 @@ _api.struct("CUexecAffinityParam_st", lambda c: [
     ("type", c.CUexecAffinityType),
     ("param", c._CUexecAffinityParam_st_param),
 ])
-_api.define("CUexecAffinityParam_v1", lambda c: c.CUexecAffinityParam_st)
-_api.define("CUexecAffinityParam", lambda c: c.CUexecAffinityParam_v1)
+_api.alias("CUexecAffinityParam_v1", "CUexecAffinityParam_st")
+_api.alias("CUexecAffinityParam", "CUexecAffinityParam_v1")
 
 _api.enum("CUcigDataType_enum", c_uint, {
     "CIG_DATA_TYPE_D3D12_COMMAND_QUEUE": 1,
     "CIG_DATA_TYPE_NV_BLOB": 2,
 })
-_api.define("CUcigDataType", lambda c: c.CUcigDataType_enum)
+_api.alias("CUcigDataType", "CUcigDataType_enum")
 
 _api.struct("CUctxCigParam_st", lambda c: [
     ("sharedDataType", c.CUcigDataType),
     ("sharedData", c_void_p),
 ])
-_api.define("CUctxCigParam", lambda c: c.CUctxCigParam_st)
+_api.alias("CUctxCigParam", "CUctxCigParam_st")
 
 _api.struct("CUctxCreateParams_st", lambda c: [
     ("execAffinityParams", pointer(c.CUexecAffinityParam)),
     ("numExecAffinityParams", c_int),
     ("cigParams", pointer(c.CUctxCigParam)),
 ])
-_api.define("CUctxCreateParams", lambda c: c.CUctxCreateParams_st)
+_api.alias("CUctxCreateParams", "CUctxCreateParams_st")
 
 _api.enum("CUlibraryOption_enum", c_uint, {
     "CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE": 0,
     "CU_LIBRARY_BINARY_IS_PRESERVED": 1,
     "CU_LIBRARY_NUM_OPTIONS": 2,
 })
-_api.define("CUlibraryOption", lambda c: c.CUlibraryOption_enum)
+_api.alias("CUlibraryOption", "CUlibraryOption_enum")
 
 _api.struct("CUlibraryHostUniversalFunctionAndDataTable_st", lambda c: [
     ("functionTable", c_void_p),
@@ -1171,7 +1170,7 @@ _api.struct("CUlibraryHostUniversalFunctionAndDataTable_st", lambda c: [
     ("dataTable", c_void_p),
     ("dataWindowSize", c_size_t),
 ])
-_api.define("CUlibraryHostUniversalFunctionAndDataTable", lambda c: c.CUlibraryHostUniversalFunctionAndDataTable_st)
+_api.alias("CUlibraryHostUniversalFunctionAndDataTable", "CUlibraryHostUniversalFunctionAndDataTable_st")
 
 _api.enum("cudaError_enum", c_uint, {
     "CUDA_SUCCESS": 0,
@@ -1275,7 +1274,7 @@ _api.enum("cudaError_enum", c_uint, {
     "CUDA_ERROR_KEY_ROTATION": 916,
     "CUDA_ERROR_UNKNOWN": 999,
 })
-_api.define("CUresult", lambda c: c.cudaError_enum)
+_api.alias("CUresult", "cudaError_enum")
 
 _api.enum("CUdevice_P2PAttribute_enum", c_uint, {
     "CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK": 1,
@@ -1284,7 +1283,7 @@ _api.enum("CUdevice_P2PAttribute_enum", c_uint, {
     "CU_DEVICE_P2P_ATTRIBUTE_ACCESS_ACCESS_SUPPORTED": 4,
     "CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED": 4,
 })
-_api.define("CUdevice_P2PAttribute", lambda c: c.CUdevice_P2PAttribute_enum)
+_api.alias("CUdevice_P2PAttribute", "CUdevice_P2PAttribute_enum")
 _api.define("CUstreamCallback", lambda c: callback(None, c.CUstream, c.CUresult, c_void_p))
 _api.define("CUoccupancyB2DSize", lambda c: callback(c_size_t, c_int))
 
@@ -1306,8 +1305,8 @@ _api.struct("CUDA_MEMCPY2D_st", lambda c: [
     ("WidthInBytes", c_size_t),
     ("Height", c_size_t),
 ])
-_api.define("CUDA_MEMCPY2D_v2", lambda c: c.CUDA_MEMCPY2D_st)
-_api.define("CUDA_MEMCPY2D", lambda c: c.CUDA_MEMCPY2D_v2)
+_api.alias("CUDA_MEMCPY2D_v2", "CUDA_MEMCPY2D_st")
+_api.alias("CUDA_MEMCPY2D", "CUDA_MEMCPY2D_v2")
 
 _api.struct("CUDA_MEMCPY3D_st", lambda c: [
     ("srcXInBytes", c_size_t),
@@ -1336,8 +1335,8 @@ _api.struct("CUDA_MEMCPY3D_st", lambda c: [
     ("Height", c_size_t),
     ("Depth", c_size_t),
 ])
-_api.define("CUDA_MEMCPY3D_v2", lambda c: c.CUDA_MEMCPY3D_st)
-_api.define("CUDA_MEMCPY3D", lambda c: c.CUDA_MEMCPY3D_v2)
+_api.alias("CUDA_MEMCPY3D_v2", "CUDA_MEMCPY3D_st")
+_api.alias("CUDA_MEMCPY3D", "CUDA_MEMCPY3D_v2")
 
 _api.struct("CUDA_MEMCPY3D_PEER_st", lambda c: [
     ("srcXInBytes", c_size_t),
@@ -1366,8 +1365,8 @@ _api.struct("CUDA_MEMCPY3D_PEER_st", lambda c: [
     ("Height", c_size_t),
     ("Depth", c_size_t),
 ])
-_api.define("CUDA_MEMCPY3D_PEER_v1", lambda c: c.CUDA_MEMCPY3D_PEER_st)
-_api.define("CUDA_MEMCPY3D_PEER", lambda c: c.CUDA_MEMCPY3D_PEER_v1)
+_api.alias("CUDA_MEMCPY3D_PEER_v1", "CUDA_MEMCPY3D_PEER_st")
+_api.alias("CUDA_MEMCPY3D_PEER", "CUDA_MEMCPY3D_PEER_v1")
 
 _api.struct("CUDA_MEMCPY_NODE_PARAMS_st", lambda c: [
     ("flags", c_int),
@@ -1375,7 +1374,7 @@ _api.struct("CUDA_MEMCPY_NODE_PARAMS_st", lambda c: [
     ("copyCtx", c.CUcontext),
     ("copyParams", c.CUDA_MEMCPY3D),
 ])
-_api.define("CUDA_MEMCPY_NODE_PARAMS", lambda c: c.CUDA_MEMCPY_NODE_PARAMS_st)
+_api.alias("CUDA_MEMCPY_NODE_PARAMS", "CUDA_MEMCPY_NODE_PARAMS_st")
 
 _api.struct("CUDA_ARRAY_DESCRIPTOR_st", lambda c: [
     ("Width", c_size_t),
@@ -1383,8 +1382,8 @@ _api.struct("CUDA_ARRAY_DESCRIPTOR_st", lambda c: [
     ("Format", c.CUarray_format),
     ("NumChannels", c_uint),
 ])
-_api.define("CUDA_ARRAY_DESCRIPTOR_v2", lambda c: c.CUDA_ARRAY_DESCRIPTOR_st)
-_api.define("CUDA_ARRAY_DESCRIPTOR", lambda c: c.CUDA_ARRAY_DESCRIPTOR_v2)
+_api.alias("CUDA_ARRAY_DESCRIPTOR_v2", "CUDA_ARRAY_DESCRIPTOR_st")
+_api.alias("CUDA_ARRAY_DESCRIPTOR", "CUDA_ARRAY_DESCRIPTOR_v2")
 
 _api.struct("CUDA_ARRAY3D_DESCRIPTOR_st", lambda c: [
     ("Width", c_size_t),
@@ -1394,8 +1393,8 @@ _api.struct("CUDA_ARRAY3D_DESCRIPTOR_st", lambda c: [
     ("NumChannels", c_uint),
     ("Flags", c_uint),
 ])
-_api.define("CUDA_ARRAY3D_DESCRIPTOR_v2", lambda c: c.CUDA_ARRAY3D_DESCRIPTOR_st)
-_api.define("CUDA_ARRAY3D_DESCRIPTOR", lambda c: c.CUDA_ARRAY3D_DESCRIPTOR_v2)
+_api.alias("CUDA_ARRAY3D_DESCRIPTOR_v2", "CUDA_ARRAY3D_DESCRIPTOR_st")
+_api.alias("CUDA_ARRAY3D_DESCRIPTOR", "CUDA_ARRAY3D_DESCRIPTOR_v2")
 
 _api.struct("_CUDA_ARRAY_SPARSE_PROPERTIES_st_tileExtent", lambda c: [
     ("width", c_uint),
@@ -1410,16 +1409,16 @@ _api.struct("CUDA_ARRAY_SPARSE_PROPERTIES_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 4),
 ])
-_api.define("CUDA_ARRAY_SPARSE_PROPERTIES_v1", lambda c: c.CUDA_ARRAY_SPARSE_PROPERTIES_st)
-_api.define("CUDA_ARRAY_SPARSE_PROPERTIES", lambda c: c.CUDA_ARRAY_SPARSE_PROPERTIES_v1)
+_api.alias("CUDA_ARRAY_SPARSE_PROPERTIES_v1", "CUDA_ARRAY_SPARSE_PROPERTIES_st")
+_api.alias("CUDA_ARRAY_SPARSE_PROPERTIES", "CUDA_ARRAY_SPARSE_PROPERTIES_v1")
 
 _api.struct("CUDA_ARRAY_MEMORY_REQUIREMENTS_st", lambda c: [
     ("size", c_size_t),
     ("alignment", c_size_t),
     ("reserved", c_uint * 4),
 ])
-_api.define("CUDA_ARRAY_MEMORY_REQUIREMENTS_v1", lambda c: c.CUDA_ARRAY_MEMORY_REQUIREMENTS_st)
-_api.define("CUDA_ARRAY_MEMORY_REQUIREMENTS", lambda c: c.CUDA_ARRAY_MEMORY_REQUIREMENTS_v1)
+_api.alias("CUDA_ARRAY_MEMORY_REQUIREMENTS_v1", "CUDA_ARRAY_MEMORY_REQUIREMENTS_st")
+_api.alias("CUDA_ARRAY_MEMORY_REQUIREMENTS", "CUDA_ARRAY_MEMORY_REQUIREMENTS_v1")
 
 _api.struct("_CUDA_RESOURCE_DESC_st_res_array", lambda c: [
     ("hArray", c.CUarray),
@@ -1462,8 +1461,8 @@ _api.struct("CUDA_RESOURCE_DESC_st", lambda c: [
     ("res", c._CUDA_RESOURCE_DESC_st_res),
     ("flags", c_uint),
 ])
-_api.define("CUDA_RESOURCE_DESC_v1", lambda c: c.CUDA_RESOURCE_DESC_st)
-_api.define("CUDA_RESOURCE_DESC", lambda c: c.CUDA_RESOURCE_DESC_v1)
+_api.alias("CUDA_RESOURCE_DESC_v1", "CUDA_RESOURCE_DESC_st")
+_api.alias("CUDA_RESOURCE_DESC", "CUDA_RESOURCE_DESC_v1")
 
 _api.struct("CUDA_TEXTURE_DESC_st", lambda c: [
     ("addressMode", c.CUaddress_mode * 3),
@@ -1477,8 +1476,8 @@ _api.struct("CUDA_TEXTURE_DESC_st", lambda c: [
     ("borderColor", c_float * 4),
     ("reserved", c_int * 12),
 ], floats=True)
-_api.define("CUDA_TEXTURE_DESC_v1", lambda c: c.CUDA_TEXTURE_DESC_st)
-_api.define("CUDA_TEXTURE_DESC", lambda c: c.CUDA_TEXTURE_DESC_v1)
+_api.alias("CUDA_TEXTURE_DESC_v1", "CUDA_TEXTURE_DESC_st")
+_api.alias("CUDA_TEXTURE_DESC", "CUDA_TEXTURE_DESC_v1")
 
 _api.enum("CUresourceViewFormat_enum", c_uint, {
     "CU_RES_VIEW_FORMAT_NONE": 0,
@@ -1517,7 +1516,7 @@ _api.enum("CUresourceViewFormat_enum", c_uint, {
     "CU_RES_VIEW_FORMAT_SIGNED_BC6H": 33,
     "CU_RES_VIEW_FORMAT_UNSIGNED_BC7": 34,
 })
-_api.define("CUresourceViewFormat", lambda c: c.CUresourceViewFormat_enum)
+_api.alias("CUresourceViewFormat", "CUresourceViewFormat_enum")
 
 _api.struct("CUDA_RESOURCE_VIEW_DESC_st", lambda c: [
     ("format", c.CUresourceViewFormat),
@@ -1530,13 +1529,13 @@ _api.struct("CUDA_RESOURCE_VIEW_DESC_st", lambda c: [
     ("lastLayer", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_RESOURCE_VIEW_DESC_v1", lambda c: c.CUDA_RESOURCE_VIEW_DESC_st)
-_api.define("CUDA_RESOURCE_VIEW_DESC", lambda c: c.CUDA_RESOURCE_VIEW_DESC_v1)
+_api.alias("CUDA_RESOURCE_VIEW_DESC_v1", "CUDA_RESOURCE_VIEW_DESC_st")
+_api.alias("CUDA_RESOURCE_VIEW_DESC", "CUDA_RESOURCE_VIEW_DESC_v1")
 
 _api.struct("CUtensorMap_st", lambda c: [
     ("opaque", c.cuuint64_t * 16),
 ], align=64)
-_api.define("CUtensorMap", lambda c: c.CUtensorMap_st)
+_api.alias("CUtensorMap", "CUtensorMap_st")
 
 _api.enum("CUtensorMapDataType_enum", c_uint, {
     "CU_TENSOR_MAP_DATA_TYPE_UINT8": 0,
@@ -1556,14 +1555,14 @@ _api.enum("CUtensorMapDataType_enum", c_uint, {
     "CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B": 14,
     "CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B": 15,
 })
-_api.define("CUtensorMapDataType", lambda c: c.CUtensorMapDataType_enum)
+_api.alias("CUtensorMapDataType", "CUtensorMapDataType_enum")
 
 _api.enum("CUtensorMapInterleave_enum", c_uint, {
     "CU_TENSOR_MAP_INTERLEAVE_NONE": 0,
     "CU_TENSOR_MAP_INTERLEAVE_16B": 1,
     "CU_TENSOR_MAP_INTERLEAVE_32B": 2,
 })
-_api.define("CUtensorMapInterleave", lambda c: c.CUtensorMapInterleave_enum)
+_api.alias("CUtensorMapInterleave", "CUtensorMapInterleave_enum")
 
 _api.enum("CUtensorMapSwizzle_enum", c_uint, {
     "CU_TENSOR_MAP_SWIZZLE_NONE": 0,
@@ -1574,7 +1573,7 @@ _api.enum("CUtensorMapSwizzle_enum", c_uint, {
     "CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B": 5,
     "CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B": 6,
 })
-_api.define("CUtensorMapSwizzle", lambda c: c.CUtensorMapSwizzle_enum)
+_api.alias("CUtensorMapSwizzle", "CUtensorMapSwizzle_enum")
 
 _api.enum("CUtensorMapL2promotion_enum", c_uint, {
     "CU_TENSOR_MAP_L2_PROMOTION_NONE": 0,
@@ -1582,33 +1581,33 @@ _api.enum("CUtensorMapL2promotion_enum", c_uint, {
     "CU_TENSOR_MAP_L2_PROMOTION_L2_128B": 2,
     "CU_TENSOR_MAP_L2_PROMOTION_L2_256B": 3,
 })
-_api.define("CUtensorMapL2promotion", lambda c: c.CUtensorMapL2promotion_enum)
+_api.alias("CUtensorMapL2promotion", "CUtensorMapL2promotion_enum")
 
 _api.enum("CUtensorMapFloatOOBfill_enum", c_uint, {
     "CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE": 0,
     "CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA": 1,
 })
-_api.define("CUtensorMapFloatOOBfill", lambda c: c.CUtensorMapFloatOOBfill_enum)
+_api.alias("CUtensorMapFloatOOBfill", "CUtensorMapFloatOOBfill_enum")
 
 _api.enum("CUtensorMapIm2ColWideMode_enum", c_uint, {
     "CU_TENSOR_MAP_IM2COL_WIDE_MODE_W": 0,
     "CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128": 1,
 })
-_api.define("CUtensorMapIm2ColWideMode", lambda c: c.CUtensorMapIm2ColWideMode_enum)
+_api.alias("CUtensorMapIm2ColWideMode", "CUtensorMapIm2ColWideMode_enum")
 
 _api.struct("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st", lambda c: [
     ("p2pToken", c_ulonglong),
     ("vaSpaceToken", c_uint),
 ])
-_api.define("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1", lambda c: c.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st)
-_api.define("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS", lambda c: c.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1)
+_api.alias("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1", "CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st")
+_api.alias("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS", "CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1")
 
 _api.enum("CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum", c_uint, {
     "CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE": 0,
     "CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ": 1,
     "CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE": 3,
 })
-_api.define("CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS", lambda c: c.CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum)
+_api.alias("CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS", "CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum")
 
 _api.struct("CUDA_LAUNCH_PARAMS_st", lambda c: [
     ("function", c.CUfunction),
@@ -1622,8 +1621,8 @@ _api.struct("CUDA_LAUNCH_PARAMS_st", lambda c: [
     ("hStream", c.CUstream),
     ("kernelParams", pointer(c_void_p)),
 ])
-_api.define("CUDA_LAUNCH_PARAMS_v1", lambda c: c.CUDA_LAUNCH_PARAMS_st)
-_api.define("CUDA_LAUNCH_PARAMS", lambda c: c.CUDA_LAUNCH_PARAMS_v1)
+_api.alias("CUDA_LAUNCH_PARAMS_v1", "CUDA_LAUNCH_PARAMS_st")
+_api.alias("CUDA_LAUNCH_PARAMS", "CUDA_LAUNCH_PARAMS_v1")
 
 _api.enum("CUexternalMemoryHandleType_enum", c_uint, {
     "CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD": 1,
@@ -1635,7 +1634,7 @@ _api.enum("CUexternalMemoryHandleType_enum", c_uint, {
     "CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT": 7,
     "CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF": 8,
 })
-_api.define("CUexternalMemoryHandleType", lambda c: c.CUexternalMemoryHandleType_enum)
+_api.alias("CUexternalMemoryHandleType", "CUexternalMemoryHandleType_enum")
 
 _api.struct("_CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32", lambda c: [
     ("handle", c_void_p),
@@ -1655,8 +1654,8 @@ _api.struct("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1", lambda c: c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st)
-_api.define("CUDA_EXTERNAL_MEMORY_HANDLE_DESC", lambda c: c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1)
+_api.alias("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1", "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st")
+_api.alias("CUDA_EXTERNAL_MEMORY_HANDLE_DESC", "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_v1")
 
 _api.struct("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", lambda c: [
     ("offset", c_ulonglong),
@@ -1664,8 +1663,8 @@ _api.struct("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1", lambda c: c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st)
-_api.define("CUDA_EXTERNAL_MEMORY_BUFFER_DESC", lambda c: c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1)
+_api.alias("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1", "CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st")
+_api.alias("CUDA_EXTERNAL_MEMORY_BUFFER_DESC", "CUDA_EXTERNAL_MEMORY_BUFFER_DESC_v1")
 
 _api.struct("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", lambda c: [
     ("offset", c_ulonglong),
@@ -1673,8 +1672,8 @@ _api.struct("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", lambda c: [
     ("numLevels", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1", lambda c: c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st)
-_api.define("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC", lambda c: c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1)
+_api.alias("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1", "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st")
+_api.alias("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC", "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_v1")
 
 _api.enum("CUexternalSemaphoreHandleType_enum", c_uint, {
     "CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD": 1,
@@ -1688,7 +1687,7 @@ _api.enum("CUexternalSemaphoreHandleType_enum", c_uint, {
     "CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD": 9,
     "CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32": 10,
 })
-_api.define("CUexternalSemaphoreHandleType", lambda c: c.CUexternalSemaphoreHandleType_enum)
+_api.alias("CUexternalSemaphoreHandleType", "CUexternalSemaphoreHandleType_enum")
 
 _api.struct("_CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32", lambda c: [
     ("handle", c_void_p),
@@ -1707,8 +1706,8 @@ _api.struct("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st)
-_api.define("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1)
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1", "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st")
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC", "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_v1")
 
 _api.struct("_CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence", lambda c: [
     ("value", c_ulonglong),
@@ -1735,8 +1734,8 @@ _api.struct("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st)
-_api.define("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1)
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1", "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st")
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS", "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_v1")
 
 _api.struct("_CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence", lambda c: [
     ("value", c_ulonglong),
@@ -1764,40 +1763,40 @@ _api.struct("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 16),
 ])
-_api.define("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st)
-_api.define("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS", lambda c: c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1)
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1", "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st")
+_api.alias("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS", "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1")
 
 _api.struct("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st", lambda c: [
     ("extSemArray", pointer(c.CUexternalSemaphore)),
     ("paramsArray", pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS)),
     ("numExtSems", c_uint),
 ])
-_api.define("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1", lambda c: c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st)
-_api.define("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS", lambda c: c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1)
+_api.alias("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1", "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st")
+_api.alias("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS", "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1")
 
 _api.struct("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st", lambda c: [
     ("extSemArray", pointer(c.CUexternalSemaphore)),
     ("paramsArray", pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS)),
     ("numExtSems", c_uint),
 ])
-_api.define("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2", lambda c: c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st)
+_api.alias("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2", "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st")
 
 _api.struct("CUDA_EXT_SEM_WAIT_NODE_PARAMS_st", lambda c: [
     ("extSemArray", pointer(c.CUexternalSemaphore)),
     ("paramsArray", pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS)),
     ("numExtSems", c_uint),
 ])
-_api.define("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1", lambda c: c.CUDA_EXT_SEM_WAIT_NODE_PARAMS_st)
-_api.define("CUDA_EXT_SEM_WAIT_NODE_PARAMS", lambda c: c.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1)
+_api.alias("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1", "CUDA_EXT_SEM_WAIT_NODE_PARAMS_st")
+_api.alias("CUDA_EXT_SEM_WAIT_NODE_PARAMS", "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1")
 
 _api.struct("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st", lambda c: [
     ("extSemArray", pointer(c.CUexternalSemaphore)),
     ("paramsArray", pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS)),
     ("numExtSems", c_uint),
 ])
-_api.define("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2", lambda c: c.CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st)
-_api.define("CUmemGenericAllocationHandle_v1", lambda c: c_ulonglong)
-_api.define("CUmemGenericAllocationHandle", lambda c: c.CUmemGenericAllocationHandle_v1)
+_api.alias("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2", "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st")
+_api.constant("CUmemGenericAllocationHandle_v1", c_ulonglong)
+_api.alias("CUmemGenericAllocationHandle", "CUmemGenericAllocationHandle_v1")
 
 _api.enum("CUmemAllocationHandleType_enum", c_uint, {
     "CU_MEM_HANDLE_TYPE_NONE": 0,
@@ -1807,7 +1806,7 @@ _api.enum("CUmemAllocationHandleType_enum", c_uint, {
     "CU_MEM_HANDLE_TYPE_FABRIC": 8,
     "CU_MEM_HANDLE_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemAllocationHandleType", lambda c: c.CUmemAllocationHandleType_enum)
+_api.alias("CUmemAllocationHandleType", "CUmemAllocationHandleType_enum")
 
 _api.enum("CUmemAccess_flags_enum", c_uint, {
     "CU_MEM_ACCESS_FLAGS_PROT_NONE": 0,
@@ -1815,7 +1814,7 @@ _api.enum("CUmemAccess_flags_enum", c_uint, {
     "CU_MEM_ACCESS_FLAGS_PROT_READWRITE": 3,
     "CU_MEM_ACCESS_FLAGS_PROT_MAX": 2147483647,
 })
-_api.define("CUmemAccess_flags", lambda c: c.CUmemAccess_flags_enum)
+_api.alias("CUmemAccess_flags", "CUmemAccess_flags_enum")
 
 _api.enum("CUmemLocationType_enum", c_uint, {
     "CU_MEM_LOCATION_TYPE_INVALID": 0,
@@ -1825,48 +1824,48 @@ _api.enum("CUmemLocationType_enum", c_uint, {
     "CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT": 4,
     "CU_MEM_LOCATION_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemLocationType", lambda c: c.CUmemLocationType_enum)
+_api.alias("CUmemLocationType", "CUmemLocationType_enum")
 
 _api.enum("CUmemAllocationType_enum", c_uint, {
     "CU_MEM_ALLOCATION_TYPE_INVALID": 0,
     "CU_MEM_ALLOCATION_TYPE_PINNED": 1,
     "CU_MEM_ALLOCATION_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemAllocationType", lambda c: c.CUmemAllocationType_enum)
+_api.alias("CUmemAllocationType", "CUmemAllocationType_enum")
 
 _api.enum("CUmemAllocationGranularity_flags_enum", c_uint, {
     "CU_MEM_ALLOC_GRANULARITY_MINIMUM": 0,
     "CU_MEM_ALLOC_GRANULARITY_RECOMMENDED": 1,
 })
-_api.define("CUmemAllocationGranularity_flags", lambda c: c.CUmemAllocationGranularity_flags_enum)
+_api.alias("CUmemAllocationGranularity_flags", "CUmemAllocationGranularity_flags_enum")
 
 _api.enum("CUmemRangeHandleType_enum", c_uint, {
     "CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD": 1,
     "CU_MEM_RANGE_HANDLE_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemRangeHandleType", lambda c: c.CUmemRangeHandleType_enum)
+_api.alias("CUmemRangeHandleType", "CUmemRangeHandleType_enum")
 
 _api.enum("CUmemRangeFlags_enum", c_uint, {
     "CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE": 1,
 })
-_api.define("CUmemRangeFlags", lambda c: c.CUmemRangeFlags_enum)
+_api.alias("CUmemRangeFlags", "CUmemRangeFlags_enum")
 
 _api.enum("CUarraySparseSubresourceType_enum", c_uint, {
     "CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_SPARSE_LEVEL": 0,
     "CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_MIPTAIL": 1,
 })
-_api.define("CUarraySparseSubresourceType", lambda c: c.CUarraySparseSubresourceType_enum)
+_api.alias("CUarraySparseSubresourceType", "CUarraySparseSubresourceType_enum")
 
 _api.enum("CUmemOperationType_enum", c_uint, {
     "CU_MEM_OPERATION_TYPE_MAP": 1,
     "CU_MEM_OPERATION_TYPE_UNMAP": 2,
 })
-_api.define("CUmemOperationType", lambda c: c.CUmemOperationType_enum)
+_api.alias("CUmemOperationType", "CUmemOperationType_enum")
 
 _api.enum("CUmemHandleType_enum", c_uint, {
     "CU_MEM_HANDLE_TYPE_GENERIC": 0,
 })
-_api.define("CUmemHandleType", lambda c: c.CUmemHandleType_enum)
+_api.alias("CUmemHandleType", "CUmemHandleType_enum")
 
 _api.union("_CUarrayMapInfo_st_resource", lambda c: [
     ("mipmap", c.CUmipmappedArray),
@@ -1912,27 +1911,27 @@ _api.struct("CUarrayMapInfo_st", lambda c: [
     ("flags", c_uint),
     ("reserved", c_uint * 2),
 ])
-_api.define("CUarrayMapInfo_v1", lambda c: c.CUarrayMapInfo_st)
-_api.define("CUarrayMapInfo", lambda c: c.CUarrayMapInfo_v1)
+_api.alias("CUarrayMapInfo_v1", "CUarrayMapInfo_st")
+_api.alias("CUarrayMapInfo", "CUarrayMapInfo_v1")
 
 _api.struct("CUmemLocation_st", lambda c: [
     ("type", c.CUmemLocationType),
     ("id", c_int),
 ])
-_api.define("CUmemLocation_v1", lambda c: c.CUmemLocation_st)
-_api.define("CUmemLocation", lambda c: c.CUmemLocation_v1)
+_api.alias("CUmemLocation_v1", "CUmemLocation_st")
+_api.alias("CUmemLocation", "CUmemLocation_v1")
 
 _api.enum("CUmemAllocationCompType_enum", c_uint, {
     "CU_MEM_ALLOCATION_COMP_NONE": 0,
     "CU_MEM_ALLOCATION_COMP_GENERIC": 1,
 })
-_api.define("CUmemAllocationCompType", lambda c: c.CUmemAllocationCompType_enum)
+_api.alias("CUmemAllocationCompType", "CUmemAllocationCompType_enum")
 
 _api.struct("_CUmemAllocationProp_st_allocFlags", lambda c: [
     ("compressionType", c_ubyte),
     ("gpuDirectRDMACapable", c_ubyte),
     ("usage", c_ushort),
-    ("reserved", binary(4)),
+    ("reserved", c_ubyte * 4),
 ], binary=True)
 
 _api.struct("CUmemAllocationProp_st", lambda c: [
@@ -1942,14 +1941,14 @@ _api.struct("CUmemAllocationProp_st", lambda c: [
     ("win32HandleMetaData", c_void_p),
     ("allocFlags", c._CUmemAllocationProp_st_allocFlags),
 ])
-_api.define("CUmemAllocationProp_v1", lambda c: c.CUmemAllocationProp_st)
-_api.define("CUmemAllocationProp", lambda c: c.CUmemAllocationProp_v1)
+_api.alias("CUmemAllocationProp_v1", "CUmemAllocationProp_st")
+_api.alias("CUmemAllocationProp", "CUmemAllocationProp_v1")
 
 _api.enum("CUmulticastGranularity_flags_enum", c_uint, {
     "CU_MULTICAST_GRANULARITY_MINIMUM": 0,
     "CU_MULTICAST_GRANULARITY_RECOMMENDED": 1,
 })
-_api.define("CUmulticastGranularity_flags", lambda c: c.CUmulticastGranularity_flags_enum)
+_api.alias("CUmulticastGranularity_flags", "CUmulticastGranularity_flags_enum")
 
 _api.struct("CUmulticastObjectProp_st", lambda c: [
     ("numDevices", c_uint),
@@ -1957,15 +1956,15 @@ _api.struct("CUmulticastObjectProp_st", lambda c: [
     ("handleTypes", c_ulonglong),
     ("flags", c_ulonglong),
 ])
-_api.define("CUmulticastObjectProp_v1", lambda c: c.CUmulticastObjectProp_st)
-_api.define("CUmulticastObjectProp", lambda c: c.CUmulticastObjectProp_v1)
+_api.alias("CUmulticastObjectProp_v1", "CUmulticastObjectProp_st")
+_api.alias("CUmulticastObjectProp", "CUmulticastObjectProp_v1")
 
 _api.struct("CUmemAccessDesc_st", lambda c: [
     ("location", c.CUmemLocation),
     ("flags", c.CUmemAccess_flags),
 ])
-_api.define("CUmemAccessDesc_v1", lambda c: c.CUmemAccessDesc_st)
-_api.define("CUmemAccessDesc", lambda c: c.CUmemAccessDesc_v1)
+_api.alias("CUmemAccessDesc_v1", "CUmemAccessDesc_st")
+_api.alias("CUmemAccessDesc", "CUmemAccessDesc_v1")
 
 _api.enum("CUgraphExecUpdateResult_enum", c_uint, {
     "CU_GRAPH_EXEC_UPDATE_SUCCESS": 0,
@@ -1978,15 +1977,15 @@ _api.enum("CUgraphExecUpdateResult_enum", c_uint, {
     "CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE": 7,
     "CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED": 8,
 })
-_api.define("CUgraphExecUpdateResult", lambda c: c.CUgraphExecUpdateResult_enum)
+_api.alias("CUgraphExecUpdateResult", "CUgraphExecUpdateResult_enum")
 
 _api.struct("CUgraphExecUpdateResultInfo_st", lambda c: [
     ("result", c.CUgraphExecUpdateResult),
     ("errorNode", c.CUgraphNode),
     ("errorFromNode", c.CUgraphNode),
 ])
-_api.define("CUgraphExecUpdateResultInfo_v1", lambda c: c.CUgraphExecUpdateResultInfo_st)
-_api.define("CUgraphExecUpdateResultInfo", lambda c: c.CUgraphExecUpdateResultInfo_v1)
+_api.alias("CUgraphExecUpdateResultInfo_v1", "CUgraphExecUpdateResultInfo_st")
+_api.alias("CUgraphExecUpdateResultInfo", "CUgraphExecUpdateResultInfo_v1")
 
 _api.enum("CUmemPool_attribute_enum", c_uint, {
     "CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES": 1,
@@ -1998,7 +1997,7 @@ _api.enum("CUmemPool_attribute_enum", c_uint, {
     "CU_MEMPOOL_ATTR_USED_MEM_CURRENT": 7,
     "CU_MEMPOOL_ATTR_USED_MEM_HIGH": 8,
 })
-_api.define("CUmemPool_attribute", lambda c: c.CUmemPool_attribute_enum)
+_api.alias("CUmemPool_attribute", "CUmemPool_attribute_enum")
 
 _api.struct("CUmemPoolProps_st", lambda c: [
     ("allocType", c.CUmemAllocationType),
@@ -2007,22 +2006,22 @@ _api.struct("CUmemPoolProps_st", lambda c: [
     ("win32SecurityAttributes", c_void_p),
     ("maxSize", c_size_t),
     ("usage", c_ushort),
-    ("reserved", binary(54)),
+    ("reserved", c_ubyte * 54),
 ], binary=True)
-_api.define("CUmemPoolProps_v1", lambda c: c.CUmemPoolProps_st)
-_api.define("CUmemPoolProps", lambda c: c.CUmemPoolProps_v1)
+_api.alias("CUmemPoolProps_v1", "CUmemPoolProps_st")
+_api.alias("CUmemPoolProps", "CUmemPoolProps_v1")
 
 _api.struct("CUmemPoolPtrExportData_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("CUmemPoolPtrExportData_v1", lambda c: c.CUmemPoolPtrExportData_st)
-_api.define("CUmemPoolPtrExportData", lambda c: c.CUmemPoolPtrExportData_v1)
+_api.alias("CUmemPoolPtrExportData_v1", "CUmemPoolPtrExportData_st")
+_api.alias("CUmemPoolPtrExportData", "CUmemPoolPtrExportData_v1")
 
 _api.enum("CUmemcpyFlags_enum", c_uint, {
     "CU_MEMCPY_FLAG_DEFAULT": 0,
     "CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE": 1,
 })
-_api.define("CUmemcpyFlags", lambda c: c.CUmemcpyFlags_enum)
+_api.alias("CUmemcpyFlags", "CUmemcpyFlags_enum")
 
 _api.enum("CUmemcpySrcAccessOrder_enum", c_uint, {
     "CU_MEMCPY_SRC_ACCESS_ORDER_INVALID": 0,
@@ -2031,7 +2030,7 @@ _api.enum("CUmemcpySrcAccessOrder_enum", c_uint, {
     "CU_MEMCPY_SRC_ACCESS_ORDER_ANY": 3,
     "CU_MEMCPY_SRC_ACCESS_ORDER_MAX": 2147483647,
 })
-_api.define("CUmemcpySrcAccessOrder", lambda c: c.CUmemcpySrcAccessOrder_enum)
+_api.alias("CUmemcpySrcAccessOrder", "CUmemcpySrcAccessOrder_enum")
 
 _api.struct("CUmemcpyAttributes_st", lambda c: [
     ("srcAccessOrder", c.CUmemcpySrcAccessOrder),
@@ -2039,31 +2038,31 @@ _api.struct("CUmemcpyAttributes_st", lambda c: [
     ("dstLocHint", c.CUmemLocation),
     ("flags", c_uint),
 ])
-_api.define("CUmemcpyAttributes_v1", lambda c: c.CUmemcpyAttributes_st)
-_api.define("CUmemcpyAttributes", lambda c: c.CUmemcpyAttributes_v1)
+_api.alias("CUmemcpyAttributes_v1", "CUmemcpyAttributes_st")
+_api.alias("CUmemcpyAttributes", "CUmemcpyAttributes_v1")
 
 _api.enum("CUmemcpy3DOperandType_enum", c_uint, {
     "CU_MEMCPY_OPERAND_TYPE_POINTER": 1,
     "CU_MEMCPY_OPERAND_TYPE_ARRAY": 2,
     "CU_MEMCPY_OPERAND_TYPE_MAX": 2147483647,
 })
-_api.define("CUmemcpy3DOperandType", lambda c: c.CUmemcpy3DOperandType_enum)
+_api.alias("CUmemcpy3DOperandType", "CUmemcpy3DOperandType_enum")
 
 _api.struct("CUoffset3D_st", lambda c: [
     ("x", c_size_t),
     ("y", c_size_t),
     ("z", c_size_t),
 ])
-_api.define("CUoffset3D_v1", lambda c: c.CUoffset3D_st)
-_api.define("CUoffset3D", lambda c: c.CUoffset3D_v1)
+_api.alias("CUoffset3D_v1", "CUoffset3D_st")
+_api.alias("CUoffset3D", "CUoffset3D_v1")
 
 _api.struct("CUextent3D_st", lambda c: [
     ("width", c_size_t),
     ("height", c_size_t),
     ("depth", c_size_t),
 ])
-_api.define("CUextent3D_v1", lambda c: c.CUextent3D_st)
-_api.define("CUextent3D", lambda c: c.CUextent3D_v1)
+_api.alias("CUextent3D_v1", "CUextent3D_st")
+_api.alias("CUextent3D", "CUextent3D_v1")
 
 _api.struct("_CUmemcpy3DOperand_st_op_ptr", lambda c: [
     ("ptr", c.CUdeviceptr),
@@ -2086,8 +2085,8 @@ _api.struct("CUmemcpy3DOperand_st", lambda c: [
     ("type", c.CUmemcpy3DOperandType),
     ("op", c._CUmemcpy3DOperand_st_op),
 ])
-_api.define("CUmemcpy3DOperand_v1", lambda c: c.CUmemcpy3DOperand_st)
-_api.define("CUmemcpy3DOperand", lambda c: c.CUmemcpy3DOperand_v1)
+_api.alias("CUmemcpy3DOperand_v1", "CUmemcpy3DOperand_st")
+_api.alias("CUmemcpy3DOperand", "CUmemcpy3DOperand_v1")
 
 _api.struct("CUDA_MEMCPY3D_BATCH_OP_st", lambda c: [
     ("src", c.CUmemcpy3DOperand),
@@ -2096,8 +2095,8 @@ _api.struct("CUDA_MEMCPY3D_BATCH_OP_st", lambda c: [
     ("srcAccessOrder", c.CUmemcpySrcAccessOrder),
     ("flags", c_uint),
 ])
-_api.define("CUDA_MEMCPY3D_BATCH_OP_v1", lambda c: c.CUDA_MEMCPY3D_BATCH_OP_st)
-_api.define("CUDA_MEMCPY3D_BATCH_OP", lambda c: c.CUDA_MEMCPY3D_BATCH_OP_v1)
+_api.alias("CUDA_MEMCPY3D_BATCH_OP_v1", "CUDA_MEMCPY3D_BATCH_OP_st")
+_api.alias("CUDA_MEMCPY3D_BATCH_OP", "CUDA_MEMCPY3D_BATCH_OP_v1")
 
 _api.struct("CUDA_MEM_ALLOC_NODE_PARAMS_v1_st", lambda c: [
     ("poolProps", c.CUmemPoolProps),
@@ -2106,8 +2105,8 @@ _api.struct("CUDA_MEM_ALLOC_NODE_PARAMS_v1_st", lambda c: [
     ("bytesize", c_size_t),
     ("dptr", c.CUdeviceptr),
 ])
-_api.define("CUDA_MEM_ALLOC_NODE_PARAMS_v1", lambda c: c.CUDA_MEM_ALLOC_NODE_PARAMS_v1_st)
-_api.define("CUDA_MEM_ALLOC_NODE_PARAMS", lambda c: c.CUDA_MEM_ALLOC_NODE_PARAMS_v1)
+_api.alias("CUDA_MEM_ALLOC_NODE_PARAMS_v1", "CUDA_MEM_ALLOC_NODE_PARAMS_v1_st")
+_api.alias("CUDA_MEM_ALLOC_NODE_PARAMS", "CUDA_MEM_ALLOC_NODE_PARAMS_v1")
 
 _api.struct("CUDA_MEM_ALLOC_NODE_PARAMS_v2_st", lambda c: [
     ("poolProps", c.CUmemPoolProps),
@@ -2116,12 +2115,12 @@ _api.struct("CUDA_MEM_ALLOC_NODE_PARAMS_v2_st", lambda c: [
     ("bytesize", c_size_t),
     ("dptr", c.CUdeviceptr),
 ])
-_api.define("CUDA_MEM_ALLOC_NODE_PARAMS_v2", lambda c: c.CUDA_MEM_ALLOC_NODE_PARAMS_v2_st)
+_api.alias("CUDA_MEM_ALLOC_NODE_PARAMS_v2", "CUDA_MEM_ALLOC_NODE_PARAMS_v2_st")
 
 _api.struct("CUDA_MEM_FREE_NODE_PARAMS_st", lambda c: [
     ("dptr", c.CUdeviceptr),
 ])
-_api.define("CUDA_MEM_FREE_NODE_PARAMS", lambda c: c.CUDA_MEM_FREE_NODE_PARAMS_st)
+_api.alias("CUDA_MEM_FREE_NODE_PARAMS", "CUDA_MEM_FREE_NODE_PARAMS_st")
 
 _api.enum("CUgraphMem_attribute_enum", c_uint, {
     "CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT": 0,
@@ -2129,29 +2128,29 @@ _api.enum("CUgraphMem_attribute_enum", c_uint, {
     "CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT": 2,
     "CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH": 3,
 })
-_api.define("CUgraphMem_attribute", lambda c: c.CUgraphMem_attribute_enum)
+_api.alias("CUgraphMem_attribute", "CUgraphMem_attribute_enum")
 
 _api.enum("CUgraphChildGraphNodeOwnership_enum", c_uint, {
     "CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE": 0,
     "CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE": 1,
 })
-_api.define("CUgraphChildGraphNodeOwnership", lambda c: c.CUgraphChildGraphNodeOwnership_enum)
+_api.alias("CUgraphChildGraphNodeOwnership", "CUgraphChildGraphNodeOwnership_enum")
 
 _api.struct("CUDA_CHILD_GRAPH_NODE_PARAMS_st", lambda c: [
     ("graph", c.CUgraph),
     ("ownership", c.CUgraphChildGraphNodeOwnership),
 ])
-_api.define("CUDA_CHILD_GRAPH_NODE_PARAMS", lambda c: c.CUDA_CHILD_GRAPH_NODE_PARAMS_st)
+_api.alias("CUDA_CHILD_GRAPH_NODE_PARAMS", "CUDA_CHILD_GRAPH_NODE_PARAMS_st")
 
 _api.struct("CUDA_EVENT_RECORD_NODE_PARAMS_st", lambda c: [
     ("event", c.CUevent),
 ])
-_api.define("CUDA_EVENT_RECORD_NODE_PARAMS", lambda c: c.CUDA_EVENT_RECORD_NODE_PARAMS_st)
+_api.alias("CUDA_EVENT_RECORD_NODE_PARAMS", "CUDA_EVENT_RECORD_NODE_PARAMS_st")
 
 _api.struct("CUDA_EVENT_WAIT_NODE_PARAMS_st", lambda c: [
     ("event", c.CUevent),
 ])
-_api.define("CUDA_EVENT_WAIT_NODE_PARAMS", lambda c: c.CUDA_EVENT_WAIT_NODE_PARAMS_st)
+_api.alias("CUDA_EVENT_WAIT_NODE_PARAMS", "CUDA_EVENT_WAIT_NODE_PARAMS_st")
 
 _api.union("_CUgraphNodeParams_st_2", lambda c: [
     ("reserved1", c_longlong * 29),
@@ -2176,31 +2175,31 @@ _api.struct("CUgraphNodeParams_st", lambda c: [
     ("", c._CUgraphNodeParams_st_2),
     ("reserved2", c_longlong),
 ])
-_api.define("CUgraphNodeParams", lambda c: c.CUgraphNodeParams_st)
+_api.alias("CUgraphNodeParams", "CUgraphNodeParams_st")
 
 _api.enum("CUflushGPUDirectRDMAWritesOptions_enum", c_uint, {
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST": 1,
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_MEMOPS": 2,
 })
-_api.define("CUflushGPUDirectRDMAWritesOptions", lambda c: c.CUflushGPUDirectRDMAWritesOptions_enum)
+_api.alias("CUflushGPUDirectRDMAWritesOptions", "CUflushGPUDirectRDMAWritesOptions_enum")
 
 _api.enum("CUGPUDirectRDMAWritesOrdering_enum", c_uint, {
     "CU_GPU_DIRECT_RDMA_WRITES_ORDERING_NONE": 0,
     "CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER": 100,
     "CU_GPU_DIRECT_RDMA_WRITES_ORDERING_ALL_DEVICES": 200,
 })
-_api.define("CUGPUDirectRDMAWritesOrdering", lambda c: c.CUGPUDirectRDMAWritesOrdering_enum)
+_api.alias("CUGPUDirectRDMAWritesOrdering", "CUGPUDirectRDMAWritesOrdering_enum")
 
 _api.enum("CUflushGPUDirectRDMAWritesScope_enum", c_uint, {
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER": 100,
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES": 200,
 })
-_api.define("CUflushGPUDirectRDMAWritesScope", lambda c: c.CUflushGPUDirectRDMAWritesScope_enum)
+_api.alias("CUflushGPUDirectRDMAWritesScope", "CUflushGPUDirectRDMAWritesScope_enum")
 
 _api.enum("CUflushGPUDirectRDMAWritesTarget_enum", c_uint, {
     "CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX": 0,
 })
-_api.define("CUflushGPUDirectRDMAWritesTarget", lambda c: c.CUflushGPUDirectRDMAWritesTarget_enum)
+_api.alias("CUflushGPUDirectRDMAWritesTarget", "CUflushGPUDirectRDMAWritesTarget_enum")
 
 _api.enum("CUgraphDebugDot_flags_enum", c_uint, {
     "CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE": 1,
@@ -2220,17 +2219,17 @@ _api.enum("CUgraphDebugDot_flags_enum", c_uint, {
     "CU_GRAPH_DEBUG_DOT_FLAGS_EXTRA_TOPO_INFO": 16384,
     "CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS": 32768,
 })
-_api.define("CUgraphDebugDot_flags", lambda c: c.CUgraphDebugDot_flags_enum)
+_api.alias("CUgraphDebugDot_flags", "CUgraphDebugDot_flags_enum")
 
 _api.enum("CUuserObject_flags_enum", c_uint, {
     "CU_USER_OBJECT_NO_DESTRUCTOR_SYNC": 1,
 })
-_api.define("CUuserObject_flags", lambda c: c.CUuserObject_flags_enum)
+_api.alias("CUuserObject_flags", "CUuserObject_flags_enum")
 
 _api.enum("CUuserObjectRetain_flags_enum", c_uint, {
     "CU_GRAPH_USER_OBJECT_MOVE": 1,
 })
-_api.define("CUuserObjectRetain_flags", lambda c: c.CUuserObjectRetain_flags_enum)
+_api.alias("CUuserObjectRetain_flags", "CUuserObjectRetain_flags_enum")
 
 _api.enum("CUgraphInstantiate_flags_enum", c_uint, {
     "CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH": 1,
@@ -2238,13 +2237,13 @@ _api.enum("CUgraphInstantiate_flags_enum", c_uint, {
     "CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH": 4,
     "CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY": 8,
 })
-_api.define("CUgraphInstantiate_flags", lambda c: c.CUgraphInstantiate_flags_enum)
+_api.alias("CUgraphInstantiate_flags", "CUgraphInstantiate_flags_enum")
 
 _api.enum("CUdeviceNumaConfig_enum", c_uint, {
     "CU_DEVICE_NUMA_CONFIG_NONE": 0,
     "CU_DEVICE_NUMA_CONFIG_NUMA_NODE": 1,
 })
-_api.define("CUdeviceNumaConfig", lambda c: c.CUdeviceNumaConfig_enum)
+_api.alias("CUdeviceNumaConfig", "CUdeviceNumaConfig_enum")
 
 _api.enum("CUprocessState_enum", c_uint, {
     "CU_PROCESS_STATE_RUNNING": 0,
@@ -2252,679 +2251,679 @@ _api.enum("CUprocessState_enum", c_uint, {
     "CU_PROCESS_STATE_CHECKPOINTED": 2,
     "CU_PROCESS_STATE_FAILED": 3,
 })
-_api.define("CUprocessState", lambda c: c.CUprocessState_enum)
+_api.alias("CUprocessState", "CUprocessState_enum")
 
 _api.struct("CUcheckpointLockArgs_st", lambda c: [
     ("timeoutMs", c_uint),
     ("reserved0", c_uint),
     ("reserved1", c.cuuint64_t * 7),
 ])
-_api.define("CUcheckpointLockArgs", lambda c: c.CUcheckpointLockArgs_st)
+_api.alias("CUcheckpointLockArgs", "CUcheckpointLockArgs_st")
 
 _api.struct("CUcheckpointCheckpointArgs_st", lambda c: [
     ("reserved", c.cuuint64_t * 8),
 ])
-_api.define("CUcheckpointCheckpointArgs", lambda c: c.CUcheckpointCheckpointArgs_st)
+_api.alias("CUcheckpointCheckpointArgs", "CUcheckpointCheckpointArgs_st")
 
 _api.struct("CUcheckpointRestoreArgs_st", lambda c: [
     ("reserved", c.cuuint64_t * 8),
 ])
-_api.define("CUcheckpointRestoreArgs", lambda c: c.CUcheckpointRestoreArgs_st)
+_api.alias("CUcheckpointRestoreArgs", "CUcheckpointRestoreArgs_st")
 
 _api.struct("CUcheckpointUnlockArgs_st", lambda c: [
     ("reserved", c.cuuint64_t * 8),
 ])
-_api.define("CUcheckpointUnlockArgs", lambda c: c.CUcheckpointUnlockArgs_st)
+_api.alias("CUcheckpointUnlockArgs", "CUcheckpointUnlockArgs_st")
 
 _api.function("cuGetErrorString",
     "CUresult cuGetErrorString(CUresult error, const char **pStr)",
-    lambda c: [c.CUresult, c.CUresult, pointer(c_char_p)], since="6.0")
+    "[c.CUresult, c.CUresult, pointer(c_char_p)]", since="6.0")
 
 _api.function("cuGetErrorName",
     "CUresult cuGetErrorName(CUresult error, const char **pStr)",
-    lambda c: [c.CUresult, c.CUresult, pointer(c_char_p)], since="6.0")
+    "[c.CUresult, c.CUresult, pointer(c_char_p)]", since="6.0")
 
 _api.function("cuInit",
     "CUresult cuInit(unsigned int Flags)",
-    lambda c: [c.CUresult, c_uint], since="2.0")
+    "[c.CUresult, c_uint]", since="2.0")
 
 _api.function("cuDriverGetVersion",
     "CUresult cuDriverGetVersion(int *driverVersion)",
-    lambda c: [c.CUresult, pointer(c_int)], since="2.2")
+    "[c.CUresult, pointer(c_int)]", since="2.2")
 
 _api.function("cuDeviceGet",
     "CUresult cuDeviceGet(CUdevice *device, int ordinal)",
-    lambda c: [c.CUresult, pointer(c.CUdevice), c_int], since="2.0")
+    "[c.CUresult, pointer(c.CUdevice), c_int]", since="2.0")
 
 _api.function("cuDeviceGetCount",
     "CUresult cuDeviceGetCount(int *count)",
-    lambda c: [c.CUresult, pointer(c_int)], since="2.0")
+    "[c.CUresult, pointer(c_int)]", since="2.0")
 
 _api.function("cuDeviceGetName",
     "CUresult cuDeviceGetName(char *name, int len, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_char), c_int, c.CUdevice], since="2.0")
+    "[c.CUresult, pointer(c_char), c_int, c.CUdevice]", since="2.0")
 
 _api.function("cuDeviceGetUuid",
     "CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUuuid), c.CUdevice], since="9.2")
+    "[c.CUresult, pointer(c.CUuuid), c.CUdevice]", since="9.2")
 
 _api.function("cuDeviceGetUuid_v2",
     "CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUuuid), c.CUdevice], since="11.4", older={"cuda_ctypes.cu11": "cuDeviceGetUuid"})
+    "[c.CUresult, pointer(c.CUuuid), c.CUdevice]", since="11.4", older={"cuda_ctypes.cu11": "cuDeviceGetUuid"})
 
 _api.function("cuDeviceGetLuid",
     "CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_char), pointer(c_uint), c.CUdevice], since="10.0")
+    "[c.CUresult, pointer(c_char), pointer(c_uint), c.CUdevice]", since="10.0")
 
 _api.function("cuDeviceTotalMem_v2",
     "CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUdevice], since="3.2")
+    "[c.CUresult, pointer(c_size_t), c.CUdevice]", since="3.2")
 
 _api.function("cuDeviceGetTexture1DLinearMaxWidth",
     "CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned numChannels, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUarray_format, c_uint, c.CUdevice], since="11.1")
+    "[c.CUresult, pointer(c_size_t), c.CUarray_format, c_uint, c.CUdevice]", since="11.1")
 
 _api.function("cuDeviceGetAttribute",
     "CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUdevice_attribute, c.CUdevice], since="2.0")
+    "[c.CUresult, pointer(c_int), c.CUdevice_attribute, c.CUdevice]", since="2.0")
 
 _api.function("cuDeviceGetNvSciSyncAttributes",
     "CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)",
-    lambda c: [c.CUresult, c_void_p, c.CUdevice, c_int], since="10.2")
+    "[c.CUresult, c_void_p, c.CUdevice, c_int]", since="10.2")
 
 _api.function("cuDeviceSetMemPool",
     "CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)",
-    lambda c: [c.CUresult, c.CUdevice, c.CUmemoryPool], since="11.2")
+    "[c.CUresult, c.CUdevice, c.CUmemoryPool]", since="11.2")
 
 _api.function("cuDeviceGetMemPool",
     "CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUmemoryPool), c.CUdevice], since="11.2")
+    "[c.CUresult, pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
 
 _api.function("cuDeviceGetDefaultMemPool",
     "CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUmemoryPool), c.CUdevice], since="11.2")
+    "[c.CUresult, pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
 
 _api.function("cuDeviceGetExecAffinitySupport",
     "CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUexecAffinityType, c.CUdevice], since="11.4")
+    "[c.CUresult, pointer(c_int), c.CUexecAffinityType, c.CUdevice]", since="11.4")
 
 _api.function("cuFlushGPUDirectRDMAWrites",
     "CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)",
-    lambda c: [c.CUresult, c.CUflushGPUDirectRDMAWritesTarget, c.CUflushGPUDirectRDMAWritesScope], since="11.3")
+    "[c.CUresult, c.CUflushGPUDirectRDMAWritesTarget, c.CUflushGPUDirectRDMAWritesScope]", since="11.3")
 
 _api.function("cuDeviceGetProperties",
     "CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUdevprop), c.CUdevice], since="2.0")
+    "[c.CUresult, pointer(c.CUdevprop), c.CUdevice]", since="2.0")
 
 _api.function("cuDeviceComputeCapability",
     "CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_int), pointer(c_int), c.CUdevice], since="2.0")
+    "[c.CUresult, pointer(c_int), pointer(c_int), c.CUdevice]", since="2.0")
 
 _api.function("cuDevicePrimaryCtxRetain",
     "CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), c.CUdevice], since="7.0")
+    "[c.CUresult, pointer(c.CUcontext), c.CUdevice]", since="7.0")
 
 _api.function("cuDevicePrimaryCtxRelease_v2",
     "CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)",
-    lambda c: [c.CUresult, c.CUdevice], since="11.0")
+    "[c.CUresult, c.CUdevice]", since="11.0")
 
 _api.function("cuDevicePrimaryCtxSetFlags_v2",
     "CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUdevice, c_uint], since="11.0")
+    "[c.CUresult, c.CUdevice, c_uint]", since="11.0")
 
 _api.function("cuDevicePrimaryCtxGetState",
     "CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)",
-    lambda c: [c.CUresult, c.CUdevice, pointer(c_uint), pointer(c_int)], since="7.0")
+    "[c.CUresult, c.CUdevice, pointer(c_uint), pointer(c_int)]", since="7.0")
 
 _api.function("cuDevicePrimaryCtxReset_v2",
     "CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)",
-    lambda c: [c.CUresult, c.CUdevice], since="11.0")
+    "[c.CUresult, c.CUdevice]", since="11.0")
 
 _api.function("cuCtxCreate_v2",
     "CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice], since="3.2")
+    "[c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice]", since="3.2")
 
 _api.function("cuCtxCreate_v3",
     "CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), pointer(c.CUexecAffinityParam), c_int, c_uint, c.CUdevice], since="11.4", older={"cuda_ctypes.cu11": "cuCtxCreate_v2"})
+    "[c.CUresult, pointer(c.CUcontext), pointer(c.CUexecAffinityParam), c_int, c_uint, c.CUdevice]", since="11.4", older={"cuda_ctypes.cu11": "cuCtxCreate_v2"})
 
 _api.function("cuCtxCreate_v4",
     "CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, unsigned int flags, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), pointer(c.CUctxCreateParams), c_uint, c.CUdevice], since="12.5", older={"cuda_ctypes.cu11": "cuCtxCreate_v2"})
+    "[c.CUresult, pointer(c.CUcontext), pointer(c.CUctxCreateParams), c_uint, c.CUdevice]", since="12.5", older={"cuda_ctypes.cu11": "cuCtxCreate_v2"})
 
 _api.function("cuCtxDestroy_v2",
     "CUresult cuCtxDestroy_v2(CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUcontext], since="4.0")
+    "[c.CUresult, c.CUcontext]", since="4.0")
 
 _api.function("cuCtxPushCurrent_v2",
     "CUresult cuCtxPushCurrent_v2(CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUcontext], since="4.0")
+    "[c.CUresult, c.CUcontext]", since="4.0")
 
 _api.function("cuCtxPopCurrent_v2",
     "CUresult cuCtxPopCurrent_v2(CUcontext *pctx)",
-    lambda c: [c.CUresult, pointer(c.CUcontext)], since="4.0")
+    "[c.CUresult, pointer(c.CUcontext)]", since="4.0")
 
 _api.function("cuCtxSetCurrent",
     "CUresult cuCtxSetCurrent(CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUcontext], since="4.0")
+    "[c.CUresult, c.CUcontext]", since="4.0")
 
 _api.function("cuCtxGetCurrent",
     "CUresult cuCtxGetCurrent(CUcontext *pctx)",
-    lambda c: [c.CUresult, pointer(c.CUcontext)], since="4.0")
+    "[c.CUresult, pointer(c.CUcontext)]", since="4.0")
 
 _api.function("cuCtxGetDevice",
     "CUresult cuCtxGetDevice(CUdevice *device)",
-    lambda c: [c.CUresult, pointer(c.CUdevice)], since="2.0")
+    "[c.CUresult, pointer(c.CUdevice)]", since="2.0")
 
 _api.function("cuCtxGetFlags",
     "CUresult cuCtxGetFlags(unsigned int *flags)",
-    lambda c: [c.CUresult, pointer(c_uint)], since="7.0")
+    "[c.CUresult, pointer(c_uint)]", since="7.0")
 
 _api.function("cuCtxSetFlags",
     "CUresult cuCtxSetFlags(unsigned int flags)",
-    lambda c: [c.CUresult, c_uint], since="12.1")
+    "[c.CUresult, c_uint]", since="12.1")
 
 _api.function("cuCtxGetId",
     "CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)",
-    lambda c: [c.CUresult, c.CUcontext, pointer(c_ulonglong)], since="12.0")
+    "[c.CUresult, c.CUcontext, pointer(c_ulonglong)]", since="12.0")
 
 _api.function("cuCtxSynchronize",
     "CUresult cuCtxSynchronize(void)",
-    lambda c: [c.CUresult], since="2.0")
+    "[c.CUresult]", since="2.0")
 
 _api.function("cuCtxSetLimit",
     "CUresult cuCtxSetLimit(CUlimit limit, size_t value)",
-    lambda c: [c.CUresult, c.CUlimit, c_size_t], since="3.1")
+    "[c.CUresult, c.CUlimit, c_size_t]", since="3.1")
 
 _api.function("cuCtxGetLimit",
     "CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUlimit], since="3.1")
+    "[c.CUresult, pointer(c_size_t), c.CUlimit]", since="3.1")
 
 _api.function("cuCtxGetCacheConfig",
     "CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)",
-    lambda c: [c.CUresult, pointer(c.CUfunc_cache)], since="3.2")
+    "[c.CUresult, pointer(c.CUfunc_cache)]", since="3.2")
 
 _api.function("cuCtxSetCacheConfig",
     "CUresult cuCtxSetCacheConfig(CUfunc_cache config)",
-    lambda c: [c.CUresult, c.CUfunc_cache], since="3.2")
+    "[c.CUresult, c.CUfunc_cache]", since="3.2")
 
 _api.function("cuCtxGetApiVersion",
     "CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)",
-    lambda c: [c.CUresult, c.CUcontext, pointer(c_uint)], since="3.2")
+    "[c.CUresult, c.CUcontext, pointer(c_uint)]", since="3.2")
 
 _api.function("cuCtxGetStreamPriorityRange",
     "CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)",
-    lambda c: [c.CUresult, pointer(c_int), pointer(c_int)], since="5.5")
+    "[c.CUresult, pointer(c_int), pointer(c_int)]", since="5.5")
 
 _api.function("cuCtxResetPersistingL2Cache",
     "CUresult cuCtxResetPersistingL2Cache(void)",
-    lambda c: [c.CUresult], since="11.0")
+    "[c.CUresult]", since="11.0")
 
 _api.function("cuCtxGetExecAffinity",
     "CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)",
-    lambda c: [c.CUresult, pointer(c.CUexecAffinityParam), c.CUexecAffinityType], since="11.4")
+    "[c.CUresult, pointer(c.CUexecAffinityParam), c.CUexecAffinityType]", since="11.4")
 
 _api.function("cuCtxRecordEvent",
     "CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUcontext, c.CUevent], since="12.5")
+    "[c.CUresult, c.CUcontext, c.CUevent]", since="12.5")
 
 _api.function("cuCtxWaitEvent",
     "CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUcontext, c.CUevent], since="12.5")
+    "[c.CUresult, c.CUcontext, c.CUevent]", since="12.5")
 
 _api.function("cuCtxAttach",
     "CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), c_uint], since="2.0")
+    "[c.CUresult, pointer(c.CUcontext), c_uint]", since="2.0")
 
 _api.function("cuCtxDetach",
     "CUresult cuCtxDetach(CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUcontext], since="2.0")
+    "[c.CUresult, c.CUcontext]", since="2.0")
 
 _api.function("cuCtxGetSharedMemConfig",
     "CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)",
-    lambda c: [c.CUresult, pointer(c.CUsharedconfig)], since="4.2")
+    "[c.CUresult, pointer(c.CUsharedconfig)]", since="4.2")
 
 _api.function("cuCtxSetSharedMemConfig",
     "CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)",
-    lambda c: [c.CUresult, c.CUsharedconfig], since="4.2")
+    "[c.CUresult, c.CUsharedconfig]", since="4.2")
 
 _api.function("cuModuleLoad",
     "CUresult cuModuleLoad(CUmodule *module, const char *fname)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c_char_p], since="2.0")
+    "[c.CUresult, pointer(c.CUmodule), c_char_p]", since="2.0")
 
 _api.function("cuModuleLoadData",
     "CUresult cuModuleLoadData(CUmodule *module, const void *image)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c_void_p], since="2.0")
+    "[c.CUresult, pointer(c.CUmodule), c_void_p]", since="2.0")
 
 _api.function("cuModuleLoadDataEx",
     "CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c_void_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)], since="2.1")
+    "[c.CUresult, pointer(c.CUmodule), c_void_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)]", since="2.1")
 
 _api.function("cuModuleLoadFatBinary",
     "CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c_void_p], since="2.0")
+    "[c.CUresult, pointer(c.CUmodule), c_void_p]", since="2.0")
 
 _api.function("cuModuleUnload",
     "CUresult cuModuleUnload(CUmodule hmod)",
-    lambda c: [c.CUresult, c.CUmodule], since="2.0")
+    "[c.CUresult, c.CUmodule]", since="2.0")
 
 _api.enum("CUmoduleLoadingMode_enum", c_uint, {
     "CU_MODULE_EAGER_LOADING": 1,
     "CU_MODULE_LAZY_LOADING": 2,
 })
-_api.define("CUmoduleLoadingMode", lambda c: c.CUmoduleLoadingMode_enum)
+_api.alias("CUmoduleLoadingMode", "CUmoduleLoadingMode_enum")
 
 _api.function("cuModuleGetLoadingMode",
     "CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)",
-    lambda c: [c.CUresult, pointer(c.CUmoduleLoadingMode)], since="11.7")
+    "[c.CUresult, pointer(c.CUmoduleLoadingMode)]", since="11.7")
 
 _api.function("cuModuleGetFunction",
     "CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUfunction), c.CUmodule, c_char_p], since="2.0")
+    "[c.CUresult, pointer(c.CUfunction), c.CUmodule, c_char_p]", since="2.0")
 
 _api.function("cuModuleGetFunctionCount",
     "CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)",
-    lambda c: [c.CUresult, pointer(c_uint), c.CUmodule])
+    "[c.CUresult, pointer(c_uint), c.CUmodule]")
 
 _api.function("cuModuleEnumerateFunctions",
     "CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)",
-    lambda c: [c.CUresult, pointer(c.CUfunction), c_uint, c.CUmodule])
+    "[c.CUresult, pointer(c.CUfunction), c_uint, c.CUmodule]")
 
 _api.function("cuModuleGetGlobal_v2",
     "CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUmodule, c_char_p], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUmodule, c_char_p]", since="3.2")
 
 _api.function("cuLinkCreate_v2",
     "CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)",
-    lambda c: [c.CUresult, c_uint, pointer(c.CUjit_option), pointer(c_void_p), pointer(c.CUlinkState)], since="6.5")
+    "[c.CUresult, c_uint, pointer(c.CUjit_option), pointer(c_void_p), pointer(c.CUlinkState)]", since="6.5")
 
 _api.function("cuLinkAddData_v2",
     "CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)",
-    lambda c: [c.CUresult, c.CUlinkState, c.CUjitInputType, c_void_p, c_size_t, c_char_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)], since="6.5")
+    "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_void_p, c_size_t, c_char_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)]", since="6.5")
 
 _api.function("cuLinkAddFile_v2",
     "CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)",
-    lambda c: [c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)], since="6.5")
+    "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, pointer(c.CUjit_option), pointer(c_void_p)]", since="6.5")
 
 _api.function("cuLinkComplete",
     "CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)",
-    lambda c: [c.CUresult, c.CUlinkState, pointer(c_void_p), pointer(c_size_t)], since="5.5")
+    "[c.CUresult, c.CUlinkState, pointer(c_void_p), pointer(c_size_t)]", since="5.5")
 
 _api.function("cuLinkDestroy",
     "CUresult cuLinkDestroy(CUlinkState state)",
-    lambda c: [c.CUresult, c.CUlinkState], since="5.5")
+    "[c.CUresult, c.CUlinkState]", since="5.5")
 
 _api.function("cuModuleGetTexRef",
     "CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUtexref), c.CUmodule, c_char_p], since="2.0")
+    "[c.CUresult, pointer(c.CUtexref), c.CUmodule, c_char_p]", since="2.0")
 
 _api.function("cuModuleGetSurfRef",
     "CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUsurfref), c.CUmodule, c_char_p], since="3.0")
+    "[c.CUresult, pointer(c.CUsurfref), c.CUmodule, c_char_p]", since="3.0")
 
 _api.function("cuLibraryLoadData",
     "CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)",
-    lambda c: [c.CUresult, pointer(c.CUlibrary), c_void_p, pointer(c.CUjit_option), pointer(c_void_p), c_uint, pointer(c.CUlibraryOption), pointer(c_void_p), c_uint], since="12.0")
+    "[c.CUresult, pointer(c.CUlibrary), c_void_p, pointer(c.CUjit_option), pointer(c_void_p), c_uint, pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]", since="12.0")
 
 _api.function("cuLibraryLoadFromFile",
     "CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)",
-    lambda c: [c.CUresult, pointer(c.CUlibrary), c_char_p, pointer(c.CUjit_option), pointer(c_void_p), c_uint, pointer(c.CUlibraryOption), pointer(c_void_p), c_uint], since="12.0")
+    "[c.CUresult, pointer(c.CUlibrary), c_char_p, pointer(c.CUjit_option), pointer(c_void_p), c_uint, pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]", since="12.0")
 
 _api.function("cuLibraryUnload",
     "CUresult cuLibraryUnload(CUlibrary library)",
-    lambda c: [c.CUresult, c.CUlibrary], since="12.0")
+    "[c.CUresult, c.CUlibrary]", since="12.0")
 
 _api.function("cuLibraryGetKernel",
     "CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUkernel), c.CUlibrary, c_char_p], since="12.0")
+    "[c.CUresult, pointer(c.CUkernel), c.CUlibrary, c_char_p]", since="12.0")
 
 _api.function("cuLibraryGetKernelCount",
     "CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)",
-    lambda c: [c.CUresult, pointer(c_uint), c.CUlibrary])
+    "[c.CUresult, pointer(c_uint), c.CUlibrary]")
 
 _api.function("cuLibraryEnumerateKernels",
     "CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)",
-    lambda c: [c.CUresult, pointer(c.CUkernel), c_uint, c.CUlibrary])
+    "[c.CUresult, pointer(c.CUkernel), c_uint, c.CUlibrary]")
 
 _api.function("cuLibraryGetModule",
     "CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c.CUlibrary], since="12.0")
+    "[c.CUresult, pointer(c.CUmodule), c.CUlibrary]", since="12.0")
 
 _api.function("cuKernelGetFunction",
     "CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)",
-    lambda c: [c.CUresult, pointer(c.CUfunction), c.CUkernel], since="12.0")
+    "[c.CUresult, pointer(c.CUfunction), c.CUkernel]", since="12.0")
 
 _api.function("cuKernelGetLibrary",
     "CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)",
-    lambda c: [c.CUresult, pointer(c.CUlibrary), c.CUkernel], since="12.5")
+    "[c.CUresult, pointer(c.CUlibrary), c.CUkernel]", since="12.5")
 
 _api.function("cuLibraryGetGlobal",
     "CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p], since="12.0")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]", since="12.0")
 
 _api.function("cuLibraryGetManaged",
     "CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p], since="12.0")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]", since="12.0")
 
 _api.function("cuLibraryGetUnifiedFunction",
     "CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)",
-    lambda c: [c.CUresult, pointer(c_void_p), c.CUlibrary, c_char_p], since="12.0")
+    "[c.CUresult, pointer(c_void_p), c.CUlibrary, c_char_p]", since="12.0")
 
 _api.function("cuKernelGetAttribute",
     "CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction_attribute, c.CUkernel, c.CUdevice], since="12.0")
+    "[c.CUresult, pointer(c_int), c.CUfunction_attribute, c.CUkernel, c.CUdevice]", since="12.0")
 
 _api.function("cuKernelSetAttribute",
     "CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev)",
-    lambda c: [c.CUresult, c.CUfunction_attribute, c_int, c.CUkernel, c.CUdevice], since="12.0")
+    "[c.CUresult, c.CUfunction_attribute, c_int, c.CUkernel, c.CUdevice]", since="12.0")
 
 _api.function("cuKernelSetCacheConfig",
     "CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)",
-    lambda c: [c.CUresult, c.CUkernel, c.CUfunc_cache, c.CUdevice], since="12.0")
+    "[c.CUresult, c.CUkernel, c.CUfunc_cache, c.CUdevice]", since="12.0")
 
 _api.function("cuKernelGetName",
     "CUresult cuKernelGetName(const char **name, CUkernel hfunc)",
-    lambda c: [c.CUresult, pointer(c_char_p), c.CUkernel], since="12.3")
+    "[c.CUresult, pointer(c_char_p), c.CUkernel]", since="12.3")
 
 _api.function("cuKernelGetParamInfo",
     "CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)",
-    lambda c: [c.CUresult, c.CUkernel, c_size_t, pointer(c_size_t), pointer(c_size_t)], since="12.4")
+    "[c.CUresult, c.CUkernel, c_size_t, pointer(c_size_t), pointer(c_size_t)]", since="12.4")
 
 _api.function("cuMemGetInfo_v2",
     "CUresult cuMemGetInfo_v2(size_t *free, size_t *total)",
-    lambda c: [c.CUresult, pointer(c_size_t), pointer(c_size_t)], since="3.2")
+    "[c.CUresult, pointer(c_size_t), pointer(c_size_t)]", since="3.2")
 
 _api.function("cuMemAlloc_v2",
     "CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t]", since="3.2")
 
 _api.function("cuMemAllocPitch_v2",
     "CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_size_t, c_uint], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_size_t, c_uint]", since="3.2")
 
 _api.function("cuMemFree_v2",
     "CUresult cuMemFree_v2(CUdeviceptr dptr)",
-    lambda c: [c.CUresult, c.CUdeviceptr], since="3.2")
+    "[c.CUresult, c.CUdeviceptr]", since="3.2")
 
 _api.function("cuMemGetAddressRange_v2",
     "CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUdeviceptr], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUdeviceptr]", since="3.2")
 
 _api.function("cuMemAllocHost_v2",
     "CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)",
-    lambda c: [c.CUresult, pointer(c_void_p), c_size_t], since="3.2")
+    "[c.CUresult, pointer(c_void_p), c_size_t]", since="3.2")
 
 _api.function("cuMemFreeHost",
     "CUresult cuMemFreeHost(void *p)",
-    lambda c: [c.CUresult, c_void_p], since="2.0")
+    "[c.CUresult, c_void_p]", since="2.0")
 
 _api.function("cuMemHostAlloc",
     "CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c_void_p), c_size_t, c_uint], since="2.2")
+    "[c.CUresult, pointer(c_void_p), c_size_t, c_uint]", since="2.2")
 
 _api.function("cuMemHostGetDevicePointer_v2",
     "CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_void_p, c_uint], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_void_p, c_uint]", since="3.2")
 
 _api.function("cuMemHostGetFlags",
     "CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)",
-    lambda c: [c.CUresult, pointer(c_uint), c_void_p], since="2.3")
+    "[c.CUresult, pointer(c_uint), c_void_p]", since="2.3")
 
 _api.function("cuMemAllocManaged",
     "CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_uint], since="6.0")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_uint]", since="6.0")
 
 _api.function("cuDeviceRegisterAsyncNotification",
     "CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)",
-    lambda c: [c.CUresult, c.CUdevice, c.CUasyncCallback, c_void_p, pointer(c.CUasyncCallbackHandle)], since="12.4")
+    "[c.CUresult, c.CUdevice, c.CUasyncCallback, c_void_p, pointer(c.CUasyncCallbackHandle)]", since="12.4")
 
 _api.function("cuDeviceUnregisterAsyncNotification",
     "CUresult cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle callback)",
-    lambda c: [c.CUresult, c.CUdevice, c.CUasyncCallbackHandle], since="12.4")
+    "[c.CUresult, c.CUdevice, c.CUasyncCallbackHandle]", since="12.4")
 
 _api.function("cuDeviceGetByPCIBusId",
     "CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)",
-    lambda c: [c.CUresult, pointer(c.CUdevice), c_char_p], since="4.1")
+    "[c.CUresult, pointer(c.CUdevice), c_char_p]", since="4.1")
 
 _api.function("cuDeviceGetPCIBusId",
     "CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)",
-    lambda c: [c.CUresult, pointer(c_char), c_int, c.CUdevice], since="4.1")
+    "[c.CUresult, pointer(c_char), c_int, c.CUdevice]", since="4.1")
 
 _api.function("cuIpcGetEventHandle",
     "CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)",
-    lambda c: [c.CUresult, pointer(c.CUipcEventHandle), c.CUevent], since="4.1")
+    "[c.CUresult, pointer(c.CUipcEventHandle), c.CUevent]", since="4.1")
 
 _api.function("cuIpcOpenEventHandle",
     "CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)",
-    lambda c: [c.CUresult, pointer(c.CUevent), c.CUipcEventHandle], since="4.1")
+    "[c.CUresult, pointer(c.CUevent), c.CUipcEventHandle]", since="4.1")
 
 _api.function("cuIpcGetMemHandle",
     "CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)",
-    lambda c: [c.CUresult, pointer(c.CUipcMemHandle), c.CUdeviceptr], since="4.1")
+    "[c.CUresult, pointer(c.CUipcMemHandle), c.CUdeviceptr]", since="4.1")
 
 _api.function("cuIpcOpenMemHandle_v2",
     "CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c.CUipcMemHandle, c_uint], since="11.0")
+    "[c.CUresult, pointer(c.CUdeviceptr), c.CUipcMemHandle, c_uint]", since="11.0")
 
 _api.function("cuIpcCloseMemHandle",
     "CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)",
-    lambda c: [c.CUresult, c.CUdeviceptr], since="4.1")
+    "[c.CUresult, c.CUdeviceptr]", since="4.1")
 
 _api.function("cuMemHostRegister_v2",
     "CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)",
-    lambda c: [c.CUresult, c_void_p, c_size_t, c_uint], since="6.5")
+    "[c.CUresult, c_void_p, c_size_t, c_uint]", since="6.5")
 
 _api.function("cuMemHostUnregister",
     "CUresult cuMemHostUnregister(void *p)",
-    lambda c: [c.CUresult, c_void_p], since="4.0")
+    "[c.CUresult, c_void_p]", since="4.0")
 
 _api.function("cuMemcpy",
     "CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t], per_thread="cuMemcpy_ptds", since="4.0")
+    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpy_ptds", since="4.0")
 
 _api.function("cuMemcpyPeer",
     "CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t], per_thread="cuMemcpyPeer_ptds", since="4.0")
+    "[c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t]", per_thread="cuMemcpyPeer_ptds", since="4.0")
 
 _api.function("cuMemcpyHtoD_v2",
     "CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_void_p, c_size_t], per_thread="cuMemcpyHtoD_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_void_p, c_size_t]", per_thread="cuMemcpyHtoD_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyDtoH_v2",
     "CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)",
-    lambda c: [c.CUresult, c_void_p, c.CUdeviceptr, c_size_t], per_thread="cuMemcpyDtoH_v2_ptds", since="3.2")
+    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoH_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyDtoD_v2",
     "CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t], per_thread="cuMemcpyDtoD_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoD_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyDtoA_v2",
     "CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUarray, c_size_t, c.CUdeviceptr, c_size_t], per_thread="cuMemcpyDtoA_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUarray, c_size_t, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoA_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyAtoD_v2",
     "CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUarray, c_size_t, c_size_t], per_thread="cuMemcpyAtoD_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoD_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyHtoA_v2",
     "CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUarray, c_size_t, c_void_p, c_size_t], per_thread="cuMemcpyHtoA_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUarray, c_size_t, c_void_p, c_size_t]", per_thread="cuMemcpyHtoA_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyAtoH_v2",
     "CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)",
-    lambda c: [c.CUresult, c_void_p, c.CUarray, c_size_t, c_size_t], per_thread="cuMemcpyAtoH_v2_ptds", since="3.2")
+    "[c.CUresult, c_void_p, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoH_v2_ptds", since="3.2")
 
 _api.function("cuMemcpyAtoA_v2",
     "CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)",
-    lambda c: [c.CUresult, c.CUarray, c_size_t, c.CUarray, c_size_t, c_size_t], per_thread="cuMemcpyAtoA_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUarray, c_size_t, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoA_v2_ptds", since="3.2")
 
 _api.function("cuMemcpy2D_v2",
     "CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY2D)], per_thread="cuMemcpy2D_v2_ptds", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY2D)]", per_thread="cuMemcpy2D_v2_ptds", since="3.2")
 
 _api.function("cuMemcpy2DUnaligned_v2",
     "CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY2D)], per_thread="cuMemcpy2DUnaligned_v2_ptds", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY2D)]", per_thread="cuMemcpy2DUnaligned_v2_ptds", since="3.2")
 
 _api.function("cuMemcpy3D_v2",
     "CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY3D)], per_thread="cuMemcpy3D_v2_ptds", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY3D)]", per_thread="cuMemcpy3D_v2_ptds", since="3.2")
 
 _api.function("cuMemcpy3DPeer",
     "CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY3D_PEER)], per_thread="cuMemcpy3DPeer_ptds", since="4.0")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY3D_PEER)]", per_thread="cuMemcpy3DPeer_ptds", since="4.0")
 
 _api.function("cuMemcpyAsync",
     "CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream], per_thread="cuMemcpyAsync_ptsz", since="4.0")
+    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream]", per_thread="cuMemcpyAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyPeerAsync",
     "CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t, c.CUstream], per_thread="cuMemcpyPeerAsync_ptsz", since="4.0")
+    "[c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t, c.CUstream]", per_thread="cuMemcpyPeerAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyHtoDAsync_v2",
     "CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_void_p, c_size_t, c.CUstream], per_thread="cuMemcpyHtoDAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_void_p, c_size_t, c.CUstream]", per_thread="cuMemcpyHtoDAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyDtoHAsync_v2",
     "CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUstream], per_thread="cuMemcpyDtoHAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUstream]", per_thread="cuMemcpyDtoHAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyDtoDAsync_v2",
     "CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream], per_thread="cuMemcpyDtoDAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream]", per_thread="cuMemcpyDtoDAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyHtoAAsync_v2",
     "CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUarray, c_size_t, c_void_p, c_size_t, c.CUstream], per_thread="cuMemcpyHtoAAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c.CUarray, c_size_t, c_void_p, c_size_t, c.CUstream]", per_thread="cuMemcpyHtoAAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyAtoHAsync_v2",
     "CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)",
-    lambda c: [c.CUresult, c_void_p, c.CUarray, c_size_t, c_size_t, c.CUstream], per_thread="cuMemcpyAtoHAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, c_void_p, c.CUarray, c_size_t, c_size_t, c.CUstream]", per_thread="cuMemcpyAtoHAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpy2DAsync_v2",
     "CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY2D), c.CUstream], per_thread="cuMemcpy2DAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY2D), c.CUstream]", per_thread="cuMemcpy2DAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpy3DAsync_v2",
     "CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY3D), c.CUstream], per_thread="cuMemcpy3DAsync_v2_ptsz", since="3.2")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY3D), c.CUstream]", per_thread="cuMemcpy3DAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpy3DPeerAsync",
     "CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUDA_MEMCPY3D_PEER), c.CUstream], per_thread="cuMemcpy3DPeerAsync_ptsz", since="4.0")
+    "[c.CUresult, pointer(c.CUDA_MEMCPY3D_PEER), c.CUstream]", per_thread="cuMemcpy3DPeerAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyBatchAsync",
     "CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, pointer(c.CUmemcpyAttributes), pointer(c_size_t), c_size_t, pointer(c_size_t), c.CUstream], per_thread="cuMemcpyBatchAsync_ptsz", since="12.8")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, pointer(c.CUmemcpyAttributes), pointer(c_size_t), c_size_t, pointer(c_size_t), c.CUstream]", per_thread="cuMemcpyBatchAsync_ptsz", since="12.8")
 
 _api.function("cuMemcpy3DBatchAsync",
     "CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList, size_t *failIdx, unsigned long long flags, CUstream hStream)",
-    lambda c: [c.CUresult, c_size_t, pointer(c.CUDA_MEMCPY3D_BATCH_OP), pointer(c_size_t), c_ulonglong, c.CUstream], per_thread="cuMemcpy3DBatchAsync_ptsz", since="12.8")
+    "[c.CUresult, c_size_t, pointer(c.CUDA_MEMCPY3D_BATCH_OP), pointer(c_size_t), c_ulonglong, c.CUstream]", per_thread="cuMemcpy3DBatchAsync_ptsz", since="12.8")
 
 _api.function("cuMemsetD8_v2",
     "CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t], per_thread="cuMemsetD8_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t]", per_thread="cuMemsetD8_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD16_v2",
     "CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_ushort, c_size_t], per_thread="cuMemsetD16_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_ushort, c_size_t]", per_thread="cuMemsetD16_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD32_v2",
     "CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_uint, c_size_t], per_thread="cuMemsetD32_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_uint, c_size_t]", per_thread="cuMemsetD32_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D8_v2",
     "CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t], per_thread="cuMemsetD2D8_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t]", per_thread="cuMemsetD2D8_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D16_v2",
     "CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t], per_thread="cuMemsetD2D16_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t]", per_thread="cuMemsetD2D16_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D32_v2",
     "CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t], per_thread="cuMemsetD2D32_v2_ptds", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t]", per_thread="cuMemsetD2D32_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD8Async",
     "CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t, c.CUstream], per_thread="cuMemsetD8Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t, c.CUstream]", per_thread="cuMemsetD8Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD16Async",
     "CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_ushort, c_size_t, c.CUstream], per_thread="cuMemsetD16Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_ushort, c_size_t, c.CUstream]", per_thread="cuMemsetD16Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD32Async",
     "CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_uint, c_size_t, c.CUstream], per_thread="cuMemsetD32Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_uint, c_size_t, c.CUstream]", per_thread="cuMemsetD32Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D8Async",
     "CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t, c.CUstream], per_thread="cuMemsetD2D8Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t, c.CUstream]", per_thread="cuMemsetD2D8Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D16Async",
     "CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t, c.CUstream], per_thread="cuMemsetD2D16Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t, c.CUstream]", per_thread="cuMemsetD2D16Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D32Async",
     "CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t, c.CUstream], per_thread="cuMemsetD2D32Async_ptsz", since="3.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t, c.CUstream]", per_thread="cuMemsetD2D32Async_ptsz", since="3.2")
 
 _api.function("cuArrayCreate_v2",
     "CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)",
-    lambda c: [c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY_DESCRIPTOR)], since="3.2")
+    "[c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY_DESCRIPTOR)]", since="3.2")
 
 _api.function("cuArrayGetDescriptor_v2",
     "CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUarray], since="3.2")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUarray]", since="3.2")
 
 _api.function("cuArrayGetSparseProperties",
     "CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_SPARSE_PROPERTIES), c.CUarray], since="11.1")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_SPARSE_PROPERTIES), c.CUarray]", since="11.1")
 
 _api.function("cuMipmappedArrayGetSparseProperties",
     "CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_SPARSE_PROPERTIES), c.CUmipmappedArray], since="11.1")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_SPARSE_PROPERTIES), c.CUmipmappedArray]", since="11.1")
 
 _api.function("cuArrayGetMemoryRequirements",
     "CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_MEMORY_REQUIREMENTS), c.CUarray, c.CUdevice], since="11.6")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_MEMORY_REQUIREMENTS), c.CUarray, c.CUdevice]", since="11.6")
 
 _api.function("cuMipmappedArrayGetMemoryRequirements",
     "CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY_MEMORY_REQUIREMENTS), c.CUmipmappedArray, c.CUdevice], since="11.6")
+    "[c.CUresult, pointer(c.CUDA_ARRAY_MEMORY_REQUIREMENTS), c.CUmipmappedArray, c.CUdevice]", since="11.6")
 
 _api.function("cuArrayGetPlane",
     "CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUarray, c_uint], since="11.2")
+    "[c.CUresult, pointer(c.CUarray), c.CUarray, c_uint]", since="11.2")
 
 _api.function("cuArrayDestroy",
     "CUresult cuArrayDestroy(CUarray hArray)",
-    lambda c: [c.CUresult, c.CUarray], since="2.0")
+    "[c.CUresult, c.CUarray]", since="2.0")
 
 _api.function("cuArray3DCreate_v2",
     "CUresult cuArray3DCreate_v2(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)",
-    lambda c: [c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR)], since="3.2")
+    "[c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR)]", since="3.2")
 
 _api.function("cuArray3DGetDescriptor_v2",
     "CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)",
-    lambda c: [c.CUresult, pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c.CUarray], since="3.2")
+    "[c.CUresult, pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c.CUarray]", since="3.2")
 
 _api.function("cuMipmappedArrayCreate",
     "CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)",
-    lambda c: [c.CUresult, pointer(c.CUmipmappedArray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c_uint], since="5.0")
+    "[c.CUresult, pointer(c.CUmipmappedArray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c_uint]", since="5.0")
 
 _api.function("cuMipmappedArrayGetLevel",
     "CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUmipmappedArray, c_uint], since="5.0")
+    "[c.CUresult, pointer(c.CUarray), c.CUmipmappedArray, c_uint]", since="5.0")
 
 _api.function("cuMipmappedArrayDestroy",
     "CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)",
-    lambda c: [c.CUresult, c.CUmipmappedArray], since="5.0")
+    "[c.CUresult, c.CUmipmappedArray]", since="5.0")
 
 _api.function("cuMemGetHandleForAddressRange",
     "CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)",
-    lambda c: [c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUmemRangeHandleType, c_ulonglong], since="11.7")
+    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUmemRangeHandleType, c_ulonglong]", since="11.7")
 
 _api.enum("CUmemDecompressAlgorithm_enum", c_uint, {
     "CU_MEM_DECOMPRESS_UNSUPPORTED": 0,
@@ -2932,7 +2931,7 @@ _api.enum("CUmemDecompressAlgorithm_enum", c_uint, {
     "CU_MEM_DECOMPRESS_ALGORITHM_SNAPPY": 2,
     "CU_MEM_DECOMPRESS_ALGORITHM_LZ4": 4,
 })
-_api.define("CUmemDecompressAlgorithm", lambda c: c.CUmemDecompressAlgorithm_enum)
+_api.alias("CUmemDecompressAlgorithm", "CUmemDecompressAlgorithm_enum")
 
 _api.struct("CUmemDecompressParams_st", lambda c: [
     ("srcNumBytes", c_size_t),
@@ -2941,1068 +2940,1068 @@ _api.struct("CUmemDecompressParams_st", lambda c: [
     ("src", c_void_p),
     ("dst", c_void_p),
     ("algo", c.CUmemDecompressAlgorithm),
-    ("padding", binary(20)),
+    ("padding", c_ubyte * 20),
 ], binary=True)
-_api.define("CUmemDecompressParams", lambda c: c.CUmemDecompressParams_st)
+_api.alias("CUmemDecompressParams", "CUmemDecompressParams_st")
 
 _api.function("cuMemBatchDecompressAsync",
     "CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)",
-    lambda c: [c.CUresult, pointer(c.CUmemDecompressParams), c_size_t, c_uint, pointer(c_size_t), c.CUstream], per_thread="cuMemBatchDecompressAsync_ptsz", since="12.6")
+    "[c.CUresult, pointer(c.CUmemDecompressParams), c_size_t, c_uint, pointer(c_size_t), c.CUstream]", per_thread="cuMemBatchDecompressAsync_ptsz", since="12.6")
 
 _api.function("cuMemAddressReserve",
     "CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_size_t, c.CUdeviceptr, c_ulonglong], since="10.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_size_t, c.CUdeviceptr, c_ulonglong]", since="10.2")
 
 _api.function("cuMemAddressFree",
     "CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t], since="10.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t]", since="10.2")
 
 _api.function("cuMemCreate",
     "CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)",
-    lambda c: [c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_size_t, pointer(c.CUmemAllocationProp), c_ulonglong], since="10.2")
+    "[c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_size_t, pointer(c.CUmemAllocationProp), c_ulonglong]", since="10.2")
 
 _api.function("cuMemRelease",
     "CUresult cuMemRelease(CUmemGenericAllocationHandle handle)",
-    lambda c: [c.CUresult, c.CUmemGenericAllocationHandle], since="10.2")
+    "[c.CUresult, c.CUmemGenericAllocationHandle]", since="10.2")
 
 _api.function("cuMemMap",
     "CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c_size_t, c.CUmemGenericAllocationHandle, c_ulonglong], since="10.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c_size_t, c.CUmemGenericAllocationHandle, c_ulonglong]", since="10.2")
 
 _api.function("cuMemMapArrayAsync",
     "CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUarrayMapInfo), c_uint, c.CUstream], per_thread="cuMemMapArrayAsync_ptsz", since="11.1")
+    "[c.CUresult, pointer(c.CUarrayMapInfo), c_uint, c.CUstream]", per_thread="cuMemMapArrayAsync_ptsz", since="11.1")
 
 _api.function("cuMemUnmap",
     "CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t], since="10.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t]", since="10.2")
 
 _api.function("cuMemSetAccess",
     "CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, pointer(c.CUmemAccessDesc), c_size_t], since="10.2")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, pointer(c.CUmemAccessDesc), c_size_t]", since="10.2")
 
 _api.function("cuMemGetAccess",
     "CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, pointer(c_ulonglong), pointer(c.CUmemLocation), c.CUdeviceptr], since="10.2")
+    "[c.CUresult, pointer(c_ulonglong), pointer(c.CUmemLocation), c.CUdeviceptr]", since="10.2")
 
 _api.function("cuMemExportToShareableHandle",
     "CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)",
-    lambda c: [c.CUresult, c_void_p, c.CUmemGenericAllocationHandle, c.CUmemAllocationHandleType, c_ulonglong], since="10.2")
+    "[c.CUresult, c_void_p, c.CUmemGenericAllocationHandle, c.CUmemAllocationHandleType, c_ulonglong]", since="10.2")
 
 _api.function("cuMemImportFromShareableHandle",
     "CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)",
-    lambda c: [c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_void_p, c.CUmemAllocationHandleType], since="10.2")
+    "[c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_void_p, c.CUmemAllocationHandleType]", since="10.2")
 
 _api.function("cuMemGetAllocationGranularity",
     "CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)",
-    lambda c: [c.CUresult, pointer(c_size_t), pointer(c.CUmemAllocationProp), c.CUmemAllocationGranularity_flags], since="10.2")
+    "[c.CUresult, pointer(c_size_t), pointer(c.CUmemAllocationProp), c.CUmemAllocationGranularity_flags]", since="10.2")
 
 _api.function("cuMemGetAllocationPropertiesFromHandle",
     "CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)",
-    lambda c: [c.CUresult, pointer(c.CUmemAllocationProp), c.CUmemGenericAllocationHandle], since="10.2")
+    "[c.CUresult, pointer(c.CUmemAllocationProp), c.CUmemGenericAllocationHandle]", since="10.2")
 
 _api.function("cuMemRetainAllocationHandle",
     "CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)",
-    lambda c: [c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_void_p], since="11.0")
+    "[c.CUresult, pointer(c.CUmemGenericAllocationHandle), c_void_p]", since="11.0")
 
 _api.function("cuMemFreeAsync",
     "CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c.CUstream], per_thread="cuMemFreeAsync_ptsz", since="11.2")
+    "[c.CUresult, c.CUdeviceptr, c.CUstream]", per_thread="cuMemFreeAsync_ptsz", since="11.2")
 
 _api.function("cuMemAllocAsync",
     "CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUstream], per_thread="cuMemAllocAsync_ptsz", since="11.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUstream]", per_thread="cuMemAllocAsync_ptsz", since="11.2")
 
 _api.function("cuMemPoolTrimTo",
     "CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)",
-    lambda c: [c.CUresult, c.CUmemoryPool, c_size_t], since="11.2")
+    "[c.CUresult, c.CUmemoryPool, c_size_t]", since="11.2")
 
 _api.function("cuMemPoolSetAttribute",
     "CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)",
-    lambda c: [c.CUresult, c.CUmemoryPool, c.CUmemPool_attribute, c_void_p], since="11.2")
+    "[c.CUresult, c.CUmemoryPool, c.CUmemPool_attribute, c_void_p]", since="11.2")
 
 _api.function("cuMemPoolGetAttribute",
     "CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)",
-    lambda c: [c.CUresult, c.CUmemoryPool, c.CUmemPool_attribute, c_void_p], since="11.2")
+    "[c.CUresult, c.CUmemoryPool, c.CUmemPool_attribute, c_void_p]", since="11.2")
 
 _api.function("cuMemPoolSetAccess",
     "CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)",
-    lambda c: [c.CUresult, c.CUmemoryPool, pointer(c.CUmemAccessDesc), c_size_t], since="11.2")
+    "[c.CUresult, c.CUmemoryPool, pointer(c.CUmemAccessDesc), c_size_t]", since="11.2")
 
 _api.function("cuMemPoolGetAccess",
     "CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)",
-    lambda c: [c.CUresult, pointer(c.CUmemAccess_flags), c.CUmemoryPool, pointer(c.CUmemLocation)], since="11.2")
+    "[c.CUresult, pointer(c.CUmemAccess_flags), c.CUmemoryPool, pointer(c.CUmemLocation)]", since="11.2")
 
 _api.function("cuMemPoolCreate",
     "CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)",
-    lambda c: [c.CUresult, pointer(c.CUmemoryPool), pointer(c.CUmemPoolProps)], since="11.2")
+    "[c.CUresult, pointer(c.CUmemoryPool), pointer(c.CUmemPoolProps)]", since="11.2")
 
 _api.function("cuMemPoolDestroy",
     "CUresult cuMemPoolDestroy(CUmemoryPool pool)",
-    lambda c: [c.CUresult, c.CUmemoryPool], since="11.2")
+    "[c.CUresult, c.CUmemoryPool]", since="11.2")
 
 _api.function("cuMemAllocFromPoolAsync",
     "CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUmemoryPool, c.CUstream], per_thread="cuMemAllocFromPoolAsync_ptsz", since="11.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUmemoryPool, c.CUstream]", per_thread="cuMemAllocFromPoolAsync_ptsz", since="11.2")
 
 _api.function("cuMemPoolExportToShareableHandle",
     "CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)",
-    lambda c: [c.CUresult, c_void_p, c.CUmemoryPool, c.CUmemAllocationHandleType, c_ulonglong], since="11.2")
+    "[c.CUresult, c_void_p, c.CUmemoryPool, c.CUmemAllocationHandleType, c_ulonglong]", since="11.2")
 
 _api.function("cuMemPoolImportFromShareableHandle",
     "CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)",
-    lambda c: [c.CUresult, pointer(c.CUmemoryPool), c_void_p, c.CUmemAllocationHandleType, c_ulonglong], since="11.2")
+    "[c.CUresult, pointer(c.CUmemoryPool), c_void_p, c.CUmemAllocationHandleType, c_ulonglong]", since="11.2")
 
 _api.function("cuMemPoolExportPointer",
     "CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, pointer(c.CUmemPoolPtrExportData), c.CUdeviceptr], since="11.2")
+    "[c.CUresult, pointer(c.CUmemPoolPtrExportData), c.CUdeviceptr]", since="11.2")
 
 _api.function("cuMemPoolImportPointer",
     "CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c.CUmemoryPool, pointer(c.CUmemPoolPtrExportData)], since="11.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c.CUmemoryPool, pointer(c.CUmemPoolPtrExportData)]", since="11.2")
 
 _api.function("cuMulticastCreate",
     "CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)",
-    lambda c: [c.CUresult, pointer(c.CUmemGenericAllocationHandle), pointer(c.CUmulticastObjectProp)], since="12.1")
+    "[c.CUresult, pointer(c.CUmemGenericAllocationHandle), pointer(c.CUmulticastObjectProp)]", since="12.1")
 
 _api.function("cuMulticastAddDevice",
     "CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)",
-    lambda c: [c.CUresult, c.CUmemGenericAllocationHandle, c.CUdevice], since="12.1")
+    "[c.CUresult, c.CUmemGenericAllocationHandle, c.CUdevice]", since="12.1")
 
 _api.function("cuMulticastBindMem",
     "CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size, unsigned long long flags)",
-    lambda c: [c.CUresult, c.CUmemGenericAllocationHandle, c_size_t, c.CUmemGenericAllocationHandle, c_size_t, c_size_t, c_ulonglong], since="12.1")
+    "[c.CUresult, c.CUmemGenericAllocationHandle, c_size_t, c.CUmemGenericAllocationHandle, c_size_t, c_size_t, c_ulonglong]", since="12.1")
 
 _api.function("cuMulticastBindAddr",
     "CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)",
-    lambda c: [c.CUresult, c.CUmemGenericAllocationHandle, c_size_t, c.CUdeviceptr, c_size_t, c_ulonglong], since="12.1")
+    "[c.CUresult, c.CUmemGenericAllocationHandle, c_size_t, c.CUdeviceptr, c_size_t, c_ulonglong]", since="12.1")
 
 _api.function("cuMulticastUnbind",
     "CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev, size_t mcOffset, size_t size)",
-    lambda c: [c.CUresult, c.CUmemGenericAllocationHandle, c.CUdevice, c_size_t, c_size_t], since="12.1")
+    "[c.CUresult, c.CUmemGenericAllocationHandle, c.CUdevice, c_size_t, c_size_t]", since="12.1")
 
 _api.function("cuMulticastGetGranularity",
     "CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)",
-    lambda c: [c.CUresult, pointer(c_size_t), pointer(c.CUmulticastObjectProp), c.CUmulticastGranularity_flags], since="12.1")
+    "[c.CUresult, pointer(c_size_t), pointer(c.CUmulticastObjectProp), c.CUmulticastGranularity_flags]", since="12.1")
 
 _api.function("cuPointerGetAttribute",
     "CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr], since="4.0")
+    "[c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr]", since="4.0")
 
 _api.function("cuMemPrefetchAsync",
     "CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c.CUdevice, c.CUstream], per_thread="cuMemPrefetchAsync_ptsz", since="8.0")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUdevice, c.CUstream]", per_thread="cuMemPrefetchAsync_ptsz", since="8.0")
 
 _api.function("cuMemPrefetchAsync_v2",
     "CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned int flags, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c.CUmemLocation, c_uint, c.CUstream], per_thread="cuMemPrefetchAsync_v2_ptsz", since="12.2", older={"cuda_ctypes.cu11": "cuMemPrefetchAsync"})
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmemLocation, c_uint, c.CUstream]", per_thread="cuMemPrefetchAsync_v2_ptsz", since="12.2", older={"cuda_ctypes.cu11": "cuMemPrefetchAsync"})
 
 _api.function("cuMemAdvise",
     "CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUdevice], since="8.0")
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUdevice]", since="8.0")
 
 _api.function("cuMemAdvise_v2",
     "CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUmemLocation location)",
-    lambda c: [c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUmemLocation], since="12.2", older={"cuda_ctypes.cu11": "cuMemAdvise"})
+    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUmemLocation]", since="12.2", older={"cuda_ctypes.cu11": "cuMemAdvise"})
 
 _api.function("cuMemRangeGetAttribute",
     "CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)",
-    lambda c: [c.CUresult, c_void_p, c_size_t, c.CUmem_range_attribute, c.CUdeviceptr, c_size_t], since="8.0")
+    "[c.CUresult, c_void_p, c_size_t, c.CUmem_range_attribute, c.CUdeviceptr, c_size_t]", since="8.0")
 
 _api.function("cuMemRangeGetAttributes",
     "CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)",
-    lambda c: [c.CUresult, pointer(c_void_p), pointer(c_size_t), pointer(c.CUmem_range_attribute), c_size_t, c.CUdeviceptr, c_size_t], since="8.0")
+    "[c.CUresult, pointer(c_void_p), pointer(c_size_t), pointer(c.CUmem_range_attribute), c_size_t, c.CUdeviceptr, c_size_t]", since="8.0")
 
 _api.function("cuPointerSetAttribute",
     "CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr], since="6.0")
+    "[c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr]", since="6.0")
 
 _api.function("cuPointerGetAttributes",
     "CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)",
-    lambda c: [c.CUresult, c_uint, pointer(c.CUpointer_attribute), pointer(c_void_p), c.CUdeviceptr], since="7.0")
+    "[c.CUresult, c_uint, pointer(c.CUpointer_attribute), pointer(c_void_p), c.CUdeviceptr]", since="7.0")
 
 _api.function("cuStreamCreate",
     "CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c.CUstream), c_uint], since="2.0")
+    "[c.CUresult, pointer(c.CUstream), c_uint]", since="2.0")
 
 _api.function("cuStreamCreateWithPriority",
     "CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)",
-    lambda c: [c.CUresult, pointer(c.CUstream), c_uint, c_int], since="5.5")
+    "[c.CUresult, pointer(c.CUstream), c_uint, c_int]", since="5.5")
 
 _api.function("cuStreamGetPriority",
     "CUresult cuStreamGetPriority(CUstream hStream, int *priority)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c_int)], per_thread="cuStreamGetPriority_ptsz", since="5.5")
+    "[c.CUresult, c.CUstream, pointer(c_int)]", per_thread="cuStreamGetPriority_ptsz", since="5.5")
 
 _api.function("cuStreamGetDevice",
     "CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUdevice)], per_thread="cuStreamGetDevice_ptsz", since="12.8")
+    "[c.CUresult, c.CUstream, pointer(c.CUdevice)]", per_thread="cuStreamGetDevice_ptsz", since="12.8")
 
 _api.function("cuStreamGetFlags",
     "CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c_uint)], per_thread="cuStreamGetFlags_ptsz", since="5.5")
+    "[c.CUresult, c.CUstream, pointer(c_uint)]", per_thread="cuStreamGetFlags_ptsz", since="5.5")
 
 _api.function("cuStreamGetId",
     "CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c_ulonglong)], per_thread="cuStreamGetId_ptsz", since="12.0")
+    "[c.CUresult, c.CUstream, pointer(c_ulonglong)]", per_thread="cuStreamGetId_ptsz", since="12.0")
 
 _api.function("cuStreamGetCtx",
     "CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUcontext)], per_thread="cuStreamGetCtx_ptsz", since="9.2")
+    "[c.CUresult, c.CUstream, pointer(c.CUcontext)]", per_thread="cuStreamGetCtx_ptsz", since="9.2")
 
 _api.function("cuStreamGetCtx_v2",
     "CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUcontext), pointer(c.CUgreenCtx)], per_thread="cuStreamGetCtx_v2_ptsz", since="12.5", older={"cuda_ctypes.cu11": "cuStreamGetCtx"})
+    "[c.CUresult, c.CUstream, pointer(c.CUcontext), pointer(c.CUgreenCtx)]", per_thread="cuStreamGetCtx_v2_ptsz", since="12.5", older={"cuda_ctypes.cu11": "cuStreamGetCtx"})
 
 _api.function("cuStreamWaitEvent",
     "CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUevent, c_uint], per_thread="cuStreamWaitEvent_ptsz", since="3.2")
+    "[c.CUresult, c.CUstream, c.CUevent, c_uint]", per_thread="cuStreamWaitEvent_ptsz", since="3.2")
 
 _api.function("cuStreamAddCallback",
     "CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstreamCallback, c_void_p, c_uint], per_thread="cuStreamAddCallback_ptsz", since="5.0")
+    "[c.CUresult, c.CUstream, c.CUstreamCallback, c_void_p, c_uint]", per_thread="cuStreamAddCallback_ptsz", since="5.0")
 
 _api.function("cuStreamBeginCapture_v2",
     "CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstreamCaptureMode], per_thread="cuStreamBeginCapture_v2_ptsz", since="10.1")
+    "[c.CUresult, c.CUstream, c.CUstreamCaptureMode]", per_thread="cuStreamBeginCapture_v2_ptsz", since="10.1")
 
 _api.function("cuStreamBeginCaptureToGraph",
     "CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)",
-    lambda c: [c.CUresult, c.CUstream, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, c.CUstreamCaptureMode], per_thread="cuStreamBeginCaptureToGraph_ptsz", since="12.3")
+    "[c.CUresult, c.CUstream, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, c.CUstreamCaptureMode]", per_thread="cuStreamBeginCaptureToGraph_ptsz", since="12.3")
 
 _api.function("cuThreadExchangeStreamCaptureMode",
     "CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)",
-    lambda c: [c.CUresult, pointer(c.CUstreamCaptureMode)], since="10.1")
+    "[c.CUresult, pointer(c.CUstreamCaptureMode)]", since="10.1")
 
 _api.function("cuStreamEndCapture",
     "CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUgraph)], per_thread="cuStreamEndCapture_ptsz", since="10.0")
+    "[c.CUresult, c.CUstream, pointer(c.CUgraph)]", per_thread="cuStreamEndCapture_ptsz", since="10.0")
 
 _api.function("cuStreamIsCapturing",
     "CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus)], per_thread="cuStreamIsCapturing_ptsz", since="10.0")
+    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus)]", per_thread="cuStreamIsCapturing_ptsz", since="10.0")
 
 _api.function("cuStreamGetCaptureInfo_v2",
     "CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(c_size_t)], per_thread="cuStreamGetCaptureInfo_v2_ptsz", since="11.3", older={"cuda_ctypes.cu11": "cuStreamGetCaptureInfo"})
+    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(c_size_t)]", per_thread="cuStreamGetCaptureInfo_v2_ptsz", since="11.3", older={"cuda_ctypes.cu11": "cuStreamGetCaptureInfo"})
 
 _api.function("cuStreamGetCaptureInfo_v3",
     "CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(pointer(c.CUgraphEdgeData)), pointer(c_size_t)], per_thread="cuStreamGetCaptureInfo_v3_ptsz", since="12.3", older={"cuda_ctypes.cu11": "cuStreamGetCaptureInfo"})
+    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(pointer(c.CUgraphEdgeData)), pointer(c_size_t)]", per_thread="cuStreamGetCaptureInfo_v3_ptsz", since="12.3", older={"cuda_ctypes.cu11": "cuStreamGetCaptureInfo"})
 
 _api.function("cuStreamUpdateCaptureDependencies",
     "CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUgraphNode), c_size_t, c_uint], per_thread="cuStreamUpdateCaptureDependencies_ptsz", since="11.3")
+    "[c.CUresult, c.CUstream, pointer(c.CUgraphNode), c_size_t, c_uint]", per_thread="cuStreamUpdateCaptureDependencies_ptsz", since="11.3")
 
 _api.function("cuStreamUpdateCaptureDependencies_v2",
     "CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, c_uint], per_thread="cuStreamUpdateCaptureDependencies_v2_ptsz", since="12.3", older={"cuda_ctypes.cu11": "cuStreamUpdateCaptureDependencies"})
+    "[c.CUresult, c.CUstream, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, c_uint]", per_thread="cuStreamUpdateCaptureDependencies_v2_ptsz", since="12.3", older={"cuda_ctypes.cu11": "cuStreamUpdateCaptureDependencies"})
 
 _api.function("cuStreamAttachMemAsync",
     "CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c_size_t, c_uint], per_thread="cuStreamAttachMemAsync_ptsz", since="6.0")
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c_size_t, c_uint]", per_thread="cuStreamAttachMemAsync_ptsz", since="6.0")
 
 _api.function("cuStreamQuery",
     "CUresult cuStreamQuery(CUstream hStream)",
-    lambda c: [c.CUresult, c.CUstream], per_thread="cuStreamQuery_ptsz", since="2.0")
+    "[c.CUresult, c.CUstream]", per_thread="cuStreamQuery_ptsz", since="2.0")
 
 _api.function("cuStreamSynchronize",
     "CUresult cuStreamSynchronize(CUstream hStream)",
-    lambda c: [c.CUresult, c.CUstream], per_thread="cuStreamSynchronize_ptsz", since="2.0")
+    "[c.CUresult, c.CUstream]", per_thread="cuStreamSynchronize_ptsz", since="2.0")
 
 _api.function("cuStreamDestroy_v2",
     "CUresult cuStreamDestroy_v2(CUstream hStream)",
-    lambda c: [c.CUresult, c.CUstream], since="4.0")
+    "[c.CUresult, c.CUstream]", since="4.0")
 
 _api.function("cuStreamCopyAttributes",
     "CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstream], per_thread="cuStreamCopyAttributes_ptsz", since="11.0")
+    "[c.CUresult, c.CUstream, c.CUstream]", per_thread="cuStreamCopyAttributes_ptsz", since="11.0")
 
 _api.function("cuStreamGetAttribute",
     "CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstreamAttrID, pointer(c.CUstreamAttrValue)], per_thread="cuStreamGetAttribute_ptsz", since="11.0")
+    "[c.CUresult, c.CUstream, c.CUstreamAttrID, pointer(c.CUstreamAttrValue)]", per_thread="cuStreamGetAttribute_ptsz", since="11.0")
 
 _api.function("cuStreamSetAttribute",
     "CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)",
-    lambda c: [c.CUresult, c.CUstream, c.CUstreamAttrID, pointer(c.CUstreamAttrValue)], per_thread="cuStreamSetAttribute_ptsz", since="11.0")
+    "[c.CUresult, c.CUstream, c.CUstreamAttrID, pointer(c.CUstreamAttrValue)]", per_thread="cuStreamSetAttribute_ptsz", since="11.0")
 
 _api.function("cuEventCreate",
     "CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)",
-    lambda c: [c.CUresult, pointer(c.CUevent), c_uint], since="2.0")
+    "[c.CUresult, pointer(c.CUevent), c_uint]", since="2.0")
 
 _api.function("cuEventRecord",
     "CUresult cuEventRecord(CUevent hEvent, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUevent, c.CUstream], per_thread="cuEventRecord_ptsz", since="2.0")
+    "[c.CUresult, c.CUevent, c.CUstream]", per_thread="cuEventRecord_ptsz", since="2.0")
 
 _api.function("cuEventRecordWithFlags",
     "CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUevent, c.CUstream, c_uint], per_thread="cuEventRecordWithFlags_ptsz", since="11.1")
+    "[c.CUresult, c.CUevent, c.CUstream, c_uint]", per_thread="cuEventRecordWithFlags_ptsz", since="11.1")
 
 _api.function("cuEventQuery",
     "CUresult cuEventQuery(CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUevent], since="2.0")
+    "[c.CUresult, c.CUevent]", since="2.0")
 
 _api.function("cuEventSynchronize",
     "CUresult cuEventSynchronize(CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUevent], since="2.0")
+    "[c.CUresult, c.CUevent]", since="2.0")
 
 _api.function("cuEventDestroy_v2",
     "CUresult cuEventDestroy_v2(CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUevent], since="4.0")
+    "[c.CUresult, c.CUevent]", since="4.0")
 
 _api.function("cuEventElapsedTime",
     "CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)",
-    lambda c: [c.CUresult, pointer(c_float), c.CUevent, c.CUevent], since="2.0")
+    "[c.CUresult, pointer(c_float), c.CUevent, c.CUevent]", since="2.0")
 
 _api.function("cuEventElapsedTime_v2",
     "CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)",
-    lambda c: [c.CUresult, pointer(c_float), c.CUevent, c.CUevent], since="12.8", older={"cuda_ctypes.cu11": "cuEventElapsedTime"})
+    "[c.CUresult, pointer(c_float), c.CUevent, c.CUevent]", since="12.8", older={"cuda_ctypes.cu11": "cuEventElapsedTime"})
 
 _api.function("cuImportExternalMemory",
     "CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)",
-    lambda c: [c.CUresult, pointer(c.CUexternalMemory), pointer(c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC)], since="10.0")
+    "[c.CUresult, pointer(c.CUexternalMemory), pointer(c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC)]", since="10.0")
 
 _api.function("cuExternalMemoryGetMappedBuffer",
     "CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c.CUexternalMemory, pointer(c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC)], since="10.0")
+    "[c.CUresult, pointer(c.CUdeviceptr), c.CUexternalMemory, pointer(c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC)]", since="10.0")
 
 _api.function("cuExternalMemoryGetMappedMipmappedArray",
     "CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)",
-    lambda c: [c.CUresult, pointer(c.CUmipmappedArray), c.CUexternalMemory, pointer(c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC)], since="10.0")
+    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUexternalMemory, pointer(c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC)]", since="10.0")
 
 _api.function("cuDestroyExternalMemory",
     "CUresult cuDestroyExternalMemory(CUexternalMemory extMem)",
-    lambda c: [c.CUresult, c.CUexternalMemory], since="10.0")
+    "[c.CUresult, c.CUexternalMemory]", since="10.0")
 
 _api.function("cuImportExternalSemaphore",
     "CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)",
-    lambda c: [c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)], since="10.0")
+    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)]", since="10.0")
 
 _api.function("cuSignalExternalSemaphoresAsync",
     "CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)",
-    lambda c: [c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), c_uint, c.CUstream], per_thread="cuSignalExternalSemaphoresAsync_ptsz", since="10.0")
+    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), c_uint, c.CUstream]", per_thread="cuSignalExternalSemaphoresAsync_ptsz", since="10.0")
 
 _api.function("cuWaitExternalSemaphoresAsync",
     "CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)",
-    lambda c: [c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), c_uint, c.CUstream], per_thread="cuWaitExternalSemaphoresAsync_ptsz", since="10.0")
+    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), c_uint, c.CUstream]", per_thread="cuWaitExternalSemaphoresAsync_ptsz", since="10.0")
 
 _api.function("cuDestroyExternalSemaphore",
     "CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)",
-    lambda c: [c.CUresult, c.CUexternalSemaphore], since="10.0")
+    "[c.CUresult, c.CUexternalSemaphore]", since="10.0")
 
 _api.function("cuStreamWaitValue32_v2",
     "CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint], per_thread="cuStreamWaitValue32_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamWaitValue32"})
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]", per_thread="cuStreamWaitValue32_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamWaitValue32"})
 
 _api.function("cuStreamWaitValue64_v2",
     "CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint], per_thread="cuStreamWaitValue64_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamWaitValue64"})
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]", per_thread="cuStreamWaitValue64_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamWaitValue64"})
 
 _api.function("cuStreamWriteValue32_v2",
     "CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint], per_thread="cuStreamWriteValue32_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamWriteValue32"})
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]", per_thread="cuStreamWriteValue32_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamWriteValue32"})
 
 _api.function("cuStreamWriteValue64_v2",
     "CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint], per_thread="cuStreamWriteValue64_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamWriteValue64"})
+    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]", per_thread="cuStreamWriteValue64_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamWriteValue64"})
 
 _api.function("cuStreamBatchMemOp_v2",
     "CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUstream, c_uint, pointer(c.CUstreamBatchMemOpParams), c_uint], per_thread="cuStreamBatchMemOp_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamBatchMemOp"})
+    "[c.CUresult, c.CUstream, c_uint, pointer(c.CUstreamBatchMemOpParams), c_uint]", per_thread="cuStreamBatchMemOp_v2_ptsz", since="11.7", older={"cuda_ctypes.cu11": "cuStreamBatchMemOp"})
 
 _api.function("cuFuncGetAttribute",
     "CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction_attribute, c.CUfunction], since="2.2")
+    "[c.CUresult, pointer(c_int), c.CUfunction_attribute, c.CUfunction]", since="2.2")
 
 _api.function("cuFuncSetAttribute",
     "CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)",
-    lambda c: [c.CUresult, c.CUfunction, c.CUfunction_attribute, c_int], since="9.0")
+    "[c.CUresult, c.CUfunction, c.CUfunction_attribute, c_int]", since="9.0")
 
 _api.function("cuFuncSetCacheConfig",
     "CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)",
-    lambda c: [c.CUresult, c.CUfunction, c.CUfunc_cache], since="3.0")
+    "[c.CUresult, c.CUfunction, c.CUfunc_cache]", since="3.0")
 
 _api.function("cuFuncGetModule",
     "CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)",
-    lambda c: [c.CUresult, pointer(c.CUmodule), c.CUfunction], since="11.0")
+    "[c.CUresult, pointer(c.CUmodule), c.CUfunction]", since="11.0")
 
 _api.function("cuFuncGetName",
     "CUresult cuFuncGetName(const char **name, CUfunction hfunc)",
-    lambda c: [c.CUresult, pointer(c_char_p), c.CUfunction], since="12.3")
+    "[c.CUresult, pointer(c_char_p), c.CUfunction]", since="12.3")
 
 _api.function("cuFuncGetParamInfo",
     "CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)",
-    lambda c: [c.CUresult, c.CUfunction, c_size_t, pointer(c_size_t), pointer(c_size_t)], since="12.4")
+    "[c.CUresult, c.CUfunction, c_size_t, pointer(c_size_t), pointer(c_size_t)]", since="12.4")
 
 _api.enum("CUfunctionLoadingState_enum", c_uint, {
     "CU_FUNCTION_LOADING_STATE_UNLOADED": 0,
     "CU_FUNCTION_LOADING_STATE_LOADED": 1,
     "CU_FUNCTION_LOADING_STATE_MAX": 2,
 })
-_api.define("CUfunctionLoadingState", lambda c: c.CUfunctionLoadingState_enum)
+_api.alias("CUfunctionLoadingState", "CUfunctionLoadingState_enum")
 
 _api.function("cuFuncIsLoaded",
     "CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)",
-    lambda c: [c.CUresult, pointer(c.CUfunctionLoadingState), c.CUfunction], since="12.4")
+    "[c.CUresult, pointer(c.CUfunctionLoadingState), c.CUfunction]", since="12.4")
 
 _api.function("cuFuncLoad",
     "CUresult cuFuncLoad(CUfunction function)",
-    lambda c: [c.CUresult, c.CUfunction], since="12.4")
+    "[c.CUresult, c.CUfunction]", since="12.4")
 
 _api.function("cuLaunchKernel",
     "CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)",
-    lambda c: [c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c.CUstream, pointer(c_void_p), pointer(c_void_p)], per_thread="cuLaunchKernel_ptsz", since="4.0")
+    "[c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c.CUstream, pointer(c_void_p), pointer(c_void_p)]", per_thread="cuLaunchKernel_ptsz", since="4.0")
 
 _api.function("cuLaunchKernelEx",
     "CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)",
-    lambda c: [c.CUresult, pointer(c.CUlaunchConfig), c.CUfunction, pointer(c_void_p), pointer(c_void_p)], per_thread="cuLaunchKernelEx_ptsz", since="11.6")
+    "[c.CUresult, pointer(c.CUlaunchConfig), c.CUfunction, pointer(c_void_p), pointer(c_void_p)]", per_thread="cuLaunchKernelEx_ptsz", since="11.6")
 
 _api.function("cuLaunchCooperativeKernel",
     "CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)",
-    lambda c: [c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c.CUstream, pointer(c_void_p)], per_thread="cuLaunchCooperativeKernel_ptsz", since="9.0")
+    "[c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c.CUstream, pointer(c_void_p)]", per_thread="cuLaunchCooperativeKernel_ptsz", since="9.0")
 
 _api.function("cuLaunchCooperativeKernelMultiDevice",
     "CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUDA_LAUNCH_PARAMS), c_uint, c_uint], since="9.0")
+    "[c.CUresult, pointer(c.CUDA_LAUNCH_PARAMS), c_uint, c_uint]", since="9.0")
 
 _api.function("cuLaunchHostFunc",
     "CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)",
-    lambda c: [c.CUresult, c.CUstream, c.CUhostFn, c_void_p], per_thread="cuLaunchHostFunc_ptsz", since="10.0")
+    "[c.CUresult, c.CUstream, c.CUhostFn, c_void_p]", per_thread="cuLaunchHostFunc_ptsz", since="10.0")
 
 _api.function("cuFuncSetBlockShape",
     "CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_int, c_int], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_int, c_int]", since="2.0")
 
 _api.function("cuFuncSetSharedSize",
     "CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)",
-    lambda c: [c.CUresult, c.CUfunction, c_uint], since="2.0")
+    "[c.CUresult, c.CUfunction, c_uint]", since="2.0")
 
 _api.function("cuParamSetSize",
     "CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)",
-    lambda c: [c.CUresult, c.CUfunction, c_uint], since="2.0")
+    "[c.CUresult, c.CUfunction, c_uint]", since="2.0")
 
 _api.function("cuParamSeti",
     "CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_uint], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_uint]", since="2.0")
 
 _api.function("cuParamSetf",
     "CUresult cuParamSetf(CUfunction hfunc, int offset, float value)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_float], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_float]", since="2.0")
 
 _api.function("cuParamSetv",
     "CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_void_p, c_uint], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_void_p, c_uint]", since="2.0")
 
 _api.function("cuLaunch",
     "CUresult cuLaunch(CUfunction f)",
-    lambda c: [c.CUresult, c.CUfunction], since="2.0")
+    "[c.CUresult, c.CUfunction]", since="2.0")
 
 _api.function("cuLaunchGrid",
     "CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_int], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_int]", since="2.0")
 
 _api.function("cuLaunchGridAsync",
     "CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c_int, c.CUstream], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c_int, c.CUstream]", since="2.0")
 
 _api.function("cuParamSetTexRef",
     "CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)",
-    lambda c: [c.CUresult, c.CUfunction, c_int, c.CUtexref], since="2.0")
+    "[c.CUresult, c.CUfunction, c_int, c.CUtexref]", since="2.0")
 
 _api.function("cuFuncSetSharedMemConfig",
     "CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)",
-    lambda c: [c.CUresult, c.CUfunction, c.CUsharedconfig], since="4.2")
+    "[c.CUresult, c.CUfunction, c.CUsharedconfig]", since="4.2")
 
 _api.function("cuGraphCreate",
     "CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUgraph), c_uint], since="10.0")
+    "[c.CUresult, pointer(c.CUgraph), c_uint]", since="10.0")
 
 _api.function("cuGraphAddKernelNode_v2",
     "CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_KERNEL_NODE_PARAMS)], since="12.0", older={"cuda_ctypes.cu11": "cuGraphAddKernelNode"})
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_KERNEL_NODE_PARAMS)]", since="12.0", older={"cuda_ctypes.cu11": "cuGraphAddKernelNode"})
 
 _api.function("cuGraphKernelNodeGetParams_v2",
     "CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)], since="12.0", older={"cuda_ctypes.cu11": "cuGraphKernelNodeGetParams"})
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)]", since="12.0", older={"cuda_ctypes.cu11": "cuGraphKernelNodeGetParams"})
 
 _api.function("cuGraphKernelNodeSetParams_v2",
     "CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)], since="12.0", older={"cuda_ctypes.cu11": "cuGraphKernelNodeSetParams"})
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)]", since="12.0", older={"cuda_ctypes.cu11": "cuGraphKernelNodeSetParams"})
 
 _api.function("cuGraphAddMemcpyNode",
     "CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEMCPY3D), c.CUcontext], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEMCPY3D), c.CUcontext]", since="10.0")
 
 _api.function("cuGraphMemcpyNodeGetParams",
     "CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D)]", since="10.0")
 
 _api.function("cuGraphMemcpyNodeSetParams",
     "CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D)]", since="10.0")
 
 _api.function("cuGraphAddMemsetNode",
     "CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext]", since="10.0")
 
 _api.function("cuGraphMemsetNodeGetParams",
     "CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphMemsetNodeSetParams",
     "CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphAddHostNode",
     "CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_HOST_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_HOST_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphHostNodeGetParams",
     "CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphHostNodeSetParams",
     "CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)]", since="10.0")
 
 _api.function("cuGraphAddChildGraphNode",
     "CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUgraph], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUgraph]", since="10.0")
 
 _api.function("cuGraphChildGraphNodeGetGraph",
     "CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraph)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraph)]", since="10.0")
 
 _api.function("cuGraphAddEmptyNode",
     "CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t]", since="10.0")
 
 _api.function("cuGraphAddEventRecordNode",
     "CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent], since="11.1")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent]", since="11.1")
 
 _api.function("cuGraphEventRecordNodeGetEvent",
     "CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUevent)], since="11.1")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUevent)]", since="11.1")
 
 _api.function("cuGraphEventRecordNodeSetEvent",
     "CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUevent], since="11.1")
+    "[c.CUresult, c.CUgraphNode, c.CUevent]", since="11.1")
 
 _api.function("cuGraphAddEventWaitNode",
     "CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent], since="11.1")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent]", since="11.1")
 
 _api.function("cuGraphEventWaitNodeGetEvent",
     "CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUevent)], since="11.1")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUevent)]", since="11.1")
 
 _api.function("cuGraphEventWaitNodeSetEvent",
     "CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUevent], since="11.1")
+    "[c.CUresult, c.CUgraphNode, c.CUevent]", since="11.1")
 
 _api.function("cuGraphAddExternalSemaphoresSignalNode",
     "CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExternalSemaphoresSignalNodeGetParams",
     "CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExternalSemaphoresSignalNodeSetParams",
     "CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphAddExternalSemaphoresWaitNode",
     "CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExternalSemaphoresWaitNodeGetParams",
     "CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExternalSemaphoresWaitNodeSetParams",
     "CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphAddBatchMemOpNode",
     "CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)], since="11.7")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]", since="11.7")
 
 _api.function("cuGraphBatchMemOpNodeGetParams",
     "CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)], since="11.7")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]", since="11.7")
 
 _api.function("cuGraphBatchMemOpNodeSetParams",
     "CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)], since="11.7")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]", since="11.7")
 
 _api.function("cuGraphExecBatchMemOpNodeSetParams",
     "CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)], since="11.7")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]", since="11.7")
 
 _api.function("cuGraphAddMemAllocNode",
     "CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)], since="11.4")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)]", since="11.4")
 
 _api.function("cuGraphMemAllocNodeGetParams",
     "CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)], since="11.4")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)]", since="11.4")
 
 _api.function("cuGraphAddMemFreeNode",
     "CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUdeviceptr], since="11.4")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUdeviceptr]", since="11.4")
 
 _api.function("cuGraphMemFreeNodeGetParams",
     "CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUdeviceptr)], since="11.4")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUdeviceptr)]", since="11.4")
 
 _api.function("cuDeviceGraphMemTrim",
     "CUresult cuDeviceGraphMemTrim(CUdevice device)",
-    lambda c: [c.CUresult, c.CUdevice], since="11.4")
+    "[c.CUresult, c.CUdevice]", since="11.4")
 
 _api.function("cuDeviceGetGraphMemAttribute",
     "CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)",
-    lambda c: [c.CUresult, c.CUdevice, c.CUgraphMem_attribute, c_void_p], since="11.4")
+    "[c.CUresult, c.CUdevice, c.CUgraphMem_attribute, c_void_p]", since="11.4")
 
 _api.function("cuDeviceSetGraphMemAttribute",
     "CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)",
-    lambda c: [c.CUresult, c.CUdevice, c.CUgraphMem_attribute, c_void_p], since="11.4")
+    "[c.CUresult, c.CUdevice, c.CUgraphMem_attribute, c_void_p]", since="11.4")
 
 _api.function("cuGraphClone",
     "CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)",
-    lambda c: [c.CUresult, pointer(c.CUgraph), c.CUgraph], since="10.0")
+    "[c.CUresult, pointer(c.CUgraph), c.CUgraph]", since="10.0")
 
 _api.function("cuGraphNodeFindInClone",
     "CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraphNode, c.CUgraph], since="10.0")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraphNode, c.CUgraph]", since="10.0")
 
 _api.function("cuGraphNodeGetType",
     "CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNodeType)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNodeType)]", since="10.0")
 
 _api.function("cuGraphGetNodes",
     "CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetRootNodes",
     "CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetEdges",
     "CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetEdges_v2",
     "CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), pointer(c_size_t)], since="12.3", older={"cuda_ctypes.cu11": "cuGraphGetEdges"})
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), pointer(c_size_t)]", since="12.3", older={"cuda_ctypes.cu11": "cuGraphGetEdges"})
 
 _api.function("cuGraphNodeGetDependencies",
     "CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphNodeGetDependencies_v2",
     "CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), pointer(c_size_t)], since="12.3", older={"cuda_ctypes.cu11": "cuGraphNodeGetDependencies"})
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), pointer(c_size_t)]", since="12.3", older={"cuda_ctypes.cu11": "cuGraphNodeGetDependencies"})
 
 _api.function("cuGraphNodeGetDependentNodes",
     "CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)], since="10.0")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphNodeGetDependentNodes_v2",
     "CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), pointer(c_size_t)], since="12.3", older={"cuda_ctypes.cu11": "cuGraphNodeGetDependentNodes"})
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), pointer(c_size_t)]", since="12.3", older={"cuda_ctypes.cu11": "cuGraphNodeGetDependentNodes"})
 
 _api.function("cuGraphAddDependencies",
     "CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t]", since="10.0")
 
 _api.function("cuGraphAddDependencies_v2",
     "CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t], since="12.3", older={"cuda_ctypes.cu11": "cuGraphAddDependencies"})
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t]", since="12.3", older={"cuda_ctypes.cu11": "cuGraphAddDependencies"})
 
 _api.function("cuGraphRemoveDependencies",
     "CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t], since="10.0")
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t]", since="10.0")
 
 _api.function("cuGraphRemoveDependencies_v2",
     "CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)",
-    lambda c: [c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t], since="12.3", older={"cuda_ctypes.cu11": "cuGraphRemoveDependencies"})
+    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t]", since="12.3", older={"cuda_ctypes.cu11": "cuGraphRemoveDependencies"})
 
 _api.function("cuGraphDestroyNode",
     "CUresult cuGraphDestroyNode(CUgraphNode hNode)",
-    lambda c: [c.CUresult, c.CUgraphNode], since="10.0")
+    "[c.CUresult, c.CUgraphNode]", since="10.0")
 
 _api.function("cuGraphInstantiateWithFlags",
     "CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)",
-    lambda c: [c.CUresult, pointer(c.CUgraphExec), c.CUgraph, c_ulonglong], since="11.4")
+    "[c.CUresult, pointer(c.CUgraphExec), c.CUgraph, c_ulonglong]", since="11.4")
 
 _api.function("cuGraphInstantiateWithParams",
     "CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphExec), c.CUgraph, pointer(c.CUDA_GRAPH_INSTANTIATE_PARAMS)], per_thread="cuGraphInstantiateWithParams_ptsz", since="12.0")
+    "[c.CUresult, pointer(c.CUgraphExec), c.CUgraph, pointer(c.CUDA_GRAPH_INSTANTIATE_PARAMS)]", per_thread="cuGraphInstantiateWithParams_ptsz", since="12.0")
 
 _api.function("cuGraphExecGetFlags",
     "CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)",
-    lambda c: [c.CUresult, c.CUgraphExec, pointer(c.cuuint64_t)], since="12.0")
+    "[c.CUresult, c.CUgraphExec, pointer(c.cuuint64_t)]", since="12.0")
 
 _api.function("cuGraphExecKernelNodeSetParams_v2",
     "CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)], since="12.0", older={"cuda_ctypes.cu11": "cuGraphExecKernelNodeSetParams"})
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_KERNEL_NODE_PARAMS)]", since="12.0", older={"cuda_ctypes.cu11": "cuGraphExecKernelNodeSetParams"})
 
 _api.function("cuGraphExecMemcpyNodeSetParams",
     "CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D), c.CUcontext], since="10.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_MEMCPY3D), c.CUcontext]", since="10.2")
 
 _api.function("cuGraphExecMemsetNodeSetParams",
     "CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext], since="10.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext]", since="10.2")
 
 _api.function("cuGraphExecHostNodeSetParams",
     "CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)], since="10.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_HOST_NODE_PARAMS)]", since="10.2")
 
 _api.function("cuGraphExecChildGraphNodeSetParams",
     "CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUgraph], since="11.1")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUgraph]", since="11.1")
 
 _api.function("cuGraphExecEventRecordNodeSetEvent",
     "CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUevent], since="11.1")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUevent]", since="11.1")
 
 _api.function("cuGraphExecEventWaitNodeSetEvent",
     "CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUevent], since="11.1")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, c.CUevent]", since="11.1")
 
 _api.function("cuGraphExecExternalSemaphoresSignalNodeSetParams",
     "CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphExecExternalSemaphoresWaitNodeSetParams",
     "CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)], since="11.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]", since="11.2")
 
 _api.function("cuGraphNodeSetEnabled",
     "CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, c_uint], since="11.6")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, c_uint]", since="11.6")
 
 _api.function("cuGraphNodeGetEnabled",
     "CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c_uint)], since="11.6")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c_uint)]", since="11.6")
 
 _api.function("cuGraphUpload",
     "CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUstream], per_thread="cuGraphUpload_ptsz", since="11.1")
+    "[c.CUresult, c.CUgraphExec, c.CUstream]", per_thread="cuGraphUpload_ptsz", since="11.1")
 
 _api.function("cuGraphLaunch",
     "CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUstream], per_thread="cuGraphLaunch_ptsz", since="10.0")
+    "[c.CUresult, c.CUgraphExec, c.CUstream]", per_thread="cuGraphLaunch_ptsz", since="10.0")
 
 _api.function("cuGraphExecDestroy",
     "CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)",
-    lambda c: [c.CUresult, c.CUgraphExec], since="10.0")
+    "[c.CUresult, c.CUgraphExec]", since="10.0")
 
 _api.function("cuGraphDestroy",
     "CUresult cuGraphDestroy(CUgraph hGraph)",
-    lambda c: [c.CUresult, c.CUgraph], since="10.0")
+    "[c.CUresult, c.CUgraph]", since="10.0")
 
 _api.function("cuGraphExecUpdate_v2",
     "CUresult cuGraphExecUpdate_v2(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraph, pointer(c.CUgraphExecUpdateResultInfo)], since="12.0", older={"cuda_ctypes.cu11": "cuGraphExecUpdate"})
+    "[c.CUresult, c.CUgraphExec, c.CUgraph, pointer(c.CUgraphExecUpdateResultInfo)]", since="12.0", older={"cuda_ctypes.cu11": "cuGraphExecUpdate"})
 
 _api.function("cuGraphKernelNodeCopyAttributes",
     "CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUgraphNode], since="11.0")
+    "[c.CUresult, c.CUgraphNode, c.CUgraphNode]", since="11.0")
 
 _api.function("cuGraphKernelNodeGetAttribute",
     "CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUkernelNodeAttrID, pointer(c.CUkernelNodeAttrValue)], since="11.0")
+    "[c.CUresult, c.CUgraphNode, c.CUkernelNodeAttrID, pointer(c.CUkernelNodeAttrValue)]", since="11.0")
 
 _api.function("cuGraphKernelNodeSetAttribute",
     "CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)",
-    lambda c: [c.CUresult, c.CUgraphNode, c.CUkernelNodeAttrID, pointer(c.CUkernelNodeAttrValue)], since="11.0")
+    "[c.CUresult, c.CUgraphNode, c.CUkernelNodeAttrID, pointer(c.CUkernelNodeAttrValue)]", since="11.0")
 
 _api.function("cuGraphDebugDotPrint",
     "CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUgraph, c_char_p, c_uint], since="11.3")
+    "[c.CUresult, c.CUgraph, c_char_p, c_uint]", since="11.3")
 
 _api.function("cuUserObjectCreate",
     "CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUuserObject), c_void_p, c.CUhostFn, c_uint, c_uint], since="11.3")
+    "[c.CUresult, pointer(c.CUuserObject), c_void_p, c.CUhostFn, c_uint, c_uint]", since="11.3")
 
 _api.function("cuUserObjectRetain",
     "CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)",
-    lambda c: [c.CUresult, c.CUuserObject, c_uint], since="11.3")
+    "[c.CUresult, c.CUuserObject, c_uint]", since="11.3")
 
 _api.function("cuUserObjectRelease",
     "CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)",
-    lambda c: [c.CUresult, c.CUuserObject, c_uint], since="11.3")
+    "[c.CUresult, c.CUuserObject, c_uint]", since="11.3")
 
 _api.function("cuGraphRetainUserObject",
     "CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUgraph, c.CUuserObject, c_uint, c_uint], since="11.3")
+    "[c.CUresult, c.CUgraph, c.CUuserObject, c_uint, c_uint]", since="11.3")
 
 _api.function("cuGraphReleaseUserObject",
     "CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)",
-    lambda c: [c.CUresult, c.CUgraph, c.CUuserObject, c_uint], since="11.3")
+    "[c.CUresult, c.CUgraph, c.CUuserObject, c_uint]", since="11.3")
 
 _api.function("cuGraphAddNode",
     "CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUgraphNodeParams)], since="12.2")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, pointer(c.CUgraphNodeParams)]", since="12.2")
 
 _api.function("cuGraphAddNode_v2",
     "CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)",
-    lambda c: [c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, pointer(c.CUgraphNodeParams)], since="12.3")
+    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, pointer(c.CUgraphNodeParams)]", since="12.3")
 
 _api.function("cuGraphNodeSetParams",
     "CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphNode, pointer(c.CUgraphNodeParams)], since="12.2")
+    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNodeParams)]", since="12.2")
 
 _api.function("cuGraphExecNodeSetParams",
     "CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)",
-    lambda c: [c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUgraphNodeParams)], since="12.2")
+    "[c.CUresult, c.CUgraphExec, c.CUgraphNode, pointer(c.CUgraphNodeParams)]", since="12.2")
 
 _api.function("cuGraphConditionalHandleCreate",
     "CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUgraphConditionalHandle), c.CUgraph, c.CUcontext, c_uint, c_uint], since="12.3")
+    "[c.CUresult, pointer(c.CUgraphConditionalHandle), c.CUgraph, c.CUcontext, c_uint, c_uint]", since="12.3")
 
 _api.function("cuOccupancyMaxActiveBlocksPerMultiprocessor",
     "CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction, c_int, c_size_t], since="6.5")
+    "[c.CUresult, pointer(c_int), c.CUfunction, c_int, c_size_t]", since="6.5")
 
 _api.function("cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
     "CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction, c_int, c_size_t, c_uint], since="7.0")
+    "[c.CUresult, pointer(c_int), c.CUfunction, c_int, c_size_t, c_uint]", since="7.0")
 
 _api.function("cuOccupancyMaxPotentialBlockSize",
     "CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)",
-    lambda c: [c.CUresult, pointer(c_int), pointer(c_int), c.CUfunction, c.CUoccupancyB2DSize, c_size_t, c_int], since="6.5")
+    "[c.CUresult, pointer(c_int), pointer(c_int), c.CUfunction, c.CUoccupancyB2DSize, c_size_t, c_int]", since="6.5")
 
 _api.function("cuOccupancyMaxPotentialBlockSizeWithFlags",
     "CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c_int), pointer(c_int), c.CUfunction, c.CUoccupancyB2DSize, c_size_t, c_int, c_uint], since="7.0")
+    "[c.CUresult, pointer(c_int), pointer(c_int), c.CUfunction, c.CUoccupancyB2DSize, c_size_t, c_int, c_uint]", since="7.0")
 
 _api.function("cuOccupancyAvailableDynamicSMemPerBlock",
     "CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUfunction, c_int, c_int], since="10.2")
+    "[c.CUresult, pointer(c_size_t), c.CUfunction, c_int, c_int]", since="10.2")
 
 _api.function("cuOccupancyMaxPotentialClusterSize",
     "CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction, pointer(c.CUlaunchConfig)], since="11.7")
+    "[c.CUresult, pointer(c_int), c.CUfunction, pointer(c.CUlaunchConfig)]", since="11.7")
 
 _api.function("cuOccupancyMaxActiveClusters",
     "CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUfunction, pointer(c.CUlaunchConfig)], since="11.7")
+    "[c.CUresult, pointer(c_int), c.CUfunction, pointer(c.CUlaunchConfig)]", since="11.7")
 
 _api.function("cuTexRefSetArray",
     "CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUarray, c_uint], since="2.0")
+    "[c.CUresult, c.CUtexref, c.CUarray, c_uint]", since="2.0")
 
 _api.function("cuTexRefSetMipmappedArray",
     "CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUmipmappedArray, c_uint], since="5.0")
+    "[c.CUresult, c.CUtexref, c.CUmipmappedArray, c_uint]", since="5.0")
 
 _api.function("cuTexRefSetAddress_v2",
     "CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)",
-    lambda c: [c.CUresult, pointer(c_size_t), c.CUtexref, c.CUdeviceptr, c_size_t], since="3.2")
+    "[c.CUresult, pointer(c_size_t), c.CUtexref, c.CUdeviceptr, c_size_t]", since="3.2")
 
 _api.function("cuTexRefSetAddress2D_v3",
     "CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)",
-    lambda c: [c.CUresult, c.CUtexref, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUdeviceptr, c_size_t], since="4.1")
+    "[c.CUresult, c.CUtexref, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUdeviceptr, c_size_t]", since="4.1")
 
 _api.function("cuTexRefSetFormat",
     "CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUarray_format, c_int], since="2.0")
+    "[c.CUresult, c.CUtexref, c.CUarray_format, c_int]", since="2.0")
 
 _api.function("cuTexRefSetAddressMode",
     "CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)",
-    lambda c: [c.CUresult, c.CUtexref, c_int, c.CUaddress_mode], since="2.0")
+    "[c.CUresult, c.CUtexref, c_int, c.CUaddress_mode]", since="2.0")
 
 _api.function("cuTexRefSetFilterMode",
     "CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUfilter_mode], since="2.0")
+    "[c.CUresult, c.CUtexref, c.CUfilter_mode]", since="2.0")
 
 _api.function("cuTexRefSetMipmapFilterMode",
     "CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)",
-    lambda c: [c.CUresult, c.CUtexref, c.CUfilter_mode], since="5.0")
+    "[c.CUresult, c.CUtexref, c.CUfilter_mode]", since="5.0")
 
 _api.function("cuTexRefSetMipmapLevelBias",
     "CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)",
-    lambda c: [c.CUresult, c.CUtexref, c_float], since="5.0")
+    "[c.CUresult, c.CUtexref, c_float]", since="5.0")
 
 _api.function("cuTexRefSetMipmapLevelClamp",
     "CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)",
-    lambda c: [c.CUresult, c.CUtexref, c_float, c_float], since="5.0")
+    "[c.CUresult, c.CUtexref, c_float, c_float]", since="5.0")
 
 _api.function("cuTexRefSetMaxAnisotropy",
     "CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)",
-    lambda c: [c.CUresult, c.CUtexref, c_uint], since="5.0")
+    "[c.CUresult, c.CUtexref, c_uint]", since="5.0")
 
 _api.function("cuTexRefSetBorderColor",
     "CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)",
-    lambda c: [c.CUresult, c.CUtexref, pointer(c_float)], since="8.0")
+    "[c.CUresult, c.CUtexref, pointer(c_float)]", since="8.0")
 
 _api.function("cuTexRefSetFlags",
     "CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUtexref, c_uint], since="2.0")
+    "[c.CUresult, c.CUtexref, c_uint]", since="2.0")
 
 _api.function("cuTexRefGetAddress_v2",
     "CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), c.CUtexref], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), c.CUtexref]", since="3.2")
 
 _api.function("cuTexRefGetArray",
     "CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUtexref], since="2.0")
+    "[c.CUresult, pointer(c.CUarray), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetMipmappedArray",
     "CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUmipmappedArray), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetAddressMode",
     "CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)",
-    lambda c: [c.CUresult, pointer(c.CUaddress_mode), c.CUtexref, c_int], since="2.0")
+    "[c.CUresult, pointer(c.CUaddress_mode), c.CUtexref, c_int]", since="2.0")
 
 _api.function("cuTexRefGetFilterMode",
     "CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUfilter_mode), c.CUtexref], since="2.0")
+    "[c.CUresult, pointer(c.CUfilter_mode), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetFormat",
     "CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUarray_format), pointer(c_int), c.CUtexref], since="2.0")
+    "[c.CUresult, pointer(c.CUarray_format), pointer(c_int), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetMipmapFilterMode",
     "CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUfilter_mode), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c.CUfilter_mode), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetMipmapLevelBias",
     "CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_float), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c_float), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetMipmapLevelClamp",
     "CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_float), pointer(c_float), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c_float), pointer(c_float), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetMaxAnisotropy",
     "CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUtexref], since="5.0")
+    "[c.CUresult, pointer(c_int), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetBorderColor",
     "CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_float), c.CUtexref], since="8.0")
+    "[c.CUresult, pointer(c_float), c.CUtexref]", since="8.0")
 
 _api.function("cuTexRefGetFlags",
     "CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)",
-    lambda c: [c.CUresult, pointer(c_uint), c.CUtexref], since="2.0")
+    "[c.CUresult, pointer(c_uint), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefCreate",
     "CUresult cuTexRefCreate(CUtexref *pTexRef)",
-    lambda c: [c.CUresult, pointer(c.CUtexref)], since="2.0")
+    "[c.CUresult, pointer(c.CUtexref)]", since="2.0")
 
 _api.function("cuTexRefDestroy",
     "CUresult cuTexRefDestroy(CUtexref hTexRef)",
-    lambda c: [c.CUresult, c.CUtexref], since="2.0")
+    "[c.CUresult, c.CUtexref]", since="2.0")
 
 _api.function("cuSurfRefSetArray",
     "CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUsurfref, c.CUarray, c_uint], since="3.0")
+    "[c.CUresult, c.CUsurfref, c.CUarray, c_uint]", since="3.0")
 
 _api.function("cuSurfRefGetArray",
     "CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUsurfref], since="3.0")
+    "[c.CUresult, pointer(c.CUarray), c.CUsurfref]", since="3.0")
 
 _api.function("cuTexObjectCreate",
     "CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)",
-    lambda c: [c.CUresult, pointer(c.CUtexObject), pointer(c.CUDA_RESOURCE_DESC), pointer(c.CUDA_TEXTURE_DESC), pointer(c.CUDA_RESOURCE_VIEW_DESC)], since="5.0")
+    "[c.CUresult, pointer(c.CUtexObject), pointer(c.CUDA_RESOURCE_DESC), pointer(c.CUDA_TEXTURE_DESC), pointer(c.CUDA_RESOURCE_VIEW_DESC)]", since="5.0")
 
 _api.function("cuTexObjectDestroy",
     "CUresult cuTexObjectDestroy(CUtexObject texObject)",
-    lambda c: [c.CUresult, c.CUtexObject], since="5.0")
+    "[c.CUresult, c.CUtexObject]", since="5.0")
 
 _api.function("cuTexObjectGetResourceDesc",
     "CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)",
-    lambda c: [c.CUresult, pointer(c.CUDA_RESOURCE_DESC), c.CUtexObject], since="5.0")
+    "[c.CUresult, pointer(c.CUDA_RESOURCE_DESC), c.CUtexObject]", since="5.0")
 
 _api.function("cuTexObjectGetTextureDesc",
     "CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)",
-    lambda c: [c.CUresult, pointer(c.CUDA_TEXTURE_DESC), c.CUtexObject], since="5.0")
+    "[c.CUresult, pointer(c.CUDA_TEXTURE_DESC), c.CUtexObject]", since="5.0")
 
 _api.function("cuTexObjectGetResourceViewDesc",
     "CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)",
-    lambda c: [c.CUresult, pointer(c.CUDA_RESOURCE_VIEW_DESC), c.CUtexObject], since="5.0")
+    "[c.CUresult, pointer(c.CUDA_RESOURCE_VIEW_DESC), c.CUtexObject]", since="5.0")
 
 _api.function("cuSurfObjectCreate",
     "CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)",
-    lambda c: [c.CUresult, pointer(c.CUsurfObject), pointer(c.CUDA_RESOURCE_DESC)], since="5.0")
+    "[c.CUresult, pointer(c.CUsurfObject), pointer(c.CUDA_RESOURCE_DESC)]", since="5.0")
 
 _api.function("cuSurfObjectDestroy",
     "CUresult cuSurfObjectDestroy(CUsurfObject surfObject)",
-    lambda c: [c.CUresult, c.CUsurfObject], since="5.0")
+    "[c.CUresult, c.CUsurfObject]", since="5.0")
 
 _api.function("cuSurfObjectGetResourceDesc",
     "CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)",
-    lambda c: [c.CUresult, pointer(c.CUDA_RESOURCE_DESC), c.CUsurfObject], since="5.0")
+    "[c.CUresult, pointer(c.CUDA_RESOURCE_DESC), c.CUsurfObject]", since="5.0")
 
 _api.function("cuTensorMapEncodeTiled",
     "CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const cuuint32_t *boxDim, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)",
-    lambda c: [c.CUresult, pointer(c.CUtensorMap), c.CUtensorMapDataType, c.cuuint32_t, c_void_p, pointer(c.cuuint64_t), pointer(c.cuuint64_t), pointer(c.cuuint32_t), pointer(c.cuuint32_t), c.CUtensorMapInterleave, c.CUtensorMapSwizzle, c.CUtensorMapL2promotion, c.CUtensorMapFloatOOBfill], since="12.0")
+    "[c.CUresult, pointer(c.CUtensorMap), c.CUtensorMapDataType, c.cuuint32_t, c_void_p, pointer(c.cuuint64_t), pointer(c.cuuint64_t), pointer(c.cuuint32_t), pointer(c.cuuint32_t), c.CUtensorMapInterleave, c.CUtensorMapSwizzle, c.CUtensorMapL2promotion, c.CUtensorMapFloatOOBfill]", since="12.0")
 
 _api.function("cuTensorMapEncodeIm2col",
     "CUresult cuTensorMapEncodeIm2col(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, const int *pixelBoxLowerCorner, const int *pixelBoxUpperCorner, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)",
-    lambda c: [c.CUresult, pointer(c.CUtensorMap), c.CUtensorMapDataType, c.cuuint32_t, c_void_p, pointer(c.cuuint64_t), pointer(c.cuuint64_t), pointer(c_int), pointer(c_int), c.cuuint32_t, c.cuuint32_t, pointer(c.cuuint32_t), c.CUtensorMapInterleave, c.CUtensorMapSwizzle, c.CUtensorMapL2promotion, c.CUtensorMapFloatOOBfill], since="12.0")
+    "[c.CUresult, pointer(c.CUtensorMap), c.CUtensorMapDataType, c.cuuint32_t, c_void_p, pointer(c.cuuint64_t), pointer(c.cuuint64_t), pointer(c_int), pointer(c_int), c.cuuint32_t, c.cuuint32_t, pointer(c.cuuint32_t), c.CUtensorMapInterleave, c.CUtensorMapSwizzle, c.CUtensorMapL2promotion, c.CUtensorMapFloatOOBfill]", since="12.0")
 
 _api.function("cuTensorMapEncodeIm2colWide",
     "CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank, void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides, int pixelBoxLowerCornerWidth, int pixelBoxUpperCornerWidth, cuuint32_t channelsPerPixel, cuuint32_t pixelsPerColumn, const cuuint32_t *elementStrides, CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill)",
-    lambda c: [c.CUresult, pointer(c.CUtensorMap), c.CUtensorMapDataType, c.cuuint32_t, c_void_p, pointer(c.cuuint64_t), pointer(c.cuuint64_t), c_int, c_int, c.cuuint32_t, c.cuuint32_t, pointer(c.cuuint32_t), c.CUtensorMapInterleave, c.CUtensorMapIm2ColWideMode, c.CUtensorMapSwizzle, c.CUtensorMapL2promotion, c.CUtensorMapFloatOOBfill], since="12.8")
+    "[c.CUresult, pointer(c.CUtensorMap), c.CUtensorMapDataType, c.cuuint32_t, c_void_p, pointer(c.cuuint64_t), pointer(c.cuuint64_t), c_int, c_int, c.cuuint32_t, c.cuuint32_t, pointer(c.cuuint32_t), c.CUtensorMapInterleave, c.CUtensorMapIm2ColWideMode, c.CUtensorMapSwizzle, c.CUtensorMapL2promotion, c.CUtensorMapFloatOOBfill]", since="12.8")
 
 _api.function("cuTensorMapReplaceAddress",
     "CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)",
-    lambda c: [c.CUresult, pointer(c.CUtensorMap), c_void_p], since="12.0")
+    "[c.CUresult, pointer(c.CUtensorMap), c_void_p]", since="12.0")
 
 _api.function("cuDeviceCanAccessPeer",
     "CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUdevice, c.CUdevice], since="4.0")
+    "[c.CUresult, pointer(c_int), c.CUdevice, c.CUdevice]", since="4.0")
 
 _api.function("cuCtxEnablePeerAccess",
     "CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)",
-    lambda c: [c.CUresult, c.CUcontext, c_uint], since="4.0")
+    "[c.CUresult, c.CUcontext, c_uint]", since="4.0")
 
 _api.function("cuCtxDisablePeerAccess",
     "CUresult cuCtxDisablePeerAccess(CUcontext peerContext)",
-    lambda c: [c.CUresult, c.CUcontext], since="4.0")
+    "[c.CUresult, c.CUcontext]", since="4.0")
 
 _api.function("cuDeviceGetP2PAttribute",
     "CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)",
-    lambda c: [c.CUresult, pointer(c_int), c.CUdevice_P2PAttribute, c.CUdevice, c.CUdevice], since="8.0")
+    "[c.CUresult, pointer(c_int), c.CUdevice_P2PAttribute, c.CUdevice, c.CUdevice]", since="8.0")
 
 _api.function("cuGraphicsUnregisterResource",
     "CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)",
-    lambda c: [c.CUresult, c.CUgraphicsResource], since="3.0")
+    "[c.CUresult, c.CUgraphicsResource]", since="3.0")
 
 _api.function("cuGraphicsSubResourceGetMappedArray",
     "CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)",
-    lambda c: [c.CUresult, pointer(c.CUarray), c.CUgraphicsResource, c_uint, c_uint], since="3.0")
+    "[c.CUresult, pointer(c.CUarray), c.CUgraphicsResource, c_uint, c_uint]", since="3.0")
 
 _api.function("cuGraphicsResourceGetMappedMipmappedArray",
     "CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)",
-    lambda c: [c.CUresult, pointer(c.CUmipmappedArray), c.CUgraphicsResource], since="5.0")
+    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUgraphicsResource]", since="5.0")
 
 _api.function("cuGraphicsResourceGetMappedPointer_v2",
     "CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)",
-    lambda c: [c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUgraphicsResource], since="3.2")
+    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUgraphicsResource]", since="3.2")
 
 _api.function("cuGraphicsResourceSetMapFlags_v2",
     "CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags)",
-    lambda c: [c.CUresult, c.CUgraphicsResource, c_uint], since="6.5")
+    "[c.CUresult, c.CUgraphicsResource, c_uint]", since="6.5")
 
 _api.function("cuGraphicsMapResources",
     "CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)",
-    lambda c: [c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream], per_thread="cuGraphicsMapResources_ptsz", since="3.0")
+    "[c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream]", per_thread="cuGraphicsMapResources_ptsz", since="3.0")
 
 _api.function("cuGraphicsUnmapResources",
     "CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)",
-    lambda c: [c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream], per_thread="cuGraphicsUnmapResources_ptsz", since="3.0")
+    "[c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream]", per_thread="cuGraphicsUnmapResources_ptsz", since="3.0")
 
 _api.function("cuGetProcAddress_v2",
     "CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)",
-    lambda c: [c.CUresult, c_char_p, pointer(c_void_p), c_int, c.cuuint64_t, pointer(c.CUdriverProcAddressQueryResult)], since="12.0", older={"cuda_ctypes.cu11": "cuGetProcAddress"})
+    "[c.CUresult, c_char_p, pointer(c_void_p), c_int, c.cuuint64_t, pointer(c.CUdriverProcAddressQueryResult)]", since="12.0", older={"cuda_ctypes.cu11": "cuGetProcAddress"})
 
 _api.enum("CUcoredumpSettings_enum", c_uint, {
     "CU_COREDUMP_ENABLE_ON_EXCEPTION": 1,
@@ -4014,7 +4013,7 @@ _api.enum("CUcoredumpSettings_enum", c_uint, {
     "CU_COREDUMP_GENERATION_FLAGS": 7,
     "CU_COREDUMP_MAX": 8,
 })
-_api.define("CUcoredumpSettings", lambda c: c.CUcoredumpSettings_enum)
+_api.alias("CUcoredumpSettings", "CUcoredumpSettings_enum")
 
 _api.enum("CUCoredumpGenerationFlags", c_uint, {
     "CU_COREDUMP_DEFAULT_FLAGS": 0,
@@ -4029,23 +4028,23 @@ _api.enum("CUCoredumpGenerationFlags", c_uint, {
 
 _api.function("cuCoredumpGetAttribute",
     "CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)",
-    lambda c: [c.CUresult, c.CUcoredumpSettings, c_void_p, pointer(c_size_t)], since="12.1")
+    "[c.CUresult, c.CUcoredumpSettings, c_void_p, pointer(c_size_t)]", since="12.1")
 
 _api.function("cuCoredumpGetAttributeGlobal",
     "CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)",
-    lambda c: [c.CUresult, c.CUcoredumpSettings, c_void_p, pointer(c_size_t)], since="12.1")
+    "[c.CUresult, c.CUcoredumpSettings, c_void_p, pointer(c_size_t)]", since="12.1")
 
 _api.function("cuCoredumpSetAttribute",
     "CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)",
-    lambda c: [c.CUresult, c.CUcoredumpSettings, c_void_p, pointer(c_size_t)], since="12.1")
+    "[c.CUresult, c.CUcoredumpSettings, c_void_p, pointer(c_size_t)]", since="12.1")
 
 _api.function("cuCoredumpSetAttributeGlobal",
     "CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value, size_t *size)",
-    lambda c: [c.CUresult, c.CUcoredumpSettings, c_void_p, pointer(c_size_t)], since="12.1")
+    "[c.CUresult, c.CUcoredumpSettings, c_void_p, pointer(c_size_t)]", since="12.1")
 
 _api.function("cuGetExportTable",
     "CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)",
-    lambda c: [c.CUresult, pointer(c_void_p), pointer(c.CUuuid)], since="3.0")
+    "[c.CUresult, pointer(c_void_p), pointer(c.CUuuid)]", since="3.0")
 _api.opaque("CUdevResourceDesc_st", "CUdevResourceDesc")
 _api.define("CUdevResourceDesc", lambda c: pointer(c.CUdevResourceDesc_st))
 
@@ -4066,122 +4065,122 @@ _api.enum("CUdevResourceType", c_uint, {
 _api.struct("CUdevSmResource_st", lambda c: [
     ("smCount", c_uint),
 ])
-_api.define("CUdevSmResource", lambda c: c.CUdevSmResource_st)
+_api.alias("CUdevSmResource", "CUdevSmResource_st")
 
 _api.union("_CUdevResource_st_2", lambda c: [
     ("sm", c.CUdevSmResource),
-    ("_oversize", binary(48)),
+    ("_oversize", c_ubyte * 48),
 ], binary=True)
 
 _api.struct("CUdevResource_st", lambda c: [
     ("type", c.CUdevResourceType),
-    ("_internal_padding", binary(92)),
+    ("_internal_padding", c_ubyte * 92),
     ("", c._CUdevResource_st_2),
 ], binary=True)
-_api.define("CUdevResource_v1", lambda c: c.CUdevResource_st)
-_api.define("CUdevResource", lambda c: c.CUdevResource_v1)
+_api.alias("CUdevResource_v1", "CUdevResource_st")
+_api.alias("CUdevResource", "CUdevResource_v1")
 
 _api.function("cuGreenCtxCreate",
     "CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUgreenCtx), c.CUdevResourceDesc, c.CUdevice, c_uint], since="12.4")
+    "[c.CUresult, pointer(c.CUgreenCtx), c.CUdevResourceDesc, c.CUdevice, c_uint]", since="12.4")
 
 _api.function("cuGreenCtxDestroy",
     "CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)",
-    lambda c: [c.CUresult, c.CUgreenCtx], since="12.4")
+    "[c.CUresult, c.CUgreenCtx]", since="12.4")
 
 _api.function("cuCtxFromGreenCtx",
     "CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)",
-    lambda c: [c.CUresult, pointer(c.CUcontext), c.CUgreenCtx], since="12.4")
+    "[c.CUresult, pointer(c.CUcontext), c.CUgreenCtx]", since="12.4")
 
 _api.function("cuDeviceGetDevResource",
     "CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, CUdevResourceType type)",
-    lambda c: [c.CUresult, c.CUdevice, pointer(c.CUdevResource), c.CUdevResourceType], since="12.4")
+    "[c.CUresult, c.CUdevice, pointer(c.CUdevResource), c.CUdevResourceType]", since="12.4")
 
 _api.function("cuCtxGetDevResource",
     "CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)",
-    lambda c: [c.CUresult, c.CUcontext, pointer(c.CUdevResource), c.CUdevResourceType], since="12.4")
+    "[c.CUresult, c.CUcontext, pointer(c.CUdevResource), c.CUdevResourceType]", since="12.4")
 
 _api.function("cuGreenCtxGetDevResource",
     "CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)",
-    lambda c: [c.CUresult, c.CUgreenCtx, pointer(c.CUdevResource), c.CUdevResourceType], since="12.4")
+    "[c.CUresult, c.CUgreenCtx, pointer(c.CUdevResource), c.CUdevResourceType]", since="12.4")
 
 _api.function("cuDevSmResourceSplitByCount",
     "CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups, const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags, unsigned int minCount)",
-    lambda c: [c.CUresult, pointer(c.CUdevResource), pointer(c_uint), pointer(c.CUdevResource), pointer(c.CUdevResource), c_uint, c_uint], since="12.4")
+    "[c.CUresult, pointer(c.CUdevResource), pointer(c_uint), pointer(c.CUdevResource), pointer(c.CUdevResource), c_uint, c_uint]", since="12.4")
 
 _api.function("cuDevResourceGenerateDesc",
     "CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, unsigned int nbResources)",
-    lambda c: [c.CUresult, pointer(c.CUdevResourceDesc), pointer(c.CUdevResource), c_uint], since="12.4")
+    "[c.CUresult, pointer(c.CUdevResourceDesc), pointer(c.CUdevResource), c_uint]", since="12.4")
 
 _api.function("cuGreenCtxRecordEvent",
     "CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUgreenCtx, c.CUevent], since="12.4")
+    "[c.CUresult, c.CUgreenCtx, c.CUevent]", since="12.4")
 
 _api.function("cuGreenCtxWaitEvent",
     "CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)",
-    lambda c: [c.CUresult, c.CUgreenCtx, c.CUevent], since="12.4")
+    "[c.CUresult, c.CUgreenCtx, c.CUevent]", since="12.4")
 
 _api.function("cuStreamGetGreenCtx",
     "CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)",
-    lambda c: [c.CUresult, c.CUstream, pointer(c.CUgreenCtx)], since="12.4")
+    "[c.CUresult, c.CUstream, pointer(c.CUgreenCtx)]", since="12.4")
 
 _api.function("cuGreenCtxStreamCreate",
     "CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)",
-    lambda c: [c.CUresult, pointer(c.CUstream), c.CUgreenCtx, c_uint, c_int], since="12.5")
+    "[c.CUresult, pointer(c.CUstream), c.CUgreenCtx, c_uint, c_int]", since="12.5")
 
 _api.enum("CUlogLevel_enum", c_uint, {
     "CU_LOG_LEVEL_ERROR": 0,
     "CU_LOG_LEVEL_WARNING": 1,
 })
-_api.define("CUlogLevel", lambda c: c.CUlogLevel_enum)
+_api.alias("CUlogLevel", "CUlogLevel_enum")
 _api.opaque("CUlogsCallbackEntry_st", "CUlogsCallbackHandle")
 _api.define("CUlogsCallbackHandle", lambda c: pointer(c.CUlogsCallbackEntry_st))
 _api.define("CUlogsCallback", lambda c: callback(None, c_void_p, c.CUlogLevel, pointer(c_char), c_size_t))
-_api.define("CUlogIterator", lambda c: c_uint)
+_api.constant("CUlogIterator", c_uint)
 
 _api.function("cuLogsRegisterCallback",
     "CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)",
-    lambda c: [c.CUresult, c.CUlogsCallback, c_void_p, pointer(c.CUlogsCallbackHandle)], since="12.9")
+    "[c.CUresult, c.CUlogsCallback, c_void_p, pointer(c.CUlogsCallbackHandle)]", since="12.9")
 
 _api.function("cuLogsUnregisterCallback",
     "CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)",
-    lambda c: [c.CUresult, c.CUlogsCallbackHandle], since="12.9")
+    "[c.CUresult, c.CUlogsCallbackHandle]", since="12.9")
 
 _api.function("cuLogsCurrent",
     "CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUlogIterator), c_uint], since="12.9")
+    "[c.CUresult, pointer(c.CUlogIterator), c_uint]", since="12.9")
 
 _api.function("cuLogsDumpToFile",
     "CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUlogIterator), c_char_p, c_uint], since="12.9")
+    "[c.CUresult, pointer(c.CUlogIterator), c_char_p, c_uint]", since="12.9")
 
 _api.function("cuLogsDumpToMemory",
     "CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size, unsigned int flags)",
-    lambda c: [c.CUresult, pointer(c.CUlogIterator), pointer(c_char), pointer(c_size_t), c_uint], since="12.9")
+    "[c.CUresult, pointer(c.CUlogIterator), pointer(c_char), pointer(c_size_t), c_uint]", since="12.9")
 
 _api.function("cuCheckpointProcessGetRestoreThreadId",
     "CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)",
-    lambda c: [c.CUresult, c_int, pointer(c_int)], since="12.8")
+    "[c.CUresult, c_int, pointer(c_int)]", since="12.8")
 
 _api.function("cuCheckpointProcessGetState",
     "CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)",
-    lambda c: [c.CUresult, c_int, pointer(c.CUprocessState)], since="12.8")
+    "[c.CUresult, c_int, pointer(c.CUprocessState)]", since="12.8")
 
 _api.function("cuCheckpointProcessLock",
     "CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)",
-    lambda c: [c.CUresult, c_int, pointer(c.CUcheckpointLockArgs)], since="12.8")
+    "[c.CUresult, c_int, pointer(c.CUcheckpointLockArgs)]", since="12.8")
 
 _api.function("cuCheckpointProcessCheckpoint",
     "CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)",
-    lambda c: [c.CUresult, c_int, pointer(c.CUcheckpointCheckpointArgs)], since="12.8")
+    "[c.CUresult, c_int, pointer(c.CUcheckpointCheckpointArgs)]", since="12.8")
 
 _api.function("cuCheckpointProcessRestore",
     "CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)",
-    lambda c: [c.CUresult, c_int, pointer(c.CUcheckpointRestoreArgs)], since="12.8")
+    "[c.CUresult, c_int, pointer(c.CUcheckpointRestoreArgs)]", since="12.8")
 
 _api.function("cuCheckpointProcessUnlock",
     "CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)",
-    lambda c: [c.CUresult, c_int, pointer(c.CUcheckpointUnlockArgs)], since="12.8")
+    "[c.CUresult, c_int, pointer(c.CUcheckpointUnlockArgs)]", since="12.8")
 _api.alias("cuDeviceTotalMem", "cuDeviceTotalMem_v2")
 _api.alias("cuCtxCreate", "cuCtxCreate_v2")
 _api.alias("cuModuleGetGlobal", "cuModuleGetGlobal_v2")

@@ -634,11 +634,11 @@ cudaMemcpyDeviceToHost: cudaMemcpyKind
 cudaMemcpyDeviceToDevice: cudaMemcpyKind
 cudaMemcpyDefault: cudaMemcpyKind
 class cudaPitchedPtr(_t.Struct):
-    ptr: _t.Field[int | None, int | None | _c.c_void_p]
+    ptr: _t.Field[int | None, _c.c_void_p | int | None]
     pitch: int
     xsize: int
     ysize: int
-    def __init__(_self, /, ptr: int | None | _c.c_void_p = ..., pitch: int = ..., xsize: int = ..., ysize: int = ...) -> None: ...
+    def __init__(_self, /, ptr: _c.c_void_p | int | None = ..., pitch: int = ..., xsize: int = ..., ysize: int = ...) -> None: ...
 class cudaExtent(_t.Struct):
     width: int
     height: int
@@ -676,21 +676,21 @@ class cudaMemcpy3DPeerParms(_t.Struct):
     extent: cudaExtent
     def __init__(_self, /, srcArray: cudaArray_t | int | None = ..., srcPos: cudaPos = ..., srcPtr: cudaPitchedPtr = ..., srcDevice: int = ..., dstArray: cudaArray_t | int | None = ..., dstPos: cudaPos = ..., dstPtr: cudaPitchedPtr = ..., dstDevice: int = ..., extent: cudaExtent = ...) -> None: ...
 class cudaMemsetParams(_t.Struct):
-    dst: _t.Field[int | None, int | None | _c.c_void_p]
+    dst: _t.Field[int | None, _c.c_void_p | int | None]
     pitch: int
     value: int
     elementSize: int
     width: int
     height: int
-    def __init__(_self, /, dst: int | None | _c.c_void_p = ..., pitch: int = ..., value: int = ..., elementSize: int = ..., width: int = ..., height: int = ...) -> None: ...
+    def __init__(_self, /, dst: _c.c_void_p | int | None = ..., pitch: int = ..., value: int = ..., elementSize: int = ..., width: int = ..., height: int = ...) -> None: ...
 class cudaMemsetParamsV2(_t.Struct):
-    dst: _t.Field[int | None, int | None | _c.c_void_p]
+    dst: _t.Field[int | None, _c.c_void_p | int | None]
     pitch: int
     value: int
     elementSize: int
     width: int
     height: int
-    def __init__(_self, /, dst: int | None | _c.c_void_p = ..., pitch: int = ..., value: int = ..., elementSize: int = ..., width: int = ..., height: int = ...) -> None: ...
+    def __init__(_self, /, dst: _c.c_void_p | int | None = ..., pitch: int = ..., value: int = ..., elementSize: int = ..., width: int = ..., height: int = ...) -> None: ...
 class cudaAccessProperty(_t.OpenEnum):
     cudaAccessPropertyNormal = 0
     cudaAccessPropertyStreaming = 1
@@ -699,20 +699,20 @@ cudaAccessPropertyNormal: cudaAccessProperty
 cudaAccessPropertyStreaming: cudaAccessProperty
 cudaAccessPropertyPersisting: cudaAccessProperty
 class cudaAccessPolicyWindow(_t.Struct):
-    base_ptr: _t.Field[int | None, int | None | _c.c_void_p]
+    base_ptr: _t.Field[int | None, _c.c_void_p | int | None]
     num_bytes: int
     hitRatio: float
     hitProp: int
     missProp: int
-    def __init__(_self, /, base_ptr: int | None | _c.c_void_p = ..., num_bytes: int = ..., hitRatio: float = ..., hitProp: int = ..., missProp: int = ...) -> None: ...
+    def __init__(_self, /, base_ptr: _c.c_void_p | int | None = ..., num_bytes: int = ..., hitRatio: float = ..., hitProp: int = ..., missProp: int = ...) -> None: ...
 class cudaHostNodeParams(_t.Struct):
     fn: _t.Callback
-    userData: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fn: _t.Callback = ..., userData: int | None | _c.c_void_p = ...) -> None: ...
+    userData: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fn: _t.Callback = ..., userData: _c.c_void_p | int | None = ...) -> None: ...
 class cudaHostNodeParamsV2(_t.Struct):
     fn: _t.Callback
-    userData: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fn: _t.Callback = ..., userData: int | None | _c.c_void_p = ...) -> None: ...
+    userData: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fn: _t.Callback = ..., userData: _c.c_void_p | int | None = ...) -> None: ...
 class cudaStreamCaptureStatus(_t.OpenEnum):
     cudaStreamCaptureStatusNone = 0
     cudaStreamCaptureStatusActive = 1
@@ -874,17 +874,17 @@ class _cudaResourceDesc_res_mipmap(_t.Struct):
     mipmap: _t.Field[cudaMipmappedArray_t, cudaMipmappedArray_t | int | None]
     def __init__(_self, /, mipmap: cudaMipmappedArray_t | int | None = ...) -> None: ...
 class _cudaResourceDesc_res_linear(_t.Struct):
-    devPtr: _t.Field[int | None, int | None | _c.c_void_p]
+    devPtr: _t.Field[int | None, _c.c_void_p | int | None]
     desc: cudaChannelFormatDesc
     sizeInBytes: int
-    def __init__(_self, /, devPtr: int | None | _c.c_void_p = ..., desc: cudaChannelFormatDesc = ..., sizeInBytes: int = ...) -> None: ...
+    def __init__(_self, /, devPtr: _c.c_void_p | int | None = ..., desc: cudaChannelFormatDesc = ..., sizeInBytes: int = ...) -> None: ...
 class _cudaResourceDesc_res_pitch2D(_t.Struct):
-    devPtr: _t.Field[int | None, int | None | _c.c_void_p]
+    devPtr: _t.Field[int | None, _c.c_void_p | int | None]
     desc: cudaChannelFormatDesc
     width: int
     height: int
     pitchInBytes: int
-    def __init__(_self, /, devPtr: int | None | _c.c_void_p = ..., desc: cudaChannelFormatDesc = ..., width: int = ..., height: int = ..., pitchInBytes: int = ...) -> None: ...
+    def __init__(_self, /, devPtr: _c.c_void_p | int | None = ..., desc: cudaChannelFormatDesc = ..., width: int = ..., height: int = ..., pitchInBytes: int = ...) -> None: ...
 class _cudaResourceDesc_res(_t.Union):
     array: _cudaResourceDesc_res_array
     mipmap: _cudaResourceDesc_res_mipmap
@@ -908,9 +908,9 @@ class cudaResourceViewDesc(_t.Struct):
 class cudaPointerAttributes(_t.Struct):
     type: int
     device: int
-    devicePointer: _t.Field[int | None, int | None | _c.c_void_p]
-    hostPointer: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, type: int = ..., device: int = ..., devicePointer: int | None | _c.c_void_p = ..., hostPointer: int | None | _c.c_void_p = ...) -> None: ...
+    devicePointer: _t.Field[int | None, _c.c_void_p | int | None]
+    hostPointer: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, type: int = ..., device: int = ..., devicePointer: _c.c_void_p | int | None = ..., hostPointer: _c.c_void_p | int | None = ...) -> None: ...
 class cudaFuncAttributes(_t.Struct):
     sharedSizeBytes: int
     constSizeBytes: int
@@ -1384,11 +1384,11 @@ class cudaMemPoolProps(_t.Struct):
     allocType: int
     handleTypes: int
     location: cudaMemLocation
-    win32SecurityAttributes: _t.Field[int | None, int | None | _c.c_void_p]
+    win32SecurityAttributes: _t.Field[int | None, _c.c_void_p | int | None]
     maxSize: int
     usage: int
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
-    def __init__(_self, /, allocType: int = ..., handleTypes: int = ..., location: cudaMemLocation = ..., win32SecurityAttributes: int | None | _c.c_void_p = ..., maxSize: int = ..., usage: int = ..., reserved: _t.Binary | _t.Text = ...) -> None: ...
+    def __init__(_self, /, allocType: int = ..., handleTypes: int = ..., location: cudaMemLocation = ..., win32SecurityAttributes: _c.c_void_p | int | None = ..., maxSize: int = ..., usage: int = ..., reserved: _t.Binary | _t.Text = ...) -> None: ...
 class cudaMemPoolPtrExportData(_t.Struct):
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
     def __init__(_self, /, reserved: _t.Binary | _t.Text = ...) -> None: ...
@@ -1397,18 +1397,18 @@ class cudaMemAllocNodeParams(_t.Struct):
     accessDescs: _t.Field[_c._Pointer[cudaMemAccessDesc], _c._Pointer[cudaMemAccessDesc] | _c.Array[cudaMemAccessDesc] | None]
     accessDescCount: int
     bytesize: int
-    dptr: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, poolProps: cudaMemPoolProps = ..., accessDescs: _c._Pointer[cudaMemAccessDesc] | _c.Array[cudaMemAccessDesc] | None = ..., accessDescCount: int = ..., bytesize: int = ..., dptr: int | None | _c.c_void_p = ...) -> None: ...
+    dptr: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, poolProps: cudaMemPoolProps = ..., accessDescs: _c._Pointer[cudaMemAccessDesc] | _c.Array[cudaMemAccessDesc] | None = ..., accessDescCount: int = ..., bytesize: int = ..., dptr: _c.c_void_p | int | None = ...) -> None: ...
 class cudaMemAllocNodeParamsV2(_t.Struct):
     poolProps: cudaMemPoolProps
     accessDescs: _t.Field[_c._Pointer[cudaMemAccessDesc], _c._Pointer[cudaMemAccessDesc] | _c.Array[cudaMemAccessDesc] | None]
     accessDescCount: int
     bytesize: int
-    dptr: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, poolProps: cudaMemPoolProps = ..., accessDescs: _c._Pointer[cudaMemAccessDesc] | _c.Array[cudaMemAccessDesc] | None = ..., accessDescCount: int = ..., bytesize: int = ..., dptr: int | None | _c.c_void_p = ...) -> None: ...
+    dptr: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, poolProps: cudaMemPoolProps = ..., accessDescs: _c._Pointer[cudaMemAccessDesc] | _c.Array[cudaMemAccessDesc] | None = ..., accessDescCount: int = ..., bytesize: int = ..., dptr: _c.c_void_p | int | None = ...) -> None: ...
 class cudaMemFreeNodeParams(_t.Struct):
-    dptr: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, dptr: int | None | _c.c_void_p = ...) -> None: ...
+    dptr: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, dptr: _c.c_void_p | int | None = ...) -> None: ...
 class cudaGraphMemAttributeType(_t.OpenEnum):
     cudaGraphMemAttrUsedMemCurrent = 0
     cudaGraphMemAttrUsedMemHigh = 1
@@ -1453,11 +1453,11 @@ class cudaOffset3D(_t.Struct):
     z: int
     def __init__(_self, /, x: int = ..., y: int = ..., z: int = ...) -> None: ...
 class _cudaMemcpy3DOperand_op_ptr(_t.Struct):
-    ptr: _t.Field[int | None, int | None | _c.c_void_p]
+    ptr: _t.Field[int | None, _c.c_void_p | int | None]
     rowLength: int
     layerHeight: int
     locHint: cudaMemLocation
-    def __init__(_self, /, ptr: int | None | _c.c_void_p = ..., rowLength: int = ..., layerHeight: int = ..., locHint: cudaMemLocation = ...) -> None: ...
+    def __init__(_self, /, ptr: _c.c_void_p | int | None = ..., rowLength: int = ..., layerHeight: int = ..., locHint: cudaMemLocation = ...) -> None: ...
 class _cudaMemcpy3DOperand_op_array(_t.Struct):
     array: _t.Field[cudaArray_t, cudaArray_t | int | None]
     offset: cudaOffset3D
@@ -1612,14 +1612,14 @@ cudaExternalMemoryHandleTypeD3D11Resource: cudaExternalMemoryHandleType
 cudaExternalMemoryHandleTypeD3D11ResourceKmt: cudaExternalMemoryHandleType
 cudaExternalMemoryHandleTypeNvSciBuf: cudaExternalMemoryHandleType
 class _cudaExternalMemoryHandleDesc_handle_win32(_t.Struct):
-    handle: _t.Field[int | None, int | None | _c.c_void_p]
-    name: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, handle: int | None | _c.c_void_p = ..., name: int | None | _c.c_void_p = ...) -> None: ...
+    handle: _t.Field[int | None, _c.c_void_p | int | None]
+    name: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, handle: _c.c_void_p | int | None = ..., name: _c.c_void_p | int | None = ...) -> None: ...
 class _cudaExternalMemoryHandleDesc_handle(_t.Union):
     fd: int
     win32: _cudaExternalMemoryHandleDesc_handle_win32
-    nvSciBufObject: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fd: int = ..., win32: _cudaExternalMemoryHandleDesc_handle_win32 = ..., nvSciBufObject: int | None | _c.c_void_p = ...) -> None: ...
+    nvSciBufObject: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fd: int = ..., win32: _cudaExternalMemoryHandleDesc_handle_win32 = ..., nvSciBufObject: _c.c_void_p | int | None = ...) -> None: ...
 class cudaExternalMemoryHandleDesc(_t.Struct):
     type: int
     handle: _cudaExternalMemoryHandleDesc_handle
@@ -1660,14 +1660,14 @@ cudaExternalSemaphoreHandleTypeKeyedMutexKmt: cudaExternalSemaphoreHandleType
 cudaExternalSemaphoreHandleTypeTimelineSemaphoreFd: cudaExternalSemaphoreHandleType
 cudaExternalSemaphoreHandleTypeTimelineSemaphoreWin32: cudaExternalSemaphoreHandleType
 class _cudaExternalSemaphoreHandleDesc_handle_win32(_t.Struct):
-    handle: _t.Field[int | None, int | None | _c.c_void_p]
-    name: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, handle: int | None | _c.c_void_p = ..., name: int | None | _c.c_void_p = ...) -> None: ...
+    handle: _t.Field[int | None, _c.c_void_p | int | None]
+    name: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, handle: _c.c_void_p | int | None = ..., name: _c.c_void_p | int | None = ...) -> None: ...
 class _cudaExternalSemaphoreHandleDesc_handle(_t.Union):
     fd: int
     win32: _cudaExternalSemaphoreHandleDesc_handle_win32
-    nvSciSyncObj: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fd: int = ..., win32: _cudaExternalSemaphoreHandleDesc_handle_win32 = ..., nvSciSyncObj: int | None | _c.c_void_p = ...) -> None: ...
+    nvSciSyncObj: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fd: int = ..., win32: _cudaExternalSemaphoreHandleDesc_handle_win32 = ..., nvSciSyncObj: _c.c_void_p | int | None = ...) -> None: ...
 class cudaExternalSemaphoreHandleDesc(_t.Struct):
     type: int
     handle: _cudaExternalSemaphoreHandleDesc_handle
@@ -1677,9 +1677,9 @@ class _cudaExternalSemaphoreSignalParams_v1_params_fence(_t.Struct):
     value: int
     def __init__(_self, /, value: int = ...) -> None: ...
 class _cudaExternalSemaphoreSignalParams_v1_params_nvSciSync(_t.Union):
-    fence: _t.Field[int | None, int | None | _c.c_void_p]
+    fence: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: int
-    def __init__(_self, /, fence: int | None | _c.c_void_p = ..., reserved: int = ...) -> None: ...
+    def __init__(_self, /, fence: _c.c_void_p | int | None = ..., reserved: int = ...) -> None: ...
 class _cudaExternalSemaphoreSignalParams_v1_params_keyedMutex(_t.Struct):
     key: int
     def __init__(_self, /, key: int = ...) -> None: ...
@@ -1696,9 +1696,9 @@ class _cudaExternalSemaphoreWaitParams_v1_params_fence(_t.Struct):
     value: int
     def __init__(_self, /, value: int = ...) -> None: ...
 class _cudaExternalSemaphoreWaitParams_v1_params_nvSciSync(_t.Union):
-    fence: _t.Field[int | None, int | None | _c.c_void_p]
+    fence: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: int
-    def __init__(_self, /, fence: int | None | _c.c_void_p = ..., reserved: int = ...) -> None: ...
+    def __init__(_self, /, fence: _c.c_void_p | int | None = ..., reserved: int = ...) -> None: ...
 class _cudaExternalSemaphoreWaitParams_v1_params_keyedMutex(_t.Struct):
     key: int
     timeoutMs: int
@@ -1716,9 +1716,9 @@ class _cudaExternalSemaphoreSignalParams_params_fence(_t.Struct):
     value: int
     def __init__(_self, /, value: int = ...) -> None: ...
 class _cudaExternalSemaphoreSignalParams_params_nvSciSync(_t.Union):
-    fence: _t.Field[int | None, int | None | _c.c_void_p]
+    fence: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: int
-    def __init__(_self, /, fence: int | None | _c.c_void_p = ..., reserved: int = ...) -> None: ...
+    def __init__(_self, /, fence: _c.c_void_p | int | None = ..., reserved: int = ...) -> None: ...
 class _cudaExternalSemaphoreSignalParams_params_keyedMutex(_t.Struct):
     key: int
     def __init__(_self, /, key: int = ...) -> None: ...
@@ -1737,9 +1737,9 @@ class _cudaExternalSemaphoreWaitParams_params_fence(_t.Struct):
     value: int
     def __init__(_self, /, value: int = ...) -> None: ...
 class _cudaExternalSemaphoreWaitParams_params_nvSciSync(_t.Union):
-    fence: _t.Field[int | None, int | None | _c.c_void_p]
+    fence: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: int
-    def __init__(_self, /, fence: int | None | _c.c_void_p = ..., reserved: int = ...) -> None: ...
+    def __init__(_self, /, fence: _c.c_void_p | int | None = ..., reserved: int = ...) -> None: ...
 class _cudaExternalSemaphoreWaitParams_params_keyedMutex(_t.Struct):
     key: int
     timeoutMs: int
@@ -1807,11 +1807,11 @@ class cudaLibraryOption(_t.OpenEnum):
 cudaLibraryHostUniversalFunctionAndDataTable: cudaLibraryOption
 cudaLibraryBinaryIsPreserved: cudaLibraryOption
 class cudalibraryHostUniversalFunctionAndDataTable(_t.Struct):
-    functionTable: _t.Field[int | None, int | None | _c.c_void_p]
+    functionTable: _t.Field[int | None, _c.c_void_p | int | None]
     functionWindowSize: int
-    dataTable: _t.Field[int | None, int | None | _c.c_void_p]
+    dataTable: _t.Field[int | None, _c.c_void_p | int | None]
     dataWindowSize: int
-    def __init__(_self, /, functionTable: int | None | _c.c_void_p = ..., functionWindowSize: int = ..., dataTable: int | None | _c.c_void_p = ..., dataWindowSize: int = ...) -> None: ...
+    def __init__(_self, /, functionTable: _c.c_void_p | int | None = ..., functionWindowSize: int = ..., dataTable: _c.c_void_p | int | None = ..., dataWindowSize: int = ...) -> None: ...
 class cudaJit_CacheMode(_t.OpenEnum):
     cudaJitCacheOptionNone = 0
     cudaJitCacheOptionCG = 1
@@ -1834,29 +1834,29 @@ cudaCGScopeInvalid: cudaCGScope
 cudaCGScopeGrid: cudaCGScope
 cudaCGScopeMultiGrid: cudaCGScope
 class cudaLaunchParams(_t.Struct):
-    func: _t.Field[int | None, int | None | _c.c_void_p]
+    func: _t.Field[int | None, _c.c_void_p | int | None]
     gridDim: dim3
     blockDim: dim3
     args: _t.Field[_c._Pointer[_c.c_void_p], _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None]
     sharedMem: int
     stream: _t.Field[CUstream, CUstream | int | None]
-    def __init__(_self, /, func: int | None | _c.c_void_p = ..., gridDim: dim3 = ..., blockDim: dim3 = ..., args: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ..., sharedMem: int = ..., stream: CUstream | int | None = ...) -> None: ...
+    def __init__(_self, /, func: _c.c_void_p | int | None = ..., gridDim: dim3 = ..., blockDim: dim3 = ..., args: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ..., sharedMem: int = ..., stream: CUstream | int | None = ...) -> None: ...
 class cudaKernelNodeParams(_t.Struct):
-    func: _t.Field[int | None, int | None | _c.c_void_p]
+    func: _t.Field[int | None, _c.c_void_p | int | None]
     gridDim: dim3
     blockDim: dim3
     sharedMemBytes: int
     kernelParams: _t.Field[_c._Pointer[_c.c_void_p], _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None]
     extra: _t.Field[_c._Pointer[_c.c_void_p], _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None]
-    def __init__(_self, /, func: int | None | _c.c_void_p = ..., gridDim: dim3 = ..., blockDim: dim3 = ..., sharedMemBytes: int = ..., kernelParams: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ..., extra: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ...) -> None: ...
+    def __init__(_self, /, func: _c.c_void_p | int | None = ..., gridDim: dim3 = ..., blockDim: dim3 = ..., sharedMemBytes: int = ..., kernelParams: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ..., extra: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ...) -> None: ...
 class cudaKernelNodeParamsV2(_t.Struct):
-    func: _t.Field[int | None, int | None | _c.c_void_p]
+    func: _t.Field[int | None, _c.c_void_p | int | None]
     gridDim: dim3
     blockDim: dim3
     sharedMemBytes: int
     kernelParams: _t.Field[_c._Pointer[_c.c_void_p], _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None]
     extra: _t.Field[_c._Pointer[_c.c_void_p], _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None]
-    def __init__(_self, /, func: int | None | _c.c_void_p = ..., gridDim: dim3 = ..., blockDim: dim3 = ..., sharedMemBytes: int = ..., kernelParams: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ..., extra: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ...) -> None: ...
+    def __init__(_self, /, func: _c.c_void_p | int | None = ..., gridDim: dim3 = ..., blockDim: dim3 = ..., sharedMemBytes: int = ..., kernelParams: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ..., extra: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ...) -> None: ...
 class cudaExternalSemaphoreSignalNodeParams(_t.Struct):
     extSemArray: _t.Field[_c._Pointer[cudaExternalSemaphore_t], _c._Pointer[cudaExternalSemaphore_t] | _c.Array[cudaExternalSemaphore_t] | None]
     paramsArray: _t.Field[_c._Pointer[cudaExternalSemaphoreSignalParams], _c._Pointer[cudaExternalSemaphoreSignalParams] | _c.Array[cudaExternalSemaphoreSignalParams] | None]
@@ -2036,10 +2036,10 @@ cudaGraphKernelNodeFieldGridDim: cudaGraphKernelNodeField
 cudaGraphKernelNodeFieldParam: cudaGraphKernelNodeField
 cudaGraphKernelNodeFieldEnabled: cudaGraphKernelNodeField
 class _cudaGraphKernelNodeUpdate_updateData_param(_t.Struct):
-    pValue: _t.Field[int | None, int | None | _c.c_void_p]
+    pValue: _t.Field[int | None, _c.c_void_p | int | None]
     offset: int
     size: int
-    def __init__(_self, /, pValue: int | None | _c.c_void_p = ..., offset: int = ..., size: int = ...) -> None: ...
+    def __init__(_self, /, pValue: _c.c_void_p | int | None = ..., offset: int = ..., size: int = ...) -> None: ...
 class _cudaGraphKernelNodeUpdate_updateData(_t.Union):
     gridDim: dim3
     param: _cudaGraphKernelNodeUpdate_updateData_param

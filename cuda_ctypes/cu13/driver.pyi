@@ -1235,12 +1235,12 @@ CU_ACCESS_PROPERTY_NORMAL: CUaccessProperty_enum
 CU_ACCESS_PROPERTY_STREAMING: CUaccessProperty_enum
 CU_ACCESS_PROPERTY_PERSISTING: CUaccessProperty_enum
 class CUaccessPolicyWindow_st(_t.Struct):
-    base_ptr: _t.Field[int | None, int | None | _c.c_void_p]
+    base_ptr: _t.Field[int | None, _c.c_void_p | int | None]
     num_bytes: int
     hitRatio: float
     hitProp: int
     missProp: int
-    def __init__(_self, /, base_ptr: int | None | _c.c_void_p = ..., num_bytes: int = ..., hitRatio: float = ..., hitProp: int = ..., missProp: int = ...) -> None: ...
+    def __init__(_self, /, base_ptr: _c.c_void_p | int | None = ..., num_bytes: int = ..., hitRatio: float = ..., hitProp: int = ..., missProp: int = ...) -> None: ...
 class CUDA_KERNEL_NODE_PARAMS_st(_t.Struct):
     func: _t.Field[CUfunction, CUfunction | int | None]
     gridDimX: int
@@ -1300,19 +1300,19 @@ class CUDA_MEMSET_NODE_PARAMS_v2_st(_t.Struct):
     def __init__(_self, /, dst: int = ..., pitch: int = ..., value: int = ..., elementSize: int = ..., width: int = ..., height: int = ..., ctx: CUcontext | int | None = ...) -> None: ...
 class CUDA_HOST_NODE_PARAMS_st(_t.Struct):
     fn: _t.Callback
-    userData: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fn: _t.Callback = ..., userData: int | None | _c.c_void_p = ...) -> None: ...
+    userData: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fn: _t.Callback = ..., userData: _c.c_void_p | int | None = ...) -> None: ...
 class _CUDA_HOST_NODE_PARAMS_v2_st_3(_t.Union):
     ctx: _t.Field[CUcontext, CUcontext | int | None]
     gCtx: _t.Field[CUgreenCtx, CUgreenCtx | int | None]
     def __init__(_self, /, ctx: CUcontext | int | None = ..., gCtx: CUgreenCtx | int | None = ...) -> None: ...
 class CUDA_HOST_NODE_PARAMS_v2_st(_t.Struct):
     fn: _t.Callback
-    userData: _t.Field[int | None, int | None | _c.c_void_p]
+    userData: _t.Field[int | None, _c.c_void_p | int | None]
     syncMode: int
     ctx: _t.Field[CUcontext, CUcontext | int | None]
     gCtx: _t.Field[CUgreenCtx, CUgreenCtx | int | None]
-    def __init__(_self, /, fn: _t.Callback = ..., userData: int | None | _c.c_void_p = ..., syncMode: int = ..., ctx: CUcontext | int | None = ..., gCtx: CUgreenCtx | int | None = ...) -> None: ...
+    def __init__(_self, /, fn: _t.Callback = ..., userData: _c.c_void_p | int | None = ..., syncMode: int = ..., ctx: CUcontext | int | None = ..., gCtx: CUgreenCtx | int | None = ...) -> None: ...
 class CUgraphConditionalNodeType_enum(_t.OpenEnum):
     CU_GRAPH_COND_TYPE_IF = 0
     CU_GRAPH_COND_TYPE_WHILE = 1
@@ -1586,8 +1586,8 @@ CIG_DATA_TYPE_D3D12_COMMAND_QUEUE: CUcigDataType_enum
 CIG_DATA_TYPE_NV_BLOB: CUcigDataType_enum
 class CUctxCigParam_st(_t.Struct):
     sharedDataType: int
-    sharedData: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, sharedDataType: int = ..., sharedData: int | None | _c.c_void_p = ...) -> None: ...
+    sharedData: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, sharedDataType: int = ..., sharedData: _c.c_void_p | int | None = ...) -> None: ...
 class CUctxCreateParams_st(_t.Struct):
     execAffinityParams: _t.Field[_c._Pointer[CUexecAffinityParam_st], _c._Pointer[CUexecAffinityParam_st] | _c.Array[CUexecAffinityParam_st] | None]
     numExecAffinityParams: int
@@ -1600,8 +1600,8 @@ STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST: CUstreamCigDataType_enum
 STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV: CUstreamCigDataType_enum
 class CUstreamCigParam_st(_t.Struct):
     streamSharedDataType: int
-    streamSharedData: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, streamSharedDataType: int = ..., streamSharedData: int | None | _c.c_void_p = ...) -> None: ...
+    streamSharedData: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, streamSharedDataType: int = ..., streamSharedData: _c.c_void_p | int | None = ...) -> None: ...
 class CUstreamCigCaptureParams_st(_t.Struct):
     streamCigParams: _t.Field[_c._Pointer[CUstreamCigParam_st], _c._Pointer[CUstreamCigParam_st] | _c.Array[CUstreamCigParam_st] | None]
     def __init__(_self, /, streamCigParams: _c._Pointer[CUstreamCigParam_st] | _c.Array[CUstreamCigParam_st] | None = ...) -> None: ...
@@ -1613,11 +1613,11 @@ CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE: CUlibraryOption_enum
 CU_LIBRARY_BINARY_IS_PRESERVED: CUlibraryOption_enum
 CU_LIBRARY_NUM_OPTIONS: CUlibraryOption_enum
 class CUlibraryHostUniversalFunctionAndDataTable_st(_t.Struct):
-    functionTable: _t.Field[int | None, int | None | _c.c_void_p]
+    functionTable: _t.Field[int | None, _c.c_void_p | int | None]
     functionWindowSize: int
-    dataTable: _t.Field[int | None, int | None | _c.c_void_p]
+    dataTable: _t.Field[int | None, _c.c_void_p | int | None]
     dataWindowSize: int
-    def __init__(_self, /, functionTable: int | None | _c.c_void_p = ..., functionWindowSize: int = ..., dataTable: int | None | _c.c_void_p = ..., dataWindowSize: int = ...) -> None: ...
+    def __init__(_self, /, functionTable: _c.c_void_p | int | None = ..., functionWindowSize: int = ..., dataTable: _c.c_void_p | int | None = ..., dataWindowSize: int = ...) -> None: ...
 class cudaError_enum(_t.OpenEnum):
     CUDA_SUCCESS = 0
     CUDA_ERROR_INVALID_VALUE = 1
@@ -1848,30 +1848,30 @@ class CUDA_MEMCPY2D_st(_t.Struct):
     srcXInBytes: int
     srcY: int
     srcMemoryType: int
-    srcHost: _t.Field[int | None, int | None | _c.c_void_p]
+    srcHost: _t.Field[int | None, _c.c_void_p | int | None]
     srcDevice: int
     srcArray: _t.Field[CUarray, CUarray | int | None]
     srcPitch: int
     dstXInBytes: int
     dstY: int
     dstMemoryType: int
-    dstHost: _t.Field[int | None, int | None | _c.c_void_p]
+    dstHost: _t.Field[int | None, _c.c_void_p | int | None]
     dstDevice: int
     dstArray: _t.Field[CUarray, CUarray | int | None]
     dstPitch: int
     WidthInBytes: int
     Height: int
-    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcMemoryType: int = ..., srcHost: int | None | _c.c_void_p = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., srcPitch: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstMemoryType: int = ..., dstHost: int | None | _c.c_void_p = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., dstPitch: int = ..., WidthInBytes: int = ..., Height: int = ...) -> None: ...
+    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcMemoryType: int = ..., srcHost: _c.c_void_p | int | None = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., srcPitch: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstMemoryType: int = ..., dstHost: _c.c_void_p | int | None = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., dstPitch: int = ..., WidthInBytes: int = ..., Height: int = ...) -> None: ...
 class CUDA_MEMCPY3D_st(_t.Struct):
     srcXInBytes: int
     srcY: int
     srcZ: int
     srcLOD: int
     srcMemoryType: int
-    srcHost: _t.Field[int | None, int | None | _c.c_void_p]
+    srcHost: _t.Field[int | None, _c.c_void_p | int | None]
     srcDevice: int
     srcArray: _t.Field[CUarray, CUarray | int | None]
-    reserved0: _t.Field[int | None, int | None | _c.c_void_p]
+    reserved0: _t.Field[int | None, _c.c_void_p | int | None]
     srcPitch: int
     srcHeight: int
     dstXInBytes: int
@@ -1879,23 +1879,23 @@ class CUDA_MEMCPY3D_st(_t.Struct):
     dstZ: int
     dstLOD: int
     dstMemoryType: int
-    dstHost: _t.Field[int | None, int | None | _c.c_void_p]
+    dstHost: _t.Field[int | None, _c.c_void_p | int | None]
     dstDevice: int
     dstArray: _t.Field[CUarray, CUarray | int | None]
-    reserved1: _t.Field[int | None, int | None | _c.c_void_p]
+    reserved1: _t.Field[int | None, _c.c_void_p | int | None]
     dstPitch: int
     dstHeight: int
     WidthInBytes: int
     Height: int
     Depth: int
-    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcZ: int = ..., srcLOD: int = ..., srcMemoryType: int = ..., srcHost: int | None | _c.c_void_p = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., reserved0: int | None | _c.c_void_p = ..., srcPitch: int = ..., srcHeight: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstZ: int = ..., dstLOD: int = ..., dstMemoryType: int = ..., dstHost: int | None | _c.c_void_p = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., reserved1: int | None | _c.c_void_p = ..., dstPitch: int = ..., dstHeight: int = ..., WidthInBytes: int = ..., Height: int = ..., Depth: int = ...) -> None: ...
+    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcZ: int = ..., srcLOD: int = ..., srcMemoryType: int = ..., srcHost: _c.c_void_p | int | None = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., reserved0: _c.c_void_p | int | None = ..., srcPitch: int = ..., srcHeight: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstZ: int = ..., dstLOD: int = ..., dstMemoryType: int = ..., dstHost: _c.c_void_p | int | None = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., reserved1: _c.c_void_p | int | None = ..., dstPitch: int = ..., dstHeight: int = ..., WidthInBytes: int = ..., Height: int = ..., Depth: int = ...) -> None: ...
 class CUDA_MEMCPY3D_PEER_st(_t.Struct):
     srcXInBytes: int
     srcY: int
     srcZ: int
     srcLOD: int
     srcMemoryType: int
-    srcHost: _t.Field[int | None, int | None | _c.c_void_p]
+    srcHost: _t.Field[int | None, _c.c_void_p | int | None]
     srcDevice: int
     srcArray: _t.Field[CUarray, CUarray | int | None]
     srcContext: _t.Field[CUcontext, CUcontext | int | None]
@@ -1906,7 +1906,7 @@ class CUDA_MEMCPY3D_PEER_st(_t.Struct):
     dstZ: int
     dstLOD: int
     dstMemoryType: int
-    dstHost: _t.Field[int | None, int | None | _c.c_void_p]
+    dstHost: _t.Field[int | None, _c.c_void_p | int | None]
     dstDevice: int
     dstArray: _t.Field[CUarray, CUarray | int | None]
     dstContext: _t.Field[CUcontext, CUcontext | int | None]
@@ -1915,7 +1915,7 @@ class CUDA_MEMCPY3D_PEER_st(_t.Struct):
     WidthInBytes: int
     Height: int
     Depth: int
-    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcZ: int = ..., srcLOD: int = ..., srcMemoryType: int = ..., srcHost: int | None | _c.c_void_p = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., srcContext: CUcontext | int | None = ..., srcPitch: int = ..., srcHeight: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstZ: int = ..., dstLOD: int = ..., dstMemoryType: int = ..., dstHost: int | None | _c.c_void_p = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., dstContext: CUcontext | int | None = ..., dstPitch: int = ..., dstHeight: int = ..., WidthInBytes: int = ..., Height: int = ..., Depth: int = ...) -> None: ...
+    def __init__(_self, /, srcXInBytes: int = ..., srcY: int = ..., srcZ: int = ..., srcLOD: int = ..., srcMemoryType: int = ..., srcHost: _c.c_void_p | int | None = ..., srcDevice: int = ..., srcArray: CUarray | int | None = ..., srcContext: CUcontext | int | None = ..., srcPitch: int = ..., srcHeight: int = ..., dstXInBytes: int = ..., dstY: int = ..., dstZ: int = ..., dstLOD: int = ..., dstMemoryType: int = ..., dstHost: _c.c_void_p | int | None = ..., dstDevice: int = ..., dstArray: CUarray | int | None = ..., dstContext: CUcontext | int | None = ..., dstPitch: int = ..., dstHeight: int = ..., WidthInBytes: int = ..., Height: int = ..., Depth: int = ...) -> None: ...
 class CUDA_MEMCPY_NODE_PARAMS_st(_t.Struct):
     flags: int
     reserved: int
@@ -2209,14 +2209,14 @@ CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT: CUexternalMemoryHandleType_en
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF: CUexternalMemoryHandleType_enum
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD: CUexternalMemoryHandleType_enum
 class _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32(_t.Struct):
-    handle: _t.Field[int | None, int | None | _c.c_void_p]
-    name: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, handle: int | None | _c.c_void_p = ..., name: int | None | _c.c_void_p = ...) -> None: ...
+    handle: _t.Field[int | None, _c.c_void_p | int | None]
+    name: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, handle: _c.c_void_p | int | None = ..., name: _c.c_void_p | int | None = ...) -> None: ...
 class _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle(_t.Union):
     fd: int
     win32: _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32
-    nvSciBufObject: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fd: int = ..., win32: _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32 = ..., nvSciBufObject: int | None | _c.c_void_p = ...) -> None: ...
+    nvSciBufObject: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fd: int = ..., win32: _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32 = ..., nvSciBufObject: _c.c_void_p | int | None = ...) -> None: ...
 class CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st(_t.Struct):
     type: int
     handle: _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle
@@ -2258,14 +2258,14 @@ CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_KEYED_MUTEX_KMT: CUexternalSemaphoreHand
 CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD: CUexternalSemaphoreHandleType_enum
 CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32: CUexternalSemaphoreHandleType_enum
 class _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32(_t.Struct):
-    handle: _t.Field[int | None, int | None | _c.c_void_p]
-    name: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, handle: int | None | _c.c_void_p = ..., name: int | None | _c.c_void_p = ...) -> None: ...
+    handle: _t.Field[int | None, _c.c_void_p | int | None]
+    name: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, handle: _c.c_void_p | int | None = ..., name: _c.c_void_p | int | None = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle(_t.Union):
     fd: int
     win32: _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32
-    nvSciSyncObj: _t.Field[int | None, int | None | _c.c_void_p]
-    def __init__(_self, /, fd: int = ..., win32: _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32 = ..., nvSciSyncObj: int | None | _c.c_void_p = ...) -> None: ...
+    nvSciSyncObj: _t.Field[int | None, _c.c_void_p | int | None]
+    def __init__(_self, /, fd: int = ..., win32: _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle_win32 = ..., nvSciSyncObj: _c.c_void_p | int | None = ...) -> None: ...
 class CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st(_t.Struct):
     type: int
     handle: _CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st_handle
@@ -2276,9 +2276,9 @@ class _CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_fence(_t.Struct):
     value: int
     def __init__(_self, /, value: int = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_nvSciSync(_t.Union):
-    fence: _t.Field[int | None, int | None | _c.c_void_p]
+    fence: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: int
-    def __init__(_self, /, fence: int | None | _c.c_void_p = ..., reserved: int = ...) -> None: ...
+    def __init__(_self, /, fence: _c.c_void_p | int | None = ..., reserved: int = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st_params_keyedMutex(_t.Struct):
     key: int
     def __init__(_self, /, key: int = ...) -> None: ...
@@ -2297,9 +2297,9 @@ class _CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_fence(_t.Struct):
     value: int
     def __init__(_self, /, value: int = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_nvSciSync(_t.Union):
-    fence: _t.Field[int | None, int | None | _c.c_void_p]
+    fence: _t.Field[int | None, _c.c_void_p | int | None]
     reserved: int
-    def __init__(_self, /, fence: int | None | _c.c_void_p = ..., reserved: int = ...) -> None: ...
+    def __init__(_self, /, fence: _c.c_void_p | int | None = ..., reserved: int = ...) -> None: ...
 class _CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st_params_keyedMutex(_t.Struct):
     key: int
     timeoutMs: int
@@ -2490,9 +2490,9 @@ class CUmemAllocationProp_st(_t.Struct):
     type: int
     requestedHandleTypes: int
     location: CUmemLocation_st
-    win32HandleMetaData: _t.Field[int | None, int | None | _c.c_void_p]
+    win32HandleMetaData: _t.Field[int | None, _c.c_void_p | int | None]
     allocFlags: _CUmemAllocationProp_st_allocFlags
-    def __init__(_self, /, type: int = ..., requestedHandleTypes: int = ..., location: CUmemLocation_st = ..., win32HandleMetaData: int | None | _c.c_void_p = ..., allocFlags: _CUmemAllocationProp_st_allocFlags = ...) -> None: ...
+    def __init__(_self, /, type: int = ..., requestedHandleTypes: int = ..., location: CUmemLocation_st = ..., win32HandleMetaData: _c.c_void_p | int | None = ..., allocFlags: _CUmemAllocationProp_st_allocFlags = ...) -> None: ...
 class CUmulticastGranularity_flags_enum(_t.OpenEnum):
     CU_MULTICAST_GRANULARITY_MINIMUM = 0
     CU_MULTICAST_GRANULARITY_RECOMMENDED = 1
@@ -2567,12 +2567,12 @@ class CUmemPoolProps_st(_t.Struct):
     allocType: int
     handleTypes: int
     location: CUmemLocation_st
-    win32SecurityAttributes: _t.Field[int | None, int | None | _c.c_void_p]
+    win32SecurityAttributes: _t.Field[int | None, _c.c_void_p | int | None]
     maxSize: int
     usage: int
     gpuDirectRDMACapable: int
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
-    def __init__(_self, /, allocType: int = ..., handleTypes: int = ..., location: CUmemLocation_st = ..., win32SecurityAttributes: int | None | _c.c_void_p = ..., maxSize: int = ..., usage: int = ..., gpuDirectRDMACapable: int = ..., reserved: _t.Binary | _t.Text = ...) -> None: ...
+    def __init__(_self, /, allocType: int = ..., handleTypes: int = ..., location: CUmemLocation_st = ..., win32SecurityAttributes: _c.c_void_p | int | None = ..., maxSize: int = ..., usage: int = ..., gpuDirectRDMACapable: int = ..., reserved: _t.Binary | _t.Text = ...) -> None: ...
 class CUmemPoolPtrExportData_st(_t.Struct):
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
     def __init__(_self, /, reserved: _t.Binary | _t.Text = ...) -> None: ...
@@ -3391,11 +3391,11 @@ class CUmemDecompressParams_st(_t.Struct):
     srcNumBytes: int
     dstNumBytes: int
     dstActBytes: _t.Field[_c._Pointer[_c.c_uint32], _c._Pointer[_c.c_uint32] | _c.Array[_c.c_uint32] | None]
-    src: _t.Field[int | None, int | None | _c.c_void_p]
-    dst: _t.Field[int | None, int | None | _c.c_void_p]
+    src: _t.Field[int | None, _c.c_void_p | int | None]
+    dst: _t.Field[int | None, _c.c_void_p | int | None]
     algo: int
     padding: _t.Field[_t.Binary, _t.Binary | _t.Text]
-    def __init__(_self, /, srcNumBytes: int = ..., dstNumBytes: int = ..., dstActBytes: _c._Pointer[_c.c_uint32] | _c.Array[_c.c_uint32] | None = ..., src: int | None | _c.c_void_p = ..., dst: int | None | _c.c_void_p = ..., algo: int = ..., padding: _t.Binary | _t.Text = ...) -> None: ...
+    def __init__(_self, /, srcNumBytes: int = ..., dstNumBytes: int = ..., dstActBytes: _c._Pointer[_c.c_uint32] | _c.Array[_c.c_uint32] | None = ..., src: _c.c_void_p | int | None = ..., dst: _c.c_void_p | int | None = ..., algo: int = ..., padding: _t.Binary | _t.Text = ...) -> None: ...
 @_t.raw_function
 def cuMemBatchDecompressAsync(paramsArray: _t.PointerTo[CUmemDecompressParams_st], count: int | _c.c_size_t, flags: int | _c.c_uint, errorIndex: _t.PointerTo[_c.c_size_t], stream: CUstream | int | None, /) -> int:
     """CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count, unsigned int flags, size_t *errorIndex, CUstream stream)"""

@@ -48,113 +48,113 @@ _api.enum("nvrtcResult", c_uint, {
 
 _api.function("nvrtcGetErrorString",
     "const char *nvrtcGetErrorString(nvrtcResult result)",
-    lambda c: [c_char_p, c.nvrtcResult])
+    "[c_char_p, c.nvrtcResult]")
 
 _api.function("nvrtcVersion",
     "nvrtcResult nvrtcVersion(int *major, int *minor)",
-    lambda c: [c.nvrtcResult, pointer(c_int), pointer(c_int)])
+    "[c.nvrtcResult, pointer(c_int), pointer(c_int)]")
 
 _api.function("nvrtcGetNumSupportedArchs",
     "nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)",
-    lambda c: [c.nvrtcResult, pointer(c_int)])
+    "[c.nvrtcResult, pointer(c_int)]")
 
 _api.function("nvrtcGetSupportedArchs",
     "nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)",
-    lambda c: [c.nvrtcResult, pointer(c_int)])
+    "[c.nvrtcResult, pointer(c_int)]")
 _api.opaque("_nvrtcProgram", "nvrtcProgram")
 _api.define("nvrtcProgram", lambda c: pointer(c._nvrtcProgram))
 
 _api.function("nvrtcCreateProgram",
     "nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, int numHeaders, const char *const *headers, const char *const *includeNames)",
-    lambda c: [c.nvrtcResult, pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, pointer(c_char_p), pointer(c_char_p)])
+    "[c.nvrtcResult, pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, pointer(c_char_p), pointer(c_char_p)]")
 
 _api.function("nvrtcDestroyProgram",
     "nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)",
-    lambda c: [c.nvrtcResult, pointer(c.nvrtcProgram)])
+    "[c.nvrtcResult, pointer(c.nvrtcProgram)]")
 
 _api.function("nvrtcCompileProgram",
     "nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, c_int, pointer(c_char_p)])
+    "[c.nvrtcResult, c.nvrtcProgram, c_int, pointer(c_char_p)]")
 
 _api.function("nvrtcGetPTXSize",
     "nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)]")
 
 _api.function("nvrtcGetPTX",
     "nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_char)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_char)]")
 
 _api.function("nvrtcGetCUBINSize",
     "nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)]")
 
 _api.function("nvrtcGetCUBIN",
     "nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_char)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_char)]")
 
 _api.function("nvrtcGetLTOIRSize",
     "nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t *LTOIRSizeRet)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)]")
 
 _api.function("nvrtcGetLTOIR",
     "nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char *LTOIR)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_char)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_char)]")
 
 _api.function("nvrtcGetOptiXIRSize",
     "nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t *optixirSizeRet)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)]")
 
 _api.function("nvrtcGetOptiXIR",
     "nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char *optixir)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_char)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_char)]")
 
 _api.function("nvrtcGetProgramLogSize",
     "nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)]")
 
 _api.function("nvrtcGetProgramLog",
     "nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_char)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_char)]")
 
 _api.function("nvrtcAddNameExpression",
     "nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *const name_expression)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, c_char_p])
+    "[c.nvrtcResult, c.nvrtcProgram, c_char_p]")
 
 _api.function("nvrtcGetLoweredName",
     "nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression, const char **lowered_name)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, c_char_p, pointer(c_char_p)])
+    "[c.nvrtcResult, c.nvrtcProgram, c_char_p, pointer(c_char_p)]")
 
 _api.function("nvrtcGetPCHHeapSize",
     "nvrtcResult nvrtcGetPCHHeapSize(size_t *ret)",
-    lambda c: [c.nvrtcResult, pointer(c_size_t)])
+    "[c.nvrtcResult, pointer(c_size_t)]")
 
 _api.function("nvrtcSetPCHHeapSize",
     "nvrtcResult nvrtcSetPCHHeapSize(size_t size)",
-    lambda c: [c.nvrtcResult, c_size_t])
+    "[c.nvrtcResult, c_size_t]")
 
 _api.function("nvrtcGetPCHCreateStatus",
     "nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram])
+    "[c.nvrtcResult, c.nvrtcProgram]")
 
 _api.function("nvrtcGetPCHHeapSizeRequired",
     "nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t *size)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)]")
 
 _api.function("nvrtcSetFlowCallback",
     "nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, int (*callback)(void *, void *), void *payload)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, callback(c_int, c_void_p, c_void_p), c_void_p])
+    "[c.nvrtcResult, c.nvrtcProgram, callback(c_int, c_void_p, c_void_p), c_void_p]")
 
 _api.function("nvrtcGetTileIRSize",
     "nvrtcResult nvrtcGetTileIRSize(nvrtcProgram prog, size_t *TileIRSizeRet)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_size_t)]")
 
 _api.function("nvrtcGetTileIR",
     "nvrtcResult nvrtcGetTileIR(nvrtcProgram prog, char *TileIR)",
-    lambda c: [c.nvrtcResult, c.nvrtcProgram, pointer(c_char)])
+    "[c.nvrtcResult, c.nvrtcProgram, pointer(c_char)]")
 
 _api.function("nvrtcInstallBundledHeaders",
     "nvrtcResult nvrtcInstallBundledHeaders(const char *installPath, unsigned int flags, const char **errorLog)",
-    lambda c: [c.nvrtcResult, c_char_p, c_uint, pointer(c_char_p)])
+    "[c.nvrtcResult, c_char_p, c_uint, pointer(c_char_p)]")
 
 _api.struct("nvrtcBundledHeadersInfo", lambda c: [
     ("available", c_int),
@@ -167,11 +167,11 @@ _api.struct("nvrtcBundledHeadersInfo", lambda c: [
 
 _api.function("nvrtcGetBundledHeadersInfo",
     "nvrtcResult nvrtcGetBundledHeadersInfo(nvrtcBundledHeadersInfo *info, const char **errorLog)",
-    lambda c: [c.nvrtcResult, pointer(c.nvrtcBundledHeadersInfo), pointer(c_char_p)])
+    "[c.nvrtcResult, pointer(c.nvrtcBundledHeadersInfo), pointer(c_char_p)]")
 
 _api.function("nvrtcRemoveBundledHeaders",
     "nvrtcResult nvrtcRemoveBundledHeaders(const char *installPath, const char **errorLog)",
-    lambda c: [c.nvrtcResult, c_char_p, pointer(c_char_p)])
+    "[c.nvrtcResult, c_char_p, pointer(c_char_p)]")
 _api.constant("NVRTC_INSTALL_HEADERS_SKIP_IF_EXISTS", 0)
 _api.constant("NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE", 1)
 _api.constant("NVRTC_INSTALL_HEADERS_NO_WAIT", 2)

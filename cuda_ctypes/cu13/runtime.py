@@ -8,7 +8,6 @@ from .._support.declarations import Declarations
 from .._support.library import ToolkitLibrary
 from .._support.pointers import callback, pointer
 from .._support.status import Statuses
-from .._support.storage import binary
 
 _api = Declarations(globals(), ["available", "check"])
 available = _api.available
@@ -1240,12 +1239,12 @@ _api.struct("cudaMemPoolProps", lambda c: [
     ("win32SecurityAttributes", c_void_p),
     ("maxSize", c_size_t),
     ("usage", c_ushort),
-    ("reserved", binary(53)),
+    ("reserved", c_ubyte * 53),
     ("reserved1", c_ubyte),
 ], binary=True)
 
 _api.struct("cudaMemPoolPtrExportData", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
 
 _api.struct("cudaMemAllocNodeParams", lambda c: [
@@ -1372,15 +1371,15 @@ _api.enum("cudaAtomicOperationCapability", c_uint, {
 })
 
 _api.struct("CUuuid_st", lambda c: [
-    ("bytes", binary(16)),
+    ("bytes", c_ubyte * 16),
 ], binary=True)
-_api.define("CUuuid", lambda c: c.CUuuid_st)
-_api.define("cudaUUID_t", lambda c: c.CUuuid_st)
+_api.alias("CUuuid", "CUuuid_st")
+_api.alias("cudaUUID_t", "CUuuid_st")
 
 _api.struct("cudaDeviceProp", lambda c: [
     ("name", c_char * 256),
     ("uuid", c.cudaUUID_t),
-    ("luid", binary(8)),
+    ("luid", c_ubyte * 8),
     ("luidDeviceNodeMask", c_uint),
     ("totalGlobalMem", c_size_t),
     ("sharedMemPerBlock", c_size_t),
@@ -1474,19 +1473,19 @@ _api.struct("cudaDeviceProp", lambda c: [
 ], binary=True)
 
 _api.struct("cudaIpcEventHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("cudaIpcEventHandle_t", lambda c: c.cudaIpcEventHandle_st)
+_api.alias("cudaIpcEventHandle_t", "cudaIpcEventHandle_st")
 
 _api.struct("cudaIpcMemHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("cudaIpcMemHandle_t", lambda c: c.cudaIpcMemHandle_st)
+_api.alias("cudaIpcMemHandle_t", "cudaIpcMemHandle_st")
 
 _api.struct("cudaMemFabricHandle_st", lambda c: [
-    ("reserved", binary(64)),
+    ("reserved", c_ubyte * 64),
 ], binary=True)
-_api.define("cudaMemFabricHandle_t", lambda c: c.cudaMemFabricHandle_st)
+_api.alias("cudaMemFabricHandle_t", "cudaMemFabricHandle_st")
 
 _api.enum("cudaExternalMemoryHandleType", c_uint, {
     "cudaExternalMemoryHandleTypeOpaqueFd": 1,
@@ -1657,7 +1656,7 @@ _api.struct("cudaDevWorkqueueConfigResource", lambda c: [
 ])
 
 _api.struct("cudaDevWorkqueueResource", lambda c: [
-    ("reserved", binary(40)),
+    ("reserved", c_ubyte * 40),
 ], binary=True)
 
 _api.struct("cudaDevSmResourceGroupParams_st", lambda c: [
@@ -1668,23 +1667,23 @@ _api.struct("cudaDevSmResourceGroupParams_st", lambda c: [
     ("localityDomainId", c_uint),
     ("reserved", c_uint * 11),
 ])
-_api.define("cudaDevSmResourceGroupParams", lambda c: c.cudaDevSmResourceGroupParams_st)
+_api.alias("cudaDevSmResourceGroupParams", "cudaDevSmResourceGroupParams_st")
 
 _api.union("_cudaDevResource_st_2", lambda c: [
     ("sm", c.cudaDevSmResource),
     ("wqConfig", c.cudaDevWorkqueueConfigResource),
     ("wq", c.cudaDevWorkqueueResource),
-    ("_oversize", binary(40)),
+    ("_oversize", c_ubyte * 40),
 ], binary=True)
 
 _api.struct("cudaDevResource_st", lambda c: [
     ("type", c.cudaDevResourceType),
-    ("_internal_padding", binary(92)),
+    ("_internal_padding", c_ubyte * 92),
     ("", c._cudaDevResource_st_2),
     ("nextResource", pointer(_api.later("cudaDevResource_st"))),
 ], binary=True)
-_api.define("cudaDevResource", lambda c: c.cudaDevResource_st)
-_api.define("cudaError_t", lambda c: c.cudaError)
+_api.alias("cudaDevResource", "cudaDevResource_st")
+_api.alias("cudaError_t", "cudaError")
 _api.opaque("CUstream_st", "CUstream")
 _api.define("cudaStream_t", lambda c: pointer(c.CUstream_st))
 _api.opaque("CUevent_st", "CUevent")
@@ -1700,7 +1699,7 @@ _api.opaque("CUgraphNode_st", "CUgraphNode")
 _api.define("cudaGraphNode_t", lambda c: pointer(c.CUgraphNode_st))
 _api.opaque("CUuserObject_st", "CUuserObject")
 _api.define("cudaUserObject_t", lambda c: pointer(c.CUuserObject_st))
-_api.define("cudaGraphConditionalHandle", lambda c: c_ulonglong)
+_api.constant("cudaGraphConditionalHandle", c_ulonglong)
 _api.opaque("CUfunc_st", "CUfunction")
 _api.define("cudaFunction_t", lambda c: pointer(c.CUfunc_st))
 _api.opaque("CUkern_st", "CUkernel")
@@ -1915,15 +1914,15 @@ _api.enum("cudaGraphDependencyType_enum", c_uint, {
     "cudaGraphDependencyTypeDefault": 0,
     "cudaGraphDependencyTypeProgrammatic": 1,
 })
-_api.define("cudaGraphDependencyType", lambda c: c.cudaGraphDependencyType_enum)
+_api.alias("cudaGraphDependencyType", "cudaGraphDependencyType_enum")
 
 _api.struct("cudaGraphEdgeData_st", lambda c: [
     ("from_port", c_ubyte),
     ("to_port", c_ubyte),
     ("type", c_ubyte),
-    ("reserved", binary(5)),
+    ("reserved", c_ubyte * 5),
 ], binary=True)
-_api.define("cudaGraphEdgeData", lambda c: c.cudaGraphEdgeData_st)
+_api.alias("cudaGraphEdgeData", "cudaGraphEdgeData_st")
 _api.opaque("CUgraphExec_st", "CUgraphExec")
 _api.define("cudaGraphExec_t", lambda c: pointer(c.CUgraphExec_st))
 
@@ -1954,14 +1953,14 @@ _api.struct("cudaGraphInstantiateParams_st", lambda c: [
     ("errNode_out", c.cudaGraphNode_t),
     ("result_out", c.cudaGraphInstantiateResult),
 ])
-_api.define("cudaGraphInstantiateParams", lambda c: c.cudaGraphInstantiateParams_st)
+_api.alias("cudaGraphInstantiateParams", "cudaGraphInstantiateParams_st")
 
 _api.struct("cudaGraphExecUpdateResultInfo_st", lambda c: [
     ("result", c.cudaGraphExecUpdateResult),
     ("errorNode", c.cudaGraphNode_t),
     ("errorFromNode", c.cudaGraphNode_t),
 ])
-_api.define("cudaGraphExecUpdateResultInfo", lambda c: c.cudaGraphExecUpdateResultInfo_st)
+_api.alias("cudaGraphExecUpdateResultInfo", "cudaGraphExecUpdateResultInfo_st")
 _api.opaque("CUgraphDeviceUpdatableNode_st", "CUgraphDeviceNode")
 _api.define("cudaGraphDeviceNode_t", lambda c: pointer(c.CUgraphDeviceUpdatableNode_st))
 
@@ -2033,7 +2032,7 @@ _api.struct("cudaLaunchMemSyncDomainMap_st", lambda c: [
     ("default_", c_ubyte),
     ("remote", c_ubyte),
 ])
-_api.define("cudaLaunchMemSyncDomainMap", lambda c: c.cudaLaunchMemSyncDomainMap_st)
+_api.alias("cudaLaunchMemSyncDomainMap", "cudaLaunchMemSyncDomainMap_st")
 
 _api.enum("cudaLaunchAttributePortableClusterMode", c_uint, {
     "cudaLaunchPortableClusterModeDefault": 0,
@@ -2091,7 +2090,7 @@ _api.struct("_cudaLaunchAttributeValue_deviceUpdatableKernelNode", lambda c: [
 ])
 
 _api.union("cudaLaunchAttributeValue", lambda c: [
-    ("pad", binary(64)),
+    ("pad", c_ubyte * 64),
     ("accessPolicyWindow", c.cudaAccessPolicyWindow),
     ("cooperative", c_int),
     ("syncPolicy", c.cudaSynchronizationPolicy),
@@ -2113,10 +2112,10 @@ _api.union("cudaLaunchAttributeValue", lambda c: [
 
 _api.struct("cudaLaunchAttribute_st", lambda c: [
     ("id", c.cudaLaunchAttributeID),
-    ("pad", binary(4)),
+    ("pad", c_ubyte * 4),
     ("val", c.cudaLaunchAttributeValue),
 ], floats=True, binary=True)
-_api.define("cudaLaunchAttribute", lambda c: c.cudaLaunchAttribute_st)
+_api.alias("cudaLaunchAttribute", "cudaLaunchAttribute_st")
 
 _api.struct("cudaLaunchConfig_st", lambda c: [
     ("gridDim", c.dim3),
@@ -2126,7 +2125,7 @@ _api.struct("cudaLaunchConfig_st", lambda c: [
     ("attrs", pointer(c.cudaLaunchAttribute)),
     ("numAttrs", c_uint),
 ])
-_api.define("cudaLaunchConfig_t", lambda c: c.cudaLaunchConfig_st)
+_api.alias("cudaLaunchConfig_t", "cudaLaunchConfig_st")
 
 _api.enum("cudaDeviceNumaConfig", c_uint, {
     "cudaDeviceNumaConfigNone": 0,
@@ -2138,7 +2137,7 @@ _api.define("cudaAsyncCallbackHandle_t", lambda c: pointer(c.cudaAsyncCallbackEn
 _api.enum("cudaAsyncNotificationType_enum", c_uint, {
     "cudaAsyncNotificationTypeOverBudget": 1,
 })
-_api.define("cudaAsyncNotificationType", lambda c: c.cudaAsyncNotificationType_enum)
+_api.alias("cudaAsyncNotificationType", "cudaAsyncNotificationType_enum")
 
 _api.struct("_cudaAsyncNotificationInfo_info_overBudget", lambda c: [
     ("bytesOverBudget", c_ulonglong),
@@ -2152,17 +2151,17 @@ _api.struct("cudaAsyncNotificationInfo", lambda c: [
     ("type", c.cudaAsyncNotificationType),
     ("info", c._cudaAsyncNotificationInfo_info),
 ])
-_api.define("cudaAsyncNotificationInfo_t", lambda c: c.cudaAsyncNotificationInfo)
+_api.alias("cudaAsyncNotificationInfo_t", "cudaAsyncNotificationInfo")
 _api.define("cudaAsyncCallback", lambda c: callback(None, pointer(c.cudaAsyncNotificationInfo_t), c_void_p, c.cudaAsyncCallbackHandle_t))
 
 _api.enum("CUDAlogLevel_enum", c_uint, {
     "cudaLogLevelError": 0,
     "cudaLogLevelWarning": 1,
 })
-_api.define("cudaLogLevel", lambda c: c.CUDAlogLevel_enum)
+_api.alias("cudaLogLevel", "CUDAlogLevel_enum")
 _api.opaque("CUlogsCallbackEntry_st", "CUlogsCallbackHandle")
 _api.define("cudaLogsCallbackHandle", lambda c: pointer(c.CUlogsCallbackEntry_st))
-_api.define("cudaLogIterator", lambda c: c_uint)
+_api.constant("cudaLogIterator", c_uint)
 
 _api.enum("cudaFabricOpStatusSource", c_uint, {
     "cudaFabricOpStatusSourceMbarrierV1": 0,
@@ -2185,7 +2184,7 @@ _api.enum("cudaSurfaceFormatMode", c_uint, {
     "cudaFormatModeForced": 0,
     "cudaFormatModeAuto": 1,
 })
-_api.define("cudaSurfaceObject_t", lambda c: c_ulonglong)
+_api.constant("cudaSurfaceObject_t", c_ulonglong)
 
 _api.enum("cudaTextureAddressMode", c_uint, {
     "cudaAddressModeWrap": 0,
@@ -2219,244 +2218,244 @@ _api.struct("cudaTextureDesc", lambda c: [
     ("disableTrilinearOptimization", c_int),
     ("seamlessCubemap", c_int),
 ], floats=True)
-_api.define("cudaTextureObject_t", lambda c: c_ulonglong)
+_api.constant("cudaTextureObject_t", c_ulonglong)
 
 _api.function("cudaDeviceReset",
     "cudaError_t cudaDeviceReset(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaDeviceSynchronize",
     "cudaError_t cudaDeviceSynchronize(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaDeviceSetLimit",
     "cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)",
-    lambda c: [c.cudaError_t, c.cudaLimit, c_size_t])
+    "[c.cudaError_t, c.cudaLimit, c_size_t]")
 
 _api.function("cudaDeviceGetLimit",
     "cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), c.cudaLimit])
+    "[c.cudaError_t, pointer(c_size_t), c.cudaLimit]")
 
 _api.function("cudaDeviceGetTexture1DLinearMaxWidth",
     "cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const struct cudaChannelFormatDesc *fmtDesc, int device)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), pointer(c.cudaChannelFormatDesc), c_int])
+    "[c.cudaError_t, pointer(c_size_t), pointer(c.cudaChannelFormatDesc), c_int]")
 
 _api.function("cudaDeviceGetCacheConfig",
     "cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)",
-    lambda c: [c.cudaError_t, pointer(c.cudaFuncCache)])
+    "[c.cudaError_t, pointer(c.cudaFuncCache)]")
 
 _api.function("cudaDeviceGetStreamPriorityRange",
     "cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)",
-    lambda c: [c.cudaError_t, pointer(c_int), pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int), pointer(c_int)]")
 
 _api.function("cudaDeviceSetCacheConfig",
     "cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)",
-    lambda c: [c.cudaError_t, c.cudaFuncCache])
+    "[c.cudaError_t, c.cudaFuncCache]")
 
 _api.function("cudaDeviceGetByPCIBusId",
     "cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_char_p])
+    "[c.cudaError_t, pointer(c_int), c_char_p]")
 
 _api.function("cudaDeviceGetPCIBusId",
     "cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)",
-    lambda c: [c.cudaError_t, pointer(c_char), c_int, c_int])
+    "[c.cudaError_t, pointer(c_char), c_int, c_int]")
 
 _api.function("cudaIpcGetEventHandle",
     "cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, pointer(c.cudaIpcEventHandle_t), c.cudaEvent_t])
+    "[c.cudaError_t, pointer(c.cudaIpcEventHandle_t), c.cudaEvent_t]")
 
 _api.function("cudaIpcOpenEventHandle",
     "cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)",
-    lambda c: [c.cudaError_t, pointer(c.cudaEvent_t), c.cudaIpcEventHandle_t])
+    "[c.cudaError_t, pointer(c.cudaEvent_t), c.cudaIpcEventHandle_t]")
 
 _api.function("cudaIpcGetMemHandle",
     "cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaIpcMemHandle_t), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaIpcMemHandle_t), c_void_p]")
 
 _api.function("cudaIpcOpenMemHandle",
     "cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c.cudaIpcMemHandle_t, c_uint])
+    "[c.cudaError_t, pointer(c_void_p), c.cudaIpcMemHandle_t, c_uint]")
 
 _api.function("cudaIpcCloseMemHandle",
     "cudaError_t cudaIpcCloseMemHandle(void *devPtr)",
-    lambda c: [c.cudaError_t, c_void_p])
+    "[c.cudaError_t, c_void_p]")
 
 _api.function("cudaDeviceFlushGPUDirectRDMAWrites",
     "cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWritesTarget target, enum cudaFlushGPUDirectRDMAWritesScope scope)",
-    lambda c: [c.cudaError_t, c.cudaFlushGPUDirectRDMAWritesTarget, c.cudaFlushGPUDirectRDMAWritesScope])
+    "[c.cudaError_t, c.cudaFlushGPUDirectRDMAWritesTarget, c.cudaFlushGPUDirectRDMAWritesScope]")
 
 _api.function("cudaDeviceRegisterAsyncNotification",
     "cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)",
-    lambda c: [c.cudaError_t, c_int, c.cudaAsyncCallback, c_void_p, pointer(c.cudaAsyncCallbackHandle_t)])
+    "[c.cudaError_t, c_int, c.cudaAsyncCallback, c_void_p, pointer(c.cudaAsyncCallbackHandle_t)]")
 
 _api.function("cudaDeviceUnregisterAsyncNotification",
     "cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)",
-    lambda c: [c.cudaError_t, c_int, c.cudaAsyncCallbackHandle_t])
+    "[c.cudaError_t, c_int, c.cudaAsyncCallbackHandle_t]")
 
 _api.function("cudaDeviceGetSharedMemConfig",
     "cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)",
-    lambda c: [c.cudaError_t, pointer(c.cudaSharedMemConfig)])
+    "[c.cudaError_t, pointer(c.cudaSharedMemConfig)]")
 
 _api.function("cudaDeviceSetSharedMemConfig",
     "cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)",
-    lambda c: [c.cudaError_t, c.cudaSharedMemConfig])
+    "[c.cudaError_t, c.cudaSharedMemConfig]")
 
 _api.function("cudaGetLastError",
     "cudaError_t cudaGetLastError(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaPeekAtLastError",
     "cudaError_t cudaPeekAtLastError(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaGetErrorName",
     "const char *cudaGetErrorName(cudaError_t error)",
-    lambda c: [c_char_p, c.cudaError_t])
+    "[c_char_p, c.cudaError_t]")
 
 _api.function("cudaGetErrorString",
     "const char *cudaGetErrorString(cudaError_t error)",
-    lambda c: [c_char_p, c.cudaError_t])
+    "[c_char_p, c.cudaError_t]")
 
 _api.function("cudaGetDeviceCount",
     "cudaError_t cudaGetDeviceCount(int *count)",
-    lambda c: [c.cudaError_t, pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int)]")
 
 _api.function("cudaGetDeviceProperties",
     "cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaDeviceProp), c_int])
+    "[c.cudaError_t, pointer(c.cudaDeviceProp), c_int]")
 
 _api.function("cudaDeviceGetAttribute",
     "cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)",
-    lambda c: [c.cudaError_t, pointer(c_int), c.cudaDeviceAttr, c_int])
+    "[c.cudaError_t, pointer(c_int), c.cudaDeviceAttr, c_int]")
 
 _api.function("cudaDeviceGetHostAtomicCapabilities",
     "cudaError_t cudaDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const enum cudaAtomicOperation *operations, unsigned int count, int device)",
-    lambda c: [c.cudaError_t, pointer(c_uint), pointer(c.cudaAtomicOperation), c_uint, c_int])
+    "[c.cudaError_t, pointer(c_uint), pointer(c.cudaAtomicOperation), c_uint, c_int]")
 
 _api.function("cudaDeviceGetDefaultMemPool",
     "cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), c_int])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_int]")
 
 _api.function("cudaDeviceSetMemPool",
     "cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)",
-    lambda c: [c.cudaError_t, c_int, c.cudaMemPool_t])
+    "[c.cudaError_t, c_int, c.cudaMemPool_t]")
 
 _api.function("cudaDeviceGetMemPool",
     "cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), c_int])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_int]")
 
 _api.function("cudaDeviceGetNvSciSyncAttributes",
     "cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_int])
+    "[c.cudaError_t, c_void_p, c_int, c_int]")
 
 _api.function("cudaDeviceGetP2PAttribute",
     "cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)",
-    lambda c: [c.cudaError_t, pointer(c_int), c.cudaDeviceP2PAttr, c_int, c_int])
+    "[c.cudaError_t, pointer(c_int), c.cudaDeviceP2PAttr, c_int, c_int]")
 
 _api.function("cudaDeviceGetP2PAtomicCapabilities",
     "cudaError_t cudaDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const enum cudaAtomicOperation *operations, unsigned int count, int srcDevice, int dstDevice)",
-    lambda c: [c.cudaError_t, pointer(c_uint), pointer(c.cudaAtomicOperation), c_uint, c_int, c_int])
+    "[c.cudaError_t, pointer(c_uint), pointer(c.cudaAtomicOperation), c_uint, c_int, c_int]")
 
 _api.function("cudaChooseDevice",
     "cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)",
-    lambda c: [c.cudaError_t, pointer(c_int), pointer(c.cudaDeviceProp)])
+    "[c.cudaError_t, pointer(c_int), pointer(c.cudaDeviceProp)]")
 
 _api.function("cudaInitDevice",
     "cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)",
-    lambda c: [c.cudaError_t, c_int, c_uint, c_uint])
+    "[c.cudaError_t, c_int, c_uint, c_uint]")
 
 _api.function("cudaSetDevice",
     "cudaError_t cudaSetDevice(int device)",
-    lambda c: [c.cudaError_t, c_int])
+    "[c.cudaError_t, c_int]")
 
 _api.function("cudaGetDevice",
     "cudaError_t cudaGetDevice(int *device)",
-    lambda c: [c.cudaError_t, pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int)]")
 
 _api.function("cudaSetValidDevices",
     "cudaError_t cudaSetValidDevices(int *device_arr, int len)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_int])
+    "[c.cudaError_t, pointer(c_int), c_int]")
 
 _api.function("cudaSetDeviceFlags",
     "cudaError_t cudaSetDeviceFlags(unsigned int flags)",
-    lambda c: [c.cudaError_t, c_uint])
+    "[c.cudaError_t, c_uint]")
 
 _api.function("cudaGetDeviceFlags",
     "cudaError_t cudaGetDeviceFlags(unsigned int *flags)",
-    lambda c: [c.cudaError_t, pointer(c_uint)])
+    "[c.cudaError_t, pointer(c_uint)]")
 
 _api.function("cudaStreamCreate",
     "cudaError_t cudaStreamCreate(cudaStream_t *pStream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStream_t)])
+    "[c.cudaError_t, pointer(c.cudaStream_t)]")
 
 _api.function("cudaStreamCreateWithFlags",
     "cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStream_t), c_uint])
+    "[c.cudaError_t, pointer(c.cudaStream_t), c_uint]")
 
 _api.function("cudaStreamCreateWithPriority",
     "cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStream_t), c_uint, c_int])
+    "[c.cudaError_t, pointer(c.cudaStream_t), c_uint, c_int]")
 
 _api.function("cudaStreamGetPriority",
     "cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c_int)], per_thread="cudaStreamGetPriority_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c_int)]", per_thread="cudaStreamGetPriority_ptsz")
 
 _api.function("cudaStreamGetFlags",
     "cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c_uint)], per_thread="cudaStreamGetFlags_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c_uint)]", per_thread="cudaStreamGetFlags_ptsz")
 
 _api.function("cudaStreamGetId",
     "cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c_ulonglong)], per_thread="cudaStreamGetId_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c_ulonglong)]", per_thread="cudaStreamGetId_ptsz")
 
 _api.function("cudaStreamGetDevice",
     "cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c_int)], per_thread="cudaStreamGetDevice_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c_int)]", per_thread="cudaStreamGetDevice_ptsz")
 
 _api.function("cudaCtxResetPersistingL2Cache",
     "cudaError_t cudaCtxResetPersistingL2Cache(void)",
-    lambda c: [c.cudaError_t])
+    "[c.cudaError_t]")
 
 _api.function("cudaStreamCopyAttributes",
     "cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaStream_t], per_thread="cudaStreamCopyAttributes_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaStream_t]", per_thread="cudaStreamCopyAttributes_ptsz")
 
 _api.function("cudaStreamGetAttribute",
     "cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)], per_thread="cudaStreamGetAttribute_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)]", per_thread="cudaStreamGetAttribute_ptsz")
 
 _api.function("cudaStreamSetAttribute",
     "cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)], per_thread="cudaStreamSetAttribute_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)]", per_thread="cudaStreamSetAttribute_ptsz")
 
 _api.function("cudaStreamDestroy",
     "cudaError_t cudaStreamDestroy(cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaStream_t])
+    "[c.cudaError_t, c.cudaStream_t]")
 
 _api.function("cudaStreamWaitEvent",
     "cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaEvent_t, c_uint], per_thread="cudaStreamWaitEvent_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaEvent_t, c_uint]", per_thread="cudaStreamWaitEvent_ptsz")
 _api.define("cudaStreamCallback_t", lambda c: callback(None, c.cudaStream_t, c.cudaError_t, c_void_p))
 
 _api.function("cudaStreamAddCallback",
     "cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaStreamCallback_t, c_void_p, c_uint], per_thread="cudaStreamAddCallback_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaStreamCallback_t, c_void_p, c_uint]", per_thread="cudaStreamAddCallback_ptsz")
 
 _api.function("cudaStreamSynchronize",
     "cudaError_t cudaStreamSynchronize(cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaStream_t], per_thread="cudaStreamSynchronize_ptsz")
+    "[c.cudaError_t, c.cudaStream_t]", per_thread="cudaStreamSynchronize_ptsz")
 
 _api.function("cudaStreamQuery",
     "cudaError_t cudaStreamQuery(cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaStream_t], per_thread="cudaStreamQuery_ptsz")
+    "[c.cudaError_t, c.cudaStream_t]", per_thread="cudaStreamQuery_ptsz")
 
 _api.function("cudaStreamAttachMemAsync",
     "cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c_void_p, c_size_t, c_uint], per_thread="cudaStreamAttachMemAsync_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c_void_p, c_size_t, c_uint]", per_thread="cudaStreamAttachMemAsync_ptsz")
 
 _api.function("cudaStreamBeginCapture",
     "cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaStreamCaptureMode], per_thread="cudaStreamBeginCapture_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaStreamCaptureMode]", per_thread="cudaStreamBeginCapture_ptsz")
 _api.define("cudaGraphRecaptureCallback_t", lambda c: callback(c.cudaError_t, c_void_p, c.cudaGraphNode_t, pointer(c.cudaGraphNodeParams), pointer(c.cudaGraphNodeParams), c.cudaGraphRecaptureStatus))
 
 _api.struct("cudaGraphRecaptureCallbackData", lambda c: [
@@ -2466,1120 +2465,1120 @@ _api.struct("cudaGraphRecaptureCallbackData", lambda c: [
 
 _api.function("cudaStreamBeginRecaptureToGraph",
     "cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, enum cudaStreamCaptureMode mode, cudaGraph_t graph, struct cudaGraphRecaptureCallbackData *callbackData)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaStreamCaptureMode, c.cudaGraph_t, pointer(c.cudaGraphRecaptureCallbackData)], per_thread="cudaStreamBeginRecaptureToGraph_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaStreamCaptureMode, c.cudaGraph_t, pointer(c.cudaGraphRecaptureCallbackData)]", per_thread="cudaStreamBeginRecaptureToGraph_ptsz")
 
 _api.function("cudaStreamBeginCaptureToGraph",
     "cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, enum cudaStreamCaptureMode mode)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t, c.cudaStreamCaptureMode], per_thread="cudaStreamBeginCaptureToGraph_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t, c.cudaStreamCaptureMode]", per_thread="cudaStreamBeginCaptureToGraph_ptsz")
 
 _api.function("cudaThreadExchangeStreamCaptureMode",
     "cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStreamCaptureMode)])
+    "[c.cudaError_t, pointer(c.cudaStreamCaptureMode)]")
 
 _api.function("cudaStreamEndCapture",
     "cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraph_t)], per_thread="cudaStreamEndCapture_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraph_t)]", per_thread="cudaStreamEndCapture_ptsz")
 
 _api.function("cudaStreamIsCapturing",
     "cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus)], per_thread="cudaStreamIsCapturing_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus)]", per_thread="cudaStreamIsCapturing_ptsz")
 
 _api.function("cudaStreamGetCaptureInfo",
     "cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong), pointer(c.cudaGraph_t), pointer(pointer(c.cudaGraphNode_t)), pointer(pointer(c.cudaGraphEdgeData)), pointer(c_size_t)], per_thread="cudaStreamGetCaptureInfo_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong), pointer(c.cudaGraph_t), pointer(pointer(c.cudaGraphNode_t)), pointer(pointer(c.cudaGraphEdgeData)), pointer(c_size_t)]", per_thread="cudaStreamGetCaptureInfo_ptsz")
 
 _api.function("cudaStreamUpdateCaptureDependencies",
     "cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t, c_uint], per_thread="cudaStreamUpdateCaptureDependencies_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t, c_uint]", per_thread="cudaStreamUpdateCaptureDependencies_ptsz")
 
 _api.function("cudaEventCreate",
     "cudaError_t cudaEventCreate(cudaEvent_t *event)",
-    lambda c: [c.cudaError_t, pointer(c.cudaEvent_t)])
+    "[c.cudaError_t, pointer(c.cudaEvent_t)]")
 
 _api.function("cudaEventCreateWithFlags",
     "cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaEvent_t), c_uint])
+    "[c.cudaError_t, pointer(c.cudaEvent_t), c_uint]")
 
 _api.function("cudaEventRecord",
     "cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t, c.cudaStream_t], per_thread="cudaEventRecord_ptsz")
+    "[c.cudaError_t, c.cudaEvent_t, c.cudaStream_t]", per_thread="cudaEventRecord_ptsz")
 
 _api.function("cudaEventRecordWithFlags",
     "cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t, c.cudaStream_t, c_uint], per_thread="cudaEventRecordWithFlags_ptsz")
+    "[c.cudaError_t, c.cudaEvent_t, c.cudaStream_t, c_uint]", per_thread="cudaEventRecordWithFlags_ptsz")
 
 _api.function("cudaEventQuery",
     "cudaError_t cudaEventQuery(cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaEvent_t]")
 
 _api.function("cudaEventSynchronize",
     "cudaError_t cudaEventSynchronize(cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaEvent_t]")
 
 _api.function("cudaEventDestroy",
     "cudaError_t cudaEventDestroy(cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaEvent_t]")
 
 _api.function("cudaEventElapsedTime",
     "cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)",
-    lambda c: [c.cudaError_t, pointer(c_float), c.cudaEvent_t, c.cudaEvent_t])
+    "[c.cudaError_t, pointer(c_float), c.cudaEvent_t, c.cudaEvent_t]")
 
 _api.function("cudaImportExternalMemory",
     "cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const struct cudaExternalMemoryHandleDesc *memHandleDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExternalMemory_t), pointer(c.cudaExternalMemoryHandleDesc)])
+    "[c.cudaError_t, pointer(c.cudaExternalMemory_t), pointer(c.cudaExternalMemoryHandleDesc)]")
 
 _api.function("cudaExternalMemoryGetMappedBuffer",
     "cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c.cudaExternalMemory_t, pointer(c.cudaExternalMemoryBufferDesc)])
+    "[c.cudaError_t, pointer(c_void_p), c.cudaExternalMemory_t, pointer(c.cudaExternalMemoryBufferDesc)]")
 
 _api.function("cudaExternalMemoryGetMappedMipmappedArray",
     "cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaExternalMemory_t, pointer(c.cudaExternalMemoryMipmappedArrayDesc)])
+    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaExternalMemory_t, pointer(c.cudaExternalMemoryMipmappedArrayDesc)]")
 
 _api.function("cudaDestroyExternalMemory",
     "cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)",
-    lambda c: [c.cudaError_t, c.cudaExternalMemory_t])
+    "[c.cudaError_t, c.cudaExternalMemory_t]")
 
 _api.function("cudaImportExternalSemaphore",
     "cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreHandleDesc)])
+    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreHandleDesc)]")
 
 _api.function("cudaSignalExternalSemaphoresAsync",
     "cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreSignalParams), c_uint, c.cudaStream_t], per_thread="cudaSignalExternalSemaphoresAsync_ptsz")
+    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreSignalParams), c_uint, c.cudaStream_t]", per_thread="cudaSignalExternalSemaphoresAsync_ptsz")
 
 _api.function("cudaWaitExternalSemaphoresAsync",
     "cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreWaitParams), c_uint, c.cudaStream_t], per_thread="cudaWaitExternalSemaphoresAsync_ptsz")
+    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), pointer(c.cudaExternalSemaphoreWaitParams), c_uint, c.cudaStream_t]", per_thread="cudaWaitExternalSemaphoresAsync_ptsz")
 
 _api.function("cudaDestroyExternalSemaphore",
     "cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)",
-    lambda c: [c.cudaError_t, c.cudaExternalSemaphore_t])
+    "[c.cudaError_t, c.cudaExternalSemaphore_t]")
 
 _api.function("cudaLaunchKernel",
     "cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t], per_thread="cudaLaunchKernel_ptsz")
+    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t]", per_thread="cudaLaunchKernel_ptsz")
 
 _api.function("cudaLaunchKernelExC",
     "cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)",
-    lambda c: [c.cudaError_t, pointer(c.cudaLaunchConfig_t), c_void_p, pointer(c_void_p)], per_thread="cudaLaunchKernelExC_ptsz")
+    "[c.cudaError_t, pointer(c.cudaLaunchConfig_t), c_void_p, pointer(c_void_p)]", per_thread="cudaLaunchKernelExC_ptsz")
 
 _api.function("cudaLaunchCooperativeKernel",
     "cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t], per_thread="cudaLaunchCooperativeKernel_ptsz")
+    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t]", per_thread="cudaLaunchCooperativeKernel_ptsz")
 
 _api.function("cudaFuncSetCacheConfig",
     "cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaFuncCache])
+    "[c.cudaError_t, c_void_p, c.cudaFuncCache]")
 
 _api.function("cudaFuncGetAttributes",
     "cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)",
-    lambda c: [c.cudaError_t, pointer(c.cudaFuncAttributes), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaFuncAttributes), c_void_p]")
 
 _api.function("cudaFuncSetAttribute",
     "cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, int value)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaFuncAttribute, c_int])
+    "[c.cudaError_t, c_void_p, c.cudaFuncAttribute, c_int]")
 
 _api.function("cudaFuncGetName",
     "cudaError_t cudaFuncGetName(const char **name, const void *func)",
-    lambda c: [c.cudaError_t, pointer(c_char_p), c_void_p])
+    "[c.cudaError_t, pointer(c_char_p), c_void_p]")
 
 _api.function("cudaFuncGetParamInfo",
     "cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, pointer(c_size_t), pointer(c_size_t)])
+    "[c.cudaError_t, c_void_p, c_size_t, pointer(c_size_t), pointer(c_size_t)]")
 
 _api.function("cudaFuncGetParamCount",
     "cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)",
-    lambda c: [c.cudaError_t, c_void_p, pointer(c_size_t)])
+    "[c.cudaError_t, c_void_p, pointer(c_size_t)]")
 
 _api.function("cudaLaunchHostFunc",
     "cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaHostFn_t, c_void_p], per_thread="cudaLaunchHostFunc_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaHostFn_t, c_void_p]", per_thread="cudaLaunchHostFunc_ptsz")
 
 _api.function("cudaLaunchHostFunc_v2",
     "cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, c.cudaHostFn_t, c_void_p, c_uint], per_thread="cudaLaunchHostFunc_v2_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, c.cudaHostFn_t, c_void_p, c_uint]", per_thread="cudaLaunchHostFunc_v2_ptsz")
 
 _api.function("cudaFuncSetSharedMemConfig",
     "cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaSharedMemConfig])
+    "[c.cudaError_t, c_void_p, c.cudaSharedMemConfig]")
 
 _api.function("cudaOccupancyMaxActiveBlocksPerMultiprocessor",
     "cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_void_p, c_int, c_size_t])
+    "[c.cudaError_t, pointer(c_int), c_void_p, c_int, c_size_t]")
 
 _api.function("cudaOccupancyAvailableDynamicSMemPerBlock",
     "cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), c_void_p, c_int, c_int])
+    "[c.cudaError_t, pointer(c_size_t), c_void_p, c_int, c_int]")
 
 _api.function("cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
     "cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_void_p, c_int, c_size_t, c_uint])
+    "[c.cudaError_t, pointer(c_int), c_void_p, c_int, c_size_t, c_uint]")
 
 _api.function("cudaOccupancyMaxPotentialClusterSize",
     "cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_void_p, pointer(c.cudaLaunchConfig_t)])
+    "[c.cudaError_t, pointer(c_int), c_void_p, pointer(c.cudaLaunchConfig_t)]")
 
 _api.function("cudaOccupancyMaxActiveClusters",
     "cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_void_p, pointer(c.cudaLaunchConfig_t)])
+    "[c.cudaError_t, pointer(c_int), c_void_p, pointer(c.cudaLaunchConfig_t)]")
 
 _api.function("cudaMallocManaged",
     "cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t, c_uint])
+    "[c.cudaError_t, pointer(c_void_p), c_size_t, c_uint]")
 
 _api.function("cudaMalloc",
     "cudaError_t cudaMalloc(void **devPtr, size_t size)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t])
+    "[c.cudaError_t, pointer(c_void_p), c_size_t]")
 
 _api.function("cudaMallocHost",
     "cudaError_t cudaMallocHost(void **ptr, size_t size)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t])
+    "[c.cudaError_t, pointer(c_void_p), c_size_t]")
 
 _api.function("cudaMallocPitch",
     "cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, c_size_t])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, c_size_t]")
 
 _api.function("cudaMallocArray",
     "cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c_size_t, c_size_t, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c_size_t, c_size_t, c_uint]")
 
 _api.function("cudaFree",
     "cudaError_t cudaFree(void *devPtr)",
-    lambda c: [c.cudaError_t, c_void_p])
+    "[c.cudaError_t, c_void_p]")
 
 _api.function("cudaFreeHost",
     "cudaError_t cudaFreeHost(void *ptr)",
-    lambda c: [c.cudaError_t, c_void_p])
+    "[c.cudaError_t, c_void_p]")
 
 _api.function("cudaFreeArray",
     "cudaError_t cudaFreeArray(cudaArray_t array)",
-    lambda c: [c.cudaError_t, c.cudaArray_t])
+    "[c.cudaError_t, c.cudaArray_t]")
 
 _api.function("cudaFreeMipmappedArray",
     "cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)",
-    lambda c: [c.cudaError_t, c.cudaMipmappedArray_t])
+    "[c.cudaError_t, c.cudaMipmappedArray_t]")
 
 _api.function("cudaHostAlloc",
     "cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t, c_uint])
+    "[c.cudaError_t, pointer(c_void_p), c_size_t, c_uint]")
 
 _api.function("cudaHostRegister",
     "cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_uint])
+    "[c.cudaError_t, c_void_p, c_size_t, c_uint]")
 
 _api.function("cudaHostUnregister",
     "cudaError_t cudaHostUnregister(void *ptr)",
-    lambda c: [c.cudaError_t, c_void_p])
+    "[c.cudaError_t, c_void_p]")
 
 _api.function("cudaHostGetDevicePointer",
     "cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_void_p, c_uint])
+    "[c.cudaError_t, pointer(c_void_p), c_void_p, c_uint]")
 
 _api.function("cudaHostGetFlags",
     "cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)",
-    lambda c: [c.cudaError_t, pointer(c_uint), c_void_p])
+    "[c.cudaError_t, pointer(c_uint), c_void_p]")
 
 _api.function("cudaMalloc3D",
     "cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)",
-    lambda c: [c.cudaError_t, pointer(c.cudaPitchedPtr), c.cudaExtent])
+    "[c.cudaError_t, pointer(c.cudaPitchedPtr), c.cudaExtent]")
 
 _api.function("cudaMalloc3DArray",
     "cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, c_uint]")
 
 _api.function("cudaMallocMipmappedArray",
     "cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int numLevels, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMipmappedArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, c_uint, c_uint]")
 
 _api.function("cudaGetMipmappedArrayLevel",
     "cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), c.cudaMipmappedArray_const_t, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaMipmappedArray_const_t, c_uint]")
 
 _api.function("cudaMemcpy3D",
     "cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DParms)], per_thread="cudaMemcpy3D_ptds")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DParms)]", per_thread="cudaMemcpy3D_ptds")
 
 _api.function("cudaMemcpy3DPeer",
     "cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DPeerParms)], per_thread="cudaMemcpy3DPeer_ptds")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DPeerParms)]", per_thread="cudaMemcpy3DPeer_ptds")
 
 _api.function("cudaMemcpy3DAsync",
     "cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DParms), c.cudaStream_t], per_thread="cudaMemcpy3DAsync_ptsz")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DParms), c.cudaStream_t]", per_thread="cudaMemcpy3DAsync_ptsz")
 
 _api.function("cudaMemcpy3DPeerAsync",
     "cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DPeerParms), c.cudaStream_t], per_thread="cudaMemcpy3DPeerAsync_ptsz")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DPeerParms), c.cudaStream_t]", per_thread="cudaMemcpy3DPeerAsync_ptsz")
 
 _api.function("cudaMemGetInfo",
     "cudaError_t cudaMemGetInfo(size_t *free, size_t *total)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), pointer(c_size_t)])
+    "[c.cudaError_t, pointer(c_size_t), pointer(c_size_t)]")
 
 _api.function("cudaArrayGetInfo",
     "cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc, struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)",
-    lambda c: [c.cudaError_t, pointer(c.cudaChannelFormatDesc), pointer(c.cudaExtent), pointer(c_uint), c.cudaArray_t])
+    "[c.cudaError_t, pointer(c.cudaChannelFormatDesc), pointer(c.cudaExtent), pointer(c_uint), c.cudaArray_t]")
 
 _api.function("cudaArrayGetPlane",
     "cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), c.cudaArray_t, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaArray_t, c_uint]")
 
 _api.function("cudaArrayGetMemoryRequirements",
     "cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArrayMemoryRequirements), c.cudaArray_t, c_int])
+    "[c.cudaError_t, pointer(c.cudaArrayMemoryRequirements), c.cudaArray_t, c_int]")
 
 _api.function("cudaMipmappedArrayGetMemoryRequirements",
     "cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArrayMemoryRequirements), c.cudaMipmappedArray_t, c_int])
+    "[c.cudaError_t, pointer(c.cudaArrayMemoryRequirements), c.cudaMipmappedArray_t, c_int]")
 
 _api.function("cudaArrayGetSparseProperties",
     "cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaArray_t array)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArraySparseProperties), c.cudaArray_t])
+    "[c.cudaError_t, pointer(c.cudaArraySparseProperties), c.cudaArray_t]")
 
 _api.function("cudaMipmappedArrayGetSparseProperties",
     "cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArraySparseProperties), c.cudaMipmappedArray_t])
+    "[c.cudaError_t, pointer(c.cudaArraySparseProperties), c.cudaMipmappedArray_t]")
 
 _api.function("cudaMemcpy",
     "cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy_ptds")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy_ptds")
 
 _api.function("cudaMemcpyPeer",
     "cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_void_p, c_int, c_size_t])
+    "[c.cudaError_t, c_void_p, c_int, c_void_p, c_int, c_size_t]")
 
 _api.function("cudaMemcpy2D",
     "cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy2D_ptds")
+    "[c.cudaError_t, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy2D_ptds")
 
 _api.function("cudaMemcpy2DToArray",
     "cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy2DToArray_ptds")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy2DToArray_ptds")
 
 _api.function("cudaMemcpy2DFromArray",
     "cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy2DFromArray_ptds")
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy2DFromArray_ptds")
 
 _api.function("cudaMemcpy2DArrayToArray",
     "cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpy2DArrayToArray_ptds")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpy2DArrayToArray_ptds")
 
 _api.function("cudaMemcpyToSymbol",
     "cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyToSymbol_ptds")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyToSymbol_ptds")
 
 _api.function("cudaMemcpyFromSymbol",
     "cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyFromSymbol_ptds")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyFromSymbol_ptds")
 
 _api.function("cudaMemcpyAsync",
     "cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyAsync_ptsz")
 
 _api.function("cudaMemcpyPeerAsync",
     "cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_void_p, c_int, c_size_t, c.cudaStream_t])
+    "[c.cudaError_t, c_void_p, c_int, c_void_p, c_int, c_size_t, c.cudaStream_t]")
 
 _api.function("cudaMemcpyBatchAsync",
     "cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, struct cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_void_p), pointer(c_size_t), c_size_t, pointer(c.cudaMemcpyAttributes), pointer(c_size_t), c_size_t, c.cudaStream_t], per_thread="cudaMemcpyBatchAsync_ptsz")
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_void_p), pointer(c_size_t), c_size_t, pointer(c.cudaMemcpyAttributes), pointer(c_size_t), c_size_t, c.cudaStream_t]", per_thread="cudaMemcpyBatchAsync_ptsz")
 
 _api.function("cudaMemcpy3DBatchAsync",
     "cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_size_t, pointer(c.cudaMemcpy3DBatchOp), c_ulonglong, c.cudaStream_t], per_thread="cudaMemcpy3DBatchAsync_ptsz")
+    "[c.cudaError_t, c_size_t, pointer(c.cudaMemcpy3DBatchOp), c_ulonglong, c.cudaStream_t]", per_thread="cudaMemcpy3DBatchAsync_ptsz")
 
 _api.function("cudaMemcpyWithAttributesAsync",
     "cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, struct cudaMemcpyAttributes *attr, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, pointer(c.cudaMemcpyAttributes), c.cudaStream_t], per_thread="cudaMemcpyWithAttributesAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, pointer(c.cudaMemcpyAttributes), c.cudaStream_t]", per_thread="cudaMemcpyWithAttributesAsync_ptsz")
 
 _api.function("cudaMemcpy3DWithAttributesAsync",
     "cudaError_t cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemcpy3DBatchOp), c_ulonglong, c.cudaStream_t], per_thread="cudaMemcpy3DWithAttributesAsync_ptsz")
+    "[c.cudaError_t, pointer(c.cudaMemcpy3DBatchOp), c_ulonglong, c.cudaStream_t]", per_thread="cudaMemcpy3DWithAttributesAsync_ptsz")
 
 _api.function("cudaMemcpy2DAsync",
     "cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpy2DAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpy2DAsync_ptsz")
 
 _api.function("cudaMemcpy2DToArrayAsync",
     "cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpy2DToArrayAsync_ptsz")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpy2DToArrayAsync_ptsz")
 
 _api.function("cudaMemcpy2DFromArrayAsync",
     "cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpy2DFromArrayAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpy2DFromArrayAsync_ptsz")
 
 _api.function("cudaMemcpyToSymbolAsync",
     "cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyToSymbolAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyToSymbolAsync_ptsz")
 
 _api.function("cudaMemcpyFromSymbolAsync",
     "cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyFromSymbolAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyFromSymbolAsync_ptsz")
 
 _api.function("cudaMemset",
     "cudaError_t cudaMemset(void *devPtr, int value, size_t count)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_size_t], per_thread="cudaMemset_ptds")
+    "[c.cudaError_t, c_void_p, c_int, c_size_t]", per_thread="cudaMemset_ptds")
 
 _api.function("cudaMemset2D",
     "cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_int, c_size_t, c_size_t], per_thread="cudaMemset2D_ptds")
+    "[c.cudaError_t, c_void_p, c_size_t, c_int, c_size_t, c_size_t]", per_thread="cudaMemset2D_ptds")
 
 _api.function("cudaMemset3D",
     "cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent)",
-    lambda c: [c.cudaError_t, c.cudaPitchedPtr, c_int, c.cudaExtent], per_thread="cudaMemset3D_ptds")
+    "[c.cudaError_t, c.cudaPitchedPtr, c_int, c.cudaExtent]", per_thread="cudaMemset3D_ptds")
 
 _api.function("cudaMemsetAsync",
     "cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_int, c_size_t, c.cudaStream_t], per_thread="cudaMemsetAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_int, c_size_t, c.cudaStream_t]", per_thread="cudaMemsetAsync_ptsz")
 
 _api.function("cudaMemset2DAsync",
     "cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_int, c_size_t, c_size_t, c.cudaStream_t], per_thread="cudaMemset2DAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_size_t, c_int, c_size_t, c_size_t, c.cudaStream_t]", per_thread="cudaMemset2DAsync_ptsz")
 
 _api.function("cudaMemset3DAsync",
     "cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaPitchedPtr, c_int, c.cudaExtent, c.cudaStream_t], per_thread="cudaMemset3DAsync_ptsz")
+    "[c.cudaError_t, c.cudaPitchedPtr, c_int, c.cudaExtent, c.cudaStream_t]", per_thread="cudaMemset3DAsync_ptsz")
 
 _api.function("cudaGetSymbolAddress",
     "cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_void_p])
+    "[c.cudaError_t, pointer(c_void_p), c_void_p]")
 
 _api.function("cudaGetSymbolSize",
     "cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)",
-    lambda c: [c.cudaError_t, pointer(c_size_t), c_void_p])
+    "[c.cudaError_t, pointer(c_size_t), c_void_p]")
 
 _api.function("cudaMemPrefetchAsync",
     "cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location, unsigned int flags, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaMemLocation, c_uint, c.cudaStream_t], per_thread="cudaMemPrefetchAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaMemLocation, c_uint, c.cudaStream_t]", per_thread="cudaMemPrefetchAsync_ptsz")
 
 _api.function("cudaMemPrefetchBatchAsync",
     "cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, struct cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, pointer(c.cudaMemLocation), pointer(c_size_t), c_size_t, c_ulonglong, c.cudaStream_t], per_thread="cudaMemPrefetchBatchAsync_ptsz")
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, pointer(c.cudaMemLocation), pointer(c_size_t), c_size_t, c_ulonglong, c.cudaStream_t]", per_thread="cudaMemPrefetchBatchAsync_ptsz")
 
 _api.function("cudaMemDiscardBatchAsync",
     "cudaError_t cudaMemDiscardBatchAsync(void **dptrs, size_t *sizes, size_t count, unsigned long long flags, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, c_ulonglong, c.cudaStream_t], per_thread="cudaMemDiscardBatchAsync_ptsz")
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, c_ulonglong, c.cudaStream_t]", per_thread="cudaMemDiscardBatchAsync_ptsz")
 
 _api.function("cudaMemDiscardAndPrefetchBatchAsync",
     "cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, struct cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, pointer(c.cudaMemLocation), pointer(c_size_t), c_size_t, c_ulonglong, c.cudaStream_t], per_thread="cudaMemDiscardAndPrefetchBatchAsync_ptsz")
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, pointer(c.cudaMemLocation), pointer(c_size_t), c_size_t, c_ulonglong, c.cudaStream_t]", per_thread="cudaMemDiscardAndPrefetchBatchAsync_ptsz")
 
 _api.function("cudaMemGetLocationInfo",
     "cudaError_t cudaMemGetLocationInfo(void *devPtr, size_t size, size_t summaryGranularity, size_t samplingGranularity, struct cudaMemLocation *location_out)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c_size_t, c_size_t, pointer(c.cudaMemLocation)])
+    "[c.cudaError_t, c_void_p, c_size_t, c_size_t, c_size_t, pointer(c.cudaMemLocation)]")
 
 _api.function("cudaMemAdvise",
     "cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice, struct cudaMemLocation location)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaMemoryAdvise, c.cudaMemLocation])
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaMemoryAdvise, c.cudaMemLocation]")
 
 _api.function("cudaMemRangeGetAttribute",
     "cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, enum cudaMemRangeAttribute attribute, const void *devPtr, size_t count)",
-    lambda c: [c.cudaError_t, c_void_p, c_size_t, c.cudaMemRangeAttribute, c_void_p, c_size_t])
+    "[c.cudaError_t, c_void_p, c_size_t, c.cudaMemRangeAttribute, c_void_p, c_size_t]")
 
 _api.function("cudaMemRangeGetAttributes",
     "cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), pointer(c.cudaMemRangeAttribute), c_size_t, c_void_p, c_size_t])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), pointer(c.cudaMemRangeAttribute), c_size_t, c_void_p, c_size_t]")
 
 _api.function("cudaMemcpyToArray",
     "cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyToArray_ptds")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyToArray_ptds")
 
 _api.function("cudaMemcpyFromArray",
     "cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyFromArray_ptds")
+    "[c.cudaError_t, c_void_p, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyFromArray_ptds")
 
 _api.function("cudaMemcpyArrayToArray",
     "cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind], per_thread="cudaMemcpyArrayToArray_ptds")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind]", per_thread="cudaMemcpyArrayToArray_ptds")
 
 _api.function("cudaMemcpyToArrayAsync",
     "cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyToArrayAsync_ptsz")
+    "[c.cudaError_t, c.cudaArray_t, c_size_t, c_size_t, c_void_p, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyToArrayAsync_ptsz")
 
 _api.function("cudaMemcpyFromArrayAsync",
     "cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t], per_thread="cudaMemcpyFromArrayAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c.cudaArray_const_t, c_size_t, c_size_t, c_size_t, c.cudaMemcpyKind, c.cudaStream_t]", per_thread="cudaMemcpyFromArrayAsync_ptsz")
 
 _api.function("cudaMallocAsync",
     "cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaStream_t], per_thread="cudaMallocAsync_ptsz")
+    "[c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaStream_t]", per_thread="cudaMallocAsync_ptsz")
 
 _api.function("cudaFreeAsync",
     "cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaStream_t], per_thread="cudaFreeAsync_ptsz")
+    "[c.cudaError_t, c_void_p, c.cudaStream_t]", per_thread="cudaFreeAsync_ptsz")
 
 _api.function("cudaMemPoolTrimTo",
     "cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t, c_size_t])
+    "[c.cudaError_t, c.cudaMemPool_t, c_size_t]")
 
 _api.function("cudaMemPoolSetAttribute",
     "cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t, c.cudaMemPoolAttr, c_void_p])
+    "[c.cudaError_t, c.cudaMemPool_t, c.cudaMemPoolAttr, c_void_p]")
 
 _api.function("cudaMemPoolGetAttribute",
     "cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t, c.cudaMemPoolAttr, c_void_p])
+    "[c.cudaError_t, c.cudaMemPool_t, c.cudaMemPoolAttr, c_void_p]")
 
 _api.function("cudaMemPoolSetAccess",
     "cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAccessDesc *descList, size_t count)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t, pointer(c.cudaMemAccessDesc), c_size_t])
+    "[c.cudaError_t, c.cudaMemPool_t, pointer(c.cudaMemAccessDesc), c_size_t]")
 
 _api.function("cudaMemPoolGetAccess",
     "cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool, struct cudaMemLocation *location)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemAccessFlags), c.cudaMemPool_t, pointer(c.cudaMemLocation)])
+    "[c.cudaError_t, pointer(c.cudaMemAccessFlags), c.cudaMemPool_t, pointer(c.cudaMemLocation)]")
 
 _api.function("cudaMemPoolCreate",
     "cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemPoolProps)])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemPoolProps)]")
 
 _api.function("cudaMemPoolDestroy",
     "cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)",
-    lambda c: [c.cudaError_t, c.cudaMemPool_t])
+    "[c.cudaError_t, c.cudaMemPool_t]")
 
 _api.function("cudaMemGetDefaultMemPool",
     "cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location, enum cudaMemAllocationType type)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemLocation), c.cudaMemAllocationType])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemLocation), c.cudaMemAllocationType]")
 
 _api.function("cudaMemGetMemPool",
     "cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location, enum cudaMemAllocationType type)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemLocation), c.cudaMemAllocationType])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemLocation), c.cudaMemAllocationType]")
 
 _api.function("cudaMemSetMemPool",
     "cudaError_t cudaMemSetMemPool(struct cudaMemLocation *location, enum cudaMemAllocationType type, cudaMemPool_t memPool)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemLocation), c.cudaMemAllocationType, c.cudaMemPool_t])
+    "[c.cudaError_t, pointer(c.cudaMemLocation), c.cudaMemAllocationType, c.cudaMemPool_t]")
 
 _api.function("cudaMallocFromPoolAsync",
     "cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaMemPool_t, c.cudaStream_t], per_thread="cudaMallocFromPoolAsync_ptsz")
+    "[c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaMemPool_t, c.cudaStream_t]", per_thread="cudaMallocFromPoolAsync_ptsz")
 
 _api.function("cudaMemPoolExportToShareableHandle",
     "cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)",
-    lambda c: [c.cudaError_t, c_void_p, c.cudaMemPool_t, c.cudaMemAllocationHandleType, c_uint])
+    "[c.cudaError_t, c_void_p, c.cudaMemPool_t, c.cudaMemAllocationHandleType, c_uint]")
 
 _api.function("cudaMemPoolImportFromShareableHandle",
     "cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPool_t), c_void_p, c.cudaMemAllocationHandleType, c_uint])
+    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_void_p, c.cudaMemAllocationHandleType, c_uint]")
 
 _api.function("cudaMemPoolExportPointer",
     "cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData, void *ptr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMemPoolPtrExportData), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaMemPoolPtrExportData), c_void_p]")
 
 _api.function("cudaMemPoolImportPointer",
     "cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, struct cudaMemPoolPtrExportData *exportData)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c.cudaMemPool_t, pointer(c.cudaMemPoolPtrExportData)])
+    "[c.cudaError_t, pointer(c_void_p), c.cudaMemPool_t, pointer(c.cudaMemPoolPtrExportData)]")
 
 _api.function("cudaPointerGetAttributes",
     "cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaPointerAttributes), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaPointerAttributes), c_void_p]")
 
 _api.function("cudaDeviceCanAccessPeer",
     "cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)",
-    lambda c: [c.cudaError_t, pointer(c_int), c_int, c_int])
+    "[c.cudaError_t, pointer(c_int), c_int, c_int]")
 
 _api.function("cudaDeviceEnablePeerAccess",
     "cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)",
-    lambda c: [c.cudaError_t, c_int, c_uint])
+    "[c.cudaError_t, c_int, c_uint]")
 
 _api.function("cudaDeviceDisablePeerAccess",
     "cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)",
-    lambda c: [c.cudaError_t, c_int])
+    "[c.cudaError_t, c_int]")
 
 _api.function("cudaGraphicsUnregisterResource",
     "cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)",
-    lambda c: [c.cudaError_t, c.cudaGraphicsResource_t])
+    "[c.cudaError_t, c.cudaGraphicsResource_t]")
 
 _api.function("cudaGraphicsResourceSetMapFlags",
     "cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaGraphicsResource_t, c_uint])
+    "[c.cudaError_t, c.cudaGraphicsResource_t, c_uint]")
 
 _api.function("cudaGraphicsMapResources",
     "cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t])
+    "[c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
 
 _api.function("cudaGraphicsUnmapResources",
     "cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t])
+    "[c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
 
 _api.function("cudaGraphicsResourceGetMappedPointer",
     "cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaGraphicsResource_t])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaGraphicsResource_t]")
 
 _api.function("cudaGraphicsSubResourceGetMappedArray",
     "cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)",
-    lambda c: [c.cudaError_t, pointer(c.cudaArray_t), c.cudaGraphicsResource_t, c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaGraphicsResource_t, c_uint, c_uint]")
 
 _api.function("cudaGraphicsResourceGetMappedMipmappedArray",
     "cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)",
-    lambda c: [c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaGraphicsResource_t])
+    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaGraphicsResource_t]")
 
 _api.function("cudaGetChannelDesc",
     "cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc, cudaArray_const_t array)",
-    lambda c: [c.cudaError_t, pointer(c.cudaChannelFormatDesc), c.cudaArray_const_t])
+    "[c.cudaError_t, pointer(c.cudaChannelFormatDesc), c.cudaArray_const_t]")
 
 _api.function("cudaCreateChannelDesc",
     "struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, enum cudaChannelFormatKind f)",
-    lambda c: [c.cudaChannelFormatDesc, c_int, c_int, c_int, c_int, c.cudaChannelFormatKind])
+    "[c.cudaChannelFormatDesc, c_int, c_int, c_int, c_int, c.cudaChannelFormatKind]")
 
 _api.function("cudaCreateTextureObject",
     "cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc *pTexDesc, const struct cudaResourceViewDesc *pResViewDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaTextureObject_t), pointer(c.cudaResourceDesc), pointer(c.cudaTextureDesc), pointer(c.cudaResourceViewDesc)])
+    "[c.cudaError_t, pointer(c.cudaTextureObject_t), pointer(c.cudaResourceDesc), pointer(c.cudaTextureDesc), pointer(c.cudaResourceViewDesc)]")
 
 _api.function("cudaDestroyTextureObject",
     "cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, c.cudaTextureObject_t])
+    "[c.cudaError_t, c.cudaTextureObject_t]")
 
 _api.function("cudaGetTextureObjectResourceDesc",
     "cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaResourceDesc), c.cudaTextureObject_t])
+    "[c.cudaError_t, pointer(c.cudaResourceDesc), c.cudaTextureObject_t]")
 
 _api.function("cudaGetTextureObjectTextureDesc",
     "cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaTextureDesc), c.cudaTextureObject_t])
+    "[c.cudaError_t, pointer(c.cudaTextureDesc), c.cudaTextureObject_t]")
 
 _api.function("cudaGetTextureObjectResourceViewDesc",
     "cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaResourceViewDesc), c.cudaTextureObject_t])
+    "[c.cudaError_t, pointer(c.cudaResourceViewDesc), c.cudaTextureObject_t]")
 
 _api.function("cudaCreateSurfaceObject",
     "cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const struct cudaResourceDesc *pResDesc)",
-    lambda c: [c.cudaError_t, pointer(c.cudaSurfaceObject_t), pointer(c.cudaResourceDesc)])
+    "[c.cudaError_t, pointer(c.cudaSurfaceObject_t), pointer(c.cudaResourceDesc)]")
 
 _api.function("cudaDestroySurfaceObject",
     "cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)",
-    lambda c: [c.cudaError_t, c.cudaSurfaceObject_t])
+    "[c.cudaError_t, c.cudaSurfaceObject_t]")
 
 _api.function("cudaGetSurfaceObjectResourceDesc",
     "cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)",
-    lambda c: [c.cudaError_t, pointer(c.cudaResourceDesc), c.cudaSurfaceObject_t])
+    "[c.cudaError_t, pointer(c.cudaResourceDesc), c.cudaSurfaceObject_t]")
 
 _api.function("cudaDriverGetVersion",
     "cudaError_t cudaDriverGetVersion(int *driverVersion)",
-    lambda c: [c.cudaError_t, pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int)]")
 
 _api.function("cudaRuntimeGetVersion",
     "cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)",
-    lambda c: [c.cudaError_t, pointer(c_int)])
+    "[c.cudaError_t, pointer(c_int)]")
 _api.define("cudaLogsCallback_t", lambda c: callback(None, c_void_p, c.cudaLogLevel, pointer(c_char), c_size_t))
 
 _api.function("cudaLogsRegisterCallback",
     "cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void *userData, cudaLogsCallbackHandle *callback_out)",
-    lambda c: [c.cudaError_t, c.cudaLogsCallback_t, c_void_p, pointer(c.cudaLogsCallbackHandle)])
+    "[c.cudaError_t, c.cudaLogsCallback_t, c_void_p, pointer(c.cudaLogsCallbackHandle)]")
 
 _api.function("cudaLogsUnregisterCallback",
     "cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)",
-    lambda c: [c.cudaError_t, c.cudaLogsCallbackHandle])
+    "[c.cudaError_t, c.cudaLogsCallbackHandle]")
 
 _api.function("cudaLogsCurrent",
     "cudaError_t cudaLogsCurrent(cudaLogIterator *iterator_out, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaLogIterator), c_uint])
+    "[c.cudaError_t, pointer(c.cudaLogIterator), c_uint]")
 
 _api.function("cudaLogsDumpToFile",
     "cudaError_t cudaLogsDumpToFile(cudaLogIterator *iterator, const char *pathToFile, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaLogIterator), c_char_p, c_uint])
+    "[c.cudaError_t, pointer(c.cudaLogIterator), c_char_p, c_uint]")
 
 _api.function("cudaLogsDumpToMemory",
     "cudaError_t cudaLogsDumpToMemory(cudaLogIterator *iterator, char *buffer, size_t *size, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaLogIterator), pointer(c_char), pointer(c_size_t), c_uint])
+    "[c.cudaError_t, pointer(c.cudaLogIterator), pointer(c_char), pointer(c_size_t), c_uint]")
 
 _api.function("cudaGraphCreate",
     "cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraph_t), c_uint])
+    "[c.cudaError_t, pointer(c.cudaGraph_t), c_uint]")
 
 _api.function("cudaGraphAddKernelNode",
     "cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaKernelNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaKernelNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphKernelNodeGetParams",
     "cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, struct cudaKernelNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphKernelNodeSetParams",
     "cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphKernelNodeCopyAttributes",
     "cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hDst, cudaGraphNode_t hSrc)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaGraphNode_t])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaGraphNode_t]")
 
 _api.function("cudaGraphKernelNodeGetAttribute",
     "cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)]")
 
 _api.function("cudaGraphKernelNodeSetAttribute",
     "cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaLaunchAttributeID, pointer(c.cudaLaunchAttributeValue)]")
 
 _api.function("cudaGraphAddMemcpyNode",
     "cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemcpy3DParms *pCopyParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemcpy3DParms)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphAddMemcpyNodeToSymbol",
     "cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemcpyNodeFromSymbol",
     "cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemcpyNode1D",
     "cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphMemcpyNodeGetParams",
     "cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphMemcpyNodeSetParams",
     "cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphMemcpyNodeSetParamsToSymbol",
     "cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphMemcpyNodeSetParamsFromSymbol",
     "cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphMemcpyNodeSetParams1D",
     "cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemsetNode",
     "cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemsetParams *pMemsetParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemsetParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphMemsetNodeGetParams",
     "cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, struct cudaMemsetParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphMemsetNodeSetParams",
     "cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphAddHostNode",
     "cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaHostNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaHostNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphHostNodeGetParams",
     "cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, struct cudaHostNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphHostNodeSetParams",
     "cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphAddChildGraphNode",
     "cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaGraph_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphChildGraphNodeGetGraph",
     "cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)]")
 
 _api.function("cudaGraphAddEmptyNode",
     "cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t]")
 
 _api.function("cudaGraphAddEventRecordNode",
     "cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphEventRecordNodeGetEvent",
     "cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)]")
 
 _api.function("cudaGraphEventRecordNodeSetEvent",
     "cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphAddEventWaitNode",
     "cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphEventWaitNodeGetEvent",
     "cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)]")
 
 _api.function("cudaGraphEventWaitNodeSetEvent",
     "cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaGraphNode_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphAddExternalSemaphoresSignalNode",
     "cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresSignalNodeGetParams",
     "cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreSignalNodeParams *params_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresSignalNodeSetParams",
     "cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphAddExternalSemaphoresWaitNode",
     "cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresWaitNodeGetParams",
     "cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreWaitNodeParams *params_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresWaitNodeSetParams",
     "cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphAddMemAllocNode",
     "cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, struct cudaMemAllocNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemAllocNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemAllocNodeParams)]")
 
 _api.function("cudaGraphMemAllocNodeGetParams",
     "cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, struct cudaMemAllocNodeParams *params_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemAllocNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaMemAllocNodeParams)]")
 
 _api.function("cudaGraphAddMemFreeNode",
     "cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), c_size_t, c_void_p]")
 
 _api.function("cudaGraphMemFreeNodeGetParams",
     "cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, c_void_p])
+    "[c.cudaError_t, c.cudaGraphNode_t, c_void_p]")
 
 _api.function("cudaDeviceGraphMemTrim",
     "cudaError_t cudaDeviceGraphMemTrim(int device)",
-    lambda c: [c.cudaError_t, c_int])
+    "[c.cudaError_t, c_int]")
 
 _api.function("cudaDeviceGetGraphMemAttribute",
     "cudaError_t cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)",
-    lambda c: [c.cudaError_t, c_int, c.cudaGraphMemAttributeType, c_void_p])
+    "[c.cudaError_t, c_int, c.cudaGraphMemAttributeType, c_void_p]")
 
 _api.function("cudaDeviceSetGraphMemAttribute",
     "cudaError_t cudaDeviceSetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)",
-    lambda c: [c.cudaError_t, c_int, c.cudaGraphMemAttributeType, c_void_p])
+    "[c.cudaError_t, c_int, c.cudaGraphMemAttributeType, c_void_p]")
 
 _api.function("cudaGraphClone",
     "cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraph_t), c.cudaGraph_t])
+    "[c.cudaError_t, pointer(c.cudaGraph_t), c.cudaGraph_t]")
 
 _api.function("cudaGraphNodeFindInClone",
     "cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraphNode_t, c.cudaGraph_t])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraphNode_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphNodeGetType",
     "cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeType)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeType)]")
 
 _api.function("cudaGraphNodeGetContainingGraph",
     "cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)]")
 
 _api.function("cudaGraphNodeGetLocalId",
     "cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c_uint)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c_uint)]")
 
 _api.function("cudaGraphNodeGetToolsId",
     "cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c_ulonglong)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c_ulonglong)]")
 
 _api.function("cudaGraphGetId",
     "cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c_uint)])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c_uint)]")
 
 _api.function("cudaGraphExecGetId",
     "cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, pointer(c_uint)])
+    "[c.cudaError_t, c.cudaGraphExec_t, pointer(c_uint)]")
 
 _api.function("cudaGraphGetNodes",
     "cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphGetRootNodes",
     "cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphGetEdges",
     "cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), pointer(c_size_t)]")
 
 _api.function("cudaGraphNodeGetDependencies",
     "cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), pointer(c_size_t)]")
 
 _api.function("cudaGraphNodeGetDependentNodes",
     "cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), pointer(c_size_t)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), pointer(c_size_t)]")
 
 _api.function("cudaGraphAddDependencies",
     "cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t]")
 
 _api.function("cudaGraphRemoveDependencies",
     "cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t])
+    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t]")
 
 _api.function("cudaGraphDestroyNode",
     "cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t])
+    "[c.cudaError_t, c.cudaGraphNode_t]")
 
 _api.function("cudaGraphInstantiate",
     "cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong])
+    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
 
 _api.function("cudaGraphInstantiateWithFlags",
     "cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong])
+    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
 
 _api.function("cudaGraphInstantiateWithParams",
     "cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, pointer(c.cudaGraphInstantiateParams)], per_thread="cudaGraphInstantiateWithParams_ptsz")
+    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, pointer(c.cudaGraphInstantiateParams)]", per_thread="cudaGraphInstantiateWithParams_ptsz")
 
 _api.function("cudaGraphExecGetFlags",
     "cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, pointer(c_ulonglong)])
+    "[c.cudaError_t, c.cudaGraphExec_t, pointer(c_ulonglong)]")
 
 _api.function("cudaGraphExecKernelNodeSetParams",
     "cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphExecMemcpyNodeSetParams",
     "cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphExecMemcpyNodeSetParamsToSymbol",
     "cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphExecMemcpyNodeSetParamsFromSymbol",
     "cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphExecMemcpyNodeSetParams1D",
     "cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphExecMemsetNodeSetParams",
     "cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphExecHostNodeSetParams",
     "cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphExecChildGraphNodeSetParams",
     "cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaGraph_t])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphExecEventRecordNodeSetEvent",
     "cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphExecEventWaitNodeSetEvent",
     "cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphExecExternalSemaphoresSignalNodeSetParams",
     "cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphExecExternalSemaphoresWaitNodeSetParams",
     "cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphNodeSetEnabled",
     "cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_uint])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, c_uint]")
 
 _api.function("cudaGraphNodeGetEnabled",
     "cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c_uint)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c_uint)]")
 
 _api.function("cudaGraphExecUpdate",
     "cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraph_t, pointer(c.cudaGraphExecUpdateResultInfo)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraph_t, pointer(c.cudaGraphExecUpdateResultInfo)]")
 
 _api.function("cudaGraphUpload",
     "cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaStream_t], per_thread="cudaGraphUpload_ptsz")
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaStream_t]", per_thread="cudaGraphUpload_ptsz")
 
 _api.function("cudaGraphLaunch",
     "cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaStream_t], per_thread="cudaGraphLaunch_ptsz")
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaStream_t]", per_thread="cudaGraphLaunch_ptsz")
 
 _api.function("cudaGraphExecDestroy",
     "cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t])
+    "[c.cudaError_t, c.cudaGraphExec_t]")
 
 _api.function("cudaGraphDestroy",
     "cudaError_t cudaGraphDestroy(cudaGraph_t graph)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t])
+    "[c.cudaError_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphDebugDotPrint",
     "cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, c_char_p, c_uint])
+    "[c.cudaError_t, c.cudaGraph_t, c_char_p, c_uint]")
 
 _api.function("cudaUserObjectCreate",
     "cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaUserObject_t), c_void_p, c.cudaHostFn_t, c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaUserObject_t), c_void_p, c.cudaHostFn_t, c_uint, c_uint]")
 
 _api.function("cudaUserObjectRetain",
     "cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)",
-    lambda c: [c.cudaError_t, c.cudaUserObject_t, c_uint])
+    "[c.cudaError_t, c.cudaUserObject_t, c_uint]")
 
 _api.function("cudaUserObjectRelease",
     "cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)",
-    lambda c: [c.cudaError_t, c.cudaUserObject_t, c_uint])
+    "[c.cudaError_t, c.cudaUserObject_t, c_uint]")
 
 _api.function("cudaGraphRetainUserObject",
     "cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, c.cudaUserObject_t, c_uint, c_uint])
+    "[c.cudaError_t, c.cudaGraph_t, c.cudaUserObject_t, c_uint, c_uint]")
 
 _api.function("cudaGraphReleaseUserObject",
     "cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)",
-    lambda c: [c.cudaError_t, c.cudaGraph_t, c.cudaUserObject_t, c_uint])
+    "[c.cudaError_t, c.cudaGraph_t, c.cudaUserObject_t, c_uint]")
 
 _api.function("cudaGraphAddNode",
     "cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, struct cudaGraphNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t, pointer(c.cudaGraphNodeParams)])
+    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t, pointer(c.cudaGraphNodeParams)]")
 
 _api.function("cudaGraphNodeSetParams",
     "cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeParams)]")
 
 _api.function("cudaGraphNodeGetParams",
     "cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeParams)])
+    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeParams)]")
 
 _api.function("cudaGraphExecNodeSetParams",
     "cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)",
-    lambda c: [c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeParams)])
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeParams)]")
 
 _api.function("cudaGraphConditionalHandleCreate",
     "cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphConditionalHandle), c.cudaGraph_t, c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaGraphConditionalHandle), c.cudaGraph_t, c_uint, c_uint]")
 
 _api.function("cudaGraphConditionalHandleCreate_v2",
     "cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaGraphConditionalHandle), c.cudaGraph_t, c.cudaExecutionContext_t, c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaGraphConditionalHandle), c.cudaGraph_t, c.cudaExecutionContext_t, c_uint, c_uint]")
 
 _api.function("cudaGetDriverEntryPoint",
     "cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, enum cudaDriverEntryPointQueryResult *driverStatus)",
-    lambda c: [c.cudaError_t, c_char_p, pointer(c_void_p), c_ulonglong, pointer(c.cudaDriverEntryPointQueryResult)], per_thread="cudaGetDriverEntryPoint_ptsz")
+    "[c.cudaError_t, c_char_p, pointer(c_void_p), c_ulonglong, pointer(c.cudaDriverEntryPointQueryResult)]", per_thread="cudaGetDriverEntryPoint_ptsz")
 
 _api.function("cudaGetDriverEntryPointByVersion",
     "cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, enum cudaDriverEntryPointQueryResult *driverStatus)",
-    lambda c: [c.cudaError_t, c_char_p, pointer(c_void_p), c_uint, c_ulonglong, pointer(c.cudaDriverEntryPointQueryResult)], per_thread="cudaGetDriverEntryPointByVersion_ptsz")
+    "[c.cudaError_t, c_char_p, pointer(c_void_p), c_uint, c_ulonglong, pointer(c.cudaDriverEntryPointQueryResult)]", per_thread="cudaGetDriverEntryPointByVersion_ptsz")
 
 _api.function("cudaLibraryLoadData",
     "cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, enum cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)",
-    lambda c: [c.cudaError_t, pointer(c.cudaLibrary_t), c_void_p, pointer(c.cudaJitOption), pointer(c_void_p), c_uint, pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint])
+    "[c.cudaError_t, pointer(c.cudaLibrary_t), c_void_p, pointer(c.cudaJitOption), pointer(c_void_p), c_uint, pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint]")
 
 _api.function("cudaLibraryLoadFromFile",
     "cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, enum cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)",
-    lambda c: [c.cudaError_t, pointer(c.cudaLibrary_t), c_char_p, pointer(c.cudaJitOption), pointer(c_void_p), c_uint, pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint])
+    "[c.cudaError_t, pointer(c.cudaLibrary_t), c_char_p, pointer(c.cudaJitOption), pointer(c_void_p), c_uint, pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint]")
 
 _api.function("cudaLibraryUnload",
     "cudaError_t cudaLibraryUnload(cudaLibrary_t library)",
-    lambda c: [c.cudaError_t, c.cudaLibrary_t])
+    "[c.cudaError_t, c.cudaLibrary_t]")
 
 _api.function("cudaLibraryGetKernel",
     "cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)",
-    lambda c: [c.cudaError_t, pointer(c.cudaKernel_t), c.cudaLibrary_t, c_char_p])
+    "[c.cudaError_t, pointer(c.cudaKernel_t), c.cudaLibrary_t, c_char_p]")
 
 _api.function("cudaLibraryGetGlobal",
     "cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaLibrary_t, c_char_p])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaLibrary_t, c_char_p]")
 
 _api.function("cudaLibraryGetManaged",
     "cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaLibrary_t, c_char_p])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaLibrary_t, c_char_p]")
 
 _api.function("cudaLibraryGetUnifiedFunction",
     "cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), c.cudaLibrary_t, c_char_p])
+    "[c.cudaError_t, pointer(c_void_p), c.cudaLibrary_t, c_char_p]")
 
 _api.function("cudaLibraryGetKernelCount",
     "cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)",
-    lambda c: [c.cudaError_t, pointer(c_uint), c.cudaLibrary_t])
+    "[c.cudaError_t, pointer(c_uint), c.cudaLibrary_t]")
 
 _api.function("cudaLibraryEnumerateKernels",
     "cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)",
-    lambda c: [c.cudaError_t, pointer(c.cudaKernel_t), c_uint, c.cudaLibrary_t])
+    "[c.cudaError_t, pointer(c.cudaKernel_t), c_uint, c.cudaLibrary_t]")
 
 _api.function("cudaKernelSetAttributeForDevice",
     "cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attr, int value, int device)",
-    lambda c: [c.cudaError_t, c.cudaKernel_t, c.cudaFuncAttribute, c_int, c_int])
+    "[c.cudaError_t, c.cudaKernel_t, c.cudaFuncAttribute, c_int, c_int]")
 
 _api.function("cudaDeviceGetDevResource",
     "cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, enum cudaDevResourceType type)",
-    lambda c: [c.cudaError_t, c_int, pointer(c.cudaDevResource), c.cudaDevResourceType])
+    "[c.cudaError_t, c_int, pointer(c.cudaDevResource), c.cudaDevResourceType]")
 
 _api.function("cudaDevSmResourceSplitByCount",
     "cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)",
-    lambda c: [c.cudaError_t, pointer(c.cudaDevResource), pointer(c_uint), pointer(c.cudaDevResource), pointer(c.cudaDevResource), c_uint, c_uint])
+    "[c.cudaError_t, pointer(c.cudaDevResource), pointer(c_uint), pointer(c.cudaDevResource), pointer(c.cudaDevResource), c_uint, c_uint]")
 
 _api.function("cudaDevSmResourceSplit",
     "cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)",
-    lambda c: [c.cudaError_t, pointer(c.cudaDevResource), c_uint, pointer(c.cudaDevResource), pointer(c.cudaDevResource), c_uint, pointer(c.cudaDevSmResourceGroupParams)])
+    "[c.cudaError_t, pointer(c.cudaDevResource), c_uint, pointer(c.cudaDevResource), pointer(c.cudaDevResource), c_uint, pointer(c.cudaDevSmResourceGroupParams)]")
 
 _api.function("cudaDevResourceGenerateDesc",
     "cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)",
-    lambda c: [c.cudaError_t, pointer(c.cudaDevResourceDesc_t), pointer(c.cudaDevResource), c_uint])
+    "[c.cudaError_t, pointer(c.cudaDevResourceDesc_t), pointer(c.cudaDevResource), c_uint]")
 
 _api.function("cudaGreenCtxCreate",
     "cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExecutionContext_t), c.cudaDevResourceDesc_t, c_int, c_uint])
+    "[c.cudaError_t, pointer(c.cudaExecutionContext_t), c.cudaDevResourceDesc_t, c_int, c_uint]")
 
 _api.function("cudaExecutionCtxDestroy",
     "cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)",
-    lambda c: [c.cudaError_t, c.cudaExecutionContext_t])
+    "[c.cudaError_t, c.cudaExecutionContext_t]")
 
 _api.function("cudaExecutionCtxGetDevResource",
     "cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, enum cudaDevResourceType type)",
-    lambda c: [c.cudaError_t, c.cudaExecutionContext_t, pointer(c.cudaDevResource), c.cudaDevResourceType])
+    "[c.cudaError_t, c.cudaExecutionContext_t, pointer(c.cudaDevResource), c.cudaDevResourceType]")
 
 _api.function("cudaExecutionCtxGetDevice",
     "cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)",
-    lambda c: [c.cudaError_t, pointer(c_int), c.cudaExecutionContext_t])
+    "[c.cudaError_t, pointer(c_int), c.cudaExecutionContext_t]")
 
 _api.function("cudaExecutionCtxGetId",
     "cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)",
-    lambda c: [c.cudaError_t, c.cudaExecutionContext_t, pointer(c_ulonglong)])
+    "[c.cudaError_t, c.cudaExecutionContext_t, pointer(c_ulonglong)]")
 
 _api.function("cudaExecutionCtxStreamCreate",
     "cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)",
-    lambda c: [c.cudaError_t, pointer(c.cudaStream_t), c.cudaExecutionContext_t, c_uint, c_int])
+    "[c.cudaError_t, pointer(c.cudaStream_t), c.cudaExecutionContext_t, c_uint, c_int]")
 
 _api.function("cudaExecutionCtxSynchronize",
     "cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)",
-    lambda c: [c.cudaError_t, c.cudaExecutionContext_t])
+    "[c.cudaError_t, c.cudaExecutionContext_t]")
 
 _api.function("cudaStreamGetDevResource",
     "cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, enum cudaDevResourceType type)",
-    lambda c: [c.cudaError_t, c.cudaStream_t, pointer(c.cudaDevResource), c.cudaDevResourceType], per_thread="cudaStreamGetDevResource_ptsz")
+    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaDevResource), c.cudaDevResourceType]", per_thread="cudaStreamGetDevResource_ptsz")
 
 _api.function("cudaExecutionCtxRecordEvent",
     "cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaExecutionContext_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaExecutionContext_t, c.cudaEvent_t]")
 
 _api.function("cudaExecutionCtxWaitEvent",
     "cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)",
-    lambda c: [c.cudaError_t, c.cudaExecutionContext_t, c.cudaEvent_t])
+    "[c.cudaError_t, c.cudaExecutionContext_t, c.cudaEvent_t]")
 
 _api.function("cudaDeviceGetExecutionCtx",
     "cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)",
-    lambda c: [c.cudaError_t, pointer(c.cudaExecutionContext_t), c_int])
+    "[c.cudaError_t, pointer(c.cudaExecutionContext_t), c_int]")
 
 _api.function("cudaGetExportTable",
     "cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)",
-    lambda c: [c.cudaError_t, pointer(c_void_p), pointer(c.cudaUUID_t)])
+    "[c.cudaError_t, pointer(c_void_p), pointer(c.cudaUUID_t)]")
 
 _api.function("cudaGetFuncBySymbol",
     "cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaFunction_t), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaFunction_t), c_void_p]")
 
 _api.function("cudaGetKernel",
     "cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)",
-    lambda c: [c.cudaError_t, pointer(c.cudaKernel_t), c_void_p])
+    "[c.cudaError_t, pointer(c.cudaKernel_t), c_void_p]")
 _api.constant("CUDART_VERSION", 13050)
 _api.constant("__CUDART_API_VERSION", 13050)
 _api.constant("cudaHostAllocDefault", 0)

@@ -10,7 +10,6 @@ from ..roles.kinds import OutArray
 from ..roles.rules import Plan, plan
 from ..selection import all_names
 from .hints import Hints, python_name
-from .spelling import attribute
 from .steps import Step, Steps
 from .templating import literal
 
@@ -117,7 +116,7 @@ def _calls(
     phases = ("asking", "values", "arrays", "counts", "sized", "last")
     body = [line for phase in phases for step in steps.values() for line in getattr(step, phase)]
     signature, header = planned.function.signature, bindings.header
-    callee = attribute("_call", planned.function.name)
+    callee = f"_call_{planned.function.name}"
 
     def call(arguments: list[str]) -> str:
         return f"{callee}({', '.join(arguments + ['*more'] * signature.variadic)})"

@@ -99,7 +99,7 @@ class Hints:
             return read, f"{read} | int | None"
         if isinstance(resolved, Pointer) and ctype.startswith("_c._Pointer"):
             return read, f"{read} | _c.Array[{self.ctype(resolved.target)}] | None"
-        return read, f"{read} | {ctype}" if ctype == "_c.c_void_p" else read
+        return read, f"{ctype} | {read}" if ctype == "_c.c_void_p" else read
 
     def alias(self, type: Type) -> str:
         """What a typedef of this type is."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..errors import BindgenError
 from ..model import Opaque
@@ -13,10 +14,8 @@ from . import support
 from .checked import Wrapper, wrappers
 from .inlining import inlined
 from .raw import OlderSymbols, handle_names, raw_section
-from .stubs import Stub, raw_stubs
+from .stubs import raw_stubs
 from .templating import fill
-
-_SUPPORT = "_support"
 
 
 @dataclass(frozen=True)
@@ -30,69 +29,100 @@ class Job:
     def first_line(self) -> str:
         return f"{MARK}. Do not edit; to regenerate, run: {self.command}\n"
 
+    @cached_property
+    def handles(self) -> dict[str, str]:
+        return handle_names(self.all_bindings)
+
+    def wrappers(self, bindings: Bindings) -> list[Wrapper]:
+        return wrappers(bindings, self.plans[bindings.api.name], self.handles)
+
+
+@dataclass(frozen=True)
+class _Code:
+    text: str
+    needs: set[str]  # the global names that it reads
+
+
+@dataclass(frozen=True)
+class _Places:
+    """Where one API's two modules lie in a package, and how they import what they need."""
+
+    raw: str
+    checked: str
+    support_from_raw: str
+    support_from_checked: str
+    raw_from_checked: str
+    errors: Sequence[str] = ()  # those that the modules export
+
 
 def package(job: Job, *, flat: bool = False, own_support: bool = True) -> dict[str, str]:
     """`flat` puts one API's names in the package itself. Support that is not own is a parent's."""
-    handles = handle_names(job.all_bindings)
-    near = f".{_SUPPORT}" if own_support else f"..{_SUPPORT}"
+    near = "._support" if own_support else ".._support"
     errors = support.ERRORS if own_support else []
-    files = {}
-    homes: dict[str, str] = {}
-    for bindings in job.all_bindings:
-        name, exported = bindings.api.name, errors if flat else []
-        raw, checked = ("__init__", "checked") if flat else (name, f"checked/{name}")
-        far, raw_module = (near, ".") if flat else (f".{near}", f"..{name}")
-        code = _raw_code([bindings], job, handles, exported)
-        files[f"{raw}.py"] = _module(_summary("Raw", [bindings]), code, near, [bindings], exported)
-        stubs = raw_stubs(bindings.header, handles, homes)
-        files[f"{raw}.pyi"] = fill(
-            "raw_stub", api=bindings.api, stubs=stubs, support=near, errors=exported
-        )
-        functions = wrappers(bindings, job.plans[name], handles)
-        code = _checked_code(functions, inherits=True)
-        link = f"from {raw_module} import _api, _{name}_statuses"
-        files[f"{checked}.py"] = _module(
-            _summary("Checked", [bindings]), code, far, [bindings], [], link
-        )
-        files[f"{checked}.pyi"] = _checked_stub(functions, stubs, far, raw_module, exported)
-        tags = (n for n, found in bindings.header.declarations.items() if isinstance(found, Opaque))
-        homes = {**dict.fromkeys(tags, name), **homes}
-    if not flat:
-        names = [bindings.api.name for bindings in job.all_bindings]
-        for file, kind, modules, exported in [
-            ("", "Raw", [*names, "checked"], errors),
-            ("checked/", "Checked", names, []),
-        ]:
-            summary = _summary(kind, job.all_bindings)
-            files[f"{file}__init__.py"] = fill(
-                "package", summary=summary, support=near, errors=exported, modules=modules
-            )
+    names = [bindings.api.name for bindings in job.all_bindings]
+    if flat:
+        files = _api_files(job, 0, _Places("__init__", "checked", near, near, ".", errors))
+    else:
+        files = {
+            "__init__.py": _package_file(job, "Raw", [*names, "checked"], near, errors),
+            "checked/__init__.py": _package_file(job, "Checked", names, near, []),
+        }
+        for index, name in enumerate(names):
+            places = _Places(name, f"checked/{name}", near, f".{near}", f"..{name}")
+            files |= _api_files(job, index, places)
     if own_support:
-        files |= {f"{_SUPPORT}/{name}": text for name, text in support.support_files().items()}
+        files |= {f"_support/{name}": text for name, text in support.support_files().items()}
         files["py.typed"] = ""
     return {name: job.first_line + text for name, text in files.items()}
 
 
 def single_file(job: Job, *, checked: bool) -> str:
-    handles = handle_names(job.all_bindings)
-    code = _raw_code(job.all_bindings, job, handles, support.ERRORS)
+    parts = [_raw_code(job, job.all_bindings, support.ERRORS)]
     if checked:
-        functions = [
-            f
-            for each in job.all_bindings
-            for f in wrappers(each, job.plans[each.api.name], handles)
-        ]
-        code += "\n" + _checked_code(functions, inherits=False)
-    names = support.global_names(code)
-    imports, copied = inlined({*names, *support.ERRORS})
-    imports = sorted(
-        {*imports, *support.standard_imports(names)}, key=lambda line: (line[0] == "f", line)
-    )
-    _refuse_clashes(job.all_bindings, names | support.global_names(copied))
+        functions = [each for bindings in job.all_bindings for each in job.wrappers(bindings)]
+        parts.append(_checked_code(functions, inherits=False))
+    needs = {name for part in parts for name in part.needs}
+    imports, copied = inlined(needs)
+    _refuse_clashes(job.all_bindings, needs | support.global_names(copied))
+    imports = list(dict.fromkeys([*imports, *support.standard_imports(needs)]))
+    code = "\n\n".join([copied, *(part.text for part in parts)])
     summary = _summary("Checked" if checked else "Raw", job.all_bindings)
-    return job.first_line + fill(
-        "module", summary=summary, imports=[imports], code=f"{copied}\n\n{code}"
+    return job.first_line + fill("module", summary=summary, imports=[imports], code=code)
+
+
+def _package_file(job: Job, kind: str, modules: list[str], near: str, errors: list[str]) -> str:
+    summary = _summary(kind, job.all_bindings)
+    return fill("package", summary=summary, support=near, errors=errors, modules=modules)
+
+
+def _api_files(job: Job, index: int, places: _Places) -> dict[str, str]:
+    bindings = job.all_bindings[index]
+    # The first module with a handle has its class in the stubs, and the others import that.
+    homes = {
+        name: earlier.api.name
+        for earlier in reversed(job.all_bindings[:index])
+        for name, found in earlier.header.declarations.items()
+        if isinstance(found, Opaque)
+    }
+    stubs, functions = raw_stubs(bindings.header, job.handles, homes), job.wrappers(bindings)
+    wrapped = {name for function in functions for name in (function.name, *function.aliases)}
+    inherited = ["available", "check", *places.errors]
+    inherited += [stub.name for stub in stubs if stub.name not in wrapped]
+    raw, checked = (
+        _raw_code(job, [bindings], places.errors),
+        _checked_code(functions, inherits=True),
     )
+    link = f"from {places.raw_from_checked} import _api, _{bindings.api.name}_statuses"
+    return {
+        f"{places.raw}.py": _module("Raw", bindings, raw, places.support_from_raw),
+        f"{places.raw}.pyi": fill("raw_stub", api=bindings.api, stubs=stubs, places=places),
+        f"{places.checked}.py": _module(
+            "Checked", bindings, checked, places.support_from_checked, link
+        ),
+        f"{places.checked}.pyi": fill(
+            "checked_stub", functions=functions, names=inherited, places=places
+        ),
+    }
 
 
 def _summary(kind: str, all_bindings: Sequence[Bindings]) -> str:
@@ -101,63 +131,29 @@ def _summary(kind: str, all_bindings: Sequence[Bindings]) -> str:
     return f"{kind} bindings for {titles}{f' (CUDA {release})' if release else ''}."
 
 
-def _raw_code(
-    all_bindings: Sequence[Bindings], job: Job, handles: Mapping[str, str], errors: list[str]
-) -> str:
+def _raw_code(job: Job, all_bindings: Sequence[Bindings], errors: Sequence[str]) -> _Code:
+    sections = [raw_section(bindings, job.handles, job.older) for bindings in all_bindings]
     # A status does not say which API it came from.
-    checks = {
-        b.api.name: f"check_{b.api.name}" if len(all_bindings) > 1 else "check"
-        for b in all_bindings
-    }
-    sections = [raw_section(bindings, handles, job.older) for bindings in all_bindings]
-    return fill(
-        "raw", sections=sections, checks=checks, exports=["available", *checks.values(), *errors]
-    )
+    checks = {each.name: f"check_{each.name}" if sections[1:] else "check" for each in sections}
+    exports = ["available", *checks.values(), *errors]
+    text = fill("raw", sections=sections, checks=checks, exports=exports)
+    signatures = [signature for section in sections for signature in section.signatures()]
+    return _Code(text, support.global_names("\n".join([text, *signatures, *errors])))
 
 
-def _checked_code(functions: list[Wrapper], *, inherits: bool) -> str:
+def _checked_code(functions: list[Wrapper], *, inherits: bool) -> _Code:
     lines = "\n".join(line for function in functions for line in function.body)
     cells = sorted(set(re.findall(r"\b_one_(c_\w+)\(", lines)))
-    return fill("checked", functions=functions, cells=cells, inherits=inherits)
+    tags = sorted(set(re.findall(r"\b_handle_(\w+)", lines)))
+    text = fill("checked", functions=functions, cells=cells, tags=tags, inherits=inherits)
+    return _Code(text, support.global_names(text))
 
 
-def _checked_stub(
-    functions: list[Wrapper],
-    stubs: list[Stub],
-    support_package: str,
-    raw_module: str,
-    errors: list[str],
-) -> str:
-    wrapped = {name for function in functions for name in (function.name, *function.aliases)}
-    names = [
-        "available",
-        "check",
-        *errors,
-        *(stub.name for stub in stubs if stub.name not in wrapped),
-    ]
-    return fill(
-        "checked_stub",
-        functions=functions,
-        names=names,
-        support=support_package,
-        raw_module=raw_module,
-    )
-
-
-def _module(
-    summary: str,
-    code: str,
-    support_package: str,
-    all_bindings: Sequence[Bindings],
-    errors: list[str],
-    link: str = "",
-) -> str:
-    names = support.global_names(code)
-    _refuse_clashes(all_bindings, names)
-    own = support.support_imports(names | set(errors), support_package) + [link] * bool(link)
-    return fill(
-        "module", summary=summary, imports=[support.standard_imports(names), own], code=code
-    )
+def _module(kind: str, bindings: Bindings, code: _Code, support_package: str, *more: str) -> str:
+    _refuse_clashes([bindings], code.needs)
+    own = [*support.support_imports(code.needs, support_package), *more]
+    imports = [support.standard_imports(code.needs), own]
+    return fill("module", summary=_summary(kind, [bindings]), imports=imports, code=code.text)
 
 
 def _refuse_clashes(all_bindings: Sequence[Bindings], used: set[str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ..layout import holds_floats, record_layout
 from ..model import (
@@ -13,6 +14,7 @@ from ..model import (
     Header,
     Named,
     Opaque,
+    Primitive,
     Record,
     Typedef,
 )
@@ -52,6 +54,11 @@ class Section:
     status_options: Mapping[str, str]
     entries: list[Entry]
     elsewhere: Mapping[str, list[Entry]]  # condition -> what differs there
+
+    def signatures(self) -> list[str]:
+        """The code that stands in the module as text."""
+        everywhere = chain(self.entries, *self.elsewhere.values())
+        return [entry.items[0] for entry in everywhere if entry.kind == "function"]
 
 
 def raw_section(bindings: Bindings, handles: Mapping[str, str], older: OlderSymbols) -> Section:
@@ -126,8 +133,11 @@ def _entry(
             return Entry("constant", name, literal(value))
         case Constant(name, value, handle) if handle:
             return Entry("define", name, f"lambda c: {spelling.ctype(handle)}({value!r})")
-        case Alias(name, target):
+        # A lambda takes longer to load than all else on a line, so these do without.
+        case Alias(name, target) | Typedef(name, Named(target)):
             return Entry("alias", name, literal(target))
+        case Typedef(name, Primitive() as type):
+            return Entry("constant", name, spelling.ctype(type))
         case Typedef(name, type):
             return Entry("define", name, f"lambda c: {spelling.ctype(type)}")
         case Opaque(name):
@@ -140,7 +150,7 @@ def _entry(
         case Function(name, signature):
             facts = {"per_thread": found.per_thread_symbol, "since": found.since}
             options = _options({**facts, "older": older.get(name)})
-            types = f"lambda c: [{spelling.signature(signature)}]"
+            types = f"[{spelling.signature(signature)}]"
             return Entry("function", name, literal(found.prototype), (types,), options)
     raise AssertionError(found)
 

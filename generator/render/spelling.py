@@ -76,5 +76,5 @@ class Spelling:
     def field(self, member: Field) -> str:
         array = self._header.resolve(member.type)
         if isinstance(array, Array) and is_binary(member, self._header):
-            return f"binary({array.length})"
+            return f"c_ubyte * {array.length}"
         return self.ctype(member.type)

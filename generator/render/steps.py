@@ -1,8 +1,8 @@
 """The lines of a checked call, parameter by parameter.
 
 The code calls a ctypes function that has no argtypes, because converting in line is faster than
-ctypes' own conversion. In it, `_raw` has the raw declarations, `_call` those functions, and
-`_types` their argtypes.
+ctypes' own conversion. That function is `_call_SYMBOL`, and a handle's class is `_handle_TAG`:
+globals, which Python finds fastest. `_raw` has the raw declarations, and `_types` their argtypes.
 """
 
 import re
@@ -126,6 +126,10 @@ class Steps:
                 return f"{attribute('_raw', self._header.handle_tag(type) or '')}.handle"
         return "c_void_p"
 
+    def _class_of(self, name: str) -> str:
+        """`type` is the faster, where no parameter hides it."""
+        return f"{name}.__class__" if "type" in self._parameters else f"type({name})"
+
     def _passed(self, name: str, type: Type) -> str:
         is_integer = self._shape(type) in (Shape.INTEGER, Shape.ENUM)
         is_wide = is_integer and PRIMITIVES[self._primitive(type).name].size == 8
@@ -151,11 +155,12 @@ class Steps:
         elif shape is Shape.HANDLE and name in self._handles_needed_whole:
             lines = [f"{name} = to_handle({name}, {kind}, {label})"]
         elif shape is Shape.HANDLE:
-            is_address = f"{name}.__class__ is int and not {name} >> 64"
-            checked = f"to_handle({name}, {kind}, {label})"
+            tag = self._header.handle_tag(type)
+            is_address = f"{self._class_of(name)} is int and not {name} >> 64"
+            checked = f"to_handle({name}, _find_handle({literal(tag)}), {label})"
             lines = [
-                f"if {name} is not None and {name}.__class__ is not {kind}:",
-                f"    {name} = wide({name}) if {is_address} else {checked}",
+                f"if {self._class_of(name)} is not _handle_{tag} and {name} is not None:",
+                f"    {name} = (wide({name}) if {name} else None) if {is_address} else {checked}",
             ]
         else:
             primitive = self._primitive(type)
@@ -204,7 +209,7 @@ class Steps:
             and not {"len", "bytes"} & set(self._parameters)
         ):
             lines = [
-                f"if {name}.__class__ is not bytes or {role.extent} > len({name}):",
+                f"if {self._class_of(name)} is not bytes or {role.extent} > len({name}):",
                 f"    {lines[0]}",
             ]
         return Step(name, "_t.Memory", sized=lines)
@@ -324,7 +329,7 @@ class Steps:
         table = "{" + ", ".join(f"{i}: {convert}" for i, convert in converters.items()) + "}"
         stream = next(iter(self._parameters))
         once = (
-            f"not is_capturing(_call.{role.unless_capturing}, {stream})"
+            f"not is_capturing(_call_{role.unless_capturing}, {stream})"
             if role.unless_capturing
             else role.once
         )

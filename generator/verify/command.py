@@ -104,8 +104,6 @@ def _faults(
     there = take_inventory(other_mode, functions_only=True)
     in_both = [name for name in functions if name in there.functions]
     faults += check_symbols(other_mode, there, per_thread, in_both, "per-thread symbol")
-    constants = len(numbers) + len(strings)
-    print(
-        f"{located.api.name}: checked {len(functions)} functions, {len(types)} types, {constants} constants"
-    )
+    counts = f"{len(functions)} functions, {len(types)} types, {len(numbers + strings)} constants"
+    print(f"{located.api.name}: checked {counts}")
     return faults

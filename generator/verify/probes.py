@@ -61,7 +61,8 @@ def check_constants(
             text = (
                 "".join(f"\\{byte:03o}" for byte in own["value"]) if own["is"] == "string" else None
             )
-            same = f'sizeof({name}) == sizeof("{text}") && !__builtin_memcmp({name}, "{text}", sizeof({name}))'
+            same = f'sizeof({name}) == sizeof("{text}")'
+            same += f' && !__builtin_memcmp({name}, "{text}", sizeof({name}))'
             questions[name] = same if is_string and text is not None else "0"
         elif isinstance(own["value"], float):
             questions[name] = f"({name}) == {own['value'].hex()}"

@@ -5,22 +5,26 @@ from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
 from ..._support.callbacks import Registration, keep_until_released, release
-from ..._support.layer import inherit_names, raw_views
+from ..._support.layer import Link
 from ..._support.values import from_text, to_enum, to_handle, to_integer, to_text, wide
 from ..nvrtc import _api, _nvrtc_statuses
 
-inherit_names(globals(), _api)
-_raw, _call, _types = raw_views(_api)
+# Link defines a global `_call_SYMBOL` for each function.
+# ruff: noqa: F821
+_link = Link(globals(), _api)
+_raw, _types, _find_handle = _link.values, _link.argtypes, _link.find_handle
+_link.inherit_names()
 _one_c_char_p = c_char_p * 1
 _one_c_int = c_int * 1
 _one_c_size_t = c_size_t * 1
+_handle__nvrtcProgram = None
 
 
 def nvrtcGetErrorString(result):
     """const char *nvrtcGetErrorString(nvrtcResult result)\n\nSymbol: nvrtcGetErrorString"""
     if not isinstance(result, int) or result >> 31:
         result = to_enum(result, "nvrtcGetErrorString(result)")
-    _result = _call.nvrtcGetErrorString(result)
+    _result = _call_nvrtcGetErrorString(result)
     return from_text(_result)
 
 
@@ -28,7 +32,7 @@ def nvrtcVersion():
     """nvrtcResult nvrtcVersion(int *major, int *minor)\n\nSymbol: nvrtcVersion"""
     major = _one_c_int()
     minor = _one_c_int()
-    if _status := _call.nvrtcVersion(major, minor):
+    if _status := _call_nvrtcVersion(major, minor):
         raise _nvrtc_statuses.error(_status, "nvrtcVersion")
     return new_tuple(output_types["nvrtcVersion major minor"], (major[0], minor[0]))
 
@@ -36,7 +40,7 @@ def nvrtcVersion():
 def nvrtcGetNumSupportedArchs():
     """nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)\n\nSymbol: nvrtcGetNumSupportedArchs"""
     numArchs = _one_c_int()
-    if _status := _call.nvrtcGetNumSupportedArchs(numArchs):
+    if _status := _call_nvrtcGetNumSupportedArchs(numArchs):
         raise _nvrtc_statuses.error(_status, "nvrtcGetNumSupportedArchs")
     return numArchs[0]
 
@@ -45,7 +49,7 @@ def nvrtcGetSupportedArchs():
     """nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)\n\nSymbol: nvrtcGetSupportedArchs"""
     _supportedArchs_length = nvrtcGetNumSupportedArchs()
     supportedArchs = new_array(c_int, _supportedArchs_length)
-    if _status := _call.nvrtcGetSupportedArchs(supportedArchs or None):
+    if _status := _call_nvrtcGetSupportedArchs(supportedArchs or None):
         raise _nvrtc_statuses.error(_status, "nvrtcGetSupportedArchs")
     return to_list(supportedArchs, c_int)
 
@@ -58,7 +62,7 @@ def nvrtcCreateProgram(src, name, headers, includeNames):
     includeNames = to_array(includeNames, c_char_p, "nvrtcCreateProgram(includeNames)")
     numHeaders = count_of(c_int, "nvrtcCreateProgram(numHeaders)", headers=headers, includeNames=includeNames)
     prog = _raw.nvrtcProgram()
-    if _status := _call.nvrtcCreateProgram(byref(prog), src, name, numHeaders, headers or None, includeNames or None):
+    if _status := _call_nvrtcCreateProgram(byref(prog), src, name, numHeaders, headers or None, includeNames or None):
         raise _nvrtc_statuses.error(_status, "nvrtcCreateProgram")
     return prog
 
@@ -66,27 +70,27 @@ def nvrtcCreateProgram(src, name, headers, includeNames):
 def nvrtcDestroyProgram(prog):
     """nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)\n\nSymbol: nvrtcDestroyProgram"""
     prog = to_handle(prog, _raw.nvrtcProgram, "nvrtcDestroyProgram(prog)")
-    if _status := _call.nvrtcDestroyProgram(byref(_raw.nvrtcProgram(prog.value))):
+    if _status := _call_nvrtcDestroyProgram(byref(_raw.nvrtcProgram(prog.value))):
         raise _nvrtc_statuses.error(_status, "nvrtcDestroyProgram")
     release(prog)
 
 
 def nvrtcCompileProgram(prog, options):
     """nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options)\n\nSymbol: nvrtcCompileProgram"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcCompileProgram(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcCompileProgram(prog)")
     options = to_array(options, c_char_p, "nvrtcCompileProgram(options)")
     numOptions = count_of(c_int, "nvrtcCompileProgram(numOptions)", options=options)
-    if _status := _call.nvrtcCompileProgram(prog, numOptions, options or None):
+    if _status := _call_nvrtcCompileProgram(prog, numOptions, options or None):
         raise _nvrtc_statuses.error(_status, "nvrtcCompileProgram")
 
 
 def nvrtcGetPTXSize(prog):
     """nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)\n\nSymbol: nvrtcGetPTXSize"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetPTXSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPTXSize(prog)")
     ptxSizeRet = _one_c_size_t()
-    if _status := _call.nvrtcGetPTXSize(prog, ptxSizeRet):
+    if _status := _call_nvrtcGetPTXSize(prog, ptxSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPTXSize")
     return ptxSizeRet[0]
 
@@ -94,20 +98,20 @@ def nvrtcGetPTXSize(prog):
 def nvrtcGetPTX(prog):
     """nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)\n\nSymbol: nvrtcGetPTX"""
     _ptx_length = nvrtcGetPTXSize(prog)
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetPTX(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPTX(prog)")
     ptx = create_string_buffer(_ptx_length)
-    if _status := _call.nvrtcGetPTX(prog, ptx):
+    if _status := _call_nvrtcGetPTX(prog, ptx):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPTX")
     return from_text(ptx.value)
 
 
 def nvrtcGetCUBINSize(prog):
     """nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)\n\nSymbol: nvrtcGetCUBINSize"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetCUBINSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetCUBINSize(prog)")
     cubinSizeRet = _one_c_size_t()
-    if _status := _call.nvrtcGetCUBINSize(prog, cubinSizeRet):
+    if _status := _call_nvrtcGetCUBINSize(prog, cubinSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetCUBINSize")
     return cubinSizeRet[0]
 
@@ -115,20 +119,20 @@ def nvrtcGetCUBINSize(prog):
 def nvrtcGetCUBIN(prog):
     """nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)\n\nSymbol: nvrtcGetCUBIN"""
     _cubin_length = nvrtcGetCUBINSize(prog)
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetCUBIN(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetCUBIN(prog)")
     cubin = create_string_buffer(_cubin_length)
-    if _status := _call.nvrtcGetCUBIN(prog, cubin):
+    if _status := _call_nvrtcGetCUBIN(prog, cubin):
         raise _nvrtc_statuses.error(_status, "nvrtcGetCUBIN")
     return cubin.raw
 
 
 def nvrtcGetNVVMSize(prog):
     """nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet)\n\nSymbol: nvrtcGetNVVMSize"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetNVVMSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetNVVMSize(prog)")
     nvvmSizeRet = _one_c_size_t()
-    if _status := _call.nvrtcGetNVVMSize(prog, nvvmSizeRet):
+    if _status := _call_nvrtcGetNVVMSize(prog, nvvmSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetNVVMSize")
     return nvvmSizeRet[0]
 
@@ -136,20 +140,20 @@ def nvrtcGetNVVMSize(prog):
 def nvrtcGetNVVM(prog):
     """nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm)\n\nSymbol: nvrtcGetNVVM"""
     _nvvm_length = nvrtcGetNVVMSize(prog)
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetNVVM(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetNVVM(prog)")
     nvvm = create_string_buffer(_nvvm_length)
-    if _status := _call.nvrtcGetNVVM(prog, nvvm):
+    if _status := _call_nvrtcGetNVVM(prog, nvvm):
         raise _nvrtc_statuses.error(_status, "nvrtcGetNVVM")
     return nvvm.raw
 
 
 def nvrtcGetLTOIRSize(prog):
     """nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t *LTOIRSizeRet)\n\nSymbol: nvrtcGetLTOIRSize"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetLTOIRSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLTOIRSize(prog)")
     LTOIRSizeRet = _one_c_size_t()
-    if _status := _call.nvrtcGetLTOIRSize(prog, LTOIRSizeRet):
+    if _status := _call_nvrtcGetLTOIRSize(prog, LTOIRSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetLTOIRSize")
     return LTOIRSizeRet[0]
 
@@ -157,20 +161,20 @@ def nvrtcGetLTOIRSize(prog):
 def nvrtcGetLTOIR(prog):
     """nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char *LTOIR)\n\nSymbol: nvrtcGetLTOIR"""
     _LTOIR_length = nvrtcGetLTOIRSize(prog)
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetLTOIR(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLTOIR(prog)")
     LTOIR = create_string_buffer(_LTOIR_length)
-    if _status := _call.nvrtcGetLTOIR(prog, LTOIR):
+    if _status := _call_nvrtcGetLTOIR(prog, LTOIR):
         raise _nvrtc_statuses.error(_status, "nvrtcGetLTOIR")
     return LTOIR.raw
 
 
 def nvrtcGetOptiXIRSize(prog):
     """nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t *optixirSizeRet)\n\nSymbol: nvrtcGetOptiXIRSize"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetOptiXIRSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetOptiXIRSize(prog)")
     optixirSizeRet = _one_c_size_t()
-    if _status := _call.nvrtcGetOptiXIRSize(prog, optixirSizeRet):
+    if _status := _call_nvrtcGetOptiXIRSize(prog, optixirSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetOptiXIRSize")
     return optixirSizeRet[0]
 
@@ -178,20 +182,20 @@ def nvrtcGetOptiXIRSize(prog):
 def nvrtcGetOptiXIR(prog):
     """nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char *optixir)\n\nSymbol: nvrtcGetOptiXIR"""
     _optixir_length = nvrtcGetOptiXIRSize(prog)
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetOptiXIR(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetOptiXIR(prog)")
     optixir = create_string_buffer(_optixir_length)
-    if _status := _call.nvrtcGetOptiXIR(prog, optixir):
+    if _status := _call_nvrtcGetOptiXIR(prog, optixir):
         raise _nvrtc_statuses.error(_status, "nvrtcGetOptiXIR")
     return optixir.raw
 
 
 def nvrtcGetProgramLogSize(prog):
     """nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)\n\nSymbol: nvrtcGetProgramLogSize"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetProgramLogSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetProgramLogSize(prog)")
     logSizeRet = _one_c_size_t()
-    if _status := _call.nvrtcGetProgramLogSize(prog, logSizeRet):
+    if _status := _call_nvrtcGetProgramLogSize(prog, logSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetProgramLogSize")
     return logSizeRet[0]
 
@@ -199,30 +203,30 @@ def nvrtcGetProgramLogSize(prog):
 def nvrtcGetProgramLog(prog):
     """nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)\n\nSymbol: nvrtcGetProgramLog"""
     _log_length = nvrtcGetProgramLogSize(prog)
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetProgramLog(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetProgramLog(prog)")
     log = create_string_buffer(_log_length)
-    if _status := _call.nvrtcGetProgramLog(prog, log):
+    if _status := _call_nvrtcGetProgramLog(prog, log):
         raise _nvrtc_statuses.error(_status, "nvrtcGetProgramLog")
     return from_text(log.value)
 
 
 def nvrtcAddNameExpression(prog, name_expression):
     """nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *const name_expression)\n\nSymbol: nvrtcAddNameExpression"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcAddNameExpression(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcAddNameExpression(prog)")
     name_expression = to_text(name_expression, "nvrtcAddNameExpression(name_expression)")
-    if _status := _call.nvrtcAddNameExpression(prog, name_expression):
+    if _status := _call_nvrtcAddNameExpression(prog, name_expression):
         raise _nvrtc_statuses.error(_status, "nvrtcAddNameExpression")
 
 
 def nvrtcGetLoweredName(prog, name_expression):
     """nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression, const char **lowered_name)\n\nSymbol: nvrtcGetLoweredName"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetLoweredName(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLoweredName(prog)")
     name_expression = to_text(name_expression, "nvrtcGetLoweredName(name_expression)")
     lowered_name = _one_c_char_p()
-    if _status := _call.nvrtcGetLoweredName(prog, name_expression, lowered_name):
+    if _status := _call_nvrtcGetLoweredName(prog, name_expression, lowered_name):
         raise _nvrtc_statuses.error(_status, "nvrtcGetLoweredName")
     return from_text(lowered_name[0])
 
@@ -230,7 +234,7 @@ def nvrtcGetLoweredName(prog, name_expression):
 def nvrtcGetPCHHeapSize():
     """nvrtcResult nvrtcGetPCHHeapSize(size_t *ret)\n\nSymbol: nvrtcGetPCHHeapSize"""
     ret = _one_c_size_t()
-    if _status := _call.nvrtcGetPCHHeapSize(ret):
+    if _status := _call_nvrtcGetPCHHeapSize(ret):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPCHHeapSize")
     return ret[0]
 
@@ -239,24 +243,24 @@ def nvrtcSetPCHHeapSize(size):
     """nvrtcResult nvrtcSetPCHHeapSize(size_t size)\n\nSymbol: nvrtcSetPCHHeapSize"""
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "nvrtcSetPCHHeapSize(size)")
-    if _status := _call.nvrtcSetPCHHeapSize(wide(size)):
+    if _status := _call_nvrtcSetPCHHeapSize(wide(size)):
         raise _nvrtc_statuses.error(_status, "nvrtcSetPCHHeapSize")
 
 
 def nvrtcGetPCHCreateStatus(prog):
     """nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)\n\nSymbol: nvrtcGetPCHCreateStatus"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetPCHCreateStatus(prog)")
-    if _status := _call.nvrtcGetPCHCreateStatus(prog):
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPCHCreateStatus(prog)")
+    if _status := _call_nvrtcGetPCHCreateStatus(prog):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPCHCreateStatus")
 
 
 def nvrtcGetPCHHeapSizeRequired(prog):
     """nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t *size)\n\nSymbol: nvrtcGetPCHHeapSizeRequired"""
-    if prog is not None and prog.__class__ is not _raw.nvrtcProgram:
-        prog = wide(prog) if prog.__class__ is int and not prog >> 64 else to_handle(prog, _raw.nvrtcProgram, "nvrtcGetPCHHeapSizeRequired(prog)")
+    if type(prog) is not _handle__nvrtcProgram and prog is not None:
+        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPCHHeapSizeRequired(prog)")
     size = _one_c_size_t()
-    if _status := _call.nvrtcGetPCHHeapSizeRequired(prog, size):
+    if _status := _call_nvrtcGetPCHHeapSizeRequired(prog, size):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPCHHeapSizeRequired")
     return size[0]
 
@@ -265,7 +269,7 @@ def nvrtcSetFlowCallback(prog, callback, payload=None):
     """nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, int (*callback)(void *, void *), void *payload)\n\nSymbol: nvrtcSetFlowCallback"""
     prog = to_handle(prog, _raw.nvrtcProgram, "nvrtcSetFlowCallback(prog)")
     callback = Registration(callback, payload, _types.nvrtcSetFlowCallback[1], {}, "nvrtcSetFlowCallback(callback)", once=False)
-    if _status := _call.nvrtcSetFlowCallback(prog, callback.function, callback.data):
+    if _status := _call_nvrtcSetFlowCallback(prog, callback.function, callback.data):
         callback.release()
         raise _nvrtc_statuses.error(_status, "nvrtcSetFlowCallback")
     keep_until_released(prog, callback)

@@ -6,13 +6,16 @@ from ctypes import byref, c_char_p, c_double, c_float, c_int, c_size_t, c_uint, 
 from ..._support.arrays import copy_to_list, count_of, new_array, new_tuple, output_types, to_array, to_list, to_pointers
 from ..._support.attributes import Cell, Cells
 from ..._support.callbacks import Registration, is_capturing, keep_callbacks, keep_until_released, release
-from ..._support.layer import inherit_names, raw_views
+from ..._support.layer import Link
 from ..._support.memory import to_image, to_memory
 from ..._support.values import from_text, to_address, to_enum, to_handle, to_integer, to_record, to_reference, to_text, wide
 from ..runtime import _api, _runtime_statuses
 
-inherit_names(globals(), _api)
-_raw, _call, _types = raw_views(_api)
+# Link defines a global `_call_SYMBOL` for each function.
+# ruff: noqa: F821
+_link = Link(globals(), _api)
+_raw, _types, _find_handle = _link.values, _link.argtypes, _link.find_handle
+_link.inherit_names()
 _one_c_char_p = c_char_p * 1
 _one_c_float = c_float * 1
 _one_c_int = c_int * 1
@@ -20,17 +23,31 @@ _one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _one_c_ulonglong = c_ulonglong * 1
 _one_c_void_p = c_void_p * 1
+_handle_CUevent_st = None
+_handle_CUexternalMemory_st = None
+_handle_CUexternalSemaphore_st = None
+_handle_CUgraphExec_st = None
+_handle_CUgraphNode_st = None
+_handle_CUgraph_st = None
+_handle_CUkern_st = None
+_handle_CUlib_st = None
+_handle_CUmemPoolHandle_st = None
+_handle_CUstream_st = None
+_handle_CUuserObject_st = None
+_handle_cudaArray = None
+_handle_cudaGraphicsResource = None
+_handle_cudaMipmappedArray = None
 
 
 def cudaDeviceReset():
     """cudaError_t cudaDeviceReset(void)\n\nSymbol: cudaDeviceReset"""
-    if _status := _call.cudaDeviceReset():
+    if _status := _call_cudaDeviceReset():
         raise _runtime_statuses.error(_status, "cudaDeviceReset")
 
 
 def cudaDeviceSynchronize():
     """cudaError_t cudaDeviceSynchronize(void)\n\nSymbol: cudaDeviceSynchronize"""
-    if _status := _call.cudaDeviceSynchronize():
+    if _status := _call_cudaDeviceSynchronize():
         raise _runtime_statuses.error(_status, "cudaDeviceSynchronize")
 
 
@@ -40,7 +57,7 @@ def cudaDeviceSetLimit(limit, value):
         limit = to_enum(limit, "cudaDeviceSetLimit(limit)")
     if not isinstance(value, int) or value >> 64:
         value = to_integer(value, c_size_t, "cudaDeviceSetLimit(value)")
-    if _status := _call.cudaDeviceSetLimit(limit, wide(value)):
+    if _status := _call_cudaDeviceSetLimit(limit, wide(value)):
         raise _runtime_statuses.error(_status, "cudaDeviceSetLimit")
 
 
@@ -49,7 +66,7 @@ def cudaDeviceGetLimit(limit):
     if not isinstance(limit, int) or limit >> 31:
         limit = to_enum(limit, "cudaDeviceGetLimit(limit)")
     pValue = _one_c_size_t()
-    if _status := _call.cudaDeviceGetLimit(pValue, limit):
+    if _status := _call_cudaDeviceGetLimit(pValue, limit):
         raise _runtime_statuses.error(_status, "cudaDeviceGetLimit")
     return pValue[0]
 
@@ -60,7 +77,7 @@ def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceGetTexture1DLinearMaxWidth(device)")
     maxWidthInElements = _one_c_size_t()
-    if _status := _call.cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device):
+    if _status := _call_cudaDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, fmtDesc, device):
         raise _runtime_statuses.error(_status, "cudaDeviceGetTexture1DLinearMaxWidth")
     return maxWidthInElements[0]
 
@@ -68,7 +85,7 @@ def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
 def cudaDeviceGetCacheConfig():
     """cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)\n\nSymbol: cudaDeviceGetCacheConfig"""
     pCacheConfig = _one_c_uint()
-    if _status := _call.cudaDeviceGetCacheConfig(pCacheConfig):
+    if _status := _call_cudaDeviceGetCacheConfig(pCacheConfig):
         raise _runtime_statuses.error(_status, "cudaDeviceGetCacheConfig")
     return _raw.cudaFuncCache(pCacheConfig[0])
 
@@ -77,7 +94,7 @@ def cudaDeviceGetStreamPriorityRange():
     """cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)\n\nSymbol: cudaDeviceGetStreamPriorityRange"""
     leastPriority = _one_c_int()
     greatestPriority = _one_c_int()
-    if _status := _call.cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority):
+    if _status := _call_cudaDeviceGetStreamPriorityRange(leastPriority, greatestPriority):
         raise _runtime_statuses.error(_status, "cudaDeviceGetStreamPriorityRange")
     return new_tuple(output_types["cudaDeviceGetStreamPriorityRange leastPriority greatestPriority"], (leastPriority[0], greatestPriority[0]))
 
@@ -86,7 +103,7 @@ def cudaDeviceSetCacheConfig(cacheConfig):
     """cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)\n\nSymbol: cudaDeviceSetCacheConfig"""
     if not isinstance(cacheConfig, int) or cacheConfig >> 31:
         cacheConfig = to_enum(cacheConfig, "cudaDeviceSetCacheConfig(cacheConfig)")
-    if _status := _call.cudaDeviceSetCacheConfig(cacheConfig):
+    if _status := _call_cudaDeviceSetCacheConfig(cacheConfig):
         raise _runtime_statuses.error(_status, "cudaDeviceSetCacheConfig")
 
 
@@ -94,7 +111,7 @@ def cudaDeviceGetByPCIBusId(pciBusId):
     """cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)\n\nSymbol: cudaDeviceGetByPCIBusId"""
     pciBusId = to_text(pciBusId, "cudaDeviceGetByPCIBusId(pciBusId)")
     device = _one_c_int()
-    if _status := _call.cudaDeviceGetByPCIBusId(device, pciBusId):
+    if _status := _call_cudaDeviceGetByPCIBusId(device, pciBusId):
         raise _runtime_statuses.error(_status, "cudaDeviceGetByPCIBusId")
     return device[0]
 
@@ -104,17 +121,17 @@ def cudaDeviceGetPCIBusId(device):
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceGetPCIBusId(device)")
     pciBusId = create_string_buffer(1024)
-    if _status := _call.cudaDeviceGetPCIBusId(pciBusId, 1024, device):
+    if _status := _call_cudaDeviceGetPCIBusId(pciBusId, 1024, device):
         raise _runtime_statuses.error(_status, "cudaDeviceGetPCIBusId")
     return from_text(pciBusId.value)
 
 
 def cudaIpcGetEventHandle(event):
     """cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)\n\nSymbol: cudaIpcGetEventHandle"""
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaIpcGetEventHandle(event)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaIpcGetEventHandle(event)")
     handle = _raw.cudaIpcEventHandle_t()
-    if _status := _call.cudaIpcGetEventHandle(byref(handle), event):
+    if _status := _call_cudaIpcGetEventHandle(byref(handle), event):
         raise _runtime_statuses.error(_status, "cudaIpcGetEventHandle")
     return handle
 
@@ -123,7 +140,7 @@ def cudaIpcOpenEventHandle(handle):
     """cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)\n\nSymbol: cudaIpcOpenEventHandle"""
     handle = to_record(handle, _raw.cudaIpcEventHandle_t, "cudaIpcOpenEventHandle(handle)")
     event = _raw.cudaEvent_t()
-    if _status := _call.cudaIpcOpenEventHandle(byref(event), handle):
+    if _status := _call_cudaIpcOpenEventHandle(byref(event), handle):
         raise _runtime_statuses.error(_status, "cudaIpcOpenEventHandle")
     return event
 
@@ -133,7 +150,7 @@ def cudaIpcGetMemHandle(devPtr):
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_address(devPtr, "cudaIpcGetMemHandle(devPtr)")
     handle = _raw.cudaIpcMemHandle_t()
-    if _status := _call.cudaIpcGetMemHandle(byref(handle), wide(devPtr)):
+    if _status := _call_cudaIpcGetMemHandle(byref(handle), wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcGetMemHandle")
     return handle
 
@@ -144,7 +161,7 @@ def cudaIpcOpenMemHandle(handle, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaIpcOpenMemHandle(flags)")
     devPtr = _one_c_void_p()
-    if _status := _call.cudaIpcOpenMemHandle(devPtr, handle, flags):
+    if _status := _call_cudaIpcOpenMemHandle(devPtr, handle, flags):
         raise _runtime_statuses.error(_status, "cudaIpcOpenMemHandle")
     return devPtr[0] or 0
 
@@ -153,7 +170,7 @@ def cudaIpcCloseMemHandle(devPtr):
     """cudaError_t cudaIpcCloseMemHandle(void *devPtr)\n\nSymbol: cudaIpcCloseMemHandle"""
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_address(devPtr, "cudaIpcCloseMemHandle(devPtr)")
-    if _status := _call.cudaIpcCloseMemHandle(wide(devPtr)):
+    if _status := _call_cudaIpcCloseMemHandle(wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcCloseMemHandle")
 
 
@@ -163,7 +180,7 @@ def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
         target = to_enum(target, "cudaDeviceFlushGPUDirectRDMAWrites(target)")
     if not isinstance(scope, int) or scope >> 31:
         scope = to_enum(scope, "cudaDeviceFlushGPUDirectRDMAWrites(scope)")
-    if _status := _call.cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
+    if _status := _call_cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
         raise _runtime_statuses.error(_status, "cudaDeviceFlushGPUDirectRDMAWrites")
 
 
@@ -173,7 +190,7 @@ def cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
         device = to_integer(device, c_int, "cudaDeviceRegisterAsyncNotification(device)")
     callback = _raw.cudaAsyncCallbackHandle_t()
     callbackFunc = Registration(callbackFunc, userData, _types.cudaDeviceRegisterAsyncNotification[1], {}, "cudaDeviceRegisterAsyncNotification(callbackFunc)", once=False)
-    if _status := _call.cudaDeviceRegisterAsyncNotification(device, callbackFunc.function, callbackFunc.data, byref(callback)):
+    if _status := _call_cudaDeviceRegisterAsyncNotification(device, callbackFunc.function, callbackFunc.data, byref(callback)):
         callbackFunc.release()
         raise _runtime_statuses.error(_status, "cudaDeviceRegisterAsyncNotification")
     keep_until_released(callback, callbackFunc)
@@ -185,7 +202,7 @@ def cudaDeviceUnregisterAsyncNotification(device, callback):
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceUnregisterAsyncNotification(device)")
     callback = to_handle(callback, _raw.cudaAsyncCallbackHandle_t, "cudaDeviceUnregisterAsyncNotification(callback)")
-    if _status := _call.cudaDeviceUnregisterAsyncNotification(device, callback):
+    if _status := _call_cudaDeviceUnregisterAsyncNotification(device, callback):
         raise _runtime_statuses.error(_status, "cudaDeviceUnregisterAsyncNotification")
     release(callback)
 
@@ -193,7 +210,7 @@ def cudaDeviceUnregisterAsyncNotification(device, callback):
 def cudaDeviceGetSharedMemConfig():
     """cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)\n\nSymbol: cudaDeviceGetSharedMemConfig"""
     pConfig = _one_c_uint()
-    if _status := _call.cudaDeviceGetSharedMemConfig(pConfig):
+    if _status := _call_cudaDeviceGetSharedMemConfig(pConfig):
         raise _runtime_statuses.error(_status, "cudaDeviceGetSharedMemConfig")
     return _raw.cudaSharedMemConfig(pConfig[0])
 
@@ -202,19 +219,19 @@ def cudaDeviceSetSharedMemConfig(config):
     """cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)\n\nSymbol: cudaDeviceSetSharedMemConfig"""
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cudaDeviceSetSharedMemConfig(config)")
-    if _status := _call.cudaDeviceSetSharedMemConfig(config):
+    if _status := _call_cudaDeviceSetSharedMemConfig(config):
         raise _runtime_statuses.error(_status, "cudaDeviceSetSharedMemConfig")
 
 
 def cudaThreadExit():
     """cudaError_t cudaThreadExit(void)\n\nSymbol: cudaThreadExit"""
-    if _status := _call.cudaThreadExit():
+    if _status := _call_cudaThreadExit():
         raise _runtime_statuses.error(_status, "cudaThreadExit")
 
 
 def cudaThreadSynchronize():
     """cudaError_t cudaThreadSynchronize(void)\n\nSymbol: cudaThreadSynchronize"""
-    if _status := _call.cudaThreadSynchronize():
+    if _status := _call_cudaThreadSynchronize():
         raise _runtime_statuses.error(_status, "cudaThreadSynchronize")
 
 
@@ -224,7 +241,7 @@ def cudaThreadSetLimit(limit, value):
         limit = to_enum(limit, "cudaThreadSetLimit(limit)")
     if not isinstance(value, int) or value >> 64:
         value = to_integer(value, c_size_t, "cudaThreadSetLimit(value)")
-    if _status := _call.cudaThreadSetLimit(limit, wide(value)):
+    if _status := _call_cudaThreadSetLimit(limit, wide(value)):
         raise _runtime_statuses.error(_status, "cudaThreadSetLimit")
 
 
@@ -233,7 +250,7 @@ def cudaThreadGetLimit(limit):
     if not isinstance(limit, int) or limit >> 31:
         limit = to_enum(limit, "cudaThreadGetLimit(limit)")
     pValue = _one_c_size_t()
-    if _status := _call.cudaThreadGetLimit(pValue, limit):
+    if _status := _call_cudaThreadGetLimit(pValue, limit):
         raise _runtime_statuses.error(_status, "cudaThreadGetLimit")
     return pValue[0]
 
@@ -241,7 +258,7 @@ def cudaThreadGetLimit(limit):
 def cudaThreadGetCacheConfig():
     """cudaError_t cudaThreadGetCacheConfig(enum cudaFuncCache *pCacheConfig)\n\nSymbol: cudaThreadGetCacheConfig"""
     pCacheConfig = _one_c_uint()
-    if _status := _call.cudaThreadGetCacheConfig(pCacheConfig):
+    if _status := _call_cudaThreadGetCacheConfig(pCacheConfig):
         raise _runtime_statuses.error(_status, "cudaThreadGetCacheConfig")
     return _raw.cudaFuncCache(pCacheConfig[0])
 
@@ -250,19 +267,19 @@ def cudaThreadSetCacheConfig(cacheConfig):
     """cudaError_t cudaThreadSetCacheConfig(enum cudaFuncCache cacheConfig)\n\nSymbol: cudaThreadSetCacheConfig"""
     if not isinstance(cacheConfig, int) or cacheConfig >> 31:
         cacheConfig = to_enum(cacheConfig, "cudaThreadSetCacheConfig(cacheConfig)")
-    if _status := _call.cudaThreadSetCacheConfig(cacheConfig):
+    if _status := _call_cudaThreadSetCacheConfig(cacheConfig):
         raise _runtime_statuses.error(_status, "cudaThreadSetCacheConfig")
 
 
 def cudaGetLastError():
     """cudaError_t cudaGetLastError(void)\n\nSymbol: cudaGetLastError"""
-    _result = _call.cudaGetLastError()
+    _result = _call_cudaGetLastError()
     return _raw.cudaError_t(_result)
 
 
 def cudaPeekAtLastError():
     """cudaError_t cudaPeekAtLastError(void)\n\nSymbol: cudaPeekAtLastError"""
-    _result = _call.cudaPeekAtLastError()
+    _result = _call_cudaPeekAtLastError()
     return _raw.cudaError_t(_result)
 
 
@@ -270,7 +287,7 @@ def cudaGetErrorName(error):
     """const char *cudaGetErrorName(cudaError_t error)\n\nSymbol: cudaGetErrorName"""
     if not isinstance(error, int) or error >> 31:
         error = to_enum(error, "cudaGetErrorName(error)")
-    _result = _call.cudaGetErrorName(error)
+    _result = _call_cudaGetErrorName(error)
     return from_text(_result)
 
 
@@ -278,14 +295,14 @@ def cudaGetErrorString(error):
     """const char *cudaGetErrorString(cudaError_t error)\n\nSymbol: cudaGetErrorString"""
     if not isinstance(error, int) or error >> 31:
         error = to_enum(error, "cudaGetErrorString(error)")
-    _result = _call.cudaGetErrorString(error)
+    _result = _call_cudaGetErrorString(error)
     return from_text(_result)
 
 
 def cudaGetDeviceCount():
     """cudaError_t cudaGetDeviceCount(int *count)\n\nSymbol: cudaGetDeviceCount"""
     count = _one_c_int()
-    if _status := _call.cudaGetDeviceCount(count):
+    if _status := _call_cudaGetDeviceCount(count):
         raise _runtime_statuses.error(_status, "cudaGetDeviceCount")
     return count[0]
 
@@ -295,7 +312,7 @@ def cudaGetDeviceProperties(device):
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaGetDeviceProperties(device)")
     prop = _raw.cudaDeviceProp()
-    if _status := _call.cudaGetDeviceProperties_v2(byref(prop), device):
+    if _status := _call_cudaGetDeviceProperties_v2(byref(prop), device):
         raise _runtime_statuses.error(_status, "cudaGetDeviceProperties")
     return prop
 
@@ -310,7 +327,7 @@ def cudaDeviceGetAttribute(attr, device):
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceGetAttribute(device)")
     value = _one_c_int()
-    if _status := _call.cudaDeviceGetAttribute(value, attr, device):
+    if _status := _call_cudaDeviceGetAttribute(value, attr, device):
         raise _runtime_statuses.error(_status, "cudaDeviceGetAttribute")
     return value[0]
 
@@ -320,7 +337,7 @@ def cudaDeviceGetDefaultMemPool(device):
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceGetDefaultMemPool(device)")
     memPool = _raw.cudaMemPool_t()
-    if _status := _call.cudaDeviceGetDefaultMemPool(byref(memPool), device):
+    if _status := _call_cudaDeviceGetDefaultMemPool(byref(memPool), device):
         raise _runtime_statuses.error(_status, "cudaDeviceGetDefaultMemPool")
     return memPool
 
@@ -329,9 +346,9 @@ def cudaDeviceSetMemPool(device, memPool):
     """cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)\n\nSymbol: cudaDeviceSetMemPool"""
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceSetMemPool(device)")
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaDeviceSetMemPool(memPool)")
-    if _status := _call.cudaDeviceSetMemPool(device, memPool):
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaDeviceSetMemPool(memPool)")
+    if _status := _call_cudaDeviceSetMemPool(device, memPool):
         raise _runtime_statuses.error(_status, "cudaDeviceSetMemPool")
 
 
@@ -340,7 +357,7 @@ def cudaDeviceGetMemPool(device):
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceGetMemPool(device)")
     memPool = _raw.cudaMemPool_t()
-    if _status := _call.cudaDeviceGetMemPool(byref(memPool), device):
+    if _status := _call_cudaDeviceGetMemPool(byref(memPool), device):
         raise _runtime_statuses.error(_status, "cudaDeviceGetMemPool")
     return memPool
 
@@ -353,7 +370,7 @@ def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags):
         device = to_integer(device, c_int, "cudaDeviceGetNvSciSyncAttributes(device)")
     if not isinstance(flags, int) or flags >> 31:
         flags = to_integer(flags, c_int, "cudaDeviceGetNvSciSyncAttributes(flags)")
-    if _status := _call.cudaDeviceGetNvSciSyncAttributes(wide(nvSciSyncAttrList), device, flags):
+    if _status := _call_cudaDeviceGetNvSciSyncAttributes(wide(nvSciSyncAttrList), device, flags):
         raise _runtime_statuses.error(_status, "cudaDeviceGetNvSciSyncAttributes")
 
 
@@ -366,7 +383,7 @@ def cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice):
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_integer(dstDevice, c_int, "cudaDeviceGetP2PAttribute(dstDevice)")
     value = _one_c_int()
-    if _status := _call.cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice):
+    if _status := _call_cudaDeviceGetP2PAttribute(value, attr, srcDevice, dstDevice):
         raise _runtime_statuses.error(_status, "cudaDeviceGetP2PAttribute")
     return value[0]
 
@@ -375,7 +392,7 @@ def cudaChooseDevice(prop):
     """cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)\n\nSymbol: cudaChooseDevice"""
     prop = to_reference(prop, _raw.cudaDeviceProp, "cudaChooseDevice(prop)")
     device = _one_c_int()
-    if _status := _call.cudaChooseDevice(device, prop):
+    if _status := _call_cudaChooseDevice(device, prop):
         raise _runtime_statuses.error(_status, "cudaChooseDevice")
     return device[0]
 
@@ -388,7 +405,7 @@ def cudaInitDevice(device, deviceFlags, flags):
         deviceFlags = to_integer(deviceFlags, c_uint, "cudaInitDevice(deviceFlags)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaInitDevice(flags)")
-    if _status := _call.cudaInitDevice(device, deviceFlags, flags):
+    if _status := _call_cudaInitDevice(device, deviceFlags, flags):
         raise _runtime_statuses.error(_status, "cudaInitDevice")
 
 
@@ -396,14 +413,14 @@ def cudaSetDevice(device):
     """cudaError_t cudaSetDevice(int device)\n\nSymbol: cudaSetDevice"""
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaSetDevice(device)")
-    if _status := _call.cudaSetDevice(device):
+    if _status := _call_cudaSetDevice(device):
         raise _runtime_statuses.error(_status, "cudaSetDevice")
 
 
 def cudaGetDevice():
     """cudaError_t cudaGetDevice(int *device)\n\nSymbol: cudaGetDevice"""
     device = _one_c_int()
-    if _status := _call.cudaGetDevice(device):
+    if _status := _call_cudaGetDevice(device):
         raise _runtime_statuses.error(_status, "cudaGetDevice")
     return device[0]
 
@@ -412,7 +429,7 @@ def cudaSetValidDevices(device_arr):
     """cudaError_t cudaSetValidDevices(int *device_arr, int len)\n\nSymbol: cudaSetValidDevices"""
     device_arr = to_array(device_arr, c_int, "cudaSetValidDevices(device_arr)")
     len = count_of(c_int, "cudaSetValidDevices(len)", device_arr=device_arr)
-    if _status := _call.cudaSetValidDevices(device_arr or None, len):
+    if _status := _call_cudaSetValidDevices(device_arr or None, len):
         raise _runtime_statuses.error(_status, "cudaSetValidDevices")
 
 
@@ -420,14 +437,14 @@ def cudaSetDeviceFlags(flags):
     """cudaError_t cudaSetDeviceFlags(unsigned int flags)\n\nSymbol: cudaSetDeviceFlags"""
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaSetDeviceFlags(flags)")
-    if _status := _call.cudaSetDeviceFlags(flags):
+    if _status := _call_cudaSetDeviceFlags(flags):
         raise _runtime_statuses.error(_status, "cudaSetDeviceFlags")
 
 
 def cudaGetDeviceFlags():
     """cudaError_t cudaGetDeviceFlags(unsigned int *flags)\n\nSymbol: cudaGetDeviceFlags"""
     flags = _one_c_uint()
-    if _status := _call.cudaGetDeviceFlags(flags):
+    if _status := _call_cudaGetDeviceFlags(flags):
         raise _runtime_statuses.error(_status, "cudaGetDeviceFlags")
     return flags[0]
 
@@ -435,7 +452,7 @@ def cudaGetDeviceFlags():
 def cudaStreamCreate():
     """cudaError_t cudaStreamCreate(cudaStream_t *pStream)\n\nSymbol: cudaStreamCreate"""
     pStream = _raw.cudaStream_t()
-    if _status := _call.cudaStreamCreate(byref(pStream)):
+    if _status := _call_cudaStreamCreate(byref(pStream)):
         raise _runtime_statuses.error(_status, "cudaStreamCreate")
     return pStream
 
@@ -445,7 +462,7 @@ def cudaStreamCreateWithFlags(flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamCreateWithFlags(flags)")
     pStream = _raw.cudaStream_t()
-    if _status := _call.cudaStreamCreateWithFlags(byref(pStream), flags):
+    if _status := _call_cudaStreamCreateWithFlags(byref(pStream), flags):
         raise _runtime_statuses.error(_status, "cudaStreamCreateWithFlags")
     return pStream
 
@@ -457,216 +474,216 @@ def cudaStreamCreateWithPriority(flags, priority):
     if not isinstance(priority, int) or priority >> 31:
         priority = to_integer(priority, c_int, "cudaStreamCreateWithPriority(priority)")
     pStream = _raw.cudaStream_t()
-    if _status := _call.cudaStreamCreateWithPriority(byref(pStream), flags, priority):
+    if _status := _call_cudaStreamCreateWithPriority(byref(pStream), flags, priority):
         raise _runtime_statuses.error(_status, "cudaStreamCreateWithPriority")
     return pStream
 
 
 def cudaStreamGetPriority(hStream):
     """cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)\n\nSymbol: cudaStreamGetPriority"""
-    if hStream is not None and hStream.__class__ is not _raw.cudaStream_t:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.cudaStream_t, "cudaStreamGetPriority(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetPriority(hStream)")
     priority = _one_c_int()
-    if _status := _call.cudaStreamGetPriority(hStream, priority):
+    if _status := _call_cudaStreamGetPriority(hStream, priority):
         raise _runtime_statuses.error(_status, "cudaStreamGetPriority")
     return priority[0]
 
 
 def cudaStreamGetFlags(hStream):
     """cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)\n\nSymbol: cudaStreamGetFlags"""
-    if hStream is not None and hStream.__class__ is not _raw.cudaStream_t:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.cudaStream_t, "cudaStreamGetFlags(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetFlags(hStream)")
     flags = _one_c_uint()
-    if _status := _call.cudaStreamGetFlags(hStream, flags):
+    if _status := _call_cudaStreamGetFlags(hStream, flags):
         raise _runtime_statuses.error(_status, "cudaStreamGetFlags")
     return flags[0]
 
 
 def cudaStreamGetId(hStream):
     """cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)\n\nSymbol: cudaStreamGetId"""
-    if hStream is not None and hStream.__class__ is not _raw.cudaStream_t:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.cudaStream_t, "cudaStreamGetId(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetId(hStream)")
     streamId = _one_c_ulonglong()
-    if _status := _call.cudaStreamGetId(hStream, streamId):
+    if _status := _call_cudaStreamGetId(hStream, streamId):
         raise _runtime_statuses.error(_status, "cudaStreamGetId")
     return streamId[0]
 
 
 def cudaStreamGetDevice(hStream):
     """cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)\n\nSymbol: cudaStreamGetDevice"""
-    if hStream is not None and hStream.__class__ is not _raw.cudaStream_t:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.cudaStream_t, "cudaStreamGetDevice(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetDevice(hStream)")
     device = _one_c_int()
-    if _status := _call.cudaStreamGetDevice(hStream, device):
+    if _status := _call_cudaStreamGetDevice(hStream, device):
         raise _runtime_statuses.error(_status, "cudaStreamGetDevice")
     return device[0]
 
 
 def cudaCtxResetPersistingL2Cache():
     """cudaError_t cudaCtxResetPersistingL2Cache(void)\n\nSymbol: cudaCtxResetPersistingL2Cache"""
-    if _status := _call.cudaCtxResetPersistingL2Cache():
+    if _status := _call_cudaCtxResetPersistingL2Cache():
         raise _runtime_statuses.error(_status, "cudaCtxResetPersistingL2Cache")
 
 
 def cudaStreamCopyAttributes(dst, src):
     """cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)\n\nSymbol: cudaStreamCopyAttributes"""
-    if dst is not None and dst.__class__ is not _raw.cudaStream_t:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.cudaStream_t, "cudaStreamCopyAttributes(dst)")
-    if src is not None and src.__class__ is not _raw.cudaStream_t:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.cudaStream_t, "cudaStreamCopyAttributes(src)")
-    if _status := _call.cudaStreamCopyAttributes(dst, src):
+    if type(dst) is not _handle_CUstream_st and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("CUstream_st"), "cudaStreamCopyAttributes(dst)")
+    if type(src) is not _handle_CUstream_st and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("CUstream_st"), "cudaStreamCopyAttributes(src)")
+    if _status := _call_cudaStreamCopyAttributes(dst, src):
         raise _runtime_statuses.error(_status, "cudaStreamCopyAttributes")
 
 
 def cudaStreamGetAttribute(hStream, attr):
     """cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)\n\nSymbol: cudaStreamGetAttribute"""
-    if hStream is not None and hStream.__class__ is not _raw.cudaStream_t:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.cudaStream_t, "cudaStreamGetAttribute(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetAttribute(hStream)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaStreamGetAttribute(attr)")
     value_out = _raw.cudaLaunchAttributeValue()
-    if _status := _call.cudaStreamGetAttribute(hStream, attr, byref(value_out)):
+    if _status := _call_cudaStreamGetAttribute(hStream, attr, byref(value_out)):
         raise _runtime_statuses.error(_status, "cudaStreamGetAttribute")
     return value_out
 
 
 def cudaStreamSetAttribute(hStream, attr, value):
     """cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)\n\nSymbol: cudaStreamSetAttribute"""
-    if hStream is not None and hStream.__class__ is not _raw.cudaStream_t:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.cudaStream_t, "cudaStreamSetAttribute(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamSetAttribute(hStream)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaStreamSetAttribute(attr)")
     value = to_reference(value, _raw.cudaLaunchAttributeValue, "cudaStreamSetAttribute(value)")
-    if _status := _call.cudaStreamSetAttribute(hStream, attr, value):
+    if _status := _call_cudaStreamSetAttribute(hStream, attr, value):
         raise _runtime_statuses.error(_status, "cudaStreamSetAttribute")
 
 
 def cudaStreamDestroy(stream):
     """cudaError_t cudaStreamDestroy(cudaStream_t stream)\n\nSymbol: cudaStreamDestroy"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamDestroy(stream)")
-    if _status := _call.cudaStreamDestroy(stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamDestroy(stream)")
+    if _status := _call_cudaStreamDestroy(stream):
         raise _runtime_statuses.error(_status, "cudaStreamDestroy")
 
 
 def cudaStreamWaitEvent(stream, event, flags=0):
     """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)\n\nSymbol: cudaStreamWaitEvent"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamWaitEvent(stream)")
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaStreamWaitEvent(event)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamWaitEvent(stream)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaStreamWaitEvent(event)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamWaitEvent(flags)")
-    if _status := _call.cudaStreamWaitEvent(stream, event, flags):
+    if _status := _call_cudaStreamWaitEvent(stream, event, flags):
         raise _runtime_statuses.error(_status, "cudaStreamWaitEvent")
 
 
 def cudaStreamAddCallback(stream, callback, userData, flags):
     """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)\n\nSymbol: cudaStreamAddCallback"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamAddCallback(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamAddCallback(stream)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamAddCallback(flags)")
     callback = Registration(callback, userData, _types.cudaStreamAddCallback[1], {1: _raw.cudaError_t}, "cudaStreamAddCallback(callback)", once=True)
-    if _status := _call.cudaStreamAddCallback(stream, callback.function, callback.data, flags):
+    if _status := _call_cudaStreamAddCallback(stream, callback.function, callback.data, flags):
         callback.release()
         raise _runtime_statuses.error(_status, "cudaStreamAddCallback")
 
 
 def cudaStreamSynchronize(stream):
     """cudaError_t cudaStreamSynchronize(cudaStream_t stream)\n\nSymbol: cudaStreamSynchronize"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamSynchronize(stream)")
-    if _status := _call.cudaStreamSynchronize(stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamSynchronize(stream)")
+    if _status := _call_cudaStreamSynchronize(stream):
         raise _runtime_statuses.error(_status, "cudaStreamSynchronize")
 
 
 def cudaStreamQuery(stream):
     """cudaError_t cudaStreamQuery(cudaStream_t stream)\n\nSymbol: cudaStreamQuery"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamQuery(stream)")
-    if (_status := _call.cudaStreamQuery(stream)) and _status != 600:  # cudaErrorNotReady
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamQuery(stream)")
+    if (_status := _call_cudaStreamQuery(stream)) and _status != 600:  # cudaErrorNotReady
         raise _runtime_statuses.error(_status, "cudaStreamQuery")
     return not _status
 
 
 def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     """cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)\n\nSymbol: cudaStreamAttachMemAsync"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamAttachMemAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamAttachMemAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_address(devPtr, "cudaStreamAttachMemAsync(devPtr)")
     if not isinstance(length, int) or length >> 64:
         length = to_integer(length, c_size_t, "cudaStreamAttachMemAsync(length)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamAttachMemAsync(flags)")
-    if _status := _call.cudaStreamAttachMemAsync(stream, wide(devPtr), wide(length), flags):
+    if _status := _call_cudaStreamAttachMemAsync(stream, wide(devPtr), wide(length), flags):
         raise _runtime_statuses.error(_status, "cudaStreamAttachMemAsync")
 
 
 def cudaStreamBeginCapture(stream, mode):
     """cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)\n\nSymbol: cudaStreamBeginCapture"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamBeginCapture(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamBeginCapture(stream)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cudaStreamBeginCapture(mode)")
-    if _status := _call.cudaStreamBeginCapture(stream, mode):
+    if _status := _call_cudaStreamBeginCapture(stream, mode):
         raise _runtime_statuses.error(_status, "cudaStreamBeginCapture")
 
 
 def cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, mode):
     """cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, enum cudaStreamCaptureMode mode)\n\nSymbol: cudaStreamBeginCaptureToGraph"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamBeginCaptureToGraph(stream)")
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaStreamBeginCaptureToGraph(graph)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamBeginCaptureToGraph(stream)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaStreamBeginCaptureToGraph(graph)")
     dependencies = to_array(dependencies, _raw.cudaGraphNode_t, "cudaStreamBeginCaptureToGraph(dependencies)")
     dependencyData = to_array(dependencyData, _raw.cudaGraphEdgeData, "cudaStreamBeginCaptureToGraph(dependencyData)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cudaStreamBeginCaptureToGraph(mode)")
     numDependencies = count_of(c_size_t, "cudaStreamBeginCaptureToGraph(numDependencies)", dependencies=dependencies, dependencyData=dependencyData)
-    if _status := _call.cudaStreamBeginCaptureToGraph(stream, graph, dependencies or None, dependencyData or None, wide(numDependencies), mode):
+    if _status := _call_cudaStreamBeginCaptureToGraph(stream, graph, dependencies or None, dependencyData or None, wide(numDependencies), mode):
         raise _runtime_statuses.error(_status, "cudaStreamBeginCaptureToGraph")
 
 
 def cudaThreadExchangeStreamCaptureMode(mode):
     """cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)\n\nSymbol: cudaThreadExchangeStreamCaptureMode"""
     mode = None if mode is None else to_array([mode], _raw.cudaStreamCaptureMode, "cudaThreadExchangeStreamCaptureMode(mode)")
-    if _status := _call.cudaThreadExchangeStreamCaptureMode(mode):
+    if _status := _call_cudaThreadExchangeStreamCaptureMode(mode):
         raise _runtime_statuses.error(_status, "cudaThreadExchangeStreamCaptureMode")
     return mode and _raw.cudaStreamCaptureMode(mode[0])
 
 
 def cudaStreamEndCapture(stream):
     """cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)\n\nSymbol: cudaStreamEndCapture"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamEndCapture(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamEndCapture(stream)")
     pGraph = _raw.cudaGraph_t()
-    if _status := _call.cudaStreamEndCapture(stream, byref(pGraph)):
+    if _status := _call_cudaStreamEndCapture(stream, byref(pGraph)):
         raise _runtime_statuses.error(_status, "cudaStreamEndCapture")
     return pGraph
 
 
 def cudaStreamIsCapturing(stream):
     """cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)\n\nSymbol: cudaStreamIsCapturing"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamIsCapturing(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamIsCapturing(stream)")
     pCaptureStatus = _one_c_uint()
-    if _status := _call.cudaStreamIsCapturing(stream, pCaptureStatus):
+    if _status := _call_cudaStreamIsCapturing(stream, pCaptureStatus):
         raise _runtime_statuses.error(_status, "cudaStreamIsCapturing", pCaptureStatus=_raw.cudaStreamCaptureStatus(pCaptureStatus[0]))
     return _raw.cudaStreamCaptureStatus(pCaptureStatus[0])
 
 
 def cudaStreamGetCaptureInfo(stream):
     """cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)\n\nSymbol: cudaStreamGetCaptureInfo_v2"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamGetCaptureInfo(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamGetCaptureInfo(stream)")
     captureStatus_out = _one_c_uint()
     id_out = _one_c_ulonglong()
     graph_out = _raw.cudaGraph_t()
     dependencies_out = _one_c_void_p()
     numDependencies_out = _one_c_size_t()
-    if _status := _call.cudaStreamGetCaptureInfo_v2(stream, captureStatus_out, id_out, byref(graph_out), dependencies_out, numDependencies_out):
+    if _status := _call_cudaStreamGetCaptureInfo_v2(stream, captureStatus_out, id_out, byref(graph_out), dependencies_out, numDependencies_out):
         raise _runtime_statuses.error(_status, "cudaStreamGetCaptureInfo")
     return new_tuple(output_types["cudaStreamGetCaptureInfo captureStatus_out id_out graph_out dependencies_out"], (_raw.cudaStreamCaptureStatus(captureStatus_out[0]), id_out[0], graph_out, copy_to_list(dependencies_out[0], _raw.cudaGraphNode_t, numDependencies_out[0])))
 
@@ -676,48 +693,48 @@ cudaStreamGetCaptureInfo_v2 = cudaStreamGetCaptureInfo
 
 def cudaStreamGetCaptureInfo_v3(stream):
     """cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)\n\nSymbol: cudaStreamGetCaptureInfo_v3"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamGetCaptureInfo_v3(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamGetCaptureInfo_v3(stream)")
     captureStatus_out = _one_c_uint()
     id_out = _one_c_ulonglong()
     graph_out = _raw.cudaGraph_t()
     dependencies_out = _one_c_void_p()
     edgeData_out = _one_c_void_p()
     numDependencies_out = _one_c_size_t()
-    if _status := _call.cudaStreamGetCaptureInfo_v3(stream, captureStatus_out, id_out, byref(graph_out), dependencies_out, edgeData_out, numDependencies_out):
+    if _status := _call_cudaStreamGetCaptureInfo_v3(stream, captureStatus_out, id_out, byref(graph_out), dependencies_out, edgeData_out, numDependencies_out):
         raise _runtime_statuses.error(_status, "cudaStreamGetCaptureInfo_v3")
     return new_tuple(output_types["cudaStreamGetCaptureInfo_v3 captureStatus_out id_out graph_out dependencies_out edgeData_out"], (_raw.cudaStreamCaptureStatus(captureStatus_out[0]), id_out[0], graph_out, copy_to_list(dependencies_out[0], _raw.cudaGraphNode_t, numDependencies_out[0]), copy_to_list(edgeData_out[0], _raw.cudaGraphEdgeData, numDependencies_out[0])))
 
 
 def cudaStreamUpdateCaptureDependencies(stream, dependencies, flags=0):
     """cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)\n\nSymbol: cudaStreamUpdateCaptureDependencies"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamUpdateCaptureDependencies(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamUpdateCaptureDependencies(stream)")
     dependencies = to_array(dependencies, _raw.cudaGraphNode_t, "cudaStreamUpdateCaptureDependencies(dependencies)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamUpdateCaptureDependencies(flags)")
     numDependencies = count_of(c_size_t, "cudaStreamUpdateCaptureDependencies(numDependencies)", dependencies=dependencies)
-    if _status := _call.cudaStreamUpdateCaptureDependencies(stream, dependencies or None, wide(numDependencies), flags):
+    if _status := _call_cudaStreamUpdateCaptureDependencies(stream, dependencies or None, wide(numDependencies), flags):
         raise _runtime_statuses.error(_status, "cudaStreamUpdateCaptureDependencies")
 
 
 def cudaStreamUpdateCaptureDependencies_v2(stream, dependencies, dependencyData, flags=0):
     """cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)\n\nSymbol: cudaStreamUpdateCaptureDependencies_v2"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaStreamUpdateCaptureDependencies_v2(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamUpdateCaptureDependencies_v2(stream)")
     dependencies = to_array(dependencies, _raw.cudaGraphNode_t, "cudaStreamUpdateCaptureDependencies_v2(dependencies)")
     dependencyData = to_array(dependencyData, _raw.cudaGraphEdgeData, "cudaStreamUpdateCaptureDependencies_v2(dependencyData)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamUpdateCaptureDependencies_v2(flags)")
     numDependencies = count_of(c_size_t, "cudaStreamUpdateCaptureDependencies_v2(numDependencies)", dependencies=dependencies, dependencyData=dependencyData)
-    if _status := _call.cudaStreamUpdateCaptureDependencies_v2(stream, dependencies or None, dependencyData or None, wide(numDependencies), flags):
+    if _status := _call_cudaStreamUpdateCaptureDependencies_v2(stream, dependencies or None, dependencyData or None, wide(numDependencies), flags):
         raise _runtime_statuses.error(_status, "cudaStreamUpdateCaptureDependencies_v2")
 
 
 def cudaEventCreate():
     """cudaError_t cudaEventCreate(cudaEvent_t *event)\n\nSymbol: cudaEventCreate"""
     event = _raw.cudaEvent_t()
-    if _status := _call.cudaEventCreate(byref(event)):
+    if _status := _call_cudaEventCreate(byref(event)):
         raise _runtime_statuses.error(_status, "cudaEventCreate")
     return event
 
@@ -727,78 +744,78 @@ def cudaEventCreateWithFlags(flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaEventCreateWithFlags(flags)")
     event = _raw.cudaEvent_t()
-    if _status := _call.cudaEventCreateWithFlags(byref(event), flags):
+    if _status := _call_cudaEventCreateWithFlags(byref(event), flags):
         raise _runtime_statuses.error(_status, "cudaEventCreateWithFlags")
     return event
 
 
 def cudaEventRecord(event, stream=None):
     """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)\n\nSymbol: cudaEventRecord"""
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaEventRecord(event)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaEventRecord(stream)")
-    if _status := _call.cudaEventRecord(event, stream):
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventRecord(event)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaEventRecord(stream)")
+    if _status := _call_cudaEventRecord(event, stream):
         raise _runtime_statuses.error(_status, "cudaEventRecord")
 
 
 def cudaEventRecordWithFlags(event, stream=None, flags=0):
     """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)\n\nSymbol: cudaEventRecordWithFlags"""
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaEventRecordWithFlags(event)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaEventRecordWithFlags(stream)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventRecordWithFlags(event)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaEventRecordWithFlags(stream)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaEventRecordWithFlags(flags)")
-    if _status := _call.cudaEventRecordWithFlags(event, stream, flags):
+    if _status := _call_cudaEventRecordWithFlags(event, stream, flags):
         raise _runtime_statuses.error(_status, "cudaEventRecordWithFlags")
 
 
 def cudaEventQuery(event):
     """cudaError_t cudaEventQuery(cudaEvent_t event)\n\nSymbol: cudaEventQuery"""
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaEventQuery(event)")
-    if (_status := _call.cudaEventQuery(event)) and _status != 600:  # cudaErrorNotReady
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventQuery(event)")
+    if (_status := _call_cudaEventQuery(event)) and _status != 600:  # cudaErrorNotReady
         raise _runtime_statuses.error(_status, "cudaEventQuery")
     return not _status
 
 
 def cudaEventSynchronize(event):
     """cudaError_t cudaEventSynchronize(cudaEvent_t event)\n\nSymbol: cudaEventSynchronize"""
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaEventSynchronize(event)")
-    if _status := _call.cudaEventSynchronize(event):
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventSynchronize(event)")
+    if _status := _call_cudaEventSynchronize(event):
         raise _runtime_statuses.error(_status, "cudaEventSynchronize")
 
 
 def cudaEventDestroy(event):
     """cudaError_t cudaEventDestroy(cudaEvent_t event)\n\nSymbol: cudaEventDestroy"""
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaEventDestroy(event)")
-    if _status := _call.cudaEventDestroy(event):
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventDestroy(event)")
+    if _status := _call_cudaEventDestroy(event):
         raise _runtime_statuses.error(_status, "cudaEventDestroy")
 
 
 def cudaEventElapsedTime(start, end):
     """cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)\n\nSymbol: cudaEventElapsedTime"""
-    if start is not None and start.__class__ is not _raw.cudaEvent_t:
-        start = wide(start) if start.__class__ is int and not start >> 64 else to_handle(start, _raw.cudaEvent_t, "cudaEventElapsedTime(start)")
-    if end is not None and end.__class__ is not _raw.cudaEvent_t:
-        end = wide(end) if end.__class__ is int and not end >> 64 else to_handle(end, _raw.cudaEvent_t, "cudaEventElapsedTime(end)")
+    if type(start) is not _handle_CUevent_st and start is not None:
+        start = (wide(start) if start else None) if type(start) is int and not start >> 64 else to_handle(start, _find_handle("CUevent_st"), "cudaEventElapsedTime(start)")
+    if type(end) is not _handle_CUevent_st and end is not None:
+        end = (wide(end) if end else None) if type(end) is int and not end >> 64 else to_handle(end, _find_handle("CUevent_st"), "cudaEventElapsedTime(end)")
     ms = _one_c_float()
-    if _status := _call.cudaEventElapsedTime(ms, start, end):
+    if _status := _call_cudaEventElapsedTime(ms, start, end):
         raise _runtime_statuses.error(_status, "cudaEventElapsedTime")
     return ms[0]
 
 
 def cudaEventElapsedTime_v2(start, end):
     """cudaError_t cudaEventElapsedTime_v2(float *ms, cudaEvent_t start, cudaEvent_t end)\n\nSymbol: cudaEventElapsedTime_v2"""
-    if start is not None and start.__class__ is not _raw.cudaEvent_t:
-        start = wide(start) if start.__class__ is int and not start >> 64 else to_handle(start, _raw.cudaEvent_t, "cudaEventElapsedTime_v2(start)")
-    if end is not None and end.__class__ is not _raw.cudaEvent_t:
-        end = wide(end) if end.__class__ is int and not end >> 64 else to_handle(end, _raw.cudaEvent_t, "cudaEventElapsedTime_v2(end)")
+    if type(start) is not _handle_CUevent_st and start is not None:
+        start = (wide(start) if start else None) if type(start) is int and not start >> 64 else to_handle(start, _find_handle("CUevent_st"), "cudaEventElapsedTime_v2(start)")
+    if type(end) is not _handle_CUevent_st and end is not None:
+        end = (wide(end) if end else None) if type(end) is int and not end >> 64 else to_handle(end, _find_handle("CUevent_st"), "cudaEventElapsedTime_v2(end)")
     ms = _one_c_float()
-    if _status := _call.cudaEventElapsedTime_v2(ms, start, end):
+    if _status := _call_cudaEventElapsedTime_v2(ms, start, end):
         raise _runtime_statuses.error(_status, "cudaEventElapsedTime_v2")
     return ms[0]
 
@@ -807,38 +824,38 @@ def cudaImportExternalMemory(memHandleDesc):
     """cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const struct cudaExternalMemoryHandleDesc *memHandleDesc)\n\nSymbol: cudaImportExternalMemory"""
     memHandleDesc = to_reference(memHandleDesc, _raw.cudaExternalMemoryHandleDesc, "cudaImportExternalMemory(memHandleDesc)")
     extMem_out = _raw.cudaExternalMemory_t()
-    if _status := _call.cudaImportExternalMemory(byref(extMem_out), memHandleDesc):
+    if _status := _call_cudaImportExternalMemory(byref(extMem_out), memHandleDesc):
         raise _runtime_statuses.error(_status, "cudaImportExternalMemory")
     return extMem_out
 
 
 def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)\n\nSymbol: cudaExternalMemoryGetMappedBuffer"""
-    if extMem is not None and extMem.__class__ is not _raw.cudaExternalMemory_t:
-        extMem = wide(extMem) if extMem.__class__ is int and not extMem >> 64 else to_handle(extMem, _raw.cudaExternalMemory_t, "cudaExternalMemoryGetMappedBuffer(extMem)")
+    if type(extMem) is not _handle_CUexternalMemory_st and extMem is not None:
+        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaExternalMemoryGetMappedBuffer(extMem)")
     bufferDesc = to_reference(bufferDesc, _raw.cudaExternalMemoryBufferDesc, "cudaExternalMemoryGetMappedBuffer(bufferDesc)")
     devPtr = _one_c_void_p()
-    if _status := _call.cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc):
+    if _status := _call_cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc):
         raise _runtime_statuses.error(_status, "cudaExternalMemoryGetMappedBuffer")
     return devPtr[0] or 0
 
 
 def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)\n\nSymbol: cudaExternalMemoryGetMappedMipmappedArray"""
-    if extMem is not None and extMem.__class__ is not _raw.cudaExternalMemory_t:
-        extMem = wide(extMem) if extMem.__class__ is int and not extMem >> 64 else to_handle(extMem, _raw.cudaExternalMemory_t, "cudaExternalMemoryGetMappedMipmappedArray(extMem)")
+    if type(extMem) is not _handle_CUexternalMemory_st and extMem is not None:
+        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaExternalMemoryGetMappedMipmappedArray(extMem)")
     mipmapDesc = to_reference(mipmapDesc, _raw.cudaExternalMemoryMipmappedArrayDesc, "cudaExternalMemoryGetMappedMipmappedArray(mipmapDesc)")
     mipmap = _raw.cudaMipmappedArray_t()
-    if _status := _call.cudaExternalMemoryGetMappedMipmappedArray(byref(mipmap), extMem, mipmapDesc):
+    if _status := _call_cudaExternalMemoryGetMappedMipmappedArray(byref(mipmap), extMem, mipmapDesc):
         raise _runtime_statuses.error(_status, "cudaExternalMemoryGetMappedMipmappedArray")
     return mipmap
 
 
 def cudaDestroyExternalMemory(extMem):
     """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)\n\nSymbol: cudaDestroyExternalMemory"""
-    if extMem is not None and extMem.__class__ is not _raw.cudaExternalMemory_t:
-        extMem = wide(extMem) if extMem.__class__ is int and not extMem >> 64 else to_handle(extMem, _raw.cudaExternalMemory_t, "cudaDestroyExternalMemory(extMem)")
-    if _status := _call.cudaDestroyExternalMemory(extMem):
+    if type(extMem) is not _handle_CUexternalMemory_st and extMem is not None:
+        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaDestroyExternalMemory(extMem)")
+    if _status := _call_cudaDestroyExternalMemory(extMem):
         raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
 
 
@@ -846,7 +863,7 @@ def cudaImportExternalSemaphore(semHandleDesc):
     """cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)\n\nSymbol: cudaImportExternalSemaphore"""
     semHandleDesc = to_reference(semHandleDesc, _raw.cudaExternalSemaphoreHandleDesc, "cudaImportExternalSemaphore(semHandleDesc)")
     extSem_out = _raw.cudaExternalSemaphore_t()
-    if _status := _call.cudaImportExternalSemaphore(byref(extSem_out), semHandleDesc):
+    if _status := _call_cudaImportExternalSemaphore(byref(extSem_out), semHandleDesc):
         raise _runtime_statuses.error(_status, "cudaImportExternalSemaphore")
     return extSem_out
 
@@ -855,10 +872,10 @@ def cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaSignalExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)\n\nSymbol: cudaSignalExternalSemaphoresAsync_v2"""
     extSemArray = to_array(extSemArray, _raw.cudaExternalSemaphore_t, "cudaSignalExternalSemaphoresAsync(extSemArray)")
     paramsArray = to_array(paramsArray, _raw.cudaExternalSemaphoreSignalParams, "cudaSignalExternalSemaphoresAsync(paramsArray)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaSignalExternalSemaphoresAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaSignalExternalSemaphoresAsync(stream)")
     numExtSems = count_of(c_uint, "cudaSignalExternalSemaphoresAsync(numExtSems)", extSemArray=extSemArray, paramsArray=paramsArray)
-    if _status := _call.cudaSignalExternalSemaphoresAsync_v2(extSemArray or None, paramsArray or None, numExtSems, stream):
+    if _status := _call_cudaSignalExternalSemaphoresAsync_v2(extSemArray or None, paramsArray or None, numExtSems, stream):
         raise _runtime_statuses.error(_status, "cudaSignalExternalSemaphoresAsync")
 
 
@@ -869,10 +886,10 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaWaitExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)\n\nSymbol: cudaWaitExternalSemaphoresAsync_v2"""
     extSemArray = to_array(extSemArray, _raw.cudaExternalSemaphore_t, "cudaWaitExternalSemaphoresAsync(extSemArray)")
     paramsArray = to_array(paramsArray, _raw.cudaExternalSemaphoreWaitParams, "cudaWaitExternalSemaphoresAsync(paramsArray)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaWaitExternalSemaphoresAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaWaitExternalSemaphoresAsync(stream)")
     numExtSems = count_of(c_uint, "cudaWaitExternalSemaphoresAsync(numExtSems)", extSemArray=extSemArray, paramsArray=paramsArray)
-    if _status := _call.cudaWaitExternalSemaphoresAsync_v2(extSemArray or None, paramsArray or None, numExtSems, stream):
+    if _status := _call_cudaWaitExternalSemaphoresAsync_v2(extSemArray or None, paramsArray or None, numExtSems, stream):
         raise _runtime_statuses.error(_status, "cudaWaitExternalSemaphoresAsync")
 
 
@@ -881,9 +898,9 @@ cudaWaitExternalSemaphoresAsync_v2 = cudaWaitExternalSemaphoresAsync
 
 def cudaDestroyExternalSemaphore(extSem):
     """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)\n\nSymbol: cudaDestroyExternalSemaphore"""
-    if extSem is not None and extSem.__class__ is not _raw.cudaExternalSemaphore_t:
-        extSem = wide(extSem) if extSem.__class__ is int and not extSem >> 64 else to_handle(extSem, _raw.cudaExternalSemaphore_t, "cudaDestroyExternalSemaphore(extSem)")
-    if _status := _call.cudaDestroyExternalSemaphore(extSem):
+    if type(extSem) is not _handle_CUexternalSemaphore_st and extSem is not None:
+        extSem = (wide(extSem) if extSem else None) if type(extSem) is int and not extSem >> 64 else to_handle(extSem, _find_handle("CUexternalSemaphore_st"), "cudaDestroyExternalSemaphore(extSem)")
+    if _status := _call_cudaDestroyExternalSemaphore(extSem):
         raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
 
 
@@ -895,10 +912,10 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
     blockDim = to_record(blockDim, _raw.dim3, "cudaLaunchKernel(blockDim)")
     if not isinstance(sharedMem, int) or sharedMem >> 64:
         sharedMem = to_integer(sharedMem, c_size_t, "cudaLaunchKernel(sharedMem)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaLaunchKernel(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchKernel(stream)")
     args = to_pointers(args, "cudaLaunchKernel(args)", storage=True)
-    if _status := _call.cudaLaunchKernel(wide(func), gridDim, blockDim, args or None, wide(sharedMem), stream):
+    if _status := _call_cudaLaunchKernel(wide(func), gridDim, blockDim, args or None, wide(sharedMem), stream):
         raise _runtime_statuses.error(_status, "cudaLaunchKernel")
 
 
@@ -908,7 +925,7 @@ def cudaLaunchKernelExC(config, func, args):
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernelExC(func)")
     args = to_pointers(args, "cudaLaunchKernelExC(args)", storage=True)
-    if _status := _call.cudaLaunchKernelExC(config, wide(func), args or None):
+    if _status := _call_cudaLaunchKernelExC(config, wide(func), args or None):
         raise _runtime_statuses.error(_status, "cudaLaunchKernelExC")
 
 
@@ -920,10 +937,10 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
     blockDim = to_record(blockDim, _raw.dim3, "cudaLaunchCooperativeKernel(blockDim)")
     if not isinstance(sharedMem, int) or sharedMem >> 64:
         sharedMem = to_integer(sharedMem, c_size_t, "cudaLaunchCooperativeKernel(sharedMem)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaLaunchCooperativeKernel(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchCooperativeKernel(stream)")
     args = to_pointers(args, "cudaLaunchCooperativeKernel(args)", storage=True)
-    if _status := _call.cudaLaunchCooperativeKernel(wide(func), gridDim, blockDim, args or None, wide(sharedMem), stream):
+    if _status := _call_cudaLaunchCooperativeKernel(wide(func), gridDim, blockDim, args or None, wide(sharedMem), stream):
         raise _runtime_statuses.error(_status, "cudaLaunchCooperativeKernel")
 
 
@@ -933,7 +950,7 @@ def cudaLaunchCooperativeKernelMultiDevice(launchParamsList, flags=0):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaLaunchCooperativeKernelMultiDevice(flags)")
     numDevices = count_of(c_uint, "cudaLaunchCooperativeKernelMultiDevice(numDevices)", launchParamsList=launchParamsList)
-    if _status := _call.cudaLaunchCooperativeKernelMultiDevice(launchParamsList or None, numDevices, flags):
+    if _status := _call_cudaLaunchCooperativeKernelMultiDevice(launchParamsList or None, numDevices, flags):
         raise _runtime_statuses.error(_status, "cudaLaunchCooperativeKernelMultiDevice")
 
 
@@ -943,7 +960,7 @@ def cudaFuncSetCacheConfig(func, cacheConfig):
         func = to_address(func, "cudaFuncSetCacheConfig(func)")
     if not isinstance(cacheConfig, int) or cacheConfig >> 31:
         cacheConfig = to_enum(cacheConfig, "cudaFuncSetCacheConfig(cacheConfig)")
-    if _status := _call.cudaFuncSetCacheConfig(wide(func), cacheConfig):
+    if _status := _call_cudaFuncSetCacheConfig(wide(func), cacheConfig):
         raise _runtime_statuses.error(_status, "cudaFuncSetCacheConfig")
 
 
@@ -952,7 +969,7 @@ def cudaFuncGetAttributes(func):
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaFuncGetAttributes(func)")
     attr = _raw.cudaFuncAttributes()
-    if _status := _call.cudaFuncGetAttributes(byref(attr), wide(func)):
+    if _status := _call_cudaFuncGetAttributes(byref(attr), wide(func)):
         raise _runtime_statuses.error(_status, "cudaFuncGetAttributes")
     return attr
 
@@ -965,7 +982,7 @@ def cudaFuncSetAttribute(func, attr, value):
         attr = to_enum(attr, "cudaFuncSetAttribute(attr)")
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaFuncSetAttribute(value)")
-    if _status := _call.cudaFuncSetAttribute(wide(func), attr, value):
+    if _status := _call_cudaFuncSetAttribute(wide(func), attr, value):
         raise _runtime_statuses.error(_status, "cudaFuncSetAttribute")
 
 
@@ -974,7 +991,7 @@ def cudaFuncGetName(func):
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaFuncGetName(func)")
     name = _one_c_char_p()
-    if _status := _call.cudaFuncGetName(name, wide(func)):
+    if _status := _call_cudaFuncGetName(name, wide(func)):
         raise _runtime_statuses.error(_status, "cudaFuncGetName")
     return from_text(name[0])
 
@@ -987,7 +1004,7 @@ def cudaFuncGetParamInfo(func, paramIndex):
         paramIndex = to_integer(paramIndex, c_size_t, "cudaFuncGetParamInfo(paramIndex)")
     paramOffset = _one_c_size_t()
     paramSize = _one_c_size_t()
-    if _status := _call.cudaFuncGetParamInfo(wide(func), wide(paramIndex), paramOffset, paramSize):
+    if _status := _call_cudaFuncGetParamInfo(wide(func), wide(paramIndex), paramOffset, paramSize):
         raise _runtime_statuses.error(_status, "cudaFuncGetParamInfo")
     return new_tuple(output_types["cudaFuncGetParamInfo paramOffset paramSize"], (paramOffset[0], paramSize[0]))
 
@@ -995,7 +1012,7 @@ def cudaFuncGetParamInfo(func, paramIndex):
 def cudaSetDoubleForDevice(d):
     """cudaError_t cudaSetDoubleForDevice(double *d)\n\nSymbol: cudaSetDoubleForDevice"""
     d = None if d is None else to_array([d], c_double, "cudaSetDoubleForDevice(d)")
-    if _status := _call.cudaSetDoubleForDevice(d):
+    if _status := _call_cudaSetDoubleForDevice(d):
         raise _runtime_statuses.error(_status, "cudaSetDoubleForDevice")
     return d and d[0]
 
@@ -1003,17 +1020,17 @@ def cudaSetDoubleForDevice(d):
 def cudaSetDoubleForHost(d):
     """cudaError_t cudaSetDoubleForHost(double *d)\n\nSymbol: cudaSetDoubleForHost"""
     d = None if d is None else to_array([d], c_double, "cudaSetDoubleForHost(d)")
-    if _status := _call.cudaSetDoubleForHost(d):
+    if _status := _call_cudaSetDoubleForHost(d):
         raise _runtime_statuses.error(_status, "cudaSetDoubleForHost")
     return d and d[0]
 
 
 def cudaLaunchHostFunc(stream, fn, userData=None):
     """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)\n\nSymbol: cudaLaunchHostFunc"""
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaLaunchHostFunc(stream)")
-    fn = Registration(fn, userData, _types.cudaLaunchHostFunc[1], {}, "cudaLaunchHostFunc(fn)", once=not is_capturing(_call.cudaStreamIsCapturing, stream))
-    if _status := _call.cudaLaunchHostFunc(stream, fn.function, fn.data):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchHostFunc(stream)")
+    fn = Registration(fn, userData, _types.cudaLaunchHostFunc[1], {}, "cudaLaunchHostFunc(fn)", once=not is_capturing(_call_cudaStreamIsCapturing, stream))
+    if _status := _call_cudaLaunchHostFunc(stream, fn.function, fn.data):
         fn.release()
         raise _runtime_statuses.error(_status, "cudaLaunchHostFunc")
 
@@ -1024,7 +1041,7 @@ def cudaFuncSetSharedMemConfig(func, config):
         func = to_address(func, "cudaFuncSetSharedMemConfig(func)")
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cudaFuncSetSharedMemConfig(config)")
-    if _status := _call.cudaFuncSetSharedMemConfig(wide(func), config):
+    if _status := _call_cudaFuncSetSharedMemConfig(wide(func), config):
         raise _runtime_statuses.error(_status, "cudaFuncSetSharedMemConfig")
 
 
@@ -1037,7 +1054,7 @@ def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSi
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
         dynamicSMemSize = to_integer(dynamicSMemSize, c_size_t, "cudaOccupancyMaxActiveBlocksPerMultiprocessor(dynamicSMemSize)")
     numBlocks = _one_c_int()
-    if _status := _call.cudaOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, wide(func), blockSize, wide(dynamicSMemSize)):
+    if _status := _call_cudaOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, wide(func), blockSize, wide(dynamicSMemSize)):
         raise _runtime_statuses.error(_status, "cudaOccupancyMaxActiveBlocksPerMultiprocessor")
     return numBlocks[0]
 
@@ -1051,7 +1068,7 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     if not isinstance(blockSize, int) or blockSize >> 31:
         blockSize = to_integer(blockSize, c_int, "cudaOccupancyAvailableDynamicSMemPerBlock(blockSize)")
     dynamicSmemSize = _one_c_size_t()
-    if _status := _call.cudaOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, wide(func), numBlocks, blockSize):
+    if _status := _call_cudaOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, wide(func), numBlocks, blockSize):
         raise _runtime_statuses.error(_status, "cudaOccupancyAvailableDynamicSMemPerBlock")
     return dynamicSmemSize[0]
 
@@ -1067,7 +1084,7 @@ def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dyna
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(flags)")
     numBlocks = _one_c_int()
-    if _status := _call.cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, wide(func), blockSize, wide(dynamicSMemSize), flags):
+    if _status := _call_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, wide(func), blockSize, wide(dynamicSMemSize), flags):
         raise _runtime_statuses.error(_status, "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags")
     return numBlocks[0]
 
@@ -1078,7 +1095,7 @@ def cudaOccupancyMaxPotentialClusterSize(func, launchConfig):
         func = to_address(func, "cudaOccupancyMaxPotentialClusterSize(func)")
     launchConfig = to_reference(launchConfig, _raw.cudaLaunchConfig_t, "cudaOccupancyMaxPotentialClusterSize(launchConfig)")
     clusterSize = _one_c_int()
-    if _status := _call.cudaOccupancyMaxPotentialClusterSize(clusterSize, wide(func), launchConfig):
+    if _status := _call_cudaOccupancyMaxPotentialClusterSize(clusterSize, wide(func), launchConfig):
         raise _runtime_statuses.error(_status, "cudaOccupancyMaxPotentialClusterSize")
     return clusterSize[0]
 
@@ -1089,7 +1106,7 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
         func = to_address(func, "cudaOccupancyMaxActiveClusters(func)")
     launchConfig = to_reference(launchConfig, _raw.cudaLaunchConfig_t, "cudaOccupancyMaxActiveClusters(launchConfig)")
     numClusters = _one_c_int()
-    if _status := _call.cudaOccupancyMaxActiveClusters(numClusters, wide(func), launchConfig):
+    if _status := _call_cudaOccupancyMaxActiveClusters(numClusters, wide(func), launchConfig):
         raise _runtime_statuses.error(_status, "cudaOccupancyMaxActiveClusters")
     return numClusters[0]
 
@@ -1101,7 +1118,7 @@ def cudaMallocManaged(size, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaMallocManaged(flags)")
     devPtr = _one_c_void_p()
-    if _status := _call.cudaMallocManaged(devPtr, wide(size), flags):
+    if _status := _call_cudaMallocManaged(devPtr, wide(size), flags):
         raise _runtime_statuses.error(_status, "cudaMallocManaged")
     return devPtr[0] or 0
 
@@ -1111,7 +1128,7 @@ def cudaMalloc(size):
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMalloc(size)")
     devPtr = _one_c_void_p()
-    if _status := _call.cudaMalloc(devPtr, wide(size)):
+    if _status := _call_cudaMalloc(devPtr, wide(size)):
         raise _runtime_statuses.error(_status, "cudaMalloc")
     return devPtr[0] or 0
 
@@ -1121,7 +1138,7 @@ def cudaMallocHost(size):
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMallocHost(size)")
     ptr = _one_c_void_p()
-    if _status := _call.cudaMallocHost(ptr, wide(size)):
+    if _status := _call_cudaMallocHost(ptr, wide(size)):
         raise _runtime_statuses.error(_status, "cudaMallocHost")
     return ptr[0] or 0
 
@@ -1134,7 +1151,7 @@ def cudaMallocPitch(width, height):
         height = to_integer(height, c_size_t, "cudaMallocPitch(height)")
     devPtr = _one_c_void_p()
     pitch = _one_c_size_t()
-    if _status := _call.cudaMallocPitch(devPtr, pitch, wide(width), wide(height)):
+    if _status := _call_cudaMallocPitch(devPtr, pitch, wide(width), wide(height)):
         raise _runtime_statuses.error(_status, "cudaMallocPitch")
     return new_tuple(output_types["cudaMallocPitch devPtr pitch"], (devPtr[0] or 0, pitch[0]))
 
@@ -1149,7 +1166,7 @@ def cudaMallocArray(desc, width, height=0, flags=0):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaMallocArray(flags)")
     array = _raw.cudaArray_t()
-    if _status := _call.cudaMallocArray(byref(array), desc, wide(width), wide(height), flags):
+    if _status := _call_cudaMallocArray(byref(array), desc, wide(width), wide(height), flags):
         raise _runtime_statuses.error(_status, "cudaMallocArray")
     return array
 
@@ -1158,7 +1175,7 @@ def cudaFree(devPtr):
     """cudaError_t cudaFree(void *devPtr)\n\nSymbol: cudaFree"""
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_address(devPtr, "cudaFree(devPtr)")
-    if _status := _call.cudaFree(wide(devPtr)):
+    if _status := _call_cudaFree(wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaFree")
 
 
@@ -1166,23 +1183,23 @@ def cudaFreeHost(ptr):
     """cudaError_t cudaFreeHost(void *ptr)\n\nSymbol: cudaFreeHost"""
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_address(ptr, "cudaFreeHost(ptr)")
-    if _status := _call.cudaFreeHost(wide(ptr)):
+    if _status := _call_cudaFreeHost(wide(ptr)):
         raise _runtime_statuses.error(_status, "cudaFreeHost")
 
 
 def cudaFreeArray(array):
     """cudaError_t cudaFreeArray(cudaArray_t array)\n\nSymbol: cudaFreeArray"""
-    if array is not None and array.__class__ is not _raw.cudaArray_t:
-        array = wide(array) if array.__class__ is int and not array >> 64 else to_handle(array, _raw.cudaArray_t, "cudaFreeArray(array)")
-    if _status := _call.cudaFreeArray(array):
+    if type(array) is not _handle_cudaArray and array is not None:
+        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaFreeArray(array)")
+    if _status := _call_cudaFreeArray(array):
         raise _runtime_statuses.error(_status, "cudaFreeArray")
 
 
 def cudaFreeMipmappedArray(mipmappedArray):
     """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)\n\nSymbol: cudaFreeMipmappedArray"""
-    if mipmappedArray is not None and mipmappedArray.__class__ is not _raw.cudaMipmappedArray_t:
-        mipmappedArray = wide(mipmappedArray) if mipmappedArray.__class__ is int and not mipmappedArray >> 64 else to_handle(mipmappedArray, _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)")
-    if _status := _call.cudaFreeMipmappedArray(mipmappedArray):
+    if type(mipmappedArray) is not _handle_cudaMipmappedArray and mipmappedArray is not None:
+        mipmappedArray = (wide(mipmappedArray) if mipmappedArray else None) if type(mipmappedArray) is int and not mipmappedArray >> 64 else to_handle(mipmappedArray, _find_handle("cudaMipmappedArray"), "cudaFreeMipmappedArray(mipmappedArray)")
+    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
         raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
 
 
@@ -1193,7 +1210,7 @@ def cudaHostAlloc(size, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaHostAlloc(flags)")
     pHost = _one_c_void_p()
-    if _status := _call.cudaHostAlloc(pHost, wide(size), flags):
+    if _status := _call_cudaHostAlloc(pHost, wide(size), flags):
         raise _runtime_statuses.error(_status, "cudaHostAlloc")
     return pHost[0] or 0
 
@@ -1204,16 +1221,16 @@ def cudaHostRegister(ptr, size, flags):
         size = to_integer(size, c_size_t, "cudaHostRegister(size)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaHostRegister(flags)")
-    if ptr.__class__ is not bytes or size > len(ptr):
+    if type(ptr) is not bytes or size > len(ptr):
         ptr = to_memory(ptr, size, "cudaHostRegister(ptr)")
-    if _status := _call.cudaHostRegister(ptr, wide(size), flags):
+    if _status := _call_cudaHostRegister(ptr, wide(size), flags):
         raise _runtime_statuses.error(_status, "cudaHostRegister")
 
 
 def cudaHostUnregister(ptr):
     """cudaError_t cudaHostUnregister(void *ptr)\n\nSymbol: cudaHostUnregister"""
     ptr = to_memory(ptr, 0, "cudaHostUnregister(ptr)")
-    if _status := _call.cudaHostUnregister(ptr):
+    if _status := _call_cudaHostUnregister(ptr):
         raise _runtime_statuses.error(_status, "cudaHostUnregister")
 
 
@@ -1223,7 +1240,7 @@ def cudaHostGetDevicePointer(pHost, flags):
         flags = to_integer(flags, c_uint, "cudaHostGetDevicePointer(flags)")
     pDevice = _one_c_void_p()
     pHost = to_memory(pHost, 0, "cudaHostGetDevicePointer(pHost)")
-    if _status := _call.cudaHostGetDevicePointer(pDevice, pHost, flags):
+    if _status := _call_cudaHostGetDevicePointer(pDevice, pHost, flags):
         raise _runtime_statuses.error(_status, "cudaHostGetDevicePointer")
     return pDevice[0] or 0
 
@@ -1232,7 +1249,7 @@ def cudaHostGetFlags(pHost):
     """cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)\n\nSymbol: cudaHostGetFlags"""
     pFlags = _one_c_uint()
     pHost = to_memory(pHost, 0, "cudaHostGetFlags(pHost)")
-    if _status := _call.cudaHostGetFlags(pFlags, pHost):
+    if _status := _call_cudaHostGetFlags(pFlags, pHost):
         raise _runtime_statuses.error(_status, "cudaHostGetFlags")
     return pFlags[0]
 
@@ -1241,7 +1258,7 @@ def cudaMalloc3D(extent):
     """cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)\n\nSymbol: cudaMalloc3D"""
     extent = to_record(extent, _raw.cudaExtent, "cudaMalloc3D(extent)")
     pitchedDevPtr = _raw.cudaPitchedPtr()
-    if _status := _call.cudaMalloc3D(byref(pitchedDevPtr), extent):
+    if _status := _call_cudaMalloc3D(byref(pitchedDevPtr), extent):
         raise _runtime_statuses.error(_status, "cudaMalloc3D")
     return pitchedDevPtr
 
@@ -1253,7 +1270,7 @@ def cudaMalloc3DArray(desc, extent, flags=0):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaMalloc3DArray(flags)")
     array = _raw.cudaArray_t()
-    if _status := _call.cudaMalloc3DArray(byref(array), desc, extent, flags):
+    if _status := _call_cudaMalloc3DArray(byref(array), desc, extent, flags):
         raise _runtime_statuses.error(_status, "cudaMalloc3DArray")
     return array
 
@@ -1267,19 +1284,19 @@ def cudaMallocMipmappedArray(desc, extent, numLevels, flags=0):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaMallocMipmappedArray(flags)")
     mipmappedArray = _raw.cudaMipmappedArray_t()
-    if _status := _call.cudaMallocMipmappedArray(byref(mipmappedArray), desc, extent, numLevels, flags):
+    if _status := _call_cudaMallocMipmappedArray(byref(mipmappedArray), desc, extent, numLevels, flags):
         raise _runtime_statuses.error(_status, "cudaMallocMipmappedArray")
     return mipmappedArray
 
 
 def cudaGetMipmappedArrayLevel(mipmappedArray, level):
     """cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)\n\nSymbol: cudaGetMipmappedArrayLevel"""
-    if mipmappedArray is not None and mipmappedArray.__class__ is not _raw.cudaMipmappedArray_const_t:
-        mipmappedArray = wide(mipmappedArray) if mipmappedArray.__class__ is int and not mipmappedArray >> 64 else to_handle(mipmappedArray, _raw.cudaMipmappedArray_const_t, "cudaGetMipmappedArrayLevel(mipmappedArray)")
+    if type(mipmappedArray) is not _handle_cudaMipmappedArray and mipmappedArray is not None:
+        mipmappedArray = (wide(mipmappedArray) if mipmappedArray else None) if type(mipmappedArray) is int and not mipmappedArray >> 64 else to_handle(mipmappedArray, _find_handle("cudaMipmappedArray"), "cudaGetMipmappedArrayLevel(mipmappedArray)")
     if not isinstance(level, int) or level >> 32:
         level = to_integer(level, c_uint, "cudaGetMipmappedArrayLevel(level)")
     levelArray = _raw.cudaArray_t()
-    if _status := _call.cudaGetMipmappedArrayLevel(byref(levelArray), mipmappedArray, level):
+    if _status := _call_cudaGetMipmappedArrayLevel(byref(levelArray), mipmappedArray, level):
         raise _runtime_statuses.error(_status, "cudaGetMipmappedArrayLevel")
     return levelArray
 
@@ -1287,32 +1304,32 @@ def cudaGetMipmappedArrayLevel(mipmappedArray, level):
 def cudaMemcpy3D(p):
     """cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)\n\nSymbol: cudaMemcpy3D"""
     p = to_reference(p, _raw.cudaMemcpy3DParms, "cudaMemcpy3D(p)")
-    if _status := _call.cudaMemcpy3D(p):
+    if _status := _call_cudaMemcpy3D(p):
         raise _runtime_statuses.error(_status, "cudaMemcpy3D")
 
 
 def cudaMemcpy3DPeer(p):
     """cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)\n\nSymbol: cudaMemcpy3DPeer"""
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeer(p)")
-    if _status := _call.cudaMemcpy3DPeer(p):
+    if _status := _call_cudaMemcpy3DPeer(p):
         raise _runtime_statuses.error(_status, "cudaMemcpy3DPeer")
 
 
 def cudaMemcpy3DAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)\n\nSymbol: cudaMemcpy3DAsync"""
     p = to_reference(p, _raw.cudaMemcpy3DParms, "cudaMemcpy3DAsync(p)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpy3DAsync(stream)")
-    if _status := _call.cudaMemcpy3DAsync(p, stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DAsync(stream)")
+    if _status := _call_cudaMemcpy3DAsync(p, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy3DAsync")
 
 
 def cudaMemcpy3DPeerAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream)\n\nSymbol: cudaMemcpy3DPeerAsync"""
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeerAsync(p)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpy3DPeerAsync(stream)")
-    if _status := _call.cudaMemcpy3DPeerAsync(p, stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DPeerAsync(stream)")
+    if _status := _call_cudaMemcpy3DPeerAsync(p, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy3DPeerAsync")
 
 
@@ -1320,75 +1337,75 @@ def cudaMemGetInfo():
     """cudaError_t cudaMemGetInfo(size_t *free, size_t *total)\n\nSymbol: cudaMemGetInfo"""
     free = _one_c_size_t()
     total = _one_c_size_t()
-    if _status := _call.cudaMemGetInfo(free, total):
+    if _status := _call_cudaMemGetInfo(free, total):
         raise _runtime_statuses.error(_status, "cudaMemGetInfo")
     return new_tuple(output_types["cudaMemGetInfo free total"], (free[0], total[0]))
 
 
 def cudaArrayGetInfo(array):
     """cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc, struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)\n\nSymbol: cudaArrayGetInfo"""
-    if array is not None and array.__class__ is not _raw.cudaArray_t:
-        array = wide(array) if array.__class__ is int and not array >> 64 else to_handle(array, _raw.cudaArray_t, "cudaArrayGetInfo(array)")
+    if type(array) is not _handle_cudaArray and array is not None:
+        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaArrayGetInfo(array)")
     desc = _raw.cudaChannelFormatDesc()
     extent = _raw.cudaExtent()
     flags = _one_c_uint()
-    if _status := _call.cudaArrayGetInfo(byref(desc), byref(extent), flags, array):
+    if _status := _call_cudaArrayGetInfo(byref(desc), byref(extent), flags, array):
         raise _runtime_statuses.error(_status, "cudaArrayGetInfo")
     return new_tuple(output_types["cudaArrayGetInfo desc extent flags"], (desc, extent, flags[0]))
 
 
 def cudaArrayGetPlane(hArray, planeIdx):
     """cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)\n\nSymbol: cudaArrayGetPlane"""
-    if hArray is not None and hArray.__class__ is not _raw.cudaArray_t:
-        hArray = wide(hArray) if hArray.__class__ is int and not hArray >> 64 else to_handle(hArray, _raw.cudaArray_t, "cudaArrayGetPlane(hArray)")
+    if type(hArray) is not _handle_cudaArray and hArray is not None:
+        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("cudaArray"), "cudaArrayGetPlane(hArray)")
     if not isinstance(planeIdx, int) or planeIdx >> 32:
         planeIdx = to_integer(planeIdx, c_uint, "cudaArrayGetPlane(planeIdx)")
     pPlaneArray = _raw.cudaArray_t()
-    if _status := _call.cudaArrayGetPlane(byref(pPlaneArray), hArray, planeIdx):
+    if _status := _call_cudaArrayGetPlane(byref(pPlaneArray), hArray, planeIdx):
         raise _runtime_statuses.error(_status, "cudaArrayGetPlane")
     return pPlaneArray
 
 
 def cudaArrayGetMemoryRequirements(array, device):
     """cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)\n\nSymbol: cudaArrayGetMemoryRequirements"""
-    if array is not None and array.__class__ is not _raw.cudaArray_t:
-        array = wide(array) if array.__class__ is int and not array >> 64 else to_handle(array, _raw.cudaArray_t, "cudaArrayGetMemoryRequirements(array)")
+    if type(array) is not _handle_cudaArray and array is not None:
+        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaArrayGetMemoryRequirements(array)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaArrayGetMemoryRequirements(device)")
     memoryRequirements = _raw.cudaArrayMemoryRequirements()
-    if _status := _call.cudaArrayGetMemoryRequirements(byref(memoryRequirements), array, device):
+    if _status := _call_cudaArrayGetMemoryRequirements(byref(memoryRequirements), array, device):
         raise _runtime_statuses.error(_status, "cudaArrayGetMemoryRequirements")
     return memoryRequirements
 
 
 def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
     """cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)\n\nSymbol: cudaMipmappedArrayGetMemoryRequirements"""
-    if mipmap is not None and mipmap.__class__ is not _raw.cudaMipmappedArray_t:
-        mipmap = wide(mipmap) if mipmap.__class__ is int and not mipmap >> 64 else to_handle(mipmap, _raw.cudaMipmappedArray_t, "cudaMipmappedArrayGetMemoryRequirements(mipmap)")
+    if type(mipmap) is not _handle_cudaMipmappedArray and mipmap is not None:
+        mipmap = (wide(mipmap) if mipmap else None) if type(mipmap) is int and not mipmap >> 64 else to_handle(mipmap, _find_handle("cudaMipmappedArray"), "cudaMipmappedArrayGetMemoryRequirements(mipmap)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaMipmappedArrayGetMemoryRequirements(device)")
     memoryRequirements = _raw.cudaArrayMemoryRequirements()
-    if _status := _call.cudaMipmappedArrayGetMemoryRequirements(byref(memoryRequirements), mipmap, device):
+    if _status := _call_cudaMipmappedArrayGetMemoryRequirements(byref(memoryRequirements), mipmap, device):
         raise _runtime_statuses.error(_status, "cudaMipmappedArrayGetMemoryRequirements")
     return memoryRequirements
 
 
 def cudaArrayGetSparseProperties(array):
     """cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaArray_t array)\n\nSymbol: cudaArrayGetSparseProperties"""
-    if array is not None and array.__class__ is not _raw.cudaArray_t:
-        array = wide(array) if array.__class__ is int and not array >> 64 else to_handle(array, _raw.cudaArray_t, "cudaArrayGetSparseProperties(array)")
+    if type(array) is not _handle_cudaArray and array is not None:
+        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaArrayGetSparseProperties(array)")
     sparseProperties = _raw.cudaArraySparseProperties()
-    if _status := _call.cudaArrayGetSparseProperties(byref(sparseProperties), array):
+    if _status := _call_cudaArrayGetSparseProperties(byref(sparseProperties), array):
         raise _runtime_statuses.error(_status, "cudaArrayGetSparseProperties")
     return sparseProperties
 
 
 def cudaMipmappedArrayGetSparseProperties(mipmap):
     """cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)\n\nSymbol: cudaMipmappedArrayGetSparseProperties"""
-    if mipmap is not None and mipmap.__class__ is not _raw.cudaMipmappedArray_t:
-        mipmap = wide(mipmap) if mipmap.__class__ is int and not mipmap >> 64 else to_handle(mipmap, _raw.cudaMipmappedArray_t, "cudaMipmappedArrayGetSparseProperties(mipmap)")
+    if type(mipmap) is not _handle_cudaMipmappedArray and mipmap is not None:
+        mipmap = (wide(mipmap) if mipmap else None) if type(mipmap) is int and not mipmap >> 64 else to_handle(mipmap, _find_handle("cudaMipmappedArray"), "cudaMipmappedArrayGetSparseProperties(mipmap)")
     sparseProperties = _raw.cudaArraySparseProperties()
-    if _status := _call.cudaMipmappedArrayGetSparseProperties(byref(sparseProperties), mipmap):
+    if _status := _call_cudaMipmappedArrayGetSparseProperties(byref(sparseProperties), mipmap):
         raise _runtime_statuses.error(_status, "cudaMipmappedArrayGetSparseProperties")
     return sparseProperties
 
@@ -1401,7 +1418,7 @@ def cudaMemcpy(dst, src, count, kind):
         kind = to_enum(kind, "cudaMemcpy(kind)")
     dst = to_memory(dst, count, "cudaMemcpy(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, count, "cudaMemcpy(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpy(dst, src, wide(count), kind):
+    if _status := _call_cudaMemcpy(dst, src, wide(count), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpy")
 
 
@@ -1417,7 +1434,7 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
         srcDevice = to_integer(srcDevice, c_int, "cudaMemcpyPeer(srcDevice)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyPeer(count)")
-    if _status := _call.cudaMemcpyPeer(wide(dst), dstDevice, wide(src), srcDevice, wide(count)):
+    if _status := _call_cudaMemcpyPeer(wide(dst), dstDevice, wide(src), srcDevice, wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemcpyPeer")
 
 
@@ -1435,14 +1452,14 @@ def cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind):
         kind = to_enum(kind, "cudaMemcpy2D(kind)")
     dst = to_memory(dst, height and (height - 1) * dpitch + width, "cudaMemcpy2D(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, height and (height - 1) * spitch + width, "cudaMemcpy2D(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpy2D(dst, wide(dpitch), src, wide(spitch), wide(width), wide(height), kind):
+    if _status := _call_cudaMemcpy2D(dst, wide(dpitch), src, wide(spitch), wide(width), wide(height), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpy2D")
 
 
 def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DToArray"""
-    if dst is not None and dst.__class__ is not _raw.cudaArray_t:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.cudaArray_t, "cudaMemcpy2DToArray(dst)")
+    if type(dst) is not _handle_cudaArray and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpy2DToArray(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1456,7 +1473,7 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DToArray(kind)")
     src = to_memory(src, height and (height - 1) * spitch + width, "cudaMemcpy2DToArray(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpy2DToArray(dst, wide(wOffset), wide(hOffset), src, wide(spitch), wide(width), wide(height), kind):
+    if _status := _call_cudaMemcpy2DToArray(dst, wide(wOffset), wide(hOffset), src, wide(spitch), wide(width), wide(height), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpy2DToArray")
 
 
@@ -1464,8 +1481,8 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
     """cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DFromArray"""
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArray(dpitch)")
-    if src is not None and src.__class__ is not _raw.cudaArray_const_t:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.cudaArray_const_t, "cudaMemcpy2DFromArray(src)")
+    if type(src) is not _handle_cudaArray and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpy2DFromArray(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1477,20 +1494,20 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DFromArray(kind)")
     dst = to_memory(dst, height and (height - 1) * dpitch + width, "cudaMemcpy2DFromArray(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpy2DFromArray(dst, wide(dpitch), src, wide(wOffset), wide(hOffset), wide(width), wide(height), kind):
+    if _status := _call_cudaMemcpy2DFromArray(dst, wide(dpitch), src, wide(wOffset), wide(hOffset), wide(width), wide(height), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpy2DFromArray")
 
 
 def cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, width, height, kind=3):
     """cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DArrayToArray"""
-    if dst is not None and dst.__class__ is not _raw.cudaArray_t:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.cudaArray_t, "cudaMemcpy2DArrayToArray(dst)")
+    if type(dst) is not _handle_cudaArray and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DArrayToArray(dst)")
     if not isinstance(wOffsetDst, int) or wOffsetDst >> 64:
         wOffsetDst = to_integer(wOffsetDst, c_size_t, "cudaMemcpy2DArrayToArray(wOffsetDst)")
     if not isinstance(hOffsetDst, int) or hOffsetDst >> 64:
         hOffsetDst = to_integer(hOffsetDst, c_size_t, "cudaMemcpy2DArrayToArray(hOffsetDst)")
-    if src is not None and src.__class__ is not _raw.cudaArray_const_t:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.cudaArray_const_t, "cudaMemcpy2DArrayToArray(src)")
+    if type(src) is not _handle_cudaArray and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DArrayToArray(src)")
     if not isinstance(wOffsetSrc, int) or wOffsetSrc >> 64:
         wOffsetSrc = to_integer(wOffsetSrc, c_size_t, "cudaMemcpy2DArrayToArray(wOffsetSrc)")
     if not isinstance(hOffsetSrc, int) or hOffsetSrc >> 64:
@@ -1501,7 +1518,7 @@ def cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffs
         height = to_integer(height, c_size_t, "cudaMemcpy2DArrayToArray(height)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DArrayToArray(kind)")
-    if _status := _call.cudaMemcpy2DArrayToArray(dst, wide(wOffsetDst), wide(hOffsetDst), src, wide(wOffsetSrc), wide(hOffsetSrc), wide(width), wide(height), kind):
+    if _status := _call_cudaMemcpy2DArrayToArray(dst, wide(wOffsetDst), wide(hOffsetDst), src, wide(wOffsetSrc), wide(hOffsetSrc), wide(width), wide(height), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpy2DArrayToArray")
 
 
@@ -1516,7 +1533,7 @@ def cudaMemcpyToSymbol(symbol, src, count, offset=0, kind=1):
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyToSymbol(kind)")
     src = to_memory(src, count, "cudaMemcpyToSymbol(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyToSymbol(wide(symbol), src, wide(count), wide(offset), kind):
+    if _status := _call_cudaMemcpyToSymbol(wide(symbol), src, wide(count), wide(offset), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpyToSymbol")
 
 
@@ -1531,7 +1548,7 @@ def cudaMemcpyFromSymbol(dst, symbol, count, offset=0, kind=2):
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyFromSymbol(kind)")
     dst = to_memory(dst, count, "cudaMemcpyFromSymbol(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyFromSymbol(dst, wide(symbol), wide(count), wide(offset), kind):
+    if _status := _call_cudaMemcpyFromSymbol(dst, wide(symbol), wide(count), wide(offset), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromSymbol")
 
 
@@ -1541,11 +1558,11 @@ def cudaMemcpyAsync(dst, src, count, kind, stream=None):
         count = to_integer(count, c_size_t, "cudaMemcpyAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyAsync(kind)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpyAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyAsync(stream)")
     dst = to_memory(dst, count, "cudaMemcpyAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, count, "cudaMemcpyAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyAsync(dst, src, wide(count), kind, stream):
+    if _status := _call_cudaMemcpyAsync(dst, src, wide(count), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyAsync")
 
 
@@ -1561,9 +1578,9 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
         srcDevice = to_integer(srcDevice, c_int, "cudaMemcpyPeerAsync(srcDevice)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyPeerAsync(count)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpyPeerAsync(stream)")
-    if _status := _call.cudaMemcpyPeerAsync(wide(dst), dstDevice, wide(src), srcDevice, wide(count), stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyPeerAsync(stream)")
+    if _status := _call_cudaMemcpyPeerAsync(wide(dst), dstDevice, wide(src), srcDevice, wide(count), stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyPeerAsync")
 
 
@@ -1572,14 +1589,14 @@ def cudaMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, stream):
     sizes = to_array(sizes, c_size_t, "cudaMemcpyBatchAsync(sizes)")
     attrs = to_array(attrs, _raw.cudaMemcpyAttributes, "cudaMemcpyBatchAsync(attrs)")
     attrsIdxs = to_array(attrsIdxs, c_size_t, "cudaMemcpyBatchAsync(attrsIdxs)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpyBatchAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyBatchAsync(stream)")
     dsts = to_pointers(dsts, "cudaMemcpyBatchAsync(dsts)", extents=sizes, written=True)
     srcs = to_pointers(srcs, "cudaMemcpyBatchAsync(srcs)", extents=sizes)
     count = count_of(c_size_t, "cudaMemcpyBatchAsync(count)", dsts=dsts, srcs=srcs, sizes=sizes)
     numAttrs = count_of(c_size_t, "cudaMemcpyBatchAsync(numAttrs)", attrs=attrs, attrsIdxs=attrsIdxs)
     failIdx = _one_c_size_t()
-    if _status := _call.cudaMemcpyBatchAsync(dsts or None, srcs or None, sizes or None, wide(count), attrs or None, attrsIdxs or None, wide(numAttrs), failIdx, stream):
+    if _status := _call_cudaMemcpyBatchAsync(dsts or None, srcs or None, sizes or None, wide(count), attrs or None, attrsIdxs or None, wide(numAttrs), failIdx, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyBatchAsync", failIdx=failIdx[0])
     return failIdx[0]
 
@@ -1589,11 +1606,11 @@ def cudaMemcpy3DBatchAsync(opList, flags, stream):
     opList = to_array(opList, _raw.cudaMemcpy3DBatchOp, "cudaMemcpy3DBatchAsync(opList)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cudaMemcpy3DBatchAsync(flags)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpy3DBatchAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DBatchAsync(stream)")
     numOps = count_of(c_size_t, "cudaMemcpy3DBatchAsync(numOps)", opList=opList)
     failIdx = _one_c_size_t()
-    if _status := _call.cudaMemcpy3DBatchAsync(wide(numOps), opList or None, failIdx, wide(flags), stream):
+    if _status := _call_cudaMemcpy3DBatchAsync(wide(numOps), opList or None, failIdx, wide(flags), stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy3DBatchAsync", failIdx=failIdx[0])
     return failIdx[0]
 
@@ -1610,18 +1627,18 @@ def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream=None
         height = to_integer(height, c_size_t, "cudaMemcpy2DAsync(height)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DAsync(kind)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpy2DAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DAsync(stream)")
     dst = to_memory(dst, height and (height - 1) * dpitch + width, "cudaMemcpy2DAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, height and (height - 1) * spitch + width, "cudaMemcpy2DAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpy2DAsync(dst, wide(dpitch), src, wide(spitch), wide(width), wide(height), kind, stream):
+    if _status := _call_cudaMemcpy2DAsync(dst, wide(dpitch), src, wide(spitch), wide(width), wide(height), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy2DAsync")
 
 
 def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, kind, stream=None):
     """cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpy2DToArrayAsync"""
-    if dst is not None and dst.__class__ is not _raw.cudaArray_t:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.cudaArray_t, "cudaMemcpy2DToArrayAsync(dst)")
+    if type(dst) is not _handle_cudaArray and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpy2DToArrayAsync(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1634,10 +1651,10 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
         height = to_integer(height, c_size_t, "cudaMemcpy2DToArrayAsync(height)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DToArrayAsync(kind)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpy2DToArrayAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DToArrayAsync(stream)")
     src = to_memory(src, height and (height - 1) * spitch + width, "cudaMemcpy2DToArrayAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpy2DToArrayAsync(dst, wide(wOffset), wide(hOffset), src, wide(spitch), wide(width), wide(height), kind, stream):
+    if _status := _call_cudaMemcpy2DToArrayAsync(dst, wide(wOffset), wide(hOffset), src, wide(spitch), wide(width), wide(height), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy2DToArrayAsync")
 
 
@@ -1645,8 +1662,8 @@ def cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height
     """cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpy2DFromArrayAsync"""
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArrayAsync(dpitch)")
-    if src is not None and src.__class__ is not _raw.cudaArray_const_t:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.cudaArray_const_t, "cudaMemcpy2DFromArrayAsync(src)")
+    if type(src) is not _handle_cudaArray and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpy2DFromArrayAsync(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1657,10 +1674,10 @@ def cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height
         height = to_integer(height, c_size_t, "cudaMemcpy2DFromArrayAsync(height)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DFromArrayAsync(kind)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpy2DFromArrayAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DFromArrayAsync(stream)")
     dst = to_memory(dst, height and (height - 1) * dpitch + width, "cudaMemcpy2DFromArrayAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpy2DFromArrayAsync(dst, wide(dpitch), src, wide(wOffset), wide(hOffset), wide(width), wide(height), kind, stream):
+    if _status := _call_cudaMemcpy2DFromArrayAsync(dst, wide(dpitch), src, wide(wOffset), wide(hOffset), wide(width), wide(height), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy2DFromArrayAsync")
 
 
@@ -1674,10 +1691,10 @@ def cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream=None):
         offset = to_integer(offset, c_size_t, "cudaMemcpyToSymbolAsync(offset)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyToSymbolAsync(kind)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpyToSymbolAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyToSymbolAsync(stream)")
     src = to_memory(src, count, "cudaMemcpyToSymbolAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyToSymbolAsync(wide(symbol), src, wide(count), wide(offset), kind, stream):
+    if _status := _call_cudaMemcpyToSymbolAsync(wide(symbol), src, wide(count), wide(offset), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyToSymbolAsync")
 
 
@@ -1691,10 +1708,10 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
         offset = to_integer(offset, c_size_t, "cudaMemcpyFromSymbolAsync(offset)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyFromSymbolAsync(kind)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpyFromSymbolAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyFromSymbolAsync(stream)")
     dst = to_memory(dst, count, "cudaMemcpyFromSymbolAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyFromSymbolAsync(dst, wide(symbol), wide(count), wide(offset), kind, stream):
+    if _status := _call_cudaMemcpyFromSymbolAsync(dst, wide(symbol), wide(count), wide(offset), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromSymbolAsync")
 
 
@@ -1706,7 +1723,7 @@ def cudaMemset(devPtr, value, count):
         value = to_integer(value, c_int, "cudaMemset(value)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemset(count)")
-    if _status := _call.cudaMemset(wide(devPtr), value, wide(count)):
+    if _status := _call_cudaMemset(wide(devPtr), value, wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemset")
 
 
@@ -1722,7 +1739,7 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
         width = to_integer(width, c_size_t, "cudaMemset2D(width)")
     if not isinstance(height, int) or height >> 64:
         height = to_integer(height, c_size_t, "cudaMemset2D(height)")
-    if _status := _call.cudaMemset2D(wide(devPtr), wide(pitch), value, wide(width), wide(height)):
+    if _status := _call_cudaMemset2D(wide(devPtr), wide(pitch), value, wide(width), wide(height)):
         raise _runtime_statuses.error(_status, "cudaMemset2D")
 
 
@@ -1732,7 +1749,7 @@ def cudaMemset3D(pitchedDevPtr, value, extent):
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemset3D(value)")
     extent = to_record(extent, _raw.cudaExtent, "cudaMemset3D(extent)")
-    if _status := _call.cudaMemset3D(pitchedDevPtr, value, extent):
+    if _status := _call_cudaMemset3D(pitchedDevPtr, value, extent):
         raise _runtime_statuses.error(_status, "cudaMemset3D")
 
 
@@ -1744,9 +1761,9 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
         value = to_integer(value, c_int, "cudaMemsetAsync(value)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemsetAsync(count)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemsetAsync(stream)")
-    if _status := _call.cudaMemsetAsync(wide(devPtr), value, wide(count), stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemsetAsync(stream)")
+    if _status := _call_cudaMemsetAsync(wide(devPtr), value, wide(count), stream):
         raise _runtime_statuses.error(_status, "cudaMemsetAsync")
 
 
@@ -1762,9 +1779,9 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
         width = to_integer(width, c_size_t, "cudaMemset2DAsync(width)")
     if not isinstance(height, int) or height >> 64:
         height = to_integer(height, c_size_t, "cudaMemset2DAsync(height)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemset2DAsync(stream)")
-    if _status := _call.cudaMemset2DAsync(wide(devPtr), wide(pitch), value, wide(width), wide(height), stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemset2DAsync(stream)")
+    if _status := _call_cudaMemset2DAsync(wide(devPtr), wide(pitch), value, wide(width), wide(height), stream):
         raise _runtime_statuses.error(_status, "cudaMemset2DAsync")
 
 
@@ -1774,9 +1791,9 @@ def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemset3DAsync(value)")
     extent = to_record(extent, _raw.cudaExtent, "cudaMemset3DAsync(extent)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemset3DAsync(stream)")
-    if _status := _call.cudaMemset3DAsync(pitchedDevPtr, value, extent, stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemset3DAsync(stream)")
+    if _status := _call_cudaMemset3DAsync(pitchedDevPtr, value, extent, stream):
         raise _runtime_statuses.error(_status, "cudaMemset3DAsync")
 
 
@@ -1785,7 +1802,7 @@ def cudaGetSymbolAddress(symbol):
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGetSymbolAddress(symbol)")
     devPtr = _one_c_void_p()
-    if _status := _call.cudaGetSymbolAddress(devPtr, wide(symbol)):
+    if _status := _call_cudaGetSymbolAddress(devPtr, wide(symbol)):
         raise _runtime_statuses.error(_status, "cudaGetSymbolAddress")
     return devPtr[0] or 0
 
@@ -1795,7 +1812,7 @@ def cudaGetSymbolSize(symbol):
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGetSymbolSize(symbol)")
     size = _one_c_size_t()
-    if _status := _call.cudaGetSymbolSize(size, wide(symbol)):
+    if _status := _call_cudaGetSymbolSize(size, wide(symbol)):
         raise _runtime_statuses.error(_status, "cudaGetSymbolSize")
     return size[0]
 
@@ -1808,9 +1825,9 @@ def cudaMemPrefetchAsync(devPtr, count, dstDevice, stream=None):
         count = to_integer(count, c_size_t, "cudaMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_integer(dstDevice, c_int, "cudaMemPrefetchAsync(dstDevice)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemPrefetchAsync(stream)")
-    if _status := _call.cudaMemPrefetchAsync(wide(devPtr), wide(count), dstDevice, stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemPrefetchAsync(stream)")
+    if _status := _call_cudaMemPrefetchAsync(wide(devPtr), wide(count), dstDevice, stream):
         raise _runtime_statuses.error(_status, "cudaMemPrefetchAsync")
 
 
@@ -1823,9 +1840,9 @@ def cudaMemPrefetchAsync_v2(devPtr, count, location, flags, stream=None):
     location = to_record(location, _raw.cudaMemLocation, "cudaMemPrefetchAsync_v2(location)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaMemPrefetchAsync_v2(flags)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemPrefetchAsync_v2(stream)")
-    if _status := _call.cudaMemPrefetchAsync_v2(wide(devPtr), wide(count), location, flags, stream):
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemPrefetchAsync_v2(stream)")
+    if _status := _call_cudaMemPrefetchAsync_v2(wide(devPtr), wide(count), location, flags, stream):
         raise _runtime_statuses.error(_status, "cudaMemPrefetchAsync_v2")
 
 
@@ -1839,7 +1856,7 @@ def cudaMemAdvise(devPtr, count, advice, device):
         advice = to_enum(advice, "cudaMemAdvise(advice)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaMemAdvise(device)")
-    if _status := _call.cudaMemAdvise(wide(devPtr), wide(count), advice, device):
+    if _status := _call_cudaMemAdvise(wide(devPtr), wide(count), advice, device):
         raise _runtime_statuses.error(_status, "cudaMemAdvise")
 
 
@@ -1852,7 +1869,7 @@ def cudaMemAdvise_v2(devPtr, count, advice, location):
     if not isinstance(advice, int) or advice >> 31:
         advice = to_enum(advice, "cudaMemAdvise_v2(advice)")
     location = to_record(location, _raw.cudaMemLocation, "cudaMemAdvise_v2(location)")
-    if _status := _call.cudaMemAdvise_v2(wide(devPtr), wide(count), advice, location):
+    if _status := _call_cudaMemAdvise_v2(wide(devPtr), wide(count), advice, location):
         raise _runtime_statuses.error(_status, "cudaMemAdvise_v2")
 
 
@@ -1867,7 +1884,7 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemRangeGetAttribute(count)")
     data = Cell({3: list, 5: _raw.cudaMemLocationType, 7: _raw.cudaMemLocationType}.get(attribute, c_int), dataSize)
-    if _status := _call.cudaMemRangeGetAttribute(data.memory, wide(dataSize), attribute, wide(devPtr), wide(count)):
+    if _status := _call_cudaMemRangeGetAttribute(data.memory, wide(dataSize), attribute, wide(devPtr), wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemRangeGetAttribute")
     return data.read()
 
@@ -1882,15 +1899,15 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         count = to_integer(count, c_size_t, "cudaMemRangeGetAttributes(count)")
     numAttributes = count_of(c_size_t, "cudaMemRangeGetAttributes(numAttributes)", dataSizes=dataSizes, attributes=attributes)
     data = Cells([{3: list, 5: _raw.cudaMemLocationType, 7: _raw.cudaMemLocationType}.get(_each, c_int) for _each in attributes or ()], dataSizes)
-    if _status := _call.cudaMemRangeGetAttributes(data.memory, dataSizes or None, attributes or None, wide(numAttributes), wide(devPtr), wide(count)):
+    if _status := _call_cudaMemRangeGetAttributes(data.memory, dataSizes or None, attributes or None, wide(numAttributes), wide(devPtr), wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemRangeGetAttributes")
     return data.read()
 
 
 def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
     """cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyToArray"""
-    if dst is not None and dst.__class__ is not _raw.cudaArray_t:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.cudaArray_t, "cudaMemcpyToArray(dst)")
+    if type(dst) is not _handle_cudaArray and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpyToArray(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1900,14 +1917,14 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyToArray(kind)")
     src = to_memory(src, count, "cudaMemcpyToArray(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyToArray(dst, wide(wOffset), wide(hOffset), src, wide(count), kind):
+    if _status := _call_cudaMemcpyToArray(dst, wide(wOffset), wide(hOffset), src, wide(count), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpyToArray")
 
 
 def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
     """cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyFromArray"""
-    if src is not None and src.__class__ is not _raw.cudaArray_const_t:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.cudaArray_const_t, "cudaMemcpyFromArray(src)")
+    if type(src) is not _handle_cudaArray and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpyFromArray(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1917,20 +1934,20 @@ def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyFromArray(kind)")
     dst = to_memory(dst, count, "cudaMemcpyFromArray(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyFromArray(dst, src, wide(wOffset), wide(hOffset), wide(count), kind):
+    if _status := _call_cudaMemcpyFromArray(dst, src, wide(wOffset), wide(hOffset), wide(count), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArray")
 
 
 def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind=3):
     """cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyArrayToArray"""
-    if dst is not None and dst.__class__ is not _raw.cudaArray_t:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.cudaArray_t, "cudaMemcpyArrayToArray(dst)")
+    if type(dst) is not _handle_cudaArray and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyArrayToArray(dst)")
     if not isinstance(wOffsetDst, int) or wOffsetDst >> 64:
         wOffsetDst = to_integer(wOffsetDst, c_size_t, "cudaMemcpyArrayToArray(wOffsetDst)")
     if not isinstance(hOffsetDst, int) or hOffsetDst >> 64:
         hOffsetDst = to_integer(hOffsetDst, c_size_t, "cudaMemcpyArrayToArray(hOffsetDst)")
-    if src is not None and src.__class__ is not _raw.cudaArray_const_t:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.cudaArray_const_t, "cudaMemcpyArrayToArray(src)")
+    if type(src) is not _handle_cudaArray and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpyArrayToArray(src)")
     if not isinstance(wOffsetSrc, int) or wOffsetSrc >> 64:
         wOffsetSrc = to_integer(wOffsetSrc, c_size_t, "cudaMemcpyArrayToArray(wOffsetSrc)")
     if not isinstance(hOffsetSrc, int) or hOffsetSrc >> 64:
@@ -1939,14 +1956,14 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
         count = to_integer(count, c_size_t, "cudaMemcpyArrayToArray(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyArrayToArray(kind)")
-    if _status := _call.cudaMemcpyArrayToArray(dst, wide(wOffsetDst), wide(hOffsetDst), src, wide(wOffsetSrc), wide(hOffsetSrc), wide(count), kind):
+    if _status := _call_cudaMemcpyArrayToArray(dst, wide(wOffsetDst), wide(hOffsetDst), src, wide(wOffsetSrc), wide(hOffsetSrc), wide(count), kind):
         raise _runtime_statuses.error(_status, "cudaMemcpyArrayToArray")
 
 
 def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyToArrayAsync"""
-    if dst is not None and dst.__class__ is not _raw.cudaArray_t:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.cudaArray_t, "cudaMemcpyToArrayAsync(dst)")
+    if type(dst) is not _handle_cudaArray and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpyToArrayAsync(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1955,17 +1972,17 @@ def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None)
         count = to_integer(count, c_size_t, "cudaMemcpyToArrayAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyToArrayAsync(kind)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpyToArrayAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyToArrayAsync(stream)")
     src = to_memory(src, count, "cudaMemcpyToArrayAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyToArrayAsync(dst, wide(wOffset), wide(hOffset), src, wide(count), kind, stream):
+    if _status := _call_cudaMemcpyToArrayAsync(dst, wide(wOffset), wide(hOffset), src, wide(count), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyToArrayAsync")
 
 
 def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=None):
     """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyFromArrayAsync"""
-    if src is not None and src.__class__ is not _raw.cudaArray_const_t:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.cudaArray_const_t, "cudaMemcpyFromArrayAsync(src)")
+    if type(src) is not _handle_cudaArray and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpyFromArrayAsync(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1974,10 +1991,10 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
         count = to_integer(count, c_size_t, "cudaMemcpyFromArrayAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyFromArrayAsync(kind)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMemcpyFromArrayAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyFromArrayAsync(stream)")
     dst = to_memory(dst, count, "cudaMemcpyFromArrayAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaMemcpyFromArrayAsync(dst, src, wide(wOffset), wide(hOffset), wide(count), kind, stream):
+    if _status := _call_cudaMemcpyFromArrayAsync(dst, src, wide(wOffset), wide(hOffset), wide(count), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArrayAsync")
 
 
@@ -1985,10 +2002,10 @@ def cudaMallocAsync(size, hStream):
     """cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)\n\nSymbol: cudaMallocAsync"""
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMallocAsync(size)")
-    if hStream is not None and hStream.__class__ is not _raw.cudaStream_t:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.cudaStream_t, "cudaMallocAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaMallocAsync(hStream)")
     devPtr = _one_c_void_p()
-    if _status := _call.cudaMallocAsync(devPtr, wide(size), hStream):
+    if _status := _call_cudaMallocAsync(devPtr, wide(size), hStream):
         raise _runtime_statuses.error(_status, "cudaMallocAsync")
     return devPtr[0] or 0
 
@@ -1997,62 +2014,62 @@ def cudaFreeAsync(devPtr, hStream):
     """cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)\n\nSymbol: cudaFreeAsync"""
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_address(devPtr, "cudaFreeAsync(devPtr)")
-    if hStream is not None and hStream.__class__ is not _raw.cudaStream_t:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.cudaStream_t, "cudaFreeAsync(hStream)")
-    if _status := _call.cudaFreeAsync(wide(devPtr), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaFreeAsync(hStream)")
+    if _status := _call_cudaFreeAsync(wide(devPtr), hStream):
         raise _runtime_statuses.error(_status, "cudaFreeAsync")
 
 
 def cudaMemPoolTrimTo(memPool, minBytesToKeep):
     """cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)\n\nSymbol: cudaMemPoolTrimTo"""
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMemPoolTrimTo(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolTrimTo(memPool)")
     if not isinstance(minBytesToKeep, int) or minBytesToKeep >> 64:
         minBytesToKeep = to_integer(minBytesToKeep, c_size_t, "cudaMemPoolTrimTo(minBytesToKeep)")
-    if _status := _call.cudaMemPoolTrimTo(memPool, wide(minBytesToKeep)):
+    if _status := _call_cudaMemPoolTrimTo(memPool, wide(minBytesToKeep)):
         raise _runtime_statuses.error(_status, "cudaMemPoolTrimTo")
 
 
 def cudaMemPoolSetAttribute(memPool, attr, value):
     """cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)\n\nSymbol: cudaMemPoolSetAttribute"""
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMemPoolSetAttribute(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAttribute(memPool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaMemPoolSetAttribute(attr)")
     value = Cell.holding(value, {1: c_int, 2: c_int, 3: c_int}.get(attr, c_uint64), "cudaMemPoolSetAttribute(value)")
-    if _status := _call.cudaMemPoolSetAttribute(memPool, attr, value.memory):
+    if _status := _call_cudaMemPoolSetAttribute(memPool, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaMemPoolSetAttribute")
 
 
 def cudaMemPoolGetAttribute(memPool, attr):
     """cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)\n\nSymbol: cudaMemPoolGetAttribute"""
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMemPoolGetAttribute(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAttribute(memPool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaMemPoolGetAttribute(attr)")
     value = Cell({1: c_int, 2: c_int, 3: c_int}.get(attr, c_uint64))
-    if _status := _call.cudaMemPoolGetAttribute(memPool, attr, value.memory):
+    if _status := _call_cudaMemPoolGetAttribute(memPool, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaMemPoolGetAttribute")
     return value.read()
 
 
 def cudaMemPoolSetAccess(memPool, descList):
     """cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAccessDesc *descList, size_t count)\n\nSymbol: cudaMemPoolSetAccess"""
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMemPoolSetAccess(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAccess(memPool)")
     descList = to_array(descList, _raw.cudaMemAccessDesc, "cudaMemPoolSetAccess(descList)")
     count = count_of(c_size_t, "cudaMemPoolSetAccess(count)", descList=descList)
-    if _status := _call.cudaMemPoolSetAccess(memPool, descList or None, wide(count)):
+    if _status := _call_cudaMemPoolSetAccess(memPool, descList or None, wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemPoolSetAccess")
 
 
 def cudaMemPoolGetAccess(memPool, location):
     """cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool, struct cudaMemLocation *location)\n\nSymbol: cudaMemPoolGetAccess"""
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMemPoolGetAccess(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAccess(memPool)")
     location = to_reference(location, _raw.cudaMemLocation, "cudaMemPoolGetAccess(location)")
     flags = _one_c_uint()
-    if _status := _call.cudaMemPoolGetAccess(flags, memPool, location):
+    if _status := _call_cudaMemPoolGetAccess(flags, memPool, location):
         raise _runtime_statuses.error(_status, "cudaMemPoolGetAccess")
     return _raw.cudaMemAccessFlags(flags[0])
 
@@ -2061,16 +2078,16 @@ def cudaMemPoolCreate(poolProps):
     """cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps)\n\nSymbol: cudaMemPoolCreate"""
     poolProps = to_reference(poolProps, _raw.cudaMemPoolProps, "cudaMemPoolCreate(poolProps)")
     memPool = _raw.cudaMemPool_t()
-    if _status := _call.cudaMemPoolCreate(byref(memPool), poolProps):
+    if _status := _call_cudaMemPoolCreate(byref(memPool), poolProps):
         raise _runtime_statuses.error(_status, "cudaMemPoolCreate")
     return memPool
 
 
 def cudaMemPoolDestroy(memPool):
     """cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)\n\nSymbol: cudaMemPoolDestroy"""
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMemPoolDestroy(memPool)")
-    if _status := _call.cudaMemPoolDestroy(memPool):
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolDestroy(memPool)")
+    if _status := _call_cudaMemPoolDestroy(memPool):
         raise _runtime_statuses.error(_status, "cudaMemPoolDestroy")
 
 
@@ -2078,26 +2095,26 @@ def cudaMallocFromPoolAsync(size, memPool, stream):
     """cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)\n\nSymbol: cudaMallocFromPoolAsync"""
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMallocFromPoolAsync(size)")
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMallocFromPoolAsync(memPool)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaMallocFromPoolAsync(stream)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMallocFromPoolAsync(memPool)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMallocFromPoolAsync(stream)")
     ptr = _one_c_void_p()
-    if _status := _call.cudaMallocFromPoolAsync(ptr, wide(size), memPool, stream):
+    if _status := _call_cudaMallocFromPoolAsync(ptr, wide(size), memPool, stream):
         raise _runtime_statuses.error(_status, "cudaMallocFromPoolAsync")
     return ptr[0] or 0
 
 
 def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
     """cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)\n\nSymbol: cudaMemPoolExportToShareableHandle"""
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMemPoolExportToShareableHandle(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolExportToShareableHandle(memPool)")
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cudaMemPoolExportToShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaMemPoolExportToShareableHandle(flags)")
     shareableHandle = Cell({1: c_int, 8: _raw.cudaMemFabricHandle_t}.get(handleType, c_uint64))
-    if _status := _call.cudaMemPoolExportToShareableHandle(shareableHandle.memory, memPool, handleType, flags):
+    if _status := _call_cudaMemPoolExportToShareableHandle(shareableHandle.memory, memPool, handleType, flags):
         raise _runtime_statuses.error(_status, "cudaMemPoolExportToShareableHandle")
     return shareableHandle.read()
 
@@ -2110,7 +2127,7 @@ def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
         flags = to_integer(flags, c_uint, "cudaMemPoolImportFromShareableHandle(flags)")
     memPool = _raw.cudaMemPool_t()
     shareableHandle = to_memory(shareableHandle, 0, "cudaMemPoolImportFromShareableHandle(shareableHandle)")
-    if _status := _call.cudaMemPoolImportFromShareableHandle(byref(memPool), shareableHandle, handleType, flags):
+    if _status := _call_cudaMemPoolImportFromShareableHandle(byref(memPool), shareableHandle, handleType, flags):
         raise _runtime_statuses.error(_status, "cudaMemPoolImportFromShareableHandle")
     return memPool
 
@@ -2120,18 +2137,18 @@ def cudaMemPoolExportPointer(ptr):
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_address(ptr, "cudaMemPoolExportPointer(ptr)")
     exportData = _raw.cudaMemPoolPtrExportData()
-    if _status := _call.cudaMemPoolExportPointer(byref(exportData), wide(ptr)):
+    if _status := _call_cudaMemPoolExportPointer(byref(exportData), wide(ptr)):
         raise _runtime_statuses.error(_status, "cudaMemPoolExportPointer")
     return exportData
 
 
 def cudaMemPoolImportPointer(memPool, exportData):
     """cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, struct cudaMemPoolPtrExportData *exportData)\n\nSymbol: cudaMemPoolImportPointer"""
-    if memPool is not None and memPool.__class__ is not _raw.cudaMemPool_t:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.cudaMemPool_t, "cudaMemPoolImportPointer(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolImportPointer(memPool)")
     exportData = to_reference(exportData, _raw.cudaMemPoolPtrExportData, "cudaMemPoolImportPointer(exportData)")
     ptr = _one_c_void_p()
-    if _status := _call.cudaMemPoolImportPointer(ptr, memPool, exportData):
+    if _status := _call_cudaMemPoolImportPointer(ptr, memPool, exportData):
         raise _runtime_statuses.error(_status, "cudaMemPoolImportPointer")
     return ptr[0] or 0
 
@@ -2140,7 +2157,7 @@ def cudaPointerGetAttributes(ptr):
     """cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr)\n\nSymbol: cudaPointerGetAttributes"""
     attributes = _raw.cudaPointerAttributes()
     ptr = to_memory(ptr, 0, "cudaPointerGetAttributes(ptr)")
-    if _status := _call.cudaPointerGetAttributes(byref(attributes), ptr):
+    if _status := _call_cudaPointerGetAttributes(byref(attributes), ptr):
         raise _runtime_statuses.error(_status, "cudaPointerGetAttributes")
     return attributes
 
@@ -2152,7 +2169,7 @@ def cudaDeviceCanAccessPeer(device, peerDevice):
     if not isinstance(peerDevice, int) or peerDevice >> 31:
         peerDevice = to_integer(peerDevice, c_int, "cudaDeviceCanAccessPeer(peerDevice)")
     canAccessPeer = _one_c_int()
-    if _status := _call.cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice):
+    if _status := _call_cudaDeviceCanAccessPeer(canAccessPeer, device, peerDevice):
         raise _runtime_statuses.error(_status, "cudaDeviceCanAccessPeer")
     return canAccessPeer[0]
 
@@ -2163,7 +2180,7 @@ def cudaDeviceEnablePeerAccess(peerDevice, flags):
         peerDevice = to_integer(peerDevice, c_int, "cudaDeviceEnablePeerAccess(peerDevice)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaDeviceEnablePeerAccess(flags)")
-    if _status := _call.cudaDeviceEnablePeerAccess(peerDevice, flags):
+    if _status := _call_cudaDeviceEnablePeerAccess(peerDevice, flags):
         raise _runtime_statuses.error(_status, "cudaDeviceEnablePeerAccess")
 
 
@@ -2171,89 +2188,89 @@ def cudaDeviceDisablePeerAccess(peerDevice):
     """cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)\n\nSymbol: cudaDeviceDisablePeerAccess"""
     if not isinstance(peerDevice, int) or peerDevice >> 31:
         peerDevice = to_integer(peerDevice, c_int, "cudaDeviceDisablePeerAccess(peerDevice)")
-    if _status := _call.cudaDeviceDisablePeerAccess(peerDevice):
+    if _status := _call_cudaDeviceDisablePeerAccess(peerDevice):
         raise _runtime_statuses.error(_status, "cudaDeviceDisablePeerAccess")
 
 
 def cudaGraphicsUnregisterResource(resource):
     """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsUnregisterResource"""
-    if resource is not None and resource.__class__ is not _raw.cudaGraphicsResource_t:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.cudaGraphicsResource_t, "cudaGraphicsUnregisterResource(resource)")
-    if _status := _call.cudaGraphicsUnregisterResource(resource):
+    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsUnregisterResource(resource)")
+    if _status := _call_cudaGraphicsUnregisterResource(resource):
         raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
 
 
 def cudaGraphicsResourceSetMapFlags(resource, flags):
     """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)\n\nSymbol: cudaGraphicsResourceSetMapFlags"""
-    if resource is not None and resource.__class__ is not _raw.cudaGraphicsResource_t:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.cudaGraphicsResource_t, "cudaGraphicsResourceSetMapFlags(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceSetMapFlags(resource)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaGraphicsResourceSetMapFlags(flags)")
-    if _status := _call.cudaGraphicsResourceSetMapFlags(resource, flags):
+    if _status := _call_cudaGraphicsResourceSetMapFlags(resource, flags):
         raise _runtime_statuses.error(_status, "cudaGraphicsResourceSetMapFlags")
 
 
 def cudaGraphicsMapResources(resources, stream=None):
     """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)\n\nSymbol: cudaGraphicsMapResources"""
     resources = to_array(resources, _raw.cudaGraphicsResource_t, "cudaGraphicsMapResources(resources)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaGraphicsMapResources(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphicsMapResources(stream)")
     count = count_of(c_int, "cudaGraphicsMapResources(count)", resources=resources)
-    if _status := _call.cudaGraphicsMapResources(count, resources or None, stream):
+    if _status := _call_cudaGraphicsMapResources(count, resources or None, stream):
         raise _runtime_statuses.error(_status, "cudaGraphicsMapResources")
 
 
 def cudaGraphicsUnmapResources(resources, stream=None):
     """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)\n\nSymbol: cudaGraphicsUnmapResources"""
     resources = to_array(resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaGraphicsUnmapResources(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)")
     count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call.cudaGraphicsUnmapResources(count, resources or None, stream):
+    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
         raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
 
 
 def cudaGraphicsResourceGetMappedPointer(resource):
     """cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsResourceGetMappedPointer"""
-    if resource is not None and resource.__class__ is not _raw.cudaGraphicsResource_t:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.cudaGraphicsResource_t, "cudaGraphicsResourceGetMappedPointer(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceGetMappedPointer(resource)")
     devPtr = _one_c_void_p()
     size = _one_c_size_t()
-    if _status := _call.cudaGraphicsResourceGetMappedPointer(devPtr, size, resource):
+    if _status := _call_cudaGraphicsResourceGetMappedPointer(devPtr, size, resource):
         raise _runtime_statuses.error(_status, "cudaGraphicsResourceGetMappedPointer")
     return new_tuple(output_types["cudaGraphicsResourceGetMappedPointer devPtr size"], (devPtr[0] or 0, size[0]))
 
 
 def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)\n\nSymbol: cudaGraphicsSubResourceGetMappedArray"""
-    if resource is not None and resource.__class__ is not _raw.cudaGraphicsResource_t:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.cudaGraphicsResource_t, "cudaGraphicsSubResourceGetMappedArray(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsSubResourceGetMappedArray(resource)")
     if not isinstance(arrayIndex, int) or arrayIndex >> 32:
         arrayIndex = to_integer(arrayIndex, c_uint, "cudaGraphicsSubResourceGetMappedArray(arrayIndex)")
     if not isinstance(mipLevel, int) or mipLevel >> 32:
         mipLevel = to_integer(mipLevel, c_uint, "cudaGraphicsSubResourceGetMappedArray(mipLevel)")
     array = _raw.cudaArray_t()
-    if _status := _call.cudaGraphicsSubResourceGetMappedArray(byref(array), resource, arrayIndex, mipLevel):
+    if _status := _call_cudaGraphicsSubResourceGetMappedArray(byref(array), resource, arrayIndex, mipLevel):
         raise _runtime_statuses.error(_status, "cudaGraphicsSubResourceGetMappedArray")
     return array
 
 
 def cudaGraphicsResourceGetMappedMipmappedArray(resource):
     """cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsResourceGetMappedMipmappedArray"""
-    if resource is not None and resource.__class__ is not _raw.cudaGraphicsResource_t:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.cudaGraphicsResource_t, "cudaGraphicsResourceGetMappedMipmappedArray(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceGetMappedMipmappedArray(resource)")
     mipmappedArray = _raw.cudaMipmappedArray_t()
-    if _status := _call.cudaGraphicsResourceGetMappedMipmappedArray(byref(mipmappedArray), resource):
+    if _status := _call_cudaGraphicsResourceGetMappedMipmappedArray(byref(mipmappedArray), resource):
         raise _runtime_statuses.error(_status, "cudaGraphicsResourceGetMappedMipmappedArray")
     return mipmappedArray
 
 
 def cudaGetChannelDesc(array):
     """cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc, cudaArray_const_t array)\n\nSymbol: cudaGetChannelDesc"""
-    if array is not None and array.__class__ is not _raw.cudaArray_const_t:
-        array = wide(array) if array.__class__ is int and not array >> 64 else to_handle(array, _raw.cudaArray_const_t, "cudaGetChannelDesc(array)")
+    if type(array) is not _handle_cudaArray and array is not None:
+        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaGetChannelDesc(array)")
     desc = _raw.cudaChannelFormatDesc()
-    if _status := _call.cudaGetChannelDesc(byref(desc), array):
+    if _status := _call_cudaGetChannelDesc(byref(desc), array):
         raise _runtime_statuses.error(_status, "cudaGetChannelDesc")
     return desc
 
@@ -2270,7 +2287,7 @@ def cudaCreateChannelDesc(x, y, z, w, f):
         w = to_integer(w, c_int, "cudaCreateChannelDesc(w)")
     if not isinstance(f, int) or f >> 31:
         f = to_enum(f, "cudaCreateChannelDesc(f)")
-    _result = _call.cudaCreateChannelDesc(x, y, z, w, f)
+    _result = _call_cudaCreateChannelDesc(x, y, z, w, f)
     return _result
 
 
@@ -2280,7 +2297,7 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
     pTexDesc = to_reference(pTexDesc, _raw.cudaTextureDesc, "cudaCreateTextureObject(pTexDesc)")
     pResViewDesc = to_reference(pResViewDesc, _raw.cudaResourceViewDesc, "cudaCreateTextureObject(pResViewDesc)")
     pTexObject = _one_c_ulonglong()
-    if _status := _call.cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc):
+    if _status := _call_cudaCreateTextureObject(pTexObject, pResDesc, pTexDesc, pResViewDesc):
         raise _runtime_statuses.error(_status, "cudaCreateTextureObject")
     return pTexObject[0]
 
@@ -2289,7 +2306,7 @@ def cudaDestroyTextureObject(texObject):
     """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)\n\nSymbol: cudaDestroyTextureObject"""
     if not isinstance(texObject, int) or texObject >> 64:
         texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
-    if _status := _call.cudaDestroyTextureObject(wide(texObject)):
+    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
         raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
 
 
@@ -2298,7 +2315,7 @@ def cudaGetTextureObjectResourceDesc(texObject):
     if not isinstance(texObject, int) or texObject >> 64:
         texObject = to_integer(texObject, c_ulonglong, "cudaGetTextureObjectResourceDesc(texObject)")
     pResDesc = _raw.cudaResourceDesc()
-    if _status := _call.cudaGetTextureObjectResourceDesc(byref(pResDesc), wide(texObject)):
+    if _status := _call_cudaGetTextureObjectResourceDesc(byref(pResDesc), wide(texObject)):
         raise _runtime_statuses.error(_status, "cudaGetTextureObjectResourceDesc")
     return pResDesc
 
@@ -2308,7 +2325,7 @@ def cudaGetTextureObjectTextureDesc(texObject):
     if not isinstance(texObject, int) or texObject >> 64:
         texObject = to_integer(texObject, c_ulonglong, "cudaGetTextureObjectTextureDesc(texObject)")
     pTexDesc = _raw.cudaTextureDesc()
-    if _status := _call.cudaGetTextureObjectTextureDesc(byref(pTexDesc), wide(texObject)):
+    if _status := _call_cudaGetTextureObjectTextureDesc(byref(pTexDesc), wide(texObject)):
         raise _runtime_statuses.error(_status, "cudaGetTextureObjectTextureDesc")
     return pTexDesc
 
@@ -2318,7 +2335,7 @@ def cudaGetTextureObjectResourceViewDesc(texObject):
     if not isinstance(texObject, int) or texObject >> 64:
         texObject = to_integer(texObject, c_ulonglong, "cudaGetTextureObjectResourceViewDesc(texObject)")
     pResViewDesc = _raw.cudaResourceViewDesc()
-    if _status := _call.cudaGetTextureObjectResourceViewDesc(byref(pResViewDesc), wide(texObject)):
+    if _status := _call_cudaGetTextureObjectResourceViewDesc(byref(pResViewDesc), wide(texObject)):
         raise _runtime_statuses.error(_status, "cudaGetTextureObjectResourceViewDesc")
     return pResViewDesc
 
@@ -2327,7 +2344,7 @@ def cudaCreateSurfaceObject(pResDesc):
     """cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const struct cudaResourceDesc *pResDesc)\n\nSymbol: cudaCreateSurfaceObject"""
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateSurfaceObject(pResDesc)")
     pSurfObject = _one_c_ulonglong()
-    if _status := _call.cudaCreateSurfaceObject(pSurfObject, pResDesc):
+    if _status := _call_cudaCreateSurfaceObject(pSurfObject, pResDesc):
         raise _runtime_statuses.error(_status, "cudaCreateSurfaceObject")
     return pSurfObject[0]
 
@@ -2336,7 +2353,7 @@ def cudaDestroySurfaceObject(surfObject):
     """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)\n\nSymbol: cudaDestroySurfaceObject"""
     if not isinstance(surfObject, int) or surfObject >> 64:
         surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
-    if _status := _call.cudaDestroySurfaceObject(wide(surfObject)):
+    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
         raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
 
 
@@ -2345,7 +2362,7 @@ def cudaGetSurfaceObjectResourceDesc(surfObject):
     if not isinstance(surfObject, int) or surfObject >> 64:
         surfObject = to_integer(surfObject, c_ulonglong, "cudaGetSurfaceObjectResourceDesc(surfObject)")
     pResDesc = _raw.cudaResourceDesc()
-    if _status := _call.cudaGetSurfaceObjectResourceDesc(byref(pResDesc), wide(surfObject)):
+    if _status := _call_cudaGetSurfaceObjectResourceDesc(byref(pResDesc), wide(surfObject)):
         raise _runtime_statuses.error(_status, "cudaGetSurfaceObjectResourceDesc")
     return pResDesc
 
@@ -2353,7 +2370,7 @@ def cudaGetSurfaceObjectResourceDesc(surfObject):
 def cudaDriverGetVersion():
     """cudaError_t cudaDriverGetVersion(int *driverVersion)\n\nSymbol: cudaDriverGetVersion"""
     driverVersion = _one_c_int()
-    if _status := _call.cudaDriverGetVersion(driverVersion):
+    if _status := _call_cudaDriverGetVersion(driverVersion):
         raise _runtime_statuses.error(_status, "cudaDriverGetVersion")
     return driverVersion[0]
 
@@ -2361,7 +2378,7 @@ def cudaDriverGetVersion():
 def cudaRuntimeGetVersion():
     """cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)\n\nSymbol: cudaRuntimeGetVersion"""
     runtimeVersion = _one_c_int()
-    if _status := _call.cudaRuntimeGetVersion(runtimeVersion):
+    if _status := _call_cudaRuntimeGetVersion(runtimeVersion):
         raise _runtime_statuses.error(_status, "cudaRuntimeGetVersion")
     return runtimeVersion[0]
 
@@ -2371,93 +2388,93 @@ def cudaGraphCreate(flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaGraphCreate(flags)")
     pGraph = _raw.cudaGraph_t()
-    if _status := _call.cudaGraphCreate(byref(pGraph), flags):
+    if _status := _call_cudaGraphCreate(byref(pGraph), flags):
         raise _runtime_statuses.error(_status, "cudaGraphCreate")
     return pGraph
 
 
 def cudaGraphAddKernelNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphAddKernelNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddKernelNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddKernelNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddKernelNode(pDependencies)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaKernelNodeParams, "cudaGraphAddKernelNode(pNodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddKernelNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddKernelNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), pNodeParams):
+    if _status := _call_cudaGraphAddKernelNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddKernelNode")
     return pGraphNode
 
 
 def cudaGraphKernelNodeGetParams(node):
     """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphKernelNodeGetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphKernelNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeGetParams(node)")
     pNodeParams = _raw.cudaKernelNodeParams()
-    if _status := _call.cudaGraphKernelNodeGetParams(node, byref(pNodeParams)):
+    if _status := _call_cudaGraphKernelNodeGetParams(node, byref(pNodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphKernelNodeGetParams")
     return pNodeParams
 
 
 def cudaGraphKernelNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphKernelNodeSetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphKernelNodeSetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaKernelNodeParams, "cudaGraphKernelNodeSetParams(pNodeParams)")
-    if _status := _call.cudaGraphKernelNodeSetParams(node, pNodeParams):
+    if _status := _call_cudaGraphKernelNodeSetParams(node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphKernelNodeSetParams")
 
 
 def cudaGraphKernelNodeCopyAttributes(hSrc, hDst):
     """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)\n\nSymbol: cudaGraphKernelNodeCopyAttributes"""
-    if hSrc is not None and hSrc.__class__ is not _raw.cudaGraphNode_t:
-        hSrc = wide(hSrc) if hSrc.__class__ is int and not hSrc >> 64 else to_handle(hSrc, _raw.cudaGraphNode_t, "cudaGraphKernelNodeCopyAttributes(hSrc)")
-    if hDst is not None and hDst.__class__ is not _raw.cudaGraphNode_t:
-        hDst = wide(hDst) if hDst.__class__ is int and not hDst >> 64 else to_handle(hDst, _raw.cudaGraphNode_t, "cudaGraphKernelNodeCopyAttributes(hDst)")
-    if _status := _call.cudaGraphKernelNodeCopyAttributes(hSrc, hDst):
+    if type(hSrc) is not _handle_CUgraphNode_st and hSrc is not None:
+        hSrc = (wide(hSrc) if hSrc else None) if type(hSrc) is int and not hSrc >> 64 else to_handle(hSrc, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeCopyAttributes(hSrc)")
+    if type(hDst) is not _handle_CUgraphNode_st and hDst is not None:
+        hDst = (wide(hDst) if hDst else None) if type(hDst) is int and not hDst >> 64 else to_handle(hDst, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeCopyAttributes(hDst)")
+    if _status := _call_cudaGraphKernelNodeCopyAttributes(hSrc, hDst):
         raise _runtime_statuses.error(_status, "cudaGraphKernelNodeCopyAttributes")
 
 
 def cudaGraphKernelNodeGetAttribute(hNode, attr):
     """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)\n\nSymbol: cudaGraphKernelNodeGetAttribute"""
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphKernelNodeGetAttribute(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeGetAttribute(hNode)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaGraphKernelNodeGetAttribute(attr)")
     value_out = _raw.cudaLaunchAttributeValue()
-    if _status := _call.cudaGraphKernelNodeGetAttribute(hNode, attr, byref(value_out)):
+    if _status := _call_cudaGraphKernelNodeGetAttribute(hNode, attr, byref(value_out)):
         raise _runtime_statuses.error(_status, "cudaGraphKernelNodeGetAttribute")
     return value_out
 
 
 def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
     """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)\n\nSymbol: cudaGraphKernelNodeSetAttribute"""
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphKernelNodeSetAttribute(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeSetAttribute(hNode)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaGraphKernelNodeSetAttribute(attr)")
     value = to_reference(value, _raw.cudaLaunchAttributeValue, "cudaGraphKernelNodeSetAttribute(value)")
-    if _status := _call.cudaGraphKernelNodeSetAttribute(hNode, attr, value):
+    if _status := _call_cudaGraphKernelNodeSetAttribute(hNode, attr, value):
         raise _runtime_statuses.error(_status, "cudaGraphKernelNodeSetAttribute")
 
 
 def cudaGraphAddMemcpyNode(graph, pDependencies, pCopyParams):
     """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemcpy3DParms *pCopyParams)\n\nSymbol: cudaGraphAddMemcpyNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddMemcpyNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemcpyNode(pDependencies)")
     pCopyParams = to_reference(pCopyParams, _raw.cudaMemcpy3DParms, "cudaGraphAddMemcpyNode(pCopyParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddMemcpyNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddMemcpyNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), pCopyParams):
+    if _status := _call_cudaGraphAddMemcpyNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), pCopyParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddMemcpyNode")
     return pGraphNode
 
 
 def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, offset, kind):
     """cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNodeToSymbol"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddMemcpyNodeToSymbol(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeToSymbol(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemcpyNodeToSymbol(pDependencies)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphAddMemcpyNodeToSymbol(symbol)")
@@ -2470,15 +2487,15 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
     numDependencies = count_of(c_size_t, "cudaGraphAddMemcpyNodeToSymbol(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
     src = to_memory(src, count, "cudaGraphAddMemcpyNodeToSymbol(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphAddMemcpyNodeToSymbol(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(symbol), src, wide(count), wide(offset), kind):
+    if _status := _call_cudaGraphAddMemcpyNodeToSymbol(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(symbol), src, wide(count), wide(offset), kind):
         raise _runtime_statuses.error(_status, "cudaGraphAddMemcpyNodeToSymbol")
     return pGraphNode
 
 
 def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, offset, kind):
     """cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNodeFromSymbol"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddMemcpyNodeFromSymbol(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeFromSymbol(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemcpyNodeFromSymbol(pDependencies)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphAddMemcpyNodeFromSymbol(symbol)")
@@ -2491,15 +2508,15 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
     numDependencies = count_of(c_size_t, "cudaGraphAddMemcpyNodeFromSymbol(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
     dst = to_memory(dst, count, "cudaGraphAddMemcpyNodeFromSymbol(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphAddMemcpyNodeFromSymbol(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), dst, wide(symbol), wide(count), wide(offset), kind):
+    if _status := _call_cudaGraphAddMemcpyNodeFromSymbol(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), dst, wide(symbol), wide(count), wide(offset), kind):
         raise _runtime_statuses.error(_status, "cudaGraphAddMemcpyNodeFromSymbol")
     return pGraphNode
 
 
 def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
     """cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNode1D"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddMemcpyNode1D(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode1D(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemcpyNode1D(pDependencies)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaGraphAddMemcpyNode1D(count)")
@@ -2509,34 +2526,34 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
     pGraphNode = _raw.cudaGraphNode_t()
     dst = to_memory(dst, count, "cudaGraphAddMemcpyNode1D(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, count, "cudaGraphAddMemcpyNode1D(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphAddMemcpyNode1D(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), dst, src, wide(count), kind):
+    if _status := _call_cudaGraphAddMemcpyNode1D(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), dst, src, wide(count), kind):
         raise _runtime_statuses.error(_status, "cudaGraphAddMemcpyNode1D")
     return pGraphNode
 
 
 def cudaGraphMemcpyNodeGetParams(node):
     """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphMemcpyNodeGetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemcpyNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeGetParams(node)")
     pNodeParams = _raw.cudaMemcpy3DParms()
-    if _status := _call.cudaGraphMemcpyNodeGetParams(node, byref(pNodeParams)):
+    if _status := _call_cudaGraphMemcpyNodeGetParams(node, byref(pNodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphMemcpyNodeGetParams")
     return pNodeParams
 
 
 def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphMemcpyNodeSetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemcpyNodeSetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaMemcpy3DParms, "cudaGraphMemcpyNodeSetParams(pNodeParams)")
-    if _status := _call.cudaGraphMemcpyNodeSetParams(node, pNodeParams):
+    if _status := _call_cudaGraphMemcpyNodeSetParams(node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphMemcpyNodeSetParams")
 
 
 def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParamsToSymbol"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemcpyNodeSetParamsToSymbol(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsToSymbol(node)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphMemcpyNodeSetParamsToSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2546,14 +2563,14 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaGraphMemcpyNodeSetParamsToSymbol(kind)")
     src = to_memory(src, count, "cudaGraphMemcpyNodeSetParamsToSymbol(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphMemcpyNodeSetParamsToSymbol(node, wide(symbol), src, wide(count), wide(offset), kind):
+    if _status := _call_cudaGraphMemcpyNodeSetParamsToSymbol(node, wide(symbol), src, wide(count), wide(offset), kind):
         raise _runtime_statuses.error(_status, "cudaGraphMemcpyNodeSetParamsToSymbol")
 
 
 def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParamsFromSymbol"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemcpyNodeSetParamsFromSymbol(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsFromSymbol(node)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphMemcpyNodeSetParamsFromSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2563,301 +2580,301 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaGraphMemcpyNodeSetParamsFromSymbol(kind)")
     dst = to_memory(dst, count, "cudaGraphMemcpyNodeSetParamsFromSymbol(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, wide(symbol), wide(count), wide(offset), kind):
+    if _status := _call_cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, wide(symbol), wide(count), wide(offset), kind):
         raise _runtime_statuses.error(_status, "cudaGraphMemcpyNodeSetParamsFromSymbol")
 
 
 def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParams1D"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemcpyNodeSetParams1D(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams1D(node)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaGraphMemcpyNodeSetParams1D(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaGraphMemcpyNodeSetParams1D(kind)")
     dst = to_memory(dst, count, "cudaGraphMemcpyNodeSetParams1D(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, count, "cudaGraphMemcpyNodeSetParams1D(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphMemcpyNodeSetParams1D(node, dst, src, wide(count), kind):
+    if _status := _call_cudaGraphMemcpyNodeSetParams1D(node, dst, src, wide(count), kind):
         raise _runtime_statuses.error(_status, "cudaGraphMemcpyNodeSetParams1D")
 
 
 def cudaGraphAddMemsetNode(graph, pDependencies, pMemsetParams):
     """cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemsetParams *pMemsetParams)\n\nSymbol: cudaGraphAddMemsetNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddMemsetNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemsetNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemsetNode(pDependencies)")
     pMemsetParams = to_reference(pMemsetParams, _raw.cudaMemsetParams, "cudaGraphAddMemsetNode(pMemsetParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddMemsetNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddMemsetNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), pMemsetParams):
+    if _status := _call_cudaGraphAddMemsetNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), pMemsetParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddMemsetNode")
     return pGraphNode
 
 
 def cudaGraphMemsetNodeGetParams(node):
     """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphMemsetNodeGetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemsetNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemsetNodeGetParams(node)")
     pNodeParams = _raw.cudaMemsetParams()
-    if _status := _call.cudaGraphMemsetNodeGetParams(node, byref(pNodeParams)):
+    if _status := _call_cudaGraphMemsetNodeGetParams(node, byref(pNodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphMemsetNodeGetParams")
     return pNodeParams
 
 
 def cudaGraphMemsetNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphMemsetNodeSetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemsetNodeSetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemsetNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaMemsetParams, "cudaGraphMemsetNodeSetParams(pNodeParams)")
-    if _status := _call.cudaGraphMemsetNodeSetParams(node, pNodeParams):
+    if _status := _call_cudaGraphMemsetNodeSetParams(node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphMemsetNodeSetParams")
 
 
 def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphAddHostNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddHostNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddHostNode(pDependencies)")
     keep_callbacks(pNodeParams)
     pNodeParams = to_reference(pNodeParams, _raw.cudaHostNodeParams, "cudaGraphAddHostNode(pNodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddHostNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddHostNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), pNodeParams):
+    if _status := _call_cudaGraphAddHostNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddHostNode")
     return pGraphNode
 
 
 def cudaGraphHostNodeGetParams(node):
     """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphHostNodeGetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphHostNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeGetParams(node)")
     pNodeParams = _raw.cudaHostNodeParams()
-    if _status := _call.cudaGraphHostNodeGetParams(node, byref(pNodeParams)):
+    if _status := _call_cudaGraphHostNodeGetParams(node, byref(pNodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphHostNodeGetParams")
     return pNodeParams
 
 
 def cudaGraphHostNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphHostNodeSetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphHostNodeSetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
     pNodeParams = to_reference(pNodeParams, _raw.cudaHostNodeParams, "cudaGraphHostNodeSetParams(pNodeParams)")
-    if _status := _call.cudaGraphHostNodeSetParams(node, pNodeParams):
+    if _status := _call_cudaGraphHostNodeSetParams(node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphHostNodeSetParams")
 
 
 def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
     """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)\n\nSymbol: cudaGraphAddChildGraphNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddChildGraphNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddChildGraphNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddChildGraphNode(pDependencies)")
-    if childGraph is not None and childGraph.__class__ is not _raw.cudaGraph_t:
-        childGraph = wide(childGraph) if childGraph.__class__ is int and not childGraph >> 64 else to_handle(childGraph, _raw.cudaGraph_t, "cudaGraphAddChildGraphNode(childGraph)")
+    if type(childGraph) is not _handle_CUgraph_st and childGraph is not None:
+        childGraph = (wide(childGraph) if childGraph else None) if type(childGraph) is int and not childGraph >> 64 else to_handle(childGraph, _find_handle("CUgraph_st"), "cudaGraphAddChildGraphNode(childGraph)")
     numDependencies = count_of(c_size_t, "cudaGraphAddChildGraphNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddChildGraphNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), childGraph):
+    if _status := _call_cudaGraphAddChildGraphNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), childGraph):
         raise _runtime_statuses.error(_status, "cudaGraphAddChildGraphNode")
     return pGraphNode
 
 
 def cudaGraphChildGraphNodeGetGraph(node):
     """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)\n\nSymbol: cudaGraphChildGraphNodeGetGraph"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphChildGraphNodeGetGraph(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphChildGraphNodeGetGraph(node)")
     pGraph = _raw.cudaGraph_t()
-    if _status := _call.cudaGraphChildGraphNodeGetGraph(node, byref(pGraph)):
+    if _status := _call_cudaGraphChildGraphNodeGetGraph(node, byref(pGraph)):
         raise _runtime_statuses.error(_status, "cudaGraphChildGraphNodeGetGraph")
     return pGraph
 
 
 def cudaGraphAddEmptyNode(graph, pDependencies):
     """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)\n\nSymbol: cudaGraphAddEmptyNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddEmptyNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEmptyNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddEmptyNode(pDependencies)")
     numDependencies = count_of(c_size_t, "cudaGraphAddEmptyNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddEmptyNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies)):
+    if _status := _call_cudaGraphAddEmptyNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies)):
         raise _runtime_statuses.error(_status, "cudaGraphAddEmptyNode")
     return pGraphNode
 
 
 def cudaGraphAddEventRecordNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)\n\nSymbol: cudaGraphAddEventRecordNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddEventRecordNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEventRecordNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddEventRecordNode(pDependencies)")
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaGraphAddEventRecordNode(event)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphAddEventRecordNode(event)")
     numDependencies = count_of(c_size_t, "cudaGraphAddEventRecordNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddEventRecordNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), event):
+    if _status := _call_cudaGraphAddEventRecordNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), event):
         raise _runtime_statuses.error(_status, "cudaGraphAddEventRecordNode")
     return pGraphNode
 
 
 def cudaGraphEventRecordNodeGetEvent(node):
     """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)\n\nSymbol: cudaGraphEventRecordNodeGetEvent"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphEventRecordNodeGetEvent(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventRecordNodeGetEvent(node)")
     event_out = _raw.cudaEvent_t()
-    if _status := _call.cudaGraphEventRecordNodeGetEvent(node, byref(event_out)):
+    if _status := _call_cudaGraphEventRecordNodeGetEvent(node, byref(event_out)):
         raise _runtime_statuses.error(_status, "cudaGraphEventRecordNodeGetEvent")
     return event_out
 
 
 def cudaGraphEventRecordNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)\n\nSymbol: cudaGraphEventRecordNodeSetEvent"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphEventRecordNodeSetEvent(node)")
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaGraphEventRecordNodeSetEvent(event)")
-    if _status := _call.cudaGraphEventRecordNodeSetEvent(node, event):
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventRecordNodeSetEvent(node)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphEventRecordNodeSetEvent(event)")
+    if _status := _call_cudaGraphEventRecordNodeSetEvent(node, event):
         raise _runtime_statuses.error(_status, "cudaGraphEventRecordNodeSetEvent")
 
 
 def cudaGraphAddEventWaitNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)\n\nSymbol: cudaGraphAddEventWaitNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddEventWaitNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEventWaitNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddEventWaitNode(pDependencies)")
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaGraphAddEventWaitNode(event)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphAddEventWaitNode(event)")
     numDependencies = count_of(c_size_t, "cudaGraphAddEventWaitNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddEventWaitNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), event):
+    if _status := _call_cudaGraphAddEventWaitNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), event):
         raise _runtime_statuses.error(_status, "cudaGraphAddEventWaitNode")
     return pGraphNode
 
 
 def cudaGraphEventWaitNodeGetEvent(node):
     """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)\n\nSymbol: cudaGraphEventWaitNodeGetEvent"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphEventWaitNodeGetEvent(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventWaitNodeGetEvent(node)")
     event_out = _raw.cudaEvent_t()
-    if _status := _call.cudaGraphEventWaitNodeGetEvent(node, byref(event_out)):
+    if _status := _call_cudaGraphEventWaitNodeGetEvent(node, byref(event_out)):
         raise _runtime_statuses.error(_status, "cudaGraphEventWaitNodeGetEvent")
     return event_out
 
 
 def cudaGraphEventWaitNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)\n\nSymbol: cudaGraphEventWaitNodeSetEvent"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphEventWaitNodeSetEvent(node)")
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaGraphEventWaitNodeSetEvent(event)")
-    if _status := _call.cudaGraphEventWaitNodeSetEvent(node, event):
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventWaitNodeSetEvent(node)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphEventWaitNodeSetEvent(event)")
+    if _status := _call_cudaGraphEventWaitNodeSetEvent(node, event):
         raise _runtime_statuses.error(_status, "cudaGraphEventWaitNodeSetEvent")
 
 
 def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphAddExternalSemaphoresSignalNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddExternalSemaphoresSignalNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresSignalNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddExternalSemaphoresSignalNode(pDependencies)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreSignalNodeParams, "cudaGraphAddExternalSemaphoresSignalNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddExternalSemaphoresSignalNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddExternalSemaphoresSignalNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cudaGraphAddExternalSemaphoresSignalNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddExternalSemaphoresSignalNode")
     return pGraphNode
 
 
 def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreSignalNodeParams *params_out)\n\nSymbol: cudaGraphExternalSemaphoresSignalNodeGetParams"""
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphExternalSemaphoresSignalNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresSignalNodeGetParams(hNode)")
     params_out = _raw.cudaExternalSemaphoreSignalNodeParams()
-    if _status := _call.cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, byref(params_out)):
+    if _status := _call_cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, byref(params_out)):
         raise _runtime_statuses.error(_status, "cudaGraphExternalSemaphoresSignalNodeGetParams")
     return params_out
 
 
 def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphExternalSemaphoresSignalNodeSetParams"""
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphExternalSemaphoresSignalNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresSignalNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreSignalNodeParams, "cudaGraphExternalSemaphoresSignalNodeSetParams(nodeParams)")
-    if _status := _call.cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
+    if _status := _call_cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExternalSemaphoresSignalNodeSetParams")
 
 
 def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphAddExternalSemaphoresWaitNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddExternalSemaphoresWaitNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresWaitNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddExternalSemaphoresWaitNode(pDependencies)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreWaitNodeParams, "cudaGraphAddExternalSemaphoresWaitNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddExternalSemaphoresWaitNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddExternalSemaphoresWaitNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cudaGraphAddExternalSemaphoresWaitNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddExternalSemaphoresWaitNode")
     return pGraphNode
 
 
 def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreWaitNodeParams *params_out)\n\nSymbol: cudaGraphExternalSemaphoresWaitNodeGetParams"""
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphExternalSemaphoresWaitNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresWaitNodeGetParams(hNode)")
     params_out = _raw.cudaExternalSemaphoreWaitNodeParams()
-    if _status := _call.cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, byref(params_out)):
+    if _status := _call_cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, byref(params_out)):
         raise _runtime_statuses.error(_status, "cudaGraphExternalSemaphoresWaitNodeGetParams")
     return params_out
 
 
 def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphExternalSemaphoresWaitNodeSetParams"""
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphExternalSemaphoresWaitNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresWaitNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreWaitNodeParams, "cudaGraphExternalSemaphoresWaitNodeSetParams(nodeParams)")
-    if _status := _call.cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
+    if _status := _call_cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExternalSemaphoresWaitNodeSetParams")
 
 
 def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, struct cudaMemAllocNodeParams *nodeParams)\n\nSymbol: cudaGraphAddMemAllocNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddMemAllocNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemAllocNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemAllocNode(pDependencies)")
     nodeParams = to_reference(nodeParams, _raw.cudaMemAllocNodeParams, "cudaGraphAddMemAllocNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddMemAllocNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddMemAllocNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cudaGraphAddMemAllocNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddMemAllocNode")
     return pGraphNode
 
 
 def cudaGraphMemAllocNodeGetParams(node):
     """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, struct cudaMemAllocNodeParams *params_out)\n\nSymbol: cudaGraphMemAllocNodeGetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemAllocNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemAllocNodeGetParams(node)")
     params_out = _raw.cudaMemAllocNodeParams()
-    if _status := _call.cudaGraphMemAllocNodeGetParams(node, byref(params_out)):
+    if _status := _call_cudaGraphMemAllocNodeGetParams(node, byref(params_out)):
         raise _runtime_statuses.error(_status, "cudaGraphMemAllocNodeGetParams")
     return params_out
 
 
 def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)\n\nSymbol: cudaGraphAddMemFreeNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddMemFreeNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemFreeNode(pDependencies)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_address(dptr, "cudaGraphAddMemFreeNode(dptr)")
     numDependencies = count_of(c_size_t, "cudaGraphAddMemFreeNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddMemFreeNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(dptr)):
+    if _status := _call_cudaGraphAddMemFreeNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(dptr)):
         raise _runtime_statuses.error(_status, "cudaGraphAddMemFreeNode")
     return pGraphNode
 
 
 def cudaGraphMemFreeNodeGetParams(node):
     """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)\n\nSymbol: cudaGraphMemFreeNodeGetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphMemFreeNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemFreeNodeGetParams(node)")
     dptr_out = _one_c_void_p()
-    if _status := _call.cudaGraphMemFreeNodeGetParams(node, dptr_out):
+    if _status := _call_cudaGraphMemFreeNodeGetParams(node, dptr_out):
         raise _runtime_statuses.error(_status, "cudaGraphMemFreeNodeGetParams")
     return dptr_out[0] or 0
 
@@ -2866,7 +2883,7 @@ def cudaDeviceGraphMemTrim(device):
     """cudaError_t cudaDeviceGraphMemTrim(int device)\n\nSymbol: cudaDeviceGraphMemTrim"""
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceGraphMemTrim(device)")
-    if _status := _call.cudaDeviceGraphMemTrim(device):
+    if _status := _call_cudaDeviceGraphMemTrim(device):
         raise _runtime_statuses.error(_status, "cudaDeviceGraphMemTrim")
 
 
@@ -2877,7 +2894,7 @@ def cudaDeviceGetGraphMemAttribute(device, attr):
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaDeviceGetGraphMemAttribute(attr)")
     value = Cell(c_uint64)
-    if _status := _call.cudaDeviceGetGraphMemAttribute(device, attr, value.memory):
+    if _status := _call_cudaDeviceGetGraphMemAttribute(device, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaDeviceGetGraphMemAttribute")
     return value.read()
 
@@ -2889,278 +2906,278 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaDeviceSetGraphMemAttribute(attr)")
     value = Cell.holding(value, c_uint64, "cudaDeviceSetGraphMemAttribute(value)")
-    if _status := _call.cudaDeviceSetGraphMemAttribute(device, attr, value.memory):
+    if _status := _call_cudaDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaDeviceSetGraphMemAttribute")
 
 
 def cudaGraphClone(originalGraph):
     """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)\n\nSymbol: cudaGraphClone"""
-    if originalGraph is not None and originalGraph.__class__ is not _raw.cudaGraph_t:
-        originalGraph = wide(originalGraph) if originalGraph.__class__ is int and not originalGraph >> 64 else to_handle(originalGraph, _raw.cudaGraph_t, "cudaGraphClone(originalGraph)")
+    if type(originalGraph) is not _handle_CUgraph_st and originalGraph is not None:
+        originalGraph = (wide(originalGraph) if originalGraph else None) if type(originalGraph) is int and not originalGraph >> 64 else to_handle(originalGraph, _find_handle("CUgraph_st"), "cudaGraphClone(originalGraph)")
     pGraphClone = _raw.cudaGraph_t()
-    if _status := _call.cudaGraphClone(byref(pGraphClone), originalGraph):
+    if _status := _call_cudaGraphClone(byref(pGraphClone), originalGraph):
         raise _runtime_statuses.error(_status, "cudaGraphClone")
     return pGraphClone
 
 
 def cudaGraphNodeFindInClone(originalNode, clonedGraph):
     """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)\n\nSymbol: cudaGraphNodeFindInClone"""
-    if originalNode is not None and originalNode.__class__ is not _raw.cudaGraphNode_t:
-        originalNode = wide(originalNode) if originalNode.__class__ is int and not originalNode >> 64 else to_handle(originalNode, _raw.cudaGraphNode_t, "cudaGraphNodeFindInClone(originalNode)")
-    if clonedGraph is not None and clonedGraph.__class__ is not _raw.cudaGraph_t:
-        clonedGraph = wide(clonedGraph) if clonedGraph.__class__ is int and not clonedGraph >> 64 else to_handle(clonedGraph, _raw.cudaGraph_t, "cudaGraphNodeFindInClone(clonedGraph)")
+    if type(originalNode) is not _handle_CUgraphNode_st and originalNode is not None:
+        originalNode = (wide(originalNode) if originalNode else None) if type(originalNode) is int and not originalNode >> 64 else to_handle(originalNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeFindInClone(originalNode)")
+    if type(clonedGraph) is not _handle_CUgraph_st and clonedGraph is not None:
+        clonedGraph = (wide(clonedGraph) if clonedGraph else None) if type(clonedGraph) is int and not clonedGraph >> 64 else to_handle(clonedGraph, _find_handle("CUgraph_st"), "cudaGraphNodeFindInClone(clonedGraph)")
     pNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphNodeFindInClone(byref(pNode), originalNode, clonedGraph):
+    if _status := _call_cudaGraphNodeFindInClone(byref(pNode), originalNode, clonedGraph):
         raise _runtime_statuses.error(_status, "cudaGraphNodeFindInClone")
     return pNode
 
 
 def cudaGraphNodeGetType(node):
     """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)\n\nSymbol: cudaGraphNodeGetType"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphNodeGetType(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetType(node)")
     pType = _one_c_uint()
-    if _status := _call.cudaGraphNodeGetType(node, pType):
+    if _status := _call_cudaGraphNodeGetType(node, pType):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetType")
     return _raw.cudaGraphNodeType(pType[0])
 
 
 def cudaGraphGetNodes(graph):
     """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)\n\nSymbol: cudaGraphGetNodes"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphGetNodes(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetNodes(graph)")
     numNodes = _one_c_size_t()
-    if _status := _call.cudaGraphGetNodes(graph, None, numNodes):
+    if _status := _call_cudaGraphGetNodes(graph, None, numNodes):
         raise _runtime_statuses.error(_status, "cudaGraphGetNodes")
     nodes = new_array(_raw.cudaGraphNode_t, numNodes[0])
-    if _status := _call.cudaGraphGetNodes(graph, nodes or None, numNodes):
+    if _status := _call_cudaGraphGetNodes(graph, nodes or None, numNodes):
         raise _runtime_statuses.error(_status, "cudaGraphGetNodes")
     return to_list(nodes, _raw.cudaGraphNode_t, numNodes[0])
 
 
 def cudaGraphGetRootNodes(graph):
     """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)\n\nSymbol: cudaGraphGetRootNodes"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphGetRootNodes(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetRootNodes(graph)")
     pNumRootNodes = _one_c_size_t()
-    if _status := _call.cudaGraphGetRootNodes(graph, None, pNumRootNodes):
+    if _status := _call_cudaGraphGetRootNodes(graph, None, pNumRootNodes):
         raise _runtime_statuses.error(_status, "cudaGraphGetRootNodes")
     pRootNodes = new_array(_raw.cudaGraphNode_t, pNumRootNodes[0])
-    if _status := _call.cudaGraphGetRootNodes(graph, pRootNodes or None, pNumRootNodes):
+    if _status := _call_cudaGraphGetRootNodes(graph, pRootNodes or None, pNumRootNodes):
         raise _runtime_statuses.error(_status, "cudaGraphGetRootNodes")
     return to_list(pRootNodes, _raw.cudaGraphNode_t, pNumRootNodes[0])
 
 
 def cudaGraphGetEdges(graph):
     """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)\n\nSymbol: cudaGraphGetEdges"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphGetEdges(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetEdges(graph)")
     numEdges = _one_c_size_t()
-    if _status := _call.cudaGraphGetEdges(graph, None, None, numEdges):
+    if _status := _call_cudaGraphGetEdges(graph, None, None, numEdges):
         raise _runtime_statuses.error(_status, "cudaGraphGetEdges")
     from_ = new_array(_raw.cudaGraphNode_t, numEdges[0])
     to = new_array(_raw.cudaGraphNode_t, numEdges[0])
-    if _status := _call.cudaGraphGetEdges(graph, from_ or None, to or None, numEdges):
+    if _status := _call_cudaGraphGetEdges(graph, from_ or None, to or None, numEdges):
         raise _runtime_statuses.error(_status, "cudaGraphGetEdges")
     return new_tuple(output_types["cudaGraphGetEdges from_ to"], (to_list(from_, _raw.cudaGraphNode_t, numEdges[0]), to_list(to, _raw.cudaGraphNode_t, numEdges[0])))
 
 
 def cudaGraphGetEdges_v2(graph):
     """cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)\n\nSymbol: cudaGraphGetEdges_v2"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphGetEdges_v2(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetEdges_v2(graph)")
     numEdges = _one_c_size_t()
-    if _status := _call.cudaGraphGetEdges_v2(graph, None, None, None, numEdges):
+    if _status := _call_cudaGraphGetEdges_v2(graph, None, None, None, numEdges):
         raise _runtime_statuses.error(_status, "cudaGraphGetEdges_v2")
     from_ = new_array(_raw.cudaGraphNode_t, numEdges[0])
     to = new_array(_raw.cudaGraphNode_t, numEdges[0])
     edgeData = new_array(_raw.cudaGraphEdgeData, numEdges[0])
-    if _status := _call.cudaGraphGetEdges_v2(graph, from_ or None, to or None, edgeData or None, numEdges):
+    if _status := _call_cudaGraphGetEdges_v2(graph, from_ or None, to or None, edgeData or None, numEdges):
         raise _runtime_statuses.error(_status, "cudaGraphGetEdges_v2")
     return new_tuple(output_types["cudaGraphGetEdges_v2 from_ to edgeData"], (to_list(from_, _raw.cudaGraphNode_t, numEdges[0]), to_list(to, _raw.cudaGraphNode_t, numEdges[0]), to_list(edgeData, _raw.cudaGraphEdgeData, numEdges[0])))
 
 
 def cudaGraphNodeGetDependencies(node):
     """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)\n\nSymbol: cudaGraphNodeGetDependencies"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphNodeGetDependencies(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetDependencies(node)")
     pNumDependencies = _one_c_size_t()
-    if _status := _call.cudaGraphNodeGetDependencies(node, None, pNumDependencies):
+    if _status := _call_cudaGraphNodeGetDependencies(node, None, pNumDependencies):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependencies")
     pDependencies = new_array(_raw.cudaGraphNode_t, pNumDependencies[0])
-    if _status := _call.cudaGraphNodeGetDependencies(node, pDependencies or None, pNumDependencies):
+    if _status := _call_cudaGraphNodeGetDependencies(node, pDependencies or None, pNumDependencies):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependencies")
     return to_list(pDependencies, _raw.cudaGraphNode_t, pNumDependencies[0])
 
 
 def cudaGraphNodeGetDependencies_v2(node):
     """cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)\n\nSymbol: cudaGraphNodeGetDependencies_v2"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphNodeGetDependencies_v2(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetDependencies_v2(node)")
     pNumDependencies = _one_c_size_t()
-    if _status := _call.cudaGraphNodeGetDependencies_v2(node, None, None, pNumDependencies):
+    if _status := _call_cudaGraphNodeGetDependencies_v2(node, None, None, pNumDependencies):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependencies_v2")
     pDependencies = new_array(_raw.cudaGraphNode_t, pNumDependencies[0])
     edgeData = new_array(_raw.cudaGraphEdgeData, pNumDependencies[0])
-    if _status := _call.cudaGraphNodeGetDependencies_v2(node, pDependencies or None, edgeData or None, pNumDependencies):
+    if _status := _call_cudaGraphNodeGetDependencies_v2(node, pDependencies or None, edgeData or None, pNumDependencies):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependencies_v2")
     return new_tuple(output_types["cudaGraphNodeGetDependencies_v2 pDependencies edgeData"], (to_list(pDependencies, _raw.cudaGraphNode_t, pNumDependencies[0]), to_list(edgeData, _raw.cudaGraphEdgeData, pNumDependencies[0])))
 
 
 def cudaGraphNodeGetDependentNodes(node):
     """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)\n\nSymbol: cudaGraphNodeGetDependentNodes"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphNodeGetDependentNodes(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetDependentNodes(node)")
     pNumDependentNodes = _one_c_size_t()
-    if _status := _call.cudaGraphNodeGetDependentNodes(node, None, pNumDependentNodes):
+    if _status := _call_cudaGraphNodeGetDependentNodes(node, None, pNumDependentNodes):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependentNodes")
     pDependentNodes = new_array(_raw.cudaGraphNode_t, pNumDependentNodes[0])
-    if _status := _call.cudaGraphNodeGetDependentNodes(node, pDependentNodes or None, pNumDependentNodes):
+    if _status := _call_cudaGraphNodeGetDependentNodes(node, pDependentNodes or None, pNumDependentNodes):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependentNodes")
     return to_list(pDependentNodes, _raw.cudaGraphNode_t, pNumDependentNodes[0])
 
 
 def cudaGraphNodeGetDependentNodes_v2(node):
     """cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)\n\nSymbol: cudaGraphNodeGetDependentNodes_v2"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphNodeGetDependentNodes_v2(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetDependentNodes_v2(node)")
     pNumDependentNodes = _one_c_size_t()
-    if _status := _call.cudaGraphNodeGetDependentNodes_v2(node, None, None, pNumDependentNodes):
+    if _status := _call_cudaGraphNodeGetDependentNodes_v2(node, None, None, pNumDependentNodes):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependentNodes_v2")
     pDependentNodes = new_array(_raw.cudaGraphNode_t, pNumDependentNodes[0])
     edgeData = new_array(_raw.cudaGraphEdgeData, pNumDependentNodes[0])
-    if _status := _call.cudaGraphNodeGetDependentNodes_v2(node, pDependentNodes or None, edgeData or None, pNumDependentNodes):
+    if _status := _call_cudaGraphNodeGetDependentNodes_v2(node, pDependentNodes or None, edgeData or None, pNumDependentNodes):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependentNodes_v2")
     return new_tuple(output_types["cudaGraphNodeGetDependentNodes_v2 pDependentNodes edgeData"], (to_list(pDependentNodes, _raw.cudaGraphNode_t, pNumDependentNodes[0]), to_list(edgeData, _raw.cudaGraphEdgeData, pNumDependentNodes[0])))
 
 
 def cudaGraphAddDependencies(graph, from_, to):
     """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)\n\nSymbol: cudaGraphAddDependencies"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddDependencies(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddDependencies(graph)")
     from_ = to_array(from_, _raw.cudaGraphNode_t, "cudaGraphAddDependencies(from_)")
     to = to_array(to, _raw.cudaGraphNode_t, "cudaGraphAddDependencies(to)")
     numDependencies = count_of(c_size_t, "cudaGraphAddDependencies(numDependencies)", from_=from_, to=to)
-    if _status := _call.cudaGraphAddDependencies(graph, from_ or None, to or None, wide(numDependencies)):
+    if _status := _call_cudaGraphAddDependencies(graph, from_ or None, to or None, wide(numDependencies)):
         raise _runtime_statuses.error(_status, "cudaGraphAddDependencies")
 
 
 def cudaGraphAddDependencies_v2(graph, from_, to, edgeData):
     """cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)\n\nSymbol: cudaGraphAddDependencies_v2"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddDependencies_v2(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddDependencies_v2(graph)")
     from_ = to_array(from_, _raw.cudaGraphNode_t, "cudaGraphAddDependencies_v2(from_)")
     to = to_array(to, _raw.cudaGraphNode_t, "cudaGraphAddDependencies_v2(to)")
     edgeData = to_array(edgeData, _raw.cudaGraphEdgeData, "cudaGraphAddDependencies_v2(edgeData)")
     numDependencies = count_of(c_size_t, "cudaGraphAddDependencies_v2(numDependencies)", from_=from_, to=to, edgeData=edgeData)
-    if _status := _call.cudaGraphAddDependencies_v2(graph, from_ or None, to or None, edgeData or None, wide(numDependencies)):
+    if _status := _call_cudaGraphAddDependencies_v2(graph, from_ or None, to or None, edgeData or None, wide(numDependencies)):
         raise _runtime_statuses.error(_status, "cudaGraphAddDependencies_v2")
 
 
 def cudaGraphRemoveDependencies(graph, from_, to):
     """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)\n\nSymbol: cudaGraphRemoveDependencies"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphRemoveDependencies(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphRemoveDependencies(graph)")
     from_ = to_array(from_, _raw.cudaGraphNode_t, "cudaGraphRemoveDependencies(from_)")
     to = to_array(to, _raw.cudaGraphNode_t, "cudaGraphRemoveDependencies(to)")
     numDependencies = count_of(c_size_t, "cudaGraphRemoveDependencies(numDependencies)", from_=from_, to=to)
-    if _status := _call.cudaGraphRemoveDependencies(graph, from_ or None, to or None, wide(numDependencies)):
+    if _status := _call_cudaGraphRemoveDependencies(graph, from_ or None, to or None, wide(numDependencies)):
         raise _runtime_statuses.error(_status, "cudaGraphRemoveDependencies")
 
 
 def cudaGraphRemoveDependencies_v2(graph, from_, to, edgeData):
     """cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)\n\nSymbol: cudaGraphRemoveDependencies_v2"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphRemoveDependencies_v2(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphRemoveDependencies_v2(graph)")
     from_ = to_array(from_, _raw.cudaGraphNode_t, "cudaGraphRemoveDependencies_v2(from_)")
     to = to_array(to, _raw.cudaGraphNode_t, "cudaGraphRemoveDependencies_v2(to)")
     edgeData = to_array(edgeData, _raw.cudaGraphEdgeData, "cudaGraphRemoveDependencies_v2(edgeData)")
     numDependencies = count_of(c_size_t, "cudaGraphRemoveDependencies_v2(numDependencies)", from_=from_, to=to, edgeData=edgeData)
-    if _status := _call.cudaGraphRemoveDependencies_v2(graph, from_ or None, to or None, edgeData or None, wide(numDependencies)):
+    if _status := _call_cudaGraphRemoveDependencies_v2(graph, from_ or None, to or None, edgeData or None, wide(numDependencies)):
         raise _runtime_statuses.error(_status, "cudaGraphRemoveDependencies_v2")
 
 
 def cudaGraphDestroyNode(node):
     """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)\n\nSymbol: cudaGraphDestroyNode"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphDestroyNode(node)")
-    if _status := _call.cudaGraphDestroyNode(node):
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphDestroyNode(node)")
+    if _status := _call_cudaGraphDestroyNode(node):
         raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
 
 
 def cudaGraphInstantiate(graph, flags=0):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)\n\nSymbol: cudaGraphInstantiate"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphInstantiate(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiate(graph)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cudaGraphInstantiate(flags)")
     pGraphExec = _raw.cudaGraphExec_t()
-    if _status := _call.cudaGraphInstantiate(byref(pGraphExec), graph, wide(flags)):
+    if _status := _call_cudaGraphInstantiate(byref(pGraphExec), graph, wide(flags)):
         raise _runtime_statuses.error(_status, "cudaGraphInstantiate")
     return pGraphExec
 
 
 def cudaGraphInstantiateWithFlags(graph, flags=0):
     """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)\n\nSymbol: cudaGraphInstantiateWithFlags"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphInstantiateWithFlags(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiateWithFlags(graph)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cudaGraphInstantiateWithFlags(flags)")
     pGraphExec = _raw.cudaGraphExec_t()
-    if _status := _call.cudaGraphInstantiateWithFlags(byref(pGraphExec), graph, wide(flags)):
+    if _status := _call_cudaGraphInstantiateWithFlags(byref(pGraphExec), graph, wide(flags)):
         raise _runtime_statuses.error(_status, "cudaGraphInstantiateWithFlags")
     return pGraphExec
 
 
 def cudaGraphInstantiateWithParams(graph, instantiateParams):
     """cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)\n\nSymbol: cudaGraphInstantiateWithParams"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphInstantiateWithParams(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiateWithParams(graph)")
     instantiateParams = to_reference(instantiateParams, _raw.cudaGraphInstantiateParams, "cudaGraphInstantiateWithParams(instantiateParams)")
     pGraphExec = _raw.cudaGraphExec_t()
-    if _status := _call.cudaGraphInstantiateWithParams(byref(pGraphExec), graph, instantiateParams):
+    if _status := _call_cudaGraphInstantiateWithParams(byref(pGraphExec), graph, instantiateParams):
         raise _runtime_statuses.error(_status, "cudaGraphInstantiateWithParams")
     return pGraphExec
 
 
 def cudaGraphExecGetFlags(graphExec):
     """cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)\n\nSymbol: cudaGraphExecGetFlags"""
-    if graphExec is not None and graphExec.__class__ is not _raw.cudaGraphExec_t:
-        graphExec = wide(graphExec) if graphExec.__class__ is int and not graphExec >> 64 else to_handle(graphExec, _raw.cudaGraphExec_t, "cudaGraphExecGetFlags(graphExec)")
+    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
+        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecGetFlags(graphExec)")
     flags = _one_c_ulonglong()
-    if _status := _call.cudaGraphExecGetFlags(graphExec, flags):
+    if _status := _call_cudaGraphExecGetFlags(graphExec, flags):
         raise _runtime_statuses.error(_status, "cudaGraphExecGetFlags")
     return flags[0]
 
 
 def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphExecKernelNodeSetParams"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecKernelNodeSetParams(hGraphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecKernelNodeSetParams(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecKernelNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecKernelNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaKernelNodeParams, "cudaGraphExecKernelNodeSetParams(pNodeParams)")
-    if _status := _call.cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
+    if _status := _call_cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecKernelNodeSetParams")
 
 
 def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphExecMemcpyNodeSetParams"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecMemcpyNodeSetParams(hGraphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecMemcpyNodeSetParams(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaMemcpy3DParms, "cudaGraphExecMemcpyNodeSetParams(pNodeParams)")
-    if _status := _call.cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
+    if _status := _call_cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecMemcpyNodeSetParams")
 
 
 def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, count, offset, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParamsToSymbol"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecMemcpyNodeSetParamsToSymbol(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParamsToSymbol(node)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphExecMemcpyNodeSetParamsToSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -3170,16 +3187,16 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaGraphExecMemcpyNodeSetParamsToSymbol(kind)")
     src = to_memory(src, count, "cudaGraphExecMemcpyNodeSetParamsToSymbol(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, wide(symbol), src, wide(count), wide(offset), kind):
+    if _status := _call_cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, wide(symbol), src, wide(count), wide(offset), kind):
         raise _runtime_statuses.error(_status, "cudaGraphExecMemcpyNodeSetParamsToSymbol")
 
 
 def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, count, offset, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecMemcpyNodeSetParamsFromSymbol(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParamsFromSymbol(node)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphExecMemcpyNodeSetParamsFromSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -3189,187 +3206,187 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaGraphExecMemcpyNodeSetParamsFromSymbol(kind)")
     dst = to_memory(dst, count, "cudaGraphExecMemcpyNodeSetParamsFromSymbol(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, wide(symbol), wide(count), wide(offset), kind):
+    if _status := _call_cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, wide(symbol), wide(count), wide(offset), kind):
         raise _runtime_statuses.error(_status, "cudaGraphExecMemcpyNodeSetParamsFromSymbol")
 
 
 def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParams1D"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecMemcpyNodeSetParams1D(hGraphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecMemcpyNodeSetParams1D(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParams1D(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParams1D(node)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaGraphExecMemcpyNodeSetParams1D(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaGraphExecMemcpyNodeSetParams1D(kind)")
     dst = to_memory(dst, count, "cudaGraphExecMemcpyNodeSetParams1D(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, count, "cudaGraphExecMemcpyNodeSetParams1D(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
-    if _status := _call.cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, wide(count), kind):
+    if _status := _call_cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, wide(count), kind):
         raise _runtime_statuses.error(_status, "cudaGraphExecMemcpyNodeSetParams1D")
 
 
 def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphExecMemsetNodeSetParams"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecMemsetNodeSetParams(hGraphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecMemsetNodeSetParams(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemsetNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemsetNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaMemsetParams, "cudaGraphExecMemsetNodeSetParams(pNodeParams)")
-    if _status := _call.cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
+    if _status := _call_cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecMemsetNodeSetParams")
 
 
 def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphExecHostNodeSetParams"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecHostNodeSetParams(hGraphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecHostNodeSetParams(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
     pNodeParams = to_reference(pNodeParams, _raw.cudaHostNodeParams, "cudaGraphExecHostNodeSetParams(pNodeParams)")
-    if _status := _call.cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
+    if _status := _call_cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecHostNodeSetParams")
 
 
 def cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
     """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)\n\nSymbol: cudaGraphExecChildGraphNodeSetParams"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecChildGraphNodeSetParams(hGraphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecChildGraphNodeSetParams(node)")
-    if childGraph is not None and childGraph.__class__ is not _raw.cudaGraph_t:
-        childGraph = wide(childGraph) if childGraph.__class__ is int and not childGraph >> 64 else to_handle(childGraph, _raw.cudaGraph_t, "cudaGraphExecChildGraphNodeSetParams(childGraph)")
-    if _status := _call.cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecChildGraphNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecChildGraphNodeSetParams(node)")
+    if type(childGraph) is not _handle_CUgraph_st and childGraph is not None:
+        childGraph = (wide(childGraph) if childGraph else None) if type(childGraph) is int and not childGraph >> 64 else to_handle(childGraph, _find_handle("CUgraph_st"), "cudaGraphExecChildGraphNodeSetParams(childGraph)")
+    if _status := _call_cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
         raise _runtime_statuses.error(_status, "cudaGraphExecChildGraphNodeSetParams")
 
 
 def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)\n\nSymbol: cudaGraphExecEventRecordNodeSetEvent"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecEventRecordNodeSetEvent(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphExecEventRecordNodeSetEvent(hNode)")
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaGraphExecEventRecordNodeSetEvent(event)")
-    if _status := _call.cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecEventRecordNodeSetEvent(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecEventRecordNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphExecEventRecordNodeSetEvent(event)")
+    if _status := _call_cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
         raise _runtime_statuses.error(_status, "cudaGraphExecEventRecordNodeSetEvent")
 
 
 def cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)\n\nSymbol: cudaGraphExecEventWaitNodeSetEvent"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecEventWaitNodeSetEvent(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphExecEventWaitNodeSetEvent(hNode)")
-    if event is not None and event.__class__ is not _raw.cudaEvent_t:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.cudaEvent_t, "cudaGraphExecEventWaitNodeSetEvent(event)")
-    if _status := _call.cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecEventWaitNodeSetEvent(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecEventWaitNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphExecEventWaitNodeSetEvent(event)")
+    if _status := _call_cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
         raise _runtime_statuses.error(_status, "cudaGraphExecEventWaitNodeSetEvent")
 
 
 def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
     """cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphExecExternalSemaphoresSignalNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecExternalSemaphoresSignalNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreSignalNodeParams, "cudaGraphExecExternalSemaphoresSignalNodeSetParams(nodeParams)")
-    if _status := _call.cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
+    if _status := _call_cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecExternalSemaphoresSignalNodeSetParams")
 
 
 def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
     """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphExecExternalSemaphoresWaitNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecExternalSemaphoresWaitNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreWaitNodeParams, "cudaGraphExecExternalSemaphoresWaitNodeSetParams(nodeParams)")
-    if _status := _call.cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
+    if _status := _call_cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecExternalSemaphoresWaitNodeSetParams")
 
 
 def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)\n\nSymbol: cudaGraphNodeSetEnabled"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphNodeSetEnabled(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphNodeSetEnabled(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphNodeSetEnabled(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetEnabled(hNode)")
     if not isinstance(isEnabled, int) or isEnabled >> 32:
         isEnabled = to_integer(isEnabled, c_uint, "cudaGraphNodeSetEnabled(isEnabled)")
-    if _status := _call.cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
+    if _status := _call_cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
         raise _runtime_statuses.error(_status, "cudaGraphNodeSetEnabled")
 
 
 def cudaGraphNodeGetEnabled(hGraphExec, hNode):
     """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)\n\nSymbol: cudaGraphNodeGetEnabled"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphNodeGetEnabled(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.cudaGraphNode_t:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.cudaGraphNode_t, "cudaGraphNodeGetEnabled(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphNodeGetEnabled(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetEnabled(hNode)")
     isEnabled = _one_c_uint()
-    if _status := _call.cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled):
+    if _status := _call_cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetEnabled")
     return isEnabled[0]
 
 
 def cudaGraphExecUpdate(hGraphExec, hGraph):
     """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)\n\nSymbol: cudaGraphExecUpdate"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.cudaGraphExec_t:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.cudaGraphExec_t, "cudaGraphExecUpdate(hGraphExec)")
-    if hGraph is not None and hGraph.__class__ is not _raw.cudaGraph_t:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.cudaGraph_t, "cudaGraphExecUpdate(hGraph)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecUpdate(hGraphExec)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cudaGraphExecUpdate(hGraph)")
     resultInfo = _raw.cudaGraphExecUpdateResultInfo()
-    if _status := _call.cudaGraphExecUpdate(hGraphExec, hGraph, byref(resultInfo)):
+    if _status := _call_cudaGraphExecUpdate(hGraphExec, hGraph, byref(resultInfo)):
         raise _runtime_statuses.error(_status, "cudaGraphExecUpdate", resultInfo=resultInfo)
     return resultInfo
 
 
 def cudaGraphUpload(graphExec, stream):
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)\n\nSymbol: cudaGraphUpload"""
-    if graphExec is not None and graphExec.__class__ is not _raw.cudaGraphExec_t:
-        graphExec = wide(graphExec) if graphExec.__class__ is int and not graphExec >> 64 else to_handle(graphExec, _raw.cudaGraphExec_t, "cudaGraphUpload(graphExec)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaGraphUpload(stream)")
-    if _status := _call.cudaGraphUpload(graphExec, stream):
+    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
+        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphUpload(graphExec)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphUpload(stream)")
+    if _status := _call_cudaGraphUpload(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphUpload")
 
 
 def cudaGraphLaunch(graphExec, stream):
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)\n\nSymbol: cudaGraphLaunch"""
-    if graphExec is not None and graphExec.__class__ is not _raw.cudaGraphExec_t:
-        graphExec = wide(graphExec) if graphExec.__class__ is int and not graphExec >> 64 else to_handle(graphExec, _raw.cudaGraphExec_t, "cudaGraphLaunch(graphExec)")
-    if stream is not None and stream.__class__ is not _raw.cudaStream_t:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.cudaStream_t, "cudaGraphLaunch(stream)")
-    if _status := _call.cudaGraphLaunch(graphExec, stream):
+    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
+        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphLaunch(graphExec)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphLaunch(stream)")
+    if _status := _call_cudaGraphLaunch(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphLaunch")
 
 
 def cudaGraphExecDestroy(graphExec):
     """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)\n\nSymbol: cudaGraphExecDestroy"""
-    if graphExec is not None and graphExec.__class__ is not _raw.cudaGraphExec_t:
-        graphExec = wide(graphExec) if graphExec.__class__ is int and not graphExec >> 64 else to_handle(graphExec, _raw.cudaGraphExec_t, "cudaGraphExecDestroy(graphExec)")
-    if _status := _call.cudaGraphExecDestroy(graphExec):
+    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
+        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecDestroy(graphExec)")
+    if _status := _call_cudaGraphExecDestroy(graphExec):
         raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
 
 
 def cudaGraphDestroy(graph):
     """cudaError_t cudaGraphDestroy(cudaGraph_t graph)\n\nSymbol: cudaGraphDestroy"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphDestroy(graph)")
-    if _status := _call.cudaGraphDestroy(graph):
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphDestroy(graph)")
+    if _status := _call_cudaGraphDestroy(graph):
         raise _runtime_statuses.error(_status, "cudaGraphDestroy")
 
 
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)\n\nSymbol: cudaGraphDebugDotPrint"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphDebugDotPrint(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphDebugDotPrint(graph)")
     path = to_text(path, "cudaGraphDebugDotPrint(path)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaGraphDebugDotPrint(flags)")
-    if _status := _call.cudaGraphDebugDotPrint(graph, path, flags):
+    if _status := _call_cudaGraphDebugDotPrint(graph, path, flags):
         raise _runtime_statuses.error(_status, "cudaGraphDebugDotPrint")
 
 
@@ -3381,7 +3398,7 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
         flags = to_integer(flags, c_uint, "cudaUserObjectCreate(flags)")
     object_out = _raw.cudaUserObject_t()
     destroy = Registration(destroy, ptr, _types.cudaUserObjectCreate[2], {}, "cudaUserObjectCreate(destroy)", once=True)
-    if _status := _call.cudaUserObjectCreate(byref(object_out), destroy.data, destroy.function, initialRefcount, flags):
+    if _status := _call_cudaUserObjectCreate(byref(object_out), destroy.data, destroy.function, initialRefcount, flags):
         destroy.release()
         raise _runtime_statuses.error(_status, "cudaUserObjectCreate")
     return object_out
@@ -3389,111 +3406,111 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
 def cudaUserObjectRetain(object, count=1):
     """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaUserObjectRetain"""
-    if object is not None and object.__class__ is not _raw.cudaUserObject_t:
-        object = wide(object) if object.__class__ is int and not object >> 64 else to_handle(object, _raw.cudaUserObject_t, "cudaUserObjectRetain(object)")
+    if type(object) is not _handle_CUuserObject_st and object is not None:
+        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRetain(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cudaUserObjectRetain(count)")
-    if _status := _call.cudaUserObjectRetain(object, count):
+    if _status := _call_cudaUserObjectRetain(object, count):
         raise _runtime_statuses.error(_status, "cudaUserObjectRetain")
 
 
 def cudaUserObjectRelease(object, count=1):
     """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaUserObjectRelease"""
-    if object is not None and object.__class__ is not _raw.cudaUserObject_t:
-        object = wide(object) if object.__class__ is int and not object >> 64 else to_handle(object, _raw.cudaUserObject_t, "cudaUserObjectRelease(object)")
+    if type(object) is not _handle_CUuserObject_st and object is not None:
+        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
-    if _status := _call.cudaUserObjectRelease(object, count):
+    if _status := _call_cudaUserObjectRelease(object, count):
         raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
 
 
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)\n\nSymbol: cudaGraphRetainUserObject"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphRetainUserObject(graph)")
-    if object is not None and object.__class__ is not _raw.cudaUserObject_t:
-        object = wide(object) if object.__class__ is int and not object >> 64 else to_handle(object, _raw.cudaUserObject_t, "cudaGraphRetainUserObject(object)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphRetainUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st and object is not None:
+        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cudaGraphRetainUserObject(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cudaGraphRetainUserObject(count)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaGraphRetainUserObject(flags)")
-    if _status := _call.cudaGraphRetainUserObject(graph, object, count, flags):
+    if _status := _call_cudaGraphRetainUserObject(graph, object, count, flags):
         raise _runtime_statuses.error(_status, "cudaGraphRetainUserObject")
 
 
 def cudaGraphReleaseUserObject(graph, object, count=1):
     """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaGraphReleaseUserObject"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphReleaseUserObject(graph)")
-    if object is not None and object.__class__ is not _raw.cudaUserObject_t:
-        object = wide(object) if object.__class__ is int and not object >> 64 else to_handle(object, _raw.cudaUserObject_t, "cudaGraphReleaseUserObject(object)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st and object is not None:
+        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
-    if _status := _call.cudaGraphReleaseUserObject(graph, object, count):
+    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
         raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
 
 
 def cudaGraphAddNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphAddNode"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddNode(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddNode(pDependencies)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.cudaGraphNodeParams, "cudaGraphAddNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cudaGraphAddNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddNode")
     return pGraphNode
 
 
 def cudaGraphAddNode_v2(graph, pDependencies, dependencyData, nodeParams):
     """cudaError_t cudaGraphAddNode_v2(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphAddNode_v2"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphAddNode_v2(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode_v2(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddNode_v2(pDependencies)")
     dependencyData = to_array(dependencyData, _raw.cudaGraphEdgeData, "cudaGraphAddNode_v2(dependencyData)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.cudaGraphNodeParams, "cudaGraphAddNode_v2(nodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddNode_v2(numDependencies)", pDependencies=pDependencies, dependencyData=dependencyData)
     pGraphNode = _raw.cudaGraphNode_t()
-    if _status := _call.cudaGraphAddNode_v2(byref(pGraphNode), graph, pDependencies or None, dependencyData or None, wide(numDependencies), nodeParams):
+    if _status := _call_cudaGraphAddNode_v2(byref(pGraphNode), graph, pDependencies or None, dependencyData or None, wide(numDependencies), nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphAddNode_v2")
     return pGraphNode
 
 
 def cudaGraphNodeSetParams(node, nodeParams):
     """cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphNodeSetParams"""
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphNodeSetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetParams(node)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.cudaGraphNodeParams, "cudaGraphNodeSetParams(nodeParams)")
-    if _status := _call.cudaGraphNodeSetParams(node, nodeParams):
+    if _status := _call_cudaGraphNodeSetParams(node, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphNodeSetParams")
 
 
 def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
     """cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphExecNodeSetParams"""
-    if graphExec is not None and graphExec.__class__ is not _raw.cudaGraphExec_t:
-        graphExec = wide(graphExec) if graphExec.__class__ is int and not graphExec >> 64 else to_handle(graphExec, _raw.cudaGraphExec_t, "cudaGraphExecNodeSetParams(graphExec)")
-    if node is not None and node.__class__ is not _raw.cudaGraphNode_t:
-        node = wide(node) if node.__class__ is int and not node >> 64 else to_handle(node, _raw.cudaGraphNode_t, "cudaGraphExecNodeSetParams(node)")
+    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
+        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecNodeSetParams(graphExec)")
+    if type(node) is not _handle_CUgraphNode_st and node is not None:
+        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecNodeSetParams(node)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.cudaGraphNodeParams, "cudaGraphExecNodeSetParams(nodeParams)")
-    if _status := _call.cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
+    if _status := _call_cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecNodeSetParams")
 
 
 def cudaGraphConditionalHandleCreate(graph, defaultLaunchValue=0, flags=0):
     """cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)\n\nSymbol: cudaGraphConditionalHandleCreate"""
-    if graph is not None and graph.__class__ is not _raw.cudaGraph_t:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.cudaGraph_t, "cudaGraphConditionalHandleCreate(graph)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphConditionalHandleCreate(graph)")
     if not isinstance(defaultLaunchValue, int) or defaultLaunchValue >> 32:
         defaultLaunchValue = to_integer(defaultLaunchValue, c_uint, "cudaGraphConditionalHandleCreate(defaultLaunchValue)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaGraphConditionalHandleCreate(flags)")
     pHandle_out = _one_c_ulonglong()
-    if _status := _call.cudaGraphConditionalHandleCreate(pHandle_out, graph, defaultLaunchValue, flags):
+    if _status := _call_cudaGraphConditionalHandleCreate(pHandle_out, graph, defaultLaunchValue, flags):
         raise _runtime_statuses.error(_status, "cudaGraphConditionalHandleCreate")
     return pHandle_out[0]
 
@@ -3505,7 +3522,7 @@ def cudaGetDriverEntryPoint(symbol, flags):
         flags = to_integer(flags, c_ulonglong, "cudaGetDriverEntryPoint(flags)")
     funcPtr = _one_c_void_p()
     driverStatus = _one_c_uint()
-    if _status := _call.cudaGetDriverEntryPoint(symbol, funcPtr, wide(flags), driverStatus):
+    if _status := _call_cudaGetDriverEntryPoint(symbol, funcPtr, wide(flags), driverStatus):
         raise _runtime_statuses.error(_status, "cudaGetDriverEntryPoint", driverStatus=_raw.cudaDriverEntryPointQueryResult(driverStatus[0]))
     return new_tuple(output_types["cudaGetDriverEntryPoint funcPtr driverStatus"], (funcPtr[0] or 0, _raw.cudaDriverEntryPointQueryResult(driverStatus[0])))
 
@@ -3519,7 +3536,7 @@ def cudaGetDriverEntryPointByVersion(symbol, cudaVersion, flags):
         flags = to_integer(flags, c_ulonglong, "cudaGetDriverEntryPointByVersion(flags)")
     funcPtr = _one_c_void_p()
     driverStatus = _one_c_uint()
-    if _status := _call.cudaGetDriverEntryPointByVersion(symbol, funcPtr, cudaVersion, wide(flags), driverStatus):
+    if _status := _call_cudaGetDriverEntryPointByVersion(symbol, funcPtr, cudaVersion, wide(flags), driverStatus):
         raise _runtime_statuses.error(_status, "cudaGetDriverEntryPointByVersion", driverStatus=_raw.cudaDriverEntryPointQueryResult(driverStatus[0]))
     return new_tuple(output_types["cudaGetDriverEntryPointByVersion funcPtr driverStatus"], (funcPtr[0] or 0, _raw.cudaDriverEntryPointQueryResult(driverStatus[0])))
 
@@ -3534,7 +3551,7 @@ def cudaLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, libr
     numJitOptions = count_of(c_uint, "cudaLibraryLoadData(numJitOptions)", jitOptions=jitOptions, jitOptionsValues=jitOptionsValues)
     numLibraryOptions = count_of(c_uint, "cudaLibraryLoadData(numLibraryOptions)", libraryOptions=libraryOptions, libraryOptionValues=libraryOptionValues)
     library = _raw.cudaLibrary_t()
-    if _status := _call.cudaLibraryLoadData(byref(library), code, jitOptions or None, jitOptionsValues or None, numJitOptions, libraryOptions or None, libraryOptionValues or None, numLibraryOptions):
+    if _status := _call_cudaLibraryLoadData(byref(library), code, jitOptions or None, jitOptionsValues or None, numJitOptions, libraryOptions or None, libraryOptionValues or None, numLibraryOptions):
         raise _runtime_statuses.error(_status, "cudaLibraryLoadData")
     keep_until_released(library, code)
     keep_until_released(library, jitOptionsValues)
@@ -3552,7 +3569,7 @@ def cudaLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, libraryOptio
     numJitOptions = count_of(c_uint, "cudaLibraryLoadFromFile(numJitOptions)", jitOptions=jitOptions, jitOptionsValues=jitOptionsValues)
     numLibraryOptions = count_of(c_uint, "cudaLibraryLoadFromFile(numLibraryOptions)", libraryOptions=libraryOptions, libraryOptionValues=libraryOptionValues)
     library = _raw.cudaLibrary_t()
-    if _status := _call.cudaLibraryLoadFromFile(byref(library), fileName, jitOptions or None, jitOptionsValues or None, numJitOptions, libraryOptions or None, libraryOptionValues or None, numLibraryOptions):
+    if _status := _call_cudaLibraryLoadFromFile(byref(library), fileName, jitOptions or None, jitOptionsValues or None, numJitOptions, libraryOptions or None, libraryOptionValues or None, numLibraryOptions):
         raise _runtime_statuses.error(_status, "cudaLibraryLoadFromFile")
     keep_until_released(library, jitOptionsValues)
     keep_until_released(library, libraryOptionValues)
@@ -3562,63 +3579,63 @@ def cudaLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, libraryOptio
 def cudaLibraryUnload(library):
     """cudaError_t cudaLibraryUnload(cudaLibrary_t library)\n\nSymbol: cudaLibraryUnload"""
     library = to_handle(library, _raw.cudaLibrary_t, "cudaLibraryUnload(library)")
-    if _status := _call.cudaLibraryUnload(library):
+    if _status := _call_cudaLibraryUnload(library):
         raise _runtime_statuses.error(_status, "cudaLibraryUnload")
     release(library)
 
 
 def cudaLibraryGetKernel(library, name):
     """cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetKernel"""
-    if library is not None and library.__class__ is not _raw.cudaLibrary_t:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.cudaLibrary_t, "cudaLibraryGetKernel(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetKernel(library)")
     name = to_text(name, "cudaLibraryGetKernel(name)")
     pKernel = _raw.cudaKernel_t()
-    if _status := _call.cudaLibraryGetKernel(byref(pKernel), library, name):
+    if _status := _call_cudaLibraryGetKernel(byref(pKernel), library, name):
         raise _runtime_statuses.error(_status, "cudaLibraryGetKernel")
     return pKernel
 
 
 def cudaLibraryGetGlobal(library, name):
     """cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetGlobal"""
-    if library is not None and library.__class__ is not _raw.cudaLibrary_t:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.cudaLibrary_t, "cudaLibraryGetGlobal(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetGlobal(library)")
     name = to_text(name, "cudaLibraryGetGlobal(name)")
     dptr = _one_c_void_p()
     bytes = _one_c_size_t()
-    if _status := _call.cudaLibraryGetGlobal(dptr, bytes, library, name):
+    if _status := _call_cudaLibraryGetGlobal(dptr, bytes, library, name):
         raise _runtime_statuses.error(_status, "cudaLibraryGetGlobal")
     return new_tuple(output_types["cudaLibraryGetGlobal dptr bytes"], (dptr[0] or 0, bytes[0]))
 
 
 def cudaLibraryGetManaged(library, name):
     """cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetManaged"""
-    if library is not None and library.__class__ is not _raw.cudaLibrary_t:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.cudaLibrary_t, "cudaLibraryGetManaged(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetManaged(library)")
     name = to_text(name, "cudaLibraryGetManaged(name)")
     dptr = _one_c_void_p()
     bytes = _one_c_size_t()
-    if _status := _call.cudaLibraryGetManaged(dptr, bytes, library, name):
+    if _status := _call_cudaLibraryGetManaged(dptr, bytes, library, name):
         raise _runtime_statuses.error(_status, "cudaLibraryGetManaged")
     return new_tuple(output_types["cudaLibraryGetManaged dptr bytes"], (dptr[0] or 0, bytes[0]))
 
 
 def cudaLibraryGetUnifiedFunction(library, symbol):
     """cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)\n\nSymbol: cudaLibraryGetUnifiedFunction"""
-    if library is not None and library.__class__ is not _raw.cudaLibrary_t:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.cudaLibrary_t, "cudaLibraryGetUnifiedFunction(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetUnifiedFunction(library)")
     symbol = to_text(symbol, "cudaLibraryGetUnifiedFunction(symbol)")
     fptr = _one_c_void_p()
-    if _status := _call.cudaLibraryGetUnifiedFunction(fptr, library, symbol):
+    if _status := _call_cudaLibraryGetUnifiedFunction(fptr, library, symbol):
         raise _runtime_statuses.error(_status, "cudaLibraryGetUnifiedFunction")
     return fptr[0] or 0
 
 
 def cudaLibraryGetKernelCount(lib):
     """cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)\n\nSymbol: cudaLibraryGetKernelCount"""
-    if lib is not None and lib.__class__ is not _raw.cudaLibrary_t:
-        lib = wide(lib) if lib.__class__ is int and not lib >> 64 else to_handle(lib, _raw.cudaLibrary_t, "cudaLibraryGetKernelCount(lib)")
+    if type(lib) is not _handle_CUlib_st and lib is not None:
+        lib = (wide(lib) if lib else None) if type(lib) is int and not lib >> 64 else to_handle(lib, _find_handle("CUlib_st"), "cudaLibraryGetKernelCount(lib)")
     count = _one_c_uint()
-    if _status := _call.cudaLibraryGetKernelCount(count, lib):
+    if _status := _call_cudaLibraryGetKernelCount(count, lib):
         raise _runtime_statuses.error(_status, "cudaLibraryGetKernelCount")
     return count[0]
 
@@ -3626,25 +3643,25 @@ def cudaLibraryGetKernelCount(lib):
 def cudaLibraryEnumerateKernels(lib):
     """cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)\n\nSymbol: cudaLibraryEnumerateKernels"""
     _kernels_length = cudaLibraryGetKernelCount(lib)
-    if lib is not None and lib.__class__ is not _raw.cudaLibrary_t:
-        lib = wide(lib) if lib.__class__ is int and not lib >> 64 else to_handle(lib, _raw.cudaLibrary_t, "cudaLibraryEnumerateKernels(lib)")
+    if type(lib) is not _handle_CUlib_st and lib is not None:
+        lib = (wide(lib) if lib else None) if type(lib) is int and not lib >> 64 else to_handle(lib, _find_handle("CUlib_st"), "cudaLibraryEnumerateKernels(lib)")
     kernels = new_array(_raw.cudaKernel_t, _kernels_length)
-    if _status := _call.cudaLibraryEnumerateKernels(kernels or None, _kernels_length, lib):
+    if _status := _call_cudaLibraryEnumerateKernels(kernels or None, _kernels_length, lib):
         raise _runtime_statuses.error(_status, "cudaLibraryEnumerateKernels")
     return to_list(kernels, _raw.cudaKernel_t)
 
 
 def cudaKernelSetAttributeForDevice(kernel, attr, value, device):
     """cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attr, int value, int device)\n\nSymbol: cudaKernelSetAttributeForDevice"""
-    if kernel is not None and kernel.__class__ is not _raw.cudaKernel_t:
-        kernel = wide(kernel) if kernel.__class__ is int and not kernel >> 64 else to_handle(kernel, _raw.cudaKernel_t, "cudaKernelSetAttributeForDevice(kernel)")
+    if type(kernel) is not _handle_CUkern_st and kernel is not None:
+        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cudaKernelSetAttributeForDevice(kernel)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaKernelSetAttributeForDevice(attr)")
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaKernelSetAttributeForDevice(value)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaKernelSetAttributeForDevice(device)")
-    if _status := _call.cudaKernelSetAttributeForDevice(kernel, attr, value, device):
+    if _status := _call_cudaKernelSetAttributeForDevice(kernel, attr, value, device):
         raise _runtime_statuses.error(_status, "cudaKernelSetAttributeForDevice")
 
 
@@ -3652,7 +3669,7 @@ def cudaGetExportTable(pExportTableId):
     """cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)\n\nSymbol: cudaGetExportTable"""
     pExportTableId = to_reference(pExportTableId, _raw.cudaUUID_t, "cudaGetExportTable(pExportTableId)")
     ppExportTable = _one_c_void_p()
-    if _status := _call.cudaGetExportTable(ppExportTable, pExportTableId):
+    if _status := _call_cudaGetExportTable(ppExportTable, pExportTableId):
         raise _runtime_statuses.error(_status, "cudaGetExportTable")
     return ppExportTable[0] or 0
 
@@ -3662,7 +3679,7 @@ def cudaGetFuncBySymbol(symbolPtr):
     if not isinstance(symbolPtr, int) or symbolPtr >> 64:
         symbolPtr = to_address(symbolPtr, "cudaGetFuncBySymbol(symbolPtr)")
     functionPtr = _raw.cudaFunction_t()
-    if _status := _call.cudaGetFuncBySymbol(byref(functionPtr), wide(symbolPtr)):
+    if _status := _call_cudaGetFuncBySymbol(byref(functionPtr), wide(symbolPtr)):
         raise _runtime_statuses.error(_status, "cudaGetFuncBySymbol")
     return functionPtr
 
@@ -3672,6 +3689,6 @@ def cudaGetKernel(entryFuncAddr):
     if not isinstance(entryFuncAddr, int) or entryFuncAddr >> 64:
         entryFuncAddr = to_address(entryFuncAddr, "cudaGetKernel(entryFuncAddr)")
     kernelPtr = _raw.cudaKernel_t()
-    if _status := _call.cudaGetKernel(byref(kernelPtr), wide(entryFuncAddr)):
+    if _status := _call_cudaGetKernel(byref(kernelPtr), wide(entryFuncAddr)):
         raise _runtime_statuses.error(_status, "cudaGetKernel")
     return kernelPtr

@@ -6,13 +6,16 @@ from ctypes import byref, c_bool, c_char_p, c_float, c_int, c_size_t, c_ubyte, c
 from ..._support.arrays import copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list, to_pointers, write_back
 from ..._support.attributes import Cell, Cells
 from ..._support.callbacks import Registration, is_capturing, keep_callbacks, keep_until_released, read_text, release, to_callback
-from ..._support.layer import inherit_names, raw_views
+from ..._support.layer import Link
 from ..._support.memory import to_image, to_memory
 from ..._support.values import from_text, to_address, to_enum, to_handle, to_integer, to_real, to_record, to_reference, to_text, wide
 from ..driver import _api, _driver_statuses
 
-inherit_names(globals(), _api)
-_raw, _call, _types = raw_views(_api)
+# Link defines a global `_call_SYMBOL` for each function.
+# ruff: noqa: F821
+_link = Link(globals(), _api)
+_raw, _types, _find_handle = _link.values, _link.argtypes, _link.find_handle
+_link.inherit_names()
 _one_c_char_p = c_char_p * 1
 _one_c_float = c_float * 1
 _one_c_int = c_int * 1
@@ -22,6 +25,29 @@ _one_c_uint32 = c_uint32 * 1
 _one_c_uint64 = c_uint64 * 1
 _one_c_ulonglong = c_ulonglong * 1
 _one_c_void_p = c_void_p * 1
+_handle_CUIcheckpointOperation_st = None
+_handle_CUarray_st = None
+_handle_CUctx_st = None
+_handle_CUdevResourceDesc_st = None
+_handle_CUevent_st = None
+_handle_CUextMemory_st = None
+_handle_CUextSemaphore_st = None
+_handle_CUfunc_st = None
+_handle_CUgraphExec_st = None
+_handle_CUgraphNode_st = None
+_handle_CUgraph_st = None
+_handle_CUgraphicsResource_st = None
+_handle_CUgreenCtx_st = None
+_handle_CUkern_st = None
+_handle_CUlib_st = None
+_handle_CUlinkState_st = None
+_handle_CUmemPoolHandle_st = None
+_handle_CUmipmappedArray_st = None
+_handle_CUmod_st = None
+_handle_CUstream_st = None
+_handle_CUsurfref_st = None
+_handle_CUtexref_st = None
+_handle_CUuserObject_st = None
 
 
 def cuGetErrorString(error):
@@ -29,7 +55,7 @@ def cuGetErrorString(error):
     if not isinstance(error, int) or error >> 31:
         error = to_enum(error, "cuGetErrorString(error)")
     pStr = _one_c_char_p()
-    if _status := _call.cuGetErrorString(error, pStr):
+    if _status := _call_cuGetErrorString(error, pStr):
         raise _driver_statuses.error(_status, "cuGetErrorString")
     return from_text(pStr[0])
 
@@ -39,7 +65,7 @@ def cuGetErrorName(error):
     if not isinstance(error, int) or error >> 31:
         error = to_enum(error, "cuGetErrorName(error)")
     pStr = _one_c_char_p()
-    if _status := _call.cuGetErrorName(error, pStr):
+    if _status := _call_cuGetErrorName(error, pStr):
         raise _driver_statuses.error(_status, "cuGetErrorName")
     return from_text(pStr[0])
 
@@ -48,14 +74,14 @@ def cuInit(Flags):
     """CUresult cuInit(unsigned int Flags)\n\nSymbol: cuInit, since CUDA 2.0"""
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuInit(Flags)")
-    if _status := _call.cuInit(Flags):
+    if _status := _call_cuInit(Flags):
         raise _driver_statuses.error(_status, "cuInit")
 
 
 def cuDriverGetVersion():
     """CUresult cuDriverGetVersion(int *driverVersion)\n\nSymbol: cuDriverGetVersion, since CUDA 2.2"""
     driverVersion = _one_c_int()
-    if _status := _call.cuDriverGetVersion(driverVersion):
+    if _status := _call_cuDriverGetVersion(driverVersion):
         raise _driver_statuses.error(_status, "cuDriverGetVersion")
     return driverVersion[0]
 
@@ -65,7 +91,7 @@ def cuDeviceGet(ordinal):
     if not isinstance(ordinal, int) or ordinal >> 31:
         ordinal = to_integer(ordinal, c_int, "cuDeviceGet(ordinal)")
     device = _one_c_int()
-    if _status := _call.cuDeviceGet(device, ordinal):
+    if _status := _call_cuDeviceGet(device, ordinal):
         raise _driver_statuses.error(_status, "cuDeviceGet")
     return device[0]
 
@@ -73,7 +99,7 @@ def cuDeviceGet(ordinal):
 def cuDeviceGetCount():
     """CUresult cuDeviceGetCount(int *count)\n\nSymbol: cuDeviceGetCount, since CUDA 2.0"""
     count = _one_c_int()
-    if _status := _call.cuDeviceGetCount(count):
+    if _status := _call_cuDeviceGetCount(count):
         raise _driver_statuses.error(_status, "cuDeviceGetCount")
     return count[0]
 
@@ -83,7 +109,7 @@ def cuDeviceGetName(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetName(dev)")
     name = create_string_buffer(1024)
-    if _status := _call.cuDeviceGetName(name, 1024, dev):
+    if _status := _call_cuDeviceGetName(name, 1024, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetName")
     return from_text(name.value)
 
@@ -93,7 +119,7 @@ def cuDeviceGetUuid(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetUuid(dev)")
     uuid = _raw.CUuuid()
-    if _status := _call.cuDeviceGetUuid_v2(byref(uuid), dev):
+    if _status := _call_cuDeviceGetUuid_v2(byref(uuid), dev):
         raise _driver_statuses.error(_status, "cuDeviceGetUuid")
     return uuid
 
@@ -107,7 +133,7 @@ def cuDeviceGetLuid(dev):
         dev = to_integer(dev, c_int, "cuDeviceGetLuid(dev)")
     luid = create_string_buffer(8)
     deviceNodeMask = _one_c_uint()
-    if _status := _call.cuDeviceGetLuid(luid, deviceNodeMask, dev):
+    if _status := _call_cuDeviceGetLuid(luid, deviceNodeMask, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetLuid")
     return new_tuple(output_types["cuDeviceGetLuid luid deviceNodeMask"], (luid.raw, deviceNodeMask[0]))
 
@@ -117,7 +143,7 @@ def cuDeviceTotalMem(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceTotalMem(dev)")
     bytes = _one_c_size_t()
-    if _status := _call.cuDeviceTotalMem_v2(bytes, dev):
+    if _status := _call_cuDeviceTotalMem_v2(bytes, dev):
         raise _driver_statuses.error(_status, "cuDeviceTotalMem")
     return bytes[0]
 
@@ -134,7 +160,7 @@ def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetTexture1DLinearMaxWidth(dev)")
     maxWidthInElements = _one_c_size_t()
-    if _status := _call.cuDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, format, numChannels, dev):
+    if _status := _call_cuDeviceGetTexture1DLinearMaxWidth(maxWidthInElements, format, numChannels, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetTexture1DLinearMaxWidth")
     return maxWidthInElements[0]
 
@@ -146,7 +172,7 @@ def cuDeviceGetAttribute(attrib, dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetAttribute(dev)")
     pi = _one_c_int()
-    if _status := _call.cuDeviceGetAttribute(pi, attrib, dev):
+    if _status := _call_cuDeviceGetAttribute(pi, attrib, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetAttribute")
     return pi[0]
 
@@ -158,7 +184,7 @@ def cuDeviceGetHostAtomicCapabilities(operations, dev):
         dev = to_integer(dev, c_int, "cuDeviceGetHostAtomicCapabilities(dev)")
     count = count_of(c_uint, "cuDeviceGetHostAtomicCapabilities(count)", operations=operations)
     capabilities = new_array(c_uint, count)
-    if _status := _call.cuDeviceGetHostAtomicCapabilities(capabilities or None, operations or None, count, dev):
+    if _status := _call_cuDeviceGetHostAtomicCapabilities(capabilities or None, operations or None, count, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetHostAtomicCapabilities")
     return to_list(capabilities, c_uint)
 
@@ -171,7 +197,7 @@ def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
         dev = to_integer(dev, c_int, "cuDeviceGetNvSciSyncAttributes(dev)")
     if not isinstance(flags, int) or flags >> 31:
         flags = to_integer(flags, c_int, "cuDeviceGetNvSciSyncAttributes(flags)")
-    if _status := _call.cuDeviceGetNvSciSyncAttributes(wide(nvSciSyncAttrList), dev, flags):
+    if _status := _call_cuDeviceGetNvSciSyncAttributes(wide(nvSciSyncAttrList), dev, flags):
         raise _driver_statuses.error(_status, "cuDeviceGetNvSciSyncAttributes")
 
 
@@ -179,9 +205,9 @@ def cuDeviceSetMemPool(dev, pool):
     """CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)\n\nSymbol: cuDeviceSetMemPool, since CUDA 11.2"""
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceSetMemPool(dev)")
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuDeviceSetMemPool(pool)")
-    if _status := _call.cuDeviceSetMemPool(dev, pool):
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuDeviceSetMemPool(pool)")
+    if _status := _call_cuDeviceSetMemPool(dev, pool):
         raise _driver_statuses.error(_status, "cuDeviceSetMemPool")
 
 
@@ -190,7 +216,7 @@ def cuDeviceGetMemPool(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetMemPool(dev)")
     pool = _raw.CUmemoryPool()
-    if _status := _call.cuDeviceGetMemPool(byref(pool), dev):
+    if _status := _call_cuDeviceGetMemPool(byref(pool), dev):
         raise _driver_statuses.error(_status, "cuDeviceGetMemPool")
     return pool
 
@@ -200,7 +226,7 @@ def cuDeviceGetDefaultMemPool(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetDefaultMemPool(dev)")
     pool_out = _raw.CUmemoryPool()
-    if _status := _call.cuDeviceGetDefaultMemPool(byref(pool_out), dev):
+    if _status := _call_cuDeviceGetDefaultMemPool(byref(pool_out), dev):
         raise _driver_statuses.error(_status, "cuDeviceGetDefaultMemPool")
     return pool_out
 
@@ -212,7 +238,7 @@ def cuDeviceGetExecAffinitySupport(type, dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetExecAffinitySupport(dev)")
     pi = _one_c_int()
-    if _status := _call.cuDeviceGetExecAffinitySupport(pi, type, dev):
+    if _status := _call_cuDeviceGetExecAffinitySupport(pi, type, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetExecAffinitySupport")
     return pi[0]
 
@@ -223,7 +249,7 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
         target = to_enum(target, "cuFlushGPUDirectRDMAWrites(target)")
     if not isinstance(scope, int) or scope >> 31:
         scope = to_enum(scope, "cuFlushGPUDirectRDMAWrites(scope)")
-    if _status := _call.cuFlushGPUDirectRDMAWrites(target, scope):
+    if _status := _call_cuFlushGPUDirectRDMAWrites(target, scope):
         raise _driver_statuses.error(_status, "cuFlushGPUDirectRDMAWrites")
 
 
@@ -232,7 +258,7 @@ def cuDeviceGetProperties(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetProperties(dev)")
     prop = _raw.CUdevprop()
-    if _status := _call.cuDeviceGetProperties(byref(prop), dev):
+    if _status := _call_cuDeviceGetProperties(byref(prop), dev):
         raise _driver_statuses.error(_status, "cuDeviceGetProperties")
     return prop
 
@@ -243,7 +269,7 @@ def cuDeviceComputeCapability(dev):
         dev = to_integer(dev, c_int, "cuDeviceComputeCapability(dev)")
     major = _one_c_int()
     minor = _one_c_int()
-    if _status := _call.cuDeviceComputeCapability(major, minor, dev):
+    if _status := _call_cuDeviceComputeCapability(major, minor, dev):
         raise _driver_statuses.error(_status, "cuDeviceComputeCapability")
     return new_tuple(output_types["cuDeviceComputeCapability major minor"], (major[0], minor[0]))
 
@@ -253,7 +279,7 @@ def cuDevicePrimaryCtxRetain(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDevicePrimaryCtxRetain(dev)")
     pctx = _raw.CUcontext()
-    if _status := _call.cuDevicePrimaryCtxRetain(byref(pctx), dev):
+    if _status := _call_cuDevicePrimaryCtxRetain(byref(pctx), dev):
         raise _driver_statuses.error(_status, "cuDevicePrimaryCtxRetain")
     return pctx
 
@@ -262,7 +288,7 @@ def cuDevicePrimaryCtxRelease(dev):
     """CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)\n\nSymbol: cuDevicePrimaryCtxRelease_v2, since CUDA 11.0"""
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDevicePrimaryCtxRelease(dev)")
-    if _status := _call.cuDevicePrimaryCtxRelease_v2(dev):
+    if _status := _call_cuDevicePrimaryCtxRelease_v2(dev):
         raise _driver_statuses.error(_status, "cuDevicePrimaryCtxRelease")
 
 
@@ -275,7 +301,7 @@ def cuDevicePrimaryCtxSetFlags(dev, flags):
         dev = to_integer(dev, c_int, "cuDevicePrimaryCtxSetFlags(dev)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuDevicePrimaryCtxSetFlags(flags)")
-    if _status := _call.cuDevicePrimaryCtxSetFlags_v2(dev, flags):
+    if _status := _call_cuDevicePrimaryCtxSetFlags_v2(dev, flags):
         raise _driver_statuses.error(_status, "cuDevicePrimaryCtxSetFlags")
 
 
@@ -288,7 +314,7 @@ def cuDevicePrimaryCtxGetState(dev):
         dev = to_integer(dev, c_int, "cuDevicePrimaryCtxGetState(dev)")
     flags = _one_c_uint()
     active = _one_c_int()
-    if _status := _call.cuDevicePrimaryCtxGetState(dev, flags, active):
+    if _status := _call_cuDevicePrimaryCtxGetState(dev, flags, active):
         raise _driver_statuses.error(_status, "cuDevicePrimaryCtxGetState")
     return new_tuple(output_types["cuDevicePrimaryCtxGetState flags active"], (flags[0], active[0]))
 
@@ -297,7 +323,7 @@ def cuDevicePrimaryCtxReset(dev):
     """CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)\n\nSymbol: cuDevicePrimaryCtxReset_v2, since CUDA 11.0"""
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDevicePrimaryCtxReset(dev)")
-    if _status := _call.cuDevicePrimaryCtxReset_v2(dev):
+    if _status := _call_cuDevicePrimaryCtxReset_v2(dev):
         raise _driver_statuses.error(_status, "cuDevicePrimaryCtxReset")
 
 
@@ -312,7 +338,7 @@ def cuCtxCreate(ctxCreateParams, flags, dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuCtxCreate(dev)")
     pctx = _raw.CUcontext()
-    if _status := _call.cuCtxCreate_v4(byref(pctx), ctxCreateParams, flags, dev):
+    if _status := _call_cuCtxCreate_v4(byref(pctx), ctxCreateParams, flags, dev):
         raise _driver_statuses.error(_status, "cuCtxCreate")
     return pctx
 
@@ -322,9 +348,9 @@ cuCtxCreate_v4 = cuCtxCreate
 
 def cuCtxDestroy(ctx):
     """CUresult cuCtxDestroy_v2(CUcontext ctx)\n\nSymbol: cuCtxDestroy_v2, since CUDA 4.0"""
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuCtxDestroy(ctx)")
-    if _status := _call.cuCtxDestroy_v2(ctx):
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxDestroy(ctx)")
+    if _status := _call_cuCtxDestroy_v2(ctx):
         raise _driver_statuses.error(_status, "cuCtxDestroy")
 
 
@@ -333,9 +359,9 @@ cuCtxDestroy_v2 = cuCtxDestroy
 
 def cuCtxPushCurrent(ctx):
     """CUresult cuCtxPushCurrent_v2(CUcontext ctx)\n\nSymbol: cuCtxPushCurrent_v2, since CUDA 4.0"""
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuCtxPushCurrent(ctx)")
-    if _status := _call.cuCtxPushCurrent_v2(ctx):
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxPushCurrent(ctx)")
+    if _status := _call_cuCtxPushCurrent_v2(ctx):
         raise _driver_statuses.error(_status, "cuCtxPushCurrent")
 
 
@@ -345,7 +371,7 @@ cuCtxPushCurrent_v2 = cuCtxPushCurrent
 def cuCtxPopCurrent():
     """CUresult cuCtxPopCurrent_v2(CUcontext *pctx)\n\nSymbol: cuCtxPopCurrent_v2, since CUDA 4.0"""
     pctx = _raw.CUcontext()
-    if _status := _call.cuCtxPopCurrent_v2(byref(pctx)):
+    if _status := _call_cuCtxPopCurrent_v2(byref(pctx)):
         raise _driver_statuses.error(_status, "cuCtxPopCurrent")
     return pctx
 
@@ -355,16 +381,16 @@ cuCtxPopCurrent_v2 = cuCtxPopCurrent
 
 def cuCtxSetCurrent(ctx):
     """CUresult cuCtxSetCurrent(CUcontext ctx)\n\nSymbol: cuCtxSetCurrent, since CUDA 4.0"""
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuCtxSetCurrent(ctx)")
-    if _status := _call.cuCtxSetCurrent(ctx):
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxSetCurrent(ctx)")
+    if _status := _call_cuCtxSetCurrent(ctx):
         raise _driver_statuses.error(_status, "cuCtxSetCurrent")
 
 
 def cuCtxGetCurrent():
     """CUresult cuCtxGetCurrent(CUcontext *pctx)\n\nSymbol: cuCtxGetCurrent, since CUDA 4.0"""
     pctx = _raw.CUcontext()
-    if _status := _call.cuCtxGetCurrent(byref(pctx)):
+    if _status := _call_cuCtxGetCurrent(byref(pctx)):
         raise _driver_statuses.error(_status, "cuCtxGetCurrent")
     return pctx
 
@@ -372,17 +398,17 @@ def cuCtxGetCurrent():
 def cuCtxGetDevice():
     """CUresult cuCtxGetDevice(CUdevice *device)\n\nSymbol: cuCtxGetDevice, since CUDA 2.0"""
     device = _one_c_int()
-    if _status := _call.cuCtxGetDevice(device):
+    if _status := _call_cuCtxGetDevice(device):
         raise _driver_statuses.error(_status, "cuCtxGetDevice")
     return device[0]
 
 
 def cuCtxGetDevice_v2(ctx):
     """CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)\n\nSymbol: cuCtxGetDevice_v2, since CUDA 13.0"""
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuCtxGetDevice_v2(ctx)")
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxGetDevice_v2(ctx)")
     device = _one_c_int()
-    if _status := _call.cuCtxGetDevice_v2(device, ctx):
+    if _status := _call_cuCtxGetDevice_v2(device, ctx):
         raise _driver_statuses.error(_status, "cuCtxGetDevice_v2")
     return device[0]
 
@@ -390,7 +416,7 @@ def cuCtxGetDevice_v2(ctx):
 def cuCtxGetFlags():
     """CUresult cuCtxGetFlags(unsigned int *flags)\n\nSymbol: cuCtxGetFlags, since CUDA 7.0"""
     flags = _one_c_uint()
-    if _status := _call.cuCtxGetFlags(flags):
+    if _status := _call_cuCtxGetFlags(flags):
         raise _driver_statuses.error(_status, "cuCtxGetFlags")
     return flags[0]
 
@@ -399,31 +425,31 @@ def cuCtxSetFlags(flags):
     """CUresult cuCtxSetFlags(unsigned int flags)\n\nSymbol: cuCtxSetFlags, since CUDA 12.1"""
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuCtxSetFlags(flags)")
-    if _status := _call.cuCtxSetFlags(flags):
+    if _status := _call_cuCtxSetFlags(flags):
         raise _driver_statuses.error(_status, "cuCtxSetFlags")
 
 
 def cuCtxGetId(ctx):
     """CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)\n\nSymbol: cuCtxGetId, since CUDA 12.0"""
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuCtxGetId(ctx)")
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxGetId(ctx)")
     ctxId = _one_c_ulonglong()
-    if _status := _call.cuCtxGetId(ctx, ctxId):
+    if _status := _call_cuCtxGetId(ctx, ctxId):
         raise _driver_statuses.error(_status, "cuCtxGetId")
     return ctxId[0]
 
 
 def cuCtxSynchronize():
     """CUresult cuCtxSynchronize(void)\n\nSymbol: cuCtxSynchronize, since CUDA 2.0"""
-    if _status := _call.cuCtxSynchronize():
+    if _status := _call_cuCtxSynchronize():
         raise _driver_statuses.error(_status, "cuCtxSynchronize")
 
 
 def cuCtxSynchronize_v2(ctx):
     """CUresult cuCtxSynchronize_v2(CUcontext ctx)\n\nSymbol: cuCtxSynchronize_v2, since CUDA 13.0"""
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuCtxSynchronize_v2(ctx)")
-    if _status := _call.cuCtxSynchronize_v2(ctx):
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxSynchronize_v2(ctx)")
+    if _status := _call_cuCtxSynchronize_v2(ctx):
         raise _driver_statuses.error(_status, "cuCtxSynchronize_v2")
 
 
@@ -433,7 +459,7 @@ def cuCtxSetLimit(limit, value):
         limit = to_enum(limit, "cuCtxSetLimit(limit)")
     if not isinstance(value, int) or value >> 64:
         value = to_integer(value, c_size_t, "cuCtxSetLimit(value)")
-    if _status := _call.cuCtxSetLimit(limit, wide(value)):
+    if _status := _call_cuCtxSetLimit(limit, wide(value)):
         raise _driver_statuses.error(_status, "cuCtxSetLimit")
 
 
@@ -442,7 +468,7 @@ def cuCtxGetLimit(limit):
     if not isinstance(limit, int) or limit >> 31:
         limit = to_enum(limit, "cuCtxGetLimit(limit)")
     pvalue = _one_c_size_t()
-    if _status := _call.cuCtxGetLimit(pvalue, limit):
+    if _status := _call_cuCtxGetLimit(pvalue, limit):
         raise _driver_statuses.error(_status, "cuCtxGetLimit")
     return pvalue[0]
 
@@ -450,7 +476,7 @@ def cuCtxGetLimit(limit):
 def cuCtxGetCacheConfig():
     """CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)\n\nSymbol: cuCtxGetCacheConfig, since CUDA 3.2"""
     pconfig = _one_c_uint()
-    if _status := _call.cuCtxGetCacheConfig(pconfig):
+    if _status := _call_cuCtxGetCacheConfig(pconfig):
         raise _driver_statuses.error(_status, "cuCtxGetCacheConfig")
     return _raw.CUfunc_cache(pconfig[0])
 
@@ -459,16 +485,16 @@ def cuCtxSetCacheConfig(config):
     """CUresult cuCtxSetCacheConfig(CUfunc_cache config)\n\nSymbol: cuCtxSetCacheConfig, since CUDA 3.2"""
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cuCtxSetCacheConfig(config)")
-    if _status := _call.cuCtxSetCacheConfig(config):
+    if _status := _call_cuCtxSetCacheConfig(config):
         raise _driver_statuses.error(_status, "cuCtxSetCacheConfig")
 
 
 def cuCtxGetApiVersion(ctx):
     """CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)\n\nSymbol: cuCtxGetApiVersion, since CUDA 3.2"""
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuCtxGetApiVersion(ctx)")
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxGetApiVersion(ctx)")
     version = _one_c_uint()
-    if _status := _call.cuCtxGetApiVersion(ctx, version):
+    if _status := _call_cuCtxGetApiVersion(ctx, version):
         raise _driver_statuses.error(_status, "cuCtxGetApiVersion")
     return version[0]
 
@@ -477,14 +503,14 @@ def cuCtxGetStreamPriorityRange():
     """CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)\n\nSymbol: cuCtxGetStreamPriorityRange, since CUDA 5.5"""
     leastPriority = _one_c_int()
     greatestPriority = _one_c_int()
-    if _status := _call.cuCtxGetStreamPriorityRange(leastPriority, greatestPriority):
+    if _status := _call_cuCtxGetStreamPriorityRange(leastPriority, greatestPriority):
         raise _driver_statuses.error(_status, "cuCtxGetStreamPriorityRange")
     return new_tuple(output_types["cuCtxGetStreamPriorityRange leastPriority greatestPriority"], (leastPriority[0], greatestPriority[0]))
 
 
 def cuCtxResetPersistingL2Cache():
     """CUresult cuCtxResetPersistingL2Cache(void)\n\nSymbol: cuCtxResetPersistingL2Cache, since CUDA 11.0"""
-    if _status := _call.cuCtxResetPersistingL2Cache():
+    if _status := _call_cuCtxResetPersistingL2Cache():
         raise _driver_statuses.error(_status, "cuCtxResetPersistingL2Cache")
 
 
@@ -493,28 +519,28 @@ def cuCtxGetExecAffinity(type):
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuCtxGetExecAffinity(type)")
     pExecAffinity = _raw.CUexecAffinityParam()
-    if _status := _call.cuCtxGetExecAffinity(byref(pExecAffinity), type):
+    if _status := _call_cuCtxGetExecAffinity(byref(pExecAffinity), type):
         raise _driver_statuses.error(_status, "cuCtxGetExecAffinity")
     return pExecAffinity
 
 
 def cuCtxRecordEvent(hCtx, hEvent):
     """CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)\n\nSymbol: cuCtxRecordEvent, since CUDA 12.5"""
-    if hCtx is not None and hCtx.__class__ is not _raw.CUcontext:
-        hCtx = wide(hCtx) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _raw.CUcontext, "cuCtxRecordEvent(hCtx)")
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuCtxRecordEvent(hEvent)")
-    if _status := _call.cuCtxRecordEvent(hCtx, hEvent):
+    if type(hCtx) is not _handle_CUctx_st and hCtx is not None:
+        hCtx = (wide(hCtx) if hCtx else None) if type(hCtx) is int and not hCtx >> 64 else to_handle(hCtx, _find_handle("CUctx_st"), "cuCtxRecordEvent(hCtx)")
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuCtxRecordEvent(hEvent)")
+    if _status := _call_cuCtxRecordEvent(hCtx, hEvent):
         raise _driver_statuses.error(_status, "cuCtxRecordEvent")
 
 
 def cuCtxWaitEvent(hCtx, hEvent):
     """CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)\n\nSymbol: cuCtxWaitEvent, since CUDA 12.5"""
-    if hCtx is not None and hCtx.__class__ is not _raw.CUcontext:
-        hCtx = wide(hCtx) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _raw.CUcontext, "cuCtxWaitEvent(hCtx)")
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuCtxWaitEvent(hEvent)")
-    if _status := _call.cuCtxWaitEvent(hCtx, hEvent):
+    if type(hCtx) is not _handle_CUctx_st and hCtx is not None:
+        hCtx = (wide(hCtx) if hCtx else None) if type(hCtx) is int and not hCtx >> 64 else to_handle(hCtx, _find_handle("CUctx_st"), "cuCtxWaitEvent(hCtx)")
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuCtxWaitEvent(hEvent)")
+    if _status := _call_cuCtxWaitEvent(hCtx, hEvent):
         raise _driver_statuses.error(_status, "cuCtxWaitEvent")
 
 
@@ -523,23 +549,23 @@ def cuCtxAttach(flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuCtxAttach(flags)")
     pctx = _raw.CUcontext()
-    if _status := _call.cuCtxAttach(byref(pctx), flags):
+    if _status := _call_cuCtxAttach(byref(pctx), flags):
         raise _driver_statuses.error(_status, "cuCtxAttach")
     return pctx
 
 
 def cuCtxDetach(ctx):
     """CUresult cuCtxDetach(CUcontext ctx)\n\nSymbol: cuCtxDetach, since CUDA 2.0"""
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuCtxDetach(ctx)")
-    if _status := _call.cuCtxDetach(ctx):
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxDetach(ctx)")
+    if _status := _call_cuCtxDetach(ctx):
         raise _driver_statuses.error(_status, "cuCtxDetach")
 
 
 def cuCtxGetSharedMemConfig():
     """CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)\n\nSymbol: cuCtxGetSharedMemConfig, since CUDA 4.2"""
     pConfig = _one_c_uint()
-    if _status := _call.cuCtxGetSharedMemConfig(pConfig):
+    if _status := _call_cuCtxGetSharedMemConfig(pConfig):
         raise _driver_statuses.error(_status, "cuCtxGetSharedMemConfig")
     return _raw.CUsharedconfig(pConfig[0])
 
@@ -548,7 +574,7 @@ def cuCtxSetSharedMemConfig(config):
     """CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)\n\nSymbol: cuCtxSetSharedMemConfig, since CUDA 4.2"""
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cuCtxSetSharedMemConfig(config)")
-    if _status := _call.cuCtxSetSharedMemConfig(config):
+    if _status := _call_cuCtxSetSharedMemConfig(config):
         raise _driver_statuses.error(_status, "cuCtxSetSharedMemConfig")
 
 
@@ -556,7 +582,7 @@ def cuModuleLoad(fname):
     """CUresult cuModuleLoad(CUmodule *module, const char *fname)\n\nSymbol: cuModuleLoad, since CUDA 2.0"""
     fname = to_text(fname, "cuModuleLoad(fname)")
     module = _raw.CUmodule()
-    if _status := _call.cuModuleLoad(byref(module), fname):
+    if _status := _call_cuModuleLoad(byref(module), fname):
         raise _driver_statuses.error(_status, "cuModuleLoad")
     return module
 
@@ -565,7 +591,7 @@ def cuModuleLoadData(image):
     """CUresult cuModuleLoadData(CUmodule *module, const void *image)\n\nSymbol: cuModuleLoadData, since CUDA 2.0"""
     image = to_image(image, "cuModuleLoadData(image)")
     module = _raw.CUmodule()
-    if _status := _call.cuModuleLoadData(byref(module), image):
+    if _status := _call_cuModuleLoadData(byref(module), image):
         raise _driver_statuses.error(_status, "cuModuleLoadData")
     return module
 
@@ -577,7 +603,7 @@ def cuModuleLoadDataEx(image, options, optionValues):
     optionValues = to_pointers(optionValues, "cuModuleLoadDataEx(optionValues)")
     numOptions = count_of(c_uint, "cuModuleLoadDataEx(numOptions)", options=options, optionValues=optionValues)
     module = _raw.CUmodule()
-    if _status := _call.cuModuleLoadDataEx(byref(module), image, numOptions, options or None, optionValues or None):
+    if _status := _call_cuModuleLoadDataEx(byref(module), image, numOptions, options or None, optionValues or None):
         raise _driver_statuses.error(_status, "cuModuleLoadDataEx")
     return module
 
@@ -586,44 +612,44 @@ def cuModuleLoadFatBinary(fatCubin):
     """CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)\n\nSymbol: cuModuleLoadFatBinary, since CUDA 2.0"""
     fatCubin = to_image(fatCubin, "cuModuleLoadFatBinary(fatCubin)")
     module = _raw.CUmodule()
-    if _status := _call.cuModuleLoadFatBinary(byref(module), fatCubin):
+    if _status := _call_cuModuleLoadFatBinary(byref(module), fatCubin):
         raise _driver_statuses.error(_status, "cuModuleLoadFatBinary")
     return module
 
 
 def cuModuleUnload(hmod):
     """CUresult cuModuleUnload(CUmodule hmod)\n\nSymbol: cuModuleUnload, since CUDA 2.0"""
-    if hmod is not None and hmod.__class__ is not _raw.CUmodule:
-        hmod = wide(hmod) if hmod.__class__ is int and not hmod >> 64 else to_handle(hmod, _raw.CUmodule, "cuModuleUnload(hmod)")
-    if _status := _call.cuModuleUnload(hmod):
+    if type(hmod) is not _handle_CUmod_st and hmod is not None:
+        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleUnload(hmod)")
+    if _status := _call_cuModuleUnload(hmod):
         raise _driver_statuses.error(_status, "cuModuleUnload")
 
 
 def cuModuleGetLoadingMode():
     """CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)\n\nSymbol: cuModuleGetLoadingMode, since CUDA 11.7"""
     mode = _one_c_uint()
-    if _status := _call.cuModuleGetLoadingMode(mode):
+    if _status := _call_cuModuleGetLoadingMode(mode):
         raise _driver_statuses.error(_status, "cuModuleGetLoadingMode")
     return _raw.CUmoduleLoadingMode(mode[0])
 
 
 def cuModuleGetFunction(hmod, name):
     """CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetFunction, since CUDA 2.0"""
-    if hmod is not None and hmod.__class__ is not _raw.CUmodule:
-        hmod = wide(hmod) if hmod.__class__ is int and not hmod >> 64 else to_handle(hmod, _raw.CUmodule, "cuModuleGetFunction(hmod)")
+    if type(hmod) is not _handle_CUmod_st and hmod is not None:
+        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetFunction(hmod)")
     name = to_text(name, "cuModuleGetFunction(name)")
     hfunc = _raw.CUfunction()
-    if _status := _call.cuModuleGetFunction(byref(hfunc), hmod, name):
+    if _status := _call_cuModuleGetFunction(byref(hfunc), hmod, name):
         raise _driver_statuses.error(_status, "cuModuleGetFunction")
     return hfunc
 
 
 def cuModuleGetFunctionCount(mod):
     """CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)\n\nSymbol: cuModuleGetFunctionCount, since CUDA 12.4"""
-    if mod is not None and mod.__class__ is not _raw.CUmodule:
-        mod = wide(mod) if mod.__class__ is int and not mod >> 64 else to_handle(mod, _raw.CUmodule, "cuModuleGetFunctionCount(mod)")
+    if type(mod) is not _handle_CUmod_st and mod is not None:
+        mod = (wide(mod) if mod else None) if type(mod) is int and not mod >> 64 else to_handle(mod, _find_handle("CUmod_st"), "cuModuleGetFunctionCount(mod)")
     count = _one_c_uint()
-    if _status := _call.cuModuleGetFunctionCount(count, mod):
+    if _status := _call_cuModuleGetFunctionCount(count, mod):
         raise _driver_statuses.error(_status, "cuModuleGetFunctionCount")
     return count[0]
 
@@ -631,22 +657,22 @@ def cuModuleGetFunctionCount(mod):
 def cuModuleEnumerateFunctions(mod):
     """CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, CUmodule mod)\n\nSymbol: cuModuleEnumerateFunctions, since CUDA 12.4"""
     _functions_length = cuModuleGetFunctionCount(mod)
-    if mod is not None and mod.__class__ is not _raw.CUmodule:
-        mod = wide(mod) if mod.__class__ is int and not mod >> 64 else to_handle(mod, _raw.CUmodule, "cuModuleEnumerateFunctions(mod)")
+    if type(mod) is not _handle_CUmod_st and mod is not None:
+        mod = (wide(mod) if mod else None) if type(mod) is int and not mod >> 64 else to_handle(mod, _find_handle("CUmod_st"), "cuModuleEnumerateFunctions(mod)")
     functions = new_array(_raw.CUfunction, _functions_length)
-    if _status := _call.cuModuleEnumerateFunctions(functions or None, _functions_length, mod):
+    if _status := _call_cuModuleEnumerateFunctions(functions or None, _functions_length, mod):
         raise _driver_statuses.error(_status, "cuModuleEnumerateFunctions")
     return to_list(functions, _raw.CUfunction)
 
 
 def cuModuleGetGlobal(hmod, name):
     """CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetGlobal_v2, since CUDA 3.2"""
-    if hmod is not None and hmod.__class__ is not _raw.CUmodule:
-        hmod = wide(hmod) if hmod.__class__ is int and not hmod >> 64 else to_handle(hmod, _raw.CUmodule, "cuModuleGetGlobal(hmod)")
+    if type(hmod) is not _handle_CUmod_st and hmod is not None:
+        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetGlobal(hmod)")
     name = to_text(name, "cuModuleGetGlobal(name)")
     dptr = _one_c_ulonglong()
     bytes = _one_c_size_t()
-    if _status := _call.cuModuleGetGlobal_v2(dptr, bytes, hmod, name):
+    if _status := _call_cuModuleGetGlobal_v2(dptr, bytes, hmod, name):
         raise _driver_statuses.error(_status, "cuModuleGetGlobal")
     return new_tuple(output_types["cuModuleGetGlobal dptr bytes"], (dptr[0], bytes[0]))
 
@@ -660,7 +686,7 @@ def cuLinkCreate(options, optionValues):
     optionValues = to_pointers(optionValues, "cuLinkCreate(optionValues)")
     numOptions = count_of(c_uint, "cuLinkCreate(numOptions)", options=options, optionValues=optionValues)
     stateOut = _raw.CUlinkState()
-    if _status := _call.cuLinkCreate_v2(numOptions, options or None, optionValues or None, byref(stateOut)):
+    if _status := _call_cuLinkCreate_v2(numOptions, options or None, optionValues or None, byref(stateOut)):
         raise _driver_statuses.error(_status, "cuLinkCreate")
     keep_until_released(stateOut, optionValues)
     return stateOut
@@ -671,8 +697,8 @@ cuLinkCreate_v2 = cuLinkCreate
 
 def cuLinkAddData(state, type, data, size, name, options, optionValues):
     """CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)\n\nSymbol: cuLinkAddData_v2, since CUDA 6.5"""
-    if state is not None and state.__class__ is not _raw.CUlinkState:
-        state = wide(state) if state.__class__ is int and not state >> 64 else to_handle(state, _raw.CUlinkState, "cuLinkAddData(state)")
+    if state.__class__ is not _handle_CUlinkState_st and state is not None:
+        state = (wide(state) if state else None) if state.__class__ is int and not state >> 64 else to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuLinkAddData(type)")
     if not isinstance(size, int) or size >> 64:
@@ -683,7 +709,7 @@ def cuLinkAddData(state, type, data, size, name, options, optionValues):
     numOptions = count_of(c_uint, "cuLinkAddData(numOptions)", options=options, optionValues=optionValues)
     if data.__class__ is not bytes or size > len(data):
         data = to_memory(data, size, "cuLinkAddData(data)")
-    if _status := _call.cuLinkAddData_v2(state, type, data, wide(size), name, numOptions, options or None, optionValues or None):
+    if _status := _call_cuLinkAddData_v2(state, type, data, wide(size), name, numOptions, options or None, optionValues or None):
         raise _driver_statuses.error(_status, "cuLinkAddData")
 
 
@@ -692,15 +718,15 @@ cuLinkAddData_v2 = cuLinkAddData
 
 def cuLinkAddFile(state, type, path, options, optionValues):
     """CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)\n\nSymbol: cuLinkAddFile_v2, since CUDA 6.5"""
-    if state is not None and state.__class__ is not _raw.CUlinkState:
-        state = wide(state) if state.__class__ is int and not state >> 64 else to_handle(state, _raw.CUlinkState, "cuLinkAddFile(state)")
+    if state.__class__ is not _handle_CUlinkState_st and state is not None:
+        state = (wide(state) if state else None) if state.__class__ is int and not state >> 64 else to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuLinkAddFile(type)")
     path = to_text(path, "cuLinkAddFile(path)")
     options = to_array(options, _raw.CUjit_option, "cuLinkAddFile(options)")
     optionValues = to_pointers(optionValues, "cuLinkAddFile(optionValues)")
     numOptions = count_of(c_uint, "cuLinkAddFile(numOptions)", options=options, optionValues=optionValues)
-    if _status := _call.cuLinkAddFile_v2(state, type, path, numOptions, options or None, optionValues or None):
+    if _status := _call_cuLinkAddFile_v2(state, type, path, numOptions, options or None, optionValues or None):
         raise _driver_statuses.error(_status, "cuLinkAddFile")
 
 
@@ -709,11 +735,11 @@ cuLinkAddFile_v2 = cuLinkAddFile
 
 def cuLinkComplete(state):
     """CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)\n\nSymbol: cuLinkComplete, since CUDA 5.5"""
-    if state is not None and state.__class__ is not _raw.CUlinkState:
-        state = wide(state) if state.__class__ is int and not state >> 64 else to_handle(state, _raw.CUlinkState, "cuLinkComplete(state)")
+    if type(state) is not _handle_CUlinkState_st and state is not None:
+        state = (wide(state) if state else None) if type(state) is int and not state >> 64 else to_handle(state, _find_handle("CUlinkState_st"), "cuLinkComplete(state)")
     cubinOut = _one_c_void_p()
     sizeOut = _one_c_size_t()
-    if _status := _call.cuLinkComplete(state, cubinOut, sizeOut):
+    if _status := _call_cuLinkComplete(state, cubinOut, sizeOut):
         raise _driver_statuses.error(_status, "cuLinkComplete")
     return new_tuple(output_types["cuLinkComplete cubinOut sizeOut"], (cubinOut[0] or 0, sizeOut[0]))
 
@@ -721,29 +747,29 @@ def cuLinkComplete(state):
 def cuLinkDestroy(state):
     """CUresult cuLinkDestroy(CUlinkState state)\n\nSymbol: cuLinkDestroy, since CUDA 5.5"""
     state = to_handle(state, _raw.CUlinkState, "cuLinkDestroy(state)")
-    if _status := _call.cuLinkDestroy(state):
+    if _status := _call_cuLinkDestroy(state):
         raise _driver_statuses.error(_status, "cuLinkDestroy")
     release(state)
 
 
 def cuModuleGetTexRef(hmod, name):
     """CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetTexRef, since CUDA 2.0"""
-    if hmod is not None and hmod.__class__ is not _raw.CUmodule:
-        hmod = wide(hmod) if hmod.__class__ is int and not hmod >> 64 else to_handle(hmod, _raw.CUmodule, "cuModuleGetTexRef(hmod)")
+    if type(hmod) is not _handle_CUmod_st and hmod is not None:
+        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetTexRef(hmod)")
     name = to_text(name, "cuModuleGetTexRef(name)")
     pTexRef = _raw.CUtexref()
-    if _status := _call.cuModuleGetTexRef(byref(pTexRef), hmod, name):
+    if _status := _call_cuModuleGetTexRef(byref(pTexRef), hmod, name):
         raise _driver_statuses.error(_status, "cuModuleGetTexRef")
     return pTexRef
 
 
 def cuModuleGetSurfRef(hmod, name):
     """CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetSurfRef, since CUDA 3.0"""
-    if hmod is not None and hmod.__class__ is not _raw.CUmodule:
-        hmod = wide(hmod) if hmod.__class__ is int and not hmod >> 64 else to_handle(hmod, _raw.CUmodule, "cuModuleGetSurfRef(hmod)")
+    if type(hmod) is not _handle_CUmod_st and hmod is not None:
+        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetSurfRef(hmod)")
     name = to_text(name, "cuModuleGetSurfRef(name)")
     pSurfRef = _raw.CUsurfref()
-    if _status := _call.cuModuleGetSurfRef(byref(pSurfRef), hmod, name):
+    if _status := _call_cuModuleGetSurfRef(byref(pSurfRef), hmod, name):
         raise _driver_statuses.error(_status, "cuModuleGetSurfRef")
     return pSurfRef
 
@@ -758,7 +784,7 @@ def cuLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, librar
     numJitOptions = count_of(c_uint, "cuLibraryLoadData(numJitOptions)", jitOptions=jitOptions, jitOptionsValues=jitOptionsValues)
     numLibraryOptions = count_of(c_uint, "cuLibraryLoadData(numLibraryOptions)", libraryOptions=libraryOptions, libraryOptionValues=libraryOptionValues)
     library = _raw.CUlibrary()
-    if _status := _call.cuLibraryLoadData(byref(library), code, jitOptions or None, jitOptionsValues or None, numJitOptions, libraryOptions or None, libraryOptionValues or None, numLibraryOptions):
+    if _status := _call_cuLibraryLoadData(byref(library), code, jitOptions or None, jitOptionsValues or None, numJitOptions, libraryOptions or None, libraryOptionValues or None, numLibraryOptions):
         raise _driver_statuses.error(_status, "cuLibraryLoadData")
     keep_until_released(library, code)
     keep_until_released(library, jitOptionsValues)
@@ -776,7 +802,7 @@ def cuLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, libraryOptions
     numJitOptions = count_of(c_uint, "cuLibraryLoadFromFile(numJitOptions)", jitOptions=jitOptions, jitOptionsValues=jitOptionsValues)
     numLibraryOptions = count_of(c_uint, "cuLibraryLoadFromFile(numLibraryOptions)", libraryOptions=libraryOptions, libraryOptionValues=libraryOptionValues)
     library = _raw.CUlibrary()
-    if _status := _call.cuLibraryLoadFromFile(byref(library), fileName, jitOptions or None, jitOptionsValues or None, numJitOptions, libraryOptions or None, libraryOptionValues or None, numLibraryOptions):
+    if _status := _call_cuLibraryLoadFromFile(byref(library), fileName, jitOptions or None, jitOptionsValues or None, numJitOptions, libraryOptions or None, libraryOptionValues or None, numLibraryOptions):
         raise _driver_statuses.error(_status, "cuLibraryLoadFromFile")
     keep_until_released(library, jitOptionsValues)
     keep_until_released(library, libraryOptionValues)
@@ -786,28 +812,28 @@ def cuLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, libraryOptions
 def cuLibraryUnload(library):
     """CUresult cuLibraryUnload(CUlibrary library)\n\nSymbol: cuLibraryUnload, since CUDA 12.0"""
     library = to_handle(library, _raw.CUlibrary, "cuLibraryUnload(library)")
-    if _status := _call.cuLibraryUnload(library):
+    if _status := _call_cuLibraryUnload(library):
         raise _driver_statuses.error(_status, "cuLibraryUnload")
     release(library)
 
 
 def cuLibraryGetKernel(library, name):
     """CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)\n\nSymbol: cuLibraryGetKernel, since CUDA 12.0"""
-    if library is not None and library.__class__ is not _raw.CUlibrary:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.CUlibrary, "cuLibraryGetKernel(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cuLibraryGetKernel(library)")
     name = to_text(name, "cuLibraryGetKernel(name)")
     pKernel = _raw.CUkernel()
-    if _status := _call.cuLibraryGetKernel(byref(pKernel), library, name):
+    if _status := _call_cuLibraryGetKernel(byref(pKernel), library, name):
         raise _driver_statuses.error(_status, "cuLibraryGetKernel")
     return pKernel
 
 
 def cuLibraryGetKernelCount(lib):
     """CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)\n\nSymbol: cuLibraryGetKernelCount, since CUDA 12.4"""
-    if lib is not None and lib.__class__ is not _raw.CUlibrary:
-        lib = wide(lib) if lib.__class__ is int and not lib >> 64 else to_handle(lib, _raw.CUlibrary, "cuLibraryGetKernelCount(lib)")
+    if type(lib) is not _handle_CUlib_st and lib is not None:
+        lib = (wide(lib) if lib else None) if type(lib) is int and not lib >> 64 else to_handle(lib, _find_handle("CUlib_st"), "cuLibraryGetKernelCount(lib)")
     count = _one_c_uint()
-    if _status := _call.cuLibraryGetKernelCount(count, lib):
+    if _status := _call_cuLibraryGetKernelCount(count, lib):
         raise _driver_statuses.error(_status, "cuLibraryGetKernelCount")
     return count[0]
 
@@ -815,75 +841,75 @@ def cuLibraryGetKernelCount(lib):
 def cuLibraryEnumerateKernels(lib):
     """CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)\n\nSymbol: cuLibraryEnumerateKernels, since CUDA 12.4"""
     _kernels_length = cuLibraryGetKernelCount(lib)
-    if lib is not None and lib.__class__ is not _raw.CUlibrary:
-        lib = wide(lib) if lib.__class__ is int and not lib >> 64 else to_handle(lib, _raw.CUlibrary, "cuLibraryEnumerateKernels(lib)")
+    if type(lib) is not _handle_CUlib_st and lib is not None:
+        lib = (wide(lib) if lib else None) if type(lib) is int and not lib >> 64 else to_handle(lib, _find_handle("CUlib_st"), "cuLibraryEnumerateKernels(lib)")
     kernels = new_array(_raw.CUkernel, _kernels_length)
-    if _status := _call.cuLibraryEnumerateKernels(kernels or None, _kernels_length, lib):
+    if _status := _call_cuLibraryEnumerateKernels(kernels or None, _kernels_length, lib):
         raise _driver_statuses.error(_status, "cuLibraryEnumerateKernels")
     return to_list(kernels, _raw.CUkernel)
 
 
 def cuLibraryGetModule(library):
     """CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)\n\nSymbol: cuLibraryGetModule, since CUDA 12.0"""
-    if library is not None and library.__class__ is not _raw.CUlibrary:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.CUlibrary, "cuLibraryGetModule(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cuLibraryGetModule(library)")
     pMod = _raw.CUmodule()
-    if _status := _call.cuLibraryGetModule(byref(pMod), library):
+    if _status := _call_cuLibraryGetModule(byref(pMod), library):
         raise _driver_statuses.error(_status, "cuLibraryGetModule")
     return pMod
 
 
 def cuKernelGetFunction(kernel):
     """CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)\n\nSymbol: cuKernelGetFunction, since CUDA 12.0"""
-    if kernel is not None and kernel.__class__ is not _raw.CUkernel:
-        kernel = wide(kernel) if kernel.__class__ is int and not kernel >> 64 else to_handle(kernel, _raw.CUkernel, "cuKernelGetFunction(kernel)")
+    if type(kernel) is not _handle_CUkern_st and kernel is not None:
+        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cuKernelGetFunction(kernel)")
     pFunc = _raw.CUfunction()
-    if _status := _call.cuKernelGetFunction(byref(pFunc), kernel):
+    if _status := _call_cuKernelGetFunction(byref(pFunc), kernel):
         raise _driver_statuses.error(_status, "cuKernelGetFunction")
     return pFunc
 
 
 def cuKernelGetLibrary(kernel):
     """CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)\n\nSymbol: cuKernelGetLibrary, since CUDA 12.5"""
-    if kernel is not None and kernel.__class__ is not _raw.CUkernel:
-        kernel = wide(kernel) if kernel.__class__ is int and not kernel >> 64 else to_handle(kernel, _raw.CUkernel, "cuKernelGetLibrary(kernel)")
+    if type(kernel) is not _handle_CUkern_st and kernel is not None:
+        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cuKernelGetLibrary(kernel)")
     pLib = _raw.CUlibrary()
-    if _status := _call.cuKernelGetLibrary(byref(pLib), kernel):
+    if _status := _call_cuKernelGetLibrary(byref(pLib), kernel):
         raise _driver_statuses.error(_status, "cuKernelGetLibrary")
     return pLib
 
 
 def cuLibraryGetGlobal(library, name):
     """CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)\n\nSymbol: cuLibraryGetGlobal, since CUDA 12.0"""
-    if library is not None and library.__class__ is not _raw.CUlibrary:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.CUlibrary, "cuLibraryGetGlobal(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cuLibraryGetGlobal(library)")
     name = to_text(name, "cuLibraryGetGlobal(name)")
     dptr = _one_c_ulonglong()
     bytes = _one_c_size_t()
-    if _status := _call.cuLibraryGetGlobal(dptr, bytes, library, name):
+    if _status := _call_cuLibraryGetGlobal(dptr, bytes, library, name):
         raise _driver_statuses.error(_status, "cuLibraryGetGlobal")
     return new_tuple(output_types["cuLibraryGetGlobal dptr bytes"], (dptr[0], bytes[0]))
 
 
 def cuLibraryGetManaged(library, name):
     """CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, const char *name)\n\nSymbol: cuLibraryGetManaged, since CUDA 12.0"""
-    if library is not None and library.__class__ is not _raw.CUlibrary:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.CUlibrary, "cuLibraryGetManaged(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cuLibraryGetManaged(library)")
     name = to_text(name, "cuLibraryGetManaged(name)")
     dptr = _one_c_ulonglong()
     bytes = _one_c_size_t()
-    if _status := _call.cuLibraryGetManaged(dptr, bytes, library, name):
+    if _status := _call_cuLibraryGetManaged(dptr, bytes, library, name):
         raise _driver_statuses.error(_status, "cuLibraryGetManaged")
     return new_tuple(output_types["cuLibraryGetManaged dptr bytes"], (dptr[0], bytes[0]))
 
 
 def cuLibraryGetUnifiedFunction(library, symbol):
     """CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)\n\nSymbol: cuLibraryGetUnifiedFunction, since CUDA 12.0"""
-    if library is not None and library.__class__ is not _raw.CUlibrary:
-        library = wide(library) if library.__class__ is int and not library >> 64 else to_handle(library, _raw.CUlibrary, "cuLibraryGetUnifiedFunction(library)")
+    if type(library) is not _handle_CUlib_st and library is not None:
+        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cuLibraryGetUnifiedFunction(library)")
     symbol = to_text(symbol, "cuLibraryGetUnifiedFunction(symbol)")
     fptr = _one_c_void_p()
-    if _status := _call.cuLibraryGetUnifiedFunction(fptr, library, symbol):
+    if _status := _call_cuLibraryGetUnifiedFunction(fptr, library, symbol):
         raise _driver_statuses.error(_status, "cuLibraryGetUnifiedFunction")
     return fptr[0] or 0
 
@@ -892,12 +918,12 @@ def cuKernelGetAttribute(attrib, kernel, dev):
     """CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)\n\nSymbol: cuKernelGetAttribute, since CUDA 12.0"""
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuKernelGetAttribute(attrib)")
-    if kernel is not None and kernel.__class__ is not _raw.CUkernel:
-        kernel = wide(kernel) if kernel.__class__ is int and not kernel >> 64 else to_handle(kernel, _raw.CUkernel, "cuKernelGetAttribute(kernel)")
+    if type(kernel) is not _handle_CUkern_st and kernel is not None:
+        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cuKernelGetAttribute(kernel)")
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuKernelGetAttribute(dev)")
     pi = _one_c_int()
-    if _status := _call.cuKernelGetAttribute(pi, attrib, kernel, dev):
+    if _status := _call_cuKernelGetAttribute(pi, attrib, kernel, dev):
         raise _driver_statuses.error(_status, "cuKernelGetAttribute")
     return pi[0]
 
@@ -908,55 +934,55 @@ def cuKernelSetAttribute(attrib, val, kernel, dev):
         attrib = to_enum(attrib, "cuKernelSetAttribute(attrib)")
     if not isinstance(val, int) or val >> 31:
         val = to_integer(val, c_int, "cuKernelSetAttribute(val)")
-    if kernel is not None and kernel.__class__ is not _raw.CUkernel:
-        kernel = wide(kernel) if kernel.__class__ is int and not kernel >> 64 else to_handle(kernel, _raw.CUkernel, "cuKernelSetAttribute(kernel)")
+    if type(kernel) is not _handle_CUkern_st and kernel is not None:
+        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cuKernelSetAttribute(kernel)")
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuKernelSetAttribute(dev)")
-    if _status := _call.cuKernelSetAttribute(attrib, val, kernel, dev):
+    if _status := _call_cuKernelSetAttribute(attrib, val, kernel, dev):
         raise _driver_statuses.error(_status, "cuKernelSetAttribute")
 
 
 def cuKernelSetCacheConfig(kernel, config, dev):
     """CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)\n\nSymbol: cuKernelSetCacheConfig, since CUDA 12.0"""
-    if kernel is not None and kernel.__class__ is not _raw.CUkernel:
-        kernel = wide(kernel) if kernel.__class__ is int and not kernel >> 64 else to_handle(kernel, _raw.CUkernel, "cuKernelSetCacheConfig(kernel)")
+    if type(kernel) is not _handle_CUkern_st and kernel is not None:
+        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cuKernelSetCacheConfig(kernel)")
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cuKernelSetCacheConfig(config)")
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuKernelSetCacheConfig(dev)")
-    if _status := _call.cuKernelSetCacheConfig(kernel, config, dev):
+    if _status := _call_cuKernelSetCacheConfig(kernel, config, dev):
         raise _driver_statuses.error(_status, "cuKernelSetCacheConfig")
 
 
 def cuKernelGetName(hfunc):
     """CUresult cuKernelGetName(const char **name, CUkernel hfunc)\n\nSymbol: cuKernelGetName, since CUDA 12.3"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUkernel:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUkernel, "cuKernelGetName(hfunc)")
+    if type(hfunc) is not _handle_CUkern_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUkern_st"), "cuKernelGetName(hfunc)")
     name = _one_c_char_p()
-    if _status := _call.cuKernelGetName(name, hfunc):
+    if _status := _call_cuKernelGetName(name, hfunc):
         raise _driver_statuses.error(_status, "cuKernelGetName")
     return from_text(name[0])
 
 
 def cuKernelGetParamInfo(kernel, paramIndex):
     """CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, size_t *paramSize)\n\nSymbol: cuKernelGetParamInfo, since CUDA 12.4"""
-    if kernel is not None and kernel.__class__ is not _raw.CUkernel:
-        kernel = wide(kernel) if kernel.__class__ is int and not kernel >> 64 else to_handle(kernel, _raw.CUkernel, "cuKernelGetParamInfo(kernel)")
+    if type(kernel) is not _handle_CUkern_st and kernel is not None:
+        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cuKernelGetParamInfo(kernel)")
     if not isinstance(paramIndex, int) or paramIndex >> 64:
         paramIndex = to_integer(paramIndex, c_size_t, "cuKernelGetParamInfo(paramIndex)")
     paramOffset = _one_c_size_t()
     paramSize = _one_c_size_t()
-    if _status := _call.cuKernelGetParamInfo(kernel, wide(paramIndex), paramOffset, paramSize):
+    if _status := _call_cuKernelGetParamInfo(kernel, wide(paramIndex), paramOffset, paramSize):
         raise _driver_statuses.error(_status, "cuKernelGetParamInfo")
     return new_tuple(output_types["cuKernelGetParamInfo paramOffset paramSize"], (paramOffset[0], paramSize[0]))
 
 
 def cuKernelGetParamCount(kernel):
     """CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)\n\nSymbol: cuKernelGetParamCount, since CUDA 13.2"""
-    if kernel is not None and kernel.__class__ is not _raw.CUkernel:
-        kernel = wide(kernel) if kernel.__class__ is int and not kernel >> 64 else to_handle(kernel, _raw.CUkernel, "cuKernelGetParamCount(kernel)")
+    if type(kernel) is not _handle_CUkern_st and kernel is not None:
+        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cuKernelGetParamCount(kernel)")
     paramCount = _one_c_size_t()
-    if _status := _call.cuKernelGetParamCount(kernel, paramCount):
+    if _status := _call_cuKernelGetParamCount(kernel, paramCount):
         raise _driver_statuses.error(_status, "cuKernelGetParamCount")
     return paramCount[0]
 
@@ -965,7 +991,7 @@ def cuMemGetInfo():
     """CUresult cuMemGetInfo_v2(size_t *free, size_t *total)\n\nSymbol: cuMemGetInfo_v2, since CUDA 3.2"""
     free = _one_c_size_t()
     total = _one_c_size_t()
-    if _status := _call.cuMemGetInfo_v2(free, total):
+    if _status := _call_cuMemGetInfo_v2(free, total):
         raise _driver_statuses.error(_status, "cuMemGetInfo")
     return new_tuple(output_types["cuMemGetInfo free total"], (free[0], total[0]))
 
@@ -978,7 +1004,7 @@ def cuMemAlloc(bytesize):
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemAlloc(bytesize)")
     dptr = _one_c_ulonglong()
-    if _status := _call.cuMemAlloc_v2(dptr, wide(bytesize)):
+    if _status := _call_cuMemAlloc_v2(dptr, wide(bytesize)):
         raise _driver_statuses.error(_status, "cuMemAlloc")
     return dptr[0]
 
@@ -996,7 +1022,7 @@ def cuMemAllocPitch(WidthInBytes, Height, ElementSizeBytes):
         ElementSizeBytes = to_integer(ElementSizeBytes, c_uint, "cuMemAllocPitch(ElementSizeBytes)")
     dptr = _one_c_ulonglong()
     pPitch = _one_c_size_t()
-    if _status := _call.cuMemAllocPitch_v2(dptr, pPitch, wide(WidthInBytes), wide(Height), ElementSizeBytes):
+    if _status := _call_cuMemAllocPitch_v2(dptr, pPitch, wide(WidthInBytes), wide(Height), ElementSizeBytes):
         raise _driver_statuses.error(_status, "cuMemAllocPitch")
     return new_tuple(output_types["cuMemAllocPitch dptr pPitch"], (dptr[0], pPitch[0]))
 
@@ -1008,7 +1034,7 @@ def cuMemFree(dptr):
     """CUresult cuMemFree_v2(CUdeviceptr dptr)\n\nSymbol: cuMemFree_v2, since CUDA 3.2"""
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuMemFree(dptr)")
-    if _status := _call.cuMemFree_v2(wide(dptr)):
+    if _status := _call_cuMemFree_v2(wide(dptr)):
         raise _driver_statuses.error(_status, "cuMemFree")
 
 
@@ -1021,7 +1047,7 @@ def cuMemGetAddressRange(dptr):
         dptr = to_integer(dptr, c_ulonglong, "cuMemGetAddressRange(dptr)")
     pbase = _one_c_ulonglong()
     psize = _one_c_size_t()
-    if _status := _call.cuMemGetAddressRange_v2(pbase, psize, wide(dptr)):
+    if _status := _call_cuMemGetAddressRange_v2(pbase, psize, wide(dptr)):
         raise _driver_statuses.error(_status, "cuMemGetAddressRange")
     return new_tuple(output_types["cuMemGetAddressRange pbase psize"], (pbase[0], psize[0]))
 
@@ -1034,7 +1060,7 @@ def cuMemAllocHost(bytesize):
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemAllocHost(bytesize)")
     pp = _one_c_void_p()
-    if _status := _call.cuMemAllocHost_v2(pp, wide(bytesize)):
+    if _status := _call_cuMemAllocHost_v2(pp, wide(bytesize)):
         raise _driver_statuses.error(_status, "cuMemAllocHost")
     return pp[0] or 0
 
@@ -1046,7 +1072,7 @@ def cuMemFreeHost(p):
     """CUresult cuMemFreeHost(void *p)\n\nSymbol: cuMemFreeHost, since CUDA 2.0"""
     if not isinstance(p, int) or p >> 64:
         p = to_address(p, "cuMemFreeHost(p)")
-    if _status := _call.cuMemFreeHost(wide(p)):
+    if _status := _call_cuMemFreeHost(wide(p)):
         raise _driver_statuses.error(_status, "cuMemFreeHost")
 
 
@@ -1057,7 +1083,7 @@ def cuMemHostAlloc(bytesize, Flags):
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuMemHostAlloc(Flags)")
     pp = _one_c_void_p()
-    if _status := _call.cuMemHostAlloc(pp, wide(bytesize), Flags):
+    if _status := _call_cuMemHostAlloc(pp, wide(bytesize), Flags):
         raise _driver_statuses.error(_status, "cuMemHostAlloc")
     return pp[0] or 0
 
@@ -1068,7 +1094,7 @@ def cuMemHostGetDevicePointer(p, Flags):
         Flags = to_integer(Flags, c_uint, "cuMemHostGetDevicePointer(Flags)")
     pdptr = _one_c_ulonglong()
     p = to_memory(p, 0, "cuMemHostGetDevicePointer(p)")
-    if _status := _call.cuMemHostGetDevicePointer_v2(pdptr, p, Flags):
+    if _status := _call_cuMemHostGetDevicePointer_v2(pdptr, p, Flags):
         raise _driver_statuses.error(_status, "cuMemHostGetDevicePointer")
     return pdptr[0]
 
@@ -1080,7 +1106,7 @@ def cuMemHostGetFlags(p):
     """CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)\n\nSymbol: cuMemHostGetFlags, since CUDA 2.3"""
     pFlags = _one_c_uint()
     p = to_memory(p, 0, "cuMemHostGetFlags(p)")
-    if _status := _call.cuMemHostGetFlags(pFlags, p):
+    if _status := _call_cuMemHostGetFlags(pFlags, p):
         raise _driver_statuses.error(_status, "cuMemHostGetFlags")
     return pFlags[0]
 
@@ -1092,7 +1118,7 @@ def cuMemAllocManaged(bytesize, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuMemAllocManaged(flags)")
     dptr = _one_c_ulonglong()
-    if _status := _call.cuMemAllocManaged(dptr, wide(bytesize), flags):
+    if _status := _call_cuMemAllocManaged(dptr, wide(bytesize), flags):
         raise _driver_statuses.error(_status, "cuMemAllocManaged")
     return dptr[0]
 
@@ -1103,7 +1129,7 @@ def cuDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
         device = to_integer(device, c_int, "cuDeviceRegisterAsyncNotification(device)")
     callback = _raw.CUasyncCallbackHandle()
     callbackFunc = Registration(callbackFunc, userData, _types.cuDeviceRegisterAsyncNotification[1], {}, "cuDeviceRegisterAsyncNotification(callbackFunc)", once=False)
-    if _status := _call.cuDeviceRegisterAsyncNotification(device, callbackFunc.function, callbackFunc.data, byref(callback)):
+    if _status := _call_cuDeviceRegisterAsyncNotification(device, callbackFunc.function, callbackFunc.data, byref(callback)):
         callbackFunc.release()
         raise _driver_statuses.error(_status, "cuDeviceRegisterAsyncNotification")
     keep_until_released(callback, callbackFunc)
@@ -1115,7 +1141,7 @@ def cuDeviceUnregisterAsyncNotification(device, callback):
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cuDeviceUnregisterAsyncNotification(device)")
     callback = to_handle(callback, _raw.CUasyncCallbackHandle, "cuDeviceUnregisterAsyncNotification(callback)")
-    if _status := _call.cuDeviceUnregisterAsyncNotification(device, callback):
+    if _status := _call_cuDeviceUnregisterAsyncNotification(device, callback):
         raise _driver_statuses.error(_status, "cuDeviceUnregisterAsyncNotification")
     release(callback)
 
@@ -1124,7 +1150,7 @@ def cuDeviceGetByPCIBusId(pciBusId):
     """CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)\n\nSymbol: cuDeviceGetByPCIBusId, since CUDA 4.1"""
     pciBusId = to_text(pciBusId, "cuDeviceGetByPCIBusId(pciBusId)")
     dev = _one_c_int()
-    if _status := _call.cuDeviceGetByPCIBusId(dev, pciBusId):
+    if _status := _call_cuDeviceGetByPCIBusId(dev, pciBusId):
         raise _driver_statuses.error(_status, "cuDeviceGetByPCIBusId")
     return dev[0]
 
@@ -1134,17 +1160,17 @@ def cuDeviceGetPCIBusId(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetPCIBusId(dev)")
     pciBusId = create_string_buffer(1024)
-    if _status := _call.cuDeviceGetPCIBusId(pciBusId, 1024, dev):
+    if _status := _call_cuDeviceGetPCIBusId(pciBusId, 1024, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetPCIBusId")
     return from_text(pciBusId.value)
 
 
 def cuIpcGetEventHandle(event):
     """CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)\n\nSymbol: cuIpcGetEventHandle, since CUDA 4.1"""
-    if event is not None and event.__class__ is not _raw.CUevent:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.CUevent, "cuIpcGetEventHandle(event)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuIpcGetEventHandle(event)")
     pHandle = _raw.CUipcEventHandle()
-    if _status := _call.cuIpcGetEventHandle(byref(pHandle), event):
+    if _status := _call_cuIpcGetEventHandle(byref(pHandle), event):
         raise _driver_statuses.error(_status, "cuIpcGetEventHandle")
     return pHandle
 
@@ -1153,7 +1179,7 @@ def cuIpcOpenEventHandle(handle):
     """CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)\n\nSymbol: cuIpcOpenEventHandle, since CUDA 4.1"""
     handle = to_record(handle, _raw.CUipcEventHandle, "cuIpcOpenEventHandle(handle)")
     phEvent = _raw.CUevent()
-    if _status := _call.cuIpcOpenEventHandle(byref(phEvent), handle):
+    if _status := _call_cuIpcOpenEventHandle(byref(phEvent), handle):
         raise _driver_statuses.error(_status, "cuIpcOpenEventHandle")
     return phEvent
 
@@ -1163,7 +1189,7 @@ def cuIpcGetMemHandle(dptr):
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuIpcGetMemHandle(dptr)")
     pHandle = _raw.CUipcMemHandle()
-    if _status := _call.cuIpcGetMemHandle(byref(pHandle), wide(dptr)):
+    if _status := _call_cuIpcGetMemHandle(byref(pHandle), wide(dptr)):
         raise _driver_statuses.error(_status, "cuIpcGetMemHandle")
     return pHandle
 
@@ -1174,7 +1200,7 @@ def cuIpcOpenMemHandle(handle, Flags):
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuIpcOpenMemHandle(Flags)")
     pdptr = _one_c_ulonglong()
-    if _status := _call.cuIpcOpenMemHandle_v2(pdptr, handle, Flags):
+    if _status := _call_cuIpcOpenMemHandle_v2(pdptr, handle, Flags):
         raise _driver_statuses.error(_status, "cuIpcOpenMemHandle")
     return pdptr[0]
 
@@ -1186,7 +1212,7 @@ def cuIpcCloseMemHandle(dptr):
     """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)\n\nSymbol: cuIpcCloseMemHandle, since CUDA 4.1"""
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuIpcCloseMemHandle(dptr)")
-    if _status := _call.cuIpcCloseMemHandle(wide(dptr)):
+    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
         raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
 
 
@@ -1196,9 +1222,9 @@ def cuMemHostRegister(p, bytesize, Flags):
         bytesize = to_integer(bytesize, c_size_t, "cuMemHostRegister(bytesize)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuMemHostRegister(Flags)")
-    if p.__class__ is not bytes or bytesize > len(p):
+    if type(p) is not bytes or bytesize > len(p):
         p = to_memory(p, bytesize, "cuMemHostRegister(p)")
-    if _status := _call.cuMemHostRegister_v2(p, wide(bytesize), Flags):
+    if _status := _call_cuMemHostRegister_v2(p, wide(bytesize), Flags):
         raise _driver_statuses.error(_status, "cuMemHostRegister")
 
 
@@ -1208,7 +1234,7 @@ cuMemHostRegister_v2 = cuMemHostRegister
 def cuMemHostUnregister(p):
     """CUresult cuMemHostUnregister(void *p)\n\nSymbol: cuMemHostUnregister, since CUDA 4.0"""
     p = to_memory(p, 0, "cuMemHostUnregister(p)")
-    if _status := _call.cuMemHostUnregister(p):
+    if _status := _call_cuMemHostUnregister(p):
         raise _driver_statuses.error(_status, "cuMemHostUnregister")
 
 
@@ -1220,7 +1246,7 @@ def cuMemcpy(dst, src, ByteCount):
         src = to_integer(src, c_ulonglong, "cuMemcpy(src)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpy(ByteCount)")
-    if _status := _call.cuMemcpy(wide(dst), wide(src), wide(ByteCount)):
+    if _status := _call_cuMemcpy(wide(dst), wide(src), wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpy")
 
 
@@ -1228,15 +1254,15 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)\n\nSymbol: cuMemcpyPeer, since CUDA 4.0"""
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyPeer(dstDevice)")
-    if dstContext is not None and dstContext.__class__ is not _raw.CUcontext:
-        dstContext = wide(dstContext) if dstContext.__class__ is int and not dstContext >> 64 else to_handle(dstContext, _raw.CUcontext, "cuMemcpyPeer(dstContext)")
+    if type(dstContext) is not _handle_CUctx_st and dstContext is not None:
+        dstContext = (wide(dstContext) if dstContext else None) if type(dstContext) is int and not dstContext >> 64 else to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyPeer(srcDevice)")
-    if srcContext is not None and srcContext.__class__ is not _raw.CUcontext:
-        srcContext = wide(srcContext) if srcContext.__class__ is int and not srcContext >> 64 else to_handle(srcContext, _raw.CUcontext, "cuMemcpyPeer(srcContext)")
+    if type(srcContext) is not _handle_CUctx_st and srcContext is not None:
+        srcContext = (wide(srcContext) if srcContext else None) if type(srcContext) is int and not srcContext >> 64 else to_handle(srcContext, _find_handle("CUctx_st"), "cuMemcpyPeer(srcContext)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeer(ByteCount)")
-    if _status := _call.cuMemcpyPeer(wide(dstDevice), dstContext, wide(srcDevice), srcContext, wide(ByteCount)):
+    if _status := _call_cuMemcpyPeer(wide(dstDevice), dstContext, wide(srcDevice), srcContext, wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyPeer")
 
 
@@ -1246,9 +1272,9 @@ def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyHtoD(dstDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoD(ByteCount)")
-    if srcHost.__class__ is not bytes or ByteCount > len(srcHost):
+    if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoD(srcHost)")
-    if _status := _call.cuMemcpyHtoD_v2(wide(dstDevice), srcHost, wide(ByteCount)):
+    if _status := _call_cuMemcpyHtoD_v2(wide(dstDevice), srcHost, wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyHtoD")
 
 
@@ -1262,7 +1288,7 @@ def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoH(ByteCount)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyDtoH(dstHost)", written=True)
-    if _status := _call.cuMemcpyDtoH_v2(dstHost, wide(srcDevice), wide(ByteCount)):
+    if _status := _call_cuMemcpyDtoH_v2(dstHost, wide(srcDevice), wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyDtoH")
 
 
@@ -1277,7 +1303,7 @@ def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyDtoD(srcDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoD(ByteCount)")
-    if _status := _call.cuMemcpyDtoD_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount)):
+    if _status := _call_cuMemcpyDtoD_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyDtoD")
 
 
@@ -1286,15 +1312,15 @@ cuMemcpyDtoD_v2 = cuMemcpyDtoD
 
 def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)\n\nSymbol: cuMemcpyDtoA_v2, since CUDA 3.2"""
-    if dstArray is not None and dstArray.__class__ is not _raw.CUarray:
-        dstArray = wide(dstArray) if dstArray.__class__ is int and not dstArray >> 64 else to_handle(dstArray, _raw.CUarray, "cuMemcpyDtoA(dstArray)")
+    if type(dstArray) is not _handle_CUarray_st and dstArray is not None:
+        dstArray = (wide(dstArray) if dstArray else None) if type(dstArray) is int and not dstArray >> 64 else to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyDtoA(dstOffset)")
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyDtoA(srcDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoA(ByteCount)")
-    if _status := _call.cuMemcpyDtoA_v2(dstArray, wide(dstOffset), wide(srcDevice), wide(ByteCount)):
+    if _status := _call_cuMemcpyDtoA_v2(dstArray, wide(dstOffset), wide(srcDevice), wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyDtoA")
 
 
@@ -1305,13 +1331,13 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoD_v2, since CUDA 3.2"""
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyAtoD(dstDevice)")
-    if srcArray is not None and srcArray.__class__ is not _raw.CUarray:
-        srcArray = wide(srcArray) if srcArray.__class__ is int and not srcArray >> 64 else to_handle(srcArray, _raw.CUarray, "cuMemcpyAtoD(srcArray)")
+    if type(srcArray) is not _handle_CUarray_st and srcArray is not None:
+        srcArray = (wide(srcArray) if srcArray else None) if type(srcArray) is int and not srcArray >> 64 else to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoD(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoD(ByteCount)")
-    if _status := _call.cuMemcpyAtoD_v2(wide(dstDevice), srcArray, wide(srcOffset), wide(ByteCount)):
+    if _status := _call_cuMemcpyAtoD_v2(wide(dstDevice), srcArray, wide(srcOffset), wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyAtoD")
 
 
@@ -1320,15 +1346,15 @@ cuMemcpyAtoD_v2 = cuMemcpyAtoD
 
 def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
     """CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)\n\nSymbol: cuMemcpyHtoA_v2, since CUDA 3.2"""
-    if dstArray is not None and dstArray.__class__ is not _raw.CUarray:
-        dstArray = wide(dstArray) if dstArray.__class__ is int and not dstArray >> 64 else to_handle(dstArray, _raw.CUarray, "cuMemcpyHtoA(dstArray)")
+    if type(dstArray) is not _handle_CUarray_st and dstArray is not None:
+        dstArray = (wide(dstArray) if dstArray else None) if type(dstArray) is int and not dstArray >> 64 else to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyHtoA(dstOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoA(ByteCount)")
-    if srcHost.__class__ is not bytes or ByteCount > len(srcHost):
+    if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoA(srcHost)")
-    if _status := _call.cuMemcpyHtoA_v2(dstArray, wide(dstOffset), srcHost, wide(ByteCount)):
+    if _status := _call_cuMemcpyHtoA_v2(dstArray, wide(dstOffset), srcHost, wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyHtoA")
 
 
@@ -1337,14 +1363,14 @@ cuMemcpyHtoA_v2 = cuMemcpyHtoA
 
 def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoH_v2, since CUDA 3.2"""
-    if srcArray is not None and srcArray.__class__ is not _raw.CUarray:
-        srcArray = wide(srcArray) if srcArray.__class__ is int and not srcArray >> 64 else to_handle(srcArray, _raw.CUarray, "cuMemcpyAtoH(srcArray)")
+    if type(srcArray) is not _handle_CUarray_st and srcArray is not None:
+        srcArray = (wide(srcArray) if srcArray else None) if type(srcArray) is int and not srcArray >> 64 else to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoH(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoH(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoH(ByteCount)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyAtoH(dstHost)", written=True)
-    if _status := _call.cuMemcpyAtoH_v2(dstHost, srcArray, wide(srcOffset), wide(ByteCount)):
+    if _status := _call_cuMemcpyAtoH_v2(dstHost, srcArray, wide(srcOffset), wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyAtoH")
 
 
@@ -1353,17 +1379,17 @@ cuMemcpyAtoH_v2 = cuMemcpyAtoH
 
 def cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoA_v2, since CUDA 3.2"""
-    if dstArray is not None and dstArray.__class__ is not _raw.CUarray:
-        dstArray = wide(dstArray) if dstArray.__class__ is int and not dstArray >> 64 else to_handle(dstArray, _raw.CUarray, "cuMemcpyAtoA(dstArray)")
+    if type(dstArray) is not _handle_CUarray_st and dstArray is not None:
+        dstArray = (wide(dstArray) if dstArray else None) if type(dstArray) is int and not dstArray >> 64 else to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyAtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyAtoA(dstOffset)")
-    if srcArray is not None and srcArray.__class__ is not _raw.CUarray:
-        srcArray = wide(srcArray) if srcArray.__class__ is int and not srcArray >> 64 else to_handle(srcArray, _raw.CUarray, "cuMemcpyAtoA(srcArray)")
+    if type(srcArray) is not _handle_CUarray_st and srcArray is not None:
+        srcArray = (wide(srcArray) if srcArray else None) if type(srcArray) is int and not srcArray >> 64 else to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoA(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoA(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoA(ByteCount)")
-    if _status := _call.cuMemcpyAtoA_v2(dstArray, wide(dstOffset), srcArray, wide(srcOffset), wide(ByteCount)):
+    if _status := _call_cuMemcpyAtoA_v2(dstArray, wide(dstOffset), srcArray, wide(srcOffset), wide(ByteCount)):
         raise _driver_statuses.error(_status, "cuMemcpyAtoA")
 
 
@@ -1373,7 +1399,7 @@ cuMemcpyAtoA_v2 = cuMemcpyAtoA
 def cuMemcpy2D(pCopy):
     """CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)\n\nSymbol: cuMemcpy2D_v2, since CUDA 3.2"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2D(pCopy)")
-    if _status := _call.cuMemcpy2D_v2(pCopy):
+    if _status := _call_cuMemcpy2D_v2(pCopy):
         raise _driver_statuses.error(_status, "cuMemcpy2D")
 
 
@@ -1383,7 +1409,7 @@ cuMemcpy2D_v2 = cuMemcpy2D
 def cuMemcpy2DUnaligned(pCopy):
     """CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy)\n\nSymbol: cuMemcpy2DUnaligned_v2, since CUDA 3.2"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2DUnaligned(pCopy)")
-    if _status := _call.cuMemcpy2DUnaligned_v2(pCopy):
+    if _status := _call_cuMemcpy2DUnaligned_v2(pCopy):
         raise _driver_statuses.error(_status, "cuMemcpy2DUnaligned")
 
 
@@ -1393,7 +1419,7 @@ cuMemcpy2DUnaligned_v2 = cuMemcpy2DUnaligned
 def cuMemcpy3D(pCopy):
     """CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy)\n\nSymbol: cuMemcpy3D_v2, since CUDA 3.2"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D, "cuMemcpy3D(pCopy)")
-    if _status := _call.cuMemcpy3D_v2(pCopy):
+    if _status := _call_cuMemcpy3D_v2(pCopy):
         raise _driver_statuses.error(_status, "cuMemcpy3D")
 
 
@@ -1403,7 +1429,7 @@ cuMemcpy3D_v2 = cuMemcpy3D
 def cuMemcpy3DPeer(pCopy):
     """CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)\n\nSymbol: cuMemcpy3DPeer, since CUDA 4.0"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeer(pCopy)")
-    if _status := _call.cuMemcpy3DPeer(pCopy):
+    if _status := _call_cuMemcpy3DPeer(pCopy):
         raise _driver_statuses.error(_status, "cuMemcpy3DPeer")
 
 
@@ -1415,9 +1441,9 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
         src = to_integer(src, c_ulonglong, "cuMemcpyAsync(src)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAsync(ByteCount)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyAsync(hStream)")
-    if _status := _call.cuMemcpyAsync(wide(dst), wide(src), wide(ByteCount), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAsync(hStream)")
+    if _status := _call_cuMemcpyAsync(wide(dst), wide(src), wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyAsync")
 
 
@@ -1425,17 +1451,17 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
     """CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyPeerAsync, since CUDA 4.0"""
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyPeerAsync(dstDevice)")
-    if dstContext is not None and dstContext.__class__ is not _raw.CUcontext:
-        dstContext = wide(dstContext) if dstContext.__class__ is int and not dstContext >> 64 else to_handle(dstContext, _raw.CUcontext, "cuMemcpyPeerAsync(dstContext)")
+    if type(dstContext) is not _handle_CUctx_st and dstContext is not None:
+        dstContext = (wide(dstContext) if dstContext else None) if type(dstContext) is int and not dstContext >> 64 else to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)")
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyPeerAsync(srcDevice)")
-    if srcContext is not None and srcContext.__class__ is not _raw.CUcontext:
-        srcContext = wide(srcContext) if srcContext.__class__ is int and not srcContext >> 64 else to_handle(srcContext, _raw.CUcontext, "cuMemcpyPeerAsync(srcContext)")
+    if type(srcContext) is not _handle_CUctx_st and srcContext is not None:
+        srcContext = (wide(srcContext) if srcContext else None) if type(srcContext) is int and not srcContext >> 64 else to_handle(srcContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(srcContext)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeerAsync(ByteCount)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyPeerAsync(hStream)")
-    if _status := _call.cuMemcpyPeerAsync(wide(dstDevice), dstContext, wide(srcDevice), srcContext, wide(ByteCount), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyPeerAsync(hStream)")
+    if _status := _call_cuMemcpyPeerAsync(wide(dstDevice), dstContext, wide(srcDevice), srcContext, wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyPeerAsync")
 
 
@@ -1445,11 +1471,11 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyHtoDAsync(dstDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoDAsync(ByteCount)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyHtoDAsync(hStream)")
-    if srcHost.__class__ is not bytes or ByteCount > len(srcHost):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoDAsync(hStream)")
+    if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoDAsync(srcHost)")
-    if _status := _call.cuMemcpyHtoDAsync_v2(wide(dstDevice), srcHost, wide(ByteCount), hStream):
+    if _status := _call_cuMemcpyHtoDAsync_v2(wide(dstDevice), srcHost, wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyHtoDAsync")
 
 
@@ -1462,10 +1488,10 @@ def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyDtoHAsync(srcDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoHAsync(ByteCount)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyDtoHAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoHAsync(hStream)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyDtoHAsync(dstHost)", written=True)
-    if _status := _call.cuMemcpyDtoHAsync_v2(dstHost, wide(srcDevice), wide(ByteCount), hStream):
+    if _status := _call_cuMemcpyDtoHAsync_v2(dstHost, wide(srcDevice), wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyDtoHAsync")
 
 
@@ -1480,9 +1506,9 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyDtoDAsync(srcDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoDAsync(ByteCount)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyDtoDAsync(hStream)")
-    if _status := _call.cuMemcpyDtoDAsync_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoDAsync(hStream)")
+    if _status := _call_cuMemcpyDtoDAsync_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyDtoDAsync")
 
 
@@ -1491,17 +1517,17 @@ cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync
 
 def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2"""
-    if dstArray is not None and dstArray.__class__ is not _raw.CUarray:
-        dstArray = wide(dstArray) if dstArray.__class__ is int and not dstArray >> 64 else to_handle(dstArray, _raw.CUarray, "cuMemcpyHtoAAsync(dstArray)")
+    if type(dstArray) is not _handle_CUarray_st and dstArray is not None:
+        dstArray = (wide(dstArray) if dstArray else None) if type(dstArray) is int and not dstArray >> 64 else to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoAAsync(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyHtoAAsync(dstOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoAAsync(ByteCount)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyHtoAAsync(hStream)")
-    if srcHost.__class__ is not bytes or ByteCount > len(srcHost):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoAAsync(hStream)")
+    if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoAAsync(srcHost)")
-    if _status := _call.cuMemcpyHtoAAsync_v2(dstArray, wide(dstOffset), srcHost, wide(ByteCount), hStream):
+    if _status := _call_cuMemcpyHtoAAsync_v2(dstArray, wide(dstOffset), srcHost, wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyHtoAAsync")
 
 
@@ -1510,16 +1536,16 @@ cuMemcpyHtoAAsync_v2 = cuMemcpyHtoAAsync
 
 def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
     """CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2"""
-    if srcArray is not None and srcArray.__class__ is not _raw.CUarray:
-        srcArray = wide(srcArray) if srcArray.__class__ is int and not srcArray >> 64 else to_handle(srcArray, _raw.CUarray, "cuMemcpyAtoHAsync(srcArray)")
+    if type(srcArray) is not _handle_CUarray_st and srcArray is not None:
+        srcArray = (wide(srcArray) if srcArray else None) if type(srcArray) is int and not srcArray >> 64 else to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoHAsync(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoHAsync(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoHAsync(ByteCount)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyAtoHAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAtoHAsync(hStream)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyAtoHAsync(dstHost)", written=True)
-    if _status := _call.cuMemcpyAtoHAsync_v2(dstHost, srcArray, wide(srcOffset), wide(ByteCount), hStream):
+    if _status := _call_cuMemcpyAtoHAsync_v2(dstHost, srcArray, wide(srcOffset), wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyAtoHAsync")
 
 
@@ -1529,9 +1555,9 @@ cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 def cuMemcpy2DAsync(pCopy, hStream):
     """CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy2DAsync_v2, since CUDA 3.2"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2DAsync(pCopy)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpy2DAsync(hStream)")
-    if _status := _call.cuMemcpy2DAsync_v2(pCopy, hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy2DAsync(hStream)")
+    if _status := _call_cuMemcpy2DAsync_v2(pCopy, hStream):
         raise _driver_statuses.error(_status, "cuMemcpy2DAsync")
 
 
@@ -1541,9 +1567,9 @@ cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 def cuMemcpy3DAsync(pCopy, hStream):
     """CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy3DAsync_v2, since CUDA 3.2"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D, "cuMemcpy3DAsync(pCopy)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpy3DAsync(hStream)")
-    if _status := _call.cuMemcpy3DAsync_v2(pCopy, hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DAsync(hStream)")
+    if _status := _call_cuMemcpy3DAsync_v2(pCopy, hStream):
         raise _driver_statuses.error(_status, "cuMemcpy3DAsync")
 
 
@@ -1553,9 +1579,9 @@ cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 def cuMemcpy3DPeerAsync(pCopy, hStream):
     """CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy3DPeerAsync, since CUDA 4.0"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeerAsync(pCopy)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpy3DPeerAsync(hStream)")
-    if _status := _call.cuMemcpy3DPeerAsync(pCopy, hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DPeerAsync(hStream)")
+    if _status := _call_cuMemcpy3DPeerAsync(pCopy, hStream):
         raise _driver_statuses.error(_status, "cuMemcpy3DPeerAsync")
 
 
@@ -1566,11 +1592,11 @@ def cuMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, hStream):
     sizes = to_array(sizes, c_size_t, "cuMemcpyBatchAsync(sizes)")
     attrs = to_array(attrs, _raw.CUmemcpyAttributes, "cuMemcpyBatchAsync(attrs)")
     attrsIdxs = to_array(attrsIdxs, c_size_t, "cuMemcpyBatchAsync(attrsIdxs)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyBatchAsync(hStream)")
     count = count_of(c_size_t, "cuMemcpyBatchAsync(count)", dsts=dsts, srcs=srcs, sizes=sizes)
     numAttrs = count_of(c_size_t, "cuMemcpyBatchAsync(numAttrs)", attrs=attrs, attrsIdxs=attrsIdxs)
-    if _status := _call.cuMemcpyBatchAsync_v2(dsts or None, srcs or None, sizes or None, wide(count), attrs or None, attrsIdxs or None, wide(numAttrs), hStream):
+    if _status := _call_cuMemcpyBatchAsync_v2(dsts or None, srcs or None, sizes or None, wide(count), attrs or None, attrsIdxs or None, wide(numAttrs), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyBatchAsync")
 
 
@@ -1582,10 +1608,10 @@ def cuMemcpy3DBatchAsync(opList, flags, hStream):
     opList = to_array(opList, _raw.CUDA_MEMCPY3D_BATCH_OP, "cuMemcpy3DBatchAsync(opList)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemcpy3DBatchAsync(flags)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpy3DBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DBatchAsync(hStream)")
     numOps = count_of(c_size_t, "cuMemcpy3DBatchAsync(numOps)", opList=opList)
-    if _status := _call.cuMemcpy3DBatchAsync_v2(wide(numOps), opList or None, wide(flags), hStream):
+    if _status := _call_cuMemcpy3DBatchAsync_v2(wide(numOps), opList or None, wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuMemcpy3DBatchAsync")
 
 
@@ -1601,9 +1627,9 @@ def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemcpyWithAttributesAsync(size)")
     attr = to_reference(attr, _raw.CUmemcpyAttributes, "cuMemcpyWithAttributesAsync(attr)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpyWithAttributesAsync(hStream)")
-    if _status := _call.cuMemcpyWithAttributesAsync(wide(dst), wide(src), wide(size), attr, hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyWithAttributesAsync(hStream)")
+    if _status := _call_cuMemcpyWithAttributesAsync(wide(dst), wide(src), wide(size), attr, hStream):
         raise _driver_statuses.error(_status, "cuMemcpyWithAttributesAsync")
 
 
@@ -1612,9 +1638,9 @@ def cuMemcpy3DWithAttributesAsync(op, flags, hStream):
     op = to_reference(op, _raw.CUDA_MEMCPY3D_BATCH_OP, "cuMemcpy3DWithAttributesAsync(op)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemcpy3DWithAttributesAsync(flags)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemcpy3DWithAttributesAsync(hStream)")
-    if _status := _call.cuMemcpy3DWithAttributesAsync(op, wide(flags), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DWithAttributesAsync(hStream)")
+    if _status := _call_cuMemcpy3DWithAttributesAsync(op, wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuMemcpy3DWithAttributesAsync")
 
 
@@ -1626,7 +1652,7 @@ def cuMemsetD8(dstDevice, uc, N):
         uc = to_integer(uc, c_ubyte, "cuMemsetD8(uc)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD8(N)")
-    if _status := _call.cuMemsetD8_v2(wide(dstDevice), uc, wide(N)):
+    if _status := _call_cuMemsetD8_v2(wide(dstDevice), uc, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD8")
 
 
@@ -1641,7 +1667,7 @@ def cuMemsetD16(dstDevice, us, N):
         us = to_integer(us, c_ushort, "cuMemsetD16(us)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD16(N)")
-    if _status := _call.cuMemsetD16_v2(wide(dstDevice), us, wide(N)):
+    if _status := _call_cuMemsetD16_v2(wide(dstDevice), us, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD16")
 
 
@@ -1656,7 +1682,7 @@ def cuMemsetD32(dstDevice, ui, N):
         ui = to_integer(ui, c_uint, "cuMemsetD32(ui)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD32(N)")
-    if _status := _call.cuMemsetD32_v2(wide(dstDevice), ui, wide(N)):
+    if _status := _call_cuMemsetD32_v2(wide(dstDevice), ui, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD32")
 
 
@@ -1675,7 +1701,7 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D8(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D8(Height)")
-    if _status := _call.cuMemsetD2D8_v2(wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height)):
+    if _status := _call_cuMemsetD2D8_v2(wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height)):
         raise _driver_statuses.error(_status, "cuMemsetD2D8")
 
 
@@ -1694,7 +1720,7 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D16(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D16(Height)")
-    if _status := _call.cuMemsetD2D16_v2(wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height)):
+    if _status := _call_cuMemsetD2D16_v2(wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height)):
         raise _driver_statuses.error(_status, "cuMemsetD2D16")
 
 
@@ -1713,7 +1739,7 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D32(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D32(Height)")
-    if _status := _call.cuMemsetD2D32_v2(wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height)):
+    if _status := _call_cuMemsetD2D32_v2(wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height)):
         raise _driver_statuses.error(_status, "cuMemsetD2D32")
 
 
@@ -1728,9 +1754,9 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
         uc = to_integer(uc, c_ubyte, "cuMemsetD8Async(uc)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD8Async(N)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemsetD8Async(hStream)")
-    if _status := _call.cuMemsetD8Async(wide(dstDevice), uc, wide(N), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD8Async(hStream)")
+    if _status := _call_cuMemsetD8Async(wide(dstDevice), uc, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD8Async")
 
 
@@ -1742,9 +1768,9 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
         us = to_integer(us, c_ushort, "cuMemsetD16Async(us)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD16Async(N)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemsetD16Async(hStream)")
-    if _status := _call.cuMemsetD16Async(wide(dstDevice), us, wide(N), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD16Async(hStream)")
+    if _status := _call_cuMemsetD16Async(wide(dstDevice), us, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD16Async")
 
 
@@ -1756,9 +1782,9 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
         ui = to_integer(ui, c_uint, "cuMemsetD32Async(ui)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD32Async(N)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemsetD32Async(hStream)")
-    if _status := _call.cuMemsetD32Async(wide(dstDevice), ui, wide(N), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD32Async(hStream)")
+    if _status := _call_cuMemsetD32Async(wide(dstDevice), ui, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD32Async")
 
 
@@ -1774,9 +1800,9 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D8Async(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D8Async(Height)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemsetD2D8Async(hStream)")
-    if _status := _call.cuMemsetD2D8Async(wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D8Async(hStream)")
+    if _status := _call_cuMemsetD2D8Async(wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD2D8Async")
 
 
@@ -1792,9 +1818,9 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D16Async(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D16Async(Height)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemsetD2D16Async(hStream)")
-    if _status := _call.cuMemsetD2D16Async(wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D16Async(hStream)")
+    if _status := _call_cuMemsetD2D16Async(wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD2D16Async")
 
 
@@ -1810,9 +1836,9 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D32Async(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D32Async(Height)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemsetD2D32Async(hStream)")
-    if _status := _call.cuMemsetD2D32Async(wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D32Async(hStream)")
+    if _status := _call_cuMemsetD2D32Async(wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD2D32Async")
 
 
@@ -1820,7 +1846,7 @@ def cuArrayCreate(pAllocateArray):
     """CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)\n\nSymbol: cuArrayCreate_v2, since CUDA 3.2"""
     pAllocateArray = to_reference(pAllocateArray, _raw.CUDA_ARRAY_DESCRIPTOR, "cuArrayCreate(pAllocateArray)")
     pHandle = _raw.CUarray()
-    if _status := _call.cuArrayCreate_v2(byref(pHandle), pAllocateArray):
+    if _status := _call_cuArrayCreate_v2(byref(pHandle), pAllocateArray):
         raise _driver_statuses.error(_status, "cuArrayCreate")
     return pHandle
 
@@ -1830,10 +1856,10 @@ cuArrayCreate_v2 = cuArrayCreate
 
 def cuArrayGetDescriptor(hArray):
     """CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)\n\nSymbol: cuArrayGetDescriptor_v2, since CUDA 3.2"""
-    if hArray is not None and hArray.__class__ is not _raw.CUarray:
-        hArray = wide(hArray) if hArray.__class__ is int and not hArray >> 64 else to_handle(hArray, _raw.CUarray, "cuArrayGetDescriptor(hArray)")
+    if type(hArray) is not _handle_CUarray_st and hArray is not None:
+        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuArrayGetDescriptor(hArray)")
     pArrayDescriptor = _raw.CUDA_ARRAY_DESCRIPTOR()
-    if _status := _call.cuArrayGetDescriptor_v2(byref(pArrayDescriptor), hArray):
+    if _status := _call_cuArrayGetDescriptor_v2(byref(pArrayDescriptor), hArray):
         raise _driver_statuses.error(_status, "cuArrayGetDescriptor")
     return pArrayDescriptor
 
@@ -1843,65 +1869,65 @@ cuArrayGetDescriptor_v2 = cuArrayGetDescriptor
 
 def cuArrayGetSparseProperties(array):
     """CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)\n\nSymbol: cuArrayGetSparseProperties, since CUDA 11.1"""
-    if array is not None and array.__class__ is not _raw.CUarray:
-        array = wide(array) if array.__class__ is int and not array >> 64 else to_handle(array, _raw.CUarray, "cuArrayGetSparseProperties(array)")
+    if type(array) is not _handle_CUarray_st and array is not None:
+        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("CUarray_st"), "cuArrayGetSparseProperties(array)")
     sparseProperties = _raw.CUDA_ARRAY_SPARSE_PROPERTIES()
-    if _status := _call.cuArrayGetSparseProperties(byref(sparseProperties), array):
+    if _status := _call_cuArrayGetSparseProperties(byref(sparseProperties), array):
         raise _driver_statuses.error(_status, "cuArrayGetSparseProperties")
     return sparseProperties
 
 
 def cuMipmappedArrayGetSparseProperties(mipmap):
     """CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)\n\nSymbol: cuMipmappedArrayGetSparseProperties, since CUDA 11.1"""
-    if mipmap is not None and mipmap.__class__ is not _raw.CUmipmappedArray:
-        mipmap = wide(mipmap) if mipmap.__class__ is int and not mipmap >> 64 else to_handle(mipmap, _raw.CUmipmappedArray, "cuMipmappedArrayGetSparseProperties(mipmap)")
+    if type(mipmap) is not _handle_CUmipmappedArray_st and mipmap is not None:
+        mipmap = (wide(mipmap) if mipmap else None) if type(mipmap) is int and not mipmap >> 64 else to_handle(mipmap, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetSparseProperties(mipmap)")
     sparseProperties = _raw.CUDA_ARRAY_SPARSE_PROPERTIES()
-    if _status := _call.cuMipmappedArrayGetSparseProperties(byref(sparseProperties), mipmap):
+    if _status := _call_cuMipmappedArrayGetSparseProperties(byref(sparseProperties), mipmap):
         raise _driver_statuses.error(_status, "cuMipmappedArrayGetSparseProperties")
     return sparseProperties
 
 
 def cuArrayGetMemoryRequirements(array, device):
     """CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)\n\nSymbol: cuArrayGetMemoryRequirements, since CUDA 11.6"""
-    if array is not None and array.__class__ is not _raw.CUarray:
-        array = wide(array) if array.__class__ is int and not array >> 64 else to_handle(array, _raw.CUarray, "cuArrayGetMemoryRequirements(array)")
+    if type(array) is not _handle_CUarray_st and array is not None:
+        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("CUarray_st"), "cuArrayGetMemoryRequirements(array)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cuArrayGetMemoryRequirements(device)")
     memoryRequirements = _raw.CUDA_ARRAY_MEMORY_REQUIREMENTS()
-    if _status := _call.cuArrayGetMemoryRequirements(byref(memoryRequirements), array, device):
+    if _status := _call_cuArrayGetMemoryRequirements(byref(memoryRequirements), array, device):
         raise _driver_statuses.error(_status, "cuArrayGetMemoryRequirements")
     return memoryRequirements
 
 
 def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
     """CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)\n\nSymbol: cuMipmappedArrayGetMemoryRequirements, since CUDA 11.6"""
-    if mipmap is not None and mipmap.__class__ is not _raw.CUmipmappedArray:
-        mipmap = wide(mipmap) if mipmap.__class__ is int and not mipmap >> 64 else to_handle(mipmap, _raw.CUmipmappedArray, "cuMipmappedArrayGetMemoryRequirements(mipmap)")
+    if type(mipmap) is not _handle_CUmipmappedArray_st and mipmap is not None:
+        mipmap = (wide(mipmap) if mipmap else None) if type(mipmap) is int and not mipmap >> 64 else to_handle(mipmap, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetMemoryRequirements(mipmap)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cuMipmappedArrayGetMemoryRequirements(device)")
     memoryRequirements = _raw.CUDA_ARRAY_MEMORY_REQUIREMENTS()
-    if _status := _call.cuMipmappedArrayGetMemoryRequirements(byref(memoryRequirements), mipmap, device):
+    if _status := _call_cuMipmappedArrayGetMemoryRequirements(byref(memoryRequirements), mipmap, device):
         raise _driver_statuses.error(_status, "cuMipmappedArrayGetMemoryRequirements")
     return memoryRequirements
 
 
 def cuArrayGetPlane(hArray, planeIdx):
     """CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)\n\nSymbol: cuArrayGetPlane, since CUDA 11.2"""
-    if hArray is not None and hArray.__class__ is not _raw.CUarray:
-        hArray = wide(hArray) if hArray.__class__ is int and not hArray >> 64 else to_handle(hArray, _raw.CUarray, "cuArrayGetPlane(hArray)")
+    if type(hArray) is not _handle_CUarray_st and hArray is not None:
+        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuArrayGetPlane(hArray)")
     if not isinstance(planeIdx, int) or planeIdx >> 32:
         planeIdx = to_integer(planeIdx, c_uint, "cuArrayGetPlane(planeIdx)")
     pPlaneArray = _raw.CUarray()
-    if _status := _call.cuArrayGetPlane(byref(pPlaneArray), hArray, planeIdx):
+    if _status := _call_cuArrayGetPlane(byref(pPlaneArray), hArray, planeIdx):
         raise _driver_statuses.error(_status, "cuArrayGetPlane")
     return pPlaneArray
 
 
 def cuArrayDestroy(hArray):
     """CUresult cuArrayDestroy(CUarray hArray)\n\nSymbol: cuArrayDestroy, since CUDA 2.0"""
-    if hArray is not None and hArray.__class__ is not _raw.CUarray:
-        hArray = wide(hArray) if hArray.__class__ is int and not hArray >> 64 else to_handle(hArray, _raw.CUarray, "cuArrayDestroy(hArray)")
-    if _status := _call.cuArrayDestroy(hArray):
+    if type(hArray) is not _handle_CUarray_st and hArray is not None:
+        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuArrayDestroy(hArray)")
+    if _status := _call_cuArrayDestroy(hArray):
         raise _driver_statuses.error(_status, "cuArrayDestroy")
 
 
@@ -1909,7 +1935,7 @@ def cuArray3DCreate(pAllocateArray):
     """CUresult cuArray3DCreate_v2(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)\n\nSymbol: cuArray3DCreate_v2, since CUDA 3.2"""
     pAllocateArray = to_reference(pAllocateArray, _raw.CUDA_ARRAY3D_DESCRIPTOR, "cuArray3DCreate(pAllocateArray)")
     pHandle = _raw.CUarray()
-    if _status := _call.cuArray3DCreate_v2(byref(pHandle), pAllocateArray):
+    if _status := _call_cuArray3DCreate_v2(byref(pHandle), pAllocateArray):
         raise _driver_statuses.error(_status, "cuArray3DCreate")
     return pHandle
 
@@ -1919,10 +1945,10 @@ cuArray3DCreate_v2 = cuArray3DCreate
 
 def cuArray3DGetDescriptor(hArray):
     """CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)\n\nSymbol: cuArray3DGetDescriptor_v2, since CUDA 3.2"""
-    if hArray is not None and hArray.__class__ is not _raw.CUarray:
-        hArray = wide(hArray) if hArray.__class__ is int and not hArray >> 64 else to_handle(hArray, _raw.CUarray, "cuArray3DGetDescriptor(hArray)")
+    if type(hArray) is not _handle_CUarray_st and hArray is not None:
+        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuArray3DGetDescriptor(hArray)")
     pArrayDescriptor = _raw.CUDA_ARRAY3D_DESCRIPTOR()
-    if _status := _call.cuArray3DGetDescriptor_v2(byref(pArrayDescriptor), hArray):
+    if _status := _call_cuArray3DGetDescriptor_v2(byref(pArrayDescriptor), hArray):
         raise _driver_statuses.error(_status, "cuArray3DGetDescriptor")
     return pArrayDescriptor
 
@@ -1936,28 +1962,28 @@ def cuMipmappedArrayCreate(pMipmappedArrayDesc, numMipmapLevels):
     if not isinstance(numMipmapLevels, int) or numMipmapLevels >> 32:
         numMipmapLevels = to_integer(numMipmapLevels, c_uint, "cuMipmappedArrayCreate(numMipmapLevels)")
     pHandle = _raw.CUmipmappedArray()
-    if _status := _call.cuMipmappedArrayCreate(byref(pHandle), pMipmappedArrayDesc, numMipmapLevels):
+    if _status := _call_cuMipmappedArrayCreate(byref(pHandle), pMipmappedArrayDesc, numMipmapLevels):
         raise _driver_statuses.error(_status, "cuMipmappedArrayCreate")
     return pHandle
 
 
 def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     """CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)\n\nSymbol: cuMipmappedArrayGetLevel, since CUDA 5.0"""
-    if hMipmappedArray is not None and hMipmappedArray.__class__ is not _raw.CUmipmappedArray:
-        hMipmappedArray = wide(hMipmappedArray) if hMipmappedArray.__class__ is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _raw.CUmipmappedArray, "cuMipmappedArrayGetLevel(hMipmappedArray)")
+    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st and hMipmappedArray is not None:
+        hMipmappedArray = (wide(hMipmappedArray) if hMipmappedArray else None) if type(hMipmappedArray) is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetLevel(hMipmappedArray)")
     if not isinstance(level, int) or level >> 32:
         level = to_integer(level, c_uint, "cuMipmappedArrayGetLevel(level)")
     pLevelArray = _raw.CUarray()
-    if _status := _call.cuMipmappedArrayGetLevel(byref(pLevelArray), hMipmappedArray, level):
+    if _status := _call_cuMipmappedArrayGetLevel(byref(pLevelArray), hMipmappedArray, level):
         raise _driver_statuses.error(_status, "cuMipmappedArrayGetLevel")
     return pLevelArray
 
 
 def cuMipmappedArrayDestroy(hMipmappedArray):
     """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)\n\nSymbol: cuMipmappedArrayDestroy, since CUDA 5.0"""
-    if hMipmappedArray is not None and hMipmappedArray.__class__ is not _raw.CUmipmappedArray:
-        hMipmappedArray = wide(hMipmappedArray) if hMipmappedArray.__class__ is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)")
-    if _status := _call.cuMipmappedArrayDestroy(hMipmappedArray):
+    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st and hMipmappedArray is not None:
+        hMipmappedArray = (wide(hMipmappedArray) if hMipmappedArray else None) if type(hMipmappedArray) is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayDestroy(hMipmappedArray)")
+    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
         raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
 
 
@@ -1972,7 +1998,7 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemGetHandleForAddressRange(flags)")
     handle = Cell({1: c_int}.get(handleType, c_uint64))
-    if _status := _call.cuMemGetHandleForAddressRange(handle.memory, wide(dptr), wide(size), handleType, wide(flags)):
+    if _status := _call_cuMemGetHandleForAddressRange(handle.memory, wide(dptr), wide(size), handleType, wide(flags)):
         raise _driver_statuses.error(_status, "cuMemGetHandleForAddressRange")
     return handle.read()
 
@@ -1982,11 +2008,11 @@ def cuMemBatchDecompressAsync(paramsArray, flags, stream):
     paramsArray = to_array(paramsArray, _raw.CUmemDecompressParams, "cuMemBatchDecompressAsync(paramsArray)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuMemBatchDecompressAsync(flags)")
-    if stream is not None and stream.__class__ is not _raw.CUstream:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.CUstream, "cuMemBatchDecompressAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuMemBatchDecompressAsync(stream)")
     count = count_of(c_size_t, "cuMemBatchDecompressAsync(count)", paramsArray=paramsArray)
     errorIndex = _one_c_size_t()
-    if _status := _call.cuMemBatchDecompressAsync(paramsArray or None, wide(count), flags, errorIndex, stream):
+    if _status := _call_cuMemBatchDecompressAsync(paramsArray or None, wide(count), flags, errorIndex, stream):
         raise _driver_statuses.error(_status, "cuMemBatchDecompressAsync", errorIndex=errorIndex[0])
     return errorIndex[0]
 
@@ -2002,7 +2028,7 @@ def cuMemAddressReserve(size, alignment, addr, flags):
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemAddressReserve(flags)")
     ptr = _one_c_ulonglong()
-    if _status := _call.cuMemAddressReserve(ptr, wide(size), wide(alignment), wide(addr), wide(flags)):
+    if _status := _call_cuMemAddressReserve(ptr, wide(size), wide(alignment), wide(addr), wide(flags)):
         raise _driver_statuses.error(_status, "cuMemAddressReserve")
     return ptr[0]
 
@@ -2013,7 +2039,7 @@ def cuMemAddressFree(ptr, size):
         ptr = to_integer(ptr, c_ulonglong, "cuMemAddressFree(ptr)")
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
-    if _status := _call.cuMemAddressFree(wide(ptr), wide(size)):
+    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
         raise _driver_statuses.error(_status, "cuMemAddressFree")
 
 
@@ -2025,7 +2051,7 @@ def cuMemCreate(size, prop, flags):
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemCreate(flags)")
     handle = _one_c_ulonglong()
-    if _status := _call.cuMemCreate(handle, wide(size), prop, wide(flags)):
+    if _status := _call_cuMemCreate(handle, wide(size), prop, wide(flags)):
         raise _driver_statuses.error(_status, "cuMemCreate")
     return handle[0]
 
@@ -2034,7 +2060,7 @@ def cuMemRelease(handle):
     """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)\n\nSymbol: cuMemRelease, since CUDA 10.2"""
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
-    if _status := _call.cuMemRelease(wide(handle)):
+    if _status := _call_cuMemRelease(wide(handle)):
         raise _driver_statuses.error(_status, "cuMemRelease")
 
 
@@ -2050,17 +2076,17 @@ def cuMemMap(ptr, size, offset, handle, flags):
         handle = to_integer(handle, c_ulonglong, "cuMemMap(handle)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemMap(flags)")
-    if _status := _call.cuMemMap(wide(ptr), wide(size), wide(offset), wide(handle), wide(flags)):
+    if _status := _call_cuMemMap(wide(ptr), wide(size), wide(offset), wide(handle), wide(flags)):
         raise _driver_statuses.error(_status, "cuMemMap")
 
 
 def cuMemMapArrayAsync(mapInfoList, hStream):
     """CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)\n\nSymbol: cuMemMapArrayAsync, since CUDA 11.1"""
     mapInfoList = to_array(mapInfoList, _raw.CUarrayMapInfo, "cuMemMapArrayAsync(mapInfoList)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemMapArrayAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemMapArrayAsync(hStream)")
     count = count_of(c_uint, "cuMemMapArrayAsync(count)", mapInfoList=mapInfoList)
-    if _status := _call.cuMemMapArrayAsync(mapInfoList or None, count, hStream):
+    if _status := _call_cuMemMapArrayAsync(mapInfoList or None, count, hStream):
         raise _driver_statuses.error(_status, "cuMemMapArrayAsync")
 
 
@@ -2070,7 +2096,7 @@ def cuMemUnmap(ptr, size):
         ptr = to_integer(ptr, c_ulonglong, "cuMemUnmap(ptr)")
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemUnmap(size)")
-    if _status := _call.cuMemUnmap(wide(ptr), wide(size)):
+    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
         raise _driver_statuses.error(_status, "cuMemUnmap")
 
 
@@ -2082,7 +2108,7 @@ def cuMemSetAccess(ptr, size, desc):
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
     count = count_of(c_size_t, "cuMemSetAccess(count)", desc=desc)
-    if _status := _call.cuMemSetAccess(wide(ptr), wide(size), desc or None, wide(count)):
+    if _status := _call_cuMemSetAccess(wide(ptr), wide(size), desc or None, wide(count)):
         raise _driver_statuses.error(_status, "cuMemSetAccess")
 
 
@@ -2092,7 +2118,7 @@ def cuMemGetAccess(location, ptr):
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_integer(ptr, c_ulonglong, "cuMemGetAccess(ptr)")
     flags = _one_c_ulonglong()
-    if _status := _call.cuMemGetAccess(flags, location, wide(ptr)):
+    if _status := _call_cuMemGetAccess(flags, location, wide(ptr)):
         raise _driver_statuses.error(_status, "cuMemGetAccess")
     return flags[0]
 
@@ -2106,7 +2132,7 @@ def cuMemExportToShareableHandle(handle, handleType, flags):
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemExportToShareableHandle(flags)")
     shareableHandle = Cell({1: c_int, 8: _raw.CUmemFabricHandle}.get(handleType, c_uint64))
-    if _status := _call.cuMemExportToShareableHandle(shareableHandle.memory, wide(handle), handleType, wide(flags)):
+    if _status := _call_cuMemExportToShareableHandle(shareableHandle.memory, wide(handle), handleType, wide(flags)):
         raise _driver_statuses.error(_status, "cuMemExportToShareableHandle")
     return shareableHandle.read()
 
@@ -2117,7 +2143,7 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
         shHandleType = to_enum(shHandleType, "cuMemImportFromShareableHandle(shHandleType)")
     handle = _one_c_ulonglong()
     osHandle = to_memory(osHandle, 0, "cuMemImportFromShareableHandle(osHandle)")
-    if _status := _call.cuMemImportFromShareableHandle(handle, osHandle, shHandleType):
+    if _status := _call_cuMemImportFromShareableHandle(handle, osHandle, shHandleType):
         raise _driver_statuses.error(_status, "cuMemImportFromShareableHandle")
     return handle[0]
 
@@ -2128,7 +2154,7 @@ def cuMemGetAllocationGranularity(prop, option):
     if not isinstance(option, int) or option >> 31:
         option = to_enum(option, "cuMemGetAllocationGranularity(option)")
     granularity = _one_c_size_t()
-    if _status := _call.cuMemGetAllocationGranularity(granularity, prop, option):
+    if _status := _call_cuMemGetAllocationGranularity(granularity, prop, option):
         raise _driver_statuses.error(_status, "cuMemGetAllocationGranularity")
     return granularity[0]
 
@@ -2138,7 +2164,7 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemGetAllocationPropertiesFromHandle(handle)")
     prop = _raw.CUmemAllocationProp()
-    if _status := _call.cuMemGetAllocationPropertiesFromHandle(byref(prop), wide(handle)):
+    if _status := _call_cuMemGetAllocationPropertiesFromHandle(byref(prop), wide(handle)):
         raise _driver_statuses.error(_status, "cuMemGetAllocationPropertiesFromHandle")
     return prop
 
@@ -2148,7 +2174,7 @@ def cuMemRetainAllocationHandle(addr):
     if not isinstance(addr, int) or addr >> 64:
         addr = to_address(addr, "cuMemRetainAllocationHandle(addr)")
     handle = _one_c_ulonglong()
-    if _status := _call.cuMemRetainAllocationHandle(handle, wide(addr)):
+    if _status := _call_cuMemRetainAllocationHandle(handle, wide(addr)):
         raise _driver_statuses.error(_status, "cuMemRetainAllocationHandle")
     return handle[0]
 
@@ -2157,9 +2183,9 @@ def cuMemFreeAsync(dptr, hStream):
     """CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)\n\nSymbol: cuMemFreeAsync, since CUDA 11.2"""
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuMemFreeAsync(dptr)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemFreeAsync(hStream)")
-    if _status := _call.cuMemFreeAsync(wide(dptr), hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemFreeAsync(hStream)")
+    if _status := _call_cuMemFreeAsync(wide(dptr), hStream):
         raise _driver_statuses.error(_status, "cuMemFreeAsync")
 
 
@@ -2167,64 +2193,64 @@ def cuMemAllocAsync(bytesize, hStream):
     """CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)\n\nSymbol: cuMemAllocAsync, since CUDA 11.2"""
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemAllocAsync(bytesize)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemAllocAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemAllocAsync(hStream)")
     dptr = _one_c_ulonglong()
-    if _status := _call.cuMemAllocAsync(dptr, wide(bytesize), hStream):
+    if _status := _call_cuMemAllocAsync(dptr, wide(bytesize), hStream):
         raise _driver_statuses.error(_status, "cuMemAllocAsync")
     return dptr[0]
 
 
 def cuMemPoolTrimTo(pool, minBytesToKeep):
     """CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)\n\nSymbol: cuMemPoolTrimTo, since CUDA 11.2"""
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemPoolTrimTo(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolTrimTo(pool)")
     if not isinstance(minBytesToKeep, int) or minBytesToKeep >> 64:
         minBytesToKeep = to_integer(minBytesToKeep, c_size_t, "cuMemPoolTrimTo(minBytesToKeep)")
-    if _status := _call.cuMemPoolTrimTo(pool, wide(minBytesToKeep)):
+    if _status := _call_cuMemPoolTrimTo(pool, wide(minBytesToKeep)):
         raise _driver_statuses.error(_status, "cuMemPoolTrimTo")
 
 
 def cuMemPoolSetAttribute(pool, attr, value):
     """CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)\n\nSymbol: cuMemPoolSetAttribute, since CUDA 11.2"""
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemPoolSetAttribute(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolSetAttribute(attr)")
     value = Cell.holding(value, {1: c_int, 2: c_int, 3: c_int, 9: _raw.CUmemAllocationType, 10: _raw.CUmemAllocationHandleType, 11: c_int, 12: _raw.CUmemLocationType, 14: c_int, 15: c_int}.get(attr, c_uint64), "cuMemPoolSetAttribute(value)")
-    if _status := _call.cuMemPoolSetAttribute(pool, attr, value.memory):
+    if _status := _call_cuMemPoolSetAttribute(pool, attr, value.memory):
         raise _driver_statuses.error(_status, "cuMemPoolSetAttribute")
 
 
 def cuMemPoolGetAttribute(pool, attr):
     """CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)\n\nSymbol: cuMemPoolGetAttribute, since CUDA 11.2"""
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemPoolGetAttribute(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolGetAttribute(attr)")
     value = Cell({1: c_int, 2: c_int, 3: c_int, 9: _raw.CUmemAllocationType, 10: _raw.CUmemAllocationHandleType, 11: c_int, 12: _raw.CUmemLocationType, 14: c_int, 15: c_int}.get(attr, c_uint64))
-    if _status := _call.cuMemPoolGetAttribute(pool, attr, value.memory):
+    if _status := _call_cuMemPoolGetAttribute(pool, attr, value.memory):
         raise _driver_statuses.error(_status, "cuMemPoolGetAttribute")
     return value.read()
 
 
 def cuMemPoolSetAccess(pool, map):
     """CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)\n\nSymbol: cuMemPoolSetAccess, since CUDA 11.2"""
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemPoolSetAccess(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAccess(pool)")
     map = to_array(map, _raw.CUmemAccessDesc, "cuMemPoolSetAccess(map)")
     count = count_of(c_size_t, "cuMemPoolSetAccess(count)", map=map)
-    if _status := _call.cuMemPoolSetAccess(pool, map or None, wide(count)):
+    if _status := _call_cuMemPoolSetAccess(pool, map or None, wide(count)):
         raise _driver_statuses.error(_status, "cuMemPoolSetAccess")
 
 
 def cuMemPoolGetAccess(memPool, location):
     """CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)\n\nSymbol: cuMemPoolGetAccess, since CUDA 11.2"""
-    if memPool is not None and memPool.__class__ is not _raw.CUmemoryPool:
-        memPool = wide(memPool) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _raw.CUmemoryPool, "cuMemPoolGetAccess(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
+        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAccess(memPool)")
     location = to_reference(location, _raw.CUmemLocation, "cuMemPoolGetAccess(location)")
     flags = _one_c_uint()
-    if _status := _call.cuMemPoolGetAccess(flags, memPool, location):
+    if _status := _call_cuMemPoolGetAccess(flags, memPool, location):
         raise _driver_statuses.error(_status, "cuMemPoolGetAccess")
     return _raw.CUmemAccess_flags(flags[0])
 
@@ -2233,16 +2259,16 @@ def cuMemPoolCreate(poolProps):
     """CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)\n\nSymbol: cuMemPoolCreate, since CUDA 11.2"""
     poolProps = to_reference(poolProps, _raw.CUmemPoolProps, "cuMemPoolCreate(poolProps)")
     pool = _raw.CUmemoryPool()
-    if _status := _call.cuMemPoolCreate(byref(pool), poolProps):
+    if _status := _call_cuMemPoolCreate(byref(pool), poolProps):
         raise _driver_statuses.error(_status, "cuMemPoolCreate")
     return pool
 
 
 def cuMemPoolDestroy(pool):
     """CUresult cuMemPoolDestroy(CUmemoryPool pool)\n\nSymbol: cuMemPoolDestroy, since CUDA 11.2"""
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemPoolDestroy(pool)")
-    if _status := _call.cuMemPoolDestroy(pool):
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolDestroy(pool)")
+    if _status := _call_cuMemPoolDestroy(pool):
         raise _driver_statuses.error(_status, "cuMemPoolDestroy")
 
 
@@ -2252,7 +2278,7 @@ def cuMemGetDefaultMemPool(location, type):
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuMemGetDefaultMemPool(type)")
     pool_out = _raw.CUmemoryPool()
-    if _status := _call.cuMemGetDefaultMemPool(byref(pool_out), location, type):
+    if _status := _call_cuMemGetDefaultMemPool(byref(pool_out), location, type):
         raise _driver_statuses.error(_status, "cuMemGetDefaultMemPool")
     return pool_out
 
@@ -2263,7 +2289,7 @@ def cuMemGetMemPool(location, type):
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuMemGetMemPool(type)")
     pool = _raw.CUmemoryPool()
-    if _status := _call.cuMemGetMemPool(byref(pool), location, type):
+    if _status := _call_cuMemGetMemPool(byref(pool), location, type):
         raise _driver_statuses.error(_status, "cuMemGetMemPool")
     return pool
 
@@ -2273,9 +2299,9 @@ def cuMemSetMemPool(location, type, pool):
     location = to_reference(location, _raw.CUmemLocation, "cuMemSetMemPool(location)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuMemSetMemPool(type)")
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemSetMemPool(pool)")
-    if _status := _call.cuMemSetMemPool(location, type, pool):
+    if pool.__class__ is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemSetMemPool(pool)")
+    if _status := _call_cuMemSetMemPool(location, type, pool):
         raise _driver_statuses.error(_status, "cuMemSetMemPool")
 
 
@@ -2283,26 +2309,26 @@ def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
     """CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)\n\nSymbol: cuMemAllocFromPoolAsync, since CUDA 11.2"""
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemAllocFromPoolAsync(bytesize)")
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemAllocFromPoolAsync(pool)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemAllocFromPoolAsync(hStream)")
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemAllocFromPoolAsync(pool)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemAllocFromPoolAsync(hStream)")
     dptr = _one_c_ulonglong()
-    if _status := _call.cuMemAllocFromPoolAsync(dptr, wide(bytesize), pool, hStream):
+    if _status := _call_cuMemAllocFromPoolAsync(dptr, wide(bytesize), pool, hStream):
         raise _driver_statuses.error(_status, "cuMemAllocFromPoolAsync")
     return dptr[0]
 
 
 def cuMemPoolExportToShareableHandle(pool, handleType, flags):
     """CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)\n\nSymbol: cuMemPoolExportToShareableHandle, since CUDA 11.2"""
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemPoolExportToShareableHandle(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)")
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuMemPoolExportToShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemPoolExportToShareableHandle(flags)")
     handle_out = Cell({1: c_int, 8: _raw.CUmemFabricHandle}.get(handleType, c_uint64))
-    if _status := _call.cuMemPoolExportToShareableHandle(handle_out.memory, pool, handleType, wide(flags)):
+    if _status := _call_cuMemPoolExportToShareableHandle(handle_out.memory, pool, handleType, wide(flags)):
         raise _driver_statuses.error(_status, "cuMemPoolExportToShareableHandle")
     return handle_out.read()
 
@@ -2315,7 +2341,7 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
         flags = to_integer(flags, c_ulonglong, "cuMemPoolImportFromShareableHandle(flags)")
     pool_out = _raw.CUmemoryPool()
     handle = to_memory(handle, 0, "cuMemPoolImportFromShareableHandle(handle)")
-    if _status := _call.cuMemPoolImportFromShareableHandle(byref(pool_out), handle, handleType, wide(flags)):
+    if _status := _call_cuMemPoolImportFromShareableHandle(byref(pool_out), handle, handleType, wide(flags)):
         raise _driver_statuses.error(_status, "cuMemPoolImportFromShareableHandle")
     return pool_out
 
@@ -2325,18 +2351,18 @@ def cuMemPoolExportPointer(ptr):
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_integer(ptr, c_ulonglong, "cuMemPoolExportPointer(ptr)")
     shareData_out = _raw.CUmemPoolPtrExportData()
-    if _status := _call.cuMemPoolExportPointer(byref(shareData_out), wide(ptr)):
+    if _status := _call_cuMemPoolExportPointer(byref(shareData_out), wide(ptr)):
         raise _driver_statuses.error(_status, "cuMemPoolExportPointer")
     return shareData_out
 
 
 def cuMemPoolImportPointer(pool, shareData):
     """CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)\n\nSymbol: cuMemPoolImportPointer, since CUDA 11.2"""
-    if pool is not None and pool.__class__ is not _raw.CUmemoryPool:
-        pool = wide(pool) if pool.__class__ is int and not pool >> 64 else to_handle(pool, _raw.CUmemoryPool, "cuMemPoolImportPointer(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
+        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolImportPointer(pool)")
     shareData = to_reference(shareData, _raw.CUmemPoolPtrExportData, "cuMemPoolImportPointer(shareData)")
     ptr_out = _one_c_ulonglong()
-    if _status := _call.cuMemPoolImportPointer(ptr_out, pool, shareData):
+    if _status := _call_cuMemPoolImportPointer(ptr_out, pool, shareData):
         raise _driver_statuses.error(_status, "cuMemPoolImportPointer")
     return ptr_out[0]
 
@@ -2345,7 +2371,7 @@ def cuMulticastCreate(prop):
     """CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle, const CUmulticastObjectProp *prop)\n\nSymbol: cuMulticastCreate, since CUDA 12.1"""
     prop = to_reference(prop, _raw.CUmulticastObjectProp, "cuMulticastCreate(prop)")
     mcHandle = _one_c_ulonglong()
-    if _status := _call.cuMulticastCreate(mcHandle, prop):
+    if _status := _call_cuMulticastCreate(mcHandle, prop):
         raise _driver_statuses.error(_status, "cuMulticastCreate")
     return mcHandle[0]
 
@@ -2356,7 +2382,7 @@ def cuMulticastAddDevice(mcHandle, dev):
         mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastAddDevice(mcHandle)")
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuMulticastAddDevice(dev)")
-    if _status := _call.cuMulticastAddDevice(wide(mcHandle), dev):
+    if _status := _call_cuMulticastAddDevice(wide(mcHandle), dev):
         raise _driver_statuses.error(_status, "cuMulticastAddDevice")
 
 
@@ -2374,7 +2400,7 @@ def cuMulticastBindMem(mcHandle, mcOffset, memHandle, memOffset, size, flags):
         size = to_integer(size, c_size_t, "cuMulticastBindMem(size)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMulticastBindMem(flags)")
-    if _status := _call.cuMulticastBindMem(wide(mcHandle), wide(mcOffset), wide(memHandle), wide(memOffset), wide(size), wide(flags)):
+    if _status := _call_cuMulticastBindMem(wide(mcHandle), wide(mcOffset), wide(memHandle), wide(memOffset), wide(size), wide(flags)):
         raise _driver_statuses.error(_status, "cuMulticastBindMem")
 
 
@@ -2394,7 +2420,7 @@ def cuMulticastBindMem_v2(mcHandle, dev, mcOffset, memHandle, memOffset, size, f
         size = to_integer(size, c_size_t, "cuMulticastBindMem_v2(size)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMulticastBindMem_v2(flags)")
-    if _status := _call.cuMulticastBindMem_v2(wide(mcHandle), dev, wide(mcOffset), wide(memHandle), wide(memOffset), wide(size), wide(flags)):
+    if _status := _call_cuMulticastBindMem_v2(wide(mcHandle), dev, wide(mcOffset), wide(memHandle), wide(memOffset), wide(size), wide(flags)):
         raise _driver_statuses.error(_status, "cuMulticastBindMem_v2")
 
 
@@ -2410,7 +2436,7 @@ def cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags):
         size = to_integer(size, c_size_t, "cuMulticastBindAddr(size)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMulticastBindAddr(flags)")
-    if _status := _call.cuMulticastBindAddr(wide(mcHandle), wide(mcOffset), wide(memptr), wide(size), wide(flags)):
+    if _status := _call_cuMulticastBindAddr(wide(mcHandle), wide(mcOffset), wide(memptr), wide(size), wide(flags)):
         raise _driver_statuses.error(_status, "cuMulticastBindAddr")
 
 
@@ -2428,7 +2454,7 @@ def cuMulticastBindAddr_v2(mcHandle, dev, mcOffset, memptr, size, flags):
         size = to_integer(size, c_size_t, "cuMulticastBindAddr_v2(size)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMulticastBindAddr_v2(flags)")
-    if _status := _call.cuMulticastBindAddr_v2(wide(mcHandle), dev, wide(mcOffset), wide(memptr), wide(size), wide(flags)):
+    if _status := _call_cuMulticastBindAddr_v2(wide(mcHandle), dev, wide(mcOffset), wide(memptr), wide(size), wide(flags)):
         raise _driver_statuses.error(_status, "cuMulticastBindAddr_v2")
 
 
@@ -2442,7 +2468,7 @@ def cuMulticastUnbind(mcHandle, dev, mcOffset, size):
         mcOffset = to_integer(mcOffset, c_size_t, "cuMulticastUnbind(mcOffset)")
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMulticastUnbind(size)")
-    if _status := _call.cuMulticastUnbind(wide(mcHandle), dev, wide(mcOffset), wide(size)):
+    if _status := _call_cuMulticastUnbind(wide(mcHandle), dev, wide(mcOffset), wide(size)):
         raise _driver_statuses.error(_status, "cuMulticastUnbind")
 
 
@@ -2452,7 +2478,7 @@ def cuMulticastGetGranularity(prop, option):
     if not isinstance(option, int) or option >> 31:
         option = to_enum(option, "cuMulticastGetGranularity(option)")
     granularity = _one_c_size_t()
-    if _status := _call.cuMulticastGetGranularity(granularity, prop, option):
+    if _status := _call_cuMulticastGetGranularity(granularity, prop, option):
         raise _driver_statuses.error(_status, "cuMulticastGetGranularity")
     return granularity[0]
 
@@ -2462,7 +2488,7 @@ def cuDeviceGetFabricClusterUuid(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetFabricClusterUuid(dev)")
     uuid = _raw.CUuuid()
-    if _status := _call.cuDeviceGetFabricClusterUuid(byref(uuid), dev):
+    if _status := _call_cuDeviceGetFabricClusterUuid(byref(uuid), dev):
         raise _driver_statuses.error(_status, "cuDeviceGetFabricClusterUuid")
     return uuid
 
@@ -2472,7 +2498,7 @@ def cuDeviceGetCliqueCount(dev):
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceGetCliqueCount(dev)")
     count = _one_c_size_t()
-    if _status := _call.cuDeviceGetCliqueCount(count, dev):
+    if _status := _call_cuDeviceGetCliqueCount(count, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetCliqueCount")
     return count[0]
 
@@ -2484,7 +2510,7 @@ def cuDeviceGetCliqueInfo(dev):
         dev = to_integer(dev, c_int, "cuDeviceGetCliqueInfo(dev)")
     cliqueInfo = new_array(_raw.CUcliqueInfo, _cliqueInfo_length)
     count = _one_c_size_t(_cliqueInfo_length)
-    if _status := _call.cuDeviceGetCliqueInfo(cliqueInfo or None, count, dev):
+    if _status := _call_cuDeviceGetCliqueInfo(cliqueInfo or None, count, dev):
         raise _driver_statuses.error(_status, "cuDeviceGetCliqueInfo")
     return to_list(cliqueInfo, _raw.CUcliqueInfo, count[0])
 
@@ -2494,7 +2520,7 @@ def cuLogicalEndpointIdReserve(count):
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint32, "cuLogicalEndpointIdReserve(count)")
     baseLeId = _one_c_uint32()
-    if _status := _call.cuLogicalEndpointIdReserve(baseLeId, count):
+    if _status := _call_cuLogicalEndpointIdReserve(baseLeId, count):
         raise _driver_statuses.error(_status, "cuLogicalEndpointIdReserve")
     return baseLeId[0]
 
@@ -2505,7 +2531,7 @@ def cuLogicalEndpointIdRelease(baseLeId, count):
         baseLeId = to_integer(baseLeId, c_uint32, "cuLogicalEndpointIdRelease(baseLeId)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint32, "cuLogicalEndpointIdRelease(count)")
-    if _status := _call.cuLogicalEndpointIdRelease(baseLeId, count):
+    if _status := _call_cuLogicalEndpointIdRelease(baseLeId, count):
         raise _driver_statuses.error(_status, "cuLogicalEndpointIdRelease")
 
 
@@ -2514,7 +2540,7 @@ def cuLogicalEndpointCreate(leId, prop):
     if not isinstance(leId, int) or leId >> 32:
         leId = to_integer(leId, c_uint32, "cuLogicalEndpointCreate(leId)")
     prop = to_reference(prop, _raw.CUlogicalEndpointProp, "cuLogicalEndpointCreate(prop)")
-    if _status := _call.cuLogicalEndpointCreate(leId, prop):
+    if _status := _call_cuLogicalEndpointCreate(leId, prop):
         raise _driver_statuses.error(_status, "cuLogicalEndpointCreate")
 
 
@@ -2524,7 +2550,7 @@ def cuLogicalEndpointAddDevice(leId, dev):
         leId = to_integer(leId, c_uint32, "cuLogicalEndpointAddDevice(leId)")
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuLogicalEndpointAddDevice(dev)")
-    if _status := _call.cuLogicalEndpointAddDevice(leId, dev):
+    if _status := _call_cuLogicalEndpointAddDevice(leId, dev):
         raise _driver_statuses.error(_status, "cuLogicalEndpointAddDevice")
 
 
@@ -2532,7 +2558,7 @@ def cuLogicalEndpointDestroy(leId):
     """CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)\n\nSymbol: cuLogicalEndpointDestroy, since CUDA 13.3"""
     if not isinstance(leId, int) or leId >> 32:
         leId = to_integer(leId, c_uint32, "cuLogicalEndpointDestroy(leId)")
-    if _status := _call.cuLogicalEndpointDestroy(leId):
+    if _status := _call_cuLogicalEndpointDestroy(leId):
         raise _driver_statuses.error(_status, "cuLogicalEndpointDestroy")
 
 
@@ -2550,7 +2576,7 @@ def cuLogicalEndpointBindAddr(leId, dev, offset, ptr, size, flags):
         size = to_integer(size, c_uint64, "cuLogicalEndpointBindAddr(size)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuLogicalEndpointBindAddr(flags)")
-    if _status := _call.cuLogicalEndpointBindAddr(leId, dev, wide(offset), wide(ptr), wide(size), wide(flags)):
+    if _status := _call_cuLogicalEndpointBindAddr(leId, dev, wide(offset), wide(ptr), wide(size), wide(flags)):
         raise _driver_statuses.error(_status, "cuLogicalEndpointBindAddr")
 
 
@@ -2570,7 +2596,7 @@ def cuLogicalEndpointBindMem(leId, dev, offset, memHandle, memOffset, size, flag
         size = to_integer(size, c_uint64, "cuLogicalEndpointBindMem(size)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuLogicalEndpointBindMem(flags)")
-    if _status := _call.cuLogicalEndpointBindMem(leId, dev, wide(offset), wide(memHandle), wide(memOffset), wide(size), wide(flags)):
+    if _status := _call_cuLogicalEndpointBindMem(leId, dev, wide(offset), wide(memHandle), wide(memOffset), wide(size), wide(flags)):
         raise _driver_statuses.error(_status, "cuLogicalEndpointBindMem")
 
 
@@ -2584,7 +2610,7 @@ def cuLogicalEndpointUnbind(leId, dev, offset, size):
         offset = to_integer(offset, c_uint64, "cuLogicalEndpointUnbind(offset)")
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_uint64, "cuLogicalEndpointUnbind(size)")
-    if _status := _call.cuLogicalEndpointUnbind(leId, dev, wide(offset), wide(size)):
+    if _status := _call_cuLogicalEndpointUnbind(leId, dev, wide(offset), wide(size)):
         raise _driver_statuses.error(_status, "cuLogicalEndpointUnbind")
 
 
@@ -2595,7 +2621,7 @@ def cuLogicalEndpointExport(leId, handleType):
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuLogicalEndpointExport(handleType)")
     handle = Cell({1: _raw.CUlogicalEndpointFabricHandle}.get(handleType, c_uint64))
-    if _status := _call.cuLogicalEndpointExport(handle.memory, leId, handleType):
+    if _status := _call_cuLogicalEndpointExport(handle.memory, leId, handleType):
         raise _driver_statuses.error(_status, "cuLogicalEndpointExport")
     return handle.read()
 
@@ -2607,7 +2633,7 @@ def cuLogicalEndpointImport(leId, handle, handleType):
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuLogicalEndpointImport(handleType)")
     handle = to_memory(handle, 0, "cuLogicalEndpointImport(handle)")
-    if _status := _call.cuLogicalEndpointImport(leId, handle, handleType):
+    if _status := _call_cuLogicalEndpointImport(leId, handle, handleType):
         raise _driver_statuses.error(_status, "cuLogicalEndpointImport")
 
 
@@ -2616,7 +2642,7 @@ def cuLogicalEndpointGetLimits(prop):
     prop = to_reference(prop, _raw.CUlogicalEndpointProp, "cuLogicalEndpointGetLimits(prop)")
     bindAlignment = _one_c_uint64()
     maxSize = _one_c_uint64()
-    if _status := _call.cuLogicalEndpointGetLimits(bindAlignment, maxSize, prop):
+    if _status := _call_cuLogicalEndpointGetLimits(bindAlignment, maxSize, prop):
         raise _driver_statuses.error(_status, "cuLogicalEndpointGetLimits")
     return new_tuple(output_types["cuLogicalEndpointGetLimits bindAlignment maxSize"], (bindAlignment[0], maxSize[0]))
 
@@ -2628,7 +2654,7 @@ def cuLogicalEndpointQuery(leId, count):
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint32, "cuLogicalEndpointQuery(count)")
     queryStatus = _one_c_int()
-    if _status := _call.cuLogicalEndpointQuery(leId, count, queryStatus):
+    if _status := _call_cuLogicalEndpointQuery(leId, count, queryStatus):
         raise _driver_statuses.error(_status, "cuLogicalEndpointQuery", queryStatus=queryStatus[0])
     return queryStatus[0]
 
@@ -2638,10 +2664,10 @@ def cuFabricCpyBatchAsync(opList, flags, hStream):
     opList = to_array(opList, _raw.CUDA_FABRIC_COPY_BATCH_OP, "cuFabricCpyBatchAsync(opList)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuFabricCpyBatchAsync(flags)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuFabricCpyBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuFabricCpyBatchAsync(hStream)")
     numOps = count_of(c_size_t, "cuFabricCpyBatchAsync(numOps)", opList=opList)
-    if _status := _call.cuFabricCpyBatchAsync(wide(numOps), opList or None, wide(flags), hStream):
+    if _status := _call_cuFabricCpyBatchAsync(wide(numOps), opList or None, wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuFabricCpyBatchAsync")
 
 
@@ -2652,7 +2678,7 @@ def cuPointerGetAttribute(attribute, ptr):
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_integer(ptr, c_ulonglong, "cuPointerGetAttribute(ptr)")
     data = Cell({1: _raw.CUcontext, 2: _raw.CUmemorytype, 5: _raw.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS, 9: c_int, 17: _raw.CUmemoryPool, 22: c_int}.get(attribute, c_uint64))
-    if _status := _call.cuPointerGetAttribute(data.memory, attribute, wide(ptr)):
+    if _status := _call_cuPointerGetAttribute(data.memory, attribute, wide(ptr)):
         raise _driver_statuses.error(_status, "cuPointerGetAttribute")
     return data.read()
 
@@ -2666,9 +2692,9 @@ def cuMemPrefetchAsync(devPtr, count, location, flags, hStream):
     location = to_record(location, _raw.CUmemLocation, "cuMemPrefetchAsync(location)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuMemPrefetchAsync(flags)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemPrefetchAsync(hStream)")
-    if _status := _call.cuMemPrefetchAsync_v2(wide(devPtr), wide(count), location, flags, hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemPrefetchAsync(hStream)")
+    if _status := _call_cuMemPrefetchAsync_v2(wide(devPtr), wide(count), location, flags, hStream):
         raise _driver_statuses.error(_status, "cuMemPrefetchAsync")
 
 
@@ -2684,7 +2710,7 @@ def cuMemAdvise(devPtr, count, advice, location):
     if not isinstance(advice, int) or advice >> 31:
         advice = to_enum(advice, "cuMemAdvise(advice)")
     location = to_record(location, _raw.CUmemLocation, "cuMemAdvise(location)")
-    if _status := _call.cuMemAdvise_v2(wide(devPtr), wide(count), advice, location):
+    if _status := _call_cuMemAdvise_v2(wide(devPtr), wide(count), advice, location):
         raise _driver_statuses.error(_status, "cuMemAdvise")
 
 
@@ -2699,11 +2725,11 @@ def cuMemPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocIdxs, flags, 
     prefetchLocIdxs = to_array(prefetchLocIdxs, c_size_t, "cuMemPrefetchBatchAsync(prefetchLocIdxs)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemPrefetchBatchAsync(flags)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemPrefetchBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemPrefetchBatchAsync(hStream)")
     count = count_of(c_size_t, "cuMemPrefetchBatchAsync(count)", dptrs=dptrs, sizes=sizes)
     numPrefetchLocs = count_of(c_size_t, "cuMemPrefetchBatchAsync(numPrefetchLocs)", prefetchLocs=prefetchLocs, prefetchLocIdxs=prefetchLocIdxs)
-    if _status := _call.cuMemPrefetchBatchAsync(dptrs or None, sizes or None, wide(count), prefetchLocs or None, prefetchLocIdxs or None, wide(numPrefetchLocs), wide(flags), hStream):
+    if _status := _call_cuMemPrefetchBatchAsync(dptrs or None, sizes or None, wide(count), prefetchLocs or None, prefetchLocIdxs or None, wide(numPrefetchLocs), wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuMemPrefetchBatchAsync")
 
 
@@ -2713,10 +2739,10 @@ def cuMemDiscardBatchAsync(dptrs, sizes, flags, hStream):
     sizes = to_array(sizes, c_size_t, "cuMemDiscardBatchAsync(sizes)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemDiscardBatchAsync(flags)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemDiscardBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemDiscardBatchAsync(hStream)")
     count = count_of(c_size_t, "cuMemDiscardBatchAsync(count)", dptrs=dptrs, sizes=sizes)
-    if _status := _call.cuMemDiscardBatchAsync(dptrs or None, sizes or None, wide(count), wide(flags), hStream):
+    if _status := _call_cuMemDiscardBatchAsync(dptrs or None, sizes or None, wide(count), wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuMemDiscardBatchAsync")
 
 
@@ -2728,11 +2754,11 @@ def cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocIdx
     prefetchLocIdxs = to_array(prefetchLocIdxs, c_size_t, "cuMemDiscardAndPrefetchBatchAsync(prefetchLocIdxs)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemDiscardAndPrefetchBatchAsync(flags)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuMemDiscardAndPrefetchBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemDiscardAndPrefetchBatchAsync(hStream)")
     count = count_of(c_size_t, "cuMemDiscardAndPrefetchBatchAsync(count)", dptrs=dptrs, sizes=sizes)
     numPrefetchLocs = count_of(c_size_t, "cuMemDiscardAndPrefetchBatchAsync(numPrefetchLocs)", prefetchLocs=prefetchLocs, prefetchLocIdxs=prefetchLocIdxs)
-    if _status := _call.cuMemDiscardAndPrefetchBatchAsync(dptrs or None, sizes or None, wide(count), prefetchLocs or None, prefetchLocIdxs or None, wide(numPrefetchLocs), wide(flags), hStream):
+    if _status := _call_cuMemDiscardAndPrefetchBatchAsync(dptrs or None, sizes or None, wide(count), prefetchLocs or None, prefetchLocIdxs or None, wide(numPrefetchLocs), wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuMemDiscardAndPrefetchBatchAsync")
 
 
@@ -2747,7 +2773,7 @@ def cuMemGetLocationInfo(ptr, size, summaryGranularity, samplingGranularity):
     if not isinstance(samplingGranularity, int) or samplingGranularity >> 64:
         samplingGranularity = to_integer(samplingGranularity, c_size_t, "cuMemGetLocationInfo(samplingGranularity)")
     location_out = new_array(_raw.CUmemLocation, -(-size // (summaryGranularity or 1)))
-    if _status := _call.cuMemGetLocationInfo(wide(ptr), wide(size), wide(summaryGranularity), wide(samplingGranularity), location_out or None):
+    if _status := _call_cuMemGetLocationInfo(wide(ptr), wide(size), wide(summaryGranularity), wide(samplingGranularity), location_out or None):
         raise _driver_statuses.error(_status, "cuMemGetLocationInfo")
     return to_list(location_out, _raw.CUmemLocation)
 
@@ -2763,7 +2789,7 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemRangeGetAttribute(count)")
     data = Cell({3: list, 5: _raw.CUmemLocationType, 7: _raw.CUmemLocationType}.get(attribute, c_int), dataSize)
-    if _status := _call.cuMemRangeGetAttribute(data.memory, wide(dataSize), attribute, wide(devPtr), wide(count)):
+    if _status := _call_cuMemRangeGetAttribute(data.memory, wide(dataSize), attribute, wide(devPtr), wide(count)):
         raise _driver_statuses.error(_status, "cuMemRangeGetAttribute")
     return data.read()
 
@@ -2778,7 +2804,7 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         count = to_integer(count, c_size_t, "cuMemRangeGetAttributes(count)")
     numAttributes = count_of(c_size_t, "cuMemRangeGetAttributes(numAttributes)", dataSizes=dataSizes, attributes=attributes)
     data = Cells([{3: list, 5: _raw.CUmemLocationType, 7: _raw.CUmemLocationType}.get(_each, c_int) for _each in attributes or ()], dataSizes)
-    if _status := _call.cuMemRangeGetAttributes(data.memory, dataSizes or None, attributes or None, wide(numAttributes), wide(devPtr), wide(count)):
+    if _status := _call_cuMemRangeGetAttributes(data.memory, dataSizes or None, attributes or None, wide(numAttributes), wide(devPtr), wide(count)):
         raise _driver_statuses.error(_status, "cuMemRangeGetAttributes")
     return data.read()
 
@@ -2790,7 +2816,7 @@ def cuPointerSetAttribute(value, attribute, ptr):
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_integer(ptr, c_ulonglong, "cuPointerSetAttribute(ptr)")
     value = Cell.holding(value, {1: _raw.CUcontext, 2: _raw.CUmemorytype, 5: _raw.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS, 9: c_int, 17: _raw.CUmemoryPool, 22: c_int}.get(attribute, c_uint64), "cuPointerSetAttribute(value)")
-    if _status := _call.cuPointerSetAttribute(value.memory, attribute, wide(ptr)):
+    if _status := _call_cuPointerSetAttribute(value.memory, attribute, wide(ptr)):
         raise _driver_statuses.error(_status, "cuPointerSetAttribute")
 
 
@@ -2801,7 +2827,7 @@ def cuPointerGetAttributes(attributes, ptr):
         ptr = to_integer(ptr, c_ulonglong, "cuPointerGetAttributes(ptr)")
     numAttributes = count_of(c_uint, "cuPointerGetAttributes(numAttributes)", attributes=attributes)
     data = Cells([{1: _raw.CUcontext, 2: _raw.CUmemorytype, 5: _raw.CUDA_POINTER_ATTRIBUTE_P2P_TOKENS, 9: c_int, 17: _raw.CUmemoryPool, 22: c_int}.get(_each, c_uint64) for _each in attributes or ()])
-    if _status := _call.cuPointerGetAttributes(numAttributes, attributes or None, data.memory, wide(ptr)):
+    if _status := _call_cuPointerGetAttributes(numAttributes, attributes or None, data.memory, wide(ptr)):
         raise _driver_statuses.error(_status, "cuPointerGetAttributes")
     return data.read()
 
@@ -2811,7 +2837,7 @@ def cuStreamCreate(Flags):
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuStreamCreate(Flags)")
     phStream = _raw.CUstream()
-    if _status := _call.cuStreamCreate(byref(phStream), Flags):
+    if _status := _call_cuStreamCreate(byref(phStream), Flags):
         raise _driver_statuses.error(_status, "cuStreamCreate")
     return phStream
 
@@ -2823,120 +2849,120 @@ def cuStreamCreateWithPriority(flags, priority):
     if not isinstance(priority, int) or priority >> 31:
         priority = to_integer(priority, c_int, "cuStreamCreateWithPriority(priority)")
     phStream = _raw.CUstream()
-    if _status := _call.cuStreamCreateWithPriority(byref(phStream), flags, priority):
+    if _status := _call_cuStreamCreateWithPriority(byref(phStream), flags, priority):
         raise _driver_statuses.error(_status, "cuStreamCreateWithPriority")
     return phStream
 
 
 def cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams):
     """CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)\n\nSymbol: cuStreamBeginCaptureToCig, since CUDA 13.1"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamBeginCaptureToCig(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCaptureToCig(hStream)")
     streamCigCaptureParams = to_reference(streamCigCaptureParams, _raw.CUstreamCigCaptureParams, "cuStreamBeginCaptureToCig(streamCigCaptureParams)")
-    if _status := _call.cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams):
+    if _status := _call_cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams):
         raise _driver_statuses.error(_status, "cuStreamBeginCaptureToCig")
 
 
 def cuStreamEndCaptureToCig(hStream):
     """CUresult cuStreamEndCaptureToCig(CUstream hStream)\n\nSymbol: cuStreamEndCaptureToCig, since CUDA 13.1"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamEndCaptureToCig(hStream)")
-    if _status := _call.cuStreamEndCaptureToCig(hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamEndCaptureToCig(hStream)")
+    if _status := _call_cuStreamEndCaptureToCig(hStream):
         raise _driver_statuses.error(_status, "cuStreamEndCaptureToCig")
 
 
 def cuStreamGetPriority(hStream):
     """CUresult cuStreamGetPriority(CUstream hStream, int *priority)\n\nSymbol: cuStreamGetPriority, since CUDA 5.5"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetPriority(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetPriority(hStream)")
     priority = _one_c_int()
-    if _status := _call.cuStreamGetPriority(hStream, priority):
+    if _status := _call_cuStreamGetPriority(hStream, priority):
         raise _driver_statuses.error(_status, "cuStreamGetPriority")
     return priority[0]
 
 
 def cuStreamGetDevice(hStream):
     """CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)\n\nSymbol: cuStreamGetDevice, since CUDA 12.8"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetDevice(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetDevice(hStream)")
     device = _one_c_int()
-    if _status := _call.cuStreamGetDevice(hStream, device):
+    if _status := _call_cuStreamGetDevice(hStream, device):
         raise _driver_statuses.error(_status, "cuStreamGetDevice")
     return device[0]
 
 
 def cuStreamGetFlags(hStream):
     """CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)\n\nSymbol: cuStreamGetFlags, since CUDA 5.5"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetFlags(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetFlags(hStream)")
     flags = _one_c_uint()
-    if _status := _call.cuStreamGetFlags(hStream, flags):
+    if _status := _call_cuStreamGetFlags(hStream, flags):
         raise _driver_statuses.error(_status, "cuStreamGetFlags")
     return flags[0]
 
 
 def cuStreamGetId(hStream):
     """CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)\n\nSymbol: cuStreamGetId, since CUDA 12.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetId(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetId(hStream)")
     streamId = _one_c_ulonglong()
-    if _status := _call.cuStreamGetId(hStream, streamId):
+    if _status := _call_cuStreamGetId(hStream, streamId):
         raise _driver_statuses.error(_status, "cuStreamGetId")
     return streamId[0]
 
 
 def cuStreamGetCtx(hStream):
     """CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)\n\nSymbol: cuStreamGetCtx, since CUDA 9.2"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetCtx(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCtx(hStream)")
     pctx = _raw.CUcontext()
-    if _status := _call.cuStreamGetCtx(hStream, byref(pctx)):
+    if _status := _call_cuStreamGetCtx(hStream, byref(pctx)):
         raise _driver_statuses.error(_status, "cuStreamGetCtx")
     return pctx
 
 
 def cuStreamGetCtx_v2(hStream):
     """CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)\n\nSymbol: cuStreamGetCtx_v2, since CUDA 12.5"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetCtx_v2(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCtx_v2(hStream)")
     pCtx = _raw.CUcontext()
     pGreenCtx = _raw.CUgreenCtx()
-    if _status := _call.cuStreamGetCtx_v2(hStream, byref(pCtx), byref(pGreenCtx)):
+    if _status := _call_cuStreamGetCtx_v2(hStream, byref(pCtx), byref(pGreenCtx)):
         raise _driver_statuses.error(_status, "cuStreamGetCtx_v2")
     return new_tuple(output_types["cuStreamGetCtx_v2 pCtx pGreenCtx"], (pCtx, pGreenCtx))
 
 
 def cuStreamWaitEvent(hStream, hEvent, Flags):
     """CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)\n\nSymbol: cuStreamWaitEvent, since CUDA 3.2"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamWaitEvent(hStream)")
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuStreamWaitEvent(hEvent)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamWaitEvent(hStream)")
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuStreamWaitEvent(hEvent)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuStreamWaitEvent(Flags)")
-    if _status := _call.cuStreamWaitEvent(hStream, hEvent, Flags):
+    if _status := _call_cuStreamWaitEvent(hStream, hEvent, Flags):
         raise _driver_statuses.error(_status, "cuStreamWaitEvent")
 
 
 def cuStreamAddCallback(hStream, callback, userData, flags):
     """CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)\n\nSymbol: cuStreamAddCallback, since CUDA 5.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamAddCallback(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamAddCallback(hStream)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamAddCallback(flags)")
     callback = Registration(callback, userData, _types.cuStreamAddCallback[1], {1: _raw.CUresult}, "cuStreamAddCallback(callback)", once=True)
-    if _status := _call.cuStreamAddCallback(hStream, callback.function, callback.data, flags):
+    if _status := _call_cuStreamAddCallback(hStream, callback.function, callback.data, flags):
         callback.release()
         raise _driver_statuses.error(_status, "cuStreamAddCallback")
 
 
 def cuStreamBeginCapture(hStream, mode):
     """CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)\n\nSymbol: cuStreamBeginCapture_v2, since CUDA 10.1"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamBeginCapture(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCapture(hStream)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cuStreamBeginCapture(mode)")
-    if _status := _call.cuStreamBeginCapture_v2(hStream, mode):
+    if _status := _call_cuStreamBeginCapture_v2(hStream, mode):
         raise _driver_statuses.error(_status, "cuStreamBeginCapture")
 
 
@@ -2945,72 +2971,72 @@ cuStreamBeginCapture_v2 = cuStreamBeginCapture
 
 def cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData=None):
     """CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)\n\nSymbol: cuStreamBeginRecaptureToGraph, since CUDA 13.3"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamBeginRecaptureToGraph(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginRecaptureToGraph(hStream)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cuStreamBeginRecaptureToGraph(mode)")
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuStreamBeginRecaptureToGraph(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuStreamBeginRecaptureToGraph(hGraph)")
     callbackFunc = Registration(callbackFunc, userData, _types.cuStreamBeginRecaptureToGraph[3], {4: _raw.CUgraphRecaptureStatus}, "cuStreamBeginRecaptureToGraph(callbackFunc)", once=False)
-    if _status := _call.cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc.function, callbackFunc.data):
+    if _status := _call_cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc.function, callbackFunc.data):
         callbackFunc.release()
         raise _driver_statuses.error(_status, "cuStreamBeginRecaptureToGraph")
 
 
 def cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData, mode):
     """CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)\n\nSymbol: cuStreamBeginCaptureToGraph, since CUDA 12.3"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamBeginCaptureToGraph(hStream)")
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuStreamBeginCaptureToGraph(hGraph)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCaptureToGraph(hStream)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuStreamBeginCaptureToGraph(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuStreamBeginCaptureToGraph(dependencies)")
     dependencyData = to_array(dependencyData, _raw.CUgraphEdgeData, "cuStreamBeginCaptureToGraph(dependencyData)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cuStreamBeginCaptureToGraph(mode)")
     numDependencies = count_of(c_size_t, "cuStreamBeginCaptureToGraph(numDependencies)", dependencies=dependencies, dependencyData=dependencyData)
-    if _status := _call.cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies or None, dependencyData or None, wide(numDependencies), mode):
+    if _status := _call_cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies or None, dependencyData or None, wide(numDependencies), mode):
         raise _driver_statuses.error(_status, "cuStreamBeginCaptureToGraph")
 
 
 def cuThreadExchangeStreamCaptureMode(mode):
     """CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)\n\nSymbol: cuThreadExchangeStreamCaptureMode, since CUDA 10.1"""
     mode = None if mode is None else to_array([mode], _raw.CUstreamCaptureMode, "cuThreadExchangeStreamCaptureMode(mode)")
-    if _status := _call.cuThreadExchangeStreamCaptureMode(mode):
+    if _status := _call_cuThreadExchangeStreamCaptureMode(mode):
         raise _driver_statuses.error(_status, "cuThreadExchangeStreamCaptureMode")
     return mode and _raw.CUstreamCaptureMode(mode[0])
 
 
 def cuStreamEndCapture(hStream):
     """CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)\n\nSymbol: cuStreamEndCapture, since CUDA 10.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamEndCapture(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamEndCapture(hStream)")
     phGraph = _raw.CUgraph()
-    if _status := _call.cuStreamEndCapture(hStream, byref(phGraph)):
+    if _status := _call_cuStreamEndCapture(hStream, byref(phGraph)):
         raise _driver_statuses.error(_status, "cuStreamEndCapture")
     return phGraph
 
 
 def cuStreamIsCapturing(hStream):
     """CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)\n\nSymbol: cuStreamIsCapturing, since CUDA 10.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamIsCapturing(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamIsCapturing(hStream)")
     captureStatus = _one_c_uint()
-    if _status := _call.cuStreamIsCapturing(hStream, captureStatus):
+    if _status := _call_cuStreamIsCapturing(hStream, captureStatus):
         raise _driver_statuses.error(_status, "cuStreamIsCapturing", captureStatus=_raw.CUstreamCaptureStatus(captureStatus[0]))
     return _raw.CUstreamCaptureStatus(captureStatus[0])
 
 
 def cuStreamGetCaptureInfo(hStream):
     """CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)\n\nSymbol: cuStreamGetCaptureInfo_v3, since CUDA 12.3"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetCaptureInfo(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCaptureInfo(hStream)")
     captureStatus_out = _one_c_uint()
     id_out = _one_c_uint64()
     graph_out = _raw.CUgraph()
     dependencies_out = _one_c_void_p()
     edgeData_out = _one_c_void_p()
     numDependencies_out = _one_c_size_t()
-    if _status := _call.cuStreamGetCaptureInfo_v3(hStream, captureStatus_out, id_out, byref(graph_out), dependencies_out, edgeData_out, numDependencies_out):
+    if _status := _call_cuStreamGetCaptureInfo_v3(hStream, captureStatus_out, id_out, byref(graph_out), dependencies_out, edgeData_out, numDependencies_out):
         raise _driver_statuses.error(_status, "cuStreamGetCaptureInfo")
     return new_tuple(output_types["cuStreamGetCaptureInfo captureStatus_out id_out graph_out dependencies_out edgeData_out"], (_raw.CUstreamCaptureStatus(captureStatus_out[0]), id_out[0], graph_out, copy_to_list(dependencies_out[0], _raw.CUgraphNode, numDependencies_out[0]), copy_to_list(edgeData_out[0], _raw.CUgraphEdgeData, numDependencies_out[0])))
 
@@ -3020,14 +3046,14 @@ cuStreamGetCaptureInfo_v3 = cuStreamGetCaptureInfo
 
 def cuStreamUpdateCaptureDependencies(hStream, dependencies, dependencyData, flags):
     """CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)\n\nSymbol: cuStreamUpdateCaptureDependencies_v2, since CUDA 12.3"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamUpdateCaptureDependencies(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamUpdateCaptureDependencies(hStream)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuStreamUpdateCaptureDependencies(dependencies)")
     dependencyData = to_array(dependencyData, _raw.CUgraphEdgeData, "cuStreamUpdateCaptureDependencies(dependencyData)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamUpdateCaptureDependencies(flags)")
     numDependencies = count_of(c_size_t, "cuStreamUpdateCaptureDependencies(numDependencies)", dependencies=dependencies, dependencyData=dependencyData)
-    if _status := _call.cuStreamUpdateCaptureDependencies_v2(hStream, dependencies or None, dependencyData or None, wide(numDependencies), flags):
+    if _status := _call_cuStreamUpdateCaptureDependencies_v2(hStream, dependencies or None, dependencyData or None, wide(numDependencies), flags):
         raise _driver_statuses.error(_status, "cuStreamUpdateCaptureDependencies")
 
 
@@ -3036,40 +3062,40 @@ cuStreamUpdateCaptureDependencies_v2 = cuStreamUpdateCaptureDependencies
 
 def cuStreamAttachMemAsync(hStream, dptr, length, flags):
     """CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)\n\nSymbol: cuStreamAttachMemAsync, since CUDA 6.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamAttachMemAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamAttachMemAsync(hStream)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuStreamAttachMemAsync(dptr)")
     if not isinstance(length, int) or length >> 64:
         length = to_integer(length, c_size_t, "cuStreamAttachMemAsync(length)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamAttachMemAsync(flags)")
-    if _status := _call.cuStreamAttachMemAsync(hStream, wide(dptr), wide(length), flags):
+    if _status := _call_cuStreamAttachMemAsync(hStream, wide(dptr), wide(length), flags):
         raise _driver_statuses.error(_status, "cuStreamAttachMemAsync")
 
 
 def cuStreamQuery(hStream):
     """CUresult cuStreamQuery(CUstream hStream)\n\nSymbol: cuStreamQuery, since CUDA 2.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamQuery(hStream)")
-    if (_status := _call.cuStreamQuery(hStream)) and _status != 600:  # CUDA_ERROR_NOT_READY
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamQuery(hStream)")
+    if (_status := _call_cuStreamQuery(hStream)) and _status != 600:  # CUDA_ERROR_NOT_READY
         raise _driver_statuses.error(_status, "cuStreamQuery")
     return not _status
 
 
 def cuStreamSynchronize(hStream):
     """CUresult cuStreamSynchronize(CUstream hStream)\n\nSymbol: cuStreamSynchronize, since CUDA 2.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamSynchronize(hStream)")
-    if _status := _call.cuStreamSynchronize(hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamSynchronize(hStream)")
+    if _status := _call_cuStreamSynchronize(hStream):
         raise _driver_statuses.error(_status, "cuStreamSynchronize")
 
 
 def cuStreamDestroy(hStream):
     """CUresult cuStreamDestroy_v2(CUstream hStream)\n\nSymbol: cuStreamDestroy_v2, since CUDA 4.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamDestroy(hStream)")
-    if _status := _call.cuStreamDestroy_v2(hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamDestroy(hStream)")
+    if _status := _call_cuStreamDestroy_v2(hStream):
         raise _driver_statuses.error(_status, "cuStreamDestroy")
 
 
@@ -3078,34 +3104,34 @@ cuStreamDestroy_v2 = cuStreamDestroy
 
 def cuStreamCopyAttributes(dst, src):
     """CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)\n\nSymbol: cuStreamCopyAttributes, since CUDA 11.0"""
-    if dst is not None and dst.__class__ is not _raw.CUstream:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.CUstream, "cuStreamCopyAttributes(dst)")
-    if src is not None and src.__class__ is not _raw.CUstream:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.CUstream, "cuStreamCopyAttributes(src)")
-    if _status := _call.cuStreamCopyAttributes(dst, src):
+    if type(dst) is not _handle_CUstream_st and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("CUstream_st"), "cuStreamCopyAttributes(dst)")
+    if type(src) is not _handle_CUstream_st and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("CUstream_st"), "cuStreamCopyAttributes(src)")
+    if _status := _call_cuStreamCopyAttributes(dst, src):
         raise _driver_statuses.error(_status, "cuStreamCopyAttributes")
 
 
 def cuStreamGetAttribute(hStream, attr):
     """CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)\n\nSymbol: cuStreamGetAttribute, since CUDA 11.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetAttribute(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetAttribute(hStream)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuStreamGetAttribute(attr)")
     value_out = _raw.CUstreamAttrValue()
-    if _status := _call.cuStreamGetAttribute(hStream, attr, byref(value_out)):
+    if _status := _call_cuStreamGetAttribute(hStream, attr, byref(value_out)):
         raise _driver_statuses.error(_status, "cuStreamGetAttribute")
     return value_out
 
 
 def cuStreamSetAttribute(hStream, attr, value):
     """CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)\n\nSymbol: cuStreamSetAttribute, since CUDA 11.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamSetAttribute(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamSetAttribute(hStream)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuStreamSetAttribute(attr)")
     value = to_reference(value, _raw.CUstreamAttrValue, "cuStreamSetAttribute(value)")
-    if _status := _call.cuStreamSetAttribute(hStream, attr, value):
+    if _status := _call_cuStreamSetAttribute(hStream, attr, value):
         raise _driver_statuses.error(_status, "cuStreamSetAttribute")
 
 
@@ -3114,55 +3140,55 @@ def cuEventCreate(Flags):
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuEventCreate(Flags)")
     phEvent = _raw.CUevent()
-    if _status := _call.cuEventCreate(byref(phEvent), Flags):
+    if _status := _call_cuEventCreate(byref(phEvent), Flags):
         raise _driver_statuses.error(_status, "cuEventCreate")
     return phEvent
 
 
 def cuEventRecord(hEvent, hStream):
     """CUresult cuEventRecord(CUevent hEvent, CUstream hStream)\n\nSymbol: cuEventRecord, since CUDA 2.0"""
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuEventRecord(hEvent)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuEventRecord(hStream)")
-    if _status := _call.cuEventRecord(hEvent, hStream):
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventRecord(hEvent)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuEventRecord(hStream)")
+    if _status := _call_cuEventRecord(hEvent, hStream):
         raise _driver_statuses.error(_status, "cuEventRecord")
 
 
 def cuEventRecordWithFlags(hEvent, hStream, flags):
     """CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)\n\nSymbol: cuEventRecordWithFlags, since CUDA 11.1"""
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuEventRecordWithFlags(hEvent)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuEventRecordWithFlags(hStream)")
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventRecordWithFlags(hEvent)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuEventRecordWithFlags(hStream)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuEventRecordWithFlags(flags)")
-    if _status := _call.cuEventRecordWithFlags(hEvent, hStream, flags):
+    if _status := _call_cuEventRecordWithFlags(hEvent, hStream, flags):
         raise _driver_statuses.error(_status, "cuEventRecordWithFlags")
 
 
 def cuEventQuery(hEvent):
     """CUresult cuEventQuery(CUevent hEvent)\n\nSymbol: cuEventQuery, since CUDA 2.0"""
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuEventQuery(hEvent)")
-    if (_status := _call.cuEventQuery(hEvent)) and _status != 600:  # CUDA_ERROR_NOT_READY
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventQuery(hEvent)")
+    if (_status := _call_cuEventQuery(hEvent)) and _status != 600:  # CUDA_ERROR_NOT_READY
         raise _driver_statuses.error(_status, "cuEventQuery")
     return not _status
 
 
 def cuEventSynchronize(hEvent):
     """CUresult cuEventSynchronize(CUevent hEvent)\n\nSymbol: cuEventSynchronize, since CUDA 2.0"""
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuEventSynchronize(hEvent)")
-    if _status := _call.cuEventSynchronize(hEvent):
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventSynchronize(hEvent)")
+    if _status := _call_cuEventSynchronize(hEvent):
         raise _driver_statuses.error(_status, "cuEventSynchronize")
 
 
 def cuEventDestroy(hEvent):
     """CUresult cuEventDestroy_v2(CUevent hEvent)\n\nSymbol: cuEventDestroy_v2, since CUDA 4.0"""
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuEventDestroy(hEvent)")
-    if _status := _call.cuEventDestroy_v2(hEvent):
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventDestroy(hEvent)")
+    if _status := _call_cuEventDestroy_v2(hEvent):
         raise _driver_statuses.error(_status, "cuEventDestroy")
 
 
@@ -3171,12 +3197,12 @@ cuEventDestroy_v2 = cuEventDestroy
 
 def cuEventElapsedTime(hStart, hEnd):
     """CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)\n\nSymbol: cuEventElapsedTime_v2, since CUDA 12.8"""
-    if hStart is not None and hStart.__class__ is not _raw.CUevent:
-        hStart = wide(hStart) if hStart.__class__ is int and not hStart >> 64 else to_handle(hStart, _raw.CUevent, "cuEventElapsedTime(hStart)")
-    if hEnd is not None and hEnd.__class__ is not _raw.CUevent:
-        hEnd = wide(hEnd) if hEnd.__class__ is int and not hEnd >> 64 else to_handle(hEnd, _raw.CUevent, "cuEventElapsedTime(hEnd)")
+    if type(hStart) is not _handle_CUevent_st and hStart is not None:
+        hStart = (wide(hStart) if hStart else None) if type(hStart) is int and not hStart >> 64 else to_handle(hStart, _find_handle("CUevent_st"), "cuEventElapsedTime(hStart)")
+    if type(hEnd) is not _handle_CUevent_st and hEnd is not None:
+        hEnd = (wide(hEnd) if hEnd else None) if type(hEnd) is int and not hEnd >> 64 else to_handle(hEnd, _find_handle("CUevent_st"), "cuEventElapsedTime(hEnd)")
     pMilliseconds = _one_c_float()
-    if _status := _call.cuEventElapsedTime_v2(pMilliseconds, hStart, hEnd):
+    if _status := _call_cuEventElapsedTime_v2(pMilliseconds, hStart, hEnd):
         raise _driver_statuses.error(_status, "cuEventElapsedTime")
     return pMilliseconds[0]
 
@@ -3188,38 +3214,38 @@ def cuImportExternalMemory(memHandleDesc):
     """CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)\n\nSymbol: cuImportExternalMemory, since CUDA 10.0"""
     memHandleDesc = to_reference(memHandleDesc, _raw.CUDA_EXTERNAL_MEMORY_HANDLE_DESC, "cuImportExternalMemory(memHandleDesc)")
     extMem_out = _raw.CUexternalMemory()
-    if _status := _call.cuImportExternalMemory(byref(extMem_out), memHandleDesc):
+    if _status := _call_cuImportExternalMemory(byref(extMem_out), memHandleDesc):
         raise _driver_statuses.error(_status, "cuImportExternalMemory")
     return extMem_out
 
 
 def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)\n\nSymbol: cuExternalMemoryGetMappedBuffer, since CUDA 10.0"""
-    if extMem is not None and extMem.__class__ is not _raw.CUexternalMemory:
-        extMem = wide(extMem) if extMem.__class__ is int and not extMem >> 64 else to_handle(extMem, _raw.CUexternalMemory, "cuExternalMemoryGetMappedBuffer(extMem)")
+    if type(extMem) is not _handle_CUextMemory_st and extMem is not None:
+        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUextMemory_st"), "cuExternalMemoryGetMappedBuffer(extMem)")
     bufferDesc = to_reference(bufferDesc, _raw.CUDA_EXTERNAL_MEMORY_BUFFER_DESC, "cuExternalMemoryGetMappedBuffer(bufferDesc)")
     devPtr = _one_c_ulonglong()
-    if _status := _call.cuExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc):
+    if _status := _call_cuExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc):
         raise _driver_statuses.error(_status, "cuExternalMemoryGetMappedBuffer")
     return devPtr[0]
 
 
 def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)\n\nSymbol: cuExternalMemoryGetMappedMipmappedArray, since CUDA 10.0"""
-    if extMem is not None and extMem.__class__ is not _raw.CUexternalMemory:
-        extMem = wide(extMem) if extMem.__class__ is int and not extMem >> 64 else to_handle(extMem, _raw.CUexternalMemory, "cuExternalMemoryGetMappedMipmappedArray(extMem)")
+    if type(extMem) is not _handle_CUextMemory_st and extMem is not None:
+        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUextMemory_st"), "cuExternalMemoryGetMappedMipmappedArray(extMem)")
     mipmapDesc = to_reference(mipmapDesc, _raw.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC, "cuExternalMemoryGetMappedMipmappedArray(mipmapDesc)")
     mipmap = _raw.CUmipmappedArray()
-    if _status := _call.cuExternalMemoryGetMappedMipmappedArray(byref(mipmap), extMem, mipmapDesc):
+    if _status := _call_cuExternalMemoryGetMappedMipmappedArray(byref(mipmap), extMem, mipmapDesc):
         raise _driver_statuses.error(_status, "cuExternalMemoryGetMappedMipmappedArray")
     return mipmap
 
 
 def cuDestroyExternalMemory(extMem):
     """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)\n\nSymbol: cuDestroyExternalMemory, since CUDA 10.0"""
-    if extMem is not None and extMem.__class__ is not _raw.CUexternalMemory:
-        extMem = wide(extMem) if extMem.__class__ is int and not extMem >> 64 else to_handle(extMem, _raw.CUexternalMemory, "cuDestroyExternalMemory(extMem)")
-    if _status := _call.cuDestroyExternalMemory(extMem):
+    if type(extMem) is not _handle_CUextMemory_st and extMem is not None:
+        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUextMemory_st"), "cuDestroyExternalMemory(extMem)")
+    if _status := _call_cuDestroyExternalMemory(extMem):
         raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
 
 
@@ -3227,7 +3253,7 @@ def cuImportExternalSemaphore(semHandleDesc):
     """CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)\n\nSymbol: cuImportExternalSemaphore, since CUDA 10.0"""
     semHandleDesc = to_reference(semHandleDesc, _raw.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC, "cuImportExternalSemaphore(semHandleDesc)")
     extSem_out = _raw.CUexternalSemaphore()
-    if _status := _call.cuImportExternalSemaphore(byref(extSem_out), semHandleDesc):
+    if _status := _call_cuImportExternalSemaphore(byref(extSem_out), semHandleDesc):
         raise _driver_statuses.error(_status, "cuImportExternalSemaphore")
     return extSem_out
 
@@ -3236,10 +3262,10 @@ def cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream):
     """CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)\n\nSymbol: cuSignalExternalSemaphoresAsync, since CUDA 10.0"""
     extSemArray = to_array(extSemArray, _raw.CUexternalSemaphore, "cuSignalExternalSemaphoresAsync(extSemArray)")
     paramsArray = to_array(paramsArray, _raw.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, "cuSignalExternalSemaphoresAsync(paramsArray)")
-    if stream is not None and stream.__class__ is not _raw.CUstream:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.CUstream, "cuSignalExternalSemaphoresAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuSignalExternalSemaphoresAsync(stream)")
     numExtSems = count_of(c_uint, "cuSignalExternalSemaphoresAsync(numExtSems)", extSemArray=extSemArray, paramsArray=paramsArray)
-    if _status := _call.cuSignalExternalSemaphoresAsync(extSemArray or None, paramsArray or None, numExtSems, stream):
+    if _status := _call_cuSignalExternalSemaphoresAsync(extSemArray or None, paramsArray or None, numExtSems, stream):
         raise _driver_statuses.error(_status, "cuSignalExternalSemaphoresAsync")
 
 
@@ -3247,32 +3273,32 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
     """CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)\n\nSymbol: cuWaitExternalSemaphoresAsync, since CUDA 10.0"""
     extSemArray = to_array(extSemArray, _raw.CUexternalSemaphore, "cuWaitExternalSemaphoresAsync(extSemArray)")
     paramsArray = to_array(paramsArray, _raw.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, "cuWaitExternalSemaphoresAsync(paramsArray)")
-    if stream is not None and stream.__class__ is not _raw.CUstream:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.CUstream, "cuWaitExternalSemaphoresAsync(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuWaitExternalSemaphoresAsync(stream)")
     numExtSems = count_of(c_uint, "cuWaitExternalSemaphoresAsync(numExtSems)", extSemArray=extSemArray, paramsArray=paramsArray)
-    if _status := _call.cuWaitExternalSemaphoresAsync(extSemArray or None, paramsArray or None, numExtSems, stream):
+    if _status := _call_cuWaitExternalSemaphoresAsync(extSemArray or None, paramsArray or None, numExtSems, stream):
         raise _driver_statuses.error(_status, "cuWaitExternalSemaphoresAsync")
 
 
 def cuDestroyExternalSemaphore(extSem):
     """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)\n\nSymbol: cuDestroyExternalSemaphore, since CUDA 10.0"""
-    if extSem is not None and extSem.__class__ is not _raw.CUexternalSemaphore:
-        extSem = wide(extSem) if extSem.__class__ is int and not extSem >> 64 else to_handle(extSem, _raw.CUexternalSemaphore, "cuDestroyExternalSemaphore(extSem)")
-    if _status := _call.cuDestroyExternalSemaphore(extSem):
+    if type(extSem) is not _handle_CUextSemaphore_st and extSem is not None:
+        extSem = (wide(extSem) if extSem else None) if type(extSem) is int and not extSem >> 64 else to_handle(extSem, _find_handle("CUextSemaphore_st"), "cuDestroyExternalSemaphore(extSem)")
+    if _status := _call_cuDestroyExternalSemaphore(extSem):
         raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
 
 
 def cuStreamWaitValue32(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)\n\nSymbol: cuStreamWaitValue32_v2, since CUDA 11.7"""
-    if stream is not None and stream.__class__ is not _raw.CUstream:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.CUstream, "cuStreamWaitValue32(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWaitValue32(stream)")
     if not isinstance(addr, int) or addr >> 64:
         addr = to_integer(addr, c_ulonglong, "cuStreamWaitValue32(addr)")
     if not isinstance(value, int) or value >> 32:
         value = to_integer(value, c_uint32, "cuStreamWaitValue32(value)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamWaitValue32(flags)")
-    if _status := _call.cuStreamWaitValue32_v2(stream, wide(addr), value, flags):
+    if _status := _call_cuStreamWaitValue32_v2(stream, wide(addr), value, flags):
         raise _driver_statuses.error(_status, "cuStreamWaitValue32")
 
 
@@ -3281,15 +3307,15 @@ cuStreamWaitValue32_v2 = cuStreamWaitValue32
 
 def cuStreamWaitValue64(stream, addr, value, flags):
     """CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)\n\nSymbol: cuStreamWaitValue64_v2, since CUDA 11.7"""
-    if stream is not None and stream.__class__ is not _raw.CUstream:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.CUstream, "cuStreamWaitValue64(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWaitValue64(stream)")
     if not isinstance(addr, int) or addr >> 64:
         addr = to_integer(addr, c_ulonglong, "cuStreamWaitValue64(addr)")
     if not isinstance(value, int) or value >> 64:
         value = to_integer(value, c_uint64, "cuStreamWaitValue64(value)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamWaitValue64(flags)")
-    if _status := _call.cuStreamWaitValue64_v2(stream, wide(addr), wide(value), flags):
+    if _status := _call_cuStreamWaitValue64_v2(stream, wide(addr), wide(value), flags):
         raise _driver_statuses.error(_status, "cuStreamWaitValue64")
 
 
@@ -3298,15 +3324,15 @@ cuStreamWaitValue64_v2 = cuStreamWaitValue64
 
 def cuStreamWriteValue32(stream, addr, value, flags):
     """CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)\n\nSymbol: cuStreamWriteValue32_v2, since CUDA 11.7"""
-    if stream is not None and stream.__class__ is not _raw.CUstream:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.CUstream, "cuStreamWriteValue32(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWriteValue32(stream)")
     if not isinstance(addr, int) or addr >> 64:
         addr = to_integer(addr, c_ulonglong, "cuStreamWriteValue32(addr)")
     if not isinstance(value, int) or value >> 32:
         value = to_integer(value, c_uint32, "cuStreamWriteValue32(value)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamWriteValue32(flags)")
-    if _status := _call.cuStreamWriteValue32_v2(stream, wide(addr), value, flags):
+    if _status := _call_cuStreamWriteValue32_v2(stream, wide(addr), value, flags):
         raise _driver_statuses.error(_status, "cuStreamWriteValue32")
 
 
@@ -3315,15 +3341,15 @@ cuStreamWriteValue32_v2 = cuStreamWriteValue32
 
 def cuStreamWriteValue64(stream, addr, value, flags):
     """CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)\n\nSymbol: cuStreamWriteValue64_v2, since CUDA 11.7"""
-    if stream is not None and stream.__class__ is not _raw.CUstream:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.CUstream, "cuStreamWriteValue64(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWriteValue64(stream)")
     if not isinstance(addr, int) or addr >> 64:
         addr = to_integer(addr, c_ulonglong, "cuStreamWriteValue64(addr)")
     if not isinstance(value, int) or value >> 64:
         value = to_integer(value, c_uint64, "cuStreamWriteValue64(value)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamWriteValue64(flags)")
-    if _status := _call.cuStreamWriteValue64_v2(stream, wide(addr), wide(value), flags):
+    if _status := _call_cuStreamWriteValue64_v2(stream, wide(addr), wide(value), flags):
         raise _driver_statuses.error(_status, "cuStreamWriteValue64")
 
 
@@ -3332,13 +3358,13 @@ cuStreamWriteValue64_v2 = cuStreamWriteValue64
 
 def cuStreamBatchMemOp(stream, paramArray, flags):
     """CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)\n\nSymbol: cuStreamBatchMemOp_v2, since CUDA 11.7"""
-    if stream is not None and stream.__class__ is not _raw.CUstream:
-        stream = wide(stream) if stream.__class__ is int and not stream >> 64 else to_handle(stream, _raw.CUstream, "cuStreamBatchMemOp(stream)")
+    if type(stream) is not _handle_CUstream_st and stream is not None:
+        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamBatchMemOp(stream)")
     paramArray = to_array(paramArray, _raw.CUstreamBatchMemOpParams, "cuStreamBatchMemOp(paramArray)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamBatchMemOp(flags)")
     count = count_of(c_uint, "cuStreamBatchMemOp(count)", paramArray=paramArray)
-    if _status := _call.cuStreamBatchMemOp_v2(stream, count, paramArray or None, flags):
+    if _status := _call_cuStreamBatchMemOp_v2(stream, count, paramArray or None, flags):
         raise _driver_statuses.error(_status, "cuStreamBatchMemOp")
 
 
@@ -3349,101 +3375,101 @@ def cuFuncGetAttribute(attrib, hfunc):
     """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)\n\nSymbol: cuFuncGetAttribute, since CUDA 2.2"""
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuFuncGetAttribute(attrib)")
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuFuncGetAttribute(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncGetAttribute(hfunc)")
     pi = _one_c_int()
-    if _status := _call.cuFuncGetAttribute(pi, attrib, hfunc):
+    if _status := _call_cuFuncGetAttribute(pi, attrib, hfunc):
         raise _driver_statuses.error(_status, "cuFuncGetAttribute")
     return pi[0]
 
 
 def cuFuncSetAttribute(hfunc, attrib, value):
     """CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)\n\nSymbol: cuFuncSetAttribute, since CUDA 9.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuFuncSetAttribute(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetAttribute(hfunc)")
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuFuncSetAttribute(attrib)")
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cuFuncSetAttribute(value)")
-    if _status := _call.cuFuncSetAttribute(hfunc, attrib, value):
+    if _status := _call_cuFuncSetAttribute(hfunc, attrib, value):
         raise _driver_statuses.error(_status, "cuFuncSetAttribute")
 
 
 def cuFuncSetCacheConfig(hfunc, config):
     """CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)\n\nSymbol: cuFuncSetCacheConfig, since CUDA 3.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuFuncSetCacheConfig(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetCacheConfig(hfunc)")
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cuFuncSetCacheConfig(config)")
-    if _status := _call.cuFuncSetCacheConfig(hfunc, config):
+    if _status := _call_cuFuncSetCacheConfig(hfunc, config):
         raise _driver_statuses.error(_status, "cuFuncSetCacheConfig")
 
 
 def cuFuncGetModule(hfunc):
     """CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)\n\nSymbol: cuFuncGetModule, since CUDA 11.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuFuncGetModule(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncGetModule(hfunc)")
     hmod = _raw.CUmodule()
-    if _status := _call.cuFuncGetModule(byref(hmod), hfunc):
+    if _status := _call_cuFuncGetModule(byref(hmod), hfunc):
         raise _driver_statuses.error(_status, "cuFuncGetModule")
     return hmod
 
 
 def cuFuncGetName(hfunc):
     """CUresult cuFuncGetName(const char **name, CUfunction hfunc)\n\nSymbol: cuFuncGetName, since CUDA 12.3"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuFuncGetName(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncGetName(hfunc)")
     name = _one_c_char_p()
-    if _status := _call.cuFuncGetName(name, hfunc):
+    if _status := _call_cuFuncGetName(name, hfunc):
         raise _driver_statuses.error(_status, "cuFuncGetName")
     return from_text(name[0])
 
 
 def cuFuncGetParamInfo(func, paramIndex):
     """CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)\n\nSymbol: cuFuncGetParamInfo, since CUDA 12.4"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuFuncGetParamInfo(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuFuncGetParamInfo(func)")
     if not isinstance(paramIndex, int) or paramIndex >> 64:
         paramIndex = to_integer(paramIndex, c_size_t, "cuFuncGetParamInfo(paramIndex)")
     paramOffset = _one_c_size_t()
     paramSize = _one_c_size_t()
-    if _status := _call.cuFuncGetParamInfo(func, wide(paramIndex), paramOffset, paramSize):
+    if _status := _call_cuFuncGetParamInfo(func, wide(paramIndex), paramOffset, paramSize):
         raise _driver_statuses.error(_status, "cuFuncGetParamInfo")
     return new_tuple(output_types["cuFuncGetParamInfo paramOffset paramSize"], (paramOffset[0], paramSize[0]))
 
 
 def cuFuncGetParamCount(func):
     """CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)\n\nSymbol: cuFuncGetParamCount, since CUDA 13.2"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuFuncGetParamCount(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuFuncGetParamCount(func)")
     paramCount = _one_c_size_t()
-    if _status := _call.cuFuncGetParamCount(func, paramCount):
+    if _status := _call_cuFuncGetParamCount(func, paramCount):
         raise _driver_statuses.error(_status, "cuFuncGetParamCount")
     return paramCount[0]
 
 
 def cuFuncIsLoaded(function):
     """CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)\n\nSymbol: cuFuncIsLoaded, since CUDA 12.4"""
-    if function is not None and function.__class__ is not _raw.CUfunction:
-        function = wide(function) if function.__class__ is int and not function >> 64 else to_handle(function, _raw.CUfunction, "cuFuncIsLoaded(function)")
+    if type(function) is not _handle_CUfunc_st and function is not None:
+        function = (wide(function) if function else None) if type(function) is int and not function >> 64 else to_handle(function, _find_handle("CUfunc_st"), "cuFuncIsLoaded(function)")
     state = _one_c_uint()
-    if _status := _call.cuFuncIsLoaded(state, function):
+    if _status := _call_cuFuncIsLoaded(state, function):
         raise _driver_statuses.error(_status, "cuFuncIsLoaded")
     return _raw.CUfunctionLoadingState(state[0])
 
 
 def cuFuncLoad(function):
     """CUresult cuFuncLoad(CUfunction function)\n\nSymbol: cuFuncLoad, since CUDA 12.4"""
-    if function is not None and function.__class__ is not _raw.CUfunction:
-        function = wide(function) if function.__class__ is int and not function >> 64 else to_handle(function, _raw.CUfunction, "cuFuncLoad(function)")
-    if _status := _call.cuFuncLoad(function):
+    if type(function) is not _handle_CUfunc_st and function is not None:
+        function = (wide(function) if function else None) if type(function) is int and not function >> 64 else to_handle(function, _find_handle("CUfunc_st"), "cuFuncLoad(function)")
+    if _status := _call_cuFuncLoad(function):
         raise _driver_statuses.error(_status, "cuFuncLoad")
 
 
 def cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra):
     """CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)\n\nSymbol: cuLaunchKernel, since CUDA 4.0"""
-    if f is not None and f.__class__ is not _raw.CUfunction:
-        f = wide(f) if f.__class__ is int and not f >> 64 else to_handle(f, _raw.CUfunction, "cuLaunchKernel(f)")
+    if type(f) is not _handle_CUfunc_st and f is not None:
+        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
         gridDimX = to_integer(gridDimX, c_uint, "cuLaunchKernel(gridDimX)")
     if not isinstance(gridDimY, int) or gridDimY >> 32:
@@ -3458,29 +3484,29 @@ def cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockD
         blockDimZ = to_integer(blockDimZ, c_uint, "cuLaunchKernel(blockDimZ)")
     if not isinstance(sharedMemBytes, int) or sharedMemBytes >> 32:
         sharedMemBytes = to_integer(sharedMemBytes, c_uint, "cuLaunchKernel(sharedMemBytes)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuLaunchKernel(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchKernel(hStream)")
     kernelParams = to_pointers(kernelParams, "cuLaunchKernel(kernelParams)", storage=True)
     extra = to_pointers(extra, "cuLaunchKernel(extra)")
-    if _status := _call.cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams or None, extra or None):
+    if _status := _call_cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams or None, extra or None):
         raise _driver_statuses.error(_status, "cuLaunchKernel")
 
 
 def cuLaunchKernelEx(config, f, kernelParams, extra):
     """CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)\n\nSymbol: cuLaunchKernelEx, since CUDA 11.6"""
     config = to_reference(config, _raw.CUlaunchConfig, "cuLaunchKernelEx(config)")
-    if f is not None and f.__class__ is not _raw.CUfunction:
-        f = wide(f) if f.__class__ is int and not f >> 64 else to_handle(f, _raw.CUfunction, "cuLaunchKernelEx(f)")
+    if type(f) is not _handle_CUfunc_st and f is not None:
+        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernelEx(f)")
     kernelParams = to_pointers(kernelParams, "cuLaunchKernelEx(kernelParams)", storage=True)
     extra = to_pointers(extra, "cuLaunchKernelEx(extra)")
-    if _status := _call.cuLaunchKernelEx(config, f, kernelParams or None, extra or None):
+    if _status := _call_cuLaunchKernelEx(config, f, kernelParams or None, extra or None):
         raise _driver_statuses.error(_status, "cuLaunchKernelEx")
 
 
 def cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams):
     """CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)\n\nSymbol: cuLaunchCooperativeKernel, since CUDA 9.0"""
-    if f is not None and f.__class__ is not _raw.CUfunction:
-        f = wide(f) if f.__class__ is int and not f >> 64 else to_handle(f, _raw.CUfunction, "cuLaunchCooperativeKernel(f)")
+    if type(f) is not _handle_CUfunc_st and f is not None:
+        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
         gridDimX = to_integer(gridDimX, c_uint, "cuLaunchCooperativeKernel(gridDimX)")
     if not isinstance(gridDimY, int) or gridDimY >> 32:
@@ -3495,137 +3521,137 @@ def cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockD
         blockDimZ = to_integer(blockDimZ, c_uint, "cuLaunchCooperativeKernel(blockDimZ)")
     if not isinstance(sharedMemBytes, int) or sharedMemBytes >> 32:
         sharedMemBytes = to_integer(sharedMemBytes, c_uint, "cuLaunchCooperativeKernel(sharedMemBytes)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuLaunchCooperativeKernel(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchCooperativeKernel(hStream)")
     kernelParams = to_pointers(kernelParams, "cuLaunchCooperativeKernel(kernelParams)", storage=True)
-    if _status := _call.cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams or None):
+    if _status := _call_cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams or None):
         raise _driver_statuses.error(_status, "cuLaunchCooperativeKernel")
 
 
 def cuLaunchHostFunc(hStream, fn, userData=None):
     """CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)\n\nSymbol: cuLaunchHostFunc, since CUDA 10.0"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuLaunchHostFunc(hStream)")
-    fn = Registration(fn, userData, _types.cuLaunchHostFunc[1], {}, "cuLaunchHostFunc(fn)", once=not is_capturing(_call.cuStreamIsCapturing, hStream))
-    if _status := _call.cuLaunchHostFunc(hStream, fn.function, fn.data):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchHostFunc(hStream)")
+    fn = Registration(fn, userData, _types.cuLaunchHostFunc[1], {}, "cuLaunchHostFunc(fn)", once=not is_capturing(_call_cuStreamIsCapturing, hStream))
+    if _status := _call_cuLaunchHostFunc(hStream, fn.function, fn.data):
         fn.release()
         raise _driver_statuses.error(_status, "cuLaunchHostFunc")
 
 
 def cuLaunchHostFunc_v2(hStream, fn, userData, syncMode):
     """CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)\n\nSymbol: cuLaunchHostFunc_v2, since CUDA 13.1"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuLaunchHostFunc_v2(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchHostFunc_v2(hStream)")
     if not isinstance(syncMode, int) or syncMode >> 32:
         syncMode = to_integer(syncMode, c_uint, "cuLaunchHostFunc_v2(syncMode)")
-    fn = Registration(fn, userData, _types.cuLaunchHostFunc_v2[1], {}, "cuLaunchHostFunc_v2(fn)", once=not is_capturing(_call.cuStreamIsCapturing, hStream))
-    if _status := _call.cuLaunchHostFunc_v2(hStream, fn.function, fn.data, syncMode):
+    fn = Registration(fn, userData, _types.cuLaunchHostFunc_v2[1], {}, "cuLaunchHostFunc_v2(fn)", once=not is_capturing(_call_cuStreamIsCapturing, hStream))
+    if _status := _call_cuLaunchHostFunc_v2(hStream, fn.function, fn.data, syncMode):
         fn.release()
         raise _driver_statuses.error(_status, "cuLaunchHostFunc_v2")
 
 
 def cuFuncSetBlockShape(hfunc, x, y, z):
     """CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)\n\nSymbol: cuFuncSetBlockShape, since CUDA 2.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuFuncSetBlockShape(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetBlockShape(hfunc)")
     if not isinstance(x, int) or x >> 31:
         x = to_integer(x, c_int, "cuFuncSetBlockShape(x)")
     if not isinstance(y, int) or y >> 31:
         y = to_integer(y, c_int, "cuFuncSetBlockShape(y)")
     if not isinstance(z, int) or z >> 31:
         z = to_integer(z, c_int, "cuFuncSetBlockShape(z)")
-    if _status := _call.cuFuncSetBlockShape(hfunc, x, y, z):
+    if _status := _call_cuFuncSetBlockShape(hfunc, x, y, z):
         raise _driver_statuses.error(_status, "cuFuncSetBlockShape")
 
 
 def cuFuncSetSharedSize(hfunc, bytes):
     """CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)\n\nSymbol: cuFuncSetSharedSize, since CUDA 2.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuFuncSetSharedSize(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetSharedSize(hfunc)")
     if not isinstance(bytes, int) or bytes >> 32:
         bytes = to_integer(bytes, c_uint, "cuFuncSetSharedSize(bytes)")
-    if _status := _call.cuFuncSetSharedSize(hfunc, bytes):
+    if _status := _call_cuFuncSetSharedSize(hfunc, bytes):
         raise _driver_statuses.error(_status, "cuFuncSetSharedSize")
 
 
 def cuParamSetSize(hfunc, numbytes):
     """CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)\n\nSymbol: cuParamSetSize, since CUDA 2.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuParamSetSize(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetSize(hfunc)")
     if not isinstance(numbytes, int) or numbytes >> 32:
         numbytes = to_integer(numbytes, c_uint, "cuParamSetSize(numbytes)")
-    if _status := _call.cuParamSetSize(hfunc, numbytes):
+    if _status := _call_cuParamSetSize(hfunc, numbytes):
         raise _driver_statuses.error(_status, "cuParamSetSize")
 
 
 def cuParamSeti(hfunc, offset, value):
     """CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)\n\nSymbol: cuParamSeti, since CUDA 2.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuParamSeti(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSeti(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
         offset = to_integer(offset, c_int, "cuParamSeti(offset)")
     if not isinstance(value, int) or value >> 32:
         value = to_integer(value, c_uint, "cuParamSeti(value)")
-    if _status := _call.cuParamSeti(hfunc, offset, value):
+    if _status := _call_cuParamSeti(hfunc, offset, value):
         raise _driver_statuses.error(_status, "cuParamSeti")
 
 
 def cuParamSetf(hfunc, offset, value):
     """CUresult cuParamSetf(CUfunction hfunc, int offset, float value)\n\nSymbol: cuParamSetf, since CUDA 2.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuParamSetf(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetf(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
         offset = to_integer(offset, c_int, "cuParamSetf(offset)")
     value = to_real(value, c_float, "cuParamSetf(value)")
-    if _status := _call.cuParamSetf(hfunc, offset, value):
+    if _status := _call_cuParamSetf(hfunc, offset, value):
         raise _driver_statuses.error(_status, "cuParamSetf")
 
 
 def cuParamSetv(hfunc, offset, ptr, numbytes):
     """CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)\n\nSymbol: cuParamSetv, since CUDA 2.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuParamSetv(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetv(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
         offset = to_integer(offset, c_int, "cuParamSetv(offset)")
     if not isinstance(numbytes, int) or numbytes >> 32:
         numbytes = to_integer(numbytes, c_uint, "cuParamSetv(numbytes)")
-    if ptr.__class__ is not bytes or numbytes > len(ptr):
+    if type(ptr) is not bytes or numbytes > len(ptr):
         ptr = to_memory(ptr, numbytes, "cuParamSetv(ptr)")
-    if _status := _call.cuParamSetv(hfunc, offset, ptr, numbytes):
+    if _status := _call_cuParamSetv(hfunc, offset, ptr, numbytes):
         raise _driver_statuses.error(_status, "cuParamSetv")
 
 
 def cuLaunch(f):
     """CUresult cuLaunch(CUfunction f)\n\nSymbol: cuLaunch, since CUDA 2.0"""
-    if f is not None and f.__class__ is not _raw.CUfunction:
-        f = wide(f) if f.__class__ is int and not f >> 64 else to_handle(f, _raw.CUfunction, "cuLaunch(f)")
-    if _status := _call.cuLaunch(f):
+    if type(f) is not _handle_CUfunc_st and f is not None:
+        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunch(f)")
+    if _status := _call_cuLaunch(f):
         raise _driver_statuses.error(_status, "cuLaunch")
 
 
 def cuLaunchGrid(f, grid_width, grid_height):
     """CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)\n\nSymbol: cuLaunchGrid, since CUDA 2.0"""
-    if f is not None and f.__class__ is not _raw.CUfunction:
-        f = wide(f) if f.__class__ is int and not f >> 64 else to_handle(f, _raw.CUfunction, "cuLaunchGrid(f)")
+    if type(f) is not _handle_CUfunc_st and f is not None:
+        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchGrid(f)")
     if not isinstance(grid_width, int) or grid_width >> 31:
         grid_width = to_integer(grid_width, c_int, "cuLaunchGrid(grid_width)")
     if not isinstance(grid_height, int) or grid_height >> 31:
         grid_height = to_integer(grid_height, c_int, "cuLaunchGrid(grid_height)")
-    if _status := _call.cuLaunchGrid(f, grid_width, grid_height):
+    if _status := _call_cuLaunchGrid(f, grid_width, grid_height):
         raise _driver_statuses.error(_status, "cuLaunchGrid")
 
 
 def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
     """CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)\n\nSymbol: cuLaunchGridAsync, since CUDA 2.0"""
-    if f is not None and f.__class__ is not _raw.CUfunction:
-        f = wide(f) if f.__class__ is int and not f >> 64 else to_handle(f, _raw.CUfunction, "cuLaunchGridAsync(f)")
+    if type(f) is not _handle_CUfunc_st and f is not None:
+        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchGridAsync(f)")
     if not isinstance(grid_width, int) or grid_width >> 31:
         grid_width = to_integer(grid_width, c_int, "cuLaunchGridAsync(grid_width)")
     if not isinstance(grid_height, int) or grid_height >> 31:
         grid_height = to_integer(grid_height, c_int, "cuLaunchGridAsync(grid_height)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuLaunchGridAsync(hStream)")
-    if _status := _call.cuLaunchGridAsync(f, grid_width, grid_height, hStream):
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchGridAsync(hStream)")
+    if _status := _call_cuLaunchGridAsync(f, grid_width, grid_height, hStream):
         raise _driver_statuses.error(_status, "cuLaunchGridAsync")
 
 
@@ -3635,29 +3661,29 @@ def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuLaunchCooperativeKernelMultiDevice(flags)")
     numDevices = count_of(c_uint, "cuLaunchCooperativeKernelMultiDevice(numDevices)", launchParamsList=launchParamsList)
-    if _status := _call.cuLaunchCooperativeKernelMultiDevice(launchParamsList or None, numDevices, flags):
+    if _status := _call_cuLaunchCooperativeKernelMultiDevice(launchParamsList or None, numDevices, flags):
         raise _driver_statuses.error(_status, "cuLaunchCooperativeKernelMultiDevice")
 
 
 def cuParamSetTexRef(hfunc, texunit, hTexRef):
     """CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)\n\nSymbol: cuParamSetTexRef, since CUDA 2.0"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuParamSetTexRef(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetTexRef(hfunc)")
     if not isinstance(texunit, int) or texunit >> 31:
         texunit = to_integer(texunit, c_int, "cuParamSetTexRef(texunit)")
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuParamSetTexRef(hTexRef)")
-    if _status := _call.cuParamSetTexRef(hfunc, texunit, hTexRef):
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuParamSetTexRef(hTexRef)")
+    if _status := _call_cuParamSetTexRef(hfunc, texunit, hTexRef):
         raise _driver_statuses.error(_status, "cuParamSetTexRef")
 
 
 def cuFuncSetSharedMemConfig(hfunc, config):
     """CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)\n\nSymbol: cuFuncSetSharedMemConfig, since CUDA 4.2"""
-    if hfunc is not None and hfunc.__class__ is not _raw.CUfunction:
-        hfunc = wide(hfunc) if hfunc.__class__ is int and not hfunc >> 64 else to_handle(hfunc, _raw.CUfunction, "cuFuncSetSharedMemConfig(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
+        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetSharedMemConfig(hfunc)")
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cuFuncSetSharedMemConfig(config)")
-    if _status := _call.cuFuncSetSharedMemConfig(hfunc, config):
+    if _status := _call_cuFuncSetSharedMemConfig(hfunc, config):
         raise _driver_statuses.error(_status, "cuFuncSetSharedMemConfig")
 
 
@@ -3666,20 +3692,20 @@ def cuGraphCreate(flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGraphCreate(flags)")
     phGraph = _raw.CUgraph()
-    if _status := _call.cuGraphCreate(byref(phGraph), flags):
+    if _status := _call_cuGraphCreate(byref(phGraph), flags):
         raise _driver_statuses.error(_status, "cuGraphCreate")
     return phGraph
 
 
 def cuGraphAddKernelNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddKernelNode_v2, since CUDA 12.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddKernelNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddKernelNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddKernelNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_KERNEL_NODE_PARAMS, "cuGraphAddKernelNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddKernelNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddKernelNode_v2(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cuGraphAddKernelNode_v2(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
         raise _driver_statuses.error(_status, "cuGraphAddKernelNode")
     return phGraphNode
 
@@ -3689,10 +3715,10 @@ cuGraphAddKernelNode_v2 = cuGraphAddKernelNode
 
 def cuGraphKernelNodeGetParams(hNode):
     """CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphKernelNodeGetParams_v2, since CUDA 12.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphKernelNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeGetParams(hNode)")
     nodeParams = _raw.CUDA_KERNEL_NODE_PARAMS()
-    if _status := _call.cuGraphKernelNodeGetParams_v2(hNode, byref(nodeParams)):
+    if _status := _call_cuGraphKernelNodeGetParams_v2(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphKernelNodeGetParams")
     return nodeParams
 
@@ -3702,10 +3728,10 @@ cuGraphKernelNodeGetParams_v2 = cuGraphKernelNodeGetParams
 
 def cuGraphKernelNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphKernelNodeSetParams_v2, since CUDA 12.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphKernelNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_KERNEL_NODE_PARAMS, "cuGraphKernelNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphKernelNodeSetParams_v2(hNode, nodeParams):
+    if _status := _call_cuGraphKernelNodeSetParams_v2(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphKernelNodeSetParams")
 
 
@@ -3714,360 +3740,360 @@ cuGraphKernelNodeSetParams_v2 = cuGraphKernelNodeSetParams
 
 def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
     """CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)\n\nSymbol: cuGraphAddMemcpyNode, since CUDA 10.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddMemcpyNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemcpyNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemcpyNode(dependencies)")
     copyParams = to_reference(copyParams, _raw.CUDA_MEMCPY3D, "cuGraphAddMemcpyNode(copyParams)")
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuGraphAddMemcpyNode(ctx)")
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphAddMemcpyNode(ctx)")
     numDependencies = count_of(c_size_t, "cuGraphAddMemcpyNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddMemcpyNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), copyParams, ctx):
+    if _status := _call_cuGraphAddMemcpyNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), copyParams, ctx):
         raise _driver_statuses.error(_status, "cuGraphAddMemcpyNode")
     return phGraphNode
 
 
 def cuGraphMemcpyNodeGetParams(hNode):
     """CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)\n\nSymbol: cuGraphMemcpyNodeGetParams, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphMemcpyNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemcpyNodeGetParams(hNode)")
     nodeParams = _raw.CUDA_MEMCPY3D()
-    if _status := _call.cuGraphMemcpyNodeGetParams(hNode, byref(nodeParams)):
+    if _status := _call_cuGraphMemcpyNodeGetParams(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphMemcpyNodeGetParams")
     return nodeParams
 
 
 def cuGraphMemcpyNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)\n\nSymbol: cuGraphMemcpyNodeSetParams, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphMemcpyNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemcpyNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_MEMCPY3D, "cuGraphMemcpyNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphMemcpyNodeSetParams(hNode, nodeParams):
+    if _status := _call_cuGraphMemcpyNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphMemcpyNodeSetParams")
 
 
 def cuGraphAddMemsetNode(hGraph, dependencies, memsetParams, ctx):
     """CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)\n\nSymbol: cuGraphAddMemsetNode, since CUDA 10.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddMemsetNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemsetNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemsetNode(dependencies)")
     memsetParams = to_reference(memsetParams, _raw.CUDA_MEMSET_NODE_PARAMS, "cuGraphAddMemsetNode(memsetParams)")
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuGraphAddMemsetNode(ctx)")
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphAddMemsetNode(ctx)")
     numDependencies = count_of(c_size_t, "cuGraphAddMemsetNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddMemsetNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), memsetParams, ctx):
+    if _status := _call_cuGraphAddMemsetNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), memsetParams, ctx):
         raise _driver_statuses.error(_status, "cuGraphAddMemsetNode")
     return phGraphNode
 
 
 def cuGraphMemsetNodeGetParams(hNode):
     """CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphMemsetNodeGetParams, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphMemsetNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemsetNodeGetParams(hNode)")
     nodeParams = _raw.CUDA_MEMSET_NODE_PARAMS()
-    if _status := _call.cuGraphMemsetNodeGetParams(hNode, byref(nodeParams)):
+    if _status := _call_cuGraphMemsetNodeGetParams(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphMemsetNodeGetParams")
     return nodeParams
 
 
 def cuGraphMemsetNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphMemsetNodeSetParams, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphMemsetNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemsetNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_MEMSET_NODE_PARAMS, "cuGraphMemsetNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphMemsetNodeSetParams(hNode, nodeParams):
+    if _status := _call_cuGraphMemsetNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphMemsetNodeSetParams")
 
 
 def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddHostNode, since CUDA 10.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddHostNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddHostNode(dependencies)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUDA_HOST_NODE_PARAMS, "cuGraphAddHostNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddHostNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddHostNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cuGraphAddHostNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
         raise _driver_statuses.error(_status, "cuGraphAddHostNode")
     return phGraphNode
 
 
 def cuGraphHostNodeGetParams(hNode):
     """CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphHostNodeGetParams, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphHostNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeGetParams(hNode)")
     nodeParams = _raw.CUDA_HOST_NODE_PARAMS()
-    if _status := _call.cuGraphHostNodeGetParams(hNode, byref(nodeParams)):
+    if _status := _call_cuGraphHostNodeGetParams(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphHostNodeGetParams")
     return nodeParams
 
 
 def cuGraphHostNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphHostNodeSetParams, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphHostNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUDA_HOST_NODE_PARAMS, "cuGraphHostNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphHostNodeSetParams(hNode, nodeParams):
+    if _status := _call_cuGraphHostNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphHostNodeSetParams")
 
 
 def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
     """CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)\n\nSymbol: cuGraphAddChildGraphNode, since CUDA 10.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddChildGraphNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddChildGraphNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddChildGraphNode(dependencies)")
-    if childGraph is not None and childGraph.__class__ is not _raw.CUgraph:
-        childGraph = wide(childGraph) if childGraph.__class__ is int and not childGraph >> 64 else to_handle(childGraph, _raw.CUgraph, "cuGraphAddChildGraphNode(childGraph)")
+    if type(childGraph) is not _handle_CUgraph_st and childGraph is not None:
+        childGraph = (wide(childGraph) if childGraph else None) if type(childGraph) is int and not childGraph >> 64 else to_handle(childGraph, _find_handle("CUgraph_st"), "cuGraphAddChildGraphNode(childGraph)")
     numDependencies = count_of(c_size_t, "cuGraphAddChildGraphNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddChildGraphNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), childGraph):
+    if _status := _call_cuGraphAddChildGraphNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), childGraph):
         raise _driver_statuses.error(_status, "cuGraphAddChildGraphNode")
     return phGraphNode
 
 
 def cuGraphChildGraphNodeGetGraph(hNode):
     """CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)\n\nSymbol: cuGraphChildGraphNodeGetGraph, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphChildGraphNodeGetGraph(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphChildGraphNodeGetGraph(hNode)")
     phGraph = _raw.CUgraph()
-    if _status := _call.cuGraphChildGraphNodeGetGraph(hNode, byref(phGraph)):
+    if _status := _call_cuGraphChildGraphNodeGetGraph(hNode, byref(phGraph)):
         raise _driver_statuses.error(_status, "cuGraphChildGraphNodeGetGraph")
     return phGraph
 
 
 def cuGraphAddEmptyNode(hGraph, dependencies):
     """CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)\n\nSymbol: cuGraphAddEmptyNode, since CUDA 10.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddEmptyNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEmptyNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddEmptyNode(dependencies)")
     numDependencies = count_of(c_size_t, "cuGraphAddEmptyNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddEmptyNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies)):
+    if _status := _call_cuGraphAddEmptyNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies)):
         raise _driver_statuses.error(_status, "cuGraphAddEmptyNode")
     return phGraphNode
 
 
 def cuGraphAddEventRecordNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)\n\nSymbol: cuGraphAddEventRecordNode, since CUDA 11.1"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddEventRecordNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEventRecordNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddEventRecordNode(dependencies)")
-    if event is not None and event.__class__ is not _raw.CUevent:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.CUevent, "cuGraphAddEventRecordNode(event)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphAddEventRecordNode(event)")
     numDependencies = count_of(c_size_t, "cuGraphAddEventRecordNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddEventRecordNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), event):
+    if _status := _call_cuGraphAddEventRecordNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), event):
         raise _driver_statuses.error(_status, "cuGraphAddEventRecordNode")
     return phGraphNode
 
 
 def cuGraphEventRecordNodeGetEvent(hNode):
     """CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)\n\nSymbol: cuGraphEventRecordNodeGetEvent, since CUDA 11.1"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphEventRecordNodeGetEvent(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventRecordNodeGetEvent(hNode)")
     event_out = _raw.CUevent()
-    if _status := _call.cuGraphEventRecordNodeGetEvent(hNode, byref(event_out)):
+    if _status := _call_cuGraphEventRecordNodeGetEvent(hNode, byref(event_out)):
         raise _driver_statuses.error(_status, "cuGraphEventRecordNodeGetEvent")
     return event_out
 
 
 def cuGraphEventRecordNodeSetEvent(hNode, event):
     """CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphEventRecordNodeSetEvent, since CUDA 11.1"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphEventRecordNodeSetEvent(hNode)")
-    if event is not None and event.__class__ is not _raw.CUevent:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.CUevent, "cuGraphEventRecordNodeSetEvent(event)")
-    if _status := _call.cuGraphEventRecordNodeSetEvent(hNode, event):
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventRecordNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphEventRecordNodeSetEvent(event)")
+    if _status := _call_cuGraphEventRecordNodeSetEvent(hNode, event):
         raise _driver_statuses.error(_status, "cuGraphEventRecordNodeSetEvent")
 
 
 def cuGraphAddEventWaitNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)\n\nSymbol: cuGraphAddEventWaitNode, since CUDA 11.1"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddEventWaitNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEventWaitNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddEventWaitNode(dependencies)")
-    if event is not None and event.__class__ is not _raw.CUevent:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.CUevent, "cuGraphAddEventWaitNode(event)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphAddEventWaitNode(event)")
     numDependencies = count_of(c_size_t, "cuGraphAddEventWaitNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddEventWaitNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), event):
+    if _status := _call_cuGraphAddEventWaitNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), event):
         raise _driver_statuses.error(_status, "cuGraphAddEventWaitNode")
     return phGraphNode
 
 
 def cuGraphEventWaitNodeGetEvent(hNode):
     """CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)\n\nSymbol: cuGraphEventWaitNodeGetEvent, since CUDA 11.1"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphEventWaitNodeGetEvent(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventWaitNodeGetEvent(hNode)")
     event_out = _raw.CUevent()
-    if _status := _call.cuGraphEventWaitNodeGetEvent(hNode, byref(event_out)):
+    if _status := _call_cuGraphEventWaitNodeGetEvent(hNode, byref(event_out)):
         raise _driver_statuses.error(_status, "cuGraphEventWaitNodeGetEvent")
     return event_out
 
 
 def cuGraphEventWaitNodeSetEvent(hNode, event):
     """CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphEventWaitNodeSetEvent, since CUDA 11.1"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphEventWaitNodeSetEvent(hNode)")
-    if event is not None and event.__class__ is not _raw.CUevent:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.CUevent, "cuGraphEventWaitNodeSetEvent(event)")
-    if _status := _call.cuGraphEventWaitNodeSetEvent(hNode, event):
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventWaitNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphEventWaitNodeSetEvent(event)")
+    if _status := _call_cuGraphEventWaitNodeSetEvent(hNode, event):
         raise _driver_statuses.error(_status, "cuGraphEventWaitNodeSetEvent")
 
 
 def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddExternalSemaphoresSignalNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresSignalNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddExternalSemaphoresSignalNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, "cuGraphAddExternalSemaphoresSignalNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddExternalSemaphoresSignalNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddExternalSemaphoresSignalNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cuGraphAddExternalSemaphoresSignalNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
         raise _driver_statuses.error(_status, "cuGraphAddExternalSemaphoresSignalNode")
     return phGraphNode
 
 
 def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)\n\nSymbol: cuGraphExternalSemaphoresSignalNodeGetParams, since CUDA 11.2"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExternalSemaphoresSignalNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresSignalNodeGetParams(hNode)")
     params_out = _raw.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS()
-    if _status := _call.cuGraphExternalSemaphoresSignalNodeGetParams(hNode, byref(params_out)):
+    if _status := _call_cuGraphExternalSemaphoresSignalNodeGetParams(hNode, byref(params_out)):
         raise _driver_statuses.error(_status, "cuGraphExternalSemaphoresSignalNodeGetParams")
     return params_out
 
 
 def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExternalSemaphoresSignalNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresSignalNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, "cuGraphExternalSemaphoresSignalNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
+    if _status := _call_cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExternalSemaphoresSignalNodeSetParams")
 
 
 def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddExternalSemaphoresWaitNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresWaitNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddExternalSemaphoresWaitNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_WAIT_NODE_PARAMS, "cuGraphAddExternalSemaphoresWaitNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddExternalSemaphoresWaitNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddExternalSemaphoresWaitNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cuGraphAddExternalSemaphoresWaitNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
         raise _driver_statuses.error(_status, "cuGraphAddExternalSemaphoresWaitNode")
     return phGraphNode
 
 
 def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)\n\nSymbol: cuGraphExternalSemaphoresWaitNodeGetParams, since CUDA 11.2"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExternalSemaphoresWaitNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresWaitNodeGetParams(hNode)")
     params_out = _raw.CUDA_EXT_SEM_WAIT_NODE_PARAMS()
-    if _status := _call.cuGraphExternalSemaphoresWaitNodeGetParams(hNode, byref(params_out)):
+    if _status := _call_cuGraphExternalSemaphoresWaitNodeGetParams(hNode, byref(params_out)):
         raise _driver_statuses.error(_status, "cuGraphExternalSemaphoresWaitNodeGetParams")
     return params_out
 
 
 def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExternalSemaphoresWaitNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresWaitNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_WAIT_NODE_PARAMS, "cuGraphExternalSemaphoresWaitNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
+    if _status := _call_cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExternalSemaphoresWaitNodeSetParams")
 
 
 def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddBatchMemOpNode, since CUDA 11.7"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddBatchMemOpNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddBatchMemOpNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddBatchMemOpNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_BATCH_MEM_OP_NODE_PARAMS, "cuGraphAddBatchMemOpNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddBatchMemOpNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddBatchMemOpNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cuGraphAddBatchMemOpNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
         raise _driver_statuses.error(_status, "cuGraphAddBatchMemOpNode")
     return phGraphNode
 
 
 def cuGraphBatchMemOpNodeGetParams(hNode):
     """CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)\n\nSymbol: cuGraphBatchMemOpNodeGetParams, since CUDA 11.7"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphBatchMemOpNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeGetParams(hNode)")
     nodeParams_out = _raw.CUDA_BATCH_MEM_OP_NODE_PARAMS()
-    if _status := _call.cuGraphBatchMemOpNodeGetParams(hNode, byref(nodeParams_out)):
+    if _status := _call_cuGraphBatchMemOpNodeGetParams(hNode, byref(nodeParams_out)):
         raise _driver_statuses.error(_status, "cuGraphBatchMemOpNodeGetParams")
     return nodeParams_out
 
 
 def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphBatchMemOpNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_BATCH_MEM_OP_NODE_PARAMS, "cuGraphBatchMemOpNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
+    if _status := _call_cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphBatchMemOpNodeSetParams")
 
 
 def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecBatchMemOpNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecBatchMemOpNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecBatchMemOpNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecBatchMemOpNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_BATCH_MEM_OP_NODE_PARAMS, "cuGraphExecBatchMemOpNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
+    if _status := _call_cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecBatchMemOpNodeSetParams")
 
 
 def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddMemAllocNode, since CUDA 11.4"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddMemAllocNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemAllocNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemAllocNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_MEM_ALLOC_NODE_PARAMS, "cuGraphAddMemAllocNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddMemAllocNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddMemAllocNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
+    if _status := _call_cuGraphAddMemAllocNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), nodeParams):
         raise _driver_statuses.error(_status, "cuGraphAddMemAllocNode")
     return phGraphNode
 
 
 def cuGraphMemAllocNodeGetParams(hNode):
     """CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)\n\nSymbol: cuGraphMemAllocNodeGetParams, since CUDA 11.4"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphMemAllocNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemAllocNodeGetParams(hNode)")
     params_out = _raw.CUDA_MEM_ALLOC_NODE_PARAMS()
-    if _status := _call.cuGraphMemAllocNodeGetParams(hNode, byref(params_out)):
+    if _status := _call_cuGraphMemAllocNodeGetParams(hNode, byref(params_out)):
         raise _driver_statuses.error(_status, "cuGraphMemAllocNodeGetParams")
     return params_out
 
 
 def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
     """CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)\n\nSymbol: cuGraphAddMemFreeNode, since CUDA 11.4"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddMemFreeNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuGraphAddMemFreeNode(dptr)")
     numDependencies = count_of(c_size_t, "cuGraphAddMemFreeNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddMemFreeNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), wide(dptr)):
+    if _status := _call_cuGraphAddMemFreeNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), wide(dptr)):
         raise _driver_statuses.error(_status, "cuGraphAddMemFreeNode")
     return phGraphNode
 
 
 def cuGraphMemFreeNodeGetParams(hNode):
     """CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)\n\nSymbol: cuGraphMemFreeNodeGetParams, since CUDA 11.4"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphMemFreeNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemFreeNodeGetParams(hNode)")
     dptr_out = _one_c_ulonglong()
-    if _status := _call.cuGraphMemFreeNodeGetParams(hNode, dptr_out):
+    if _status := _call_cuGraphMemFreeNodeGetParams(hNode, dptr_out):
         raise _driver_statuses.error(_status, "cuGraphMemFreeNodeGetParams")
     return dptr_out[0]
 
@@ -4076,7 +4102,7 @@ def cuDeviceGraphMemTrim(device):
     """CUresult cuDeviceGraphMemTrim(CUdevice device)\n\nSymbol: cuDeviceGraphMemTrim, since CUDA 11.4"""
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cuDeviceGraphMemTrim(device)")
-    if _status := _call.cuDeviceGraphMemTrim(device):
+    if _status := _call_cuDeviceGraphMemTrim(device):
         raise _driver_statuses.error(_status, "cuDeviceGraphMemTrim")
 
 
@@ -4087,7 +4113,7 @@ def cuDeviceGetGraphMemAttribute(device, attr):
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuDeviceGetGraphMemAttribute(attr)")
     value = Cell(c_uint64)
-    if _status := _call.cuDeviceGetGraphMemAttribute(device, attr, value.memory):
+    if _status := _call_cuDeviceGetGraphMemAttribute(device, attr, value.memory):
         raise _driver_statuses.error(_status, "cuDeviceGetGraphMemAttribute")
     return value.read()
 
@@ -4099,129 +4125,129 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuDeviceSetGraphMemAttribute(attr)")
     value = Cell.holding(value, c_uint64, "cuDeviceSetGraphMemAttribute(value)")
-    if _status := _call.cuDeviceSetGraphMemAttribute(device, attr, value.memory):
+    if _status := _call_cuDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _driver_statuses.error(_status, "cuDeviceSetGraphMemAttribute")
 
 
 def cuGraphClone(originalGraph):
     """CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)\n\nSymbol: cuGraphClone, since CUDA 10.0"""
-    if originalGraph is not None and originalGraph.__class__ is not _raw.CUgraph:
-        originalGraph = wide(originalGraph) if originalGraph.__class__ is int and not originalGraph >> 64 else to_handle(originalGraph, _raw.CUgraph, "cuGraphClone(originalGraph)")
+    if type(originalGraph) is not _handle_CUgraph_st and originalGraph is not None:
+        originalGraph = (wide(originalGraph) if originalGraph else None) if type(originalGraph) is int and not originalGraph >> 64 else to_handle(originalGraph, _find_handle("CUgraph_st"), "cuGraphClone(originalGraph)")
     phGraphClone = _raw.CUgraph()
-    if _status := _call.cuGraphClone(byref(phGraphClone), originalGraph):
+    if _status := _call_cuGraphClone(byref(phGraphClone), originalGraph):
         raise _driver_statuses.error(_status, "cuGraphClone")
     return phGraphClone
 
 
 def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
     """CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)\n\nSymbol: cuGraphNodeFindInClone, since CUDA 10.0"""
-    if hOriginalNode is not None and hOriginalNode.__class__ is not _raw.CUgraphNode:
-        hOriginalNode = wide(hOriginalNode) if hOriginalNode.__class__ is int and not hOriginalNode >> 64 else to_handle(hOriginalNode, _raw.CUgraphNode, "cuGraphNodeFindInClone(hOriginalNode)")
-    if hClonedGraph is not None and hClonedGraph.__class__ is not _raw.CUgraph:
-        hClonedGraph = wide(hClonedGraph) if hClonedGraph.__class__ is int and not hClonedGraph >> 64 else to_handle(hClonedGraph, _raw.CUgraph, "cuGraphNodeFindInClone(hClonedGraph)")
+    if type(hOriginalNode) is not _handle_CUgraphNode_st and hOriginalNode is not None:
+        hOriginalNode = (wide(hOriginalNode) if hOriginalNode else None) if type(hOriginalNode) is int and not hOriginalNode >> 64 else to_handle(hOriginalNode, _find_handle("CUgraphNode_st"), "cuGraphNodeFindInClone(hOriginalNode)")
+    if type(hClonedGraph) is not _handle_CUgraph_st and hClonedGraph is not None:
+        hClonedGraph = (wide(hClonedGraph) if hClonedGraph else None) if type(hClonedGraph) is int and not hClonedGraph >> 64 else to_handle(hClonedGraph, _find_handle("CUgraph_st"), "cuGraphNodeFindInClone(hClonedGraph)")
     phNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphNodeFindInClone(byref(phNode), hOriginalNode, hClonedGraph):
+    if _status := _call_cuGraphNodeFindInClone(byref(phNode), hOriginalNode, hClonedGraph):
         raise _driver_statuses.error(_status, "cuGraphNodeFindInClone")
     return phNode
 
 
 def cuGraphNodeGetType(hNode):
     """CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)\n\nSymbol: cuGraphNodeGetType, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeGetType(hNode)")
+    if hNode.__class__ is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetType(hNode)")
     type = _one_c_uint()
-    if _status := _call.cuGraphNodeGetType(hNode, type):
+    if _status := _call_cuGraphNodeGetType(hNode, type):
         raise _driver_statuses.error(_status, "cuGraphNodeGetType")
     return _raw.CUgraphNodeType(type[0])
 
 
 def cuGraphNodeGetContainingGraph(hNode):
     """CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)\n\nSymbol: cuGraphNodeGetContainingGraph, since CUDA 13.1"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeGetContainingGraph(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetContainingGraph(hNode)")
     phGraph = _raw.CUgraph()
-    if _status := _call.cuGraphNodeGetContainingGraph(hNode, byref(phGraph)):
+    if _status := _call_cuGraphNodeGetContainingGraph(hNode, byref(phGraph)):
         raise _driver_statuses.error(_status, "cuGraphNodeGetContainingGraph")
     return phGraph
 
 
 def cuGraphNodeGetLocalId(hNode):
     """CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)\n\nSymbol: cuGraphNodeGetLocalId, since CUDA 13.1"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeGetLocalId(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetLocalId(hNode)")
     nodeId = _one_c_uint()
-    if _status := _call.cuGraphNodeGetLocalId(hNode, nodeId):
+    if _status := _call_cuGraphNodeGetLocalId(hNode, nodeId):
         raise _driver_statuses.error(_status, "cuGraphNodeGetLocalId")
     return nodeId[0]
 
 
 def cuGraphNodeGetToolsId(hNode):
     """CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)\n\nSymbol: cuGraphNodeGetToolsId, since CUDA 13.1"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeGetToolsId(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetToolsId(hNode)")
     toolsNodeId = _one_c_ulonglong()
-    if _status := _call.cuGraphNodeGetToolsId(hNode, toolsNodeId):
+    if _status := _call_cuGraphNodeGetToolsId(hNode, toolsNodeId):
         raise _driver_statuses.error(_status, "cuGraphNodeGetToolsId")
     return toolsNodeId[0]
 
 
 def cuGraphGetId(hGraph):
     """CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)\n\nSymbol: cuGraphGetId, since CUDA 13.1"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphGetId(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetId(hGraph)")
     graphId = _one_c_uint()
-    if _status := _call.cuGraphGetId(hGraph, graphId):
+    if _status := _call_cuGraphGetId(hGraph, graphId):
         raise _driver_statuses.error(_status, "cuGraphGetId")
     return graphId[0]
 
 
 def cuGraphExecGetId(hGraphExec):
     """CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)\n\nSymbol: cuGraphExecGetId, since CUDA 13.1"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecGetId(hGraphExec)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecGetId(hGraphExec)")
     graphId = _one_c_uint()
-    if _status := _call.cuGraphExecGetId(hGraphExec, graphId):
+    if _status := _call_cuGraphExecGetId(hGraphExec, graphId):
         raise _driver_statuses.error(_status, "cuGraphExecGetId")
     return graphId[0]
 
 
 def cuGraphGetNodes(hGraph):
     """CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)\n\nSymbol: cuGraphGetNodes, since CUDA 10.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphGetNodes(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetNodes(hGraph)")
     numNodes = _one_c_size_t()
-    if _status := _call.cuGraphGetNodes(hGraph, None, numNodes):
+    if _status := _call_cuGraphGetNodes(hGraph, None, numNodes):
         raise _driver_statuses.error(_status, "cuGraphGetNodes")
     nodes = new_array(_raw.CUgraphNode, numNodes[0])
-    if _status := _call.cuGraphGetNodes(hGraph, nodes or None, numNodes):
+    if _status := _call_cuGraphGetNodes(hGraph, nodes or None, numNodes):
         raise _driver_statuses.error(_status, "cuGraphGetNodes")
     return to_list(nodes, _raw.CUgraphNode, numNodes[0])
 
 
 def cuGraphGetRootNodes(hGraph):
     """CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)\n\nSymbol: cuGraphGetRootNodes, since CUDA 10.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphGetRootNodes(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetRootNodes(hGraph)")
     numRootNodes = _one_c_size_t()
-    if _status := _call.cuGraphGetRootNodes(hGraph, None, numRootNodes):
+    if _status := _call_cuGraphGetRootNodes(hGraph, None, numRootNodes):
         raise _driver_statuses.error(_status, "cuGraphGetRootNodes")
     rootNodes = new_array(_raw.CUgraphNode, numRootNodes[0])
-    if _status := _call.cuGraphGetRootNodes(hGraph, rootNodes or None, numRootNodes):
+    if _status := _call_cuGraphGetRootNodes(hGraph, rootNodes or None, numRootNodes):
         raise _driver_statuses.error(_status, "cuGraphGetRootNodes")
     return to_list(rootNodes, _raw.CUgraphNode, numRootNodes[0])
 
 
 def cuGraphGetEdges(hGraph):
     """CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *edgeData, size_t *numEdges)\n\nSymbol: cuGraphGetEdges_v2, since CUDA 12.3"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphGetEdges(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetEdges(hGraph)")
     numEdges = _one_c_size_t()
-    if _status := _call.cuGraphGetEdges_v2(hGraph, None, None, None, numEdges):
+    if _status := _call_cuGraphGetEdges_v2(hGraph, None, None, None, numEdges):
         raise _driver_statuses.error(_status, "cuGraphGetEdges")
     from_ = new_array(_raw.CUgraphNode, numEdges[0])
     to = new_array(_raw.CUgraphNode, numEdges[0])
     edgeData = new_array(_raw.CUgraphEdgeData, numEdges[0])
-    if _status := _call.cuGraphGetEdges_v2(hGraph, from_ or None, to or None, edgeData or None, numEdges):
+    if _status := _call_cuGraphGetEdges_v2(hGraph, from_ or None, to or None, edgeData or None, numEdges):
         raise _driver_statuses.error(_status, "cuGraphGetEdges")
     return new_tuple(output_types["cuGraphGetEdges from_ to edgeData"], (to_list(from_, _raw.CUgraphNode, numEdges[0]), to_list(to, _raw.CUgraphNode, numEdges[0]), to_list(edgeData, _raw.CUgraphEdgeData, numEdges[0])))
 
@@ -4231,14 +4257,14 @@ cuGraphGetEdges_v2 = cuGraphGetEdges
 
 def cuGraphNodeGetDependencies(hNode):
     """CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, CUgraphEdgeData *edgeData, size_t *numDependencies)\n\nSymbol: cuGraphNodeGetDependencies_v2, since CUDA 12.3"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeGetDependencies(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetDependencies(hNode)")
     numDependencies = _one_c_size_t()
-    if _status := _call.cuGraphNodeGetDependencies_v2(hNode, None, None, numDependencies):
+    if _status := _call_cuGraphNodeGetDependencies_v2(hNode, None, None, numDependencies):
         raise _driver_statuses.error(_status, "cuGraphNodeGetDependencies")
     dependencies = new_array(_raw.CUgraphNode, numDependencies[0])
     edgeData = new_array(_raw.CUgraphEdgeData, numDependencies[0])
-    if _status := _call.cuGraphNodeGetDependencies_v2(hNode, dependencies or None, edgeData or None, numDependencies):
+    if _status := _call_cuGraphNodeGetDependencies_v2(hNode, dependencies or None, edgeData or None, numDependencies):
         raise _driver_statuses.error(_status, "cuGraphNodeGetDependencies")
     return new_tuple(output_types["cuGraphNodeGetDependencies dependencies edgeData"], (to_list(dependencies, _raw.CUgraphNode, numDependencies[0]), to_list(edgeData, _raw.CUgraphEdgeData, numDependencies[0])))
 
@@ -4248,14 +4274,14 @@ cuGraphNodeGetDependencies_v2 = cuGraphNodeGetDependencies
 
 def cuGraphNodeGetDependentNodes(hNode):
     """CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, CUgraphEdgeData *edgeData, size_t *numDependentNodes)\n\nSymbol: cuGraphNodeGetDependentNodes_v2, since CUDA 12.3"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeGetDependentNodes(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetDependentNodes(hNode)")
     numDependentNodes = _one_c_size_t()
-    if _status := _call.cuGraphNodeGetDependentNodes_v2(hNode, None, None, numDependentNodes):
+    if _status := _call_cuGraphNodeGetDependentNodes_v2(hNode, None, None, numDependentNodes):
         raise _driver_statuses.error(_status, "cuGraphNodeGetDependentNodes")
     dependentNodes = new_array(_raw.CUgraphNode, numDependentNodes[0])
     edgeData = new_array(_raw.CUgraphEdgeData, numDependentNodes[0])
-    if _status := _call.cuGraphNodeGetDependentNodes_v2(hNode, dependentNodes or None, edgeData or None, numDependentNodes):
+    if _status := _call_cuGraphNodeGetDependentNodes_v2(hNode, dependentNodes or None, edgeData or None, numDependentNodes):
         raise _driver_statuses.error(_status, "cuGraphNodeGetDependentNodes")
     return new_tuple(output_types["cuGraphNodeGetDependentNodes dependentNodes edgeData"], (to_list(dependentNodes, _raw.CUgraphNode, numDependentNodes[0]), to_list(edgeData, _raw.CUgraphEdgeData, numDependentNodes[0])))
 
@@ -4265,13 +4291,13 @@ cuGraphNodeGetDependentNodes_v2 = cuGraphNodeGetDependentNodes
 
 def cuGraphAddDependencies(hGraph, from_, to, edgeData):
     """CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)\n\nSymbol: cuGraphAddDependencies_v2, since CUDA 12.3"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddDependencies(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddDependencies(hGraph)")
     from_ = to_array(from_, _raw.CUgraphNode, "cuGraphAddDependencies(from_)")
     to = to_array(to, _raw.CUgraphNode, "cuGraphAddDependencies(to)")
     edgeData = to_array(edgeData, _raw.CUgraphEdgeData, "cuGraphAddDependencies(edgeData)")
     numDependencies = count_of(c_size_t, "cuGraphAddDependencies(numDependencies)", from_=from_, to=to, edgeData=edgeData)
-    if _status := _call.cuGraphAddDependencies_v2(hGraph, from_ or None, to or None, edgeData or None, wide(numDependencies)):
+    if _status := _call_cuGraphAddDependencies_v2(hGraph, from_ or None, to or None, edgeData or None, wide(numDependencies)):
         raise _driver_statuses.error(_status, "cuGraphAddDependencies")
 
 
@@ -4280,13 +4306,13 @@ cuGraphAddDependencies_v2 = cuGraphAddDependencies
 
 def cuGraphRemoveDependencies(hGraph, from_, to, edgeData):
     """CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)\n\nSymbol: cuGraphRemoveDependencies_v2, since CUDA 12.3"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphRemoveDependencies(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphRemoveDependencies(hGraph)")
     from_ = to_array(from_, _raw.CUgraphNode, "cuGraphRemoveDependencies(from_)")
     to = to_array(to, _raw.CUgraphNode, "cuGraphRemoveDependencies(to)")
     edgeData = to_array(edgeData, _raw.CUgraphEdgeData, "cuGraphRemoveDependencies(edgeData)")
     numDependencies = count_of(c_size_t, "cuGraphRemoveDependencies(numDependencies)", from_=from_, to=to, edgeData=edgeData)
-    if _status := _call.cuGraphRemoveDependencies_v2(hGraph, from_ or None, to or None, edgeData or None, wide(numDependencies)):
+    if _status := _call_cuGraphRemoveDependencies_v2(hGraph, from_ or None, to or None, edgeData or None, wide(numDependencies)):
         raise _driver_statuses.error(_status, "cuGraphRemoveDependencies")
 
 
@@ -4295,20 +4321,20 @@ cuGraphRemoveDependencies_v2 = cuGraphRemoveDependencies
 
 def cuGraphDestroyNode(hNode):
     """CUresult cuGraphDestroyNode(CUgraphNode hNode)\n\nSymbol: cuGraphDestroyNode, since CUDA 10.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphDestroyNode(hNode)")
-    if _status := _call.cuGraphDestroyNode(hNode):
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphDestroyNode(hNode)")
+    if _status := _call_cuGraphDestroyNode(hNode):
         raise _driver_statuses.error(_status, "cuGraphDestroyNode")
 
 
 def cuGraphInstantiateWithFlags(hGraph, flags):
     """CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)\n\nSymbol: cuGraphInstantiateWithFlags, since CUDA 11.4"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphInstantiateWithFlags(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphInstantiateWithFlags(hGraph)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuGraphInstantiateWithFlags(flags)")
     phGraphExec = _raw.CUgraphExec()
-    if _status := _call.cuGraphInstantiateWithFlags(byref(phGraphExec), hGraph, wide(flags)):
+    if _status := _call_cuGraphInstantiateWithFlags(byref(phGraphExec), hGraph, wide(flags)):
         raise _driver_statuses.error(_status, "cuGraphInstantiateWithFlags")
     return phGraphExec
 
@@ -4318,33 +4344,33 @@ cuGraphInstantiate = cuGraphInstantiateWithFlags
 
 def cuGraphInstantiateWithParams(hGraph, instantiateParams):
     """CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)\n\nSymbol: cuGraphInstantiateWithParams, since CUDA 12.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphInstantiateWithParams(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphInstantiateWithParams(hGraph)")
     instantiateParams = to_reference(instantiateParams, _raw.CUDA_GRAPH_INSTANTIATE_PARAMS, "cuGraphInstantiateWithParams(instantiateParams)")
     phGraphExec = _raw.CUgraphExec()
-    if _status := _call.cuGraphInstantiateWithParams(byref(phGraphExec), hGraph, instantiateParams):
+    if _status := _call_cuGraphInstantiateWithParams(byref(phGraphExec), hGraph, instantiateParams):
         raise _driver_statuses.error(_status, "cuGraphInstantiateWithParams")
     return phGraphExec
 
 
 def cuGraphExecGetFlags(hGraphExec):
     """CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)\n\nSymbol: cuGraphExecGetFlags, since CUDA 12.0"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecGetFlags(hGraphExec)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecGetFlags(hGraphExec)")
     flags = _one_c_uint64()
-    if _status := _call.cuGraphExecGetFlags(hGraphExec, flags):
+    if _status := _call_cuGraphExecGetFlags(hGraphExec, flags):
         raise _driver_statuses.error(_status, "cuGraphExecGetFlags")
     return flags[0]
 
 
 def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecKernelNodeSetParams_v2, since CUDA 12.0"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecKernelNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecKernelNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecKernelNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecKernelNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_KERNEL_NODE_PARAMS, "cuGraphExecKernelNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphExecKernelNodeSetParams_v2(hGraphExec, hNode, nodeParams):
+    if _status := _call_cuGraphExecKernelNodeSetParams_v2(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecKernelNodeSetParams")
 
 
@@ -4353,168 +4379,168 @@ cuGraphExecKernelNodeSetParams_v2 = cuGraphExecKernelNodeSetParams
 
 def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
     """CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)\n\nSymbol: cuGraphExecMemcpyNodeSetParams, since CUDA 10.2"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecMemcpyNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecMemcpyNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecMemcpyNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecMemcpyNodeSetParams(hNode)")
     copyParams = to_reference(copyParams, _raw.CUDA_MEMCPY3D, "cuGraphExecMemcpyNodeSetParams(copyParams)")
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuGraphExecMemcpyNodeSetParams(ctx)")
-    if _status := _call.cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphExecMemcpyNodeSetParams(ctx)")
+    if _status := _call_cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
         raise _driver_statuses.error(_status, "cuGraphExecMemcpyNodeSetParams")
 
 
 def cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
     """CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)\n\nSymbol: cuGraphExecMemsetNodeSetParams, since CUDA 10.2"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecMemsetNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecMemsetNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecMemsetNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecMemsetNodeSetParams(hNode)")
     memsetParams = to_reference(memsetParams, _raw.CUDA_MEMSET_NODE_PARAMS, "cuGraphExecMemsetNodeSetParams(memsetParams)")
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuGraphExecMemsetNodeSetParams(ctx)")
-    if _status := _call.cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphExecMemsetNodeSetParams(ctx)")
+    if _status := _call_cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
         raise _driver_statuses.error(_status, "cuGraphExecMemsetNodeSetParams")
 
 
 def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecHostNodeSetParams, since CUDA 10.2"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecHostNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecHostNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUDA_HOST_NODE_PARAMS, "cuGraphExecHostNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
+    if _status := _call_cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecHostNodeSetParams")
 
 
 def cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
     """CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)\n\nSymbol: cuGraphExecChildGraphNodeSetParams, since CUDA 11.1"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecChildGraphNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecChildGraphNodeSetParams(hNode)")
-    if childGraph is not None and childGraph.__class__ is not _raw.CUgraph:
-        childGraph = wide(childGraph) if childGraph.__class__ is int and not childGraph >> 64 else to_handle(childGraph, _raw.CUgraph, "cuGraphExecChildGraphNodeSetParams(childGraph)")
-    if _status := _call.cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecChildGraphNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecChildGraphNodeSetParams(hNode)")
+    if type(childGraph) is not _handle_CUgraph_st and childGraph is not None:
+        childGraph = (wide(childGraph) if childGraph else None) if type(childGraph) is int and not childGraph >> 64 else to_handle(childGraph, _find_handle("CUgraph_st"), "cuGraphExecChildGraphNodeSetParams(childGraph)")
+    if _status := _call_cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
         raise _driver_statuses.error(_status, "cuGraphExecChildGraphNodeSetParams")
 
 
 def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphExecEventRecordNodeSetEvent, since CUDA 11.1"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecEventRecordNodeSetEvent(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecEventRecordNodeSetEvent(hNode)")
-    if event is not None and event.__class__ is not _raw.CUevent:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.CUevent, "cuGraphExecEventRecordNodeSetEvent(event)")
-    if _status := _call.cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecEventRecordNodeSetEvent(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecEventRecordNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphExecEventRecordNodeSetEvent(event)")
+    if _status := _call_cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
         raise _driver_statuses.error(_status, "cuGraphExecEventRecordNodeSetEvent")
 
 
 def cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphExecEventWaitNodeSetEvent, since CUDA 11.1"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecEventWaitNodeSetEvent(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecEventWaitNodeSetEvent(hNode)")
-    if event is not None and event.__class__ is not _raw.CUevent:
-        event = wide(event) if event.__class__ is int and not event >> 64 else to_handle(event, _raw.CUevent, "cuGraphExecEventWaitNodeSetEvent(event)")
-    if _status := _call.cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecEventWaitNodeSetEvent(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecEventWaitNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st and event is not None:
+        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphExecEventWaitNodeSetEvent(event)")
+    if _status := _call_cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
         raise _driver_statuses.error(_status, "cuGraphExecEventWaitNodeSetEvent")
 
 
 def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecExternalSemaphoresSignalNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecExternalSemaphoresSignalNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, "cuGraphExecExternalSemaphoresSignalNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
+    if _status := _call_cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecExternalSemaphoresSignalNodeSetParams")
 
 
 def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecExternalSemaphoresWaitNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecExternalSemaphoresWaitNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_WAIT_NODE_PARAMS, "cuGraphExecExternalSemaphoresWaitNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
+    if _status := _call_cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecExternalSemaphoresWaitNodeSetParams")
 
 
 def cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)\n\nSymbol: cuGraphNodeSetEnabled, since CUDA 11.6"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphNodeSetEnabled(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeSetEnabled(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphNodeSetEnabled(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetEnabled(hNode)")
     if not isinstance(isEnabled, int) or isEnabled >> 32:
         isEnabled = to_integer(isEnabled, c_uint, "cuGraphNodeSetEnabled(isEnabled)")
-    if _status := _call.cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
+    if _status := _call_cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
         raise _driver_statuses.error(_status, "cuGraphNodeSetEnabled")
 
 
 def cuGraphNodeGetEnabled(hGraphExec, hNode):
     """CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)\n\nSymbol: cuGraphNodeGetEnabled, since CUDA 11.6"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphNodeGetEnabled(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeGetEnabled(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphNodeGetEnabled(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetEnabled(hNode)")
     isEnabled = _one_c_uint()
-    if _status := _call.cuGraphNodeGetEnabled(hGraphExec, hNode, isEnabled):
+    if _status := _call_cuGraphNodeGetEnabled(hGraphExec, hNode, isEnabled):
         raise _driver_statuses.error(_status, "cuGraphNodeGetEnabled")
     return isEnabled[0]
 
 
 def cuGraphUpload(hGraphExec, hStream):
     """CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)\n\nSymbol: cuGraphUpload, since CUDA 11.1"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphUpload(hGraphExec)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuGraphUpload(hStream)")
-    if _status := _call.cuGraphUpload(hGraphExec, hStream):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphUpload(hGraphExec)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphUpload(hStream)")
+    if _status := _call_cuGraphUpload(hGraphExec, hStream):
         raise _driver_statuses.error(_status, "cuGraphUpload")
 
 
 def cuGraphLaunch(hGraphExec, hStream):
     """CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)\n\nSymbol: cuGraphLaunch, since CUDA 10.0"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphLaunch(hGraphExec)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuGraphLaunch(hStream)")
-    if _status := _call.cuGraphLaunch(hGraphExec, hStream):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphLaunch(hGraphExec)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphLaunch(hStream)")
+    if _status := _call_cuGraphLaunch(hGraphExec, hStream):
         raise _driver_statuses.error(_status, "cuGraphLaunch")
 
 
 def cuGraphExecDestroy(hGraphExec):
     """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)\n\nSymbol: cuGraphExecDestroy, since CUDA 10.0"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecDestroy(hGraphExec)")
-    if _status := _call.cuGraphExecDestroy(hGraphExec):
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecDestroy(hGraphExec)")
+    if _status := _call_cuGraphExecDestroy(hGraphExec):
         raise _driver_statuses.error(_status, "cuGraphExecDestroy")
 
 
 def cuGraphDestroy(hGraph):
     """CUresult cuGraphDestroy(CUgraph hGraph)\n\nSymbol: cuGraphDestroy, since CUDA 10.0"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphDestroy(hGraph)")
-    if _status := _call.cuGraphDestroy(hGraph):
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphDestroy(hGraph)")
+    if _status := _call_cuGraphDestroy(hGraph):
         raise _driver_statuses.error(_status, "cuGraphDestroy")
 
 
 def cuGraphExecUpdate(hGraphExec, hGraph):
     """CUresult cuGraphExecUpdate_v2(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphExecUpdateResultInfo *resultInfo)\n\nSymbol: cuGraphExecUpdate_v2, since CUDA 12.0"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecUpdate(hGraphExec)")
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphExecUpdate(hGraph)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecUpdate(hGraphExec)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphExecUpdate(hGraph)")
     resultInfo = _raw.CUgraphExecUpdateResultInfo()
-    if _status := _call.cuGraphExecUpdate_v2(hGraphExec, hGraph, byref(resultInfo)):
+    if _status := _call_cuGraphExecUpdate_v2(hGraphExec, hGraph, byref(resultInfo)):
         raise _driver_statuses.error(_status, "cuGraphExecUpdate", resultInfo=resultInfo)
     return resultInfo
 
@@ -4524,45 +4550,45 @@ cuGraphExecUpdate_v2 = cuGraphExecUpdate
 
 def cuGraphKernelNodeCopyAttributes(dst, src):
     """CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)\n\nSymbol: cuGraphKernelNodeCopyAttributes, since CUDA 11.0"""
-    if dst is not None and dst.__class__ is not _raw.CUgraphNode:
-        dst = wide(dst) if dst.__class__ is int and not dst >> 64 else to_handle(dst, _raw.CUgraphNode, "cuGraphKernelNodeCopyAttributes(dst)")
-    if src is not None and src.__class__ is not _raw.CUgraphNode:
-        src = wide(src) if src.__class__ is int and not src >> 64 else to_handle(src, _raw.CUgraphNode, "cuGraphKernelNodeCopyAttributes(src)")
-    if _status := _call.cuGraphKernelNodeCopyAttributes(dst, src):
+    if type(dst) is not _handle_CUgraphNode_st and dst is not None:
+        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeCopyAttributes(dst)")
+    if type(src) is not _handle_CUgraphNode_st and src is not None:
+        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeCopyAttributes(src)")
+    if _status := _call_cuGraphKernelNodeCopyAttributes(dst, src):
         raise _driver_statuses.error(_status, "cuGraphKernelNodeCopyAttributes")
 
 
 def cuGraphKernelNodeGetAttribute(hNode, attr):
     """CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)\n\nSymbol: cuGraphKernelNodeGetAttribute, since CUDA 11.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphKernelNodeGetAttribute(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeGetAttribute(hNode)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuGraphKernelNodeGetAttribute(attr)")
     value_out = _raw.CUkernelNodeAttrValue()
-    if _status := _call.cuGraphKernelNodeGetAttribute(hNode, attr, byref(value_out)):
+    if _status := _call_cuGraphKernelNodeGetAttribute(hNode, attr, byref(value_out)):
         raise _driver_statuses.error(_status, "cuGraphKernelNodeGetAttribute")
     return value_out
 
 
 def cuGraphKernelNodeSetAttribute(hNode, attr, value):
     """CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)\n\nSymbol: cuGraphKernelNodeSetAttribute, since CUDA 11.0"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphKernelNodeSetAttribute(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeSetAttribute(hNode)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuGraphKernelNodeSetAttribute(attr)")
     value = to_reference(value, _raw.CUkernelNodeAttrValue, "cuGraphKernelNodeSetAttribute(value)")
-    if _status := _call.cuGraphKernelNodeSetAttribute(hNode, attr, value):
+    if _status := _call_cuGraphKernelNodeSetAttribute(hNode, attr, value):
         raise _driver_statuses.error(_status, "cuGraphKernelNodeSetAttribute")
 
 
 def cuGraphDebugDotPrint(hGraph, path, flags):
     """CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)\n\nSymbol: cuGraphDebugDotPrint, since CUDA 11.3"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphDebugDotPrint(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphDebugDotPrint(hGraph)")
     path = to_text(path, "cuGraphDebugDotPrint(path)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGraphDebugDotPrint(flags)")
-    if _status := _call.cuGraphDebugDotPrint(hGraph, path, flags):
+    if _status := _call_cuGraphDebugDotPrint(hGraph, path, flags):
         raise _driver_statuses.error(_status, "cuGraphDebugDotPrint")
 
 
@@ -4574,7 +4600,7 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
         flags = to_integer(flags, c_uint, "cuUserObjectCreate(flags)")
     object_out = _raw.CUuserObject()
     destroy = Registration(destroy, ptr, _types.cuUserObjectCreate[2], {}, "cuUserObjectCreate(destroy)", once=True)
-    if _status := _call.cuUserObjectCreate(byref(object_out), destroy.data, destroy.function, initialRefcount, flags):
+    if _status := _call_cuUserObjectCreate(byref(object_out), destroy.data, destroy.function, initialRefcount, flags):
         destroy.release()
         raise _driver_statuses.error(_status, "cuUserObjectCreate")
     return object_out
@@ -4582,61 +4608,61 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
 def cuUserObjectRetain(object, count):
     """CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)\n\nSymbol: cuUserObjectRetain, since CUDA 11.3"""
-    if object is not None and object.__class__ is not _raw.CUuserObject:
-        object = wide(object) if object.__class__ is int and not object >> 64 else to_handle(object, _raw.CUuserObject, "cuUserObjectRetain(object)")
+    if type(object) is not _handle_CUuserObject_st and object is not None:
+        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRetain(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cuUserObjectRetain(count)")
-    if _status := _call.cuUserObjectRetain(object, count):
+    if _status := _call_cuUserObjectRetain(object, count):
         raise _driver_statuses.error(_status, "cuUserObjectRetain")
 
 
 def cuUserObjectRelease(object, count):
     """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)\n\nSymbol: cuUserObjectRelease, since CUDA 11.3"""
-    if object is not None and object.__class__ is not _raw.CUuserObject:
-        object = wide(object) if object.__class__ is int and not object >> 64 else to_handle(object, _raw.CUuserObject, "cuUserObjectRelease(object)")
+    if type(object) is not _handle_CUuserObject_st and object is not None:
+        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
-    if _status := _call.cuUserObjectRelease(object, count):
+    if _status := _call_cuUserObjectRelease(object, count):
         raise _driver_statuses.error(_status, "cuUserObjectRelease")
 
 
 def cuGraphRetainUserObject(graph, object, count, flags):
     """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)\n\nSymbol: cuGraphRetainUserObject, since CUDA 11.3"""
-    if graph is not None and graph.__class__ is not _raw.CUgraph:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.CUgraph, "cuGraphRetainUserObject(graph)")
-    if object is not None and object.__class__ is not _raw.CUuserObject:
-        object = wide(object) if object.__class__ is int and not object >> 64 else to_handle(object, _raw.CUuserObject, "cuGraphRetainUserObject(object)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cuGraphRetainUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st and object is not None:
+        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cuGraphRetainUserObject(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cuGraphRetainUserObject(count)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGraphRetainUserObject(flags)")
-    if _status := _call.cuGraphRetainUserObject(graph, object, count, flags):
+    if _status := _call_cuGraphRetainUserObject(graph, object, count, flags):
         raise _driver_statuses.error(_status, "cuGraphRetainUserObject")
 
 
 def cuGraphReleaseUserObject(graph, object, count):
     """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)\n\nSymbol: cuGraphReleaseUserObject, since CUDA 11.3"""
-    if graph is not None and graph.__class__ is not _raw.CUgraph:
-        graph = wide(graph) if graph.__class__ is int and not graph >> 64 else to_handle(graph, _raw.CUgraph, "cuGraphReleaseUserObject(graph)")
-    if object is not None and object.__class__ is not _raw.CUuserObject:
-        object = wide(object) if object.__class__ is int and not object >> 64 else to_handle(object, _raw.CUuserObject, "cuGraphReleaseUserObject(object)")
+    if type(graph) is not _handle_CUgraph_st and graph is not None:
+        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st and object is not None:
+        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
-    if _status := _call.cuGraphReleaseUserObject(graph, object, count):
+    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
         raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
 
 
 def cuGraphAddNode(hGraph, dependencies, dependencyData, nodeParams):
     """CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)\n\nSymbol: cuGraphAddNode_v2, since CUDA 12.3"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddNode(dependencies)")
     dependencyData = to_array(dependencyData, _raw.CUgraphEdgeData, "cuGraphAddNode(dependencyData)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUgraphNodeParams, "cuGraphAddNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddNode(numDependencies)", dependencies=dependencies, dependencyData=dependencyData)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddNode_v2(byref(phGraphNode), hGraph, dependencies or None, dependencyData or None, wide(numDependencies), nodeParams):
+    if _status := _call_cuGraphAddNode_v2(byref(phGraphNode), hGraph, dependencies or None, dependencyData or None, wide(numDependencies), nodeParams):
         raise _driver_statuses.error(_status, "cuGraphAddNode")
     return phGraphNode
 
@@ -4646,95 +4672,95 @@ cuGraphAddNode_v2 = cuGraphAddNode
 
 def cuGraphAddNode_v3(hGraph, dependencies, dependencyData, nodeParams):
     """CUresult cuGraphAddNode_v3(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUgraphNodeParams *nodeParams)\n\nSymbol: cuGraphAddNode_v3, since CUDA 13.4"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphAddNode_v3(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddNode_v3(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddNode_v3(dependencies)")
     dependencyData = to_array(dependencyData, _raw.CUgraphEdgeData, "cuGraphAddNode_v3(dependencyData)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUgraphNodeParams, "cuGraphAddNode_v3(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddNode_v3(numDependencies)", dependencies=dependencies, dependencyData=dependencyData)
     phGraphNode = _raw.CUgraphNode()
-    if _status := _call.cuGraphAddNode_v3(byref(phGraphNode), hGraph, dependencies or None, dependencyData or None, wide(numDependencies), nodeParams):
+    if _status := _call_cuGraphAddNode_v3(byref(phGraphNode), hGraph, dependencies or None, dependencyData or None, wide(numDependencies), nodeParams):
         raise _driver_statuses.error(_status, "cuGraphAddNode_v3")
     return phGraphNode
 
 
 def cuGraphNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)\n\nSymbol: cuGraphNodeSetParams, since CUDA 12.2"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUgraphNodeParams, "cuGraphNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphNodeSetParams(hNode, nodeParams):
+    if _status := _call_cuGraphNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphNodeSetParams")
 
 
 def cuGraphNodeSetParams_v2(hNode, nodeParams):
     """CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams *nodeParams)\n\nSymbol: cuGraphNodeSetParams_v2, since CUDA 13.4"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeSetParams_v2(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetParams_v2(hNode)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUgraphNodeParams, "cuGraphNodeSetParams_v2(nodeParams)")
-    if _status := _call.cuGraphNodeSetParams_v2(hNode, nodeParams):
+    if _status := _call_cuGraphNodeSetParams_v2(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphNodeSetParams_v2")
 
 
 def cuGraphNodeGetParams(hNode):
     """CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)\n\nSymbol: cuGraphNodeGetParams, since CUDA 13.2"""
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetParams(hNode)")
     nodeParams = _raw.CUgraphNodeParams()
-    if _status := _call.cuGraphNodeGetParams(hNode, byref(nodeParams)):
+    if _status := _call_cuGraphNodeGetParams(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphNodeGetParams")
     return nodeParams
 
 
 def cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraphNodeParams *nodeParams)\n\nSymbol: cuGraphExecNodeSetParams, since CUDA 12.2"""
-    if hGraphExec is not None and hGraphExec.__class__ is not _raw.CUgraphExec:
-        hGraphExec = wide(hGraphExec) if hGraphExec.__class__ is int and not hGraphExec >> 64 else to_handle(hGraphExec, _raw.CUgraphExec, "cuGraphExecNodeSetParams(hGraphExec)")
-    if hNode is not None and hNode.__class__ is not _raw.CUgraphNode:
-        hNode = wide(hNode) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _raw.CUgraphNode, "cuGraphExecNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
+        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
+        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUgraphNodeParams, "cuGraphExecNodeSetParams(nodeParams)")
-    if _status := _call.cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
+    if _status := _call_cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecNodeSetParams")
 
 
 def cuGraphConditionalHandleCreate(hGraph, ctx, defaultLaunchValue, flags):
     """CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)\n\nSymbol: cuGraphConditionalHandleCreate, since CUDA 12.3"""
-    if hGraph is not None and hGraph.__class__ is not _raw.CUgraph:
-        hGraph = wide(hGraph) if hGraph.__class__ is int and not hGraph >> 64 else to_handle(hGraph, _raw.CUgraph, "cuGraphConditionalHandleCreate(hGraph)")
-    if ctx is not None and ctx.__class__ is not _raw.CUcontext:
-        ctx = wide(ctx) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _raw.CUcontext, "cuGraphConditionalHandleCreate(ctx)")
+    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
+        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphConditionalHandleCreate(hGraph)")
+    if type(ctx) is not _handle_CUctx_st and ctx is not None:
+        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphConditionalHandleCreate(ctx)")
     if not isinstance(defaultLaunchValue, int) or defaultLaunchValue >> 32:
         defaultLaunchValue = to_integer(defaultLaunchValue, c_uint, "cuGraphConditionalHandleCreate(defaultLaunchValue)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGraphConditionalHandleCreate(flags)")
     pHandle_out = _one_c_uint64()
-    if _status := _call.cuGraphConditionalHandleCreate(pHandle_out, hGraph, ctx, defaultLaunchValue, flags):
+    if _status := _call_cuGraphConditionalHandleCreate(pHandle_out, hGraph, ctx, defaultLaunchValue, flags):
         raise _driver_statuses.error(_status, "cuGraphConditionalHandleCreate")
     return pHandle_out[0]
 
 
 def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)\n\nSymbol: cuOccupancyMaxActiveBlocksPerMultiprocessor, since CUDA 6.5"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuOccupancyMaxActiveBlocksPerMultiprocessor(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveBlocksPerMultiprocessor(func)")
     if not isinstance(blockSize, int) or blockSize >> 31:
         blockSize = to_integer(blockSize, c_int, "cuOccupancyMaxActiveBlocksPerMultiprocessor(blockSize)")
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
         dynamicSMemSize = to_integer(dynamicSMemSize, c_size_t, "cuOccupancyMaxActiveBlocksPerMultiprocessor(dynamicSMemSize)")
     numBlocks = _one_c_int()
-    if _status := _call.cuOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize, wide(dynamicSMemSize)):
+    if _status := _call_cuOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks, func, blockSize, wide(dynamicSMemSize)):
         raise _driver_statuses.error(_status, "cuOccupancyMaxActiveBlocksPerMultiprocessor")
     return numBlocks[0]
 
 
 def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)\n\nSymbol: cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, since CUDA 7.0"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func)")
     if not isinstance(blockSize, int) or blockSize >> 31:
         blockSize = to_integer(blockSize, c_int, "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blockSize)")
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
@@ -4742,15 +4768,15 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynami
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(flags)")
     numBlocks = _one_c_int()
-    if _status := _call.cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func, blockSize, wide(dynamicSMemSize), flags):
+    if _status := _call_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks, func, blockSize, wide(dynamicSMemSize), flags):
         raise _driver_statuses.error(_status, "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags")
     return numBlocks[0]
 
 
 def cuOccupancyMaxPotentialBlockSize(func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit):
     """CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)\n\nSymbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuOccupancyMaxPotentialBlockSize(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
     blockSizeToDynamicSMemSize = to_callback(blockSizeToDynamicSMemSize, _types.cuOccupancyMaxPotentialBlockSize[3], "cuOccupancyMaxPotentialBlockSize(blockSizeToDynamicSMemSize)")
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
         dynamicSMemSize = to_integer(dynamicSMemSize, c_size_t, "cuOccupancyMaxPotentialBlockSize(dynamicSMemSize)")
@@ -4758,15 +4784,15 @@ def cuOccupancyMaxPotentialBlockSize(func, blockSizeToDynamicSMemSize, dynamicSM
         blockSizeLimit = to_integer(blockSizeLimit, c_int, "cuOccupancyMaxPotentialBlockSize(blockSizeLimit)")
     minGridSize = _one_c_int()
     blockSize = _one_c_int()
-    if _status := _call.cuOccupancyMaxPotentialBlockSize(minGridSize, blockSize, func, blockSizeToDynamicSMemSize, wide(dynamicSMemSize), blockSizeLimit):
+    if _status := _call_cuOccupancyMaxPotentialBlockSize(minGridSize, blockSize, func, blockSizeToDynamicSMemSize, wide(dynamicSMemSize), blockSizeLimit):
         raise _driver_statuses.error(_status, "cuOccupancyMaxPotentialBlockSize")
     return new_tuple(output_types["cuOccupancyMaxPotentialBlockSize minGridSize blockSize"], (minGridSize[0], blockSize[0]))
 
 
 def cuOccupancyMaxPotentialBlockSizeWithFlags(func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags):
     """CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)\n\nSymbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuOccupancyMaxPotentialBlockSizeWithFlags(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)")
     blockSizeToDynamicSMemSize = to_callback(blockSizeToDynamicSMemSize, _types.cuOccupancyMaxPotentialBlockSizeWithFlags[3], "cuOccupancyMaxPotentialBlockSizeWithFlags(blockSizeToDynamicSMemSize)")
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
         dynamicSMemSize = to_integer(dynamicSMemSize, c_size_t, "cuOccupancyMaxPotentialBlockSizeWithFlags(dynamicSMemSize)")
@@ -4776,81 +4802,81 @@ def cuOccupancyMaxPotentialBlockSizeWithFlags(func, blockSizeToDynamicSMemSize, 
         flags = to_integer(flags, c_uint, "cuOccupancyMaxPotentialBlockSizeWithFlags(flags)")
     minGridSize = _one_c_int()
     blockSize = _one_c_int()
-    if _status := _call.cuOccupancyMaxPotentialBlockSizeWithFlags(minGridSize, blockSize, func, blockSizeToDynamicSMemSize, wide(dynamicSMemSize), blockSizeLimit, flags):
+    if _status := _call_cuOccupancyMaxPotentialBlockSizeWithFlags(minGridSize, blockSize, func, blockSizeToDynamicSMemSize, wide(dynamicSMemSize), blockSizeLimit, flags):
         raise _driver_statuses.error(_status, "cuOccupancyMaxPotentialBlockSizeWithFlags")
     return new_tuple(output_types["cuOccupancyMaxPotentialBlockSizeWithFlags minGridSize blockSize"], (minGridSize[0], blockSize[0]))
 
 
 def cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)\n\nSymbol: cuOccupancyAvailableDynamicSMemPerBlock, since CUDA 10.2"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuOccupancyAvailableDynamicSMemPerBlock(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyAvailableDynamicSMemPerBlock(func)")
     if not isinstance(numBlocks, int) or numBlocks >> 31:
         numBlocks = to_integer(numBlocks, c_int, "cuOccupancyAvailableDynamicSMemPerBlock(numBlocks)")
     if not isinstance(blockSize, int) or blockSize >> 31:
         blockSize = to_integer(blockSize, c_int, "cuOccupancyAvailableDynamicSMemPerBlock(blockSize)")
     dynamicSmemSize = _one_c_size_t()
-    if _status := _call.cuOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, func, numBlocks, blockSize):
+    if _status := _call_cuOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize, func, numBlocks, blockSize):
         raise _driver_statuses.error(_status, "cuOccupancyAvailableDynamicSMemPerBlock")
     return dynamicSmemSize[0]
 
 
 def cuOccupancyMaxPotentialClusterSize(func, config):
     """CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)\n\nSymbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuOccupancyMaxPotentialClusterSize(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialClusterSize(func)")
     config = to_reference(config, _raw.CUlaunchConfig, "cuOccupancyMaxPotentialClusterSize(config)")
     clusterSize = _one_c_int()
-    if _status := _call.cuOccupancyMaxPotentialClusterSize(clusterSize, func, config):
+    if _status := _call_cuOccupancyMaxPotentialClusterSize(clusterSize, func, config):
         raise _driver_statuses.error(_status, "cuOccupancyMaxPotentialClusterSize")
     return clusterSize[0]
 
 
 def cuOccupancyMaxActiveClusters(func, config):
     """CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)\n\nSymbol: cuOccupancyMaxActiveClusters, since CUDA 11.7"""
-    if func is not None and func.__class__ is not _raw.CUfunction:
-        func = wide(func) if func.__class__ is int and not func >> 64 else to_handle(func, _raw.CUfunction, "cuOccupancyMaxActiveClusters(func)")
+    if type(func) is not _handle_CUfunc_st and func is not None:
+        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveClusters(func)")
     config = to_reference(config, _raw.CUlaunchConfig, "cuOccupancyMaxActiveClusters(config)")
     numClusters = _one_c_int()
-    if _status := _call.cuOccupancyMaxActiveClusters(numClusters, func, config):
+    if _status := _call_cuOccupancyMaxActiveClusters(numClusters, func, config):
         raise _driver_statuses.error(_status, "cuOccupancyMaxActiveClusters")
     return numClusters[0]
 
 
 def cuTexRefSetArray(hTexRef, hArray, Flags):
     """CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)\n\nSymbol: cuTexRefSetArray, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetArray(hTexRef)")
-    if hArray is not None and hArray.__class__ is not _raw.CUarray:
-        hArray = wide(hArray) if hArray.__class__ is int and not hArray >> 64 else to_handle(hArray, _raw.CUarray, "cuTexRefSetArray(hArray)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetArray(hTexRef)")
+    if type(hArray) is not _handle_CUarray_st and hArray is not None:
+        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuTexRefSetArray(hArray)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuTexRefSetArray(Flags)")
-    if _status := _call.cuTexRefSetArray(hTexRef, hArray, Flags):
+    if _status := _call_cuTexRefSetArray(hTexRef, hArray, Flags):
         raise _driver_statuses.error(_status, "cuTexRefSetArray")
 
 
 def cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
     """CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)\n\nSymbol: cuTexRefSetMipmappedArray, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetMipmappedArray(hTexRef)")
-    if hMipmappedArray is not None and hMipmappedArray.__class__ is not _raw.CUmipmappedArray:
-        hMipmappedArray = wide(hMipmappedArray) if hMipmappedArray.__class__ is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _raw.CUmipmappedArray, "cuTexRefSetMipmappedArray(hMipmappedArray)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmappedArray(hTexRef)")
+    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st and hMipmappedArray is not None:
+        hMipmappedArray = (wide(hMipmappedArray) if hMipmappedArray else None) if type(hMipmappedArray) is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuTexRefSetMipmappedArray(hMipmappedArray)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuTexRefSetMipmappedArray(Flags)")
-    if _status := _call.cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
+    if _status := _call_cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
         raise _driver_statuses.error(_status, "cuTexRefSetMipmappedArray")
 
 
 def cuTexRefSetAddress(hTexRef, dptr, bytes):
     """CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)\n\nSymbol: cuTexRefSetAddress_v2, since CUDA 3.2"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetAddress(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuTexRefSetAddress(dptr)")
     if not isinstance(bytes, int) or bytes >> 64:
         bytes = to_integer(bytes, c_size_t, "cuTexRefSetAddress(bytes)")
     ByteOffset = _one_c_size_t()
-    if _status := _call.cuTexRefSetAddress_v2(ByteOffset, hTexRef, wide(dptr), wide(bytes)):
+    if _status := _call_cuTexRefSetAddress_v2(ByteOffset, hTexRef, wide(dptr), wide(bytes)):
         raise _driver_statuses.error(_status, "cuTexRefSetAddress")
     return ByteOffset[0]
 
@@ -4860,14 +4886,14 @@ cuTexRefSetAddress_v2 = cuTexRefSetAddress
 
 def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
     """CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)\n\nSymbol: cuTexRefSetAddress2D_v3, since CUDA 4.1"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetAddress2D(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuTexRefSetAddress2D(dptr)")
     if not isinstance(Pitch, int) or Pitch >> 64:
         Pitch = to_integer(Pitch, c_size_t, "cuTexRefSetAddress2D(Pitch)")
-    if _status := _call.cuTexRefSetAddress2D_v3(hTexRef, desc, wide(dptr), wide(Pitch)):
+    if _status := _call_cuTexRefSetAddress2D_v3(hTexRef, desc, wide(dptr), wide(Pitch)):
         raise _driver_statuses.error(_status, "cuTexRefSetAddress2D")
 
 
@@ -4876,103 +4902,103 @@ cuTexRefSetAddress2D_v3 = cuTexRefSetAddress2D
 
 def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
     """CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)\n\nSymbol: cuTexRefSetFormat, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetFormat(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFormat(hTexRef)")
     if not isinstance(fmt, int) or fmt >> 31:
         fmt = to_enum(fmt, "cuTexRefSetFormat(fmt)")
     if not isinstance(NumPackedComponents, int) or NumPackedComponents >> 31:
         NumPackedComponents = to_integer(NumPackedComponents, c_int, "cuTexRefSetFormat(NumPackedComponents)")
-    if _status := _call.cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
+    if _status := _call_cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
         raise _driver_statuses.error(_status, "cuTexRefSetFormat")
 
 
 def cuTexRefSetAddressMode(hTexRef, dim, am):
     """CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)\n\nSymbol: cuTexRefSetAddressMode, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetAddressMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddressMode(hTexRef)")
     if not isinstance(dim, int) or dim >> 31:
         dim = to_integer(dim, c_int, "cuTexRefSetAddressMode(dim)")
     if not isinstance(am, int) or am >> 31:
         am = to_enum(am, "cuTexRefSetAddressMode(am)")
-    if _status := _call.cuTexRefSetAddressMode(hTexRef, dim, am):
+    if _status := _call_cuTexRefSetAddressMode(hTexRef, dim, am):
         raise _driver_statuses.error(_status, "cuTexRefSetAddressMode")
 
 
 def cuTexRefSetFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)\n\nSymbol: cuTexRefSetFilterMode, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetFilterMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFilterMode(hTexRef)")
     if not isinstance(fm, int) or fm >> 31:
         fm = to_enum(fm, "cuTexRefSetFilterMode(fm)")
-    if _status := _call.cuTexRefSetFilterMode(hTexRef, fm):
+    if _status := _call_cuTexRefSetFilterMode(hTexRef, fm):
         raise _driver_statuses.error(_status, "cuTexRefSetFilterMode")
 
 
 def cuTexRefSetMipmapFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)\n\nSymbol: cuTexRefSetMipmapFilterMode, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetMipmapFilterMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapFilterMode(hTexRef)")
     if not isinstance(fm, int) or fm >> 31:
         fm = to_enum(fm, "cuTexRefSetMipmapFilterMode(fm)")
-    if _status := _call.cuTexRefSetMipmapFilterMode(hTexRef, fm):
+    if _status := _call_cuTexRefSetMipmapFilterMode(hTexRef, fm):
         raise _driver_statuses.error(_status, "cuTexRefSetMipmapFilterMode")
 
 
 def cuTexRefSetMipmapLevelBias(hTexRef, bias):
     """CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)\n\nSymbol: cuTexRefSetMipmapLevelBias, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetMipmapLevelBias(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapLevelBias(hTexRef)")
     bias = to_real(bias, c_float, "cuTexRefSetMipmapLevelBias(bias)")
-    if _status := _call.cuTexRefSetMipmapLevelBias(hTexRef, bias):
+    if _status := _call_cuTexRefSetMipmapLevelBias(hTexRef, bias):
         raise _driver_statuses.error(_status, "cuTexRefSetMipmapLevelBias")
 
 
 def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
     """CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)\n\nSymbol: cuTexRefSetMipmapLevelClamp, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetMipmapLevelClamp(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapLevelClamp(hTexRef)")
     minMipmapLevelClamp = to_real(minMipmapLevelClamp, c_float, "cuTexRefSetMipmapLevelClamp(minMipmapLevelClamp)")
     maxMipmapLevelClamp = to_real(maxMipmapLevelClamp, c_float, "cuTexRefSetMipmapLevelClamp(maxMipmapLevelClamp)")
-    if _status := _call.cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
+    if _status := _call_cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
         raise _driver_statuses.error(_status, "cuTexRefSetMipmapLevelClamp")
 
 
 def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
     """CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)\n\nSymbol: cuTexRefSetMaxAnisotropy, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetMaxAnisotropy(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMaxAnisotropy(hTexRef)")
     if not isinstance(maxAniso, int) or maxAniso >> 32:
         maxAniso = to_integer(maxAniso, c_uint, "cuTexRefSetMaxAnisotropy(maxAniso)")
-    if _status := _call.cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
+    if _status := _call_cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
         raise _driver_statuses.error(_status, "cuTexRefSetMaxAnisotropy")
 
 
 def cuTexRefSetBorderColor(hTexRef, pBorderColor):
     """CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)\n\nSymbol: cuTexRefSetBorderColor, since CUDA 8.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetBorderColor(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetBorderColor(hTexRef)")
     pBorderColor = to_array(pBorderColor, c_float, "cuTexRefSetBorderColor(pBorderColor)")
     require_length(pBorderColor, 4, "cuTexRefSetBorderColor(pBorderColor)")
-    if _status := _call.cuTexRefSetBorderColor(hTexRef, pBorderColor or None):
+    if _status := _call_cuTexRefSetBorderColor(hTexRef, pBorderColor or None):
         raise _driver_statuses.error(_status, "cuTexRefSetBorderColor")
 
 
 def cuTexRefSetFlags(hTexRef, Flags):
     """CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)\n\nSymbol: cuTexRefSetFlags, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefSetFlags(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFlags(hTexRef)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuTexRefSetFlags(Flags)")
-    if _status := _call.cuTexRefSetFlags(hTexRef, Flags):
+    if _status := _call_cuTexRefSetFlags(hTexRef, Flags):
         raise _driver_statuses.error(_status, "cuTexRefSetFlags")
 
 
 def cuTexRefGetAddress(hTexRef):
     """CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)\n\nSymbol: cuTexRefGetAddress_v2, since CUDA 3.2"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetAddress(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetAddress(hTexRef)")
     pdptr = _one_c_ulonglong()
-    if _status := _call.cuTexRefGetAddress_v2(pdptr, hTexRef):
+    if _status := _call_cuTexRefGetAddress_v2(pdptr, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetAddress")
     return pdptr[0]
 
@@ -4982,114 +5008,114 @@ cuTexRefGetAddress_v2 = cuTexRefGetAddress
 
 def cuTexRefGetArray(hTexRef):
     """CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)\n\nSymbol: cuTexRefGetArray, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetArray(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetArray(hTexRef)")
     phArray = _raw.CUarray()
-    if _status := _call.cuTexRefGetArray(byref(phArray), hTexRef):
+    if _status := _call_cuTexRefGetArray(byref(phArray), hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetArray")
     return phArray
 
 
 def cuTexRefGetMipmappedArray(hTexRef):
     """CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmappedArray, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetMipmappedArray(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmappedArray(hTexRef)")
     phMipmappedArray = _raw.CUmipmappedArray()
-    if _status := _call.cuTexRefGetMipmappedArray(byref(phMipmappedArray), hTexRef):
+    if _status := _call_cuTexRefGetMipmappedArray(byref(phMipmappedArray), hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMipmappedArray")
     return phMipmappedArray
 
 
 def cuTexRefGetAddressMode(hTexRef, dim):
     """CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)\n\nSymbol: cuTexRefGetAddressMode, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetAddressMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetAddressMode(hTexRef)")
     if not isinstance(dim, int) or dim >> 31:
         dim = to_integer(dim, c_int, "cuTexRefGetAddressMode(dim)")
     pam = _one_c_uint()
-    if _status := _call.cuTexRefGetAddressMode(pam, hTexRef, dim):
+    if _status := _call_cuTexRefGetAddressMode(pam, hTexRef, dim):
         raise _driver_statuses.error(_status, "cuTexRefGetAddressMode")
     return _raw.CUaddress_mode(pam[0])
 
 
 def cuTexRefGetFilterMode(hTexRef):
     """CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFilterMode, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetFilterMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFilterMode(hTexRef)")
     pfm = _one_c_uint()
-    if _status := _call.cuTexRefGetFilterMode(pfm, hTexRef):
+    if _status := _call_cuTexRefGetFilterMode(pfm, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetFilterMode")
     return _raw.CUfilter_mode(pfm[0])
 
 
 def cuTexRefGetFormat(hTexRef):
     """CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFormat, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetFormat(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFormat(hTexRef)")
     pFormat = _one_c_uint()
     pNumChannels = _one_c_int()
-    if _status := _call.cuTexRefGetFormat(pFormat, pNumChannels, hTexRef):
+    if _status := _call_cuTexRefGetFormat(pFormat, pNumChannels, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetFormat")
     return new_tuple(output_types["cuTexRefGetFormat pFormat pNumChannels"], (_raw.CUarray_format(pFormat[0]), pNumChannels[0]))
 
 
 def cuTexRefGetMipmapFilterMode(hTexRef):
     """CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapFilterMode, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetMipmapFilterMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapFilterMode(hTexRef)")
     pfm = _one_c_uint()
-    if _status := _call.cuTexRefGetMipmapFilterMode(pfm, hTexRef):
+    if _status := _call_cuTexRefGetMipmapFilterMode(pfm, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMipmapFilterMode")
     return _raw.CUfilter_mode(pfm[0])
 
 
 def cuTexRefGetMipmapLevelBias(hTexRef):
     """CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapLevelBias, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetMipmapLevelBias(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapLevelBias(hTexRef)")
     pbias = _one_c_float()
-    if _status := _call.cuTexRefGetMipmapLevelBias(pbias, hTexRef):
+    if _status := _call_cuTexRefGetMipmapLevelBias(pbias, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMipmapLevelBias")
     return pbias[0]
 
 
 def cuTexRefGetMipmapLevelClamp(hTexRef):
     """CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapLevelClamp, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetMipmapLevelClamp(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapLevelClamp(hTexRef)")
     pminMipmapLevelClamp = _one_c_float()
     pmaxMipmapLevelClamp = _one_c_float()
-    if _status := _call.cuTexRefGetMipmapLevelClamp(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef):
+    if _status := _call_cuTexRefGetMipmapLevelClamp(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMipmapLevelClamp")
     return new_tuple(output_types["cuTexRefGetMipmapLevelClamp pminMipmapLevelClamp pmaxMipmapLevelClamp"], (pminMipmapLevelClamp[0], pmaxMipmapLevelClamp[0]))
 
 
 def cuTexRefGetMaxAnisotropy(hTexRef):
     """CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMaxAnisotropy, since CUDA 5.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetMaxAnisotropy(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMaxAnisotropy(hTexRef)")
     pmaxAniso = _one_c_int()
-    if _status := _call.cuTexRefGetMaxAnisotropy(pmaxAniso, hTexRef):
+    if _status := _call_cuTexRefGetMaxAnisotropy(pmaxAniso, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMaxAnisotropy")
     return pmaxAniso[0]
 
 
 def cuTexRefGetBorderColor(hTexRef):
     """CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)\n\nSymbol: cuTexRefGetBorderColor, since CUDA 8.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetBorderColor(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetBorderColor(hTexRef)")
     pBorderColor = new_array(c_float, 4)
-    if _status := _call.cuTexRefGetBorderColor(pBorderColor or None, hTexRef):
+    if _status := _call_cuTexRefGetBorderColor(pBorderColor or None, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetBorderColor")
     return to_list(pBorderColor, c_float)
 
 
 def cuTexRefGetFlags(hTexRef):
     """CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFlags, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefGetFlags(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFlags(hTexRef)")
     pFlags = _one_c_uint()
-    if _status := _call.cuTexRefGetFlags(pFlags, hTexRef):
+    if _status := _call_cuTexRefGetFlags(pFlags, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetFlags")
     return pFlags[0]
 
@@ -5097,37 +5123,37 @@ def cuTexRefGetFlags(hTexRef):
 def cuTexRefCreate():
     """CUresult cuTexRefCreate(CUtexref *pTexRef)\n\nSymbol: cuTexRefCreate, since CUDA 2.0"""
     pTexRef = _raw.CUtexref()
-    if _status := _call.cuTexRefCreate(byref(pTexRef)):
+    if _status := _call_cuTexRefCreate(byref(pTexRef)):
         raise _driver_statuses.error(_status, "cuTexRefCreate")
     return pTexRef
 
 
 def cuTexRefDestroy(hTexRef):
     """CUresult cuTexRefDestroy(CUtexref hTexRef)\n\nSymbol: cuTexRefDestroy, since CUDA 2.0"""
-    if hTexRef is not None and hTexRef.__class__ is not _raw.CUtexref:
-        hTexRef = wide(hTexRef) if hTexRef.__class__ is int and not hTexRef >> 64 else to_handle(hTexRef, _raw.CUtexref, "cuTexRefDestroy(hTexRef)")
-    if _status := _call.cuTexRefDestroy(hTexRef):
+    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
+        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefDestroy(hTexRef)")
+    if _status := _call_cuTexRefDestroy(hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefDestroy")
 
 
 def cuSurfRefSetArray(hSurfRef, hArray, Flags):
     """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)\n\nSymbol: cuSurfRefSetArray, since CUDA 3.0"""
-    if hSurfRef is not None and hSurfRef.__class__ is not _raw.CUsurfref:
-        hSurfRef = wide(hSurfRef) if hSurfRef.__class__ is int and not hSurfRef >> 64 else to_handle(hSurfRef, _raw.CUsurfref, "cuSurfRefSetArray(hSurfRef)")
-    if hArray is not None and hArray.__class__ is not _raw.CUarray:
-        hArray = wide(hArray) if hArray.__class__ is int and not hArray >> 64 else to_handle(hArray, _raw.CUarray, "cuSurfRefSetArray(hArray)")
+    if type(hSurfRef) is not _handle_CUsurfref_st and hSurfRef is not None:
+        hSurfRef = (wide(hSurfRef) if hSurfRef else None) if type(hSurfRef) is int and not hSurfRef >> 64 else to_handle(hSurfRef, _find_handle("CUsurfref_st"), "cuSurfRefSetArray(hSurfRef)")
+    if type(hArray) is not _handle_CUarray_st and hArray is not None:
+        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuSurfRefSetArray(hArray)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuSurfRefSetArray(Flags)")
-    if _status := _call.cuSurfRefSetArray(hSurfRef, hArray, Flags):
+    if _status := _call_cuSurfRefSetArray(hSurfRef, hArray, Flags):
         raise _driver_statuses.error(_status, "cuSurfRefSetArray")
 
 
 def cuSurfRefGetArray(hSurfRef):
     """CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)\n\nSymbol: cuSurfRefGetArray, since CUDA 3.0"""
-    if hSurfRef is not None and hSurfRef.__class__ is not _raw.CUsurfref:
-        hSurfRef = wide(hSurfRef) if hSurfRef.__class__ is int and not hSurfRef >> 64 else to_handle(hSurfRef, _raw.CUsurfref, "cuSurfRefGetArray(hSurfRef)")
+    if type(hSurfRef) is not _handle_CUsurfref_st and hSurfRef is not None:
+        hSurfRef = (wide(hSurfRef) if hSurfRef else None) if type(hSurfRef) is int and not hSurfRef >> 64 else to_handle(hSurfRef, _find_handle("CUsurfref_st"), "cuSurfRefGetArray(hSurfRef)")
     phArray = _raw.CUarray()
-    if _status := _call.cuSurfRefGetArray(byref(phArray), hSurfRef):
+    if _status := _call_cuSurfRefGetArray(byref(phArray), hSurfRef):
         raise _driver_statuses.error(_status, "cuSurfRefGetArray")
     return phArray
 
@@ -5138,7 +5164,7 @@ def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
     pTexDesc = to_reference(pTexDesc, _raw.CUDA_TEXTURE_DESC, "cuTexObjectCreate(pTexDesc)")
     pResViewDesc = to_reference(pResViewDesc, _raw.CUDA_RESOURCE_VIEW_DESC, "cuTexObjectCreate(pResViewDesc)")
     pTexObject = _one_c_ulonglong()
-    if _status := _call.cuTexObjectCreate(pTexObject, pResDesc, pTexDesc, pResViewDesc):
+    if _status := _call_cuTexObjectCreate(pTexObject, pResDesc, pTexDesc, pResViewDesc):
         raise _driver_statuses.error(_status, "cuTexObjectCreate")
     return pTexObject[0]
 
@@ -5147,7 +5173,7 @@ def cuTexObjectDestroy(texObject):
     """CUresult cuTexObjectDestroy(CUtexObject texObject)\n\nSymbol: cuTexObjectDestroy, since CUDA 5.0"""
     if not isinstance(texObject, int) or texObject >> 64:
         texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
-    if _status := _call.cuTexObjectDestroy(wide(texObject)):
+    if _status := _call_cuTexObjectDestroy(wide(texObject)):
         raise _driver_statuses.error(_status, "cuTexObjectDestroy")
 
 
@@ -5156,7 +5182,7 @@ def cuTexObjectGetResourceDesc(texObject):
     if not isinstance(texObject, int) or texObject >> 64:
         texObject = to_integer(texObject, c_ulonglong, "cuTexObjectGetResourceDesc(texObject)")
     pResDesc = _raw.CUDA_RESOURCE_DESC()
-    if _status := _call.cuTexObjectGetResourceDesc(byref(pResDesc), wide(texObject)):
+    if _status := _call_cuTexObjectGetResourceDesc(byref(pResDesc), wide(texObject)):
         raise _driver_statuses.error(_status, "cuTexObjectGetResourceDesc")
     return pResDesc
 
@@ -5166,7 +5192,7 @@ def cuTexObjectGetTextureDesc(texObject):
     if not isinstance(texObject, int) or texObject >> 64:
         texObject = to_integer(texObject, c_ulonglong, "cuTexObjectGetTextureDesc(texObject)")
     pTexDesc = _raw.CUDA_TEXTURE_DESC()
-    if _status := _call.cuTexObjectGetTextureDesc(byref(pTexDesc), wide(texObject)):
+    if _status := _call_cuTexObjectGetTextureDesc(byref(pTexDesc), wide(texObject)):
         raise _driver_statuses.error(_status, "cuTexObjectGetTextureDesc")
     return pTexDesc
 
@@ -5176,7 +5202,7 @@ def cuTexObjectGetResourceViewDesc(texObject):
     if not isinstance(texObject, int) or texObject >> 64:
         texObject = to_integer(texObject, c_ulonglong, "cuTexObjectGetResourceViewDesc(texObject)")
     pResViewDesc = _raw.CUDA_RESOURCE_VIEW_DESC()
-    if _status := _call.cuTexObjectGetResourceViewDesc(byref(pResViewDesc), wide(texObject)):
+    if _status := _call_cuTexObjectGetResourceViewDesc(byref(pResViewDesc), wide(texObject)):
         raise _driver_statuses.error(_status, "cuTexObjectGetResourceViewDesc")
     return pResViewDesc
 
@@ -5185,7 +5211,7 @@ def cuSurfObjectCreate(pResDesc):
     """CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)\n\nSymbol: cuSurfObjectCreate, since CUDA 5.0"""
     pResDesc = to_reference(pResDesc, _raw.CUDA_RESOURCE_DESC, "cuSurfObjectCreate(pResDesc)")
     pSurfObject = _one_c_ulonglong()
-    if _status := _call.cuSurfObjectCreate(pSurfObject, pResDesc):
+    if _status := _call_cuSurfObjectCreate(pSurfObject, pResDesc):
         raise _driver_statuses.error(_status, "cuSurfObjectCreate")
     return pSurfObject[0]
 
@@ -5194,7 +5220,7 @@ def cuSurfObjectDestroy(surfObject):
     """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)\n\nSymbol: cuSurfObjectDestroy, since CUDA 5.0"""
     if not isinstance(surfObject, int) or surfObject >> 64:
         surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
-    if _status := _call.cuSurfObjectDestroy(wide(surfObject)):
+    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
         raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
 
 
@@ -5203,7 +5229,7 @@ def cuSurfObjectGetResourceDesc(surfObject):
     if not isinstance(surfObject, int) or surfObject >> 64:
         surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectGetResourceDesc(surfObject)")
     pResDesc = _raw.CUDA_RESOURCE_DESC()
-    if _status := _call.cuSurfObjectGetResourceDesc(byref(pResDesc), wide(surfObject)):
+    if _status := _call_cuSurfObjectGetResourceDesc(byref(pResDesc), wide(surfObject)):
         raise _driver_statuses.error(_status, "cuSurfObjectGetResourceDesc")
     return pResDesc
 
@@ -5229,7 +5255,7 @@ def cuTensorMapEncodeTiled(tensorDataType, globalAddress, globalDim, globalStrid
     tensorRank = count_of(c_uint32, "cuTensorMapEncodeTiled(tensorRank)", globalDim=globalDim, boxDim=boxDim, elementStrides=elementStrides)
     tensorMap = _raw.CUtensorMap()
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeTiled(globalStrides)")
-    if _status := _call.cuTensorMapEncodeTiled(byref(tensorMap), tensorDataType, tensorRank, wide(globalAddress), globalDim or None, globalStrides or None, boxDim or None, elementStrides or None, interleave, swizzle, l2Promotion, oobFill):
+    if _status := _call_cuTensorMapEncodeTiled(byref(tensorMap), tensorDataType, tensorRank, wide(globalAddress), globalDim or None, globalStrides or None, boxDim or None, elementStrides or None, interleave, swizzle, l2Promotion, oobFill):
         raise _driver_statuses.error(_status, "cuTensorMapEncodeTiled")
     return tensorMap
 
@@ -5262,7 +5288,7 @@ def cuTensorMapEncodeIm2col(tensorDataType, globalAddress, globalDim, globalStri
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeIm2col(globalStrides)")
     require_length(pixelBoxLowerCorner, tensorRank - 2, "cuTensorMapEncodeIm2col(pixelBoxLowerCorner)")
     require_length(pixelBoxUpperCorner, tensorRank - 2, "cuTensorMapEncodeIm2col(pixelBoxUpperCorner)")
-    if _status := _call.cuTensorMapEncodeIm2col(byref(tensorMap), tensorDataType, tensorRank, wide(globalAddress), globalDim or None, globalStrides or None, pixelBoxLowerCorner or None, pixelBoxUpperCorner or None, channelsPerPixel, pixelsPerColumn, elementStrides or None, interleave, swizzle, l2Promotion, oobFill):
+    if _status := _call_cuTensorMapEncodeIm2col(byref(tensorMap), tensorDataType, tensorRank, wide(globalAddress), globalDim or None, globalStrides or None, pixelBoxLowerCorner or None, pixelBoxUpperCorner or None, channelsPerPixel, pixelsPerColumn, elementStrides or None, interleave, swizzle, l2Promotion, oobFill):
         raise _driver_statuses.error(_status, "cuTensorMapEncodeIm2col")
     return tensorMap
 
@@ -5297,7 +5323,7 @@ def cuTensorMapEncodeIm2colWide(tensorDataType, globalAddress, globalDim, global
     tensorRank = count_of(c_uint32, "cuTensorMapEncodeIm2colWide(tensorRank)", globalDim=globalDim, elementStrides=elementStrides)
     tensorMap = _raw.CUtensorMap()
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeIm2colWide(globalStrides)")
-    if _status := _call.cuTensorMapEncodeIm2colWide(byref(tensorMap), tensorDataType, tensorRank, wide(globalAddress), globalDim or None, globalStrides or None, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides or None, interleave, mode, swizzle, l2Promotion, oobFill):
+    if _status := _call_cuTensorMapEncodeIm2colWide(byref(tensorMap), tensorDataType, tensorRank, wide(globalAddress), globalDim or None, globalStrides or None, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides or None, interleave, mode, swizzle, l2Promotion, oobFill):
         raise _driver_statuses.error(_status, "cuTensorMapEncodeIm2colWide")
     return tensorMap
 
@@ -5307,7 +5333,7 @@ def cuTensorMapReplaceAddress(tensorMap, globalAddress):
     tensorMap = to_reference(tensorMap, _raw.CUtensorMap, "cuTensorMapReplaceAddress(tensorMap)")
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_address(globalAddress, "cuTensorMapReplaceAddress(globalAddress)")
-    if _status := _call.cuTensorMapReplaceAddress(tensorMap, wide(globalAddress)):
+    if _status := _call_cuTensorMapReplaceAddress(tensorMap, wide(globalAddress)):
         raise _driver_statuses.error(_status, "cuTensorMapReplaceAddress")
 
 
@@ -5317,7 +5343,7 @@ def cuTensorMapSetAllocationClass(tensorMap, allocClass):
     if not isinstance(allocClass, int) or allocClass >> 31:
         allocClass = to_enum(allocClass, "cuTensorMapSetAllocationClass(allocClass)")
     outAllocClass = _one_c_uint()
-    if _status := _call.cuTensorMapSetAllocationClass(tensorMap, allocClass, outAllocClass):
+    if _status := _call_cuTensorMapSetAllocationClass(tensorMap, allocClass, outAllocClass):
         raise _driver_statuses.error(_status, "cuTensorMapSetAllocationClass")
     return _raw.CUtensorMapAllocClass(outAllocClass[0])
 
@@ -5329,26 +5355,26 @@ def cuDeviceCanAccessPeer(dev, peerDev):
     if not isinstance(peerDev, int) or peerDev >> 31:
         peerDev = to_integer(peerDev, c_int, "cuDeviceCanAccessPeer(peerDev)")
     canAccessPeer = _one_c_int()
-    if _status := _call.cuDeviceCanAccessPeer(canAccessPeer, dev, peerDev):
+    if _status := _call_cuDeviceCanAccessPeer(canAccessPeer, dev, peerDev):
         raise _driver_statuses.error(_status, "cuDeviceCanAccessPeer")
     return canAccessPeer[0]
 
 
 def cuCtxEnablePeerAccess(peerContext, Flags):
     """CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)\n\nSymbol: cuCtxEnablePeerAccess, since CUDA 4.0"""
-    if peerContext is not None and peerContext.__class__ is not _raw.CUcontext:
-        peerContext = wide(peerContext) if peerContext.__class__ is int and not peerContext >> 64 else to_handle(peerContext, _raw.CUcontext, "cuCtxEnablePeerAccess(peerContext)")
+    if type(peerContext) is not _handle_CUctx_st and peerContext is not None:
+        peerContext = (wide(peerContext) if peerContext else None) if type(peerContext) is int and not peerContext >> 64 else to_handle(peerContext, _find_handle("CUctx_st"), "cuCtxEnablePeerAccess(peerContext)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuCtxEnablePeerAccess(Flags)")
-    if _status := _call.cuCtxEnablePeerAccess(peerContext, Flags):
+    if _status := _call_cuCtxEnablePeerAccess(peerContext, Flags):
         raise _driver_statuses.error(_status, "cuCtxEnablePeerAccess")
 
 
 def cuCtxDisablePeerAccess(peerContext):
     """CUresult cuCtxDisablePeerAccess(CUcontext peerContext)\n\nSymbol: cuCtxDisablePeerAccess, since CUDA 4.0"""
-    if peerContext is not None and peerContext.__class__ is not _raw.CUcontext:
-        peerContext = wide(peerContext) if peerContext.__class__ is int and not peerContext >> 64 else to_handle(peerContext, _raw.CUcontext, "cuCtxDisablePeerAccess(peerContext)")
-    if _status := _call.cuCtxDisablePeerAccess(peerContext):
+    if type(peerContext) is not _handle_CUctx_st and peerContext is not None:
+        peerContext = (wide(peerContext) if peerContext else None) if type(peerContext) is int and not peerContext >> 64 else to_handle(peerContext, _find_handle("CUctx_st"), "cuCtxDisablePeerAccess(peerContext)")
+    if _status := _call_cuCtxDisablePeerAccess(peerContext):
         raise _driver_statuses.error(_status, "cuCtxDisablePeerAccess")
 
 
@@ -5361,7 +5387,7 @@ def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_integer(dstDevice, c_int, "cuDeviceGetP2PAttribute(dstDevice)")
     value = _one_c_int()
-    if _status := _call.cuDeviceGetP2PAttribute(value, attrib, srcDevice, dstDevice):
+    if _status := _call_cuDeviceGetP2PAttribute(value, attrib, srcDevice, dstDevice):
         raise _driver_statuses.error(_status, "cuDeviceGetP2PAttribute")
     return value[0]
 
@@ -5375,50 +5401,50 @@ def cuDeviceGetP2PAtomicCapabilities(operations, srcDevice, dstDevice):
         dstDevice = to_integer(dstDevice, c_int, "cuDeviceGetP2PAtomicCapabilities(dstDevice)")
     count = count_of(c_uint, "cuDeviceGetP2PAtomicCapabilities(count)", operations=operations)
     capabilities = new_array(c_uint, count)
-    if _status := _call.cuDeviceGetP2PAtomicCapabilities(capabilities or None, operations or None, count, srcDevice, dstDevice):
+    if _status := _call_cuDeviceGetP2PAtomicCapabilities(capabilities or None, operations or None, count, srcDevice, dstDevice):
         raise _driver_statuses.error(_status, "cuDeviceGetP2PAtomicCapabilities")
     return to_list(capabilities, c_uint)
 
 
 def cuGraphicsUnregisterResource(resource):
     """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)\n\nSymbol: cuGraphicsUnregisterResource, since CUDA 3.0"""
-    if resource is not None and resource.__class__ is not _raw.CUgraphicsResource:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.CUgraphicsResource, "cuGraphicsUnregisterResource(resource)")
-    if _status := _call.cuGraphicsUnregisterResource(resource):
+    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsUnregisterResource(resource)")
+    if _status := _call_cuGraphicsUnregisterResource(resource):
         raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
 
 
 def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)\n\nSymbol: cuGraphicsSubResourceGetMappedArray, since CUDA 3.0"""
-    if resource is not None and resource.__class__ is not _raw.CUgraphicsResource:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.CUgraphicsResource, "cuGraphicsSubResourceGetMappedArray(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsSubResourceGetMappedArray(resource)")
     if not isinstance(arrayIndex, int) or arrayIndex >> 32:
         arrayIndex = to_integer(arrayIndex, c_uint, "cuGraphicsSubResourceGetMappedArray(arrayIndex)")
     if not isinstance(mipLevel, int) or mipLevel >> 32:
         mipLevel = to_integer(mipLevel, c_uint, "cuGraphicsSubResourceGetMappedArray(mipLevel)")
     pArray = _raw.CUarray()
-    if _status := _call.cuGraphicsSubResourceGetMappedArray(byref(pArray), resource, arrayIndex, mipLevel):
+    if _status := _call_cuGraphicsSubResourceGetMappedArray(byref(pArray), resource, arrayIndex, mipLevel):
         raise _driver_statuses.error(_status, "cuGraphicsSubResourceGetMappedArray")
     return pArray
 
 
 def cuGraphicsResourceGetMappedMipmappedArray(resource):
     """CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)\n\nSymbol: cuGraphicsResourceGetMappedMipmappedArray, since CUDA 5.0"""
-    if resource is not None and resource.__class__ is not _raw.CUgraphicsResource:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.CUgraphicsResource, "cuGraphicsResourceGetMappedMipmappedArray(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceGetMappedMipmappedArray(resource)")
     pMipmappedArray = _raw.CUmipmappedArray()
-    if _status := _call.cuGraphicsResourceGetMappedMipmappedArray(byref(pMipmappedArray), resource):
+    if _status := _call_cuGraphicsResourceGetMappedMipmappedArray(byref(pMipmappedArray), resource):
         raise _driver_statuses.error(_status, "cuGraphicsResourceGetMappedMipmappedArray")
     return pMipmappedArray
 
 
 def cuGraphicsResourceGetMappedPointer(resource):
     """CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)\n\nSymbol: cuGraphicsResourceGetMappedPointer_v2, since CUDA 3.2"""
-    if resource is not None and resource.__class__ is not _raw.CUgraphicsResource:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.CUgraphicsResource, "cuGraphicsResourceGetMappedPointer(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceGetMappedPointer(resource)")
     pDevPtr = _one_c_ulonglong()
     pSize = _one_c_size_t()
-    if _status := _call.cuGraphicsResourceGetMappedPointer_v2(pDevPtr, pSize, resource):
+    if _status := _call_cuGraphicsResourceGetMappedPointer_v2(pDevPtr, pSize, resource):
         raise _driver_statuses.error(_status, "cuGraphicsResourceGetMappedPointer")
     return new_tuple(output_types["cuGraphicsResourceGetMappedPointer pDevPtr pSize"], (pDevPtr[0], pSize[0]))
 
@@ -5428,11 +5454,11 @@ cuGraphicsResourceGetMappedPointer_v2 = cuGraphicsResourceGetMappedPointer
 
 def cuGraphicsResourceSetMapFlags(resource, flags):
     """CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags)\n\nSymbol: cuGraphicsResourceSetMapFlags_v2, since CUDA 6.5"""
-    if resource is not None and resource.__class__ is not _raw.CUgraphicsResource:
-        resource = wide(resource) if resource.__class__ is int and not resource >> 64 else to_handle(resource, _raw.CUgraphicsResource, "cuGraphicsResourceSetMapFlags(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
+        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceSetMapFlags(resource)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGraphicsResourceSetMapFlags(flags)")
-    if _status := _call.cuGraphicsResourceSetMapFlags_v2(resource, flags):
+    if _status := _call_cuGraphicsResourceSetMapFlags_v2(resource, flags):
         raise _driver_statuses.error(_status, "cuGraphicsResourceSetMapFlags")
 
 
@@ -5442,20 +5468,20 @@ cuGraphicsResourceSetMapFlags_v2 = cuGraphicsResourceSetMapFlags
 def cuGraphicsMapResources(resources, hStream):
     """CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)\n\nSymbol: cuGraphicsMapResources, since CUDA 3.0"""
     resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsMapResources(resources)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuGraphicsMapResources(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphicsMapResources(hStream)")
     count = count_of(c_uint, "cuGraphicsMapResources(count)", resources=resources)
-    if _status := _call.cuGraphicsMapResources(count, resources or None, hStream):
+    if _status := _call_cuGraphicsMapResources(count, resources or None, hStream):
         raise _driver_statuses.error(_status, "cuGraphicsMapResources")
 
 
 def cuGraphicsUnmapResources(resources, hStream):
     """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)\n\nSymbol: cuGraphicsUnmapResources, since CUDA 3.0"""
     resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuGraphicsUnmapResources(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)")
     count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call.cuGraphicsUnmapResources(count, resources or None, hStream):
+    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
         raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
 
 
@@ -5468,7 +5494,7 @@ def cuGetProcAddress(symbol, cudaVersion, flags):
         flags = to_integer(flags, c_uint64, "cuGetProcAddress(flags)")
     pfn = _one_c_void_p()
     symbolStatus = _one_c_uint()
-    if _status := _call.cuGetProcAddress_v2(symbol, pfn, cudaVersion, wide(flags), symbolStatus):
+    if _status := _call_cuGetProcAddress_v2(symbol, pfn, cudaVersion, wide(flags), symbolStatus):
         raise _driver_statuses.error(_status, "cuGetProcAddress", symbolStatus=_raw.CUdriverProcAddressQueryResult(symbolStatus[0]))
     return new_tuple(output_types["cuGetProcAddress pfn symbolStatus"], (pfn[0] or 0, _raw.CUdriverProcAddressQueryResult(symbolStatus[0])))
 
@@ -5482,7 +5508,7 @@ def cuCoredumpGetAttribute(attrib):
         attrib = to_enum(attrib, "cuCoredumpGetAttribute(attrib)")
     value = Cell({1: c_bool, 2: c_bool, 3: c_bool, 4: c_bool, 5: str, 6: str, 7: _raw.CUCoredumpGenerationFlags}.get(attrib, c_uint64))
     size = _one_c_size_t(value.size)
-    if _status := _call.cuCoredumpGetAttribute(attrib, value.memory, size):
+    if _status := _call_cuCoredumpGetAttribute(attrib, value.memory, size):
         raise _driver_statuses.error(_status, "cuCoredumpGetAttribute")
     return value.read()
 
@@ -5493,7 +5519,7 @@ def cuCoredumpGetAttributeGlobal(attrib):
         attrib = to_enum(attrib, "cuCoredumpGetAttributeGlobal(attrib)")
     value = Cell({1: c_bool, 2: c_bool, 3: c_bool, 4: c_bool, 5: str, 6: str, 7: _raw.CUCoredumpGenerationFlags}.get(attrib, c_uint64))
     size = _one_c_size_t(value.size)
-    if _status := _call.cuCoredumpGetAttributeGlobal(attrib, value.memory, size):
+    if _status := _call_cuCoredumpGetAttributeGlobal(attrib, value.memory, size):
         raise _driver_statuses.error(_status, "cuCoredumpGetAttributeGlobal")
     return value.read()
 
@@ -5504,7 +5530,7 @@ def cuCoredumpSetAttribute(attrib, value):
         attrib = to_enum(attrib, "cuCoredumpSetAttribute(attrib)")
     value = Cell.holding(value, {1: c_bool, 2: c_bool, 3: c_bool, 4: c_bool, 5: str, 6: str, 7: _raw.CUCoredumpGenerationFlags}.get(attrib, c_uint64), "cuCoredumpSetAttribute(value)")
     size = _one_c_size_t(value.size)
-    if _status := _call.cuCoredumpSetAttribute(attrib, value.memory, size):
+    if _status := _call_cuCoredumpSetAttribute(attrib, value.memory, size):
         raise _driver_statuses.error(_status, "cuCoredumpSetAttribute")
 
 
@@ -5514,7 +5540,7 @@ def cuCoredumpSetAttributeGlobal(attrib, value):
         attrib = to_enum(attrib, "cuCoredumpSetAttributeGlobal(attrib)")
     value = Cell.holding(value, {1: c_bool, 2: c_bool, 3: c_bool, 4: c_bool, 5: str, 6: str, 7: _raw.CUCoredumpGenerationFlags}.get(attrib, c_uint64), "cuCoredumpSetAttributeGlobal(value)")
     size = _one_c_size_t(value.size)
-    if _status := _call.cuCoredumpSetAttributeGlobal(attrib, value.memory, size):
+    if _status := _call_cuCoredumpSetAttributeGlobal(attrib, value.memory, size):
         raise _driver_statuses.error(_status, "cuCoredumpSetAttributeGlobal")
 
 
@@ -5522,7 +5548,7 @@ def cuCoredumpRegisterStartCallback(callback, userData=None):
     """CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)\n\nSymbol: cuCoredumpRegisterStartCallback, since CUDA 13.2"""
     callbackOut = _raw.CUcoredumpCallbackHandle()
     callback = Registration(callback, userData, _types.cuCoredumpRegisterStartCallback[0], {}, "cuCoredumpRegisterStartCallback(callback)", once=False)
-    if _status := _call.cuCoredumpRegisterStartCallback(callback.function, callback.data, byref(callbackOut)):
+    if _status := _call_cuCoredumpRegisterStartCallback(callback.function, callback.data, byref(callbackOut)):
         callback.release()
         raise _driver_statuses.error(_status, "cuCoredumpRegisterStartCallback")
     keep_until_released(callbackOut, callback)
@@ -5533,7 +5559,7 @@ def cuCoredumpRegisterCompleteCallback(callback, userData=None):
     """CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, void *userData, CUcoredumpCallbackHandle *callbackOut)\n\nSymbol: cuCoredumpRegisterCompleteCallback, since CUDA 13.2"""
     callbackOut = _raw.CUcoredumpCallbackHandle()
     callback = Registration(callback, userData, _types.cuCoredumpRegisterCompleteCallback[0], {}, "cuCoredumpRegisterCompleteCallback(callback)", once=False)
-    if _status := _call.cuCoredumpRegisterCompleteCallback(callback.function, callback.data, byref(callbackOut)):
+    if _status := _call_cuCoredumpRegisterCompleteCallback(callback.function, callback.data, byref(callbackOut)):
         callback.release()
         raise _driver_statuses.error(_status, "cuCoredumpRegisterCompleteCallback")
     keep_until_released(callbackOut, callback)
@@ -5543,7 +5569,7 @@ def cuCoredumpRegisterCompleteCallback(callback, userData=None):
 def cuCoredumpDeregisterStartCallback(callback):
     """CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)\n\nSymbol: cuCoredumpDeregisterStartCallback, since CUDA 13.2"""
     callback = to_handle(callback, _raw.CUcoredumpCallbackHandle, "cuCoredumpDeregisterStartCallback(callback)")
-    if _status := _call.cuCoredumpDeregisterStartCallback(callback):
+    if _status := _call_cuCoredumpDeregisterStartCallback(callback):
         raise _driver_statuses.error(_status, "cuCoredumpDeregisterStartCallback")
     release(callback)
 
@@ -5551,7 +5577,7 @@ def cuCoredumpDeregisterStartCallback(callback):
 def cuCoredumpDeregisterCompleteCallback(callback):
     """CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)\n\nSymbol: cuCoredumpDeregisterCompleteCallback, since CUDA 13.2"""
     callback = to_handle(callback, _raw.CUcoredumpCallbackHandle, "cuCoredumpDeregisterCompleteCallback(callback)")
-    if _status := _call.cuCoredumpDeregisterCompleteCallback(callback):
+    if _status := _call_cuCoredumpDeregisterCompleteCallback(callback):
         raise _driver_statuses.error(_status, "cuCoredumpDeregisterCompleteCallback")
     release(callback)
 
@@ -5560,39 +5586,39 @@ def cuGetExportTable(pExportTableId):
     """CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)\n\nSymbol: cuGetExportTable, since CUDA 3.0"""
     pExportTableId = to_reference(pExportTableId, _raw.CUuuid, "cuGetExportTable(pExportTableId)")
     ppExportTable = _one_c_void_p()
-    if _status := _call.cuGetExportTable(ppExportTable, pExportTableId):
+    if _status := _call_cuGetExportTable(ppExportTable, pExportTableId):
         raise _driver_statuses.error(_status, "cuGetExportTable")
     return ppExportTable[0] or 0
 
 
 def cuGreenCtxCreate(desc, dev, flags):
     """CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, unsigned int flags)\n\nSymbol: cuGreenCtxCreate, since CUDA 12.4"""
-    if desc is not None and desc.__class__ is not _raw.CUdevResourceDesc:
-        desc = wide(desc) if desc.__class__ is int and not desc >> 64 else to_handle(desc, _raw.CUdevResourceDesc, "cuGreenCtxCreate(desc)")
+    if type(desc) is not _handle_CUdevResourceDesc_st and desc is not None:
+        desc = (wide(desc) if desc else None) if type(desc) is int and not desc >> 64 else to_handle(desc, _find_handle("CUdevResourceDesc_st"), "cuGreenCtxCreate(desc)")
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuGreenCtxCreate(dev)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGreenCtxCreate(flags)")
     phCtx = _raw.CUgreenCtx()
-    if _status := _call.cuGreenCtxCreate(byref(phCtx), desc, dev, flags):
+    if _status := _call_cuGreenCtxCreate(byref(phCtx), desc, dev, flags):
         raise _driver_statuses.error(_status, "cuGreenCtxCreate")
     return phCtx
 
 
 def cuGreenCtxDestroy(hCtx):
     """CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)\n\nSymbol: cuGreenCtxDestroy, since CUDA 12.4"""
-    if hCtx is not None and hCtx.__class__ is not _raw.CUgreenCtx:
-        hCtx = wide(hCtx) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _raw.CUgreenCtx, "cuGreenCtxDestroy(hCtx)")
-    if _status := _call.cuGreenCtxDestroy(hCtx):
+    if type(hCtx) is not _handle_CUgreenCtx_st and hCtx is not None:
+        hCtx = (wide(hCtx) if hCtx else None) if type(hCtx) is int and not hCtx >> 64 else to_handle(hCtx, _find_handle("CUgreenCtx_st"), "cuGreenCtxDestroy(hCtx)")
+    if _status := _call_cuGreenCtxDestroy(hCtx):
         raise _driver_statuses.error(_status, "cuGreenCtxDestroy")
 
 
 def cuCtxFromGreenCtx(hCtx):
     """CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)\n\nSymbol: cuCtxFromGreenCtx, since CUDA 12.4"""
-    if hCtx is not None and hCtx.__class__ is not _raw.CUgreenCtx:
-        hCtx = wide(hCtx) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _raw.CUgreenCtx, "cuCtxFromGreenCtx(hCtx)")
+    if type(hCtx) is not _handle_CUgreenCtx_st and hCtx is not None:
+        hCtx = (wide(hCtx) if hCtx else None) if type(hCtx) is int and not hCtx >> 64 else to_handle(hCtx, _find_handle("CUgreenCtx_st"), "cuCtxFromGreenCtx(hCtx)")
     pContext = _raw.CUcontext()
-    if _status := _call.cuCtxFromGreenCtx(byref(pContext), hCtx):
+    if _status := _call_cuCtxFromGreenCtx(byref(pContext), hCtx):
         raise _driver_statuses.error(_status, "cuCtxFromGreenCtx")
     return pContext
 
@@ -5604,31 +5630,31 @@ def cuDeviceGetDevResource(device, type):
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuDeviceGetDevResource(type)")
     resource = _raw.CUdevResource()
-    if _status := _call.cuDeviceGetDevResource(device, byref(resource), type):
+    if _status := _call_cuDeviceGetDevResource(device, byref(resource), type):
         raise _driver_statuses.error(_status, "cuDeviceGetDevResource")
     return resource
 
 
 def cuCtxGetDevResource(hCtx, type):
     """CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource, CUdevResourceType type)\n\nSymbol: cuCtxGetDevResource, since CUDA 12.4"""
-    if hCtx is not None and hCtx.__class__ is not _raw.CUcontext:
-        hCtx = wide(hCtx) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _raw.CUcontext, "cuCtxGetDevResource(hCtx)")
+    if hCtx.__class__ is not _handle_CUctx_st and hCtx is not None:
+        hCtx = (wide(hCtx) if hCtx else None) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _find_handle("CUctx_st"), "cuCtxGetDevResource(hCtx)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuCtxGetDevResource(type)")
     resource = _raw.CUdevResource()
-    if _status := _call.cuCtxGetDevResource(hCtx, byref(resource), type):
+    if _status := _call_cuCtxGetDevResource(hCtx, byref(resource), type):
         raise _driver_statuses.error(_status, "cuCtxGetDevResource")
     return resource
 
 
 def cuGreenCtxGetDevResource(hCtx, type):
     """CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type)\n\nSymbol: cuGreenCtxGetDevResource, since CUDA 12.4"""
-    if hCtx is not None and hCtx.__class__ is not _raw.CUgreenCtx:
-        hCtx = wide(hCtx) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _raw.CUgreenCtx, "cuGreenCtxGetDevResource(hCtx)")
+    if hCtx.__class__ is not _handle_CUgreenCtx_st and hCtx is not None:
+        hCtx = (wide(hCtx) if hCtx else None) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _find_handle("CUgreenCtx_st"), "cuGreenCtxGetDevResource(hCtx)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuGreenCtxGetDevResource(type)")
     resource = _raw.CUdevResource()
-    if _status := _call.cuGreenCtxGetDevResource(hCtx, byref(resource), type):
+    if _status := _call_cuGreenCtxGetDevResource(hCtx, byref(resource), type):
         raise _driver_statuses.error(_status, "cuGreenCtxGetDevResource")
     return resource
 
@@ -5643,10 +5669,10 @@ def cuDevSmResourceSplitByCount(nbGroups, input, flags, minCount):
         minCount = to_integer(minCount, c_uint, "cuDevSmResourceSplitByCount(minCount)")
     nbGroups = _one_c_uint(_limit or 0)
     remainder = _raw.CUdevResource()
-    if _limit is None and (_status := _call.cuDevSmResourceSplitByCount(None, nbGroups, input, byref(remainder), flags, minCount)):
+    if _limit is None and (_status := _call_cuDevSmResourceSplitByCount(None, nbGroups, input, byref(remainder), flags, minCount)):
         raise _driver_statuses.error(_status, "cuDevSmResourceSplitByCount")
     result = new_array(_raw.CUdevResource, nbGroups[0])
-    if _status := _call.cuDevSmResourceSplitByCount(result or None, nbGroups, input, byref(remainder), flags, minCount):
+    if _status := _call_cuDevSmResourceSplitByCount(result or None, nbGroups, input, byref(remainder), flags, minCount):
         raise _driver_statuses.error(_status, "cuDevSmResourceSplitByCount")
     return new_tuple(output_types["cuDevSmResourceSplitByCount result remainder"], (to_list(result, _raw.CUdevResource, nbGroups[0]), remainder))
 
@@ -5661,7 +5687,7 @@ def cuDevSmResourceSplit(input, flags, groupParams):
     nbGroups = count_of(c_uint, "cuDevSmResourceSplit(nbGroups)", groupParams=groupParams)
     result = new_array(_raw.CUdevResource, nbGroups)
     remainder = _raw.CUdevResource()
-    if _status := _call.cuDevSmResourceSplit(result or None, nbGroups, input, byref(remainder), flags, groupParams or None):
+    if _status := _call_cuDevSmResourceSplit(result or None, nbGroups, input, byref(remainder), flags, groupParams or None):
         raise _driver_statuses.error(_status, "cuDevSmResourceSplit")
     write_back(groupParams, _groupParams_given)
     return new_tuple(output_types["cuDevSmResourceSplit result remainder"], (to_list(result, _raw.CUdevResource), remainder))
@@ -5672,73 +5698,73 @@ def cuDevResourceGenerateDesc(resources):
     resources = to_array(resources, _raw.CUdevResource, "cuDevResourceGenerateDesc(resources)")
     nbResources = count_of(c_uint, "cuDevResourceGenerateDesc(nbResources)", resources=resources)
     phDesc = _raw.CUdevResourceDesc()
-    if _status := _call.cuDevResourceGenerateDesc(byref(phDesc), resources or None, nbResources):
+    if _status := _call_cuDevResourceGenerateDesc(byref(phDesc), resources or None, nbResources):
         raise _driver_statuses.error(_status, "cuDevResourceGenerateDesc")
     return phDesc
 
 
 def cuGreenCtxRecordEvent(hCtx, hEvent):
     """CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)\n\nSymbol: cuGreenCtxRecordEvent, since CUDA 12.4"""
-    if hCtx is not None and hCtx.__class__ is not _raw.CUgreenCtx:
-        hCtx = wide(hCtx) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _raw.CUgreenCtx, "cuGreenCtxRecordEvent(hCtx)")
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuGreenCtxRecordEvent(hEvent)")
-    if _status := _call.cuGreenCtxRecordEvent(hCtx, hEvent):
+    if type(hCtx) is not _handle_CUgreenCtx_st and hCtx is not None:
+        hCtx = (wide(hCtx) if hCtx else None) if type(hCtx) is int and not hCtx >> 64 else to_handle(hCtx, _find_handle("CUgreenCtx_st"), "cuGreenCtxRecordEvent(hCtx)")
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuGreenCtxRecordEvent(hEvent)")
+    if _status := _call_cuGreenCtxRecordEvent(hCtx, hEvent):
         raise _driver_statuses.error(_status, "cuGreenCtxRecordEvent")
 
 
 def cuGreenCtxWaitEvent(hCtx, hEvent):
     """CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)\n\nSymbol: cuGreenCtxWaitEvent, since CUDA 12.4"""
-    if hCtx is not None and hCtx.__class__ is not _raw.CUgreenCtx:
-        hCtx = wide(hCtx) if hCtx.__class__ is int and not hCtx >> 64 else to_handle(hCtx, _raw.CUgreenCtx, "cuGreenCtxWaitEvent(hCtx)")
-    if hEvent is not None and hEvent.__class__ is not _raw.CUevent:
-        hEvent = wide(hEvent) if hEvent.__class__ is int and not hEvent >> 64 else to_handle(hEvent, _raw.CUevent, "cuGreenCtxWaitEvent(hEvent)")
-    if _status := _call.cuGreenCtxWaitEvent(hCtx, hEvent):
+    if type(hCtx) is not _handle_CUgreenCtx_st and hCtx is not None:
+        hCtx = (wide(hCtx) if hCtx else None) if type(hCtx) is int and not hCtx >> 64 else to_handle(hCtx, _find_handle("CUgreenCtx_st"), "cuGreenCtxWaitEvent(hCtx)")
+    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
+        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuGreenCtxWaitEvent(hEvent)")
+    if _status := _call_cuGreenCtxWaitEvent(hCtx, hEvent):
         raise _driver_statuses.error(_status, "cuGreenCtxWaitEvent")
 
 
 def cuStreamGetGreenCtx(hStream):
     """CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)\n\nSymbol: cuStreamGetGreenCtx, since CUDA 12.4"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetGreenCtx(hStream)")
+    if type(hStream) is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetGreenCtx(hStream)")
     phCtx = _raw.CUgreenCtx()
-    if _status := _call.cuStreamGetGreenCtx(hStream, byref(phCtx)):
+    if _status := _call_cuStreamGetGreenCtx(hStream, byref(phCtx)):
         raise _driver_statuses.error(_status, "cuStreamGetGreenCtx")
     return phCtx
 
 
 def cuGreenCtxStreamCreate(greenCtx, flags, priority):
     """CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, int priority)\n\nSymbol: cuGreenCtxStreamCreate, since CUDA 12.5"""
-    if greenCtx is not None and greenCtx.__class__ is not _raw.CUgreenCtx:
-        greenCtx = wide(greenCtx) if greenCtx.__class__ is int and not greenCtx >> 64 else to_handle(greenCtx, _raw.CUgreenCtx, "cuGreenCtxStreamCreate(greenCtx)")
+    if type(greenCtx) is not _handle_CUgreenCtx_st and greenCtx is not None:
+        greenCtx = (wide(greenCtx) if greenCtx else None) if type(greenCtx) is int and not greenCtx >> 64 else to_handle(greenCtx, _find_handle("CUgreenCtx_st"), "cuGreenCtxStreamCreate(greenCtx)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGreenCtxStreamCreate(flags)")
     if not isinstance(priority, int) or priority >> 31:
         priority = to_integer(priority, c_int, "cuGreenCtxStreamCreate(priority)")
     phStream = _raw.CUstream()
-    if _status := _call.cuGreenCtxStreamCreate(byref(phStream), greenCtx, flags, priority):
+    if _status := _call_cuGreenCtxStreamCreate(byref(phStream), greenCtx, flags, priority):
         raise _driver_statuses.error(_status, "cuGreenCtxStreamCreate")
     return phStream
 
 
 def cuGreenCtxGetId(greenCtx):
     """CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)\n\nSymbol: cuGreenCtxGetId, since CUDA 12.9"""
-    if greenCtx is not None and greenCtx.__class__ is not _raw.CUgreenCtx:
-        greenCtx = wide(greenCtx) if greenCtx.__class__ is int and not greenCtx >> 64 else to_handle(greenCtx, _raw.CUgreenCtx, "cuGreenCtxGetId(greenCtx)")
+    if type(greenCtx) is not _handle_CUgreenCtx_st and greenCtx is not None:
+        greenCtx = (wide(greenCtx) if greenCtx else None) if type(greenCtx) is int and not greenCtx >> 64 else to_handle(greenCtx, _find_handle("CUgreenCtx_st"), "cuGreenCtxGetId(greenCtx)")
     greenCtxId = _one_c_ulonglong()
-    if _status := _call.cuGreenCtxGetId(greenCtx, greenCtxId):
+    if _status := _call_cuGreenCtxGetId(greenCtx, greenCtxId):
         raise _driver_statuses.error(_status, "cuGreenCtxGetId")
     return greenCtxId[0]
 
 
 def cuStreamGetDevResource(hStream, type):
     """CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)\n\nSymbol: cuStreamGetDevResource, since CUDA 13.1"""
-    if hStream is not None and hStream.__class__ is not _raw.CUstream:
-        hStream = wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _raw.CUstream, "cuStreamGetDevResource(hStream)")
+    if hStream.__class__ is not _handle_CUstream_st and hStream is not None:
+        hStream = (wide(hStream) if hStream else None) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetDevResource(hStream)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuStreamGetDevResource(type)")
     resource = _raw.CUdevResource()
-    if _status := _call.cuStreamGetDevResource(hStream, byref(resource), type):
+    if _status := _call_cuStreamGetDevResource(hStream, byref(resource), type):
         raise _driver_statuses.error(_status, "cuStreamGetDevResource")
     return resource
 
@@ -5747,7 +5773,7 @@ def cuLogsRegisterCallback(callbackFunc, userData=None):
     """CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, CUlogsCallbackHandle *callback_out)\n\nSymbol: cuLogsRegisterCallback, since CUDA 12.9"""
     callback_out = _raw.CUlogsCallbackHandle()
     callbackFunc = Registration(callbackFunc, userData, _types.cuLogsRegisterCallback[0], {1: _raw.CUlogLevel, 2: read_text}, "cuLogsRegisterCallback(callbackFunc)", once=False)
-    if _status := _call.cuLogsRegisterCallback(callbackFunc.function, callbackFunc.data, byref(callback_out)):
+    if _status := _call_cuLogsRegisterCallback(callbackFunc.function, callbackFunc.data, byref(callback_out)):
         callbackFunc.release()
         raise _driver_statuses.error(_status, "cuLogsRegisterCallback")
     keep_until_released(callback_out, callbackFunc)
@@ -5757,7 +5783,7 @@ def cuLogsRegisterCallback(callbackFunc, userData=None):
 def cuLogsUnregisterCallback(callback):
     """CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)\n\nSymbol: cuLogsUnregisterCallback, since CUDA 12.9"""
     callback = to_handle(callback, _raw.CUlogsCallbackHandle, "cuLogsUnregisterCallback(callback)")
-    if _status := _call.cuLogsUnregisterCallback(callback):
+    if _status := _call_cuLogsUnregisterCallback(callback):
         raise _driver_statuses.error(_status, "cuLogsUnregisterCallback")
     release(callback)
 
@@ -5767,7 +5793,7 @@ def cuLogsCurrent(flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuLogsCurrent(flags)")
     iterator_out = _one_c_uint()
-    if _status := _call.cuLogsCurrent(iterator_out, flags):
+    if _status := _call_cuLogsCurrent(iterator_out, flags):
         raise _driver_statuses.error(_status, "cuLogsCurrent")
     return iterator_out[0]
 
@@ -5778,7 +5804,7 @@ def cuLogsDumpToFile(iterator, pathToFile, flags):
     pathToFile = to_text(pathToFile, "cuLogsDumpToFile(pathToFile)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuLogsDumpToFile(flags)")
-    if _status := _call.cuLogsDumpToFile(iterator, pathToFile, flags):
+    if _status := _call_cuLogsDumpToFile(iterator, pathToFile, flags):
         raise _driver_statuses.error(_status, "cuLogsDumpToFile")
     return iterator and iterator[0]
 
@@ -5790,7 +5816,7 @@ def cuLogsDumpToMemory(iterator, flags):
         flags = to_integer(flags, c_uint, "cuLogsDumpToMemory(flags)")
     buffer = create_string_buffer(25600)
     size = _one_c_size_t(25600)
-    if _status := _call.cuLogsDumpToMemory(iterator, buffer, size, flags):
+    if _status := _call_cuLogsDumpToMemory(iterator, buffer, size, flags):
         raise _driver_statuses.error(_status, "cuLogsDumpToMemory")
     return new_tuple(output_types["cuLogsDumpToMemory iterator buffer"], (iterator and iterator[0], from_text(buffer.value)))
 
@@ -5800,7 +5826,7 @@ def cuCheckpointProcessGetRestoreThreadId(pid):
     if not isinstance(pid, int) or pid >> 31:
         pid = to_integer(pid, c_int, "cuCheckpointProcessGetRestoreThreadId(pid)")
     tid = _one_c_int()
-    if _status := _call.cuCheckpointProcessGetRestoreThreadId(pid, tid):
+    if _status := _call_cuCheckpointProcessGetRestoreThreadId(pid, tid):
         raise _driver_statuses.error(_status, "cuCheckpointProcessGetRestoreThreadId")
     return tid[0]
 
@@ -5810,7 +5836,7 @@ def cuCheckpointProcessGetState(pid):
     if not isinstance(pid, int) or pid >> 31:
         pid = to_integer(pid, c_int, "cuCheckpointProcessGetState(pid)")
     state = _one_c_uint()
-    if _status := _call.cuCheckpointProcessGetState(pid, state):
+    if _status := _call_cuCheckpointProcessGetState(pid, state):
         raise _driver_statuses.error(_status, "cuCheckpointProcessGetState")
     return _raw.CUprocessState(state[0])
 
@@ -5820,7 +5846,7 @@ def cuCheckpointProcessLock(pid, args):
     if not isinstance(pid, int) or pid >> 31:
         pid = to_integer(pid, c_int, "cuCheckpointProcessLock(pid)")
     args = to_reference(args, _raw.CUcheckpointLockArgs, "cuCheckpointProcessLock(args)")
-    if _status := _call.cuCheckpointProcessLock(pid, args):
+    if _status := _call_cuCheckpointProcessLock(pid, args):
         raise _driver_statuses.error(_status, "cuCheckpointProcessLock")
 
 
@@ -5829,7 +5855,7 @@ def cuCheckpointProcessCheckpoint(pid, args):
     if not isinstance(pid, int) or pid >> 31:
         pid = to_integer(pid, c_int, "cuCheckpointProcessCheckpoint(pid)")
     args = to_reference(args, _raw.CUcheckpointCheckpointArgs, "cuCheckpointProcessCheckpoint(args)")
-    if _status := _call.cuCheckpointProcessCheckpoint(pid, args):
+    if _status := _call_cuCheckpointProcessCheckpoint(pid, args):
         raise _driver_statuses.error(_status, "cuCheckpointProcessCheckpoint")
 
 
@@ -5838,15 +5864,15 @@ def cuCheckpointProcessRestore(pid, args):
     if not isinstance(pid, int) or pid >> 31:
         pid = to_integer(pid, c_int, "cuCheckpointProcessRestore(pid)")
     args = to_reference(args, _raw.CUcheckpointRestoreArgs, "cuCheckpointProcessRestore(args)")
-    if _status := _call.cuCheckpointProcessRestore(pid, args):
+    if _status := _call_cuCheckpointProcessRestore(pid, args):
         raise _driver_statuses.error(_status, "cuCheckpointProcessRestore")
 
 
 def cuCheckpointOperationComplete(handle):
     """CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)\n\nSymbol: cuCheckpointOperationComplete, since CUDA 13.4"""
-    if handle is not None and handle.__class__ is not _raw.CUcheckpointOperationHandle:
-        handle = wide(handle) if handle.__class__ is int and not handle >> 64 else to_handle(handle, _raw.CUcheckpointOperationHandle, "cuCheckpointOperationComplete(handle)")
-    if _status := _call.cuCheckpointOperationComplete(handle):
+    if type(handle) is not _handle_CUIcheckpointOperation_st and handle is not None:
+        handle = (wide(handle) if handle else None) if type(handle) is int and not handle >> 64 else to_handle(handle, _find_handle("CUIcheckpointOperation_st"), "cuCheckpointOperationComplete(handle)")
+    if _status := _call_cuCheckpointOperationComplete(handle):
         raise _driver_statuses.error(_status, "cuCheckpointOperationComplete")
 
 
@@ -5855,5 +5881,5 @@ def cuCheckpointProcessUnlock(pid, args):
     if not isinstance(pid, int) or pid >> 31:
         pid = to_integer(pid, c_int, "cuCheckpointProcessUnlock(pid)")
     args = to_reference(args, _raw.CUcheckpointUnlockArgs, "cuCheckpointProcessUnlock(args)")
-    if _status := _call.cuCheckpointProcessUnlock(pid, args):
+    if _status := _call_cuCheckpointProcessUnlock(pid, args):
         raise _driver_statuses.error(_status, "cuCheckpointProcessUnlock")
