@@ -1,4 +1,4 @@
-"""Parse, query and print PTX, NVIDIA's virtual instruction set."""
+"""Parse, query, print and load PTX, NVIDIA's virtual instruction set."""
 
 from ._errors import ParseError
 from ._nodes.base import Node, Operand, Statement
@@ -49,17 +49,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._formatting import format_source
     from ._json import to_json
+    from ._loading import LoadedKernel, LoadedModule, load, load_file
     from ._queries import LaunchBounds, declared_registers, launch_bounds, opcode_counts
     from ._releases import oldest_cuda
     from ._summary import KernelSummary, summarize
 else:
-    # Loading and launching a kernel needs none of these, so they are imported on first use.
+    # Parsing needs none of these, so they are imported on first use.
     _DEFERRED = {
         "KernelSummary": "_summary",
         "LaunchBounds": "_queries",
+        "LoadedKernel": "_loading",
+        "LoadedModule": "_loading",
         "declared_registers": "_queries",
         "format_source": "_formatting",
         "launch_bounds": "_queries",
+        "load": "_loading",
+        "load_file": "_loading",
         "oldest_cuda": "_releases",
         "opcode_counts": "_queries",
         "summarize": "_summary",
@@ -114,6 +119,8 @@ __all__ = [
     "Label",
     "LaunchBounds",
     "LinkingDirective",
+    "LoadedKernel",
+    "LoadedModule",
     "Loc",
     "Mask",
     "Metadata",
@@ -143,6 +150,8 @@ __all__ = [
     "declared_registers",
     "format_source",
     "launch_bounds",
+    "load",
+    "load_file",
     "oldest_cuda",
     "opcode_counts",
     "parse",

@@ -25,22 +25,26 @@ RESERVED_NAMES = frozenset({"WARP_SZ", "function_name", "inlined_at"})
 COMMENT = r'//[^\n]*|/\*(?s:.*?)\*/|\#[ \t]*(?:line[ \t]*)?\d+[ \t]+"[^"\n]*"[ \t\d]*(?=\n)'
 GAP = r"[ \t\n]*(?://[^\n]*\n[ \t\n]*)*"  # what compilers put between statements
 
-# The kinds of token: each is the number of its group in the pattern.
+_EXPONENT = r"[eE][-+]?\d+"
+_SOURCE_BEGIN = r"source_begin[ \t]*\n"
+# After a dot: u32, 32x32b, L2::128B, sp::2:4, but not the rest of the number .5e3
+_WORD = rf"(?:[A-Za-z]|\d+(?!{_EXPONENT})[A-Za-z])[\w$]*(?:::[\w$]+(?::[\w$]+)?)*"
+
+# The kinds of token. Each is the number of its group in the pattern, where the first match wins.
 NAME, DOTTED, FLOAT, INTEGER, STRING, SOURCE, END, OTHER = range(1, 9)
+_PATTERN_OF_KIND = {
+    NAME: rf"(?!(?:{'|'.join(sorted(RESERVED_NAMES))})(?![\w$])){IDENTIFIER}",
+    DOTTED: rf"\.(?!{_SOURCE_BEGIN})(?:const\[1?\d\]|{_WORD})",
+    FLOAT: r"0[fF][\da-fA-F]{8}|0[dD][\da-fA-F]{16}"
+    rf"|\d+(?:\.\d*(?:{_EXPONENT})?|{_EXPONENT})|\.\d+(?:{_EXPONENT})?",
+    INTEGER: r"(?:0[xX][\da-fA-F]+|0[bB][01]+|0[0-7]*|\d+)U?|WARP_SZ",
+    STRING: r'"[^"]*"',
+    SOURCE: rf"\.{_SOURCE_BEGIN}(?m:(?s:.*?)^[ \t]*\.source_end[ \t]*$)",
+    END: r"\Z",
+    OTHER: r"<<|>>|[<>=!]=|&&|\|\||/\*|@@DWARF|@progbits|\.?\w+|.",
+}
 _TOKEN = re.compile(
-    rf"""[\s\x1a]*(?:(?:{COMMENT})[\s\x1a]*)*(?:
-      ((?!(?:{"|".join(sorted(RESERVED_NAMES))})(?![\w$])){IDENTIFIER})
-    | (\.(?!source_begin[ \t]*\n)
-       (?:const\[1?\d\]|(?:[A-Za-z]|\d+(?![eE][-+]?\d)[A-Za-z])[\w$]*(?:::[\w$]+(?::[\w$]+)?)*))
-    | (0[fF][\da-fA-F]{{8}}|0[dD][\da-fA-F]{{16}}
-       |\d+(?:\.\d*(?:[eE][-+]?\d+)?|[eE][-+]?\d+)|\.\d+(?:[eE][-+]?\d+)?)
-    | ((?:0[xX][\da-fA-F]+|0[bB][01]+|0[0-7]*|\d+)U?|WARP_SZ)
-    | ("[^"]*")
-    | (\.source_begin[ \t]*\n(?m:(?s:.*?)^[ \t]*\.source_end[ \t]*$))
-    | (\Z)
-    | (<<|>>|[<>=!]=|&&|\|\||/\*|@@DWARF|@progbits|\.?\w+|.)
-    )""",
-    re.ASCII | re.VERBOSE,
+    rf"[\s\x1a]*(?:(?:{COMMENT})[\s\x1a]*)*(?:({')|('.join(_PATTERN_OF_KIND.values())}))", re.ASCII
 )
 _LONGEST_QUOTE = 40
 
