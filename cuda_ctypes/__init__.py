@@ -1,7 +1,7 @@
 """CUDA for Python with nothing but ctypes.
 
 `driver`, `runtime` and `nvrtc` are the raw bindings, and `checked` has the same three with
-Python's habits. `cu11`, `cu12` and `cu13` pin a version.
+Python's habits. `cu11`, `cu12` and `cu13` pin a version. `Device` leads to the objects.
 """
 
 from __future__ import annotations
@@ -15,21 +15,50 @@ from ._support.errors import (
 )
 
 __all__ = [
+    "Buffer",
     "CompileError",
     "CudaError",
+    "Device",
+    "Event",
     "FunctionNotAvailableError",
+    "Graph",
+    "HostBuffer",
+    "Kernel",
     "LibraryNotFoundError",
+    "Module",
     "OutOfMemoryError",
+    "Parameter",
+    "Stream",
     "compile",
 ]
 
 # Each name's module is imported on first use.
-_HOMES = {"compile": "_compile"}
+_HOMES = {
+    "Buffer": "_objects.buffer",
+    "Device": "_objects.device",
+    "Event": "_objects.event",
+    "Graph": "_objects.graph",
+    "HostBuffer": "_objects.host",
+    "Kernel": "_objects.kernel",
+    "Module": "_objects.module",
+    "Parameter": "_objects.parameters",
+    "Stream": "_objects.stream",
+    "compile": "_compile",
+}
 _SUBMODULES = ("checked", "cu11", "cu12", "cu13", "driver", "nvrtc", "runtime")
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # these also show PyInstaller what to bundle
     from ._compile import compile
+    from ._objects.buffer import Buffer
+    from ._objects.device import Device
+    from ._objects.event import Event
+    from ._objects.graph import Graph
+    from ._objects.host import HostBuffer
+    from ._objects.kernel import Kernel
+    from ._objects.module import Module
+    from ._objects.parameters import Parameter
+    from ._objects.stream import Stream
 else:
 
     def __getattr__(name):

@@ -1,0 +1,1 @@
+"""The objects: one module a concept, behind flat names in the package."""

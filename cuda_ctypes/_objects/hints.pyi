@@ -1,0 +1,16 @@
+"""The vocabulary of the objects' annotations. It does not exist at run time."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from typing_extensions import Buffer, TypeAlias
+
+from ..cu11.driver import CUstream
+from .host import HostBuffer
+
+class OffersStream(Protocol):
+    def __cuda_stream__(self) -> tuple[int, int]: ...
+
+AnyStream: TypeAlias = OffersStream | CUstream | None
+HostMemory: TypeAlias = Buffer | HostBuffer
+Dimensions: TypeAlias = int | Sequence[int]

@@ -1,0 +1,61 @@
+"""The types of a kernel's parameters."""
+
+from __future__ import annotations
+
+import ctypes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_SIZES = {f"{kind}{8 * size}": size for kind in "bsu" for size in (1, 2, 4, 8)}
+_SIZES.update(f16=2, f32=4, f64=8, b128=16, ptr=8)
+_KIND_OF_CODE = {**dict.fromkeys("bhilq", "s"), **dict.fromkeys("BHILQ?c", "u"), "f": "f", "d": "f"}
+
+
+class Parameter:
+    """`type` is one of PTX's, such as "u32", "f64" or "b8[24]", or "ptr", or a ctypes type."""
+
+    __slots__ = ("name", "size", "type")
+
+    def __init__(self, type: str | type, name: str = "") -> None:
+        self.type = type.removeprefix(".") if isinstance(type, str) else _spell(type)
+        self.name = name
+        element, bracket, length = self.type.partition("[")
+        valid_length = length.endswith("]") and length[:-1].isdecimal()
+        if element not in _SIZES or (bracket and not valid_length):
+            raise ValueError(
+                f"{type!r} is not a parameter type; these are: {', '.join(_SIZES)}, "
+                "and for a struct of 24 bytes b8[24]"
+            )
+        self.size = _SIZES[element] * (int(length[:-1]) if bracket else 1)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Parameter):
+            return NotImplemented
+        return (self.type, self.name) == (other.type, other.name)
+
+    def __hash__(self) -> int:
+        return hash((self.type, self.name))
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}".rstrip()
+
+    def __repr__(self) -> str:
+        return f"Parameter({self.type!r}, {self.name!r})"
+
+
+def _spell(ctype: Any) -> str:
+    if isinstance(ctype, type):
+        if issubclass(ctype, (ctypes.c_void_p, ctypes.c_char_p, ctypes._Pointer)):
+            return "ptr"
+        if issubclass(ctype, (ctypes.Structure, ctypes.Union, ctypes.Array)):
+            return f"b8[{ctypes.sizeof(ctype)}]"
+        if kind := _KIND_OF_CODE.get(getattr(ctype, "_type_", "")):
+            return f"{kind}{8 * ctypes.sizeof(ctype)}"  # type: ignore[arg-type]
+    raise TypeError(f"a parameter type is a text such as 'f32' or a ctypes type, not {ctype!r}")
+
+
+def untyped(size: int) -> Parameter:
+    """All that machine code says of a parameter is its size."""
+    return Parameter(f"b{8 * size}" if size in (1, 2, 4, 8) else f"b8[{size}]")

@@ -1,0 +1,41 @@
+"""Sizes, shapes and strides."""
+
+from __future__ import annotations
+
+import ctypes
+
+from .._support.values import to_integer
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+
+def to_size(value: Any, label: str, ctype: Any = ctypes.c_size_t, least: int = 0) -> int:
+    if hasattr(value, "__index__") and value.__index__() < least:
+        raise ValueError(f"{label} must be at least {least}, not {value}")
+    return to_integer(value, ctype, label)
+
+
+def product(shape: Sequence[int]) -> int:
+    count = 1
+    for length in shape:
+        count *= length
+    return count
+
+
+def c_strides(shape: Sequence[int], itemsize: int) -> list[int]:
+    return [itemsize * product(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def require_contiguous(shape: Sequence[int], strides: Sequence[int] | None, itemsize: int) -> None:
+    """An axis of length one may have any stride, and so may an empty array."""
+    if strides is None or 0 in shape:
+        return
+    axes = zip(shape, strides, c_strides(shape, itemsize))
+    if len(strides) != len(shape) or any(n > 1 and got != wanted for n, got, wanted in axes):
+        raise ValueError(
+            f"the array is not contiguous in C order (shape {tuple(shape)}, "
+            f"strides {tuple(strides)}): pass a contiguous copy"
+        )

@@ -1,0 +1,111 @@
+"""Loading PTX on a device. Nothing else here imports cuda_ctypes."""
+
+from __future__ import annotations
+
+import os
+
+from ._errors import ParseError
+from ._nodes.kinds import FunctionDeclarationKind as Kind
+from ._nodes.kinds import LinkingDirective
+from ._nodes.module import Module
+from ._parser.module import parse
+from ._source import decode, read_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING or "." not in __package__:
+    import cuda_ctypes
+else:  # both packages are copied into another
+    from .. import cuda_ctypes
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping
+    from typing import Any
+
+    from ._nodes.functions import Function
+    from ._nodes.variables import Parameter
+    from ._queries import LaunchBounds
+
+
+class LoadedKernel(cuda_ctypes.Kernel):
+    """A kernel with the parameter types of its `declaration`."""
+
+    declaration: Function
+
+    @property
+    def launch_bounds(self) -> LaunchBounds:
+        from ._queries import launch_bounds
+
+        return launch_bounds(self.declaration)
+
+
+class LoadedModule(cuda_ctypes.Module):
+    """What `load` gives. `tree` is the parsed module."""
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, name: str) -> LoadedKernel: ...
+        @property
+        def kernels(self) -> Mapping[str, LoadedKernel]: ...
+
+    def __init__(
+        self, text: str, device: cuda_ctypes.Device | int | None = None, *, filename: str
+    ) -> None:
+        self.tree = parse(text, lazy=True, filename=filename)
+        self._declarations = self.tree.kernels
+        super().__init__(text, device, filename=filename)
+
+    def _kernel_names(self) -> Collection[str]:
+        return self._declarations
+
+    def _variable_names(self) -> Collection[str]:
+        return [
+            variable.name
+            for variable in self.tree.variables
+            if variable.kind in (Kind.GLOBAL, Kind.CONST)
+            and variable.link_directive is not LinkingDirective.EXTERN
+            and variable.element_size  # a texture is no memory
+        ]
+
+    def _new_kernel(self, symbol: str, function: Any) -> cuda_ctypes.Kernel:
+        declaration = self._declarations.get(symbol)
+        if declaration is None:
+            return super()._new_kernel(symbol, function)
+        parameters = [_launch_type(p) for p in declaration.parameters if p.element_size]
+        kernel = LoadedKernel(self._owned, symbol, function, parameters)
+        kernel.declaration = declaration
+        return kernel
+
+
+def _launch_type(parameter: Parameter) -> cuda_ctypes.Parameter:
+    if parameter.dimensions or parameter.vector > 1 or parameter.type == ".f16x2":
+        spelling = f"b8[{parameter.size or 0}]"
+    elif parameter.pointee and parameter.size == 8:
+        spelling = "ptr"
+    else:
+        spelling = parameter.type
+    return cuda_ctypes.Parameter(spelling, parameter.name)
+
+
+def load(
+    source: str | bytes | Module | os.PathLike[str],
+    device: cuda_ctypes.Device | int | None = None,
+    *,
+    filename: str = "<string>",
+) -> LoadedModule:
+    """Compile PTX for `device`: by default the current one, or else device 0."""
+    if isinstance(source, os.PathLike):
+        return load_file(source, device)
+    try:
+        text = str(source) if isinstance(source, Module) else decode(source, filename)
+        return LoadedModule(text, device, filename=filename)
+    except ParseError as error:
+        message = error.message.replace("parse_file", "load_file")
+        message += " (cuda_ctypes.Module loads whatever the driver takes, unparsed)"
+        raise ParseError(message, *error.args[1:]) from None
+
+
+def load_file(
+    path: str | os.PathLike[str], device: cuda_ctypes.Device | int | None = None
+) -> LoadedModule:
+    """As `load`, for the file at `path`."""
+    return load(read_file(path), device, filename=os.fspath(path))
