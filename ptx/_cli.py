@@ -56,6 +56,9 @@ def _argument_parser() -> argparse.ArgumentParser:
     info.add_argument(
         "--arch", type=_arch, help="lay parameters out for this (default: the module's .target)"
     )
+    info.add_argument(
+        "--device", type=int, metavar="N", help="load the module on this GPU, and add its figures"
+    )
     command("check", _check, "report syntax errors; silent if there are none")
     mode = command(
         "fmt", _fmt, "print PTX tidily, with its comments"
@@ -117,7 +120,12 @@ def _check(inputs: _Inputs, _options: argparse.Namespace) -> None:
 
 def _info(inputs: _Inputs, options: argparse.Namespace) -> None:
     def report(source: bytes, name: str) -> Report:
-        return module_report(_parse(source, name), name, options.arch)
+        module = _parse(source, name)
+        if options.device is None:
+            return module_report(module, name, options.arch)
+        from ._device_info import report_on_device
+
+        return report_on_device(source, module, name, options.arch, options.device)
 
     reports = list(inputs.map(report))
     if options.json:

@@ -13,6 +13,11 @@ from ._summary import KernelSummary, summarize
 
 Report = dict[str, Any]
 
+_ON_DEVICE = (
+    "{registers} registers, {shared_bytes} bytes shared, {local_bytes} local, "
+    "{const_bytes} constant, blocks of up to {max_threads_per_block} threads"
+)
+
 
 def module_report(module: Module, filename: str, arch: str | None) -> Report:
     arch = arch or module.target
@@ -58,6 +63,8 @@ def module_table(report: Report) -> str:
         "functions": _listed(report["functions"]),
         "variables": _listed(variable["name"] for variable in report["variables"]),
     }
+    if "device" in report:
+        facts["device"] = "{ordinal}: {name}, {arch}".format(**report["device"])
     lines = [report["file"], *_aligned(list(facts.items()), "  ")]
     for kernel in report["kernels"]:
         lines += ["", *_kernel_table(kernel)]
@@ -76,6 +83,7 @@ def _kernel_table(kernel: Report) -> Iterator[str]:
         "calls": _listed(kernel["calls"] + indirect),
         "variables": _listed(kernel["variables"]),
         "opcodes": _counted(kernel["opcodes"]),
+        **({"on the device": _ON_DEVICE.format(**kernel["driver"])} if "driver" in kernel else {}),
         "parameters": f"{kernel['parameter_bytes']} bytes",
     }
     yield f"kernel {kernel['name']}"

@@ -13,7 +13,7 @@ from ._source import decode, read_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING or "." not in __package__:
-    import cuda_ctypes
+    import cuda_ctypes as cuda_ctypes
 else:  # both packages are copied into another
     from .. import cuda_ctypes
 
@@ -70,14 +70,15 @@ class LoadedModule(cuda_ctypes.Module):
         declaration = self._declarations.get(symbol)
         if declaration is None:
             return super()._new_kernel(symbol, function)
-        parameters = [_launch_type(p) for p in declaration.parameters if p.element_size]
+        parameters = [_launch_type(p) for p in declaration.parameters]
         kernel = LoadedKernel(self._owned, symbol, function, parameters)
         kernel.declaration = declaration
         return kernel
 
 
 def _launch_type(parameter: Parameter) -> cuda_ctypes.Parameter:
-    if parameter.dimensions or parameter.vector > 1 or parameter.type == ".f16x2":
+    is_scalar = parameter.size and not parameter.dimensions and parameter.vector == 1
+    if not is_scalar or parameter.type == ".f16x2":
         spelling = f"b8[{parameter.size or 0}]"
     elif parameter.pointee and parameter.size == 8:
         spelling = "ptr"

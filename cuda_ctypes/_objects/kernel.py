@@ -53,7 +53,7 @@ class Kernel(OnDevice):
         self._owned, self._name = module, name
         plain = plain_name(name)
         label = name if plain == name else f"{plain} [{name}]"
-        self._launcher = Launcher(label, function, module, tuple(parameters))
+        self._launcher = Launcher(label, function, module, parameters)
         self.__call__ = self._launcher.plain()  # type: ignore[method-assign]
 
     def configure(
@@ -84,7 +84,7 @@ class Kernel(OnDevice):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        return tuple(self._launcher.parameters)
+        return self._launcher.parameters
 
     @property
     def handle(self) -> driver.CUfunction:

@@ -36,7 +36,8 @@ class Launcher:
     def __init__(
         self, name: str, function: driver.CUfunction, module: Owned, parameters: Sequence[Parameter]
     ) -> None:
-        self.name, self.function, self.module, self.parameters = name, function, module, parameters
+        self.name, self.function, self.module = name, function, module
+        self.parameters = tuple(parameter for parameter in parameters if parameter.size)
         self.shared_limit = 0  # dynamic shared memory that is known to be allowed
         self._signature = signature_of(parameters)
         self._pointer = wide(int(function))

@@ -79,22 +79,27 @@ def bind(launcher, function, module, queue, config, carefully):
 
 
 class Signature:
-    """What the kernels with the same parameter types share."""
+    """What the kernels with the same parameter types share.
+
+    A parameter of no size, such as a texture, has its place among the pointers but takes no value.
+    """
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         self.call = _api.build("cuLaunchKernelEx").bind_untyped()
         self.spare: list[tuple[bytearray, Any, Any]] = []
         self.converters: list[Converter] = []
-        self._parameters, self._offsets = parameters, []
+        self._parameters = [parameter for parameter in parameters if parameter.size]
+        self._offsets: list[int] = []
         layout, offset = "", _CONFIG_SIZE
         for parameter in parameters:
-            code, converter = packing(parameter)
-            padding = -offset % 8 if parameter.size > 4 else -offset % (parameter.size or 1)
-            layout += "x" * padding + code
-            self._offsets.append(offset + padding)
-            self.converters.append(converter)
-            offset += padding + parameter.size
-        self._size = offset
+            self._offsets.append(offset)
+            if parameter.size:
+                code, converter = packing(parameter)
+                padding = -parameter.size % 8
+                layout += f"{code}{padding}x"
+                self.converters.append(converter)
+                offset += parameter.size + padding
+        self._size = offset + 8  # so that even the last pointer points into the memory
         self._pack = struct.Struct("<" + layout).pack_into
         self._pack_all = struct.Struct("<" + CONFIG_LAYOUT + layout).pack_into
         self._binders: dict[str, Any] = {}
