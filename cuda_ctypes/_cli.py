@@ -61,7 +61,9 @@ def _describe_library(library: Library) -> dict[str, str | None]:
         if "/" in library.path
         else (already_loaded([library.path]) or [library.path])[0]
     )
-    version = "{}.{}".format(*library.version) if library.version else None
+    version = (
+        "{}.{}".format(*library.version) if library.version else str(library.major or "") or None
+    )
     return {"path": path, "version": version, "error": None}
 
 

@@ -19,6 +19,7 @@ class Api:
     prefix: str = ""  # of every name, in lower case, where they share one
     version_macro: str = ""
     version_function: str = ""
+    unasked_major: int = 0  # of a library that starts the driver when it is asked its version
     name_function: str = ""
     text_function: str = ""
     history_header: str = ""  # tells which release added each symbol
@@ -63,6 +64,7 @@ RUNTIME = Api(
     wheel="nvidia-cuda-runtime",
     version_macro="CUDART_VERSION",
     version_function="cudaRuntimeGetVersion",
+    unasked_major=11,
     name_function="cudaGetErrorName",
     text_function="cudaGetErrorString",
     has_cuda_statuses=True,

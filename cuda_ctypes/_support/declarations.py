@@ -166,7 +166,10 @@ class Declarations:
                 make: Any = OpenEnum
                 module = self.namespace["__name__"]
                 built.python_class = make(built.name, built.members, module=module)
-                built.python_class.ctype = built.ctype
+                built.python_class.ctype, built.python_class.__doc__ = (
+                    built.ctype,
+                    f"enum {built.name}",
+                )
             return built.python_class
 
     def _module_attribute(self, name: str) -> Any:

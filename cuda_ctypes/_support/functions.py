@@ -70,7 +70,8 @@ class Function:
         library = self._library
         version = ", CUDA {}.{}".format(*library.version) if library.version else ""
         message = f"{self.__name__} is not in {library.title} ({library.path}{version})."
-        if self._since:
+        needs = tuple(map(int, (self._since or "0").split(".")))
+        if needs > (library.version or (0,)):
             message += f" It needs CUDA {self._since} or later."
         elif library.release:
             message += f" CUDA {library.release} has it."

@@ -34,6 +34,7 @@ class Library:
 
     loaded: ctypes.CDLL | None = None
     version: Version | None = None
+    major = 0  # that it must have
     path = ""
     searched = False
 
@@ -131,9 +132,18 @@ class DriverLibrary(Library):
 class ToolkitLibrary(Library):
     """Any other library. `{}` in its files' names is the major version, which must be ours."""
 
-    def __init__(self, title: str, *, major: int = 0, companion: str = "", **rest: Any) -> None:
+    def __init__(
+        self,
+        title: str,
+        *,
+        major: int = 0,
+        unasked_major: int = 0,
+        companion: str = "",
+        **rest: Any,
+    ) -> None:
         super().__init__(title, **rest)
-        self._patterns, self._major, self._companion = self._files, major, companion
+        self._patterns, self.major, self._companion = self._files, major, companion
+        self._unasked_major = unasked_major
         self._files = self._names([major] if major else _ANY_MAJOR)
 
     def installed_major(self, majors: Sequence[int]) -> int | None:
@@ -159,19 +169,29 @@ class ToolkitLibrary(Library):
 
     def _identify(self, path: str) -> tuple[ctypes.CDLL, int | None, Version | None]:
         library, named = ctypes.CDLL(path), major_in_name(path)
-        # One whose name gives it away is asked nothing at all.
-        if not self._version_function or (self._major and named not in (None, self._major)):
+        is_other = self.major and named not in (None, self.major)
+        if is_other or named == self._unasked_major or not self._version_function:
             return library, named, None
         status, version = self._ask_version(library)
-        if status or not version[0]:  # on Windows, without a driver, every call may fail
-            return library, named, None
+        if status or not version[0]:  # without a driver, some fail every call
+            return library, self._major_in_soname(library) or named, None
         return library, version[0], version
+
+    def _major_in_soname(self, library: ctypes.CDLL) -> int | None:
+        """The system's loader knows a library by its own name, whatever its file is called."""
+        for name in [] if WINDOWS else self._names(_ANY_MAJOR[::-1]):
+            try:
+                if ctypes.CDLL(name, os.RTLD_NOLOAD)._handle == library._handle:
+                    return major_in_name(name)
+            except OSError:
+                continue
+        return None
 
     def _open(self, path: str) -> tuple[ctypes.CDLL, Version | None]:
         library, major, version = self._identify(path)
-        if self._major not in (0, major):
+        if self.major not in (0, major):
             found = f"CUDA {major}" if major else "of unknown version"
-            raise OSError(f"{found}, but these bindings need CUDA {self._major}")
+            raise OSError(f"{found}, but these bindings need CUDA {self.major}")
         # NVRTC opens its companion by bare name, and does not look beside itself.
         folder = os.path.dirname(path)
         for name in listing(folder) if self._companion else []:
@@ -182,7 +202,7 @@ class ToolkitLibrary(Library):
     def _explain(self, refused: dict[str, str]) -> str:
         """Other majors are looked for only now, and only to name them."""
         others = {}
-        for path in self._candidates(self._names(_ANY_MAJOR)) if self._major else []:
+        for path in self._candidates(self._names(_ANY_MAJOR)) if self.major else []:
             try:
                 self._open(path)
             except OSError as error:

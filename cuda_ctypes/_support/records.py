@@ -16,10 +16,17 @@ if TYPE_CHECKING:
     AnyRecord = TypeVar("AnyRecord", bound="Record")
 
 
+def _deciding(left: Any, right: Any) -> tuple[Any, Any]:
+    """The first pair that differs. Tuples' own comparison takes a NaN for equal on PyPy."""
+    if not isinstance(left, tuple):
+        return left, right
+    return next(((a, b) for a, b in map(_deciding, left, right) if a != b), (0, 0))
+
+
 def _comparison(compare: Any) -> Any:
     def method(self: Record, other: Record) -> Any:
         same = getattr(other, "_members_", None) is self._members_
-        return compare(self._key_(), other._key_()) if same else NotImplemented
+        return compare(*_deciding(self._key_(), other._key_())) if same else NotImplemented
 
     return method
 
@@ -160,6 +167,7 @@ def record_type(
     """A struct or union without its fields, so that they can point to it."""
     base: Any = Union if is_union else Struct
     members: dict[str, Any] = {"__slots__": (), "__module__": module, "_align_": align}
+    members["__doc__"] = f"{base.__name__.lower()} {name}"  # or help() searches the source for one
     if pack:
         members.update(_pack_=pack, _layout_="ms")
     if floats:

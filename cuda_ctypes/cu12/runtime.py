@@ -20,6 +20,7 @@ _runtime = _api.link(ToolkitLibrary(
     release="12.9",
     major=12,
     version_function="cudaRuntimeGetVersion",
+    unasked_major=11,
 ))
 _runtime_statuses = Statuses(_api, _runtime, "cudaError", name_function="cudaGetErrorName", text_function="cudaGetErrorString", advise=True)
 check = _runtime_statuses.check

@@ -20,6 +20,7 @@ _runtime = _api.link(ToolkitLibrary(
     release="13.5",
     major=13,
     version_function="cudaRuntimeGetVersion",
+    unasked_major=11,
 ))
 _runtime_statuses = Statuses(_api, _runtime, "cudaError", name_function="cudaGetErrorName", text_function="cudaGetErrorString", advise=True)
 check = _runtime_statuses.check

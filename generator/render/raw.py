@@ -71,6 +71,7 @@ def raw_section(bindings: Bindings, handles: Mapping[str, str], older: OlderSymb
         "release": bindings.release,
         "major": major if api.changes_with_major else None,
         "version_function": api.version_function,
+        "unasked_major": api.unasked_major,
         "companion": api.companion,
     }
     statuses = {

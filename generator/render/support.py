@@ -5,7 +5,6 @@ import builtins
 import functools
 import re
 import symtable
-import sys
 from importlib import resources
 
 ERRORS = [
@@ -60,7 +59,8 @@ def global_names(code: str) -> set[str]:
 
 def provided(names: set[str]) -> set[str]:
     """Those of these names that come from Python or from the support code."""
-    known = {*vars(builtins), *sys.stdlib_module_names, *definitions()}
+    modules = re.findall(r"^import (\w+)", "".join(support_files().values()), re.MULTILINE)
+    known = {*vars(builtins), *modules, *definitions()}
     return {name for name in names if name in known or _CTYPES_NAME.fullmatch(name)}
 
 

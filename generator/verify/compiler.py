@@ -83,7 +83,8 @@ class Compiler:
     def debug_entries(self, code: str) -> list[Entry]:
         """The top-level entries for `code` and for every type in the header."""
         target = str(self.scratch / "probe.o")
-        self.run(code, "-c", "-w", "-gdwarf-5", "-fno-eliminate-unused-debug-types", "-o", target)
+        debug = ("-gdwarf-5", "-fno-eliminate-unused-debug-types")
+        self.run(code, "-c", "-w", *debug, "-o", target)
         objdump = run([*self.command, "-print-prog-name=objdump"]).stdout.strip()
         return _read_dwarf(
             run([objdump, "--dwarf=info", target], environment={"LC_ALL": "C"}).stdout

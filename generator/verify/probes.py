@@ -1,7 +1,6 @@
 """Asks the compiler about each name, and holds its answers against the bindings."""
 
 import re
-from collections.abc import Iterable
 
 from .compiler import Compiler, Entry
 from .inventory import Inventory
@@ -10,14 +9,21 @@ from .types import Description, TypeComparison, bare, is_complete
 _POINTER_CLASS, _REAL_CLASS = 5, 8  # of __builtin_classify_type
 
 
-def _ask(compiler: Compiler, questions: dict[str, str]) -> dict[str, int]:
-    """The values of constant expressions from 0 to 2**32 - 1. They come back as enumerators."""
+def _initial_values(
+    compiler: Compiler, type: str, expressions: dict[str, str]
+) -> tuple[dict[str, str], str]:
+    """What the assembly gives a variable for each expression, and that assembly. Nothing is run."""
     code = "".join(
-        f"enum {{ answer_{i} = {text} }};\n" for i, text in enumerate(questions.values())
+        f"{type} answer_{i} = ({type})({text});\n" for i, text in enumerate(expressions.values())
     )
-    enumerators = (each for entry in compiler.debug_entries(code) for each in entry.children)
-    answers = {each.name: each.number("const_value") for each in enumerators}
-    return {key: answers[f"answer_{i}"] for i, key in enumerate(questions)}
+    assembly = compiler.run(code, "-S", "-w", "-O1", "-o", "-").stdout
+    found = dict(re.findall(r"^answer_(\d+):\s+\.(?:quad|xword)\s+(\S+)", assembly, re.MULTILINE))
+    return {key: found.get(str(i), "0") for i, key in enumerate(expressions)}, assembly
+
+
+def _ask(compiler: Compiler, questions: dict[str, str]) -> dict[str, int]:
+    answers, _ = _initial_values(compiler, "unsigned long long", questions)
+    return {key: int(answer) % 2**64 for key, answer in answers.items()}
 
 
 def check_types(
@@ -69,8 +75,7 @@ def check_constants(
         else:
             numbers.append(name)
             questions[name] = f"__builtin_classify_type({name}) != {_REAL_CLASS}"
-            questions[f"{name} low"] = f"(unsigned long long)({name}) & 0xffffffff"
-            questions[f"{name} high"] = f"(unsigned long long)({name}) >> 32"
+            questions[f"{name} bits"] = name
             is_number = f"__builtin_classify_type({name}) != {_POINTER_CLASS}"
             questions[f"{name} negative"] = f"{is_number} && ({name}) < 0"
     answers = _ask(compiler, questions)
@@ -81,22 +86,16 @@ def check_constants(
                 name, "value", inventory.constants[name], ours["names"][name]["value"]
             )
         elif name in numbers:
-            value = (
-                answers[f"{name} low"]
-                + (answers[f"{name} high"] << 32)
-                - (answers[f"{name} negative"] << 64)
-            )
+            value = answers[f"{name} bits"] - (answers[f"{name} negative"] << 64)
             comparison.expect(name, "value", value, ours["names"][name]["value"])
     return comparison.faults
 
 
 def check_symbols(
-    compiler: Compiler, inventory: Inventory, ours: Description, names: Iterable[str], what: str
+    compiler: Compiler, inventory: Inventory, ours: Description, names: list[str], what: str
 ) -> list[str]:
     """The symbol is the one in the assembly, or for an inline function the one that it calls."""
-    code = "".join(f"void *probe_{name} = (void *){name};\n" for name in names)
-    assembly = compiler.run(code, "-S", "-w", "-O1", "-o", "-").stdout
-    symbols = dict(re.findall(r"^probe_(\w+):\s+\.\w+\s+(\w+)", assembly, re.MULTILINE))
+    symbols, assembly = _initial_values(compiler, "void *", {name: name for name in names})
     comparison = TypeComparison({})
     for name in names:
         symbol = symbols[name]

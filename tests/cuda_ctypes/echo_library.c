@@ -1,0 +1,49 @@
+/* Enough of the driver and the runtime to see what a checked call passes, without a header. */
+#include <string.h>
+#include <unistd.h>
+
+int status, capturing, calls;
+volatile int released;
+unsigned long long seen[4];
+void (*host_function)(void *);
+void (*log_function)(void *, int, char *, size_t);
+void *host_data;
+
+#define ANSWER(...) { unsigned long long all[4] = {__VA_ARGS__}; memcpy(seen, all, sizeof seen); calls++; return status; }
+typedef unsigned long long u64;
+
+int cuDriverGetVersion(int *version) { *version = 13050; return 0; }
+int cudaRuntimeGetVersion(int *version) { *version = 13050; return 0; }
+int cuGetErrorString(int code, const char **text) { *text = code < 1000 ? "its description" : 0; return 0; }
+int cuMemAlloc_v2(u64 *pointer, u64 size) { *pointer = 1ull << 63; ANSWER(size) }
+int cuMemGetInfo_v2(u64 *free, u64 *total) { *free = 1; *total = 2; return status; }
+int cuDeviceGet(int *device, int ordinal) ANSWER(ordinal)
+int cuMemsetD8_v2(u64 pointer, unsigned char value, u64 count) ANSWER(pointer, value, count)
+int cuCtxSetLimit(int limit, u64 value) ANSWER(limit, value)
+int cuParamSetf(u64 function, int offset, float value) ANSWER(value * 2)
+int cuStreamQuery(u64 stream) ANSWER(stream)
+int cuModuleLoad(u64 *module, const char *name) ANSWER(strlen(name))
+int cuModuleLoadData(u64 *module, const char *image) ANSWER(strlen(image))
+int cuMemcpyHtoD_v2(u64 to, const char *from, u64 size) ANSWER(to, (u64)from, size ? from[size - 1] : 0)
+int cuMemcpyDtoH_v2(char *to, u64 from, u64 size) { memset(to, 7, size); ANSWER((u64)to) }
+int cudaMemcpy(u64 to, u64 from, u64 size, int kind) ANSWER(to, from, size, kind)
+int cudaMemcpy2D() ANSWER(0)
+int cudaMemcpyAsync(u64 to, u64 from, u64 size, int kind, u64 stream) ANSWER(stream)
+int cudaFree(u64 pointer) ANSWER(pointer)
+int cuGraphAddDependencies_v2(u64 graph, u64 *from, u64 *to, u64 data, u64 count) ANSWER(from[1], to[0], data, count)
+int cuGraphExecUpdate_v2(u64 executable, u64 graph, int *result) { *result = 2; return status; }
+int cuGraphHostNodeSetParams(u64 node, void **parameters) { host_function = parameters[0]; return 0; }
+int cuLaunchKernelEx(u64 config, u64 function, u64 **parameters) ANSWER(*parameters[0], (int)*parameters[1])
+int cuPointerGetAttribute(int *value, int which) { *value = which == 9 ? -2 : 2; return 0; }
+int cuCoredumpGetAttribute(int which, char *value, u64 *size) { strcpy(value, which == 5 ? "core" : "\1"); return 0; }
+int cuLinkCreate_v2(int count, u64 options, u64 *values, u64 *state) { *state = 8; ANSWER(values[0], values[1]) }
+int cuLinkDestroy() { return 0; }
+int cuStreamIsCapturing(u64 stream, int *answer) { *answer = capturing; return 0; }
+int cuLaunchHostFunc(u64 stream, void *function, void *data) { host_function = function; host_data = data; return status; }
+int cuLogsRegisterCallback(void *function, void *data, u64 *handle) { log_function = function; host_data = data; *handle = 5; return 0; }
+int cuLogsUnregisterCallback() { return 0; }
+int cuOccupancyMaxPotentialBlockSize(int *grid, int *block, u64 function, size_t (*size)(int)) { *block = size ? size(32) : -1; return 0; }
+int cuCtxSynchronize() { calls++; for (int i = 0; i < 10000 && !released; i++) usleep(1000); return !released; }
+
+void run_host_function(void) { host_function(host_data); }
+void run_log_function(void) { log_function(host_data, 1, "careful", 7); }

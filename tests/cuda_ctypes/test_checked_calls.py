@@ -1,0 +1,217 @@
+"""What checked calls take, refuse, return and raise."""
+
+import ctypes
+import mmap
+import os
+import pickle
+import threading
+from array import array
+from pathlib import Path
+
+import pytest
+
+MISTAKES = {
+    TypeError: [
+        "cuMemAlloc(1.5)",
+        "cuMemAlloc('8')",
+        "cuMemAlloc()",
+        "cuMemAlloc(8, 8)",
+        "cuMemAlloc(None)",
+        "cuCtxSetLimit(0.0, 1)",
+        "cuParamSetf(1, 0, '1')",
+        "cuStreamQuery(CUevent(1))",
+        "cuStreamQuery(1.0)",
+        "cuMemcpyHtoD(bytearray(8), b'12345678', 8)",
+        "cuMemcpyHtoD(1, 'text', 4)",
+        "cuMemcpyDtoH(bytes(8), 1, 8)",
+        "cuMemcpyDtoH(memoryview(bytearray(8)).toreadonly(), 1, 8)",
+        "cudaFree(bytearray(8))",
+        "cudaMemcpy(bytearray(8), 1, 8, cudaMemcpyHostToDevice)",
+        "cuModuleLoad(5)",
+        "cuGraphAddDependencies(1, 2, 3, None)",
+        "cuGraphAddDependencies(1, [CUstream(2)], [3], None)",
+        "cuLaunchKernelEx(CUlaunchAttribute(), 1, None, None)",
+        "cuLaunchHostFunc(0, 'not callable')",
+    ],
+    OverflowError: [
+        "cuMemAlloc(-1)",
+        "cuMemAlloc(2**64)",
+        "cuDeviceGet(2**31)",
+        "cuDeviceGet(-2**31 - 1)",
+        "cuMemsetD8(1, 256, 1)",
+        "cuCtxSetLimit(2**32, 1)",
+        "cuParamSetf(1, 0, 1e39)",
+        "cuStreamQuery(-1)",
+        "cuMemcpyHtoD(1, 2**64, 0)",
+    ],
+    ValueError: [
+        "cuMemcpyHtoD(1, bytes(8), 9)",
+        "cuMemcpyDtoH(bytearray(8), 1, 9)",
+        "cuMemcpyHtoD(1, memoryview(bytes(8))[::2], 4)",
+        "cudaMemcpy2D(bytearray(11), 8, 1, 8, 4, 2, cudaMemcpyDeviceToHost)",
+        "cuModuleLoad('a\\0b')",
+        "cuGraphAddDependencies(1, [2, 3], [4], None)",
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("error", "call"), [(error, call) for error in MISTAKES for call in MISTAKES[error]]
+)
+def test_a_mistake_is_caught_before_the_call(echo, error, call):
+    module = echo.runtime if call.startswith("cuda") else echo.driver
+    names = {
+        name: getattr(module, name)
+        for name in compile(call, "", "eval").co_names
+        if hasattr(module, name)
+    }
+    with pytest.raises(error, match=call.partition("(")[0]):
+        eval(call, names)
+    assert echo["calls"] == 0
+
+
+def test_numbers_arrive_whole(echo):
+    assert echo.driver.cuMemAlloc(bytesize=2**64 - 1) == 2**63
+    assert echo.seen[0] == 2**64 - 1
+    echo.driver.cuDeviceGet(-(2**31))
+    assert echo.seen[0] == 2**64 - 2**31
+    echo.driver.cuMemsetD8(echo.driver.CUdeviceptr(2**40), 255, True)
+    assert echo.seen[:3] == [2**40, 255, 1]
+    echo.driver.cuParamSetf(1, 0, 21)
+    assert echo.seen[0] == 42
+
+
+def test_several_outputs_are_a_named_tuple(echo):
+    info = echo.driver.cuMemGetInfo()
+    assert (info.free, info.total) == info == pickle.loads(pickle.dumps(info)) == (1, 2)
+
+
+def test_a_handle_is_a_handle_an_address_or_none(echo):
+    for given in (echo.driver.CUstream(2**40), 2**40, ctypes.c_void_p(2**40), 0, None):
+        echo.driver.cuStreamQuery(given)
+        assert echo.seen[0] == (2**40 if given else 0)
+
+
+def test_cpp_defaults_are_defaults(echo):
+    echo.runtime.cudaMemcpyAsync(1, 2, 3, 3, stream=9)
+    assert echo.seen[0] == 9
+    echo.runtime.cudaMemcpyAsync(1, 2, 3, 3)
+    assert echo.seen[0] == 0
+
+
+def test_host_memory_is_any_buffer_and_is_not_copied(echo):
+    for memory in (bytearray(8), array("i", [0, 0]), mmap.mmap(-1, 8), (ctypes.c_int * 2)()):
+        echo.driver.cuMemcpyDtoH(memory, 1, 8)
+        assert bytes(memory) == b"\7" * 8
+        written = echo.seen[0]
+        echo.driver.cuMemcpyHtoD(1, memoryview(memory).cast("B").toreadonly()[2:], 6)
+        assert echo.seen[1:3] == [written + 2, 7]
+    echo.driver.cuMemcpyHtoD(1, b"abc", 2)
+    assert echo.seen[2] == ord("b")
+    echo.driver.cuMemcpyHtoD(1, bytearray(), 0)
+    echo.runtime.cudaMemcpy2D(bytearray(12), 8, 1, 8, 4, 2, echo.runtime.cudaMemcpyDeviceToHost)
+
+
+def test_numpy(echo):
+    numpy = pytest.importorskip("numpy")
+    matrix = numpy.zeros((2, 4), numpy.uint8)
+    echo.driver.cuMemcpyDtoH(matrix, numpy.uint64(1), numpy.int32(8))
+    assert matrix.sum() == 56
+    matrix.flags.writeable = False
+    echo.driver.cuMemcpyHtoD(1, matrix, 8)
+    assert echo.seen[1] == matrix.ctypes.data
+    with pytest.raises(ValueError, match="contiguous"):
+        echo.driver.cuMemcpyHtoD(1, matrix.T, 8)
+    with pytest.raises(TypeError, match="scalar"):
+        echo.driver.cuMemcpyHtoD(1, numpy.uint64(4096), 8)
+    with pytest.raises(TypeError, match="integer"):
+        echo.driver.cuMemAlloc(numpy.float32(8))
+
+
+def test_text_and_images_end_in_a_nul(echo):
+    echo.driver.cuModuleLoad(Path("é.ptx"))
+    assert echo.seen[0] == 6
+    for image in ("abc", b"abc", bytearray(b"abc\0"), memoryview(b"abcdef")[:3]):
+        echo.driver.cuModuleLoadData(image)
+        assert echo.seen[0] == 3
+
+
+def test_arrays_are_sequences_and_their_count_is_dropped(echo):
+    echo.driver.cuGraphAddDependencies(
+        1, from_=(2, echo.driver.CUgraphNode(3)), to=range(4, 6), edgeData=None
+    )
+    assert echo.seen[:] == [3, 4, 0, 2]
+
+
+def test_kernel_parameters_are_the_objects_that_store_them(echo):
+    echo.driver.cuLaunchKernelEx(
+        echo.driver.CUlaunchConfig(), 1, [ctypes.c_void_p(2**40), array("i", [5, 0])], None
+    )
+    assert echo.seen[:2] == [2**40, 5]
+
+
+def test_an_attribute_has_the_type_that_its_name_decides(echo):
+    d = echo.driver
+    assert d.cuPointerGetAttribute(d.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 1) == -2
+    assert d.cuPointerGetAttribute(d.CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 1) is d.CU_MEMORYTYPE_DEVICE
+    assert d.cuPointerGetAttribute(d.CU_POINTER_ATTRIBUTE_CONTEXT, 1) == d.CUcontext(2)
+    assert d.cuCoredumpGetAttribute(d.CU_COREDUMP_FILE) == "core"
+    assert d.cuCoredumpGetAttribute(d.CU_COREDUMP_LIGHTWEIGHT) is True
+
+
+def test_a_query_answers_or_raises(echo):
+    assert echo.driver.cuStreamQuery(0) is True
+    echo["status"] = 600
+    assert echo.driver.cuStreamQuery(0) is False
+    echo["status"] = 700
+    with pytest.raises(echo.errors.CudaError, match="sticky"):
+        echo.driver.cuStreamQuery(0)
+
+
+@pytest.mark.parametrize(
+    ("status", "name", "words"),
+    [
+        (
+            1,
+            "CUDA_ERROR_INVALID_VALUE",
+            "cuMemAlloc failed: CUDA_ERROR_INVALID_VALUE (1): its description",
+        ),
+        (2, "CUDA_ERROR_OUT_OF_MEMORY", "(2)"),
+        (3, "CUDA_ERROR_NOT_INITIALIZED", "Call cuInit(0) first"),
+        (201, "CUDA_ERROR_INVALID_CONTEXT", "cuCtxSetCurrent"),
+        (222, "CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "too old"),
+        (54321, "UNKNOWN_54321", "(54321)"),
+    ],
+)
+def test_a_failure_says_what_happened(echo, status, name, words):
+    echo["status"] = status
+    with pytest.raises(echo.errors.CudaError) as raised:
+        echo.driver.cuMemAlloc(8)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.code, error.name, error.function) == (status, name, "cuMemAlloc")
+    assert words in str(error)
+    assert isinstance(error, echo.errors.OutOfMemoryError) == (status == 2)
+
+
+def test_a_failure_after_fork_says_to_spawn(echo, monkeypatch):
+    echo["status"] = 3
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    with pytest.raises(echo.errors.CudaError, match=r"does not work after fork.*spawn"):
+        echo.driver.cuMemAlloc(8)
+
+
+def test_what_a_call_says_about_its_failure_is_on_the_error(echo):
+    echo["status"] = 910
+    with pytest.raises(echo.errors.CudaError) as raised:
+        echo.driver.cuGraphExecUpdate(1, 2)
+    assert raised.value.outputs["resultInfo"].result == 2
+
+
+def test_a_blocking_call_lets_other_threads_run(echo):
+    def release_once_it_blocks():
+        while not echo["calls"]:
+            pass
+        echo["released"] = 1
+
+    threading.Thread(target=release_once_it_blocks).start()
+    assert echo.driver.cuCtxSynchronize() is None

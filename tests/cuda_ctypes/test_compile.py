@@ -1,0 +1,69 @@
+"""`cuda_ctypes.compile`, with the real NVRTC."""
+
+import pytest
+
+import ptx
+from tests.support import nvidia
+from tests.support.building import fresh, python
+
+SCALE = """
+#include "factor.h"  // Grüße
+extern "C" __global__ void scale(float *x, int n) { if (threadIdx.x < n) x[threadIdx.x] *= FACTOR; }
+"""
+
+
+@pytest.fixture(scope="module")
+def package():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_CTYPES_NVRTC", str(nvidia.libnvrtc("13.5")))
+        package = fresh()
+        assert package.nvrtc.available("nvrtcVersion")
+    return package
+
+
+def test_cuda_c_becomes_ptx_that_parses(package):
+    text = package.compile(
+        SCALE, "sm_90", ["-DHALF=0.5f"], headers={"factor.h": "#define FACTOR HALF"}
+    )
+    module = ptx.parse(text)
+    assert module.target == "sm_90"
+    assert [each.type for each in module.kernels["scale"].parameters] == [".u64", ".u32"]
+    assert "0f3F000000" in text
+
+
+def test_a_cubin_on_request(package):
+    cubin = package.compile(b"__global__ void k() {}", arch="sm_80", output="cubin")
+    assert cubin.startswith(b"\x7fELF")
+
+
+def test_an_error_carries_the_log(package):
+    with pytest.raises(package.CompileError, match=r"mine\.cu\(2\)") as raised:
+        package.compile("\n__global__ void k() { oops; }", name="mine.cu")
+    assert "oops" in raised.value.log
+    assert raised.value.name == "NVRTC_ERROR_COMPILATION"
+
+
+def test_an_unknown_architecture_lists_the_known(package):
+    with pytest.raises(package.CompileError, match=r"NVRTC 13\.5 knows sm_75"):
+        package.compile("", arch="sm_35")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error"),
+    [
+        ({"arch": 90}, ValueError),
+        ({"arch": "sm_90 -G"}, ValueError),
+        ({"output": "cubin"}, ValueError),
+        ({"output": "sass"}, ValueError),
+        ({"options": "-G"}, TypeError),
+    ],
+)
+def test_bad_arguments(package, arguments, error):
+    with pytest.raises(error, match="|".join(["arch", *arguments])):
+        package.compile("", **arguments)
+
+
+@pytest.mark.parametrize(("release", "isa"), [("11.8", "7.8"), ("12.9", "8.8"), ("13.5", "9.5")])
+def test_each_wheel_is_found_with_its_builtins(release, isa):
+    code = "import cuda_ctypes; print(cuda_ctypes.compile('__global__ void k() {}'))"
+    assert f".version {isa}" in python(code, cwd=nvidia.component("nvrtc", release))
