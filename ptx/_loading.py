@@ -12,7 +12,7 @@ from ._parser.module import parse
 from ._source import decode, read_file
 
 TYPE_CHECKING = False
-if TYPE_CHECKING or "." not in __package__:
+if TYPE_CHECKING or __name__ == "ptx._loading":
     import cuda_ctypes as cuda_ctypes
 else:  # both packages are copied into another
     from .. import cuda_ctypes

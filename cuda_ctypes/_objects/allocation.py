@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .ownership import Owned
-from .queues import DEFAULT, queue_at
+from .queues import DEFAULT, queue_at, recordings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,14 +39,19 @@ class Allocation(Owned):
         if self.open and queue.context is self.context:
             self.cleared_for = queue
 
-    def finish_work(self) -> None:
+    def note_finished(self, queue: Queue) -> None:
         self.cleared_for = None
+        self._queues.pop(queue, None)
+
+    def finish_work(self) -> None:
         for queue in list(self._queues):
             queue.wait_for_past_work()
-            self._queues.pop(queue, None)
+            self.note_finished(queue)
 
     def put_work_before(self, follower: int) -> None:
         """Make a consumer's stream, which is on this device, wait for our work on the memory."""
+        if follower in recordings:
+            return  # a captured stream cannot wait for work outside its graph
         # Work that was given a bare address is unknown here, but the default stream covers most.
         for queue in dict.fromkeys([*self._queues, queue_at(DEFAULT, self.context)]):
             if queue.context is self.context:

@@ -178,7 +178,7 @@ class Buffer(Resource):
                 address, size, there = source.ptr, source.nbytes, source._context()
                 work.use(source._owned)
             else:
-                array = work.borrow(source)
+                array = work.borrow(source, anywhere=True)
                 address, size = array.address, array.nbytes
                 there = here if array.ordinal is None else context_of(array.ordinal)
             if abs(address - self._address) < self._require_room(size):

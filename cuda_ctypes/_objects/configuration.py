@@ -19,10 +19,6 @@ CONFIG_LAYOUT = "7I4xQ16x"
 
 
 def to_dimensions(value: Any, label: str) -> tuple[int, int, int]:
-    if type(value) is tuple and 2 <= len(value) <= 3:  # the common case, without a call
-        x, y, z = value if len(value) == 3 else (*value, 1)
-        if type(x) is type(y) is type(z) is int and x and y and z and not (x | y | z) >> 32:
-            return x, y, z
     if value is None:
         raise TypeError(f"a launch needs {label}=, as an integer or a tuple of up to three")
     given = value if isinstance(value, (tuple, list)) else [value]

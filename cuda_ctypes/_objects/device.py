@@ -130,7 +130,7 @@ class Device:
 
         queue = queue_for(None, self._context)
         with self._context:
-            found = borrow_array(array, DEFAULT)
+            found = borrow_array(array, self._context, DEFAULT)
             kept = [found.owner]
             memory = Allocation(self._context, found.address, lambda _: let_go(kept))
             if found.ordinal not in (None, self.ordinal):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from .._support.errors import CudaError
 from ..cu11.checked import driver
 from . import dlpack
-from .context import device_count
+from .context import context_of, device_count
 from .dtypes import BY_TYPESTR, BYTE, DTYPES
+from .queues import LEGACY
 from .sizes import product, require_contiguous, to_size
 
 TYPE_CHECKING = False
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from .context import Context
     from .dtypes import DType
 
 _DLPACK_CUDA, _DLPACK_MANAGED = 2, 13
@@ -36,16 +38,41 @@ class ForeignArray:
         self.dtype, self.shape = (dtype, shape) if dtype else (BYTE, [nbytes])
 
 
-def borrow_array(array: Any, stream: int | None) -> ForeignArray:
-    """`stream` is the one that will use the array, or None to leave the order alone."""
-    interface = getattr(array, "__cuda_array_interface__", None)
+def borrow_array(
+    array: Any, context: Context, stream: int | None, anywhere: bool = False
+) -> ForeignArray:
+    """`stream` will use the array, in `context`. With None, the order is left alone."""
+    interface = _interface_to_use(array)
+    described = None if interface is None else _through_interface(array, interface)
+    ordinal = described.ordinal if described else _dlpack_ordinal(array)
+    if ordinal is None or ordinal == context.ordinal:
+        return described or _through_dlpack(array, stream)
+    if not anywhere:
+        context.require_reachable(ordinal)
+    # The protocols' streams are those of the array's device, so the host does the waiting.
+    with context_of(ordinal):
+        borrowed = described or _through_dlpack(array, stream and LEGACY)
+        if stream:
+            driver.cuStreamSynchronize(borrowed.stream or LEGACY)
+    borrowed.stream = None
+    return borrowed
+
+
+def _interface_to_use(array: Any) -> dict[str, Any] | None:
+    """None where DLPack is the better way, or the only one."""
+    has_dlpack = hasattr(array, "__dlpack__")
+    try:
+        interface: dict[str, Any] = array.__cuda_array_interface__
+    except AttributeError:
+        if has_dlpack:
+            return None
+        raise _not_on_device(array) from None
+    except Exception:  # such as for an element type that the interface cannot spell
+        if has_dlpack and dlpack.SUPPORTED:
+            return None
+        raise
     # Before version 3, where PyTorch's stands, the interface says nothing of streams.
-    names_stream = interface is not None and "stream" in interface
-    if hasattr(array, "__dlpack__") and not names_stream and (dlpack.SUPPORTED or not interface):
-        return _through_dlpack(array, stream)
-    if interface is None:
-        raise _not_on_device(array)
-    return _through_interface(array, interface)
+    return None if has_dlpack and dlpack.SUPPORTED and "stream" not in interface else interface
 
 
 def _not_on_device(array: object) -> TypeError:
@@ -83,10 +110,14 @@ def _home_of(address: int) -> int | None:
     return int(ordinal) if kind == _DEVICE_MEMORY and not managed else None
 
 
-def _through_dlpack(array: Any, stream: int | None) -> ForeignArray:
+def _dlpack_ordinal(array: Any) -> int | None:
     device_type, ordinal = array.__dlpack_device__()
     if device_type not in (_DLPACK_CUDA, _DLPACK_MANAGED):
         raise _not_on_device(array)
+    return int(ordinal) if device_type == _DLPACK_CUDA else None
+
+
+def _through_dlpack(array: Any, stream: int | None) -> ForeignArray:
     dlpack.require_cpython()
     owner = dlpack.Import(array, stream or dlpack.NO_SYNCHRONIZATION)
     tensor = owner.tensor
@@ -104,6 +135,6 @@ def _through_dlpack(array: Any, stream: int | None) -> ForeignArray:
         shape,
         (product(shape) * tensor.bits * tensor.lanes + 7) // 8,
     )
-    borrowed.ordinal = ordinal if device_type == _DLPACK_CUDA else None
+    borrowed.ordinal = tensor.device_id if tensor.device_type == _DLPACK_CUDA else None
     borrowed.read_only = owner.read_only
     return borrowed

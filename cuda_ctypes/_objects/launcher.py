@@ -138,10 +138,7 @@ class Launcher:
                     work.use(value._owned)
                     return value._address
                 if not isinstance(value, (int, float)) and is_array(value):
-                    array = work.borrow(value)
-                    if array.ordinal is not None:
-                        work.queue.context.require_reachable(array.ordinal)
-                    return array.address
+                    return work.borrow(value).address
             return self._signature.converters[n](value)
         except _MISTAKES as error:
             raise self._mistake(error, f", {self._label(n)}") from None

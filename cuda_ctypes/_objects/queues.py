@@ -71,10 +71,12 @@ class Queue(Owned):
         if not self._lasting and driver.cuStreamIsCapturing(self.handle):
             return  # another library's graph, whose life we cannot follow
         event = driver.cuEventCreate(EVENT_DISABLE_TIMING)
-        with _bookkeeping:
-            _in_flight.setdefault(self, []).append((event, kept.copy()))
-            kept.clear()
+        try:
             driver.cuEventRecord(event, self.handle)
+        finally:
+            with _bookkeeping:
+                _in_flight.setdefault(self, []).append((event, kept.copy()))
+            kept.clear()
         release_finished(self.context)
 
 
@@ -139,19 +141,17 @@ def synchronize(context: Context) -> None:
 
 def release_finished(context: Context) -> None:
     """Let go of what finished work had kept alive. The context is current."""
-    if not _in_flight:
-        return
-    finished: list[Any] = []
-    with _bookkeeping:
-        for queue in [queue for queue in list(_in_flight) if queue.context is context]:
-            # Out of the table meanwhile, since a finalizer can bring this thread here again.
+    for queue in [queue for queue in list(_in_flight) if queue.context is context]:
+        # Out of the table meanwhile, since another thread or a finalizer may come here too.
+        with _bookkeeping:
             entries = _in_flight.pop(queue, [])
-            try:
-                while entries and driver.cuEventQuery(entries[0][0]):
-                    event, kept = entries.pop(0)
-                    finished += kept
-                    driver.cuEventDestroy(event)
-            finally:
-                if entries:
-                    _in_flight[queue] = entries + _in_flight.get(queue, [])
-    let_go(finished)
+        try:
+            while entries and driver.cuEventQuery(entries[0][0]):
+                event, kept = entries.pop(0)
+                driver.cuEventDestroy(event)
+                let_go(kept)
+        finally:
+            if entries:
+                with _bookkeeping:
+                    entries += _in_flight.get(queue, [])
+                    _in_flight[queue] = entries

@@ -15,6 +15,7 @@ from .buffer import Buffer
 from .configuration import CONFIG_LAYOUT, to_dimensions
 from .context import restrictions
 from .queues import queue_for
+from .stream import Stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from .queues import Queue
 
 _CONFIG_SIZE = struct.calcsize("<" + CONFIG_LAYOUT)
+_NEW_LINE = "\n" + " " * 16
 
 # Each launch takes its memory from `spare`, so threads and signal handlers never share any.
 # The careful path is called outside `except`, so that its errors are not chained to ours.
@@ -35,19 +37,29 @@ def bind(launcher, function, module, default):
         if module.open and not restrictions and not rare:
             try:
                 [{names}] = values
-                queue = default if stream is None else queue_for(stream, module.context)
+                if stream is None:
+                    queue = default
+                else:
+                    queue = stream._owned if type(stream) is Stream else None
+                    if not (queue and queue.open and queue.context is module.context):
+                        queue = queue_for(stream, module.context)
                 if type(grid) is int and grid:
                     gx = grid; gy = gz = 1
+                elif type(grid) is tuple and 0 not in grid:
+                    gx, gy, gz = grid if len(grid) == 3 else grid + ONES[len(grid)]
                 else:
                     gx, gy, gz = to_dimensions(grid, "grid")
                 if type(block) is int and block:
                     bx = block; by = bz = 1
+                elif type(block) is tuple and 0 not in block:
+                    bx, by, bz = block if len(block) == 3 else block + ONES[len(block)]
                 else:
                     bx, by, bz = to_dimensions(block, "block")
                 if shared_bytes and shared_bytes > launcher.shared_limit:
                     raise ValueError
+                {conversions}
                 memory, config, pointers = scratch = spare.pop()
-                pack_all(memory, 0, gx, gy, gz, bx, by, bz, shared_bytes, queue.handle, {packed})
+                pack_all(memory, 0, gx, gy, gz, bx, by, bz, shared_bytes, queue.handle, {names})
             except Exception:
                 pass
             else:
@@ -64,8 +76,9 @@ def bind(launcher, function, module, queue, config, carefully):
         if module.open and queue.open and not restrictions:
             try:
                 [{names}] = values
+                {conversions}
                 memory, _, pointers = scratch = spare.pop()
-                pack(memory, {offset}, {packed})
+                pack(memory, {offset}, {names})
             except Exception:
                 pass
             else:
@@ -127,7 +140,9 @@ class Signature:
         if template not in self._binders:
             source = template.format(
                 names=", ".join(f"v{n}" for n in range(len(self._parameters))),
-                packed=", ".join(_expression(n, p) for n, p in enumerate(self._parameters)),
+                conversions=_NEW_LINE.join(
+                    line for n, p in enumerate(self._parameters) for line in _conversion(n, p)
+                ),
                 offset=_CONFIG_SIZE,
             )
             names = dict(_SHARED, call=self.call, spare=self.spare)
@@ -138,19 +153,18 @@ class Signature:
         return self._binders[template]
 
 
-def _expression(n: int, parameter: Parameter) -> str:
-    """The value, where `struct` can check and pack it as it is, or else its conversion."""
-    value, converted = f"v{n}", f"convert{n}(v{n})"
+def _conversion(n: int, parameter: Parameter) -> list[str]:
+    """Lines that convert a value, unless `struct` can check and pack it as it is."""
+    v, convert = f"v{n}", f"v{n} = convert{n}(v{n})"
     if "[" in parameter.type or parameter.size > 8:
-        return converted
+        return [convert]
     if parameter.type[0] == "f":
-        return f"{value} if type({value}) is float else {converted}"
-    integer = f"{value} if type({value}) is int and {value} >= 0 else {converted}"
+        return [f"if type({v}) is not float: {convert}"]
+    integer = f"if type({v}) is not int or {v} < 0: {convert}"
     if not takes_memory(parameter):
-        return integer
-    cleared = f"{value}._owned.cleared_for is queue"
-    address = f"{value}._address if {cleared} else clear({value}, queue)"
-    return f"({address}) if type({value}) is Buffer else {integer}"
+        return [integer]
+    address = f"{v}._address if {v}._owned.cleared_for is queue else clear({v}, queue)"
+    return [f"if type({v}) is Buffer: {v} = {address}", f"el{integer}"]
 
 
 def _clear(buffer: Buffer, queue: Queue) -> int:
@@ -161,6 +175,8 @@ def _clear(buffer: Buffer, queue: Queue) -> int:
 
 _SHARED: dict[str, Any] = {
     "Buffer": Buffer,
+    "ONES": {1: (1, 1), 2: (1,)},
+    "Stream": Stream,
     "clear": _clear,
     "queue_for": queue_for,
     "restrictions": restrictions,

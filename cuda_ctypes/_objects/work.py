@@ -22,6 +22,7 @@ class Work:
         self.queue, self._wait = queue, wait
         self._recording = recordings.get(queue.handle)
         self._kept: list[Any] = []
+        self._used: list[Allocation] = []
         self._producers: set[int] = set()
         self._must_keep = False
 
@@ -32,10 +33,11 @@ class Work:
     def use(self, memory: Allocation) -> None:
         if self._recording:
             self._recording.use(memory)
-        elif self._wait:
+            return
+        if self._wait:
             memory.finish_work()
-        else:
-            memory.note_use(self.queue)
+            self._used.append(memory)
+        memory.note_use(self.queue)
 
     def depend_on(self, owned: Owned) -> None:
         """For a resource that waits for the device before it goes: only a graph need hold it."""
@@ -49,18 +51,19 @@ class Work:
     def hold(self, owned: Owned) -> None:
         self.keep(Hold(owned))
 
-    def borrow(self, array: object) -> ForeignArray:
+    def borrow(self, array: object, anywhere: bool = False) -> ForeignArray:
         """Another library's array, ready for this work by the rules of its protocol."""
         from .foreign import borrow_array
 
-        stream = self.queue.handle or DEFAULT
+        context, stream = self.queue.context, self.queue.handle or DEFAULT
         # A captured stream cannot wait for work outside its graph.
-        borrowed = borrow_array(array, None if self._recording else stream)
+        borrowed = borrow_array(array, context, None if self._recording else stream, anywhere)
         self._kept.append(borrowed.owner)
         if borrowed.stream not in (None, stream) and not self._recording:
             self._producers.add(borrowed.stream or LEGACY)
         # Memory pools reuse a block in the order of its own stream, which is mostly the legacy one.
         self._must_keep |= (borrowed.stream or LEGACY) != stream
+        self._must_keep |= borrowed.ordinal not in (None, context.ordinal)
         return borrowed
 
     def start(self) -> int:
@@ -82,6 +85,8 @@ class Work:
             self._recording.keep(self._kept)
         elif self._wait:
             self.queue.synchronize()
+            for memory in self._used:
+                memory.note_finished(self.queue)
         else:
             if self._must_keep:
                 self.queue.keep_until_done(self._kept)

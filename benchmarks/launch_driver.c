@@ -1,0 +1,33 @@
+/* A driver that does nothing but hand out handles, so that a launch times the bindings alone.
+   NVIDIA's packages get every function through cuGetProcAddress. */
+
+#include <string.h>
+
+#define HANDLE ((void *)0x7f0000001000)
+#define FUNCTIONS \
+    NOTHING(cuInit) NOTHING(cuCtxPushCurrent_v2) NOTHING(cuCtxPopCurrent_v2) NOTHING(cuCtxSetCurrent) \
+    NOTHING(cuCtxSynchronize) NOTHING(cuStreamSynchronize) NOTHING(cuStreamDestroy_v2) \
+    NOTHING(cuModuleUnload) NOTHING(cuMemFree_v2) NOTHING(cuLaunchKernel) NOTHING(cuLaunchKernelEx) \
+    GIVES(cuDriverGetVersion, int, 13050) GIVES(cuDeviceGetCount, int, 1) GIVES(cuDeviceGet, int, 0) \
+    GIVES(cuCtxGetDevice, int, 0) GIVES(cuDeviceGetAttribute, int, 9) \
+    GIVES(cuCtxGetCurrent, void *, HANDLE) GIVES(cuDevicePrimaryCtxRetain, void *, HANDLE) \
+    GIVES(cuMemAlloc_v2, void *, HANDLE) GIVES(cuStreamCreate, void *, HANDLE) \
+    GIVES(cuStreamCreateWithPriority, void *, HANDLE) GIVES(cuModuleLoadDataEx, void *, HANDLE) \
+    GIVES(cuModuleGetFunction, void *, HANDLE) GIVES(cuLibraryLoadData, void *, HANDLE) \
+    GIVES(cuLibraryGetKernel, void *, HANDLE)
+
+#define NOTHING(name) int name() { return 0; }
+#define GIVES(name, type, value) int name(type *result) { *result = value; return 0; }
+FUNCTIONS
+static NOTHING(anything)
+
+int cuGetProcAddress_v2(const char *wanted, void **function, int version, unsigned long long flags,
+                        int *status) {
+    *function = anything;
+#undef NOTHING
+#undef GIVES
+#define NOTHING(name)
+#define GIVES(name, type, value) if (!strcmp(wanted, #name)) *function = name;
+    FUNCTIONS
+    return 0;
+}

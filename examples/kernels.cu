@@ -1,0 +1,33 @@
+// The examples' kernels. They load kernels.ptx, so they need no compiler; rebuild.py makes it.
+
+extern "C" __global__ void saxpy(int n, float a, const float *x, float *y) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] += a * x[i];
+}
+
+// Needs one int of dynamic shared memory for each thread, and a block that is a power of two.
+__global__ void total(int n, const int *values, int *result) {
+    extern __shared__ int partial[];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    partial[threadIdx.x] = i < n ? values[i] : 0;
+    for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half) partial[threadIdx.x] += partial[threadIdx.x + half];
+    }
+    if (threadIdx.x == 0) atomicAdd(result, partial[0]);
+}
+
+struct Ramp {
+    int count;
+    double first, step;
+};
+
+__global__ void ramp(Ramp shape, double *out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < shape.count) out[i] = shape.first + i * shape.step;
+}
+
+__constant__ int increment;
+__device__ int counter = 100;
+
+__global__ void count() { atomicAdd(&counter, increment); }

@@ -1,0 +1,120 @@
+"""The driver under the objects' tests: the strict stand-in, or with `--gpu` the real one."""
+
+import gc
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from .support import nvidia
+from .support import stand_in as stand_ins
+from .support.needs import program
+
+GPU_TESTS = ("tests/cuda_ctypes/objects/*", "tests/ptx/test_load*.py")
+
+
+def pytest_addoption(parser):
+    text = "run the objects' tests and the examples on device 0; downloads nothing"
+    parser.addoption("--gpu", action="store_true", help=text)
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("gpu"):
+        wanted = [path for pattern in GPU_TESTS for path in stand_ins.ROOT.glob(pattern)]
+        return not any(collection_path in (path, *path.parents) for path in wanted) or None
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    def fits(item):
+        if config.getoption("gpu"):
+            return not {"stand_in", "no_gpu"} & set(item.fixturenames)
+        return not item.get_closest_marker("gpu")
+
+    config.hook.pytest_deselected(items=[item for item in items if not fits(item)])
+    items[:] = filter(fits, items)
+
+
+@pytest.fixture
+def no_gpu():
+    """For a test that downloads, or that starts a stand-in of its own."""
+
+
+@pytest.fixture(scope="session")
+def controls(pytestconfig):
+    """Of the stand-in, once it is this process's driver. None on a GPU."""
+    if pytestconfig.getoption("gpu"):
+        return None
+    from cuda_ctypes.cu11 import driver as oldest
+    from cuda_ctypes.cu12 import driver as newer
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_CTYPES_DRIVER", str(stand_ins.library()))
+        assert oldest.available("cuInit") and newer.available("cuInit")
+    return stand_ins.StandIn(stand_ins.library())
+
+
+@pytest.fixture
+def device(controls):
+    """Device 0. On the stand-in, a test that leaks or does something undefined fails."""
+    from cuda_ctypes import Device
+
+    device = Device(0)
+    if controls is None:
+        yield device
+        device.synchronize()
+        return
+    before = controls.live()
+    controls.reset()
+    yield device
+
+    def leaks():
+        return {kind: n for kind, n in controls.live().items() if n > before.get(kind, 0)}
+
+    controls.reset()
+    for _ in range(6):  # PyPy frees one link of a chain in each collection
+        if leaks():
+            gc.collect()
+            for each in Device.all():
+                each.synchronize()
+    controls.finish()
+    assert controls.violations() == []
+    assert leaks() == {}
+    assert controls.context_depth() <= 1
+
+
+@pytest.fixture
+def stand_in(device, controls):
+    """For a test that looks inside the driver, and so does not run on a GPU."""
+    return controls
+
+
+@pytest.fixture
+def tool(pytestconfig):
+    """Finds ptxas or fatbinary: the machine's on a GPU, or else NVIDIA's wheel's."""
+    if pytestconfig.getoption("gpu"):
+        toolkit = os.path.join(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
+        return lambda name: program(f"{toolkit}/{name}" if os.path.isdir(toolkit) else name)
+    return nvidia.ptxas(stand_ins.NEWEST).with_name
+
+
+@pytest.fixture
+def python(pytestconfig):
+    """Runs a new interpreter on the same driver, and gives its output. It must end in silence."""
+
+    def run(*arguments, code=None, release=stand_ins.NEWEST, status=0, cwd=None, **variables):
+        if pytestconfig.getoption("gpu"):
+            environment = {**os.environ, "PYTHONPATH": str(stand_ins.ROOT)}
+        else:
+            environment = stand_ins.environment(release)
+        command = [sys.executable, *arguments, *(["-c", textwrap.dedent(code)] if code else [])]
+        done = subprocess.run(
+            command, env={**environment, **variables}, cwd=cwd, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert status or not done.stderr
+        return done.stderr if status else done.stdout
+
+    return run

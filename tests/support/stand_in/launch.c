@@ -1,0 +1,150 @@
+/* Functions and launches. A launch is checked and written to a log as JSON. */
+
+#include "stand_in.h"
+
+#define FIND_FUNCTION(function, handle) \
+    FORBID(!is_alive(handle, FUNCTION) || !((Function *)handle)->module->head.alive, INVALID_HANDLE); \
+    Function *function = (Function *)handle; \
+    REQUIRE(function->head.context == current(), INVALID_HANDLE)
+
+EXPORT CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction handle) {
+    IN_CONTEXT;
+    FIND_FUNCTION(function, handle);
+    REQUIRE(attribute < CU_FUNC_ATTRIBUTE_MAX, INVALID_VALUE);
+    switch (attribute) {
+#define IS(name, number) case CU_FUNC_ATTRIBUTE_##name: *value = number; break;
+        IS(MAX_THREADS_PER_BLOCK, function->max_threads) IS(NUM_REGS, function->registers)
+        IS(SHARED_SIZE_BYTES, function->shared) IS(LOCAL_SIZE_BYTES, function->local)
+        IS(MAX_DYNAMIC_SHARED_SIZE_BYTES, function->max_dynamic_shared)
+        IS(PREFERRED_SHARED_MEMORY_CARVEOUT, function->carveout) IS(BINARY_VERSION, 90)
+    default: *value = 0;
+    }
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
+    IN_CONTEXT;
+    FIND_FUNCTION(function, handle);
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+        REQUIRE(value >= 0 && value <= SHARED_MOST - function->shared, INVALID_VALUE);
+        function->max_dynamic_shared = value;
+    } else {
+        REQUIRE(attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, INVALID_VALUE);
+        function->carveout = value;
+    }
+    return CUDA_SUCCESS;
+}
+
+#if CUDA_VERSION >= 12040
+EXPORT CUresult cuFuncGetParamInfo(CUfunction handle, size_t index, size_t *offset, size_t *size) {
+    IN_CONTEXT;
+    FIND_FUNCTION(function, handle);
+    REQUIRE(index < (size_t)function->count, INVALID_VALUE);
+    *offset = function->offsets[index];
+    if (size) *size = function->sizes[index];
+    return CUDA_SUCCESS;
+}
+#endif
+
+static int resident_blocks(Function *function, int threads, size_t dynamic) {
+    if (threads > function->max_threads || dynamic > (size_t)function->max_dynamic_shared) return 0;
+    int by_threads = 2048 / (threads < 64 ? 64 : threads);
+    int by_memory = (SHARED_MOST + 1024) / (function->shared + dynamic + 1024);
+    return by_threads < by_memory ? by_threads : by_memory;
+}
+
+EXPORT CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads, size_t dynamic) {
+    IN_CONTEXT;
+    FIND_FUNCTION(function, handle);
+    REQUIRE(threads > 0, INVALID_VALUE);
+    *blocks = resident_blocks(function, threads, dynamic);
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction handle, CUoccupancyB2DSize callback,
+                                                 size_t dynamic, int limit) {
+    IN_CONTEXT;
+    FIND_FUNCTION(function, handle);
+    *block = limit && limit < function->max_threads ? limit : function->max_threads;
+    *grid = MULTIPROCESSORS * resident_blocks(function, *block, callback ? callback(*block) : dynamic);
+    return CUDA_SUCCESS;
+}
+
+static CUresult read_attributes(const CUlaunchConfig *config, unsigned cluster[3], int *cooperative) {
+    for (unsigned n = 0; n < config->numAttrs; n++) {
+        const CUlaunchAttribute *each = &config->attrs[n];
+        if (each->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) *cooperative = each->value.cooperative;
+        else {
+            REQUIRE(each->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, INVALID_VALUE);
+            memcpy(cluster, &each->value.clusterDim, 3 * sizeof *cluster);
+            REQUIRE(cluster[0] * cluster[1] * cluster[2] - 1 < 8, INVALID_CLUSTER_SIZE);
+            REQUIRE(!(config->gridDimX % cluster[0] || config->gridDimY % cluster[1] || config->gridDimZ % cluster[2]),
+                    INVALID_CLUSTER_SIZE);
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, const CUlaunchConfig *c) {
+    IN_CONTEXT;
+    FIND_FUNCTION(function, handle);
+    unsigned cluster[3] = {0};
+    int cooperative;
+    TRY(read_attributes(c, cluster, &cooperative));
+    REQUIRE(cluster[0], INVALID_CLUSTER_SIZE);
+    int blocks = resident_blocks(function, c->blockDimX * c->blockDimY * c->blockDimZ, c->sharedMemBytes);
+    *clusters = MULTIPROCESSORS * blocks / (cluster[0] * cluster[1] * cluster[2]);
+    return CUDA_SUCCESS;
+}
+
+/* An argument that points into device memory must still be good when the kernel would run. */
+void execute_launch(Operation *op) {
+    Context *context = op->function->head.context;
+    if (!op->function->module->head.alive) note("violations", "%s was unloaded before it ran", op->function->name);
+    for (int n = 0; n < op->pointer_count; n++) {
+        Memory *memory = memory_at(op->pointers[n], 1, MEMORY);
+        if (memory && (!memory->head.alive || (memory->head.context != context && !context->peer[memory->head.context->device])))
+            note("violations", "%s got memory that is freed, or another device's", op->function->name);
+    }
+    note("executed", "%s", op->record);
+}
+
+EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, void **parameters, void **extra) {
+    IN_CONTEXT;
+    FIND_FUNCTION(function, handle);
+    Stream *stream;
+    TRY(find_own_stream(c->hStream, &stream));
+    FORBID(extra || (function->count && !parameters), INVALID_VALUE);
+    REQUIRE(c->gridDimX - 1 < INT32_MAX && c->gridDimY - 1 < 65535 && c->gridDimZ - 1 < 65535, INVALID_VALUE);
+    REQUIRE(c->blockDimX - 1 < 1024 && c->blockDimY - 1 < 1024 && c->blockDimZ - 1 < 64, INVALID_VALUE);
+    int threads = c->blockDimX * c->blockDimY * c->blockDimZ, cooperative = 0;
+    int blocks = MULTIPROCESSORS * resident_blocks(function, threads, c->sharedMemBytes);
+    REQUIRE(blocks, INVALID_VALUE);
+    unsigned cluster[3] = {0};
+    TRY(read_attributes(c, cluster, &cooperative));
+    REQUIRE(!cooperative || 1.0 * c->gridDimX * c->gridDimY * c->gridDimZ <= blocks, COOPERATIVE_LAUNCH_TOO_LARGE);
+
+    Operation op = {.what = LAUNCH, .function = function, .pointers = calloc(function->count, sizeof(CUdeviceptr))};
+    size_t length;
+    FILE *json = open_memstream(&op.record, &length);
+    fprintf(json, "{\"kernel\": \"%s\", \"device\": %d, \"grid\": [%u, %u, %u], \"block\": [%u, %u, %u], ",
+            function->name, current()->device, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY, c->blockDimZ);
+    fprintf(json, "\"shared_bytes\": %u, \"stream\": %zu, \"cluster\": [%u, %u, %u], \"cooperative\": %d, \"arguments\": [",
+            c->sharedMemBytes, (size_t)c->hStream, cluster[0], cluster[1], cluster[2], cooperative);
+    for (int n = 0; n < function->count; n++) {
+        fputs(n ? ", \"" : "\"", json);
+        for (unsigned at = 0; at < function->sizes[n]; at++) fprintf(json, "%02x", ((unsigned char *)parameters[n])[at]);
+        fputc('"', json);
+        if (function->sizes[n] == 8) memcpy(&op.pointers[op.pointer_count++], parameters[n], 8);
+    }
+    fputs("]}", json);
+    fclose(json);
+    TRY(enqueue(stream, op));
+    note("launches", "%s", op.record);
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuLaunchKernel(CUfunction handle, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                               unsigned shared, CUstream stream, void **parameters, void **extra) {
+    return cuLaunchKernelEx(&(CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream, NULL, 0}, handle, parameters, extra);
+}
