@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -56,15 +57,9 @@ def _describe_library(library: Library) -> dict[str, str | None]:
     except LibraryNotFoundError as error:
         return {"path": None, "version": None, "error": str(error)}
     # The system's loader was given only a name; the process knows which file that became.
-    path = (
-        library.path
-        if "/" in library.path
-        else (already_loaded([library.path]) or [library.path])[0]
-    )
-    version = (
-        "{}.{}".format(*library.version) if library.version else str(library.major or "") or None
-    )
-    return {"path": path, "version": version, "error": None}
+    files = [] if os.path.dirname(library.path) else already_loaded([library.path])
+    version = ".".join(map(str, library.version or [library.major or ""]))
+    return {"path": files[0] if files else library.path, "version": version or None, "error": None}
 
 
 def _describe_device(ordinal: int) -> dict[str, object]:

@@ -33,6 +33,11 @@ class Api:
         return f"CUDA_CTYPES_{self.name.upper()}"
 
     @property
+    def identifier(self) -> str:
+        """Its library's global in generated code, where a user's `api.h` must not hide `_api`."""
+        return f"_{self.name}" if self.wheel else "_library"
+
+    @property
     def changes_with_major(self) -> bool:
         return any("{}" in name for name in self.files)
 

@@ -118,7 +118,8 @@ class Function(Declaration):
     prototype: str = field(compare=False)
     per_thread_symbol: str = field(default="", compare=False)
     since: str = field(default="", compare=False)
-    # The parameters that the header's comments call arrays.
+    # The parameters that the header's comments call arrays, and both inputs and outputs.
+    said_in_out: frozenset[str] = field(default=frozenset(), compare=False)
     said_arrays: frozenset[str] = field(default=frozenset(), compare=False)
 
 
@@ -157,6 +158,18 @@ class Header:
         ):
             type = found.type
         return type
+
+    def spelt_out(self, type: Type) -> Type:
+        """`type` without typedefs at any depth."""
+        match resolved := self.resolve(type):
+            case Pointer(target, const):
+                return Pointer(self.spelt_out(target), const)
+            case Array(element, length):
+                return Array(self.spelt_out(element), length)
+            case Signature(result, parameters, variadic):
+                taken = tuple(Parameter("", self.spelt_out(each.type)) for each in parameters)
+                return Signature(self.spelt_out(result), taken, variadic)
+        return resolved
 
     def declaration_of(self, type: Type) -> Declaration | None:
         resolved = self.resolve(type)

@@ -15,6 +15,7 @@ from .primitives import LINUX, LINUX_ARM, WINDOWS
 from .selection import reached
 
 _SAID_ARRAY = re.compile(r"[\\@]param(?:\[.*?\])?\s+(\w+)\b.*\b(?:[Aa]rray|[Ll]ist) (?:of|to|in)\b")
+_SAID_IN_OUT = re.compile(r"[\\@]param\s*\[in[, /]*out\]\s*(\w+)")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def read_api(api: Api, path: Path, folders: Sequence[Path], *, quick: bool = Fal
     source = preprocess(path, folders, LINUX.macros)
     header = parse_header(source, LINUX)
     _add_history(header, find_header(api.history_header, folders) if api.history_header else None)
-    _add_said_arrays(header, source)
+    _add_what_comments_say(header, source)
     others = []
     if not quick:
         if source.mentions(PER_THREAD_MACRO):
@@ -110,15 +111,17 @@ def _add_history(header: Header, history: Path | None) -> None:
             header.declarations[function.name] = replace(function, since=release_of(known[0]))
 
 
-def _add_said_arrays(header: Header, source: Source) -> None:
+def _add_what_comments_say(header: Header, source: Source) -> None:
     lines = {name: text.split("\n") for name, text in source.texts.items()}
     previous: dict[str, int] = {}
     for function in header.functions():
         file, line = function.position.file, function.position.line
         comment = "\n".join(lines[file][previous.get(file, 0) : line]).rpartition("/**")[2]
         previous[file] = line
-        names = frozenset(_SAID_ARRAY.findall(comment))
-        header.declarations[function.name] = replace(function, said_arrays=names)
+        arrays, in_out = (frozenset(said.findall(comment)) for said in (_SAID_ARRAY, _SAID_IN_OUT))
+        header.declarations[function.name] = replace(
+            function, said_arrays=arrays, said_in_out=in_out
+        )
 
 
 def _files_of_other_libraries(source: Source) -> set[str]:

@@ -49,7 +49,9 @@ def to_pointers(
             value = ctypes.byref(value)
         extent = extents[i] if extents and i < len(extents) else 0
         pinned.append(to_memory(value, extent, own_label, written))
-    array: Any = (ctypes.c_void_p * len(pinned))(*map(address_of, pinned))
+    # A NULL follows, for the arrays that have no count and end at one.
+    ended = (ctypes.c_void_p * (len(pinned) + 1))(*map(address_of, pinned))
+    array: Any = (ctypes.c_void_p * len(pinned)).from_buffer(ended)
     array.pinned = pinned
     return array
 

@@ -61,7 +61,8 @@ class Registration:
         if _is_c_function(function, label):
             self.function = wide(to_address(function, label))
             self.data = wide(to_address(data, label))
-            _kept_for_good[id(function)] = function if callable(function) else None
+            if callable(function):
+                _kept_for_good[id(function)] = function
             return
         if kind not in _dispatchers:
             _dispatchers.setdefault(kind, kind(lambda *arguments: _dispatch(kind, arguments)))

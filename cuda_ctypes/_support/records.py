@@ -25,7 +25,7 @@ def _deciding(left: Any, right: Any) -> tuple[Any, Any]:
 
 def _comparison(compare: Any) -> Any:
     def method(self: Record, other: Record) -> Any:
-        same = getattr(other, "_members_", None) is self._members_
+        same = isinstance(other, Record) and other._members_ is self._members_
         return compare(*_deciding(self._key_(), other._key_())) if same else NotImplemented
 
     return method

@@ -62,7 +62,10 @@ def driver_folders() -> list[str]:
 def already_loaded(names: Sequence[str]) -> list[str]:
     """The copies in this process, those that a wheel renamed to `libx-1a2b3c4d.so` too."""
     if sys.platform == "win32":
-        return [name for name in names if ctypes.WinDLL("kernel32").GetModuleHandleW(name)]
+        kernel, file = ctypes.WinDLL("kernel32"), ctypes.create_unicode_buffer(32768)
+        kernel.GetModuleHandleW.restype = ctypes.c_void_p
+        modules = map(ctypes.c_void_p, filter(None, map(kernel.GetModuleHandleW, names)))
+        return [file.value for each in modules if kernel.GetModuleFileNameW(each, file, len(file))]
     try:
         with open("/proc/self/maps", "rb") as maps:
             lines = os.fsdecode(maps.read()).split("\n")

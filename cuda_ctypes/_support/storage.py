@@ -21,10 +21,11 @@ class _Memory(bytearray):
 
 def allocate(kind: Any, referents: object = None) -> Any:
     """A zeroed, aligned `kind`, which keeps `referents` alive."""
-    memory = _Memory(ctypes.sizeof(kind) + kind._align_)
+    align = max(kind._align_, _ALLOCATOR_ALIGNMENT)
+    memory = _Memory(ctypes.sizeof(kind) + align)
     memory.referents = referents
     start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-    return kind.from_buffer(memory, -start % kind._align_)
+    return kind.from_buffer(memory, -start % align)
 
 
 class Aligning:

@@ -2,16 +2,21 @@
 import ctypes as _c
 
 from .._support import hints as _t
-from .driver import CUstream as CUstream
-from .driver import CUevent as CUevent
-from .driver import CUgraph as CUgraph
-from .driver import CUgraphNode as CUgraphNode
-from .driver import CUuserObject as CUuserObject
-from .driver import CUfunction as CUfunction
+from ..cu11.runtime import cudaArray_t as cudaArray_t
+from ..cu11.runtime import cudaMipmappedArray_t as cudaMipmappedArray_t
+from ..cu11.runtime import cudaGraphicsResource_t as cudaGraphicsResource_t
+from ..cu11.driver import CUstream as CUstream
+from ..cu11.driver import CUevent as CUevent
+from ..cu11.runtime import cudaExternalMemory_t as cudaExternalMemory_t
+from ..cu11.runtime import cudaExternalSemaphore_t as cudaExternalSemaphore_t
+from ..cu11.driver import CUgraph as CUgraph
+from ..cu11.driver import CUgraphNode as CUgraphNode
+from ..cu11.driver import CUuserObject as CUuserObject
+from ..cu11.driver import CUfunction as CUfunction
 from .driver import CUkernel as CUkernel
 from .driver import CUlibrary as CUlibrary
-from .driver import CUmemoryPool as CUmemoryPool
-from .driver import CUgraphExec as CUgraphExec
+from ..cu11.driver import CUmemoryPool as CUmemoryPool
+from ..cu11.driver import CUgraphExec as CUgraphExec
 from .driver import CUgraphDeviceNode as CUgraphDeviceNode
 
 _api: _t.Declarations
@@ -593,9 +598,7 @@ class cudaChannelFormatDesc(_t.Struct):
     f: int
     def __init__(_self, /, x: int = ..., y: int = ..., z: int = ..., w: int = ..., f: int = ...) -> None: ...
 class cudaArray(_t.Opaque): ...
-class cudaArray_t(_t.Handle): ...
 class cudaMipmappedArray(_t.Opaque): ...
-class cudaMipmappedArray_t(_t.Handle): ...
 class _cudaArraySparseProperties_tileExtent(_t.Struct):
     width: int
     height: int
@@ -755,7 +758,6 @@ class cudaUserObjectRetainFlags(_t.OpenEnum):
     cudaGraphUserObjectMove = 1
 cudaGraphUserObjectMove: cudaUserObjectRetainFlags
 class cudaGraphicsResource(_t.Opaque): ...
-class cudaGraphicsResource_t(_t.Handle): ...
 class cudaGraphicsRegisterFlags(_t.OpenEnum):
     cudaGraphicsRegisterFlagsNone = 0
     cudaGraphicsRegisterFlagsReadOnly = 1
@@ -1758,9 +1760,7 @@ class cudaExternalSemaphoreWaitParams(_t.Struct):
 class CUstream_st(_t.Opaque): ...
 class CUevent_st(_t.Opaque): ...
 class CUexternalMemory_st(_t.Opaque): ...
-class cudaExternalMemory_t(_t.Handle): ...
 class CUexternalSemaphore_st(_t.Opaque): ...
-class cudaExternalSemaphore_t(_t.Handle): ...
 class CUgraph_st(_t.Opaque): ...
 class CUgraphNode_st(_t.Opaque): ...
 class CUuserObject_st(_t.Opaque): ...

@@ -2,6 +2,7 @@
 import ctypes as _c
 
 from .._support import hints as _t
+from ..cu11.nvrtc import nvrtcProgram as nvrtcProgram
 
 _api: _t.Declarations
 _nvrtc: _t.ToolkitLibrary
@@ -62,7 +63,6 @@ def nvrtcGetNumSupportedArchs(numArchs: _t.PointerTo[_c.c_int], /) -> int:
 def nvrtcGetSupportedArchs(supportedArchs: _t.PointerTo[_c.c_int], /) -> int:
     """nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)"""
 class _nvrtcProgram(_t.Opaque): ...
-class nvrtcProgram(_t.Handle): ...
 @_t.raw_function
 def nvrtcCreateProgram(prog: _t.PointerTo[nvrtcProgram], src: _t.Text | _c.c_char_p | _t.PointerTo[_c.c_char], name: _t.Text | _c.c_char_p | _t.PointerTo[_c.c_char], numHeaders: int | _c.c_int, headers: _t.PointerTo[_c.c_char_p], includeNames: _t.PointerTo[_c.c_char_p], /) -> int:
     """nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, int numHeaders, const char *const *headers, const char *const *includeNames)"""

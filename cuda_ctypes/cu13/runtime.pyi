@@ -2,19 +2,25 @@
 import ctypes as _c
 
 from .._support import hints as _t
-from .driver import CUdevResourceDesc as CUdevResourceDesc
-from .driver import CUstream as CUstream
-from .driver import CUevent as CUevent
-from .driver import CUgraph as CUgraph
-from .driver import CUgraphNode as CUgraphNode
-from .driver import CUuserObject as CUuserObject
-from .driver import CUfunction as CUfunction
-from .driver import CUkernel as CUkernel
-from .driver import CUlibrary as CUlibrary
-from .driver import CUmemoryPool as CUmemoryPool
-from .driver import CUgraphExec as CUgraphExec
-from .driver import CUgraphDeviceNode as CUgraphDeviceNode
-from .driver import CUlogsCallbackHandle as CUlogsCallbackHandle
+from ..cu12.driver import CUdevResourceDesc as CUdevResourceDesc
+from ..cu11.runtime import cudaArray_t as cudaArray_t
+from ..cu11.runtime import cudaMipmappedArray_t as cudaMipmappedArray_t
+from ..cu11.runtime import cudaGraphicsResource_t as cudaGraphicsResource_t
+from ..cu11.driver import CUstream as CUstream
+from ..cu11.driver import CUevent as CUevent
+from ..cu11.runtime import cudaExternalMemory_t as cudaExternalMemory_t
+from ..cu11.runtime import cudaExternalSemaphore_t as cudaExternalSemaphore_t
+from ..cu11.driver import CUgraph as CUgraph
+from ..cu11.driver import CUgraphNode as CUgraphNode
+from ..cu11.driver import CUuserObject as CUuserObject
+from ..cu11.driver import CUfunction as CUfunction
+from ..cu12.driver import CUkernel as CUkernel
+from ..cu12.driver import CUlibrary as CUlibrary
+from ..cu11.driver import CUmemoryPool as CUmemoryPool
+from ..cu11.driver import CUgraphExec as CUgraphExec
+from ..cu12.driver import CUgraphDeviceNode as CUgraphDeviceNode
+from ..cu12.runtime import cudaAsyncCallbackHandle_t as cudaAsyncCallbackHandle_t
+from ..cu12.driver import CUlogsCallbackHandle as CUlogsCallbackHandle
 
 _api: _t.Declarations
 _runtime: _t.ToolkitLibrary
@@ -696,9 +702,7 @@ class cudaChannelFormatDesc(_t.Struct):
     f: int
     def __init__(_self, /, x: int = ..., y: int = ..., z: int = ..., w: int = ..., f: int = ...) -> None: ...
 class cudaArray(_t.Opaque): ...
-class cudaArray_t(_t.Handle): ...
 class cudaMipmappedArray(_t.Opaque): ...
-class cudaMipmappedArray_t(_t.Handle): ...
 class _cudaArraySparseProperties_tileExtent(_t.Struct):
     width: int
     height: int
@@ -876,7 +880,6 @@ class cudaHostTaskSyncMode(_t.OpenEnum):
 cudaHostTaskBlocking: cudaHostTaskSyncMode
 cudaHostTaskSpinWait: cudaHostTaskSyncMode
 class cudaGraphicsResource(_t.Opaque): ...
-class cudaGraphicsResource_t(_t.Handle): ...
 class cudaGraphicsRegisterFlags(_t.OpenEnum):
     cudaGraphicsRegisterFlagsNone = 0
     cudaGraphicsRegisterFlagsReadOnly = 1
@@ -2031,9 +2034,7 @@ class cudaDevResource_st(_t.Struct):
 class CUstream_st(_t.Opaque): ...
 class CUevent_st(_t.Opaque): ...
 class CUexternalMemory_st(_t.Opaque): ...
-class cudaExternalMemory_t(_t.Handle): ...
 class CUexternalSemaphore_st(_t.Opaque): ...
-class cudaExternalSemaphore_t(_t.Handle): ...
 class CUgraph_st(_t.Opaque): ...
 class CUgraphNode_st(_t.Opaque): ...
 class CUuserObject_st(_t.Opaque): ...
@@ -2520,7 +2521,6 @@ class cudaDeviceNumaConfig(_t.OpenEnum):
 cudaDeviceNumaConfigNone: cudaDeviceNumaConfig
 cudaDeviceNumaConfigNumaNode: cudaDeviceNumaConfig
 class cudaAsyncCallbackEntry(_t.Opaque): ...
-class cudaAsyncCallbackHandle_t(_t.Handle): ...
 class cudaAsyncNotificationType_enum(_t.OpenEnum):
     cudaAsyncNotificationTypeOverBudget = 1
 cudaAsyncNotificationTypeOverBudget: cudaAsyncNotificationType_enum

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..model import VOID, Alias, Function, unrevised
 from ..reading import Bindings
@@ -10,7 +10,7 @@ from ..roles.kinds import OutArray
 from ..roles.rules import Plan, plan
 from ..selection import all_names
 from .hints import Hints, python_name
-from .steps import Step, Steps
+from .steps import Call, Step, step_for
 from .templating import literal
 
 # Outputs that tell about a failure, and so go on the exception too.
@@ -34,8 +34,23 @@ class Wrapper:
 
 def plans(bindings: Bindings) -> list[Plan]:
     names = set(all_names(bindings.header))
-    found = bindings.header.functions()
-    return [plan(function, bindings.header, bindings.api.roles, names) for function in found]
+    return [
+        replace(
+            plan(each, bindings.header, bindings.api.roles, names),
+            portable=_is_portable(each, bindings),
+        )
+        for each in bindings.header.functions()
+    ]
+
+
+def _is_portable(function: Function, bindings: Bindings) -> bool:
+    """A checked call is written once, so its types must be the same on every platform."""
+    forms = {
+        header.spelt_out(found.signature)
+        for header in bindings.headers
+        if isinstance(found := header.declarations.get(function.name), Function)
+    }
+    return len(forms) == 1
 
 
 def wrappers(bindings: Bindings, planned: list[Plan], handles: Mapping[str, str]) -> list[Wrapper]:
@@ -46,7 +61,9 @@ def wrappers(bindings: Bindings, planned: list[Plan], handles: Mapping[str, str]
             aliases.setdefault(target.name, []).append(found.name)
     hints = Hints(header, handles)
     return [
-        _wrapper(each, aliases.get(each.function.name, []), bindings, hints) for each in planned
+        _wrapper(each, aliases.get(each.function.name, []), bindings, hints)
+        for each in planned
+        if each.portable
     ]
 
 
@@ -54,8 +71,10 @@ def _wrapper(planned: Plan, aliases: list[str], bindings: Bindings, hints: Hints
     function, symbol = planned.function, planned.function.name
     usual = (alias for alias in aliases if alias == unrevised(symbol) or symbol.startswith("_"))
     name = next(usual, symbol)
-    maker = Steps(planned, name, bindings.header, hints)
-    steps = {python_name(each.name): maker.step(each) for each in function.signature.parameters}
+    maker = Call(planned, name, bindings.header, hints)
+    steps = {
+        python_name(each.name): step_for(maker, each) for each in function.signature.parameters
+    }
     defaults = _defaults(function, steps)
     given = {key: step.hint for key, step in steps.items() if step.hint}
     outputs = {key: step for key, step in steps.items() if step.result}
@@ -108,7 +127,7 @@ def _calls(
     planned: Plan,
     name: str,
     steps: Mapping[str, Step],
-    maker: Steps,
+    maker: Call,
     bindings: Bindings,
     hints: Hints,
 ) -> tuple[list[str], str, str]:
@@ -126,7 +145,7 @@ def _calls(
         for key, step in steps.items()
         if step.result and _ABOUT_FAILURE.search(key)
     )
-    failing = f"raise _{bindings.api.name}_statuses.error(_status, {literal(name)}{told})"
+    failing = f"raise {bindings.api.identifier}_statuses.error(_status, {literal(name)}{told})"
     if any(step.first_call for step in steps.values()):
         limited = any(
             isinstance(role, OutArray) and role.caller_may_limit for role in planned.roles.values()

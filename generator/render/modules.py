@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..errors import BindgenError
-from ..model import Opaque
 from ..output import MARK
 from ..reading import Bindings
 from ..roles.rules import Plan
@@ -14,7 +13,7 @@ from . import support
 from .checked import Wrapper, wrappers
 from .inlining import inlined
 from .raw import OlderSymbols, handle_names, raw_section
-from .stubs import raw_stubs
+from .stubs import handle_homes, raw_stubs
 from .templating import fill
 
 
@@ -24,6 +23,8 @@ class Job:
     plans: Mapping[str, list[Plan]]  # by the API's name
     command: str  # that regenerates the output
     older: OlderSymbols = field(default_factory=dict)
+    # Handle classes, by name, that another package's stubs have already, with their modules.
+    handle_homes: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def first_line(self) -> str:
@@ -90,6 +91,14 @@ def single_file(job: Job, *, checked: bool) -> str:
     return job.first_line + fill("module", summary=summary, imports=[imports], code=code)
 
 
+def _importing_for_itself(function: Wrapper, places: _Places) -> Wrapper:
+    """The few functions that need these support modules spare all others the wait for them."""
+    words = set(re.findall(r"\w+", "\n".join(function.body)))
+    names = {name for name in words if support.module_of(name) in ("attributes", "callbacks")}
+    imports = support.support_imports(names, places.support_from_checked)
+    return replace(function, body=[*imports, *function.body])
+
+
 def _package_file(job: Job, kind: str, modules: list[str], near: str, errors: list[str]) -> str:
     summary = _summary(kind, job.all_bindings)
     return fill("package", summary=summary, support=near, errors=errors, modules=modules)
@@ -98,21 +107,16 @@ def _package_file(job: Job, kind: str, modules: list[str], near: str, errors: li
 def _api_files(job: Job, index: int, places: _Places) -> dict[str, str]:
     bindings = job.all_bindings[index]
     # The first module with a handle has its class in the stubs, and the others import that.
-    homes = {
-        name: earlier.api.name
-        for earlier in reversed(job.all_bindings[:index])
-        for name, found in earlier.header.declarations.items()
-        if isinstance(found, Opaque)
-    }
+    homes = {**handle_homes(job.all_bindings[:index], job.handles, ""), **job.handle_homes}
     stubs, functions = raw_stubs(bindings.header, job.handles, homes), job.wrappers(bindings)
     wrapped = {name for function in functions for name in (function.name, *function.aliases)}
     inherited = ["available", "check", *places.errors]
     inherited += [stub.name for stub in stubs if stub.name not in wrapped]
     raw, checked = (
         _raw_code(job, [bindings], places.errors),
-        _checked_code(functions, inherits=True),
+        _checked_code([_importing_for_itself(each, places) for each in functions], inherits=True),
     )
-    link = f"from {places.raw_from_checked} import _api, _{bindings.api.name}_statuses"
+    link = f"from {places.raw_from_checked} import _api, {bindings.api.identifier}_statuses"
     return {
         f"{places.raw}.py": _module("Raw", bindings, raw, places.support_from_raw),
         f"{places.raw}.pyi": fill("raw_stub", api=bindings.api, stubs=stubs, places=places),
@@ -134,7 +138,7 @@ def _summary(kind: str, all_bindings: Sequence[Bindings]) -> str:
 def _raw_code(job: Job, all_bindings: Sequence[Bindings], errors: Sequence[str]) -> _Code:
     sections = [raw_section(bindings, job.handles, job.older) for bindings in all_bindings]
     # A status does not say which API it came from.
-    checks = {each.name: f"check_{each.name}" if sections[1:] else "check" for each in sections}
+    checks = {b.api.name: f"check_{b.api.name}" if sections[1:] else "check" for b in all_bindings}
     exports = ["available", *checks.values(), *errors]
     text = fill("raw", sections=sections, checks=checks, exports=exports)
     signatures = [signature for section in sections for signature in section.signatures()]
@@ -158,7 +162,7 @@ def _module(kind: str, bindings: Bindings, code: _Code, support_package: str, *m
 
 def _refuse_clashes(all_bindings: Sequence[Bindings], used: set[str]) -> None:
     """A header's name lands among the module's globals, where it would replace one of ours."""
-    ours = support.provided(used) | {"available", "check"}
+    ours = support.provided(used) | {"available", "check", "_api", "_link", "_raw", "_types"}
     for bindings in all_bindings:
         declared = [*bindings.header.declarations, *bindings.header.enumerators()]
         if clashes := ", ".join(sorted(ours.intersection(declared))):

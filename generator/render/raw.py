@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
+from ..apis import Api
 from ..layout import holds_floats, record_layout
 from ..model import (
     Alias,
@@ -46,9 +47,7 @@ class Entry:
 class Section:
     """One API's part of a module."""
 
-    name: str
-    title: str
-    loader: str
+    api: Api
     library: Mapping[str, str]
     status: str
     status_options: Mapping[str, str]
@@ -85,9 +84,7 @@ def raw_section(bindings: Bindings, handles: Mapping[str, str], older: OlderSymb
         for header, found in zip(bindings.headers[1:], others, strict=True)
     }
     return Section(
-        api.name,
-        api.title,
-        api.loader,
+        api,
         _options(library),
         bindings.status,
         _options(statuses),

@@ -1,10 +1,11 @@
 """The declarations of a raw module's type stub."""
 
 import keyword
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..model import Alias, Constant, Declaration, Enum, Function, Header, Opaque, Record, Typedef
+from ..reading import Bindings
 from .hints import Hints, python_name
 from .raw import handle_name
 
@@ -19,8 +20,20 @@ class Stub:
     doc: str = ""
 
 
+def handle_homes(
+    all_bindings: Sequence[Bindings], handles: Mapping[str, str], package: str
+) -> dict[str, str]:
+    """For each handle class, the first of these modules to have it."""
+    return {
+        handle_name(name, handles): f"{package}.{bindings.api.name}"
+        for bindings in reversed(all_bindings)
+        for name, found in bindings.header.declarations.items()
+        if isinstance(found, Opaque)
+    }
+
+
 def raw_stubs(header: Header, handles: Mapping[str, str], homes: Mapping[str, str]) -> list[Stub]:
-    """`homes` tells which sibling module has the class of a handle that two APIs share."""
+    """`homes` tells which other module has the class of a handle that is shared."""
     hints = Hints(header, handles)
     classes = {handles[tag] for tag in handles.keys() & header.declarations.keys()}
     stubs = (
@@ -52,8 +65,8 @@ def _stubs(
         case Opaque(name):
             handle_class = handle_name(name, handles)
             yield Stub("class", name, "_t.Opaque")
-            if name in homes:
-                yield Stub("import", handle_class, homes[name])
+            if handle_class in homes:
+                yield Stub("import", handle_class, homes[handle_class])
             else:
                 yield Stub("class", handle_class, "_t.Handle")
         case Enum(name, _, members):

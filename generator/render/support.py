@@ -47,6 +47,10 @@ def definitions() -> dict[str, tuple[str, ast.stmt]]:
     return found
 
 
+def module_of(name: str) -> str | None:
+    return definitions()[name][0] if name in definitions() else None
+
+
 def global_names(code: str) -> set[str]:
     """The module-level names that some code reads."""
     names = set()

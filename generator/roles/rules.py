@@ -62,9 +62,12 @@ class Plan:
     function: Function
     roles: dict[str, Role]
     returns: Returns | None
+    portable: bool = True  # or else the function stays raw
 
     @property
     def doubtful(self) -> list[str]:
+        if not self.portable:
+            return ["the whole function, which differs between platforms"]
         return [name for name, role in self.roles.items() if isinstance(role, AsInC)]
 
 
@@ -191,6 +194,11 @@ def _place_the_rest(function: Function, facts: list[Facts], roles: dict[str, Rol
             roles[each.name] = AsInC()
         else:
             roles[each.name] = _single(each, _words(function), alone=len(writable) == 1)
+    # Beside a doubtful buffer, a number may well be its size, going in and coming out.
+    any_doubt = AsInC() in roles.values()
+    for each in (each for each in open_facts if isinstance(roles[each.name], Output)):
+        if each.name in function.said_in_out or (any_doubt and each.target is Shape.INTEGER):
+            roles[each.name] = AsInC()
 
 
 def _single(pointer: Facts, words: set[str], *, alone: bool) -> Role:

@@ -63,6 +63,7 @@ def test_bad_arguments(package, arguments, error):
         package.compile("", **arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "isa"), [("11.8", "7.8"), ("12.9", "8.8"), ("13.5", "9.5")])
 def test_each_wheel_is_found_with_its_builtins(release, isa):
     code = "import cuda_ctypes; print(cuda_ctypes.compile('__global__ void k() {}'))"

@@ -111,7 +111,7 @@ def test_finding_the_runtime_leaves_the_driver_alone(tmp_path, release):
     shared_library(
         tmp_path / "libcuda.so.1", "__attribute__((constructor)) void f() { __builtin_trap(); }"
     )
-    code = "from cuda_ctypes import runtime as r; print(r.available('cudaFree'), r.CUDART_VERSION // 1000)"
+    code = "from cuda_ctypes.runtime import *; print(available('cudaFree'), CUDART_VERSION // 1000)"
     printed = python(code, CUDA_CTYPES_RUNTIME=nvidia.libcudart(release), LD_LIBRARY_PATH=tmp_path)
     assert printed == f"True {release[:2]}"
 
@@ -188,7 +188,8 @@ def use():
     start.wait()
     from cuda_ctypes.runtime import cudaGraphNodeParams, cudaMalloc, cudaSuccess
     from cuda_ctypes.checked import runtime
-    seen.append((cudaGraphNodeParams, id(cudaMalloc), type(cudaSuccess), runtime.cudaRuntimeGetVersion()))
+    version = runtime.cudaRuntimeGetVersion()
+    seen.append((cudaGraphNodeParams, id(cudaMalloc), type(cudaSuccess), version))
 threads = [threading.Thread(target=use) for _ in range(12)]
 [thread.start() for thread in threads], [thread.join() for thread in threads]
 print(len(seen), len(set(seen)))

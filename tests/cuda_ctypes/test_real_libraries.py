@@ -1,4 +1,4 @@
-"""NVIDIA's own libraries, as far as they answer without a GPU. Each runs in a process of its own."""
+"""NVIDIA's own libraries, as far as they answer without a GPU, each in a process of its own."""
 
 import pytest
 
@@ -12,7 +12,7 @@ unexported = [name for name in functions if not module.available(name)]
 
 
 @pytest.mark.parametrize("per_thread", "01")
-@pytest.mark.parametrize("api", ["runtime", "nvrtc"])
+@pytest.mark.parametrize("api", ["runtime", pytest.param("nvrtc", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("pin", "release"), nvidia.SHIPPED.items())
 def test_the_library_exports_every_function(pin, release, api, per_thread):
     code = f"from cuda_ctypes.{pin} import {api} as module\n{UNEXPORTED}print(unexported)"

@@ -20,9 +20,14 @@ from tests.support.building import fresh
 def test_a_descriptor_is_equal_ordered_and_hashable():
     kind = driver.CUDA_ARRAY3D_DESCRIPTOR_st
     assert kind is driver.CUDA_ARRAY3D_DESCRIPTOR
-    assert [
-        name for name, _ in kind._fields_
-    ] == ["Width", "Height", "Depth", "Format", "NumChannels", "Flags"]
+    assert [name for name, _ in kind._fields_] == [
+        "Width",
+        "Height",
+        "Depth",
+        "Format",
+        "NumChannels",
+        "Flags",
+    ]
     one = kind(Width=4, Height=9, Format=driver.CU_AD_FORMAT_FLOAT)
     assert one == kind(4, 9, 0, 0x20) != kind()
     assert kind() < one < kind(Width=5) <= kind(Width=5)

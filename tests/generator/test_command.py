@@ -180,6 +180,13 @@ def test_a_failure_while_writing_leaves_the_earlier_output(bindgen, include, out
     assert files_of(out) == before
 
 
+def test_a_header_may_have_any_name(bindgen, tmp_path):
+    (tmp_path / "api.h").write_text("#define ONE 1")
+    source = ["--header", tmp_path / "api.h", "--library", "libapi.so"]
+    assert bindgen("generate", *source, "-o", tmp_path / "out").status == 0
+    assert import_path(tmp_path / "out", "checked").ONE == 1
+
+
 def test_users_text_stays_text(generate, tmp_path):
     library = 'lib"""\nraise SystemExit # coding: utf-16 \\'
     assert generate("int f(void);", library=library).status == 0

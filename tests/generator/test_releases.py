@@ -1,7 +1,8 @@
 """NVIDIA's real headers, with gcc as the judge."""
 
 import pytest
-from cuda_bindgen.shipped import SHIPPED, shipped_files
+from cuda_bindgen.errors import BindgenError
+from cuda_bindgen.shipped import SHIPPED, refuse_dropped_names, shipped_files
 
 from tests.support import nvidia
 from tests.support.building import ROOT, import_path
@@ -23,6 +24,13 @@ def test_the_committed_bindings_are_a_fresh_generation(capfd):
     outdated = [name for name in {*fresh, *committed} if fresh.get(name) != committed.get(name)]
     assert not outdated, "run: python -m cuda_bindgen.shipped"
     assert "As in C" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["cuInit", "CUDA_ERROR_NOT_READY", "gridDimX"])
+def test_a_regeneration_may_not_drop_a_name(name):
+    text = (ROOT / "cuda_ctypes/cu13/driver.py").read_text().replace(f'"{name}"', '"other"')
+    with pytest.raises(BindgenError, match=f"would lose {name}:"):
+        refuse_dropped_names(ROOT / "cuda_ctypes", {"cu13/driver.py": text})
 
 
 @pytest.mark.parametrize(("pin", "release"), SHIPPED.items())

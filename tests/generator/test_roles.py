@@ -54,6 +54,8 @@ def test_a_new_function_that_the_rules_can_place(generate, tmp_path, prototype, 
         ("xResult xGetState(xVersioned *state)", "state"),
         ("xResult xCreate(const xInfo *info, unsigned numLayers)", "info"),
         ("xResult xGetLog(char *log, size_t size)", "log"),
+        ("xResult xGetLog(void *log, size_t *size)", "log, size"),
+        ("/** @param[in,out] cursor */\nxResult xGetNext(int *cursor)", "cursor"),
         ("xResult xRead(void *buffer, size_t size)", "buffer"),
     ],
 )
@@ -62,6 +64,13 @@ def test_a_doubtful_parameter_is_listed_and_never_guessed(generate, declaration,
     assert done.status == 0
     [line] = [line for line in done.err.splitlines() if line.startswith("As in C sample.h:")]
     assert line.endswith(f": {doubtful}")
+
+
+def test_a_function_that_differs_between_platforms_stays_raw(generate, tmp_path):
+    native = "#ifdef _WIN32\ntypedef void *xFile;\n#else\ntypedef int xFile;\n#endif"
+    done = generate(f"{TYPES}\n{native}\nxResult xGetFile(xFile *file);", "--checked")
+    assert "xGetFile: the whole function, which differs between platforms" in done.err
+    assert import_path(tmp_path / "out.py").xGetFile.argtypes == (ctypes.POINTER(ctypes.c_int),)
 
 
 def test_a_doubtful_parameter_takes_what_the_raw_function_takes(bind):

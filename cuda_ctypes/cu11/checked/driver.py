@@ -4,8 +4,6 @@
 from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64, c_ulonglong, c_ushort, c_void_p, create_string_buffer
 
 from ..._support.arrays import copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list, to_pointers
-from ..._support.attributes import Cell, Cells
-from ..._support.callbacks import Registration, is_capturing, keep_callbacks, keep_until_released, release, to_callback
 from ..._support.layer import Link
 from ..._support.memory import to_image, to_memory
 from ..._support.values import from_text, to_address, to_enum, to_handle, to_integer, to_real, to_record, to_reference, to_text, wide
@@ -194,8 +192,8 @@ def cuDeviceSetMemPool(dev, pool):
     """CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)\n\nSymbol: cuDeviceSetMemPool, since CUDA 11.2"""
     if not isinstance(dev, int) or dev >> 31:
         dev = to_integer(dev, c_int, "cuDeviceSetMemPool(dev)")
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuDeviceSetMemPool(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuDeviceSetMemPool(pool)")
     if _status := _call_cuDeviceSetMemPool(dev, pool):
         raise _driver_statuses.error(_status, "cuDeviceSetMemPool")
 
@@ -350,8 +348,8 @@ def cuCtxCreate_v3(paramsArray, flags, dev):
 
 def cuCtxDestroy(ctx):
     """CUresult cuCtxDestroy_v2(CUcontext ctx)\n\nSymbol: cuCtxDestroy_v2, since CUDA 4.0"""
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxDestroy(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuCtxDestroy(ctx)")
     if _status := _call_cuCtxDestroy_v2(ctx):
         raise _driver_statuses.error(_status, "cuCtxDestroy")
 
@@ -361,8 +359,8 @@ cuCtxDestroy_v2 = cuCtxDestroy
 
 def cuCtxPushCurrent(ctx):
     """CUresult cuCtxPushCurrent_v2(CUcontext ctx)\n\nSymbol: cuCtxPushCurrent_v2, since CUDA 4.0"""
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxPushCurrent(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuCtxPushCurrent(ctx)")
     if _status := _call_cuCtxPushCurrent_v2(ctx):
         raise _driver_statuses.error(_status, "cuCtxPushCurrent")
 
@@ -383,8 +381,8 @@ cuCtxPopCurrent_v2 = cuCtxPopCurrent
 
 def cuCtxSetCurrent(ctx):
     """CUresult cuCtxSetCurrent(CUcontext ctx)\n\nSymbol: cuCtxSetCurrent, since CUDA 4.0"""
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxSetCurrent(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuCtxSetCurrent(ctx)")
     if _status := _call_cuCtxSetCurrent(ctx):
         raise _driver_statuses.error(_status, "cuCtxSetCurrent")
 
@@ -473,8 +471,8 @@ def cuCtxSetSharedMemConfig(config):
 
 def cuCtxGetApiVersion(ctx):
     """CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)\n\nSymbol: cuCtxGetApiVersion, since CUDA 3.2"""
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxGetApiVersion(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuCtxGetApiVersion(ctx)")
     version = _one_c_uint()
     if _status := _call_cuCtxGetApiVersion(ctx, version):
         raise _driver_statuses.error(_status, "cuCtxGetApiVersion")
@@ -518,8 +516,8 @@ def cuCtxAttach(flags):
 
 def cuCtxDetach(ctx):
     """CUresult cuCtxDetach(CUcontext ctx)\n\nSymbol: cuCtxDetach, since CUDA 2.0"""
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuCtxDetach(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuCtxDetach(ctx)")
     if _status := _call_cuCtxDetach(ctx):
         raise _driver_statuses.error(_status, "cuCtxDetach")
 
@@ -565,8 +563,8 @@ def cuModuleLoadFatBinary(fatCubin):
 
 def cuModuleUnload(hmod):
     """CUresult cuModuleUnload(CUmodule hmod)\n\nSymbol: cuModuleUnload, since CUDA 2.0"""
-    if type(hmod) is not _handle_CUmod_st and hmod is not None:
-        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleUnload(hmod)")
+    if type(hmod) is not _handle_CUmod_st:
+        hmod = to_handle(hmod, _find_handle("CUmod_st"), "cuModuleUnload(hmod)")
     if _status := _call_cuModuleUnload(hmod):
         raise _driver_statuses.error(_status, "cuModuleUnload")
 
@@ -581,8 +579,8 @@ def cuModuleGetLoadingMode():
 
 def cuModuleGetFunction(hmod, name):
     """CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetFunction, since CUDA 2.0"""
-    if type(hmod) is not _handle_CUmod_st and hmod is not None:
-        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetFunction(hmod)")
+    if type(hmod) is not _handle_CUmod_st:
+        hmod = to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetFunction(hmod)")
     name = to_text(name, "cuModuleGetFunction(name)")
     hfunc = _raw.CUfunction()
     if _status := _call_cuModuleGetFunction(byref(hfunc), hmod, name):
@@ -592,8 +590,8 @@ def cuModuleGetFunction(hmod, name):
 
 def cuModuleGetGlobal(hmod, name):
     """CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetGlobal_v2, since CUDA 3.2"""
-    if type(hmod) is not _handle_CUmod_st and hmod is not None:
-        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetGlobal(hmod)")
+    if type(hmod) is not _handle_CUmod_st:
+        hmod = to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetGlobal(hmod)")
     name = to_text(name, "cuModuleGetGlobal(name)")
     dptr = _one_c_ulonglong()
     bytes = _one_c_size_t()
@@ -607,8 +605,8 @@ cuModuleGetGlobal_v2 = cuModuleGetGlobal
 
 def cuModuleGetTexRef(hmod, name):
     """CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetTexRef, since CUDA 2.0"""
-    if type(hmod) is not _handle_CUmod_st and hmod is not None:
-        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetTexRef(hmod)")
+    if type(hmod) is not _handle_CUmod_st:
+        hmod = to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetTexRef(hmod)")
     name = to_text(name, "cuModuleGetTexRef(name)")
     pTexRef = _raw.CUtexref()
     if _status := _call_cuModuleGetTexRef(byref(pTexRef), hmod, name):
@@ -618,8 +616,8 @@ def cuModuleGetTexRef(hmod, name):
 
 def cuModuleGetSurfRef(hmod, name):
     """CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetSurfRef, since CUDA 3.0"""
-    if type(hmod) is not _handle_CUmod_st and hmod is not None:
-        hmod = (wide(hmod) if hmod else None) if type(hmod) is int and not hmod >> 64 else to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetSurfRef(hmod)")
+    if type(hmod) is not _handle_CUmod_st:
+        hmod = to_handle(hmod, _find_handle("CUmod_st"), "cuModuleGetSurfRef(hmod)")
     name = to_text(name, "cuModuleGetSurfRef(name)")
     pSurfRef = _raw.CUsurfref()
     if _status := _call_cuModuleGetSurfRef(byref(pSurfRef), hmod, name):
@@ -629,6 +627,7 @@ def cuModuleGetSurfRef(hmod, name):
 
 def cuLinkCreate(options, optionValues):
     """CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)\n\nSymbol: cuLinkCreate_v2, since CUDA 6.5"""
+    from ..._support.callbacks import keep_until_released
     options = to_array(options, _raw.CUjit_option, "cuLinkCreate(options)")
     optionValues = to_pointers(optionValues, "cuLinkCreate(optionValues)")
     numOptions = count_of(c_uint, "cuLinkCreate(numOptions)", options=options, optionValues=optionValues)
@@ -644,8 +643,8 @@ cuLinkCreate_v2 = cuLinkCreate
 
 def cuLinkAddData(state, type, data, size, name, options, optionValues):
     """CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)\n\nSymbol: cuLinkAddData_v2, since CUDA 6.5"""
-    if state.__class__ is not _handle_CUlinkState_st and state is not None:
-        state = (wide(state) if state else None) if state.__class__ is int and not state >> 64 else to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
+    if state.__class__ is not _handle_CUlinkState_st:
+        state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuLinkAddData(type)")
     if not isinstance(size, int) or size >> 64:
@@ -665,8 +664,8 @@ cuLinkAddData_v2 = cuLinkAddData
 
 def cuLinkAddFile(state, type, path, options, optionValues):
     """CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)\n\nSymbol: cuLinkAddFile_v2, since CUDA 6.5"""
-    if state.__class__ is not _handle_CUlinkState_st and state is not None:
-        state = (wide(state) if state else None) if state.__class__ is int and not state >> 64 else to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
+    if state.__class__ is not _handle_CUlinkState_st:
+        state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuLinkAddFile(type)")
     path = to_text(path, "cuLinkAddFile(path)")
@@ -682,8 +681,8 @@ cuLinkAddFile_v2 = cuLinkAddFile
 
 def cuLinkComplete(state):
     """CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)\n\nSymbol: cuLinkComplete, since CUDA 5.5"""
-    if type(state) is not _handle_CUlinkState_st and state is not None:
-        state = (wide(state) if state else None) if type(state) is int and not state >> 64 else to_handle(state, _find_handle("CUlinkState_st"), "cuLinkComplete(state)")
+    if type(state) is not _handle_CUlinkState_st:
+        state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkComplete(state)")
     cubinOut = _one_c_void_p()
     sizeOut = _one_c_size_t()
     if _status := _call_cuLinkComplete(state, cubinOut, sizeOut):
@@ -693,6 +692,7 @@ def cuLinkComplete(state):
 
 def cuLinkDestroy(state):
     """CUresult cuLinkDestroy(CUlinkState state)\n\nSymbol: cuLinkDestroy, since CUDA 5.5"""
+    from ..._support.callbacks import release
     state = to_handle(state, _raw.CUlinkState, "cuLinkDestroy(state)")
     if _status := _call_cuLinkDestroy(state):
         raise _driver_statuses.error(_status, "cuLinkDestroy")
@@ -856,8 +856,8 @@ def cuDeviceGetPCIBusId(dev):
 
 def cuIpcGetEventHandle(event):
     """CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)\n\nSymbol: cuIpcGetEventHandle, since CUDA 4.1"""
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuIpcGetEventHandle(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cuIpcGetEventHandle(event)")
     pHandle = _raw.CUipcEventHandle()
     if _status := _call_cuIpcGetEventHandle(byref(pHandle), event):
         raise _driver_statuses.error(_status, "cuIpcGetEventHandle")
@@ -943,12 +943,12 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)\n\nSymbol: cuMemcpyPeer, since CUDA 4.0"""
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyPeer(dstDevice)")
-    if type(dstContext) is not _handle_CUctx_st and dstContext is not None:
-        dstContext = (wide(dstContext) if dstContext else None) if type(dstContext) is int and not dstContext >> 64 else to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
+    if type(dstContext) is not _handle_CUctx_st:
+        dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyPeer(srcDevice)")
-    if type(srcContext) is not _handle_CUctx_st and srcContext is not None:
-        srcContext = (wide(srcContext) if srcContext else None) if type(srcContext) is int and not srcContext >> 64 else to_handle(srcContext, _find_handle("CUctx_st"), "cuMemcpyPeer(srcContext)")
+    if type(srcContext) is not _handle_CUctx_st:
+        srcContext = to_handle(srcContext, _find_handle("CUctx_st"), "cuMemcpyPeer(srcContext)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeer(ByteCount)")
     if _status := _call_cuMemcpyPeer(wide(dstDevice), dstContext, wide(srcDevice), srcContext, wide(ByteCount)):
@@ -1001,8 +1001,8 @@ cuMemcpyDtoD_v2 = cuMemcpyDtoD
 
 def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)\n\nSymbol: cuMemcpyDtoA_v2, since CUDA 3.2"""
-    if type(dstArray) is not _handle_CUarray_st and dstArray is not None:
-        dstArray = (wide(dstArray) if dstArray else None) if type(dstArray) is int and not dstArray >> 64 else to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
+    if type(dstArray) is not _handle_CUarray_st:
+        dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyDtoA(dstOffset)")
     if not isinstance(srcDevice, int) or srcDevice >> 64:
@@ -1020,8 +1020,8 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoD_v2, since CUDA 3.2"""
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyAtoD(dstDevice)")
-    if type(srcArray) is not _handle_CUarray_st and srcArray is not None:
-        srcArray = (wide(srcArray) if srcArray else None) if type(srcArray) is int and not srcArray >> 64 else to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
+    if type(srcArray) is not _handle_CUarray_st:
+        srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoD(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1035,8 +1035,8 @@ cuMemcpyAtoD_v2 = cuMemcpyAtoD
 
 def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
     """CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)\n\nSymbol: cuMemcpyHtoA_v2, since CUDA 3.2"""
-    if type(dstArray) is not _handle_CUarray_st and dstArray is not None:
-        dstArray = (wide(dstArray) if dstArray else None) if type(dstArray) is int and not dstArray >> 64 else to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoA(dstArray)")
+    if type(dstArray) is not _handle_CUarray_st:
+        dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyHtoA(dstOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1052,8 +1052,8 @@ cuMemcpyHtoA_v2 = cuMemcpyHtoA
 
 def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoH_v2, since CUDA 3.2"""
-    if type(srcArray) is not _handle_CUarray_st and srcArray is not None:
-        srcArray = (wide(srcArray) if srcArray else None) if type(srcArray) is int and not srcArray >> 64 else to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoH(srcArray)")
+    if type(srcArray) is not _handle_CUarray_st:
+        srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoH(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoH(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1068,12 +1068,12 @@ cuMemcpyAtoH_v2 = cuMemcpyAtoH
 
 def cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoA_v2, since CUDA 3.2"""
-    if type(dstArray) is not _handle_CUarray_st and dstArray is not None:
-        dstArray = (wide(dstArray) if dstArray else None) if type(dstArray) is int and not dstArray >> 64 else to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyAtoA(dstArray)")
+    if type(dstArray) is not _handle_CUarray_st:
+        dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyAtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyAtoA(dstOffset)")
-    if type(srcArray) is not _handle_CUarray_st and srcArray is not None:
-        srcArray = (wide(srcArray) if srcArray else None) if type(srcArray) is int and not srcArray >> 64 else to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoA(srcArray)")
+    if type(srcArray) is not _handle_CUarray_st:
+        srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoA(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoA(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1140,12 +1140,12 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
     """CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyPeerAsync, since CUDA 4.0"""
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyPeerAsync(dstDevice)")
-    if type(dstContext) is not _handle_CUctx_st and dstContext is not None:
-        dstContext = (wide(dstContext) if dstContext else None) if type(dstContext) is int and not dstContext >> 64 else to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)")
+    if type(dstContext) is not _handle_CUctx_st:
+        dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)")
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyPeerAsync(srcDevice)")
-    if type(srcContext) is not _handle_CUctx_st and srcContext is not None:
-        srcContext = (wide(srcContext) if srcContext else None) if type(srcContext) is int and not srcContext >> 64 else to_handle(srcContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(srcContext)")
+    if type(srcContext) is not _handle_CUctx_st:
+        srcContext = to_handle(srcContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(srcContext)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeerAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
@@ -1206,8 +1206,8 @@ cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync
 
 def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2"""
-    if type(dstArray) is not _handle_CUarray_st and dstArray is not None:
-        dstArray = (wide(dstArray) if dstArray else None) if type(dstArray) is int and not dstArray >> 64 else to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoAAsync(dstArray)")
+    if type(dstArray) is not _handle_CUarray_st:
+        dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoAAsync(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyHtoAAsync(dstOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1225,8 +1225,8 @@ cuMemcpyHtoAAsync_v2 = cuMemcpyHtoAAsync
 
 def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
     """CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2"""
-    if type(srcArray) is not _handle_CUarray_st and srcArray is not None:
-        srcArray = (wide(srcArray) if srcArray else None) if type(srcArray) is int and not srcArray >> 64 else to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoHAsync(srcArray)")
+    if type(srcArray) is not _handle_CUarray_st:
+        srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoHAsync(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoHAsync(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1486,8 +1486,8 @@ cuArrayCreate_v2 = cuArrayCreate
 
 def cuArrayGetDescriptor(hArray):
     """CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)\n\nSymbol: cuArrayGetDescriptor_v2, since CUDA 3.2"""
-    if type(hArray) is not _handle_CUarray_st and hArray is not None:
-        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuArrayGetDescriptor(hArray)")
+    if type(hArray) is not _handle_CUarray_st:
+        hArray = to_handle(hArray, _find_handle("CUarray_st"), "cuArrayGetDescriptor(hArray)")
     pArrayDescriptor = _raw.CUDA_ARRAY_DESCRIPTOR()
     if _status := _call_cuArrayGetDescriptor_v2(byref(pArrayDescriptor), hArray):
         raise _driver_statuses.error(_status, "cuArrayGetDescriptor")
@@ -1499,8 +1499,8 @@ cuArrayGetDescriptor_v2 = cuArrayGetDescriptor
 
 def cuArrayGetSparseProperties(array):
     """CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)\n\nSymbol: cuArrayGetSparseProperties, since CUDA 11.1"""
-    if type(array) is not _handle_CUarray_st and array is not None:
-        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("CUarray_st"), "cuArrayGetSparseProperties(array)")
+    if type(array) is not _handle_CUarray_st:
+        array = to_handle(array, _find_handle("CUarray_st"), "cuArrayGetSparseProperties(array)")
     sparseProperties = _raw.CUDA_ARRAY_SPARSE_PROPERTIES()
     if _status := _call_cuArrayGetSparseProperties(byref(sparseProperties), array):
         raise _driver_statuses.error(_status, "cuArrayGetSparseProperties")
@@ -1509,8 +1509,8 @@ def cuArrayGetSparseProperties(array):
 
 def cuMipmappedArrayGetSparseProperties(mipmap):
     """CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)\n\nSymbol: cuMipmappedArrayGetSparseProperties, since CUDA 11.1"""
-    if type(mipmap) is not _handle_CUmipmappedArray_st and mipmap is not None:
-        mipmap = (wide(mipmap) if mipmap else None) if type(mipmap) is int and not mipmap >> 64 else to_handle(mipmap, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetSparseProperties(mipmap)")
+    if type(mipmap) is not _handle_CUmipmappedArray_st:
+        mipmap = to_handle(mipmap, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetSparseProperties(mipmap)")
     sparseProperties = _raw.CUDA_ARRAY_SPARSE_PROPERTIES()
     if _status := _call_cuMipmappedArrayGetSparseProperties(byref(sparseProperties), mipmap):
         raise _driver_statuses.error(_status, "cuMipmappedArrayGetSparseProperties")
@@ -1519,8 +1519,8 @@ def cuMipmappedArrayGetSparseProperties(mipmap):
 
 def cuArrayGetMemoryRequirements(array, device):
     """CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)\n\nSymbol: cuArrayGetMemoryRequirements, since CUDA 11.6"""
-    if type(array) is not _handle_CUarray_st and array is not None:
-        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("CUarray_st"), "cuArrayGetMemoryRequirements(array)")
+    if type(array) is not _handle_CUarray_st:
+        array = to_handle(array, _find_handle("CUarray_st"), "cuArrayGetMemoryRequirements(array)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cuArrayGetMemoryRequirements(device)")
     memoryRequirements = _raw.CUDA_ARRAY_MEMORY_REQUIREMENTS()
@@ -1531,8 +1531,8 @@ def cuArrayGetMemoryRequirements(array, device):
 
 def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
     """CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)\n\nSymbol: cuMipmappedArrayGetMemoryRequirements, since CUDA 11.6"""
-    if type(mipmap) is not _handle_CUmipmappedArray_st and mipmap is not None:
-        mipmap = (wide(mipmap) if mipmap else None) if type(mipmap) is int and not mipmap >> 64 else to_handle(mipmap, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetMemoryRequirements(mipmap)")
+    if type(mipmap) is not _handle_CUmipmappedArray_st:
+        mipmap = to_handle(mipmap, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetMemoryRequirements(mipmap)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cuMipmappedArrayGetMemoryRequirements(device)")
     memoryRequirements = _raw.CUDA_ARRAY_MEMORY_REQUIREMENTS()
@@ -1543,8 +1543,8 @@ def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
 
 def cuArrayGetPlane(hArray, planeIdx):
     """CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)\n\nSymbol: cuArrayGetPlane, since CUDA 11.2"""
-    if type(hArray) is not _handle_CUarray_st and hArray is not None:
-        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuArrayGetPlane(hArray)")
+    if type(hArray) is not _handle_CUarray_st:
+        hArray = to_handle(hArray, _find_handle("CUarray_st"), "cuArrayGetPlane(hArray)")
     if not isinstance(planeIdx, int) or planeIdx >> 32:
         planeIdx = to_integer(planeIdx, c_uint, "cuArrayGetPlane(planeIdx)")
     pPlaneArray = _raw.CUarray()
@@ -1555,8 +1555,8 @@ def cuArrayGetPlane(hArray, planeIdx):
 
 def cuArrayDestroy(hArray):
     """CUresult cuArrayDestroy(CUarray hArray)\n\nSymbol: cuArrayDestroy, since CUDA 2.0"""
-    if type(hArray) is not _handle_CUarray_st and hArray is not None:
-        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuArrayDestroy(hArray)")
+    if type(hArray) is not _handle_CUarray_st:
+        hArray = to_handle(hArray, _find_handle("CUarray_st"), "cuArrayDestroy(hArray)")
     if _status := _call_cuArrayDestroy(hArray):
         raise _driver_statuses.error(_status, "cuArrayDestroy")
 
@@ -1575,8 +1575,8 @@ cuArray3DCreate_v2 = cuArray3DCreate
 
 def cuArray3DGetDescriptor(hArray):
     """CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)\n\nSymbol: cuArray3DGetDescriptor_v2, since CUDA 3.2"""
-    if type(hArray) is not _handle_CUarray_st and hArray is not None:
-        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuArray3DGetDescriptor(hArray)")
+    if type(hArray) is not _handle_CUarray_st:
+        hArray = to_handle(hArray, _find_handle("CUarray_st"), "cuArray3DGetDescriptor(hArray)")
     pArrayDescriptor = _raw.CUDA_ARRAY3D_DESCRIPTOR()
     if _status := _call_cuArray3DGetDescriptor_v2(byref(pArrayDescriptor), hArray):
         raise _driver_statuses.error(_status, "cuArray3DGetDescriptor")
@@ -1599,8 +1599,8 @@ def cuMipmappedArrayCreate(pMipmappedArrayDesc, numMipmapLevels):
 
 def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     """CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)\n\nSymbol: cuMipmappedArrayGetLevel, since CUDA 5.0"""
-    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st and hMipmappedArray is not None:
-        hMipmappedArray = (wide(hMipmappedArray) if hMipmappedArray else None) if type(hMipmappedArray) is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetLevel(hMipmappedArray)")
+    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st:
+        hMipmappedArray = to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayGetLevel(hMipmappedArray)")
     if not isinstance(level, int) or level >> 32:
         level = to_integer(level, c_uint, "cuMipmappedArrayGetLevel(level)")
     pLevelArray = _raw.CUarray()
@@ -1611,14 +1611,15 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
 
 def cuMipmappedArrayDestroy(hMipmappedArray):
     """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)\n\nSymbol: cuMipmappedArrayDestroy, since CUDA 5.0"""
-    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st and hMipmappedArray is not None:
-        hMipmappedArray = (wide(hMipmappedArray) if hMipmappedArray else None) if type(hMipmappedArray) is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayDestroy(hMipmappedArray)")
+    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st:
+        hMipmappedArray = to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuMipmappedArrayDestroy(hMipmappedArray)")
     if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
         raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
 
 
 def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     """CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)\n\nSymbol: cuMemGetHandleForAddressRange, since CUDA 11.7"""
+    from ..._support.attributes import Cell
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuMemGetHandleForAddressRange(dptr)")
     if not isinstance(size, int) or size >> 64:
@@ -1741,6 +1742,7 @@ def cuMemGetAccess(location, ptr):
 
 def cuMemExportToShareableHandle(handle, handleType, flags):
     """CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)\n\nSymbol: cuMemExportToShareableHandle, since CUDA 10.2"""
+    from ..._support.attributes import Cell
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemExportToShareableHandle(handle)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1819,8 +1821,8 @@ def cuMemAllocAsync(bytesize, hStream):
 
 def cuMemPoolTrimTo(pool, minBytesToKeep):
     """CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)\n\nSymbol: cuMemPoolTrimTo, since CUDA 11.2"""
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolTrimTo(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolTrimTo(pool)")
     if not isinstance(minBytesToKeep, int) or minBytesToKeep >> 64:
         minBytesToKeep = to_integer(minBytesToKeep, c_size_t, "cuMemPoolTrimTo(minBytesToKeep)")
     if _status := _call_cuMemPoolTrimTo(pool, wide(minBytesToKeep)):
@@ -1829,8 +1831,9 @@ def cuMemPoolTrimTo(pool, minBytesToKeep):
 
 def cuMemPoolSetAttribute(pool, attr, value):
     """CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)\n\nSymbol: cuMemPoolSetAttribute, since CUDA 11.2"""
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
+    from ..._support.attributes import Cell
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolSetAttribute(attr)")
     value = Cell.holding(value, {1: c_int, 2: c_int, 3: c_int}.get(attr, c_uint64), "cuMemPoolSetAttribute(value)")
@@ -1840,8 +1843,9 @@ def cuMemPoolSetAttribute(pool, attr, value):
 
 def cuMemPoolGetAttribute(pool, attr):
     """CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)\n\nSymbol: cuMemPoolGetAttribute, since CUDA 11.2"""
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
+    from ..._support.attributes import Cell
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolGetAttribute(attr)")
     value = Cell({1: c_int, 2: c_int, 3: c_int}.get(attr, c_uint64))
@@ -1852,8 +1856,8 @@ def cuMemPoolGetAttribute(pool, attr):
 
 def cuMemPoolSetAccess(pool, map):
     """CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)\n\nSymbol: cuMemPoolSetAccess, since CUDA 11.2"""
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAccess(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAccess(pool)")
     map = to_array(map, _raw.CUmemAccessDesc, "cuMemPoolSetAccess(map)")
     count = count_of(c_size_t, "cuMemPoolSetAccess(count)", map=map)
     if _status := _call_cuMemPoolSetAccess(pool, map or None, wide(count)):
@@ -1862,8 +1866,8 @@ def cuMemPoolSetAccess(pool, map):
 
 def cuMemPoolGetAccess(memPool, location):
     """CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)\n\nSymbol: cuMemPoolGetAccess, since CUDA 11.2"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAccess(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAccess(memPool)")
     location = to_reference(location, _raw.CUmemLocation, "cuMemPoolGetAccess(location)")
     flags = _one_c_uint()
     if _status := _call_cuMemPoolGetAccess(flags, memPool, location):
@@ -1882,8 +1886,8 @@ def cuMemPoolCreate(poolProps):
 
 def cuMemPoolDestroy(pool):
     """CUresult cuMemPoolDestroy(CUmemoryPool pool)\n\nSymbol: cuMemPoolDestroy, since CUDA 11.2"""
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolDestroy(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolDestroy(pool)")
     if _status := _call_cuMemPoolDestroy(pool):
         raise _driver_statuses.error(_status, "cuMemPoolDestroy")
 
@@ -1892,8 +1896,8 @@ def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
     """CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)\n\nSymbol: cuMemAllocFromPoolAsync, since CUDA 11.2"""
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemAllocFromPoolAsync(bytesize)")
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemAllocFromPoolAsync(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemAllocFromPoolAsync(pool)")
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
         hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemAllocFromPoolAsync(hStream)")
     dptr = _one_c_ulonglong()
@@ -1904,8 +1908,9 @@ def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
 
 def cuMemPoolExportToShareableHandle(pool, handleType, flags):
     """CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)\n\nSymbol: cuMemPoolExportToShareableHandle, since CUDA 11.2"""
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)")
+    from ..._support.attributes import Cell
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)")
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuMemPoolExportToShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 64:
@@ -1941,8 +1946,8 @@ def cuMemPoolExportPointer(ptr):
 
 def cuMemPoolImportPointer(pool, shareData):
     """CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)\n\nSymbol: cuMemPoolImportPointer, since CUDA 11.2"""
-    if type(pool) is not _handle_CUmemPoolHandle_st and pool is not None:
-        pool = (wide(pool) if pool else None) if type(pool) is int and not pool >> 64 else to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolImportPointer(pool)")
+    if type(pool) is not _handle_CUmemPoolHandle_st:
+        pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolImportPointer(pool)")
     shareData = to_reference(shareData, _raw.CUmemPoolPtrExportData, "cuMemPoolImportPointer(shareData)")
     ptr_out = _one_c_ulonglong()
     if _status := _call_cuMemPoolImportPointer(ptr_out, pool, shareData):
@@ -1952,6 +1957,7 @@ def cuMemPoolImportPointer(pool, shareData):
 
 def cuPointerGetAttribute(attribute, ptr):
     """CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)\n\nSymbol: cuPointerGetAttribute, since CUDA 4.0"""
+    from ..._support.attributes import Cell
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerGetAttribute(attribute)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1992,6 +1998,7 @@ def cuMemAdvise(devPtr, count, advice, device):
 
 def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)\n\nSymbol: cuMemRangeGetAttribute, since CUDA 8.0"""
+    from ..._support.attributes import Cell
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2008,6 +2015,7 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
 
 def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
     """CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)\n\nSymbol: cuMemRangeGetAttributes, since CUDA 8.0"""
+    from ..._support.attributes import Cells
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)")
     if not isinstance(devPtr, int) or devPtr >> 64:
@@ -2023,6 +2031,7 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 
 def cuPointerSetAttribute(value, attribute, ptr):
     """CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)\n\nSymbol: cuPointerSetAttribute, since CUDA 6.0"""
+    from ..._support.attributes import Cell
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerSetAttribute(attribute)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -2034,6 +2043,7 @@ def cuPointerSetAttribute(value, attribute, ptr):
 
 def cuPointerGetAttributes(attributes, ptr):
     """CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)\n\nSymbol: cuPointerGetAttributes, since CUDA 7.0"""
+    from ..._support.attributes import Cells
     attributes = to_array(attributes, _raw.CUpointer_attribute, "cuPointerGetAttributes(attributes)")
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_integer(ptr, c_ulonglong, "cuPointerGetAttributes(ptr)")
@@ -2100,8 +2110,8 @@ def cuStreamWaitEvent(hStream, hEvent, Flags):
     """CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)\n\nSymbol: cuStreamWaitEvent, since CUDA 3.2"""
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
         hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamWaitEvent(hStream)")
-    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
-        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuStreamWaitEvent(hEvent)")
+    if type(hEvent) is not _handle_CUevent_st:
+        hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuStreamWaitEvent(hEvent)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuStreamWaitEvent(Flags)")
     if _status := _call_cuStreamWaitEvent(hStream, hEvent, Flags):
@@ -2110,6 +2120,7 @@ def cuStreamWaitEvent(hStream, hEvent, Flags):
 
 def cuStreamAddCallback(hStream, callback, userData, flags):
     """CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)\n\nSymbol: cuStreamAddCallback, since CUDA 5.0"""
+    from ..._support.callbacks import Registration, release
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
         hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamAddCallback(hStream)")
     if not isinstance(flags, int) or flags >> 32:
@@ -2285,8 +2296,8 @@ def cuEventCreate(Flags):
 
 def cuEventRecord(hEvent, hStream):
     """CUresult cuEventRecord(CUevent hEvent, CUstream hStream)\n\nSymbol: cuEventRecord, since CUDA 2.0"""
-    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
-        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventRecord(hEvent)")
+    if type(hEvent) is not _handle_CUevent_st:
+        hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuEventRecord(hEvent)")
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
         hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuEventRecord(hStream)")
     if _status := _call_cuEventRecord(hEvent, hStream):
@@ -2295,8 +2306,8 @@ def cuEventRecord(hEvent, hStream):
 
 def cuEventRecordWithFlags(hEvent, hStream, flags):
     """CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)\n\nSymbol: cuEventRecordWithFlags, since CUDA 11.1"""
-    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
-        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventRecordWithFlags(hEvent)")
+    if type(hEvent) is not _handle_CUevent_st:
+        hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuEventRecordWithFlags(hEvent)")
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
         hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuEventRecordWithFlags(hStream)")
     if not isinstance(flags, int) or flags >> 32:
@@ -2307,8 +2318,8 @@ def cuEventRecordWithFlags(hEvent, hStream, flags):
 
 def cuEventQuery(hEvent):
     """CUresult cuEventQuery(CUevent hEvent)\n\nSymbol: cuEventQuery, since CUDA 2.0"""
-    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
-        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventQuery(hEvent)")
+    if type(hEvent) is not _handle_CUevent_st:
+        hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuEventQuery(hEvent)")
     if (_status := _call_cuEventQuery(hEvent)) and _status != 600:  # CUDA_ERROR_NOT_READY
         raise _driver_statuses.error(_status, "cuEventQuery")
     return not _status
@@ -2316,16 +2327,16 @@ def cuEventQuery(hEvent):
 
 def cuEventSynchronize(hEvent):
     """CUresult cuEventSynchronize(CUevent hEvent)\n\nSymbol: cuEventSynchronize, since CUDA 2.0"""
-    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
-        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventSynchronize(hEvent)")
+    if type(hEvent) is not _handle_CUevent_st:
+        hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuEventSynchronize(hEvent)")
     if _status := _call_cuEventSynchronize(hEvent):
         raise _driver_statuses.error(_status, "cuEventSynchronize")
 
 
 def cuEventDestroy(hEvent):
     """CUresult cuEventDestroy_v2(CUevent hEvent)\n\nSymbol: cuEventDestroy_v2, since CUDA 4.0"""
-    if type(hEvent) is not _handle_CUevent_st and hEvent is not None:
-        hEvent = (wide(hEvent) if hEvent else None) if type(hEvent) is int and not hEvent >> 64 else to_handle(hEvent, _find_handle("CUevent_st"), "cuEventDestroy(hEvent)")
+    if type(hEvent) is not _handle_CUevent_st:
+        hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuEventDestroy(hEvent)")
     if _status := _call_cuEventDestroy_v2(hEvent):
         raise _driver_statuses.error(_status, "cuEventDestroy")
 
@@ -2335,10 +2346,10 @@ cuEventDestroy_v2 = cuEventDestroy
 
 def cuEventElapsedTime(hStart, hEnd):
     """CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)\n\nSymbol: cuEventElapsedTime, since CUDA 2.0"""
-    if type(hStart) is not _handle_CUevent_st and hStart is not None:
-        hStart = (wide(hStart) if hStart else None) if type(hStart) is int and not hStart >> 64 else to_handle(hStart, _find_handle("CUevent_st"), "cuEventElapsedTime(hStart)")
-    if type(hEnd) is not _handle_CUevent_st and hEnd is not None:
-        hEnd = (wide(hEnd) if hEnd else None) if type(hEnd) is int and not hEnd >> 64 else to_handle(hEnd, _find_handle("CUevent_st"), "cuEventElapsedTime(hEnd)")
+    if type(hStart) is not _handle_CUevent_st:
+        hStart = to_handle(hStart, _find_handle("CUevent_st"), "cuEventElapsedTime(hStart)")
+    if type(hEnd) is not _handle_CUevent_st:
+        hEnd = to_handle(hEnd, _find_handle("CUevent_st"), "cuEventElapsedTime(hEnd)")
     pMilliseconds = _one_c_float()
     if _status := _call_cuEventElapsedTime(pMilliseconds, hStart, hEnd):
         raise _driver_statuses.error(_status, "cuEventElapsedTime")
@@ -2356,8 +2367,8 @@ def cuImportExternalMemory(memHandleDesc):
 
 def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)\n\nSymbol: cuExternalMemoryGetMappedBuffer, since CUDA 10.0"""
-    if type(extMem) is not _handle_CUextMemory_st and extMem is not None:
-        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUextMemory_st"), "cuExternalMemoryGetMappedBuffer(extMem)")
+    if type(extMem) is not _handle_CUextMemory_st:
+        extMem = to_handle(extMem, _find_handle("CUextMemory_st"), "cuExternalMemoryGetMappedBuffer(extMem)")
     bufferDesc = to_reference(bufferDesc, _raw.CUDA_EXTERNAL_MEMORY_BUFFER_DESC, "cuExternalMemoryGetMappedBuffer(bufferDesc)")
     devPtr = _one_c_ulonglong()
     if _status := _call_cuExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc):
@@ -2367,8 +2378,8 @@ def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
 
 def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)\n\nSymbol: cuExternalMemoryGetMappedMipmappedArray, since CUDA 10.0"""
-    if type(extMem) is not _handle_CUextMemory_st and extMem is not None:
-        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUextMemory_st"), "cuExternalMemoryGetMappedMipmappedArray(extMem)")
+    if type(extMem) is not _handle_CUextMemory_st:
+        extMem = to_handle(extMem, _find_handle("CUextMemory_st"), "cuExternalMemoryGetMappedMipmappedArray(extMem)")
     mipmapDesc = to_reference(mipmapDesc, _raw.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC, "cuExternalMemoryGetMappedMipmappedArray(mipmapDesc)")
     mipmap = _raw.CUmipmappedArray()
     if _status := _call_cuExternalMemoryGetMappedMipmappedArray(byref(mipmap), extMem, mipmapDesc):
@@ -2378,8 +2389,8 @@ def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
 
 def cuDestroyExternalMemory(extMem):
     """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)\n\nSymbol: cuDestroyExternalMemory, since CUDA 10.0"""
-    if type(extMem) is not _handle_CUextMemory_st and extMem is not None:
-        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUextMemory_st"), "cuDestroyExternalMemory(extMem)")
+    if type(extMem) is not _handle_CUextMemory_st:
+        extMem = to_handle(extMem, _find_handle("CUextMemory_st"), "cuDestroyExternalMemory(extMem)")
     if _status := _call_cuDestroyExternalMemory(extMem):
         raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
 
@@ -2417,8 +2428,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
 
 def cuDestroyExternalSemaphore(extSem):
     """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)\n\nSymbol: cuDestroyExternalSemaphore, since CUDA 10.0"""
-    if type(extSem) is not _handle_CUextSemaphore_st and extSem is not None:
-        extSem = (wide(extSem) if extSem else None) if type(extSem) is int and not extSem >> 64 else to_handle(extSem, _find_handle("CUextSemaphore_st"), "cuDestroyExternalSemaphore(extSem)")
+    if type(extSem) is not _handle_CUextSemaphore_st:
+        extSem = to_handle(extSem, _find_handle("CUextSemaphore_st"), "cuDestroyExternalSemaphore(extSem)")
     if _status := _call_cuDestroyExternalSemaphore(extSem):
         raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
 
@@ -2563,8 +2574,8 @@ def cuFuncGetAttribute(attrib, hfunc):
     """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)\n\nSymbol: cuFuncGetAttribute, since CUDA 2.2"""
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuFuncGetAttribute(attrib)")
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncGetAttribute(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncGetAttribute(hfunc)")
     pi = _one_c_int()
     if _status := _call_cuFuncGetAttribute(pi, attrib, hfunc):
         raise _driver_statuses.error(_status, "cuFuncGetAttribute")
@@ -2573,8 +2584,8 @@ def cuFuncGetAttribute(attrib, hfunc):
 
 def cuFuncSetAttribute(hfunc, attrib, value):
     """CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)\n\nSymbol: cuFuncSetAttribute, since CUDA 9.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetAttribute(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetAttribute(hfunc)")
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuFuncSetAttribute(attrib)")
     if not isinstance(value, int) or value >> 31:
@@ -2585,8 +2596,8 @@ def cuFuncSetAttribute(hfunc, attrib, value):
 
 def cuFuncSetCacheConfig(hfunc, config):
     """CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)\n\nSymbol: cuFuncSetCacheConfig, since CUDA 3.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetCacheConfig(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetCacheConfig(hfunc)")
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cuFuncSetCacheConfig(config)")
     if _status := _call_cuFuncSetCacheConfig(hfunc, config):
@@ -2595,8 +2606,8 @@ def cuFuncSetCacheConfig(hfunc, config):
 
 def cuFuncSetSharedMemConfig(hfunc, config):
     """CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)\n\nSymbol: cuFuncSetSharedMemConfig, since CUDA 4.2"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetSharedMemConfig(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetSharedMemConfig(hfunc)")
     if not isinstance(config, int) or config >> 31:
         config = to_enum(config, "cuFuncSetSharedMemConfig(config)")
     if _status := _call_cuFuncSetSharedMemConfig(hfunc, config):
@@ -2605,8 +2616,8 @@ def cuFuncSetSharedMemConfig(hfunc, config):
 
 def cuFuncGetModule(hfunc):
     """CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)\n\nSymbol: cuFuncGetModule, since CUDA 11.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncGetModule(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncGetModule(hfunc)")
     hmod = _raw.CUmodule()
     if _status := _call_cuFuncGetModule(byref(hmod), hfunc):
         raise _driver_statuses.error(_status, "cuFuncGetModule")
@@ -2615,8 +2626,8 @@ def cuFuncGetModule(hfunc):
 
 def cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra):
     """CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)\n\nSymbol: cuLaunchKernel, since CUDA 4.0"""
-    if type(f) is not _handle_CUfunc_st and f is not None:
-        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
+    if type(f) is not _handle_CUfunc_st:
+        f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
         gridDimX = to_integer(gridDimX, c_uint, "cuLaunchKernel(gridDimX)")
     if not isinstance(gridDimY, int) or gridDimY >> 32:
@@ -2642,8 +2653,8 @@ def cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockD
 def cuLaunchKernelEx(config, f, kernelParams, extra):
     """CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)\n\nSymbol: cuLaunchKernelEx, since CUDA 11.6"""
     config = to_reference(config, _raw.CUlaunchConfig, "cuLaunchKernelEx(config)")
-    if type(f) is not _handle_CUfunc_st and f is not None:
-        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernelEx(f)")
+    if type(f) is not _handle_CUfunc_st:
+        f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernelEx(f)")
     kernelParams = to_pointers(kernelParams, "cuLaunchKernelEx(kernelParams)", storage=True)
     extra = to_pointers(extra, "cuLaunchKernelEx(extra)")
     if _status := _call_cuLaunchKernelEx(config, f, kernelParams or None, extra or None):
@@ -2652,8 +2663,8 @@ def cuLaunchKernelEx(config, f, kernelParams, extra):
 
 def cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams):
     """CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)\n\nSymbol: cuLaunchCooperativeKernel, since CUDA 9.0"""
-    if type(f) is not _handle_CUfunc_st and f is not None:
-        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
+    if type(f) is not _handle_CUfunc_st:
+        f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
         gridDimX = to_integer(gridDimX, c_uint, "cuLaunchCooperativeKernel(gridDimX)")
     if not isinstance(gridDimY, int) or gridDimY >> 32:
@@ -2687,6 +2698,7 @@ def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
 
 def cuLaunchHostFunc(hStream, fn, userData=None):
     """CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)\n\nSymbol: cuLaunchHostFunc, since CUDA 10.0"""
+    from ..._support.callbacks import Registration, is_capturing, release
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
         hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchHostFunc(hStream)")
     fn = Registration(fn, userData, _types.cuLaunchHostFunc[1], {}, "cuLaunchHostFunc(fn)", once=not is_capturing(_call_cuStreamIsCapturing, hStream))
@@ -2697,8 +2709,8 @@ def cuLaunchHostFunc(hStream, fn, userData=None):
 
 def cuFuncSetBlockShape(hfunc, x, y, z):
     """CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)\n\nSymbol: cuFuncSetBlockShape, since CUDA 2.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetBlockShape(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetBlockShape(hfunc)")
     if not isinstance(x, int) or x >> 31:
         x = to_integer(x, c_int, "cuFuncSetBlockShape(x)")
     if not isinstance(y, int) or y >> 31:
@@ -2711,8 +2723,8 @@ def cuFuncSetBlockShape(hfunc, x, y, z):
 
 def cuFuncSetSharedSize(hfunc, bytes):
     """CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)\n\nSymbol: cuFuncSetSharedSize, since CUDA 2.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetSharedSize(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuFuncSetSharedSize(hfunc)")
     if not isinstance(bytes, int) or bytes >> 32:
         bytes = to_integer(bytes, c_uint, "cuFuncSetSharedSize(bytes)")
     if _status := _call_cuFuncSetSharedSize(hfunc, bytes):
@@ -2721,8 +2733,8 @@ def cuFuncSetSharedSize(hfunc, bytes):
 
 def cuParamSetSize(hfunc, numbytes):
     """CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)\n\nSymbol: cuParamSetSize, since CUDA 2.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetSize(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetSize(hfunc)")
     if not isinstance(numbytes, int) or numbytes >> 32:
         numbytes = to_integer(numbytes, c_uint, "cuParamSetSize(numbytes)")
     if _status := _call_cuParamSetSize(hfunc, numbytes):
@@ -2731,8 +2743,8 @@ def cuParamSetSize(hfunc, numbytes):
 
 def cuParamSeti(hfunc, offset, value):
     """CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)\n\nSymbol: cuParamSeti, since CUDA 2.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSeti(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSeti(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
         offset = to_integer(offset, c_int, "cuParamSeti(offset)")
     if not isinstance(value, int) or value >> 32:
@@ -2743,8 +2755,8 @@ def cuParamSeti(hfunc, offset, value):
 
 def cuParamSetf(hfunc, offset, value):
     """CUresult cuParamSetf(CUfunction hfunc, int offset, float value)\n\nSymbol: cuParamSetf, since CUDA 2.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetf(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetf(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
         offset = to_integer(offset, c_int, "cuParamSetf(offset)")
     value = to_real(value, c_float, "cuParamSetf(value)")
@@ -2754,8 +2766,8 @@ def cuParamSetf(hfunc, offset, value):
 
 def cuParamSetv(hfunc, offset, ptr, numbytes):
     """CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)\n\nSymbol: cuParamSetv, since CUDA 2.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetv(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetv(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
         offset = to_integer(offset, c_int, "cuParamSetv(offset)")
     if not isinstance(numbytes, int) or numbytes >> 32:
@@ -2768,16 +2780,16 @@ def cuParamSetv(hfunc, offset, ptr, numbytes):
 
 def cuLaunch(f):
     """CUresult cuLaunch(CUfunction f)\n\nSymbol: cuLaunch, since CUDA 2.0"""
-    if type(f) is not _handle_CUfunc_st and f is not None:
-        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunch(f)")
+    if type(f) is not _handle_CUfunc_st:
+        f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunch(f)")
     if _status := _call_cuLaunch(f):
         raise _driver_statuses.error(_status, "cuLaunch")
 
 
 def cuLaunchGrid(f, grid_width, grid_height):
     """CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)\n\nSymbol: cuLaunchGrid, since CUDA 2.0"""
-    if type(f) is not _handle_CUfunc_st and f is not None:
-        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchGrid(f)")
+    if type(f) is not _handle_CUfunc_st:
+        f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchGrid(f)")
     if not isinstance(grid_width, int) or grid_width >> 31:
         grid_width = to_integer(grid_width, c_int, "cuLaunchGrid(grid_width)")
     if not isinstance(grid_height, int) or grid_height >> 31:
@@ -2788,8 +2800,8 @@ def cuLaunchGrid(f, grid_width, grid_height):
 
 def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
     """CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)\n\nSymbol: cuLaunchGridAsync, since CUDA 2.0"""
-    if type(f) is not _handle_CUfunc_st and f is not None:
-        f = (wide(f) if f else None) if type(f) is int and not f >> 64 else to_handle(f, _find_handle("CUfunc_st"), "cuLaunchGridAsync(f)")
+    if type(f) is not _handle_CUfunc_st:
+        f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchGridAsync(f)")
     if not isinstance(grid_width, int) or grid_width >> 31:
         grid_width = to_integer(grid_width, c_int, "cuLaunchGridAsync(grid_width)")
     if not isinstance(grid_height, int) or grid_height >> 31:
@@ -2802,12 +2814,12 @@ def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
 
 def cuParamSetTexRef(hfunc, texunit, hTexRef):
     """CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)\n\nSymbol: cuParamSetTexRef, since CUDA 2.0"""
-    if type(hfunc) is not _handle_CUfunc_st and hfunc is not None:
-        hfunc = (wide(hfunc) if hfunc else None) if type(hfunc) is int and not hfunc >> 64 else to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetTexRef(hfunc)")
+    if type(hfunc) is not _handle_CUfunc_st:
+        hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetTexRef(hfunc)")
     if not isinstance(texunit, int) or texunit >> 31:
         texunit = to_integer(texunit, c_int, "cuParamSetTexRef(texunit)")
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuParamSetTexRef(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuParamSetTexRef(hTexRef)")
     if _status := _call_cuParamSetTexRef(hfunc, texunit, hTexRef):
         raise _driver_statuses.error(_status, "cuParamSetTexRef")
 
@@ -2824,8 +2836,8 @@ def cuGraphCreate(flags):
 
 def cuGraphAddKernelNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddKernelNode, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddKernelNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddKernelNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddKernelNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_KERNEL_NODE_PARAMS, "cuGraphAddKernelNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddKernelNode(numDependencies)", dependencies=dependencies)
@@ -2837,8 +2849,8 @@ def cuGraphAddKernelNode(hGraph, dependencies, nodeParams):
 
 def cuGraphKernelNodeGetParams(hNode):
     """CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphKernelNodeGetParams, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeGetParams(hNode)")
     nodeParams = _raw.CUDA_KERNEL_NODE_PARAMS()
     if _status := _call_cuGraphKernelNodeGetParams(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphKernelNodeGetParams")
@@ -2847,8 +2859,8 @@ def cuGraphKernelNodeGetParams(hNode):
 
 def cuGraphKernelNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphKernelNodeSetParams, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_KERNEL_NODE_PARAMS, "cuGraphKernelNodeSetParams(nodeParams)")
     if _status := _call_cuGraphKernelNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphKernelNodeSetParams")
@@ -2856,12 +2868,12 @@ def cuGraphKernelNodeSetParams(hNode, nodeParams):
 
 def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
     """CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)\n\nSymbol: cuGraphAddMemcpyNode, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemcpyNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemcpyNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemcpyNode(dependencies)")
     copyParams = to_reference(copyParams, _raw.CUDA_MEMCPY3D, "cuGraphAddMemcpyNode(copyParams)")
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphAddMemcpyNode(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuGraphAddMemcpyNode(ctx)")
     numDependencies = count_of(c_size_t, "cuGraphAddMemcpyNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
     if _status := _call_cuGraphAddMemcpyNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), copyParams, ctx):
@@ -2871,8 +2883,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
 
 def cuGraphMemcpyNodeGetParams(hNode):
     """CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)\n\nSymbol: cuGraphMemcpyNodeGetParams, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemcpyNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemcpyNodeGetParams(hNode)")
     nodeParams = _raw.CUDA_MEMCPY3D()
     if _status := _call_cuGraphMemcpyNodeGetParams(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphMemcpyNodeGetParams")
@@ -2881,8 +2893,8 @@ def cuGraphMemcpyNodeGetParams(hNode):
 
 def cuGraphMemcpyNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)\n\nSymbol: cuGraphMemcpyNodeSetParams, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemcpyNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemcpyNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_MEMCPY3D, "cuGraphMemcpyNodeSetParams(nodeParams)")
     if _status := _call_cuGraphMemcpyNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphMemcpyNodeSetParams")
@@ -2890,12 +2902,12 @@ def cuGraphMemcpyNodeSetParams(hNode, nodeParams):
 
 def cuGraphAddMemsetNode(hGraph, dependencies, memsetParams, ctx):
     """CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)\n\nSymbol: cuGraphAddMemsetNode, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemsetNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemsetNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemsetNode(dependencies)")
     memsetParams = to_reference(memsetParams, _raw.CUDA_MEMSET_NODE_PARAMS, "cuGraphAddMemsetNode(memsetParams)")
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphAddMemsetNode(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuGraphAddMemsetNode(ctx)")
     numDependencies = count_of(c_size_t, "cuGraphAddMemsetNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
     if _status := _call_cuGraphAddMemsetNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), memsetParams, ctx):
@@ -2905,8 +2917,8 @@ def cuGraphAddMemsetNode(hGraph, dependencies, memsetParams, ctx):
 
 def cuGraphMemsetNodeGetParams(hNode):
     """CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphMemsetNodeGetParams, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemsetNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemsetNodeGetParams(hNode)")
     nodeParams = _raw.CUDA_MEMSET_NODE_PARAMS()
     if _status := _call_cuGraphMemsetNodeGetParams(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphMemsetNodeGetParams")
@@ -2915,8 +2927,8 @@ def cuGraphMemsetNodeGetParams(hNode):
 
 def cuGraphMemsetNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphMemsetNodeSetParams, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemsetNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemsetNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_MEMSET_NODE_PARAMS, "cuGraphMemsetNodeSetParams(nodeParams)")
     if _status := _call_cuGraphMemsetNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphMemsetNodeSetParams")
@@ -2924,8 +2936,9 @@ def cuGraphMemsetNodeSetParams(hNode, nodeParams):
 
 def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddHostNode, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
+    from ..._support.callbacks import keep_callbacks
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddHostNode(dependencies)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUDA_HOST_NODE_PARAMS, "cuGraphAddHostNode(nodeParams)")
@@ -2938,8 +2951,8 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
 
 def cuGraphHostNodeGetParams(hNode):
     """CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphHostNodeGetParams, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeGetParams(hNode)")
     nodeParams = _raw.CUDA_HOST_NODE_PARAMS()
     if _status := _call_cuGraphHostNodeGetParams(hNode, byref(nodeParams)):
         raise _driver_statuses.error(_status, "cuGraphHostNodeGetParams")
@@ -2948,8 +2961,9 @@ def cuGraphHostNodeGetParams(hNode):
 
 def cuGraphHostNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphHostNodeSetParams, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
+    from ..._support.callbacks import keep_callbacks
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUDA_HOST_NODE_PARAMS, "cuGraphHostNodeSetParams(nodeParams)")
     if _status := _call_cuGraphHostNodeSetParams(hNode, nodeParams):
@@ -2958,11 +2972,11 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
 
 def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
     """CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)\n\nSymbol: cuGraphAddChildGraphNode, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddChildGraphNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddChildGraphNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddChildGraphNode(dependencies)")
-    if type(childGraph) is not _handle_CUgraph_st and childGraph is not None:
-        childGraph = (wide(childGraph) if childGraph else None) if type(childGraph) is int and not childGraph >> 64 else to_handle(childGraph, _find_handle("CUgraph_st"), "cuGraphAddChildGraphNode(childGraph)")
+    if type(childGraph) is not _handle_CUgraph_st:
+        childGraph = to_handle(childGraph, _find_handle("CUgraph_st"), "cuGraphAddChildGraphNode(childGraph)")
     numDependencies = count_of(c_size_t, "cuGraphAddChildGraphNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
     if _status := _call_cuGraphAddChildGraphNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), childGraph):
@@ -2972,8 +2986,8 @@ def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
 
 def cuGraphChildGraphNodeGetGraph(hNode):
     """CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)\n\nSymbol: cuGraphChildGraphNodeGetGraph, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphChildGraphNodeGetGraph(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphChildGraphNodeGetGraph(hNode)")
     phGraph = _raw.CUgraph()
     if _status := _call_cuGraphChildGraphNodeGetGraph(hNode, byref(phGraph)):
         raise _driver_statuses.error(_status, "cuGraphChildGraphNodeGetGraph")
@@ -2982,8 +2996,8 @@ def cuGraphChildGraphNodeGetGraph(hNode):
 
 def cuGraphAddEmptyNode(hGraph, dependencies):
     """CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)\n\nSymbol: cuGraphAddEmptyNode, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEmptyNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEmptyNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddEmptyNode(dependencies)")
     numDependencies = count_of(c_size_t, "cuGraphAddEmptyNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
@@ -2994,11 +3008,11 @@ def cuGraphAddEmptyNode(hGraph, dependencies):
 
 def cuGraphAddEventRecordNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)\n\nSymbol: cuGraphAddEventRecordNode, since CUDA 11.1"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEventRecordNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEventRecordNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddEventRecordNode(dependencies)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphAddEventRecordNode(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cuGraphAddEventRecordNode(event)")
     numDependencies = count_of(c_size_t, "cuGraphAddEventRecordNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
     if _status := _call_cuGraphAddEventRecordNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), event):
@@ -3008,8 +3022,8 @@ def cuGraphAddEventRecordNode(hGraph, dependencies, event):
 
 def cuGraphEventRecordNodeGetEvent(hNode):
     """CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)\n\nSymbol: cuGraphEventRecordNodeGetEvent, since CUDA 11.1"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventRecordNodeGetEvent(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventRecordNodeGetEvent(hNode)")
     event_out = _raw.CUevent()
     if _status := _call_cuGraphEventRecordNodeGetEvent(hNode, byref(event_out)):
         raise _driver_statuses.error(_status, "cuGraphEventRecordNodeGetEvent")
@@ -3018,21 +3032,21 @@ def cuGraphEventRecordNodeGetEvent(hNode):
 
 def cuGraphEventRecordNodeSetEvent(hNode, event):
     """CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphEventRecordNodeSetEvent, since CUDA 11.1"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventRecordNodeSetEvent(hNode)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphEventRecordNodeSetEvent(event)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventRecordNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cuGraphEventRecordNodeSetEvent(event)")
     if _status := _call_cuGraphEventRecordNodeSetEvent(hNode, event):
         raise _driver_statuses.error(_status, "cuGraphEventRecordNodeSetEvent")
 
 
 def cuGraphAddEventWaitNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)\n\nSymbol: cuGraphAddEventWaitNode, since CUDA 11.1"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEventWaitNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddEventWaitNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddEventWaitNode(dependencies)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphAddEventWaitNode(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cuGraphAddEventWaitNode(event)")
     numDependencies = count_of(c_size_t, "cuGraphAddEventWaitNode(numDependencies)", dependencies=dependencies)
     phGraphNode = _raw.CUgraphNode()
     if _status := _call_cuGraphAddEventWaitNode(byref(phGraphNode), hGraph, dependencies or None, wide(numDependencies), event):
@@ -3042,8 +3056,8 @@ def cuGraphAddEventWaitNode(hGraph, dependencies, event):
 
 def cuGraphEventWaitNodeGetEvent(hNode):
     """CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)\n\nSymbol: cuGraphEventWaitNodeGetEvent, since CUDA 11.1"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventWaitNodeGetEvent(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventWaitNodeGetEvent(hNode)")
     event_out = _raw.CUevent()
     if _status := _call_cuGraphEventWaitNodeGetEvent(hNode, byref(event_out)):
         raise _driver_statuses.error(_status, "cuGraphEventWaitNodeGetEvent")
@@ -3052,18 +3066,18 @@ def cuGraphEventWaitNodeGetEvent(hNode):
 
 def cuGraphEventWaitNodeSetEvent(hNode, event):
     """CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphEventWaitNodeSetEvent, since CUDA 11.1"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventWaitNodeSetEvent(hNode)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphEventWaitNodeSetEvent(event)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphEventWaitNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cuGraphEventWaitNodeSetEvent(event)")
     if _status := _call_cuGraphEventWaitNodeSetEvent(hNode, event):
         raise _driver_statuses.error(_status, "cuGraphEventWaitNodeSetEvent")
 
 
 def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresSignalNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresSignalNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddExternalSemaphoresSignalNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, "cuGraphAddExternalSemaphoresSignalNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddExternalSemaphoresSignalNode(numDependencies)", dependencies=dependencies)
@@ -3075,8 +3089,8 @@ def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
 
 def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)\n\nSymbol: cuGraphExternalSemaphoresSignalNodeGetParams, since CUDA 11.2"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresSignalNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresSignalNodeGetParams(hNode)")
     params_out = _raw.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS()
     if _status := _call_cuGraphExternalSemaphoresSignalNodeGetParams(hNode, byref(params_out)):
         raise _driver_statuses.error(_status, "cuGraphExternalSemaphoresSignalNodeGetParams")
@@ -3085,8 +3099,8 @@ def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
 
 def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresSignalNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresSignalNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, "cuGraphExternalSemaphoresSignalNodeSetParams(nodeParams)")
     if _status := _call_cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExternalSemaphoresSignalNodeSetParams")
@@ -3094,8 +3108,8 @@ def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
 
 def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresWaitNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresWaitNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddExternalSemaphoresWaitNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_WAIT_NODE_PARAMS, "cuGraphAddExternalSemaphoresWaitNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddExternalSemaphoresWaitNode(numDependencies)", dependencies=dependencies)
@@ -3107,8 +3121,8 @@ def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
 
 def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)\n\nSymbol: cuGraphExternalSemaphoresWaitNodeGetParams, since CUDA 11.2"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresWaitNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresWaitNodeGetParams(hNode)")
     params_out = _raw.CUDA_EXT_SEM_WAIT_NODE_PARAMS()
     if _status := _call_cuGraphExternalSemaphoresWaitNodeGetParams(hNode, byref(params_out)):
         raise _driver_statuses.error(_status, "cuGraphExternalSemaphoresWaitNodeGetParams")
@@ -3117,8 +3131,8 @@ def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
 
 def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresWaitNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExternalSemaphoresWaitNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_WAIT_NODE_PARAMS, "cuGraphExternalSemaphoresWaitNodeSetParams(nodeParams)")
     if _status := _call_cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExternalSemaphoresWaitNodeSetParams")
@@ -3126,8 +3140,8 @@ def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
 
 def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddBatchMemOpNode, since CUDA 11.7"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddBatchMemOpNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddBatchMemOpNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddBatchMemOpNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_BATCH_MEM_OP_NODE_PARAMS, "cuGraphAddBatchMemOpNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddBatchMemOpNode(numDependencies)", dependencies=dependencies)
@@ -3139,8 +3153,8 @@ def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
 
 def cuGraphBatchMemOpNodeGetParams(hNode):
     """CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)\n\nSymbol: cuGraphBatchMemOpNodeGetParams, since CUDA 11.7"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeGetParams(hNode)")
     nodeParams_out = _raw.CUDA_BATCH_MEM_OP_NODE_PARAMS()
     if _status := _call_cuGraphBatchMemOpNodeGetParams(hNode, byref(nodeParams_out)):
         raise _driver_statuses.error(_status, "cuGraphBatchMemOpNodeGetParams")
@@ -3149,8 +3163,8 @@ def cuGraphBatchMemOpNodeGetParams(hNode):
 
 def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_BATCH_MEM_OP_NODE_PARAMS, "cuGraphBatchMemOpNodeSetParams(nodeParams)")
     if _status := _call_cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphBatchMemOpNodeSetParams")
@@ -3158,10 +3172,10 @@ def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
 
 def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecBatchMemOpNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecBatchMemOpNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecBatchMemOpNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecBatchMemOpNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_BATCH_MEM_OP_NODE_PARAMS, "cuGraphExecBatchMemOpNodeSetParams(nodeParams)")
     if _status := _call_cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecBatchMemOpNodeSetParams")
@@ -3169,8 +3183,8 @@ def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
 
 def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddMemAllocNode, since CUDA 11.4"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemAllocNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemAllocNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemAllocNode(dependencies)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_MEM_ALLOC_NODE_PARAMS, "cuGraphAddMemAllocNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cuGraphAddMemAllocNode(numDependencies)", dependencies=dependencies)
@@ -3182,8 +3196,8 @@ def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
 
 def cuGraphMemAllocNodeGetParams(hNode):
     """CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)\n\nSymbol: cuGraphMemAllocNodeGetParams, since CUDA 11.4"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemAllocNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemAllocNodeGetParams(hNode)")
     params_out = _raw.CUDA_MEM_ALLOC_NODE_PARAMS()
     if _status := _call_cuGraphMemAllocNodeGetParams(hNode, byref(params_out)):
         raise _driver_statuses.error(_status, "cuGraphMemAllocNodeGetParams")
@@ -3192,8 +3206,8 @@ def cuGraphMemAllocNodeGetParams(hNode):
 
 def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
     """CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)\n\nSymbol: cuGraphAddMemFreeNode, since CUDA 11.4"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuGraphAddMemFreeNode(dptr)")
@@ -3206,8 +3220,8 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 
 def cuGraphMemFreeNodeGetParams(hNode):
     """CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)\n\nSymbol: cuGraphMemFreeNodeGetParams, since CUDA 11.4"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemFreeNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphMemFreeNodeGetParams(hNode)")
     dptr_out = _one_c_ulonglong()
     if _status := _call_cuGraphMemFreeNodeGetParams(hNode, dptr_out):
         raise _driver_statuses.error(_status, "cuGraphMemFreeNodeGetParams")
@@ -3224,6 +3238,7 @@ def cuDeviceGraphMemTrim(device):
 
 def cuDeviceGetGraphMemAttribute(device, attr):
     """CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)\n\nSymbol: cuDeviceGetGraphMemAttribute, since CUDA 11.4"""
+    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cuDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -3236,6 +3251,7 @@ def cuDeviceGetGraphMemAttribute(device, attr):
 
 def cuDeviceSetGraphMemAttribute(device, attr, value):
     """CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)\n\nSymbol: cuDeviceSetGraphMemAttribute, since CUDA 11.4"""
+    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cuDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -3247,8 +3263,8 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
 
 def cuGraphClone(originalGraph):
     """CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)\n\nSymbol: cuGraphClone, since CUDA 10.0"""
-    if type(originalGraph) is not _handle_CUgraph_st and originalGraph is not None:
-        originalGraph = (wide(originalGraph) if originalGraph else None) if type(originalGraph) is int and not originalGraph >> 64 else to_handle(originalGraph, _find_handle("CUgraph_st"), "cuGraphClone(originalGraph)")
+    if type(originalGraph) is not _handle_CUgraph_st:
+        originalGraph = to_handle(originalGraph, _find_handle("CUgraph_st"), "cuGraphClone(originalGraph)")
     phGraphClone = _raw.CUgraph()
     if _status := _call_cuGraphClone(byref(phGraphClone), originalGraph):
         raise _driver_statuses.error(_status, "cuGraphClone")
@@ -3257,10 +3273,10 @@ def cuGraphClone(originalGraph):
 
 def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
     """CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)\n\nSymbol: cuGraphNodeFindInClone, since CUDA 10.0"""
-    if type(hOriginalNode) is not _handle_CUgraphNode_st and hOriginalNode is not None:
-        hOriginalNode = (wide(hOriginalNode) if hOriginalNode else None) if type(hOriginalNode) is int and not hOriginalNode >> 64 else to_handle(hOriginalNode, _find_handle("CUgraphNode_st"), "cuGraphNodeFindInClone(hOriginalNode)")
-    if type(hClonedGraph) is not _handle_CUgraph_st and hClonedGraph is not None:
-        hClonedGraph = (wide(hClonedGraph) if hClonedGraph else None) if type(hClonedGraph) is int and not hClonedGraph >> 64 else to_handle(hClonedGraph, _find_handle("CUgraph_st"), "cuGraphNodeFindInClone(hClonedGraph)")
+    if type(hOriginalNode) is not _handle_CUgraphNode_st:
+        hOriginalNode = to_handle(hOriginalNode, _find_handle("CUgraphNode_st"), "cuGraphNodeFindInClone(hOriginalNode)")
+    if type(hClonedGraph) is not _handle_CUgraph_st:
+        hClonedGraph = to_handle(hClonedGraph, _find_handle("CUgraph_st"), "cuGraphNodeFindInClone(hClonedGraph)")
     phNode = _raw.CUgraphNode()
     if _status := _call_cuGraphNodeFindInClone(byref(phNode), hOriginalNode, hClonedGraph):
         raise _driver_statuses.error(_status, "cuGraphNodeFindInClone")
@@ -3269,8 +3285,8 @@ def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
 
 def cuGraphNodeGetType(hNode):
     """CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)\n\nSymbol: cuGraphNodeGetType, since CUDA 10.0"""
-    if hNode.__class__ is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if hNode.__class__ is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetType(hNode)")
+    if hNode.__class__ is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetType(hNode)")
     type = _one_c_uint()
     if _status := _call_cuGraphNodeGetType(hNode, type):
         raise _driver_statuses.error(_status, "cuGraphNodeGetType")
@@ -3279,8 +3295,8 @@ def cuGraphNodeGetType(hNode):
 
 def cuGraphGetNodes(hGraph):
     """CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)\n\nSymbol: cuGraphGetNodes, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetNodes(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetNodes(hGraph)")
     numNodes = _one_c_size_t()
     if _status := _call_cuGraphGetNodes(hGraph, None, numNodes):
         raise _driver_statuses.error(_status, "cuGraphGetNodes")
@@ -3292,8 +3308,8 @@ def cuGraphGetNodes(hGraph):
 
 def cuGraphGetRootNodes(hGraph):
     """CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)\n\nSymbol: cuGraphGetRootNodes, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetRootNodes(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetRootNodes(hGraph)")
     numRootNodes = _one_c_size_t()
     if _status := _call_cuGraphGetRootNodes(hGraph, None, numRootNodes):
         raise _driver_statuses.error(_status, "cuGraphGetRootNodes")
@@ -3305,8 +3321,8 @@ def cuGraphGetRootNodes(hGraph):
 
 def cuGraphGetEdges(hGraph):
     """CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)\n\nSymbol: cuGraphGetEdges, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetEdges(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphGetEdges(hGraph)")
     numEdges = _one_c_size_t()
     if _status := _call_cuGraphGetEdges(hGraph, None, None, numEdges):
         raise _driver_statuses.error(_status, "cuGraphGetEdges")
@@ -3319,8 +3335,8 @@ def cuGraphGetEdges(hGraph):
 
 def cuGraphNodeGetDependencies(hNode):
     """CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)\n\nSymbol: cuGraphNodeGetDependencies, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetDependencies(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetDependencies(hNode)")
     numDependencies = _one_c_size_t()
     if _status := _call_cuGraphNodeGetDependencies(hNode, None, numDependencies):
         raise _driver_statuses.error(_status, "cuGraphNodeGetDependencies")
@@ -3332,8 +3348,8 @@ def cuGraphNodeGetDependencies(hNode):
 
 def cuGraphNodeGetDependentNodes(hNode):
     """CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)\n\nSymbol: cuGraphNodeGetDependentNodes, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetDependentNodes(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetDependentNodes(hNode)")
     numDependentNodes = _one_c_size_t()
     if _status := _call_cuGraphNodeGetDependentNodes(hNode, None, numDependentNodes):
         raise _driver_statuses.error(_status, "cuGraphNodeGetDependentNodes")
@@ -3345,8 +3361,8 @@ def cuGraphNodeGetDependentNodes(hNode):
 
 def cuGraphAddDependencies(hGraph, from_, to):
     """CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)\n\nSymbol: cuGraphAddDependencies, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddDependencies(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddDependencies(hGraph)")
     from_ = to_array(from_, _raw.CUgraphNode, "cuGraphAddDependencies(from_)")
     to = to_array(to, _raw.CUgraphNode, "cuGraphAddDependencies(to)")
     numDependencies = count_of(c_size_t, "cuGraphAddDependencies(numDependencies)", from_=from_, to=to)
@@ -3356,8 +3372,8 @@ def cuGraphAddDependencies(hGraph, from_, to):
 
 def cuGraphRemoveDependencies(hGraph, from_, to):
     """CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)\n\nSymbol: cuGraphRemoveDependencies, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphRemoveDependencies(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphRemoveDependencies(hGraph)")
     from_ = to_array(from_, _raw.CUgraphNode, "cuGraphRemoveDependencies(from_)")
     to = to_array(to, _raw.CUgraphNode, "cuGraphRemoveDependencies(to)")
     numDependencies = count_of(c_size_t, "cuGraphRemoveDependencies(numDependencies)", from_=from_, to=to)
@@ -3367,16 +3383,16 @@ def cuGraphRemoveDependencies(hGraph, from_, to):
 
 def cuGraphDestroyNode(hNode):
     """CUresult cuGraphDestroyNode(CUgraphNode hNode)\n\nSymbol: cuGraphDestroyNode, since CUDA 10.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphDestroyNode(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphDestroyNode(hNode)")
     if _status := _call_cuGraphDestroyNode(hNode):
         raise _driver_statuses.error(_status, "cuGraphDestroyNode")
 
 
 def cuGraphInstantiate(hGraph):
     """CUresult cuGraphInstantiate_v2(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)\n\nSymbol: cuGraphInstantiate_v2, since CUDA 11.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphInstantiate(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphInstantiate(hGraph)")
     phGraphExec = _raw.CUgraphExec()
     phErrorNode = _raw.CUgraphNode()
     logBuffer = create_string_buffer(4096)
@@ -3390,8 +3406,8 @@ cuGraphInstantiate_v2 = cuGraphInstantiate
 
 def cuGraphInstantiateWithFlags(hGraph, flags):
     """CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)\n\nSymbol: cuGraphInstantiateWithFlags, since CUDA 11.4"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphInstantiateWithFlags(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphInstantiateWithFlags(hGraph)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuGraphInstantiateWithFlags(flags)")
     phGraphExec = _raw.CUgraphExec()
@@ -3402,10 +3418,10 @@ def cuGraphInstantiateWithFlags(hGraph, flags):
 
 def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecKernelNodeSetParams, since CUDA 10.1"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecKernelNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecKernelNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecKernelNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecKernelNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_KERNEL_NODE_PARAMS, "cuGraphExecKernelNodeSetParams(nodeParams)")
     if _status := _call_cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecKernelNodeSetParams")
@@ -3413,36 +3429,37 @@ def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
 
 def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
     """CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)\n\nSymbol: cuGraphExecMemcpyNodeSetParams, since CUDA 10.2"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecMemcpyNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecMemcpyNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecMemcpyNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecMemcpyNodeSetParams(hNode)")
     copyParams = to_reference(copyParams, _raw.CUDA_MEMCPY3D, "cuGraphExecMemcpyNodeSetParams(copyParams)")
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphExecMemcpyNodeSetParams(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuGraphExecMemcpyNodeSetParams(ctx)")
     if _status := _call_cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
         raise _driver_statuses.error(_status, "cuGraphExecMemcpyNodeSetParams")
 
 
 def cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
     """CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)\n\nSymbol: cuGraphExecMemsetNodeSetParams, since CUDA 10.2"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecMemsetNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecMemsetNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecMemsetNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecMemsetNodeSetParams(hNode)")
     memsetParams = to_reference(memsetParams, _raw.CUDA_MEMSET_NODE_PARAMS, "cuGraphExecMemsetNodeSetParams(memsetParams)")
-    if type(ctx) is not _handle_CUctx_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("CUctx_st"), "cuGraphExecMemsetNodeSetParams(ctx)")
+    if type(ctx) is not _handle_CUctx_st:
+        ctx = to_handle(ctx, _find_handle("CUctx_st"), "cuGraphExecMemsetNodeSetParams(ctx)")
     if _status := _call_cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
         raise _driver_statuses.error(_status, "cuGraphExecMemsetNodeSetParams")
 
 
 def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecHostNodeSetParams, since CUDA 10.2"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecHostNodeSetParams(hNode)")
+    from ..._support.callbacks import keep_callbacks
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.CUDA_HOST_NODE_PARAMS, "cuGraphExecHostNodeSetParams(nodeParams)")
     if _status := _call_cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
@@ -3451,46 +3468,46 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
 
 def cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
     """CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)\n\nSymbol: cuGraphExecChildGraphNodeSetParams, since CUDA 11.1"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecChildGraphNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecChildGraphNodeSetParams(hNode)")
-    if type(childGraph) is not _handle_CUgraph_st and childGraph is not None:
-        childGraph = (wide(childGraph) if childGraph else None) if type(childGraph) is int and not childGraph >> 64 else to_handle(childGraph, _find_handle("CUgraph_st"), "cuGraphExecChildGraphNodeSetParams(childGraph)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecChildGraphNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecChildGraphNodeSetParams(hNode)")
+    if type(childGraph) is not _handle_CUgraph_st:
+        childGraph = to_handle(childGraph, _find_handle("CUgraph_st"), "cuGraphExecChildGraphNodeSetParams(childGraph)")
     if _status := _call_cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
         raise _driver_statuses.error(_status, "cuGraphExecChildGraphNodeSetParams")
 
 
 def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphExecEventRecordNodeSetEvent, since CUDA 11.1"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecEventRecordNodeSetEvent(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecEventRecordNodeSetEvent(hNode)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphExecEventRecordNodeSetEvent(event)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecEventRecordNodeSetEvent(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecEventRecordNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cuGraphExecEventRecordNodeSetEvent(event)")
     if _status := _call_cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
         raise _driver_statuses.error(_status, "cuGraphExecEventRecordNodeSetEvent")
 
 
 def cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphExecEventWaitNodeSetEvent, since CUDA 11.1"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecEventWaitNodeSetEvent(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecEventWaitNodeSetEvent(hNode)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cuGraphExecEventWaitNodeSetEvent(event)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecEventWaitNodeSetEvent(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecEventWaitNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cuGraphExecEventWaitNodeSetEvent(event)")
     if _status := _call_cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
         raise _driver_statuses.error(_status, "cuGraphExecEventWaitNodeSetEvent")
 
 
 def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecExternalSemaphoresSignalNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecExternalSemaphoresSignalNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS, "cuGraphExecExternalSemaphoresSignalNodeSetParams(nodeParams)")
     if _status := _call_cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecExternalSemaphoresSignalNodeSetParams")
@@ -3498,10 +3515,10 @@ def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePara
 
 def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecExternalSemaphoresWaitNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphExecExternalSemaphoresWaitNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.CUDA_EXT_SEM_WAIT_NODE_PARAMS, "cuGraphExecExternalSemaphoresWaitNodeSetParams(nodeParams)")
     if _status := _call_cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _driver_statuses.error(_status, "cuGraphExecExternalSemaphoresWaitNodeSetParams")
@@ -3509,10 +3526,10 @@ def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams
 
 def cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)\n\nSymbol: cuGraphNodeSetEnabled, since CUDA 11.6"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphNodeSetEnabled(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetEnabled(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphNodeSetEnabled(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetEnabled(hNode)")
     if not isinstance(isEnabled, int) or isEnabled >> 32:
         isEnabled = to_integer(isEnabled, c_uint, "cuGraphNodeSetEnabled(isEnabled)")
     if _status := _call_cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
@@ -3521,10 +3538,10 @@ def cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
 
 def cuGraphNodeGetEnabled(hGraphExec, hNode):
     """CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)\n\nSymbol: cuGraphNodeGetEnabled, since CUDA 11.6"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphNodeGetEnabled(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetEnabled(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphNodeGetEnabled(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeGetEnabled(hNode)")
     isEnabled = _one_c_uint()
     if _status := _call_cuGraphNodeGetEnabled(hGraphExec, hNode, isEnabled):
         raise _driver_statuses.error(_status, "cuGraphNodeGetEnabled")
@@ -3533,8 +3550,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
 
 def cuGraphUpload(hGraphExec, hStream):
     """CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)\n\nSymbol: cuGraphUpload, since CUDA 11.1"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphUpload(hGraphExec)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphUpload(hGraphExec)")
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
         hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphUpload(hStream)")
     if _status := _call_cuGraphUpload(hGraphExec, hStream):
@@ -3543,8 +3560,8 @@ def cuGraphUpload(hGraphExec, hStream):
 
 def cuGraphLaunch(hGraphExec, hStream):
     """CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)\n\nSymbol: cuGraphLaunch, since CUDA 10.0"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphLaunch(hGraphExec)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphLaunch(hGraphExec)")
     if type(hStream) is not _handle_CUstream_st and hStream is not None:
         hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphLaunch(hStream)")
     if _status := _call_cuGraphLaunch(hGraphExec, hStream):
@@ -3553,26 +3570,26 @@ def cuGraphLaunch(hGraphExec, hStream):
 
 def cuGraphExecDestroy(hGraphExec):
     """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)\n\nSymbol: cuGraphExecDestroy, since CUDA 10.0"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecDestroy(hGraphExec)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecDestroy(hGraphExec)")
     if _status := _call_cuGraphExecDestroy(hGraphExec):
         raise _driver_statuses.error(_status, "cuGraphExecDestroy")
 
 
 def cuGraphDestroy(hGraph):
     """CUresult cuGraphDestroy(CUgraph hGraph)\n\nSymbol: cuGraphDestroy, since CUDA 10.0"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphDestroy(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphDestroy(hGraph)")
     if _status := _call_cuGraphDestroy(hGraph):
         raise _driver_statuses.error(_status, "cuGraphDestroy")
 
 
 def cuGraphExecUpdate(hGraphExec, hGraph):
     """CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)\n\nSymbol: cuGraphExecUpdate, since CUDA 10.2"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecUpdate(hGraphExec)")
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphExecUpdate(hGraph)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecUpdate(hGraphExec)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphExecUpdate(hGraph)")
     hErrorNode_out = _raw.CUgraphNode()
     updateResult_out = _one_c_uint()
     if _status := _call_cuGraphExecUpdate(hGraphExec, hGraph, byref(hErrorNode_out), updateResult_out):
@@ -3582,18 +3599,18 @@ def cuGraphExecUpdate(hGraphExec, hGraph):
 
 def cuGraphKernelNodeCopyAttributes(dst, src):
     """CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)\n\nSymbol: cuGraphKernelNodeCopyAttributes, since CUDA 11.0"""
-    if type(dst) is not _handle_CUgraphNode_st and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeCopyAttributes(dst)")
-    if type(src) is not _handle_CUgraphNode_st and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeCopyAttributes(src)")
+    if type(dst) is not _handle_CUgraphNode_st:
+        dst = to_handle(dst, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeCopyAttributes(dst)")
+    if type(src) is not _handle_CUgraphNode_st:
+        src = to_handle(src, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeCopyAttributes(src)")
     if _status := _call_cuGraphKernelNodeCopyAttributes(dst, src):
         raise _driver_statuses.error(_status, "cuGraphKernelNodeCopyAttributes")
 
 
 def cuGraphKernelNodeGetAttribute(hNode, attr):
     """CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)\n\nSymbol: cuGraphKernelNodeGetAttribute, since CUDA 11.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeGetAttribute(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeGetAttribute(hNode)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuGraphKernelNodeGetAttribute(attr)")
     value_out = _raw.CUkernelNodeAttrValue()
@@ -3604,8 +3621,8 @@ def cuGraphKernelNodeGetAttribute(hNode, attr):
 
 def cuGraphKernelNodeSetAttribute(hNode, attr, value):
     """CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)\n\nSymbol: cuGraphKernelNodeSetAttribute, since CUDA 11.0"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeSetAttribute(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphKernelNodeSetAttribute(hNode)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuGraphKernelNodeSetAttribute(attr)")
     value = to_reference(value, _raw.CUkernelNodeAttrValue, "cuGraphKernelNodeSetAttribute(value)")
@@ -3615,8 +3632,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
 
 def cuGraphDebugDotPrint(hGraph, path, flags):
     """CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)\n\nSymbol: cuGraphDebugDotPrint, since CUDA 11.3"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphDebugDotPrint(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphDebugDotPrint(hGraph)")
     path = to_text(path, "cuGraphDebugDotPrint(path)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGraphDebugDotPrint(flags)")
@@ -3626,6 +3643,7 @@ def cuGraphDebugDotPrint(hGraph, path, flags):
 
 def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)\n\nSymbol: cuUserObjectCreate, since CUDA 11.3"""
+    from ..._support.callbacks import Registration, release
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(initialRefcount, c_uint, "cuUserObjectCreate(initialRefcount)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3640,8 +3658,8 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
 def cuUserObjectRetain(object, count):
     """CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)\n\nSymbol: cuUserObjectRetain, since CUDA 11.3"""
-    if type(object) is not _handle_CUuserObject_st and object is not None:
-        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRetain(object)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRetain(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cuUserObjectRetain(count)")
     if _status := _call_cuUserObjectRetain(object, count):
@@ -3650,8 +3668,8 @@ def cuUserObjectRetain(object, count):
 
 def cuUserObjectRelease(object, count):
     """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)\n\nSymbol: cuUserObjectRelease, since CUDA 11.3"""
-    if type(object) is not _handle_CUuserObject_st and object is not None:
-        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
     if _status := _call_cuUserObjectRelease(object, count):
@@ -3660,10 +3678,10 @@ def cuUserObjectRelease(object, count):
 
 def cuGraphRetainUserObject(graph, object, count, flags):
     """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)\n\nSymbol: cuGraphRetainUserObject, since CUDA 11.3"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cuGraphRetainUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st and object is not None:
-        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cuGraphRetainUserObject(object)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphRetainUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuGraphRetainUserObject(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cuGraphRetainUserObject(count)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3674,10 +3692,10 @@ def cuGraphRetainUserObject(graph, object, count, flags):
 
 def cuGraphReleaseUserObject(graph, object, count):
     """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)\n\nSymbol: cuGraphReleaseUserObject, since CUDA 11.3"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st and object is not None:
-        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
     if _status := _call_cuGraphReleaseUserObject(graph, object, count):
@@ -3686,8 +3704,8 @@ def cuGraphReleaseUserObject(graph, object, count):
 
 def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)\n\nSymbol: cuOccupancyMaxActiveBlocksPerMultiprocessor, since CUDA 6.5"""
-    if type(func) is not _handle_CUfunc_st and func is not None:
-        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveBlocksPerMultiprocessor(func)")
+    if type(func) is not _handle_CUfunc_st:
+        func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveBlocksPerMultiprocessor(func)")
     if not isinstance(blockSize, int) or blockSize >> 31:
         blockSize = to_integer(blockSize, c_int, "cuOccupancyMaxActiveBlocksPerMultiprocessor(blockSize)")
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
@@ -3700,8 +3718,8 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize
 
 def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)\n\nSymbol: cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, since CUDA 7.0"""
-    if type(func) is not _handle_CUfunc_st and func is not None:
-        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func)")
+    if type(func) is not _handle_CUfunc_st:
+        func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func)")
     if not isinstance(blockSize, int) or blockSize >> 31:
         blockSize = to_integer(blockSize, c_int, "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blockSize)")
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
@@ -3716,8 +3734,9 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynami
 
 def cuOccupancyMaxPotentialBlockSize(func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit):
     """CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)\n\nSymbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5"""
-    if type(func) is not _handle_CUfunc_st and func is not None:
-        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
+    from ..._support.callbacks import to_callback
+    if type(func) is not _handle_CUfunc_st:
+        func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
     blockSizeToDynamicSMemSize = to_callback(blockSizeToDynamicSMemSize, _types.cuOccupancyMaxPotentialBlockSize[3], "cuOccupancyMaxPotentialBlockSize(blockSizeToDynamicSMemSize)")
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
         dynamicSMemSize = to_integer(dynamicSMemSize, c_size_t, "cuOccupancyMaxPotentialBlockSize(dynamicSMemSize)")
@@ -3732,8 +3751,9 @@ def cuOccupancyMaxPotentialBlockSize(func, blockSizeToDynamicSMemSize, dynamicSM
 
 def cuOccupancyMaxPotentialBlockSizeWithFlags(func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags):
     """CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)\n\nSymbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0"""
-    if type(func) is not _handle_CUfunc_st and func is not None:
-        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)")
+    from ..._support.callbacks import to_callback
+    if type(func) is not _handle_CUfunc_st:
+        func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)")
     blockSizeToDynamicSMemSize = to_callback(blockSizeToDynamicSMemSize, _types.cuOccupancyMaxPotentialBlockSizeWithFlags[3], "cuOccupancyMaxPotentialBlockSizeWithFlags(blockSizeToDynamicSMemSize)")
     if not isinstance(dynamicSMemSize, int) or dynamicSMemSize >> 64:
         dynamicSMemSize = to_integer(dynamicSMemSize, c_size_t, "cuOccupancyMaxPotentialBlockSizeWithFlags(dynamicSMemSize)")
@@ -3750,8 +3770,8 @@ def cuOccupancyMaxPotentialBlockSizeWithFlags(func, blockSizeToDynamicSMemSize, 
 
 def cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)\n\nSymbol: cuOccupancyAvailableDynamicSMemPerBlock, since CUDA 10.2"""
-    if type(func) is not _handle_CUfunc_st and func is not None:
-        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyAvailableDynamicSMemPerBlock(func)")
+    if type(func) is not _handle_CUfunc_st:
+        func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyAvailableDynamicSMemPerBlock(func)")
     if not isinstance(numBlocks, int) or numBlocks >> 31:
         numBlocks = to_integer(numBlocks, c_int, "cuOccupancyAvailableDynamicSMemPerBlock(numBlocks)")
     if not isinstance(blockSize, int) or blockSize >> 31:
@@ -3764,8 +3784,8 @@ def cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
 
 def cuOccupancyMaxPotentialClusterSize(func, config):
     """CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)\n\nSymbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7"""
-    if type(func) is not _handle_CUfunc_st and func is not None:
-        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialClusterSize(func)")
+    if type(func) is not _handle_CUfunc_st:
+        func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialClusterSize(func)")
     config = to_reference(config, _raw.CUlaunchConfig, "cuOccupancyMaxPotentialClusterSize(config)")
     clusterSize = _one_c_int()
     if _status := _call_cuOccupancyMaxPotentialClusterSize(clusterSize, func, config):
@@ -3775,8 +3795,8 @@ def cuOccupancyMaxPotentialClusterSize(func, config):
 
 def cuOccupancyMaxActiveClusters(func, config):
     """CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)\n\nSymbol: cuOccupancyMaxActiveClusters, since CUDA 11.7"""
-    if type(func) is not _handle_CUfunc_st and func is not None:
-        func = (wide(func) if func else None) if type(func) is int and not func >> 64 else to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveClusters(func)")
+    if type(func) is not _handle_CUfunc_st:
+        func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveClusters(func)")
     config = to_reference(config, _raw.CUlaunchConfig, "cuOccupancyMaxActiveClusters(config)")
     numClusters = _one_c_int()
     if _status := _call_cuOccupancyMaxActiveClusters(numClusters, func, config):
@@ -3786,10 +3806,10 @@ def cuOccupancyMaxActiveClusters(func, config):
 
 def cuTexRefSetArray(hTexRef, hArray, Flags):
     """CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)\n\nSymbol: cuTexRefSetArray, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetArray(hTexRef)")
-    if type(hArray) is not _handle_CUarray_st and hArray is not None:
-        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuTexRefSetArray(hArray)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetArray(hTexRef)")
+    if type(hArray) is not _handle_CUarray_st:
+        hArray = to_handle(hArray, _find_handle("CUarray_st"), "cuTexRefSetArray(hArray)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuTexRefSetArray(Flags)")
     if _status := _call_cuTexRefSetArray(hTexRef, hArray, Flags):
@@ -3798,10 +3818,10 @@ def cuTexRefSetArray(hTexRef, hArray, Flags):
 
 def cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
     """CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)\n\nSymbol: cuTexRefSetMipmappedArray, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmappedArray(hTexRef)")
-    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st and hMipmappedArray is not None:
-        hMipmappedArray = (wide(hMipmappedArray) if hMipmappedArray else None) if type(hMipmappedArray) is int and not hMipmappedArray >> 64 else to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuTexRefSetMipmappedArray(hMipmappedArray)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmappedArray(hTexRef)")
+    if type(hMipmappedArray) is not _handle_CUmipmappedArray_st:
+        hMipmappedArray = to_handle(hMipmappedArray, _find_handle("CUmipmappedArray_st"), "cuTexRefSetMipmappedArray(hMipmappedArray)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuTexRefSetMipmappedArray(Flags)")
     if _status := _call_cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
@@ -3810,8 +3830,8 @@ def cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
 
 def cuTexRefSetAddress(hTexRef, dptr, bytes):
     """CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)\n\nSymbol: cuTexRefSetAddress_v2, since CUDA 3.2"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuTexRefSetAddress(dptr)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -3827,8 +3847,8 @@ cuTexRefSetAddress_v2 = cuTexRefSetAddress
 
 def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
     """CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)\n\nSymbol: cuTexRefSetAddress2D_v3, since CUDA 4.1"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuTexRefSetAddress2D(dptr)")
@@ -3843,8 +3863,8 @@ cuTexRefSetAddress2D_v3 = cuTexRefSetAddress2D
 
 def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
     """CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)\n\nSymbol: cuTexRefSetFormat, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFormat(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFormat(hTexRef)")
     if not isinstance(fmt, int) or fmt >> 31:
         fmt = to_enum(fmt, "cuTexRefSetFormat(fmt)")
     if not isinstance(NumPackedComponents, int) or NumPackedComponents >> 31:
@@ -3855,8 +3875,8 @@ def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
 
 def cuTexRefSetAddressMode(hTexRef, dim, am):
     """CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)\n\nSymbol: cuTexRefSetAddressMode, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddressMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddressMode(hTexRef)")
     if not isinstance(dim, int) or dim >> 31:
         dim = to_integer(dim, c_int, "cuTexRefSetAddressMode(dim)")
     if not isinstance(am, int) or am >> 31:
@@ -3867,8 +3887,8 @@ def cuTexRefSetAddressMode(hTexRef, dim, am):
 
 def cuTexRefSetFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)\n\nSymbol: cuTexRefSetFilterMode, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFilterMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFilterMode(hTexRef)")
     if not isinstance(fm, int) or fm >> 31:
         fm = to_enum(fm, "cuTexRefSetFilterMode(fm)")
     if _status := _call_cuTexRefSetFilterMode(hTexRef, fm):
@@ -3877,8 +3897,8 @@ def cuTexRefSetFilterMode(hTexRef, fm):
 
 def cuTexRefSetMipmapFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)\n\nSymbol: cuTexRefSetMipmapFilterMode, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapFilterMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapFilterMode(hTexRef)")
     if not isinstance(fm, int) or fm >> 31:
         fm = to_enum(fm, "cuTexRefSetMipmapFilterMode(fm)")
     if _status := _call_cuTexRefSetMipmapFilterMode(hTexRef, fm):
@@ -3887,8 +3907,8 @@ def cuTexRefSetMipmapFilterMode(hTexRef, fm):
 
 def cuTexRefSetMipmapLevelBias(hTexRef, bias):
     """CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)\n\nSymbol: cuTexRefSetMipmapLevelBias, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapLevelBias(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapLevelBias(hTexRef)")
     bias = to_real(bias, c_float, "cuTexRefSetMipmapLevelBias(bias)")
     if _status := _call_cuTexRefSetMipmapLevelBias(hTexRef, bias):
         raise _driver_statuses.error(_status, "cuTexRefSetMipmapLevelBias")
@@ -3896,8 +3916,8 @@ def cuTexRefSetMipmapLevelBias(hTexRef, bias):
 
 def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
     """CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)\n\nSymbol: cuTexRefSetMipmapLevelClamp, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapLevelClamp(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMipmapLevelClamp(hTexRef)")
     minMipmapLevelClamp = to_real(minMipmapLevelClamp, c_float, "cuTexRefSetMipmapLevelClamp(minMipmapLevelClamp)")
     maxMipmapLevelClamp = to_real(maxMipmapLevelClamp, c_float, "cuTexRefSetMipmapLevelClamp(maxMipmapLevelClamp)")
     if _status := _call_cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
@@ -3906,8 +3926,8 @@ def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClam
 
 def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
     """CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)\n\nSymbol: cuTexRefSetMaxAnisotropy, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMaxAnisotropy(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetMaxAnisotropy(hTexRef)")
     if not isinstance(maxAniso, int) or maxAniso >> 32:
         maxAniso = to_integer(maxAniso, c_uint, "cuTexRefSetMaxAnisotropy(maxAniso)")
     if _status := _call_cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
@@ -3916,8 +3936,8 @@ def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
 
 def cuTexRefSetBorderColor(hTexRef, pBorderColor):
     """CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)\n\nSymbol: cuTexRefSetBorderColor, since CUDA 8.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetBorderColor(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetBorderColor(hTexRef)")
     pBorderColor = to_array(pBorderColor, c_float, "cuTexRefSetBorderColor(pBorderColor)")
     require_length(pBorderColor, 4, "cuTexRefSetBorderColor(pBorderColor)")
     if _status := _call_cuTexRefSetBorderColor(hTexRef, pBorderColor or None):
@@ -3926,8 +3946,8 @@ def cuTexRefSetBorderColor(hTexRef, pBorderColor):
 
 def cuTexRefSetFlags(hTexRef, Flags):
     """CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)\n\nSymbol: cuTexRefSetFlags, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFlags(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetFlags(hTexRef)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuTexRefSetFlags(Flags)")
     if _status := _call_cuTexRefSetFlags(hTexRef, Flags):
@@ -3936,8 +3956,8 @@ def cuTexRefSetFlags(hTexRef, Flags):
 
 def cuTexRefGetAddress(hTexRef):
     """CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)\n\nSymbol: cuTexRefGetAddress_v2, since CUDA 3.2"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetAddress(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetAddress(hTexRef)")
     pdptr = _one_c_ulonglong()
     if _status := _call_cuTexRefGetAddress_v2(pdptr, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetAddress")
@@ -3949,8 +3969,8 @@ cuTexRefGetAddress_v2 = cuTexRefGetAddress
 
 def cuTexRefGetArray(hTexRef):
     """CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)\n\nSymbol: cuTexRefGetArray, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetArray(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetArray(hTexRef)")
     phArray = _raw.CUarray()
     if _status := _call_cuTexRefGetArray(byref(phArray), hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetArray")
@@ -3959,8 +3979,8 @@ def cuTexRefGetArray(hTexRef):
 
 def cuTexRefGetMipmappedArray(hTexRef):
     """CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmappedArray, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmappedArray(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmappedArray(hTexRef)")
     phMipmappedArray = _raw.CUmipmappedArray()
     if _status := _call_cuTexRefGetMipmappedArray(byref(phMipmappedArray), hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMipmappedArray")
@@ -3969,8 +3989,8 @@ def cuTexRefGetMipmappedArray(hTexRef):
 
 def cuTexRefGetAddressMode(hTexRef, dim):
     """CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)\n\nSymbol: cuTexRefGetAddressMode, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetAddressMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetAddressMode(hTexRef)")
     if not isinstance(dim, int) or dim >> 31:
         dim = to_integer(dim, c_int, "cuTexRefGetAddressMode(dim)")
     pam = _one_c_uint()
@@ -3981,8 +4001,8 @@ def cuTexRefGetAddressMode(hTexRef, dim):
 
 def cuTexRefGetFilterMode(hTexRef):
     """CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFilterMode, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFilterMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFilterMode(hTexRef)")
     pfm = _one_c_uint()
     if _status := _call_cuTexRefGetFilterMode(pfm, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetFilterMode")
@@ -3991,8 +4011,8 @@ def cuTexRefGetFilterMode(hTexRef):
 
 def cuTexRefGetFormat(hTexRef):
     """CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFormat, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFormat(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFormat(hTexRef)")
     pFormat = _one_c_uint()
     pNumChannels = _one_c_int()
     if _status := _call_cuTexRefGetFormat(pFormat, pNumChannels, hTexRef):
@@ -4002,8 +4022,8 @@ def cuTexRefGetFormat(hTexRef):
 
 def cuTexRefGetMipmapFilterMode(hTexRef):
     """CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapFilterMode, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapFilterMode(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapFilterMode(hTexRef)")
     pfm = _one_c_uint()
     if _status := _call_cuTexRefGetMipmapFilterMode(pfm, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMipmapFilterMode")
@@ -4012,8 +4032,8 @@ def cuTexRefGetMipmapFilterMode(hTexRef):
 
 def cuTexRefGetMipmapLevelBias(hTexRef):
     """CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapLevelBias, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapLevelBias(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapLevelBias(hTexRef)")
     pbias = _one_c_float()
     if _status := _call_cuTexRefGetMipmapLevelBias(pbias, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMipmapLevelBias")
@@ -4022,8 +4042,8 @@ def cuTexRefGetMipmapLevelBias(hTexRef):
 
 def cuTexRefGetMipmapLevelClamp(hTexRef):
     """CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapLevelClamp, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapLevelClamp(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMipmapLevelClamp(hTexRef)")
     pminMipmapLevelClamp = _one_c_float()
     pmaxMipmapLevelClamp = _one_c_float()
     if _status := _call_cuTexRefGetMipmapLevelClamp(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef):
@@ -4033,8 +4053,8 @@ def cuTexRefGetMipmapLevelClamp(hTexRef):
 
 def cuTexRefGetMaxAnisotropy(hTexRef):
     """CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMaxAnisotropy, since CUDA 5.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMaxAnisotropy(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetMaxAnisotropy(hTexRef)")
     pmaxAniso = _one_c_int()
     if _status := _call_cuTexRefGetMaxAnisotropy(pmaxAniso, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetMaxAnisotropy")
@@ -4043,8 +4063,8 @@ def cuTexRefGetMaxAnisotropy(hTexRef):
 
 def cuTexRefGetBorderColor(hTexRef):
     """CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)\n\nSymbol: cuTexRefGetBorderColor, since CUDA 8.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetBorderColor(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetBorderColor(hTexRef)")
     pBorderColor = new_array(c_float, 4)
     if _status := _call_cuTexRefGetBorderColor(pBorderColor or None, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetBorderColor")
@@ -4053,8 +4073,8 @@ def cuTexRefGetBorderColor(hTexRef):
 
 def cuTexRefGetFlags(hTexRef):
     """CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFlags, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFlags(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefGetFlags(hTexRef)")
     pFlags = _one_c_uint()
     if _status := _call_cuTexRefGetFlags(pFlags, hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefGetFlags")
@@ -4071,18 +4091,18 @@ def cuTexRefCreate():
 
 def cuTexRefDestroy(hTexRef):
     """CUresult cuTexRefDestroy(CUtexref hTexRef)\n\nSymbol: cuTexRefDestroy, since CUDA 2.0"""
-    if type(hTexRef) is not _handle_CUtexref_st and hTexRef is not None:
-        hTexRef = (wide(hTexRef) if hTexRef else None) if type(hTexRef) is int and not hTexRef >> 64 else to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefDestroy(hTexRef)")
+    if type(hTexRef) is not _handle_CUtexref_st:
+        hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefDestroy(hTexRef)")
     if _status := _call_cuTexRefDestroy(hTexRef):
         raise _driver_statuses.error(_status, "cuTexRefDestroy")
 
 
 def cuSurfRefSetArray(hSurfRef, hArray, Flags):
     """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)\n\nSymbol: cuSurfRefSetArray, since CUDA 3.0"""
-    if type(hSurfRef) is not _handle_CUsurfref_st and hSurfRef is not None:
-        hSurfRef = (wide(hSurfRef) if hSurfRef else None) if type(hSurfRef) is int and not hSurfRef >> 64 else to_handle(hSurfRef, _find_handle("CUsurfref_st"), "cuSurfRefSetArray(hSurfRef)")
-    if type(hArray) is not _handle_CUarray_st and hArray is not None:
-        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("CUarray_st"), "cuSurfRefSetArray(hArray)")
+    if type(hSurfRef) is not _handle_CUsurfref_st:
+        hSurfRef = to_handle(hSurfRef, _find_handle("CUsurfref_st"), "cuSurfRefSetArray(hSurfRef)")
+    if type(hArray) is not _handle_CUarray_st:
+        hArray = to_handle(hArray, _find_handle("CUarray_st"), "cuSurfRefSetArray(hArray)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuSurfRefSetArray(Flags)")
     if _status := _call_cuSurfRefSetArray(hSurfRef, hArray, Flags):
@@ -4091,8 +4111,8 @@ def cuSurfRefSetArray(hSurfRef, hArray, Flags):
 
 def cuSurfRefGetArray(hSurfRef):
     """CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)\n\nSymbol: cuSurfRefGetArray, since CUDA 3.0"""
-    if type(hSurfRef) is not _handle_CUsurfref_st and hSurfRef is not None:
-        hSurfRef = (wide(hSurfRef) if hSurfRef else None) if type(hSurfRef) is int and not hSurfRef >> 64 else to_handle(hSurfRef, _find_handle("CUsurfref_st"), "cuSurfRefGetArray(hSurfRef)")
+    if type(hSurfRef) is not _handle_CUsurfref_st:
+        hSurfRef = to_handle(hSurfRef, _find_handle("CUsurfref_st"), "cuSurfRefGetArray(hSurfRef)")
     phArray = _raw.CUarray()
     if _status := _call_cuSurfRefGetArray(byref(phArray), hSurfRef):
         raise _driver_statuses.error(_status, "cuSurfRefGetArray")
@@ -4189,8 +4209,8 @@ def cuDeviceCanAccessPeer(dev, peerDev):
 
 def cuCtxEnablePeerAccess(peerContext, Flags):
     """CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)\n\nSymbol: cuCtxEnablePeerAccess, since CUDA 4.0"""
-    if type(peerContext) is not _handle_CUctx_st and peerContext is not None:
-        peerContext = (wide(peerContext) if peerContext else None) if type(peerContext) is int and not peerContext >> 64 else to_handle(peerContext, _find_handle("CUctx_st"), "cuCtxEnablePeerAccess(peerContext)")
+    if type(peerContext) is not _handle_CUctx_st:
+        peerContext = to_handle(peerContext, _find_handle("CUctx_st"), "cuCtxEnablePeerAccess(peerContext)")
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuCtxEnablePeerAccess(Flags)")
     if _status := _call_cuCtxEnablePeerAccess(peerContext, Flags):
@@ -4199,8 +4219,8 @@ def cuCtxEnablePeerAccess(peerContext, Flags):
 
 def cuCtxDisablePeerAccess(peerContext):
     """CUresult cuCtxDisablePeerAccess(CUcontext peerContext)\n\nSymbol: cuCtxDisablePeerAccess, since CUDA 4.0"""
-    if type(peerContext) is not _handle_CUctx_st and peerContext is not None:
-        peerContext = (wide(peerContext) if peerContext else None) if type(peerContext) is int and not peerContext >> 64 else to_handle(peerContext, _find_handle("CUctx_st"), "cuCtxDisablePeerAccess(peerContext)")
+    if type(peerContext) is not _handle_CUctx_st:
+        peerContext = to_handle(peerContext, _find_handle("CUctx_st"), "cuCtxDisablePeerAccess(peerContext)")
     if _status := _call_cuCtxDisablePeerAccess(peerContext):
         raise _driver_statuses.error(_status, "cuCtxDisablePeerAccess")
 
@@ -4221,16 +4241,16 @@ def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
 
 def cuGraphicsUnregisterResource(resource):
     """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)\n\nSymbol: cuGraphicsUnregisterResource, since CUDA 3.0"""
-    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsUnregisterResource(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st:
+        resource = to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsUnregisterResource(resource)")
     if _status := _call_cuGraphicsUnregisterResource(resource):
         raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
 
 
 def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)\n\nSymbol: cuGraphicsSubResourceGetMappedArray, since CUDA 3.0"""
-    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsSubResourceGetMappedArray(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st:
+        resource = to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsSubResourceGetMappedArray(resource)")
     if not isinstance(arrayIndex, int) or arrayIndex >> 32:
         arrayIndex = to_integer(arrayIndex, c_uint, "cuGraphicsSubResourceGetMappedArray(arrayIndex)")
     if not isinstance(mipLevel, int) or mipLevel >> 32:
@@ -4243,8 +4263,8 @@ def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
 
 def cuGraphicsResourceGetMappedMipmappedArray(resource):
     """CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)\n\nSymbol: cuGraphicsResourceGetMappedMipmappedArray, since CUDA 5.0"""
-    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceGetMappedMipmappedArray(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st:
+        resource = to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceGetMappedMipmappedArray(resource)")
     pMipmappedArray = _raw.CUmipmappedArray()
     if _status := _call_cuGraphicsResourceGetMappedMipmappedArray(byref(pMipmappedArray), resource):
         raise _driver_statuses.error(_status, "cuGraphicsResourceGetMappedMipmappedArray")
@@ -4253,8 +4273,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
 
 def cuGraphicsResourceGetMappedPointer(resource):
     """CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)\n\nSymbol: cuGraphicsResourceGetMappedPointer_v2, since CUDA 3.2"""
-    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceGetMappedPointer(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st:
+        resource = to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceGetMappedPointer(resource)")
     pDevPtr = _one_c_ulonglong()
     pSize = _one_c_size_t()
     if _status := _call_cuGraphicsResourceGetMappedPointer_v2(pDevPtr, pSize, resource):
@@ -4267,8 +4287,8 @@ cuGraphicsResourceGetMappedPointer_v2 = cuGraphicsResourceGetMappedPointer
 
 def cuGraphicsResourceSetMapFlags(resource, flags):
     """CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags)\n\nSymbol: cuGraphicsResourceSetMapFlags_v2, since CUDA 6.5"""
-    if type(resource) is not _handle_CUgraphicsResource_st and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceSetMapFlags(resource)")
+    if type(resource) is not _handle_CUgraphicsResource_st:
+        resource = to_handle(resource, _find_handle("CUgraphicsResource_st"), "cuGraphicsResourceSetMapFlags(resource)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuGraphicsResourceSetMapFlags(flags)")
     if _status := _call_cuGraphicsResourceSetMapFlags_v2(resource, flags):

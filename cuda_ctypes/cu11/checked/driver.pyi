@@ -1072,639 +1072,459 @@ from ..driver import (
     CUmoduleLoadingMode as CUmoduleLoadingMode,
 )
 
-def cuGetErrorString(error: int) -> str | None:
-    """CUresult cuGetErrorString(CUresult error, const char **pStr)\n\nSymbol: cuGetErrorString, since CUDA 6.0"""
+def cuGetErrorString(error: int) -> str | None: ...
 
-def cuGetErrorName(error: int) -> str | None:
-    """CUresult cuGetErrorName(CUresult error, const char **pStr)\n\nSymbol: cuGetErrorName, since CUDA 6.0"""
+def cuGetErrorName(error: int) -> str | None: ...
 
-def cuInit(Flags: int) -> None:
-    """CUresult cuInit(unsigned int Flags)\n\nSymbol: cuInit, since CUDA 2.0"""
+def cuInit(Flags: int) -> None: ...
 
-def cuDriverGetVersion() -> int:
-    """CUresult cuDriverGetVersion(int *driverVersion)\n\nSymbol: cuDriverGetVersion, since CUDA 2.2"""
+def cuDriverGetVersion() -> int: ...
 
-def cuDeviceGet(ordinal: int) -> int:
-    """CUresult cuDeviceGet(CUdevice *device, int ordinal)\n\nSymbol: cuDeviceGet, since CUDA 2.0"""
+def cuDeviceGet(ordinal: int) -> int: ...
 
-def cuDeviceGetCount() -> int:
-    """CUresult cuDeviceGetCount(int *count)\n\nSymbol: cuDeviceGetCount, since CUDA 2.0"""
+def cuDeviceGetCount() -> int: ...
 
-def cuDeviceGetName(dev: int) -> str:
-    """CUresult cuDeviceGetName(char *name, int len, CUdevice dev)\n\nSymbol: cuDeviceGetName, since CUDA 2.0"""
+def cuDeviceGetName(dev: int) -> str: ...
 
-def cuDeviceGetUuid(dev: int) -> CUuuid_st:
-    """CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)\n\nSymbol: cuDeviceGetUuid, since CUDA 9.2"""
+def cuDeviceGetUuid(dev: int) -> CUuuid_st: ...
 
-def cuDeviceGetUuid_v2(dev: int) -> CUuuid_st:
-    """CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)\n\nSymbol: cuDeviceGetUuid_v2, since CUDA 11.4"""
+def cuDeviceGetUuid_v2(dev: int) -> CUuuid_st: ...
 
 class _cuDeviceGetLuid_Outputs(_NamedTuple):
     luid: bytes
     deviceNodeMask: int
 
-def cuDeviceGetLuid(dev: int) -> _cuDeviceGetLuid_Outputs:
-    """CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)\n\nSymbol: cuDeviceGetLuid, since CUDA 10.0"""
+def cuDeviceGetLuid(dev: int) -> _cuDeviceGetLuid_Outputs: ...
 
-def cuDeviceTotalMem(dev: int) -> int:
-    """CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)\n\nSymbol: cuDeviceTotalMem_v2, since CUDA 3.2"""
+def cuDeviceTotalMem(dev: int) -> int: ...
 cuDeviceTotalMem_v2 = cuDeviceTotalMem
 
-def cuDeviceGetTexture1DLinearMaxWidth(format: int, numChannels: int, dev: int) -> int:
-    """CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, CUarray_format format, unsigned numChannels, CUdevice dev)\n\nSymbol: cuDeviceGetTexture1DLinearMaxWidth, since CUDA 11.1"""
+def cuDeviceGetTexture1DLinearMaxWidth(format: int, numChannels: int, dev: int) -> int: ...
 
-def cuDeviceGetAttribute(attrib: int, dev: int) -> int:
-    """CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)\n\nSymbol: cuDeviceGetAttribute, since CUDA 2.0"""
+def cuDeviceGetAttribute(attrib: int, dev: int) -> int: ...
 
-def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: _t.Address, dev: int, flags: int) -> None:
-    """CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)\n\nSymbol: cuDeviceGetNvSciSyncAttributes, since CUDA 10.2"""
+def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: _t.Address, dev: int, flags: int) -> None: ...
 
-def cuDeviceSetMemPool(dev: int, pool: CUmemoryPool | int | None) -> None:
-    """CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)\n\nSymbol: cuDeviceSetMemPool, since CUDA 11.2"""
+def cuDeviceSetMemPool(dev: int, pool: CUmemoryPool | int | None) -> None: ...
 
-def cuDeviceGetMemPool(dev: int) -> CUmemoryPool:
-    """CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)\n\nSymbol: cuDeviceGetMemPool, since CUDA 11.2"""
+def cuDeviceGetMemPool(dev: int) -> CUmemoryPool: ...
 
-def cuDeviceGetDefaultMemPool(dev: int) -> CUmemoryPool:
-    """CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)\n\nSymbol: cuDeviceGetDefaultMemPool, since CUDA 11.2"""
+def cuDeviceGetDefaultMemPool(dev: int) -> CUmemoryPool: ...
 
-def cuFlushGPUDirectRDMAWrites(target: int, scope: int) -> None:
-    """CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target, CUflushGPUDirectRDMAWritesScope scope)\n\nSymbol: cuFlushGPUDirectRDMAWrites, since CUDA 11.3"""
+def cuFlushGPUDirectRDMAWrites(target: int, scope: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuDeviceGetProperties(dev: int) -> CUdevprop_st:
-    """CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)\n\nSymbol: cuDeviceGetProperties, since CUDA 2.0"""
+def cuDeviceGetProperties(dev: int) -> CUdevprop_st: ...
 
 class _cuDeviceComputeCapability_Outputs(_NamedTuple):
     major: int
     minor: int
 
 @_deprecated("NVIDIA has deprecated it")
-def cuDeviceComputeCapability(dev: int) -> _cuDeviceComputeCapability_Outputs:
-    """CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)\n\nSymbol: cuDeviceComputeCapability, since CUDA 2.0"""
+def cuDeviceComputeCapability(dev: int) -> _cuDeviceComputeCapability_Outputs: ...
 
-def cuDevicePrimaryCtxRetain(dev: int) -> CUcontext:
-    """CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)\n\nSymbol: cuDevicePrimaryCtxRetain, since CUDA 7.0"""
+def cuDevicePrimaryCtxRetain(dev: int) -> CUcontext: ...
 
-def cuDevicePrimaryCtxRelease(dev: int) -> None:
-    """CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)\n\nSymbol: cuDevicePrimaryCtxRelease_v2, since CUDA 11.0"""
+def cuDevicePrimaryCtxRelease(dev: int) -> None: ...
 cuDevicePrimaryCtxRelease_v2 = cuDevicePrimaryCtxRelease
 
-def cuDevicePrimaryCtxSetFlags(dev: int, flags: int) -> None:
-    """CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags)\n\nSymbol: cuDevicePrimaryCtxSetFlags_v2, since CUDA 11.0"""
+def cuDevicePrimaryCtxSetFlags(dev: int, flags: int) -> None: ...
 cuDevicePrimaryCtxSetFlags_v2 = cuDevicePrimaryCtxSetFlags
 
 class _cuDevicePrimaryCtxGetState_Outputs(_NamedTuple):
     flags: int
     active: int
 
-def cuDevicePrimaryCtxGetState(dev: int) -> _cuDevicePrimaryCtxGetState_Outputs:
-    """CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)\n\nSymbol: cuDevicePrimaryCtxGetState, since CUDA 7.0"""
+def cuDevicePrimaryCtxGetState(dev: int) -> _cuDevicePrimaryCtxGetState_Outputs: ...
 
-def cuDevicePrimaryCtxReset(dev: int) -> None:
-    """CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)\n\nSymbol: cuDevicePrimaryCtxReset_v2, since CUDA 11.0"""
+def cuDevicePrimaryCtxReset(dev: int) -> None: ...
 cuDevicePrimaryCtxReset_v2 = cuDevicePrimaryCtxReset
 
-def cuDeviceGetExecAffinitySupport(type: int, dev: int) -> int:
-    """CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)\n\nSymbol: cuDeviceGetExecAffinitySupport, since CUDA 11.4"""
+def cuDeviceGetExecAffinitySupport(type: int, dev: int) -> int: ...
 
-def cuCtxCreate(flags: int, dev: int) -> CUcontext:
-    """CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)\n\nSymbol: cuCtxCreate_v2, since CUDA 3.2"""
+def cuCtxCreate(flags: int, dev: int) -> CUcontext: ...
 cuCtxCreate_v2 = cuCtxCreate
 
-def cuCtxCreate_v3(paramsArray: _t.Many[CUexecAffinityParam_st] | None, flags: int, dev: int) -> CUcontext:
-    """CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, unsigned int flags, CUdevice dev)\n\nSymbol: cuCtxCreate_v3, since CUDA 11.4"""
+def cuCtxCreate_v3(paramsArray: _t.Many[CUexecAffinityParam_st] | None, flags: int, dev: int) -> CUcontext: ...
 
-def cuCtxDestroy(ctx: CUcontext | int | None) -> None:
-    """CUresult cuCtxDestroy_v2(CUcontext ctx)\n\nSymbol: cuCtxDestroy_v2, since CUDA 4.0"""
+def cuCtxDestroy(ctx: CUcontext | int | None) -> None: ...
 cuCtxDestroy_v2 = cuCtxDestroy
 
-def cuCtxPushCurrent(ctx: CUcontext | int | None) -> None:
-    """CUresult cuCtxPushCurrent_v2(CUcontext ctx)\n\nSymbol: cuCtxPushCurrent_v2, since CUDA 4.0"""
+def cuCtxPushCurrent(ctx: CUcontext | int | None) -> None: ...
 cuCtxPushCurrent_v2 = cuCtxPushCurrent
 
-def cuCtxPopCurrent() -> CUcontext:
-    """CUresult cuCtxPopCurrent_v2(CUcontext *pctx)\n\nSymbol: cuCtxPopCurrent_v2, since CUDA 4.0"""
+def cuCtxPopCurrent() -> CUcontext: ...
 cuCtxPopCurrent_v2 = cuCtxPopCurrent
 
-def cuCtxSetCurrent(ctx: CUcontext | int | None) -> None:
-    """CUresult cuCtxSetCurrent(CUcontext ctx)\n\nSymbol: cuCtxSetCurrent, since CUDA 4.0"""
+def cuCtxSetCurrent(ctx: CUcontext | int | None) -> None: ...
 
-def cuCtxGetCurrent() -> CUcontext:
-    """CUresult cuCtxGetCurrent(CUcontext *pctx)\n\nSymbol: cuCtxGetCurrent, since CUDA 4.0"""
+def cuCtxGetCurrent() -> CUcontext: ...
 
-def cuCtxGetDevice() -> int:
-    """CUresult cuCtxGetDevice(CUdevice *device)\n\nSymbol: cuCtxGetDevice, since CUDA 2.0"""
+def cuCtxGetDevice() -> int: ...
 
-def cuCtxGetFlags() -> int:
-    """CUresult cuCtxGetFlags(unsigned int *flags)\n\nSymbol: cuCtxGetFlags, since CUDA 7.0"""
+def cuCtxGetFlags() -> int: ...
 
-def cuCtxSynchronize() -> None:
-    """CUresult cuCtxSynchronize(void)\n\nSymbol: cuCtxSynchronize, since CUDA 2.0"""
+def cuCtxSynchronize() -> None: ...
 
-def cuCtxSetLimit(limit: int, value: int) -> None:
-    """CUresult cuCtxSetLimit(CUlimit limit, size_t value)\n\nSymbol: cuCtxSetLimit, since CUDA 3.1"""
+def cuCtxSetLimit(limit: int, value: int) -> None: ...
 
-def cuCtxGetLimit(limit: int) -> int:
-    """CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)\n\nSymbol: cuCtxGetLimit, since CUDA 3.1"""
+def cuCtxGetLimit(limit: int) -> int: ...
 
-def cuCtxGetCacheConfig() -> CUfunc_cache_enum:
-    """CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)\n\nSymbol: cuCtxGetCacheConfig, since CUDA 3.2"""
+def cuCtxGetCacheConfig() -> CUfunc_cache_enum: ...
 
-def cuCtxSetCacheConfig(config: int) -> None:
-    """CUresult cuCtxSetCacheConfig(CUfunc_cache config)\n\nSymbol: cuCtxSetCacheConfig, since CUDA 3.2"""
+def cuCtxSetCacheConfig(config: int) -> None: ...
 
-def cuCtxGetSharedMemConfig() -> CUsharedconfig_enum:
-    """CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)\n\nSymbol: cuCtxGetSharedMemConfig, since CUDA 4.2"""
+def cuCtxGetSharedMemConfig() -> CUsharedconfig_enum: ...
 
-def cuCtxSetSharedMemConfig(config: int) -> None:
-    """CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)\n\nSymbol: cuCtxSetSharedMemConfig, since CUDA 4.2"""
+def cuCtxSetSharedMemConfig(config: int) -> None: ...
 
-def cuCtxGetApiVersion(ctx: CUcontext | int | None) -> int:
-    """CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)\n\nSymbol: cuCtxGetApiVersion, since CUDA 3.2"""
+def cuCtxGetApiVersion(ctx: CUcontext | int | None) -> int: ...
 
 class _cuCtxGetStreamPriorityRange_Outputs(_NamedTuple):
     leastPriority: int
     greatestPriority: int
 
-def cuCtxGetStreamPriorityRange() -> _cuCtxGetStreamPriorityRange_Outputs:
-    """CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)\n\nSymbol: cuCtxGetStreamPriorityRange, since CUDA 5.5"""
+def cuCtxGetStreamPriorityRange() -> _cuCtxGetStreamPriorityRange_Outputs: ...
 
-def cuCtxResetPersistingL2Cache() -> None:
-    """CUresult cuCtxResetPersistingL2Cache(void)\n\nSymbol: cuCtxResetPersistingL2Cache, since CUDA 11.0"""
+def cuCtxResetPersistingL2Cache() -> None: ...
 
-def cuCtxGetExecAffinity(type: int) -> CUexecAffinityParam_st:
-    """CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity, CUexecAffinityType type)\n\nSymbol: cuCtxGetExecAffinity, since CUDA 11.4"""
+def cuCtxGetExecAffinity(type: int) -> CUexecAffinityParam_st: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuCtxAttach(flags: int) -> CUcontext:
-    """CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)\n\nSymbol: cuCtxAttach, since CUDA 2.0"""
+def cuCtxAttach(flags: int) -> CUcontext: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuCtxDetach(ctx: CUcontext | int | None) -> None:
-    """CUresult cuCtxDetach(CUcontext ctx)\n\nSymbol: cuCtxDetach, since CUDA 2.0"""
+def cuCtxDetach(ctx: CUcontext | int | None) -> None: ...
 
-def cuModuleLoad(fname: _t.String) -> CUmodule:
-    """CUresult cuModuleLoad(CUmodule *module, const char *fname)\n\nSymbol: cuModuleLoad, since CUDA 2.0"""
+def cuModuleLoad(fname: _t.String) -> CUmodule: ...
 
-def cuModuleLoadData(image: _t.Memory | str) -> CUmodule:
-    """CUresult cuModuleLoadData(CUmodule *module, const void *image)\n\nSymbol: cuModuleLoadData, since CUDA 2.0"""
+def cuModuleLoadData(image: _t.Memory | str) -> CUmodule: ...
 
-def cuModuleLoadDataEx(image: _t.Memory | str, options: _t.Many[int] | None, optionValues: _t.Many[_t.Memory] | None) -> CUmodule:
-    """CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, CUjit_option *options, void **optionValues)\n\nSymbol: cuModuleLoadDataEx, since CUDA 2.1"""
+def cuModuleLoadDataEx(image: _t.Memory | str, options: _t.Many[int] | None, optionValues: _t.Many[_t.Memory] | None) -> CUmodule: ...
 
-def cuModuleLoadFatBinary(fatCubin: _t.Memory | str) -> CUmodule:
-    """CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)\n\nSymbol: cuModuleLoadFatBinary, since CUDA 2.0"""
+def cuModuleLoadFatBinary(fatCubin: _t.Memory | str) -> CUmodule: ...
 
-def cuModuleUnload(hmod: CUmodule | int | None) -> None:
-    """CUresult cuModuleUnload(CUmodule hmod)\n\nSymbol: cuModuleUnload, since CUDA 2.0"""
+def cuModuleUnload(hmod: CUmodule | int | None) -> None: ...
 
-def cuModuleGetLoadingMode() -> CUmoduleLoadingMode_enum:
-    """CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)\n\nSymbol: cuModuleGetLoadingMode, since CUDA 11.7"""
+def cuModuleGetLoadingMode() -> CUmoduleLoadingMode_enum: ...
 
-def cuModuleGetFunction(hmod: CUmodule | int | None, name: _t.String) -> CUfunction:
-    """CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetFunction, since CUDA 2.0"""
+def cuModuleGetFunction(hmod: CUmodule | int | None, name: _t.String) -> CUfunction: ...
 
 class _cuModuleGetGlobal_Outputs(_NamedTuple):
     dptr: int
     bytes: int
 
-def cuModuleGetGlobal(hmod: CUmodule | int | None, name: _t.String) -> _cuModuleGetGlobal_Outputs:
-    """CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetGlobal_v2, since CUDA 3.2"""
+def cuModuleGetGlobal(hmod: CUmodule | int | None, name: _t.String) -> _cuModuleGetGlobal_Outputs: ...
 cuModuleGetGlobal_v2 = cuModuleGetGlobal
 
-def cuModuleGetTexRef(hmod: CUmodule | int | None, name: _t.String) -> CUtexref:
-    """CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetTexRef, since CUDA 2.0"""
+def cuModuleGetTexRef(hmod: CUmodule | int | None, name: _t.String) -> CUtexref: ...
 
-def cuModuleGetSurfRef(hmod: CUmodule | int | None, name: _t.String) -> CUsurfref:
-    """CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)\n\nSymbol: cuModuleGetSurfRef, since CUDA 3.0"""
+def cuModuleGetSurfRef(hmod: CUmodule | int | None, name: _t.String) -> CUsurfref: ...
 
-def cuLinkCreate(options: _t.Many[int] | None, optionValues: _t.Many[_t.Memory] | None) -> CUlinkState:
-    """CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, void **optionValues, CUlinkState *stateOut)\n\nSymbol: cuLinkCreate_v2, since CUDA 6.5"""
+def cuLinkCreate(options: _t.Many[int] | None, optionValues: _t.Many[_t.Memory] | None) -> CUlinkState: ...
 cuLinkCreate_v2 = cuLinkCreate
 
-def cuLinkAddData(state: CUlinkState | int | None, type: int, data: _t.Memory, size: int, name: _t.String, options: _t.Many[int] | None, optionValues: _t.Many[_t.Memory] | None) -> None:
-    """CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)\n\nSymbol: cuLinkAddData_v2, since CUDA 6.5"""
+def cuLinkAddData(state: CUlinkState | int | None, type: int, data: _t.Memory, size: int, name: _t.String, options: _t.Many[int] | None, optionValues: _t.Many[_t.Memory] | None) -> None: ...
 cuLinkAddData_v2 = cuLinkAddData
 
-def cuLinkAddFile(state: CUlinkState | int | None, type: int, path: _t.String, options: _t.Many[int] | None, optionValues: _t.Many[_t.Memory] | None) -> None:
-    """CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, unsigned int numOptions, CUjit_option *options, void **optionValues)\n\nSymbol: cuLinkAddFile_v2, since CUDA 6.5"""
+def cuLinkAddFile(state: CUlinkState | int | None, type: int, path: _t.String, options: _t.Many[int] | None, optionValues: _t.Many[_t.Memory] | None) -> None: ...
 cuLinkAddFile_v2 = cuLinkAddFile
 
 class _cuLinkComplete_Outputs(_NamedTuple):
     cubinOut: int
     sizeOut: int
 
-def cuLinkComplete(state: CUlinkState | int | None) -> _cuLinkComplete_Outputs:
-    """CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)\n\nSymbol: cuLinkComplete, since CUDA 5.5"""
+def cuLinkComplete(state: CUlinkState | int | None) -> _cuLinkComplete_Outputs: ...
 
-def cuLinkDestroy(state: CUlinkState | int | None) -> None:
-    """CUresult cuLinkDestroy(CUlinkState state)\n\nSymbol: cuLinkDestroy, since CUDA 5.5"""
+def cuLinkDestroy(state: CUlinkState | int | None) -> None: ...
 
 class _cuMemGetInfo_Outputs(_NamedTuple):
     free: int
     total: int
 
-def cuMemGetInfo() -> _cuMemGetInfo_Outputs:
-    """CUresult cuMemGetInfo_v2(size_t *free, size_t *total)\n\nSymbol: cuMemGetInfo_v2, since CUDA 3.2"""
+def cuMemGetInfo() -> _cuMemGetInfo_Outputs: ...
 cuMemGetInfo_v2 = cuMemGetInfo
 
-def cuMemAlloc(bytesize: int) -> int:
-    """CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)\n\nSymbol: cuMemAlloc_v2, since CUDA 3.2"""
+def cuMemAlloc(bytesize: int) -> int: ...
 cuMemAlloc_v2 = cuMemAlloc
 
 class _cuMemAllocPitch_Outputs(_NamedTuple):
     dptr: int
     pPitch: int
 
-def cuMemAllocPitch(WidthInBytes: int, Height: int, ElementSizeBytes: int) -> _cuMemAllocPitch_Outputs:
-    """CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned int ElementSizeBytes)\n\nSymbol: cuMemAllocPitch_v2, since CUDA 3.2"""
+def cuMemAllocPitch(WidthInBytes: int, Height: int, ElementSizeBytes: int) -> _cuMemAllocPitch_Outputs: ...
 cuMemAllocPitch_v2 = cuMemAllocPitch
 
-def cuMemFree(dptr: int) -> None:
-    """CUresult cuMemFree_v2(CUdeviceptr dptr)\n\nSymbol: cuMemFree_v2, since CUDA 3.2"""
+def cuMemFree(dptr: int) -> None: ...
 cuMemFree_v2 = cuMemFree
 
 class _cuMemGetAddressRange_Outputs(_NamedTuple):
     pbase: int
     psize: int
 
-def cuMemGetAddressRange(dptr: int) -> _cuMemGetAddressRange_Outputs:
-    """CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)\n\nSymbol: cuMemGetAddressRange_v2, since CUDA 3.2"""
+def cuMemGetAddressRange(dptr: int) -> _cuMemGetAddressRange_Outputs: ...
 cuMemGetAddressRange_v2 = cuMemGetAddressRange
 
-def cuMemAllocHost(bytesize: int) -> int:
-    """CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)\n\nSymbol: cuMemAllocHost_v2, since CUDA 3.2"""
+def cuMemAllocHost(bytesize: int) -> int: ...
 cuMemAllocHost_v2 = cuMemAllocHost
 
-def cuMemFreeHost(p: _t.Address) -> None:
-    """CUresult cuMemFreeHost(void *p)\n\nSymbol: cuMemFreeHost, since CUDA 2.0"""
+def cuMemFreeHost(p: _t.Address) -> None: ...
 
-def cuMemHostAlloc(bytesize: int, Flags: int) -> int:
-    """CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)\n\nSymbol: cuMemHostAlloc, since CUDA 2.2"""
+def cuMemHostAlloc(bytesize: int, Flags: int) -> int: ...
 
-def cuMemHostGetDevicePointer(p: _t.Memory, Flags: int) -> int:
-    """CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)\n\nSymbol: cuMemHostGetDevicePointer_v2, since CUDA 3.2"""
+def cuMemHostGetDevicePointer(p: _t.Memory, Flags: int) -> int: ...
 cuMemHostGetDevicePointer_v2 = cuMemHostGetDevicePointer
 
-def cuMemHostGetFlags(p: _t.Memory) -> int:
-    """CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)\n\nSymbol: cuMemHostGetFlags, since CUDA 2.3"""
+def cuMemHostGetFlags(p: _t.Memory) -> int: ...
 
-def cuMemAllocManaged(bytesize: int, flags: int) -> int:
-    """CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)\n\nSymbol: cuMemAllocManaged, since CUDA 6.0"""
+def cuMemAllocManaged(bytesize: int, flags: int) -> int: ...
 
-def cuDeviceGetByPCIBusId(pciBusId: _t.String) -> int:
-    """CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)\n\nSymbol: cuDeviceGetByPCIBusId, since CUDA 4.1"""
+def cuDeviceGetByPCIBusId(pciBusId: _t.String) -> int: ...
 
-def cuDeviceGetPCIBusId(dev: int) -> str:
-    """CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)\n\nSymbol: cuDeviceGetPCIBusId, since CUDA 4.1"""
+def cuDeviceGetPCIBusId(dev: int) -> str: ...
 
-def cuIpcGetEventHandle(event: CUevent | int | None) -> CUipcEventHandle_st:
-    """CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)\n\nSymbol: cuIpcGetEventHandle, since CUDA 4.1"""
+def cuIpcGetEventHandle(event: CUevent | int | None) -> CUipcEventHandle_st: ...
 
-def cuIpcOpenEventHandle(handle: CUipcEventHandle_st) -> CUevent:
-    """CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)\n\nSymbol: cuIpcOpenEventHandle, since CUDA 4.1"""
+def cuIpcOpenEventHandle(handle: CUipcEventHandle_st) -> CUevent: ...
 
-def cuIpcGetMemHandle(dptr: int) -> CUipcMemHandle_st:
-    """CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)\n\nSymbol: cuIpcGetMemHandle, since CUDA 4.1"""
+def cuIpcGetMemHandle(dptr: int) -> CUipcMemHandle_st: ...
 
-def cuIpcOpenMemHandle(handle: CUipcMemHandle_st, Flags: int) -> int:
-    """CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)\n\nSymbol: cuIpcOpenMemHandle_v2, since CUDA 11.0"""
+def cuIpcOpenMemHandle(handle: CUipcMemHandle_st, Flags: int) -> int: ...
 cuIpcOpenMemHandle_v2 = cuIpcOpenMemHandle
 
-def cuIpcCloseMemHandle(dptr: int) -> None:
-    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)\n\nSymbol: cuIpcCloseMemHandle, since CUDA 4.1"""
+def cuIpcCloseMemHandle(dptr: int) -> None: ...
 
-def cuMemHostRegister(p: _t.Memory, bytesize: int, Flags: int) -> None:
-    """CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)\n\nSymbol: cuMemHostRegister_v2, since CUDA 6.5"""
+def cuMemHostRegister(p: _t.Memory, bytesize: int, Flags: int) -> None: ...
 cuMemHostRegister_v2 = cuMemHostRegister
 
-def cuMemHostUnregister(p: _t.Memory) -> None:
-    """CUresult cuMemHostUnregister(void *p)\n\nSymbol: cuMemHostUnregister, since CUDA 4.0"""
+def cuMemHostUnregister(p: _t.Memory) -> None: ...
 
-def cuMemcpy(dst: int, src: int, ByteCount: int) -> None:
-    """CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)\n\nSymbol: cuMemcpy, since CUDA 4.0"""
+def cuMemcpy(dst: int, src: int, ByteCount: int) -> None: ...
 
-def cuMemcpyPeer(dstDevice: int, dstContext: CUcontext | int | None, srcDevice: int, srcContext: CUcontext | int | None, ByteCount: int) -> None:
-    """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)\n\nSymbol: cuMemcpyPeer, since CUDA 4.0"""
+def cuMemcpyPeer(dstDevice: int, dstContext: CUcontext | int | None, srcDevice: int, srcContext: CUcontext | int | None, ByteCount: int) -> None: ...
 
-def cuMemcpyHtoD(dstDevice: int, srcHost: _t.Memory, ByteCount: int) -> None:
-    """CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)\n\nSymbol: cuMemcpyHtoD_v2, since CUDA 3.2"""
+def cuMemcpyHtoD(dstDevice: int, srcHost: _t.Memory, ByteCount: int) -> None: ...
 cuMemcpyHtoD_v2 = cuMemcpyHtoD
 
-def cuMemcpyDtoH(dstHost: _t.Memory, srcDevice: int, ByteCount: int) -> None:
-    """CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)\n\nSymbol: cuMemcpyDtoH_v2, since CUDA 3.2"""
+def cuMemcpyDtoH(dstHost: _t.Memory, srcDevice: int, ByteCount: int) -> None: ...
 cuMemcpyDtoH_v2 = cuMemcpyDtoH
 
-def cuMemcpyDtoD(dstDevice: int, srcDevice: int, ByteCount: int) -> None:
-    """CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)\n\nSymbol: cuMemcpyDtoD_v2, since CUDA 3.2"""
+def cuMemcpyDtoD(dstDevice: int, srcDevice: int, ByteCount: int) -> None: ...
 cuMemcpyDtoD_v2 = cuMemcpyDtoD
 
-def cuMemcpyDtoA(dstArray: CUarray | int | None, dstOffset: int, srcDevice: int, ByteCount: int) -> None:
-    """CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, size_t ByteCount)\n\nSymbol: cuMemcpyDtoA_v2, since CUDA 3.2"""
+def cuMemcpyDtoA(dstArray: CUarray | int | None, dstOffset: int, srcDevice: int, ByteCount: int) -> None: ...
 cuMemcpyDtoA_v2 = cuMemcpyDtoA
 
-def cuMemcpyAtoD(dstDevice: int, srcArray: CUarray | int | None, srcOffset: int, ByteCount: int) -> None:
-    """CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoD_v2, since CUDA 3.2"""
+def cuMemcpyAtoD(dstDevice: int, srcArray: CUarray | int | None, srcOffset: int, ByteCount: int) -> None: ...
 cuMemcpyAtoD_v2 = cuMemcpyAtoD
 
-def cuMemcpyHtoA(dstArray: CUarray | int | None, dstOffset: int, srcHost: _t.Memory, ByteCount: int) -> None:
-    """CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount)\n\nSymbol: cuMemcpyHtoA_v2, since CUDA 3.2"""
+def cuMemcpyHtoA(dstArray: CUarray | int | None, dstOffset: int, srcHost: _t.Memory, ByteCount: int) -> None: ...
 cuMemcpyHtoA_v2 = cuMemcpyHtoA
 
-def cuMemcpyAtoH(dstHost: _t.Memory, srcArray: CUarray | int | None, srcOffset: int, ByteCount: int) -> None:
-    """CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoH_v2, since CUDA 3.2"""
+def cuMemcpyAtoH(dstHost: _t.Memory, srcArray: CUarray | int | None, srcOffset: int, ByteCount: int) -> None: ...
 cuMemcpyAtoH_v2 = cuMemcpyAtoH
 
-def cuMemcpyAtoA(dstArray: CUarray | int | None, dstOffset: int, srcArray: CUarray | int | None, srcOffset: int, ByteCount: int) -> None:
-    """CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray, size_t srcOffset, size_t ByteCount)\n\nSymbol: cuMemcpyAtoA_v2, since CUDA 3.2"""
+def cuMemcpyAtoA(dstArray: CUarray | int | None, dstOffset: int, srcArray: CUarray | int | None, srcOffset: int, ByteCount: int) -> None: ...
 cuMemcpyAtoA_v2 = cuMemcpyAtoA
 
-def cuMemcpy2D(pCopy: CUDA_MEMCPY2D_st | None) -> None:
-    """CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)\n\nSymbol: cuMemcpy2D_v2, since CUDA 3.2"""
+def cuMemcpy2D(pCopy: CUDA_MEMCPY2D_st | None) -> None: ...
 cuMemcpy2D_v2 = cuMemcpy2D
 
-def cuMemcpy2DUnaligned(pCopy: CUDA_MEMCPY2D_st | None) -> None:
-    """CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy)\n\nSymbol: cuMemcpy2DUnaligned_v2, since CUDA 3.2"""
+def cuMemcpy2DUnaligned(pCopy: CUDA_MEMCPY2D_st | None) -> None: ...
 cuMemcpy2DUnaligned_v2 = cuMemcpy2DUnaligned
 
-def cuMemcpy3D(pCopy: CUDA_MEMCPY3D_st | None) -> None:
-    """CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy)\n\nSymbol: cuMemcpy3D_v2, since CUDA 3.2"""
+def cuMemcpy3D(pCopy: CUDA_MEMCPY3D_st | None) -> None: ...
 cuMemcpy3D_v2 = cuMemcpy3D
 
-def cuMemcpy3DPeer(pCopy: CUDA_MEMCPY3D_PEER_st | None) -> None:
-    """CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)\n\nSymbol: cuMemcpy3DPeer, since CUDA 4.0"""
+def cuMemcpy3DPeer(pCopy: CUDA_MEMCPY3D_PEER_st | None) -> None: ...
 
-def cuMemcpyAsync(dst: int, src: int, ByteCount: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyAsync, since CUDA 4.0"""
+def cuMemcpyAsync(dst: int, src: int, ByteCount: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemcpyPeerAsync(dstDevice: int, dstContext: CUcontext | int | None, srcDevice: int, srcContext: CUcontext | int | None, ByteCount: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyPeerAsync, since CUDA 4.0"""
+def cuMemcpyPeerAsync(dstDevice: int, dstContext: CUcontext | int | None, srcDevice: int, srcContext: CUcontext | int | None, ByteCount: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemcpyHtoDAsync(dstDevice: int, srcHost: _t.Memory, ByteCount: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyHtoDAsync_v2, since CUDA 3.2"""
+def cuMemcpyHtoDAsync(dstDevice: int, srcHost: _t.Memory, ByteCount: int, hStream: CUstream | int | None) -> None: ...
 cuMemcpyHtoDAsync_v2 = cuMemcpyHtoDAsync
 
-def cuMemcpyDtoHAsync(dstHost: _t.Memory, srcDevice: int, ByteCount: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyDtoHAsync_v2, since CUDA 3.2"""
+def cuMemcpyDtoHAsync(dstHost: _t.Memory, srcDevice: int, ByteCount: int, hStream: CUstream | int | None) -> None: ...
 cuMemcpyDtoHAsync_v2 = cuMemcpyDtoHAsync
 
-def cuMemcpyDtoDAsync(dstDevice: int, srcDevice: int, ByteCount: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyDtoDAsync_v2, since CUDA 3.2"""
+def cuMemcpyDtoDAsync(dstDevice: int, srcDevice: int, ByteCount: int, hStream: CUstream | int | None) -> None: ...
 cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync
 
-def cuMemcpyHtoAAsync(dstArray: CUarray | int | None, dstOffset: int, srcHost: _t.Memory, ByteCount: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2"""
+def cuMemcpyHtoAAsync(dstArray: CUarray | int | None, dstOffset: int, srcHost: _t.Memory, ByteCount: int, hStream: CUstream | int | None) -> None: ...
 cuMemcpyHtoAAsync_v2 = cuMemcpyHtoAAsync
 
-def cuMemcpyAtoHAsync(dstHost: _t.Memory, srcArray: CUarray | int | None, srcOffset: int, ByteCount: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset, size_t ByteCount, CUstream hStream)\n\nSymbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2"""
+def cuMemcpyAtoHAsync(dstHost: _t.Memory, srcArray: CUarray | int | None, srcOffset: int, ByteCount: int, hStream: CUstream | int | None) -> None: ...
 cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 
-def cuMemcpy2DAsync(pCopy: CUDA_MEMCPY2D_st | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy2DAsync_v2, since CUDA 3.2"""
+def cuMemcpy2DAsync(pCopy: CUDA_MEMCPY2D_st | None, hStream: CUstream | int | None) -> None: ...
 cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 
-def cuMemcpy3DAsync(pCopy: CUDA_MEMCPY3D_st | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy3DAsync_v2, since CUDA 3.2"""
+def cuMemcpy3DAsync(pCopy: CUDA_MEMCPY3D_st | None, hStream: CUstream | int | None) -> None: ...
 cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 
-def cuMemcpy3DPeerAsync(pCopy: CUDA_MEMCPY3D_PEER_st | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy3DPeerAsync, since CUDA 4.0"""
+def cuMemcpy3DPeerAsync(pCopy: CUDA_MEMCPY3D_PEER_st | None, hStream: CUstream | int | None) -> None: ...
 
-def cuMemsetD8(dstDevice: int, uc: int, N: int) -> None:
-    """CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)\n\nSymbol: cuMemsetD8_v2, since CUDA 3.2"""
+def cuMemsetD8(dstDevice: int, uc: int, N: int) -> None: ...
 cuMemsetD8_v2 = cuMemsetD8
 
-def cuMemsetD16(dstDevice: int, us: int, N: int) -> None:
-    """CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)\n\nSymbol: cuMemsetD16_v2, since CUDA 3.2"""
+def cuMemsetD16(dstDevice: int, us: int, N: int) -> None: ...
 cuMemsetD16_v2 = cuMemsetD16
 
-def cuMemsetD32(dstDevice: int, ui: int, N: int) -> None:
-    """CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)\n\nSymbol: cuMemsetD32_v2, since CUDA 3.2"""
+def cuMemsetD32(dstDevice: int, ui: int, N: int) -> None: ...
 cuMemsetD32_v2 = cuMemsetD32
 
-def cuMemsetD2D8(dstDevice: int, dstPitch: int, uc: int, Width: int, Height: int) -> None:
-    """CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height)\n\nSymbol: cuMemsetD2D8_v2, since CUDA 3.2"""
+def cuMemsetD2D8(dstDevice: int, dstPitch: int, uc: int, Width: int, Height: int) -> None: ...
 cuMemsetD2D8_v2 = cuMemsetD2D8
 
-def cuMemsetD2D16(dstDevice: int, dstPitch: int, us: int, Width: int, Height: int) -> None:
-    """CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height)\n\nSymbol: cuMemsetD2D16_v2, since CUDA 3.2"""
+def cuMemsetD2D16(dstDevice: int, dstPitch: int, us: int, Width: int, Height: int) -> None: ...
 cuMemsetD2D16_v2 = cuMemsetD2D16
 
-def cuMemsetD2D32(dstDevice: int, dstPitch: int, ui: int, Width: int, Height: int) -> None:
-    """CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height)\n\nSymbol: cuMemsetD2D32_v2, since CUDA 3.2"""
+def cuMemsetD2D32(dstDevice: int, dstPitch: int, ui: int, Width: int, Height: int) -> None: ...
 cuMemsetD2D32_v2 = cuMemsetD2D32
 
-def cuMemsetD8Async(dstDevice: int, uc: int, N: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)\n\nSymbol: cuMemsetD8Async, since CUDA 3.2"""
+def cuMemsetD8Async(dstDevice: int, uc: int, N: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemsetD16Async(dstDevice: int, us: int, N: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, CUstream hStream)\n\nSymbol: cuMemsetD16Async, since CUDA 3.2"""
+def cuMemsetD16Async(dstDevice: int, us: int, N: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemsetD32Async(dstDevice: int, ui: int, N: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)\n\nSymbol: cuMemsetD32Async, since CUDA 3.2"""
+def cuMemsetD32Async(dstDevice: int, ui: int, N: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemsetD2D8Async(dstDevice: int, dstPitch: int, uc: int, Width: int, Height: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, size_t Width, size_t Height, CUstream hStream)\n\nSymbol: cuMemsetD2D8Async, since CUDA 3.2"""
+def cuMemsetD2D8Async(dstDevice: int, dstPitch: int, uc: int, Width: int, Height: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemsetD2D16Async(dstDevice: int, dstPitch: int, us: int, Width: int, Height: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, size_t Width, size_t Height, CUstream hStream)\n\nSymbol: cuMemsetD2D16Async, since CUDA 3.2"""
+def cuMemsetD2D16Async(dstDevice: int, dstPitch: int, us: int, Width: int, Height: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemsetD2D32Async(dstDevice: int, dstPitch: int, ui: int, Width: int, Height: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width, size_t Height, CUstream hStream)\n\nSymbol: cuMemsetD2D32Async, since CUDA 3.2"""
+def cuMemsetD2D32Async(dstDevice: int, dstPitch: int, ui: int, Width: int, Height: int, hStream: CUstream | int | None) -> None: ...
 
-def cuArrayCreate(pAllocateArray: CUDA_ARRAY_DESCRIPTOR_st | None) -> CUarray:
-    """CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)\n\nSymbol: cuArrayCreate_v2, since CUDA 3.2"""
+def cuArrayCreate(pAllocateArray: CUDA_ARRAY_DESCRIPTOR_st | None) -> CUarray: ...
 cuArrayCreate_v2 = cuArrayCreate
 
-def cuArrayGetDescriptor(hArray: CUarray | int | None) -> CUDA_ARRAY_DESCRIPTOR_st:
-    """CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)\n\nSymbol: cuArrayGetDescriptor_v2, since CUDA 3.2"""
+def cuArrayGetDescriptor(hArray: CUarray | int | None) -> CUDA_ARRAY_DESCRIPTOR_st: ...
 cuArrayGetDescriptor_v2 = cuArrayGetDescriptor
 
-def cuArrayGetSparseProperties(array: CUarray | int | None) -> CUDA_ARRAY_SPARSE_PROPERTIES_st:
-    """CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUarray array)\n\nSymbol: cuArrayGetSparseProperties, since CUDA 11.1"""
+def cuArrayGetSparseProperties(array: CUarray | int | None) -> CUDA_ARRAY_SPARSE_PROPERTIES_st: ...
 
-def cuMipmappedArrayGetSparseProperties(mipmap: CUmipmappedArray | int | None) -> CUDA_ARRAY_SPARSE_PROPERTIES_st:
-    """CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties, CUmipmappedArray mipmap)\n\nSymbol: cuMipmappedArrayGetSparseProperties, since CUDA 11.1"""
+def cuMipmappedArrayGetSparseProperties(mipmap: CUmipmappedArray | int | None) -> CUDA_ARRAY_SPARSE_PROPERTIES_st: ...
 
-def cuArrayGetMemoryRequirements(array: CUarray | int | None, device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS_st:
-    """CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUarray array, CUdevice device)\n\nSymbol: cuArrayGetMemoryRequirements, since CUDA 11.6"""
+def cuArrayGetMemoryRequirements(array: CUarray | int | None, device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS_st: ...
 
-def cuMipmappedArrayGetMemoryRequirements(mipmap: CUmipmappedArray | int | None, device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS_st:
-    """CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)\n\nSymbol: cuMipmappedArrayGetMemoryRequirements, since CUDA 11.6"""
+def cuMipmappedArrayGetMemoryRequirements(mipmap: CUmipmappedArray | int | None, device: int) -> CUDA_ARRAY_MEMORY_REQUIREMENTS_st: ...
 
-def cuArrayGetPlane(hArray: CUarray | int | None, planeIdx: int) -> CUarray:
-    """CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)\n\nSymbol: cuArrayGetPlane, since CUDA 11.2"""
+def cuArrayGetPlane(hArray: CUarray | int | None, planeIdx: int) -> CUarray: ...
 
-def cuArrayDestroy(hArray: CUarray | int | None) -> None:
-    """CUresult cuArrayDestroy(CUarray hArray)\n\nSymbol: cuArrayDestroy, since CUDA 2.0"""
+def cuArrayDestroy(hArray: CUarray | int | None) -> None: ...
 
-def cuArray3DCreate(pAllocateArray: CUDA_ARRAY3D_DESCRIPTOR_st | None) -> CUarray:
-    """CUresult cuArray3DCreate_v2(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)\n\nSymbol: cuArray3DCreate_v2, since CUDA 3.2"""
+def cuArray3DCreate(pAllocateArray: CUDA_ARRAY3D_DESCRIPTOR_st | None) -> CUarray: ...
 cuArray3DCreate_v2 = cuArray3DCreate
 
-def cuArray3DGetDescriptor(hArray: CUarray | int | None) -> CUDA_ARRAY3D_DESCRIPTOR_st:
-    """CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)\n\nSymbol: cuArray3DGetDescriptor_v2, since CUDA 3.2"""
+def cuArray3DGetDescriptor(hArray: CUarray | int | None) -> CUDA_ARRAY3D_DESCRIPTOR_st: ...
 cuArray3DGetDescriptor_v2 = cuArray3DGetDescriptor
 
-def cuMipmappedArrayCreate(pMipmappedArrayDesc: CUDA_ARRAY3D_DESCRIPTOR_st | None, numMipmapLevels: int) -> CUmipmappedArray:
-    """CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)\n\nSymbol: cuMipmappedArrayCreate, since CUDA 5.0"""
+def cuMipmappedArrayCreate(pMipmappedArrayDesc: CUDA_ARRAY3D_DESCRIPTOR_st | None, numMipmapLevels: int) -> CUmipmappedArray: ...
 
-def cuMipmappedArrayGetLevel(hMipmappedArray: CUmipmappedArray | int | None, level: int) -> CUarray:
-    """CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned int level)\n\nSymbol: cuMipmappedArrayGetLevel, since CUDA 5.0"""
+def cuMipmappedArrayGetLevel(hMipmappedArray: CUmipmappedArray | int | None, level: int) -> CUarray: ...
 
-def cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray | int | None) -> None:
-    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)\n\nSymbol: cuMipmappedArrayDestroy, since CUDA 5.0"""
+def cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray | int | None) -> None: ...
 
-def cuMemGetHandleForAddressRange(dptr: int, size: int, handleType: int, flags: int) -> _t.Any:
-    """CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, CUmemRangeHandleType handleType, unsigned long long flags)\n\nSymbol: cuMemGetHandleForAddressRange, since CUDA 11.7"""
+def cuMemGetHandleForAddressRange(dptr: int, size: int, handleType: int, flags: int) -> _t.Any: ...
 
-def cuMemAddressReserve(size: int, alignment: int, addr: int, flags: int) -> int:
-    """CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr, unsigned long long flags)\n\nSymbol: cuMemAddressReserve, since CUDA 10.2"""
+def cuMemAddressReserve(size: int, alignment: int, addr: int, flags: int) -> int: ...
 
-def cuMemAddressFree(ptr: int, size: int) -> None:
-    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)\n\nSymbol: cuMemAddressFree, since CUDA 10.2"""
+def cuMemAddressFree(ptr: int, size: int) -> None: ...
 
-def cuMemCreate(size: int, prop: CUmemAllocationProp_st | None, flags: int) -> int:
-    """CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *prop, unsigned long long flags)\n\nSymbol: cuMemCreate, since CUDA 10.2"""
+def cuMemCreate(size: int, prop: CUmemAllocationProp_st | None, flags: int) -> int: ...
 
-def cuMemRelease(handle: int) -> None:
-    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)\n\nSymbol: cuMemRelease, since CUDA 10.2"""
+def cuMemRelease(handle: int) -> None: ...
 
-def cuMemMap(ptr: int, size: int, offset: int, handle: int, flags: int) -> None:
-    """CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags)\n\nSymbol: cuMemMap, since CUDA 10.2"""
+def cuMemMap(ptr: int, size: int, offset: int, handle: int, flags: int) -> None: ...
 
-def cuMemMapArrayAsync(mapInfoList: _t.Many[CUarrayMapInfo_st] | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)\n\nSymbol: cuMemMapArrayAsync, since CUDA 11.1"""
+def cuMemMapArrayAsync(mapInfoList: _t.Many[CUarrayMapInfo_st] | None, hStream: CUstream | int | None) -> None: ...
 
-def cuMemUnmap(ptr: int, size: int) -> None:
-    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)\n\nSymbol: cuMemUnmap, since CUDA 10.2"""
+def cuMemUnmap(ptr: int, size: int) -> None: ...
 
-def cuMemSetAccess(ptr: int, size: int, desc: _t.Many[CUmemAccessDesc_st] | None) -> None:
-    """CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, size_t count)\n\nSymbol: cuMemSetAccess, since CUDA 10.2"""
+def cuMemSetAccess(ptr: int, size: int, desc: _t.Many[CUmemAccessDesc_st] | None) -> None: ...
 
-def cuMemGetAccess(location: CUmemLocation_st | None, ptr: int) -> int:
-    """CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, CUdeviceptr ptr)\n\nSymbol: cuMemGetAccess, since CUDA 10.2"""
+def cuMemGetAccess(location: CUmemLocation_st | None, ptr: int) -> int: ...
 
-def cuMemExportToShareableHandle(handle: int, handleType: int, flags: int) -> _t.Any:
-    """CUresult cuMemExportToShareableHandle(void *shareableHandle, CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType, unsigned long long flags)\n\nSymbol: cuMemExportToShareableHandle, since CUDA 10.2"""
+def cuMemExportToShareableHandle(handle: int, handleType: int, flags: int) -> _t.Any: ...
 
-def cuMemImportFromShareableHandle(osHandle: _t.Memory, shHandleType: int) -> int:
-    """CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *osHandle, CUmemAllocationHandleType shHandleType)\n\nSymbol: cuMemImportFromShareableHandle, since CUDA 10.2"""
+def cuMemImportFromShareableHandle(osHandle: _t.Memory, shHandleType: int) -> int: ...
 
-def cuMemGetAllocationGranularity(prop: CUmemAllocationProp_st | None, option: int) -> int:
-    """CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)\n\nSymbol: cuMemGetAllocationGranularity, since CUDA 10.2"""
+def cuMemGetAllocationGranularity(prop: CUmemAllocationProp_st | None, option: int) -> int: ...
 
-def cuMemGetAllocationPropertiesFromHandle(handle: int) -> CUmemAllocationProp_st:
-    """CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop, CUmemGenericAllocationHandle handle)\n\nSymbol: cuMemGetAllocationPropertiesFromHandle, since CUDA 10.2"""
+def cuMemGetAllocationPropertiesFromHandle(handle: int) -> CUmemAllocationProp_st: ...
 
-def cuMemRetainAllocationHandle(addr: _t.Address) -> int:
-    """CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)\n\nSymbol: cuMemRetainAllocationHandle, since CUDA 11.0"""
+def cuMemRetainAllocationHandle(addr: _t.Address) -> int: ...
 
-def cuMemFreeAsync(dptr: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)\n\nSymbol: cuMemFreeAsync, since CUDA 11.2"""
+def cuMemFreeAsync(dptr: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemAllocAsync(bytesize: int, hStream: CUstream | int | None) -> int:
-    """CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)\n\nSymbol: cuMemAllocAsync, since CUDA 11.2"""
+def cuMemAllocAsync(bytesize: int, hStream: CUstream | int | None) -> int: ...
 
-def cuMemPoolTrimTo(pool: CUmemoryPool | int | None, minBytesToKeep: int) -> None:
-    """CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)\n\nSymbol: cuMemPoolTrimTo, since CUDA 11.2"""
+def cuMemPoolTrimTo(pool: CUmemoryPool | int | None, minBytesToKeep: int) -> None: ...
 
-def cuMemPoolSetAttribute(pool: CUmemoryPool | int | None, attr: int, value: object) -> None:
-    """CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)\n\nSymbol: cuMemPoolSetAttribute, since CUDA 11.2"""
+def cuMemPoolSetAttribute(pool: CUmemoryPool | int | None, attr: int, value: object) -> None: ...
 
-def cuMemPoolGetAttribute(pool: CUmemoryPool | int | None, attr: int) -> _t.Any:
-    """CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)\n\nSymbol: cuMemPoolGetAttribute, since CUDA 11.2"""
+def cuMemPoolGetAttribute(pool: CUmemoryPool | int | None, attr: int) -> _t.Any: ...
 
-def cuMemPoolSetAccess(pool: CUmemoryPool | int | None, map: _t.Many[CUmemAccessDesc_st] | None) -> None:
-    """CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)\n\nSymbol: cuMemPoolSetAccess, since CUDA 11.2"""
+def cuMemPoolSetAccess(pool: CUmemoryPool | int | None, map: _t.Many[CUmemAccessDesc_st] | None) -> None: ...
 
-def cuMemPoolGetAccess(memPool: CUmemoryPool | int | None, location: CUmemLocation_st | None) -> CUmemAccess_flags_enum:
-    """CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, CUmemLocation *location)\n\nSymbol: cuMemPoolGetAccess, since CUDA 11.2"""
+def cuMemPoolGetAccess(memPool: CUmemoryPool | int | None, location: CUmemLocation_st | None) -> CUmemAccess_flags_enum: ...
 
-def cuMemPoolCreate(poolProps: CUmemPoolProps_st | None) -> CUmemoryPool:
-    """CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)\n\nSymbol: cuMemPoolCreate, since CUDA 11.2"""
+def cuMemPoolCreate(poolProps: CUmemPoolProps_st | None) -> CUmemoryPool: ...
 
-def cuMemPoolDestroy(pool: CUmemoryPool | int | None) -> None:
-    """CUresult cuMemPoolDestroy(CUmemoryPool pool)\n\nSymbol: cuMemPoolDestroy, since CUDA 11.2"""
+def cuMemPoolDestroy(pool: CUmemoryPool | int | None) -> None: ...
 
-def cuMemAllocFromPoolAsync(bytesize: int, pool: CUmemoryPool | int | None, hStream: CUstream | int | None) -> int:
-    """CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream)\n\nSymbol: cuMemAllocFromPoolAsync, since CUDA 11.2"""
+def cuMemAllocFromPoolAsync(bytesize: int, pool: CUmemoryPool | int | None, hStream: CUstream | int | None) -> int: ...
 
-def cuMemPoolExportToShareableHandle(pool: CUmemoryPool | int | None, handleType: int, flags: int) -> _t.Any:
-    """CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool, CUmemAllocationHandleType handleType, unsigned long long flags)\n\nSymbol: cuMemPoolExportToShareableHandle, since CUDA 11.2"""
+def cuMemPoolExportToShareableHandle(pool: CUmemoryPool | int | None, handleType: int, flags: int) -> _t.Any: ...
 
-def cuMemPoolImportFromShareableHandle(handle: _t.Memory, handleType: int, flags: int) -> CUmemoryPool:
-    """CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, CUmemAllocationHandleType handleType, unsigned long long flags)\n\nSymbol: cuMemPoolImportFromShareableHandle, since CUDA 11.2"""
+def cuMemPoolImportFromShareableHandle(handle: _t.Memory, handleType: int, flags: int) -> CUmemoryPool: ...
 
-def cuMemPoolExportPointer(ptr: int) -> CUmemPoolPtrExportData_st:
-    """CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)\n\nSymbol: cuMemPoolExportPointer, since CUDA 11.2"""
+def cuMemPoolExportPointer(ptr: int) -> CUmemPoolPtrExportData_st: ...
 
-def cuMemPoolImportPointer(pool: CUmemoryPool | int | None, shareData: CUmemPoolPtrExportData_st | None) -> int:
-    """CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, CUmemPoolPtrExportData *shareData)\n\nSymbol: cuMemPoolImportPointer, since CUDA 11.2"""
+def cuMemPoolImportPointer(pool: CUmemoryPool | int | None, shareData: CUmemPoolPtrExportData_st | None) -> int: ...
 
-def cuPointerGetAttribute(attribute: int, ptr: int) -> _t.Any:
-    """CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)\n\nSymbol: cuPointerGetAttribute, since CUDA 4.0"""
+def cuPointerGetAttribute(attribute: int, ptr: int) -> _t.Any: ...
 
-def cuMemPrefetchAsync(devPtr: int, count: int, dstDevice: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, CUstream hStream)\n\nSymbol: cuMemPrefetchAsync, since CUDA 8.0"""
+def cuMemPrefetchAsync(devPtr: int, count: int, dstDevice: int, hStream: CUstream | int | None) -> None: ...
 
-def cuMemAdvise(devPtr: int, count: int, advice: int, device: int) -> None:
-    """CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)\n\nSymbol: cuMemAdvise, since CUDA 8.0"""
+def cuMemAdvise(devPtr: int, count: int, advice: int, device: int) -> None: ...
 
-def cuMemRangeGetAttribute(dataSize: int, attribute: int, devPtr: int, count: int) -> _t.Any:
-    """CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)\n\nSymbol: cuMemRangeGetAttribute, since CUDA 8.0"""
+def cuMemRangeGetAttribute(dataSize: int, attribute: int, devPtr: int, count: int) -> _t.Any: ...
 
-def cuMemRangeGetAttributes(dataSizes: _t.Many[int] | None, attributes: _t.Many[int] | None, devPtr: int, count: int) -> list[_t.Any]:
-    """CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)\n\nSymbol: cuMemRangeGetAttributes, since CUDA 8.0"""
+def cuMemRangeGetAttributes(dataSizes: _t.Many[int] | None, attributes: _t.Many[int] | None, devPtr: int, count: int) -> list[_t.Any]: ...
 
-def cuPointerSetAttribute(value: object, attribute: int, ptr: int) -> None:
-    """CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)\n\nSymbol: cuPointerSetAttribute, since CUDA 6.0"""
+def cuPointerSetAttribute(value: object, attribute: int, ptr: int) -> None: ...
 
-def cuPointerGetAttributes(attributes: _t.Many[int] | None, ptr: int) -> list[_t.Any]:
-    """CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)\n\nSymbol: cuPointerGetAttributes, since CUDA 7.0"""
+def cuPointerGetAttributes(attributes: _t.Many[int] | None, ptr: int) -> list[_t.Any]: ...
 
-def cuStreamCreate(Flags: int) -> CUstream:
-    """CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)\n\nSymbol: cuStreamCreate, since CUDA 2.0"""
+def cuStreamCreate(Flags: int) -> CUstream: ...
 
-def cuStreamCreateWithPriority(flags: int, priority: int) -> CUstream:
-    """CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)\n\nSymbol: cuStreamCreateWithPriority, since CUDA 5.5"""
+def cuStreamCreateWithPriority(flags: int, priority: int) -> CUstream: ...
 
-def cuStreamGetPriority(hStream: CUstream | int | None) -> int:
-    """CUresult cuStreamGetPriority(CUstream hStream, int *priority)\n\nSymbol: cuStreamGetPriority, since CUDA 5.5"""
+def cuStreamGetPriority(hStream: CUstream | int | None) -> int: ...
 
-def cuStreamGetFlags(hStream: CUstream | int | None) -> int:
-    """CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)\n\nSymbol: cuStreamGetFlags, since CUDA 5.5"""
+def cuStreamGetFlags(hStream: CUstream | int | None) -> int: ...
 
-def cuStreamGetCtx(hStream: CUstream | int | None) -> CUcontext:
-    """CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)\n\nSymbol: cuStreamGetCtx, since CUDA 9.2"""
+def cuStreamGetCtx(hStream: CUstream | int | None) -> CUcontext: ...
 
-def cuStreamWaitEvent(hStream: CUstream | int | None, hEvent: CUevent | int | None, Flags: int) -> None:
-    """CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)\n\nSymbol: cuStreamWaitEvent, since CUDA 3.2"""
+def cuStreamWaitEvent(hStream: CUstream | int | None, hEvent: CUevent | int | None, Flags: int) -> None: ...
 
-def cuStreamAddCallback(hStream: CUstream | int | None, callback: _t.AnyCallback, userData: object, flags: int) -> None:
-    """CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)\n\nSymbol: cuStreamAddCallback, since CUDA 5.0"""
+def cuStreamAddCallback(hStream: CUstream | int | None, callback: _t.AnyCallback, userData: object, flags: int) -> None: ...
 
-def cuStreamBeginCapture(hStream: CUstream | int | None, mode: int) -> None:
-    """CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)\n\nSymbol: cuStreamBeginCapture_v2, since CUDA 10.1"""
+def cuStreamBeginCapture(hStream: CUstream | int | None, mode: int) -> None: ...
 cuStreamBeginCapture_v2 = cuStreamBeginCapture
 
-def cuThreadExchangeStreamCaptureMode(mode: int | None) -> CUstreamCaptureMode_enum | None:
-    """CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)\n\nSymbol: cuThreadExchangeStreamCaptureMode, since CUDA 10.1"""
+def cuThreadExchangeStreamCaptureMode(mode: int | None) -> CUstreamCaptureMode_enum | None: ...
 
-def cuStreamEndCapture(hStream: CUstream | int | None) -> CUgraph:
-    """CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)\n\nSymbol: cuStreamEndCapture, since CUDA 10.0"""
+def cuStreamEndCapture(hStream: CUstream | int | None) -> CUgraph: ...
 
-def cuStreamIsCapturing(hStream: CUstream | int | None) -> CUstreamCaptureStatus_enum:
-    """CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)\n\nSymbol: cuStreamIsCapturing, since CUDA 10.0"""
+def cuStreamIsCapturing(hStream: CUstream | int | None) -> CUstreamCaptureStatus_enum: ...
 
 class _cuStreamGetCaptureInfo_Outputs(_NamedTuple):
     captureStatus_out: CUstreamCaptureStatus_enum
     id_out: int
 
-def cuStreamGetCaptureInfo(hStream: CUstream | int | None) -> _cuStreamGetCaptureInfo_Outputs:
-    """CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)\n\nSymbol: cuStreamGetCaptureInfo, since CUDA 10.1"""
+def cuStreamGetCaptureInfo(hStream: CUstream | int | None) -> _cuStreamGetCaptureInfo_Outputs: ...
 
 class _cuStreamGetCaptureInfo_v2_Outputs(_NamedTuple):
     captureStatus_out: CUstreamCaptureStatus_enum
@@ -1712,647 +1532,459 @@ class _cuStreamGetCaptureInfo_v2_Outputs(_NamedTuple):
     graph_out: CUgraph
     dependencies_out: list[CUgraphNode]
 
-def cuStreamGetCaptureInfo_v2(hStream: CUstream | int | None) -> _cuStreamGetCaptureInfo_v2_Outputs:
-    """CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, size_t *numDependencies_out)\n\nSymbol: cuStreamGetCaptureInfo_v2, since CUDA 11.3"""
+def cuStreamGetCaptureInfo_v2(hStream: CUstream | int | None) -> _cuStreamGetCaptureInfo_v2_Outputs: ...
 
-def cuStreamUpdateCaptureDependencies(hStream: CUstream | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, flags: int) -> None:
-    """CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, size_t numDependencies, unsigned int flags)\n\nSymbol: cuStreamUpdateCaptureDependencies, since CUDA 11.3"""
+def cuStreamUpdateCaptureDependencies(hStream: CUstream | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, flags: int) -> None: ...
 
-def cuStreamAttachMemAsync(hStream: CUstream | int | None, dptr: int, length: int, flags: int) -> None:
-    """CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)\n\nSymbol: cuStreamAttachMemAsync, since CUDA 6.0"""
+def cuStreamAttachMemAsync(hStream: CUstream | int | None, dptr: int, length: int, flags: int) -> None: ...
 
-def cuStreamQuery(hStream: CUstream | int | None) -> bool:
-    """CUresult cuStreamQuery(CUstream hStream)\n\nSymbol: cuStreamQuery, since CUDA 2.0"""
+def cuStreamQuery(hStream: CUstream | int | None) -> bool: ...
 
-def cuStreamSynchronize(hStream: CUstream | int | None) -> None:
-    """CUresult cuStreamSynchronize(CUstream hStream)\n\nSymbol: cuStreamSynchronize, since CUDA 2.0"""
+def cuStreamSynchronize(hStream: CUstream | int | None) -> None: ...
 
-def cuStreamDestroy(hStream: CUstream | int | None) -> None:
-    """CUresult cuStreamDestroy_v2(CUstream hStream)\n\nSymbol: cuStreamDestroy_v2, since CUDA 4.0"""
+def cuStreamDestroy(hStream: CUstream | int | None) -> None: ...
 cuStreamDestroy_v2 = cuStreamDestroy
 
-def cuStreamCopyAttributes(dst: CUstream | int | None, src: CUstream | int | None) -> None:
-    """CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)\n\nSymbol: cuStreamCopyAttributes, since CUDA 11.0"""
+def cuStreamCopyAttributes(dst: CUstream | int | None, src: CUstream | int | None) -> None: ...
 
-def cuStreamGetAttribute(hStream: CUstream | int | None, attr: int) -> CUlaunchAttributeValue_union:
-    """CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)\n\nSymbol: cuStreamGetAttribute, since CUDA 11.0"""
+def cuStreamGetAttribute(hStream: CUstream | int | None, attr: int) -> CUlaunchAttributeValue_union: ...
 
-def cuStreamSetAttribute(hStream: CUstream | int | None, attr: int, value: CUlaunchAttributeValue_union | None) -> None:
-    """CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)\n\nSymbol: cuStreamSetAttribute, since CUDA 11.0"""
+def cuStreamSetAttribute(hStream: CUstream | int | None, attr: int, value: CUlaunchAttributeValue_union | None) -> None: ...
 
-def cuEventCreate(Flags: int) -> CUevent:
-    """CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)\n\nSymbol: cuEventCreate, since CUDA 2.0"""
+def cuEventCreate(Flags: int) -> CUevent: ...
 
-def cuEventRecord(hEvent: CUevent | int | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuEventRecord(CUevent hEvent, CUstream hStream)\n\nSymbol: cuEventRecord, since CUDA 2.0"""
+def cuEventRecord(hEvent: CUevent | int | None, hStream: CUstream | int | None) -> None: ...
 
-def cuEventRecordWithFlags(hEvent: CUevent | int | None, hStream: CUstream | int | None, flags: int) -> None:
-    """CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)\n\nSymbol: cuEventRecordWithFlags, since CUDA 11.1"""
+def cuEventRecordWithFlags(hEvent: CUevent | int | None, hStream: CUstream | int | None, flags: int) -> None: ...
 
-def cuEventQuery(hEvent: CUevent | int | None) -> bool:
-    """CUresult cuEventQuery(CUevent hEvent)\n\nSymbol: cuEventQuery, since CUDA 2.0"""
+def cuEventQuery(hEvent: CUevent | int | None) -> bool: ...
 
-def cuEventSynchronize(hEvent: CUevent | int | None) -> None:
-    """CUresult cuEventSynchronize(CUevent hEvent)\n\nSymbol: cuEventSynchronize, since CUDA 2.0"""
+def cuEventSynchronize(hEvent: CUevent | int | None) -> None: ...
 
-def cuEventDestroy(hEvent: CUevent | int | None) -> None:
-    """CUresult cuEventDestroy_v2(CUevent hEvent)\n\nSymbol: cuEventDestroy_v2, since CUDA 4.0"""
+def cuEventDestroy(hEvent: CUevent | int | None) -> None: ...
 cuEventDestroy_v2 = cuEventDestroy
 
-def cuEventElapsedTime(hStart: CUevent | int | None, hEnd: CUevent | int | None) -> float:
-    """CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)\n\nSymbol: cuEventElapsedTime, since CUDA 2.0"""
+def cuEventElapsedTime(hStart: CUevent | int | None, hEnd: CUevent | int | None) -> float: ...
 
-def cuImportExternalMemory(memHandleDesc: CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st | None) -> CUexternalMemory:
-    """CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)\n\nSymbol: cuImportExternalMemory, since CUDA 10.0"""
+def cuImportExternalMemory(memHandleDesc: CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st | None) -> CUexternalMemory: ...
 
-def cuExternalMemoryGetMappedBuffer(extMem: CUexternalMemory | int | None, bufferDesc: CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st | None) -> int:
-    """CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)\n\nSymbol: cuExternalMemoryGetMappedBuffer, since CUDA 10.0"""
+def cuExternalMemoryGetMappedBuffer(extMem: CUexternalMemory | int | None, bufferDesc: CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st | None) -> int: ...
 
-def cuExternalMemoryGetMappedMipmappedArray(extMem: CUexternalMemory | int | None, mipmapDesc: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st | None) -> CUmipmappedArray:
-    """CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)\n\nSymbol: cuExternalMemoryGetMappedMipmappedArray, since CUDA 10.0"""
+def cuExternalMemoryGetMappedMipmappedArray(extMem: CUexternalMemory | int | None, mipmapDesc: CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st | None) -> CUmipmappedArray: ...
 
-def cuDestroyExternalMemory(extMem: CUexternalMemory | int | None) -> None:
-    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)\n\nSymbol: cuDestroyExternalMemory, since CUDA 10.0"""
+def cuDestroyExternalMemory(extMem: CUexternalMemory | int | None) -> None: ...
 
-def cuImportExternalSemaphore(semHandleDesc: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st | None) -> CUexternalSemaphore:
-    """CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)\n\nSymbol: cuImportExternalSemaphore, since CUDA 10.0"""
+def cuImportExternalSemaphore(semHandleDesc: CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st | None) -> CUexternalSemaphore: ...
 
-def cuSignalExternalSemaphoresAsync(extSemArray: _t.Many[CUexternalSemaphore | int | None] | None, paramsArray: _t.Many[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st] | None, stream: CUstream | int | None) -> None:
-    """CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)\n\nSymbol: cuSignalExternalSemaphoresAsync, since CUDA 10.0"""
+def cuSignalExternalSemaphoresAsync(extSemArray: _t.Many[CUexternalSemaphore | int | None] | None, paramsArray: _t.Many[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st] | None, stream: CUstream | int | None) -> None: ...
 
-def cuWaitExternalSemaphoresAsync(extSemArray: _t.Many[CUexternalSemaphore | int | None] | None, paramsArray: _t.Many[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st] | None, stream: CUstream | int | None) -> None:
-    """CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)\n\nSymbol: cuWaitExternalSemaphoresAsync, since CUDA 10.0"""
+def cuWaitExternalSemaphoresAsync(extSemArray: _t.Many[CUexternalSemaphore | int | None] | None, paramsArray: _t.Many[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st] | None, stream: CUstream | int | None) -> None: ...
 
-def cuDestroyExternalSemaphore(extSem: CUexternalSemaphore | int | None) -> None:
-    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)\n\nSymbol: cuDestroyExternalSemaphore, since CUDA 10.0"""
+def cuDestroyExternalSemaphore(extSem: CUexternalSemaphore | int | None) -> None: ...
 
-def cuStreamWaitValue32(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None:
-    """CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)\n\nSymbol: cuStreamWaitValue32, since CUDA 8.0"""
+def cuStreamWaitValue32(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None: ...
 
-def cuStreamWaitValue64(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None:
-    """CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)\n\nSymbol: cuStreamWaitValue64, since CUDA 9.0"""
+def cuStreamWaitValue64(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None: ...
 
-def cuStreamWriteValue32(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None:
-    """CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)\n\nSymbol: cuStreamWriteValue32, since CUDA 8.0"""
+def cuStreamWriteValue32(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None: ...
 
-def cuStreamWriteValue64(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None:
-    """CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)\n\nSymbol: cuStreamWriteValue64, since CUDA 9.0"""
+def cuStreamWriteValue64(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None: ...
 
-def cuStreamBatchMemOp(stream: CUstream | int | None, paramArray: _t.Many[CUstreamBatchMemOpParams_union] | None, flags: int) -> None:
-    """CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)\n\nSymbol: cuStreamBatchMemOp, since CUDA 8.0"""
+def cuStreamBatchMemOp(stream: CUstream | int | None, paramArray: _t.Many[CUstreamBatchMemOpParams_union] | None, flags: int) -> None: ...
 
-def cuStreamWaitValue32_v2(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None:
-    """CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)\n\nSymbol: cuStreamWaitValue32_v2, since CUDA 11.7"""
+def cuStreamWaitValue32_v2(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None: ...
 
-def cuStreamWaitValue64_v2(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None:
-    """CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)\n\nSymbol: cuStreamWaitValue64_v2, since CUDA 11.7"""
+def cuStreamWaitValue64_v2(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None: ...
 
-def cuStreamWriteValue32_v2(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None:
-    """CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)\n\nSymbol: cuStreamWriteValue32_v2, since CUDA 11.7"""
+def cuStreamWriteValue32_v2(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None: ...
 
-def cuStreamWriteValue64_v2(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None:
-    """CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)\n\nSymbol: cuStreamWriteValue64_v2, since CUDA 11.7"""
+def cuStreamWriteValue64_v2(stream: CUstream | int | None, addr: int, value: int, flags: int) -> None: ...
 
-def cuStreamBatchMemOp_v2(stream: CUstream | int | None, paramArray: _t.Many[CUstreamBatchMemOpParams_union] | None, flags: int) -> None:
-    """CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)\n\nSymbol: cuStreamBatchMemOp_v2, since CUDA 11.7"""
+def cuStreamBatchMemOp_v2(stream: CUstream | int | None, paramArray: _t.Many[CUstreamBatchMemOpParams_union] | None, flags: int) -> None: ...
 
-def cuFuncGetAttribute(attrib: int, hfunc: CUfunction | int | None) -> int:
-    """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)\n\nSymbol: cuFuncGetAttribute, since CUDA 2.2"""
+def cuFuncGetAttribute(attrib: int, hfunc: CUfunction | int | None) -> int: ...
 
-def cuFuncSetAttribute(hfunc: CUfunction | int | None, attrib: int, value: int) -> None:
-    """CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)\n\nSymbol: cuFuncSetAttribute, since CUDA 9.0"""
+def cuFuncSetAttribute(hfunc: CUfunction | int | None, attrib: int, value: int) -> None: ...
 
-def cuFuncSetCacheConfig(hfunc: CUfunction | int | None, config: int) -> None:
-    """CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)\n\nSymbol: cuFuncSetCacheConfig, since CUDA 3.0"""
+def cuFuncSetCacheConfig(hfunc: CUfunction | int | None, config: int) -> None: ...
 
-def cuFuncSetSharedMemConfig(hfunc: CUfunction | int | None, config: int) -> None:
-    """CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)\n\nSymbol: cuFuncSetSharedMemConfig, since CUDA 4.2"""
+def cuFuncSetSharedMemConfig(hfunc: CUfunction | int | None, config: int) -> None: ...
 
-def cuFuncGetModule(hfunc: CUfunction | int | None) -> CUmodule:
-    """CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)\n\nSymbol: cuFuncGetModule, since CUDA 11.0"""
+def cuFuncGetModule(hfunc: CUfunction | int | None) -> CUmodule: ...
 
-def cuLaunchKernel(f: CUfunction | int | None, gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int, blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: CUstream | int | None, kernelParams: _t.Many[_t.Memory] | None, extra: _t.Many[_t.Memory] | None) -> None:
-    """CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)\n\nSymbol: cuLaunchKernel, since CUDA 4.0"""
+def cuLaunchKernel(f: CUfunction | int | None, gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int, blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: CUstream | int | None, kernelParams: _t.Many[_t.Memory] | None, extra: _t.Many[_t.Memory] | None) -> None: ...
 
-def cuLaunchKernelEx(config: CUlaunchConfig_st | None, f: CUfunction | int | None, kernelParams: _t.Many[_t.Memory] | None, extra: _t.Many[_t.Memory] | None) -> None:
-    """CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)\n\nSymbol: cuLaunchKernelEx, since CUDA 11.6"""
+def cuLaunchKernelEx(config: CUlaunchConfig_st | None, f: CUfunction | int | None, kernelParams: _t.Many[_t.Memory] | None, extra: _t.Many[_t.Memory] | None) -> None: ...
 
-def cuLaunchCooperativeKernel(f: CUfunction | int | None, gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int, blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: CUstream | int | None, kernelParams: _t.Many[_t.Memory] | None) -> None:
-    """CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ, unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams)\n\nSymbol: cuLaunchCooperativeKernel, since CUDA 9.0"""
+def cuLaunchCooperativeKernel(f: CUfunction | int | None, gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int, blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: CUstream | int | None, kernelParams: _t.Many[_t.Memory] | None) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuLaunchCooperativeKernelMultiDevice(launchParamsList: _t.Many[CUDA_LAUNCH_PARAMS_st] | None, flags: int) -> None:
-    """CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList, unsigned int numDevices, unsigned int flags)\n\nSymbol: cuLaunchCooperativeKernelMultiDevice, since CUDA 9.0"""
+def cuLaunchCooperativeKernelMultiDevice(launchParamsList: _t.Many[CUDA_LAUNCH_PARAMS_st] | None, flags: int) -> None: ...
 
-def cuLaunchHostFunc(hStream: CUstream | int | None, fn: _t.AnyCallback, userData: object = ...) -> None:
-    """CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)\n\nSymbol: cuLaunchHostFunc, since CUDA 10.0"""
+def cuLaunchHostFunc(hStream: CUstream | int | None, fn: _t.AnyCallback, userData: object = ...) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuFuncSetBlockShape(hfunc: CUfunction | int | None, x: int, y: int, z: int) -> None:
-    """CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)\n\nSymbol: cuFuncSetBlockShape, since CUDA 2.0"""
+def cuFuncSetBlockShape(hfunc: CUfunction | int | None, x: int, y: int, z: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuFuncSetSharedSize(hfunc: CUfunction | int | None, bytes: int) -> None:
-    """CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)\n\nSymbol: cuFuncSetSharedSize, since CUDA 2.0"""
+def cuFuncSetSharedSize(hfunc: CUfunction | int | None, bytes: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuParamSetSize(hfunc: CUfunction | int | None, numbytes: int) -> None:
-    """CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)\n\nSymbol: cuParamSetSize, since CUDA 2.0"""
+def cuParamSetSize(hfunc: CUfunction | int | None, numbytes: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuParamSeti(hfunc: CUfunction | int | None, offset: int, value: int) -> None:
-    """CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)\n\nSymbol: cuParamSeti, since CUDA 2.0"""
+def cuParamSeti(hfunc: CUfunction | int | None, offset: int, value: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuParamSetf(hfunc: CUfunction | int | None, offset: int, value: float) -> None:
-    """CUresult cuParamSetf(CUfunction hfunc, int offset, float value)\n\nSymbol: cuParamSetf, since CUDA 2.0"""
+def cuParamSetf(hfunc: CUfunction | int | None, offset: int, value: float) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuParamSetv(hfunc: CUfunction | int | None, offset: int, ptr: _t.Memory, numbytes: int) -> None:
-    """CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)\n\nSymbol: cuParamSetv, since CUDA 2.0"""
+def cuParamSetv(hfunc: CUfunction | int | None, offset: int, ptr: _t.Memory, numbytes: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuLaunch(f: CUfunction | int | None) -> None:
-    """CUresult cuLaunch(CUfunction f)\n\nSymbol: cuLaunch, since CUDA 2.0"""
+def cuLaunch(f: CUfunction | int | None) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuLaunchGrid(f: CUfunction | int | None, grid_width: int, grid_height: int) -> None:
-    """CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)\n\nSymbol: cuLaunchGrid, since CUDA 2.0"""
+def cuLaunchGrid(f: CUfunction | int | None, grid_width: int, grid_height: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuLaunchGridAsync(f: CUfunction | int | None, grid_width: int, grid_height: int, hStream: CUstream | int | None) -> None:
-    """CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height, CUstream hStream)\n\nSymbol: cuLaunchGridAsync, since CUDA 2.0"""
+def cuLaunchGridAsync(f: CUfunction | int | None, grid_width: int, grid_height: int, hStream: CUstream | int | None) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuParamSetTexRef(hfunc: CUfunction | int | None, texunit: int, hTexRef: CUtexref | int | None) -> None:
-    """CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)\n\nSymbol: cuParamSetTexRef, since CUDA 2.0"""
+def cuParamSetTexRef(hfunc: CUfunction | int | None, texunit: int, hTexRef: CUtexref | int | None) -> None: ...
 
-def cuGraphCreate(flags: int) -> CUgraph:
-    """CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)\n\nSymbol: cuGraphCreate, since CUDA 10.0"""
+def cuGraphCreate(flags: int) -> CUgraph: ...
 
-def cuGraphAddKernelNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_KERNEL_NODE_PARAMS_st | None) -> CUgraphNode:
-    """CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddKernelNode, since CUDA 10.0"""
+def cuGraphAddKernelNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_KERNEL_NODE_PARAMS_st | None) -> CUgraphNode: ...
 
-def cuGraphKernelNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_KERNEL_NODE_PARAMS_st:
-    """CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode, CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphKernelNodeGetParams, since CUDA 10.0"""
+def cuGraphKernelNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_KERNEL_NODE_PARAMS_st: ...
 
-def cuGraphKernelNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_KERNEL_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphKernelNodeSetParams, since CUDA 10.0"""
+def cuGraphKernelNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_KERNEL_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphAddMemcpyNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, copyParams: CUDA_MEMCPY3D_st | None, ctx: CUcontext | int | None) -> CUgraphNode:
-    """CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)\n\nSymbol: cuGraphAddMemcpyNode, since CUDA 10.0"""
+def cuGraphAddMemcpyNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, copyParams: CUDA_MEMCPY3D_st | None, ctx: CUcontext | int | None) -> CUgraphNode: ...
 
-def cuGraphMemcpyNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_MEMCPY3D_st:
-    """CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)\n\nSymbol: cuGraphMemcpyNodeGetParams, since CUDA 10.0"""
+def cuGraphMemcpyNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_MEMCPY3D_st: ...
 
-def cuGraphMemcpyNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_MEMCPY3D_st | None) -> None:
-    """CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)\n\nSymbol: cuGraphMemcpyNodeSetParams, since CUDA 10.0"""
+def cuGraphMemcpyNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_MEMCPY3D_st | None) -> None: ...
 
-def cuGraphAddMemsetNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, memsetParams: CUDA_MEMSET_NODE_PARAMS_st | None, ctx: CUcontext | int | None) -> CUgraphNode:
-    """CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)\n\nSymbol: cuGraphAddMemsetNode, since CUDA 10.0"""
+def cuGraphAddMemsetNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, memsetParams: CUDA_MEMSET_NODE_PARAMS_st | None, ctx: CUcontext | int | None) -> CUgraphNode: ...
 
-def cuGraphMemsetNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_MEMSET_NODE_PARAMS_st:
-    """CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode, CUDA_MEMSET_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphMemsetNodeGetParams, since CUDA 10.0"""
+def cuGraphMemsetNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_MEMSET_NODE_PARAMS_st: ...
 
-def cuGraphMemsetNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_MEMSET_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphMemsetNodeSetParams, since CUDA 10.0"""
+def cuGraphMemsetNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_MEMSET_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphAddHostNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_HOST_NODE_PARAMS_st | None) -> CUgraphNode:
-    """CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddHostNode, since CUDA 10.0"""
+def cuGraphAddHostNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_HOST_NODE_PARAMS_st | None) -> CUgraphNode: ...
 
-def cuGraphHostNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_HOST_NODE_PARAMS_st:
-    """CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphHostNodeGetParams, since CUDA 10.0"""
+def cuGraphHostNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_HOST_NODE_PARAMS_st: ...
 
-def cuGraphHostNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_HOST_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphHostNodeSetParams(CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphHostNodeSetParams, since CUDA 10.0"""
+def cuGraphHostNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_HOST_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphAddChildGraphNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, childGraph: CUgraph | int | None) -> CUgraphNode:
-    """CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)\n\nSymbol: cuGraphAddChildGraphNode, since CUDA 10.0"""
+def cuGraphAddChildGraphNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, childGraph: CUgraph | int | None) -> CUgraphNode: ...
 
-def cuGraphChildGraphNodeGetGraph(hNode: CUgraphNode | int | None) -> CUgraph:
-    """CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)\n\nSymbol: cuGraphChildGraphNodeGetGraph, since CUDA 10.0"""
+def cuGraphChildGraphNodeGetGraph(hNode: CUgraphNode | int | None) -> CUgraph: ...
 
-def cuGraphAddEmptyNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None) -> CUgraphNode:
-    """CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies)\n\nSymbol: cuGraphAddEmptyNode, since CUDA 10.0"""
+def cuGraphAddEmptyNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None) -> CUgraphNode: ...
 
-def cuGraphAddEventRecordNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, event: CUevent | int | None) -> CUgraphNode:
-    """CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)\n\nSymbol: cuGraphAddEventRecordNode, since CUDA 11.1"""
+def cuGraphAddEventRecordNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, event: CUevent | int | None) -> CUgraphNode: ...
 
-def cuGraphEventRecordNodeGetEvent(hNode: CUgraphNode | int | None) -> CUevent:
-    """CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)\n\nSymbol: cuGraphEventRecordNodeGetEvent, since CUDA 11.1"""
+def cuGraphEventRecordNodeGetEvent(hNode: CUgraphNode | int | None) -> CUevent: ...
 
-def cuGraphEventRecordNodeSetEvent(hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None:
-    """CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphEventRecordNodeSetEvent, since CUDA 11.1"""
+def cuGraphEventRecordNodeSetEvent(hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None: ...
 
-def cuGraphAddEventWaitNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, event: CUevent | int | None) -> CUgraphNode:
-    """CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUevent event)\n\nSymbol: cuGraphAddEventWaitNode, since CUDA 11.1"""
+def cuGraphAddEventWaitNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, event: CUevent | int | None) -> CUgraphNode: ...
 
-def cuGraphEventWaitNodeGetEvent(hNode: CUgraphNode | int | None) -> CUevent:
-    """CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)\n\nSymbol: cuGraphEventWaitNodeGetEvent, since CUDA 11.1"""
+def cuGraphEventWaitNodeGetEvent(hNode: CUgraphNode | int | None) -> CUevent: ...
 
-def cuGraphEventWaitNodeSetEvent(hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None:
-    """CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphEventWaitNodeSetEvent, since CUDA 11.1"""
+def cuGraphEventWaitNodeSetEvent(hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None: ...
 
-def cuGraphAddExternalSemaphoresSignalNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st | None) -> CUgraphNode:
-    """CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2"""
+def cuGraphAddExternalSemaphoresSignalNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st | None) -> CUgraphNode: ...
 
-def cuGraphExternalSemaphoresSignalNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st:
-    """CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)\n\nSymbol: cuGraphExternalSemaphoresSignalNodeGetParams, since CUDA 11.2"""
+def cuGraphExternalSemaphoresSignalNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st: ...
 
-def cuGraphExternalSemaphoresSignalNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2"""
+def cuGraphExternalSemaphoresSignalNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphAddExternalSemaphoresWaitNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st | None) -> CUgraphNode:
-    """CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2"""
+def cuGraphAddExternalSemaphoresWaitNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st | None) -> CUgraphNode: ...
 
-def cuGraphExternalSemaphoresWaitNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_EXT_SEM_WAIT_NODE_PARAMS_st:
-    """CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode, CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)\n\nSymbol: cuGraphExternalSemaphoresWaitNodeGetParams, since CUDA 11.2"""
+def cuGraphExternalSemaphoresWaitNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_EXT_SEM_WAIT_NODE_PARAMS_st: ...
 
-def cuGraphExternalSemaphoresWaitNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2"""
+def cuGraphExternalSemaphoresWaitNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphAddBatchMemOpNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS_st | None) -> CUgraphNode:
-    """CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddBatchMemOpNode, since CUDA 11.7"""
+def cuGraphAddBatchMemOpNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS_st | None) -> CUgraphNode: ...
 
-def cuGraphBatchMemOpNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_BATCH_MEM_OP_NODE_PARAMS_st:
-    """CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode, CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)\n\nSymbol: cuGraphBatchMemOpNodeGetParams, since CUDA 11.7"""
+def cuGraphBatchMemOpNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_BATCH_MEM_OP_NODE_PARAMS_st: ...
 
-def cuGraphBatchMemOpNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7"""
+def cuGraphBatchMemOpNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphExecBatchMemOpNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7"""
+def cuGraphExecBatchMemOpNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_BATCH_MEM_OP_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphAddMemAllocNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS_st | None) -> CUgraphNode:
-    """CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphAddMemAllocNode, since CUDA 11.4"""
+def cuGraphAddMemAllocNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: CUDA_MEM_ALLOC_NODE_PARAMS_st | None) -> CUgraphNode: ...
 
-def cuGraphMemAllocNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_MEM_ALLOC_NODE_PARAMS_st:
-    """CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode, CUDA_MEM_ALLOC_NODE_PARAMS *params_out)\n\nSymbol: cuGraphMemAllocNodeGetParams, since CUDA 11.4"""
+def cuGraphMemAllocNodeGetParams(hNode: CUgraphNode | int | None) -> CUDA_MEM_ALLOC_NODE_PARAMS_st: ...
 
-def cuGraphAddMemFreeNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, dptr: int) -> CUgraphNode:
-    """CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)\n\nSymbol: cuGraphAddMemFreeNode, since CUDA 11.4"""
+def cuGraphAddMemFreeNode(hGraph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, dptr: int) -> CUgraphNode: ...
 
-def cuGraphMemFreeNodeGetParams(hNode: CUgraphNode | int | None) -> int:
-    """CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)\n\nSymbol: cuGraphMemFreeNodeGetParams, since CUDA 11.4"""
+def cuGraphMemFreeNodeGetParams(hNode: CUgraphNode | int | None) -> int: ...
 
-def cuDeviceGraphMemTrim(device: int) -> None:
-    """CUresult cuDeviceGraphMemTrim(CUdevice device)\n\nSymbol: cuDeviceGraphMemTrim, since CUDA 11.4"""
+def cuDeviceGraphMemTrim(device: int) -> None: ...
 
-def cuDeviceGetGraphMemAttribute(device: int, attr: int) -> _t.Any:
-    """CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)\n\nSymbol: cuDeviceGetGraphMemAttribute, since CUDA 11.4"""
+def cuDeviceGetGraphMemAttribute(device: int, attr: int) -> _t.Any: ...
 
-def cuDeviceSetGraphMemAttribute(device: int, attr: int, value: object) -> None:
-    """CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr, void *value)\n\nSymbol: cuDeviceSetGraphMemAttribute, since CUDA 11.4"""
+def cuDeviceSetGraphMemAttribute(device: int, attr: int, value: object) -> None: ...
 
-def cuGraphClone(originalGraph: CUgraph | int | None) -> CUgraph:
-    """CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)\n\nSymbol: cuGraphClone, since CUDA 10.0"""
+def cuGraphClone(originalGraph: CUgraph | int | None) -> CUgraph: ...
 
-def cuGraphNodeFindInClone(hOriginalNode: CUgraphNode | int | None, hClonedGraph: CUgraph | int | None) -> CUgraphNode:
-    """CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, CUgraph hClonedGraph)\n\nSymbol: cuGraphNodeFindInClone, since CUDA 10.0"""
+def cuGraphNodeFindInClone(hOriginalNode: CUgraphNode | int | None, hClonedGraph: CUgraph | int | None) -> CUgraphNode: ...
 
-def cuGraphNodeGetType(hNode: CUgraphNode | int | None) -> CUgraphNodeType_enum:
-    """CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)\n\nSymbol: cuGraphNodeGetType, since CUDA 10.0"""
+def cuGraphNodeGetType(hNode: CUgraphNode | int | None) -> CUgraphNodeType_enum: ...
 
-def cuGraphGetNodes(hGraph: CUgraph | int | None) -> list[CUgraphNode]:
-    """CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)\n\nSymbol: cuGraphGetNodes, since CUDA 10.0"""
+def cuGraphGetNodes(hGraph: CUgraph | int | None) -> list[CUgraphNode]: ...
 
-def cuGraphGetRootNodes(hGraph: CUgraph | int | None) -> list[CUgraphNode]:
-    """CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)\n\nSymbol: cuGraphGetRootNodes, since CUDA 10.0"""
+def cuGraphGetRootNodes(hGraph: CUgraph | int | None) -> list[CUgraphNode]: ...
 
 class _cuGraphGetEdges_Outputs(_NamedTuple):
     from_: list[CUgraphNode]
     to: list[CUgraphNode]
 
-def cuGraphGetEdges(hGraph: CUgraph | int | None) -> _cuGraphGetEdges_Outputs:
-    """CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, size_t *numEdges)\n\nSymbol: cuGraphGetEdges, since CUDA 10.0"""
+def cuGraphGetEdges(hGraph: CUgraph | int | None) -> _cuGraphGetEdges_Outputs: ...
 
-def cuGraphNodeGetDependencies(hNode: CUgraphNode | int | None) -> list[CUgraphNode]:
-    """CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, size_t *numDependencies)\n\nSymbol: cuGraphNodeGetDependencies, since CUDA 10.0"""
+def cuGraphNodeGetDependencies(hNode: CUgraphNode | int | None) -> list[CUgraphNode]: ...
 
-def cuGraphNodeGetDependentNodes(hNode: CUgraphNode | int | None) -> list[CUgraphNode]:
-    """CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, size_t *numDependentNodes)\n\nSymbol: cuGraphNodeGetDependentNodes, since CUDA 10.0"""
+def cuGraphNodeGetDependentNodes(hNode: CUgraphNode | int | None) -> list[CUgraphNode]: ...
 
-def cuGraphAddDependencies(hGraph: CUgraph | int | None, from_: _t.Many[CUgraphNode | int | None] | None, to: _t.Many[CUgraphNode | int | None] | None) -> None:
-    """CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)\n\nSymbol: cuGraphAddDependencies, since CUDA 10.0"""
+def cuGraphAddDependencies(hGraph: CUgraph | int | None, from_: _t.Many[CUgraphNode | int | None] | None, to: _t.Many[CUgraphNode | int | None] | None) -> None: ...
 
-def cuGraphRemoveDependencies(hGraph: CUgraph | int | None, from_: _t.Many[CUgraphNode | int | None] | None, to: _t.Many[CUgraphNode | int | None] | None) -> None:
-    """CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to, size_t numDependencies)\n\nSymbol: cuGraphRemoveDependencies, since CUDA 10.0"""
+def cuGraphRemoveDependencies(hGraph: CUgraph | int | None, from_: _t.Many[CUgraphNode | int | None] | None, to: _t.Many[CUgraphNode | int | None] | None) -> None: ...
 
-def cuGraphDestroyNode(hNode: CUgraphNode | int | None) -> None:
-    """CUresult cuGraphDestroyNode(CUgraphNode hNode)\n\nSymbol: cuGraphDestroyNode, since CUDA 10.0"""
+def cuGraphDestroyNode(hNode: CUgraphNode | int | None) -> None: ...
 
 class _cuGraphInstantiate_Outputs(_NamedTuple):
     phGraphExec: CUgraphExec
     phErrorNode: CUgraphNode
     logBuffer: str
 
-def cuGraphInstantiate(hGraph: CUgraph | int | None) -> _cuGraphInstantiate_Outputs:
-    """CUresult cuGraphInstantiate_v2(CUgraphExec *phGraphExec, CUgraph hGraph, CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)\n\nSymbol: cuGraphInstantiate_v2, since CUDA 11.0"""
+def cuGraphInstantiate(hGraph: CUgraph | int | None) -> _cuGraphInstantiate_Outputs: ...
 cuGraphInstantiate_v2 = cuGraphInstantiate
 
-def cuGraphInstantiateWithFlags(hGraph: CUgraph | int | None, flags: int) -> CUgraphExec:
-    """CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)\n\nSymbol: cuGraphInstantiateWithFlags, since CUDA 11.4"""
+def cuGraphInstantiateWithFlags(hGraph: CUgraph | int | None, flags: int) -> CUgraphExec: ...
 
-def cuGraphExecKernelNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_KERNEL_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_KERNEL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecKernelNodeSetParams, since CUDA 10.1"""
+def cuGraphExecKernelNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_KERNEL_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphExecMemcpyNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, copyParams: CUDA_MEMCPY3D_st | None, ctx: CUcontext | int | None) -> None:
-    """CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMCPY3D *copyParams, CUcontext ctx)\n\nSymbol: cuGraphExecMemcpyNodeSetParams, since CUDA 10.2"""
+def cuGraphExecMemcpyNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, copyParams: CUDA_MEMCPY3D_st | None, ctx: CUcontext | int | None) -> None: ...
 
-def cuGraphExecMemsetNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, memsetParams: CUDA_MEMSET_NODE_PARAMS_st | None, ctx: CUcontext | int | None) -> None:
-    """CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)\n\nSymbol: cuGraphExecMemsetNodeSetParams, since CUDA 10.2"""
+def cuGraphExecMemsetNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, memsetParams: CUDA_MEMSET_NODE_PARAMS_st | None, ctx: CUcontext | int | None) -> None: ...
 
-def cuGraphExecHostNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_HOST_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_HOST_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecHostNodeSetParams, since CUDA 10.2"""
+def cuGraphExecHostNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_HOST_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphExecChildGraphNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, childGraph: CUgraph | int | None) -> None:
-    """CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, CUgraph childGraph)\n\nSymbol: cuGraphExecChildGraphNodeSetParams, since CUDA 11.1"""
+def cuGraphExecChildGraphNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, childGraph: CUgraph | int | None) -> None: ...
 
-def cuGraphExecEventRecordNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None:
-    """CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphExecEventRecordNodeSetEvent, since CUDA 11.1"""
+def cuGraphExecEventRecordNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None: ...
 
-def cuGraphExecEventWaitNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None:
-    """CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode, CUevent event)\n\nSymbol: cuGraphExecEventWaitNodeSetEvent, since CUDA 11.1"""
+def cuGraphExecEventWaitNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None: ...
 
-def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2"""
+def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st | None) -> None:
-    """CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)\n\nSymbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2"""
+def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st | None) -> None: ...
 
-def cuGraphNodeSetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, isEnabled: int) -> None:
-    """CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int isEnabled)\n\nSymbol: cuGraphNodeSetEnabled, since CUDA 11.6"""
+def cuGraphNodeSetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, isEnabled: int) -> None: ...
 
-def cuGraphNodeGetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None) -> int:
-    """CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode, unsigned int *isEnabled)\n\nSymbol: cuGraphNodeGetEnabled, since CUDA 11.6"""
+def cuGraphNodeGetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None) -> int: ...
 
-def cuGraphUpload(hGraphExec: CUgraphExec | int | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)\n\nSymbol: cuGraphUpload, since CUDA 11.1"""
+def cuGraphUpload(hGraphExec: CUgraphExec | int | None, hStream: CUstream | int | None) -> None: ...
 
-def cuGraphLaunch(hGraphExec: CUgraphExec | int | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)\n\nSymbol: cuGraphLaunch, since CUDA 10.0"""
+def cuGraphLaunch(hGraphExec: CUgraphExec | int | None, hStream: CUstream | int | None) -> None: ...
 
-def cuGraphExecDestroy(hGraphExec: CUgraphExec | int | None) -> None:
-    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)\n\nSymbol: cuGraphExecDestroy, since CUDA 10.0"""
+def cuGraphExecDestroy(hGraphExec: CUgraphExec | int | None) -> None: ...
 
-def cuGraphDestroy(hGraph: CUgraph | int | None) -> None:
-    """CUresult cuGraphDestroy(CUgraph hGraph)\n\nSymbol: cuGraphDestroy, since CUDA 10.0"""
+def cuGraphDestroy(hGraph: CUgraph | int | None) -> None: ...
 
 class _cuGraphExecUpdate_Outputs(_NamedTuple):
     hErrorNode_out: CUgraphNode
     updateResult_out: CUgraphExecUpdateResult_enum
 
-def cuGraphExecUpdate(hGraphExec: CUgraphExec | int | None, hGraph: CUgraph | int | None) -> _cuGraphExecUpdate_Outputs:
-    """CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph, CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)\n\nSymbol: cuGraphExecUpdate, since CUDA 10.2"""
+def cuGraphExecUpdate(hGraphExec: CUgraphExec | int | None, hGraph: CUgraph | int | None) -> _cuGraphExecUpdate_Outputs: ...
 
-def cuGraphKernelNodeCopyAttributes(dst: CUgraphNode | int | None, src: CUgraphNode | int | None) -> None:
-    """CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)\n\nSymbol: cuGraphKernelNodeCopyAttributes, since CUDA 11.0"""
+def cuGraphKernelNodeCopyAttributes(dst: CUgraphNode | int | None, src: CUgraphNode | int | None) -> None: ...
 
-def cuGraphKernelNodeGetAttribute(hNode: CUgraphNode | int | None, attr: int) -> CUlaunchAttributeValue_union:
-    """CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, CUkernelNodeAttrValue *value_out)\n\nSymbol: cuGraphKernelNodeGetAttribute, since CUDA 11.0"""
+def cuGraphKernelNodeGetAttribute(hNode: CUgraphNode | int | None, attr: int) -> CUlaunchAttributeValue_union: ...
 
-def cuGraphKernelNodeSetAttribute(hNode: CUgraphNode | int | None, attr: int, value: CUlaunchAttributeValue_union | None) -> None:
-    """CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value)\n\nSymbol: cuGraphKernelNodeSetAttribute, since CUDA 11.0"""
+def cuGraphKernelNodeSetAttribute(hNode: CUgraphNode | int | None, attr: int, value: CUlaunchAttributeValue_union | None) -> None: ...
 
-def cuGraphDebugDotPrint(hGraph: CUgraph | int | None, path: _t.String, flags: int) -> None:
-    """CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)\n\nSymbol: cuGraphDebugDotPrint, since CUDA 11.3"""
+def cuGraphDebugDotPrint(hGraph: CUgraph | int | None, path: _t.String, flags: int) -> None: ...
 
-def cuUserObjectCreate(ptr: object, destroy: _t.AnyCallback, initialRefcount: int, flags: int) -> CUuserObject:
-    """CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned int initialRefcount, unsigned int flags)\n\nSymbol: cuUserObjectCreate, since CUDA 11.3"""
+def cuUserObjectCreate(ptr: object, destroy: _t.AnyCallback, initialRefcount: int, flags: int) -> CUuserObject: ...
 
-def cuUserObjectRetain(object: CUuserObject | int | None, count: int) -> None:
-    """CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)\n\nSymbol: cuUserObjectRetain, since CUDA 11.3"""
+def cuUserObjectRetain(object: CUuserObject | int | None, count: int) -> None: ...
 
-def cuUserObjectRelease(object: CUuserObject | int | None, count: int) -> None:
-    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)\n\nSymbol: cuUserObjectRelease, since CUDA 11.3"""
+def cuUserObjectRelease(object: CUuserObject | int | None, count: int) -> None: ...
 
-def cuGraphRetainUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int, flags: int) -> None:
-    """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count, unsigned int flags)\n\nSymbol: cuGraphRetainUserObject, since CUDA 11.3"""
+def cuGraphRetainUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int, flags: int) -> None: ...
 
-def cuGraphReleaseUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int) -> None:
-    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)\n\nSymbol: cuGraphReleaseUserObject, since CUDA 11.3"""
+def cuGraphReleaseUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int) -> None: ...
 
-def cuOccupancyMaxActiveBlocksPerMultiprocessor(func: CUfunction | int | None, blockSize: int, dynamicSMemSize: int) -> int:
-    """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize)\n\nSymbol: cuOccupancyMaxActiveBlocksPerMultiprocessor, since CUDA 6.5"""
+def cuOccupancyMaxActiveBlocksPerMultiprocessor(func: CUfunction | int | None, blockSize: int, dynamicSMemSize: int) -> int: ...
 
-def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func: CUfunction | int | None, blockSize: int, dynamicSMemSize: int, flags: int) -> int:
-    """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)\n\nSymbol: cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, since CUDA 7.0"""
+def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func: CUfunction | int | None, blockSize: int, dynamicSMemSize: int, flags: int) -> int: ...
 
 class _cuOccupancyMaxPotentialBlockSize_Outputs(_NamedTuple):
     minGridSize: int
     blockSize: int
 
-def cuOccupancyMaxPotentialBlockSize(func: CUfunction | int | None, blockSizeToDynamicSMemSize: _t.AnyCallback, dynamicSMemSize: int, blockSizeLimit: int) -> _cuOccupancyMaxPotentialBlockSize_Outputs:
-    """CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit)\n\nSymbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5"""
+def cuOccupancyMaxPotentialBlockSize(func: CUfunction | int | None, blockSizeToDynamicSMemSize: _t.AnyCallback, dynamicSMemSize: int, blockSizeLimit: int) -> _cuOccupancyMaxPotentialBlockSize_Outputs: ...
 
 class _cuOccupancyMaxPotentialBlockSizeWithFlags_Outputs(_NamedTuple):
     minGridSize: int
     blockSize: int
 
-def cuOccupancyMaxPotentialBlockSizeWithFlags(func: CUfunction | int | None, blockSizeToDynamicSMemSize: _t.AnyCallback, dynamicSMemSize: int, blockSizeLimit: int, flags: int) -> _cuOccupancyMaxPotentialBlockSizeWithFlags_Outputs:
-    """CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *minGridSize, int *blockSize, CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize, int blockSizeLimit, unsigned int flags)\n\nSymbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0"""
+def cuOccupancyMaxPotentialBlockSizeWithFlags(func: CUfunction | int | None, blockSizeToDynamicSMemSize: _t.AnyCallback, dynamicSMemSize: int, blockSizeLimit: int, flags: int) -> _cuOccupancyMaxPotentialBlockSizeWithFlags_Outputs: ...
 
-def cuOccupancyAvailableDynamicSMemPerBlock(func: CUfunction | int | None, numBlocks: int, blockSize: int) -> int:
-    """CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, CUfunction func, int numBlocks, int blockSize)\n\nSymbol: cuOccupancyAvailableDynamicSMemPerBlock, since CUDA 10.2"""
+def cuOccupancyAvailableDynamicSMemPerBlock(func: CUfunction | int | None, numBlocks: int, blockSize: int) -> int: ...
 
-def cuOccupancyMaxPotentialClusterSize(func: CUfunction | int | None, config: CUlaunchConfig_st | None) -> int:
-    """CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func, const CUlaunchConfig *config)\n\nSymbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7"""
+def cuOccupancyMaxPotentialClusterSize(func: CUfunction | int | None, config: CUlaunchConfig_st | None) -> int: ...
 
-def cuOccupancyMaxActiveClusters(func: CUfunction | int | None, config: CUlaunchConfig_st | None) -> int:
-    """CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config)\n\nSymbol: cuOccupancyMaxActiveClusters, since CUDA 11.7"""
+def cuOccupancyMaxActiveClusters(func: CUfunction | int | None, config: CUlaunchConfig_st | None) -> int: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetArray(hTexRef: CUtexref | int | None, hArray: CUarray | int | None, Flags: int) -> None:
-    """CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)\n\nSymbol: cuTexRefSetArray, since CUDA 2.0"""
+def cuTexRefSetArray(hTexRef: CUtexref | int | None, hArray: CUarray | int | None, Flags: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetMipmappedArray(hTexRef: CUtexref | int | None, hMipmappedArray: CUmipmappedArray | int | None, Flags: int) -> None:
-    """CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray, unsigned int Flags)\n\nSymbol: cuTexRefSetMipmappedArray, since CUDA 5.0"""
+def cuTexRefSetMipmappedArray(hTexRef: CUtexref | int | None, hMipmappedArray: CUmipmappedArray | int | None, Flags: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetAddress(hTexRef: CUtexref | int | None, dptr: int, bytes: int) -> int:
-    """CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, size_t bytes)\n\nSymbol: cuTexRefSetAddress_v2, since CUDA 3.2"""
+def cuTexRefSetAddress(hTexRef: CUtexref | int | None, dptr: int, bytes: int) -> int: ...
 cuTexRefSetAddress_v2 = cuTexRefSetAddress
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetAddress2D(hTexRef: CUtexref | int | None, desc: CUDA_ARRAY_DESCRIPTOR_st | None, dptr: int, Pitch: int) -> None:
-    """CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, CUdeviceptr dptr, size_t Pitch)\n\nSymbol: cuTexRefSetAddress2D_v3, since CUDA 4.1"""
+def cuTexRefSetAddress2D(hTexRef: CUtexref | int | None, desc: CUDA_ARRAY_DESCRIPTOR_st | None, dptr: int, Pitch: int) -> None: ...
 cuTexRefSetAddress2D_v3 = cuTexRefSetAddress2D
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetFormat(hTexRef: CUtexref | int | None, fmt: int, NumPackedComponents: int) -> None:
-    """CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)\n\nSymbol: cuTexRefSetFormat, since CUDA 2.0"""
+def cuTexRefSetFormat(hTexRef: CUtexref | int | None, fmt: int, NumPackedComponents: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetAddressMode(hTexRef: CUtexref | int | None, dim: int, am: int) -> None:
-    """CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)\n\nSymbol: cuTexRefSetAddressMode, since CUDA 2.0"""
+def cuTexRefSetAddressMode(hTexRef: CUtexref | int | None, dim: int, am: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetFilterMode(hTexRef: CUtexref | int | None, fm: int) -> None:
-    """CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)\n\nSymbol: cuTexRefSetFilterMode, since CUDA 2.0"""
+def cuTexRefSetFilterMode(hTexRef: CUtexref | int | None, fm: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetMipmapFilterMode(hTexRef: CUtexref | int | None, fm: int) -> None:
-    """CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)\n\nSymbol: cuTexRefSetMipmapFilterMode, since CUDA 5.0"""
+def cuTexRefSetMipmapFilterMode(hTexRef: CUtexref | int | None, fm: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetMipmapLevelBias(hTexRef: CUtexref | int | None, bias: float) -> None:
-    """CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)\n\nSymbol: cuTexRefSetMipmapLevelBias, since CUDA 5.0"""
+def cuTexRefSetMipmapLevelBias(hTexRef: CUtexref | int | None, bias: float) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetMipmapLevelClamp(hTexRef: CUtexref | int | None, minMipmapLevelClamp: float, maxMipmapLevelClamp: float) -> None:
-    """CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp, float maxMipmapLevelClamp)\n\nSymbol: cuTexRefSetMipmapLevelClamp, since CUDA 5.0"""
+def cuTexRefSetMipmapLevelClamp(hTexRef: CUtexref | int | None, minMipmapLevelClamp: float, maxMipmapLevelClamp: float) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetMaxAnisotropy(hTexRef: CUtexref | int | None, maxAniso: int) -> None:
-    """CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)\n\nSymbol: cuTexRefSetMaxAnisotropy, since CUDA 5.0"""
+def cuTexRefSetMaxAnisotropy(hTexRef: CUtexref | int | None, maxAniso: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetBorderColor(hTexRef: CUtexref | int | None, pBorderColor: _t.Many[float] | None) -> None:
-    """CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)\n\nSymbol: cuTexRefSetBorderColor, since CUDA 8.0"""
+def cuTexRefSetBorderColor(hTexRef: CUtexref | int | None, pBorderColor: _t.Many[float] | None) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefSetFlags(hTexRef: CUtexref | int | None, Flags: int) -> None:
-    """CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)\n\nSymbol: cuTexRefSetFlags, since CUDA 2.0"""
+def cuTexRefSetFlags(hTexRef: CUtexref | int | None, Flags: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetAddress(hTexRef: CUtexref | int | None) -> int:
-    """CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)\n\nSymbol: cuTexRefGetAddress_v2, since CUDA 3.2"""
+def cuTexRefGetAddress(hTexRef: CUtexref | int | None) -> int: ...
 cuTexRefGetAddress_v2 = cuTexRefGetAddress
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetArray(hTexRef: CUtexref | int | None) -> CUarray:
-    """CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)\n\nSymbol: cuTexRefGetArray, since CUDA 2.0"""
+def cuTexRefGetArray(hTexRef: CUtexref | int | None) -> CUarray: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetMipmappedArray(hTexRef: CUtexref | int | None) -> CUmipmappedArray:
-    """CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmappedArray, since CUDA 5.0"""
+def cuTexRefGetMipmappedArray(hTexRef: CUtexref | int | None) -> CUmipmappedArray: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetAddressMode(hTexRef: CUtexref | int | None, dim: int) -> CUaddress_mode_enum:
-    """CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)\n\nSymbol: cuTexRefGetAddressMode, since CUDA 2.0"""
+def cuTexRefGetAddressMode(hTexRef: CUtexref | int | None, dim: int) -> CUaddress_mode_enum: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetFilterMode(hTexRef: CUtexref | int | None) -> CUfilter_mode_enum:
-    """CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFilterMode, since CUDA 2.0"""
+def cuTexRefGetFilterMode(hTexRef: CUtexref | int | None) -> CUfilter_mode_enum: ...
 
 class _cuTexRefGetFormat_Outputs(_NamedTuple):
     pFormat: CUarray_format_enum
     pNumChannels: int
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetFormat(hTexRef: CUtexref | int | None) -> _cuTexRefGetFormat_Outputs:
-    """CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFormat, since CUDA 2.0"""
+def cuTexRefGetFormat(hTexRef: CUtexref | int | None) -> _cuTexRefGetFormat_Outputs: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetMipmapFilterMode(hTexRef: CUtexref | int | None) -> CUfilter_mode_enum:
-    """CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapFilterMode, since CUDA 5.0"""
+def cuTexRefGetMipmapFilterMode(hTexRef: CUtexref | int | None) -> CUfilter_mode_enum: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetMipmapLevelBias(hTexRef: CUtexref | int | None) -> float:
-    """CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapLevelBias, since CUDA 5.0"""
+def cuTexRefGetMipmapLevelBias(hTexRef: CUtexref | int | None) -> float: ...
 
 class _cuTexRefGetMipmapLevelClamp_Outputs(_NamedTuple):
     pminMipmapLevelClamp: float
     pmaxMipmapLevelClamp: float
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetMipmapLevelClamp(hTexRef: CUtexref | int | None) -> _cuTexRefGetMipmapLevelClamp_Outputs:
-    """CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp, float *pmaxMipmapLevelClamp, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMipmapLevelClamp, since CUDA 5.0"""
+def cuTexRefGetMipmapLevelClamp(hTexRef: CUtexref | int | None) -> _cuTexRefGetMipmapLevelClamp_Outputs: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetMaxAnisotropy(hTexRef: CUtexref | int | None) -> int:
-    """CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)\n\nSymbol: cuTexRefGetMaxAnisotropy, since CUDA 5.0"""
+def cuTexRefGetMaxAnisotropy(hTexRef: CUtexref | int | None) -> int: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetBorderColor(hTexRef: CUtexref | int | None) -> list[float]:
-    """CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)\n\nSymbol: cuTexRefGetBorderColor, since CUDA 8.0"""
+def cuTexRefGetBorderColor(hTexRef: CUtexref | int | None) -> list[float]: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefGetFlags(hTexRef: CUtexref | int | None) -> int:
-    """CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)\n\nSymbol: cuTexRefGetFlags, since CUDA 2.0"""
+def cuTexRefGetFlags(hTexRef: CUtexref | int | None) -> int: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefCreate() -> CUtexref:
-    """CUresult cuTexRefCreate(CUtexref *pTexRef)\n\nSymbol: cuTexRefCreate, since CUDA 2.0"""
+def cuTexRefCreate() -> CUtexref: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuTexRefDestroy(hTexRef: CUtexref | int | None) -> None:
-    """CUresult cuTexRefDestroy(CUtexref hTexRef)\n\nSymbol: cuTexRefDestroy, since CUDA 2.0"""
+def cuTexRefDestroy(hTexRef: CUtexref | int | None) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuSurfRefSetArray(hSurfRef: CUsurfref | int | None, hArray: CUarray | int | None, Flags: int) -> None:
-    """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)\n\nSymbol: cuSurfRefSetArray, since CUDA 3.0"""
+def cuSurfRefSetArray(hSurfRef: CUsurfref | int | None, hArray: CUarray | int | None, Flags: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cuSurfRefGetArray(hSurfRef: CUsurfref | int | None) -> CUarray:
-    """CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)\n\nSymbol: cuSurfRefGetArray, since CUDA 3.0"""
+def cuSurfRefGetArray(hSurfRef: CUsurfref | int | None) -> CUarray: ...
 
-def cuTexObjectCreate(pResDesc: CUDA_RESOURCE_DESC_st | None, pTexDesc: CUDA_TEXTURE_DESC_st | None, pResViewDesc: CUDA_RESOURCE_VIEW_DESC_st | None) -> int:
-    """CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)\n\nSymbol: cuTexObjectCreate, since CUDA 5.0"""
+def cuTexObjectCreate(pResDesc: CUDA_RESOURCE_DESC_st | None, pTexDesc: CUDA_TEXTURE_DESC_st | None, pResViewDesc: CUDA_RESOURCE_VIEW_DESC_st | None) -> int: ...
 
-def cuTexObjectDestroy(texObject: int) -> None:
-    """CUresult cuTexObjectDestroy(CUtexObject texObject)\n\nSymbol: cuTexObjectDestroy, since CUDA 5.0"""
+def cuTexObjectDestroy(texObject: int) -> None: ...
 
-def cuTexObjectGetResourceDesc(texObject: int) -> CUDA_RESOURCE_DESC_st:
-    """CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)\n\nSymbol: cuTexObjectGetResourceDesc, since CUDA 5.0"""
+def cuTexObjectGetResourceDesc(texObject: int) -> CUDA_RESOURCE_DESC_st: ...
 
-def cuTexObjectGetTextureDesc(texObject: int) -> CUDA_TEXTURE_DESC_st:
-    """CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)\n\nSymbol: cuTexObjectGetTextureDesc, since CUDA 5.0"""
+def cuTexObjectGetTextureDesc(texObject: int) -> CUDA_TEXTURE_DESC_st: ...
 
-def cuTexObjectGetResourceViewDesc(texObject: int) -> CUDA_RESOURCE_VIEW_DESC_st:
-    """CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc, CUtexObject texObject)\n\nSymbol: cuTexObjectGetResourceViewDesc, since CUDA 5.0"""
+def cuTexObjectGetResourceViewDesc(texObject: int) -> CUDA_RESOURCE_VIEW_DESC_st: ...
 
-def cuSurfObjectCreate(pResDesc: CUDA_RESOURCE_DESC_st | None) -> int:
-    """CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc)\n\nSymbol: cuSurfObjectCreate, since CUDA 5.0"""
+def cuSurfObjectCreate(pResDesc: CUDA_RESOURCE_DESC_st | None) -> int: ...
 
-def cuSurfObjectDestroy(surfObject: int) -> None:
-    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)\n\nSymbol: cuSurfObjectDestroy, since CUDA 5.0"""
+def cuSurfObjectDestroy(surfObject: int) -> None: ...
 
-def cuSurfObjectGetResourceDesc(surfObject: int) -> CUDA_RESOURCE_DESC_st:
-    """CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUsurfObject surfObject)\n\nSymbol: cuSurfObjectGetResourceDesc, since CUDA 5.0"""
+def cuSurfObjectGetResourceDesc(surfObject: int) -> CUDA_RESOURCE_DESC_st: ...
 
-def cuDeviceCanAccessPeer(dev: int, peerDev: int) -> int:
-    """CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)\n\nSymbol: cuDeviceCanAccessPeer, since CUDA 4.0"""
+def cuDeviceCanAccessPeer(dev: int, peerDev: int) -> int: ...
 
-def cuCtxEnablePeerAccess(peerContext: CUcontext | int | None, Flags: int) -> None:
-    """CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)\n\nSymbol: cuCtxEnablePeerAccess, since CUDA 4.0"""
+def cuCtxEnablePeerAccess(peerContext: CUcontext | int | None, Flags: int) -> None: ...
 
-def cuCtxDisablePeerAccess(peerContext: CUcontext | int | None) -> None:
-    """CUresult cuCtxDisablePeerAccess(CUcontext peerContext)\n\nSymbol: cuCtxDisablePeerAccess, since CUDA 4.0"""
+def cuCtxDisablePeerAccess(peerContext: CUcontext | int | None) -> None: ...
 
-def cuDeviceGetP2PAttribute(attrib: int, srcDevice: int, dstDevice: int) -> int:
-    """CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdevice srcDevice, CUdevice dstDevice)\n\nSymbol: cuDeviceGetP2PAttribute, since CUDA 8.0"""
+def cuDeviceGetP2PAttribute(attrib: int, srcDevice: int, dstDevice: int) -> int: ...
 
-def cuGraphicsUnregisterResource(resource: CUgraphicsResource | int | None) -> None:
-    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)\n\nSymbol: cuGraphicsUnregisterResource, since CUDA 3.0"""
+def cuGraphicsUnregisterResource(resource: CUgraphicsResource | int | None) -> None: ...
 
-def cuGraphicsSubResourceGetMappedArray(resource: CUgraphicsResource | int | None, arrayIndex: int, mipLevel: int) -> CUarray:
-    """CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)\n\nSymbol: cuGraphicsSubResourceGetMappedArray, since CUDA 3.0"""
+def cuGraphicsSubResourceGetMappedArray(resource: CUgraphicsResource | int | None, arrayIndex: int, mipLevel: int) -> CUarray: ...
 
-def cuGraphicsResourceGetMappedMipmappedArray(resource: CUgraphicsResource | int | None) -> CUmipmappedArray:
-    """CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, CUgraphicsResource resource)\n\nSymbol: cuGraphicsResourceGetMappedMipmappedArray, since CUDA 5.0"""
+def cuGraphicsResourceGetMappedMipmappedArray(resource: CUgraphicsResource | int | None) -> CUmipmappedArray: ...
 
 class _cuGraphicsResourceGetMappedPointer_Outputs(_NamedTuple):
     pDevPtr: int
     pSize: int
 
-def cuGraphicsResourceGetMappedPointer(resource: CUgraphicsResource | int | None) -> _cuGraphicsResourceGetMappedPointer_Outputs:
-    """CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource)\n\nSymbol: cuGraphicsResourceGetMappedPointer_v2, since CUDA 3.2"""
+def cuGraphicsResourceGetMappedPointer(resource: CUgraphicsResource | int | None) -> _cuGraphicsResourceGetMappedPointer_Outputs: ...
 cuGraphicsResourceGetMappedPointer_v2 = cuGraphicsResourceGetMappedPointer
 
-def cuGraphicsResourceSetMapFlags(resource: CUgraphicsResource | int | None, flags: int) -> None:
-    """CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags)\n\nSymbol: cuGraphicsResourceSetMapFlags_v2, since CUDA 6.5"""
+def cuGraphicsResourceSetMapFlags(resource: CUgraphicsResource | int | None, flags: int) -> None: ...
 cuGraphicsResourceSetMapFlags_v2 = cuGraphicsResourceSetMapFlags
 
-def cuGraphicsMapResources(resources: _t.Many[CUgraphicsResource | int | None] | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)\n\nSymbol: cuGraphicsMapResources, since CUDA 3.0"""
+def cuGraphicsMapResources(resources: _t.Many[CUgraphicsResource | int | None] | None, hStream: CUstream | int | None) -> None: ...
 
-def cuGraphicsUnmapResources(resources: _t.Many[CUgraphicsResource | int | None] | None, hStream: CUstream | int | None) -> None:
-    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)\n\nSymbol: cuGraphicsUnmapResources, since CUDA 3.0"""
+def cuGraphicsUnmapResources(resources: _t.Many[CUgraphicsResource | int | None] | None, hStream: CUstream | int | None) -> None: ...
 
-def cuGetProcAddress(symbol: _t.String, cudaVersion: int, flags: int) -> int:
-    """CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)\n\nSymbol: cuGetProcAddress, since CUDA 11.3"""
+def cuGetProcAddress(symbol: _t.String, cudaVersion: int, flags: int) -> int: ...
 
-def cuGetExportTable(pExportTableId: CUuuid_st | None) -> int:
-    """CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)\n\nSymbol: cuGetExportTable, since CUDA 3.0"""
+def cuGetExportTable(pExportTableId: CUuuid_st | None) -> int: ...

@@ -4,7 +4,6 @@
 from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
-from ..._support.callbacks import Registration, keep_until_released, release
 from ..._support.layer import Link
 from ..._support.values import from_text, to_enum, to_handle, to_integer, to_text, wide
 from ..nvrtc import _api, _nvrtc_statuses
@@ -69,6 +68,7 @@ def nvrtcCreateProgram(src, name, headers, includeNames):
 
 def nvrtcDestroyProgram(prog):
     """nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)\n\nSymbol: nvrtcDestroyProgram"""
+    from ..._support.callbacks import release
     prog = to_handle(prog, _raw.nvrtcProgram, "nvrtcDestroyProgram(prog)")
     if _status := _call_nvrtcDestroyProgram(byref(_raw.nvrtcProgram(prog.value))):
         raise _nvrtc_statuses.error(_status, "nvrtcDestroyProgram")
@@ -77,8 +77,8 @@ def nvrtcDestroyProgram(prog):
 
 def nvrtcCompileProgram(prog, options):
     """nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options)\n\nSymbol: nvrtcCompileProgram"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcCompileProgram(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcCompileProgram(prog)")
     options = to_array(options, c_char_p, "nvrtcCompileProgram(options)")
     numOptions = count_of(c_int, "nvrtcCompileProgram(numOptions)", options=options)
     if _status := _call_nvrtcCompileProgram(prog, numOptions, options or None):
@@ -87,8 +87,8 @@ def nvrtcCompileProgram(prog, options):
 
 def nvrtcGetPTXSize(prog):
     """nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)\n\nSymbol: nvrtcGetPTXSize"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPTXSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPTXSize(prog)")
     ptxSizeRet = _one_c_size_t()
     if _status := _call_nvrtcGetPTXSize(prog, ptxSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPTXSize")
@@ -98,8 +98,8 @@ def nvrtcGetPTXSize(prog):
 def nvrtcGetPTX(prog):
     """nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)\n\nSymbol: nvrtcGetPTX"""
     _ptx_length = nvrtcGetPTXSize(prog)
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPTX(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPTX(prog)")
     ptx = create_string_buffer(_ptx_length)
     if _status := _call_nvrtcGetPTX(prog, ptx):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPTX")
@@ -108,8 +108,8 @@ def nvrtcGetPTX(prog):
 
 def nvrtcGetCUBINSize(prog):
     """nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)\n\nSymbol: nvrtcGetCUBINSize"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetCUBINSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetCUBINSize(prog)")
     cubinSizeRet = _one_c_size_t()
     if _status := _call_nvrtcGetCUBINSize(prog, cubinSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetCUBINSize")
@@ -119,8 +119,8 @@ def nvrtcGetCUBINSize(prog):
 def nvrtcGetCUBIN(prog):
     """nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)\n\nSymbol: nvrtcGetCUBIN"""
     _cubin_length = nvrtcGetCUBINSize(prog)
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetCUBIN(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetCUBIN(prog)")
     cubin = create_string_buffer(_cubin_length)
     if _status := _call_nvrtcGetCUBIN(prog, cubin):
         raise _nvrtc_statuses.error(_status, "nvrtcGetCUBIN")
@@ -129,8 +129,8 @@ def nvrtcGetCUBIN(prog):
 
 def nvrtcGetNVVMSize(prog):
     """nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet)\n\nSymbol: nvrtcGetNVVMSize"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetNVVMSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetNVVMSize(prog)")
     nvvmSizeRet = _one_c_size_t()
     if _status := _call_nvrtcGetNVVMSize(prog, nvvmSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetNVVMSize")
@@ -140,8 +140,8 @@ def nvrtcGetNVVMSize(prog):
 def nvrtcGetNVVM(prog):
     """nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm)\n\nSymbol: nvrtcGetNVVM"""
     _nvvm_length = nvrtcGetNVVMSize(prog)
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetNVVM(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetNVVM(prog)")
     nvvm = create_string_buffer(_nvvm_length)
     if _status := _call_nvrtcGetNVVM(prog, nvvm):
         raise _nvrtc_statuses.error(_status, "nvrtcGetNVVM")
@@ -150,8 +150,8 @@ def nvrtcGetNVVM(prog):
 
 def nvrtcGetLTOIRSize(prog):
     """nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t *LTOIRSizeRet)\n\nSymbol: nvrtcGetLTOIRSize"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLTOIRSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLTOIRSize(prog)")
     LTOIRSizeRet = _one_c_size_t()
     if _status := _call_nvrtcGetLTOIRSize(prog, LTOIRSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetLTOIRSize")
@@ -161,8 +161,8 @@ def nvrtcGetLTOIRSize(prog):
 def nvrtcGetLTOIR(prog):
     """nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char *LTOIR)\n\nSymbol: nvrtcGetLTOIR"""
     _LTOIR_length = nvrtcGetLTOIRSize(prog)
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLTOIR(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLTOIR(prog)")
     LTOIR = create_string_buffer(_LTOIR_length)
     if _status := _call_nvrtcGetLTOIR(prog, LTOIR):
         raise _nvrtc_statuses.error(_status, "nvrtcGetLTOIR")
@@ -171,8 +171,8 @@ def nvrtcGetLTOIR(prog):
 
 def nvrtcGetOptiXIRSize(prog):
     """nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t *optixirSizeRet)\n\nSymbol: nvrtcGetOptiXIRSize"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetOptiXIRSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetOptiXIRSize(prog)")
     optixirSizeRet = _one_c_size_t()
     if _status := _call_nvrtcGetOptiXIRSize(prog, optixirSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetOptiXIRSize")
@@ -182,8 +182,8 @@ def nvrtcGetOptiXIRSize(prog):
 def nvrtcGetOptiXIR(prog):
     """nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char *optixir)\n\nSymbol: nvrtcGetOptiXIR"""
     _optixir_length = nvrtcGetOptiXIRSize(prog)
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetOptiXIR(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetOptiXIR(prog)")
     optixir = create_string_buffer(_optixir_length)
     if _status := _call_nvrtcGetOptiXIR(prog, optixir):
         raise _nvrtc_statuses.error(_status, "nvrtcGetOptiXIR")
@@ -192,8 +192,8 @@ def nvrtcGetOptiXIR(prog):
 
 def nvrtcGetProgramLogSize(prog):
     """nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)\n\nSymbol: nvrtcGetProgramLogSize"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetProgramLogSize(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetProgramLogSize(prog)")
     logSizeRet = _one_c_size_t()
     if _status := _call_nvrtcGetProgramLogSize(prog, logSizeRet):
         raise _nvrtc_statuses.error(_status, "nvrtcGetProgramLogSize")
@@ -203,8 +203,8 @@ def nvrtcGetProgramLogSize(prog):
 def nvrtcGetProgramLog(prog):
     """nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)\n\nSymbol: nvrtcGetProgramLog"""
     _log_length = nvrtcGetProgramLogSize(prog)
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetProgramLog(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetProgramLog(prog)")
     log = create_string_buffer(_log_length)
     if _status := _call_nvrtcGetProgramLog(prog, log):
         raise _nvrtc_statuses.error(_status, "nvrtcGetProgramLog")
@@ -213,8 +213,8 @@ def nvrtcGetProgramLog(prog):
 
 def nvrtcAddNameExpression(prog, name_expression):
     """nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *const name_expression)\n\nSymbol: nvrtcAddNameExpression"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcAddNameExpression(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcAddNameExpression(prog)")
     name_expression = to_text(name_expression, "nvrtcAddNameExpression(name_expression)")
     if _status := _call_nvrtcAddNameExpression(prog, name_expression):
         raise _nvrtc_statuses.error(_status, "nvrtcAddNameExpression")
@@ -222,8 +222,8 @@ def nvrtcAddNameExpression(prog, name_expression):
 
 def nvrtcGetLoweredName(prog, name_expression):
     """nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression, const char **lowered_name)\n\nSymbol: nvrtcGetLoweredName"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLoweredName(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetLoweredName(prog)")
     name_expression = to_text(name_expression, "nvrtcGetLoweredName(name_expression)")
     lowered_name = _one_c_char_p()
     if _status := _call_nvrtcGetLoweredName(prog, name_expression, lowered_name):
@@ -249,16 +249,16 @@ def nvrtcSetPCHHeapSize(size):
 
 def nvrtcGetPCHCreateStatus(prog):
     """nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)\n\nSymbol: nvrtcGetPCHCreateStatus"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPCHCreateStatus(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPCHCreateStatus(prog)")
     if _status := _call_nvrtcGetPCHCreateStatus(prog):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPCHCreateStatus")
 
 
 def nvrtcGetPCHHeapSizeRequired(prog):
     """nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t *size)\n\nSymbol: nvrtcGetPCHHeapSizeRequired"""
-    if type(prog) is not _handle__nvrtcProgram and prog is not None:
-        prog = (wide(prog) if prog else None) if type(prog) is int and not prog >> 64 else to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPCHHeapSizeRequired(prog)")
+    if type(prog) is not _handle__nvrtcProgram:
+        prog = to_handle(prog, _find_handle("_nvrtcProgram"), "nvrtcGetPCHHeapSizeRequired(prog)")
     size = _one_c_size_t()
     if _status := _call_nvrtcGetPCHHeapSizeRequired(prog, size):
         raise _nvrtc_statuses.error(_status, "nvrtcGetPCHHeapSizeRequired")
@@ -267,6 +267,7 @@ def nvrtcGetPCHHeapSizeRequired(prog):
 
 def nvrtcSetFlowCallback(prog, callback, payload=None):
     """nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, int (*callback)(void *, void *), void *payload)\n\nSymbol: nvrtcSetFlowCallback"""
+    from ..._support.callbacks import Registration, keep_until_released, release
     prog = to_handle(prog, _raw.nvrtcProgram, "nvrtcSetFlowCallback(prog)")
     callback = Registration(callback, payload, _types.nvrtcSetFlowCallback[1], {}, "nvrtcSetFlowCallback(callback)", once=False)
     if _status := _call_nvrtcSetFlowCallback(prog, callback.function, callback.data):

@@ -36,97 +36,68 @@ from ..nvrtc import (
     NVRTC_INSTALL_HEADERS_NO_WAIT as NVRTC_INSTALL_HEADERS_NO_WAIT,
 )
 
-def nvrtcGetErrorString(result: int) -> str | None:
-    """const char *nvrtcGetErrorString(nvrtcResult result)\n\nSymbol: nvrtcGetErrorString"""
+def nvrtcGetErrorString(result: int) -> str | None: ...
 
 class _nvrtcVersion_Outputs(_NamedTuple):
     major: int
     minor: int
 
-def nvrtcVersion() -> _nvrtcVersion_Outputs:
-    """nvrtcResult nvrtcVersion(int *major, int *minor)\n\nSymbol: nvrtcVersion"""
+def nvrtcVersion() -> _nvrtcVersion_Outputs: ...
 
-def nvrtcGetNumSupportedArchs() -> int:
-    """nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)\n\nSymbol: nvrtcGetNumSupportedArchs"""
+def nvrtcGetNumSupportedArchs() -> int: ...
 
-def nvrtcGetSupportedArchs() -> list[int]:
-    """nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)\n\nSymbol: nvrtcGetSupportedArchs"""
+def nvrtcGetSupportedArchs() -> list[int]: ...
 
-def nvrtcCreateProgram(src: _t.String, name: _t.String, headers: _t.Many[_t.String] | None, includeNames: _t.Many[_t.String] | None) -> nvrtcProgram:
-    """nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, int numHeaders, const char *const *headers, const char *const *includeNames)\n\nSymbol: nvrtcCreateProgram"""
+def nvrtcCreateProgram(src: _t.String, name: _t.String, headers: _t.Many[_t.String] | None, includeNames: _t.Many[_t.String] | None) -> nvrtcProgram: ...
 
-def nvrtcDestroyProgram(prog: nvrtcProgram | int | None) -> None:
-    """nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)\n\nSymbol: nvrtcDestroyProgram"""
+def nvrtcDestroyProgram(prog: nvrtcProgram | int | None) -> None: ...
 
-def nvrtcCompileProgram(prog: nvrtcProgram | int | None, options: _t.Many[_t.String] | None) -> None:
-    """nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options)\n\nSymbol: nvrtcCompileProgram"""
+def nvrtcCompileProgram(prog: nvrtcProgram | int | None, options: _t.Many[_t.String] | None) -> None: ...
 
-def nvrtcGetPTXSize(prog: nvrtcProgram | int | None) -> int:
-    """nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)\n\nSymbol: nvrtcGetPTXSize"""
+def nvrtcGetPTXSize(prog: nvrtcProgram | int | None) -> int: ...
 
-def nvrtcGetPTX(prog: nvrtcProgram | int | None) -> str:
-    """nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)\n\nSymbol: nvrtcGetPTX"""
+def nvrtcGetPTX(prog: nvrtcProgram | int | None) -> str: ...
 
-def nvrtcGetCUBINSize(prog: nvrtcProgram | int | None) -> int:
-    """nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)\n\nSymbol: nvrtcGetCUBINSize"""
+def nvrtcGetCUBINSize(prog: nvrtcProgram | int | None) -> int: ...
 
-def nvrtcGetCUBIN(prog: nvrtcProgram | int | None) -> bytes:
-    """nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)\n\nSymbol: nvrtcGetCUBIN"""
+def nvrtcGetCUBIN(prog: nvrtcProgram | int | None) -> bytes: ...
 
-def nvrtcGetLTOIRSize(prog: nvrtcProgram | int | None) -> int:
-    """nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t *LTOIRSizeRet)\n\nSymbol: nvrtcGetLTOIRSize"""
+def nvrtcGetLTOIRSize(prog: nvrtcProgram | int | None) -> int: ...
 
-def nvrtcGetLTOIR(prog: nvrtcProgram | int | None) -> bytes:
-    """nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char *LTOIR)\n\nSymbol: nvrtcGetLTOIR"""
+def nvrtcGetLTOIR(prog: nvrtcProgram | int | None) -> bytes: ...
 
-def nvrtcGetOptiXIRSize(prog: nvrtcProgram | int | None) -> int:
-    """nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t *optixirSizeRet)\n\nSymbol: nvrtcGetOptiXIRSize"""
+def nvrtcGetOptiXIRSize(prog: nvrtcProgram | int | None) -> int: ...
 
-def nvrtcGetOptiXIR(prog: nvrtcProgram | int | None) -> bytes:
-    """nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char *optixir)\n\nSymbol: nvrtcGetOptiXIR"""
+def nvrtcGetOptiXIR(prog: nvrtcProgram | int | None) -> bytes: ...
 
-def nvrtcGetProgramLogSize(prog: nvrtcProgram | int | None) -> int:
-    """nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)\n\nSymbol: nvrtcGetProgramLogSize"""
+def nvrtcGetProgramLogSize(prog: nvrtcProgram | int | None) -> int: ...
 
-def nvrtcGetProgramLog(prog: nvrtcProgram | int | None) -> str:
-    """nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)\n\nSymbol: nvrtcGetProgramLog"""
+def nvrtcGetProgramLog(prog: nvrtcProgram | int | None) -> str: ...
 
-def nvrtcAddNameExpression(prog: nvrtcProgram | int | None, name_expression: _t.String) -> None:
-    """nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *const name_expression)\n\nSymbol: nvrtcAddNameExpression"""
+def nvrtcAddNameExpression(prog: nvrtcProgram | int | None, name_expression: _t.String) -> None: ...
 
-def nvrtcGetLoweredName(prog: nvrtcProgram | int | None, name_expression: _t.String) -> str | None:
-    """nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression, const char **lowered_name)\n\nSymbol: nvrtcGetLoweredName"""
+def nvrtcGetLoweredName(prog: nvrtcProgram | int | None, name_expression: _t.String) -> str | None: ...
 
-def nvrtcGetPCHHeapSize() -> int:
-    """nvrtcResult nvrtcGetPCHHeapSize(size_t *ret)\n\nSymbol: nvrtcGetPCHHeapSize"""
+def nvrtcGetPCHHeapSize() -> int: ...
 
-def nvrtcSetPCHHeapSize(size: int) -> None:
-    """nvrtcResult nvrtcSetPCHHeapSize(size_t size)\n\nSymbol: nvrtcSetPCHHeapSize"""
+def nvrtcSetPCHHeapSize(size: int) -> None: ...
 
-def nvrtcGetPCHCreateStatus(prog: nvrtcProgram | int | None) -> None:
-    """nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)\n\nSymbol: nvrtcGetPCHCreateStatus"""
+def nvrtcGetPCHCreateStatus(prog: nvrtcProgram | int | None) -> None: ...
 
-def nvrtcGetPCHHeapSizeRequired(prog: nvrtcProgram | int | None) -> int:
-    """nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t *size)\n\nSymbol: nvrtcGetPCHHeapSizeRequired"""
+def nvrtcGetPCHHeapSizeRequired(prog: nvrtcProgram | int | None) -> int: ...
 
-def nvrtcSetFlowCallback(prog: nvrtcProgram | int | None, callback: _t.AnyCallback, payload: object = ...) -> None:
-    """nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, int (*callback)(void *, void *), void *payload)\n\nSymbol: nvrtcSetFlowCallback"""
+def nvrtcSetFlowCallback(prog: nvrtcProgram | int | None, callback: _t.AnyCallback, payload: object = ...) -> None: ...
 
-def nvrtcGetTileIRSize(prog: nvrtcProgram | int | None) -> int:
-    """nvrtcResult nvrtcGetTileIRSize(nvrtcProgram prog, size_t *TileIRSizeRet)\n\nSymbol: nvrtcGetTileIRSize"""
+def nvrtcGetTileIRSize(prog: nvrtcProgram | int | None) -> int: ...
 
-def nvrtcGetTileIR(prog: nvrtcProgram | int | None) -> bytes:
-    """nvrtcResult nvrtcGetTileIR(nvrtcProgram prog, char *TileIR)\n\nSymbol: nvrtcGetTileIR"""
+def nvrtcGetTileIR(prog: nvrtcProgram | int | None) -> bytes: ...
 
-def nvrtcInstallBundledHeaders(installPath: _t.String, flags: int) -> str | None:
-    """nvrtcResult nvrtcInstallBundledHeaders(const char *installPath, unsigned int flags, const char **errorLog)\n\nSymbol: nvrtcInstallBundledHeaders"""
+def nvrtcInstallBundledHeaders(installPath: _t.String, flags: int) -> str | None: ...
 
 class _nvrtcGetBundledHeadersInfo_Outputs(_NamedTuple):
     info: nvrtcBundledHeadersInfo
     errorLog: str | None
 
-def nvrtcGetBundledHeadersInfo() -> _nvrtcGetBundledHeadersInfo_Outputs:
-    """nvrtcResult nvrtcGetBundledHeadersInfo(nvrtcBundledHeadersInfo *info, const char **errorLog)\n\nSymbol: nvrtcGetBundledHeadersInfo"""
+def nvrtcGetBundledHeadersInfo() -> _nvrtcGetBundledHeadersInfo_Outputs: ...
 
-def nvrtcRemoveBundledHeaders(installPath: _t.String) -> str | None:
-    """nvrtcResult nvrtcRemoveBundledHeaders(const char *installPath, const char **errorLog)\n\nSymbol: nvrtcRemoveBundledHeaders"""
+def nvrtcRemoveBundledHeaders(installPath: _t.String) -> str | None: ...

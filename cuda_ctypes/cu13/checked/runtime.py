@@ -4,8 +4,6 @@
 from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint, c_uint64, c_ulonglong, c_void_p, create_string_buffer
 
 from ..._support.arrays import copy_to_list, count_of, new_array, new_tuple, output_types, to_array, to_list, to_pointers, write_back
-from ..._support.attributes import Cell, Cells
-from ..._support.callbacks import Registration, is_capturing, keep_callbacks, keep_until_released, read_text, release
 from ..._support.layer import Link
 from ..._support.memory import to_image, to_memory
 from ..._support.values import from_text, to_address, to_enum, to_handle, to_integer, to_record, to_reference, to_text, wide
@@ -130,8 +128,8 @@ def cudaDeviceGetPCIBusId(device):
 
 def cudaIpcGetEventHandle(event):
     """cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)\n\nSymbol: cudaIpcGetEventHandle"""
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaIpcGetEventHandle(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaIpcGetEventHandle(event)")
     handle = _raw.cudaIpcEventHandle_t()
     if _status := _call_cudaIpcGetEventHandle(byref(handle), event):
         raise _runtime_statuses.error(_status, "cudaIpcGetEventHandle")
@@ -188,6 +186,7 @@ def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
 
 def cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
     """cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)\n\nSymbol: cudaDeviceRegisterAsyncNotification"""
+    from ..._support.callbacks import Registration, keep_until_released, release
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceRegisterAsyncNotification(device)")
     callback = _raw.cudaAsyncCallbackHandle_t()
@@ -201,6 +200,7 @@ def cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
 
 def cudaDeviceUnregisterAsyncNotification(device, callback):
     """cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)\n\nSymbol: cudaDeviceUnregisterAsyncNotification"""
+    from ..._support.callbacks import release
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceUnregisterAsyncNotification(device)")
     callback = to_handle(callback, _raw.cudaAsyncCallbackHandle_t, "cudaDeviceUnregisterAsyncNotification(callback)")
@@ -309,8 +309,8 @@ def cudaDeviceSetMemPool(device, memPool):
     """cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)\n\nSymbol: cudaDeviceSetMemPool"""
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceSetMemPool(device)")
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaDeviceSetMemPool(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaDeviceSetMemPool(memPool)")
     if _status := _call_cudaDeviceSetMemPool(device, memPool):
         raise _runtime_statuses.error(_status, "cudaDeviceSetMemPool")
 
@@ -547,8 +547,8 @@ def cudaStreamWaitEvent(stream, event, flags=0):
     """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)\n\nSymbol: cudaStreamWaitEvent"""
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamWaitEvent(stream)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaStreamWaitEvent(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaStreamWaitEvent(event)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamWaitEvent(flags)")
     if _status := _call_cudaStreamWaitEvent(stream, event, flags):
@@ -557,6 +557,7 @@ def cudaStreamWaitEvent(stream, event, flags=0):
 
 def cudaStreamAddCallback(stream, callback, userData, flags):
     """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)\n\nSymbol: cudaStreamAddCallback"""
+    from ..._support.callbacks import Registration, release
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamAddCallback(stream)")
     if not isinstance(flags, int) or flags >> 32:
@@ -610,12 +611,13 @@ def cudaStreamBeginCapture(stream, mode):
 
 def cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData=None):
     """cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, enum cudaStreamCaptureMode mode, cudaGraph_t graph, struct cudaGraphRecaptureCallbackData *callbackData)\n\nSymbol: cudaStreamBeginRecaptureToGraph"""
+    from ..._support.callbacks import keep_callbacks
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamBeginRecaptureToGraph(stream)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cudaStreamBeginRecaptureToGraph(mode)")
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaStreamBeginRecaptureToGraph(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaStreamBeginRecaptureToGraph(graph)")
     keep_callbacks(callbackData)
     callbackData = to_reference(callbackData, _raw.cudaGraphRecaptureCallbackData, "cudaStreamBeginRecaptureToGraph(callbackData)")
     if _status := _call_cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData):
@@ -626,8 +628,8 @@ def cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, m
     """cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, enum cudaStreamCaptureMode mode)\n\nSymbol: cudaStreamBeginCaptureToGraph"""
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamBeginCaptureToGraph(stream)")
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaStreamBeginCaptureToGraph(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaStreamBeginCaptureToGraph(graph)")
     dependencies = to_array(dependencies, _raw.cudaGraphNode_t, "cudaStreamBeginCaptureToGraph(dependencies)")
     dependencyData = to_array(dependencyData, _raw.cudaGraphEdgeData, "cudaStreamBeginCaptureToGraph(dependencyData)")
     if not isinstance(mode, int) or mode >> 31:
@@ -713,8 +715,8 @@ def cudaEventCreateWithFlags(flags):
 
 def cudaEventRecord(event, stream=None):
     """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)\n\nSymbol: cudaEventRecord"""
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventRecord(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaEventRecord(event)")
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaEventRecord(stream)")
     if _status := _call_cudaEventRecord(event, stream):
@@ -723,8 +725,8 @@ def cudaEventRecord(event, stream=None):
 
 def cudaEventRecordWithFlags(event, stream=None, flags=0):
     """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)\n\nSymbol: cudaEventRecordWithFlags"""
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventRecordWithFlags(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaEventRecordWithFlags(event)")
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaEventRecordWithFlags(stream)")
     if not isinstance(flags, int) or flags >> 32:
@@ -735,8 +737,8 @@ def cudaEventRecordWithFlags(event, stream=None, flags=0):
 
 def cudaEventQuery(event):
     """cudaError_t cudaEventQuery(cudaEvent_t event)\n\nSymbol: cudaEventQuery"""
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventQuery(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaEventQuery(event)")
     if (_status := _call_cudaEventQuery(event)) and _status != 600:  # cudaErrorNotReady
         raise _runtime_statuses.error(_status, "cudaEventQuery")
     return not _status
@@ -744,26 +746,26 @@ def cudaEventQuery(event):
 
 def cudaEventSynchronize(event):
     """cudaError_t cudaEventSynchronize(cudaEvent_t event)\n\nSymbol: cudaEventSynchronize"""
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventSynchronize(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaEventSynchronize(event)")
     if _status := _call_cudaEventSynchronize(event):
         raise _runtime_statuses.error(_status, "cudaEventSynchronize")
 
 
 def cudaEventDestroy(event):
     """cudaError_t cudaEventDestroy(cudaEvent_t event)\n\nSymbol: cudaEventDestroy"""
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaEventDestroy(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaEventDestroy(event)")
     if _status := _call_cudaEventDestroy(event):
         raise _runtime_statuses.error(_status, "cudaEventDestroy")
 
 
 def cudaEventElapsedTime(start, end):
     """cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)\n\nSymbol: cudaEventElapsedTime"""
-    if type(start) is not _handle_CUevent_st and start is not None:
-        start = (wide(start) if start else None) if type(start) is int and not start >> 64 else to_handle(start, _find_handle("CUevent_st"), "cudaEventElapsedTime(start)")
-    if type(end) is not _handle_CUevent_st and end is not None:
-        end = (wide(end) if end else None) if type(end) is int and not end >> 64 else to_handle(end, _find_handle("CUevent_st"), "cudaEventElapsedTime(end)")
+    if type(start) is not _handle_CUevent_st:
+        start = to_handle(start, _find_handle("CUevent_st"), "cudaEventElapsedTime(start)")
+    if type(end) is not _handle_CUevent_st:
+        end = to_handle(end, _find_handle("CUevent_st"), "cudaEventElapsedTime(end)")
     ms = _one_c_float()
     if _status := _call_cudaEventElapsedTime(ms, start, end):
         raise _runtime_statuses.error(_status, "cudaEventElapsedTime")
@@ -781,8 +783,8 @@ def cudaImportExternalMemory(memHandleDesc):
 
 def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)\n\nSymbol: cudaExternalMemoryGetMappedBuffer"""
-    if type(extMem) is not _handle_CUexternalMemory_st and extMem is not None:
-        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaExternalMemoryGetMappedBuffer(extMem)")
+    if type(extMem) is not _handle_CUexternalMemory_st:
+        extMem = to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaExternalMemoryGetMappedBuffer(extMem)")
     bufferDesc = to_reference(bufferDesc, _raw.cudaExternalMemoryBufferDesc, "cudaExternalMemoryGetMappedBuffer(bufferDesc)")
     devPtr = _one_c_void_p()
     if _status := _call_cudaExternalMemoryGetMappedBuffer(devPtr, extMem, bufferDesc):
@@ -792,8 +794,8 @@ def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
 
 def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)\n\nSymbol: cudaExternalMemoryGetMappedMipmappedArray"""
-    if type(extMem) is not _handle_CUexternalMemory_st and extMem is not None:
-        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaExternalMemoryGetMappedMipmappedArray(extMem)")
+    if type(extMem) is not _handle_CUexternalMemory_st:
+        extMem = to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaExternalMemoryGetMappedMipmappedArray(extMem)")
     mipmapDesc = to_reference(mipmapDesc, _raw.cudaExternalMemoryMipmappedArrayDesc, "cudaExternalMemoryGetMappedMipmappedArray(mipmapDesc)")
     mipmap = _raw.cudaMipmappedArray_t()
     if _status := _call_cudaExternalMemoryGetMappedMipmappedArray(byref(mipmap), extMem, mipmapDesc):
@@ -803,8 +805,8 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
 
 def cudaDestroyExternalMemory(extMem):
     """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)\n\nSymbol: cudaDestroyExternalMemory"""
-    if type(extMem) is not _handle_CUexternalMemory_st and extMem is not None:
-        extMem = (wide(extMem) if extMem else None) if type(extMem) is int and not extMem >> 64 else to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaDestroyExternalMemory(extMem)")
+    if type(extMem) is not _handle_CUexternalMemory_st:
+        extMem = to_handle(extMem, _find_handle("CUexternalMemory_st"), "cudaDestroyExternalMemory(extMem)")
     if _status := _call_cudaDestroyExternalMemory(extMem):
         raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
 
@@ -842,8 +844,8 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
 
 def cudaDestroyExternalSemaphore(extSem):
     """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)\n\nSymbol: cudaDestroyExternalSemaphore"""
-    if type(extSem) is not _handle_CUexternalSemaphore_st and extSem is not None:
-        extSem = (wide(extSem) if extSem else None) if type(extSem) is int and not extSem >> 64 else to_handle(extSem, _find_handle("CUexternalSemaphore_st"), "cudaDestroyExternalSemaphore(extSem)")
+    if type(extSem) is not _handle_CUexternalSemaphore_st:
+        extSem = to_handle(extSem, _find_handle("CUexternalSemaphore_st"), "cudaDestroyExternalSemaphore(extSem)")
     if _status := _call_cudaDestroyExternalSemaphore(extSem):
         raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
 
@@ -955,6 +957,7 @@ def cudaFuncGetParamCount(func):
 
 def cudaLaunchHostFunc(stream, fn, userData=None):
     """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)\n\nSymbol: cudaLaunchHostFunc"""
+    from ..._support.callbacks import Registration, is_capturing, release
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchHostFunc(stream)")
     fn = Registration(fn, userData, _types.cudaLaunchHostFunc[1], {}, "cudaLaunchHostFunc(fn)", once=not is_capturing(_call_cudaStreamIsCapturing, stream))
@@ -965,6 +968,7 @@ def cudaLaunchHostFunc(stream, fn, userData=None):
 
 def cudaLaunchHostFunc_v2(stream, fn, userData, syncMode):
     """cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)\n\nSymbol: cudaLaunchHostFunc_v2"""
+    from ..._support.callbacks import Registration, is_capturing, release
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchHostFunc_v2(stream)")
     if not isinstance(syncMode, int) or syncMode >> 32:
@@ -1129,16 +1133,16 @@ def cudaFreeHost(ptr):
 
 def cudaFreeArray(array):
     """cudaError_t cudaFreeArray(cudaArray_t array)\n\nSymbol: cudaFreeArray"""
-    if type(array) is not _handle_cudaArray and array is not None:
-        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaFreeArray(array)")
+    if type(array) is not _handle_cudaArray:
+        array = to_handle(array, _find_handle("cudaArray"), "cudaFreeArray(array)")
     if _status := _call_cudaFreeArray(array):
         raise _runtime_statuses.error(_status, "cudaFreeArray")
 
 
 def cudaFreeMipmappedArray(mipmappedArray):
     """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)\n\nSymbol: cudaFreeMipmappedArray"""
-    if type(mipmappedArray) is not _handle_cudaMipmappedArray and mipmappedArray is not None:
-        mipmappedArray = (wide(mipmappedArray) if mipmappedArray else None) if type(mipmappedArray) is int and not mipmappedArray >> 64 else to_handle(mipmappedArray, _find_handle("cudaMipmappedArray"), "cudaFreeMipmappedArray(mipmappedArray)")
+    if type(mipmappedArray) is not _handle_cudaMipmappedArray:
+        mipmappedArray = to_handle(mipmappedArray, _find_handle("cudaMipmappedArray"), "cudaFreeMipmappedArray(mipmappedArray)")
     if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
         raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
 
@@ -1231,8 +1235,8 @@ def cudaMallocMipmappedArray(desc, extent, numLevels, flags=0):
 
 def cudaGetMipmappedArrayLevel(mipmappedArray, level):
     """cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)\n\nSymbol: cudaGetMipmappedArrayLevel"""
-    if type(mipmappedArray) is not _handle_cudaMipmappedArray and mipmappedArray is not None:
-        mipmappedArray = (wide(mipmappedArray) if mipmappedArray else None) if type(mipmappedArray) is int and not mipmappedArray >> 64 else to_handle(mipmappedArray, _find_handle("cudaMipmappedArray"), "cudaGetMipmappedArrayLevel(mipmappedArray)")
+    if type(mipmappedArray) is not _handle_cudaMipmappedArray:
+        mipmappedArray = to_handle(mipmappedArray, _find_handle("cudaMipmappedArray"), "cudaGetMipmappedArrayLevel(mipmappedArray)")
     if not isinstance(level, int) or level >> 32:
         level = to_integer(level, c_uint, "cudaGetMipmappedArrayLevel(level)")
     levelArray = _raw.cudaArray_t()
@@ -1284,8 +1288,8 @@ def cudaMemGetInfo():
 
 def cudaArrayGetInfo(array):
     """cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc, struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)\n\nSymbol: cudaArrayGetInfo"""
-    if type(array) is not _handle_cudaArray and array is not None:
-        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaArrayGetInfo(array)")
+    if type(array) is not _handle_cudaArray:
+        array = to_handle(array, _find_handle("cudaArray"), "cudaArrayGetInfo(array)")
     desc = _raw.cudaChannelFormatDesc()
     extent = _raw.cudaExtent()
     flags = _one_c_uint()
@@ -1296,8 +1300,8 @@ def cudaArrayGetInfo(array):
 
 def cudaArrayGetPlane(hArray, planeIdx):
     """cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)\n\nSymbol: cudaArrayGetPlane"""
-    if type(hArray) is not _handle_cudaArray and hArray is not None:
-        hArray = (wide(hArray) if hArray else None) if type(hArray) is int and not hArray >> 64 else to_handle(hArray, _find_handle("cudaArray"), "cudaArrayGetPlane(hArray)")
+    if type(hArray) is not _handle_cudaArray:
+        hArray = to_handle(hArray, _find_handle("cudaArray"), "cudaArrayGetPlane(hArray)")
     if not isinstance(planeIdx, int) or planeIdx >> 32:
         planeIdx = to_integer(planeIdx, c_uint, "cudaArrayGetPlane(planeIdx)")
     pPlaneArray = _raw.cudaArray_t()
@@ -1308,8 +1312,8 @@ def cudaArrayGetPlane(hArray, planeIdx):
 
 def cudaArrayGetMemoryRequirements(array, device):
     """cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)\n\nSymbol: cudaArrayGetMemoryRequirements"""
-    if type(array) is not _handle_cudaArray and array is not None:
-        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaArrayGetMemoryRequirements(array)")
+    if type(array) is not _handle_cudaArray:
+        array = to_handle(array, _find_handle("cudaArray"), "cudaArrayGetMemoryRequirements(array)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaArrayGetMemoryRequirements(device)")
     memoryRequirements = _raw.cudaArrayMemoryRequirements()
@@ -1320,8 +1324,8 @@ def cudaArrayGetMemoryRequirements(array, device):
 
 def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
     """cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)\n\nSymbol: cudaMipmappedArrayGetMemoryRequirements"""
-    if type(mipmap) is not _handle_cudaMipmappedArray and mipmap is not None:
-        mipmap = (wide(mipmap) if mipmap else None) if type(mipmap) is int and not mipmap >> 64 else to_handle(mipmap, _find_handle("cudaMipmappedArray"), "cudaMipmappedArrayGetMemoryRequirements(mipmap)")
+    if type(mipmap) is not _handle_cudaMipmappedArray:
+        mipmap = to_handle(mipmap, _find_handle("cudaMipmappedArray"), "cudaMipmappedArrayGetMemoryRequirements(mipmap)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaMipmappedArrayGetMemoryRequirements(device)")
     memoryRequirements = _raw.cudaArrayMemoryRequirements()
@@ -1332,8 +1336,8 @@ def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
 
 def cudaArrayGetSparseProperties(array):
     """cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaArray_t array)\n\nSymbol: cudaArrayGetSparseProperties"""
-    if type(array) is not _handle_cudaArray and array is not None:
-        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaArrayGetSparseProperties(array)")
+    if type(array) is not _handle_cudaArray:
+        array = to_handle(array, _find_handle("cudaArray"), "cudaArrayGetSparseProperties(array)")
     sparseProperties = _raw.cudaArraySparseProperties()
     if _status := _call_cudaArrayGetSparseProperties(byref(sparseProperties), array):
         raise _runtime_statuses.error(_status, "cudaArrayGetSparseProperties")
@@ -1342,8 +1346,8 @@ def cudaArrayGetSparseProperties(array):
 
 def cudaMipmappedArrayGetSparseProperties(mipmap):
     """cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)\n\nSymbol: cudaMipmappedArrayGetSparseProperties"""
-    if type(mipmap) is not _handle_cudaMipmappedArray and mipmap is not None:
-        mipmap = (wide(mipmap) if mipmap else None) if type(mipmap) is int and not mipmap >> 64 else to_handle(mipmap, _find_handle("cudaMipmappedArray"), "cudaMipmappedArrayGetSparseProperties(mipmap)")
+    if type(mipmap) is not _handle_cudaMipmappedArray:
+        mipmap = to_handle(mipmap, _find_handle("cudaMipmappedArray"), "cudaMipmappedArrayGetSparseProperties(mipmap)")
     sparseProperties = _raw.cudaArraySparseProperties()
     if _status := _call_cudaMipmappedArrayGetSparseProperties(byref(sparseProperties), mipmap):
         raise _runtime_statuses.error(_status, "cudaMipmappedArrayGetSparseProperties")
@@ -1398,8 +1402,8 @@ def cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind):
 
 def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DToArray"""
-    if type(dst) is not _handle_cudaArray and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArray(dst)")
+    if type(dst) is not _handle_cudaArray:
+        dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpy2DToArray(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1421,8 +1425,8 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
     """cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DFromArray"""
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArray(dpitch)")
-    if type(src) is not _handle_cudaArray and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DFromArray(src)")
+    if type(src) is not _handle_cudaArray:
+        src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpy2DFromArray(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1440,14 +1444,14 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
 
 def cudaMemcpy2DArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, width, height, kind=3):
     """cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DArrayToArray"""
-    if type(dst) is not _handle_cudaArray and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DArrayToArray(dst)")
+    if type(dst) is not _handle_cudaArray:
+        dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DArrayToArray(dst)")
     if not isinstance(wOffsetDst, int) or wOffsetDst >> 64:
         wOffsetDst = to_integer(wOffsetDst, c_size_t, "cudaMemcpy2DArrayToArray(wOffsetDst)")
     if not isinstance(hOffsetDst, int) or hOffsetDst >> 64:
         hOffsetDst = to_integer(hOffsetDst, c_size_t, "cudaMemcpy2DArrayToArray(hOffsetDst)")
-    if type(src) is not _handle_cudaArray and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DArrayToArray(src)")
+    if type(src) is not _handle_cudaArray:
+        src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DArrayToArray(src)")
     if not isinstance(wOffsetSrc, int) or wOffsetSrc >> 64:
         wOffsetSrc = to_integer(wOffsetSrc, c_size_t, "cudaMemcpy2DArrayToArray(wOffsetSrc)")
     if not isinstance(hOffsetSrc, int) or hOffsetSrc >> 64:
@@ -1598,8 +1602,8 @@ def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream=None
 
 def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, kind, stream=None):
     """cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpy2DToArrayAsync"""
-    if type(dst) is not _handle_cudaArray and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArrayAsync(dst)")
+    if type(dst) is not _handle_cudaArray:
+        dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpy2DToArrayAsync(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1623,8 +1627,8 @@ def cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height
     """cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpy2DFromArrayAsync"""
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArrayAsync(dpitch)")
-    if type(src) is not _handle_cudaArray and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DFromArrayAsync(src)")
+    if type(src) is not _handle_cudaArray:
+        src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpy2DFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpy2DFromArrayAsync(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1869,6 +1873,7 @@ def cudaMemAdvise(devPtr, count, advice, location):
 
 def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, enum cudaMemRangeAttribute attribute, const void *devPtr, size_t count)\n\nSymbol: cudaMemRangeGetAttribute"""
+    from ..._support.attributes import Cell
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cudaMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -1885,6 +1890,7 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
 
 def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
     """cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)\n\nSymbol: cudaMemRangeGetAttributes"""
+    from ..._support.attributes import Cells
     dataSizes = to_array(dataSizes, c_size_t, "cudaMemRangeGetAttributes(dataSizes)")
     attributes = to_array(attributes, _raw.cudaMemRangeAttribute, "cudaMemRangeGetAttributes(attributes)")
     if not isinstance(devPtr, int) or devPtr >> 64:
@@ -1900,8 +1906,8 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 
 def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
     """cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyToArray"""
-    if type(dst) is not _handle_cudaArray and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArray(dst)")
+    if type(dst) is not _handle_cudaArray:
+        dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpyToArray(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1917,8 +1923,8 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
 
 def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
     """cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyFromArray"""
-    if type(src) is not _handle_cudaArray and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArray(src)")
+    if type(src) is not _handle_cudaArray:
+        src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpyFromArray(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1934,14 +1940,14 @@ def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
 
 def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind=3):
     """cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyArrayToArray"""
-    if type(dst) is not _handle_cudaArray and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyArrayToArray(dst)")
+    if type(dst) is not _handle_cudaArray:
+        dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyArrayToArray(dst)")
     if not isinstance(wOffsetDst, int) or wOffsetDst >> 64:
         wOffsetDst = to_integer(wOffsetDst, c_size_t, "cudaMemcpyArrayToArray(wOffsetDst)")
     if not isinstance(hOffsetDst, int) or hOffsetDst >> 64:
         hOffsetDst = to_integer(hOffsetDst, c_size_t, "cudaMemcpyArrayToArray(hOffsetDst)")
-    if type(src) is not _handle_cudaArray and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpyArrayToArray(src)")
+    if type(src) is not _handle_cudaArray:
+        src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyArrayToArray(src)")
     if not isinstance(wOffsetSrc, int) or wOffsetSrc >> 64:
         wOffsetSrc = to_integer(wOffsetSrc, c_size_t, "cudaMemcpyArrayToArray(wOffsetSrc)")
     if not isinstance(hOffsetSrc, int) or hOffsetSrc >> 64:
@@ -1956,8 +1962,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
 
 def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyToArrayAsync"""
-    if type(dst) is not _handle_cudaArray and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArrayAsync(dst)")
+    if type(dst) is not _handle_cudaArray:
+        dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpyToArrayAsync(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -1975,8 +1981,8 @@ def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None)
 
 def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=None):
     """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyFromArrayAsync"""
-    if type(src) is not _handle_cudaArray and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArrayAsync(src)")
+    if type(src) is not _handle_cudaArray:
+        src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
         wOffset = to_integer(wOffset, c_size_t, "cudaMemcpyFromArrayAsync(wOffset)")
     if not isinstance(hOffset, int) or hOffset >> 64:
@@ -2016,8 +2022,8 @@ def cudaFreeAsync(devPtr, hStream):
 
 def cudaMemPoolTrimTo(memPool, minBytesToKeep):
     """cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)\n\nSymbol: cudaMemPoolTrimTo"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolTrimTo(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolTrimTo(memPool)")
     if not isinstance(minBytesToKeep, int) or minBytesToKeep >> 64:
         minBytesToKeep = to_integer(minBytesToKeep, c_size_t, "cudaMemPoolTrimTo(minBytesToKeep)")
     if _status := _call_cudaMemPoolTrimTo(memPool, wide(minBytesToKeep)):
@@ -2026,8 +2032,9 @@ def cudaMemPoolTrimTo(memPool, minBytesToKeep):
 
 def cudaMemPoolSetAttribute(memPool, attr, value):
     """cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)\n\nSymbol: cudaMemPoolSetAttribute"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAttribute(memPool)")
+    from ..._support.attributes import Cell
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAttribute(memPool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaMemPoolSetAttribute(attr)")
     value = Cell.holding(value, {1: c_int, 2: c_int, 3: c_int, 9: _raw.cudaMemAllocationType, 10: _raw.cudaMemAllocationHandleType, 11: c_int, 12: _raw.cudaMemLocationType, 14: c_int, 15: c_int}.get(attr, c_uint64), "cudaMemPoolSetAttribute(value)")
@@ -2037,8 +2044,9 @@ def cudaMemPoolSetAttribute(memPool, attr, value):
 
 def cudaMemPoolGetAttribute(memPool, attr):
     """cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)\n\nSymbol: cudaMemPoolGetAttribute"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAttribute(memPool)")
+    from ..._support.attributes import Cell
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAttribute(memPool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaMemPoolGetAttribute(attr)")
     value = Cell({1: c_int, 2: c_int, 3: c_int, 9: _raw.cudaMemAllocationType, 10: _raw.cudaMemAllocationHandleType, 11: c_int, 12: _raw.cudaMemLocationType, 14: c_int, 15: c_int}.get(attr, c_uint64))
@@ -2049,8 +2057,8 @@ def cudaMemPoolGetAttribute(memPool, attr):
 
 def cudaMemPoolSetAccess(memPool, descList):
     """cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAccessDesc *descList, size_t count)\n\nSymbol: cudaMemPoolSetAccess"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAccess(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAccess(memPool)")
     descList = to_array(descList, _raw.cudaMemAccessDesc, "cudaMemPoolSetAccess(descList)")
     count = count_of(c_size_t, "cudaMemPoolSetAccess(count)", descList=descList)
     if _status := _call_cudaMemPoolSetAccess(memPool, descList or None, wide(count)):
@@ -2059,8 +2067,8 @@ def cudaMemPoolSetAccess(memPool, descList):
 
 def cudaMemPoolGetAccess(memPool, location):
     """cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool, struct cudaMemLocation *location)\n\nSymbol: cudaMemPoolGetAccess"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAccess(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAccess(memPool)")
     location = to_reference(location, _raw.cudaMemLocation, "cudaMemPoolGetAccess(location)")
     flags = _one_c_uint()
     if _status := _call_cudaMemPoolGetAccess(flags, memPool, location):
@@ -2079,8 +2087,8 @@ def cudaMemPoolCreate(poolProps):
 
 def cudaMemPoolDestroy(memPool):
     """cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)\n\nSymbol: cudaMemPoolDestroy"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolDestroy(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolDestroy(memPool)")
     if _status := _call_cudaMemPoolDestroy(memPool):
         raise _runtime_statuses.error(_status, "cudaMemPoolDestroy")
 
@@ -2112,8 +2120,8 @@ def cudaMemSetMemPool(location, type, memPool):
     location = to_reference(location, _raw.cudaMemLocation, "cudaMemSetMemPool(location)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cudaMemSetMemPool(type)")
-    if memPool.__class__ is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if memPool.__class__ is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemSetMemPool(memPool)")
+    if memPool.__class__ is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemSetMemPool(memPool)")
     if _status := _call_cudaMemSetMemPool(location, type, memPool):
         raise _runtime_statuses.error(_status, "cudaMemSetMemPool")
 
@@ -2122,8 +2130,8 @@ def cudaMallocFromPoolAsync(size, memPool, stream):
     """cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)\n\nSymbol: cudaMallocFromPoolAsync"""
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMallocFromPoolAsync(size)")
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMallocFromPoolAsync(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMallocFromPoolAsync(memPool)")
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMallocFromPoolAsync(stream)")
     ptr = _one_c_void_p()
@@ -2134,8 +2142,9 @@ def cudaMallocFromPoolAsync(size, memPool, stream):
 
 def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
     """cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)\n\nSymbol: cudaMemPoolExportToShareableHandle"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolExportToShareableHandle(memPool)")
+    from ..._support.attributes import Cell
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolExportToShareableHandle(memPool)")
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cudaMemPoolExportToShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 32:
@@ -2171,8 +2180,8 @@ def cudaMemPoolExportPointer(ptr):
 
 def cudaMemPoolImportPointer(memPool, exportData):
     """cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, struct cudaMemPoolPtrExportData *exportData)\n\nSymbol: cudaMemPoolImportPointer"""
-    if type(memPool) is not _handle_CUmemPoolHandle_st and memPool is not None:
-        memPool = (wide(memPool) if memPool else None) if type(memPool) is int and not memPool >> 64 else to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolImportPointer(memPool)")
+    if type(memPool) is not _handle_CUmemPoolHandle_st:
+        memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolImportPointer(memPool)")
     exportData = to_reference(exportData, _raw.cudaMemPoolPtrExportData, "cudaMemPoolImportPointer(exportData)")
     ptr = _one_c_void_p()
     if _status := _call_cudaMemPoolImportPointer(ptr, memPool, exportData):
@@ -2221,16 +2230,16 @@ def cudaDeviceDisablePeerAccess(peerDevice):
 
 def cudaGraphicsUnregisterResource(resource):
     """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsUnregisterResource"""
-    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsUnregisterResource(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource:
+        resource = to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsUnregisterResource(resource)")
     if _status := _call_cudaGraphicsUnregisterResource(resource):
         raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
 
 
 def cudaGraphicsResourceSetMapFlags(resource, flags):
     """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)\n\nSymbol: cudaGraphicsResourceSetMapFlags"""
-    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceSetMapFlags(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource:
+        resource = to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceSetMapFlags(resource)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaGraphicsResourceSetMapFlags(flags)")
     if _status := _call_cudaGraphicsResourceSetMapFlags(resource, flags):
@@ -2259,8 +2268,8 @@ def cudaGraphicsUnmapResources(resources, stream=None):
 
 def cudaGraphicsResourceGetMappedPointer(resource):
     """cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsResourceGetMappedPointer"""
-    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceGetMappedPointer(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource:
+        resource = to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceGetMappedPointer(resource)")
     devPtr = _one_c_void_p()
     size = _one_c_size_t()
     if _status := _call_cudaGraphicsResourceGetMappedPointer(devPtr, size, resource):
@@ -2270,8 +2279,8 @@ def cudaGraphicsResourceGetMappedPointer(resource):
 
 def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)\n\nSymbol: cudaGraphicsSubResourceGetMappedArray"""
-    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsSubResourceGetMappedArray(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource:
+        resource = to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsSubResourceGetMappedArray(resource)")
     if not isinstance(arrayIndex, int) or arrayIndex >> 32:
         arrayIndex = to_integer(arrayIndex, c_uint, "cudaGraphicsSubResourceGetMappedArray(arrayIndex)")
     if not isinstance(mipLevel, int) or mipLevel >> 32:
@@ -2284,8 +2293,8 @@ def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
 
 def cudaGraphicsResourceGetMappedMipmappedArray(resource):
     """cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsResourceGetMappedMipmappedArray"""
-    if type(resource) is not _handle_cudaGraphicsResource and resource is not None:
-        resource = (wide(resource) if resource else None) if type(resource) is int and not resource >> 64 else to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceGetMappedMipmappedArray(resource)")
+    if type(resource) is not _handle_cudaGraphicsResource:
+        resource = to_handle(resource, _find_handle("cudaGraphicsResource"), "cudaGraphicsResourceGetMappedMipmappedArray(resource)")
     mipmappedArray = _raw.cudaMipmappedArray_t()
     if _status := _call_cudaGraphicsResourceGetMappedMipmappedArray(byref(mipmappedArray), resource):
         raise _runtime_statuses.error(_status, "cudaGraphicsResourceGetMappedMipmappedArray")
@@ -2294,8 +2303,8 @@ def cudaGraphicsResourceGetMappedMipmappedArray(resource):
 
 def cudaGetChannelDesc(array):
     """cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc, cudaArray_const_t array)\n\nSymbol: cudaGetChannelDesc"""
-    if type(array) is not _handle_cudaArray and array is not None:
-        array = (wide(array) if array else None) if type(array) is int and not array >> 64 else to_handle(array, _find_handle("cudaArray"), "cudaGetChannelDesc(array)")
+    if type(array) is not _handle_cudaArray:
+        array = to_handle(array, _find_handle("cudaArray"), "cudaGetChannelDesc(array)")
     desc = _raw.cudaChannelFormatDesc()
     if _status := _call_cudaGetChannelDesc(byref(desc), array):
         raise _runtime_statuses.error(_status, "cudaGetChannelDesc")
@@ -2412,6 +2421,7 @@ def cudaRuntimeGetVersion():
 
 def cudaLogsRegisterCallback(callbackFunc, userData=None):
     """cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void *userData, cudaLogsCallbackHandle *callback_out)\n\nSymbol: cudaLogsRegisterCallback"""
+    from ..._support.callbacks import Registration, keep_until_released, read_text, release
     callback_out = _raw.cudaLogsCallbackHandle()
     callbackFunc = Registration(callbackFunc, userData, _types.cudaLogsRegisterCallback[0], {1: _raw.cudaLogLevel, 2: read_text}, "cudaLogsRegisterCallback(callbackFunc)", once=False)
     if _status := _call_cudaLogsRegisterCallback(callbackFunc.function, callbackFunc.data, byref(callback_out)):
@@ -2423,6 +2433,7 @@ def cudaLogsRegisterCallback(callbackFunc, userData=None):
 
 def cudaLogsUnregisterCallback(callback):
     """cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)\n\nSymbol: cudaLogsUnregisterCallback"""
+    from ..._support.callbacks import release
     callback = to_handle(callback, _raw.cudaLogsCallbackHandle, "cudaLogsUnregisterCallback(callback)")
     if _status := _call_cudaLogsUnregisterCallback(callback):
         raise _runtime_statuses.error(_status, "cudaLogsUnregisterCallback")
@@ -2474,8 +2485,8 @@ def cudaGraphCreate(flags=0):
 
 def cudaGraphAddKernelNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphAddKernelNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddKernelNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddKernelNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddKernelNode(pDependencies)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaKernelNodeParams, "cudaGraphAddKernelNode(pNodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddKernelNode(numDependencies)", pDependencies=pDependencies)
@@ -2487,8 +2498,8 @@ def cudaGraphAddKernelNode(graph, pDependencies, pNodeParams):
 
 def cudaGraphKernelNodeGetParams(node):
     """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphKernelNodeGetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeGetParams(node)")
     pNodeParams = _raw.cudaKernelNodeParams()
     if _status := _call_cudaGraphKernelNodeGetParams(node, byref(pNodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphKernelNodeGetParams")
@@ -2497,8 +2508,8 @@ def cudaGraphKernelNodeGetParams(node):
 
 def cudaGraphKernelNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphKernelNodeSetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeSetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaKernelNodeParams, "cudaGraphKernelNodeSetParams(pNodeParams)")
     if _status := _call_cudaGraphKernelNodeSetParams(node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphKernelNodeSetParams")
@@ -2506,18 +2517,18 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
 
 def cudaGraphKernelNodeCopyAttributes(hDst, hSrc):
     """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hDst, cudaGraphNode_t hSrc)\n\nSymbol: cudaGraphKernelNodeCopyAttributes"""
-    if type(hDst) is not _handle_CUgraphNode_st and hDst is not None:
-        hDst = (wide(hDst) if hDst else None) if type(hDst) is int and not hDst >> 64 else to_handle(hDst, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeCopyAttributes(hDst)")
-    if type(hSrc) is not _handle_CUgraphNode_st and hSrc is not None:
-        hSrc = (wide(hSrc) if hSrc else None) if type(hSrc) is int and not hSrc >> 64 else to_handle(hSrc, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeCopyAttributes(hSrc)")
+    if type(hDst) is not _handle_CUgraphNode_st:
+        hDst = to_handle(hDst, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeCopyAttributes(hDst)")
+    if type(hSrc) is not _handle_CUgraphNode_st:
+        hSrc = to_handle(hSrc, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeCopyAttributes(hSrc)")
     if _status := _call_cudaGraphKernelNodeCopyAttributes(hDst, hSrc):
         raise _runtime_statuses.error(_status, "cudaGraphKernelNodeCopyAttributes")
 
 
 def cudaGraphKernelNodeGetAttribute(hNode, attr):
     """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)\n\nSymbol: cudaGraphKernelNodeGetAttribute"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeGetAttribute(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeGetAttribute(hNode)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaGraphKernelNodeGetAttribute(attr)")
     value_out = _raw.cudaLaunchAttributeValue()
@@ -2528,8 +2539,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
 
 def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
     """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)\n\nSymbol: cudaGraphKernelNodeSetAttribute"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeSetAttribute(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphKernelNodeSetAttribute(hNode)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaGraphKernelNodeSetAttribute(attr)")
     value = to_reference(value, _raw.cudaLaunchAttributeValue, "cudaGraphKernelNodeSetAttribute(value)")
@@ -2539,8 +2550,8 @@ def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
 
 def cudaGraphAddMemcpyNode(graph, pDependencies, pCopyParams):
     """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemcpy3DParms *pCopyParams)\n\nSymbol: cudaGraphAddMemcpyNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemcpyNode(pDependencies)")
     pCopyParams = to_reference(pCopyParams, _raw.cudaMemcpy3DParms, "cudaGraphAddMemcpyNode(pCopyParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddMemcpyNode(numDependencies)", pDependencies=pDependencies)
@@ -2552,8 +2563,8 @@ def cudaGraphAddMemcpyNode(graph, pDependencies, pCopyParams):
 
 def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, offset, kind):
     """cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNodeToSymbol"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeToSymbol(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeToSymbol(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemcpyNodeToSymbol(pDependencies)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphAddMemcpyNodeToSymbol(symbol)")
@@ -2573,8 +2584,8 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
 
 def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, offset, kind):
     """cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNodeFromSymbol"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeFromSymbol(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeFromSymbol(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemcpyNodeFromSymbol(pDependencies)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphAddMemcpyNodeFromSymbol(symbol)")
@@ -2594,8 +2605,8 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
 
 def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
     """cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNode1D"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode1D(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode1D(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemcpyNode1D(pDependencies)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaGraphAddMemcpyNode1D(count)")
@@ -2612,8 +2623,8 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
 
 def cudaGraphMemcpyNodeGetParams(node):
     """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphMemcpyNodeGetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeGetParams(node)")
     pNodeParams = _raw.cudaMemcpy3DParms()
     if _status := _call_cudaGraphMemcpyNodeGetParams(node, byref(pNodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphMemcpyNodeGetParams")
@@ -2622,8 +2633,8 @@ def cudaGraphMemcpyNodeGetParams(node):
 
 def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphMemcpyNodeSetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaMemcpy3DParms, "cudaGraphMemcpyNodeSetParams(pNodeParams)")
     if _status := _call_cudaGraphMemcpyNodeSetParams(node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphMemcpyNodeSetParams")
@@ -2631,8 +2642,8 @@ def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
 
 def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParamsToSymbol"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsToSymbol(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsToSymbol(node)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphMemcpyNodeSetParamsToSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2648,8 +2659,8 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
 
 def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParamsFromSymbol"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsFromSymbol(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsFromSymbol(node)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphMemcpyNodeSetParamsFromSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2665,8 +2676,8 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
 
 def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParams1D"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams1D(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams1D(node)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaGraphMemcpyNodeSetParams1D(count)")
     if not isinstance(kind, int) or kind >> 31:
@@ -2679,8 +2690,8 @@ def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
 
 def cudaGraphAddMemsetNode(graph, pDependencies, pMemsetParams):
     """cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemsetParams *pMemsetParams)\n\nSymbol: cudaGraphAddMemsetNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemsetNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemsetNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemsetNode(pDependencies)")
     pMemsetParams = to_reference(pMemsetParams, _raw.cudaMemsetParams, "cudaGraphAddMemsetNode(pMemsetParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddMemsetNode(numDependencies)", pDependencies=pDependencies)
@@ -2692,8 +2703,8 @@ def cudaGraphAddMemsetNode(graph, pDependencies, pMemsetParams):
 
 def cudaGraphMemsetNodeGetParams(node):
     """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphMemsetNodeGetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemsetNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemsetNodeGetParams(node)")
     pNodeParams = _raw.cudaMemsetParams()
     if _status := _call_cudaGraphMemsetNodeGetParams(node, byref(pNodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphMemsetNodeGetParams")
@@ -2702,8 +2713,8 @@ def cudaGraphMemsetNodeGetParams(node):
 
 def cudaGraphMemsetNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphMemsetNodeSetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemsetNodeSetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemsetNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaMemsetParams, "cudaGraphMemsetNodeSetParams(pNodeParams)")
     if _status := _call_cudaGraphMemsetNodeSetParams(node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphMemsetNodeSetParams")
@@ -2711,8 +2722,9 @@ def cudaGraphMemsetNodeSetParams(node, pNodeParams):
 
 def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphAddHostNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
+    from ..._support.callbacks import keep_callbacks
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddHostNode(pDependencies)")
     keep_callbacks(pNodeParams)
     pNodeParams = to_reference(pNodeParams, _raw.cudaHostNodeParams, "cudaGraphAddHostNode(pNodeParams)")
@@ -2725,8 +2737,8 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
 
 def cudaGraphHostNodeGetParams(node):
     """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphHostNodeGetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeGetParams(node)")
     pNodeParams = _raw.cudaHostNodeParams()
     if _status := _call_cudaGraphHostNodeGetParams(node, byref(pNodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphHostNodeGetParams")
@@ -2735,8 +2747,9 @@ def cudaGraphHostNodeGetParams(node):
 
 def cudaGraphHostNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphHostNodeSetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
+    from ..._support.callbacks import keep_callbacks
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
     pNodeParams = to_reference(pNodeParams, _raw.cudaHostNodeParams, "cudaGraphHostNodeSetParams(pNodeParams)")
     if _status := _call_cudaGraphHostNodeSetParams(node, pNodeParams):
@@ -2745,11 +2758,11 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 
 def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
     """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)\n\nSymbol: cudaGraphAddChildGraphNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddChildGraphNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddChildGraphNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddChildGraphNode(pDependencies)")
-    if type(childGraph) is not _handle_CUgraph_st and childGraph is not None:
-        childGraph = (wide(childGraph) if childGraph else None) if type(childGraph) is int and not childGraph >> 64 else to_handle(childGraph, _find_handle("CUgraph_st"), "cudaGraphAddChildGraphNode(childGraph)")
+    if type(childGraph) is not _handle_CUgraph_st:
+        childGraph = to_handle(childGraph, _find_handle("CUgraph_st"), "cudaGraphAddChildGraphNode(childGraph)")
     numDependencies = count_of(c_size_t, "cudaGraphAddChildGraphNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
     if _status := _call_cudaGraphAddChildGraphNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), childGraph):
@@ -2759,8 +2772,8 @@ def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
 
 def cudaGraphChildGraphNodeGetGraph(node):
     """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)\n\nSymbol: cudaGraphChildGraphNodeGetGraph"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphChildGraphNodeGetGraph(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphChildGraphNodeGetGraph(node)")
     pGraph = _raw.cudaGraph_t()
     if _status := _call_cudaGraphChildGraphNodeGetGraph(node, byref(pGraph)):
         raise _runtime_statuses.error(_status, "cudaGraphChildGraphNodeGetGraph")
@@ -2769,8 +2782,8 @@ def cudaGraphChildGraphNodeGetGraph(node):
 
 def cudaGraphAddEmptyNode(graph, pDependencies):
     """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)\n\nSymbol: cudaGraphAddEmptyNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEmptyNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEmptyNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddEmptyNode(pDependencies)")
     numDependencies = count_of(c_size_t, "cudaGraphAddEmptyNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
@@ -2781,11 +2794,11 @@ def cudaGraphAddEmptyNode(graph, pDependencies):
 
 def cudaGraphAddEventRecordNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)\n\nSymbol: cudaGraphAddEventRecordNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEventRecordNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEventRecordNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddEventRecordNode(pDependencies)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphAddEventRecordNode(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaGraphAddEventRecordNode(event)")
     numDependencies = count_of(c_size_t, "cudaGraphAddEventRecordNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
     if _status := _call_cudaGraphAddEventRecordNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), event):
@@ -2795,8 +2808,8 @@ def cudaGraphAddEventRecordNode(graph, pDependencies, event):
 
 def cudaGraphEventRecordNodeGetEvent(node):
     """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)\n\nSymbol: cudaGraphEventRecordNodeGetEvent"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventRecordNodeGetEvent(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventRecordNodeGetEvent(node)")
     event_out = _raw.cudaEvent_t()
     if _status := _call_cudaGraphEventRecordNodeGetEvent(node, byref(event_out)):
         raise _runtime_statuses.error(_status, "cudaGraphEventRecordNodeGetEvent")
@@ -2805,21 +2818,21 @@ def cudaGraphEventRecordNodeGetEvent(node):
 
 def cudaGraphEventRecordNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)\n\nSymbol: cudaGraphEventRecordNodeSetEvent"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventRecordNodeSetEvent(node)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphEventRecordNodeSetEvent(event)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventRecordNodeSetEvent(node)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaGraphEventRecordNodeSetEvent(event)")
     if _status := _call_cudaGraphEventRecordNodeSetEvent(node, event):
         raise _runtime_statuses.error(_status, "cudaGraphEventRecordNodeSetEvent")
 
 
 def cudaGraphAddEventWaitNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)\n\nSymbol: cudaGraphAddEventWaitNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEventWaitNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddEventWaitNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddEventWaitNode(pDependencies)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphAddEventWaitNode(event)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaGraphAddEventWaitNode(event)")
     numDependencies = count_of(c_size_t, "cudaGraphAddEventWaitNode(numDependencies)", pDependencies=pDependencies)
     pGraphNode = _raw.cudaGraphNode_t()
     if _status := _call_cudaGraphAddEventWaitNode(byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), event):
@@ -2829,8 +2842,8 @@ def cudaGraphAddEventWaitNode(graph, pDependencies, event):
 
 def cudaGraphEventWaitNodeGetEvent(node):
     """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)\n\nSymbol: cudaGraphEventWaitNodeGetEvent"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventWaitNodeGetEvent(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventWaitNodeGetEvent(node)")
     event_out = _raw.cudaEvent_t()
     if _status := _call_cudaGraphEventWaitNodeGetEvent(node, byref(event_out)):
         raise _runtime_statuses.error(_status, "cudaGraphEventWaitNodeGetEvent")
@@ -2839,18 +2852,18 @@ def cudaGraphEventWaitNodeGetEvent(node):
 
 def cudaGraphEventWaitNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)\n\nSymbol: cudaGraphEventWaitNodeSetEvent"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventWaitNodeSetEvent(node)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphEventWaitNodeSetEvent(event)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphEventWaitNodeSetEvent(node)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaGraphEventWaitNodeSetEvent(event)")
     if _status := _call_cudaGraphEventWaitNodeSetEvent(node, event):
         raise _runtime_statuses.error(_status, "cudaGraphEventWaitNodeSetEvent")
 
 
 def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphAddExternalSemaphoresSignalNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresSignalNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresSignalNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddExternalSemaphoresSignalNode(pDependencies)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreSignalNodeParams, "cudaGraphAddExternalSemaphoresSignalNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddExternalSemaphoresSignalNode(numDependencies)", pDependencies=pDependencies)
@@ -2862,8 +2875,8 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
 
 def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreSignalNodeParams *params_out)\n\nSymbol: cudaGraphExternalSemaphoresSignalNodeGetParams"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresSignalNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresSignalNodeGetParams(hNode)")
     params_out = _raw.cudaExternalSemaphoreSignalNodeParams()
     if _status := _call_cudaGraphExternalSemaphoresSignalNodeGetParams(hNode, byref(params_out)):
         raise _runtime_statuses.error(_status, "cudaGraphExternalSemaphoresSignalNodeGetParams")
@@ -2872,8 +2885,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
 
 def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphExternalSemaphoresSignalNodeSetParams"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresSignalNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresSignalNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreSignalNodeParams, "cudaGraphExternalSemaphoresSignalNodeSetParams(nodeParams)")
     if _status := _call_cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExternalSemaphoresSignalNodeSetParams")
@@ -2881,8 +2894,8 @@ def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
 
 def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphAddExternalSemaphoresWaitNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresWaitNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresWaitNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddExternalSemaphoresWaitNode(pDependencies)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreWaitNodeParams, "cudaGraphAddExternalSemaphoresWaitNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddExternalSemaphoresWaitNode(numDependencies)", pDependencies=pDependencies)
@@ -2894,8 +2907,8 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
 
 def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreWaitNodeParams *params_out)\n\nSymbol: cudaGraphExternalSemaphoresWaitNodeGetParams"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresWaitNodeGetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresWaitNodeGetParams(hNode)")
     params_out = _raw.cudaExternalSemaphoreWaitNodeParams()
     if _status := _call_cudaGraphExternalSemaphoresWaitNodeGetParams(hNode, byref(params_out)):
         raise _runtime_statuses.error(_status, "cudaGraphExternalSemaphoresWaitNodeGetParams")
@@ -2904,8 +2917,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
 
 def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphExternalSemaphoresWaitNodeSetParams"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresWaitNodeSetParams(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExternalSemaphoresWaitNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreWaitNodeParams, "cudaGraphExternalSemaphoresWaitNodeSetParams(nodeParams)")
     if _status := _call_cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExternalSemaphoresWaitNodeSetParams")
@@ -2913,8 +2926,8 @@ def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
 
 def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, struct cudaMemAllocNodeParams *nodeParams)\n\nSymbol: cudaGraphAddMemAllocNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemAllocNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemAllocNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemAllocNode(pDependencies)")
     nodeParams = to_reference(nodeParams, _raw.cudaMemAllocNodeParams, "cudaGraphAddMemAllocNode(nodeParams)")
     numDependencies = count_of(c_size_t, "cudaGraphAddMemAllocNode(numDependencies)", pDependencies=pDependencies)
@@ -2926,8 +2939,8 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
 
 def cudaGraphMemAllocNodeGetParams(node):
     """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, struct cudaMemAllocNodeParams *params_out)\n\nSymbol: cudaGraphMemAllocNodeGetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemAllocNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemAllocNodeGetParams(node)")
     params_out = _raw.cudaMemAllocNodeParams()
     if _status := _call_cudaGraphMemAllocNodeGetParams(node, byref(params_out)):
         raise _runtime_statuses.error(_status, "cudaGraphMemAllocNodeGetParams")
@@ -2936,8 +2949,8 @@ def cudaGraphMemAllocNodeGetParams(node):
 
 def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)\n\nSymbol: cudaGraphAddMemFreeNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddMemFreeNode(pDependencies)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_address(dptr, "cudaGraphAddMemFreeNode(dptr)")
@@ -2950,8 +2963,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
 def cudaGraphMemFreeNodeGetParams(node):
     """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)\n\nSymbol: cudaGraphMemFreeNodeGetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemFreeNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphMemFreeNodeGetParams(node)")
     dptr_out = _one_c_void_p()
     if _status := _call_cudaGraphMemFreeNodeGetParams(node, dptr_out):
         raise _runtime_statuses.error(_status, "cudaGraphMemFreeNodeGetParams")
@@ -2968,6 +2981,7 @@ def cudaDeviceGraphMemTrim(device):
 
 def cudaDeviceGetGraphMemAttribute(device, attr):
     """cudaError_t cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)\n\nSymbol: cudaDeviceGetGraphMemAttribute"""
+    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2980,6 +2994,7 @@ def cudaDeviceGetGraphMemAttribute(device, attr):
 
 def cudaDeviceSetGraphMemAttribute(device, attr, value):
     """cudaError_t cudaDeviceSetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)\n\nSymbol: cudaDeviceSetGraphMemAttribute"""
+    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2991,8 +3006,8 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
 
 def cudaGraphClone(originalGraph):
     """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)\n\nSymbol: cudaGraphClone"""
-    if type(originalGraph) is not _handle_CUgraph_st and originalGraph is not None:
-        originalGraph = (wide(originalGraph) if originalGraph else None) if type(originalGraph) is int and not originalGraph >> 64 else to_handle(originalGraph, _find_handle("CUgraph_st"), "cudaGraphClone(originalGraph)")
+    if type(originalGraph) is not _handle_CUgraph_st:
+        originalGraph = to_handle(originalGraph, _find_handle("CUgraph_st"), "cudaGraphClone(originalGraph)")
     pGraphClone = _raw.cudaGraph_t()
     if _status := _call_cudaGraphClone(byref(pGraphClone), originalGraph):
         raise _runtime_statuses.error(_status, "cudaGraphClone")
@@ -3001,10 +3016,10 @@ def cudaGraphClone(originalGraph):
 
 def cudaGraphNodeFindInClone(originalNode, clonedGraph):
     """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)\n\nSymbol: cudaGraphNodeFindInClone"""
-    if type(originalNode) is not _handle_CUgraphNode_st and originalNode is not None:
-        originalNode = (wide(originalNode) if originalNode else None) if type(originalNode) is int and not originalNode >> 64 else to_handle(originalNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeFindInClone(originalNode)")
-    if type(clonedGraph) is not _handle_CUgraph_st and clonedGraph is not None:
-        clonedGraph = (wide(clonedGraph) if clonedGraph else None) if type(clonedGraph) is int and not clonedGraph >> 64 else to_handle(clonedGraph, _find_handle("CUgraph_st"), "cudaGraphNodeFindInClone(clonedGraph)")
+    if type(originalNode) is not _handle_CUgraphNode_st:
+        originalNode = to_handle(originalNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeFindInClone(originalNode)")
+    if type(clonedGraph) is not _handle_CUgraph_st:
+        clonedGraph = to_handle(clonedGraph, _find_handle("CUgraph_st"), "cudaGraphNodeFindInClone(clonedGraph)")
     pNode = _raw.cudaGraphNode_t()
     if _status := _call_cudaGraphNodeFindInClone(byref(pNode), originalNode, clonedGraph):
         raise _runtime_statuses.error(_status, "cudaGraphNodeFindInClone")
@@ -3013,8 +3028,8 @@ def cudaGraphNodeFindInClone(originalNode, clonedGraph):
 
 def cudaGraphNodeGetType(node):
     """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)\n\nSymbol: cudaGraphNodeGetType"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetType(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetType(node)")
     pType = _one_c_uint()
     if _status := _call_cudaGraphNodeGetType(node, pType):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetType")
@@ -3023,8 +3038,8 @@ def cudaGraphNodeGetType(node):
 
 def cudaGraphNodeGetContainingGraph(hNode):
     """cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)\n\nSymbol: cudaGraphNodeGetContainingGraph"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetContainingGraph(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetContainingGraph(hNode)")
     phGraph = _raw.cudaGraph_t()
     if _status := _call_cudaGraphNodeGetContainingGraph(hNode, byref(phGraph)):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetContainingGraph")
@@ -3033,8 +3048,8 @@ def cudaGraphNodeGetContainingGraph(hNode):
 
 def cudaGraphNodeGetLocalId(hNode):
     """cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)\n\nSymbol: cudaGraphNodeGetLocalId"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetLocalId(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetLocalId(hNode)")
     nodeId = _one_c_uint()
     if _status := _call_cudaGraphNodeGetLocalId(hNode, nodeId):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetLocalId")
@@ -3043,8 +3058,8 @@ def cudaGraphNodeGetLocalId(hNode):
 
 def cudaGraphNodeGetToolsId(hNode):
     """cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)\n\nSymbol: cudaGraphNodeGetToolsId"""
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetToolsId(hNode)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetToolsId(hNode)")
     toolsNodeId = _one_c_ulonglong()
     if _status := _call_cudaGraphNodeGetToolsId(hNode, toolsNodeId):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetToolsId")
@@ -3053,8 +3068,8 @@ def cudaGraphNodeGetToolsId(hNode):
 
 def cudaGraphGetId(hGraph):
     """cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)\n\nSymbol: cudaGraphGetId"""
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cudaGraphGetId(hGraph)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cudaGraphGetId(hGraph)")
     graphID = _one_c_uint()
     if _status := _call_cudaGraphGetId(hGraph, graphID):
         raise _runtime_statuses.error(_status, "cudaGraphGetId")
@@ -3063,8 +3078,8 @@ def cudaGraphGetId(hGraph):
 
 def cudaGraphExecGetId(hGraphExec):
     """cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)\n\nSymbol: cudaGraphExecGetId"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecGetId(hGraphExec)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecGetId(hGraphExec)")
     graphID = _one_c_uint()
     if _status := _call_cudaGraphExecGetId(hGraphExec, graphID):
         raise _runtime_statuses.error(_status, "cudaGraphExecGetId")
@@ -3073,8 +3088,8 @@ def cudaGraphExecGetId(hGraphExec):
 
 def cudaGraphGetNodes(graph):
     """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)\n\nSymbol: cudaGraphGetNodes"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetNodes(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetNodes(graph)")
     numNodes = _one_c_size_t()
     if _status := _call_cudaGraphGetNodes(graph, None, numNodes):
         raise _runtime_statuses.error(_status, "cudaGraphGetNodes")
@@ -3086,8 +3101,8 @@ def cudaGraphGetNodes(graph):
 
 def cudaGraphGetRootNodes(graph):
     """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)\n\nSymbol: cudaGraphGetRootNodes"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetRootNodes(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetRootNodes(graph)")
     pNumRootNodes = _one_c_size_t()
     if _status := _call_cudaGraphGetRootNodes(graph, None, pNumRootNodes):
         raise _runtime_statuses.error(_status, "cudaGraphGetRootNodes")
@@ -3099,8 +3114,8 @@ def cudaGraphGetRootNodes(graph):
 
 def cudaGraphGetEdges(graph):
     """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)\n\nSymbol: cudaGraphGetEdges"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetEdges(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphGetEdges(graph)")
     numEdges = _one_c_size_t()
     if _status := _call_cudaGraphGetEdges(graph, None, None, None, numEdges):
         raise _runtime_statuses.error(_status, "cudaGraphGetEdges")
@@ -3114,8 +3129,8 @@ def cudaGraphGetEdges(graph):
 
 def cudaGraphNodeGetDependencies(node):
     """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)\n\nSymbol: cudaGraphNodeGetDependencies"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetDependencies(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetDependencies(node)")
     pNumDependencies = _one_c_size_t()
     if _status := _call_cudaGraphNodeGetDependencies(node, None, None, pNumDependencies):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependencies")
@@ -3128,8 +3143,8 @@ def cudaGraphNodeGetDependencies(node):
 
 def cudaGraphNodeGetDependentNodes(node):
     """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)\n\nSymbol: cudaGraphNodeGetDependentNodes"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetDependentNodes(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetDependentNodes(node)")
     pNumDependentNodes = _one_c_size_t()
     if _status := _call_cudaGraphNodeGetDependentNodes(node, None, None, pNumDependentNodes):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetDependentNodes")
@@ -3142,8 +3157,8 @@ def cudaGraphNodeGetDependentNodes(node):
 
 def cudaGraphAddDependencies(graph, from_, to, edgeData):
     """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)\n\nSymbol: cudaGraphAddDependencies"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddDependencies(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddDependencies(graph)")
     from_ = to_array(from_, _raw.cudaGraphNode_t, "cudaGraphAddDependencies(from_)")
     to = to_array(to, _raw.cudaGraphNode_t, "cudaGraphAddDependencies(to)")
     edgeData = to_array(edgeData, _raw.cudaGraphEdgeData, "cudaGraphAddDependencies(edgeData)")
@@ -3154,8 +3169,8 @@ def cudaGraphAddDependencies(graph, from_, to, edgeData):
 
 def cudaGraphRemoveDependencies(graph, from_, to, edgeData):
     """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)\n\nSymbol: cudaGraphRemoveDependencies"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphRemoveDependencies(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphRemoveDependencies(graph)")
     from_ = to_array(from_, _raw.cudaGraphNode_t, "cudaGraphRemoveDependencies(from_)")
     to = to_array(to, _raw.cudaGraphNode_t, "cudaGraphRemoveDependencies(to)")
     edgeData = to_array(edgeData, _raw.cudaGraphEdgeData, "cudaGraphRemoveDependencies(edgeData)")
@@ -3166,16 +3181,16 @@ def cudaGraphRemoveDependencies(graph, from_, to, edgeData):
 
 def cudaGraphDestroyNode(node):
     """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)\n\nSymbol: cudaGraphDestroyNode"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphDestroyNode(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphDestroyNode(node)")
     if _status := _call_cudaGraphDestroyNode(node):
         raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
 
 
 def cudaGraphInstantiate(graph, flags=0):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)\n\nSymbol: cudaGraphInstantiate"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiate(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiate(graph)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cudaGraphInstantiate(flags)")
     pGraphExec = _raw.cudaGraphExec_t()
@@ -3186,8 +3201,8 @@ def cudaGraphInstantiate(graph, flags=0):
 
 def cudaGraphInstantiateWithFlags(graph, flags=0):
     """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)\n\nSymbol: cudaGraphInstantiateWithFlags"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiateWithFlags(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiateWithFlags(graph)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cudaGraphInstantiateWithFlags(flags)")
     pGraphExec = _raw.cudaGraphExec_t()
@@ -3198,8 +3213,8 @@ def cudaGraphInstantiateWithFlags(graph, flags=0):
 
 def cudaGraphInstantiateWithParams(graph, instantiateParams):
     """cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)\n\nSymbol: cudaGraphInstantiateWithParams"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiateWithParams(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphInstantiateWithParams(graph)")
     instantiateParams = to_reference(instantiateParams, _raw.cudaGraphInstantiateParams, "cudaGraphInstantiateWithParams(instantiateParams)")
     pGraphExec = _raw.cudaGraphExec_t()
     if _status := _call_cudaGraphInstantiateWithParams(byref(pGraphExec), graph, instantiateParams):
@@ -3209,8 +3224,8 @@ def cudaGraphInstantiateWithParams(graph, instantiateParams):
 
 def cudaGraphExecGetFlags(graphExec):
     """cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)\n\nSymbol: cudaGraphExecGetFlags"""
-    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
-        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecGetFlags(graphExec)")
+    if type(graphExec) is not _handle_CUgraphExec_st:
+        graphExec = to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecGetFlags(graphExec)")
     flags = _one_c_ulonglong()
     if _status := _call_cudaGraphExecGetFlags(graphExec, flags):
         raise _runtime_statuses.error(_status, "cudaGraphExecGetFlags")
@@ -3219,10 +3234,10 @@ def cudaGraphExecGetFlags(graphExec):
 
 def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphExecKernelNodeSetParams"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecKernelNodeSetParams(hGraphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecKernelNodeSetParams(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecKernelNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecKernelNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaKernelNodeParams, "cudaGraphExecKernelNodeSetParams(pNodeParams)")
     if _status := _call_cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecKernelNodeSetParams")
@@ -3230,10 +3245,10 @@ def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
 
 def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphExecMemcpyNodeSetParams"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParams(hGraphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParams(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaMemcpy3DParms, "cudaGraphExecMemcpyNodeSetParams(pNodeParams)")
     if _status := _call_cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecMemcpyNodeSetParams")
@@ -3241,10 +3256,10 @@ def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
 
 def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, count, offset, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParamsToSymbol"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParamsToSymbol(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParamsToSymbol(node)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphExecMemcpyNodeSetParamsToSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -3260,10 +3275,10 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
 
 def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, count, offset, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParamsFromSymbol(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParamsFromSymbol(node)")
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaGraphExecMemcpyNodeSetParamsFromSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -3279,10 +3294,10 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
 
 def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParams1D"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParams1D(hGraphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParams1D(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemcpyNodeSetParams1D(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemcpyNodeSetParams1D(node)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaGraphExecMemcpyNodeSetParams1D(count)")
     if not isinstance(kind, int) or kind >> 31:
@@ -3295,10 +3310,10 @@ def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
 
 def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphExecMemsetNodeSetParams"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemsetNodeSetParams(hGraphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemsetNodeSetParams(node)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecMemsetNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecMemsetNodeSetParams(node)")
     pNodeParams = to_reference(pNodeParams, _raw.cudaMemsetParams, "cudaGraphExecMemsetNodeSetParams(pNodeParams)")
     if _status := _call_cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecMemsetNodeSetParams")
@@ -3306,10 +3321,11 @@ def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
 
 def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphExecHostNodeSetParams"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecHostNodeSetParams(node)")
+    from ..._support.callbacks import keep_callbacks
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
     pNodeParams = to_reference(pNodeParams, _raw.cudaHostNodeParams, "cudaGraphExecHostNodeSetParams(pNodeParams)")
     if _status := _call_cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
@@ -3318,46 +3334,46 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 
 def cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
     """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)\n\nSymbol: cudaGraphExecChildGraphNodeSetParams"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecChildGraphNodeSetParams(hGraphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecChildGraphNodeSetParams(node)")
-    if type(childGraph) is not _handle_CUgraph_st and childGraph is not None:
-        childGraph = (wide(childGraph) if childGraph else None) if type(childGraph) is int and not childGraph >> 64 else to_handle(childGraph, _find_handle("CUgraph_st"), "cudaGraphExecChildGraphNodeSetParams(childGraph)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecChildGraphNodeSetParams(hGraphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecChildGraphNodeSetParams(node)")
+    if type(childGraph) is not _handle_CUgraph_st:
+        childGraph = to_handle(childGraph, _find_handle("CUgraph_st"), "cudaGraphExecChildGraphNodeSetParams(childGraph)")
     if _status := _call_cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
         raise _runtime_statuses.error(_status, "cudaGraphExecChildGraphNodeSetParams")
 
 
 def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)\n\nSymbol: cudaGraphExecEventRecordNodeSetEvent"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecEventRecordNodeSetEvent(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecEventRecordNodeSetEvent(hNode)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphExecEventRecordNodeSetEvent(event)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecEventRecordNodeSetEvent(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecEventRecordNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaGraphExecEventRecordNodeSetEvent(event)")
     if _status := _call_cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
         raise _runtime_statuses.error(_status, "cudaGraphExecEventRecordNodeSetEvent")
 
 
 def cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)\n\nSymbol: cudaGraphExecEventWaitNodeSetEvent"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecEventWaitNodeSetEvent(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecEventWaitNodeSetEvent(hNode)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaGraphExecEventWaitNodeSetEvent(event)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecEventWaitNodeSetEvent(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecEventWaitNodeSetEvent(hNode)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaGraphExecEventWaitNodeSetEvent(event)")
     if _status := _call_cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
         raise _runtime_statuses.error(_status, "cudaGraphExecEventWaitNodeSetEvent")
 
 
 def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
     """cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecExternalSemaphoresSignalNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecExternalSemaphoresSignalNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreSignalNodeParams, "cudaGraphExecExternalSemaphoresSignalNodeSetParams(nodeParams)")
     if _status := _call_cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecExternalSemaphoresSignalNodeSetParams")
@@ -3365,10 +3381,10 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
 
 def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
     """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecExternalSemaphoresWaitNodeSetParams(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphExecExternalSemaphoresWaitNodeSetParams(hNode)")
     nodeParams = to_reference(nodeParams, _raw.cudaExternalSemaphoreWaitNodeParams, "cudaGraphExecExternalSemaphoresWaitNodeSetParams(nodeParams)")
     if _status := _call_cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams):
         raise _runtime_statuses.error(_status, "cudaGraphExecExternalSemaphoresWaitNodeSetParams")
@@ -3376,10 +3392,10 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
 
 def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)\n\nSymbol: cudaGraphNodeSetEnabled"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphNodeSetEnabled(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetEnabled(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphNodeSetEnabled(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetEnabled(hNode)")
     if not isinstance(isEnabled, int) or isEnabled >> 32:
         isEnabled = to_integer(isEnabled, c_uint, "cudaGraphNodeSetEnabled(isEnabled)")
     if _status := _call_cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
@@ -3388,10 +3404,10 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
 
 def cudaGraphNodeGetEnabled(hGraphExec, hNode):
     """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)\n\nSymbol: cudaGraphNodeGetEnabled"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphNodeGetEnabled(hGraphExec)")
-    if type(hNode) is not _handle_CUgraphNode_st and hNode is not None:
-        hNode = (wide(hNode) if hNode else None) if type(hNode) is int and not hNode >> 64 else to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetEnabled(hNode)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphNodeGetEnabled(hGraphExec)")
+    if type(hNode) is not _handle_CUgraphNode_st:
+        hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetEnabled(hNode)")
     isEnabled = _one_c_uint()
     if _status := _call_cudaGraphNodeGetEnabled(hGraphExec, hNode, isEnabled):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetEnabled")
@@ -3400,10 +3416,10 @@ def cudaGraphNodeGetEnabled(hGraphExec, hNode):
 
 def cudaGraphExecUpdate(hGraphExec, hGraph):
     """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)\n\nSymbol: cudaGraphExecUpdate"""
-    if type(hGraphExec) is not _handle_CUgraphExec_st and hGraphExec is not None:
-        hGraphExec = (wide(hGraphExec) if hGraphExec else None) if type(hGraphExec) is int and not hGraphExec >> 64 else to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecUpdate(hGraphExec)")
-    if type(hGraph) is not _handle_CUgraph_st and hGraph is not None:
-        hGraph = (wide(hGraph) if hGraph else None) if type(hGraph) is int and not hGraph >> 64 else to_handle(hGraph, _find_handle("CUgraph_st"), "cudaGraphExecUpdate(hGraph)")
+    if type(hGraphExec) is not _handle_CUgraphExec_st:
+        hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecUpdate(hGraphExec)")
+    if type(hGraph) is not _handle_CUgraph_st:
+        hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cudaGraphExecUpdate(hGraph)")
     resultInfo = _raw.cudaGraphExecUpdateResultInfo()
     if _status := _call_cudaGraphExecUpdate(hGraphExec, hGraph, byref(resultInfo)):
         raise _runtime_statuses.error(_status, "cudaGraphExecUpdate", resultInfo=resultInfo)
@@ -3412,8 +3428,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
 
 def cudaGraphUpload(graphExec, stream):
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)\n\nSymbol: cudaGraphUpload"""
-    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
-        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphUpload(graphExec)")
+    if type(graphExec) is not _handle_CUgraphExec_st:
+        graphExec = to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphUpload(graphExec)")
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphUpload(stream)")
     if _status := _call_cudaGraphUpload(graphExec, stream):
@@ -3422,8 +3438,8 @@ def cudaGraphUpload(graphExec, stream):
 
 def cudaGraphLaunch(graphExec, stream):
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)\n\nSymbol: cudaGraphLaunch"""
-    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
-        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphLaunch(graphExec)")
+    if type(graphExec) is not _handle_CUgraphExec_st:
+        graphExec = to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphLaunch(graphExec)")
     if type(stream) is not _handle_CUstream_st and stream is not None:
         stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphLaunch(stream)")
     if _status := _call_cudaGraphLaunch(graphExec, stream):
@@ -3432,24 +3448,24 @@ def cudaGraphLaunch(graphExec, stream):
 
 def cudaGraphExecDestroy(graphExec):
     """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)\n\nSymbol: cudaGraphExecDestroy"""
-    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
-        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecDestroy(graphExec)")
+    if type(graphExec) is not _handle_CUgraphExec_st:
+        graphExec = to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecDestroy(graphExec)")
     if _status := _call_cudaGraphExecDestroy(graphExec):
         raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
 
 
 def cudaGraphDestroy(graph):
     """cudaError_t cudaGraphDestroy(cudaGraph_t graph)\n\nSymbol: cudaGraphDestroy"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphDestroy(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphDestroy(graph)")
     if _status := _call_cudaGraphDestroy(graph):
         raise _runtime_statuses.error(_status, "cudaGraphDestroy")
 
 
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)\n\nSymbol: cudaGraphDebugDotPrint"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphDebugDotPrint(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphDebugDotPrint(graph)")
     path = to_text(path, "cudaGraphDebugDotPrint(path)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaGraphDebugDotPrint(flags)")
@@ -3459,6 +3475,7 @@ def cudaGraphDebugDotPrint(graph, path, flags):
 
 def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)\n\nSymbol: cudaUserObjectCreate"""
+    from ..._support.callbacks import Registration, release
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3473,8 +3490,8 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
 def cudaUserObjectRetain(object, count=1):
     """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaUserObjectRetain"""
-    if type(object) is not _handle_CUuserObject_st and object is not None:
-        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRetain(object)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRetain(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cudaUserObjectRetain(count)")
     if _status := _call_cudaUserObjectRetain(object, count):
@@ -3483,8 +3500,8 @@ def cudaUserObjectRetain(object, count=1):
 
 def cudaUserObjectRelease(object, count=1):
     """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaUserObjectRelease"""
-    if type(object) is not _handle_CUuserObject_st and object is not None:
-        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
     if _status := _call_cudaUserObjectRelease(object, count):
@@ -3493,10 +3510,10 @@ def cudaUserObjectRelease(object, count=1):
 
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)\n\nSymbol: cudaGraphRetainUserObject"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphRetainUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st and object is not None:
-        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cudaGraphRetainUserObject(object)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphRetainUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaGraphRetainUserObject(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cudaGraphRetainUserObject(count)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3507,10 +3524,10 @@ def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
 
 def cudaGraphReleaseUserObject(graph, object, count=1):
     """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaGraphReleaseUserObject"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st and object is not None:
-        object = (wide(object) if object else None) if type(object) is int and not object >> 64 else to_handle(object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)")
     if not isinstance(count, int) or count >> 32:
         count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
     if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
@@ -3519,8 +3536,9 @@ def cudaGraphReleaseUserObject(graph, object, count=1):
 
 def cudaGraphAddNode(graph, pDependencies, dependencyData, nodeParams):
     """cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphAddNode"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode(graph)")
+    from ..._support.callbacks import keep_callbacks
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddNode(pDependencies)")
     dependencyData = to_array(dependencyData, _raw.cudaGraphEdgeData, "cudaGraphAddNode(dependencyData)")
     keep_callbacks(nodeParams)
@@ -3534,8 +3552,9 @@ def cudaGraphAddNode(graph, pDependencies, dependencyData, nodeParams):
 
 def cudaGraphNodeSetParams(node, nodeParams):
     """cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphNodeSetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetParams(node)")
+    from ..._support.callbacks import keep_callbacks
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetParams(node)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.cudaGraphNodeParams, "cudaGraphNodeSetParams(nodeParams)")
     if _status := _call_cudaGraphNodeSetParams(node, nodeParams):
@@ -3544,8 +3563,8 @@ def cudaGraphNodeSetParams(node, nodeParams):
 
 def cudaGraphNodeGetParams(node):
     """cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphNodeGetParams"""
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetParams(node)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeGetParams(node)")
     nodeParams = _raw.cudaGraphNodeParams()
     if _status := _call_cudaGraphNodeGetParams(node, byref(nodeParams)):
         raise _runtime_statuses.error(_status, "cudaGraphNodeGetParams")
@@ -3554,10 +3573,11 @@ def cudaGraphNodeGetParams(node):
 
 def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
     """cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphExecNodeSetParams"""
-    if type(graphExec) is not _handle_CUgraphExec_st and graphExec is not None:
-        graphExec = (wide(graphExec) if graphExec else None) if type(graphExec) is int and not graphExec >> 64 else to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecNodeSetParams(graphExec)")
-    if type(node) is not _handle_CUgraphNode_st and node is not None:
-        node = (wide(node) if node else None) if type(node) is int and not node >> 64 else to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecNodeSetParams(node)")
+    from ..._support.callbacks import keep_callbacks
+    if type(graphExec) is not _handle_CUgraphExec_st:
+        graphExec = to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecNodeSetParams(graphExec)")
+    if type(node) is not _handle_CUgraphNode_st:
+        node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphExecNodeSetParams(node)")
     keep_callbacks(nodeParams)
     nodeParams = to_reference(nodeParams, _raw.cudaGraphNodeParams, "cudaGraphExecNodeSetParams(nodeParams)")
     if _status := _call_cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
@@ -3566,8 +3586,8 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
 
 def cudaGraphConditionalHandleCreate(graph, defaultLaunchValue=0, flags=0):
     """cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)\n\nSymbol: cudaGraphConditionalHandleCreate"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphConditionalHandleCreate(graph)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphConditionalHandleCreate(graph)")
     if not isinstance(defaultLaunchValue, int) or defaultLaunchValue >> 32:
         defaultLaunchValue = to_integer(defaultLaunchValue, c_uint, "cudaGraphConditionalHandleCreate(defaultLaunchValue)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3580,10 +3600,10 @@ def cudaGraphConditionalHandleCreate(graph, defaultLaunchValue=0, flags=0):
 
 def cudaGraphConditionalHandleCreate_v2(graph, ctx=None, defaultLaunchValue=0, flags=0):
     """cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)\n\nSymbol: cudaGraphConditionalHandleCreate_v2"""
-    if type(graph) is not _handle_CUgraph_st and graph is not None:
-        graph = (wide(graph) if graph else None) if type(graph) is int and not graph >> 64 else to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphConditionalHandleCreate_v2(graph)")
-    if type(ctx) is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaGraphConditionalHandleCreate_v2(ctx)")
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphConditionalHandleCreate_v2(graph)")
+    if type(ctx) is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaGraphConditionalHandleCreate_v2(ctx)")
     if not isinstance(defaultLaunchValue, int) or defaultLaunchValue >> 32:
         defaultLaunchValue = to_integer(defaultLaunchValue, c_uint, "cudaGraphConditionalHandleCreate_v2(defaultLaunchValue)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3622,6 +3642,7 @@ def cudaGetDriverEntryPointByVersion(symbol, cudaVersion, flags):
 
 def cudaLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, libraryOptionValues):
     """cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, enum cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)\n\nSymbol: cudaLibraryLoadData"""
+    from ..._support.callbacks import keep_until_released
     code = to_image(code, "cudaLibraryLoadData(code)")
     jitOptions = to_array(jitOptions, _raw.cudaJitOption, "cudaLibraryLoadData(jitOptions)")
     libraryOptions = to_array(libraryOptions, _raw.cudaLibraryOption, "cudaLibraryLoadData(libraryOptions)")
@@ -3640,6 +3661,7 @@ def cudaLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, libr
 
 def cudaLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, libraryOptions, libraryOptionValues):
     """cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, enum cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)\n\nSymbol: cudaLibraryLoadFromFile"""
+    from ..._support.callbacks import keep_until_released
     fileName = to_text(fileName, "cudaLibraryLoadFromFile(fileName)")
     jitOptions = to_array(jitOptions, _raw.cudaJitOption, "cudaLibraryLoadFromFile(jitOptions)")
     libraryOptions = to_array(libraryOptions, _raw.cudaLibraryOption, "cudaLibraryLoadFromFile(libraryOptions)")
@@ -3657,6 +3679,7 @@ def cudaLibraryLoadFromFile(fileName, jitOptions, jitOptionsValues, libraryOptio
 
 def cudaLibraryUnload(library):
     """cudaError_t cudaLibraryUnload(cudaLibrary_t library)\n\nSymbol: cudaLibraryUnload"""
+    from ..._support.callbacks import release
     library = to_handle(library, _raw.cudaLibrary_t, "cudaLibraryUnload(library)")
     if _status := _call_cudaLibraryUnload(library):
         raise _runtime_statuses.error(_status, "cudaLibraryUnload")
@@ -3665,8 +3688,8 @@ def cudaLibraryUnload(library):
 
 def cudaLibraryGetKernel(library, name):
     """cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetKernel"""
-    if type(library) is not _handle_CUlib_st and library is not None:
-        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetKernel(library)")
+    if type(library) is not _handle_CUlib_st:
+        library = to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetKernel(library)")
     name = to_text(name, "cudaLibraryGetKernel(name)")
     pKernel = _raw.cudaKernel_t()
     if _status := _call_cudaLibraryGetKernel(byref(pKernel), library, name):
@@ -3676,8 +3699,8 @@ def cudaLibraryGetKernel(library, name):
 
 def cudaLibraryGetGlobal(library, name):
     """cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetGlobal"""
-    if type(library) is not _handle_CUlib_st and library is not None:
-        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetGlobal(library)")
+    if type(library) is not _handle_CUlib_st:
+        library = to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetGlobal(library)")
     name = to_text(name, "cudaLibraryGetGlobal(name)")
     dptr = _one_c_void_p()
     bytes = _one_c_size_t()
@@ -3688,8 +3711,8 @@ def cudaLibraryGetGlobal(library, name):
 
 def cudaLibraryGetManaged(library, name):
     """cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetManaged"""
-    if type(library) is not _handle_CUlib_st and library is not None:
-        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetManaged(library)")
+    if type(library) is not _handle_CUlib_st:
+        library = to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetManaged(library)")
     name = to_text(name, "cudaLibraryGetManaged(name)")
     dptr = _one_c_void_p()
     bytes = _one_c_size_t()
@@ -3700,8 +3723,8 @@ def cudaLibraryGetManaged(library, name):
 
 def cudaLibraryGetUnifiedFunction(library, symbol):
     """cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)\n\nSymbol: cudaLibraryGetUnifiedFunction"""
-    if type(library) is not _handle_CUlib_st and library is not None:
-        library = (wide(library) if library else None) if type(library) is int and not library >> 64 else to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetUnifiedFunction(library)")
+    if type(library) is not _handle_CUlib_st:
+        library = to_handle(library, _find_handle("CUlib_st"), "cudaLibraryGetUnifiedFunction(library)")
     symbol = to_text(symbol, "cudaLibraryGetUnifiedFunction(symbol)")
     fptr = _one_c_void_p()
     if _status := _call_cudaLibraryGetUnifiedFunction(fptr, library, symbol):
@@ -3711,8 +3734,8 @@ def cudaLibraryGetUnifiedFunction(library, symbol):
 
 def cudaLibraryGetKernelCount(lib):
     """cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)\n\nSymbol: cudaLibraryGetKernelCount"""
-    if type(lib) is not _handle_CUlib_st and lib is not None:
-        lib = (wide(lib) if lib else None) if type(lib) is int and not lib >> 64 else to_handle(lib, _find_handle("CUlib_st"), "cudaLibraryGetKernelCount(lib)")
+    if type(lib) is not _handle_CUlib_st:
+        lib = to_handle(lib, _find_handle("CUlib_st"), "cudaLibraryGetKernelCount(lib)")
     count = _one_c_uint()
     if _status := _call_cudaLibraryGetKernelCount(count, lib):
         raise _runtime_statuses.error(_status, "cudaLibraryGetKernelCount")
@@ -3722,8 +3745,8 @@ def cudaLibraryGetKernelCount(lib):
 def cudaLibraryEnumerateKernels(lib):
     """cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)\n\nSymbol: cudaLibraryEnumerateKernels"""
     _kernels_length = cudaLibraryGetKernelCount(lib)
-    if type(lib) is not _handle_CUlib_st and lib is not None:
-        lib = (wide(lib) if lib else None) if type(lib) is int and not lib >> 64 else to_handle(lib, _find_handle("CUlib_st"), "cudaLibraryEnumerateKernels(lib)")
+    if type(lib) is not _handle_CUlib_st:
+        lib = to_handle(lib, _find_handle("CUlib_st"), "cudaLibraryEnumerateKernels(lib)")
     kernels = new_array(_raw.cudaKernel_t, _kernels_length)
     if _status := _call_cudaLibraryEnumerateKernels(kernels or None, _kernels_length, lib):
         raise _runtime_statuses.error(_status, "cudaLibraryEnumerateKernels")
@@ -3732,8 +3755,8 @@ def cudaLibraryEnumerateKernels(lib):
 
 def cudaKernelSetAttributeForDevice(kernel, attr, value, device):
     """cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attr, int value, int device)\n\nSymbol: cudaKernelSetAttributeForDevice"""
-    if type(kernel) is not _handle_CUkern_st and kernel is not None:
-        kernel = (wide(kernel) if kernel else None) if type(kernel) is int and not kernel >> 64 else to_handle(kernel, _find_handle("CUkern_st"), "cudaKernelSetAttributeForDevice(kernel)")
+    if type(kernel) is not _handle_CUkern_st:
+        kernel = to_handle(kernel, _find_handle("CUkern_st"), "cudaKernelSetAttributeForDevice(kernel)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaKernelSetAttributeForDevice(attr)")
     if not isinstance(value, int) or value >> 31:
@@ -3802,8 +3825,8 @@ def cudaDevResourceGenerateDesc(resources):
 
 def cudaGreenCtxCreate(desc, device, flags):
     """cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)\n\nSymbol: cudaGreenCtxCreate"""
-    if type(desc) is not _handle_CUdevResourceDesc_st and desc is not None:
-        desc = (wide(desc) if desc else None) if type(desc) is int and not desc >> 64 else to_handle(desc, _find_handle("CUdevResourceDesc_st"), "cudaGreenCtxCreate(desc)")
+    if type(desc) is not _handle_CUdevResourceDesc_st:
+        desc = to_handle(desc, _find_handle("CUdevResourceDesc_st"), "cudaGreenCtxCreate(desc)")
     if not isinstance(device, int) or device >> 31:
         device = to_integer(device, c_int, "cudaGreenCtxCreate(device)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3816,16 +3839,16 @@ def cudaGreenCtxCreate(desc, device, flags):
 
 def cudaExecutionCtxDestroy(ctx):
     """cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)\n\nSymbol: cudaExecutionCtxDestroy"""
-    if type(ctx) is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxDestroy(ctx)")
+    if type(ctx) is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxDestroy(ctx)")
     if _status := _call_cudaExecutionCtxDestroy(ctx):
         raise _runtime_statuses.error(_status, "cudaExecutionCtxDestroy")
 
 
 def cudaExecutionCtxGetDevResource(ctx, type):
     """cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, enum cudaDevResourceType type)\n\nSymbol: cudaExecutionCtxGetDevResource"""
-    if ctx.__class__ is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if ctx.__class__ is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxGetDevResource(ctx)")
+    if ctx.__class__ is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxGetDevResource(ctx)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cudaExecutionCtxGetDevResource(type)")
     resource = _raw.cudaDevResource()
@@ -3836,8 +3859,8 @@ def cudaExecutionCtxGetDevResource(ctx, type):
 
 def cudaExecutionCtxGetDevice(ctx):
     """cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)\n\nSymbol: cudaExecutionCtxGetDevice"""
-    if type(ctx) is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxGetDevice(ctx)")
+    if type(ctx) is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxGetDevice(ctx)")
     device = _one_c_int()
     if _status := _call_cudaExecutionCtxGetDevice(device, ctx):
         raise _runtime_statuses.error(_status, "cudaExecutionCtxGetDevice")
@@ -3846,8 +3869,8 @@ def cudaExecutionCtxGetDevice(ctx):
 
 def cudaExecutionCtxGetId(ctx):
     """cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)\n\nSymbol: cudaExecutionCtxGetId"""
-    if type(ctx) is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxGetId(ctx)")
+    if type(ctx) is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxGetId(ctx)")
     ctxId = _one_c_ulonglong()
     if _status := _call_cudaExecutionCtxGetId(ctx, ctxId):
         raise _runtime_statuses.error(_status, "cudaExecutionCtxGetId")
@@ -3856,8 +3879,8 @@ def cudaExecutionCtxGetId(ctx):
 
 def cudaExecutionCtxStreamCreate(ctx, flags, priority):
     """cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)\n\nSymbol: cudaExecutionCtxStreamCreate"""
-    if type(ctx) is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxStreamCreate(ctx)")
+    if type(ctx) is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxStreamCreate(ctx)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaExecutionCtxStreamCreate(flags)")
     if not isinstance(priority, int) or priority >> 31:
@@ -3870,8 +3893,8 @@ def cudaExecutionCtxStreamCreate(ctx, flags, priority):
 
 def cudaExecutionCtxSynchronize(ctx):
     """cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)\n\nSymbol: cudaExecutionCtxSynchronize"""
-    if type(ctx) is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxSynchronize(ctx)")
+    if type(ctx) is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxSynchronize(ctx)")
     if _status := _call_cudaExecutionCtxSynchronize(ctx):
         raise _runtime_statuses.error(_status, "cudaExecutionCtxSynchronize")
 
@@ -3890,20 +3913,20 @@ def cudaStreamGetDevResource(hStream, type):
 
 def cudaExecutionCtxRecordEvent(ctx, event):
     """cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)\n\nSymbol: cudaExecutionCtxRecordEvent"""
-    if type(ctx) is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxRecordEvent(ctx)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaExecutionCtxRecordEvent(event)")
+    if type(ctx) is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxRecordEvent(ctx)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaExecutionCtxRecordEvent(event)")
     if _status := _call_cudaExecutionCtxRecordEvent(ctx, event):
         raise _runtime_statuses.error(_status, "cudaExecutionCtxRecordEvent")
 
 
 def cudaExecutionCtxWaitEvent(ctx, event):
     """cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)\n\nSymbol: cudaExecutionCtxWaitEvent"""
-    if type(ctx) is not _handle_cudaExecutionContext_st and ctx is not None:
-        ctx = (wide(ctx) if ctx else None) if type(ctx) is int and not ctx >> 64 else to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxWaitEvent(ctx)")
-    if type(event) is not _handle_CUevent_st and event is not None:
-        event = (wide(event) if event else None) if type(event) is int and not event >> 64 else to_handle(event, _find_handle("CUevent_st"), "cudaExecutionCtxWaitEvent(event)")
+    if type(ctx) is not _handle_cudaExecutionContext_st:
+        ctx = to_handle(ctx, _find_handle("cudaExecutionContext_st"), "cudaExecutionCtxWaitEvent(ctx)")
+    if type(event) is not _handle_CUevent_st:
+        event = to_handle(event, _find_handle("CUevent_st"), "cudaExecutionCtxWaitEvent(event)")
     if _status := _call_cudaExecutionCtxWaitEvent(ctx, event):
         raise _runtime_statuses.error(_status, "cudaExecutionCtxWaitEvent")
 

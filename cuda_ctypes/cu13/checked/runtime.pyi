@@ -1164,203 +1164,139 @@ from ..runtime import (
     cudaKernelNodeAttrValue as cudaKernelNodeAttrValue,
 )
 
-def cudaDeviceReset() -> None:
-    """cudaError_t cudaDeviceReset(void)\n\nSymbol: cudaDeviceReset"""
+def cudaDeviceReset() -> None: ...
 
-def cudaDeviceSynchronize() -> None:
-    """cudaError_t cudaDeviceSynchronize(void)\n\nSymbol: cudaDeviceSynchronize"""
+def cudaDeviceSynchronize() -> None: ...
 
-def cudaDeviceSetLimit(limit: int, value: int) -> None:
-    """cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)\n\nSymbol: cudaDeviceSetLimit"""
+def cudaDeviceSetLimit(limit: int, value: int) -> None: ...
 
-def cudaDeviceGetLimit(limit: int) -> int:
-    """cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)\n\nSymbol: cudaDeviceGetLimit"""
+def cudaDeviceGetLimit(limit: int) -> int: ...
 
-def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc: cudaChannelFormatDesc | None, device: int) -> int:
-    """cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements, const struct cudaChannelFormatDesc *fmtDesc, int device)\n\nSymbol: cudaDeviceGetTexture1DLinearMaxWidth"""
+def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc: cudaChannelFormatDesc | None, device: int) -> int: ...
 
-def cudaDeviceGetCacheConfig() -> cudaFuncCache:
-    """cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)\n\nSymbol: cudaDeviceGetCacheConfig"""
+def cudaDeviceGetCacheConfig() -> cudaFuncCache: ...
 
 class _cudaDeviceGetStreamPriorityRange_Outputs(_NamedTuple):
     leastPriority: int
     greatestPriority: int
 
-def cudaDeviceGetStreamPriorityRange() -> _cudaDeviceGetStreamPriorityRange_Outputs:
-    """cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)\n\nSymbol: cudaDeviceGetStreamPriorityRange"""
+def cudaDeviceGetStreamPriorityRange() -> _cudaDeviceGetStreamPriorityRange_Outputs: ...
 
-def cudaDeviceSetCacheConfig(cacheConfig: int) -> None:
-    """cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)\n\nSymbol: cudaDeviceSetCacheConfig"""
+def cudaDeviceSetCacheConfig(cacheConfig: int) -> None: ...
 
-def cudaDeviceGetByPCIBusId(pciBusId: _t.String) -> int:
-    """cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)\n\nSymbol: cudaDeviceGetByPCIBusId"""
+def cudaDeviceGetByPCIBusId(pciBusId: _t.String) -> int: ...
 
-def cudaDeviceGetPCIBusId(device: int) -> str:
-    """cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)\n\nSymbol: cudaDeviceGetPCIBusId"""
+def cudaDeviceGetPCIBusId(device: int) -> str: ...
 
-def cudaIpcGetEventHandle(event: CUevent | int | None) -> cudaIpcEventHandle_st:
-    """cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)\n\nSymbol: cudaIpcGetEventHandle"""
+def cudaIpcGetEventHandle(event: CUevent | int | None) -> cudaIpcEventHandle_st: ...
 
-def cudaIpcOpenEventHandle(handle: cudaIpcEventHandle_st) -> CUevent:
-    """cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)\n\nSymbol: cudaIpcOpenEventHandle"""
+def cudaIpcOpenEventHandle(handle: cudaIpcEventHandle_st) -> CUevent: ...
 
-def cudaIpcGetMemHandle(devPtr: _t.Address) -> cudaIpcMemHandle_st:
-    """cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)\n\nSymbol: cudaIpcGetMemHandle"""
+def cudaIpcGetMemHandle(devPtr: _t.Address) -> cudaIpcMemHandle_st: ...
 
-def cudaIpcOpenMemHandle(handle: cudaIpcMemHandle_st, flags: int) -> int:
-    """cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, unsigned int flags)\n\nSymbol: cudaIpcOpenMemHandle"""
+def cudaIpcOpenMemHandle(handle: cudaIpcMemHandle_st, flags: int) -> int: ...
 
-def cudaIpcCloseMemHandle(devPtr: _t.Address) -> None:
-    """cudaError_t cudaIpcCloseMemHandle(void *devPtr)\n\nSymbol: cudaIpcCloseMemHandle"""
+def cudaIpcCloseMemHandle(devPtr: _t.Address) -> None: ...
 
-def cudaDeviceFlushGPUDirectRDMAWrites(target: int, scope: int) -> None:
-    """cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWritesTarget target, enum cudaFlushGPUDirectRDMAWritesScope scope)\n\nSymbol: cudaDeviceFlushGPUDirectRDMAWrites"""
+def cudaDeviceFlushGPUDirectRDMAWrites(target: int, scope: int) -> None: ...
 
-def cudaDeviceRegisterAsyncNotification(device: int, callbackFunc: _t.AnyCallback, userData: object = ...) -> cudaAsyncCallbackHandle_t:
-    """cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)\n\nSymbol: cudaDeviceRegisterAsyncNotification"""
+def cudaDeviceRegisterAsyncNotification(device: int, callbackFunc: _t.AnyCallback, userData: object = ...) -> cudaAsyncCallbackHandle_t: ...
 
-def cudaDeviceUnregisterAsyncNotification(device: int, callback: cudaAsyncCallbackHandle_t | int | None) -> None:
-    """cudaError_t cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t callback)\n\nSymbol: cudaDeviceUnregisterAsyncNotification"""
+def cudaDeviceUnregisterAsyncNotification(device: int, callback: cudaAsyncCallbackHandle_t | int | None) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaDeviceGetSharedMemConfig() -> cudaSharedMemConfig:
-    """cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)\n\nSymbol: cudaDeviceGetSharedMemConfig"""
+def cudaDeviceGetSharedMemConfig() -> cudaSharedMemConfig: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaDeviceSetSharedMemConfig(config: int) -> None:
-    """cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)\n\nSymbol: cudaDeviceSetSharedMemConfig"""
+def cudaDeviceSetSharedMemConfig(config: int) -> None: ...
 
-def cudaGetLastError() -> cudaError:
-    """cudaError_t cudaGetLastError(void)\n\nSymbol: cudaGetLastError"""
+def cudaGetLastError() -> cudaError: ...
 
-def cudaPeekAtLastError() -> cudaError:
-    """cudaError_t cudaPeekAtLastError(void)\n\nSymbol: cudaPeekAtLastError"""
+def cudaPeekAtLastError() -> cudaError: ...
 
-def cudaGetErrorName(error: int) -> str | None:
-    """const char *cudaGetErrorName(cudaError_t error)\n\nSymbol: cudaGetErrorName"""
+def cudaGetErrorName(error: int) -> str | None: ...
 
-def cudaGetErrorString(error: int) -> str | None:
-    """const char *cudaGetErrorString(cudaError_t error)\n\nSymbol: cudaGetErrorString"""
+def cudaGetErrorString(error: int) -> str | None: ...
 
-def cudaGetDeviceCount() -> int:
-    """cudaError_t cudaGetDeviceCount(int *count)\n\nSymbol: cudaGetDeviceCount"""
+def cudaGetDeviceCount() -> int: ...
 
-def cudaGetDeviceProperties(device: int) -> cudaDeviceProp:
-    """cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)\n\nSymbol: cudaGetDeviceProperties"""
+def cudaGetDeviceProperties(device: int) -> cudaDeviceProp: ...
 
-def cudaDeviceGetAttribute(attr: int, device: int) -> int:
-    """cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)\n\nSymbol: cudaDeviceGetAttribute"""
+def cudaDeviceGetAttribute(attr: int, device: int) -> int: ...
 
-def cudaDeviceGetHostAtomicCapabilities(operations: _t.Many[int] | None, device: int) -> list[int]:
-    """cudaError_t cudaDeviceGetHostAtomicCapabilities(unsigned int *capabilities, const enum cudaAtomicOperation *operations, unsigned int count, int device)\n\nSymbol: cudaDeviceGetHostAtomicCapabilities"""
+def cudaDeviceGetHostAtomicCapabilities(operations: _t.Many[int] | None, device: int) -> list[int]: ...
 
-def cudaDeviceGetDefaultMemPool(device: int) -> CUmemoryPool:
-    """cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)\n\nSymbol: cudaDeviceGetDefaultMemPool"""
+def cudaDeviceGetDefaultMemPool(device: int) -> CUmemoryPool: ...
 
-def cudaDeviceSetMemPool(device: int, memPool: CUmemoryPool | int | None) -> None:
-    """cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)\n\nSymbol: cudaDeviceSetMemPool"""
+def cudaDeviceSetMemPool(device: int, memPool: CUmemoryPool | int | None) -> None: ...
 
-def cudaDeviceGetMemPool(device: int) -> CUmemoryPool:
-    """cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)\n\nSymbol: cudaDeviceGetMemPool"""
+def cudaDeviceGetMemPool(device: int) -> CUmemoryPool: ...
 
-def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: _t.Address, device: int, flags: int) -> None:
-    """cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)\n\nSymbol: cudaDeviceGetNvSciSyncAttributes"""
+def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: _t.Address, device: int, flags: int) -> None: ...
 
-def cudaDeviceGetP2PAttribute(attr: int, srcDevice: int, dstDevice: int) -> int:
-    """cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attr, int srcDevice, int dstDevice)\n\nSymbol: cudaDeviceGetP2PAttribute"""
+def cudaDeviceGetP2PAttribute(attr: int, srcDevice: int, dstDevice: int) -> int: ...
 
-def cudaDeviceGetP2PAtomicCapabilities(operations: _t.Many[int] | None, srcDevice: int, dstDevice: int) -> list[int]:
-    """cudaError_t cudaDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, const enum cudaAtomicOperation *operations, unsigned int count, int srcDevice, int dstDevice)\n\nSymbol: cudaDeviceGetP2PAtomicCapabilities"""
+def cudaDeviceGetP2PAtomicCapabilities(operations: _t.Many[int] | None, srcDevice: int, dstDevice: int) -> list[int]: ...
 
-def cudaChooseDevice(prop: cudaDeviceProp | None) -> int:
-    """cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)\n\nSymbol: cudaChooseDevice"""
+def cudaChooseDevice(prop: cudaDeviceProp | None) -> int: ...
 
-def cudaInitDevice(device: int, deviceFlags: int, flags: int) -> None:
-    """cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)\n\nSymbol: cudaInitDevice"""
+def cudaInitDevice(device: int, deviceFlags: int, flags: int) -> None: ...
 
-def cudaSetDevice(device: int) -> None:
-    """cudaError_t cudaSetDevice(int device)\n\nSymbol: cudaSetDevice"""
+def cudaSetDevice(device: int) -> None: ...
 
-def cudaGetDevice() -> int:
-    """cudaError_t cudaGetDevice(int *device)\n\nSymbol: cudaGetDevice"""
+def cudaGetDevice() -> int: ...
 
-def cudaSetValidDevices(device_arr: _t.Many[int] | None) -> None:
-    """cudaError_t cudaSetValidDevices(int *device_arr, int len)\n\nSymbol: cudaSetValidDevices"""
+def cudaSetValidDevices(device_arr: _t.Many[int] | None) -> None: ...
 
-def cudaSetDeviceFlags(flags: int) -> None:
-    """cudaError_t cudaSetDeviceFlags(unsigned int flags)\n\nSymbol: cudaSetDeviceFlags"""
+def cudaSetDeviceFlags(flags: int) -> None: ...
 
-def cudaGetDeviceFlags() -> int:
-    """cudaError_t cudaGetDeviceFlags(unsigned int *flags)\n\nSymbol: cudaGetDeviceFlags"""
+def cudaGetDeviceFlags() -> int: ...
 
-def cudaStreamCreate() -> CUstream:
-    """cudaError_t cudaStreamCreate(cudaStream_t *pStream)\n\nSymbol: cudaStreamCreate"""
+def cudaStreamCreate() -> CUstream: ...
 
-def cudaStreamCreateWithFlags(flags: int) -> CUstream:
-    """cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)\n\nSymbol: cudaStreamCreateWithFlags"""
+def cudaStreamCreateWithFlags(flags: int) -> CUstream: ...
 
-def cudaStreamCreateWithPriority(flags: int, priority: int) -> CUstream:
-    """cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)\n\nSymbol: cudaStreamCreateWithPriority"""
+def cudaStreamCreateWithPriority(flags: int, priority: int) -> CUstream: ...
 
-def cudaStreamGetPriority(hStream: CUstream | int | None) -> int:
-    """cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)\n\nSymbol: cudaStreamGetPriority"""
+def cudaStreamGetPriority(hStream: CUstream | int | None) -> int: ...
 
-def cudaStreamGetFlags(hStream: CUstream | int | None) -> int:
-    """cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)\n\nSymbol: cudaStreamGetFlags"""
+def cudaStreamGetFlags(hStream: CUstream | int | None) -> int: ...
 
-def cudaStreamGetId(hStream: CUstream | int | None) -> int:
-    """cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)\n\nSymbol: cudaStreamGetId"""
+def cudaStreamGetId(hStream: CUstream | int | None) -> int: ...
 
-def cudaStreamGetDevice(hStream: CUstream | int | None) -> int:
-    """cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)\n\nSymbol: cudaStreamGetDevice"""
+def cudaStreamGetDevice(hStream: CUstream | int | None) -> int: ...
 
-def cudaCtxResetPersistingL2Cache() -> None:
-    """cudaError_t cudaCtxResetPersistingL2Cache(void)\n\nSymbol: cudaCtxResetPersistingL2Cache"""
+def cudaCtxResetPersistingL2Cache() -> None: ...
 
-def cudaStreamCopyAttributes(dst: CUstream | int | None, src: CUstream | int | None) -> None:
-    """cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)\n\nSymbol: cudaStreamCopyAttributes"""
+def cudaStreamCopyAttributes(dst: CUstream | int | None, src: CUstream | int | None) -> None: ...
 
-def cudaStreamGetAttribute(hStream: CUstream | int | None, attr: int) -> cudaLaunchAttributeValue:
-    """cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)\n\nSymbol: cudaStreamGetAttribute"""
+def cudaStreamGetAttribute(hStream: CUstream | int | None, attr: int) -> cudaLaunchAttributeValue: ...
 
-def cudaStreamSetAttribute(hStream: CUstream | int | None, attr: int, value: cudaLaunchAttributeValue | None) -> None:
-    """cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)\n\nSymbol: cudaStreamSetAttribute"""
+def cudaStreamSetAttribute(hStream: CUstream | int | None, attr: int, value: cudaLaunchAttributeValue | None) -> None: ...
 
-def cudaStreamDestroy(stream: CUstream | int | None) -> None:
-    """cudaError_t cudaStreamDestroy(cudaStream_t stream)\n\nSymbol: cudaStreamDestroy"""
+def cudaStreamDestroy(stream: CUstream | int | None) -> None: ...
 
-def cudaStreamWaitEvent(stream: CUstream | int | None, event: CUevent | int | None, flags: int = ...) -> None:
-    """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)\n\nSymbol: cudaStreamWaitEvent"""
+def cudaStreamWaitEvent(stream: CUstream | int | None, event: CUevent | int | None, flags: int = ...) -> None: ...
 
-def cudaStreamAddCallback(stream: CUstream | int | None, callback: _t.AnyCallback, userData: object, flags: int) -> None:
-    """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)\n\nSymbol: cudaStreamAddCallback"""
+def cudaStreamAddCallback(stream: CUstream | int | None, callback: _t.AnyCallback, userData: object, flags: int) -> None: ...
 
-def cudaStreamSynchronize(stream: CUstream | int | None) -> None:
-    """cudaError_t cudaStreamSynchronize(cudaStream_t stream)\n\nSymbol: cudaStreamSynchronize"""
+def cudaStreamSynchronize(stream: CUstream | int | None) -> None: ...
 
-def cudaStreamQuery(stream: CUstream | int | None) -> bool:
-    """cudaError_t cudaStreamQuery(cudaStream_t stream)\n\nSymbol: cudaStreamQuery"""
+def cudaStreamQuery(stream: CUstream | int | None) -> bool: ...
 
-def cudaStreamAttachMemAsync(stream: CUstream | int | None, devPtr: _t.Address, length: int, flags: int) -> None:
-    """cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)\n\nSymbol: cudaStreamAttachMemAsync"""
+def cudaStreamAttachMemAsync(stream: CUstream | int | None, devPtr: _t.Address, length: int, flags: int) -> None: ...
 
-def cudaStreamBeginCapture(stream: CUstream | int | None, mode: int) -> None:
-    """cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)\n\nSymbol: cudaStreamBeginCapture"""
+def cudaStreamBeginCapture(stream: CUstream | int | None, mode: int) -> None: ...
 
-def cudaStreamBeginRecaptureToGraph(stream: CUstream | int | None, mode: int, graph: CUgraph | int | None, callbackData: cudaGraphRecaptureCallbackData | None = ...) -> None:
-    """cudaError_t cudaStreamBeginRecaptureToGraph(cudaStream_t stream, enum cudaStreamCaptureMode mode, cudaGraph_t graph, struct cudaGraphRecaptureCallbackData *callbackData)\n\nSymbol: cudaStreamBeginRecaptureToGraph"""
+def cudaStreamBeginRecaptureToGraph(stream: CUstream | int | None, mode: int, graph: CUgraph | int | None, callbackData: cudaGraphRecaptureCallbackData | None = ...) -> None: ...
 
-def cudaStreamBeginCaptureToGraph(stream: CUstream | int | None, graph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, dependencyData: _t.Many[cudaGraphEdgeData_st] | None, mode: int) -> None:
-    """cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, enum cudaStreamCaptureMode mode)\n\nSymbol: cudaStreamBeginCaptureToGraph"""
+def cudaStreamBeginCaptureToGraph(stream: CUstream | int | None, graph: CUgraph | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, dependencyData: _t.Many[cudaGraphEdgeData_st] | None, mode: int) -> None: ...
 
-def cudaThreadExchangeStreamCaptureMode(mode: int | None) -> cudaStreamCaptureMode | None:
-    """cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)\n\nSymbol: cudaThreadExchangeStreamCaptureMode"""
+def cudaThreadExchangeStreamCaptureMode(mode: int | None) -> cudaStreamCaptureMode | None: ...
 
-def cudaStreamEndCapture(stream: CUstream | int | None) -> CUgraph:
-    """cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)\n\nSymbol: cudaStreamEndCapture"""
+def cudaStreamEndCapture(stream: CUstream | int | None) -> CUgraph: ...
 
-def cudaStreamIsCapturing(stream: CUstream | int | None) -> cudaStreamCaptureStatus:
-    """cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)\n\nSymbol: cudaStreamIsCapturing"""
+def cudaStreamIsCapturing(stream: CUstream | int | None) -> cudaStreamCaptureStatus: ...
 
 class _cudaStreamGetCaptureInfo_Outputs(_NamedTuple):
     captureStatus_out: cudaStreamCaptureStatus
@@ -1369,893 +1305,619 @@ class _cudaStreamGetCaptureInfo_Outputs(_NamedTuple):
     dependencies_out: list[CUgraphNode]
     edgeData_out: list[cudaGraphEdgeData_st]
 
-def cudaStreamGetCaptureInfo(stream: CUstream | int | None) -> _cudaStreamGetCaptureInfo_Outputs:
-    """cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)\n\nSymbol: cudaStreamGetCaptureInfo"""
+def cudaStreamGetCaptureInfo(stream: CUstream | int | None) -> _cudaStreamGetCaptureInfo_Outputs: ...
 
-def cudaStreamUpdateCaptureDependencies(stream: CUstream | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, dependencyData: _t.Many[cudaGraphEdgeData_st] | None, flags: int = ...) -> None:
-    """cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)\n\nSymbol: cudaStreamUpdateCaptureDependencies"""
+def cudaStreamUpdateCaptureDependencies(stream: CUstream | int | None, dependencies: _t.Many[CUgraphNode | int | None] | None, dependencyData: _t.Many[cudaGraphEdgeData_st] | None, flags: int = ...) -> None: ...
 
-def cudaEventCreate() -> CUevent:
-    """cudaError_t cudaEventCreate(cudaEvent_t *event)\n\nSymbol: cudaEventCreate"""
+def cudaEventCreate() -> CUevent: ...
 
-def cudaEventCreateWithFlags(flags: int) -> CUevent:
-    """cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)\n\nSymbol: cudaEventCreateWithFlags"""
+def cudaEventCreateWithFlags(flags: int) -> CUevent: ...
 
-def cudaEventRecord(event: CUevent | int | None, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)\n\nSymbol: cudaEventRecord"""
+def cudaEventRecord(event: CUevent | int | None, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaEventRecordWithFlags(event: CUevent | int | None, stream: CUstream | int | None = ..., flags: int = ...) -> None:
-    """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)\n\nSymbol: cudaEventRecordWithFlags"""
+def cudaEventRecordWithFlags(event: CUevent | int | None, stream: CUstream | int | None = ..., flags: int = ...) -> None: ...
 
-def cudaEventQuery(event: CUevent | int | None) -> bool:
-    """cudaError_t cudaEventQuery(cudaEvent_t event)\n\nSymbol: cudaEventQuery"""
+def cudaEventQuery(event: CUevent | int | None) -> bool: ...
 
-def cudaEventSynchronize(event: CUevent | int | None) -> None:
-    """cudaError_t cudaEventSynchronize(cudaEvent_t event)\n\nSymbol: cudaEventSynchronize"""
+def cudaEventSynchronize(event: CUevent | int | None) -> None: ...
 
-def cudaEventDestroy(event: CUevent | int | None) -> None:
-    """cudaError_t cudaEventDestroy(cudaEvent_t event)\n\nSymbol: cudaEventDestroy"""
+def cudaEventDestroy(event: CUevent | int | None) -> None: ...
 
-def cudaEventElapsedTime(start: CUevent | int | None, end: CUevent | int | None) -> float:
-    """cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)\n\nSymbol: cudaEventElapsedTime"""
+def cudaEventElapsedTime(start: CUevent | int | None, end: CUevent | int | None) -> float: ...
 
-def cudaImportExternalMemory(memHandleDesc: cudaExternalMemoryHandleDesc | None) -> cudaExternalMemory_t:
-    """cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, const struct cudaExternalMemoryHandleDesc *memHandleDesc)\n\nSymbol: cudaImportExternalMemory"""
+def cudaImportExternalMemory(memHandleDesc: cudaExternalMemoryHandleDesc | None) -> cudaExternalMemory_t: ...
 
-def cudaExternalMemoryGetMappedBuffer(extMem: cudaExternalMemory_t | int | None, bufferDesc: cudaExternalMemoryBufferDesc | None) -> int:
-    """cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)\n\nSymbol: cudaExternalMemoryGetMappedBuffer"""
+def cudaExternalMemoryGetMappedBuffer(extMem: cudaExternalMemory_t | int | None, bufferDesc: cudaExternalMemoryBufferDesc | None) -> int: ...
 
-def cudaExternalMemoryGetMappedMipmappedArray(extMem: cudaExternalMemory_t | int | None, mipmapDesc: cudaExternalMemoryMipmappedArrayDesc | None) -> cudaMipmappedArray_t:
-    """cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, cudaExternalMemory_t extMem, const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)\n\nSymbol: cudaExternalMemoryGetMappedMipmappedArray"""
+def cudaExternalMemoryGetMappedMipmappedArray(extMem: cudaExternalMemory_t | int | None, mipmapDesc: cudaExternalMemoryMipmappedArrayDesc | None) -> cudaMipmappedArray_t: ...
 
-def cudaDestroyExternalMemory(extMem: cudaExternalMemory_t | int | None) -> None:
-    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)\n\nSymbol: cudaDestroyExternalMemory"""
+def cudaDestroyExternalMemory(extMem: cudaExternalMemory_t | int | None) -> None: ...
 
-def cudaImportExternalSemaphore(semHandleDesc: cudaExternalSemaphoreHandleDesc | None) -> cudaExternalSemaphore_t:
-    """cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)\n\nSymbol: cudaImportExternalSemaphore"""
+def cudaImportExternalSemaphore(semHandleDesc: cudaExternalSemaphoreHandleDesc | None) -> cudaExternalSemaphore_t: ...
 
-def cudaSignalExternalSemaphoresAsync(extSemArray: _t.Many[cudaExternalSemaphore_t | int | None] | None, paramsArray: _t.Many[cudaExternalSemaphoreSignalParams] | None, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)\n\nSymbol: cudaSignalExternalSemaphoresAsync"""
+def cudaSignalExternalSemaphoresAsync(extSemArray: _t.Many[cudaExternalSemaphore_t | int | None] | None, paramsArray: _t.Many[cudaExternalSemaphoreSignalParams] | None, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaWaitExternalSemaphoresAsync(extSemArray: _t.Many[cudaExternalSemaphore_t | int | None] | None, paramsArray: _t.Many[cudaExternalSemaphoreWaitParams] | None, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)\n\nSymbol: cudaWaitExternalSemaphoresAsync"""
+def cudaWaitExternalSemaphoresAsync(extSemArray: _t.Many[cudaExternalSemaphore_t | int | None] | None, paramsArray: _t.Many[cudaExternalSemaphoreWaitParams] | None, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaDestroyExternalSemaphore(extSem: cudaExternalSemaphore_t | int | None) -> None:
-    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)\n\nSymbol: cudaDestroyExternalSemaphore"""
+def cudaDestroyExternalSemaphore(extSem: cudaExternalSemaphore_t | int | None) -> None: ...
 
-def cudaLaunchKernel(func: _t.Address, gridDim: dim3, blockDim: dim3, args: _t.Many[_t.Memory] | None, sharedMem: int, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)\n\nSymbol: cudaLaunchKernel"""
+def cudaLaunchKernel(func: _t.Address, gridDim: dim3, blockDim: dim3, args: _t.Many[_t.Memory] | None, sharedMem: int, stream: CUstream | int | None) -> None: ...
 
-def cudaLaunchKernelExC(config: cudaLaunchConfig_st | None, func: _t.Address, args: _t.Many[_t.Memory] | None) -> None:
-    """cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)\n\nSymbol: cudaLaunchKernelExC"""
+def cudaLaunchKernelExC(config: cudaLaunchConfig_st | None, func: _t.Address, args: _t.Many[_t.Memory] | None) -> None: ...
 
-def cudaLaunchCooperativeKernel(func: _t.Address, gridDim: dim3, blockDim: dim3, args: _t.Many[_t.Memory] | None, sharedMem: int, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)\n\nSymbol: cudaLaunchCooperativeKernel"""
+def cudaLaunchCooperativeKernel(func: _t.Address, gridDim: dim3, blockDim: dim3, args: _t.Many[_t.Memory] | None, sharedMem: int, stream: CUstream | int | None) -> None: ...
 
-def cudaFuncSetCacheConfig(func: _t.Address, cacheConfig: int) -> None:
-    """cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)\n\nSymbol: cudaFuncSetCacheConfig"""
+def cudaFuncSetCacheConfig(func: _t.Address, cacheConfig: int) -> None: ...
 
-def cudaFuncGetAttributes(func: _t.Address) -> cudaFuncAttributes:
-    """cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)\n\nSymbol: cudaFuncGetAttributes"""
+def cudaFuncGetAttributes(func: _t.Address) -> cudaFuncAttributes: ...
 
-def cudaFuncSetAttribute(func: _t.Address, attr: int, value: int) -> None:
-    """cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr, int value)\n\nSymbol: cudaFuncSetAttribute"""
+def cudaFuncSetAttribute(func: _t.Address, attr: int, value: int) -> None: ...
 
-def cudaFuncGetName(func: _t.Address) -> str | None:
-    """cudaError_t cudaFuncGetName(const char **name, const void *func)\n\nSymbol: cudaFuncGetName"""
+def cudaFuncGetName(func: _t.Address) -> str | None: ...
 
 class _cudaFuncGetParamInfo_Outputs(_NamedTuple):
     paramOffset: int
     paramSize: int
 
-def cudaFuncGetParamInfo(func: _t.Address, paramIndex: int) -> _cudaFuncGetParamInfo_Outputs:
-    """cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)\n\nSymbol: cudaFuncGetParamInfo"""
+def cudaFuncGetParamInfo(func: _t.Address, paramIndex: int) -> _cudaFuncGetParamInfo_Outputs: ...
 
-def cudaFuncGetParamCount(func: _t.Address) -> int:
-    """cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)\n\nSymbol: cudaFuncGetParamCount"""
+def cudaFuncGetParamCount(func: _t.Address) -> int: ...
 
-def cudaLaunchHostFunc(stream: CUstream | int | None, fn: _t.AnyCallback, userData: object = ...) -> None:
-    """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)\n\nSymbol: cudaLaunchHostFunc"""
+def cudaLaunchHostFunc(stream: CUstream | int | None, fn: _t.AnyCallback, userData: object = ...) -> None: ...
 
-def cudaLaunchHostFunc_v2(stream: CUstream | int | None, fn: _t.AnyCallback, userData: object, syncMode: int) -> None:
-    """cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData, unsigned int syncMode)\n\nSymbol: cudaLaunchHostFunc_v2"""
+def cudaLaunchHostFunc_v2(stream: CUstream | int | None, fn: _t.AnyCallback, userData: object, syncMode: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaFuncSetSharedMemConfig(func: _t.Address, config: int) -> None:
-    """cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config)\n\nSymbol: cudaFuncSetSharedMemConfig"""
+def cudaFuncSetSharedMemConfig(func: _t.Address, config: int) -> None: ...
 
-def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func: _t.Address, blockSize: int, dynamicSMemSize: int) -> int:
-    """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize)\n\nSymbol: cudaOccupancyMaxActiveBlocksPerMultiprocessor"""
+def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func: _t.Address, blockSize: int, dynamicSMemSize: int) -> int: ...
 
-def cudaOccupancyAvailableDynamicSMemPerBlock(func: _t.Address, numBlocks: int, blockSize: int) -> int:
-    """cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize, const void *func, int numBlocks, int blockSize)\n\nSymbol: cudaOccupancyAvailableDynamicSMemPerBlock"""
+def cudaOccupancyAvailableDynamicSMemPerBlock(func: _t.Address, numBlocks: int, blockSize: int) -> int: ...
 
-def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func: _t.Address, blockSize: int, dynamicSMemSize: int, flags: int) -> int:
-    """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks, const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)\n\nSymbol: cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags"""
+def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func: _t.Address, blockSize: int, dynamicSMemSize: int, flags: int) -> int: ...
 
-def cudaOccupancyMaxPotentialClusterSize(func: _t.Address, launchConfig: cudaLaunchConfig_st | None) -> int:
-    """cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func, const cudaLaunchConfig_t *launchConfig)\n\nSymbol: cudaOccupancyMaxPotentialClusterSize"""
+def cudaOccupancyMaxPotentialClusterSize(func: _t.Address, launchConfig: cudaLaunchConfig_st | None) -> int: ...
 
-def cudaOccupancyMaxActiveClusters(func: _t.Address, launchConfig: cudaLaunchConfig_st | None) -> int:
-    """cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func, const cudaLaunchConfig_t *launchConfig)\n\nSymbol: cudaOccupancyMaxActiveClusters"""
+def cudaOccupancyMaxActiveClusters(func: _t.Address, launchConfig: cudaLaunchConfig_st | None) -> int: ...
 
-def cudaMallocManaged(size: int, flags: int) -> int:
-    """cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)\n\nSymbol: cudaMallocManaged"""
+def cudaMallocManaged(size: int, flags: int) -> int: ...
 
-def cudaMalloc(size: int) -> int:
-    """cudaError_t cudaMalloc(void **devPtr, size_t size)\n\nSymbol: cudaMalloc"""
+def cudaMalloc(size: int) -> int: ...
 
-def cudaMallocHost(size: int) -> int:
-    """cudaError_t cudaMallocHost(void **ptr, size_t size)\n\nSymbol: cudaMallocHost"""
+def cudaMallocHost(size: int) -> int: ...
 
 class _cudaMallocPitch_Outputs(_NamedTuple):
     devPtr: int
     pitch: int
 
-def cudaMallocPitch(width: int, height: int) -> _cudaMallocPitch_Outputs:
-    """cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)\n\nSymbol: cudaMallocPitch"""
+def cudaMallocPitch(width: int, height: int) -> _cudaMallocPitch_Outputs: ...
 
-def cudaMallocArray(desc: cudaChannelFormatDesc | None, width: int, height: int = ..., flags: int = ...) -> cudaArray_t:
-    """cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, size_t width, size_t height, unsigned int flags)\n\nSymbol: cudaMallocArray"""
+def cudaMallocArray(desc: cudaChannelFormatDesc | None, width: int, height: int = ..., flags: int = ...) -> cudaArray_t: ...
 
-def cudaFree(devPtr: _t.Address) -> None:
-    """cudaError_t cudaFree(void *devPtr)\n\nSymbol: cudaFree"""
+def cudaFree(devPtr: _t.Address) -> None: ...
 
-def cudaFreeHost(ptr: _t.Address) -> None:
-    """cudaError_t cudaFreeHost(void *ptr)\n\nSymbol: cudaFreeHost"""
+def cudaFreeHost(ptr: _t.Address) -> None: ...
 
-def cudaFreeArray(array: cudaArray_t | int | None) -> None:
-    """cudaError_t cudaFreeArray(cudaArray_t array)\n\nSymbol: cudaFreeArray"""
+def cudaFreeArray(array: cudaArray_t | int | None) -> None: ...
 
-def cudaFreeMipmappedArray(mipmappedArray: cudaMipmappedArray_t | int | None) -> None:
-    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)\n\nSymbol: cudaFreeMipmappedArray"""
+def cudaFreeMipmappedArray(mipmappedArray: cudaMipmappedArray_t | int | None) -> None: ...
 
-def cudaHostAlloc(size: int, flags: int) -> int:
-    """cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)\n\nSymbol: cudaHostAlloc"""
+def cudaHostAlloc(size: int, flags: int) -> int: ...
 
-def cudaHostRegister(ptr: _t.Memory, size: int, flags: int) -> None:
-    """cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)\n\nSymbol: cudaHostRegister"""
+def cudaHostRegister(ptr: _t.Memory, size: int, flags: int) -> None: ...
 
-def cudaHostUnregister(ptr: _t.Memory) -> None:
-    """cudaError_t cudaHostUnregister(void *ptr)\n\nSymbol: cudaHostUnregister"""
+def cudaHostUnregister(ptr: _t.Memory) -> None: ...
 
-def cudaHostGetDevicePointer(pHost: _t.Memory, flags: int) -> int:
-    """cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)\n\nSymbol: cudaHostGetDevicePointer"""
+def cudaHostGetDevicePointer(pHost: _t.Memory, flags: int) -> int: ...
 
-def cudaHostGetFlags(pHost: _t.Memory) -> int:
-    """cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)\n\nSymbol: cudaHostGetFlags"""
+def cudaHostGetFlags(pHost: _t.Memory) -> int: ...
 
-def cudaMalloc3D(extent: cudaExtent) -> cudaPitchedPtr:
-    """cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)\n\nSymbol: cudaMalloc3D"""
+def cudaMalloc3D(extent: cudaExtent) -> cudaPitchedPtr: ...
 
-def cudaMalloc3DArray(desc: cudaChannelFormatDesc | None, extent: cudaExtent, flags: int = ...) -> cudaArray_t:
-    """cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int flags)\n\nSymbol: cudaMalloc3DArray"""
+def cudaMalloc3DArray(desc: cudaChannelFormatDesc | None, extent: cudaExtent, flags: int = ...) -> cudaArray_t: ...
 
-def cudaMallocMipmappedArray(desc: cudaChannelFormatDesc | None, extent: cudaExtent, numLevels: int, flags: int = ...) -> cudaMipmappedArray_t:
-    """cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int numLevels, unsigned int flags)\n\nSymbol: cudaMallocMipmappedArray"""
+def cudaMallocMipmappedArray(desc: cudaChannelFormatDesc | None, extent: cudaExtent, numLevels: int, flags: int = ...) -> cudaMipmappedArray_t: ...
 
-def cudaGetMipmappedArrayLevel(mipmappedArray: cudaMipmappedArray_t | int | None, level: int) -> cudaArray_t:
-    """cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, cudaMipmappedArray_const_t mipmappedArray, unsigned int level)\n\nSymbol: cudaGetMipmappedArrayLevel"""
+def cudaGetMipmappedArrayLevel(mipmappedArray: cudaMipmappedArray_t | int | None, level: int) -> cudaArray_t: ...
 
-def cudaMemcpy3D(p: cudaMemcpy3DParms | None) -> None:
-    """cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)\n\nSymbol: cudaMemcpy3D"""
+def cudaMemcpy3D(p: cudaMemcpy3DParms | None) -> None: ...
 
-def cudaMemcpy3DPeer(p: cudaMemcpy3DPeerParms | None) -> None:
-    """cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)\n\nSymbol: cudaMemcpy3DPeer"""
+def cudaMemcpy3DPeer(p: cudaMemcpy3DPeerParms | None) -> None: ...
 
-def cudaMemcpy3DAsync(p: cudaMemcpy3DParms | None, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)\n\nSymbol: cudaMemcpy3DAsync"""
+def cudaMemcpy3DAsync(p: cudaMemcpy3DParms | None, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemcpy3DPeerAsync(p: cudaMemcpy3DPeerParms | None, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream)\n\nSymbol: cudaMemcpy3DPeerAsync"""
+def cudaMemcpy3DPeerAsync(p: cudaMemcpy3DPeerParms | None, stream: CUstream | int | None = ...) -> None: ...
 
 class _cudaMemGetInfo_Outputs(_NamedTuple):
     free: int
     total: int
 
-def cudaMemGetInfo() -> _cudaMemGetInfo_Outputs:
-    """cudaError_t cudaMemGetInfo(size_t *free, size_t *total)\n\nSymbol: cudaMemGetInfo"""
+def cudaMemGetInfo() -> _cudaMemGetInfo_Outputs: ...
 
 class _cudaArrayGetInfo_Outputs(_NamedTuple):
     desc: cudaChannelFormatDesc
     extent: cudaExtent
     flags: int
 
-def cudaArrayGetInfo(array: cudaArray_t | int | None) -> _cudaArrayGetInfo_Outputs:
-    """cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc, struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)\n\nSymbol: cudaArrayGetInfo"""
+def cudaArrayGetInfo(array: cudaArray_t | int | None) -> _cudaArrayGetInfo_Outputs: ...
 
-def cudaArrayGetPlane(hArray: cudaArray_t | int | None, planeIdx: int) -> cudaArray_t:
-    """cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, unsigned int planeIdx)\n\nSymbol: cudaArrayGetPlane"""
+def cudaArrayGetPlane(hArray: cudaArray_t | int | None, planeIdx: int) -> cudaArray_t: ...
 
-def cudaArrayGetMemoryRequirements(array: cudaArray_t | int | None, device: int) -> cudaArrayMemoryRequirements:
-    """cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaArray_t array, int device)\n\nSymbol: cudaArrayGetMemoryRequirements"""
+def cudaArrayGetMemoryRequirements(array: cudaArray_t | int | None, device: int) -> cudaArrayMemoryRequirements: ...
 
-def cudaMipmappedArrayGetMemoryRequirements(mipmap: cudaMipmappedArray_t | int | None, device: int) -> cudaArrayMemoryRequirements:
-    """cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements *memoryRequirements, cudaMipmappedArray_t mipmap, int device)\n\nSymbol: cudaMipmappedArrayGetMemoryRequirements"""
+def cudaMipmappedArrayGetMemoryRequirements(mipmap: cudaMipmappedArray_t | int | None, device: int) -> cudaArrayMemoryRequirements: ...
 
-def cudaArrayGetSparseProperties(array: cudaArray_t | int | None) -> cudaArraySparseProperties:
-    """cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaArray_t array)\n\nSymbol: cudaArrayGetSparseProperties"""
+def cudaArrayGetSparseProperties(array: cudaArray_t | int | None) -> cudaArraySparseProperties: ...
 
-def cudaMipmappedArrayGetSparseProperties(mipmap: cudaMipmappedArray_t | int | None) -> cudaArraySparseProperties:
-    """cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties *sparseProperties, cudaMipmappedArray_t mipmap)\n\nSymbol: cudaMipmappedArrayGetSparseProperties"""
+def cudaMipmappedArrayGetSparseProperties(mipmap: cudaMipmappedArray_t | int | None) -> cudaArraySparseProperties: ...
 
-def cudaMemcpy(dst: _t.Memory, src: _t.Memory, count: int, kind: int) -> None:
-    """cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy"""
+def cudaMemcpy(dst: _t.Memory, src: _t.Memory, count: int, kind: int) -> None: ...
 
-def cudaMemcpyPeer(dst: _t.Address, dstDevice: int, src: _t.Address, srcDevice: int, count: int) -> None:
-    """cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice, size_t count)\n\nSymbol: cudaMemcpyPeer"""
+def cudaMemcpyPeer(dst: _t.Address, dstDevice: int, src: _t.Address, srcDevice: int, count: int) -> None: ...
 
-def cudaMemcpy2D(dst: _t.Memory, dpitch: int, src: _t.Memory, spitch: int, width: int, height: int, kind: int) -> None:
-    """cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2D"""
+def cudaMemcpy2D(dst: _t.Memory, dpitch: int, src: _t.Memory, spitch: int, width: int, height: int, kind: int) -> None: ...
 
-def cudaMemcpy2DToArray(dst: cudaArray_t | int | None, wOffset: int, hOffset: int, src: _t.Memory, spitch: int, width: int, height: int, kind: int) -> None:
-    """cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DToArray"""
+def cudaMemcpy2DToArray(dst: cudaArray_t | int | None, wOffset: int, hOffset: int, src: _t.Memory, spitch: int, width: int, height: int, kind: int) -> None: ...
 
-def cudaMemcpy2DFromArray(dst: _t.Memory, dpitch: int, src: cudaArray_t | int | None, wOffset: int, hOffset: int, width: int, height: int, kind: int) -> None:
-    """cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DFromArray"""
+def cudaMemcpy2DFromArray(dst: _t.Memory, dpitch: int, src: cudaArray_t | int | None, wOffset: int, hOffset: int, width: int, height: int, kind: int) -> None: ...
 
-def cudaMemcpy2DArrayToArray(dst: cudaArray_t | int | None, wOffsetDst: int, hOffsetDst: int, src: cudaArray_t | int | None, wOffsetSrc: int, hOffsetSrc: int, width: int, height: int, kind: int = ...) -> None:
-    """cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t width, size_t height, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpy2DArrayToArray"""
+def cudaMemcpy2DArrayToArray(dst: cudaArray_t | int | None, wOffsetDst: int, hOffsetDst: int, src: cudaArray_t | int | None, wOffsetSrc: int, hOffsetSrc: int, width: int, height: int, kind: int = ...) -> None: ...
 
-def cudaMemcpyToSymbol(symbol: _t.Address, src: _t.Memory, count: int, offset: int = ..., kind: int = ...) -> None:
-    """cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyToSymbol"""
+def cudaMemcpyToSymbol(symbol: _t.Address, src: _t.Memory, count: int, offset: int = ..., kind: int = ...) -> None: ...
 
-def cudaMemcpyFromSymbol(dst: _t.Memory, symbol: _t.Address, count: int, offset: int = ..., kind: int = ...) -> None:
-    """cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyFromSymbol"""
+def cudaMemcpyFromSymbol(dst: _t.Memory, symbol: _t.Address, count: int, offset: int = ..., kind: int = ...) -> None: ...
 
-def cudaMemcpyAsync(dst: _t.Memory, src: _t.Memory, count: int, kind: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyAsync"""
+def cudaMemcpyAsync(dst: _t.Memory, src: _t.Memory, count: int, kind: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemcpyPeerAsync(dst: _t.Address, dstDevice: int, src: _t.Address, srcDevice: int, count: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)\n\nSymbol: cudaMemcpyPeerAsync"""
+def cudaMemcpyPeerAsync(dst: _t.Address, dstDevice: int, src: _t.Address, srcDevice: int, count: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemcpyBatchAsync(dsts: _t.Many[_t.Memory] | None, srcs: _t.Many[_t.Memory] | None, sizes: _t.Many[int] | None, attrs: _t.Many[cudaMemcpyAttributes] | None, attrsIdxs: _t.Many[int] | None, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, struct cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)\n\nSymbol: cudaMemcpyBatchAsync"""
+def cudaMemcpyBatchAsync(dsts: _t.Many[_t.Memory] | None, srcs: _t.Many[_t.Memory] | None, sizes: _t.Many[int] | None, attrs: _t.Many[cudaMemcpyAttributes] | None, attrsIdxs: _t.Many[int] | None, stream: CUstream | int | None) -> None: ...
 
-def cudaMemcpy3DBatchAsync(opList: _t.Many[cudaMemcpy3DBatchOp] | None, flags: int, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3DBatchOp *opList, unsigned long long flags, cudaStream_t stream)\n\nSymbol: cudaMemcpy3DBatchAsync"""
+def cudaMemcpy3DBatchAsync(opList: _t.Many[cudaMemcpy3DBatchOp] | None, flags: int, stream: CUstream | int | None) -> None: ...
 
-def cudaMemcpyWithAttributesAsync(dst: _t.Memory, src: _t.Memory, size: int, attr: cudaMemcpyAttributes | None, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size, struct cudaMemcpyAttributes *attr, cudaStream_t stream)\n\nSymbol: cudaMemcpyWithAttributesAsync"""
+def cudaMemcpyWithAttributesAsync(dst: _t.Memory, src: _t.Memory, size: int, attr: cudaMemcpyAttributes | None, stream: CUstream | int | None) -> None: ...
 
-def cudaMemcpy3DWithAttributesAsync(op: cudaMemcpy3DBatchOp | None, flags: int, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *op, unsigned long long flags, cudaStream_t stream)\n\nSymbol: cudaMemcpy3DWithAttributesAsync"""
+def cudaMemcpy3DWithAttributesAsync(op: cudaMemcpy3DBatchOp | None, flags: int, stream: CUstream | int | None) -> None: ...
 
-def cudaMemcpy2DAsync(dst: _t.Memory, dpitch: int, src: _t.Memory, spitch: int, width: int, height: int, kind: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpy2DAsync"""
+def cudaMemcpy2DAsync(dst: _t.Memory, dpitch: int, src: _t.Memory, spitch: int, width: int, height: int, kind: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemcpy2DToArrayAsync(dst: cudaArray_t | int | None, wOffset: int, hOffset: int, src: _t.Memory, spitch: int, width: int, height: int, kind: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpy2DToArrayAsync"""
+def cudaMemcpy2DToArrayAsync(dst: cudaArray_t | int | None, wOffset: int, hOffset: int, src: _t.Memory, spitch: int, width: int, height: int, kind: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemcpy2DFromArrayAsync(dst: _t.Memory, dpitch: int, src: cudaArray_t | int | None, wOffset: int, hOffset: int, width: int, height: int, kind: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpy2DFromArrayAsync"""
+def cudaMemcpy2DFromArrayAsync(dst: _t.Memory, dpitch: int, src: cudaArray_t | int | None, wOffset: int, hOffset: int, width: int, height: int, kind: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemcpyToSymbolAsync(symbol: _t.Address, src: _t.Memory, count: int, offset: int, kind: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyToSymbolAsync"""
+def cudaMemcpyToSymbolAsync(symbol: _t.Address, src: _t.Memory, count: int, offset: int, kind: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemcpyFromSymbolAsync(dst: _t.Memory, symbol: _t.Address, count: int, offset: int, kind: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyFromSymbolAsync"""
+def cudaMemcpyFromSymbolAsync(dst: _t.Memory, symbol: _t.Address, count: int, offset: int, kind: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemset(devPtr: _t.Address, value: int, count: int) -> None:
-    """cudaError_t cudaMemset(void *devPtr, int value, size_t count)\n\nSymbol: cudaMemset"""
+def cudaMemset(devPtr: _t.Address, value: int, count: int) -> None: ...
 
-def cudaMemset2D(devPtr: _t.Address, pitch: int, value: int, width: int, height: int) -> None:
-    """cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width, size_t height)\n\nSymbol: cudaMemset2D"""
+def cudaMemset2D(devPtr: _t.Address, pitch: int, value: int, width: int, height: int) -> None: ...
 
-def cudaMemset3D(pitchedDevPtr: cudaPitchedPtr, value: int, extent: cudaExtent) -> None:
-    """cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent)\n\nSymbol: cudaMemset3D"""
+def cudaMemset3D(pitchedDevPtr: cudaPitchedPtr, value: int, extent: cudaExtent) -> None: ...
 
-def cudaMemsetAsync(devPtr: _t.Address, value: int, count: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)\n\nSymbol: cudaMemsetAsync"""
+def cudaMemsetAsync(devPtr: _t.Address, value: int, count: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemset2DAsync(devPtr: _t.Address, pitch: int, value: int, width: int, height: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)\n\nSymbol: cudaMemset2DAsync"""
+def cudaMemset2DAsync(devPtr: _t.Address, pitch: int, value: int, width: int, height: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemset3DAsync(pitchedDevPtr: cudaPitchedPtr, value: int, extent: cudaExtent, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent, cudaStream_t stream)\n\nSymbol: cudaMemset3DAsync"""
+def cudaMemset3DAsync(pitchedDevPtr: cudaPitchedPtr, value: int, extent: cudaExtent, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaGetSymbolAddress(symbol: _t.Address) -> int:
-    """cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)\n\nSymbol: cudaGetSymbolAddress"""
+def cudaGetSymbolAddress(symbol: _t.Address) -> int: ...
 
-def cudaGetSymbolSize(symbol: _t.Address) -> int:
-    """cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)\n\nSymbol: cudaGetSymbolSize"""
+def cudaGetSymbolSize(symbol: _t.Address) -> int: ...
 
-def cudaMemPrefetchAsync(devPtr: _t.Address, count: int, location: cudaMemLocation, flags: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, struct cudaMemLocation location, unsigned int flags, cudaStream_t stream)\n\nSymbol: cudaMemPrefetchAsync"""
+def cudaMemPrefetchAsync(devPtr: _t.Address, count: int, location: cudaMemLocation, flags: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMemPrefetchBatchAsync(dptrs: _t.Many[_t.Address] | None, sizes: _t.Many[int] | None, prefetchLocs: _t.Many[cudaMemLocation] | None, prefetchLocIdxs: _t.Many[int] | None, flags: int, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaMemPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, struct cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)\n\nSymbol: cudaMemPrefetchBatchAsync"""
+def cudaMemPrefetchBatchAsync(dptrs: _t.Many[_t.Address] | None, sizes: _t.Many[int] | None, prefetchLocs: _t.Many[cudaMemLocation] | None, prefetchLocIdxs: _t.Many[int] | None, flags: int, stream: CUstream | int | None) -> None: ...
 
-def cudaMemDiscardBatchAsync(dptrs: _t.Many[_t.Address] | None, sizes: _t.Many[int] | None, flags: int, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaMemDiscardBatchAsync(void **dptrs, size_t *sizes, size_t count, unsigned long long flags, cudaStream_t stream)\n\nSymbol: cudaMemDiscardBatchAsync"""
+def cudaMemDiscardBatchAsync(dptrs: _t.Many[_t.Address] | None, sizes: _t.Many[int] | None, flags: int, stream: CUstream | int | None) -> None: ...
 
-def cudaMemDiscardAndPrefetchBatchAsync(dptrs: _t.Many[_t.Address] | None, sizes: _t.Many[int] | None, prefetchLocs: _t.Many[cudaMemLocation] | None, prefetchLocIdxs: _t.Many[int] | None, flags: int, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes, size_t count, struct cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)\n\nSymbol: cudaMemDiscardAndPrefetchBatchAsync"""
+def cudaMemDiscardAndPrefetchBatchAsync(dptrs: _t.Many[_t.Address] | None, sizes: _t.Many[int] | None, prefetchLocs: _t.Many[cudaMemLocation] | None, prefetchLocIdxs: _t.Many[int] | None, flags: int, stream: CUstream | int | None) -> None: ...
 
-def cudaMemGetLocationInfo(devPtr: _t.Address, size: int, summaryGranularity: int, samplingGranularity: int) -> list[cudaMemLocation]:
-    """cudaError_t cudaMemGetLocationInfo(void *devPtr, size_t size, size_t summaryGranularity, size_t samplingGranularity, struct cudaMemLocation *location_out)\n\nSymbol: cudaMemGetLocationInfo"""
+def cudaMemGetLocationInfo(devPtr: _t.Address, size: int, summaryGranularity: int, samplingGranularity: int) -> list[cudaMemLocation]: ...
 
-def cudaMemAdvise(devPtr: _t.Address, count: int, advice: int, location: cudaMemLocation) -> None:
-    """cudaError_t cudaMemAdvise(const void *devPtr, size_t count, enum cudaMemoryAdvise advice, struct cudaMemLocation location)\n\nSymbol: cudaMemAdvise"""
+def cudaMemAdvise(devPtr: _t.Address, count: int, advice: int, location: cudaMemLocation) -> None: ...
 
-def cudaMemRangeGetAttribute(dataSize: int, attribute: int, devPtr: _t.Address, count: int) -> _t.Any:
-    """cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, enum cudaMemRangeAttribute attribute, const void *devPtr, size_t count)\n\nSymbol: cudaMemRangeGetAttribute"""
+def cudaMemRangeGetAttribute(dataSize: int, attribute: int, devPtr: _t.Address, count: int) -> _t.Any: ...
 
-def cudaMemRangeGetAttributes(dataSizes: _t.Many[int] | None, attributes: _t.Many[int] | None, devPtr: _t.Address, count: int) -> list[_t.Any]:
-    """cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, size_t count)\n\nSymbol: cudaMemRangeGetAttributes"""
+def cudaMemRangeGetAttributes(dataSizes: _t.Many[int] | None, attributes: _t.Many[int] | None, devPtr: _t.Address, count: int) -> list[_t.Any]: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaMemcpyToArray(dst: cudaArray_t | int | None, wOffset: int, hOffset: int, src: _t.Memory, count: int, kind: int) -> None:
-    """cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyToArray"""
+def cudaMemcpyToArray(dst: cudaArray_t | int | None, wOffset: int, hOffset: int, src: _t.Memory, count: int, kind: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaMemcpyFromArray(dst: _t.Memory, src: cudaArray_t | int | None, wOffset: int, hOffset: int, count: int, kind: int) -> None:
-    """cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyFromArray"""
+def cudaMemcpyFromArray(dst: _t.Memory, src: cudaArray_t | int | None, wOffset: int, hOffset: int, count: int, kind: int) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaMemcpyArrayToArray(dst: cudaArray_t | int | None, wOffsetDst: int, hOffsetDst: int, src: cudaArray_t | int | None, wOffsetSrc: int, hOffsetSrc: int, count: int, kind: int = ...) -> None:
-    """cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaMemcpyArrayToArray"""
+def cudaMemcpyArrayToArray(dst: cudaArray_t | int | None, wOffsetDst: int, hOffsetDst: int, src: cudaArray_t | int | None, wOffsetSrc: int, hOffsetSrc: int, count: int, kind: int = ...) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaMemcpyToArrayAsync(dst: cudaArray_t | int | None, wOffset: int, hOffset: int, src: _t.Memory, count: int, kind: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyToArrayAsync"""
+def cudaMemcpyToArrayAsync(dst: cudaArray_t | int | None, wOffset: int, hOffset: int, src: _t.Memory, count: int, kind: int, stream: CUstream | int | None = ...) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaMemcpyFromArrayAsync(dst: _t.Memory, src: cudaArray_t | int | None, wOffset: int, hOffset: int, count: int, kind: int, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)\n\nSymbol: cudaMemcpyFromArrayAsync"""
+def cudaMemcpyFromArrayAsync(dst: _t.Memory, src: cudaArray_t | int | None, wOffset: int, hOffset: int, count: int, kind: int, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaMallocAsync(size: int, hStream: CUstream | int | None) -> int:
-    """cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)\n\nSymbol: cudaMallocAsync"""
+def cudaMallocAsync(size: int, hStream: CUstream | int | None) -> int: ...
 
-def cudaFreeAsync(devPtr: _t.Address, hStream: CUstream | int | None) -> None:
-    """cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)\n\nSymbol: cudaFreeAsync"""
+def cudaFreeAsync(devPtr: _t.Address, hStream: CUstream | int | None) -> None: ...
 
-def cudaMemPoolTrimTo(memPool: CUmemoryPool | int | None, minBytesToKeep: int) -> None:
-    """cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)\n\nSymbol: cudaMemPoolTrimTo"""
+def cudaMemPoolTrimTo(memPool: CUmemoryPool | int | None, minBytesToKeep: int) -> None: ...
 
-def cudaMemPoolSetAttribute(memPool: CUmemoryPool | int | None, attr: int, value: object) -> None:
-    """cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)\n\nSymbol: cudaMemPoolSetAttribute"""
+def cudaMemPoolSetAttribute(memPool: CUmemoryPool | int | None, attr: int, value: object) -> None: ...
 
-def cudaMemPoolGetAttribute(memPool: CUmemoryPool | int | None, attr: int) -> _t.Any:
-    """cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)\n\nSymbol: cudaMemPoolGetAttribute"""
+def cudaMemPoolGetAttribute(memPool: CUmemoryPool | int | None, attr: int) -> _t.Any: ...
 
-def cudaMemPoolSetAccess(memPool: CUmemoryPool | int | None, descList: _t.Many[cudaMemAccessDesc] | None) -> None:
-    """cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAccessDesc *descList, size_t count)\n\nSymbol: cudaMemPoolSetAccess"""
+def cudaMemPoolSetAccess(memPool: CUmemoryPool | int | None, descList: _t.Many[cudaMemAccessDesc] | None) -> None: ...
 
-def cudaMemPoolGetAccess(memPool: CUmemoryPool | int | None, location: cudaMemLocation | None) -> cudaMemAccessFlags:
-    """cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool, struct cudaMemLocation *location)\n\nSymbol: cudaMemPoolGetAccess"""
+def cudaMemPoolGetAccess(memPool: CUmemoryPool | int | None, location: cudaMemLocation | None) -> cudaMemAccessFlags: ...
 
-def cudaMemPoolCreate(poolProps: cudaMemPoolProps | None) -> CUmemoryPool:
-    """cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps)\n\nSymbol: cudaMemPoolCreate"""
+def cudaMemPoolCreate(poolProps: cudaMemPoolProps | None) -> CUmemoryPool: ...
 
-def cudaMemPoolDestroy(memPool: CUmemoryPool | int | None) -> None:
-    """cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)\n\nSymbol: cudaMemPoolDestroy"""
+def cudaMemPoolDestroy(memPool: CUmemoryPool | int | None) -> None: ...
 
-def cudaMemGetDefaultMemPool(location: cudaMemLocation | None, type: int) -> CUmemoryPool:
-    """cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location, enum cudaMemAllocationType type)\n\nSymbol: cudaMemGetDefaultMemPool"""
+def cudaMemGetDefaultMemPool(location: cudaMemLocation | None, type: int) -> CUmemoryPool: ...
 
-def cudaMemGetMemPool(location: cudaMemLocation | None, type: int) -> CUmemoryPool:
-    """cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location, enum cudaMemAllocationType type)\n\nSymbol: cudaMemGetMemPool"""
+def cudaMemGetMemPool(location: cudaMemLocation | None, type: int) -> CUmemoryPool: ...
 
-def cudaMemSetMemPool(location: cudaMemLocation | None, type: int, memPool: CUmemoryPool | int | None) -> None:
-    """cudaError_t cudaMemSetMemPool(struct cudaMemLocation *location, enum cudaMemAllocationType type, cudaMemPool_t memPool)\n\nSymbol: cudaMemSetMemPool"""
+def cudaMemSetMemPool(location: cudaMemLocation | None, type: int, memPool: CUmemoryPool | int | None) -> None: ...
 
-def cudaMallocFromPoolAsync(size: int, memPool: CUmemoryPool | int | None, stream: CUstream | int | None) -> int:
-    """cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)\n\nSymbol: cudaMallocFromPoolAsync"""
+def cudaMallocFromPoolAsync(size: int, memPool: CUmemoryPool | int | None, stream: CUstream | int | None) -> int: ...
 
-def cudaMemPoolExportToShareableHandle(memPool: CUmemoryPool | int | None, handleType: int, flags: int) -> _t.Any:
-    """cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)\n\nSymbol: cudaMemPoolExportToShareableHandle"""
+def cudaMemPoolExportToShareableHandle(memPool: CUmemoryPool | int | None, handleType: int, flags: int) -> _t.Any: ...
 
-def cudaMemPoolImportFromShareableHandle(shareableHandle: _t.Memory, handleType: int, flags: int) -> CUmemoryPool:
-    """cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)\n\nSymbol: cudaMemPoolImportFromShareableHandle"""
+def cudaMemPoolImportFromShareableHandle(shareableHandle: _t.Memory, handleType: int, flags: int) -> CUmemoryPool: ...
 
-def cudaMemPoolExportPointer(ptr: _t.Address) -> cudaMemPoolPtrExportData:
-    """cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData, void *ptr)\n\nSymbol: cudaMemPoolExportPointer"""
+def cudaMemPoolExportPointer(ptr: _t.Address) -> cudaMemPoolPtrExportData: ...
 
-def cudaMemPoolImportPointer(memPool: CUmemoryPool | int | None, exportData: cudaMemPoolPtrExportData | None) -> int:
-    """cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, struct cudaMemPoolPtrExportData *exportData)\n\nSymbol: cudaMemPoolImportPointer"""
+def cudaMemPoolImportPointer(memPool: CUmemoryPool | int | None, exportData: cudaMemPoolPtrExportData | None) -> int: ...
 
-def cudaPointerGetAttributes(ptr: _t.Memory) -> cudaPointerAttributes:
-    """cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *ptr)\n\nSymbol: cudaPointerGetAttributes"""
+def cudaPointerGetAttributes(ptr: _t.Memory) -> cudaPointerAttributes: ...
 
-def cudaDeviceCanAccessPeer(device: int, peerDevice: int) -> int:
-    """cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)\n\nSymbol: cudaDeviceCanAccessPeer"""
+def cudaDeviceCanAccessPeer(device: int, peerDevice: int) -> int: ...
 
-def cudaDeviceEnablePeerAccess(peerDevice: int, flags: int) -> None:
-    """cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)\n\nSymbol: cudaDeviceEnablePeerAccess"""
+def cudaDeviceEnablePeerAccess(peerDevice: int, flags: int) -> None: ...
 
-def cudaDeviceDisablePeerAccess(peerDevice: int) -> None:
-    """cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)\n\nSymbol: cudaDeviceDisablePeerAccess"""
+def cudaDeviceDisablePeerAccess(peerDevice: int) -> None: ...
 
-def cudaGraphicsUnregisterResource(resource: cudaGraphicsResource_t | int | None) -> None:
-    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsUnregisterResource"""
+def cudaGraphicsUnregisterResource(resource: cudaGraphicsResource_t | int | None) -> None: ...
 
-def cudaGraphicsResourceSetMapFlags(resource: cudaGraphicsResource_t | int | None, flags: int) -> None:
-    """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)\n\nSymbol: cudaGraphicsResourceSetMapFlags"""
+def cudaGraphicsResourceSetMapFlags(resource: cudaGraphicsResource_t | int | None, flags: int) -> None: ...
 
-def cudaGraphicsMapResources(resources: _t.Many[cudaGraphicsResource_t | int | None] | None, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)\n\nSymbol: cudaGraphicsMapResources"""
+def cudaGraphicsMapResources(resources: _t.Many[cudaGraphicsResource_t | int | None] | None, stream: CUstream | int | None = ...) -> None: ...
 
-def cudaGraphicsUnmapResources(resources: _t.Many[cudaGraphicsResource_t | int | None] | None, stream: CUstream | int | None = ...) -> None:
-    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)\n\nSymbol: cudaGraphicsUnmapResources"""
+def cudaGraphicsUnmapResources(resources: _t.Many[cudaGraphicsResource_t | int | None] | None, stream: CUstream | int | None = ...) -> None: ...
 
 class _cudaGraphicsResourceGetMappedPointer_Outputs(_NamedTuple):
     devPtr: int
     size: int
 
-def cudaGraphicsResourceGetMappedPointer(resource: cudaGraphicsResource_t | int | None) -> _cudaGraphicsResourceGetMappedPointer_Outputs:
-    """cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsResourceGetMappedPointer"""
+def cudaGraphicsResourceGetMappedPointer(resource: cudaGraphicsResource_t | int | None) -> _cudaGraphicsResourceGetMappedPointer_Outputs: ...
 
-def cudaGraphicsSubResourceGetMappedArray(resource: cudaGraphicsResource_t | int | None, arrayIndex: int, mipLevel: int) -> cudaArray_t:
-    """cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)\n\nSymbol: cudaGraphicsSubResourceGetMappedArray"""
+def cudaGraphicsSubResourceGetMappedArray(resource: cudaGraphicsResource_t | int | None, arrayIndex: int, mipLevel: int) -> cudaArray_t: ...
 
-def cudaGraphicsResourceGetMappedMipmappedArray(resource: cudaGraphicsResource_t | int | None) -> cudaMipmappedArray_t:
-    """cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, cudaGraphicsResource_t resource)\n\nSymbol: cudaGraphicsResourceGetMappedMipmappedArray"""
+def cudaGraphicsResourceGetMappedMipmappedArray(resource: cudaGraphicsResource_t | int | None) -> cudaMipmappedArray_t: ...
 
-def cudaGetChannelDesc(array: cudaArray_t | int | None) -> cudaChannelFormatDesc:
-    """cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc, cudaArray_const_t array)\n\nSymbol: cudaGetChannelDesc"""
+def cudaGetChannelDesc(array: cudaArray_t | int | None) -> cudaChannelFormatDesc: ...
 
-def cudaCreateChannelDesc(x: int, y: int, z: int, w: int, f: int) -> cudaChannelFormatDesc:
-    """struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, enum cudaChannelFormatKind f)\n\nSymbol: cudaCreateChannelDesc"""
+def cudaCreateChannelDesc(x: int, y: int, z: int, w: int, f: int) -> cudaChannelFormatDesc: ...
 
-def cudaCreateTextureObject(pResDesc: cudaResourceDesc | None, pTexDesc: cudaTextureDesc | None, pResViewDesc: cudaResourceViewDesc | None) -> int:
-    """cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject, const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc *pTexDesc, const struct cudaResourceViewDesc *pResViewDesc)\n\nSymbol: cudaCreateTextureObject"""
+def cudaCreateTextureObject(pResDesc: cudaResourceDesc | None, pTexDesc: cudaTextureDesc | None, pResViewDesc: cudaResourceViewDesc | None) -> int: ...
 
-def cudaDestroyTextureObject(texObject: int) -> None:
-    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)\n\nSymbol: cudaDestroyTextureObject"""
+def cudaDestroyTextureObject(texObject: int) -> None: ...
 
-def cudaGetTextureObjectResourceDesc(texObject: int) -> cudaResourceDesc:
-    """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc, cudaTextureObject_t texObject)\n\nSymbol: cudaGetTextureObjectResourceDesc"""
+def cudaGetTextureObjectResourceDesc(texObject: int) -> cudaResourceDesc: ...
 
-def cudaGetTextureObjectTextureDesc(texObject: int) -> cudaTextureDesc:
-    """cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc, cudaTextureObject_t texObject)\n\nSymbol: cudaGetTextureObjectTextureDesc"""
+def cudaGetTextureObjectTextureDesc(texObject: int) -> cudaTextureDesc: ...
 
-def cudaGetTextureObjectResourceViewDesc(texObject: int) -> cudaResourceViewDesc:
-    """cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc *pResViewDesc, cudaTextureObject_t texObject)\n\nSymbol: cudaGetTextureObjectResourceViewDesc"""
+def cudaGetTextureObjectResourceViewDesc(texObject: int) -> cudaResourceViewDesc: ...
 
-def cudaCreateSurfaceObject(pResDesc: cudaResourceDesc | None) -> int:
-    """cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject, const struct cudaResourceDesc *pResDesc)\n\nSymbol: cudaCreateSurfaceObject"""
+def cudaCreateSurfaceObject(pResDesc: cudaResourceDesc | None) -> int: ...
 
-def cudaDestroySurfaceObject(surfObject: int) -> None:
-    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)\n\nSymbol: cudaDestroySurfaceObject"""
+def cudaDestroySurfaceObject(surfObject: int) -> None: ...
 
-def cudaGetSurfaceObjectResourceDesc(surfObject: int) -> cudaResourceDesc:
-    """cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc, cudaSurfaceObject_t surfObject)\n\nSymbol: cudaGetSurfaceObjectResourceDesc"""
+def cudaGetSurfaceObjectResourceDesc(surfObject: int) -> cudaResourceDesc: ...
 
-def cudaDriverGetVersion() -> int:
-    """cudaError_t cudaDriverGetVersion(int *driverVersion)\n\nSymbol: cudaDriverGetVersion"""
+def cudaDriverGetVersion() -> int: ...
 
-def cudaRuntimeGetVersion() -> int:
-    """cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)\n\nSymbol: cudaRuntimeGetVersion"""
+def cudaRuntimeGetVersion() -> int: ...
 
-def cudaLogsRegisterCallback(callbackFunc: _t.AnyCallback, userData: object = ...) -> CUlogsCallbackHandle:
-    """cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void *userData, cudaLogsCallbackHandle *callback_out)\n\nSymbol: cudaLogsRegisterCallback"""
+def cudaLogsRegisterCallback(callbackFunc: _t.AnyCallback, userData: object = ...) -> CUlogsCallbackHandle: ...
 
-def cudaLogsUnregisterCallback(callback: CUlogsCallbackHandle | int | None) -> None:
-    """cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)\n\nSymbol: cudaLogsUnregisterCallback"""
+def cudaLogsUnregisterCallback(callback: CUlogsCallbackHandle | int | None) -> None: ...
 
-def cudaLogsCurrent(flags: int) -> int:
-    """cudaError_t cudaLogsCurrent(cudaLogIterator *iterator_out, unsigned int flags)\n\nSymbol: cudaLogsCurrent"""
+def cudaLogsCurrent(flags: int) -> int: ...
 
-def cudaLogsDumpToFile(iterator: int | None, pathToFile: _t.String, flags: int) -> int | None:
-    """cudaError_t cudaLogsDumpToFile(cudaLogIterator *iterator, const char *pathToFile, unsigned int flags)\n\nSymbol: cudaLogsDumpToFile"""
+def cudaLogsDumpToFile(iterator: int | None, pathToFile: _t.String, flags: int) -> int | None: ...
 
 class _cudaLogsDumpToMemory_Outputs(_NamedTuple):
     iterator: int | None
     buffer: str
 
-def cudaLogsDumpToMemory(iterator: int | None, flags: int) -> _cudaLogsDumpToMemory_Outputs:
-    """cudaError_t cudaLogsDumpToMemory(cudaLogIterator *iterator, char *buffer, size_t *size, unsigned int flags)\n\nSymbol: cudaLogsDumpToMemory"""
+def cudaLogsDumpToMemory(iterator: int | None, flags: int) -> _cudaLogsDumpToMemory_Outputs: ...
 
-def cudaGraphCreate(flags: int = ...) -> CUgraph:
-    """cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)\n\nSymbol: cudaGraphCreate"""
+def cudaGraphCreate(flags: int = ...) -> CUgraph: ...
 
-def cudaGraphAddKernelNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, pNodeParams: cudaKernelNodeParams | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphAddKernelNode"""
+def cudaGraphAddKernelNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, pNodeParams: cudaKernelNodeParams | None) -> CUgraphNode: ...
 
-def cudaGraphKernelNodeGetParams(node: CUgraphNode | int | None) -> cudaKernelNodeParams:
-    """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphKernelNodeGetParams"""
+def cudaGraphKernelNodeGetParams(node: CUgraphNode | int | None) -> cudaKernelNodeParams: ...
 
-def cudaGraphKernelNodeSetParams(node: CUgraphNode | int | None, pNodeParams: cudaKernelNodeParams | None) -> None:
-    """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphKernelNodeSetParams"""
+def cudaGraphKernelNodeSetParams(node: CUgraphNode | int | None, pNodeParams: cudaKernelNodeParams | None) -> None: ...
 
-def cudaGraphKernelNodeCopyAttributes(hDst: CUgraphNode | int | None, hSrc: CUgraphNode | int | None) -> None:
-    """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hDst, cudaGraphNode_t hSrc)\n\nSymbol: cudaGraphKernelNodeCopyAttributes"""
+def cudaGraphKernelNodeCopyAttributes(hDst: CUgraphNode | int | None, hSrc: CUgraphNode | int | None) -> None: ...
 
-def cudaGraphKernelNodeGetAttribute(hNode: CUgraphNode | int | None, attr: int) -> cudaLaunchAttributeValue:
-    """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)\n\nSymbol: cudaGraphKernelNodeGetAttribute"""
+def cudaGraphKernelNodeGetAttribute(hNode: CUgraphNode | int | None, attr: int) -> cudaLaunchAttributeValue: ...
 
-def cudaGraphKernelNodeSetAttribute(hNode: CUgraphNode | int | None, attr: int, value: cudaLaunchAttributeValue | None) -> None:
-    """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)\n\nSymbol: cudaGraphKernelNodeSetAttribute"""
+def cudaGraphKernelNodeSetAttribute(hNode: CUgraphNode | int | None, attr: int, value: cudaLaunchAttributeValue | None) -> None: ...
 
-def cudaGraphAddMemcpyNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, pCopyParams: cudaMemcpy3DParms | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemcpy3DParms *pCopyParams)\n\nSymbol: cudaGraphAddMemcpyNode"""
+def cudaGraphAddMemcpyNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, pCopyParams: cudaMemcpy3DParms | None) -> CUgraphNode: ...
 
-def cudaGraphAddMemcpyNodeToSymbol(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, symbol: _t.Address, src: _t.Memory, count: int, offset: int, kind: int) -> CUgraphNode:
-    """cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNodeToSymbol"""
+def cudaGraphAddMemcpyNodeToSymbol(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, symbol: _t.Address, src: _t.Memory, count: int, offset: int, kind: int) -> CUgraphNode: ...
 
-def cudaGraphAddMemcpyNodeFromSymbol(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, dst: _t.Memory, symbol: _t.Address, count: int, offset: int, kind: int) -> CUgraphNode:
-    """cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNodeFromSymbol"""
+def cudaGraphAddMemcpyNodeFromSymbol(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, dst: _t.Memory, symbol: _t.Address, count: int, offset: int, kind: int) -> CUgraphNode: ...
 
-def cudaGraphAddMemcpyNode1D(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, dst: _t.Memory, src: _t.Memory, count: int, kind: int) -> CUgraphNode:
-    """cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphAddMemcpyNode1D"""
+def cudaGraphAddMemcpyNode1D(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, dst: _t.Memory, src: _t.Memory, count: int, kind: int) -> CUgraphNode: ...
 
-def cudaGraphMemcpyNodeGetParams(node: CUgraphNode | int | None) -> cudaMemcpy3DParms:
-    """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphMemcpyNodeGetParams"""
+def cudaGraphMemcpyNodeGetParams(node: CUgraphNode | int | None) -> cudaMemcpy3DParms: ...
 
-def cudaGraphMemcpyNodeSetParams(node: CUgraphNode | int | None, pNodeParams: cudaMemcpy3DParms | None) -> None:
-    """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphMemcpyNodeSetParams"""
+def cudaGraphMemcpyNodeSetParams(node: CUgraphNode | int | None, pNodeParams: cudaMemcpy3DParms | None) -> None: ...
 
-def cudaGraphMemcpyNodeSetParamsToSymbol(node: CUgraphNode | int | None, symbol: _t.Address, src: _t.Memory, count: int, offset: int, kind: int) -> None:
-    """cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParamsToSymbol"""
+def cudaGraphMemcpyNodeSetParamsToSymbol(node: CUgraphNode | int | None, symbol: _t.Address, src: _t.Memory, count: int, offset: int, kind: int) -> None: ...
 
-def cudaGraphMemcpyNodeSetParamsFromSymbol(node: CUgraphNode | int | None, dst: _t.Memory, symbol: _t.Address, count: int, offset: int, kind: int) -> None:
-    """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParamsFromSymbol"""
+def cudaGraphMemcpyNodeSetParamsFromSymbol(node: CUgraphNode | int | None, dst: _t.Memory, symbol: _t.Address, count: int, offset: int, kind: int) -> None: ...
 
-def cudaGraphMemcpyNodeSetParams1D(node: CUgraphNode | int | None, dst: _t.Memory, src: _t.Memory, count: int, kind: int) -> None:
-    """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphMemcpyNodeSetParams1D"""
+def cudaGraphMemcpyNodeSetParams1D(node: CUgraphNode | int | None, dst: _t.Memory, src: _t.Memory, count: int, kind: int) -> None: ...
 
-def cudaGraphAddMemsetNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, pMemsetParams: cudaMemsetParams | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemsetParams *pMemsetParams)\n\nSymbol: cudaGraphAddMemsetNode"""
+def cudaGraphAddMemsetNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, pMemsetParams: cudaMemsetParams | None) -> CUgraphNode: ...
 
-def cudaGraphMemsetNodeGetParams(node: CUgraphNode | int | None) -> cudaMemsetParams:
-    """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphMemsetNodeGetParams"""
+def cudaGraphMemsetNodeGetParams(node: CUgraphNode | int | None) -> cudaMemsetParams: ...
 
-def cudaGraphMemsetNodeSetParams(node: CUgraphNode | int | None, pNodeParams: cudaMemsetParams | None) -> None:
-    """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphMemsetNodeSetParams"""
+def cudaGraphMemsetNodeSetParams(node: CUgraphNode | int | None, pNodeParams: cudaMemsetParams | None) -> None: ...
 
-def cudaGraphAddHostNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, pNodeParams: cudaHostNodeParams | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphAddHostNode"""
+def cudaGraphAddHostNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, pNodeParams: cudaHostNodeParams | None) -> CUgraphNode: ...
 
-def cudaGraphHostNodeGetParams(node: CUgraphNode | int | None) -> cudaHostNodeParams:
-    """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphHostNodeGetParams"""
+def cudaGraphHostNodeGetParams(node: CUgraphNode | int | None) -> cudaHostNodeParams: ...
 
-def cudaGraphHostNodeSetParams(node: CUgraphNode | int | None, pNodeParams: cudaHostNodeParams | None) -> None:
-    """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphHostNodeSetParams"""
+def cudaGraphHostNodeSetParams(node: CUgraphNode | int | None, pNodeParams: cudaHostNodeParams | None) -> None: ...
 
-def cudaGraphAddChildGraphNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, childGraph: CUgraph | int | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)\n\nSymbol: cudaGraphAddChildGraphNode"""
+def cudaGraphAddChildGraphNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, childGraph: CUgraph | int | None) -> CUgraphNode: ...
 
-def cudaGraphChildGraphNodeGetGraph(node: CUgraphNode | int | None) -> CUgraph:
-    """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)\n\nSymbol: cudaGraphChildGraphNodeGetGraph"""
+def cudaGraphChildGraphNodeGetGraph(node: CUgraphNode | int | None) -> CUgraph: ...
 
-def cudaGraphAddEmptyNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)\n\nSymbol: cudaGraphAddEmptyNode"""
+def cudaGraphAddEmptyNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None) -> CUgraphNode: ...
 
-def cudaGraphAddEventRecordNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, event: CUevent | int | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)\n\nSymbol: cudaGraphAddEventRecordNode"""
+def cudaGraphAddEventRecordNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, event: CUevent | int | None) -> CUgraphNode: ...
 
-def cudaGraphEventRecordNodeGetEvent(node: CUgraphNode | int | None) -> CUevent:
-    """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)\n\nSymbol: cudaGraphEventRecordNodeGetEvent"""
+def cudaGraphEventRecordNodeGetEvent(node: CUgraphNode | int | None) -> CUevent: ...
 
-def cudaGraphEventRecordNodeSetEvent(node: CUgraphNode | int | None, event: CUevent | int | None) -> None:
-    """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)\n\nSymbol: cudaGraphEventRecordNodeSetEvent"""
+def cudaGraphEventRecordNodeSetEvent(node: CUgraphNode | int | None, event: CUevent | int | None) -> None: ...
 
-def cudaGraphAddEventWaitNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, event: CUevent | int | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)\n\nSymbol: cudaGraphAddEventWaitNode"""
+def cudaGraphAddEventWaitNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, event: CUevent | int | None) -> CUgraphNode: ...
 
-def cudaGraphEventWaitNodeGetEvent(node: CUgraphNode | int | None) -> CUevent:
-    """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)\n\nSymbol: cudaGraphEventWaitNodeGetEvent"""
+def cudaGraphEventWaitNodeGetEvent(node: CUgraphNode | int | None) -> CUevent: ...
 
-def cudaGraphEventWaitNodeSetEvent(node: CUgraphNode | int | None, event: CUevent | int | None) -> None:
-    """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)\n\nSymbol: cudaGraphEventWaitNodeSetEvent"""
+def cudaGraphEventWaitNodeSetEvent(node: CUgraphNode | int | None, event: CUevent | int | None) -> None: ...
 
-def cudaGraphAddExternalSemaphoresSignalNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: cudaExternalSemaphoreSignalNodeParams | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphAddExternalSemaphoresSignalNode"""
+def cudaGraphAddExternalSemaphoresSignalNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: cudaExternalSemaphoreSignalNodeParams | None) -> CUgraphNode: ...
 
-def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode: CUgraphNode | int | None) -> cudaExternalSemaphoreSignalNodeParams:
-    """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreSignalNodeParams *params_out)\n\nSymbol: cudaGraphExternalSemaphoresSignalNodeGetParams"""
+def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode: CUgraphNode | int | None) -> cudaExternalSemaphoreSignalNodeParams: ...
 
-def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: cudaExternalSemaphoreSignalNodeParams | None) -> None:
-    """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphExternalSemaphoresSignalNodeSetParams"""
+def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: cudaExternalSemaphoreSignalNodeParams | None) -> None: ...
 
-def cudaGraphAddExternalSemaphoresWaitNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: cudaExternalSemaphoreWaitNodeParams | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphAddExternalSemaphoresWaitNode"""
+def cudaGraphAddExternalSemaphoresWaitNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: cudaExternalSemaphoreWaitNodeParams | None) -> CUgraphNode: ...
 
-def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode: CUgraphNode | int | None) -> cudaExternalSemaphoreWaitNodeParams:
-    """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreWaitNodeParams *params_out)\n\nSymbol: cudaGraphExternalSemaphoresWaitNodeGetParams"""
+def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode: CUgraphNode | int | None) -> cudaExternalSemaphoreWaitNodeParams: ...
 
-def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: cudaExternalSemaphoreWaitNodeParams | None) -> None:
-    """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphExternalSemaphoresWaitNodeSetParams"""
+def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: cudaExternalSemaphoreWaitNodeParams | None) -> None: ...
 
-def cudaGraphAddMemAllocNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: cudaMemAllocNodeParams | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, struct cudaMemAllocNodeParams *nodeParams)\n\nSymbol: cudaGraphAddMemAllocNode"""
+def cudaGraphAddMemAllocNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, nodeParams: cudaMemAllocNodeParams | None) -> CUgraphNode: ...
 
-def cudaGraphMemAllocNodeGetParams(node: CUgraphNode | int | None) -> cudaMemAllocNodeParams:
-    """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, struct cudaMemAllocNodeParams *params_out)\n\nSymbol: cudaGraphMemAllocNodeGetParams"""
+def cudaGraphMemAllocNodeGetParams(node: CUgraphNode | int | None) -> cudaMemAllocNodeParams: ...
 
-def cudaGraphAddMemFreeNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, dptr: _t.Address) -> CUgraphNode:
-    """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)\n\nSymbol: cudaGraphAddMemFreeNode"""
+def cudaGraphAddMemFreeNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, dptr: _t.Address) -> CUgraphNode: ...
 
-def cudaGraphMemFreeNodeGetParams(node: CUgraphNode | int | None) -> int:
-    """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)\n\nSymbol: cudaGraphMemFreeNodeGetParams"""
+def cudaGraphMemFreeNodeGetParams(node: CUgraphNode | int | None) -> int: ...
 
-def cudaDeviceGraphMemTrim(device: int) -> None:
-    """cudaError_t cudaDeviceGraphMemTrim(int device)\n\nSymbol: cudaDeviceGraphMemTrim"""
+def cudaDeviceGraphMemTrim(device: int) -> None: ...
 
-def cudaDeviceGetGraphMemAttribute(device: int, attr: int) -> _t.Any:
-    """cudaError_t cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)\n\nSymbol: cudaDeviceGetGraphMemAttribute"""
+def cudaDeviceGetGraphMemAttribute(device: int, attr: int) -> _t.Any: ...
 
-def cudaDeviceSetGraphMemAttribute(device: int, attr: int, value: object) -> None:
-    """cudaError_t cudaDeviceSetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)\n\nSymbol: cudaDeviceSetGraphMemAttribute"""
+def cudaDeviceSetGraphMemAttribute(device: int, attr: int, value: object) -> None: ...
 
-def cudaGraphClone(originalGraph: CUgraph | int | None) -> CUgraph:
-    """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)\n\nSymbol: cudaGraphClone"""
+def cudaGraphClone(originalGraph: CUgraph | int | None) -> CUgraph: ...
 
-def cudaGraphNodeFindInClone(originalNode: CUgraphNode | int | None, clonedGraph: CUgraph | int | None) -> CUgraphNode:
-    """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)\n\nSymbol: cudaGraphNodeFindInClone"""
+def cudaGraphNodeFindInClone(originalNode: CUgraphNode | int | None, clonedGraph: CUgraph | int | None) -> CUgraphNode: ...
 
-def cudaGraphNodeGetType(node: CUgraphNode | int | None) -> cudaGraphNodeType:
-    """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)\n\nSymbol: cudaGraphNodeGetType"""
+def cudaGraphNodeGetType(node: CUgraphNode | int | None) -> cudaGraphNodeType: ...
 
-def cudaGraphNodeGetContainingGraph(hNode: CUgraphNode | int | None) -> CUgraph:
-    """cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)\n\nSymbol: cudaGraphNodeGetContainingGraph"""
+def cudaGraphNodeGetContainingGraph(hNode: CUgraphNode | int | None) -> CUgraph: ...
 
-def cudaGraphNodeGetLocalId(hNode: CUgraphNode | int | None) -> int:
-    """cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)\n\nSymbol: cudaGraphNodeGetLocalId"""
+def cudaGraphNodeGetLocalId(hNode: CUgraphNode | int | None) -> int: ...
 
-def cudaGraphNodeGetToolsId(hNode: CUgraphNode | int | None) -> int:
-    """cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode, unsigned long long *toolsNodeId)\n\nSymbol: cudaGraphNodeGetToolsId"""
+def cudaGraphNodeGetToolsId(hNode: CUgraphNode | int | None) -> int: ...
 
-def cudaGraphGetId(hGraph: CUgraph | int | None) -> int:
-    """cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)\n\nSymbol: cudaGraphGetId"""
+def cudaGraphGetId(hGraph: CUgraph | int | None) -> int: ...
 
-def cudaGraphExecGetId(hGraphExec: CUgraphExec | int | None) -> int:
-    """cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)\n\nSymbol: cudaGraphExecGetId"""
+def cudaGraphExecGetId(hGraphExec: CUgraphExec | int | None) -> int: ...
 
-def cudaGraphGetNodes(graph: CUgraph | int | None) -> list[CUgraphNode]:
-    """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)\n\nSymbol: cudaGraphGetNodes"""
+def cudaGraphGetNodes(graph: CUgraph | int | None) -> list[CUgraphNode]: ...
 
-def cudaGraphGetRootNodes(graph: CUgraph | int | None) -> list[CUgraphNode]:
-    """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)\n\nSymbol: cudaGraphGetRootNodes"""
+def cudaGraphGetRootNodes(graph: CUgraph | int | None) -> list[CUgraphNode]: ...
 
 class _cudaGraphGetEdges_Outputs(_NamedTuple):
     from_: list[CUgraphNode]
     to: list[CUgraphNode]
     edgeData: list[cudaGraphEdgeData_st]
 
-def cudaGraphGetEdges(graph: CUgraph | int | None) -> _cudaGraphGetEdges_Outputs:
-    """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)\n\nSymbol: cudaGraphGetEdges"""
+def cudaGraphGetEdges(graph: CUgraph | int | None) -> _cudaGraphGetEdges_Outputs: ...
 
 class _cudaGraphNodeGetDependencies_Outputs(_NamedTuple):
     pDependencies: list[CUgraphNode]
     edgeData: list[cudaGraphEdgeData_st]
 
-def cudaGraphNodeGetDependencies(node: CUgraphNode | int | None) -> _cudaGraphNodeGetDependencies_Outputs:
-    """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)\n\nSymbol: cudaGraphNodeGetDependencies"""
+def cudaGraphNodeGetDependencies(node: CUgraphNode | int | None) -> _cudaGraphNodeGetDependencies_Outputs: ...
 
 class _cudaGraphNodeGetDependentNodes_Outputs(_NamedTuple):
     pDependentNodes: list[CUgraphNode]
     edgeData: list[cudaGraphEdgeData_st]
 
-def cudaGraphNodeGetDependentNodes(node: CUgraphNode | int | None) -> _cudaGraphNodeGetDependentNodes_Outputs:
-    """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)\n\nSymbol: cudaGraphNodeGetDependentNodes"""
+def cudaGraphNodeGetDependentNodes(node: CUgraphNode | int | None) -> _cudaGraphNodeGetDependentNodes_Outputs: ...
 
-def cudaGraphAddDependencies(graph: CUgraph | int | None, from_: _t.Many[CUgraphNode | int | None] | None, to: _t.Many[CUgraphNode | int | None] | None, edgeData: _t.Many[cudaGraphEdgeData_st] | None) -> None:
-    """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)\n\nSymbol: cudaGraphAddDependencies"""
+def cudaGraphAddDependencies(graph: CUgraph | int | None, from_: _t.Many[CUgraphNode | int | None] | None, to: _t.Many[CUgraphNode | int | None] | None, edgeData: _t.Many[cudaGraphEdgeData_st] | None) -> None: ...
 
-def cudaGraphRemoveDependencies(graph: CUgraph | int | None, from_: _t.Many[CUgraphNode | int | None] | None, to: _t.Many[CUgraphNode | int | None] | None, edgeData: _t.Many[cudaGraphEdgeData_st] | None) -> None:
-    """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)\n\nSymbol: cudaGraphRemoveDependencies"""
+def cudaGraphRemoveDependencies(graph: CUgraph | int | None, from_: _t.Many[CUgraphNode | int | None] | None, to: _t.Many[CUgraphNode | int | None] | None, edgeData: _t.Many[cudaGraphEdgeData_st] | None) -> None: ...
 
-def cudaGraphDestroyNode(node: CUgraphNode | int | None) -> None:
-    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)\n\nSymbol: cudaGraphDestroyNode"""
+def cudaGraphDestroyNode(node: CUgraphNode | int | None) -> None: ...
 
-def cudaGraphInstantiate(graph: CUgraph | int | None, flags: int = ...) -> CUgraphExec:
-    """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)\n\nSymbol: cudaGraphInstantiate"""
+def cudaGraphInstantiate(graph: CUgraph | int | None, flags: int = ...) -> CUgraphExec: ...
 
-def cudaGraphInstantiateWithFlags(graph: CUgraph | int | None, flags: int = ...) -> CUgraphExec:
-    """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)\n\nSymbol: cudaGraphInstantiateWithFlags"""
+def cudaGraphInstantiateWithFlags(graph: CUgraph | int | None, flags: int = ...) -> CUgraphExec: ...
 
-def cudaGraphInstantiateWithParams(graph: CUgraph | int | None, instantiateParams: cudaGraphInstantiateParams_st | None) -> CUgraphExec:
-    """cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)\n\nSymbol: cudaGraphInstantiateWithParams"""
+def cudaGraphInstantiateWithParams(graph: CUgraph | int | None, instantiateParams: cudaGraphInstantiateParams_st | None) -> CUgraphExec: ...
 
-def cudaGraphExecGetFlags(graphExec: CUgraphExec | int | None) -> int:
-    """cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)\n\nSymbol: cudaGraphExecGetFlags"""
+def cudaGraphExecGetFlags(graphExec: CUgraphExec | int | None) -> int: ...
 
-def cudaGraphExecKernelNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: cudaKernelNodeParams | None) -> None:
-    """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)\n\nSymbol: cudaGraphExecKernelNodeSetParams"""
+def cudaGraphExecKernelNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: cudaKernelNodeParams | None) -> None: ...
 
-def cudaGraphExecMemcpyNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: cudaMemcpy3DParms | None) -> None:
-    """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)\n\nSymbol: cudaGraphExecMemcpyNodeSetParams"""
+def cudaGraphExecMemcpyNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: cudaMemcpy3DParms | None) -> None: ...
 
-def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, symbol: _t.Address, src: _t.Memory, count: int, offset: int, kind: int) -> None:
-    """cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParamsToSymbol"""
+def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, symbol: _t.Address, src: _t.Memory, count: int, offset: int, kind: int) -> None: ...
 
-def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, dst: _t.Memory, symbol: _t.Address, count: int, offset: int, kind: int) -> None:
-    """cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol"""
+def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, dst: _t.Memory, symbol: _t.Address, count: int, offset: int, kind: int) -> None: ...
 
-def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, dst: _t.Memory, src: _t.Memory, count: int, kind: int) -> None:
-    """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)\n\nSymbol: cudaGraphExecMemcpyNodeSetParams1D"""
+def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, dst: _t.Memory, src: _t.Memory, count: int, kind: int) -> None: ...
 
-def cudaGraphExecMemsetNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: cudaMemsetParams | None) -> None:
-    """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)\n\nSymbol: cudaGraphExecMemsetNodeSetParams"""
+def cudaGraphExecMemsetNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: cudaMemsetParams | None) -> None: ...
 
-def cudaGraphExecHostNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: cudaHostNodeParams | None) -> None:
-    """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)\n\nSymbol: cudaGraphExecHostNodeSetParams"""
+def cudaGraphExecHostNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: cudaHostNodeParams | None) -> None: ...
 
-def cudaGraphExecChildGraphNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, childGraph: CUgraph | int | None) -> None:
-    """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)\n\nSymbol: cudaGraphExecChildGraphNodeSetParams"""
+def cudaGraphExecChildGraphNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, childGraph: CUgraph | int | None) -> None: ...
 
-def cudaGraphExecEventRecordNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None:
-    """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)\n\nSymbol: cudaGraphExecEventRecordNodeSetEvent"""
+def cudaGraphExecEventRecordNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None: ...
 
-def cudaGraphExecEventWaitNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None:
-    """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)\n\nSymbol: cudaGraphExecEventWaitNodeSetEvent"""
+def cudaGraphExecEventWaitNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None) -> None: ...
 
-def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: cudaExternalSemaphoreSignalNodeParams | None) -> None:
-    """cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)\n\nSymbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams"""
+def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: cudaExternalSemaphoreSignalNodeParams | None) -> None: ...
 
-def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: cudaExternalSemaphoreWaitNodeParams | None) -> None:
-    """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)\n\nSymbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams"""
+def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: cudaExternalSemaphoreWaitNodeParams | None) -> None: ...
 
-def cudaGraphNodeSetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, isEnabled: int) -> None:
-    """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)\n\nSymbol: cudaGraphNodeSetEnabled"""
+def cudaGraphNodeSetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, isEnabled: int) -> None: ...
 
-def cudaGraphNodeGetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None) -> int:
-    """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)\n\nSymbol: cudaGraphNodeGetEnabled"""
+def cudaGraphNodeGetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None) -> int: ...
 
-def cudaGraphExecUpdate(hGraphExec: CUgraphExec | int | None, hGraph: CUgraph | int | None) -> cudaGraphExecUpdateResultInfo_st:
-    """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphExecUpdateResultInfo *resultInfo)\n\nSymbol: cudaGraphExecUpdate"""
+def cudaGraphExecUpdate(hGraphExec: CUgraphExec | int | None, hGraph: CUgraph | int | None) -> cudaGraphExecUpdateResultInfo_st: ...
 
-def cudaGraphUpload(graphExec: CUgraphExec | int | None, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)\n\nSymbol: cudaGraphUpload"""
+def cudaGraphUpload(graphExec: CUgraphExec | int | None, stream: CUstream | int | None) -> None: ...
 
-def cudaGraphLaunch(graphExec: CUgraphExec | int | None, stream: CUstream | int | None) -> None:
-    """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)\n\nSymbol: cudaGraphLaunch"""
+def cudaGraphLaunch(graphExec: CUgraphExec | int | None, stream: CUstream | int | None) -> None: ...
 
-def cudaGraphExecDestroy(graphExec: CUgraphExec | int | None) -> None:
-    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)\n\nSymbol: cudaGraphExecDestroy"""
+def cudaGraphExecDestroy(graphExec: CUgraphExec | int | None) -> None: ...
 
-def cudaGraphDestroy(graph: CUgraph | int | None) -> None:
-    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)\n\nSymbol: cudaGraphDestroy"""
+def cudaGraphDestroy(graph: CUgraph | int | None) -> None: ...
 
-def cudaGraphDebugDotPrint(graph: CUgraph | int | None, path: _t.String, flags: int) -> None:
-    """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)\n\nSymbol: cudaGraphDebugDotPrint"""
+def cudaGraphDebugDotPrint(graph: CUgraph | int | None, path: _t.String, flags: int) -> None: ...
 
-def cudaUserObjectCreate(ptr: object, destroy: _t.AnyCallback, initialRefcount: int, flags: int) -> CUuserObject:
-    """cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)\n\nSymbol: cudaUserObjectCreate"""
+def cudaUserObjectCreate(ptr: object, destroy: _t.AnyCallback, initialRefcount: int, flags: int) -> CUuserObject: ...
 
-def cudaUserObjectRetain(object: CUuserObject | int | None, count: int = ...) -> None:
-    """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaUserObjectRetain"""
+def cudaUserObjectRetain(object: CUuserObject | int | None, count: int = ...) -> None: ...
 
-def cudaUserObjectRelease(object: CUuserObject | int | None, count: int = ...) -> None:
-    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaUserObjectRelease"""
+def cudaUserObjectRelease(object: CUuserObject | int | None, count: int = ...) -> None: ...
 
-def cudaGraphRetainUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int = ..., flags: int = ...) -> None:
-    """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)\n\nSymbol: cudaGraphRetainUserObject"""
+def cudaGraphRetainUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int = ..., flags: int = ...) -> None: ...
 
-def cudaGraphReleaseUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int = ...) -> None:
-    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)\n\nSymbol: cudaGraphReleaseUserObject"""
+def cudaGraphReleaseUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int = ...) -> None: ...
 
-def cudaGraphAddNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, dependencyData: _t.Many[cudaGraphEdgeData_st] | None, nodeParams: cudaGraphNodeParams | None) -> CUgraphNode:
-    """cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphAddNode"""
+def cudaGraphAddNode(graph: CUgraph | int | None, pDependencies: _t.Many[CUgraphNode | int | None] | None, dependencyData: _t.Many[cudaGraphEdgeData_st] | None, nodeParams: cudaGraphNodeParams | None) -> CUgraphNode: ...
 
-def cudaGraphNodeSetParams(node: CUgraphNode | int | None, nodeParams: cudaGraphNodeParams | None) -> None:
-    """cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphNodeSetParams"""
+def cudaGraphNodeSetParams(node: CUgraphNode | int | None, nodeParams: cudaGraphNodeParams | None) -> None: ...
 
-def cudaGraphNodeGetParams(node: CUgraphNode | int | None) -> cudaGraphNodeParams:
-    """cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphNodeGetParams"""
+def cudaGraphNodeGetParams(node: CUgraphNode | int | None) -> cudaGraphNodeParams: ...
 
-def cudaGraphExecNodeSetParams(graphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, nodeParams: cudaGraphNodeParams | None) -> None:
-    """cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node, struct cudaGraphNodeParams *nodeParams)\n\nSymbol: cudaGraphExecNodeSetParams"""
+def cudaGraphExecNodeSetParams(graphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, nodeParams: cudaGraphNodeParams | None) -> None: ...
 
-def cudaGraphConditionalHandleCreate(graph: CUgraph | int | None, defaultLaunchValue: int = ..., flags: int = ...) -> int:
-    """cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)\n\nSymbol: cudaGraphConditionalHandleCreate"""
+def cudaGraphConditionalHandleCreate(graph: CUgraph | int | None, defaultLaunchValue: int = ..., flags: int = ...) -> int: ...
 
-def cudaGraphConditionalHandleCreate_v2(graph: CUgraph | int | None, ctx: cudaExecutionContext_t | int | None = ..., defaultLaunchValue: int = ..., flags: int = ...) -> int:
-    """cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out, cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue, unsigned int flags)\n\nSymbol: cudaGraphConditionalHandleCreate_v2"""
+def cudaGraphConditionalHandleCreate_v2(graph: CUgraph | int | None, ctx: cudaExecutionContext_t | int | None = ..., defaultLaunchValue: int = ..., flags: int = ...) -> int: ...
 
 class _cudaGetDriverEntryPoint_Outputs(_NamedTuple):
     funcPtr: int
     driverStatus: cudaDriverEntryPointQueryResult
 
 @_deprecated("NVIDIA has deprecated it")
-def cudaGetDriverEntryPoint(symbol: _t.String, flags: int) -> _cudaGetDriverEntryPoint_Outputs:
-    """cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, unsigned long long flags, enum cudaDriverEntryPointQueryResult *driverStatus)\n\nSymbol: cudaGetDriverEntryPoint"""
+def cudaGetDriverEntryPoint(symbol: _t.String, flags: int) -> _cudaGetDriverEntryPoint_Outputs: ...
 
 class _cudaGetDriverEntryPointByVersion_Outputs(_NamedTuple):
     funcPtr: int
     driverStatus: cudaDriverEntryPointQueryResult
 
-def cudaGetDriverEntryPointByVersion(symbol: _t.String, cudaVersion: int, flags: int) -> _cudaGetDriverEntryPointByVersion_Outputs:
-    """cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion, unsigned long long flags, enum cudaDriverEntryPointQueryResult *driverStatus)\n\nSymbol: cudaGetDriverEntryPointByVersion"""
+def cudaGetDriverEntryPointByVersion(symbol: _t.String, cudaVersion: int, flags: int) -> _cudaGetDriverEntryPointByVersion_Outputs: ...
 
-def cudaLibraryLoadData(code: _t.Memory | str, jitOptions: _t.Many[int] | None, jitOptionsValues: _t.Many[_t.Memory] | None, libraryOptions: _t.Many[int] | None, libraryOptionValues: _t.Many[_t.Memory] | None) -> CUlibrary:
-    """cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code, enum cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)\n\nSymbol: cudaLibraryLoadData"""
+def cudaLibraryLoadData(code: _t.Memory | str, jitOptions: _t.Many[int] | None, jitOptionsValues: _t.Many[_t.Memory] | None, libraryOptions: _t.Many[int] | None, libraryOptionValues: _t.Many[_t.Memory] | None) -> CUlibrary: ...
 
-def cudaLibraryLoadFromFile(fileName: _t.String, jitOptions: _t.Many[int] | None, jitOptionsValues: _t.Many[_t.Memory] | None, libraryOptions: _t.Many[int] | None, libraryOptionValues: _t.Many[_t.Memory] | None) -> CUlibrary:
-    """cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, enum cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)\n\nSymbol: cudaLibraryLoadFromFile"""
+def cudaLibraryLoadFromFile(fileName: _t.String, jitOptions: _t.Many[int] | None, jitOptionsValues: _t.Many[_t.Memory] | None, libraryOptions: _t.Many[int] | None, libraryOptionValues: _t.Many[_t.Memory] | None) -> CUlibrary: ...
 
-def cudaLibraryUnload(library: CUlibrary | int | None) -> None:
-    """cudaError_t cudaLibraryUnload(cudaLibrary_t library)\n\nSymbol: cudaLibraryUnload"""
+def cudaLibraryUnload(library: CUlibrary | int | None) -> None: ...
 
-def cudaLibraryGetKernel(library: CUlibrary | int | None, name: _t.String) -> CUkernel:
-    """cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetKernel"""
+def cudaLibraryGetKernel(library: CUlibrary | int | None, name: _t.String) -> CUkernel: ...
 
 class _cudaLibraryGetGlobal_Outputs(_NamedTuple):
     dptr: int
     bytes: int
 
-def cudaLibraryGetGlobal(library: CUlibrary | int | None, name: _t.String) -> _cudaLibraryGetGlobal_Outputs:
-    """cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetGlobal"""
+def cudaLibraryGetGlobal(library: CUlibrary | int | None, name: _t.String) -> _cudaLibraryGetGlobal_Outputs: ...
 
 class _cudaLibraryGetManaged_Outputs(_NamedTuple):
     dptr: int
     bytes: int
 
-def cudaLibraryGetManaged(library: CUlibrary | int | None, name: _t.String) -> _cudaLibraryGetManaged_Outputs:
-    """cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, const char *name)\n\nSymbol: cudaLibraryGetManaged"""
+def cudaLibraryGetManaged(library: CUlibrary | int | None, name: _t.String) -> _cudaLibraryGetManaged_Outputs: ...
 
-def cudaLibraryGetUnifiedFunction(library: CUlibrary | int | None, symbol: _t.String) -> int:
-    """cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, const char *symbol)\n\nSymbol: cudaLibraryGetUnifiedFunction"""
+def cudaLibraryGetUnifiedFunction(library: CUlibrary | int | None, symbol: _t.String) -> int: ...
 
-def cudaLibraryGetKernelCount(lib: CUlibrary | int | None) -> int:
-    """cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)\n\nSymbol: cudaLibraryGetKernelCount"""
+def cudaLibraryGetKernelCount(lib: CUlibrary | int | None) -> int: ...
 
-def cudaLibraryEnumerateKernels(lib: CUlibrary | int | None) -> list[CUkernel]:
-    """cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, cudaLibrary_t lib)\n\nSymbol: cudaLibraryEnumerateKernels"""
+def cudaLibraryEnumerateKernels(lib: CUlibrary | int | None) -> list[CUkernel]: ...
 
-def cudaKernelSetAttributeForDevice(kernel: CUkernel | int | None, attr: int, value: int, device: int) -> None:
-    """cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attr, int value, int device)\n\nSymbol: cudaKernelSetAttributeForDevice"""
+def cudaKernelSetAttributeForDevice(kernel: CUkernel | int | None, attr: int, value: int, device: int) -> None: ...
 
-def cudaDeviceGetDevResource(device: int, type: int) -> cudaDevResource_st:
-    """cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource, enum cudaDevResourceType type)\n\nSymbol: cudaDeviceGetDevResource"""
+def cudaDeviceGetDevResource(device: int, type: int) -> cudaDevResource_st: ...
 
 class _cudaDevSmResourceSplitByCount_Outputs(_NamedTuple):
     result: list[cudaDevResource_st]
     remaining: cudaDevResource_st
 
-def cudaDevSmResourceSplitByCount(nbGroups: int | None, input: cudaDevResource_st | None, flags: int, minCount: int) -> _cudaDevSmResourceSplitByCount_Outputs:
-    """cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result, unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining, unsigned int flags, unsigned int minCount)\n\nSymbol: cudaDevSmResourceSplitByCount"""
+def cudaDevSmResourceSplitByCount(nbGroups: int | None, input: cudaDevResource_st | None, flags: int, minCount: int) -> _cudaDevSmResourceSplitByCount_Outputs: ...
 
 class _cudaDevSmResourceSplit_Outputs(_NamedTuple):
     result: list[cudaDevResource_st]
     remainder: cudaDevResource_st
 
-def cudaDevSmResourceSplit(input: cudaDevResource_st | None, flags: int, groupParams: _t.Many[cudaDevSmResourceGroupParams_st] | None) -> _cudaDevSmResourceSplit_Outputs:
-    """cudaError_t cudaDevSmResourceSplit(cudaDevResource *result, unsigned int nbGroups, const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags, cudaDevSmResourceGroupParams *groupParams)\n\nSymbol: cudaDevSmResourceSplit"""
+def cudaDevSmResourceSplit(input: cudaDevResource_st | None, flags: int, groupParams: _t.Many[cudaDevSmResourceGroupParams_st] | None) -> _cudaDevSmResourceSplit_Outputs: ...
 
-def cudaDevResourceGenerateDesc(resources: _t.Many[cudaDevResource_st] | None) -> CUdevResourceDesc:
-    """cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, cudaDevResource *resources, unsigned int nbResources)\n\nSymbol: cudaDevResourceGenerateDesc"""
+def cudaDevResourceGenerateDesc(resources: _t.Many[cudaDevResource_st] | None) -> CUdevResourceDesc: ...
 
-def cudaGreenCtxCreate(desc: CUdevResourceDesc | int | None, device: int, flags: int) -> cudaExecutionContext_t:
-    """cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, int device, unsigned int flags)\n\nSymbol: cudaGreenCtxCreate"""
+def cudaGreenCtxCreate(desc: CUdevResourceDesc | int | None, device: int, flags: int) -> cudaExecutionContext_t: ...
 
-def cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t | int | None) -> None:
-    """cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)\n\nSymbol: cudaExecutionCtxDestroy"""
+def cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t | int | None) -> None: ...
 
-def cudaExecutionCtxGetDevResource(ctx: cudaExecutionContext_t | int | None, type: int) -> cudaDevResource_st:
-    """cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx, cudaDevResource *resource, enum cudaDevResourceType type)\n\nSymbol: cudaExecutionCtxGetDevResource"""
+def cudaExecutionCtxGetDevResource(ctx: cudaExecutionContext_t | int | None, type: int) -> cudaDevResource_st: ...
 
-def cudaExecutionCtxGetDevice(ctx: cudaExecutionContext_t | int | None) -> int:
-    """cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)\n\nSymbol: cudaExecutionCtxGetDevice"""
+def cudaExecutionCtxGetDevice(ctx: cudaExecutionContext_t | int | None) -> int: ...
 
-def cudaExecutionCtxGetId(ctx: cudaExecutionContext_t | int | None) -> int:
-    """cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)\n\nSymbol: cudaExecutionCtxGetId"""
+def cudaExecutionCtxGetId(ctx: cudaExecutionContext_t | int | None) -> int: ...
 
-def cudaExecutionCtxStreamCreate(ctx: cudaExecutionContext_t | int | None, flags: int, priority: int) -> CUstream:
-    """cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, unsigned int flags, int priority)\n\nSymbol: cudaExecutionCtxStreamCreate"""
+def cudaExecutionCtxStreamCreate(ctx: cudaExecutionContext_t | int | None, flags: int, priority: int) -> CUstream: ...
 
-def cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t | int | None) -> None:
-    """cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)\n\nSymbol: cudaExecutionCtxSynchronize"""
+def cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t | int | None) -> None: ...
 
-def cudaStreamGetDevResource(hStream: CUstream | int | None, type: int) -> cudaDevResource_st:
-    """cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource, enum cudaDevResourceType type)\n\nSymbol: cudaStreamGetDevResource"""
+def cudaStreamGetDevResource(hStream: CUstream | int | None, type: int) -> cudaDevResource_st: ...
 
-def cudaExecutionCtxRecordEvent(ctx: cudaExecutionContext_t | int | None, event: CUevent | int | None) -> None:
-    """cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)\n\nSymbol: cudaExecutionCtxRecordEvent"""
+def cudaExecutionCtxRecordEvent(ctx: cudaExecutionContext_t | int | None, event: CUevent | int | None) -> None: ...
 
-def cudaExecutionCtxWaitEvent(ctx: cudaExecutionContext_t | int | None, event: CUevent | int | None) -> None:
-    """cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)\n\nSymbol: cudaExecutionCtxWaitEvent"""
+def cudaExecutionCtxWaitEvent(ctx: cudaExecutionContext_t | int | None, event: CUevent | int | None) -> None: ...
 
-def cudaDeviceGetExecutionCtx(device: int) -> cudaExecutionContext_t:
-    """cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)\n\nSymbol: cudaDeviceGetExecutionCtx"""
+def cudaDeviceGetExecutionCtx(device: int) -> cudaExecutionContext_t: ...
 
-def cudaGetExportTable(pExportTableId: CUuuid_st | None) -> int:
-    """cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)\n\nSymbol: cudaGetExportTable"""
+def cudaGetExportTable(pExportTableId: CUuuid_st | None) -> int: ...
 
-def cudaGetFuncBySymbol(symbolPtr: _t.Address) -> CUfunction:
-    """cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)\n\nSymbol: cudaGetFuncBySymbol"""
+def cudaGetFuncBySymbol(symbolPtr: _t.Address) -> CUfunction: ...
 
-def cudaGetKernel(entryFuncAddr: _t.Address) -> CUkernel:
-    """cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)\n\nSymbol: cudaGetKernel"""
+def cudaGetKernel(entryFuncAddr: _t.Address) -> CUkernel: ...

@@ -1,0 +1,40 @@
+"""Each page's Python examples run, in order, on the stand-in driver and the real NVRTC."""
+
+import re
+
+import pytest
+
+from tests.support import nvidia, stand_in
+from tests.support.building import ROOT, python
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+EXAMPLES = {
+    name: "\n".join(
+        re.findall(r"^```python\n(.*?)^```", path.read_text(), re.MULTILINE | re.DOTALL)
+    )
+    for name, path in PAGES.items()
+}
+
+
+@pytest.mark.parametrize("page", [name for name in PAGES if EXAMPLES[name]])
+def test_the_examples_run(page, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    libraries = {
+        "CUDA_CTYPES_DRIVER": stand_in.library(),
+        "CUDA_CTYPES_RUNTIME": nvidia.libcudart("13.5"),
+        "CUDA_CTYPES_NVRTC": nvidia.libnvrtc("13.5"),
+    }
+    assert python(EXAMPLES[page] + "\nprint('the end')", cwd=tmp_path, **libraries).endswith(
+        "the end"
+    )
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page].read_text())
+    assert [link for link in links if not (PAGES[page].parent / link).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES["README.md"].read_text()
+    assert [name for name in PAGES if f"docs/{name}" not in readme] == ["README.md"]

@@ -1,0 +1,158 @@
+"""Both packages, installed and in each kind of minimal environment."""
+
+import shutil
+import subprocess
+import sys
+import zipapp
+import zipfile
+
+import pytest
+
+from tests.support import nvidia, stand_in
+from tests.support.building import ROOT, clean_environment
+from tests.support.needs import program
+
+PROGRAM = '''
+import pickle
+IMPORTS
+
+PTX = """.version 8.0
+.target sm_75
+.address_size 64
+.visible .entry touch(.param .u64 data, .param .f32 value) { ret; }"""
+device = cuda_ctypes.Device(0)
+data = device.upload(b"1234")
+ptx.load(PTX, device=device)["touch"](data, 2.0, grid=1, block=1)
+extent = pickle.loads(pickle.dumps(runtime.dim3(1, 2, 3)))
+kernel = ptx.summarize(ptx.parse(PTX))["touch"]
+version = runtime.cudaRuntimeGetVersion()
+print(data.read(), driver.cuDeviceGetCount(), version, extent.z, bool(kernel))
+'''
+PRINTED = "b'1234' 2 12090 3 True"
+TOP_LEVEL = "import cuda_ctypes, ptx\nfrom cuda_ctypes.checked import driver, runtime"
+
+
+def run(*command, cwd=None, **variables):
+    libraries = {
+        "CUDA_CTYPES_DRIVER": stand_in.library(),
+        "CUDA_CTYPES_RUNTIME": nvidia.libcudart("12.9"),
+    }
+    environment = clean_environment(PYTHONPATH="", **libraries, **variables)
+    done = subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def copy_packages(folder):
+    for name in ("cuda_ctypes", "ptx"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+@pytest.fixture
+def application(tmp_path):
+    copy_packages(tmp_path / "app")
+    (tmp_path / "app" / "__main__.py").write_text(PROGRAM.replace("IMPORTS", TOP_LEVEL))
+    return tmp_path / "app"
+
+
+def test_a_zipapp(application, tmp_path):
+    zipapp.create_archive(application, tmp_path / "app.pyz")
+    assert run(sys.executable, "-I", "-S", tmp_path / "app.pyz") == PRINTED
+
+
+def test_vendored_inside_another_package(tmp_path):
+    copy_packages(tmp_path / "mine" / "vendor")
+    imports = TOP_LEVEL.replace("from ", "from .vendor.").replace(
+        "import", "from .vendor import", 1
+    )
+    (tmp_path / "mine" / "__main__.py").write_text(PROGRAM.replace("IMPORTS", imports))
+    assert run(sys.executable, "-S", "-m", "mine", cwd=tmp_path) == PRINTED
+
+
+def test_a_read_only_disk_with_no_programs(application):
+    """File modes mean nothing to root, so Python's audit events stand guard."""
+    guard = """
+import os, sys
+def guard(event, arguments):
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
+    starts = event.startswith(("subprocess.", "os.system", "os.exec", "os.posix_spawn", "os.fork"))
+    if writes or starts or event in ("os.mkdir", "os.rename"):
+        print("forbidden:", event, arguments)
+sys.addaudithook(guard)
+"""
+    main = application / "__main__.py"
+    main.write_text(guard + main.read_text() + "os.mkdir(os.devnull) if sys.argv[1:] else None")
+    assert run(sys.executable, "-I", "-S", "-B", application, PATH="") == PRINTED
+    with pytest.raises(AssertionError, match=r"forbidden: os\.mkdir"):
+        run(sys.executable, "-I", "-S", "-B", application, "misbehave", PATH="")
+
+
+@pytest.mark.slow
+def test_a_pyinstaller_build(application, tmp_path):
+    # PyInstaller needs a Python with a shared library, which this one is sure to have.
+    python = nvidia.conda_file("oldest", "bin/python")
+    run(python, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "--quiet", "pyinstaller")
+    main = (application / "__main__.py").rename(application / "main.py")
+    run(tmp_path / "venv/bin/pyinstaller", "--log-level=ERROR", main, cwd=tmp_path)
+    shutil.rmtree(application)
+    assert run(tmp_path / "dist" / "main" / "main", PATH="") == PRINTED
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The checkout as it stands, committed or not, without what git ignores."""
+    folder, git = tmp_path_factory.mktemp("repository"), program("git")
+    for name in run(
+        git, "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
+    ).splitlines():
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    run(git, "init", "--quiet", cwd=folder)
+    run(git, "add", ".", cwd=folder)
+    run(
+        git,
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+        "commit",
+        "-qm",
+        "All",
+        cwd=folder,
+    )
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_it_does_the_main_job(repository, tmp_path, source):
+    requirement = f"cuda-ctypes[generator] @ git+file://localhost{repository}"
+    if source == "wheel":
+        run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", repository, cwd=tmp_path)
+        [wheel] = tmp_path.glob("*-py3-none-any.whl")
+        assert wheel.stat().st_size < 1_000_000
+        with zipfile.ZipFile(wheel) as archive:
+            packed = set(archive.namelist())
+            metadata = archive.read(
+                next(name for name in packed if name.endswith("METADATA"))
+            ).decode()
+        assert all(
+            "extra ==" in line for line in metadata.splitlines() if line.startswith("Requires-Dist")
+        )
+        tracked = run("git", "ls-files", "generator", "cuda_ctypes", "ptx", cwd=repository)
+        assert set(tracked.replace("generator/", "cuda_bindgen/").splitlines()) <= packed
+        requirement = f"{wheel}[generator]"
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    programs = tmp_path / "venv" / "bin"
+    run(programs / "pip", "install", "--quiet", requirement)
+    run(programs / "cuda-bindgen", "generate", "--cuda", "12.9", "-o", "mine", cwd=tmp_path)
+    code = "from mine.checked import runtime; print(runtime.cudaRuntimeGetVersion())"
+    assert run(programs / "python", "-S", "-c", code, cwd=tmp_path) == "12090"
+    assert "12.9" in run(programs / "cuda-ctypes", "info", cwd=tmp_path)
+    assert (
+        run(programs / "python", "-c", PROGRAM.replace("IMPORTS", TOP_LEVEL), cwd=tmp_path)
+        == PRINTED
+    )
+    assert "fmt" in run(programs / "cuda-ptx", "--help")
