@@ -28,9 +28,10 @@ def takes_memory(parameter: Parameter) -> bool:
 
 def is_array(value: object) -> bool:
     """Asks the type first, since reading the interface of an array can be slow, or fail."""
-    names = ("__cuda_array_interface__", "__dlpack__")
-    offered = any(hasattr(owner, name) for owner in (type(value), value) for name in names)
-    return offered and not _is_numpy_scalar(value)
+    for owner in (type(value), value):
+        if hasattr(owner, "__dlpack__") or hasattr(owner, "__cuda_array_interface__"):
+            return not _is_numpy_scalar(value)
+    return False
 
 
 def packing(parameter: Parameter) -> tuple[str, Converter]:
@@ -85,7 +86,7 @@ def _is_host_memory(value: Any) -> bool:
 
 
 def _to_integer(value: Any, size: int) -> int:
-    number, bits = _plain(value), 8 * size
+    number, bits = value if type(value) is int else _plain(value), 8 * size
     if not isinstance(number, int):
         raise _wrong_type(value, "an integer or device memory" if size == 8 else "an integer", size)
     # PTX does not keep C's signedness, so both ranges fit.
@@ -116,8 +117,10 @@ def _to_bits(value: Any, size: int) -> int:
     number = _plain(value)
     if isinstance(value, _RECORDS):
         return int.from_bytes(_to_bytes(value, size), "little")
+    if isinstance(number, int):
+        return _to_integer(number, size)
     if not isinstance(number, float):
-        return _to_integer(value, size)
+        raise _wrong_type(value, "a number or device memory" if size == 8 else "a number", size)
     # Sixteen bits may be a half or a bfloat16, so the value has to say which.
     if size < 4 and not getattr(value, "itemsize", 0) == size == 2:
         raise _wrong_type(value, "an integer or a numpy.float16" if size == 2 else "an integer", 0)

@@ -10,6 +10,7 @@ from .buffer import Buffer
 from .context import context_of, device_count, refuse_after_fork
 from .event import Event
 from .exports import release_unused
+from .foreign import borrow_array
 from .host import HostBuffer, host_size
 from .ownership import let_go
 from .queues import DEFAULT, queue_for, synchronize
@@ -126,8 +127,6 @@ class Device:
 
     def borrow(self, array: object) -> Buffer:
         """Another library's device array as a Buffer, not copied. Waits for its pending work."""
-        from .foreign import borrow_array
-
         queue = queue_for(None, self._context)
         with self._context:
             found = borrow_array(array, self._context, DEFAULT)

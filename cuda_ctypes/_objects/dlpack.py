@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 NO_SYNCHRONIZATION = -1
 _READ_ONLY, _IS_COPIED = 1, 2
 _VERSION = (1, 0)
+_deleters: list[Any] = []
 
 
 class Tensor(ctypes.Structure):
@@ -79,11 +80,18 @@ if SUPPORTED:
     _calloc = _python_function("PyMem_RawCalloc", c_void_p, ctypes.c_size_t, ctypes.c_size_t)
     _free = _python_function("PyMem_RawFree", None, c_void_p)
     _Deleter = ctypes.PYFUNCTYPE(None, c_void_p)
-    # A consumer calls the deleter from any thread, at exit, or while an exception is on its way
-    # up, which a ctypes callback would destroy. So the deleter is C's `time`: it overwrites the
-    # first word of the dead struct, and `exports` looks for that mark later.
-    _time = ctypes.CDLL("ucrtbase")._time64 if sys.platform == "win32" else ctypes.CDLL(None).time
-    _MARKING_DELETER = ctypes.cast(_time, c_void_p).value
+
+
+def _marking_deleter() -> int | None:
+    """C's `time`, which overwrites the first word of the dead struct for `in_use` to see later.
+
+    A consumer calls the deleter from any thread, at exit, or while an exception is on its way
+    up, which a ctypes callback would destroy.
+    """
+    if not _deleters:
+        windows = sys.platform == "win32"
+        _deleters.append(ctypes.CDLL("ucrtbase")._time64 if windows else ctypes.CDLL(None).time)
+    return ctypes.cast(_deleters[0], c_void_p).value
 
 
 class Import(Finalized):
@@ -125,7 +133,7 @@ class Export:
         lengths = self._address + ctypes.sizeof(kind)
         (c_int64 * (2 * len(shape))).from_address(lengths)[:] = [*shape, *c_strides(shape, 1)]
         managed = kind.from_address(self._address)
-        managed.deleter = _MARKING_DELETER
+        managed.deleter = _marking_deleter()
         managed.tensor = Tensor(
             buffer.ptr if buffer.nbytes else None,
             *buffer.__dlpack_device__(),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._support.errors import CudaError
+from .._support.values import to_address
 from ..cu11.checked import driver
 from . import dlpack
 from .context import context_of, device_count
@@ -86,7 +87,7 @@ def _through_interface(array: object, interface: dict[str, Any]) -> ForeignArray
         shape = [to_size(length, "shape") for length in interface["shape"]]
         typestr, (address, read_only) = interface["typestr"], interface["data"]
         itemsize = int(typestr[2:].partition("[")[0]) * (4 if typestr[1] == "U" else 1)
-        address = to_size(address or 0, "data")
+        address = to_address(address, "data") if type(address) is not int else address
     except (KeyError, TypeError, ValueError) as error:
         raise TypeError(f"its __cuda_array_interface__ is malformed: {error!r}") from None
     if interface.get("mask") is not None:

@@ -10,7 +10,7 @@ import ctypes
 import struct
 
 from ..cu11.driver import _api
-from .arguments import packing, takes_memory
+from .arguments import is_array, packing, takes_memory
 from .buffer import Buffer
 from .configuration import CONFIG_LAYOUT, to_dimensions
 from .context import restrictions
@@ -164,7 +164,11 @@ def _conversion(n: int, parameter: Parameter) -> list[str]:
     if not takes_memory(parameter):
         return [integer]
     address = f"{v}._address if {v}._owned.cleared_for is queue else clear({v}, queue)"
-    return [f"if type({v}) is Buffer: {v} = {address}", f"el{integer}"]
+    return [
+        f"if type({v}) is Buffer: {v} = {address}",
+        f"elif type({v}) is not int and is_array({v}): raise TypeError",
+        f"el{integer}",
+    ]
 
 
 def _clear(buffer: Buffer, queue: Queue) -> int:
@@ -178,6 +182,7 @@ _SHARED: dict[str, Any] = {
     "ONES": {1: (1, 1), 2: (1,)},
     "Stream": Stream,
     "clear": _clear,
+    "is_array": is_array,
     "queue_for": queue_for,
     "restrictions": restrictions,
     "to_dimensions": to_dimensions,

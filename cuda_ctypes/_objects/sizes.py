@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 def to_size(value: Any, label: str, ctype: Any = ctypes.c_size_t, least: int = 0) -> int:
+    if type(value) is int and least <= value < 2**31:
+        return value
     if hasattr(value, "__index__") and value.__index__() < least:
         raise ValueError(f"{label} must be at least {least}, not {value}")
     return to_integer(value, ctype, label)

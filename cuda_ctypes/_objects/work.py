@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .foreign import borrow_array
 from .ownership import Hold, let_go
 from .queues import DEFAULT, LEGACY, order, recordings
 
@@ -53,8 +54,6 @@ class Work:
 
     def borrow(self, array: object, anywhere: bool = False) -> ForeignArray:
         """Another library's array, ready for this work by the rules of its protocol."""
-        from .foreign import borrow_array
-
         context, stream = self.queue.context, self.queue.handle or DEFAULT
         # A captured stream cannot wait for work outside its graph.
         borrowed = borrow_array(array, context, None if self._recording else stream, anywhere)

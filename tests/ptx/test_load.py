@@ -9,6 +9,7 @@ import cuda_ctypes
 import ptx
 
 from ..cuda_ctypes.objects.kit import HEADER, SAXPY
+from ..support import nvidia
 from ..support.stand_in import ROOT
 
 EXAMPLE = ROOT / "examples" / "kernels.ptx"
@@ -103,6 +104,19 @@ def test_too_new_says_which_driver_and_the_way_through(python, no_gpu):
     error = python(code=code, release="11.8", status=1)
     assert "ISA 8.7 needs a driver for CUDA 12.8 or later; this one is for CUDA 11.8" in error
     assert 'cuda_ctypes.compile(source, arch=device.arch, output="cubin")' in error
+
+
+@pytest.mark.slow
+def test_the_way_through_works(python, no_gpu):
+    code = f"""
+        import cuda_ctypes
+        device, source = cuda_ctypes.Device(0), open({str(EXAMPLE.with_suffix(".cu"))!r}).read()
+        module = cuda_ctypes.Module(cuda_ctypes.compile(source, arch=device.arch, output="cubin"))
+        module["saxpy"](1, 2.0, device.alloc(4), 0, grid=1, block=1)
+        print(*module["ramp"].parameters, *sorted(module.globals))
+    """
+    printed = python(code=code, release="11.8", CUDA_CTYPES_NVRTC=str(nvidia.libnvrtc("13.5")))
+    assert printed == "b8[24] b64 counter increment\n"
 
 
 def test_newer_than_any_known(device):

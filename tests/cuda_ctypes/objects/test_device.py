@@ -127,7 +127,8 @@ def test_using_another_device_never_touches_device_0(python, no_gpu):
 def test_no_device_is_an_empty_list(python, no_gpu):
     code = """
         import ctypes, os, cuda_ctypes
-        ctypes.CDLL(os.environ["CUDA_CTYPES_DRIVER"]).standInFail(b"cuInit", 100, 0)
+        library = ctypes.CDLL(os.environ["CUDA_CTYPES_DRIVER"])
+        library.standInFail(b"cuInit", 100, 0)
         print(cuda_ctypes.Device.all())
     """
     assert python(code=code) == "[]\n"
