@@ -31,7 +31,8 @@ def test_the_examples_run(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page].read_text())
+    prose = re.sub(r"```.*?```|`.*?`", "", PAGES[page].read_text(), flags=re.DOTALL)
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [link for link in links if not (PAGES[page].parent / link).exists()] == []
 
 

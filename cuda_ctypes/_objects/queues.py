@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import _thread
 
-from .._support.functions import _PER_THREAD
+from .._support.functions import STREAM_PER_THREAD
 from ..cu11.checked import driver
 from .ownership import Owned, let_go
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # The driver and the three protocols give these two streams the same numbers.
 LEGACY, PER_THREAD = 1, 2
-DEFAULT = PER_THREAD if _PER_THREAD else LEGACY
+DEFAULT = PER_THREAD if STREAM_PER_THREAD else LEGACY
 EVENT_DISABLE_TIMING = 2
 
 recordings: dict[int, Recording] = {}  # by the handle of each stream that is being captured

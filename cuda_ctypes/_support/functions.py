@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from .library import Library
 
-_PER_THREAD = os.environ.get("CUDA_CTYPES_PER_THREAD_DEFAULT_STREAM", "0") not in ("", "0")
+STREAM_PER_THREAD = os.environ.get("CUDA_CTYPES_PER_THREAD_DEFAULT_STREAM", "0") not in ("", "0")
 
 
 class Function:
@@ -29,7 +29,7 @@ class Function:
         older: dict[str, str] | None,
     ) -> None:
         self.restype, self.argtypes = types[0], tuple(types[1:])
-        self.__name__ = per_thread if per_thread and _PER_THREAD else symbol
+        self.__name__ = per_thread if per_thread and STREAM_PER_THREAD else symbol
         self.__doc__ = f"{prototype}\n\nSymbol: {self.__name__}"
         self.__doc__ += f", since CUDA {since}" if since else ""
         self._library, self._since, self._older = library, since, older or {}
@@ -70,8 +70,7 @@ class Function:
         library = self._library
         version = ", CUDA {}.{}".format(*library.version) if library.version else ""
         message = f"{self.__name__} is not in {library.title} ({library.path}{version})."
-        needs = tuple(map(int, (self._since or "0").split(".")))
-        if needs > (library.version or (0,)):
+        if self._since:
             message += f" It needs CUDA {self._since} or later."
         elif library.release:
             message += f" CUDA {library.release} has it."

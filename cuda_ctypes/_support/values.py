@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # A function without argtypes cuts a Python int to 32 bits. This carries all 64.
 wide = ctypes.c_void_p.from_param
+ZERO = 0  # for `is`, the quickest test. A zero that fails it still takes the longer way
 
 
 def wrong_type(value: object, wanted: str, label: str) -> TypeError:

@@ -6,7 +6,7 @@ from ctypes import byref, c_char_p, c_double, c_float, c_int, c_size_t, c_uint, 
 from ..._support.arrays import copy_to_list, count_of, new_array, new_tuple, output_types, to_array, to_list, to_pointers
 from ..._support.layer import Link
 from ..._support.memory import to_image, to_memory
-from ..._support.values import from_text, to_address, to_enum, to_handle, to_integer, to_record, to_reference, to_text, wide
+from ..._support.values import ZERO, from_text, to_address, to_enum, to_handle, to_integer, to_record, to_reference, to_text, wide
 from ..runtime import _api, _runtime_statuses
 
 # Link defines a global `_call_SYMBOL` for each function.
@@ -481,8 +481,8 @@ def cudaStreamCreateWithPriority(flags, priority):
 
 def cudaStreamGetPriority(hStream):
     """cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)\n\nSymbol: cudaStreamGetPriority"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetPriority(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetPriority(hStream)")
     priority = _one_c_int()
     if _status := _call_cudaStreamGetPriority(hStream, priority):
         raise _runtime_statuses.error(_status, "cudaStreamGetPriority")
@@ -491,8 +491,8 @@ def cudaStreamGetPriority(hStream):
 
 def cudaStreamGetFlags(hStream):
     """cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)\n\nSymbol: cudaStreamGetFlags"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetFlags(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetFlags(hStream)")
     flags = _one_c_uint()
     if _status := _call_cudaStreamGetFlags(hStream, flags):
         raise _runtime_statuses.error(_status, "cudaStreamGetFlags")
@@ -501,8 +501,8 @@ def cudaStreamGetFlags(hStream):
 
 def cudaStreamGetId(hStream):
     """cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)\n\nSymbol: cudaStreamGetId"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetId(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetId(hStream)")
     streamId = _one_c_ulonglong()
     if _status := _call_cudaStreamGetId(hStream, streamId):
         raise _runtime_statuses.error(_status, "cudaStreamGetId")
@@ -511,8 +511,8 @@ def cudaStreamGetId(hStream):
 
 def cudaStreamGetDevice(hStream):
     """cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)\n\nSymbol: cudaStreamGetDevice"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetDevice(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetDevice(hStream)")
     device = _one_c_int()
     if _status := _call_cudaStreamGetDevice(hStream, device):
         raise _runtime_statuses.error(_status, "cudaStreamGetDevice")
@@ -527,18 +527,18 @@ def cudaCtxResetPersistingL2Cache():
 
 def cudaStreamCopyAttributes(dst, src):
     """cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)\n\nSymbol: cudaStreamCopyAttributes"""
-    if type(dst) is not _handle_CUstream_st and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("CUstream_st"), "cudaStreamCopyAttributes(dst)")
-    if type(src) is not _handle_CUstream_st and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("CUstream_st"), "cudaStreamCopyAttributes(src)")
+    if type(dst) is not _handle_CUstream_st:
+        dst = None if dst is ZERO or dst is None else wide(dst) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("CUstream_st"), "cudaStreamCopyAttributes(dst)")
+    if type(src) is not _handle_CUstream_st:
+        src = None if src is ZERO or src is None else wide(src) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("CUstream_st"), "cudaStreamCopyAttributes(src)")
     if _status := _call_cudaStreamCopyAttributes(dst, src):
         raise _runtime_statuses.error(_status, "cudaStreamCopyAttributes")
 
 
 def cudaStreamGetAttribute(hStream, attr):
     """cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)\n\nSymbol: cudaStreamGetAttribute"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetAttribute(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamGetAttribute(hStream)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaStreamGetAttribute(attr)")
     value_out = _raw.cudaLaunchAttributeValue()
@@ -549,8 +549,8 @@ def cudaStreamGetAttribute(hStream, attr):
 
 def cudaStreamSetAttribute(hStream, attr, value):
     """cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)\n\nSymbol: cudaStreamSetAttribute"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamSetAttribute(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaStreamSetAttribute(hStream)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaStreamSetAttribute(attr)")
     value = to_reference(value, _raw.cudaLaunchAttributeValue, "cudaStreamSetAttribute(value)")
@@ -560,16 +560,16 @@ def cudaStreamSetAttribute(hStream, attr, value):
 
 def cudaStreamDestroy(stream):
     """cudaError_t cudaStreamDestroy(cudaStream_t stream)\n\nSymbol: cudaStreamDestroy"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamDestroy(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamDestroy(stream)")
     if _status := _call_cudaStreamDestroy(stream):
         raise _runtime_statuses.error(_status, "cudaStreamDestroy")
 
 
 def cudaStreamWaitEvent(stream, event, flags=0):
     """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)\n\nSymbol: cudaStreamWaitEvent"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamWaitEvent(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamWaitEvent(stream)")
     if type(event) is not _handle_CUevent_st:
         event = to_handle(event, _find_handle("CUevent_st"), "cudaStreamWaitEvent(event)")
     if not isinstance(flags, int) or flags >> 32:
@@ -581,8 +581,8 @@ def cudaStreamWaitEvent(stream, event, flags=0):
 def cudaStreamAddCallback(stream, callback, userData, flags):
     """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)\n\nSymbol: cudaStreamAddCallback"""
     from ..._support.callbacks import Registration, release
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamAddCallback(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamAddCallback(stream)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamAddCallback(flags)")
     callback = Registration(callback, userData, _types.cudaStreamAddCallback[1], {1: _raw.cudaError_t}, "cudaStreamAddCallback(callback)", once=True)
@@ -593,16 +593,16 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
 
 def cudaStreamSynchronize(stream):
     """cudaError_t cudaStreamSynchronize(cudaStream_t stream)\n\nSymbol: cudaStreamSynchronize"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamSynchronize(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamSynchronize(stream)")
     if _status := _call_cudaStreamSynchronize(stream):
         raise _runtime_statuses.error(_status, "cudaStreamSynchronize")
 
 
 def cudaStreamQuery(stream):
     """cudaError_t cudaStreamQuery(cudaStream_t stream)\n\nSymbol: cudaStreamQuery"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamQuery(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamQuery(stream)")
     if (_status := _call_cudaStreamQuery(stream)) and _status != 600:  # cudaErrorNotReady
         raise _runtime_statuses.error(_status, "cudaStreamQuery")
     return not _status
@@ -610,8 +610,8 @@ def cudaStreamQuery(stream):
 
 def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     """cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)\n\nSymbol: cudaStreamAttachMemAsync"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamAttachMemAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamAttachMemAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_address(devPtr, "cudaStreamAttachMemAsync(devPtr)")
     if not isinstance(length, int) or length >> 64:
@@ -624,8 +624,8 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
 
 def cudaStreamBeginCapture(stream, mode):
     """cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)\n\nSymbol: cudaStreamBeginCapture"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamBeginCapture(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamBeginCapture(stream)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cudaStreamBeginCapture(mode)")
     if _status := _call_cudaStreamBeginCapture(stream, mode):
@@ -634,8 +634,8 @@ def cudaStreamBeginCapture(stream, mode):
 
 def cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, mode):
     """cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, enum cudaStreamCaptureMode mode)\n\nSymbol: cudaStreamBeginCaptureToGraph"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamBeginCaptureToGraph(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamBeginCaptureToGraph(stream)")
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaStreamBeginCaptureToGraph(graph)")
     dependencies = to_array(dependencies, _raw.cudaGraphNode_t, "cudaStreamBeginCaptureToGraph(dependencies)")
@@ -657,8 +657,8 @@ def cudaThreadExchangeStreamCaptureMode(mode):
 
 def cudaStreamEndCapture(stream):
     """cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)\n\nSymbol: cudaStreamEndCapture"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamEndCapture(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamEndCapture(stream)")
     pGraph = _raw.cudaGraph_t()
     if _status := _call_cudaStreamEndCapture(stream, byref(pGraph)):
         raise _runtime_statuses.error(_status, "cudaStreamEndCapture")
@@ -667,8 +667,8 @@ def cudaStreamEndCapture(stream):
 
 def cudaStreamIsCapturing(stream):
     """cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)\n\nSymbol: cudaStreamIsCapturing"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamIsCapturing(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamIsCapturing(stream)")
     pCaptureStatus = _one_c_uint()
     if _status := _call_cudaStreamIsCapturing(stream, pCaptureStatus):
         raise _runtime_statuses.error(_status, "cudaStreamIsCapturing", pCaptureStatus=_raw.cudaStreamCaptureStatus(pCaptureStatus[0]))
@@ -677,8 +677,8 @@ def cudaStreamIsCapturing(stream):
 
 def cudaStreamGetCaptureInfo(stream):
     """cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)\n\nSymbol: cudaStreamGetCaptureInfo_v2"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamGetCaptureInfo(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamGetCaptureInfo(stream)")
     captureStatus_out = _one_c_uint()
     id_out = _one_c_ulonglong()
     graph_out = _raw.cudaGraph_t()
@@ -694,8 +694,8 @@ cudaStreamGetCaptureInfo_v2 = cudaStreamGetCaptureInfo
 
 def cudaStreamGetCaptureInfo_v3(stream):
     """cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)\n\nSymbol: cudaStreamGetCaptureInfo_v3"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamGetCaptureInfo_v3(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamGetCaptureInfo_v3(stream)")
     captureStatus_out = _one_c_uint()
     id_out = _one_c_ulonglong()
     graph_out = _raw.cudaGraph_t()
@@ -709,8 +709,8 @@ def cudaStreamGetCaptureInfo_v3(stream):
 
 def cudaStreamUpdateCaptureDependencies(stream, dependencies, flags=0):
     """cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)\n\nSymbol: cudaStreamUpdateCaptureDependencies"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamUpdateCaptureDependencies(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamUpdateCaptureDependencies(stream)")
     dependencies = to_array(dependencies, _raw.cudaGraphNode_t, "cudaStreamUpdateCaptureDependencies(dependencies)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamUpdateCaptureDependencies(flags)")
@@ -721,8 +721,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, flags=0):
 
 def cudaStreamUpdateCaptureDependencies_v2(stream, dependencies, dependencyData, flags=0):
     """cudaError_t cudaStreamUpdateCaptureDependencies_v2(cudaStream_t stream, cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)\n\nSymbol: cudaStreamUpdateCaptureDependencies_v2"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamUpdateCaptureDependencies_v2(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaStreamUpdateCaptureDependencies_v2(stream)")
     dependencies = to_array(dependencies, _raw.cudaGraphNode_t, "cudaStreamUpdateCaptureDependencies_v2(dependencies)")
     dependencyData = to_array(dependencyData, _raw.cudaGraphEdgeData, "cudaStreamUpdateCaptureDependencies_v2(dependencyData)")
     if not isinstance(flags, int) or flags >> 32:
@@ -754,8 +754,8 @@ def cudaEventRecord(event, stream=None):
     """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)\n\nSymbol: cudaEventRecord"""
     if type(event) is not _handle_CUevent_st:
         event = to_handle(event, _find_handle("CUevent_st"), "cudaEventRecord(event)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaEventRecord(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaEventRecord(stream)")
     if _status := _call_cudaEventRecord(event, stream):
         raise _runtime_statuses.error(_status, "cudaEventRecord")
 
@@ -764,8 +764,8 @@ def cudaEventRecordWithFlags(event, stream=None, flags=0):
     """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)\n\nSymbol: cudaEventRecordWithFlags"""
     if type(event) is not _handle_CUevent_st:
         event = to_handle(event, _find_handle("CUevent_st"), "cudaEventRecordWithFlags(event)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaEventRecordWithFlags(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaEventRecordWithFlags(stream)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaEventRecordWithFlags(flags)")
     if _status := _call_cudaEventRecordWithFlags(event, stream, flags):
@@ -873,8 +873,8 @@ def cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaSignalExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)\n\nSymbol: cudaSignalExternalSemaphoresAsync_v2"""
     extSemArray = to_array(extSemArray, _raw.cudaExternalSemaphore_t, "cudaSignalExternalSemaphoresAsync(extSemArray)")
     paramsArray = to_array(paramsArray, _raw.cudaExternalSemaphoreSignalParams, "cudaSignalExternalSemaphoresAsync(paramsArray)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaSignalExternalSemaphoresAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaSignalExternalSemaphoresAsync(stream)")
     numExtSems = count_of(c_uint, "cudaSignalExternalSemaphoresAsync(numExtSems)", extSemArray=extSemArray, paramsArray=paramsArray)
     if _status := _call_cudaSignalExternalSemaphoresAsync_v2(extSemArray or None, paramsArray or None, numExtSems, stream):
         raise _runtime_statuses.error(_status, "cudaSignalExternalSemaphoresAsync")
@@ -887,8 +887,8 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaWaitExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)\n\nSymbol: cudaWaitExternalSemaphoresAsync_v2"""
     extSemArray = to_array(extSemArray, _raw.cudaExternalSemaphore_t, "cudaWaitExternalSemaphoresAsync(extSemArray)")
     paramsArray = to_array(paramsArray, _raw.cudaExternalSemaphoreWaitParams, "cudaWaitExternalSemaphoresAsync(paramsArray)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaWaitExternalSemaphoresAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaWaitExternalSemaphoresAsync(stream)")
     numExtSems = count_of(c_uint, "cudaWaitExternalSemaphoresAsync(numExtSems)", extSemArray=extSemArray, paramsArray=paramsArray)
     if _status := _call_cudaWaitExternalSemaphoresAsync_v2(extSemArray or None, paramsArray or None, numExtSems, stream):
         raise _runtime_statuses.error(_status, "cudaWaitExternalSemaphoresAsync")
@@ -913,8 +913,8 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
     blockDim = to_record(blockDim, _raw.dim3, "cudaLaunchKernel(blockDim)")
     if not isinstance(sharedMem, int) or sharedMem >> 64:
         sharedMem = to_integer(sharedMem, c_size_t, "cudaLaunchKernel(sharedMem)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchKernel(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchKernel(stream)")
     args = to_pointers(args, "cudaLaunchKernel(args)", storage=True)
     if _status := _call_cudaLaunchKernel(wide(func), gridDim, blockDim, args or None, wide(sharedMem), stream):
         raise _runtime_statuses.error(_status, "cudaLaunchKernel")
@@ -938,8 +938,8 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
     blockDim = to_record(blockDim, _raw.dim3, "cudaLaunchCooperativeKernel(blockDim)")
     if not isinstance(sharedMem, int) or sharedMem >> 64:
         sharedMem = to_integer(sharedMem, c_size_t, "cudaLaunchCooperativeKernel(sharedMem)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchCooperativeKernel(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchCooperativeKernel(stream)")
     args = to_pointers(args, "cudaLaunchCooperativeKernel(args)", storage=True)
     if _status := _call_cudaLaunchCooperativeKernel(wide(func), gridDim, blockDim, args or None, wide(sharedMem), stream):
         raise _runtime_statuses.error(_status, "cudaLaunchCooperativeKernel")
@@ -1029,8 +1029,8 @@ def cudaSetDoubleForHost(d):
 def cudaLaunchHostFunc(stream, fn, userData=None):
     """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)\n\nSymbol: cudaLaunchHostFunc"""
     from ..._support.callbacks import Registration, is_capturing, release
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchHostFunc(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchHostFunc(stream)")
     fn = Registration(fn, userData, _types.cudaLaunchHostFunc[1], {}, "cudaLaunchHostFunc(fn)", once=not is_capturing(_call_cudaStreamIsCapturing, stream))
     if _status := _call_cudaLaunchHostFunc(stream, fn.function, fn.data):
         fn.release()
@@ -1320,8 +1320,8 @@ def cudaMemcpy3DPeer(p):
 def cudaMemcpy3DAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)\n\nSymbol: cudaMemcpy3DAsync"""
     p = to_reference(p, _raw.cudaMemcpy3DParms, "cudaMemcpy3DAsync(p)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DAsync(stream)")
     if _status := _call_cudaMemcpy3DAsync(p, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy3DAsync")
 
@@ -1329,8 +1329,8 @@ def cudaMemcpy3DAsync(p, stream=None):
 def cudaMemcpy3DPeerAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream)\n\nSymbol: cudaMemcpy3DPeerAsync"""
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeerAsync(p)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DPeerAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DPeerAsync(stream)")
     if _status := _call_cudaMemcpy3DPeerAsync(p, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy3DPeerAsync")
 
@@ -1560,8 +1560,8 @@ def cudaMemcpyAsync(dst, src, count, kind, stream=None):
         count = to_integer(count, c_size_t, "cudaMemcpyAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyAsync(kind)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyAsync(stream)")
     dst = to_memory(dst, count, "cudaMemcpyAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, count, "cudaMemcpyAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
     if _status := _call_cudaMemcpyAsync(dst, src, wide(count), kind, stream):
@@ -1580,8 +1580,8 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
         srcDevice = to_integer(srcDevice, c_int, "cudaMemcpyPeerAsync(srcDevice)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyPeerAsync(count)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyPeerAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyPeerAsync(stream)")
     if _status := _call_cudaMemcpyPeerAsync(wide(dst), dstDevice, wide(src), srcDevice, wide(count), stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyPeerAsync")
 
@@ -1591,8 +1591,8 @@ def cudaMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, stream):
     sizes = to_array(sizes, c_size_t, "cudaMemcpyBatchAsync(sizes)")
     attrs = to_array(attrs, _raw.cudaMemcpyAttributes, "cudaMemcpyBatchAsync(attrs)")
     attrsIdxs = to_array(attrsIdxs, c_size_t, "cudaMemcpyBatchAsync(attrsIdxs)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyBatchAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyBatchAsync(stream)")
     dsts = to_pointers(dsts, "cudaMemcpyBatchAsync(dsts)", extents=sizes, written=True)
     srcs = to_pointers(srcs, "cudaMemcpyBatchAsync(srcs)", extents=sizes)
     count = count_of(c_size_t, "cudaMemcpyBatchAsync(count)", dsts=dsts, srcs=srcs, sizes=sizes)
@@ -1608,8 +1608,8 @@ def cudaMemcpy3DBatchAsync(opList, flags, stream):
     opList = to_array(opList, _raw.cudaMemcpy3DBatchOp, "cudaMemcpy3DBatchAsync(opList)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cudaMemcpy3DBatchAsync(flags)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DBatchAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy3DBatchAsync(stream)")
     numOps = count_of(c_size_t, "cudaMemcpy3DBatchAsync(numOps)", opList=opList)
     failIdx = _one_c_size_t()
     if _status := _call_cudaMemcpy3DBatchAsync(wide(numOps), opList or None, failIdx, wide(flags), stream):
@@ -1629,8 +1629,8 @@ def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream=None
         height = to_integer(height, c_size_t, "cudaMemcpy2DAsync(height)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DAsync(kind)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DAsync(stream)")
     dst = to_memory(dst, height and (height - 1) * dpitch + width, "cudaMemcpy2DAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     src = to_memory(src, height and (height - 1) * spitch + width, "cudaMemcpy2DAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
     if _status := _call_cudaMemcpy2DAsync(dst, wide(dpitch), src, wide(spitch), wide(width), wide(height), kind, stream):
@@ -1653,8 +1653,8 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
         height = to_integer(height, c_size_t, "cudaMemcpy2DToArrayAsync(height)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DToArrayAsync(kind)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DToArrayAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DToArrayAsync(stream)")
     src = to_memory(src, height and (height - 1) * spitch + width, "cudaMemcpy2DToArrayAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
     if _status := _call_cudaMemcpy2DToArrayAsync(dst, wide(wOffset), wide(hOffset), src, wide(spitch), wide(width), wide(height), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy2DToArrayAsync")
@@ -1676,8 +1676,8 @@ def cudaMemcpy2DFromArrayAsync(dst, dpitch, src, wOffset, hOffset, width, height
         height = to_integer(height, c_size_t, "cudaMemcpy2DFromArrayAsync(height)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpy2DFromArrayAsync(kind)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DFromArrayAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpy2DFromArrayAsync(stream)")
     dst = to_memory(dst, height and (height - 1) * dpitch + width, "cudaMemcpy2DFromArrayAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     if _status := _call_cudaMemcpy2DFromArrayAsync(dst, wide(dpitch), src, wide(wOffset), wide(hOffset), wide(width), wide(height), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpy2DFromArrayAsync")
@@ -1693,8 +1693,8 @@ def cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream=None):
         offset = to_integer(offset, c_size_t, "cudaMemcpyToSymbolAsync(offset)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyToSymbolAsync(kind)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyToSymbolAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyToSymbolAsync(stream)")
     src = to_memory(src, count, "cudaMemcpyToSymbolAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
     if _status := _call_cudaMemcpyToSymbolAsync(wide(symbol), src, wide(count), wide(offset), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyToSymbolAsync")
@@ -1710,8 +1710,8 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
         offset = to_integer(offset, c_size_t, "cudaMemcpyFromSymbolAsync(offset)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyFromSymbolAsync(kind)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyFromSymbolAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyFromSymbolAsync(stream)")
     dst = to_memory(dst, count, "cudaMemcpyFromSymbolAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     if _status := _call_cudaMemcpyFromSymbolAsync(dst, wide(symbol), wide(count), wide(offset), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromSymbolAsync")
@@ -1763,8 +1763,8 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
         value = to_integer(value, c_int, "cudaMemsetAsync(value)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemsetAsync(count)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemsetAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemsetAsync(stream)")
     if _status := _call_cudaMemsetAsync(wide(devPtr), value, wide(count), stream):
         raise _runtime_statuses.error(_status, "cudaMemsetAsync")
 
@@ -1781,8 +1781,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
         width = to_integer(width, c_size_t, "cudaMemset2DAsync(width)")
     if not isinstance(height, int) or height >> 64:
         height = to_integer(height, c_size_t, "cudaMemset2DAsync(height)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemset2DAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemset2DAsync(stream)")
     if _status := _call_cudaMemset2DAsync(wide(devPtr), wide(pitch), value, wide(width), wide(height), stream):
         raise _runtime_statuses.error(_status, "cudaMemset2DAsync")
 
@@ -1793,8 +1793,8 @@ def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemset3DAsync(value)")
     extent = to_record(extent, _raw.cudaExtent, "cudaMemset3DAsync(extent)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemset3DAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemset3DAsync(stream)")
     if _status := _call_cudaMemset3DAsync(pitchedDevPtr, value, extent, stream):
         raise _runtime_statuses.error(_status, "cudaMemset3DAsync")
 
@@ -1827,8 +1827,8 @@ def cudaMemPrefetchAsync(devPtr, count, dstDevice, stream=None):
         count = to_integer(count, c_size_t, "cudaMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_integer(dstDevice, c_int, "cudaMemPrefetchAsync(dstDevice)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemPrefetchAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemPrefetchAsync(stream)")
     if _status := _call_cudaMemPrefetchAsync(wide(devPtr), wide(count), dstDevice, stream):
         raise _runtime_statuses.error(_status, "cudaMemPrefetchAsync")
 
@@ -1842,8 +1842,8 @@ def cudaMemPrefetchAsync_v2(devPtr, count, location, flags, stream=None):
     location = to_record(location, _raw.cudaMemLocation, "cudaMemPrefetchAsync_v2(location)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaMemPrefetchAsync_v2(flags)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemPrefetchAsync_v2(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemPrefetchAsync_v2(stream)")
     if _status := _call_cudaMemPrefetchAsync_v2(wide(devPtr), wide(count), location, flags, stream):
         raise _runtime_statuses.error(_status, "cudaMemPrefetchAsync_v2")
 
@@ -1976,8 +1976,8 @@ def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None)
         count = to_integer(count, c_size_t, "cudaMemcpyToArrayAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyToArrayAsync(kind)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyToArrayAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyToArrayAsync(stream)")
     src = to_memory(src, count, "cudaMemcpyToArrayAsync(src)", on_device=kind in (_raw.cudaMemcpyDeviceToHost, _raw.cudaMemcpyDeviceToDevice))
     if _status := _call_cudaMemcpyToArrayAsync(dst, wide(wOffset), wide(hOffset), src, wide(count), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyToArrayAsync")
@@ -1995,8 +1995,8 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
         count = to_integer(count, c_size_t, "cudaMemcpyFromArrayAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
         kind = to_enum(kind, "cudaMemcpyFromArrayAsync(kind)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyFromArrayAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyFromArrayAsync(stream)")
     dst = to_memory(dst, count, "cudaMemcpyFromArrayAsync(dst)", written=True, on_device=kind in (_raw.cudaMemcpyHostToDevice, _raw.cudaMemcpyDeviceToDevice))
     if _status := _call_cudaMemcpyFromArrayAsync(dst, src, wide(wOffset), wide(hOffset), wide(count), kind, stream):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArrayAsync")
@@ -2006,8 +2006,8 @@ def cudaMallocAsync(size, hStream):
     """cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)\n\nSymbol: cudaMallocAsync"""
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMallocAsync(size)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaMallocAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaMallocAsync(hStream)")
     devPtr = _one_c_void_p()
     if _status := _call_cudaMallocAsync(devPtr, wide(size), hStream):
         raise _runtime_statuses.error(_status, "cudaMallocAsync")
@@ -2018,8 +2018,8 @@ def cudaFreeAsync(devPtr, hStream):
     """cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)\n\nSymbol: cudaFreeAsync"""
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_address(devPtr, "cudaFreeAsync(devPtr)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaFreeAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cudaFreeAsync(hStream)")
     if _status := _call_cudaFreeAsync(wide(devPtr), hStream):
         raise _runtime_statuses.error(_status, "cudaFreeAsync")
 
@@ -2103,8 +2103,8 @@ def cudaMallocFromPoolAsync(size, memPool, stream):
         size = to_integer(size, c_size_t, "cudaMallocFromPoolAsync(size)")
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(memPool, _find_handle("CUmemPoolHandle_st"), "cudaMallocFromPoolAsync(memPool)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMallocFromPoolAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaMallocFromPoolAsync(stream)")
     ptr = _one_c_void_p()
     if _status := _call_cudaMallocFromPoolAsync(ptr, wide(size), memPool, stream):
         raise _runtime_statuses.error(_status, "cudaMallocFromPoolAsync")
@@ -2220,8 +2220,8 @@ def cudaGraphicsResourceSetMapFlags(resource, flags):
 def cudaGraphicsMapResources(resources, stream=None):
     """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)\n\nSymbol: cudaGraphicsMapResources"""
     resources = to_array(resources, _raw.cudaGraphicsResource_t, "cudaGraphicsMapResources(resources)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphicsMapResources(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphicsMapResources(stream)")
     count = count_of(c_int, "cudaGraphicsMapResources(count)", resources=resources)
     if _status := _call_cudaGraphicsMapResources(count, resources or None, stream):
         raise _runtime_statuses.error(_status, "cudaGraphicsMapResources")
@@ -2230,8 +2230,8 @@ def cudaGraphicsMapResources(resources, stream=None):
 def cudaGraphicsUnmapResources(resources, stream=None):
     """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)\n\nSymbol: cudaGraphicsUnmapResources"""
     resources = to_array(resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)")
     count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
     if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
         raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
@@ -3359,8 +3359,8 @@ def cudaGraphUpload(graphExec, stream):
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)\n\nSymbol: cudaGraphUpload"""
     if type(graphExec) is not _handle_CUgraphExec_st:
         graphExec = to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphUpload(graphExec)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphUpload(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphUpload(stream)")
     if _status := _call_cudaGraphUpload(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphUpload")
 
@@ -3369,8 +3369,8 @@ def cudaGraphLaunch(graphExec, stream):
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)\n\nSymbol: cudaGraphLaunch"""
     if type(graphExec) is not _handle_CUgraphExec_st:
         graphExec = to_handle(graphExec, _find_handle("CUgraphExec_st"), "cudaGraphLaunch(graphExec)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphLaunch(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cudaGraphLaunch(stream)")
     if _status := _call_cudaGraphLaunch(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphLaunch")
 

@@ -6,7 +6,7 @@ from ctypes import byref, c_bool, c_char_p, c_float, c_int, c_size_t, c_ubyte, c
 from ..._support.arrays import copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list, to_pointers, write_back
 from ..._support.layer import Link
 from ..._support.memory import to_image, to_memory
-from ..._support.values import from_text, to_address, to_enum, to_handle, to_integer, to_real, to_record, to_reference, to_text, wide
+from ..._support.values import ZERO, from_text, to_address, to_enum, to_handle, to_integer, to_real, to_record, to_reference, to_text, wide
 from ..driver import _api, _driver_statuses
 
 # Link defines a global `_call_SYMBOL` for each function.
@@ -1446,8 +1446,8 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
         src = to_integer(src, c_ulonglong, "cuMemcpyAsync(src)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAsync(ByteCount)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAsync(hStream)")
     if _status := _call_cuMemcpyAsync(wide(dst), wide(src), wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyAsync")
 
@@ -1464,8 +1464,8 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
         srcContext = to_handle(srcContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(srcContext)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeerAsync(ByteCount)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyPeerAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyPeerAsync(hStream)")
     if _status := _call_cuMemcpyPeerAsync(wide(dstDevice), dstContext, wide(srcDevice), srcContext, wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyPeerAsync")
 
@@ -1476,8 +1476,8 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
         dstDevice = to_integer(dstDevice, c_ulonglong, "cuMemcpyHtoDAsync(dstDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoDAsync(ByteCount)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoDAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoDAsync(hStream)")
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoDAsync(srcHost)")
     if _status := _call_cuMemcpyHtoDAsync_v2(wide(dstDevice), srcHost, wide(ByteCount), hStream):
@@ -1493,8 +1493,8 @@ def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyDtoHAsync(srcDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoHAsync(ByteCount)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoHAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoHAsync(hStream)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyDtoHAsync(dstHost)", written=True)
     if _status := _call_cuMemcpyDtoHAsync_v2(dstHost, wide(srcDevice), wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyDtoHAsync")
@@ -1511,8 +1511,8 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
         srcDevice = to_integer(srcDevice, c_ulonglong, "cuMemcpyDtoDAsync(srcDevice)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoDAsync(ByteCount)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoDAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoDAsync(hStream)")
     if _status := _call_cuMemcpyDtoDAsync_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyDtoDAsync")
 
@@ -1528,8 +1528,8 @@ def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
         dstOffset = to_integer(dstOffset, c_size_t, "cuMemcpyHtoAAsync(dstOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoAAsync(ByteCount)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoAAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoAAsync(hStream)")
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoAAsync(srcHost)")
     if _status := _call_cuMemcpyHtoAAsync_v2(dstArray, wide(dstOffset), srcHost, wide(ByteCount), hStream):
@@ -1547,8 +1547,8 @@ def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
         srcOffset = to_integer(srcOffset, c_size_t, "cuMemcpyAtoHAsync(srcOffset)")
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoHAsync(ByteCount)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAtoHAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAtoHAsync(hStream)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyAtoHAsync(dstHost)", written=True)
     if _status := _call_cuMemcpyAtoHAsync_v2(dstHost, srcArray, wide(srcOffset), wide(ByteCount), hStream):
         raise _driver_statuses.error(_status, "cuMemcpyAtoHAsync")
@@ -1560,8 +1560,8 @@ cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 def cuMemcpy2DAsync(pCopy, hStream):
     """CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy2DAsync_v2, since CUDA 3.2"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2DAsync(pCopy)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy2DAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy2DAsync(hStream)")
     if _status := _call_cuMemcpy2DAsync_v2(pCopy, hStream):
         raise _driver_statuses.error(_status, "cuMemcpy2DAsync")
 
@@ -1572,8 +1572,8 @@ cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 def cuMemcpy3DAsync(pCopy, hStream):
     """CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy3DAsync_v2, since CUDA 3.2"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D, "cuMemcpy3DAsync(pCopy)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DAsync(hStream)")
     if _status := _call_cuMemcpy3DAsync_v2(pCopy, hStream):
         raise _driver_statuses.error(_status, "cuMemcpy3DAsync")
 
@@ -1584,8 +1584,8 @@ cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 def cuMemcpy3DPeerAsync(pCopy, hStream):
     """CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)\n\nSymbol: cuMemcpy3DPeerAsync, since CUDA 4.0"""
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeerAsync(pCopy)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DPeerAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DPeerAsync(hStream)")
     if _status := _call_cuMemcpy3DPeerAsync(pCopy, hStream):
         raise _driver_statuses.error(_status, "cuMemcpy3DPeerAsync")
 
@@ -1597,8 +1597,8 @@ def cuMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, hStream):
     sizes = to_array(sizes, c_size_t, "cuMemcpyBatchAsync(sizes)")
     attrs = to_array(attrs, _raw.CUmemcpyAttributes, "cuMemcpyBatchAsync(attrs)")
     attrsIdxs = to_array(attrsIdxs, c_size_t, "cuMemcpyBatchAsync(attrsIdxs)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyBatchAsync(hStream)")
     count = count_of(c_size_t, "cuMemcpyBatchAsync(count)", dsts=dsts, srcs=srcs, sizes=sizes)
     numAttrs = count_of(c_size_t, "cuMemcpyBatchAsync(numAttrs)", attrs=attrs, attrsIdxs=attrsIdxs)
     if _status := _call_cuMemcpyBatchAsync_v2(dsts or None, srcs or None, sizes or None, wide(count), attrs or None, attrsIdxs or None, wide(numAttrs), hStream):
@@ -1613,8 +1613,8 @@ def cuMemcpy3DBatchAsync(opList, flags, hStream):
     opList = to_array(opList, _raw.CUDA_MEMCPY3D_BATCH_OP, "cuMemcpy3DBatchAsync(opList)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemcpy3DBatchAsync(flags)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DBatchAsync(hStream)")
     numOps = count_of(c_size_t, "cuMemcpy3DBatchAsync(numOps)", opList=opList)
     if _status := _call_cuMemcpy3DBatchAsync_v2(wide(numOps), opList or None, wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuMemcpy3DBatchAsync")
@@ -1632,8 +1632,8 @@ def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemcpyWithAttributesAsync(size)")
     attr = to_reference(attr, _raw.CUmemcpyAttributes, "cuMemcpyWithAttributesAsync(attr)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyWithAttributesAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyWithAttributesAsync(hStream)")
     if _status := _call_cuMemcpyWithAttributesAsync(wide(dst), wide(src), wide(size), attr, hStream):
         raise _driver_statuses.error(_status, "cuMemcpyWithAttributesAsync")
 
@@ -1643,8 +1643,8 @@ def cuMemcpy3DWithAttributesAsync(op, flags, hStream):
     op = to_reference(op, _raw.CUDA_MEMCPY3D_BATCH_OP, "cuMemcpy3DWithAttributesAsync(op)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemcpy3DWithAttributesAsync(flags)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DWithAttributesAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpy3DWithAttributesAsync(hStream)")
     if _status := _call_cuMemcpy3DWithAttributesAsync(op, wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuMemcpy3DWithAttributesAsync")
 
@@ -1759,8 +1759,8 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
         uc = to_integer(uc, c_ubyte, "cuMemsetD8Async(uc)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD8Async(N)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD8Async(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD8Async(hStream)")
     if _status := _call_cuMemsetD8Async(wide(dstDevice), uc, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD8Async")
 
@@ -1773,8 +1773,8 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
         us = to_integer(us, c_ushort, "cuMemsetD16Async(us)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD16Async(N)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD16Async(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD16Async(hStream)")
     if _status := _call_cuMemsetD16Async(wide(dstDevice), us, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD16Async")
 
@@ -1787,8 +1787,8 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
         ui = to_integer(ui, c_uint, "cuMemsetD32Async(ui)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD32Async(N)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD32Async(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD32Async(hStream)")
     if _status := _call_cuMemsetD32Async(wide(dstDevice), ui, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD32Async")
 
@@ -1805,8 +1805,8 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D8Async(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D8Async(Height)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D8Async(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D8Async(hStream)")
     if _status := _call_cuMemsetD2D8Async(wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD2D8Async")
 
@@ -1823,8 +1823,8 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D16Async(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D16Async(Height)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D16Async(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D16Async(hStream)")
     if _status := _call_cuMemsetD2D16Async(wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD2D16Async")
 
@@ -1841,8 +1841,8 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
         Width = to_integer(Width, c_size_t, "cuMemsetD2D32Async(Width)")
     if not isinstance(Height, int) or Height >> 64:
         Height = to_integer(Height, c_size_t, "cuMemsetD2D32Async(Height)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D32Async(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D32Async(hStream)")
     if _status := _call_cuMemsetD2D32Async(wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD2D32Async")
 
@@ -2014,8 +2014,8 @@ def cuMemBatchDecompressAsync(paramsArray, flags, stream):
     paramsArray = to_array(paramsArray, _raw.CUmemDecompressParams, "cuMemBatchDecompressAsync(paramsArray)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuMemBatchDecompressAsync(flags)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuMemBatchDecompressAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuMemBatchDecompressAsync(stream)")
     count = count_of(c_size_t, "cuMemBatchDecompressAsync(count)", paramsArray=paramsArray)
     errorIndex = _one_c_size_t()
     if _status := _call_cuMemBatchDecompressAsync(paramsArray or None, wide(count), flags, errorIndex, stream):
@@ -2089,8 +2089,8 @@ def cuMemMap(ptr, size, offset, handle, flags):
 def cuMemMapArrayAsync(mapInfoList, hStream):
     """CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count, CUstream hStream)\n\nSymbol: cuMemMapArrayAsync, since CUDA 11.1"""
     mapInfoList = to_array(mapInfoList, _raw.CUarrayMapInfo, "cuMemMapArrayAsync(mapInfoList)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemMapArrayAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemMapArrayAsync(hStream)")
     count = count_of(c_uint, "cuMemMapArrayAsync(count)", mapInfoList=mapInfoList)
     if _status := _call_cuMemMapArrayAsync(mapInfoList or None, count, hStream):
         raise _driver_statuses.error(_status, "cuMemMapArrayAsync")
@@ -2190,8 +2190,8 @@ def cuMemFreeAsync(dptr, hStream):
     """CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)\n\nSymbol: cuMemFreeAsync, since CUDA 11.2"""
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuMemFreeAsync(dptr)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemFreeAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemFreeAsync(hStream)")
     if _status := _call_cuMemFreeAsync(wide(dptr), hStream):
         raise _driver_statuses.error(_status, "cuMemFreeAsync")
 
@@ -2200,8 +2200,8 @@ def cuMemAllocAsync(bytesize, hStream):
     """CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)\n\nSymbol: cuMemAllocAsync, since CUDA 11.2"""
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemAllocAsync(bytesize)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemAllocAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemAllocAsync(hStream)")
     dptr = _one_c_ulonglong()
     if _status := _call_cuMemAllocAsync(dptr, wide(bytesize), hStream):
         raise _driver_statuses.error(_status, "cuMemAllocAsync")
@@ -2320,8 +2320,8 @@ def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
         bytesize = to_integer(bytesize, c_size_t, "cuMemAllocFromPoolAsync(bytesize)")
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemAllocFromPoolAsync(pool)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemAllocFromPoolAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemAllocFromPoolAsync(hStream)")
     dptr = _one_c_ulonglong()
     if _status := _call_cuMemAllocFromPoolAsync(dptr, wide(bytesize), pool, hStream):
         raise _driver_statuses.error(_status, "cuMemAllocFromPoolAsync")
@@ -2675,8 +2675,8 @@ def cuFabricCpyBatchAsync(opList, flags, hStream):
     opList = to_array(opList, _raw.CUDA_FABRIC_COPY_BATCH_OP, "cuFabricCpyBatchAsync(opList)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuFabricCpyBatchAsync(flags)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuFabricCpyBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuFabricCpyBatchAsync(hStream)")
     numOps = count_of(c_size_t, "cuFabricCpyBatchAsync(numOps)", opList=opList)
     if _status := _call_cuFabricCpyBatchAsync(wide(numOps), opList or None, wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuFabricCpyBatchAsync")
@@ -2704,8 +2704,8 @@ def cuMemPrefetchAsync(devPtr, count, location, flags, hStream):
     location = to_record(location, _raw.CUmemLocation, "cuMemPrefetchAsync(location)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuMemPrefetchAsync(flags)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemPrefetchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemPrefetchAsync(hStream)")
     if _status := _call_cuMemPrefetchAsync_v2(wide(devPtr), wide(count), location, flags, hStream):
         raise _driver_statuses.error(_status, "cuMemPrefetchAsync")
 
@@ -2737,8 +2737,8 @@ def cuMemPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocIdxs, flags, 
     prefetchLocIdxs = to_array(prefetchLocIdxs, c_size_t, "cuMemPrefetchBatchAsync(prefetchLocIdxs)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemPrefetchBatchAsync(flags)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemPrefetchBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemPrefetchBatchAsync(hStream)")
     count = count_of(c_size_t, "cuMemPrefetchBatchAsync(count)", dptrs=dptrs, sizes=sizes)
     numPrefetchLocs = count_of(c_size_t, "cuMemPrefetchBatchAsync(numPrefetchLocs)", prefetchLocs=prefetchLocs, prefetchLocIdxs=prefetchLocIdxs)
     if _status := _call_cuMemPrefetchBatchAsync(dptrs or None, sizes or None, wide(count), prefetchLocs or None, prefetchLocIdxs or None, wide(numPrefetchLocs), wide(flags), hStream):
@@ -2751,8 +2751,8 @@ def cuMemDiscardBatchAsync(dptrs, sizes, flags, hStream):
     sizes = to_array(sizes, c_size_t, "cuMemDiscardBatchAsync(sizes)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemDiscardBatchAsync(flags)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemDiscardBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemDiscardBatchAsync(hStream)")
     count = count_of(c_size_t, "cuMemDiscardBatchAsync(count)", dptrs=dptrs, sizes=sizes)
     if _status := _call_cuMemDiscardBatchAsync(dptrs or None, sizes or None, wide(count), wide(flags), hStream):
         raise _driver_statuses.error(_status, "cuMemDiscardBatchAsync")
@@ -2766,8 +2766,8 @@ def cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocIdx
     prefetchLocIdxs = to_array(prefetchLocIdxs, c_size_t, "cuMemDiscardAndPrefetchBatchAsync(prefetchLocIdxs)")
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuMemDiscardAndPrefetchBatchAsync(flags)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemDiscardAndPrefetchBatchAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuMemDiscardAndPrefetchBatchAsync(hStream)")
     count = count_of(c_size_t, "cuMemDiscardAndPrefetchBatchAsync(count)", dptrs=dptrs, sizes=sizes)
     numPrefetchLocs = count_of(c_size_t, "cuMemDiscardAndPrefetchBatchAsync(numPrefetchLocs)", prefetchLocs=prefetchLocs, prefetchLocIdxs=prefetchLocIdxs)
     if _status := _call_cuMemDiscardAndPrefetchBatchAsync(dptrs or None, sizes or None, wide(count), prefetchLocs or None, prefetchLocIdxs or None, wide(numPrefetchLocs), wide(flags), hStream):
@@ -2872,8 +2872,8 @@ def cuStreamCreateWithPriority(flags, priority):
 
 def cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams):
     """CUresult cuStreamBeginCaptureToCig(CUstream hStream, CUstreamCigCaptureParams *streamCigCaptureParams)\n\nSymbol: cuStreamBeginCaptureToCig, since CUDA 13.1"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCaptureToCig(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCaptureToCig(hStream)")
     streamCigCaptureParams = to_reference(streamCigCaptureParams, _raw.CUstreamCigCaptureParams, "cuStreamBeginCaptureToCig(streamCigCaptureParams)")
     if _status := _call_cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams):
         raise _driver_statuses.error(_status, "cuStreamBeginCaptureToCig")
@@ -2881,16 +2881,16 @@ def cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams):
 
 def cuStreamEndCaptureToCig(hStream):
     """CUresult cuStreamEndCaptureToCig(CUstream hStream)\n\nSymbol: cuStreamEndCaptureToCig, since CUDA 13.1"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamEndCaptureToCig(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamEndCaptureToCig(hStream)")
     if _status := _call_cuStreamEndCaptureToCig(hStream):
         raise _driver_statuses.error(_status, "cuStreamEndCaptureToCig")
 
 
 def cuStreamGetPriority(hStream):
     """CUresult cuStreamGetPriority(CUstream hStream, int *priority)\n\nSymbol: cuStreamGetPriority, since CUDA 5.5"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetPriority(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetPriority(hStream)")
     priority = _one_c_int()
     if _status := _call_cuStreamGetPriority(hStream, priority):
         raise _driver_statuses.error(_status, "cuStreamGetPriority")
@@ -2899,8 +2899,8 @@ def cuStreamGetPriority(hStream):
 
 def cuStreamGetDevice(hStream):
     """CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)\n\nSymbol: cuStreamGetDevice, since CUDA 12.8"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetDevice(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetDevice(hStream)")
     device = _one_c_int()
     if _status := _call_cuStreamGetDevice(hStream, device):
         raise _driver_statuses.error(_status, "cuStreamGetDevice")
@@ -2909,8 +2909,8 @@ def cuStreamGetDevice(hStream):
 
 def cuStreamGetFlags(hStream):
     """CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)\n\nSymbol: cuStreamGetFlags, since CUDA 5.5"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetFlags(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetFlags(hStream)")
     flags = _one_c_uint()
     if _status := _call_cuStreamGetFlags(hStream, flags):
         raise _driver_statuses.error(_status, "cuStreamGetFlags")
@@ -2919,8 +2919,8 @@ def cuStreamGetFlags(hStream):
 
 def cuStreamGetId(hStream):
     """CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)\n\nSymbol: cuStreamGetId, since CUDA 12.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetId(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetId(hStream)")
     streamId = _one_c_ulonglong()
     if _status := _call_cuStreamGetId(hStream, streamId):
         raise _driver_statuses.error(_status, "cuStreamGetId")
@@ -2929,8 +2929,8 @@ def cuStreamGetId(hStream):
 
 def cuStreamGetCtx(hStream):
     """CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)\n\nSymbol: cuStreamGetCtx, since CUDA 9.2"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCtx(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCtx(hStream)")
     pctx = _raw.CUcontext()
     if _status := _call_cuStreamGetCtx(hStream, byref(pctx)):
         raise _driver_statuses.error(_status, "cuStreamGetCtx")
@@ -2939,8 +2939,8 @@ def cuStreamGetCtx(hStream):
 
 def cuStreamGetCtx_v2(hStream):
     """CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)\n\nSymbol: cuStreamGetCtx_v2, since CUDA 12.5"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCtx_v2(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCtx_v2(hStream)")
     pCtx = _raw.CUcontext()
     pGreenCtx = _raw.CUgreenCtx()
     if _status := _call_cuStreamGetCtx_v2(hStream, byref(pCtx), byref(pGreenCtx)):
@@ -2950,8 +2950,8 @@ def cuStreamGetCtx_v2(hStream):
 
 def cuStreamWaitEvent(hStream, hEvent, Flags):
     """CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)\n\nSymbol: cuStreamWaitEvent, since CUDA 3.2"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamWaitEvent(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamWaitEvent(hStream)")
     if type(hEvent) is not _handle_CUevent_st:
         hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuStreamWaitEvent(hEvent)")
     if not isinstance(Flags, int) or Flags >> 32:
@@ -2963,8 +2963,8 @@ def cuStreamWaitEvent(hStream, hEvent, Flags):
 def cuStreamAddCallback(hStream, callback, userData, flags):
     """CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback, void *userData, unsigned int flags)\n\nSymbol: cuStreamAddCallback, since CUDA 5.0"""
     from ..._support.callbacks import Registration, release
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamAddCallback(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamAddCallback(hStream)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamAddCallback(flags)")
     callback = Registration(callback, userData, _types.cuStreamAddCallback[1], {1: _raw.CUresult}, "cuStreamAddCallback(callback)", once=True)
@@ -2975,8 +2975,8 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
 
 def cuStreamBeginCapture(hStream, mode):
     """CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)\n\nSymbol: cuStreamBeginCapture_v2, since CUDA 10.1"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCapture(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCapture(hStream)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cuStreamBeginCapture(mode)")
     if _status := _call_cuStreamBeginCapture_v2(hStream, mode):
@@ -2989,8 +2989,8 @@ cuStreamBeginCapture_v2 = cuStreamBeginCapture
 def cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData=None):
     """CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode, CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)\n\nSymbol: cuStreamBeginRecaptureToGraph, since CUDA 13.3"""
     from ..._support.callbacks import Registration, release
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginRecaptureToGraph(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginRecaptureToGraph(hStream)")
     if not isinstance(mode, int) or mode >> 31:
         mode = to_enum(mode, "cuStreamBeginRecaptureToGraph(mode)")
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3003,8 +3003,8 @@ def cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData=
 
 def cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData, mode):
     """CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, CUstreamCaptureMode mode)\n\nSymbol: cuStreamBeginCaptureToGraph, since CUDA 12.3"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCaptureToGraph(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamBeginCaptureToGraph(hStream)")
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuStreamBeginCaptureToGraph(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuStreamBeginCaptureToGraph(dependencies)")
@@ -3026,8 +3026,8 @@ def cuThreadExchangeStreamCaptureMode(mode):
 
 def cuStreamEndCapture(hStream):
     """CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)\n\nSymbol: cuStreamEndCapture, since CUDA 10.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamEndCapture(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamEndCapture(hStream)")
     phGraph = _raw.CUgraph()
     if _status := _call_cuStreamEndCapture(hStream, byref(phGraph)):
         raise _driver_statuses.error(_status, "cuStreamEndCapture")
@@ -3036,8 +3036,8 @@ def cuStreamEndCapture(hStream):
 
 def cuStreamIsCapturing(hStream):
     """CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)\n\nSymbol: cuStreamIsCapturing, since CUDA 10.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamIsCapturing(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamIsCapturing(hStream)")
     captureStatus = _one_c_uint()
     if _status := _call_cuStreamIsCapturing(hStream, captureStatus):
         raise _driver_statuses.error(_status, "cuStreamIsCapturing", captureStatus=_raw.CUstreamCaptureStatus(captureStatus[0]))
@@ -3046,8 +3046,8 @@ def cuStreamIsCapturing(hStream):
 
 def cuStreamGetCaptureInfo(hStream):
     """CUresult cuStreamGetCaptureInfo_v3(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, size_t *numDependencies_out)\n\nSymbol: cuStreamGetCaptureInfo_v3, since CUDA 12.3"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCaptureInfo(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetCaptureInfo(hStream)")
     captureStatus_out = _one_c_uint()
     id_out = _one_c_uint64()
     graph_out = _raw.CUgraph()
@@ -3064,8 +3064,8 @@ cuStreamGetCaptureInfo_v3 = cuStreamGetCaptureInfo
 
 def cuStreamUpdateCaptureDependencies(hStream, dependencies, dependencyData, flags):
     """CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)\n\nSymbol: cuStreamUpdateCaptureDependencies_v2, since CUDA 12.3"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamUpdateCaptureDependencies(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamUpdateCaptureDependencies(hStream)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuStreamUpdateCaptureDependencies(dependencies)")
     dependencyData = to_array(dependencyData, _raw.CUgraphEdgeData, "cuStreamUpdateCaptureDependencies(dependencyData)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3080,8 +3080,8 @@ cuStreamUpdateCaptureDependencies_v2 = cuStreamUpdateCaptureDependencies
 
 def cuStreamAttachMemAsync(hStream, dptr, length, flags):
     """CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, unsigned int flags)\n\nSymbol: cuStreamAttachMemAsync, since CUDA 6.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamAttachMemAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamAttachMemAsync(hStream)")
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_integer(dptr, c_ulonglong, "cuStreamAttachMemAsync(dptr)")
     if not isinstance(length, int) or length >> 64:
@@ -3094,8 +3094,8 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
 
 def cuStreamQuery(hStream):
     """CUresult cuStreamQuery(CUstream hStream)\n\nSymbol: cuStreamQuery, since CUDA 2.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamQuery(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamQuery(hStream)")
     if (_status := _call_cuStreamQuery(hStream)) and _status != 600:  # CUDA_ERROR_NOT_READY
         raise _driver_statuses.error(_status, "cuStreamQuery")
     return not _status
@@ -3103,16 +3103,16 @@ def cuStreamQuery(hStream):
 
 def cuStreamSynchronize(hStream):
     """CUresult cuStreamSynchronize(CUstream hStream)\n\nSymbol: cuStreamSynchronize, since CUDA 2.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamSynchronize(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamSynchronize(hStream)")
     if _status := _call_cuStreamSynchronize(hStream):
         raise _driver_statuses.error(_status, "cuStreamSynchronize")
 
 
 def cuStreamDestroy(hStream):
     """CUresult cuStreamDestroy_v2(CUstream hStream)\n\nSymbol: cuStreamDestroy_v2, since CUDA 4.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamDestroy(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamDestroy(hStream)")
     if _status := _call_cuStreamDestroy_v2(hStream):
         raise _driver_statuses.error(_status, "cuStreamDestroy")
 
@@ -3122,18 +3122,18 @@ cuStreamDestroy_v2 = cuStreamDestroy
 
 def cuStreamCopyAttributes(dst, src):
     """CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)\n\nSymbol: cuStreamCopyAttributes, since CUDA 11.0"""
-    if type(dst) is not _handle_CUstream_st and dst is not None:
-        dst = (wide(dst) if dst else None) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("CUstream_st"), "cuStreamCopyAttributes(dst)")
-    if type(src) is not _handle_CUstream_st and src is not None:
-        src = (wide(src) if src else None) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("CUstream_st"), "cuStreamCopyAttributes(src)")
+    if type(dst) is not _handle_CUstream_st:
+        dst = None if dst is ZERO or dst is None else wide(dst) if type(dst) is int and not dst >> 64 else to_handle(dst, _find_handle("CUstream_st"), "cuStreamCopyAttributes(dst)")
+    if type(src) is not _handle_CUstream_st:
+        src = None if src is ZERO or src is None else wide(src) if type(src) is int and not src >> 64 else to_handle(src, _find_handle("CUstream_st"), "cuStreamCopyAttributes(src)")
     if _status := _call_cuStreamCopyAttributes(dst, src):
         raise _driver_statuses.error(_status, "cuStreamCopyAttributes")
 
 
 def cuStreamGetAttribute(hStream, attr):
     """CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr, CUstreamAttrValue *value_out)\n\nSymbol: cuStreamGetAttribute, since CUDA 11.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetAttribute(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetAttribute(hStream)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuStreamGetAttribute(attr)")
     value_out = _raw.CUstreamAttrValue()
@@ -3144,8 +3144,8 @@ def cuStreamGetAttribute(hStream, attr):
 
 def cuStreamSetAttribute(hStream, attr, value):
     """CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr, const CUstreamAttrValue *value)\n\nSymbol: cuStreamSetAttribute, since CUDA 11.0"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamSetAttribute(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamSetAttribute(hStream)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuStreamSetAttribute(attr)")
     value = to_reference(value, _raw.CUstreamAttrValue, "cuStreamSetAttribute(value)")
@@ -3167,8 +3167,8 @@ def cuEventRecord(hEvent, hStream):
     """CUresult cuEventRecord(CUevent hEvent, CUstream hStream)\n\nSymbol: cuEventRecord, since CUDA 2.0"""
     if type(hEvent) is not _handle_CUevent_st:
         hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuEventRecord(hEvent)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuEventRecord(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuEventRecord(hStream)")
     if _status := _call_cuEventRecord(hEvent, hStream):
         raise _driver_statuses.error(_status, "cuEventRecord")
 
@@ -3177,8 +3177,8 @@ def cuEventRecordWithFlags(hEvent, hStream, flags):
     """CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)\n\nSymbol: cuEventRecordWithFlags, since CUDA 11.1"""
     if type(hEvent) is not _handle_CUevent_st:
         hEvent = to_handle(hEvent, _find_handle("CUevent_st"), "cuEventRecordWithFlags(hEvent)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuEventRecordWithFlags(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuEventRecordWithFlags(hStream)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuEventRecordWithFlags(flags)")
     if _status := _call_cuEventRecordWithFlags(hEvent, hStream, flags):
@@ -3280,8 +3280,8 @@ def cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream):
     """CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)\n\nSymbol: cuSignalExternalSemaphoresAsync, since CUDA 10.0"""
     extSemArray = to_array(extSemArray, _raw.CUexternalSemaphore, "cuSignalExternalSemaphoresAsync(extSemArray)")
     paramsArray = to_array(paramsArray, _raw.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, "cuSignalExternalSemaphoresAsync(paramsArray)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuSignalExternalSemaphoresAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuSignalExternalSemaphoresAsync(stream)")
     numExtSems = count_of(c_uint, "cuSignalExternalSemaphoresAsync(numExtSems)", extSemArray=extSemArray, paramsArray=paramsArray)
     if _status := _call_cuSignalExternalSemaphoresAsync(extSemArray or None, paramsArray or None, numExtSems, stream):
         raise _driver_statuses.error(_status, "cuSignalExternalSemaphoresAsync")
@@ -3291,8 +3291,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
     """CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, CUstream stream)\n\nSymbol: cuWaitExternalSemaphoresAsync, since CUDA 10.0"""
     extSemArray = to_array(extSemArray, _raw.CUexternalSemaphore, "cuWaitExternalSemaphoresAsync(extSemArray)")
     paramsArray = to_array(paramsArray, _raw.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, "cuWaitExternalSemaphoresAsync(paramsArray)")
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuWaitExternalSemaphoresAsync(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuWaitExternalSemaphoresAsync(stream)")
     numExtSems = count_of(c_uint, "cuWaitExternalSemaphoresAsync(numExtSems)", extSemArray=extSemArray, paramsArray=paramsArray)
     if _status := _call_cuWaitExternalSemaphoresAsync(extSemArray or None, paramsArray or None, numExtSems, stream):
         raise _driver_statuses.error(_status, "cuWaitExternalSemaphoresAsync")
@@ -3308,8 +3308,8 @@ def cuDestroyExternalSemaphore(extSem):
 
 def cuStreamWaitValue32(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)\n\nSymbol: cuStreamWaitValue32_v2, since CUDA 11.7"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWaitValue32(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWaitValue32(stream)")
     if not isinstance(addr, int) or addr >> 64:
         addr = to_integer(addr, c_ulonglong, "cuStreamWaitValue32(addr)")
     if not isinstance(value, int) or value >> 32:
@@ -3325,8 +3325,8 @@ cuStreamWaitValue32_v2 = cuStreamWaitValue32
 
 def cuStreamWaitValue64(stream, addr, value, flags):
     """CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)\n\nSymbol: cuStreamWaitValue64_v2, since CUDA 11.7"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWaitValue64(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWaitValue64(stream)")
     if not isinstance(addr, int) or addr >> 64:
         addr = to_integer(addr, c_ulonglong, "cuStreamWaitValue64(addr)")
     if not isinstance(value, int) or value >> 64:
@@ -3342,8 +3342,8 @@ cuStreamWaitValue64_v2 = cuStreamWaitValue64
 
 def cuStreamWriteValue32(stream, addr, value, flags):
     """CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, unsigned int flags)\n\nSymbol: cuStreamWriteValue32_v2, since CUDA 11.7"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWriteValue32(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWriteValue32(stream)")
     if not isinstance(addr, int) or addr >> 64:
         addr = to_integer(addr, c_ulonglong, "cuStreamWriteValue32(addr)")
     if not isinstance(value, int) or value >> 32:
@@ -3359,8 +3359,8 @@ cuStreamWriteValue32_v2 = cuStreamWriteValue32
 
 def cuStreamWriteValue64(stream, addr, value, flags):
     """CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, unsigned int flags)\n\nSymbol: cuStreamWriteValue64_v2, since CUDA 11.7"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWriteValue64(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamWriteValue64(stream)")
     if not isinstance(addr, int) or addr >> 64:
         addr = to_integer(addr, c_ulonglong, "cuStreamWriteValue64(addr)")
     if not isinstance(value, int) or value >> 64:
@@ -3376,8 +3376,8 @@ cuStreamWriteValue64_v2 = cuStreamWriteValue64
 
 def cuStreamBatchMemOp(stream, paramArray, flags):
     """CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count, CUstreamBatchMemOpParams *paramArray, unsigned int flags)\n\nSymbol: cuStreamBatchMemOp_v2, since CUDA 11.7"""
-    if type(stream) is not _handle_CUstream_st and stream is not None:
-        stream = (wide(stream) if stream else None) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamBatchMemOp(stream)")
+    if type(stream) is not _handle_CUstream_st:
+        stream = None if stream is ZERO or stream is None else wide(stream) if type(stream) is int and not stream >> 64 else to_handle(stream, _find_handle("CUstream_st"), "cuStreamBatchMemOp(stream)")
     paramArray = to_array(paramArray, _raw.CUstreamBatchMemOpParams, "cuStreamBatchMemOp(paramArray)")
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cuStreamBatchMemOp(flags)")
@@ -3502,8 +3502,8 @@ def cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockD
         blockDimZ = to_integer(blockDimZ, c_uint, "cuLaunchKernel(blockDimZ)")
     if not isinstance(sharedMemBytes, int) or sharedMemBytes >> 32:
         sharedMemBytes = to_integer(sharedMemBytes, c_uint, "cuLaunchKernel(sharedMemBytes)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchKernel(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchKernel(hStream)")
     kernelParams = to_pointers(kernelParams, "cuLaunchKernel(kernelParams)", storage=True)
     extra = to_pointers(extra, "cuLaunchKernel(extra)")
     if _status := _call_cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams or None, extra or None):
@@ -3539,8 +3539,8 @@ def cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockD
         blockDimZ = to_integer(blockDimZ, c_uint, "cuLaunchCooperativeKernel(blockDimZ)")
     if not isinstance(sharedMemBytes, int) or sharedMemBytes >> 32:
         sharedMemBytes = to_integer(sharedMemBytes, c_uint, "cuLaunchCooperativeKernel(sharedMemBytes)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchCooperativeKernel(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchCooperativeKernel(hStream)")
     kernelParams = to_pointers(kernelParams, "cuLaunchCooperativeKernel(kernelParams)", storage=True)
     if _status := _call_cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams or None):
         raise _driver_statuses.error(_status, "cuLaunchCooperativeKernel")
@@ -3549,8 +3549,8 @@ def cuLaunchCooperativeKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockD
 def cuLaunchHostFunc(hStream, fn, userData=None):
     """CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)\n\nSymbol: cuLaunchHostFunc, since CUDA 10.0"""
     from ..._support.callbacks import Registration, is_capturing, release
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchHostFunc(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchHostFunc(hStream)")
     fn = Registration(fn, userData, _types.cuLaunchHostFunc[1], {}, "cuLaunchHostFunc(fn)", once=not is_capturing(_call_cuStreamIsCapturing, hStream))
     if _status := _call_cuLaunchHostFunc(hStream, fn.function, fn.data):
         fn.release()
@@ -3560,8 +3560,8 @@ def cuLaunchHostFunc(hStream, fn, userData=None):
 def cuLaunchHostFunc_v2(hStream, fn, userData, syncMode):
     """CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData, unsigned int syncMode)\n\nSymbol: cuLaunchHostFunc_v2, since CUDA 13.1"""
     from ..._support.callbacks import Registration, is_capturing, release
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchHostFunc_v2(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchHostFunc_v2(hStream)")
     if not isinstance(syncMode, int) or syncMode >> 32:
         syncMode = to_integer(syncMode, c_uint, "cuLaunchHostFunc_v2(syncMode)")
     fn = Registration(fn, userData, _types.cuLaunchHostFunc_v2[1], {}, "cuLaunchHostFunc_v2(fn)", once=not is_capturing(_call_cuStreamIsCapturing, hStream))
@@ -3669,8 +3669,8 @@ def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
         grid_width = to_integer(grid_width, c_int, "cuLaunchGridAsync(grid_width)")
     if not isinstance(grid_height, int) or grid_height >> 31:
         grid_height = to_integer(grid_height, c_int, "cuLaunchGridAsync(grid_height)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchGridAsync(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuLaunchGridAsync(hStream)")
     if _status := _call_cuLaunchGridAsync(f, grid_width, grid_height, hStream):
         raise _driver_statuses.error(_status, "cuLaunchGridAsync")
 
@@ -4526,8 +4526,8 @@ def cuGraphUpload(hGraphExec, hStream):
     """CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)\n\nSymbol: cuGraphUpload, since CUDA 11.1"""
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphUpload(hGraphExec)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphUpload(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphUpload(hStream)")
     if _status := _call_cuGraphUpload(hGraphExec, hStream):
         raise _driver_statuses.error(_status, "cuGraphUpload")
 
@@ -4536,8 +4536,8 @@ def cuGraphLaunch(hGraphExec, hStream):
     """CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)\n\nSymbol: cuGraphLaunch, since CUDA 10.0"""
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphLaunch(hGraphExec)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphLaunch(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphLaunch(hStream)")
     if _status := _call_cuGraphLaunch(hGraphExec, hStream):
         raise _driver_statuses.error(_status, "cuGraphLaunch")
 
@@ -5501,8 +5501,8 @@ cuGraphicsResourceSetMapFlags_v2 = cuGraphicsResourceSetMapFlags
 def cuGraphicsMapResources(resources, hStream):
     """CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)\n\nSymbol: cuGraphicsMapResources, since CUDA 3.0"""
     resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsMapResources(resources)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphicsMapResources(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphicsMapResources(hStream)")
     count = count_of(c_uint, "cuGraphicsMapResources(count)", resources=resources)
     if _status := _call_cuGraphicsMapResources(count, resources or None, hStream):
         raise _driver_statuses.error(_status, "cuGraphicsMapResources")
@@ -5511,8 +5511,8 @@ def cuGraphicsMapResources(resources, hStream):
 def cuGraphicsUnmapResources(resources, hStream):
     """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, CUstream hStream)\n\nSymbol: cuGraphicsUnmapResources, since CUDA 3.0"""
     resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)")
     count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
     if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
         raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
@@ -5766,8 +5766,8 @@ def cuGreenCtxWaitEvent(hCtx, hEvent):
 
 def cuStreamGetGreenCtx(hStream):
     """CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)\n\nSymbol: cuStreamGetGreenCtx, since CUDA 12.4"""
-    if type(hStream) is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetGreenCtx(hStream)")
+    if type(hStream) is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if type(hStream) is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetGreenCtx(hStream)")
     phCtx = _raw.CUgreenCtx()
     if _status := _call_cuStreamGetGreenCtx(hStream, byref(phCtx)):
         raise _driver_statuses.error(_status, "cuStreamGetGreenCtx")
@@ -5800,8 +5800,8 @@ def cuGreenCtxGetId(greenCtx):
 
 def cuStreamGetDevResource(hStream, type):
     """CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource, CUdevResourceType type)\n\nSymbol: cuStreamGetDevResource, since CUDA 13.1"""
-    if hStream.__class__ is not _handle_CUstream_st and hStream is not None:
-        hStream = (wide(hStream) if hStream else None) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetDevResource(hStream)")
+    if hStream.__class__ is not _handle_CUstream_st:
+        hStream = None if hStream is ZERO or hStream is None else wide(hStream) if hStream.__class__ is int and not hStream >> 64 else to_handle(hStream, _find_handle("CUstream_st"), "cuStreamGetDevResource(hStream)")
     if not isinstance(type, int) or type >> 31:
         type = to_enum(type, "cuStreamGetDevResource(type)")
     resource = _raw.CUdevResource()

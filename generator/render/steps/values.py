@@ -35,18 +35,13 @@ def value(call: Call, name: str, type: Type, label: str) -> Step:
 
 
 def _handle(call: Call, name: str, tag: str, label: str) -> list[str]:
-    kind, checked = (
-        call.class_of(name),
-        f"to_handle({name}, _find_handle({literal(tag)}), {label})",
-    )
+    kind = call.class_of(name)
+    converted = f"to_handle({name}, _find_handle({literal(tag)}), {label})"
     # Only streams often come as 0, None or an address. Every line costs time at import.
-    if "stream" not in tag.lower():
-        return [f"if {kind} is not _handle_{tag}:", f"    {name} = {checked}"]
-    address, fits = f"(wide({name}) if {name} else None)", f"{kind} is int and not {name} >> 64"
-    return [
-        f"if {kind} is not _handle_{tag} and {name} is not None:",
-        f"    {name} = {address} if {fits} else {checked}",
-    ]
+    if "stream" in tag.lower():
+        converted = f"wide({name}) if {kind} is int and not {name} >> 64 else {converted}"
+        converted = f"None if {name} is ZERO or {name} is None else {converted}"
+    return [f"if {kind} is not _handle_{tag}:", f"    {name} = {converted}"]
 
 
 def released(call: Call, name: str, type: Type, label: str) -> Step:

@@ -147,3 +147,15 @@ def test_a_failed_capture_leaves_the_stream_usable(device):
     assert abandoned.closed and spoilt.closed
     buffer[:1].fill(ord("x"), stream=stream)
     assert buffer.read() == b"x-"
+
+
+def test_a_checked_host_function_runs_once_or_at_each_replay(device):
+    calls = []
+    with device, device.stream() as stream:
+        driver.cuLaunchHostFunc(stream.handle, calls.append, "once")
+        with stream.capture() as graph:
+            driver.cuLaunchHostFunc(stream.handle, calls.append, "replayed")
+        with graph:
+            graph.launch(stream)
+            graph.launch(stream)
+    assert calls == ["once", "replayed", "replayed"]

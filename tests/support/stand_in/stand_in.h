@@ -62,7 +62,7 @@ typedef struct {
 
 /* Work runs only once something waits for it, so that a missing wait gives stale data. */
 typedef struct Operation {
-    enum { MARK, COPY, SET, LAUNCH } what;
+    enum { MARK, COPY, SET, LAUNCH, CALL } what;
     bool done;
     struct Operation **after;
     int after_count;
@@ -71,6 +71,8 @@ typedef struct Operation {
     size_t size;
     unsigned value, width;
     Function *function;
+    CUhostFn host_function;
+    void *host_data;
     char *record;
     CUdeviceptr *pointers;
     int pointer_count;

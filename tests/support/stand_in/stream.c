@@ -85,6 +85,7 @@ void run(Operation *op) {
     for (int n = 0; n < op->after_count; n++) run(op->after[n]);
     op->done = true;
     if (op->what == LAUNCH) execute_launch(op);
+    else if (op->what == CALL) op->host_function(op->host_data);
     else if (op->what != MARK) transfer(op);
 }
 
@@ -174,6 +175,13 @@ EXPORT CUresult cuEventDestroy(CUevent handle) {
 }
 
 #define FIND_EVENT(event, handle) FORBID(!is_alive(handle, EVENT), INVALID_HANDLE); Event *event = (Event *)handle
+
+EXPORT CUresult cuLaunchHostFunc(CUstream on, CUhostFn function, void *data) {
+    IN_CONTEXT;
+    Stream *stream;
+    TRY(find_stream(on, &stream));
+    return enqueue(stream, (Operation){.what = CALL, .host_function = function, .host_data = data});
+}
 
 EXPORT CUresult cuEventRecord(CUevent handle, CUstream on) {
     IN_CONTEXT;
