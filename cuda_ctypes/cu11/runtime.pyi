@@ -2,14 +2,14 @@
 import ctypes as _c
 
 from .._support import hints as _t
-from .driver import CUstream as CUstream
-from .driver import CUevent as CUevent
-from .driver import CUgraph as CUgraph
-from .driver import CUgraphNode as CUgraphNode
-from .driver import CUuserObject as CUuserObject
-from .driver import CUfunction as CUfunction
-from .driver import CUmemoryPool as CUmemoryPool
-from .driver import CUgraphExec as CUgraphExec
+from .driver import CUstream
+from .driver import CUevent
+from .driver import CUgraph
+from .driver import CUgraphNode
+from .driver import CUuserObject
+from .driver import CUfunction
+from .driver import CUmemoryPool
+from .driver import CUgraphExec
 
 _api: _t.Declarations
 _runtime: _t.ToolkitLibrary
@@ -1593,8 +1593,8 @@ class cudaLaunchParams(_t.Struct):
     blockDim: dim3
     args: _t.Field[_c._Pointer[_c.c_void_p], _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None]
     sharedMem: int
-    stream: _t.Field[CUstream, CUstream | int | None]
-    def __init__(_self, /, func: _c.c_void_p | int | None = ..., gridDim: dim3 = ..., blockDim: dim3 = ..., args: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ..., sharedMem: int = ..., stream: CUstream | int | None = ...) -> None: ...
+    stream: _t.Field[cudaStream_t, cudaStream_t | int | None]
+    def __init__(_self, /, func: _c.c_void_p | int | None = ..., gridDim: dim3 = ..., blockDim: dim3 = ..., args: _c._Pointer[_c.c_void_p] | _c.Array[_c.c_void_p] | None = ..., sharedMem: int = ..., stream: cudaStream_t | int | None = ...) -> None: ...
 class cudaKernelNodeParams(_t.Struct):
     func: _t.Field[int | None, _c.c_void_p | int | None]
     gridDim: dim3
@@ -1718,10 +1718,10 @@ class _cudaLaunchAttributeValue_clusterDim(_t.Struct):
     z: int
     def __init__(_self, /, x: int = ..., y: int = ..., z: int = ...) -> None: ...
 class _cudaLaunchAttributeValue_programmaticEvent(_t.Struct):
-    event: _t.Field[CUevent, CUevent | int | None]
+    event: _t.Field[cudaEvent_t, cudaEvent_t | int | None]
     flags: int
     triggerAtBlockStart: int
-    def __init__(_self, /, event: CUevent | int | None = ..., flags: int = ..., triggerAtBlockStart: int = ...) -> None: ...
+    def __init__(_self, /, event: cudaEvent_t | int | None = ..., flags: int = ..., triggerAtBlockStart: int = ...) -> None: ...
 class cudaLaunchAttributeValue(_t.Union):
     pad: _t.Field[_t.Binary, _t.Binary | _t.Text]
     accessPolicyWindow: cudaAccessPolicyWindow
@@ -1742,10 +1742,10 @@ class cudaLaunchConfig_st(_t.Struct):
     gridDim: dim3
     blockDim: dim3
     dynamicSmemBytes: int
-    stream: _t.Field[CUstream, CUstream | int | None]
+    stream: _t.Field[cudaStream_t, cudaStream_t | int | None]
     attrs: _t.Field[_c._Pointer[cudaLaunchAttribute_st], _c._Pointer[cudaLaunchAttribute_st] | _c.Array[cudaLaunchAttribute_st] | None]
     numAttrs: int
-    def __init__(_self, /, gridDim: dim3 = ..., blockDim: dim3 = ..., dynamicSmemBytes: int = ..., stream: CUstream | int | None = ..., attrs: _c._Pointer[cudaLaunchAttribute_st] | _c.Array[cudaLaunchAttribute_st] | None = ..., numAttrs: int = ...) -> None: ...
+    def __init__(_self, /, gridDim: dim3 = ..., blockDim: dim3 = ..., dynamicSmemBytes: int = ..., stream: cudaStream_t | int | None = ..., attrs: _c._Pointer[cudaLaunchAttribute_st] | _c.Array[cudaLaunchAttribute_st] | None = ..., numAttrs: int = ...) -> None: ...
 class cudaSurfaceBoundaryMode(_t.OpenEnum):
     cudaBoundaryModeZero = 0
     cudaBoundaryModeClamp = 1
@@ -1860,10 +1860,10 @@ def cudaDeviceGetByPCIBusId(device: _t.PointerTo[_c.c_int], pciBusId: _t.Text | 
 def cudaDeviceGetPCIBusId(pciBusId: _t.PointerTo[_c.c_char], len: int | _c.c_int, device: int | _c.c_int, /) -> int:
     """cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)"""
 @_t.raw_function
-def cudaIpcGetEventHandle(handle: _t.PointerTo[cudaIpcEventHandle_st], event: CUevent | int | None, /) -> int:
+def cudaIpcGetEventHandle(handle: _t.PointerTo[cudaIpcEventHandle_st], event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)"""
 @_t.raw_function
-def cudaIpcOpenEventHandle(event: _t.PointerTo[CUevent], handle: cudaIpcEventHandle_st, /) -> int:
+def cudaIpcOpenEventHandle(event: _t.PointerTo[cudaEvent_t], handle: cudaIpcEventHandle_st, /) -> int:
     """cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)"""
 @_t.raw_function
 def cudaIpcGetMemHandle(handle: _t.PointerTo[cudaIpcMemHandle_st], devPtr: _t.AnyPointer, /) -> int:
@@ -1917,13 +1917,13 @@ def cudaGetDeviceProperties(prop: _t.PointerTo[cudaDeviceProp], device: int | _c
 def cudaDeviceGetAttribute(value: _t.PointerTo[_c.c_int], attr: int | _c.c_uint, device: int | _c.c_int, /) -> int:
     """cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)"""
 @_t.raw_function
-def cudaDeviceGetDefaultMemPool(memPool: _t.PointerTo[CUmemoryPool], device: int | _c.c_int, /) -> int:
+def cudaDeviceGetDefaultMemPool(memPool: _t.PointerTo[cudaMemPool_t], device: int | _c.c_int, /) -> int:
     """cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)"""
 @_t.raw_function
-def cudaDeviceSetMemPool(device: int | _c.c_int, memPool: CUmemoryPool | int | None, /) -> int:
+def cudaDeviceSetMemPool(device: int | _c.c_int, memPool: cudaMemPool_t | int | None, /) -> int:
     """cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)"""
 @_t.raw_function
-def cudaDeviceGetMemPool(memPool: _t.PointerTo[CUmemoryPool], device: int | _c.c_int, /) -> int:
+def cudaDeviceGetMemPool(memPool: _t.PointerTo[cudaMemPool_t], device: int | _c.c_int, /) -> int:
     """cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)"""
 @_t.raw_function
 def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList: _t.AnyPointer, device: int | _c.c_int, flags: int | _c.c_int, /) -> int:
@@ -1950,94 +1950,94 @@ def cudaSetDeviceFlags(flags: int | _c.c_uint, /) -> int:
 def cudaGetDeviceFlags(flags: _t.PointerTo[_c.c_uint], /) -> int:
     """cudaError_t cudaGetDeviceFlags(unsigned int *flags)"""
 @_t.raw_function
-def cudaStreamCreate(pStream: _t.PointerTo[CUstream], /) -> int:
+def cudaStreamCreate(pStream: _t.PointerTo[cudaStream_t], /) -> int:
     """cudaError_t cudaStreamCreate(cudaStream_t *pStream)"""
 @_t.raw_function
-def cudaStreamCreateWithFlags(pStream: _t.PointerTo[CUstream], flags: int | _c.c_uint, /) -> int:
+def cudaStreamCreateWithFlags(pStream: _t.PointerTo[cudaStream_t], flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)"""
 @_t.raw_function
-def cudaStreamCreateWithPriority(pStream: _t.PointerTo[CUstream], flags: int | _c.c_uint, priority: int | _c.c_int, /) -> int:
+def cudaStreamCreateWithPriority(pStream: _t.PointerTo[cudaStream_t], flags: int | _c.c_uint, priority: int | _c.c_int, /) -> int:
     """cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, int priority)"""
 @_t.raw_function
-def cudaStreamGetPriority(hStream: CUstream | int | None, priority: _t.PointerTo[_c.c_int], /) -> int:
+def cudaStreamGetPriority(hStream: cudaStream_t | int | None, priority: _t.PointerTo[_c.c_int], /) -> int:
     """cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)"""
 @_t.raw_function
-def cudaStreamGetFlags(hStream: CUstream | int | None, flags: _t.PointerTo[_c.c_uint], /) -> int:
+def cudaStreamGetFlags(hStream: cudaStream_t | int | None, flags: _t.PointerTo[_c.c_uint], /) -> int:
     """cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)"""
 @_t.raw_function
 def cudaCtxResetPersistingL2Cache() -> int:
     """cudaError_t cudaCtxResetPersistingL2Cache(void)"""
 @_t.raw_function
-def cudaStreamCopyAttributes(dst: CUstream | int | None, src: CUstream | int | None, /) -> int:
+def cudaStreamCopyAttributes(dst: cudaStream_t | int | None, src: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)"""
 @_t.raw_function
-def cudaStreamGetAttribute(hStream: CUstream | int | None, attr: int | _c.c_uint, value_out: _t.PointerTo[cudaLaunchAttributeValue], /) -> int:
+def cudaStreamGetAttribute(hStream: cudaStream_t | int | None, attr: int | _c.c_uint, value_out: _t.PointerTo[cudaLaunchAttributeValue], /) -> int:
     """cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)"""
 @_t.raw_function
-def cudaStreamSetAttribute(hStream: CUstream | int | None, attr: int | _c.c_uint, value: _t.PointerTo[cudaLaunchAttributeValue], /) -> int:
+def cudaStreamSetAttribute(hStream: cudaStream_t | int | None, attr: int | _c.c_uint, value: _t.PointerTo[cudaLaunchAttributeValue], /) -> int:
     """cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)"""
 @_t.raw_function
-def cudaStreamDestroy(stream: CUstream | int | None, /) -> int:
+def cudaStreamDestroy(stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaStreamDestroy(cudaStream_t stream)"""
 @_t.raw_function
-def cudaStreamWaitEvent(stream: CUstream | int | None, event: CUevent | int | None, flags: int | _c.c_uint, /) -> int:
+def cudaStreamWaitEvent(stream: cudaStream_t | int | None, event: cudaEvent_t | int | None, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags)"""
 @_t.raw_function
-def cudaStreamAddCallback(stream: CUstream | int | None, callback: _t.Callback | None, userData: _t.AnyPointer, flags: int | _c.c_uint, /) -> int:
+def cudaStreamAddCallback(stream: cudaStream_t | int | None, callback: _t.Callback | None, userData: _t.AnyPointer, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *userData, unsigned int flags)"""
 @_t.raw_function
-def cudaStreamSynchronize(stream: CUstream | int | None, /) -> int:
+def cudaStreamSynchronize(stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaStreamSynchronize(cudaStream_t stream)"""
 @_t.raw_function
-def cudaStreamQuery(stream: CUstream | int | None, /) -> int:
+def cudaStreamQuery(stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaStreamQuery(cudaStream_t stream)"""
 @_t.raw_function
-def cudaStreamAttachMemAsync(stream: CUstream | int | None, devPtr: _t.AnyPointer, length: int | _c.c_size_t, flags: int | _c.c_uint, /) -> int:
+def cudaStreamAttachMemAsync(stream: cudaStream_t | int | None, devPtr: _t.AnyPointer, length: int | _c.c_size_t, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length, unsigned int flags)"""
 @_t.raw_function
-def cudaStreamBeginCapture(stream: CUstream | int | None, mode: int | _c.c_uint, /) -> int:
+def cudaStreamBeginCapture(stream: cudaStream_t | int | None, mode: int | _c.c_uint, /) -> int:
     """cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)"""
 @_t.raw_function
 def cudaThreadExchangeStreamCaptureMode(mode: _t.PointerTo[_c.c_uint], /) -> int:
     """cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)"""
 @_t.raw_function
-def cudaStreamEndCapture(stream: CUstream | int | None, pGraph: _t.PointerTo[CUgraph], /) -> int:
+def cudaStreamEndCapture(stream: cudaStream_t | int | None, pGraph: _t.PointerTo[cudaGraph_t], /) -> int:
     """cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)"""
 @_t.raw_function
-def cudaStreamIsCapturing(stream: CUstream | int | None, pCaptureStatus: _t.PointerTo[_c.c_uint], /) -> int:
+def cudaStreamIsCapturing(stream: cudaStream_t | int | None, pCaptureStatus: _t.PointerTo[_c.c_uint], /) -> int:
     """cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus)"""
 @_t.raw_function
-def cudaStreamGetCaptureInfo(stream: CUstream | int | None, pCaptureStatus: _t.PointerTo[_c.c_uint], pId: _t.PointerTo[_c.c_ulonglong], /) -> int:
+def cudaStreamGetCaptureInfo(stream: cudaStream_t | int | None, pCaptureStatus: _t.PointerTo[_c.c_uint], pId: _t.PointerTo[_c.c_ulonglong], /) -> int:
     """cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)"""
 @_t.raw_function
-def cudaStreamGetCaptureInfo_v2(stream: CUstream | int | None, captureStatus_out: _t.PointerTo[_c.c_uint], id_out: _t.PointerTo[_c.c_ulonglong], graph_out: _t.PointerTo[CUgraph], dependencies_out: _t.PointerTo[_c._Pointer[CUgraphNode]], numDependencies_out: _t.PointerTo[_c.c_size_t], /) -> int:
+def cudaStreamGetCaptureInfo_v2(stream: cudaStream_t | int | None, captureStatus_out: _t.PointerTo[_c.c_uint], id_out: _t.PointerTo[_c.c_ulonglong], graph_out: _t.PointerTo[cudaGraph_t], dependencies_out: _t.PointerTo[_c._Pointer[cudaGraphNode_t]], numDependencies_out: _t.PointerTo[_c.c_size_t], /) -> int:
     """cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, size_t *numDependencies_out)"""
 @_t.raw_function
-def cudaStreamUpdateCaptureDependencies(stream: CUstream | int | None, dependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, flags: int | _c.c_uint, /) -> int:
+def cudaStreamUpdateCaptureDependencies(stream: cudaStream_t | int | None, dependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)"""
 @_t.raw_function
-def cudaEventCreate(event: _t.PointerTo[CUevent], /) -> int:
+def cudaEventCreate(event: _t.PointerTo[cudaEvent_t], /) -> int:
     """cudaError_t cudaEventCreate(cudaEvent_t *event)"""
 @_t.raw_function
-def cudaEventCreateWithFlags(event: _t.PointerTo[CUevent], flags: int | _c.c_uint, /) -> int:
+def cudaEventCreateWithFlags(event: _t.PointerTo[cudaEvent_t], flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)"""
 @_t.raw_function
-def cudaEventRecord(event: CUevent | int | None, stream: CUstream | int | None, /) -> int:
+def cudaEventRecord(event: cudaEvent_t | int | None, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)"""
 @_t.raw_function
-def cudaEventRecordWithFlags(event: CUevent | int | None, stream: CUstream | int | None, flags: int | _c.c_uint, /) -> int:
+def cudaEventRecordWithFlags(event: cudaEvent_t | int | None, stream: cudaStream_t | int | None, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags)"""
 @_t.raw_function
-def cudaEventQuery(event: CUevent | int | None, /) -> int:
+def cudaEventQuery(event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaEventQuery(cudaEvent_t event)"""
 @_t.raw_function
-def cudaEventSynchronize(event: CUevent | int | None, /) -> int:
+def cudaEventSynchronize(event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaEventSynchronize(cudaEvent_t event)"""
 @_t.raw_function
-def cudaEventDestroy(event: CUevent | int | None, /) -> int:
+def cudaEventDestroy(event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaEventDestroy(cudaEvent_t event)"""
 @_t.raw_function
-def cudaEventElapsedTime(ms: _t.PointerTo[_c.c_float], start: CUevent | int | None, end: CUevent | int | None, /) -> int:
+def cudaEventElapsedTime(ms: _t.PointerTo[_c.c_float], start: cudaEvent_t | int | None, end: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)"""
 @_t.raw_function
 def cudaImportExternalMemory(extMem_out: _t.PointerTo[cudaExternalMemory_t], memHandleDesc: _t.PointerTo[cudaExternalMemoryHandleDesc], /) -> int:
@@ -2055,22 +2055,22 @@ def cudaDestroyExternalMemory(extMem: cudaExternalMemory_t | int | None, /) -> i
 def cudaImportExternalSemaphore(extSem_out: _t.PointerTo[cudaExternalSemaphore_t], semHandleDesc: _t.PointerTo[cudaExternalSemaphoreHandleDesc], /) -> int:
     """cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)"""
 @_t.raw_function
-def cudaSignalExternalSemaphoresAsync_v2(extSemArray: _t.PointerTo[cudaExternalSemaphore_t], paramsArray: _t.PointerTo[cudaExternalSemaphoreSignalParams], numExtSems: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaSignalExternalSemaphoresAsync_v2(extSemArray: _t.PointerTo[cudaExternalSemaphore_t], paramsArray: _t.PointerTo[cudaExternalSemaphoreSignalParams], numExtSems: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaSignalExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)"""
 @_t.raw_function
-def cudaWaitExternalSemaphoresAsync_v2(extSemArray: _t.PointerTo[cudaExternalSemaphore_t], paramsArray: _t.PointerTo[cudaExternalSemaphoreWaitParams], numExtSems: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaWaitExternalSemaphoresAsync_v2(extSemArray: _t.PointerTo[cudaExternalSemaphore_t], paramsArray: _t.PointerTo[cudaExternalSemaphoreWaitParams], numExtSems: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaWaitExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, cudaStream_t stream)"""
 @_t.raw_function
 def cudaDestroyExternalSemaphore(extSem: cudaExternalSemaphore_t | int | None, /) -> int:
     """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)"""
 @_t.raw_function
-def cudaLaunchKernel(func: _t.AnyPointer, gridDim: dim3, blockDim: dim3, args: _t.PointerTo[_c.c_void_p], sharedMem: int | _c.c_size_t, stream: CUstream | int | None, /) -> int:
+def cudaLaunchKernel(func: _t.AnyPointer, gridDim: dim3, blockDim: dim3, args: _t.PointerTo[_c.c_void_p], sharedMem: int | _c.c_size_t, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)"""
 @_t.raw_function
 def cudaLaunchKernelExC(config: _t.PointerTo[cudaLaunchConfig_st], func: _t.AnyPointer, args: _t.PointerTo[_c.c_void_p], /) -> int:
     """cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, void **args)"""
 @_t.raw_function
-def cudaLaunchCooperativeKernel(func: _t.AnyPointer, gridDim: dim3, blockDim: dim3, args: _t.PointerTo[_c.c_void_p], sharedMem: int | _c.c_size_t, stream: CUstream | int | None, /) -> int:
+def cudaLaunchCooperativeKernel(func: _t.AnyPointer, gridDim: dim3, blockDim: dim3, args: _t.PointerTo[_c.c_void_p], sharedMem: int | _c.c_size_t, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem, cudaStream_t stream)"""
 @_t.raw_function
 def cudaLaunchCooperativeKernelMultiDevice(launchParamsList: _t.PointerTo[cudaLaunchParams], numDevices: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
@@ -2094,7 +2094,7 @@ def cudaSetDoubleForDevice(d: _t.PointerTo[_c.c_double], /) -> int:
 def cudaSetDoubleForHost(d: _t.PointerTo[_c.c_double], /) -> int:
     """cudaError_t cudaSetDoubleForHost(double *d)"""
 @_t.raw_function
-def cudaLaunchHostFunc(stream: CUstream | int | None, fn: _t.Callback | None, userData: _t.AnyPointer, /) -> int:
+def cudaLaunchHostFunc(stream: cudaStream_t | int | None, fn: _t.Callback | None, userData: _t.AnyPointer, /) -> int:
     """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)"""
 @_t.raw_function
 def cudaOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks: _t.PointerTo[_c.c_int], func: _t.AnyPointer, blockSize: int | _c.c_int, dynamicSMemSize: int | _c.c_size_t, /) -> int:
@@ -2172,10 +2172,10 @@ def cudaMemcpy3D(p: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
 def cudaMemcpy3DPeer(p: _t.PointerTo[cudaMemcpy3DPeerParms], /) -> int:
     """cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)"""
 @_t.raw_function
-def cudaMemcpy3DAsync(p: _t.PointerTo[cudaMemcpy3DParms], stream: CUstream | int | None, /) -> int:
+def cudaMemcpy3DAsync(p: _t.PointerTo[cudaMemcpy3DParms], stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemcpy3DPeerAsync(p: _t.PointerTo[cudaMemcpy3DPeerParms], stream: CUstream | int | None, /) -> int:
+def cudaMemcpy3DPeerAsync(p: _t.PointerTo[cudaMemcpy3DPeerParms], stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p, cudaStream_t stream)"""
 @_t.raw_function
 def cudaMemGetInfo(free: _t.PointerTo[_c.c_size_t], total: _t.PointerTo[_c.c_size_t], /) -> int:
@@ -2223,25 +2223,25 @@ def cudaMemcpyToSymbol(symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _
 def cudaMemcpyFromSymbol(dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaMemcpyAsync(dst: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaMemcpyAsync(dst: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemcpyPeerAsync(dst: _t.AnyPointer, dstDevice: int | _c.c_int, src: _t.AnyPointer, srcDevice: int | _c.c_int, count: int | _c.c_size_t, stream: CUstream | int | None, /) -> int:
+def cudaMemcpyPeerAsync(dst: _t.AnyPointer, dstDevice: int | _c.c_int, src: _t.AnyPointer, srcDevice: int | _c.c_int, count: int | _c.c_size_t, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src, int srcDevice, size_t count, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemcpy2DAsync(dst: _t.AnyPointer, dpitch: int | _c.c_size_t, src: _t.AnyPointer, spitch: int | _c.c_size_t, width: int | _c.c_size_t, height: int | _c.c_size_t, kind: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaMemcpy2DAsync(dst: _t.AnyPointer, dpitch: int | _c.c_size_t, src: _t.AnyPointer, spitch: int | _c.c_size_t, width: int | _c.c_size_t, height: int | _c.c_size_t, kind: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemcpy2DToArrayAsync(dst: cudaArray_t | int | None, wOffset: int | _c.c_size_t, hOffset: int | _c.c_size_t, src: _t.AnyPointer, spitch: int | _c.c_size_t, width: int | _c.c_size_t, height: int | _c.c_size_t, kind: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaMemcpy2DToArrayAsync(dst: cudaArray_t | int | None, wOffset: int | _c.c_size_t, hOffset: int | _c.c_size_t, src: _t.AnyPointer, spitch: int | _c.c_size_t, width: int | _c.c_size_t, height: int | _c.c_size_t, kind: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemcpy2DFromArrayAsync(dst: _t.AnyPointer, dpitch: int | _c.c_size_t, src: cudaArray_t | int | None, wOffset: int | _c.c_size_t, hOffset: int | _c.c_size_t, width: int | _c.c_size_t, height: int | _c.c_size_t, kind: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaMemcpy2DFromArrayAsync(dst: _t.AnyPointer, dpitch: int | _c.c_size_t, src: cudaArray_t | int | None, wOffset: int | _c.c_size_t, hOffset: int | _c.c_size_t, width: int | _c.c_size_t, height: int | _c.c_size_t, kind: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpy2DFromArrayAsync(void *dst, size_t dpitch, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemcpyToSymbolAsync(symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaMemcpyToSymbolAsync(symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemcpyFromSymbolAsync(dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaMemcpyFromSymbolAsync(dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)"""
 @_t.raw_function
 def cudaMemset(devPtr: _t.AnyPointer, value: int | _c.c_int, count: int | _c.c_size_t, /) -> int:
@@ -2253,13 +2253,13 @@ def cudaMemset2D(devPtr: _t.AnyPointer, pitch: int | _c.c_size_t, value: int | _
 def cudaMemset3D(pitchedDevPtr: cudaPitchedPtr, value: int | _c.c_int, extent: cudaExtent, /) -> int:
     """cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent)"""
 @_t.raw_function
-def cudaMemsetAsync(devPtr: _t.AnyPointer, value: int | _c.c_int, count: int | _c.c_size_t, stream: CUstream | int | None, /) -> int:
+def cudaMemsetAsync(devPtr: _t.AnyPointer, value: int | _c.c_int, count: int | _c.c_size_t, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemset2DAsync(devPtr: _t.AnyPointer, pitch: int | _c.c_size_t, value: int | _c.c_int, width: int | _c.c_size_t, height: int | _c.c_size_t, stream: CUstream | int | None, /) -> int:
+def cudaMemset2DAsync(devPtr: _t.AnyPointer, pitch: int | _c.c_size_t, value: int | _c.c_int, width: int | _c.c_size_t, height: int | _c.c_size_t, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemset3DAsync(pitchedDevPtr: cudaPitchedPtr, value: int | _c.c_int, extent: cudaExtent, stream: CUstream | int | None, /) -> int:
+def cudaMemset3DAsync(pitchedDevPtr: cudaPitchedPtr, value: int | _c.c_int, extent: cudaExtent, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value, struct cudaExtent extent, cudaStream_t stream)"""
 @_t.raw_function
 def cudaGetSymbolAddress(devPtr: _t.PointerTo[_c.c_void_p], symbol: _t.AnyPointer, /) -> int:
@@ -2268,7 +2268,7 @@ def cudaGetSymbolAddress(devPtr: _t.PointerTo[_c.c_void_p], symbol: _t.AnyPointe
 def cudaGetSymbolSize(size: _t.PointerTo[_c.c_size_t], symbol: _t.AnyPointer, /) -> int:
     """cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)"""
 @_t.raw_function
-def cudaMemPrefetchAsync(devPtr: _t.AnyPointer, count: int | _c.c_size_t, dstDevice: int | _c.c_int, stream: CUstream | int | None, /) -> int:
+def cudaMemPrefetchAsync(devPtr: _t.AnyPointer, count: int | _c.c_size_t, dstDevice: int | _c.c_int, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice, cudaStream_t stream)"""
 @_t.raw_function
 def cudaMemAdvise(devPtr: _t.AnyPointer, count: int | _c.c_size_t, advice: int | _c.c_uint, device: int | _c.c_int, /) -> int:
@@ -2289,52 +2289,52 @@ def cudaMemcpyFromArray(dst: _t.AnyPointer, src: cudaArray_t | int | None, wOffs
 def cudaMemcpyArrayToArray(dst: cudaArray_t | int | None, wOffsetDst: int | _c.c_size_t, hOffsetDst: int | _c.c_size_t, src: cudaArray_t | int | None, wOffsetSrc: int | _c.c_size_t, hOffsetSrc: int | _c.c_size_t, count: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst, size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc, size_t count, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaMemcpyToArrayAsync(dst: cudaArray_t | int | None, wOffset: int | _c.c_size_t, hOffset: int | _c.c_size_t, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaMemcpyToArrayAsync(dst: cudaArray_t | int | None, wOffset: int | _c.c_size_t, hOffset: int | _c.c_size_t, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset, const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemcpyFromArrayAsync(dst: _t.AnyPointer, src: cudaArray_t | int | None, wOffset: int | _c.c_size_t, hOffset: int | _c.c_size_t, count: int | _c.c_size_t, kind: int | _c.c_uint, stream: CUstream | int | None, /) -> int:
+def cudaMemcpyFromArrayAsync(dst: _t.AnyPointer, src: cudaArray_t | int | None, wOffset: int | _c.c_size_t, hOffset: int | _c.c_size_t, count: int | _c.c_size_t, kind: int | _c.c_uint, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset, size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMallocAsync(devPtr: _t.PointerTo[_c.c_void_p], size: int | _c.c_size_t, hStream: CUstream | int | None, /) -> int:
+def cudaMallocAsync(devPtr: _t.PointerTo[_c.c_void_p], size: int | _c.c_size_t, hStream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)"""
 @_t.raw_function
-def cudaFreeAsync(devPtr: _t.AnyPointer, hStream: CUstream | int | None, /) -> int:
+def cudaFreeAsync(devPtr: _t.AnyPointer, hStream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)"""
 @_t.raw_function
-def cudaMemPoolTrimTo(memPool: CUmemoryPool | int | None, minBytesToKeep: int | _c.c_size_t, /) -> int:
+def cudaMemPoolTrimTo(memPool: cudaMemPool_t | int | None, minBytesToKeep: int | _c.c_size_t, /) -> int:
     """cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)"""
 @_t.raw_function
-def cudaMemPoolSetAttribute(memPool: CUmemoryPool | int | None, attr: int | _c.c_uint, value: _t.AnyPointer, /) -> int:
+def cudaMemPoolSetAttribute(memPool: cudaMemPool_t | int | None, attr: int | _c.c_uint, value: _t.AnyPointer, /) -> int:
     """cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)"""
 @_t.raw_function
-def cudaMemPoolGetAttribute(memPool: CUmemoryPool | int | None, attr: int | _c.c_uint, value: _t.AnyPointer, /) -> int:
+def cudaMemPoolGetAttribute(memPool: cudaMemPool_t | int | None, attr: int | _c.c_uint, value: _t.AnyPointer, /) -> int:
     """cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr, void *value)"""
 @_t.raw_function
-def cudaMemPoolSetAccess(memPool: CUmemoryPool | int | None, descList: _t.PointerTo[cudaMemAccessDesc], count: int | _c.c_size_t, /) -> int:
+def cudaMemPoolSetAccess(memPool: cudaMemPool_t | int | None, descList: _t.PointerTo[cudaMemAccessDesc], count: int | _c.c_size_t, /) -> int:
     """cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool, const struct cudaMemAccessDesc *descList, size_t count)"""
 @_t.raw_function
-def cudaMemPoolGetAccess(flags: _t.PointerTo[_c.c_uint], memPool: CUmemoryPool | int | None, location: _t.PointerTo[cudaMemLocation], /) -> int:
+def cudaMemPoolGetAccess(flags: _t.PointerTo[_c.c_uint], memPool: cudaMemPool_t | int | None, location: _t.PointerTo[cudaMemLocation], /) -> int:
     """cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool, struct cudaMemLocation *location)"""
 @_t.raw_function
-def cudaMemPoolCreate(memPool: _t.PointerTo[CUmemoryPool], poolProps: _t.PointerTo[cudaMemPoolProps], /) -> int:
+def cudaMemPoolCreate(memPool: _t.PointerTo[cudaMemPool_t], poolProps: _t.PointerTo[cudaMemPoolProps], /) -> int:
     """cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, const struct cudaMemPoolProps *poolProps)"""
 @_t.raw_function
-def cudaMemPoolDestroy(memPool: CUmemoryPool | int | None, /) -> int:
+def cudaMemPoolDestroy(memPool: cudaMemPool_t | int | None, /) -> int:
     """cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)"""
 @_t.raw_function
-def cudaMallocFromPoolAsync(ptr: _t.PointerTo[_c.c_void_p], size: int | _c.c_size_t, memPool: CUmemoryPool | int | None, stream: CUstream | int | None, /) -> int:
+def cudaMallocFromPoolAsync(ptr: _t.PointerTo[_c.c_void_p], size: int | _c.c_size_t, memPool: cudaMemPool_t | int | None, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, cudaStream_t stream)"""
 @_t.raw_function
-def cudaMemPoolExportToShareableHandle(shareableHandle: _t.AnyPointer, memPool: CUmemoryPool | int | None, handleType: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
+def cudaMemPoolExportToShareableHandle(shareableHandle: _t.AnyPointer, memPool: cudaMemPool_t | int | None, handleType: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle, cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)"""
 @_t.raw_function
-def cudaMemPoolImportFromShareableHandle(memPool: _t.PointerTo[CUmemoryPool], shareableHandle: _t.AnyPointer, handleType: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
+def cudaMemPoolImportFromShareableHandle(memPool: _t.PointerTo[cudaMemPool_t], shareableHandle: _t.AnyPointer, handleType: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)"""
 @_t.raw_function
 def cudaMemPoolExportPointer(exportData: _t.PointerTo[cudaMemPoolPtrExportData], ptr: _t.AnyPointer, /) -> int:
     """cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData, void *ptr)"""
 @_t.raw_function
-def cudaMemPoolImportPointer(ptr: _t.PointerTo[_c.c_void_p], memPool: CUmemoryPool | int | None, exportData: _t.PointerTo[cudaMemPoolPtrExportData], /) -> int:
+def cudaMemPoolImportPointer(ptr: _t.PointerTo[_c.c_void_p], memPool: cudaMemPool_t | int | None, exportData: _t.PointerTo[cudaMemPoolPtrExportData], /) -> int:
     """cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, struct cudaMemPoolPtrExportData *exportData)"""
 @_t.raw_function
 def cudaPointerGetAttributes(attributes: _t.PointerTo[cudaPointerAttributes], ptr: _t.AnyPointer, /) -> int:
@@ -2355,10 +2355,10 @@ def cudaGraphicsUnregisterResource(resource: cudaGraphicsResource_t | int | None
 def cudaGraphicsResourceSetMapFlags(resource: cudaGraphicsResource_t | int | None, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource, unsigned int flags)"""
 @_t.raw_function
-def cudaGraphicsMapResources(count: int | _c.c_int, resources: _t.PointerTo[cudaGraphicsResource_t], stream: CUstream | int | None, /) -> int:
+def cudaGraphicsMapResources(count: int | _c.c_int, resources: _t.PointerTo[cudaGraphicsResource_t], stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)"""
 @_t.raw_function
-def cudaGraphicsUnmapResources(count: int | _c.c_int, resources: _t.PointerTo[cudaGraphicsResource_t], stream: CUstream | int | None, /) -> int:
+def cudaGraphicsUnmapResources(count: int | _c.c_int, resources: _t.PointerTo[cudaGraphicsResource_t], stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, cudaStream_t stream)"""
 @_t.raw_function
 def cudaGraphicsResourceGetMappedPointer(devPtr: _t.PointerTo[_c.c_void_p], size: _t.PointerTo[_c.c_size_t], resource: cudaGraphicsResource_t | int | None, /) -> int:
@@ -2439,127 +2439,127 @@ def cudaDriverGetVersion(driverVersion: _t.PointerTo[_c.c_int], /) -> int:
 def cudaRuntimeGetVersion(runtimeVersion: _t.PointerTo[_c.c_int], /) -> int:
     """cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)"""
 @_t.raw_function
-def cudaGraphCreate(pGraph: _t.PointerTo[CUgraph], flags: int | _c.c_uint, /) -> int:
+def cudaGraphCreate(pGraph: _t.PointerTo[cudaGraph_t], flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)"""
 @_t.raw_function
-def cudaGraphAddKernelNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, pNodeParams: _t.PointerTo[cudaKernelNodeParams], /) -> int:
+def cudaGraphAddKernelNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, pNodeParams: _t.PointerTo[cudaKernelNodeParams], /) -> int:
     """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaKernelNodeParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphKernelNodeGetParams(node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaKernelNodeParams], /) -> int:
+def cudaGraphKernelNodeGetParams(node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaKernelNodeParams], /) -> int:
     """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, struct cudaKernelNodeParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphKernelNodeSetParams(node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaKernelNodeParams], /) -> int:
+def cudaGraphKernelNodeSetParams(node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaKernelNodeParams], /) -> int:
     """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphKernelNodeCopyAttributes(hSrc: CUgraphNode | int | None, hDst: CUgraphNode | int | None, /) -> int:
+def cudaGraphKernelNodeCopyAttributes(hSrc: cudaGraphNode_t | int | None, hDst: cudaGraphNode_t | int | None, /) -> int:
     """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)"""
 @_t.raw_function
-def cudaGraphKernelNodeGetAttribute(hNode: CUgraphNode | int | None, attr: int | _c.c_uint, value_out: _t.PointerTo[cudaLaunchAttributeValue], /) -> int:
+def cudaGraphKernelNodeGetAttribute(hNode: cudaGraphNode_t | int | None, attr: int | _c.c_uint, value_out: _t.PointerTo[cudaLaunchAttributeValue], /) -> int:
     """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)"""
 @_t.raw_function
-def cudaGraphKernelNodeSetAttribute(hNode: CUgraphNode | int | None, attr: int | _c.c_uint, value: _t.PointerTo[cudaLaunchAttributeValue], /) -> int:
+def cudaGraphKernelNodeSetAttribute(hNode: cudaGraphNode_t | int | None, attr: int | _c.c_uint, value: _t.PointerTo[cudaLaunchAttributeValue], /) -> int:
     """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode, cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)"""
 @_t.raw_function
-def cudaGraphAddMemcpyNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, pCopyParams: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
+def cudaGraphAddMemcpyNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, pCopyParams: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
     """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemcpy3DParms *pCopyParams)"""
 @_t.raw_function
-def cudaGraphAddMemcpyNodeToSymbol(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphAddMemcpyNodeToSymbol(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphAddMemcpyNodeFromSymbol(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphAddMemcpyNodeFromSymbol(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphAddMemcpyNode1D(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, dst: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphAddMemcpyNode1D(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, dst: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphMemcpyNodeGetParams(node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
+def cudaGraphMemcpyNodeGetParams(node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
     """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy3DParms *pNodeParams)"""
 @_t.raw_function
-def cudaGraphMemcpyNodeSetParams(node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
+def cudaGraphMemcpyNodeSetParams(node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
     """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)"""
 @_t.raw_function
-def cudaGraphMemcpyNodeSetParamsToSymbol(node: CUgraphNode | int | None, symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphMemcpyNodeSetParamsToSymbol(node: cudaGraphNode_t | int | None, symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphMemcpyNodeSetParamsFromSymbol(node: CUgraphNode | int | None, dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphMemcpyNodeSetParamsFromSymbol(node: cudaGraphNode_t | int | None, dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphMemcpyNodeSetParams1D(node: CUgraphNode | int | None, dst: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphMemcpyNodeSetParams1D(node: cudaGraphNode_t | int | None, dst: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphAddMemsetNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, pMemsetParams: _t.PointerTo[cudaMemsetParams], /) -> int:
+def cudaGraphAddMemsetNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, pMemsetParams: _t.PointerTo[cudaMemsetParams], /) -> int:
     """cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaMemsetParams *pMemsetParams)"""
 @_t.raw_function
-def cudaGraphMemsetNodeGetParams(node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaMemsetParams], /) -> int:
+def cudaGraphMemsetNodeGetParams(node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaMemsetParams], /) -> int:
     """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, struct cudaMemsetParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphMemsetNodeSetParams(node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaMemsetParams], /) -> int:
+def cudaGraphMemsetNodeSetParams(node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaMemsetParams], /) -> int:
     """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphAddHostNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, pNodeParams: _t.PointerTo[cudaHostNodeParams], /) -> int:
+def cudaGraphAddHostNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, pNodeParams: _t.PointerTo[cudaHostNodeParams], /) -> int:
     """cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaHostNodeParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphHostNodeGetParams(node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaHostNodeParams], /) -> int:
+def cudaGraphHostNodeGetParams(node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaHostNodeParams], /) -> int:
     """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, struct cudaHostNodeParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphHostNodeSetParams(node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaHostNodeParams], /) -> int:
+def cudaGraphHostNodeSetParams(node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaHostNodeParams], /) -> int:
     """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphAddChildGraphNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, childGraph: CUgraph | int | None, /) -> int:
+def cudaGraphAddChildGraphNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, childGraph: cudaGraph_t | int | None, /) -> int:
     """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)"""
 @_t.raw_function
-def cudaGraphChildGraphNodeGetGraph(node: CUgraphNode | int | None, pGraph: _t.PointerTo[CUgraph], /) -> int:
+def cudaGraphChildGraphNodeGetGraph(node: cudaGraphNode_t | int | None, pGraph: _t.PointerTo[cudaGraph_t], /) -> int:
     """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)"""
 @_t.raw_function
-def cudaGraphAddEmptyNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, /) -> int:
+def cudaGraphAddEmptyNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, /) -> int:
     """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies)"""
 @_t.raw_function
-def cudaGraphAddEventRecordNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, event: CUevent | int | None, /) -> int:
+def cudaGraphAddEventRecordNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)"""
 @_t.raw_function
-def cudaGraphEventRecordNodeGetEvent(node: CUgraphNode | int | None, event_out: _t.PointerTo[CUevent], /) -> int:
+def cudaGraphEventRecordNodeGetEvent(node: cudaGraphNode_t | int | None, event_out: _t.PointerTo[cudaEvent_t], /) -> int:
     """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)"""
 @_t.raw_function
-def cudaGraphEventRecordNodeSetEvent(node: CUgraphNode | int | None, event: CUevent | int | None, /) -> int:
+def cudaGraphEventRecordNodeSetEvent(node: cudaGraphNode_t | int | None, event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)"""
 @_t.raw_function
-def cudaGraphAddEventWaitNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, event: CUevent | int | None, /) -> int:
+def cudaGraphAddEventWaitNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)"""
 @_t.raw_function
-def cudaGraphEventWaitNodeGetEvent(node: CUgraphNode | int | None, event_out: _t.PointerTo[CUevent], /) -> int:
+def cudaGraphEventWaitNodeGetEvent(node: cudaGraphNode_t | int | None, event_out: _t.PointerTo[cudaEvent_t], /) -> int:
     """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)"""
 @_t.raw_function
-def cudaGraphEventWaitNodeSetEvent(node: CUgraphNode | int | None, event: CUevent | int | None, /) -> int:
+def cudaGraphEventWaitNodeSetEvent(node: cudaGraphNode_t | int | None, event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)"""
 @_t.raw_function
-def cudaGraphAddExternalSemaphoresSignalNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, nodeParams: _t.PointerTo[cudaExternalSemaphoreSignalNodeParams], /) -> int:
+def cudaGraphAddExternalSemaphoresSignalNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, nodeParams: _t.PointerTo[cudaExternalSemaphoreSignalNodeParams], /) -> int:
     """cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)"""
 @_t.raw_function
-def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode: CUgraphNode | int | None, params_out: _t.PointerTo[cudaExternalSemaphoreSignalNodeParams], /) -> int:
+def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode: cudaGraphNode_t | int | None, params_out: _t.PointerTo[cudaExternalSemaphoreSignalNodeParams], /) -> int:
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreSignalNodeParams *params_out)"""
 @_t.raw_function
-def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: _t.PointerTo[cudaExternalSemaphoreSignalNodeParams], /) -> int:
+def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode: cudaGraphNode_t | int | None, nodeParams: _t.PointerTo[cudaExternalSemaphoreSignalNodeParams], /) -> int:
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)"""
 @_t.raw_function
-def cudaGraphAddExternalSemaphoresWaitNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, nodeParams: _t.PointerTo[cudaExternalSemaphoreWaitNodeParams], /) -> int:
+def cudaGraphAddExternalSemaphoresWaitNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, nodeParams: _t.PointerTo[cudaExternalSemaphoreWaitNodeParams], /) -> int:
     """cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)"""
 @_t.raw_function
-def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode: CUgraphNode | int | None, params_out: _t.PointerTo[cudaExternalSemaphoreWaitNodeParams], /) -> int:
+def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode: cudaGraphNode_t | int | None, params_out: _t.PointerTo[cudaExternalSemaphoreWaitNodeParams], /) -> int:
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, struct cudaExternalSemaphoreWaitNodeParams *params_out)"""
 @_t.raw_function
-def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode: CUgraphNode | int | None, nodeParams: _t.PointerTo[cudaExternalSemaphoreWaitNodeParams], /) -> int:
+def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode: cudaGraphNode_t | int | None, nodeParams: _t.PointerTo[cudaExternalSemaphoreWaitNodeParams], /) -> int:
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)"""
 @_t.raw_function
-def cudaGraphAddMemAllocNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, nodeParams: _t.PointerTo[cudaMemAllocNodeParams], /) -> int:
+def cudaGraphAddMemAllocNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, nodeParams: _t.PointerTo[cudaMemAllocNodeParams], /) -> int:
     """cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, struct cudaMemAllocNodeParams *nodeParams)"""
 @_t.raw_function
-def cudaGraphMemAllocNodeGetParams(node: CUgraphNode | int | None, params_out: _t.PointerTo[cudaMemAllocNodeParams], /) -> int:
+def cudaGraphMemAllocNodeGetParams(node: cudaGraphNode_t | int | None, params_out: _t.PointerTo[cudaMemAllocNodeParams], /) -> int:
     """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, struct cudaMemAllocNodeParams *params_out)"""
 @_t.raw_function
-def cudaGraphAddMemFreeNode(pGraphNode: _t.PointerTo[CUgraphNode], graph: CUgraph | int | None, pDependencies: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, dptr: _t.AnyPointer, /) -> int:
+def cudaGraphAddMemFreeNode(pGraphNode: _t.PointerTo[cudaGraphNode_t], graph: cudaGraph_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, dptr: _t.AnyPointer, /) -> int:
     """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)"""
 @_t.raw_function
-def cudaGraphMemFreeNodeGetParams(node: CUgraphNode | int | None, dptr_out: _t.AnyPointer, /) -> int:
+def cudaGraphMemFreeNodeGetParams(node: cudaGraphNode_t | int | None, dptr_out: _t.AnyPointer, /) -> int:
     """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)"""
 @_t.raw_function
 def cudaDeviceGraphMemTrim(device: int | _c.c_int, /) -> int:
@@ -2571,118 +2571,118 @@ def cudaDeviceGetGraphMemAttribute(device: int | _c.c_int, attr: int | _c.c_uint
 def cudaDeviceSetGraphMemAttribute(device: int | _c.c_int, attr: int | _c.c_uint, value: _t.AnyPointer, /) -> int:
     """cudaError_t cudaDeviceSetGraphMemAttribute(int device, enum cudaGraphMemAttributeType attr, void *value)"""
 @_t.raw_function
-def cudaGraphClone(pGraphClone: _t.PointerTo[CUgraph], originalGraph: CUgraph | int | None, /) -> int:
+def cudaGraphClone(pGraphClone: _t.PointerTo[cudaGraph_t], originalGraph: cudaGraph_t | int | None, /) -> int:
     """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)"""
 @_t.raw_function
-def cudaGraphNodeFindInClone(pNode: _t.PointerTo[CUgraphNode], originalNode: CUgraphNode | int | None, clonedGraph: CUgraph | int | None, /) -> int:
+def cudaGraphNodeFindInClone(pNode: _t.PointerTo[cudaGraphNode_t], originalNode: cudaGraphNode_t | int | None, clonedGraph: cudaGraph_t | int | None, /) -> int:
     """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)"""
 @_t.raw_function
-def cudaGraphNodeGetType(node: CUgraphNode | int | None, pType: _t.PointerTo[_c.c_uint], /) -> int:
+def cudaGraphNodeGetType(node: cudaGraphNode_t | int | None, pType: _t.PointerTo[_c.c_uint], /) -> int:
     """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)"""
 @_t.raw_function
-def cudaGraphGetNodes(graph: CUgraph | int | None, nodes: _t.PointerTo[CUgraphNode], numNodes: _t.PointerTo[_c.c_size_t], /) -> int:
+def cudaGraphGetNodes(graph: cudaGraph_t | int | None, nodes: _t.PointerTo[cudaGraphNode_t], numNodes: _t.PointerTo[_c.c_size_t], /) -> int:
     """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)"""
 @_t.raw_function
-def cudaGraphGetRootNodes(graph: CUgraph | int | None, pRootNodes: _t.PointerTo[CUgraphNode], pNumRootNodes: _t.PointerTo[_c.c_size_t], /) -> int:
+def cudaGraphGetRootNodes(graph: cudaGraph_t | int | None, pRootNodes: _t.PointerTo[cudaGraphNode_t], pNumRootNodes: _t.PointerTo[_c.c_size_t], /) -> int:
     """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes)"""
 @_t.raw_function
-def cudaGraphGetEdges(graph: CUgraph | int | None, from_: _t.PointerTo[CUgraphNode], to: _t.PointerTo[CUgraphNode], numEdges: _t.PointerTo[_c.c_size_t], /) -> int:
+def cudaGraphGetEdges(graph: cudaGraph_t | int | None, from_: _t.PointerTo[cudaGraphNode_t], to: _t.PointerTo[cudaGraphNode_t], numEdges: _t.PointerTo[_c.c_size_t], /) -> int:
     """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *numEdges)"""
 @_t.raw_function
-def cudaGraphNodeGetDependencies(node: CUgraphNode | int | None, pDependencies: _t.PointerTo[CUgraphNode], pNumDependencies: _t.PointerTo[_c.c_size_t], /) -> int:
+def cudaGraphNodeGetDependencies(node: cudaGraphNode_t | int | None, pDependencies: _t.PointerTo[cudaGraphNode_t], pNumDependencies: _t.PointerTo[_c.c_size_t], /) -> int:
     """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies, size_t *pNumDependencies)"""
 @_t.raw_function
-def cudaGraphNodeGetDependentNodes(node: CUgraphNode | int | None, pDependentNodes: _t.PointerTo[CUgraphNode], pNumDependentNodes: _t.PointerTo[_c.c_size_t], /) -> int:
+def cudaGraphNodeGetDependentNodes(node: cudaGraphNode_t | int | None, pDependentNodes: _t.PointerTo[cudaGraphNode_t], pNumDependentNodes: _t.PointerTo[_c.c_size_t], /) -> int:
     """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)"""
 @_t.raw_function
-def cudaGraphAddDependencies(graph: CUgraph | int | None, from_: _t.PointerTo[CUgraphNode], to: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, /) -> int:
+def cudaGraphAddDependencies(graph: cudaGraph_t | int | None, from_: _t.PointerTo[cudaGraphNode_t], to: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, /) -> int:
     """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)"""
 @_t.raw_function
-def cudaGraphRemoveDependencies(graph: CUgraph | int | None, from_: _t.PointerTo[CUgraphNode], to: _t.PointerTo[CUgraphNode], numDependencies: int | _c.c_size_t, /) -> int:
+def cudaGraphRemoveDependencies(graph: cudaGraph_t | int | None, from_: _t.PointerTo[cudaGraphNode_t], to: _t.PointerTo[cudaGraphNode_t], numDependencies: int | _c.c_size_t, /) -> int:
     """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to, size_t numDependencies)"""
 @_t.raw_function
-def cudaGraphDestroyNode(node: CUgraphNode | int | None, /) -> int:
+def cudaGraphDestroyNode(node: cudaGraphNode_t | int | None, /) -> int:
     """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)"""
 @_t.raw_function
-def cudaGraphInstantiate(pGraphExec: _t.PointerTo[CUgraphExec], graph: CUgraph | int | None, pErrorNode: _t.PointerTo[CUgraphNode], pLogBuffer: _t.PointerTo[_c.c_char], bufferSize: int | _c.c_size_t, /) -> int:
+def cudaGraphInstantiate(pGraphExec: _t.PointerTo[cudaGraphExec_t], graph: cudaGraph_t | int | None, pErrorNode: _t.PointerTo[cudaGraphNode_t], pLogBuffer: _t.PointerTo[_c.c_char], bufferSize: int | _c.c_size_t, /) -> int:
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)"""
 @_t.raw_function
-def cudaGraphInstantiateWithFlags(pGraphExec: _t.PointerTo[CUgraphExec], graph: CUgraph | int | None, flags: int | _c.c_ulonglong, /) -> int:
+def cudaGraphInstantiateWithFlags(pGraphExec: _t.PointerTo[cudaGraphExec_t], graph: cudaGraph_t | int | None, flags: int | _c.c_ulonglong, /) -> int:
     """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, unsigned long long flags)"""
 @_t.raw_function
-def cudaGraphExecKernelNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaKernelNodeParams], /) -> int:
+def cudaGraphExecKernelNodeSetParams(hGraphExec: cudaGraphExec_t | int | None, node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaKernelNodeParams], /) -> int:
     """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphExecMemcpyNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
+def cudaGraphExecMemcpyNodeSetParams(hGraphExec: cudaGraphExec_t | int | None, node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaMemcpy3DParms], /) -> int:
     """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)"""
 @_t.raw_function
-def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec: cudaGraphExec_t | int | None, node: cudaGraphNode_t | int | None, symbol: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec: cudaGraphExec_t | int | None, node: cudaGraphNode_t | int | None, dst: _t.AnyPointer, symbol: _t.AnyPointer, count: int | _c.c_size_t, offset: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, dst: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
+def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec: cudaGraphExec_t | int | None, node: cudaGraphNode_t | int | None, dst: _t.AnyPointer, src: _t.AnyPointer, count: int | _c.c_size_t, kind: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)"""
 @_t.raw_function
-def cudaGraphExecMemsetNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaMemsetParams], /) -> int:
+def cudaGraphExecMemsetNodeSetParams(hGraphExec: cudaGraphExec_t | int | None, node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaMemsetParams], /) -> int:
     """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphExecHostNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, pNodeParams: _t.PointerTo[cudaHostNodeParams], /) -> int:
+def cudaGraphExecHostNodeSetParams(hGraphExec: cudaGraphExec_t | int | None, node: cudaGraphNode_t | int | None, pNodeParams: _t.PointerTo[cudaHostNodeParams], /) -> int:
     """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)"""
 @_t.raw_function
-def cudaGraphExecChildGraphNodeSetParams(hGraphExec: CUgraphExec | int | None, node: CUgraphNode | int | None, childGraph: CUgraph | int | None, /) -> int:
+def cudaGraphExecChildGraphNodeSetParams(hGraphExec: cudaGraphExec_t | int | None, node: cudaGraphNode_t | int | None, childGraph: cudaGraph_t | int | None, /) -> int:
     """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t node, cudaGraph_t childGraph)"""
 @_t.raw_function
-def cudaGraphExecEventRecordNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None, /) -> int:
+def cudaGraphExecEventRecordNodeSetEvent(hGraphExec: cudaGraphExec_t | int | None, hNode: cudaGraphNode_t | int | None, event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)"""
 @_t.raw_function
-def cudaGraphExecEventWaitNodeSetEvent(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, event: CUevent | int | None, /) -> int:
+def cudaGraphExecEventWaitNodeSetEvent(hGraphExec: cudaGraphExec_t | int | None, hNode: cudaGraphNode_t | int | None, event: cudaEvent_t | int | None, /) -> int:
     """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, cudaEvent_t event)"""
 @_t.raw_function
-def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: _t.PointerTo[cudaExternalSemaphoreSignalNodeParams], /) -> int:
+def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec: cudaGraphExec_t | int | None, hNode: cudaGraphNode_t | int | None, nodeParams: _t.PointerTo[cudaExternalSemaphoreSignalNodeParams], /) -> int:
     """cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)"""
 @_t.raw_function
-def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, nodeParams: _t.PointerTo[cudaExternalSemaphoreWaitNodeParams], /) -> int:
+def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec: cudaGraphExec_t | int | None, hNode: cudaGraphNode_t | int | None, nodeParams: _t.PointerTo[cudaExternalSemaphoreWaitNodeParams], /) -> int:
     """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)"""
 @_t.raw_function
-def cudaGraphNodeSetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, isEnabled: int | _c.c_uint, /) -> int:
+def cudaGraphNodeSetEnabled(hGraphExec: cudaGraphExec_t | int | None, hNode: cudaGraphNode_t | int | None, isEnabled: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int isEnabled)"""
 @_t.raw_function
-def cudaGraphNodeGetEnabled(hGraphExec: CUgraphExec | int | None, hNode: CUgraphNode | int | None, isEnabled: _t.PointerTo[_c.c_uint], /) -> int:
+def cudaGraphNodeGetEnabled(hGraphExec: cudaGraphExec_t | int | None, hNode: cudaGraphNode_t | int | None, isEnabled: _t.PointerTo[_c.c_uint], /) -> int:
     """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode, unsigned int *isEnabled)"""
 @_t.raw_function
-def cudaGraphExecUpdate(hGraphExec: CUgraphExec | int | None, hGraph: CUgraph | int | None, hErrorNode_out: _t.PointerTo[CUgraphNode], updateResult_out: _t.PointerTo[_c.c_uint], /) -> int:
+def cudaGraphExecUpdate(hGraphExec: cudaGraphExec_t | int | None, hGraph: cudaGraph_t | int | None, hErrorNode_out: _t.PointerTo[cudaGraphNode_t], updateResult_out: _t.PointerTo[_c.c_uint], /) -> int:
     """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, cudaGraphNode_t *hErrorNode_out, enum cudaGraphExecUpdateResult *updateResult_out)"""
 @_t.raw_function
-def cudaGraphUpload(graphExec: CUgraphExec | int | None, stream: CUstream | int | None, /) -> int:
+def cudaGraphUpload(graphExec: cudaGraphExec_t | int | None, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)"""
 @_t.raw_function
-def cudaGraphLaunch(graphExec: CUgraphExec | int | None, stream: CUstream | int | None, /) -> int:
+def cudaGraphLaunch(graphExec: cudaGraphExec_t | int | None, stream: cudaStream_t | int | None, /) -> int:
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)"""
 @_t.raw_function
-def cudaGraphExecDestroy(graphExec: CUgraphExec | int | None, /) -> int:
+def cudaGraphExecDestroy(graphExec: cudaGraphExec_t | int | None, /) -> int:
     """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)"""
 @_t.raw_function
-def cudaGraphDestroy(graph: CUgraph | int | None, /) -> int:
+def cudaGraphDestroy(graph: cudaGraph_t | int | None, /) -> int:
     """cudaError_t cudaGraphDestroy(cudaGraph_t graph)"""
 @_t.raw_function
-def cudaGraphDebugDotPrint(graph: CUgraph | int | None, path: _t.Text | _c.c_char_p | _t.PointerTo[_c.c_char], flags: int | _c.c_uint, /) -> int:
+def cudaGraphDebugDotPrint(graph: cudaGraph_t | int | None, path: _t.Text | _c.c_char_p | _t.PointerTo[_c.c_char], flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path, unsigned int flags)"""
 @_t.raw_function
-def cudaUserObjectCreate(object_out: _t.PointerTo[CUuserObject], ptr: _t.AnyPointer, destroy: _t.Callback | None, initialRefcount: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
+def cudaUserObjectCreate(object_out: _t.PointerTo[cudaUserObject_t], ptr: _t.AnyPointer, destroy: _t.Callback | None, initialRefcount: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)"""
 @_t.raw_function
-def cudaUserObjectRetain(object: CUuserObject | int | None, count: int | _c.c_uint, /) -> int:
+def cudaUserObjectRetain(object: cudaUserObject_t | int | None, count: int | _c.c_uint, /) -> int:
     """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)"""
 @_t.raw_function
-def cudaUserObjectRelease(object: CUuserObject | int | None, count: int | _c.c_uint, /) -> int:
+def cudaUserObjectRelease(object: cudaUserObject_t | int | None, count: int | _c.c_uint, /) -> int:
     """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)"""
 @_t.raw_function
-def cudaGraphRetainUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
+def cudaGraphRetainUserObject(graph: cudaGraph_t | int | None, object: cudaUserObject_t | int | None, count: int | _c.c_uint, flags: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count, unsigned int flags)"""
 @_t.raw_function
-def cudaGraphReleaseUserObject(graph: CUgraph | int | None, object: CUuserObject | int | None, count: int | _c.c_uint, /) -> int:
+def cudaGraphReleaseUserObject(graph: cudaGraph_t | int | None, object: cudaUserObject_t | int | None, count: int | _c.c_uint, /) -> int:
     """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned int count)"""
 @_t.raw_function
 def cudaGetDriverEntryPoint(symbol: _t.Text | _c.c_char_p | _t.PointerTo[_c.c_char], funcPtr: _t.PointerTo[_c.c_void_p], flags: int | _c.c_ulonglong, /) -> int:
@@ -2691,7 +2691,7 @@ def cudaGetDriverEntryPoint(symbol: _t.Text | _c.c_char_p | _t.PointerTo[_c.c_ch
 def cudaGetExportTable(ppExportTable: _t.PointerTo[_c.c_void_p], pExportTableId: _t.PointerTo[CUuuid_st], /) -> int:
     """cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)"""
 @_t.raw_function
-def cudaGetFuncBySymbol(functionPtr: _t.PointerTo[CUfunction], symbolPtr: _t.AnyPointer, /) -> int:
+def cudaGetFuncBySymbol(functionPtr: _t.PointerTo[cudaFunction_t], symbolPtr: _t.AnyPointer, /) -> int:
     """cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)"""
 CUDART_VERSION: int
 __CUDART_API_VERSION: int
@@ -2707,8 +2707,8 @@ cudaHostRegisterReadOnly: int
 cudaPeerAccessDefault: int
 cudaStreamDefault: int
 cudaStreamNonBlocking: int
-cudaStreamLegacy: CUstream
-cudaStreamPerThread: CUstream
+cudaStreamLegacy: cudaStream_t
+cudaStreamPerThread: cudaStream_t
 cudaEventDefault: int
 cudaEventBlockingSync: int
 cudaEventDisableTiming: int

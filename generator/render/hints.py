@@ -18,7 +18,7 @@ from ..model import (
     Type,
 )
 from ..primitives import PRIMITIVES
-from .raw import handle_name
+from .raw import handle_name, handle_names
 from .spelling import is_binary
 
 
@@ -28,7 +28,8 @@ def python_name(name: str) -> str:
 
 class Hints:
     def __init__(self, header: Header, handles: Mapping[str, str]) -> None:
-        self._header, self._handles = header, handles
+        # The module's own name for a handle, where it has one: `cudaStream_t` for `CUstream`.
+        self._header, self._handles = header, {**handles, **handle_names([header])}
 
     def _name(self, type: Type) -> str:
         """The class that a typedef ends at, so that a stub needs no chain of aliases."""

@@ -32,7 +32,7 @@ class Job:
 
     @cached_property
     def handles(self) -> dict[str, str]:
-        return handle_names(self.all_bindings)
+        return handle_names(bindings.header for bindings in self.all_bindings)
 
     def wrappers(self, bindings: Bindings) -> list[Wrapper]:
         return wrappers(bindings, self.plans[bindings.api.name], self.handles)
@@ -111,7 +111,7 @@ def _api_files(job: Job, index: int, places: _Places) -> dict[str, str]:
     stubs, functions = raw_stubs(bindings.header, job.handles, homes), job.wrappers(bindings)
     wrapped = {name for function in functions for name in (function.name, *function.aliases)}
     inherited = ["available", "check", *places.errors]
-    inherited += [stub.name for stub in stubs if stub.name not in wrapped]
+    inherited += [stub.name for stub in stubs if stub.name not in wrapped and stub.kind != "import"]
     raw, checked = (
         _raw_code(job, [bindings], places.errors),
         _checked_code([_importing_for_itself(each, places) for each in functions], inherits=True),

@@ -1,6 +1,6 @@
 """The declarations of a raw module."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -93,10 +93,10 @@ def raw_section(bindings: Bindings, handles: Mapping[str, str], older: OlderSymb
     )
 
 
-def handle_names(all_bindings: list[Bindings]) -> dict[str, str]:
+def handle_names(headers: Iterable[Header]) -> dict[str, str]:
     """What each opaque tag's handle class is called: its first typedef."""
     names: dict[str, str] = {}
-    for header in (bindings.header for bindings in all_bindings):
+    for header in headers:
         for found in header.declarations.values():
             if isinstance(found, Typedef) and (tag := header.handle_tag(found.type)):
                 names.setdefault(tag, found.name)

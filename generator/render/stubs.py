@@ -4,10 +4,21 @@ import keyword
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..model import Alias, Constant, Declaration, Enum, Function, Header, Opaque, Record, Typedef
+from ..model import (
+    Alias,
+    Constant,
+    Declaration,
+    Enum,
+    Function,
+    Header,
+    Named,
+    Opaque,
+    Record,
+    Typedef,
+)
 from ..reading import Bindings
 from .hints import Hints, python_name
-from .raw import handle_name
+from .raw import handle_name, handle_names
 
 
 @dataclass(frozen=True)
@@ -61,12 +72,16 @@ def _stubs(
             enum = header.enumerators().get(target)
             yield Stub("value", name, enum.name) if enum else Stub("alias", name, target)
         case Typedef(name, aliased):
-            yield Stub("alias", name, hints.alias(aliased))
+            tag = header.handle_tag(aliased)
+            yield Stub("alias", name, handle_name(tag, handles) if tag else hints.alias(aliased))
         case Opaque(name):
             handle_class = handle_name(name, handles)
             yield Stub("class", name, "_t.Opaque")
             if handle_class in homes:
-                yield Stub("import", handle_class, homes[handle_class])
+                private = header.handle_tag(Named(handle_class)) is None and name in handle_names(
+                    [header]
+                )
+                yield Stub("import" if private else "export", handle_class, homes[handle_class])
             else:
                 yield Stub("class", handle_class, "_t.Handle")
         case Enum(name, _, members):

@@ -29,7 +29,7 @@ checked.cuMemAlloc(1.5)  # wrong
 checked.cuEventQuery(stream)  # wrong
 driver.cuInit()  # wrong
 config.gridDim = 1  # wrong
-driver.cuNothing  # wrong
+old.CUstream  # wrong
 """
 
 
