@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .layout import record_layout
 from .model import (
@@ -39,6 +39,7 @@ class Change:
 
 
 def changes(old: Header, new: Header) -> Iterator[Change]:
+    old = _with_new_tags(old, new)
     before, after = _meanings(old), _meanings(new)
     reaching = _functions_by_record(old, new)
     for name in {**before, **after}:
@@ -62,6 +63,19 @@ def changes(old: Header, new: Header) -> Iterator[Change]:
             yield from _record_changes(was, now, old, new, reaching.get(name, []))
         elif (shapes := (_shape_of(was, old), _shape_of(now, new)))[0] != shapes[1]:
             yield Change("type", name, True, *shapes)
+
+
+def _with_new_tags(old: Header, new: Header) -> Header:
+    """A struct whose tag went, while a typedef of it stayed, is the same struct under a new tag."""
+    declarations = dict(old.declarations)
+    for name in old.declarations:
+        was, now = old.declaration_of(Named(name)), new.declaration_of(Named(name))
+        if not (isinstance(was, Record) and isinstance(now, Record)):
+            continue
+        if was.name not in new.declarations and now.name not in declarations:
+            declarations[now.name] = replace(was, name=now.name)
+            declarations[was.name] = Typedef(was.name, Named(now.name), position=was.position)
+    return replace(old, declarations=declarations)
 
 
 def _meanings(header: Header) -> dict[str, Declaration]:

@@ -31,6 +31,16 @@ def diff(bindgen, tmp_path):
             ["BREAK signature f", "BREAK type T"],
         ),
         ("int f(void);", "#define f f_v2\nint f(int);", ["BREAK moved f", "added f_v2"]),
+        (
+            "typedef struct Old {int a;} T; int f(T *t);",
+            "typedef struct New {int a;} T; int f(T *t);",
+            ["BREAK removed Old"],
+        ),
+        (
+            "typedef struct Old {int a;} T;",
+            "typedef struct New {float a;} T;",
+            ["BREAK layout New", "BREAK removed Old"],
+        ),
         ("#define A 1", "#define A 2", ["BREAK value A"]),
         ("enum E {A, E_MAX};", "enum E {A, B, E_MAX};", ["value E_MAX", "added B"]),
         ("enum E {A, B};", "enum E {B, A};", ["BREAK value A", "BREAK value B"]),
@@ -67,6 +77,13 @@ def test_the_22_runtime_symbols_that_change_with_cuda_13(bindgen):
     assert {"cudaPointerGetAttributes", "cudaChooseDevice"} <= structs
     sizes = {each["name"]: (each["old"], each["new"]) for each in runtime if each["kind"] == "size"}
     assert sizes["cudaDeviceProp"] == ("1032", "1008")
+
+
+def test_no_driver_symbol_changes_its_signature(bindgen):
+    done = bindgen("diff", nvidia.include("11.8"), nvidia.include("13.5"), "--json")
+    kinds = {each["kind"] for each in json.loads(done.out)["changes"] if each["api"] == "driver"}
+    assert "moved" in kinds
+    assert "signature" not in kinds
 
 
 def test_a_release_does_not_differ_from_its_own_headers(bindgen):
