@@ -43,6 +43,8 @@ def to_pointers(
     """A `void **`. Items are buffers or numbers. With `storage`, a ctypes pointer is a buffer."""
     if values is None or _is_array_of(values, ctypes.c_void_p):
         return values
+    if storage and isinstance(values, int):
+        return to_memory(values, 0, label)
     pinned = []
     for i, (value, own_label) in enumerate(_items(values, label)):
         if storage and isinstance(value, (ctypes._SimpleCData, ctypes._Pointer)):

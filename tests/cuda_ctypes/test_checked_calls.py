@@ -150,6 +150,15 @@ def test_kernel_parameters_are_the_objects_that_store_them(echo):
     assert echo.seen[:2] == [2**40, 5]
 
 
+def test_kernel_parameters_may_be_cs_own_array_or_its_address(echo):
+    values = ctypes.c_uint64(8), ctypes.c_int(9)
+    pointers = (ctypes.c_void_p * 2)(*map(ctypes.addressof, values))
+    for given in (pointers, list(pointers), ctypes.addressof(pointers)):
+        echo.seen[0] = 0
+        echo.driver.cuLaunchKernelEx(echo.driver.CUlaunchConfig(), 1, given, None)
+        assert echo.seen[:2] == [8, 9]
+
+
 def test_an_attribute_has_the_type_that_its_name_decides(echo):
     d = echo.driver
     assert d.cuPointerGetAttribute(d.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 1) == -2
