@@ -6,6 +6,8 @@ Python's habits. `cu11`, `cu12` and `cu13` pin a version. `Device` leads to the 
 
 from __future__ import annotations
 
+import sys
+
 from ._support.errors import (
     CompileError,
     CudaError,
@@ -64,7 +66,8 @@ else:
     def __getattr__(name):
         if name in _SUBMODULES:
             __import__(name, globals(), level=1)
-            return globals()[name]
+            # Another thread's import may have finished, and not yet have set the attribute.
+            return sys.modules[f"{__name__}.{name}"]
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         home = __import__(_HOMES[name], globals(), fromlist=[name], level=1)

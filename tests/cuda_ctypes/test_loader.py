@@ -229,3 +229,10 @@ def test_info_says_why_there_are_no_devices(tmp_path):
     failing = fake_driver(tmp_path / "driver.so", "int cuInit() { return 100; }")
     assert "none: cuInit failed: CUDA_ERROR_NO_DEVICE" in info(CUDA_CTYPES_DRIVER=failing)
     assert "none: there is no driver" in info(CUDA_CTYPES_DRIVER=tmp_path / "absent.so")
+
+
+def test_a_submodule_that_another_thread_has_just_imported():
+    package = fresh()
+    driver = package.driver
+    del package.driver  # as between the end of that import and its setting the attribute
+    assert package.driver is driver
