@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     try:
         _require_extra()
-        gc.set_threshold(100_000)  # a third of the time goes on collecting otherwise
+        gc.set_threshold(100_000)  # parsing makes many objects, and few cycles to collect
         return int(options.run(options))
     except (BindgenError, OSError) as error:
         print(f"cuda-bindgen: {error}", file=sys.stderr)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import sys
 
+from .storage import referents_of
 from .values import from_text, to_address, wide, wrong_type
 
 TYPE_CHECKING = False
@@ -113,9 +114,7 @@ def release(owner: Any) -> None:
 
 def keep_callbacks(holder: Any) -> None:
     """CUDA copies a struct's function pointer, and may call it long after the struct is gone."""
-    while getattr(holder, "_b_base_", None) is not None:
-        holder = holder._b_base_
-    pending = [getattr(holder, "_objects", None)]
+    pending = [referents_of(holder)]
     while pending:
         kept = pending.pop()
         if isinstance(kept, (dict, list, tuple)):

@@ -88,7 +88,7 @@ class Declarations:
         since: str = "",
         older: dict[str, str] | None = None,
     ) -> None:
-        """`types` is a recipe's body, as text: 500 lambdas would take a fifth of the import."""
+        """`types` is a recipe's body, as text: that loads faster than hundreds of lambdas."""
         self.declared[name] = (
             "function",
             types,

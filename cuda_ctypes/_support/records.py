@@ -7,7 +7,7 @@ import operator
 import sys
 
 from .pointers import ctype_of
-from .storage import Aligning, Bytes, allocate, bytes_type, read_plain, write_plain
+from .storage import Aligning, Bytes, allocate, bytes_type, read_plain, referents_of, write_plain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,11 +100,8 @@ class Record:
 
     def __copy__(self: AnyRecord) -> AnyRecord:
         original: Any = self
-        owner = original
-        while getattr(owner, "_b_base_", None) is not None:
-            owner = owner._b_base_
         # The copy's pointers need what the original's point to, whatever becomes of the original.
-        copy: Any = allocate(type(self), _snapshot(owner._objects))
+        copy: Any = allocate(type(self), _snapshot(referents_of(self)))
         ctypes.memmove(ctypes.byref(copy), ctypes.byref(original), ctypes.sizeof(original))
         return copy  # type: ignore[no-any-return]
 

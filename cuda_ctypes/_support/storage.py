@@ -28,6 +28,13 @@ def allocate(kind: Any, referents: object = None) -> Any:
     return kind.from_buffer(memory, -start % align)
 
 
+def referents_of(value: Any) -> Any:
+    """What a ctypes object's pointers keep alive. A field leaves that to its outermost owner."""
+    while getattr(value, "_b_base_", None) is not None:
+        value = value._b_base_
+    return getattr(value, "_objects", None)
+
+
 class Aligning:
     """Mixed into a metaclass: instances, and arrays of them, are aligned to `_align_`."""
 

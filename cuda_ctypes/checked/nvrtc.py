@@ -1,13 +1,13 @@
 """Checked NVRTC calls for the major version that is installed, or else for CUDA 13."""
 
-from .._pins import MAJORS, become
-from ..cu13.nvrtc import _nvrtc
+from .. import nvrtc as _raw
+from .._pins import become
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..cu13.checked.nvrtc import *  # noqa: F403
 
-_major = _nvrtc.installed_major(MAJORS)
+_major = vars(_raw)["_nvrtc"].major
 if _major == 11:
     from ..cu11.checked import nvrtc as _pinned
 elif _major == 12:

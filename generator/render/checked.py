@@ -78,7 +78,7 @@ def _wrapper(planned: Plan, aliases: list[str], bindings: Bindings, hints: Hints
     defaults = _defaults(function, steps)
     given = {key: step.hint for key, step in steps.items() if step.hint}
     outputs = {key: step for key, step in steps.items() if step.result}
-    body, answer, answer_hint = _calls(planned, name, steps, maker, bindings, hints)
+    body, answer, answer_hint = _calls(maker, steps, bindings)
     results = {"result": (answer, answer_hint)} if answer else {}
     results |= {key: (step.result, step.result_hint) for key, step in outputs.items()}
     result_hint, fields = "None", {}
@@ -124,14 +124,10 @@ def _defaults(function: Function, steps: Mapping[str, Step]) -> dict[str, str]:
 
 
 def _calls(
-    planned: Plan,
-    name: str,
-    steps: Mapping[str, Step],
-    maker: Call,
-    bindings: Bindings,
-    hints: Hints,
+    maker: Call, steps: Mapping[str, Step], bindings: Bindings
 ) -> tuple[list[str], str, str]:
     """The lines up to the return, and what the function's own result adds there, with a hint."""
+    planned = maker.plan
     phases = ("asking", "values", "arrays", "counts", "sized", "last")
     body = [line for phase in phases for step in steps.values() for line in getattr(step, phase)]
     signature, header = planned.function.signature, bindings.header
@@ -145,7 +141,9 @@ def _calls(
         for key, step in steps.items()
         if step.result and _ABOUT_FAILURE.search(key)
     )
-    failing = f"raise {bindings.api.identifier}_statuses.error(_status, {literal(name)}{told})"
+    failing = (
+        f"raise {bindings.api.identifier}_statuses.error(_status, {literal(maker.name)}{told})"
+    )
     if any(step.first_call for step in steps.values()):
         limited = any(
             isinstance(role, OutArray) and role.caller_may_limit for role in planned.roles.values()
@@ -165,7 +163,11 @@ def _calls(
     )
     if not returns_status or (planned.returns and not planned.returns.not_ready):
         answer = maker.converted("_result", signature.result)
-        return [*body, f"_result = {real}", *afterwards], answer, hints.value(signature.result)
+        return (
+            [*body, f"_result = {real}", *afterwards],
+            answer,
+            maker.hints.value(signature.result),
+        )
     if planned.returns:
         not_ready = dict(header.enumerators()[planned.returns.not_ready].members)[
             planned.returns.not_ready
