@@ -11,6 +11,7 @@ import sys
 from ._support.errors import (
     CompileError,
     CudaError,
+    CudaWarning,
     FunctionNotAvailableError,
     LibraryNotFoundError,
     OutOfMemoryError,
@@ -20,6 +21,7 @@ __all__ = [
     "Buffer",
     "CompileError",
     "CudaError",
+    "CudaWarning",
     "Device",
     "Event",
     "FunctionNotAvailableError",

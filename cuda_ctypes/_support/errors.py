@@ -1,4 +1,4 @@
-"""The exceptions."""
+"""The exceptions, and the warning."""
 
 from __future__ import annotations
 
@@ -31,3 +31,7 @@ class CompileError(CudaError):
     def __init__(self, message: str = "", log: str = "") -> None:
         super().__init__(message)
         self.log = log
+
+
+class CudaWarning(RuntimeWarning):
+    """A failure that has nobody to raise to, or a doubtful call that a release accepted."""
