@@ -17,6 +17,8 @@ from ._support.errors import (
     OutOfMemoryError,
 )
 
+__version__ = "0.2.0"
+
 __all__ = [
     "Buffer",
     "CompileError",

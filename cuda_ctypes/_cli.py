@@ -8,7 +8,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from . import nvrtc, runtime
+from . import __version__, nvrtc, runtime
 from ._support.errors import CudaError, LibraryNotFoundError
 from ._support.library import Library
 from ._support.search import already_loaded
@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("cuda-ctypes", description="CUDA for Python with only ctypes")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
     info = commands.add_parser("info", help="show the CUDA libraries and devices of this machine")
     info.add_argument("--json", action="store_true", help="print JSON")

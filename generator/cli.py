@@ -10,6 +10,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from cuda_ctypes import __version__
+
 from .errors import BindgenError
 
 _EXTRA = ("pycparser", "pcpp", "jinja2")
@@ -40,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "cuda-bindgen", description="ctypes bindings from CUDA's headers"
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     generate = commands.add_parser("generate", help="write bindings")

@@ -45,6 +45,8 @@ from ._parser.module import parse, parse_file
 from ._source import MAX_SIZE
 from ._traversal import rewrite, walk
 
+__version__ = "0.2.0"  # that of cuda_ctypes, which parsing never imports
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._formatting import format_source

@@ -156,3 +156,7 @@ def test_installed_it_does_the_main_job(repository, tmp_path, source):
         == PRINTED
     )
     assert "fmt" in run(programs / "cuda-ptx", "--help")
+    code = "from importlib.metadata import version; print(version('cuda-ctypes'))"
+    installed = run(programs / "python", "-c", code, cwd=tmp_path)
+    for command in ("cuda-ctypes", "cuda-ptx", "cuda-bindgen"):
+        assert run(programs / command, "--version", cwd=tmp_path) == f"{command} {installed}"
