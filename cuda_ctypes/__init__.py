@@ -19,6 +19,8 @@ from ._support.errors import (
 
 __version__ = "0.2.0"
 
+CudaWarning.__module__ = __name__  # not beside the errors: generated bindings do not export it
+
 __all__ = [
     "Buffer",
     "CompileError",

@@ -59,6 +59,9 @@ def compile(
         nvrtc.nvrtcDestroyProgram(program)
 
 
+compile.__module__ = __name__.rpartition(".")[0]
+
+
 def _architecture(arch: str | None, output: str) -> list[str]:
     if output not in ("ptx", "cubin"):
         raise ValueError(f"output must be 'ptx' or 'cubin', not {output!r}")

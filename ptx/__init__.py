@@ -42,6 +42,7 @@ from ._nodes.statements import Block, Directive, Instruction, Label, TargetList
 from ._nodes.variables import Attribute, AttributeList, Declaration, Parameter, Pointee, Variable
 from ._parser.lexer import MAX_NESTING
 from ._parser.module import parse, parse_file
+from ._publishing import publish as _publish
 from ._source import MAX_SIZE
 from ._traversal import rewrite, walk
 
@@ -76,7 +77,8 @@ else:
     def __getattr__(name):
         if name not in _DEFERRED:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(__import__(_DEFERRED[name], globals(), level=1), name)
+        value = getattr(__import__(_DEFERRED[name], globals(), level=1), name)
+        return globals().setdefault(name, _publish(value))
 
     def __dir__():
         return __all__
@@ -163,3 +165,6 @@ __all__ = [
     "to_json",
     "walk",
 ]
+
+for _name in globals().keys() & __all__:
+    _publish(globals()[_name])

@@ -11,8 +11,10 @@ from ._nodes.functions import Function
 from ._nodes.kinds import FunctionDeclarationKind as Kind
 from ._nodes.statements import Block, Instruction
 from ._nodes.variables import Variable
+from ._publishing import publish
 
 
+@publish
 class LaunchBounds(NamedTuple):
     """A kernel's performance directives, by their names. A shape is always (x, y, z)."""
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import get_type_hints
 
 from ._layout import extent, place
 from ._nodes.functions import Function
 from ._nodes.kinds import FunctionDeclarationKind as Kind
 from ._nodes.module import Module
 from ._nodes.variables import Variable
+from ._publishing import publish
 from ._queries import LaunchBounds, declared_registers, launch_bounds, opcode_counts
 from ._references import References, module_scope, names_in, references
 
@@ -32,6 +34,11 @@ class KernelSummary:
     calls: list[str]
     calls_indirectly: bool
     variables: list[str]
+
+
+# The package has no Counter, so the annotations are read while the class is still of this module.
+KernelSummary.__annotations__ = get_type_hints(KernelSummary)
+publish(KernelSummary)
 
 
 def summarize(module: Module) -> Mapping[str, KernelSummary]:

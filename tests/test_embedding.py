@@ -69,6 +69,20 @@ def test_vendored_inside_another_package(tmp_path):
     assert run(sys.executable, "-S", "-m", "mine", cwd=tmp_path) == PRINTED
 
 
+def test_vendored_names_show_the_package_that_they_are_in(tmp_path):
+    copy_packages(tmp_path / "mine" / "_support")  # a name that our own modules have too
+    code = """
+import pickle
+from mine._support import cuda_ctypes, ptx
+for package in (cuda_ctypes, ptx):
+    named = [value for name in package.__all__ if callable(value := getattr(package, name))]
+    assert pickle.loads(pickle.dumps(named)) == named
+    print(*{value.__module__ for value in named})
+"""
+    printed = run(sys.executable, "-S", "-c", code, cwd=tmp_path)
+    assert printed.split() == ["mine._support.cuda_ctypes", "mine._support.ptx"]
+
+
 def test_a_read_only_disk_with_no_programs(application):
     """File modes mean nothing to root, so Python's audit events stand guard."""
     guard = """

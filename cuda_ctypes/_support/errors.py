@@ -4,21 +4,23 @@ from __future__ import annotations
 
 
 class CudaError(Exception):
-    """The base of all errors. `code`, `name` and `function` are set where a call failed."""
+    """The base of all errors. Where a call failed, `code` and `name` are its status.
+
+    A checked call also sets `function`, and `outputs`: what it wrote about the failure, by name.
+    """
 
     code: int | None = None
     name: str | None = None
     function: str | None = None
-    # What the failed call wrote about its failure, by parameter name.
     outputs: dict[str, object] | None = None
 
 
 class LibraryNotFoundError(CudaError):
-    """No usable copy of a library was found."""
+    """No usable copy of a library was found. The message says where the loader looked."""
 
 
 class FunctionNotAvailableError(CudaError):
-    """The library does not export a function."""
+    """The library does not export a function, most often because it is too old."""
 
 
 class OutOfMemoryError(CudaError):
@@ -35,3 +37,8 @@ class CompileError(CudaError):
 
 class CudaWarning(RuntimeWarning):
     """A failure that has nobody to raise to, or a doubtful call that a release accepted."""
+
+
+# The package exports them. A single file gets the classes without this loop, and needs none.
+for _error in (CudaError, *CudaError.__subclasses__()):
+    _error.__module__ = __name__.removesuffix("._support.errors")

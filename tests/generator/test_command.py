@@ -193,3 +193,17 @@ def test_users_text_stays_text(generate, tmp_path):
     module = import_path(tmp_path / "out.py")
     with pytest.raises(module.LibraryNotFoundError, match="raise SystemExit"):
         module.f()
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_errors_show_the_users_package(bindgen, include, tmp_path, flat):
+    header = ["--header", "cuda.h", "--library", "libcuda.so.1"] if flat else []
+    output = tmp_path / "app" / "mine"
+    assert bindgen("generate", "--include", include, *header, "-o", output).status == 0
+    program = """
+import pickle
+from app import mine
+print(type(pickle.loads(pickle.dumps(mine.CudaError()))), mine.CompileError)
+"""
+    printed = python(program, "-S", cwd=tmp_path, PYTHONPATH=tmp_path)
+    assert printed == "<class 'app.mine.CudaError'> <class 'app.mine.CompileError'>"

@@ -32,12 +32,12 @@ assert pickle.loads(pickle.dumps(config)) == config and not hasattr(one, "cuMemF
 try:
     one.check(one.cuMemAlloc(ctypes.byref(one.CUdeviceptr()), 8))
 except one.CudaError as error:
-    print(version.value, error.name)
+    print(version.value, error.name, type(pickle.loads(pickle.dumps(error))))
 """
     printed = python(
         code, "-S", cwd=tmp_path, PYTHONPATH=tmp_path, CUDA_CTYPES_DRIVER=nvidia.libcuda("13.2")
     )
-    assert printed == "13020 CUDA_ERROR_NOT_INITIALIZED"
+    assert printed == "13020 CUDA_ERROR_NOT_INITIALIZED <class 'one.CudaError'>"
 
 
 def test_a_checked_file_of_two_apis_brings_what_its_calls_need(only, tmp_path, monkeypatch):

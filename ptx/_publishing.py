@@ -1,0 +1,28 @@
+"""Public classes and functions show the package as their module, wherever it is copied to."""
+
+from __future__ import annotations
+
+from types import FunctionType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    _T = TypeVar("_T")
+
+_PACKAGE = __name__.rpartition(".")[0]
+
+
+def publish(value: _T) -> _T:
+    """A class's annotations are then read in the package, so they may use only its names.
+
+    Old pickles name the private module, so a class that moves must leave its name there.
+    """
+    if isinstance(value, (type, FunctionType)):
+        value.__module__ = _PACKAGE
+    if isinstance(value, type):
+        for name, member in vars(value).items():
+            # Enums and dataclasses put functions of the standard library under the other names.
+            if isinstance(member, FunctionType) and not name.startswith("_"):
+                member.__module__ = _PACKAGE
+    return value
