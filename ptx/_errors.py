@@ -6,7 +6,11 @@ _EXCERPT_RADIUS = 80
 
 
 class ParseError(ValueError):
-    """Text that is not PTX. `line` and `column` count from 1, and a tab is one column."""
+    """Text that is not PTX. `str(error)` shows the place and an excerpt.
+
+    `message` says what is wrong in `filename`, at `line` and `column`. Those count from 1, and a
+    tab is one column. `source_line` is the text of that line, or empty.
+    """
 
     def __init__(
         self, message: str, filename: str, line: int = 1, column: int = 1, source_line: str = ""

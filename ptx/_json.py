@@ -13,7 +13,7 @@ FORMAT_VERSION = 1
 
 
 def to_json(node: Node) -> str:
-    """`{"format_version": 1, "tree": ...}`, with an object for each node."""
+    """The node as JSON text: `{"format_version": 1, "tree": ...}`, with an object for each node."""
     return document({"tree": node})
 
 

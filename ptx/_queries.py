@@ -16,7 +16,12 @@ from ._publishing import publish
 
 @publish
 class LaunchBounds(NamedTuple):
-    """A kernel's performance directives, by their names. A shape is always (x, y, z)."""
+    """A kernel's performance directives, by their names.
+
+    `maxntid`, `reqntid` and `reqnctapercluster` are always (x, y, z). `minnctapersm`,
+    `maxnctapersm`, `maxnreg` and `maxclusterrank` are numbers. Each is None where it is absent.
+    `explicitcluster` and `blocksareclusters` are flags.
+    """
 
     maxntid: tuple[int, int, int] | None = None
     reqntid: tuple[int, int, int] | None = None

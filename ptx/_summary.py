@@ -21,7 +21,16 @@ _DYNAMIC_SHARED_ALIGNMENT = 16
 
 @dataclass(frozen=True)
 class KernelSummary:
-    """Registers and opcodes are the kernel's own; the rest takes in all that it calls."""
+    """What a module's text says of one kernel, before ptxas has compiled it.
+
+    `name`, `signature`, `launch_bounds`, `registers` (by type) and `opcodes` are the kernel's own.
+    The rest takes in all that it can come to call, which `calls` lists, nearest first.
+
+    `calls_indirectly` tells whether a call goes through a pointer. `variables` names the module's
+    variables that this code uses. `shared_bytes` is static shared memory with its padding, and
+    `uses_dynamic_shared` tells whether there is an `.extern .shared` array of no size.
+    `local_bytes` is declared `.local` memory, without spills.
+    """
 
     name: str
     signature: str

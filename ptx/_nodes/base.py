@@ -133,6 +133,7 @@ class Deferrable(Compound, _HoldsBody):
 
     @property
     def body(self) -> Any:
+        """The statements in the braces. After a lazy parse, the first use may raise ParseError."""
         body = self._body
         if callable(body):
             body = self._body = body()

@@ -10,7 +10,10 @@ from .printing import INDENT, commas, literal, words, write_braced
 
 
 class File(Statement):
-    """`.file 1 "kernel.cu", timestamp, size`"""
+    """A source file that line information refers to: `.file 1 "kernel.cu", timestamp, size`.
+
+    A `Loc` names the file at `path` by its `index`. `timestamp` and `size` may be None.
+    """
 
     kind = FunctionDeclarationKind.FILE
     index: int
@@ -24,9 +27,10 @@ class File(Statement):
 
 
 class Loc(Statement):
-    """`.loc 1 20 5`, a place in the source that was compiled.
+    """A place in the source that was compiled: `.loc 1 20 5`.
 
-    Inlined code also has `function_name`, and `inlined_at` as (file, line, column).
+    Those are `file`, which is a `File`'s index, `source_line` and `source_column`. Inlined code
+    also has `function_name`, and `inlined_at` as (file, line, column).
     """
 
     kind = FunctionDeclarationKind.LOC
@@ -50,7 +54,10 @@ class IntermediateLoc(Loc):
 
 
 class Section(Deferrable):
-    """`.section .debug_info { ... }`, which holds labels and `Data`."""
+    """A debug section, `.section .debug_info { ... }`, with labels and `Data` in its `body`.
+
+    `name` has its dot.
+    """
 
     kind = FunctionDeclarationKind.SECTION
     name: str
@@ -62,7 +69,7 @@ class Section(Deferrable):
 
 
 class Data(Statement):
-    """`.b8 1, 17` or `.b32 .debug_loc+4` in a section."""
+    """`values` of one `type` in a section: `.b8 1, 17` or `.b32 .debug_loc+4`."""
 
     type: str
     values: tuple[Operand, ...]
@@ -81,7 +88,10 @@ class DwarfData(Data):
 
 
 class DwarfSection(Statement):
-    """`@@DWARF .section .debug_info, "", @progbits`, which the `DwarfData` after it fill."""
+    """The start of a debug section in old PTX: `@@DWARF .section .debug_info, "", @progbits`.
+
+    It has a `name` and quoted `flags`, and the `DwarfData` after it fill it.
+    """
 
     kind = FunctionDeclarationKind.DWARF
     name: str
@@ -92,7 +102,10 @@ class DwarfSection(Statement):
 
 
 class Container(Compound):
-    """`.metadata_section { ... }` or `.nv_intermediate_source_section { ... }`"""
+    """`.metadata_section { ... }` or `.nv_intermediate_source_section { ... }`.
+
+    `kind` tells which. The `body` holds such nodes as `Metadata` and `CodeBlock`.
+    """
 
     kind: FunctionDeclarationKind
     body: list[Statement] = NEW_LIST
@@ -103,7 +116,7 @@ class Container(Compound):
 
 
 class Metadata(Statement):
-    """`.metadata 0 {"name", .b32 1}`"""
+    """The `index`, `name` and `values` of a metadata entry: `.metadata 0 {"name", .b32 1}`."""
 
     kind = FunctionDeclarationKind.METADATA
     index: int
@@ -115,7 +128,10 @@ class Metadata(Statement):
 
 
 class CodeBlock(Compound):
-    """Embedded `source` in another language: whole lines, each with its line end."""
+    """Embedded `source` in another language: whole lines, each with its line end.
+
+    `ir_name` names the language, and `file` is the index of a `File`.
+    """
 
     kind = FunctionDeclarationKind.CODE_BLOCK
     ir_name: str

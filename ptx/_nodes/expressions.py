@@ -35,6 +35,7 @@ class Number(Operand):
     """A literal. Two are equal when they print alike, so a NaN equals itself."""
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed. A new `value` drops the old `spelling`."""
         if "value" in changes:
             changes.setdefault("spelling", None)
         return super().replace(**changes)
@@ -44,7 +45,10 @@ class Number(Operand):
 
 
 class Integer(Number):
-    """`-4`, `0xFF`, `017`, `0b1U` or `WARP_SZ`. Plain decimals have no `spelling`."""
+    """An integer literal: `-4`, `0xFF`, `017`, `0b1U` or `WARP_SZ`.
+
+    It prints as its `spelling`. A plain decimal has none, and prints as its `value`.
+    """
 
     value: int
     spelling: str | None = None
@@ -54,7 +58,10 @@ class Integer(Number):
 
 
 class Float(Number):
-    """`1.5e3`, or exact bits: `0f3F800000` and `0d3FF0000000000000`."""
+    """A floating-point literal: `1.5e3`, or exact bits, `0f3F800000` and `0d3FF0000000000000`.
+
+    It prints as its `spelling`, or without one as the 64 bits of its `value`.
+    """
 
     value: float
     spelling: str | None = None
@@ -68,7 +75,7 @@ class Float(Number):
 
 
 class Group(Operand):
-    """An expression that was written in parentheses."""
+    """Parentheses that were written around the expression `inner`."""
 
     inner: Operand
 
@@ -77,7 +84,7 @@ class Group(Operand):
 
 
 class Unary(Operand):
-    """`~1`; also a negated register, `!%p` or `-%r`."""
+    """An `operator` before one `operand`: `~1`; also a negated register, `!%p` or `-%r`."""
 
     operator: str
     operand: Operand
@@ -87,7 +94,7 @@ class Unary(Operand):
 
 
 class Cast(Operand):
-    """`(.u64)-1`"""
+    """A constant `operand` converted to a `type`: `(.u64)-1`."""
 
     type: str
     operand: Operand
@@ -97,7 +104,10 @@ class Cast(Operand):
 
 
 class Binary(Operand):
-    """`1 << 4`; also the distance between two labels in a debug section."""
+    """An `operator` between `left` and `right`: `1 << 4`.
+
+    The distance between two labels in a debug section is one too.
+    """
 
     operator: str
     left: Operand
@@ -109,7 +119,7 @@ class Binary(Operand):
 
 
 class Conditional(Operand):
-    """`condition ? if_true : if_false`"""
+    """A choice in a constant expression: `condition` ? `if_true` : `if_false`."""
 
     condition: Operand
     if_true: Operand

@@ -14,8 +14,11 @@ from .variables import AttributeList, Parameter
 class Function(Deferrable):
     """A kernel (`entry` is true) or a device function. A prototype's `body` is None.
 
-    Before ISA 1.4 a kernel declared its parameters among its statements. Then
-    `parameters_in_body` is true, and `parameters` repeats them but is not printed.
+    Its head has, in order, `link_directive`, `attribute`, `return_params`, `name`, `parameters`,
+    and `directives` such as `.maxntid`.
+
+    Before ISA 1.4 a kernel declared its parameters among its statements. Then `parameters_in_body`
+    is true, and `parameters` repeats them but is not printed.
     """
 
     name: str
@@ -30,6 +33,7 @@ class Function(Deferrable):
 
     @property
     def kind(self) -> FunctionDeclarationKind:  # type: ignore[override]
+        """ENTRY for a kernel, and FUNC for a device function."""
         return FunctionDeclarationKind.ENTRY if self.entry else FunctionDeclarationKind.FUNC
 
     @property
@@ -69,7 +73,11 @@ class Function(Deferrable):
 
 
 class CallPrototype(Statement):
-    """`label: .callprototype (.param .b32 _) _ (.param .b64 _);`"""
+    """The type of an indirect call: `label: .callprototype (.param .b32 _) _ (.param .b64 _);`.
+
+    A `call` names it by its `label`. `return_params`, `parameters` and `directives` are as a
+    `Function`'s.
+    """
 
     kind = FunctionDeclarationKind.CALL_PROTOTYPE
     label: str
@@ -84,7 +92,7 @@ class CallPrototype(Statement):
 
 
 class Alias(Statement):
-    """`.alias name, aliasee;`"""
+    """Another `name` for the function `aliasee`: `.alias name, aliasee;`."""
 
     kind = FunctionDeclarationKind.ALIAS
     name: str

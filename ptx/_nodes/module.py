@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Version(Statement):
-    """`.version 8.7`"""
+    """The `major` and `minor` version of the ISA: `.version 8.7`."""
 
     kind = FunctionDeclarationKind.VERSION
     major: int
@@ -28,7 +28,7 @@ class Version(Statement):
 
 
 class Target(Statement):
-    """`.target sm_90a, debug`"""
+    """The `name` of the architecture, and the `options` after it: `.target sm_90a, debug`."""
 
     kind = FunctionDeclarationKind.TARGET
     name: str
@@ -39,7 +39,7 @@ class Target(Statement):
 
 
 class AddressSize(Statement):
-    """`.address_size 64`"""
+    """The `bits` in an address: `.address_size 64`."""
 
     kind = FunctionDeclarationKind.ADDRESS_SIZE
     bits: int

@@ -8,7 +8,7 @@ from .printing import commas, literal
 
 
 class Name(Operand):
-    """An identifier, with its `selector` if it has one: `.x`, `.h0`, `.b3210`."""
+    """An identifier's `name`, with its `selector` if it has one: `.x`, `.h0`, `.b3210`."""
 
     name: str
     selector: str | None = None
@@ -33,7 +33,7 @@ class Sink(Operand):
 
 
 class Guard(Operand):
-    """`@%p` or `@!%p` before an instruction."""
+    """The `predicate` that an instruction depends on: `@%p`, or if it is `negated`, `@!%p`."""
 
     predicate: Name
     negated: bool = False
@@ -43,7 +43,7 @@ class Guard(Operand):
 
 
 class Offset(Operand):
-    """`table+4`"""
+    """A name, `base`, plus a constant `offset`, outside brackets: `table+4`."""
 
     base: Operand
     offset: Operand
@@ -53,7 +53,10 @@ class Offset(Operand):
 
 
 class Address(Operand):
-    """`[%rd1]`, `[%rd1+8]`, or the absolute `[240]`, which has no base."""
+    """A place in memory: `[%rd1]`, `[%rd1+8]`, or the absolute `[240]`.
+
+    Either `base` or `offset` may be None. `unified` is true where `.unified` follows.
+    """
 
     base: Name | None
     offset: Operand | None = None
@@ -65,7 +68,10 @@ class Address(Operand):
 
 
 class CompositeAddress(Operand):
-    """A texture, surface or tensor, and a place in it: `[image, sampler, {%f1, %f2}]`."""
+    """A texture, surface or tensor, and a place in it: `[image, sampler, {%f1, %f2}]`.
+
+    `elements` holds what stands between the commas.
+    """
 
     elements: tuple[Operand, ...]
 
@@ -74,7 +80,10 @@ class CompositeAddress(Operand):
 
 
 class ArrayElement(Operand):
-    """`table[%r1+1]`"""
+    """An `array` at an `index`: `table[%r1+1]`.
+
+    `unified` is true where `.unified` follows.
+    """
 
     array: Name
     index: Operand
@@ -85,7 +94,7 @@ class ArrayElement(Operand):
 
 
 class Vector(Operand):
-    """`{%f1, %f2}`"""
+    """Several `elements` as one operand of an instruction: `{%f1, %f2}`."""
 
     elements: tuple[Operand, ...]
 
@@ -94,7 +103,7 @@ class Vector(Operand):
 
 
 class Pair(Operand):
-    """Two destinations: `%r1|%p1`."""
+    """Two destinations, `first` and `second`: `%r1|%p1`."""
 
     first: Operand
     second: Operand
@@ -104,7 +113,7 @@ class Pair(Operand):
 
 
 class CallList(Operand):
-    """The results or the arguments of a `call`: `(param0, param1)`."""
+    """The results or the arguments of a `call`, as `elements`: `(param0, param1)`."""
 
     elements: tuple[Operand, ...]
 
@@ -113,7 +122,7 @@ class CallList(Operand):
 
 
 class Aggregate(Operand):
-    """An initializer in braces."""
+    """The `elements` of an initializer in braces: `{1, 2}`."""
 
     elements: tuple[Operand, ...]
 
@@ -122,7 +131,7 @@ class Aggregate(Operand):
 
 
 class Generic(Operand):
-    """`generic(table)` in an initializer."""
+    """The generic address of a `symbol`, in an initializer: `generic(table)`."""
 
     symbol: Name
 
@@ -131,7 +140,7 @@ class Generic(Operand):
 
 
 class Mask(Operand):
-    """One byte of an address or a number, in an initializer: `0xFF00(table)`."""
+    """The byte that `mask` picks from an `operand`, in an initializer: `0xFF00(table)`."""
 
     mask: Integer
     operand: Operand
@@ -141,7 +150,7 @@ class Mask(Operand):
 
 
 class Field(Operand):
-    """`filter_mode = nearest`, in the initializer of a texture, sampler or surface."""
+    """A `name` and its `value` in a texture, sampler or surface: `filter_mode = nearest`."""
 
     name: str
     value: Operand
@@ -151,7 +160,7 @@ class Field(Operand):
 
 
 class Range(Operand):
-    """`L<4>`, which stands for `L0` to `L3`, in a list of targets."""
+    """`count` labels with one `prefix`, in a list of targets: `L<4>` stands for `L0` to `L3`."""
 
     prefix: str
     count: int
@@ -161,7 +170,7 @@ class Range(Operand):
 
 
 class Tagged(Operand):
-    """A value in metadata: `.b32 1`, `.metadata_index 0`, or a string with no tag."""
+    """A `value` in metadata: `.b32 1`, `.metadata_index 0`, or a string, whose `tag` is None."""
 
     tag: str | None
     value: int | str

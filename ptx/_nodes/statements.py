@@ -10,7 +10,10 @@ from .printing import INDENT, commas, literal, write_braced
 
 
 class Instruction(Statement):
-    """`@%p ld.global.f32 %f1, [%rd1];` has opcode `ld` and modifiers `(".global", ".f32")`."""
+    """One operation, such as `@%p ld.global.f32 %f1, [%rd1];`.
+
+    That has the `opcode` "ld", the `modifiers` (".global", ".f32"), two `operands` and a `guard`.
+    """
 
     opcode: str
     modifiers: tuple[str, ...] = ()
@@ -28,7 +31,7 @@ class Instruction(Statement):
 
 
 class Label(Statement):
-    """`name:`"""
+    """A `name` for the place of the next statement: `name:`."""
 
     name: str
 
@@ -40,7 +43,7 @@ class Label(Statement):
 
 
 class Block(Compound):
-    """Statements in braces, with a scope of their own."""
+    """A `body` of statements in braces, with a scope of their own."""
 
     body: list[Statement] = NEW_LIST
 
@@ -49,7 +52,7 @@ class Block(Compound):
 
 
 class Directive(Statement):
-    """A keyword and its plain arguments: `.maxntid 256, 1, 1`, `.align 8`, `.pragma "a";`."""
+    """A keyword, `kind`, and its plain `values`: `.maxntid 256, 1, 1`, `.pragma "a";`."""
 
     kind: FunctionDeclarationKind
     values: tuple[int | str, ...] = ()
@@ -60,7 +63,10 @@ class Directive(Statement):
 
 
 class TargetList(Statement):
-    """`label: .branchtargets A, B;` or `label: .calltargets f, g;`"""
+    """The `targets` of an indirect branch or call, which names the list by its `label`.
+
+    `kind` tells `label: .branchtargets A, B;` from `label: .calltargets f, g;`.
+    """
 
     kind: FunctionDeclarationKind
     label: str

@@ -14,7 +14,7 @@ _HANDLE_ALIGNMENT = 4  # a texture takes no room among parameters, but ptxas ali
 
 
 class Attribute(Operand):
-    """`.managed` or `.unified(19, 95)`"""
+    """The `name` and `arguments` of one attribute: `.managed` or `.unified(19, 95)`."""
 
     name: str
     arguments: tuple[int, ...] = ()
@@ -24,7 +24,7 @@ class Attribute(Operand):
 
 
 class AttributeList(Statement):
-    """`.attribute(.managed)`"""
+    """The `attributes` of a variable or a function: `.attribute(.managed)`."""
 
     kind = FunctionDeclarationKind.ATTRIBUTE
     attributes: tuple[Attribute, ...]
@@ -34,7 +34,7 @@ class AttributeList(Statement):
 
 
 class Pointee(Operand):
-    """What a kernel's parameter points to: `.ptr .global .align 16`.
+    """The state `space` and the `align` of what a parameter points to: `.ptr .global .align 16`.
 
     ptxas also takes the alignment without the word `.ptr`; then `explicit` is false.
     """
@@ -51,8 +51,9 @@ class Pointee(Operand):
 class Declaration(Statement):
     """What variables and parameters share. `kind` is the state space.
 
-    `qualifiers` holds the `.align` and `.attribute` nodes. An unsized dimension, `[]`, is None.
-    `vector` is 4 for `.v4`.
+    `type` is that of an element, such as ".u32", and `vector` is 4 for `.v4`. `dimensions` are the
+    lengths after the `name`, with None for `[]`. `qualifiers` holds the `.align` and `.attribute`
+    nodes.
     """
 
     kind: FunctionDeclarationKind
@@ -101,7 +102,7 @@ class Declaration(Statement):
 
 
 class Parameter(Declaration):
-    """A parameter or a result of a function."""
+    """A parameter or a result of a function. `pointee` is None unless it is declared a pointer."""
 
     pointee: Pointee | None = None
 
@@ -112,7 +113,8 @@ class Parameter(Declaration):
 class Variable(Declaration):
     """One declared name, so `.reg .b32 a, b;` is two nodes, which print as one statement again.
 
-    `count` is 9 for `%r<9>`, and `bank` is 2 for the `.const[2]` of old PTX.
+    `count` is 9 for `%r<9>`, `initializer` is what follows `=`, `link_directive` is such as
+    `.extern`, and `bank` is 2 for the `.const[2]` of old PTX. Each is None where it is absent.
     """
 
     __slots__ = ("_after_comma",)
