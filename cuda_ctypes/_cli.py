@@ -4,89 +4,38 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 from collections.abc import Sequence
-from typing import Any
 
-from . import __version__, nvrtc, runtime
-from ._support.errors import CudaError, LibraryNotFoundError
-from ._support.library import Library
-from ._support.search import already_loaded
-from .cu11.checked import driver  # what the oldest driver has, every driver has
-from .cu11.driver import _driver
-
-FORMAT_VERSION = 1
+from . import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Exits with 1 where `selftest` fails, and with 2 for wrong usage."""
     parser = argparse.ArgumentParser("cuda-ctypes", description="CUDA for Python with only ctypes")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")
-    info = commands.add_parser("info", help="show the CUDA libraries and devices of this machine")
-    info.add_argument("--json", action="store_true", help="print JSON")
+    for name, run, summary in [
+        ("info", _info, "show the CUDA libraries and devices of this machine"),
+        ("selftest", _selftest, "check that each GPU works; exits with 1 if not"),
+    ]:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.add_argument("--json", action="store_true", help="print JSON")
+        command.set_defaults(run=run)
     options = parser.parse_args(arguments)
-    report = _report()
-    print(json.dumps(report, indent=2) if options.json else _as_text(report))
+    return int(options.run(options.json))
+
+
+def _info(as_json: bool) -> int:
+    from ._info import as_text, report  # it needs cu13, which a copy of the package may lack
+
+    found = report()
+    print(json.dumps(found, indent=2) if as_json else as_text(found))
     return 0
 
 
-def _report() -> dict[str, Any]:
-    libraries = {
-        "driver": _describe_library(_driver),
-        "runtime": _describe_library(vars(runtime)["_runtime"]),
-        "nvrtc": _describe_library(vars(nvrtc)["_nvrtc"]),
-    }
-    devices, error = [], None
-    try:
-        driver.cuInit(0)
-        devices = [_describe_device(ordinal) for ordinal in range(driver.cuDeviceGetCount())]
-    except LibraryNotFoundError:
-        error = "there is no driver"
-    except CudaError as failure:
-        error = str(failure)
-    return {
-        "format_version": FORMAT_VERSION,
-        "libraries": libraries,
-        "devices": devices,
-        "devices_error": error,
-    }
+def _selftest(as_json: bool) -> int:
+    from ._selftest import as_text, report
 
-
-def _describe_library(library: Library) -> dict[str, str | None]:
-    try:
-        library.load()
-    except LibraryNotFoundError as error:
-        return {"path": None, "version": None, "error": str(error)}
-    # The system's loader was given only a name; the process knows which file that became.
-    files = [] if os.path.dirname(library.path) else already_loaded([library.path])
-    version = ".".join(map(str, library.version or [library.major or ""]))
-    return {"path": files[0] if files else library.path, "version": version or None, "error": None}
-
-
-def _describe_device(ordinal: int) -> dict[str, object]:
-    device = driver.cuDeviceGet(ordinal)
-    major = driver.cuDeviceGetAttribute(driver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)
-    minor = driver.cuDeviceGetAttribute(driver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)
-    return {
-        "ordinal": ordinal,
-        "name": driver.cuDeviceGetName(device),
-        "arch": f"sm_{major}{minor}",
-        "memory_bytes": driver.cuDeviceTotalMem(device),
-    }
-
-
-def _as_text(report: dict[str, Any]) -> str:
-    rows = [
-        (name, found["error"] or f"{found['version'] or 'unknown version'}  {found['path']}")
-        for name, found in report["libraries"].items()
-    ]
-    rows += [
-        (
-            f"device {each['ordinal']}",
-            f"{each['name']}, {each['arch']}, {each['memory_bytes'] / 2**30:.1f} GiB",
-        )
-        for each in report["devices"]
-    ]
-    if not report["devices"]:
-        rows.append(("devices", f"none: {report['devices_error'] or 'the driver sees none'}"))
-    return "\n".join(f"{name:10}" + text.replace("\n", "\n" + " " * 10) for name, text in rows)
+    found = report()
+    print(json.dumps(found, indent=2) if as_json else as_text(found))
+    return 0 if found["passed"] else 1

@@ -1,0 +1,77 @@
+"""`cuda-ctypes info`: the libraries and the devices of this machine."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from . import nvrtc, runtime
+from ._support.errors import CudaError, LibraryNotFoundError
+from ._support.library import Library
+from ._support.search import already_loaded
+from .cu11.checked import driver  # what the oldest driver has, every driver has
+from .cu11.driver import _driver
+
+FORMAT_VERSION = 1
+
+
+def report() -> dict[str, Any]:
+    libraries = {
+        "driver": _describe_library(_driver),
+        "runtime": _describe_library(vars(runtime)["_runtime"]),
+        "nvrtc": _describe_library(vars(nvrtc)["_nvrtc"]),
+    }
+    devices, error = [], None
+    try:
+        driver.cuInit(0)
+        devices = [_describe_device(ordinal) for ordinal in range(driver.cuDeviceGetCount())]
+    except LibraryNotFoundError:
+        error = "there is no driver"
+    except CudaError as failure:
+        error = str(failure)
+    return {
+        "format_version": FORMAT_VERSION,
+        "libraries": libraries,
+        "devices": devices,
+        "devices_error": error,
+    }
+
+
+def _describe_library(library: Library) -> dict[str, str | None]:
+    try:
+        library.load()
+    except LibraryNotFoundError as error:
+        return {"path": None, "version": None, "error": str(error)}
+    # The system's loader was given only a name; the process knows which file that became.
+    files = [] if os.path.dirname(library.path) else already_loaded([library.path])
+    version = ".".join(map(str, library.version or [library.major or ""]))
+    return {"path": files[0] if files else library.path, "version": version or None, "error": None}
+
+
+def _describe_device(ordinal: int) -> dict[str, object]:
+    device = driver.cuDeviceGet(ordinal)
+    major = driver.cuDeviceGetAttribute(driver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device)
+    minor = driver.cuDeviceGetAttribute(driver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device)
+    return {
+        "ordinal": ordinal,
+        "name": driver.cuDeviceGetName(device),
+        "arch": f"sm_{major}{minor}",
+        "memory_bytes": driver.cuDeviceTotalMem(device),
+    }
+
+
+def as_text(report: dict[str, Any]) -> str:
+    rows = [
+        (name, found["error"] or f"{found['version'] or 'unknown version'}  {found['path']}")
+        for name, found in report["libraries"].items()
+    ]
+    rows += [
+        (
+            f"device {each['ordinal']}",
+            f"{each['name']}, {each['arch']}, {each['memory_bytes'] / 2**30:.1f} GiB",
+        )
+        for each in report["devices"]
+    ]
+    if not report["devices"]:
+        rows.append(("devices", f"none: {report['devices_error'] or 'the driver sees none'}"))
+    return "\n".join(f"{name:10}" + text.replace("\n", "\n" + " " * 10) for name, text in rows)
