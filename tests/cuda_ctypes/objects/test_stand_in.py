@@ -57,4 +57,4 @@ def test_the_oldest_has_only_the_symbols_of_its_release(no_gpu):
         return {s for s in subprocess.check_output(command, text=True).split() if s[:2] == "cu"}
 
     assert symbols("11.8") <= set(dir(oldest))
-    assert symbols("13.5") - symbols("11.8") == {"cuFuncGetParamInfo"}
+    assert not (symbols("13.5") - symbols("11.8")) & set(dir(oldest))

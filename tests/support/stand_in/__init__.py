@@ -1,4 +1,4 @@
-"""A strict stand-in for libcuda: two sm_90 devices that check and record, and run no kernel.
+"""A strict stand-in for libcuda: two sm_90 devices that check and record, and run no GPU code.
 
 It is compiled against NVIDIA's cuda.h, so the one for 11.8 has only that driver's symbols.
 """
@@ -18,6 +18,7 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
 NEWEST, OLDEST = "13.5", "11.8"
 _KINDS = ["memory", "host memory", "streams", "events", "modules", "graphs", "executable graphs"]
+_KINDS += ["user objects"]
 
 
 def library(release=NEWEST, per_thread=False):
@@ -51,12 +52,15 @@ class StandIn:
     def __init__(self, path):
         self._library = ctypes.CDLL(str(path))
         self._library.standInTake.restype = ctypes.c_char_p
+        self._library.standInTakeCalls.restype = ctypes.c_char_p
 
     def _take(self, log):
         return self._library.standInTake(log.encode())
 
-    def calls(self):
-        return [name.removesuffix("_v2") for name in self._take("calls").decode().splitlines()]
+    def calls(self, anywhere=False):
+        """This thread's calls, or every thread's. Those that are not read stay in the log."""
+        names = self._library.standInTakeCalls(anywhere).decode().splitlines()
+        return [name.removesuffix("_v2") for name in names]
 
     def launches(self):
         """As they were queued: the configuration, and the bytes of each argument."""
@@ -81,9 +85,29 @@ class StandIn:
         counts = {kind: self._library.standInLive(n) for n, kind in enumerate(_KINDS)}
         return {kind: count for kind, count in counts.items() if count}
 
-    def fail(self, function, status, skip=0):
-        """Make one call of `function` fail, after `skip` good ones."""
-        self._library.standInFail(function.encode(), status, skip)
+    def fail(self, function, status, skip=0, anywhere=False):
+        """Make one call of `function` fail, after `skip` good ones: on this thread, or on any."""
+        arm = self._library.standInFailAnywhere if anywhere else self._library.standInFail
+        arm(function.encode(), status, skip)
+
+    def interrupt(self, skip):
+        """Raise SIGINT in this thread's next call but `skip`, which still does its work.
+
+        None disarms. The result says whether the interrupt that was armed before has fired.
+        """
+        return bool(self._library.standInInterrupt(-1 if skip is None else skip))
+
+    def capture_mode(self):
+        """This thread's, as a CUstreamCaptureMode's number."""
+        return self._library.standInCaptureMode()
+
+    def captures(self):
+        """How many are open, on any thread, spoilt ones too."""
+        return self._library.standInCaptures()
+
+    def reuse_stream_handles(self, on):
+        """Give each new stream the handle that was destroyed last, as a real driver may."""
+        self._library.standInReuseStreamHandles(bool(on))
 
     def finish(self):
         """Run all queued work, as a device would in time."""
@@ -97,5 +121,7 @@ class StandIn:
 
     def reset(self):
         self.fail("", 0)
+        self.interrupt(None)
+        self.reuse_stream_handles(False)
         for log in ("calls", "launches", "executed", "ptx"):
             self._take(log)

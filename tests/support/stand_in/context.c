@@ -1,104 +1,117 @@
-/* Initialization, devices, and each thread's stack of contexts. */
+/* Contexts: their lives, each thread's stack of them, and access to peers. */
 
 #include "stand_in.h"
-#include <unistd.h>
 
 #define DEEPEST 64
-#define DEVICE(device) REQUIRE(device >= 0 && device < DEVICES, INVALID_DEVICE)
 
-CUresult injected_failure(const char *function);
-
-static pid_t initialized_in;
-static Context contexts[DEVICES];
+static Context *primaries[DEVICES];
 static __thread Context *stack[DEEPEST];
 static __thread int depth;
 
 Context *current(void) { return depth ? stack[depth - 1] : NULL; }
 
-CUresult enter(const char *function, bool needs_context) {
-    note("calls", "%s", function);
-    TRY(injected_failure(function));
-    REQUIRE(initialized_in == getpid(), NOT_INITIALIZED);
-    REQUIRE(!needs_context || current(), INVALID_CONTEXT);
-    REQUIRE(!needs_context || current()->retained, CONTEXT_IS_DESTROYED);
+CUresult usable(Context *context) {
+    REQUIRE(context, INVALID_CONTEXT);
+    REQUIRE(context->active, CONTEXT_IS_DESTROYED);
     return CUDA_SUCCESS;
 }
 
 EXPORT int standInDepth(void) { return depth; }
-EXPORT int standInRetained(int device) { return contexts[device].retained; }
 
-EXPORT CUresult cuInit(unsigned flags) {
+EXPORT int standInRetained(int device) {
     LOCKED;
-    TRY(injected_failure(__func__));
-    REQUIRE(!flags, INVALID_VALUE);
-    if (!initialized_in) initialized_in = getpid();
-    return enter(__func__, false);
+    return primaries[device] ? primaries[device]->retained : 0;
 }
 
-EXPORT CUresult cuDriverGetVersion(int *version) {
-    *version = CUDA_VERSION;
-    return CUDA_SUCCESS;
+/* It stays in the table of handles, so that a destroyed one can be told from nonsense. */
+Context *new_context(int device) {
+    Context *context = create(CONTEXT, sizeof *context, NULL);
+    context->device = device;
+    context->active = true;
+    context->id = new_id();
+    return context->home = context;
 }
 
-EXPORT CUresult cuDeviceGetCount(int *count) {
-    ENTER;
-    *count = DEVICES;
-    return CUDA_SUCCESS;
-}
-
-EXPORT CUresult cuDeviceGet(CUdevice *device, int ordinal) {
-    ENTER; DEVICE(ordinal);
-    *device = ordinal;
-    return CUDA_SUCCESS;
-}
-
-EXPORT CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
-    ENTER; DEVICE(device);
-    snprintf(name, length, "Stand-in GPU %d", device);
-    return CUDA_SUCCESS;
-}
-
-EXPORT CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
-    ENTER; DEVICE(device);
-    *bytes = DEVICE_MEMORY;
-    return CUDA_SUCCESS;
-}
-
-EXPORT CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
-    ENTER; DEVICE(device);
-    REQUIRE(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX, INVALID_VALUE);
-    switch (attribute) {
-#define IS(name, number) case CU_DEVICE_ATTRIBUTE_##name: *value = number; break;
-        IS(COMPUTE_CAPABILITY_MAJOR, 9) IS(MULTIPROCESSOR_COUNT, MULTIPROCESSORS) IS(WARP_SIZE, 32)
-        IS(MAX_THREADS_PER_BLOCK, 1024) IS(MAX_THREADS_PER_MULTIPROCESSOR, 2048)
-        IS(MAX_BLOCK_DIM_X, 1024) IS(MAX_BLOCK_DIM_Y, 1024) IS(MAX_BLOCK_DIM_Z, 64)
-        IS(MAX_GRID_DIM_X, INT32_MAX) IS(MAX_GRID_DIM_Y, 65535) IS(MAX_GRID_DIM_Z, 65535)
-        IS(MAX_SHARED_MEMORY_PER_BLOCK, SHARED_DEFAULT) IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, SHARED_MOST)
-        IS(COOPERATIVE_LAUNCH, 1) IS(CLUSTER_LAUNCH, 1) IS(UNIFIED_ADDRESSING, 1)
-    default: *value = 0;
+void deactivate(Context *context, bool abandon_work) {
+    List greens = context->greens;
+    context->active = false;
+    EACH(Object, each, context->resources) {
+        if (each->kind == STREAM || each->kind == DEFAULT_STREAM) {
+            Stream *stream = (Stream *)each;
+            stream->abandoned = abandon_work;
+            if (stream->capture) destroy(stream->capture);
+        }
+        destroy(each);
     }
-    return CUDA_SUCCESS;
+    clear(&context->resources);
+    clear(&context->peers);
+    clear(&context->ahead_of_legacy);
+    context->legacy = NULL;
+    context->greens = (List){0};
+    EACH(Context, green, greens) deactivate(green, abandon_work);
+    clear(&greens);
+    if (abandon_work) run_all(context); /* which only lets go of what waits for it */
+}
+
+Context *retain_primary(int device) {
+    Context *context = primaries[device] ?: (primaries[device] = new_context(device));
+    if (!context->active) context->id = new_id();
+    context->primary = context->active = true;
+    context->retained++;
+    return context;
+}
+
+void release_primary(Context *context) {
+    if (!--context->retained) deactivate(context, true);
 }
 
 EXPORT CUresult cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device) {
     ENTER; DEVICE(device);
-    contexts[device].device = device;
-    contexts[device].retained++;
-    *handle = (CUcontext)&contexts[device];
+    *handle = (CUcontext)retain_primary(device);
     return CUDA_SUCCESS;
 }
 
 EXPORT CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     ENTER; DEVICE(device);
-    FORBID(!contexts[device].retained, INVALID_CONTEXT);
-    contexts[device].retained--;
+    FORBID(!primaries[device] || !primaries[device]->retained, INVALID_CONTEXT);
+    release_primary(primaries[device]);
     return CUDA_SUCCESS;
 }
 
+EXPORT CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+    ENTER; DEVICE(device);
+    if (primaries[device]) deactivate(primaries[device], true);
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+    ENTER; DEVICE(device);
+    *flags = 0;
+    *active = primaries[device] && primaries[device]->active;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuCtxCreate_v2(CUcontext *handle, unsigned flags, CUdevice device) {
+    ENTER; DEVICE(device);
+    REQUIRE(!(flags & ~CU_CTX_FLAGS_MASK), INVALID_VALUE);
+    FORBID(depth == DEEPEST, INVALID_CONTEXT);
+    *handle = (CUcontext)(stack[depth++] = new_context(device));
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuCtxDestroy(CUcontext handle) {
+    ENTER;
+    FIND(Context, context, handle, CONTEXT, INVALID_CONTEXT);
+    FORBID(!context->active || context->home->primary, INVALID_CONTEXT);
+    if (current() == context) depth--;
+    deactivate(context, true);
+    return CUDA_SUCCESS;
+}
+
+/* A primary context's handle outlasts a reset. */
 static bool is_context(CUcontext handle) {
-    for (int n = 0; n < DEVICES; n++)
-        if ((Context *)handle == &contexts[n]) return contexts[n].retained;
-    return false;
+    Context *context = find(handle, CONTEXT);
+    return context && (context->active || context->retained);
 }
 
 EXPORT CUresult cuCtxPushCurrent(CUcontext handle) {
@@ -136,11 +149,45 @@ EXPORT CUresult cuCtxGetDevice(CUdevice *device) {
     return CUDA_SUCCESS;
 }
 
-EXPORT CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+#if CUDA_VERSION >= 12000
+EXPORT CUresult cuCtxGetId(CUcontext handle, unsigned long long *id) {
+    ENTER;
+    FORBID(handle && !find(handle, CONTEXT), INVALID_CONTEXT);
+    Context *context = (Context *)handle ?: current();
+    TRY(usable(context));
+    *id = context->id;
+    return CUDA_SUCCESS;
+}
+#endif
+
+/* A real primary context also waits for its green ones. This is stricter. */
+EXPORT CUresult cuCtxSynchronize(void) {
     IN_CONTEXT;
-    REQUIRE(is_context(peer) && (Context *)peer != current(), INVALID_CONTEXT);
+    TRY(refuse_context_wait(current()));
+    run_all(current());
+    return CUDA_SUCCESS;
+}
+
+/* Peers are kept by id, so that a reset of either side ends the access. */
+static bool has_peer(Context *context, Context *peer) {
+    EACH(void, id, context->home->peers)
+        if ((uintptr_t)id == peer->home->id) return true;
+    return false;
+}
+
+bool can_reach(Context *context, Memory *memory) {
+    Context *owner = memory->head.context;
+    return memory->head.alive && (memory->head.kind == HOST_MEMORY || owner == context->home || has_peer(context, owner));
+}
+
+EXPORT CUresult cuCtxEnablePeerAccess(CUcontext handle, unsigned flags) {
+    IN_CONTEXT;
+    TRY(refuse_if_unsafe());
+    Context *peer = find(handle, CONTEXT);
+    TRY(usable(peer));
+    REQUIRE(peer->home != current()->home, INVALID_CONTEXT);
     REQUIRE(!flags, INVALID_VALUE);
-    REQUIRE(!current()->peer[((Context *)peer)->device], PEER_ACCESS_ALREADY_ENABLED);
-    current()->peer[((Context *)peer)->device] = true;
+    REQUIRE(!has_peer(current(), peer), PEER_ACCESS_ALREADY_ENABLED);
+    append(&current()->home->peers, (void *)(uintptr_t)peer->home->id);
     return CUDA_SUCCESS;
 }

@@ -1,17 +1,13 @@
-/* What tests see and steer: logs, counts of live handles, and injected failures. */
+/* What tests see and steer: logs, injected failures, and interrupts. */
 
 #include "stand_in.h"
-#include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 
-Object *objects[KINDS];
-static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct { const char *name; char *text; size_t size; FILE *file; } logs[] = {
     {.name = "calls"}, {.name = "launches"}, {.name = "executed"}, {.name = "violations"}, {.name = "ptx"}};
-static struct { char function[64]; int status, skip; } injected;
-
-int lock(void) { return pthread_mutex_lock(&mutex); }
-void unlock(int *unused) { (void)unused; pthread_mutex_unlock(&mutex); }
+static struct { char function[64]; int status, skip; Id thread; } failure;
+static __thread struct { bool armed, fired; int skip; } interrupt;
 
 static int log_called(const char *name) {
     int n = 0;
@@ -22,6 +18,7 @@ static int log_called(const char *name) {
 
 void note(const char *log, const char *format, ...) {
     FILE *file = logs[log_called(log)].file;
+    if (!strcmp(log, "calls")) fprintf(file, "%llu ", this_thread());
     va_list values;
     va_start(values, format);
     vfprintf(file, format, values);
@@ -30,10 +27,8 @@ void note(const char *log, const char *format, ...) {
     if (!strcmp(log, "violations")) fprintf(stderr, "stand-in libcuda: a violation was logged\n");
 }
 
-/* The log so far, which then starts anew. Valid until the next call. */
-EXPORT const char *standInTake(const char *log) {
-    LOCKED;
-    static char *taken;
+static char *take(const char *log) {
+    static __thread char *taken;
     int n = log_called(log);
     fclose(logs[n].file);
     logs[n].file = NULL;
@@ -41,49 +36,57 @@ EXPORT const char *standInTake(const char *log) {
     return taken = logs[n].text;
 }
 
-EXPORT void standInFail(const char *function, int status, int skip) {
+/* The log so far, which then starts anew. Valid until this thread takes another. */
+EXPORT const char *standInTake(const char *log) {
     LOCKED;
-    snprintf(injected.function, sizeof injected.function, "%s", function);
-    injected.status = status;
-    injected.skip = skip;
+    return take(log);
 }
 
-CUresult injected_failure(const char *function) {
-    size_t length = strlen(injected.function);
-    if (!length || strncmp(function, injected.function, length)) return CUDA_SUCCESS;
-    if ((function[length] && function[length] != '_') || injected.skip--) return CUDA_SUCCESS;
-    injected.function[0] = 0;
-    return injected.status;
-}
-
-EXPORT int standInLive(Kind kind) {
+/* Takes this thread's calls, and leaves the others' in the log, unless `anywhere`. */
+EXPORT const char *standInTakeCalls(int anywhere) {
     LOCKED;
-    int count = 0;
-    for (Object *each = objects[kind]; each; each = each->next)
-        count += each->alive && !(kind == MEMORY && ((Memory *)each)->module);
-    return count;
-}
-
-void *create(Kind kind, size_t size) {
-    Object *object = calloc(1, size);
-    *object = (Object){kind, true, current(), objects[kind]};
-    return objects[kind] = object;
-}
-
-bool is_alive(const void *handle, Kind kind) {
-    for (Object *each = objects[kind]; each; each = each->next)
-        if (each == handle) return each->alive;
-    return false;
-}
-
-EXPORT CUresult cuGetErrorName(CUresult error, const char **name) {
-    switch (error) {
-#define NAMED(status) case status: *name = #status; return CUDA_SUCCESS;
-        NAMED(CUDA_SUCCESS) NAMED(CUDA_ERROR_INVALID_VALUE) NAMED(CUDA_ERROR_OUT_OF_MEMORY)
-        NAMED(CUDA_ERROR_NOT_INITIALIZED) NAMED(CUDA_ERROR_NO_DEVICE) NAMED(CUDA_ERROR_INVALID_DEVICE)
-        NAMED(CUDA_ERROR_INVALID_CONTEXT) NAMED(CUDA_ERROR_INVALID_HANDLE) NAMED(CUDA_ERROR_NOT_FOUND)
-    default: *name = NULL; return CUDA_ERROR_INVALID_VALUE;
+    char *text = take("calls"), *end = text;
+    FILE *others = logs[log_called("calls")].file;
+    for (char *line = text, *name, *next; *line; line = next) {
+        Id thread = strtoull(line, &name, 10);
+        next = strchr(++name, '\n') + 1;
+        if (anywhere || thread == this_thread()) end = (char *)memmove(end, name, next - name) + (next - name);
+        else fwrite(line, 1, next - line, others);
     }
+    *end = 0;
+    return text;
 }
 
-EXPORT CUresult cuGetErrorString(CUresult error, const char **text) { return cuGetErrorName(error, text); }
+static void arm_failure(const char *function, int status, int skip, bool anywhere) {
+    LOCKED;
+    snprintf(failure.function, sizeof failure.function, "%s", function);
+    failure.status = status;
+    failure.skip = skip;
+    failure.thread = anywhere ? 0 : this_thread();
+}
+
+EXPORT void standInFail(const char *function, int status, int skip) { arm_failure(function, status, skip, false); }
+EXPORT void standInFailAnywhere(const char *function, int status, int skip) { arm_failure(function, status, skip, true); }
+
+/* A negative `skip` disarms. Tells whether the one before has fired. */
+EXPORT int standInInterrupt(int skip) {
+    bool fired = interrupt.fired;
+    interrupt.armed = skip >= 0;
+    interrupt.fired = false;
+    interrupt.skip = skip;
+    return fired;
+}
+
+CUresult injected(const char *function) {
+    if (interrupt.armed && !interrupt.skip--) {
+        interrupt.armed = false;
+        interrupt.fired = true;
+        raise(SIGINT);
+    }
+    size_t length = strlen(failure.function);
+    if (!length || strncmp(function, failure.function, length)) return CUDA_SUCCESS;
+    if (failure.thread && failure.thread != this_thread()) return CUDA_SUCCESS;
+    if ((function[length] && function[length] != '_') || failure.skip--) return CUDA_SUCCESS;
+    failure.function[0] = 0;
+    return failure.status;
+}

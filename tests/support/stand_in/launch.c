@@ -3,9 +3,8 @@
 #include "stand_in.h"
 
 #define FIND_FUNCTION(function, handle) \
-    FORBID(!is_alive(handle, FUNCTION) || !((Function *)handle)->module->head.alive, INVALID_HANDLE); \
-    Function *function = (Function *)handle; \
-    REQUIRE(function->head.context == current(), INVALID_HANDLE)
+    FIND(Function, function, handle, FUNCTION, INVALID_HANDLE); \
+    REQUIRE(function->head.context == current()->home, INVALID_HANDLE)
 
 EXPORT CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction handle) {
     IN_CONTEXT;
@@ -66,7 +65,12 @@ EXPORT CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfuncti
     IN_CONTEXT;
     FIND_FUNCTION(function, handle);
     *block = limit && limit < function->max_threads ? limit : function->max_threads;
-    *grid = MULTIPROCESSORS * resident_blocks(function, *block, callback ? callback(*block) : dynamic);
+    if (callback) { /* it may need the GIL */
+        unlock(&locked);
+        dynamic = callback(*block);
+        lock();
+    }
+    *grid = MULTIPROCESSORS * resident_blocks(function, *block, dynamic);
     return CUDA_SUCCESS;
 }
 
@@ -99,13 +103,16 @@ EXPORT CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, c
 
 /* An argument that points into device memory must still be good when the kernel would run. */
 void execute_launch(Operation *op) {
-    Context *context = op->function->head.context;
-    if (!op->function->module->head.alive) note("violations", "%s was unloaded before it ran", op->function->name);
-    for (int n = 0; n < op->pointer_count; n++) {
-        Memory *memory = memory_at(op->pointers[n], 1, MEMORY);
-        if (memory && (!memory->head.alive || (memory->head.context != context && !context->peer[memory->head.context->device])))
-            note("violations", "%s got memory that is freed, or another device's", op->function->name);
+    Function *function = op->function;
+    bool good = function->head.alive;
+    if (!good) note("violations", "%s was unloaded before it ran", function->name);
+    for (int n = 0; n < function->count; n++) {
+        Memory *memory = function->sizes[n] == 8 ? memory_at(op->arguments[n], 1) : NULL;
+        if (!memory || can_reach(function->head.context, memory)) continue;
+        note("violations", "%s got memory that is freed, or another device's", function->name);
+        good = false;
     }
+    if (good) run_twin(op);
     note("executed", "%s", op->record);
 }
 
@@ -124,7 +131,7 @@ EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, voi
     TRY(read_attributes(c, cluster, &cooperative));
     REQUIRE(!cooperative || 1.0 * c->gridDimX * c->gridDimY * c->gridDimZ <= blocks, COOPERATIVE_LAUNCH_TOO_LARGE);
 
-    Operation op = {.what = LAUNCH, .function = function, .pointers = calloc(function->count, sizeof(CUdeviceptr))};
+    Operation op = {.what = LAUNCH, .function = function, .arguments = calloc(function->count, sizeof(uint64_t))};
     size_t length;
     FILE *json = open_memstream(&op.record, &length);
     fprintf(json, "{\"kernel\": \"%s\", \"device\": %d, \"grid\": [%u, %u, %u], \"block\": [%u, %u, %u], ",
@@ -135,7 +142,7 @@ EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, voi
         fputs(n ? ", \"" : "\"", json);
         for (unsigned at = 0; at < function->sizes[n]; at++) fprintf(json, "%02x", ((unsigned char *)parameters[n])[at]);
         fputc('"', json);
-        if (function->sizes[n] == 8) memcpy(&op.pointers[op.pointer_count++], parameters[n], 8);
+        if (function->sizes[n] <= 8) memcpy(&op.arguments[n], parameters[n], function->sizes[n]);
     }
     fputs("]}", json);
     fclose(json);

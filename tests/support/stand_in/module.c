@@ -64,7 +64,7 @@ static CUresult load(CUmodule *handle, const unsigned char *image, char **log) {
         image += *(uint32_t *)(image + 4);
     }
     TRY(strncmp((char *)image, ELFMAG, SELFMAG) ? compile((char *)image, &cubin, log) : copy_cubin(image, &cubin));
-    Module *module = create(MODULE, sizeof *module);
+    Module *module = create(MODULE, sizeof *module, current()->home);
     module->cubin = cubin;
     *handle = (CUmodule)module;
     return CUDA_SUCCESS;
@@ -72,6 +72,7 @@ static CUresult load(CUmodule *handle, const unsigned char *image, char **log) {
 
 EXPORT CUresult cuModuleLoadDataEx(CUmodule *handle, const void *image, unsigned count, CUjit_option *options, void **values) {
     IN_CONTEXT;
+    TRY(refuse_if_unsafe());
     char *log = NULL, *buffer = NULL;
     void **size = NULL;
     for (unsigned n = 0; n < count; n++) {
@@ -93,16 +94,20 @@ EXPORT CUresult cuModuleLoadData(CUmodule *handle, const void *image) {
 }
 
 #define FIND_MODULE(module, handle) \
-    FORBID(!is_alive(handle, MODULE), INVALID_HANDLE); \
-    Module *module = (Module *)handle; \
-    REQUIRE(module->head.context == current(), INVALID_CONTEXT)
+    FIND(Module, module, handle, MODULE, INVALID_HANDLE); \
+    REQUIRE(module->head.context == current()->home, INVALID_CONTEXT)
 
+void release_module(Module *module) {
+    EACH(Function, function, module->functions) destroy(function);
+    EACH(Memory, global, module->globals) destroy(global);
+}
+
+/* Like cuMemFree, it does not wait for the work that needs it. */
 EXPORT CUresult cuModuleUnload(CUmodule handle) {
     IN_CONTEXT;
+    TRY(refuse_if_unsafe());
     FIND_MODULE(module, handle);
-    module->head.alive = false;
-    for (Memory *each = (Memory *)objects[MEMORY]; each; each = (Memory *)each->head.next)
-        if (each->module == module) each->head.alive = false;
+    destroy(module);
     return CUDA_SUCCESS;
 }
 
@@ -147,12 +152,13 @@ static void read_records(Function *function, Elf64_Shdr *section, unsigned symbo
 EXPORT CUresult cuModuleGetFunction(CUfunction *result, CUmodule handle, const char *name) {
     IN_CONTEXT;
     FIND_MODULE(module, handle);
-    for (Function *each = (Function *)objects[FUNCTION]; each; each = (Function *)each->head.next)
-        if (each->module == module && !strcmp(each->name, name)) return *result = (CUfunction)each, CUDA_SUCCESS;
+    EACH(Function, each, module->functions)
+        if (!strcmp(each->name, name)) return *result = (CUfunction)each, CUDA_SUCCESS;
     unsigned index;
     Elf64_Sym *symbol = find_symbol(module->cubin, name, &index);
     REQUIRE(symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_other & 0x10, NOT_FOUND);
-    Function *function = create(FUNCTION, sizeof *function);
+    Function *function = create(FUNCTION, sizeof *function, module->head.context);
+    append(&module->functions, function);
     function->module = module;
     function->name = strdup(name);
     function->max_threads = 1024;
@@ -175,11 +181,11 @@ EXPORT CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule h
     REQUIRE(symbol && symbol->st_size && ELF64_ST_TYPE(symbol->st_info) != STT_FUNC, NOT_FOUND);
     const char *home = title(module->cubin, symbol->st_shndx);
     REQUIRE(!strncmp(home, ".nv.global", 10) || !strcmp(home, ".nv.constant3"), NOT_FOUND);
-    Memory *memory = (Memory *)objects[MEMORY];
-    while (memory && memory->symbol != symbol) memory = (Memory *)memory->head.next;
+    Memory *memory = NULL;
+    EACH(Memory, each, module->globals)
+        if (each->symbol == symbol) memory = each;
     if (!memory) {
-        memory = new_memory(symbol->st_size);
-        memory->module = module;
+        append(&module->globals, memory = new_memory(GLOBAL, symbol->st_size));
         memory->symbol = symbol;
         if (strcmp(home, ".nv.global"))
             memcpy(memory->bytes, module->cubin + SECTIONS(module->cubin)[symbol->st_shndx].sh_offset + symbol->st_value, memory->size);

@@ -1,7 +1,8 @@
-/* A strict stand-in for libcuda, for tests. It checks and records, and runs no kernel. */
+/* A strict stand-in for libcuda, for tests. It checks and records, and runs no GPU code. */
 
 #define _GNU_SOURCE
 #include <cuda.h>
+#include <search.h> /* here, because it has an ENTER of its own */
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,6 +11,12 @@
 
 /* Newer headers move these names to newer symbols, and drivers keep the old ones. */
 #undef cuEventElapsedTime
+#undef cuStreamGetCaptureInfo
+#undef cuStreamGetCaptureInfo_v2
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_ptsz
+#define cuStreamGetCaptureInfo_v2 cuStreamGetCaptureInfo_v2_ptsz
+#endif
 
 #define EXPORT __attribute__((visibility("default")))
 #define DEVICES 2
@@ -18,38 +25,59 @@
 #define SHARED_DEFAULT (48 * 1024)
 #define SHARED_MOST (227 * 1024)
 
-typedef enum { MEMORY, HOST_MEMORY, STREAM, EVENT, MODULE, GRAPH, EXECUTABLE, FUNCTION, KINDS } Kind;
+/* __init__.py names those up to USER_OBJECT, in this order. */
+typedef enum {
+    MEMORY, HOST_MEMORY, STREAM, EVENT, MODULE, GRAPH, EXECUTABLE, USER_OBJECT,
+    FUNCTION, GLOBAL, DEFAULT_STREAM, CONTEXT, GREEN_CONTEXT, DESCRIPTOR, KINDS
+} Kind;
 
+typedef unsigned long long Id;
+typedef struct Context Context;
 typedef struct Stream Stream;
 typedef struct Graph Graph;
 
 typedef struct {
-    int device, retained;
-    bool peer[DEVICES];
-    Stream *legacy, *per_thread;
-    size_t used;
-} Context;
+    void **items;
+    size_t count, room;
+} List;
+
+/* The list may not change meanwhile. */
+#define EACH(Type, each, list) \
+    for (Type **each##_at = (Type **)(list).items, *each; \
+         each##_at != (Type **)(list).items + (list).count && (each = *each##_at, true); each##_at++)
 
 /* The head of every handle. None is ever freed, so a stale one is always recognized. */
-typedef struct Object {
+typedef struct {
+    void *handle; /* the object's address, except for a stream that reuses another's */
     Kind kind;
     bool alive;
+    Id id;
     Context *context;
-    struct Object *next;
 } Object;
+
+struct Context {
+    Object head;
+    int device, retained;
+    bool primary, active;
+    Id id;         /* a new one each time that it becomes active */
+    Context *home; /* owns the memory and the modules: a green context's primary, or else itself */
+    List resources, peers, greens;
+    Stream *legacy;
+    List ahead_of_legacy; /* blocking streams with work that the legacy stream has not yet followed */
+};
 
 typedef struct {
     Object head;
     CUdeviceptr address;
     size_t size;
     char *bytes;
-    struct Module *module; /* these two are of a global */
-    const void *symbol;
+    const void *symbol; /* of a global */
 } Memory;
 
-typedef struct Module {
+typedef struct {
     Object head;
     unsigned char *cubin;
+    List functions, globals;
 } Module;
 
 typedef struct {
@@ -60,67 +88,131 @@ typedef struct {
     unsigned offsets[1024], sizes[1024];
 } Function;
 
-/* Work runs only once something waits for it, so that a missing wait gives stale data. */
-typedef struct Operation {
+typedef struct {
     enum { MARK, COPY, SET, LAUNCH, CALL } what;
-    bool done;
-    struct Operation **after;
-    int after_count;
-    CUdeviceptr to, from;
-    bool to_host, from_host;
-    size_t size;
-    unsigned value, width;
-    Function *function;
-    CUhostFn host_function;
-    void *host_data;
-    char *record;
-    CUdeviceptr *pointers;
-    int pointer_count;
-    struct Operation *next; /* in a graph */
+    bool running, done;
+    Stream *stream;
+    List after, marks;      /* what it follows, and the marks that follow it */
+    size_t cursor, pending; /* of `after`: all before the cursor are done; a mark counts the others */
+    union {
+        List *user_objects; /* MARK: the end of a graph's launch lets go of these */
+        struct { CUdeviceptr to, from; bool to_host, from_host; size_t size; unsigned value, width; };
+        struct { Function *function; char *record; uint64_t *arguments; };
+        struct { CUhostFn host_function; void *host_data; };
+    };
 } Operation;
 
+/* An executable graph too. While `origin` is set, it is an open capture. */
 struct Graph {
     Object head;
-    Operation *first, *last;
+    List operations, user_objects;
     Stream *origin;
-    bool invalid, relaxed;
+    List members;
+    CUstreamCaptureMode mode;
+    Id thread;
+    bool invalid;
 };
+
+/* A point in a capture: for each stream in it, the last of its steps that comes before. */
+typedef struct {
+    size_t *steps, count;
+} Clock;
 
 struct Stream {
     Object head;
-    bool blocking;
+    bool blocking, busy, ahead_of_legacy, abandoned;
     Operation *tail;
     Graph *capture;
+    size_t member; /* its place in the capture's members, and in clocks */
+    Clock clock;
 };
 
-extern Object *objects[KINDS];
+typedef struct {
+    Object head;
+    bool timing;
+    Operation *mark;
+    Graph *capture;
+    Clock clock;
+} Event;
 
 /* Each entry point starts with ENTER or IN_CONTEXT: it takes the lock and may inject a failure. */
-int lock(void);
-void unlock(int *);
-CUresult enter(const char *function, bool needs_context);
-Context *current(void);
 #define LOCKED __attribute__((cleanup(unlock))) int locked = lock()
 #define TRY(call) do { CUresult status_ = (call); if (status_) return status_; } while (0)
-#define ENTER LOCKED; TRY(enter(__func__, false))
-#define IN_CONTEXT LOCKED; TRY(enter(__func__, true))
+#define ENTER LOCKED; TRY(enter(__func__))
+#define IN_CONTEXT ENTER; TRY(usable(current()))
 #define REQUIRE(condition, error) do { if (!(condition)) return CUDA_ERROR_##error; } while (0)
+#define DEVICE(device) REQUIRE(device >= 0 && device < DEVICES, INVALID_DEVICE)
 /* For what a real driver need not catch: undefined behaviour. The test fails on it. */
 #define FORBID(condition, error) \
-    do { if (condition) return note("violations", "%s: %s", __func__, #condition), CUDA_ERROR_##error; } while (0)
+    do { if (condition) return note("violations", "%s: %s", entered, #condition), CUDA_ERROR_##error; } while (0)
+#define FIND(Type, name, handle, kind, error) Type *name = find(handle, kind); FORBID(!name, error)
 
+/* entry.c */
+extern __thread const char *entered;
+int lock(void);
+void unlock(int *);
+Id this_thread(void);
+CUresult enter(const char *function);
+void call_back(CUhostFn function, void *data);
+void call_back_on_leaving(CUhostFn function, void *data);
+void await_callback(void);
+
+/* control.c */
 void note(const char *log, const char *format, ...);
-void *create(Kind kind, size_t size);
-bool is_alive(const void *handle, Kind kind);
+CUresult injected(const char *function);
 
-Memory *new_memory(size_t size);
-Memory *memory_at(CUdeviceptr address, size_t size, Kind kind);
-void transfer(Operation *operation);
-void execute_launch(Operation *operation);
+/* handles.c */
+Id new_id(void);
+void append(List *list, void *item);
+void discard(List *list, void *item);
+void clear(List *list);
+void *create(Kind kind, size_t size, Context *owner);
+void *find(const void *handle, Kind kind);
+void destroy(void *object);
 
+/* context.c */
+Context *current(void);
+CUresult usable(Context *context);
+Context *new_context(int device);
+Context *retain_primary(int device);
+void release_primary(Context *context);
+void deactivate(Context *context, bool abandon_work);
+bool can_reach(Context *context, Memory *memory);
+
+/* memory.c, copy.c */
+Memory *new_memory(Kind kind, size_t size);
+Memory *memory_at(CUdeviceptr address, size_t size);
+void release_memory(Memory *memory);
+void transfer(Operation *op);
+
+/* module.c, launch.c, twins.c */
+void release_module(Module *module);
+void execute_launch(Operation *op);
+void run_twin(Operation *op);
+
+/* work.c */
+void add_after(Operation *op, Operation *earlier);
+CUresult enqueue(Stream *stream, Operation operation);
+bool is_idle(Stream *stream);
+void run(Operation *op);
+void run_all(Context *context);
+
+/* stream.c */
 CUresult find_stream(CUstream handle, Stream **stream);
 CUresult find_own_stream(CUstream handle, Stream **stream);
-CUresult enqueue(Stream *stream, Operation operation);
-CUresult refuse_in_strict_capture(void);
-void run(Operation *operation);
-void run_all(Context *context);
+bool is_legacy(Stream *stream);
+
+/* capture.c */
+CUresult invalidate(Graph *capture, CUresult status);
+CUresult refuse_if_unsafe(void);
+CUresult refuse_legacy_beside_capture(Stream *stream);
+CUresult refuse_host_wait(Stream *stream);
+CUresult refuse_context_wait(Context *context);
+CUresult capture_operation(Stream *stream, Operation *op);
+CUresult capture_record(Stream *stream, Event *event);
+CUresult capture_wait(Stream *stream, Event *event);
+void close_capture(Graph *graph);
+
+/* graph.c */
+void release_graph(Graph *graph);
+void release_user_objects(List *objects);

@@ -1,0 +1,49 @@
+/* Devices and their attributes. */
+
+#include "stand_in.h"
+
+EXPORT CUresult cuDeviceGetCount(int *count) {
+    ENTER;
+    *count = DEVICES;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    ENTER; DEVICE(ordinal);
+    *device = ordinal;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
+    ENTER; DEVICE(device);
+    snprintf(name, length, "Stand-in GPU %d", device);
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
+    ENTER; DEVICE(device);
+    *bytes = DEVICE_MEMORY;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    ENTER; DEVICE(device);
+    REQUIRE(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX, INVALID_VALUE);
+    switch (attribute) {
+#define IS(name, number) case CU_DEVICE_ATTRIBUTE_##name: *value = number; break;
+        IS(COMPUTE_CAPABILITY_MAJOR, 9) IS(MULTIPROCESSOR_COUNT, MULTIPROCESSORS) IS(WARP_SIZE, 32)
+        IS(MAX_THREADS_PER_BLOCK, 1024) IS(MAX_THREADS_PER_MULTIPROCESSOR, 2048)
+        IS(MAX_BLOCK_DIM_X, 1024) IS(MAX_BLOCK_DIM_Y, 1024) IS(MAX_BLOCK_DIM_Z, 64)
+        IS(MAX_GRID_DIM_X, INT32_MAX) IS(MAX_GRID_DIM_Y, 65535) IS(MAX_GRID_DIM_Z, 65535)
+        IS(MAX_SHARED_MEMORY_PER_BLOCK, SHARED_DEFAULT) IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, SHARED_MOST)
+        IS(COOPERATIVE_LAUNCH, 1) IS(CLUSTER_LAUNCH, 1) IS(UNIFIED_ADDRESSING, 1)
+    default: *value = 0;
+    }
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+    ENTER; DEVICE(device); DEVICE(peer);
+    *can = device != peer;
+    return CUDA_SUCCESS;
+}
