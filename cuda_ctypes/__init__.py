@@ -42,13 +42,13 @@ __all__ = [
 
 # Each name's module is imported on first use.
 _HOMES = {
-    "Buffer": "_objects.buffer",
+    "Buffer": "_objects.memory.buffer",
     "Device": "_objects.device",
     "Event": "_objects.event",
     "Graph": "_objects.graph",
-    "HostBuffer": "_objects.host",
-    "Kernel": "_objects.kernel",
-    "Module": "_objects.module",
+    "HostBuffer": "_objects.memory.host",
+    "Kernel": "_objects.launch.kernel",
+    "Module": "_objects.code.module",
     "Parameter": "_objects.parameters",
     "Stream": "_objects.stream",
     "compile": "_compile",
@@ -58,13 +58,13 @@ _SUBMODULES = ("checked", "cu11", "cu12", "cu13", "driver", "nvrtc", "runtime")
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # these also show PyInstaller what to bundle
     from ._compile import compile
-    from ._objects.buffer import Buffer
+    from ._objects.code.module import Module
     from ._objects.device import Device
     from ._objects.event import Event
     from ._objects.graph import Graph
-    from ._objects.host import HostBuffer
-    from ._objects.kernel import Kernel
-    from ._objects.module import Module
+    from ._objects.launch.kernel import Kernel
+    from ._objects.memory.buffer import Buffer
+    from ._objects.memory.host import HostBuffer
     from ._objects.parameters import Parameter
     from ._objects.stream import Stream
 else:
@@ -76,6 +76,8 @@ else:
             return sys.modules[f"{__name__}.{name}"]
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if _HOMES[name].startswith("_objects"):  # every object's `device` needs it
+            __import__(_HOMES["Device"], globals(), level=1)
         home = __import__(_HOMES[name], globals(), fromlist=[name], level=1)
         return globals().setdefault(name, getattr(home, name))
 

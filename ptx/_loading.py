@@ -19,7 +19,6 @@ else:  # both packages are copied into another
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Mapping
-    from typing import Any
 
     from ._nodes.functions import Function
     from ._nodes.variables import Parameter
@@ -33,6 +32,7 @@ class LoadedKernel(cuda_ctypes.Kernel):
 
     @property
     def launch_bounds(self) -> LaunchBounds:
+        """The limits that its directives set, such as `.maxntid`."""
         from ._queries import launch_bounds
 
         return launch_bounds(self.declaration)
@@ -54,10 +54,12 @@ class LoadedModule(cuda_ctypes.Module):
         self._declarations = self.tree.kernels
         super().__init__(text, device, filename=filename)
 
-    def _kernel_names(self) -> Collection[str]:
-        return self._declarations
+    def kernel_symbols(self) -> Collection[str]:
+        """The symbols of the tree's kernels."""
+        return self._declarations.keys()
 
-    def _variable_names(self) -> Collection[str]:
+    def global_symbols(self) -> Collection[str]:
+        """The symbols of the `.global` and `.const` variables that the tree defines."""
         return [
             variable.name
             for variable in self.tree.variables
@@ -66,12 +68,13 @@ class LoadedModule(cuda_ctypes.Module):
             and variable.element_size  # a texture is no memory
         ]
 
-    def _new_kernel(self, symbol: str, function: Any) -> cuda_ctypes.Kernel:
+    def make_kernel(self, symbol: str) -> cuda_ctypes.Kernel:
+        """A `LoadedKernel`, with the types of the kernel's declaration."""
         declaration = self._declarations.get(symbol)
         if declaration is None:
-            return super()._new_kernel(symbol, function)
+            return super().make_kernel(symbol)
         parameters = [_launch_type(p) for p in declaration.parameters]
-        kernel = LoadedKernel(self._owned, symbol, function, parameters)
+        kernel = LoadedKernel(self, symbol, parameters)
         kernel.declaration = declaration
         return kernel
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 
@@ -12,7 +13,7 @@ from .support import nvidia
 from .support import stand_in as stand_ins
 from .support.needs import program
 
-GPU_TESTS = ("tests/cuda_ctypes/objects/*", "tests/ptx/test_load*.py")
+GPU_TESTS = ("tests/cuda_ctypes/objects/*", "tests/ptx/test_load*.py", "tests/gpu/*")
 
 
 def pytest_addoption(parser):
@@ -74,11 +75,12 @@ def device(controls):
         return {kind: n for kind, n in controls.live().items() if n > before.get(kind, 0)}
 
     controls.reset()
-    for _ in range(6):  # PyPy frees one link of a chain in each collection
+    for attempt in range(8):  # PyPy frees one link of a chain in each collection
         if leaks():
             gc.collect()
             for each in Device.all():
                 each.synchronize()
+            time.sleep(0.02 * attempt)  # the collector may be half way through a release
     controls.finish()
     assert controls.violations() == []
     assert leaks() == {}

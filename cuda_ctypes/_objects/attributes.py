@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from .._lifetime import constants
+from ..cu11.checked import driver
+
 
 def attribute_number(attribute: int | str, enum: str, prefix: str) -> int:
     """A name may be in lower case and go without its prefix."""
     if not isinstance(attribute, str):
         return attribute
+    from .._formats.names import unknown_name
     from ..cu13 import driver as newest
-    from .names import unknown_name
 
     members = getattr(newest, enum).__members__
     known = {name.removeprefix(prefix).lower(): int(number) for name, number in members.items()}
@@ -16,3 +19,17 @@ def attribute_number(attribute: int | str, enum: str, prefix: str) -> int:
     if name not in known:
         raise ValueError(unknown_name("attribute", name, known))
     return known[name]
+
+
+def device_attribute(device: int, name: str) -> int:
+    """One that CUDA 11 knows, by its name in capitals."""
+    return driver.cuDeviceGetAttribute(getattr(constants, f"CU_DEVICE_ATTRIBUTE_{name}"), device)
+
+
+def compute_capability(device: int) -> tuple[int, int]:
+    major = device_attribute(device, "COMPUTE_CAPABILITY_MAJOR")
+    return major, device_attribute(device, "COMPUTE_CAPABILITY_MINOR")
+
+
+def architecture(device: int) -> str:
+    return "sm_{}{}".format(*compute_capability(device))

@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
+from .._lifetime import constants
+from .._lifetime.contexts import pop_context
+from .._lifetime.gpus import device_count, gpu_of, ledger_of, refuse_after_fork
 from .._support.errors import CudaError
 from ..cu11.checked import driver
-from .allocation import Allocation
-from .attributes import attribute_number
-from .buffer import Buffer
-from .context import context_of, device_count, refuse_after_fork
+from .attributes import architecture, attribute_number, compute_capability
+from .base import OnDevice, public
 from .event import Event
-from .exports import release_unused
-from .foreign import borrow_array
-from .host import HostBuffer, host_size
-from .ownership import let_go
-from .queues import DEFAULT, queue_for, synchronize
+from .memory.buffer import Buffer
+from .memory.host import HostBuffer, host_size
 from .stream import Stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .hints import AnyStream, HostMemory
 
-_COMPUTE_CAPABILITY_MAJOR, _COMPUTE_CAPABILITY_MINOR = 75, 76
-_NO_DEVICE, _PEER_ACCESS_ALREADY_ENABLED = 100, 704
 
-
+@public
 class Device:
     """A GPU, by its number. Without one: the device that is current, or else device 0.
 
@@ -31,7 +27,7 @@ class Device:
     """
 
     def __init__(self, ordinal: Device | int | None = None) -> None:
-        self._context = context_of(ordinal)
+        self._gpu = gpu_of(ordinal)
 
     @classmethod
     def all(cls) -> list[Device]:
@@ -39,19 +35,19 @@ class Device:
         try:
             return [cls(ordinal) for ordinal in range(device_count())]
         except CudaError as error:
-            if error.code == _NO_DEVICE:
+            if error.code == constants.CUDA_ERROR_NO_DEVICE:
                 return []
             raise
 
     def __enter__(self) -> Device:
-        self._context.__enter__()
+        self._gpu.ledger().push()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._context.__exit__()
+        pop_context()
 
     def __eq__(self, other: object) -> bool:
-        return self._context is other._context if isinstance(other, Device) else NotImplemented
+        return self._gpu is other._gpu if isinstance(other, Device) else NotImplemented
 
     def __hash__(self) -> int:
         return hash(self.ordinal)
@@ -64,43 +60,46 @@ class Device:
 
     @property
     def ordinal(self) -> int:
-        return self._context.ordinal
+        """Its number, from 0."""
+        return self._gpu.ordinal
 
     @property
     def handle(self) -> int:
         """The CUdevice."""
         refuse_after_fork()
-        return self._context.device
+        return self._gpu.handle
 
     @property
     def context(self) -> driver.CUcontext:
         """The primary context."""
-        return self._context.handle
+        return driver.CUcontext(self._gpu.ledger().handle)
 
     @property
     def name(self) -> str:
+        """The product's name, such as "NVIDIA H100"."""
         return driver.cuDeviceGetName(self.handle)
 
     @property
     def compute_capability(self) -> tuple[int, int]:
-        return self.attribute(_COMPUTE_CAPABILITY_MAJOR), self.attribute(_COMPUTE_CAPABILITY_MINOR)
+        """The major and the minor version, such as (9, 0)."""
+        return compute_capability(self.handle)
 
     @property
     def arch(self) -> str:
         """The architecture, such as "sm_90"."""
-        return "sm_{}{}".format(*self.compute_capability)
+        return architecture(self.handle)
 
     @property
     def total_memory(self) -> int:
-        """In bytes."""
+        """The size of its memory, in bytes."""
         return driver.cuDeviceTotalMem(self.handle)
 
     @property
     def free_memory(self) -> int:
-        """In bytes."""
-        release_unused()
-        with self._context:
-            return driver.cuMemGetInfo()[0]
+        """How many bytes no program is using. Dropped memory counts once its work has run."""
+        ledger = self._gpu.ledger()
+        ledger.tidy()
+        return ledger.run(driver.cuMemGetInfo)[0]
 
     def attribute(self, attribute: int | str) -> int:
         """A CUdevice_attribute, or its name, such as "multiprocessor_count"."""
@@ -121,23 +120,13 @@ class Device:
         try:
             buffer.write(data, stream=stream)
         except BaseException:
-            buffer._owned.close_quietly()
+            buffer._resource.abandon()  # the traceback would keep it
             raise
         return buffer
 
     def borrow(self, array: object) -> Buffer:
         """Another library's device array as a Buffer, not copied. Waits for its pending work."""
-        queue = queue_for(None, self._context)
-        with self._context:
-            found = borrow_array(array, self._context, DEFAULT)
-            kept = [found.owner]
-            memory = Allocation(self._context, found.address, lambda _: let_go(kept))
-            if found.ordinal not in (None, self.ordinal):
-                memory.close()
-                raise ValueError(f"the array is on device {found.ordinal}, not {self.ordinal}")
-            driver.cuStreamSynchronize(found.stream or queue.handle)
-        memory.read_only = found.read_only
-        return Buffer._over(memory, found.address, found.dtype, found.shape, owns=True)
+        return Buffer._borrowed(array, self._gpu.ledger())
 
     def stream(self, *, priority: int = 0, non_blocking: bool = False) -> Stream:
         """A new stream."""
@@ -148,18 +137,19 @@ class Device:
         return Event(self, timing=timing)
 
     def synchronize(self) -> None:
-        """Wait for all work on the device."""
-        synchronize(self._context)
-        release_unused()
+        """Wait for all work in the device's primary context, whoever queued it."""
+        self._gpu.ledger().synchronize()
 
     def enable_peer_access(self, peer: Device | int) -> None:
         """Let this device's kernels use the memory of `peer`."""
-        other = context_of(peer)
-        if other.ordinal not in self._context.reachable:
+        other, ledger = ledger_of(peer), self._gpu.ledger()
+        if other not in ledger.peers:
             try:
-                with self._context:
-                    driver.cuCtxEnablePeerAccess(other.handle, 0)
+                ledger.run(driver.cuCtxEnablePeerAccess, other.handle, 0)
             except CudaError as error:
-                if error.code != _PEER_ACCESS_ALREADY_ENABLED:
+                if error.code != constants.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED:
                     raise
-            self._context.reachable.add(other.ordinal)
+            ledger.peers.add(other)
+
+
+OnDevice._device_type = Device

@@ -6,11 +6,15 @@ from typing import Protocol
 from typing_extensions import Buffer, TypeAlias
 
 from ..cu11.driver import CUstream
-from .host import HostBuffer
+from .code.module import Module as Module
+from .device import Device as Device
+from .memory.host import HostBuffer
+from .stream import Stream as Stream
 
 class OffersStream(Protocol):
     def __cuda_stream__(self) -> tuple[int, int]: ...
 
+AnyDevice: TypeAlias = Device | int | None
 AnyStream: TypeAlias = OffersStream | CUstream | None
 HostMemory: TypeAlias = Buffer | HostBuffer
 Dimensions: TypeAlias = int | Sequence[int]

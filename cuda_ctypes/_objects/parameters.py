@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 
+from .base import public
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -13,8 +15,12 @@ _SIZES.update(f16=2, f32=4, f64=8, b128=16, ptr=8)
 _KIND_OF_CODE = {**dict.fromkeys("bhilq", "s"), **dict.fromkeys("BHILQ?c", "u"), "f": "f", "d": "f"}
 
 
+@public
 class Parameter:
-    """`type` is one of PTX's, such as "u32", "f64" or "b8[24]", or "ptr", or a ctypes type."""
+    """One parameter of a kernel, with its `type`, its `name` and its `size` in bytes.
+
+    `type` is one of PTX's, such as "u32", "f64" or "b8[24]", or "ptr", or a ctypes type.
+    """
 
     __slots__ = ("name", "size", "type")
 
@@ -29,6 +35,11 @@ class Parameter:
                 "and for a struct of 24 bytes b8[24]"
             )
         self.size = _SIZES[element] * (int(length[:-1]) if bracket else 1)
+
+    @property
+    def _takes_memory(self) -> bool:
+        """PTX declares most pointers as plain 64-bit integers."""
+        return self.type in ("ptr", "u64", "s64", "b64")
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Parameter):

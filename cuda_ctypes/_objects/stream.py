@@ -2,98 +2,107 @@
 
 from __future__ import annotations
 
+from .._lifetime import constants, ordering
+from .._lifetime.gpus import device_of_stream, ledger_of
+from .._lifetime.resources import Resource
 from .._support.values import to_address
 from ..cu11.checked import driver
-from .context import context_of
+from .base import Closable, public
 from .event import Event
-from .ownership import Finalized, Resource
-from .queues import DEFAULT, Queue, handle_of, queue_at, queue_for, release_finished
+from .graph import Recording
+from .interop.streams import OnQueue, handle_of, queue_anywhere
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .device import Device
-    from .graph import Recording
-    from .hints import AnyStream
-
-_NON_BLOCKING = 1
+    from .._lifetime.captures import Capture
+    from .hints import AnyDevice, AnyStream
 
 
-class Stream(Resource, Finalized):
+@public
+class Stream(OnQueue, Closable):
     """Work on a stream runs in order. A lower `priority` runs sooner.
 
     It also keeps order with the default stream, unless it is `non_blocking`.
     """
 
-    _owned: Queue
     _lender: object = None
+    _capture: Capture | None = None
 
     def __init__(
-        self, device: Device | int | None = None, *, priority: int = 0, non_blocking: bool = False
+        self, device: AnyDevice = None, *, priority: int = 0, non_blocking: bool = False
     ) -> None:
-        context, flags = context_of(device), _NON_BLOCKING if non_blocking else 0
-        with context:
-            if priority:
-                handle = driver.cuStreamCreateWithPriority(flags, priority)
-            else:
-                handle = driver.cuStreamCreate(flags)
-        self._owned = Queue(context, int(handle), driver.cuStreamDestroy)
+        flags = constants.CU_STREAM_NON_BLOCKING if non_blocking else 0
+        self._queue = ledger_of(device).new_stream(flags, priority)
+        self._own(self._queue)
 
     @classmethod
-    def borrow(cls, stream: AnyStream | int, device: Device | int | None = None) -> Stream:
-        """Another library's stream on `device`, or its address. Closing this leaves it alone."""
+    def borrow(cls, stream: AnyStream | int, device: AnyDevice = None) -> Stream:
+        """Another library's stream, or its address. Closing this leaves it alone.
+
+        `device` is needed only for a default stream of another device than the current one.
+        """
         if isinstance(stream, Stream):
             raise TypeError("this is a Stream already")
         address = to_address(stream, "stream") if isinstance(stream, int) else handle_of(stream)
+        ledger = ledger_of(device_of_stream(address) if device is None else device)
         borrowed = cls.__new__(cls)
-        borrowed._owned, borrowed._lender = queue_at(address, context_of(device)), stream
+        borrowed._queue, borrowed._lender = ledger.queue_at(address), stream
+        borrowed._resource = Resource(ledger, "the Stream")
         return borrowed
 
     def close(self) -> None:
-        """Wait for the stream's work, then destroy it. A second call does nothing."""
-        if self._lender is not None:
-            self._owned, self._lender = Queue(self._owned.context, 0), None
-        if hasattr(self, "_owned"):  # it is collected even if the constructor failed
-            self._owned.close()
+        """End its capture, wait for its work, and destroy it. A second call does nothing."""
+        try:
+            if not (self.closed or self._queue.ledger.forked):
+                self._finish()
+        finally:
+            self._resource.close(wait=False)
+
+    def _finish(self) -> None:
+        if self._capture:
+            self._capture.stop()
+        try:
+            if self._resource is self._queue:
+                self.synchronize()
+        except ValueError:  # it is closed by now, or part of a capture that it has to outlast
+            return
 
     @property
     def handle(self) -> driver.CUstream:
-        self._context()
-        return driver.CUstream(self._owned.handle)
+        """The CUstream."""
+        return driver.CUstream(self._open_queue().handle)
 
     def __cuda_stream__(self) -> tuple[int, int]:
-        return 0, int(self.handle) or DEFAULT
+        return 0, self._open_queue().number
 
     @property
     def done(self) -> bool:
         """Whether all of its work has run."""
-        with self._context():
-            done = driver.cuStreamQuery(self.handle)
-            release_finished(self._owned.context)
-        return done
+        queue = self._open_queue()
+        return queue.while_open(ordering.is_done, queue)
 
     def synchronize(self) -> None:
         """Wait until all of its work has run."""
-        self._context()
-        self._owned.synchronize()
+        queue = self._open_queue()
+        queue.while_open(ordering.synchronize, queue)
 
     def record(self, *, timing: bool = True) -> Event:
         """A new event at the end of its work so far."""
-        return Event(self._context().ordinal, timing=timing).record(self)
+        return Event(self._open().ledger.ordinal, timing=timing).record(self)
 
     def wait(self, other: Event | AnyStream) -> None:
         """Make its later work wait for an event, or for another stream's work so far."""
-        if not isinstance(other, Event):
-            context = (other if isinstance(other, Stream) else self)._context()
-            queue_for(other, context)
-            with Event(context.ordinal, timing=False) as event:
-                return self.wait(event.record(other))
-        with self._context():
-            driver.cuStreamWaitEvent(self.handle, other.handle, 0)
-        if other._recording:
-            other._recording.take_in(self._owned)
+        queue = self._open_queue()
+        if isinstance(other, Event):
+            event = other._open()
+            event.ledger.require_alive()
+            waiting = ordering.wait_for_event, queue, event.handle, other._capture
+            queue.while_open(event.while_open, *waiting)
+        else:
+            leader = queue_anywhere(other, queue.ledger)
+            queue.while_open(leader.while_open, ordering.wait_for_stream, queue, leader)
 
     def capture(self) -> Recording:
         """`with stream.capture() as graph:` records the stream's work in place of running it."""
-        from .graph import Recording
-
+        self._open()
         return Recording(self)

@@ -4,11 +4,13 @@ import ctypes
 import gc
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import ptx
+from cuda_ctypes._lifetime import collector
 
 HEADER = ".version 7.8\n.target sm_60\n.address_size 64\n"
 SAXPY = HEADER + (
@@ -77,8 +79,21 @@ def machine_code(tool, folder, text, arch, kind="cubin"):
 
 
 def collect():
+    """Python's garbage, and then at once what the collector would do in a moment."""
     for _ in range(5 if sys.implementation.name == "pypy" else 1):
         gc.collect()
+    for ledger in collector.ledgers * 2:
+        ledger.tidy(collector.EVERYTHING)
+
+
+def eventually(condition, seconds=10):
+    """Whether it comes true while this thread calls nothing of ours."""
+    deadline = time.monotonic() + seconds
+    while not (holds := condition()) and time.monotonic() < deadline:
+        if sys.implementation.name == "pypy":
+            gc.collect()
+        time.sleep(0.002)
+    return bool(holds)
 
 
 def on_new_thread(function):

@@ -186,10 +186,11 @@ def test_with_a_default_stream_for_each_thread(python, no_gpu):
 
 @pytest.mark.parametrize(
     "function",
-    """cuMemAlloc cuMemcpyHtoD cuStreamSynchronize cuStreamCreate cuModuleLoadDataEx
+    """cuMemAlloc cuMemcpyHtoDAsync cuStreamSynchronize cuStreamCreate cuModuleLoadDataEx
     cuModuleGetFunction cuLaunchKernelEx cuStreamBeginCapture cuMemsetD8Async
     cuGraphInstantiateWithFlags cuGraphLaunch cuEventCreate cuEventRecord cuEventSynchronize
-    cuFuncGetAttribute cuMemcpyDtoH cuCtxPushCurrent""".split(),  # noqa: SIM905
+    cuFuncGetAttribute cuMemcpyDtoHAsync
+    cuThreadExchangeStreamCaptureMode cuStreamGetCaptureInfo""".split(),  # noqa: SIM905
 )
 def test_any_failure_is_raised_and_leaks_nothing(device, stand_in, function):
     collect()

@@ -127,12 +127,12 @@ def test_a_launch_names_its_stream_and_deletes_the_tensor(device, stand_in, nump
     kernel(1, 2.0, producer, 0, grid=1, block=1)
     assert sys.getrefcount(array) - references == 0
     kernel(1, 2.0, producer, 0, grid=1, block=1, stream=stream)
-    assert sys.getrefcount(array) - references == 1
-    stream.synchronize()
     assert sys.getrefcount(array) - references == 0
+    assert len(stand_in.executed()) == 2  # nothing else can put the producer after them
     with stream.capture():
         kernel(1, 2.0, producer, 0, grid=1, block=1, stream=stream)
-    assert producer.streams == [1, int(stream.handle), -1]
+    assert producer.streams[:2] == [1, int(stream.handle)]
+    assert producer.streams[2] not in (-1, 1, 2, int(stream.handle))
     assert {address(each["arguments"][2]) for each in stand_in.launches()} == {producer.buffer.ptr}
 
 

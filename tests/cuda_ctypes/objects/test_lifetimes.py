@@ -7,7 +7,7 @@ import ptx
 from cuda_ctypes import CudaError, Module, Stream
 from cuda_ctypes.cu11.checked import driver
 
-from .kit import SAXPY, WithStream, collect, saxpy
+from .kit import SAXPY, WithStream, collect, eventually, saxpy
 
 
 def empty_graph(device):
@@ -119,14 +119,15 @@ def test_pinned_memory_outlives_close_while_in_use(device, stand_in):
 def test_a_failure_to_close_is_raised_but_hides_no_other(device, stand_in):
     buffer, stream = device.alloc(4), device.stream()
     buffer.fill(0, stream=stream)
-    stream.synchronize()
-    stand_in.fail("cuStreamSynchronize", 700)
+    stand_in.fail("cuEventSynchronize", 700)
     with pytest.raises(CudaError, match="sticky"):
         buffer.close()
+    assert buffer.closed and "memory" in stand_in.live()  # nothing shows that its work is over
     stand_in.fail("cuStreamSynchronize", 700)
     with pytest.raises(ZeroDivisionError), stream:
         raise ZeroDivisionError
-    assert stand_in.live() == {}
+    stand_in.finish()
+    assert eventually(lambda: stand_in.live() == {})
 
 
 def test_a_borrowed_stream_is_left_alone(device):

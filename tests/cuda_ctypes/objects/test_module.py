@@ -6,8 +6,8 @@ import pytest
 
 import ptx
 from cuda_ctypes import CompileError, Module, Parameter
-from cuda_ctypes._objects.load_errors import release_of_isa
-from cuda_ctypes._objects.names import plain_name
+from cuda_ctypes._formats.names import plain_name
+from cuda_ctypes._objects.code.load_errors import release_of_isa
 
 from ...support.needs import program
 from .kit import HEADER, SAXPY, machine_code

@@ -5,59 +5,55 @@ from __future__ import annotations
 import os
 from _collections_abc import Mapping
 
-from .._support.errors import CudaError
-from ..cu11.checked import driver
-from .allocation import Allocation
-from .buffer import Buffer
-from .context import context_of
-from .dtypes import BYTE
+from ..._formats.names import resolve, unknown_name
+from ..._lifetime import constants
+from ..._lifetime.gpus import ledger_of
+from ..._lifetime.resources import Resource
+from ..._support.errors import CudaError
+from ...cu11.checked import driver
+from ..base import Closable, public
+from ..dtypes import BYTE
+from ..launch.kernel import Kernel
+from ..memory.buffer import Buffer
+from ..parameters import Parameter, untyped
 from .images import CUBIN_MAGIC, is_ptx, load, to_image
-from .kernel import Kernel
-from .names import resolve, unknown_name
-from .ownership import Hold, Owned, Resource
-from .parameters import Parameter, untyped
-from .queues import synchronize
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator, Sequence
     from typing import Any, TypeVar
 
-    from .cubin import Cubin
-    from .device import Device
+    from ..._formats.cubin import Cubin
+    from ..hints import AnyDevice
 
     _T = TypeVar("_T")
 
-_NOT_FOUND = 500
+
+class _Code(Resource):
+    """Its globals are part of it, so each launch of one of its kernels is a use of them."""
+
+    _has_raw_launches = False
+
+    def expose(self) -> None:
+        self.exposed = self._has_raw_launches = True
+
+    def wait_for_unknown_work(self) -> None:
+        if self._has_raw_launches and not self.ledger.is_visibly_captured():
+            self.ledger.synchronize()
 
 
-class _Code(Owned):
-    __slots__ = ()
+@public
+class Module(Closable):
+    """PTX, a cubin or a fatbin, as text, bytes or a Path. `module[name]` is a kernel.
 
-    def finish_work(self) -> None:
-        synchronize(self.context)
-
-
-class _Variable(Allocation):
-    """Any kernel of its module may be using it, on any stream."""
-
-    __slots__ = ()
-
-    def finish_work(self) -> None:
-        if self.open:
-            synchronize(self.context)
-
-    def put_work_before(self, follower: int) -> None:
-        self.finish_work()
-
-
-class Module(Resource):
-    """PTX, a cubin or a fatbin, as text, bytes or a Path. `module[name]` is a kernel."""
+    A subclass that knows more of the code overrides `kernel_symbols`, `global_symbols` and
+    `make_kernel`.
+    """
 
     def __init__(
         self,
         code: str | bytes | os.PathLike[str],
-        device: Device | int | None = None,
+        device: AnyDevice = None,
         *,
         filename: str = "<module>",
     ) -> None:
@@ -68,42 +64,42 @@ class Module(Resource):
         self._image = to_image(code)
         self._cubin: Cubin | None = None
         if self._image.startswith(CUBIN_MAGIC):
-            from .cubin import Cubin
+            from ..._formats.cubin import Cubin
 
             self._cubin = Cubin(self._image)
-        context = context_of(device)
-        self._owned = _Code(context, load(self._image, context, filename), driver.cuModuleUnload)
+        ledger = ledger_of(device)
+        handle = load(self._image, ledger, filename)
+        self._code = _Code(ledger, "the Module", handle, driver.cuModuleUnload)
+        self._own(self._code)
         self._kernels: dict[str, Kernel] = {}
-        self._variables: dict[int, Allocation] = {}
 
     def close(self) -> None:
-        """Wait for the device, then unload the code. Its kernels and globals close with it."""
-        for variable in list(self._variables.values()):
-            variable.close()
+        """Wait for its launches, then unload the code. Its kernels and globals close with it."""
         super().close()
 
     @property
     def handle(self) -> driver.CUmodule:
-        self._context()
-        handle: driver.CUmodule = self._owned.handle
+        """The CUmodule."""
+        handle: driver.CUmodule = self._open().handle
+        self._code.expose()
         return handle
 
     @property
     def kernels(self) -> Mapping[str, Kernel]:
         """By symbol, or by plain name where that is unique. A fatbin's cannot be listed."""
-        return _ByName(self.kernel, self._kernel_names)
+        return _ByName(self.kernel, self.kernel_symbols)
 
     @property
     def globals(self) -> Mapping[str, Buffer]:
         """The `__device__` and `__constant__` variables, by name."""
-        return _ByName(self._variable, self._variable_names)
+        return _ByName(self._variable, self.global_symbols)
 
     def __getitem__(self, name: str) -> Kernel:
         kernel = self._kernels.get(name)
-        return kernel if kernel and self._owned.open else self.kernel(name)
+        return kernel if kernel and not self._resource.state else self.kernel(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._kernel_names())
+        return iter(self.kernel_symbols())
 
     def __contains__(self, name: object) -> bool:
         return name in self.kernels
@@ -112,68 +108,68 @@ class Module(Resource):
         self, name: str, parameters: Sequence[Parameter | str | type] | None = None
     ) -> Kernel:
         """A kernel with these parameter types. Without them, it goes by the parameters' sizes."""
-        self._context()
+        self._open()
         if parameters is None and name in self._kernels:
             return self._kernels[name]
-        symbol, function = self._find("kernel", name, driver.cuModuleGetFunction)
+        symbol, function = self._function(name)
         if parameters is None:
-            return self._kernels.setdefault(name, self._new_kernel(symbol, function))
+            return self._kernels.setdefault(name, self.make_kernel(symbol))
         if isinstance(parameters, str):
             raise TypeError("parameters must be a list of types, not one text")
         typed = [p if isinstance(p, Parameter) else Parameter(p) for p in parameters]
         given, sizes = [p.size for p in typed], self._parameter_sizes(symbol, function)
         if sizes not in (None, given):
             raise ValueError(f"{symbol} has parameters of {sizes} bytes; these types have {given}")
-        return Kernel(self._owned, symbol, function, typed)
+        return Kernel(self, symbol, typed)
 
-    def _new_kernel(self, symbol: str, function: driver.CUfunction) -> Kernel:
-        sizes = self._parameter_sizes(symbol, function)
+    def make_kernel(self, symbol: str) -> Kernel:
+        """A new Kernel for `module[name]`, which keeps it. This one knows only the sizes."""
+        sizes = self._parameter_sizes(*self._function(symbol))
         if sizes is None:
             raise TypeError(
                 f"a driver before CUDA 12.4 cannot tell the parameters of {symbol}: give their "
                 f"types, as in module.kernel({symbol!r}, ['u32', 'f32', 'ptr']), or use ptx.load"
             )
-        return Kernel(self._owned, symbol, function, [untyped(size) for size in sizes])
+        return Kernel(self, symbol, [untyped(size) for size in sizes])
 
     def _parameter_sizes(self, symbol: str, function: driver.CUfunction) -> list[int] | None:
         if self._cubin and symbol in self._cubin.kernels:
             return self._cubin.kernels[symbol]
         from .inspection import parameter_sizes
 
-        with self._context():
-            return parameter_sizes(function)
+        return self._open().call(parameter_sizes, function)
 
-    def _kernel_names(self) -> Collection[str]:
-        return self._cubin.kernels if self._cubin else self._declared(".entry")
+    def kernel_symbols(self) -> Collection[str]:
+        """The symbols of its kernels, as far as the code lists them."""
+        return self._cubin.kernels.keys() if self._cubin else self._declared(".entry")
 
-    def _variable_names(self) -> Collection[str]:
-        return self._cubin.variables if self._cubin else self._declared(".global")
+    def global_symbols(self) -> Collection[str]:
+        """The symbols of its variables, as far as the code lists them."""
+        return tuple(self._cubin.variables) if self._cubin else self._declared(".global")
 
     def _declared(self, kind: str) -> list[str]:
         from .inspection import declared_names
 
         return declared_names(self._image.decode("ascii"), kind) if is_ptx(self._image) else []
 
+    def _function(self, name: str) -> tuple[str, driver.CUfunction]:
+        return self._find("kernel", name, driver.cuModuleGetFunction)
+
     def _variable(self, name: str) -> Buffer:
         _, (address, size) = self._find("global", name, driver.cuModuleGetGlobal)
-        if address not in self._variables:
-            hold = Hold(self._owned)
-            memory = _Variable(self._owned.context, address, lambda _: hold.close())
-            self._variables.setdefault(address, memory)
-        return Buffer._over(self._variables[address], address, BYTE, (size,))
+        return Buffer._over(self._code, self._owner, address, BYTE, (size,))
 
     def _find(self, what: str, name: str, ask: Callable[[Any, str], _T]) -> tuple[str, _T]:
-        symbols = self._kernel_names() if what == "kernel" else self._variable_names()
+        symbols = self.kernel_symbols() if what == "kernel" else self.global_symbols()
         symbol = resolve(what, name, symbols) or name
         try:
-            with self._context():
-                return symbol, ask(self.handle, symbol)
+            return symbol, self._open().call(ask, self._code.handle, symbol)
         except CudaError as error:
-            if error.code != _NOT_FOUND:
+            if error.code != constants.CUDA_ERROR_NOT_FOUND:
                 raise
         if symbol in symbols:
             raise KeyError(f"the compiler dropped {symbol}, which nothing uses: make it .visible")
-        if what == "kernel" and symbol in self._variable_names():
+        if what == "kernel" and symbol in self.global_symbols():
             raise KeyError(f"{name} is a variable, not a kernel: it is in .globals")
         raise KeyError(unknown_name(what, name, symbols))
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .parameters import Parameter
+    from ..parameters import Parameter
 
     Converter = Callable[[Any], Any]
 
@@ -19,11 +19,6 @@ _INTEGER_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 _FLOAT_CODES = {2: "e", 4: "f", 8: "d"}
 _RECORDS = (ctypes.Structure, ctypes.Union)
 _HOST_POINTERS = (ctypes._Pointer, ctypes.c_char_p, type(ctypes.byref(ctypes.c_int())))
-
-
-def takes_memory(parameter: Parameter) -> bool:
-    """PTX declares most pointers as plain 64-bit integers."""
-    return parameter.type in ("ptr", "u64", "s64", "b64")
 
 
 def is_array(value: object) -> bool:

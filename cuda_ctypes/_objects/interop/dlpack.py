@@ -6,20 +6,22 @@ import ctypes
 import sys
 from ctypes import c_char_p, c_int, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 
-from .exports import watch
-from .ownership import Finalized, Hold
-from .sizes import c_strides
+from ..._lifetime.loans import Loan, marking_callback
+from ..._lifetime.resources import Returnable
+from ..sizes import c_strides
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
     from typing import Any
 
-    from .buffer import Buffer
+    from ..._lifetime.resources import Resource
+    from ..dtypes import DType
 
+CUDA, MANAGED = 2, 13
 NO_SYNCHRONIZATION = -1
-_READ_ONLY, _IS_COPIED = 1, 2
+READ_ONLY, IS_COPIED = 1, 2
 _VERSION = (1, 0)
-_deleters: list[Any] = []
 
 
 class Tensor(ctypes.Structure):
@@ -77,25 +79,11 @@ if SUPPORTED:
     _has_name = _python_function("PyCapsule_IsValid", c_int, _object, c_char_p)
     _pointer_in = _python_function("PyCapsule_GetPointer", c_void_p, _object, c_char_p)
     _rename = _python_function("PyCapsule_SetName", c_int, _object, c_char_p)
-    _calloc = _python_function("PyMem_RawCalloc", c_void_p, ctypes.c_size_t, ctypes.c_size_t)
-    _free = _python_function("PyMem_RawFree", None, c_void_p)
     _Deleter = ctypes.PYFUNCTYPE(None, c_void_p)
 
 
-def _marking_deleter() -> int | None:
-    """C's `time`, which overwrites the first word of the dead struct for `in_use` to see later.
-
-    A consumer calls the deleter from any thread, at exit, or while an exception is on its way
-    up, which a ctypes callback would destroy.
-    """
-    if not _deleters:
-        windows = sys.platform == "win32"
-        _deleters.append(ctypes.CDLL("ucrtbase")._time64 if windows else ctypes.CDLL(None).time)
-    return ctypes.cast(_deleters[0], c_void_p).value
-
-
-class Import(Finalized):
-    """A producer's tensor, which is ours until this closes."""
+class Import(Returnable):
+    """A producer's tensor, which is ours until it is handed back. Only our own lists have it."""
 
     def __init__(self, array: Any, stream: int) -> None:
         self._undeleted: list[Any] = []
@@ -111,61 +99,61 @@ class Import(Finalized):
         _rename(capsule, kind.used_name)
         self._undeleted.append(managed)
         if kind is _Versioned and (major := managed.major) != _VERSION[0]:
-            self.close()
+            self.hand_back()
             raise BufferError(f"the array is of DLPack {major}; only {_VERSION[0]} is known")
         self.tensor: Tensor = managed.tensor
-        self.read_only = bool(managed.flags & _READ_ONLY)
+        self.read_only = bool(managed.flags & READ_ONLY)
 
-    def close(self) -> None:
+    def hand_back(self) -> None:
         if self._undeleted and (managed := self._undeleted.pop()).deleter:
             _Deleter(managed.deleter)(ctypes.addressof(managed))
 
+    def __del__(self, exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not exiting():
+            self.hand_back()
 
-class Export:
+
+class _Export(Loan):
     """Our tensor, in memory that outlives the interpreter, as a consumer's last use may."""
 
-    def __init__(self, buffer: Buffer, kind: Any, flags: int) -> None:
-        shape, dtype = buffer.shape, buffer._dtype
-        self._name, self._hold = kind.name, Hold(buffer._owned)
-        self._address = _calloc(1, ctypes.sizeof(kind) + 16 * len(shape))
-        if not self._address:
-            raise MemoryError
-        lengths = self._address + ctypes.sizeof(kind)
-        (c_int64 * (2 * len(shape))).from_address(lengths)[:] = [*shape, *c_strides(shape, 1)]
-        managed = kind.from_address(self._address)
-        managed.deleter = _marking_deleter()
-        managed.tensor = Tensor(
-            buffer.ptr if buffer.nbytes else None,
-            *buffer.__dlpack_device__(),
-            *(len(shape), dtype.dlpack_code, 8 * dtype.size, 1),
-            ctypes.cast(lengths, ctypes.POINTER(c_int64)),
-            ctypes.cast(lengths + 8 * len(shape), ctypes.POINTER(c_int64)),
-        )
-        if kind is _Versioned:
-            managed.major, managed.minor = _VERSION
-            managed.flags = flags
-        self._first_word = c_uint64.from_address(self._address)
-        self._unmarked = self._first_word.value
-        self.capsule, self._unshared = _new_capsule(self._address, kind.name, None), object()
+    __slots__ = ("_capsule_name", "_unshared", "capsule")
 
-    def in_use(self) -> bool:
-        if self._first_word.value != self._unmarked:
-            return False
+    def offer(self, name: bytes) -> object:
+        capsule = self.capsule = _new_capsule(self.handle, name, None)
+        self._capsule_name, self._unshared = name, object()
+        self.lend()
+        return capsule
+
+    def is_returned(self) -> bool:
+        if super().is_returned():
+            return True
         # A capsule that nobody else refers to, and that no consumer has renamed, was dropped.
         shared = sys.getrefcount(self.capsule) > sys.getrefcount(self._unshared)
-        return shared or not _has_name(self.capsule, self._name)
-
-    def release(self) -> None:
-        _free(self._address)
-        self._hold.close_quietly()
+        return not shared and bool(_has_name(self.capsule, self._capsule_name))
 
 
-def export(buffer: Buffer, versioned: bool, copied: bool) -> object:
-    read_only = buffer._owned.read_only
-    if read_only and not versioned:
+def export(
+    memory: Resource, address: int, dtype: DType, shape: Sequence[int], versioned: bool, flags: int
+) -> object:
+    """A capsule that holds `memory`, which the caller holds meanwhile."""
+    if flags & READ_ONLY and not versioned:
         raise BufferError("a read-only Buffer needs DLPack 1.0: pass max_version")
-    flags = _READ_ONLY * read_only | _IS_COPIED * copied
-    exported = Export(buffer, _Versioned if versioned else _Unversioned, flags)
-    capsule = exported.capsule
-    watch(exported)
+    kind: Any = _Versioned if versioned else _Unversioned
+    loan = _Export(memory.ledger, ctypes.sizeof(kind) + 16 * len(shape))
+    lengths = loan.handle + ctypes.sizeof(kind)
+    (c_int64 * (2 * len(shape))).from_address(lengths)[:] = [*shape, *c_strides(shape, 1)]
+    managed = kind.from_address(loan.handle)
+    managed.deleter = marking_callback()
+    managed.tensor = Tensor(
+        address or None,
+        *(CUDA, memory.ledger.ordinal),
+        *(len(shape), dtype.dlpack_code, 8 * dtype.size, 1),
+        ctypes.cast(lengths, ctypes.POINTER(c_int64)),
+        ctypes.cast(lengths + 8 * len(shape), ctypes.POINTER(c_int64)),
+    )
+    if versioned:
+        managed.major, managed.minor = _VERSION
+        managed.flags = flags
+    capsule = loan.offer(kind.name)
+    loan.hold(memory)
     return capsule

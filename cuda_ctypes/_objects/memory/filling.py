@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..cu11.checked import driver
+from ...cu11.checked import driver
 
 LONGEST_PATTERN = 64
 

@@ -9,85 +9,107 @@ from __future__ import annotations
 import ctypes
 import struct
 
-from ..cu11.driver import _api
-from .arguments import is_array, packing, takes_memory
-from .buffer import Buffer
-from .configuration import CONFIG_LAYOUT, to_dimensions
-from .context import restrictions
-from .queues import queue_for
-from .stream import Stream
+from ..._lifetime import calls
+from ..interop.streams import queue_for
+from ..memory.buffer import Buffer
+from ..stream import Stream
+from .arguments import is_array, packing
+from .configuration import config_layout, to_dimensions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from ..parameters import Parameter
     from .arguments import Converter
-    from .parameters import Parameter
-    from .queues import Queue
 
-_CONFIG_SIZE = struct.calcsize("<" + CONFIG_LAYOUT)
-_NEW_LINE = "\n" + " " * 16
+_CONFIG_LAYOUT = config_layout()
+_CONFIG_SIZE = struct.calcsize("<" + _CONFIG_LAYOUT)
 
 # Each launch takes its memory from `spare`, so threads and signal handlers never share any.
 # The careful path is called outside `except`, so that its errors are not chained to ours.
+_SUBMIT = """
+with queue.lock:
+    try:
+        if queue.state or captures:
+            raise ValueError
+        batch = queue.batch
+        if module.cleared is not batch:
+            queue.admit(module)
+        {conversions}
+        {packing}
+    except Exception:
+        pass
+    else:
+        cell = queue.identity_cell
+        if queue.foreign or identify(None, cell) or cell[0] != identity:
+            status = queue.submit_quickly(call, config, function, pointers, None)
+        else:
+            status = call(config, function, pointers, None)
+        if status:
+            launcher.fail(status, config)
+        spare.append(scratch)
+        if status is not None:
+            return
+"""
 _PLAIN = """
-def bind(launcher, function, module, default):
+def bind(launcher, function, module, ledger, captures, identify, identity, default):
     def launch(*values, grid=None, block=None, shared_bytes=0, stream=None, **rare):
-        if module.open and not restrictions and not rare:
-            try:
-                [{names}] = values
-                if stream is None:
-                    queue = default
-                else:
-                    queue = stream._owned if type(stream) is Stream else None
-                    if not (queue and queue.open and queue.context is module.context):
-                        queue = queue_for(stream, module.context)
-                if type(grid) is int and grid:
-                    gx = grid; gy = gz = 1
-                elif type(grid) is tuple and 0 not in grid:
-                    gx, gy, gz = grid if len(grid) == 3 else grid + ONES[len(grid)]
-                else:
-                    gx, gy, gz = to_dimensions(grid, "grid")
-                if type(block) is int and block:
-                    bx = block; by = bz = 1
-                elif type(block) is tuple and 0 not in block:
-                    bx, by, bz = block if len(block) == 3 else block + ONES[len(block)]
-                else:
-                    bx, by, bz = to_dimensions(block, "block")
-                if shared_bytes and shared_bytes > launcher.shared_limit:
-                    raise ValueError
-                {conversions}
-                memory, config, pointers = scratch = spare.pop()
-                pack_all(memory, 0, gx, gy, gz, bx, by, bz, shared_bytes, queue.handle, {names})
-            except Exception:
-                pass
+        try:
+            [{names}] = values
+            if rare or ledger.forked or shared_bytes and shared_bytes > launcher.shared_limit:
+                raise ValueError
+            if stream is None:
+                queue = default
+            elif type(stream) is not Stream:
+                queue = queue_for(stream, ledger)
+            elif (queue := stream._queue).ledger is not ledger or stream._resource.state:
+                raise ValueError
+            if queue.foreign:
+                queue = queue.here()
+            if type(grid) is int and grid:
+                gx = grid; gy = gz = 1
+            elif type(grid) is tuple and 0 not in grid:
+                gx, gy, gz = grid if len(grid) == 3 else grid + ONES[len(grid)]
             else:
-                if status := call(config, function, pointers, None):
-                    launcher.recover(status, config, pointers)
-                spare.append(scratch)
-                return
+                gx, gy, gz = to_dimensions(grid, "grid")
+            if type(block) is int and block:
+                bx = block; by = bz = 1
+            elif type(block) is tuple and 0 not in block:
+                bx, by, bz = block if len(block) == 3 else block + ONES[len(block)]
+            else:
+                bx, by, bz = to_dimensions(block, "block")
+        except Exception:
+            pass
+        else:
+            {submit}
         launcher.launch(values, grid, block, shared_bytes, stream, rare)
     return launch
 """
+_PLAIN_PACKING = """
+memory, config, pointers = scratch = spare.pop()
+pack_all(memory, 0, gx, gy, gz, bx, by, bz, shared_bytes, queue.handle, {names})
+"""
 _CONFIGURED = """
-def bind(launcher, function, module, queue, config, carefully):
+def bind(launcher, function, module, ledger, captures, identify, identity, fixed, guard, config,
+         carefully):
     def launch(*values):
-        if module.open and queue.open and not restrictions:
-            try:
-                [{names}] = values
-                {conversions}
-                memory, _, pointers = scratch = spare.pop()
-                pack(memory, {offset}, {names})
-            except Exception:
-                pass
-            else:
-                if status := call(config, function, pointers, None):
-                    launcher.recover(status, config, pointers)
-                spare.append(scratch)
-                return
+        try:
+            [{names}] = values
+            if ledger.forked or guard.state:
+                raise ValueError
+            queue = fixed.here() if fixed.foreign else fixed
+        except Exception:
+            pass
+        else:
+            {submit}
         carefully(values)
     return launch
+"""
+_CONFIGURED_PACKING = f"""
+memory, _, pointers = scratch = spare.pop()
+pack(memory, {_CONFIG_SIZE}, {{names}})
 """
 
 
@@ -98,7 +120,7 @@ class Signature:
     """
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
-        self.call = _api.build("cuLaunchKernelEx").bind_untyped()
+        self.call = calls.cuLaunchKernelEx
         self.spare: list[tuple[bytearray, Any, Any]] = []
         self.converters: list[Converter] = []
         self._parameters = [parameter for parameter in parameters if parameter.size]
@@ -114,7 +136,7 @@ class Signature:
                 offset += parameter.size + padding
         self._size = offset + 8  # so that even the last pointer points into the memory
         self._pack = struct.Struct("<" + layout).pack_into
-        self._pack_all = struct.Struct("<" + CONFIG_LAYOUT + layout).pack_into
+        self._pack_all = struct.Struct("<" + _CONFIG_LAYOUT + layout).pack_into
         self._binders: dict[str, Any] = {}
 
     def pack(self, converted: Sequence[object]) -> tuple[bytearray, Any, Any]:
@@ -131,26 +153,30 @@ class Signature:
         return scratch
 
     def plain(self, *bound: object) -> Any:
-        return self._binder(_PLAIN)(*bound)
+        return self._binder(_PLAIN, _PLAIN_PACKING)(*bound)
 
     def configured(self, *bound: object) -> Any:
-        return self._binder(_CONFIGURED)(*bound)
+        return self._binder(_CONFIGURED, _CONFIGURED_PACKING)(*bound)
 
-    def _binder(self, template: str) -> Any:
+    def _binder(self, template: str, packing: str) -> Any:
         if template not in self._binders:
-            source = template.format(
-                names=", ".join(f"v{n}" for n in range(len(self._parameters))),
-                conversions=_NEW_LINE.join(
-                    line for n, p in enumerate(self._parameters) for line in _conversion(n, p)
-                ),
-                offset=_CONFIG_SIZE,
+            values = ", ".join(f"v{n}" for n in range(len(self._parameters)))
+            lines = [line for n, p in enumerate(self._parameters) for line in _conversion(n, p)]
+            submit = _SUBMIT.format(
+                conversions=_indented("\n".join(lines), 8),
+                packing=_indented(packing.format(names=values), 8),
             )
+            source = template.format(names=values, submit=_indented(submit, 12))
             names = dict(_SHARED, call=self.call, spare=self.spare)
             names.update(pack=self._pack, pack_all=self._pack_all)
             names.update({f"convert{n}": convert for n, convert in enumerate(self.converters)})
             exec(compile(source, "<kernel launch>", "exec"), names)
             self._binders[template] = names["bind"]
         return self._binders[template]
+
+
+def _indented(lines: str, spaces: int) -> str:
+    return lines.strip().replace("\n", "\n" + " " * spaces)
 
 
 def _conversion(n: int, parameter: Parameter) -> list[str]:
@@ -161,30 +187,23 @@ def _conversion(n: int, parameter: Parameter) -> list[str]:
     if parameter.type[0] == "f":
         return [f"if type({v}) is not float: {convert}"]
     integer = f"if type({v}) is not int or {v} < 0: {convert}"
-    if not takes_memory(parameter):
+    if not parameter._takes_memory:
         return [integer]
-    address = f"{v}._address if {v}._owned.cleared_for is queue else clear({v}, queue)"
     return [
-        f"if type({v}) is Buffer: {v} = {address}",
+        f"if type({v}) is Buffer:",
+        f"    if {v}._resource.cleared is not batch: queue.admit({v}._resource)",
+        f"    {v} = {v}._address",
         f"elif type({v}) is not int and is_array({v}): raise TypeError",
         f"el{integer}",
     ]
-
-
-def _clear(buffer: Buffer, queue: Queue) -> int:
-    queue.context.require_reachable(buffer._context().ordinal)
-    buffer._owned.note_use(queue)
-    return buffer._address
 
 
 _SHARED: dict[str, Any] = {
     "Buffer": Buffer,
     "ONES": {1: (1, 1), 2: (1,)},
     "Stream": Stream,
-    "clear": _clear,
     "is_array": is_array,
     "queue_for": queue_for,
-    "restrictions": restrictions,
     "to_dimensions": to_dimensions,
 }
 _signatures: dict[tuple[str, ...], Signature] = {}

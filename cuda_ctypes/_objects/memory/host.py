@@ -4,42 +4,47 @@ from __future__ import annotations
 
 import ctypes
 
-from .._support.memory import to_memory
-from ..cu11.checked import driver
-from .context import context_of
-from .ownership import Hold, Owned, Resource
-from .sizes import to_size
+from ..._lifetime.gpus import ledger_of
+from ..._lifetime.resources import Resource
+from ..._support.memory import to_memory
+from ..base import Closable, public
+from ..sizes import to_size
+from .allocators import PINNED_MEMORY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .device import Device
-    from .work import Work
-
-_PORTABLE = 1  # pinned for every device
+    from ..._lifetime.work import Work
+    from ..hints import AnyDevice
 
 
-class HostBuffer(Resource):
+@public
+class HostBuffer(Closable):
     """Pinned host memory. `memory` reads and writes it."""
 
-    def __init__(self, nbytes: int, device: Device | int | None = None) -> None:
+    def __init__(self, nbytes: int, device: AnyDevice = None) -> None:
         self._nbytes = to_size(nbytes, "nbytes")
-        context = context_of(device)
-        with context:
-            address = driver.cuMemHostAlloc(self._nbytes or 1, _PORTABLE)
-        self._owned = Owned(context, address, driver.cuMemFreeHost)
+        self._own(PINNED_MEMORY.allocate(ledger_of(device), self._nbytes))
+
+    def close(self) -> None:
+        """Free the memory, once no copy and no view needs it. A second call does nothing."""
+        if not self._resource.ledger.forked:
+            self._resource.ledger.release_due()  # such as its views that have gone
+        self._resource.close(wait=False)
 
     @property
     def ptr(self) -> int:
         """Its address."""
-        self._context()
-        return int(self._owned.handle)
+        memory = self._open()
+        memory.exposed = True
+        return int(memory.handle)
 
     handle = ptr
 
     @property
     def nbytes(self) -> int:
+        """Its size in bytes."""
         return self._nbytes
 
     def __len__(self) -> int:
@@ -48,8 +53,11 @@ class HostBuffer(Resource):
     @property
     def memory(self) -> memoryview:
         """Its bytes. They stay valid for as long as this view lives, even past `close`."""
-        array: Any = (ctypes.c_ubyte * self._nbytes).from_address(self.ptr)
-        array.hold = Hold(self._owned)
+        memory = self._open()
+        view = Resource(memory.ledger, "a view")
+        array: Any = (ctypes.c_ubyte * self._nbytes).from_address(memory.handle)
+        array.owner = view.owner()
+        memory.while_open(view.hold, memory)
         return memoryview(array).cast("B") if self._nbytes else memoryview(bytearray())
 
     def __buffer__(self, _flags: int) -> memoryview:
@@ -77,9 +85,8 @@ def host_size(data: Any, label: str) -> int:
 def pin(data: Any, work: Work, label: str, written: bool = False) -> int:
     """The address of `data`, which stays in place until `work` is done."""
     if isinstance(data, HostBuffer):
-        address = data.ptr
-        work.hold(data._owned)
-        return address
+        work.use(memory := data._open())
+        return int(memory.handle)
     # Through a view, since `to_memory` would take a NumPy scalar or a c_void_p for an address.
     pinned = to_memory(memoryview(data), 0, label, written)
     work.keep(pinned)

@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import re
 
-from .._support.errors import CompileError, CudaError
-from ..cu11.checked import driver
-from .device import Device
+from ..._lifetime import constants
+from ..._lifetime.ledger import Ledger
+from ..._support.errors import CompileError, CudaError
+from ...cu11.checked import driver
+from ..attributes import architecture
 
-_INVALID_IMAGE, _NO_BINARY, _INVALID_PTX, _PTX_TOO_NEW, _INVALID_SOURCE = 200, 209, 218, 222, 300
-_REFUSALS = (_INVALID_IMAGE, _NO_BINARY, _INVALID_PTX, _PTX_TOO_NEW, _INVALID_SOURCE)
+_NO_BINARY = constants.CUDA_ERROR_NO_BINARY_FOR_GPU
+_PTX_TOO_NEW = constants.CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+_REFUSALS = (
+    constants.CUDA_ERROR_INVALID_IMAGE,
+    constants.CUDA_ERROR_INVALID_PTX,
+    constants.CUDA_ERROR_INVALID_SOURCE,
+    _NO_BINARY,
+    _PTX_TOO_NEW,
+)
 _MOST_LINES, _LONGEST_LINE = 10, 200
 _WAY_THROUGH = (
     "Update the driver, or use an older NVRTC or nvcc, or compile to machine code: "
@@ -17,7 +26,9 @@ _WAY_THROUGH = (
 )
 
 
-def explain(error: CudaError, log: str, ptx: str | None, filename: str, ordinal: int) -> CudaError:
+def explain(
+    error: CudaError, log: str, ptx: str | None, filename: str, ledger: Ledger
+) -> CudaError:
     if error.code not in _REFUSALS:
         return error
     code = re.sub(r"//[^\n]*|/\*.*?\*/", "", ptx or "", flags=re.DOTALL)
@@ -30,7 +41,7 @@ def explain(error: CudaError, log: str, ptx: str | None, filename: str, ordinal:
     elif error.code == _NO_BINARY or re.search(r"\.target|SM version", log):
         target = re.search(r"\.target\s+(\w+)", code)
         made_for = f"The PTX is for {target[1]}" if target else "The code is for another GPU"
-        lines += [f"{made_for}, and device {ordinal} is {Device(ordinal).arch}."]
+        lines += [f"{made_for}, and device {ledger.ordinal} is {architecture(ledger.device)}."]
     lines += filter(None, [log, *_offending_lines(log, ptx or "", filename)])
     refusal = CompileError("\n".join(lines), log)
     refusal.code, refusal.name, refusal.function = error.code, error.name, error.function

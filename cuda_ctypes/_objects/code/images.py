@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ctypes
 
-from .._support.errors import CudaError
-from ..cu11.checked import driver
+from ..._lifetime import constants
+from ..._support.errors import CudaError
+from ...cu11.checked import driver
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .context import Context
+    from ..._lifetime.ledger import Ledger
 
 CUBIN_MAGIC, _FATBIN_MAGIC = b"\x7fELF", b"\x50\xed\x55\xba"
-_ERROR_LOG_BUFFER, _ERROR_LOG_SIZE = 5, 6
 _LOG_SIZE = 2**16
 # The driver's compiler stops at a NUL and refuses what is not ASCII, even in a comment.
 _TO_ASCII = bytes([ord(" "), *range(1, 128), *[ord("?")] * 128])
@@ -38,15 +38,14 @@ def to_image(code: str | bytes) -> bytes:
     return image
 
 
-def load(image: bytes, context: Context, filename: str) -> driver.CUmodule:
+def load(image: bytes, ledger: Ledger, filename: str) -> driver.CUmodule:
     log = ctypes.create_string_buffer(_LOG_SIZE)
-    with context:
-        try:
-            options = [_ERROR_LOG_BUFFER, _ERROR_LOG_SIZE]
-            return driver.cuModuleLoadDataEx(image, options, [log, _LOG_SIZE])
-        except CudaError as failure:
-            from .load_errors import explain
+    options = [constants.CU_JIT_ERROR_LOG_BUFFER, constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]
+    try:
+        return ledger.run(driver.cuModuleLoadDataEx, image, options, [log, _LOG_SIZE])
+    except CudaError as failure:
+        from .load_errors import explain
 
-            text = image.decode("ascii") if is_ptx(image) else None
-            said = log.value.decode(errors="replace").strip()
-            raise explain(failure, said, text, filename, context.ordinal) from None
+        text = image.decode("ascii") if is_ptx(image) else None
+        said = log.value.decode(errors="replace").strip()
+        raise explain(failure, said, text, filename, ledger) from None

@@ -5,13 +5,12 @@ from __future__ import annotations
 import ctypes
 import re
 
-from ..cu12 import driver as newer
+from ..._lifetime import constants
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_INVALID_VALUE = 1
 _NAME = r"([A-Za-z_$%][\w$]*)"
 _LINKAGE = r"(?:\.(?:visible|weak|common)\s+)?"
 _DECLARATIONS = {
@@ -28,13 +27,17 @@ def declared_names(ptx: str, kind: str) -> list[str]:
 
 def parameter_sizes(function: Any) -> list[int] | None:
     """None where the driver cannot tell. The function's context is current."""
+    try:
+        from ...cu12 import driver as newer
+    except ModuleNotFoundError:  # an embedded copy may leave the newer pins out
+        return None
     if not newer.available("cuFuncGetParamInfo"):
         return None
     sizes: list[int] = []
     while True:
         offset, size = ctypes.c_size_t(), ctypes.c_size_t()
         status = newer.cuFuncGetParamInfo(function, len(sizes), offset, size)
-        if status == _INVALID_VALUE:  # past the last one
+        if status == constants.CUDA_ERROR_INVALID_VALUE:  # past the last one
             return sizes
         newer.check(status)
         if not size.value:

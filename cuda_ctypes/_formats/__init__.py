@@ -1,0 +1,1 @@
+"""What files and names say, read with no driver."""

@@ -1,0 +1,66 @@
+"""A batch: a stretch of one queue's work, which ends with a marker event."""
+
+from __future__ import annotations
+
+from ..cu11.checked import driver
+from .interrupts import ensure
+from .resources import Resource, drop
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from .hints import Queue
+
+
+class Batch(Resource):
+    """`handle` is the marker. `serial` is 0 until the batch is sealed, and then its place in line.
+
+    Once its work is known to have run it is `finished`, and closed as a resource.
+    """
+
+    __slots__ = ("_waiting", "awaited", "finished", "queue", "serial", "used")
+
+    def __init__(self, queue: Queue) -> None:
+        super().__init__(queue.ledger, "a marker", None, driver.cuEventDestroy)
+        self.queue, self.serial = queue, 0
+        self.used = self.awaited = self.finished = False
+        self._waiting: list[Resource] = []
+
+    def with_marker(self, action: Callable[[Any], object]) -> object:
+        """`action(event)`, or True if the batch has finished and the event may be gone."""
+        token = object()
+
+        def enter() -> object:
+            self.holders.add(token)
+            return self.finished or action(self.handle)
+
+        return ensure(enter, lambda: self.remove_holder(token))
+
+    def wait(self) -> bool:
+        if self.finished or not self.ledger.is_alive():
+            return True
+        return self.ledger.run(self._wait)
+
+    def _wait(self) -> bool:
+        sealed = self.queue.mark(self)
+        if sealed is None:
+            return False
+        sealed.with_marker(driver.cuEventSynchronize)
+        self.queue.finish_through(sealed)
+        return True
+
+    def notify_when_finished(self, resource: Resource) -> bool:
+        """False if it has finished already."""
+        self._waiting.append(resource)
+        self.queue.watch(self)
+        return not self.finished
+
+    def finish(self) -> None:
+        self.finished = True
+        for resource in list(self._waiting):
+            resource.ledger.notify(resource)
+        self._waiting.clear()
+        drop(self.kept)
+        self.close(wait=False)

@@ -1,0 +1,21 @@
+"""The driver's functions, converting nothing and raising nothing, as in `calls.cuCtxGetCurrent`.
+
+They are for where a checked call is too slow, or where its result must survive Ctrl-C.
+"""
+
+from __future__ import annotations
+
+from ..cu11.driver import _api, _driver_statuses
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def __getattr__(name: str) -> Any:
+    return globals().setdefault(name, _api.build(name).bind_untyped())
+
+
+def check(status: int, function: str) -> None:
+    if status:
+        raise _driver_statuses.error(status, function)

@@ -1,0 +1,133 @@
+"""Captures: what work that is recorded, not run, has to keep for its graph."""
+
+from __future__ import annotations
+
+import _thread
+import ctypes
+
+from .._support.errors import CudaError
+from .._support.values import wide
+from ..cu11.checked import driver
+from . import calls, constants
+from .constants import PER_THREAD
+from .loans import Loan, marking_callback
+from .resources import Resource
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .hints import Ledger
+    from .queues import Queue
+
+
+class Capture(Resource):
+    """One of ours. It holds what its work uses, and `handle` is its CUgraph once it has stopped.
+
+    `owners` find the streams that own its foreign arrays. It stops at the latest when released.
+    """
+
+    __slots__ = ("_failure", "_lender", "number", "origin", "owners", "thread")
+
+    def __init__(self, origin: Queue, lender: object) -> None:
+        super().__init__(origin.ledger, "the capture", None, driver.cuGraphDestroy)
+        self.origin, self._lender = origin, lender
+        self.number, self.thread = 0, _thread.get_ident()
+        self.owners: dict[object, Callable[[], Queue | None]] = {}
+        self._failure: CudaError | None = None
+
+    def begin(self) -> None:
+        if self.origin.number <= PER_THREAD:
+            raise ValueError("the default stream cannot be captured: use device.stream()")
+        self.origin.add_holder(self)
+        self.origin.run(self._begin)
+
+    def _begin(self) -> None:
+        origin = self.origin
+        # From here on the legacy stream may be out of bounds, so nobody must be half way into it.
+        with self.ledger.legacy.lock, origin.lock:
+            if origin.capture_id():
+                raise ValueError("the stream is being captured already")
+            origin.seal_if_used()
+            self.ledger.captures[self] = None
+            # The stricter modes forbid allocating, which is safe here: a graph keeps its buffers.
+            driver.cuStreamBeginCapture(origin.number, constants.CU_STREAM_CAPTURE_MODE_RELAXED)
+            self.number = origin.capture_id()
+
+    def stop(self) -> None:
+        """End the recording, from any thread. A failure is kept for `graph`."""
+        with self.origin.lock:
+            if self in self.ledger.captures and self.ledger.is_alive():
+                self.origin.run(self._end)
+            self.ledger.captures.pop(self, None)
+        self._lender = None
+        self.origin.remove_holder(self)
+
+    def _end(self) -> None:
+        if self.origin.capture_id():
+            self.handle = driver.CUgraph()
+            status = calls.cuStreamEndCapture(wide(self.origin.number), ctypes.byref(self.handle))
+            try:
+                calls.check(status, "cuStreamEndCapture")
+            except CudaError as failure:
+                self._failure = failure.with_traceback(None)
+
+    def instantiate(self) -> driver.CUgraphExec:
+        """Once it has stopped. The CUgraph is then of no more use."""
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+        return self.call(self._instantiate)
+
+    def _instantiate(self) -> driver.CUgraphExec:
+        template, self.handle = self.handle, None
+        try:
+            return driver.cuGraphInstantiateWithFlags(template, 0)
+        finally:
+            driver.cuGraphDestroy(template)
+
+    def release(self) -> bool:
+        if self.state:
+            self.stop()
+        return super().release()
+
+
+class _GraphLoan(Loan):
+    """To another library's graph, which calls back when it and all made from it are gone."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, ledger: Ledger, number: int, graph: driver.CUgraph) -> None:
+        super().__init__(ledger)
+        self.number = number
+        self.lend()
+        receipt, callback = driver.CUuserObject(), wide(marking_callback())
+        flags = constants.CU_USER_OBJECT_NO_DESTRUCTOR_SYNC
+        status = calls.cuUserObjectCreate(
+            ctypes.byref(receipt), wide(self.handle), callback, 1, flags
+        )
+        if status:
+            self.close()
+        calls.check(status, "cuUserObjectCreate")
+        try:
+            driver.cuGraphRetainUserObject(graph, receipt, 1, 0)
+        finally:
+            driver.cuUserObjectRelease(receipt, 1)
+
+    def _let_go(self) -> None:
+        self.ledger.graph_loans.pop(self.number, None)
+        super()._let_go()
+
+
+def keeper_for(queue: Queue, number: int) -> Resource | None:
+    """What holds resources for the capture that `queue` is in. None if that is spoilt."""
+    ledger = queue.ledger
+    for capture in list(ledger.captures):
+        if capture.number == number:
+            return capture
+    if number not in ledger.graph_loans:
+        status, _, graph, _ = driver.cuStreamGetCaptureInfo_v2(queue.number)
+        if status != constants.CU_STREAM_CAPTURE_STATUS_ACTIVE:
+            return None
+        ledger.graph_loans[number] = _GraphLoan(ledger, number, graph)
+    return ledger.graph_loans[number]

@@ -1,0 +1,169 @@
+"""Calling the driver in the right context, and leaving the thread as it was."""
+
+from __future__ import annotations
+
+import ctypes
+
+from .._support.errors import CudaError
+from .._support.values import wide
+from ..cu11.checked import driver
+from ..cu11.driver import _driver
+from . import calls, constants
+from .interrupts import call_and_note, ensure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    _T = TypeVar("_T")
+
+AFTER_FORK = (
+    "CUDA does not work after fork: start processes with the 'spawn' method, "
+    "as in multiprocessing.get_context('spawn')"
+)
+IdentityCell, _HandleCell, _ModeCell = ctypes.c_uint64 * 1, ctypes.c_size_t * 1, ctypes.c_int * 1
+_RELAXED = constants.CU_STREAM_CAPTURE_MODE_RELAXED
+_SIGNS_OF_RESET = (
+    constants.CUDA_ERROR_CONTEXT_IS_DESTROYED,
+    constants.CUDA_ERROR_INVALID_CONTEXT,
+    constants.CUDA_ERROR_INVALID_VALUE,
+)
+
+
+def current_context() -> int:
+    """0 if the thread has none."""
+    cell = _HandleCell()
+    calls.check(calls.cuCtxGetCurrent(cell), "cuCtxGetCurrent")
+    return int(cell[0])
+
+
+def within(context: int, action: Callable[..., _T], *arguments: Any) -> _T:
+    """Call `action` with `context` current."""
+    before = current_context()
+    if before == context:
+        return action(*arguments)
+
+    def enter() -> _T:
+        calls.check(calls.cuCtxPushCurrent(wide(context)), "cuCtxPushCurrent")
+        return action(*arguments)
+
+    return ensure(enter, lambda: current_context() != before and driver.cuCtxPopCurrent())
+
+
+def relaxed(action: Callable[..., _T], *arguments: Any) -> _T:
+    """Call `action` in the mode in which allocating, freeing and waiting spoil no capture."""
+    mode = _ModeCell(_RELAXED)
+    exchange = calls.cuThreadExchangeStreamCaptureMode
+
+    def enter() -> _T:
+        calls.check(exchange(mode), "cuThreadExchangeStreamCaptureMode")
+        return action(*arguments)
+
+    return ensure(enter, lambda: mode[0] != _RELAXED and exchange(mode))
+
+
+def pop_context() -> None:
+    popped: list[int] = []
+
+    def pop_once() -> None:
+        if not popped:
+            call_and_note(popped, calls.cuCtxPopCurrent, None)
+
+    ensure(pop_once, pop_once)
+    calls.check(popped[0], "cuCtxPopCurrent")
+
+
+class Context:
+    """One life of a device's primary context. It is retained for good, as the runtime does.
+
+    A reset keeps the handle, so a life is known by `identity`. `identify(None, cell)` writes that
+    of the current context, and returns a status.
+    """
+
+    def __init__(self, ordinal: int, device: int) -> None:
+        self.ordinal, self.device = ordinal, device
+        self.lost = self.forked = False
+        self.handle = int(relaxed(driver.cuDevicePrimaryCtxRetain, device))
+        self.identify: Callable[[None, Any], int] = within(self.handle, self._identifier)
+        cell = IdentityCell()
+        calls.check(within(self.handle, self.identify, None, cell), "cuCtxGetId")
+        self.identity: int = cell[0]
+
+    def _identifier(self) -> Callable[[None, Any], int]:
+        if hasattr(library := _driver.load(), "cuCtxGetId"):
+            return library["cuCtxGetId"]
+        # Before CUDA 12 only allocations have ids that are never used again.
+        witness = wide(relaxed(driver.cuMemAlloc, 1))
+        question = constants.CU_POINTER_ATTRIBUTE_BUFFER_ID
+
+        def identify(_: None, cell: Any) -> int:
+            if current_context() != self.handle:
+                return constants.CUDA_ERROR_INVALID_CONTEXT
+            return int(calls.cuPointerGetAttribute(cell, question, witness))
+
+        return identify
+
+    def run(self, action: Callable[..., _T], *arguments: Any) -> _T:
+        """Call `action` with this context current, in relaxed mode."""
+        if self.is_current():
+            return relaxed(action, *arguments)
+        self.require_alive()
+        self._adopt_thread()
+        return within(self.handle, lambda: relaxed(action, *arguments))
+
+    def push(self) -> None:
+        """Make it current until `pop_context`."""
+        self._adopt_thread()
+        pushed: list[int] = []
+        try:
+            call_and_note(pushed, calls.cuCtxPushCurrent, wide(self.handle))
+            calls.check(pushed[0], "cuCtxPushCurrent")
+        except BaseException:
+            if pushed == [0]:
+                pop_context()
+            raise
+
+    def _adopt_thread(self) -> None:
+        if self.ordinal == 0 and not current_context():
+            driver.cuCtxSetCurrent(self.handle)
+
+    def is_current(self) -> bool:
+        if self.forked:
+            raise CudaError(AFTER_FORK)
+        cell = IdentityCell()
+        return not self.identify(None, cell) and cell[0] == self.identity
+
+    def is_alive(self) -> bool:
+        """Asks the driver, and so is where a reset is found out."""
+        if self.is_current():
+            return True
+        if not self.lost and not self._has_same_identity():
+            self.lose()
+        return not self.lost
+
+    def require_alive(self) -> None:
+        if not self.is_alive():
+            raise ValueError(self.why_lost())
+
+    def _has_same_identity(self) -> bool:
+        cell = IdentityCell()
+        try:
+            calls.check(within(self.handle, self.identify, None, cell), "cuCtxGetId")
+        except CudaError as error:
+            if error.code not in _SIGNS_OF_RESET:
+                raise
+        return bool(cell[0] == self.identity)
+
+    def lose(self) -> None:
+        self.lost = True
+
+    def why_lost(self) -> str:
+        return f"device {self.ordinal} was reset, which closed everything that was made on it"
+
+    def sibling(self) -> int:
+        """The current context if it is another of this device, such as a green one, or else 0."""
+        if self.is_current() or (context := current_context()) in (0, self.handle):
+            return 0
+        device = _ModeCell()
+        return 0 if calls.cuCtxGetDevice(device) or device[0] != self.device else context

@@ -1,0 +1,226 @@
+"""The ledger: all that is known of one context's resources, streams and unfinished work."""
+
+from __future__ import annotations
+
+import _thread
+
+from .._support.errors import CudaError
+from ..cu11.checked import driver
+from . import collector
+from .constants import DEFAULT, LEGACY, PER_THREAD
+from .contexts import Context, within
+from .foreign_queues import ForeignQueue
+from .queues import Queue, capture_id
+from .resources import Notice
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .captures import Capture
+    from .resources import DropNotice, Resource
+
+_FEW = 4  # a user's call looks at no more queues or loans than this; the collector does the rest
+_MOST_FOREIGN_QUEUES = 256
+_LARGE, _MOST_LINGERING = 4 * 2**20, 8
+
+
+class Ledger(Context):
+    """Its tables are changed by single operations, which need no lock, and read through copies."""
+
+    def __init__(self, ordinal: int, device: int) -> None:
+        super().__init__(ordinal, device)
+        self.resources: dict[Resource, None] = {}  # those with an owner, until they are released
+        self.notices: set[Notice | DropNotice] = set()
+        self.streams: dict[int, Queue] = {}  # ours, by handle
+        self.used: dict[Queue, None] = {}  # the queues with work that has no marker yet
+        self.busy: dict[Queue, None] = {}  # those with a batch to poll
+        self.loans: dict[Resource, None] = {}
+        self.graph_loans: dict[int, Resource] = {}  # by the id of the capture
+        self.captures: dict[Capture, None] = {}  # ours that are under way
+        self.peers: set[Ledger] = {self}  # whose memory its kernels can use
+        self.last_free = object()  # a new one whenever memory has gone back
+        self.legacy = Queue(self, LEGACY)
+        self._foreign: dict[object, Queue] = {}
+        self._lingering: dict[Resource, None] = {}
+        self._failed: set[Queue] = set()
+
+    def new_stream(self, flags: int, priority: int = 0) -> Queue:
+        if priority:
+            handle = self.run(driver.cuStreamCreateWithPriority, flags, priority)
+        else:
+            handle = self.run(driver.cuStreamCreate, flags)
+        queue = self.streams[int(handle)] = Queue(self, int(handle), ours=True)
+        return queue
+
+    def default_queue(self) -> Queue:
+        return self.legacy if DEFAULT == LEGACY else self.default_stream(PER_THREAD)
+
+    def default_stream(self, number: int, home: int = 0) -> Queue:
+        """The legacy stream or this thread's own, of this context or of its sibling `home`."""
+        if number == LEGACY and not home:
+            return self.legacy
+        key = number, home, _thread.get_ident()
+        return self._foreign.get(key) or self._remember(key, ForeignQueue(self, number, home))
+
+    def queue_at(self, handle: int, home: int = 0) -> Queue:
+        """The stream that another library calls `handle`, when the context `home` is current."""
+        if handle <= PER_THREAD:
+            return self.default_stream(handle or LEGACY, home)
+        return self.streams.get(handle) or self.run(self._foreign_queue, handle)
+
+    def _foreign_queue(self, handle: int) -> Queue:
+        known = self._foreign.get(handle)
+        if capture_id(handle):  # nothing says that asking for its context is harmless now
+            return known or self._remember(handle, ForeignQueue(self, handle, 0))
+        context = int(driver.cuStreamGetCtx(handle))
+        home = 0 if context == self.handle else context
+        if home and (device := within(home, driver.cuCtxGetDevice)) != self.device:
+            raise self.wrong_device("stream", device)
+        if known and known.home == home:
+            return known
+        return self._remember(handle, ForeignQueue(self, handle, home))
+
+    def _remember(self, key: object, queue: Queue) -> Queue:
+        """Only to save markers: two queues for one stream are as right as one."""
+        if len(self._foreign) >= _MOST_FOREIGN_QUEUES:
+            self._foreign.clear()
+        self._foreign[key] = queue
+        return queue
+
+    def wrong_device(self, what: str, ordinal: int, advice: str = "") -> ValueError:
+        return ValueError(
+            f"the {what} is on device {ordinal}, and the work on device {self.ordinal}{advice}"
+        )
+
+    def require_reachable(self, other: Ledger) -> None:
+        if other not in self.peers:
+            other.require_alive()
+            self.require_alive()
+            advice = ": copy it over, or call enable_peer_access"
+            raise self.wrong_device("memory", other.ordinal, advice)
+
+    def is_captured_by_this_thread(self) -> bool:
+        if not self.captures:
+            return False
+        return any(capture.thread == _thread.get_ident() for capture in list(self.captures))
+
+    def is_visibly_captured(self) -> bool:
+        """Another library's capture of a non-blocking stream cannot be seen from here."""
+        return bool(self.captures or self.run(self.legacy.capture_id))
+
+    def notify(self, resource: Resource) -> None:
+        """Something that stood in the way of a closed resource's release has gone."""
+        self.notices.add(Notice(resource))
+        collector.wake(None)
+
+    def note_lingering(self, resource: Resource) -> None:
+        if resource.nbytes >= _LARGE:
+            self._lingering[resource] = None
+
+    def forget(self, resource: Resource) -> None:
+        if resource.nbytes:
+            self.last_free = object()
+        self.resources.pop(resource, None)
+        self._lingering.pop(resource, None)
+
+    def pending(self) -> int:
+        """How many things the collector has to look at again."""
+        return len(self.busy) + len(self.loans) + len(self.notices)
+
+    def release_due(self) -> None:
+        """Deal with the notices. Each stays until that is done, so an interrupt loses none."""
+        while self.notices:
+            done = [notice for notice in list(self.notices) if self._release(notice.resource)]
+            self.notices.difference_update(done)  # which, unlike `discard`, shrinks the table
+            if not done:
+                return
+
+    def _release(self, resource: Resource) -> bool:
+        try:
+            resource.mark_closed()
+            return resource.release()
+        except CudaError as error:
+            collector.warn(f"{resource.name} on device {self.ordinal} was not released", error)
+        except ValueError:
+            if not self.lost:
+                raise
+            return False
+        return True
+
+    def poll(self, queue: Queue) -> None:
+        """Let go of what the finished work of `queue` has kept. It frees no device memory."""
+        if queue not in self.busy:
+            return
+        try:
+            if self.is_alive():
+                self.run(queue.poll)
+        except ValueError:
+            if not self.lost:
+                raise
+        except CudaError as error:
+            self.busy.pop(queue, None)  # with no proof that the work is over, nothing goes back
+            if queue not in self._failed:
+                self._failed.add(queue)
+                collector.warn(f"work on device {self.ordinal} keeps what it used", error)
+
+    def after_wait(self, queue: Queue | None = None) -> None:
+        """What a wait has shown to be finished has gone back by the time that it returns."""
+        if queue:
+            self.poll(queue)
+        self.release_due()
+
+    def tidy(self, most: float = _FEW) -> None:
+        """Release what can go now. It polls no table that has more than `most` entries."""
+        if self.loans and len(self.loans) <= most:
+            for loan in list(self.loans):
+                loan.check_returned()
+        self.release_due()
+        if self.busy and len(self.busy) <= most:
+            for queue in list(self.busy):
+                self.poll(queue)
+            self.release_due()
+
+    def make_room(self) -> None:
+        """Before allocating. A loop that drops buffers must not run ahead and take all memory."""
+        self.tidy()
+        if len(self._lingering) > _MOST_LINGERING:
+            for resource in list(self._lingering)[:-_MOST_LINGERING]:
+                self._lingering.pop(resource, None)
+                resource.reclaim()
+
+    def reclaim_all(self) -> None:
+        """When memory has run out: wait for everything that is closed."""
+        self.tidy(collector.EVERYTHING)
+        for _ in range(2):  # a graph that goes lets go of its memory
+            self.release_due()
+            for resource in list(self.resources):
+                if resource.state:
+                    resource.reclaim()
+
+    def synchronize(self) -> None:
+        """Wait for all work in the context."""
+
+        def wait() -> None:
+            if self.is_visibly_captured():
+                raise ValueError(
+                    "cannot wait for a device while one of its streams is being captured"
+                )
+            sealed = [queue.mark() for queue in list(self.used)]
+            driver.cuCtxSynchronize()
+            for batch in filter(None, sealed):
+                batch.queue.finish_through(batch)
+
+        self.tidy()  # so that what is closed has its marker before the wait
+        self.run(wait)
+        for queue in list(self.busy):
+            self.poll(queue)
+        self.release_due()
+
+    def lose(self) -> None:
+        super().lose()
+        self.captures.clear()
+        for queue in [*self.used, *self.busy]:
+            queue.forget_work()
+        self.used.clear()
+        self.busy.clear()
+        for resource in list(self.resources):
+            resource.abandon()

@@ -1,0 +1,222 @@
+"""A queue: a stream as a ledger sees it, which is a line of batches.
+
+Work is noted and submitted under the queue's lock, and a marker is recorded under it. So a marker
+comes after all the work of its batch. Nothing waits for the device while it holds the lock.
+
+Unless a method says otherwise, it is called inside `run`.
+"""
+
+from __future__ import annotations
+
+import ctypes
+
+from .._support.values import wide
+from ..cu11.checked import driver
+from . import calls, collector, constants
+from .batches import Batch
+from .constants import DEFAULT, LEGACY, PER_THREAD
+from .contexts import IdentityCell
+from .interrupts import ensure, is_taken, with_temporary
+from .resources import RELEASED, Resource
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections import deque
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    from .hints import Ledger
+
+    _T = TypeVar("_T")
+else:
+    from _collections import deque  # `collections` is slow to import
+
+BLOCKED = -1  # the legacy stream, while a stream that keeps order with it is captured
+_Status = ctypes.c_int * 1
+
+
+def capture_id(stream: int) -> int:
+    """Of the capture that a stream is in, or 0, or BLOCKED. Asking spoils nothing."""
+    capturing, number = _Status(), IdentityCell()
+    status = calls.cuStreamGetCaptureInfo_v2(wide(stream), capturing, number, None, None, None)
+    if status == constants.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
+        return BLOCKED
+    calls.check(status, "cuStreamGetCaptureInfo")
+    # Captures may be numbered from 0, and a spoilt one has no number.
+    return number[0] + 1 if capturing[0] else 0
+
+
+def new_marker() -> driver.CUevent:
+    return driver.cuEventCreate(constants.CU_EVENT_DISABLE_TIMING)
+
+
+def with_event(action: Callable[[driver.CUevent], _T]) -> _T:
+    """`action(event)`, with an event of the current context that is destroyed afterwards."""
+    return with_temporary(new_marker, action, driver.cuEventDestroy)
+
+
+class Queue(Resource):
+    """One of our streams, or the legacy one. These last, so a marker can wait until it is needed.
+
+    `handle` is 0 for the default stream. `number` is the same as other libraries spell it.
+    """
+
+    __slots__ = ("_sealed", "_serial", "batch", "foreign", "home", "identity_cell", "number")
+
+    def __init__(self, ledger: Ledger, number: int, ours: bool = False) -> None:
+        handle = 0 if number == DEFAULT else number
+        super().__init__(ledger, "the Stream", handle, driver.cuStreamDestroy if ours else None)
+        self.number, self.home, self.foreign = number, 0, False
+        self.identity_cell = IdentityCell()  # for a quick launch, which holds the lock
+        self.batch = Batch(self)
+        self._sealed: deque[Batch] = deque()
+        self._serial = 0
+
+    def run(self, action: Callable[..., _T], *arguments: Any) -> _T:
+        """Call `action` in the stream's context."""
+        return self.ledger.run(action, *arguments)
+
+    def here(self) -> Queue:
+        """The queue that this one's handle means on the calling thread."""
+        return self
+
+    def is_same_stream(self, other: Queue) -> bool:
+        return (self.number, self.home, self.ledger) == (other.number, other.home, other.ledger)
+
+    def capture_id(self) -> int:
+        return capture_id(self.number)
+
+    def note(self, resource: Resource) -> None:
+        """The next work uses `resource`. The lock is held, and no context is needed."""
+        batch = self.batch
+        if not batch.used:
+            self.ledger.used[self] = None
+            batch.used = True
+        resource.note_use(batch)
+
+    def admit(self, resource: Resource) -> None:
+        """As `note`, for a quick launch, which has no hold on the resource."""
+        if resource.ledger is not self.ledger:
+            self.ledger.require_reachable(resource.ledger)
+        self.note(resource)
+        resource.cleared = self.batch
+        # Only this ledger is checked by the launch, so another's resource is never cleared.
+        if resource.state or resource.ledger is not self.ledger:
+            resource.cleared = None
+            resource.ledger.require_alive()
+            if resource.state:
+                raise resource.closed_error()
+
+    def submit(self, call: Callable[..., _T], *arguments: Any) -> _T:
+        """Queue work that has been noted. The lock is held."""
+        return call(*arguments)
+
+    def submit_quickly(self, call: Callable[..., int], *arguments: Any) -> int | None:
+        """The same from any context, giving the status. None asks for the careful path."""
+        return self.ledger.run(call, *arguments)
+
+    def record(self, event: driver.CUevent) -> bool:
+        """Record `event` after the work so far. False if it has become part of a capture."""
+        # Touching the legacy stream would hold up other streams, and spoil their captures. The
+        # per-thread stream waits for it, and does neither.
+        stream = PER_THREAD if self.number == LEGACY else self.number
+        driver.cuEventRecord(event, stream)
+        return not capture_id(stream)
+
+    def mark(self, batch: Batch | None = None) -> Batch | None:
+        """A sealed batch that ends no sooner than `batch`, which is by default the open one.
+
+        None while the stream is captured. The ledger's context is current.
+        """
+        # A signal handler or a `__del__` may have come between noting work and submitting it.
+        interrupting = self.lock._is_owned()
+        with self.lock:
+            if batch is not None and (batch.serial or batch.finished):
+                return batch
+            return self._seal(Batch(self) if interrupting else self.batch)
+
+    def seal_if_used(self) -> bool:
+        """For a caller that holds the lock, before the stream is captured or destroyed."""
+        return not self.batch.used or self._seal(self.batch) is not None
+
+    def _seal(self, batch: Batch) -> Batch | None:
+        if not self._give_marker(batch):
+            return None
+        self.ledger.busy[self] = None
+        self._serial += 1
+        if batch is self.batch:
+            self.batch = Batch(self)
+            self.ledger.used.pop(self, None)
+        batch.serial = self._serial
+        self._sealed.append(batch)
+        return batch
+
+    def _give_marker(self, batch: Batch) -> bool:
+        if capture_id(PER_THREAD if self.number == LEGACY else self.number):
+            return False
+        batch.handle = batch.handle or new_marker()
+        # Another library may begin a capture, and even end it, between any two calls.
+        return self.record(batch.handle) and (
+            calls.cuEventQuery(batch.handle) != constants.CUDA_ERROR_CAPTURED_EVENT
+        )
+
+    def watch(self, batch: Batch) -> None:
+        """Have the collector find out when `batch` finishes. No context is needed."""
+        batch.awaited = True
+        self.ledger.busy[self] = None
+        collector.wake(None)
+
+    def poll(self) -> None:
+        """Finish the batches that have run. It waits for nothing, not even for the lock."""
+        if is_taken(self.lock):
+            return
+        if self.batch.awaited:
+            self.mark()
+        while (oldest := self._oldest()) and oldest.with_marker(driver.cuEventQuery):
+            oldest.finish()
+        self._stop_watching_if_idle()
+
+    def finish_through(self, last: Batch) -> None:
+        """The marker of `last` has been reached."""
+        while (oldest := self._oldest()) and oldest.serial < last.serial:
+            oldest.finish()
+        last.finish()
+        self._stop_watching_if_idle()
+
+    def forget_work(self) -> None:
+        """After a reset none of its work will run."""
+        for batch in [*self._sealed, self.batch]:
+            batch.finish()
+
+    def _oldest(self) -> Batch | None:
+        with self.lock:
+            while self._sealed and self._sealed[0].finished:
+                self._sealed.popleft()
+            return self._sealed[0] if self._sealed else None
+
+    def _stop_watching_if_idle(self) -> None:
+        def watch_again() -> None:  # `watch` takes no lock, so it may have come in between
+            if self.batch.awaited or self._oldest():
+                self.ledger.busy[self] = None
+                collector.wake(None)
+
+        if not (self.batch.awaited or self._oldest()):
+            ensure(lambda: self.ledger.busy.pop(self, None), watch_again)
+
+    def release(self) -> bool:
+        return not self.lock._is_owned() and super().release()
+
+    def _release_locked(self) -> bool:
+        if self.ledger.is_alive() and not self.run(self._ready_to_go):
+            return False
+        if self._give_back:
+            self.ledger.streams.pop(self.number, None)
+        super()._release_locked()
+        return self.state == RELEASED
+
+    def _ready_to_go(self) -> bool:
+        if self.capture_id() or not self.seal_if_used():
+            return False
+        if self._sealed:
+            collector.wake(None)
+        return True

@@ -1,0 +1,1 @@
+"""Loading code on a device."""

@@ -1,0 +1,1 @@
+"""Other libraries' arrays and streams, and ours in their hands."""

@@ -1,0 +1,126 @@
+"""What another library's array says of itself, through the CUDA array interface or DLPack."""
+
+from __future__ import annotations
+
+from ..._lifetime import constants
+from ..._lifetime.gpus import device_count
+from ..._support.errors import CudaError
+from ..._support.values import to_address
+from ...cu11.checked import driver
+from ..dtypes import BY_TYPESTR, BYTE, DTYPES
+from ..sizes import product, require_contiguous, to_size
+from . import dlpack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from ..dtypes import DType
+
+_BY_DLPACK_TYPE = {(dtype.dlpack_code, 8 * dtype.size): dtype for dtype in DTYPES.values()}
+
+
+class ForeignArray:
+    """Valid while `keeper` lives. An element type that we do not know is taken as bytes."""
+
+    stream: int | None = None  # the owner's, if the array names it
+    ordinal: int | None = None  # None where any device can use the memory
+    read_only = False
+
+    def __init__(
+        self, keeper: object, address: int, dtype: DType | None, shape: Sequence[int], nbytes: int
+    ) -> None:
+        self.keeper, self.address, self.nbytes = keeper, address, nbytes
+        self.dtype, self.shape = (dtype, shape) if dtype else (BYTE, [nbytes])
+
+
+def through_interface(array: Any) -> ForeignArray | None:
+    """None where DLPack is the better way, or the only one."""
+    has_dlpack = hasattr(array, "__dlpack__")
+    try:
+        interface: dict[str, Any] = array.__cuda_array_interface__
+    except AttributeError:
+        if has_dlpack:
+            return None
+        raise _not_on_device(array) from None
+    except Exception:  # such as for an element type that the interface cannot spell
+        if has_dlpack and dlpack.SUPPORTED:
+            return None
+        raise
+    # Before version 3, where JAX's stands, the interface says nothing of streams.
+    if has_dlpack and dlpack.SUPPORTED and "stream" not in interface:
+        return None
+    return _described(array, interface)
+
+
+def _not_on_device(array: object) -> TypeError:
+    return TypeError(
+        f"this {type(array).__name__} is not device memory; device.upload copies host memory there"
+    )
+
+
+def _described(array: object, interface: dict[str, Any]) -> ForeignArray:
+    try:
+        shape = [to_size(length, "shape") for length in interface["shape"]]
+        typestr, (address, read_only) = interface["typestr"], interface["data"]
+        itemsize = int(typestr[2:].partition("[")[0]) * (4 if typestr[1] == "U" else 1)
+        address = to_address(address, "data") if type(address) is not int else address
+        stream = interface.get("stream")
+        stream = stream if stream is None or stream == 1 else to_address(stream, "stream")
+    except (KeyError, TypeError, ValueError) as error:
+        raise TypeError(f"its __cuda_array_interface__ is malformed: {error!r}") from None
+    if interface.get("mask") is not None:
+        raise ValueError("the array has a mask, which would be lost")
+    if stream == 0:
+        raise ValueError("its __cuda_array_interface__ names stream 0, which the protocol forbids")
+    require_contiguous(shape, interface.get("strides"), itemsize)
+    dtype = BY_TYPESTR.get(typestr.lstrip("<|="))
+    described = ForeignArray(array, address, dtype, shape, itemsize * product(shape))
+    described.stream, described.read_only = stream, bool(read_only)
+    described.ordinal = _device_of(address) if address and device_count() > 1 else None
+    return described
+
+
+def _device_of(address: int) -> int | None:
+    questions = [
+        constants.CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+        constants.CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        constants.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+    ]
+    try:
+        kind, managed, ordinal = driver.cuPointerGetAttributes(questions, address)
+    except CudaError:  # the producer vouches for an address that the driver does not know
+        return None
+    return int(ordinal) if kind == constants.CU_MEMORYTYPE_DEVICE and not managed else None
+
+
+def dlpack_ordinal(array: Any) -> int | None:
+    device_type, ordinal = array.__dlpack_device__()
+    if device_type not in (dlpack.CUDA, dlpack.MANAGED):
+        raise _not_on_device(array)
+    return int(ordinal) if device_type == dlpack.CUDA else None
+
+
+def through_dlpack(array: Any, stream: int) -> ForeignArray:
+    """The producer makes `stream` wait for its work."""
+    dlpack.require_cpython()
+    keeper = dlpack.Import(array, stream)
+    tensor = keeper.tensor
+    shape = tensor.shape[: tensor.ndim] if tensor.ndim else []
+    try:
+        require_contiguous(shape, tensor.strides[: tensor.ndim] if tensor.strides else None, 1)
+    except ValueError:
+        keeper.hand_back()
+        raise
+    dtype = _BY_DLPACK_TYPE.get((tensor.code, tensor.bits * tensor.lanes))
+    described = ForeignArray(
+        keeper,
+        (tensor.data or 0) + tensor.byte_offset,
+        dtype if tensor.lanes == 1 else None,
+        shape,
+        (product(shape) * tensor.bits * tensor.lanes + 7) // 8,
+    )
+    described.ordinal = tensor.device_id if tensor.device_type == dlpack.CUDA else None
+    described.read_only = keeper.read_only
+    return described

@@ -1,0 +1,106 @@
+"""Taking another library's array into a piece of work, in order with its owner both ways."""
+
+from __future__ import annotations
+
+import sys
+
+from ..._lifetime import constants
+from ..._lifetime.constants import LEGACY, PER_THREAD
+from ..._lifetime.gpus import ledger_of
+from ..._lifetime.interrupts import ensure
+from ..._lifetime.ordering import order
+from .arrays import dlpack_ordinal, through_dlpack, through_interface
+from .dlpack import NO_SYNCHRONIZATION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    from ..._lifetime.ledger import Ledger
+    from ..._lifetime.queues import Queue
+    from ..._lifetime.work import Work
+    from .arrays import ForeignArray
+
+    _T = TypeVar("_T")
+
+
+def take_array(array: Any, work: Work, anywhere: bool = False) -> ForeignArray:
+    """With `anywhere`, the array may be on a device that the work's kernels cannot reach."""
+    ledger = work.ledger
+    is_tensor = isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
+    described = None if is_tensor else _ask_owner(ledger, through_interface, array)
+    ordinal = described.ordinal if described else dlpack_ordinal(array)
+    if ordinal is not None and ordinal != ledger.ordinal:
+        ledger = ledger_of(ordinal)
+        if not anywhere:
+            work.ledger.require_reachable(ledger)
+        # An owner names its current stream of the current device.
+        described = described and _ask_owner(ledger, through_interface, array)
+    if described:
+        return _take_described(described, work, ledger)
+    return (_take_tensor if is_tensor else _take_from_unknown_stream)(array, work, ledger)
+
+
+def _ask_owner(ledger: Ledger, question: Callable[..., _T], *arguments: object) -> _T:
+    """With the array's device current. A green context of the caller's stays."""
+    if ledger.is_current() or ledger.sibling():
+        return question(*arguments)
+    return ledger.run(question, *arguments)
+
+
+def _owners_queue(ledger: Ledger, stream: int | None) -> Queue | None:
+    if stream is None:
+        return None
+    return ledger.queue_at(stream, ledger.sibling() if stream <= PER_THREAD else 0)
+
+
+def _take_described(described: ForeignArray, work: Work, ledger: Ledger) -> ForeignArray:
+    array = described.keeper
+
+    def find_again() -> Queue | None:
+        now = _ask_owner(ledger, through_interface, array)
+        return _owners_queue(ledger, now.stream if now else None)
+
+    key = ledger, described.stream
+    owner = work.order_with(key, lambda: _owners_queue(ledger, described.stream), find_again)
+    work.keep(array, unless_on=owner)
+    return described
+
+
+def _take_tensor(tensor: Any, work: Work, ledger: Ledger) -> ForeignArray:
+    """Neither of PyTorch's protocols names its stream, so it is asked for the current one."""
+    current_stream = sys.modules["torch"].cuda.current_stream
+
+    def find() -> Queue | None:
+        return _owners_queue(ledger, current_stream(ledger.ordinal).cuda_stream)
+
+    owner = work.order_with((ledger, "torch"), find)
+    assert owner is not None
+    work.follow(owner)
+    described = _ask_owner(ledger, through_dlpack, tensor, NO_SYNCHRONIZATION)
+    # On a side stream it may be a tensor of the default stream's pool. PyTorch's graphs have
+    # pools of their own, which reuse memory within the graph.
+    pooled_here = owner.number == LEGACY or owner.run(owner.capture_id)
+    work.keep(described.keeper, unless_on=owner if pooled_here else None)
+    return described
+
+
+def _take_from_unknown_stream(array: Any, work: Work, ledger: Ledger) -> ForeignArray:
+    """DLPack orders only us after the producer. For the other way the host has to wait."""
+    work.waits = work.in_default_order = True
+    queue = work.queue
+    # Some producers refuse the per-thread stream, and some take "no stream" for a handle.
+    told = queue if queue.ledger is ledger and queue.number != PER_THREAD else ledger.legacy
+    if told.run(told.capture_id):
+        spare = ledger.new_stream(constants.CU_STREAM_NON_BLOCKING)
+        return ensure(lambda: _take_for(array, work, spare), lambda: spare.close(wait=False))
+    return _take_for(array, work, told)
+
+
+def _take_for(array: Any, work: Work, told: Queue) -> ForeignArray:
+    described = told.run(through_dlpack, array, told.number)
+    work.keep(described.keeper)
+    if told is not work.queue:
+        order(told, None)
+    return described

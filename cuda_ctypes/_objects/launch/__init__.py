@@ -1,0 +1,1 @@
+"""Kernels, their arguments, and the two ways to launch."""
