@@ -93,7 +93,7 @@ def stand_in(device, controls):
     return controls
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def tool(pytestconfig):
     """Finds ptxas or fatbinary: the machine's on a GPU, or else NVIDIA's wheel's."""
     if pytestconfig.getoption("gpu"):

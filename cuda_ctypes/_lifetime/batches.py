@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..cu11.checked import driver
+from . import constants
 from .interrupts import ensure
 from .resources import Resource, drop
 
@@ -14,19 +15,36 @@ if TYPE_CHECKING:
     from .hints import Queue
 
 
+def new_marker() -> driver.CUevent:
+    return driver.cuEventCreate(constants.CU_EVENT_DISABLE_TIMING)
+
+
 class Batch(Resource):
     """`handle` is the marker. `serial` is 0 until the batch is sealed, and then its place in line.
 
-    Once its work is known to have run it is `finished`, and closed as a resource.
+    Once its work is known to have run it is `finished`, and closed as a resource. So is the batch
+    that it `covers`, which is one that could not be given a marker.
     """
 
-    __slots__ = ("_waiting", "awaited", "finished", "queue", "serial", "used")
+    __slots__ = ("_waiting", "awaited", "cover", "covers", "finished", "queue", "serial", "used")
 
     def __init__(self, queue: Queue) -> None:
         super().__init__(queue.ledger, "a marker", None, driver.cuEventDestroy)
         self.queue, self.serial = queue, 0
         self.used = self.awaited = self.finished = False
+        self.covers: Batch | None = None
+        self.cover: Batch | None = None  # the one that covers this
         self._waiting: list[Resource] = []
+
+    def marker(self) -> driver.CUevent:
+        """Its event, made on first use. The queue's lock is held."""
+        if not self.handle:
+            made = new_marker()
+            self.handle = self.handle or made
+            if self.handle is not made:  # a signal handler has come in between
+                driver.cuEventDestroy(made)
+        event: driver.CUevent = self.handle
+        return event
 
     def with_marker(self, action: Callable[[Any], object]) -> object:
         """`action(event)`, or True if the batch has finished and the event may be gone."""
@@ -58,6 +76,9 @@ class Batch(Resource):
         return not self.finished
 
     def finish(self) -> None:
+        if self.covers:
+            self.covers.finish()
+            self.covers = None
         self.finished = True
         for resource in list(self._waiting):
             resource.ledger.notify(resource)

@@ -56,6 +56,8 @@ class Capture(Resource):
 
     def stop(self) -> None:
         """End the recording, from any thread. A failure is kept for `graph`."""
+        if self.origin.lock._is_owned():  # a signal handler: what it has interrupted will end it
+            return
         with self.origin.lock:
             if self in self.ledger.captures and self.ledger.is_alive():
                 self.origin.run(self._end)
@@ -89,7 +91,7 @@ class Capture(Resource):
     def release(self) -> bool:
         if self.state:
             self.stop()
-        return super().release()
+        return self not in self.origin.holders and super().release()
 
 
 class _GraphLoan(Loan):

@@ -7,7 +7,7 @@ from . import constants
 from .constants import PER_THREAD
 from .contexts import within
 from .interrupts import ensure, with_temporary
-from .queues import Queue, new_marker, with_event
+from .queues import Queue, with_event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,11 +75,10 @@ class ForeignQueue(Queue):
         earlier = self.batch if self.batch.handle else self._sealed[-1] if self._sealed else None
         if earlier:
             earlier.with_marker(lambda event: driver.cuStreamWaitEvent(stream, event, 0))
-        event = batch.handle or new_marker()
-        try:
-            driver.cuEventRecord(event, stream)
-        finally:
-            batch.handle = event
+        driver.cuEventRecord(batch.marker(), stream)
+
+    def _can_be_marked(self) -> bool:
+        return True
 
     def _give_marker(self, batch: Batch) -> bool:
         if not batch.handle:

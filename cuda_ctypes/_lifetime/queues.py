@@ -13,7 +13,7 @@ import ctypes
 from .._support.values import wide
 from ..cu11.checked import driver
 from . import calls, collector, constants
-from .batches import Batch
+from .batches import Batch, new_marker
 from .constants import DEFAULT, LEGACY, PER_THREAD
 from .contexts import IdentityCell
 from .interrupts import ensure, is_taken, with_temporary
@@ -44,10 +44,6 @@ def capture_id(stream: int) -> int:
     calls.check(status, "cuStreamGetCaptureInfo")
     # Captures may be numbered from 0, and a spoilt one has no number.
     return number[0] + 1 if capturing[0] else 0
-
-
-def new_marker() -> driver.CUevent:
-    return driver.cuEventCreate(constants.CU_EVENT_DISABLE_TIMING)
 
 
 def with_event(action: Callable[[driver.CUevent], _T]) -> _T:
@@ -131,32 +127,42 @@ class Queue(Resource):
         # A signal handler or a `__del__` may have come between noting work and submitting it.
         interrupting = self.lock._is_owned()
         with self.lock:
+            while batch is not None and batch.cover:
+                batch = batch.cover
             if batch is not None and (batch.serial or batch.finished):
                 return batch
             return self._seal(Batch(self) if interrupting else self.batch)
 
     def seal_if_used(self) -> bool:
         """For a caller that holds the lock, before the stream is captured or destroyed."""
-        return not self.batch.used or self._seal(self.batch) is not None
+        return not (self.batch.used or self.batch.covers) or self._seal(self.batch) is not None
 
     def _seal(self, batch: Batch) -> Batch | None:
-        if not self._give_marker(batch):
+        if self.state == RELEASED or not self._can_be_marked():
             return None
         self.ledger.busy[self] = None
-        self._serial += 1
+        following = Batch(self)
         if batch is self.batch:
-            self.batch = Batch(self)
-            self.ledger.used.pop(self, None)
+            # First, so that a signal handler's work does not land in a batch after its marker.
+            following.covers, batch.cover, self.batch = batch, following, following
+        if not self._give_marker(batch):
+            return None
+        self._serial += 1
         batch.serial = self._serial
         self._sealed.append(batch)
+        following.covers = batch.cover = None
+        if following is self.batch:
+            self.ledger.used.pop(self, None)
+            if following.used:
+                self.ledger.used[self] = None
         return batch
 
+    def _can_be_marked(self) -> bool:
+        return not capture_id(PER_THREAD if self.number == LEGACY else self.number)
+
     def _give_marker(self, batch: Batch) -> bool:
-        if capture_id(PER_THREAD if self.number == LEGACY else self.number):
-            return False
-        batch.handle = batch.handle or new_marker()
         # Another library may begin a capture, and even end it, between any two calls.
-        return self.record(batch.handle) and (
+        return self.record(batch.marker()) and (
             calls.cuEventQuery(batch.handle) != constants.CUDA_ERROR_CAPTURED_EVENT
         )
 
@@ -166,11 +172,14 @@ class Queue(Resource):
         self.ledger.busy[self] = None
         collector.wake(None)
 
+    def _wants_marker(self) -> bool:
+        return self.batch.awaited or self.batch.covers is not None
+
     def poll(self) -> None:
         """Finish the batches that have run. It waits for nothing, not even for the lock."""
         if is_taken(self.lock):
             return
-        if self.batch.awaited:
+        if self._wants_marker():
             self.mark()
         while (oldest := self._oldest()) and oldest.with_marker(driver.cuEventQuery):
             oldest.finish()
@@ -196,11 +205,11 @@ class Queue(Resource):
 
     def _stop_watching_if_idle(self) -> None:
         def watch_again() -> None:  # `watch` takes no lock, so it may have come in between
-            if self.batch.awaited or self._oldest():
+            if self._wants_marker() or self._oldest():
                 self.ledger.busy[self] = None
                 collector.wake(None)
 
-        if not (self.batch.awaited or self._oldest()):
+        if not (self._wants_marker() or self._oldest()):
             ensure(lambda: self.ledger.busy.pop(self, None), watch_again)
 
     def release(self) -> bool:

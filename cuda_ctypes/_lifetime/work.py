@@ -132,8 +132,7 @@ class Work:
             if self.capture == BLOCKED:
                 raise ValueError(WHILE_BLOCKED)
             if self.capture:
-                self._hand_to(keeper_for(queue, self.capture))
-                call(queue.handle)
+                self._record(call)
                 return
             batch = queue.batch
             for resource in self._used:
@@ -145,14 +144,20 @@ class Work:
             queue.mark(batch)
             self.ledger.poll(queue)
 
-    def _hand_to(self, keeper: Resource | None) -> None:
-        if keeper is None:
-            return
-        for resource in self._used:
-            keeper.hold(resource)
-        self._move_kept(keeper.kept, always=isinstance(keeper, Capture))
+    def _record(self, call: Call) -> None:
+        queue = self.queue
+        keeper = keeper_for(queue, self.capture)
+        if keeper is not None:
+            for resource in self._used:
+                keeper.hold(resource)
+            self._move_kept(keeper.kept, always=isinstance(keeper, Capture))
         if isinstance(keeper, Capture):
             keeper.owners.update({key: find for key, (_, find) in self._owners.items()})
+        call(queue.handle)
+        if not queue.capture_id():  # another thread has ended the capture, so it may really run
+            for resource in filter(None, [keeper, *self._used]):
+                queue.note(resource)
+            queue.submit(lambda: None)
 
     def _move_kept(self, kept: list[Any], always: bool) -> bool:
         moved = []

@@ -82,6 +82,10 @@ def collect():
     """Python's garbage, and then at once what the collector would do in a moment."""
     for _ in range(5 if sys.implementation.name == "pypy" else 1):
         gc.collect()
+    sweep()
+
+
+def sweep():
     for ledger in collector.ledgers * 2:
         ledger.tidy(collector.EVERYTHING)
 

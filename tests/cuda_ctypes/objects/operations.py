@@ -1,0 +1,112 @@
+"""One of each object, what can be done to them, and a way to stop that at any line."""
+
+import sys
+
+from cuda_ctypes import Module, Stream
+from cuda_ctypes.cu11.checked import driver
+
+from ...support.stand_in import ROOT
+from .kit import WithInterface
+
+OLD, NEW = b"\1\0\0\0", b"\2\0\0\0"
+_OUR_FILES = (str(ROOT / "cuda_ctypes" / "_lifetime"), str(ROOT / "cuda_ctypes" / "_objects"))
+
+
+class Scene:
+    """`x` is to hold OLD, once the work that is pending on `earlier` has run."""
+
+    def __init__(self, device, cubin):
+        self.device, self.module = device, Module(cubin, device)
+        self.store = self.module["spin_then_store"]
+        self.x, self.source = device.upload(bytes(4)), device.upload(NEW)
+        self.host, self.event = device.alloc_host(4), device.event()
+        self.host.memory[:] = NEW
+        self.stream, self.earlier = (device.stream(non_blocking=True) for _ in range(2))
+        with device:
+            self._raw = driver.cuStreamCreate(1)
+        self.foreign = Stream.borrow(self._raw, device)
+        with self.stream.capture() as self.graph:
+            self.store(self.x, 2, 0, grid=1, block=1, stream=self.stream)
+        self.step = self.store.configure(grid=1, block=1, stream=self.stream)
+        self.array = WithInterface(self.source, stream=int(self._raw))
+        self.store(self.x, 1, 0, grid=1, block=1, stream=self.earlier)
+        for stream in (self.stream, self.foreign, Stream.borrow(0, device)):
+            stream.wait(self.earlier)
+
+    def close(self):
+        for name in ("graph", "x", "host", "event", "stream", "earlier", "module"):
+            getattr(self, name).close()
+        with self.device:
+            driver.cuStreamDestroy(self._raw)
+        self.device.synchronize()  # as the owner of `array` would
+        self.source.close()
+
+
+def capture_and_replay(s):
+    with s.stream.capture() as graph:
+        s.x.write(s.host, stream=s.stream)
+    with graph:
+        graph.launch(s.stream)
+
+
+def read(s):
+    assert s.x.read() in (OLD, NEW)
+
+
+# Each of these leaves NEW in `x`.
+WRITES = {
+    "configured launch": lambda s: s.step(s.x, 2, 0),
+    "plain launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1),
+    "careful launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.stream, cluster=None),
+    "foreign launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.foreign),
+    "queued copy": lambda s: s.x.write(s.host, stream=s.stream),
+    "kept copy": lambda s: s.x.write(bytearray(NEW), stream=s.foreign),
+    "awaited copy": lambda s: s.x.copy_from(s.source),
+    "foreign copy": lambda s: s.x.copy_from(s.array, stream=s.stream),
+    "replay": lambda s: s.graph.launch(s.stream),
+    "capture": capture_and_replay,
+}
+WAITS = {
+    "read": read,
+    "offer": lambda s: s.x.__cuda_array_interface__,
+    "synchronize": lambda s: s.stream.synchronize(),
+    "record": lambda s: s.event.record(s.stream).synchronize(),
+    "wait": lambda s: s.stream.wait(s.earlier) or s.stream.done,
+    "attribute": lambda s: s.store.registers,
+}
+CLOSES = {
+    f"close {name}": lambda s, name=name: getattr(s, name).close()
+    for name in ("x", "stream", "earlier", "module", "graph", "host", "event")
+}
+OPERATIONS = {**WRITES, **WAITS, **CLOSES}
+
+
+def is_ours(frame):
+    return frame.f_code.co_filename.startswith((*_OUR_FILES, "<kernel launch>"))
+
+
+def stop_at(point, interlude, action, events=("line",)):
+    """Run `action`, with `interlude` at the event number `point` of our code. Counts the events.
+
+    `stop_at.place` tells where that was.
+    """
+    count, stop_at.place = 0, None
+
+    def trace(frame, event, _):
+        nonlocal count
+        if not is_ours(frame):
+            return None
+        if event in events:
+            count += 1
+            if count - 1 == point:
+                stop_at.place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+                interlude()
+        return trace
+
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        action()
+    finally:
+        sys.settrace(earlier)
+    return count

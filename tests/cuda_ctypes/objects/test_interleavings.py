@@ -1,0 +1,104 @@
+"""One operation is stopped at a line, and another runs there: on a thread, or as a handler would.
+
+The stand-in reports any dead handle or freed memory. The quick run takes a seeded sample of the
+lines, and the slow one all of them.
+"""
+
+import random
+import threading
+
+import pytest
+
+from ...support.kernels import SPINNING
+from .kit import machine_code, sweep
+from .operations import NEW, OLD, OPERATIONS, WRITES, Scene, stop_at
+
+LAUNCHES = ["configured launch", "plain launch", "careful launch", "foreign launch"]
+RACES = [
+    *((write, other) for write in WRITES for other in ("read", "close x", "close stream")),
+    *((launch, "close module") for launch in [*LAUNCHES, "attribute"]),
+    *(("capture", other) for other in ("plain launch", "queued copy", "synchronize", "offer")),
+    *((wait, "close stream") for wait in ("synchronize", "record", "wait")),
+    *((wait, "close earlier") for wait in ("read", "offer", "wait")),
+    ("read", "read"),
+    ("read", "close x"),
+    ("offer", "close x"),
+    ("record", "close event"),
+    ("replay", "close graph"),
+    ("queued copy", "close host"),
+    ("foreign launch", "foreign launch"),
+    ("close x", "close x"),
+    ("close stream", "close stream"),
+    ("close graph", "close module"),
+]
+RACES = list(dict.fromkeys([*RACES, *((second, first) for first, second in RACES)]))
+
+
+@pytest.fixture(scope="module")
+def cubin(tmp_path_factory, tool):
+    return machine_code(tool, tmp_path_factory.mktemp("cubin"), SPINNING, "sm_90")
+
+
+def race(device, cubin, names, point, on_thread):
+    """How many lines the first operation has."""
+    scene, succeeded, errors = Scene(device, cubin), [], []
+
+    def attempt(name):
+        try:
+            OPERATIONS[name](scene)
+            succeeded.append(name)
+        except ValueError as refusal:
+            if "closed" not in str(refusal) and "captur" not in str(refusal):
+                errors.append(refusal)
+        except BaseException as error:
+            errors.append(error)
+
+    def second():
+        attempt(names[1])
+        sweep()  # the collector's turn, at the worst moment
+
+    rival = threading.Thread(target=second, daemon=True)
+
+    def interlude():
+        if on_thread:
+            rival.start()
+            rival.join(0.004)  # it may be waiting for a lock
+        else:
+            second()
+
+    lines = stop_at(point, interlude, lambda: attempt(names[0]))
+    if rival.ident:
+        rival.join(20)
+    assert not rival.is_alive(), stop_at.place
+    if errors:
+        raise AssertionError(stop_at.place) from errors[0]
+    # Work on a stream that another thread is capturing goes into that graph.
+    if not scene.x.closed and "capture" not in names:
+        assert scene.x.read() == (NEW if WRITES.keys() & succeeded else OLD), stop_at.place
+    scene.close()
+    return lines
+
+
+def run_races(device, stand_in, cubin, names, on_thread, choose):
+    lines = race(device, cubin, names, None, on_thread)
+    for point in choose(range(lines)):
+        race(device, cubin, names, point, on_thread)
+        stand_in.finish()
+        assert stand_in.violations() == [], stop_at.place
+        stand_in.reset()
+
+
+@pytest.mark.parametrize("on_thread", [True, False], ids=["thread", "handler"])
+@pytest.mark.parametrize("names", RACES, ids=" / ".join)
+def test_at_some_lines(device, stand_in, cubin, names, on_thread):
+    def sample(points):
+        return random.Random(str(names)).sample(points, min(len(points), 12))
+
+    run_races(device, stand_in, cubin, names, on_thread, sample)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("on_thread", [True, False], ids=["thread", "handler"])
+@pytest.mark.parametrize("names", RACES, ids=" / ".join)
+def test_at_every_line(device, stand_in, cubin, names, on_thread):
+    run_races(device, stand_in, cubin, names, on_thread, list)
