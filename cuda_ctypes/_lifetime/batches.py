@@ -26,12 +26,15 @@ class Batch(Resource):
     that it `covers`, which is one that could not be given a marker.
     """
 
-    __slots__ = ("_waiting", "awaited", "cover", "covers", "finished", "queue", "serial", "used")
+    __slots__ = (
+        *("_waiting", "awaited", "cover", "covers", "finished", "queue", "recorded", "serial"),
+        "used",
+    )
 
     def __init__(self, queue: Queue) -> None:
         super().__init__(queue.ledger, "a marker", None, driver.cuEventDestroy)
         self.queue, self.serial = queue, 0
-        self.used = self.awaited = self.finished = False
+        self.used = self.awaited = self.recorded = self.finished = False
         self.covers: Batch | None = None
         self.cover: Batch | None = None  # the one that covers this
         self._waiting: list[Resource] = []

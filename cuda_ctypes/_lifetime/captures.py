@@ -8,8 +8,9 @@ import ctypes
 from .._support.errors import CudaError
 from .._support.values import wide
 from ..cu11.checked import driver
-from . import calls, constants
+from . import calls, collector, constants
 from .constants import PER_THREAD
+from .interrupts import ensure
 from .loans import Loan, marking_callback
 from .resources import Resource
 
@@ -24,16 +25,18 @@ if TYPE_CHECKING:
 class Capture(Resource):
     """One of ours. It holds what its work uses, and `handle` is its CUgraph once it has stopped.
 
-    `owners` find the streams that own its foreign arrays. It stops at the latest when released.
+    `owners` find the streams that own its foreign arrays, and `waits` says that some cannot be
+    found. It stops at the latest when it is released.
     """
 
-    __slots__ = ("_failure", "_lender", "number", "origin", "owners", "thread")
+    __slots__ = ("_ending", "_failure", "_lender", "number", "origin", "owners", "thread", "waits")
 
     def __init__(self, origin: Queue, lender: object) -> None:
         super().__init__(origin.ledger, "the capture", None, driver.cuGraphDestroy)
         self.origin, self._lender = origin, lender
         self.number, self.thread = 0, _thread.get_ident()
         self.owners: dict[object, Callable[[], Queue | None]] = {}
+        self.waits = self._ending = False
         self._failure: CudaError | None = None
 
     def begin(self) -> None:
@@ -54,16 +57,29 @@ class Capture(Resource):
             driver.cuStreamBeginCapture(origin.number, constants.CU_STREAM_CAPTURE_MODE_RELAXED)
             self.number = origin.capture_id()
 
+    def extend_to(self, ledger: Ledger) -> None:
+        """A stream of that ledger joins, which may be another device's."""
+        ledger.captures[self] = None
+        if self not in self.origin.holders:  # it has stopped meanwhile
+            ledger.captures.pop(self, None)
+
     def stop(self) -> None:
-        """End the recording, from any thread. A failure is kept for `graph`."""
-        if self.origin.lock._is_owned():  # a signal handler: what it has interrupted will end it
-            return
+        """End the recording, from any thread. A failure is kept for `instantiate`."""
+
+        def end() -> None:
+            self._ending = True
+            self.origin.run(self._end)
+
         with self.origin.lock:
+            if self._ending:  # this is a signal handler, and what it has interrupted will go on
+                return
             if self in self.ledger.captures and self.ledger.is_alive():
-                self.origin.run(self._end)
+                ensure(end, lambda: setattr(self, "_ending", False))
             self.ledger.captures.pop(self, None)
         self._lender = None
         self.origin.remove_holder(self)
+        for ledger in collector.ledgers:
+            ledger.captures.pop(self, None)
 
     def _end(self) -> None:
         if self.origin.capture_id():
@@ -121,12 +137,16 @@ class _GraphLoan(Loan):
         super()._let_go()
 
 
+def own_capture(number: int) -> Capture | None:
+    captures = [capture for ledger in collector.ledgers for capture in list(ledger.captures)]
+    return next((capture for capture in captures if capture.number == number), None)
+
+
 def keeper_for(queue: Queue, number: int) -> Resource | None:
     """What holds resources for the capture that `queue` is in. None if that is spoilt."""
     ledger = queue.ledger
-    for capture in list(ledger.captures):
-        if capture.number == number:
-            return capture
+    if ours := own_capture(number):
+        return ours
     if number not in ledger.graph_loans:
         status, _, graph, _ = driver.cuStreamGetCaptureInfo_v2(queue.number)
         if status != constants.CU_STREAM_CAPTURE_STATUS_ACTIVE:

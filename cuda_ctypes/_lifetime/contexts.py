@@ -65,9 +65,11 @@ def relaxed(action: Callable[..., _T], *arguments: Any) -> _T:
 
 def pop_context() -> None:
     popped: list[int] = []
+    top: list[int] = []
 
     def pop_once() -> None:
-        if not popped:
+        top.append(current_context())  # on PyPy, an interrupt can lose the result of a call
+        if not popped and top[-1] == top[0]:
             call_and_note(popped, calls.cuCtxPopCurrent, None)
 
     ensure(pop_once, pop_once)
@@ -115,12 +117,13 @@ class Context:
     def push(self) -> None:
         """Make it current until `pop_context`."""
         self._adopt_thread()
+        before = current_context()
         pushed: list[int] = []
         try:
             call_and_note(pushed, calls.cuCtxPushCurrent, wide(self.handle))
             calls.check(pushed[0], "cuCtxPushCurrent")
         except BaseException:
-            if pushed == [0]:
+            if pushed == [0] or current_context() != before:
                 pop_context()
             raise
 

@@ -6,8 +6,8 @@ from ..cu11.checked import driver
 from . import constants
 from .constants import PER_THREAD
 from .contexts import within
-from .interrupts import ensure, with_temporary
-from .queues import Queue, with_event
+from .interrupts import ensure
+from .queues import Queue, with_event, with_stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,14 +23,15 @@ if TYPE_CHECKING:
 class ForeignQueue(Queue):
     """Its handle is good only during a user's call, so each piece of work moves the marker.
 
-    `home` is the stream's context, or 0 if that is the ledger's.
+    `home` is the stream's context, or 0 if that is the ledger's. During a capture it is `guessed`.
     """
 
-    __slots__ = ()
+    __slots__ = ("_guessed",)
 
-    def __init__(self, ledger: Ledger, number: int, home: int) -> None:
+    def __init__(self, ledger: Ledger, number: int, home: int, guessed: bool = False) -> None:
         super().__init__(ledger, number)
-        self.home, self.foreign = home, True
+        self.home, self._guessed = home, guessed
+        self.foreign = self.shared = self.blocking = True  # the last for all that we know
 
     def run(self, action: Callable[..., _T], *arguments: Any) -> _T:
         if self.home:
@@ -38,49 +39,61 @@ class ForeignQueue(Queue):
         return self.ledger.run(action, *arguments)
 
     def here(self) -> Queue:
-        return self.ledger.default_stream(PER_THREAD) if self.number == PER_THREAD else self
+        if self._guessed or self.number == PER_THREAD:
+            return self.ledger.queue_at(self.number, self.home if self._guessed else 0)
+        return self
 
     def submit(self, call: Callable[..., _T], *arguments: Any) -> _T:
         return ensure(lambda: call(*arguments), self._move_marker)
 
-    def submit_quickly(self, call: Callable[..., int], *arguments: Any) -> int | None:
-        return self.run(lambda: None if self.capture_id() else self.submit(call, *arguments))
+    def record_users_event(self, event: driver.CUevent) -> None:
+        if self.home and not self.capture_id():
+            self._relay(lambda stream: driver.cuEventRecord(event, stream))
+        else:
+            super().record_users_event(event)
 
     def _move_marker(self) -> None:
         batch = self.batch
         if not batch.awaited:  # so that the event does not stay for ever
             self.watch(batch)
-        if self.home:
-            with_event(lambda theirs: self._relay_from(theirs, batch))
+        if self.home:  # an event of theirs would die with their context
+            self._relay(lambda stream: self._mark_on(stream, batch))
         else:
             self._mark_on(self.number, batch)
 
-    def _relay_from(self, theirs: driver.CUevent, batch: Batch) -> None:
-        driver.cuEventRecord(theirs, self.number)
-        within(self.ledger.handle, self._relay, theirs, batch)
+    def _relay(self, action: Callable[[int], object]) -> None:
+        """Call `action` with a stream of the ledger's context that comes after the work so far."""
 
-    def _relay(self, theirs: driver.CUevent | None, batch: Batch) -> None:
-        """Mark through a stream of ours. An event of theirs would die with their context."""
+        def follow(theirs: driver.CUevent, stream: driver.CUstream) -> None:
+            driver.cuStreamWaitEvent(stream, theirs, 0)
+            action(int(stream))
 
-        def mark(stream: driver.CUstream) -> None:
-            if theirs:
-                driver.cuStreamWaitEvent(stream, theirs, 0)
-            self._mark_on(int(stream), batch)
+        def record(theirs: driver.CUevent) -> None:
+            driver.cuEventRecord(theirs, self.number)
+            self._with_own_stream(lambda stream: follow(theirs, stream))
 
-        flags = constants.CU_STREAM_NON_BLOCKING
-        with_temporary(lambda: driver.cuStreamCreate(flags), mark, driver.cuStreamDestroy)
+        with_event(record)
+
+    def _with_own_stream(self, action: Callable[[driver.CUstream], object]) -> None:
+        within(self.ledger.handle, with_stream, constants.CU_STREAM_NON_BLOCKING, action)
 
     def _mark_on(self, stream: int, batch: Batch) -> None:
         # By now the handle may be that of a new stream, which knows nothing of the old one's work.
-        earlier = self.batch if self.batch.handle else self._sealed[-1] if self._sealed else None
-        if earlier:
+        if earlier := self._last_recorded():
             earlier.with_marker(lambda event: driver.cuStreamWaitEvent(stream, event, 0))
         driver.cuEventRecord(batch.marker(), stream)
+        batch.recorded = True
+
+    def _last_recorded(self) -> Batch | None:
+        batch: Batch | None = self.batch
+        while batch and not batch.recorded:
+            batch = batch.covers
+        return batch or (self._sealed[-1] if self._sealed else None)
 
     def _can_be_marked(self) -> bool:
         return True
 
     def _give_marker(self, batch: Batch) -> bool:
-        if not batch.handle:
-            within(self.ledger.handle, self._relay, None, batch)
+        if not batch.recorded:
+            self._with_own_stream(lambda stream: self._mark_on(int(stream), batch))
         return True

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 import _thread
 
-from .._support.errors import CudaError
+from .._support.errors import CudaError, OutOfMemoryError
 from ..cu11.checked import driver
-from . import collector
+from . import collector, constants
 from .constants import DEFAULT, LEGACY, PER_THREAD
 from .contexts import Context, within
 from .foreign_queues import ForeignQueue
+from .ordering import fence
 from .queues import Queue, capture_id
 from .resources import Notice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
     from .captures import Capture
     from .resources import DropNotice, Resource
 
+    _T = TypeVar("_T")
+
 _FEW = 4  # a user's call looks at no more queues or loans than this; the collector does the rest
 _MOST_FOREIGN_QUEUES = 256
+_MOST_TRIES = 3  # other threads may take what was just freed
 _LARGE, _MOST_LINGERING = 4 * 2**20, 8
 
 
@@ -37,7 +44,7 @@ class Ledger(Context):
         self.graph_loans: dict[int, Resource] = {}  # by the id of the capture
         self.captures: dict[Capture, None] = {}  # ours that are under way
         self.peers: set[Ledger] = {self}  # whose memory its kernels can use
-        self.last_free = object()  # a new one whenever memory has gone back
+        self._last_free = object()  # a new one whenever memory has gone back
         self.legacy = Queue(self, LEGACY)
         self._foreign: dict[object, Queue] = {}
         self._lingering: dict[Resource, None] = {}
@@ -49,6 +56,7 @@ class Ledger(Context):
         else:
             handle = self.run(driver.cuStreamCreate, flags)
         queue = self.streams[int(handle)] = Queue(self, int(handle), ours=True)
+        queue.blocking = not flags & constants.CU_STREAM_NON_BLOCKING
         return queue
 
     def default_queue(self) -> Queue:
@@ -65,12 +73,17 @@ class Ledger(Context):
         """The stream that another library calls `handle`, when the context `home` is current."""
         if handle <= PER_THREAD:
             return self.default_stream(handle or LEGACY, home)
-        return self.streams.get(handle) or self.run(self._foreign_queue, handle)
+        for ledger in collector.ledgers:
+            if (queue := ledger.streams.get(handle)) and (ledger is self or ledger.is_alive()):
+                if ledger is not self:
+                    raise self.wrong_device("stream", ledger.ordinal)
+                return queue
+        return self.run(self._foreign_queue, handle, home or self.sibling())
 
-    def _foreign_queue(self, handle: int) -> Queue:
+    def _foreign_queue(self, handle: int, likely_home: int) -> Queue:
         known = self._foreign.get(handle)
-        if capture_id(handle):  # nothing says that asking for its context is harmless now
-            return known or self._remember(handle, ForeignQueue(self, handle, 0))
+        if capture_id(handle):  # asking for its context now is not known to be harmless
+            return ForeignQueue(self, handle, known.home if known else likely_home, guessed=True)
         context = int(driver.cuStreamGetCtx(handle))
         home = 0 if context == self.handle else context
         if home and (device := within(home, driver.cuCtxGetDevice)) != self.device:
@@ -107,6 +120,18 @@ class Ledger(Context):
         """Another library's capture of a non-blocking stream cannot be seen from here."""
         return bool(self.captures or self.run(self.legacy.capture_id))
 
+    def note_unknown_work(self, resource: Resource, may_fence: bool) -> None:
+        """For work that was given a bare handle: all that keeps order with the default stream.
+
+        Without a fence, raw calls on other streams than the legacy one stay unknown.
+        """
+        if not (may_fence and self.run(fence, self.legacy)):
+            for queue in {*self.used, *self.busy}:
+                if queue.blocking:
+                    queue.note_past_work(resource)
+        with self.legacy.lock:
+            self.legacy.note(resource)
+
     def notify(self, resource: Resource) -> None:
         """Something that stood in the way of a closed resource's release has gone."""
         self.notices.add(Notice(resource))
@@ -118,7 +143,7 @@ class Ledger(Context):
 
     def forget(self, resource: Resource) -> None:
         if resource.nbytes:
-            self.last_free = object()
+            self._last_free = object()
         self.resources.pop(resource, None)
         self._lingering.pop(resource, None)
 
@@ -186,10 +211,25 @@ class Ledger(Context):
             for resource in list(self._lingering)[:-_MOST_LINGERING]:
                 self._lingering.pop(resource, None)
                 resource.reclaim()
+            self.release_due()
 
-    def reclaim_all(self) -> None:
-        """When memory has run out: wait for everything that is closed."""
+    def run_or_reclaim(self, action: Callable[..., _T], *arguments: Any) -> _T:
+        """As `run`, for what takes memory. If there is none, what is closed goes back first."""
+        tries = _MOST_TRIES
+        while True:
+            last_free = self._last_free
+            try:
+                return self.run(action, *arguments)
+            except OutOfMemoryError:
+                self._reclaim_all()
+                if self._last_free is last_free or not (tries := tries - 1):
+                    raise
+
+    def _reclaim_all(self) -> None:
         self.tidy(collector.EVERYTHING)
+        for queue in list(self.busy):
+            queue.wait_for_sealed()
+            self._last_free = object()  # the arrays that its work kept may have had some
         for _ in range(2):  # a graph that goes lets go of its memory
             self.release_due()
             for resource in list(self.resources):

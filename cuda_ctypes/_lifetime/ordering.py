@@ -5,8 +5,11 @@ The caller holds the queues that it passes. No context need be current.
 
 from __future__ import annotations
 
+from .._support.values import wide
 from ..cu11.checked import driver
-from .constants import LEGACY, PER_THREAD
+from . import calls, constants
+from .captures import own_capture
+from .constants import LEGACY
 from .queues import BLOCKED, with_event
 
 TYPE_CHECKING = False
@@ -42,7 +45,13 @@ def wait_for_event(follower: Queue, event: driver.CUevent, capture: int | None) 
                 raise ValueError(_OUTSIDE)
             if capture != 0 and not following:
                 follower.seal_if_used()
-            driver.cuStreamWaitEvent(follower.number, event, 0)
+                follower.shared = True
+                if ours := capture and own_capture(capture):
+                    ours.extend_to(follower.ledger)
+            status = calls.cuStreamWaitEvent(wide(follower.number), event, 0)
+            if status == constants.CUDA_ERROR_CAPTURED_EVENT:
+                raise ValueError("the event is part of a capture that has ended")
+            calls.check(status, "cuStreamWaitEvent")
             return True
 
     if not follower.run(wait):
@@ -66,9 +75,9 @@ def order(leader: Queue, follower: Queue | None) -> None:
         leader.run(with_event, through)
 
 
-def wait_for_stream(follower: Queue, leader: Queue) -> None:
+def wait_for_stream(follower: Queue | None, leader: Queue) -> None:
     """As `order`, where the legacy stream also stands for the streams that keep order with it."""
-    if leader.number == LEGACY:
+    if leader.number == LEGACY and not (follower and follower.is_same_stream(leader)):
         leader.run(fence, leader)
     order(leader, follower)
 
@@ -79,10 +88,13 @@ def put_uses_before(resource: Resource, follower: Queue) -> bool:
     Where a capture forbids that, the host waits, and this returns False.
     """
     can_wait = not follower.run(follower.capture_id)
-    # Work that was given a bare address is unknown here, but the default stream covers most.
     resource.wait_for_unknown_work()
-    if not capture_of(resource.ledger.default_stream(PER_THREAD)):
-        order(resource.ledger.default_queue(), follower if can_wait else None)
+    # Work that was given a bare address is unknown here, but the default stream covers most.
+    ledger, default = resource.ledger, resource.ledger.default_queue()
+    if default.run(default.capture_id):
+        ledger.note_unknown_work(resource, may_fence=False)
+    else:
+        wait_for_stream(follower if can_wait else None, default)
     for batch in resource.unfinished():
         if not batch.queue.is_same_stream(follower) or batch.queue.foreign:
             _put_before(batch, follower if can_wait else None)
@@ -100,14 +112,16 @@ def _put_before(batch: Batch, follower: Queue | None) -> None:
         sealed.with_marker(lambda event: wait_for_event(follower, event, 0))
 
 
-def fence(legacy: Queue) -> None:
-    """Put all work on blocking streams before what follows on any of them, if no capture forbids.
+def fence(legacy: Queue) -> bool:
+    """Put all work on blocking streams before what follows on any of them.
 
-    The queue's context is current.
+    False if a capture forbids it. The queue's context is current.
     """
     with legacy.lock:
-        if not legacy.capture_id():
-            with_event(lambda event: driver.cuEventRecord(event, LEGACY))
+        if legacy.capture_id():
+            return False
+        with_event(lambda event: driver.cuEventRecord(event, LEGACY))
+        return True
 
 
 def synchronize(queue: Queue) -> None:
@@ -115,7 +129,8 @@ def synchronize(queue: Queue) -> None:
 
     def wait() -> None:
         require_uncaptured(queue)
-        sealed = queue.mark() if queue.batch.used else None
+        # A foreign handle may be that of a new stream by now, which proves nothing of the old.
+        sealed = queue.mark() if queue.batch.used and not queue.foreign else None
         driver.cuStreamSynchronize(queue.number)
         if sealed:
             queue.finish_through(sealed)

@@ -51,18 +51,29 @@ def with_event(action: Callable[[driver.CUevent], _T]) -> _T:
     return with_temporary(new_marker, action, driver.cuEventDestroy)
 
 
+def with_stream(flags: int, action: Callable[[driver.CUstream], _T]) -> _T:
+    return with_temporary(lambda: driver.cuStreamCreate(flags), action, driver.cuStreamDestroy)
+
+
 class Queue(Resource):
     """One of our streams, or the legacy one. These last, so a marker can wait until it is needed.
 
-    `handle` is 0 for the default stream. `number` is the same as other libraries spell it.
+    `handle` is 0 for the default stream. `number` is the same as other libraries spell it. A
+    `blocking` stream keeps order with the legacy one. A `shared` one is known to other libraries,
+    which may capture it. `rejoin` is a capture that it has joined unasked, and that one's stream.
     """
 
-    __slots__ = ("_sealed", "_serial", "batch", "foreign", "home", "identity_cell", "number")
+    __slots__ = (
+        *("_sealed", "_serial", "batch", "blocking", "foreign", "home", "identity_cell"),
+        *("number", "rejoin", "shared"),
+    )
 
     def __init__(self, ledger: Ledger, number: int, ours: bool = False) -> None:
         handle = 0 if number == DEFAULT else number
         super().__init__(ledger, "the Stream", handle, driver.cuStreamDestroy if ours else None)
         self.number, self.home, self.foreign = number, 0, False
+        self.blocking = self.shared = False
+        self.rejoin: tuple[int, Queue] | None = None
         self.identity_cell = IdentityCell()  # for a quick launch, which holds the lock
         self.batch = Batch(self)
         self._sealed: deque[Batch] = deque()
@@ -90,6 +101,14 @@ class Queue(Resource):
             batch.used = True
         resource.note_use(batch)
 
+    def note_past_work(self, resource: Resource) -> None:
+        """The work so far may have used `resource`. No context is needed."""
+        with self.lock:
+            if self.batch.used or self.batch.covers:
+                self.note(resource)
+            elif self._sealed:
+                resource.note_use(self._sealed[-1])
+
     def admit(self, resource: Resource) -> None:
         """As `note`, for a quick launch, which has no hold on the resource."""
         if resource.ledger is not self.ledger:
@@ -107,17 +126,22 @@ class Queue(Resource):
         """Queue work that has been noted. The lock is held."""
         return call(*arguments)
 
-    def submit_quickly(self, call: Callable[..., int], *arguments: Any) -> int | None:
-        """The same from any context, giving the status. None asks for the careful path."""
-        return self.ledger.run(call, *arguments)
-
     def record(self, event: driver.CUevent) -> bool:
         """Record `event` after the work so far. False if it has become part of a capture."""
-        # Touching the legacy stream would hold up other streams, and spoil their captures. The
-        # per-thread stream waits for it, and does neither.
-        stream = PER_THREAD if self.number == LEGACY else self.number
-        driver.cuEventRecord(event, stream)
-        return not capture_id(stream)
+        if self.number != LEGACY:
+            driver.cuEventRecord(event, self.number)
+            return not self.capture_id()
+        # Touching the legacy stream would hold up other streams, and spoil their captures. Any
+        # blocking stream waits for it, and does neither.
+        if capture_id(PER_THREAD):
+            with_stream(constants.CU_STREAM_DEFAULT, lambda on: driver.cuEventRecord(event, on))
+        else:
+            driver.cuEventRecord(event, PER_THREAD)
+        return True
+
+    def record_users_event(self, event: driver.CUevent) -> None:
+        """One of the ledger's context. The lock is held."""
+        driver.cuEventRecord(event, self.handle)
 
     def mark(self, batch: Batch | None = None) -> Batch | None:
         """A sealed batch that ends no sooner than `batch`, which is by default the open one.
@@ -158,7 +182,7 @@ class Queue(Resource):
         return batch
 
     def _can_be_marked(self) -> bool:
-        return not capture_id(PER_THREAD if self.number == LEGACY else self.number)
+        return self.number == LEGACY or not self.capture_id()
 
     def _give_marker(self, batch: Batch) -> bool:
         # Another library may begin a capture, and even end it, between any two calls.
@@ -191,6 +215,11 @@ class Queue(Resource):
             oldest.finish()
         last.finish()
         self._stop_watching_if_idle()
+
+    def wait_for_sealed(self) -> None:
+        """No context is needed."""
+        for batch in list(self._sealed)[-1:]:
+            batch.wait()
 
     def forget_work(self) -> None:
         """After a reset none of its work will run."""

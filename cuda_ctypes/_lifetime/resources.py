@@ -158,7 +158,7 @@ class Resource:
         return all([batch.wait() for batch in self.unfinished()])  # noqa: C419
 
     def wait_for_unknown_work(self) -> None:
-        """Before it is read, where the default stream is known not to cover all such work."""
+        """Before a read or a close, where the default stream may not cover all such work."""
 
     def mark_closed(self) -> None:
         with self.lock:
@@ -175,7 +175,11 @@ class Resource:
 
         def release_now() -> None:
             self.mark_closed()
-            self.reclaim() if wait else self.release()
+            if wait:
+                self.wait_for_unknown_work()
+                self.reclaim()
+            else:
+                self.release()
 
         def leave_the_rest() -> None:
             if self.state == CLOSED:
@@ -194,7 +198,7 @@ class Resource:
             if isinstance(holder, Resource):
                 holder.check_returned()
         if not self.holders:
-            self._note_unknown_work()
+            self._note_unknown_work(may_fence=True)
             self.wait()
             self.release()
 
@@ -205,7 +209,7 @@ class Resource:
         """Never waits for work. False means try again; other obstacles send a notice as they go."""
         if self.state == OPEN or self.holders:
             return True
-        self._note_unknown_work()
+        self._note_unknown_work(may_fence=False)  # unasked, and a capture might begin meanwhile
         for batch in self.unfinished():
             if batch.notify_when_finished(self):
                 self.ledger.note_lingering(self)
@@ -228,11 +232,9 @@ class Resource:
             self.state = RELEASED
             self._give_back(self.handle)
 
-    def _note_unknown_work(self) -> None:
-        """Work that was given the raw handle is unknown here. The default stream covers most."""
-        if self.exposed and not self.ledger.lost:
-            with self.ledger.legacy.lock:
-                self.ledger.legacy.note(self)
+    def _note_unknown_work(self, may_fence: bool) -> None:
+        if self.exposed and self.ledger.is_alive():
+            self.ledger.note_unknown_work(self, may_fence)
             self.exposed = False
 
     def _let_go(self) -> None:

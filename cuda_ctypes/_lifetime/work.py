@@ -6,7 +6,7 @@ from ..cu11.checked import driver
 from .captures import Capture, keeper_for
 from .constants import DEFAULT, LEGACY, PER_THREAD
 from .interrupts import ensure
-from .ordering import UNREACHABLE_WORK, WHILE_BLOCKED, capture_of, fence, order
+from .ordering import UNREACHABLE_WORK, WHILE_BLOCKED, capture_of, fence, order, wait_for_stream
 from .queues import BLOCKED, capture_id
 from .resources import drop
 
@@ -58,6 +58,8 @@ class Work:
     def use_held(self, resources: Iterable[Resource]) -> None:
         """The same for what may be closed, and is held by something that this work holds."""
         self._used += resources
+        for ledger in {resource.ledger for resource in self._used} - {self.ledger}:
+            ledger.require_alive()
 
     def keep(self, thing: object, unless_on: Queue | None = None) -> None:
         """Keep a Python object alive until the work has run.
@@ -91,12 +93,12 @@ class Work:
         self.hold(self.queue)
         if (call := plan(self)) is None:
             return
-        partners = self._partners() if self._owners else []
+        partners = self._partners() if self._owners or self.queue.rejoin else []
         queue = self.queue
 
         def submit() -> None:
             for partner in partners:
-                order(partner, queue)
+                wait_for_stream(queue, partner)
             queue.run(self._submit, call)
 
         def put_partners_after() -> None:
@@ -114,13 +116,23 @@ class Work:
         captures = [capture_of(owner) for owner in owners]
         for owner, capture in zip(owners, captures):
             if capture:
+                self._may_follow = self._implicit and not capture_of(self.queue)
                 self.follow(owner)
-        if self._implicit and self.in_default_order and not self._may_follow:
+        queue = self.queue
+        if self._implicit and self.in_default_order:
             owners.append(self.ledger.default_queue())
             captures.append(capture_of(owners[-1]))
-        if all(owner.is_same_stream(self.queue) for owner in owners):
+        if not queue.rejoin and all(owner.is_same_stream(queue) for owner in owners):
             return []
-        joined = capture_of(self.queue) or max(captures)
+        joined = capture_of(queue)
+        if queue.rejoin and queue.rejoin[0] == joined:
+            # A capture fails if it ends before a stream that has joined it is waited for.
+            owners.append(queue.rejoin[1])
+            captures.append(joined)
+        elif not joined and (joined := max(captures, default=0)):
+            queue.rejoin = joined, owners[captures.index(joined)]
+        else:
+            queue.rejoin = None
         return [owner for owner, capture in zip(owners, captures) if capture == joined]
 
     def _submit(self, call: Call) -> None:
@@ -152,6 +164,7 @@ class Work:
                 keeper.hold(resource)
             self._move_kept(keeper.kept, always=isinstance(keeper, Capture))
         if isinstance(keeper, Capture):
+            keeper.waits |= self.waits
             keeper.owners.update({key: find for key, (_, find) in self._owners.items()})
         call(queue.handle)
         if not queue.capture_id():  # another thread has ended the capture, so it may really run
@@ -191,7 +204,7 @@ class AwaitedWork(Work):
         """In place of a call: wait for the owners, and let `borrower` keep their arrays."""
         for owner, _ in self._owners.values():
             if not capture_of(owner):
-                order(owner, None)
+                wait_for_stream(None, owner)
         self._move_kept(borrower.kept, always=True)
 
     def _perform(self, plan: Callable[[Any], Call | None]) -> None:
@@ -201,12 +214,18 @@ class AwaitedWork(Work):
             return
         for resource in self._used:
             resource.wait_for_unknown_work()
+            if resource.exposed and (resource.ledger is not self.ledger or self._is_blocked()):
+                resource.ledger.note_unknown_work(resource, may_fence=True)
             if not resource.wait():
                 raise ValueError(UNREACHABLE_WORK)
         for owner, _ in self._owners.values():
-            order(owner, None)
+            wait_for_stream(None, owner)
         self.ledger.run(self._submit, call)
         self.ledger.after_wait()
+
+    def _is_blocked(self) -> bool:
+        """Whether a capture forbids the fence that otherwise covers work by bare address."""
+        return bool(self.ledger.run(self.ledger.legacy.capture_id))
 
     def _submit(self, call: Call) -> None:
         if capture_id(PER_THREAD):

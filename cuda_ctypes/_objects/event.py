@@ -53,7 +53,7 @@ class Event(Closable):
 
         def plan(work: Work) -> Call:
             work.hold(event)
-            return lambda on: driver.cuEventRecord(event.handle, on)
+            return lambda _: work.queue.record_users_event(event.handle)
 
         work = Work(event.ledger, queue_for(stream, event.ledger))
         work.perform(plan)

@@ -55,6 +55,7 @@ class Graph(Closable):
         def plan(work: Work) -> Call:
             work.use(executable)
             work.use_held(list(self._capture.held))
+            work.waits = self._capture.waits
             owners = [work.order_with(*each) for each in list(self._capture.owners.items())]
             if any(capture_of(queue) for queue in filter(None, [work.queue, *owners])):
                 raise ValueError(_IN_CAPTURE)
@@ -104,6 +105,7 @@ class Recording:
 
         def make() -> None:
             executable.hold(capture)
+            executable.nbytes = sum(each.nbytes for each in list(capture.held))
             executable.handle = capture.instantiate()
 
         capture.stop()

@@ -15,6 +15,7 @@ from .interop.streams import OnQueue, handle_of, queue_anywhere
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._lifetime.captures import Capture
+    from .._lifetime.queues import Queue
     from .hints import AnyDevice, AnyStream
 
 
@@ -70,10 +71,19 @@ class Stream(OnQueue, Closable):
     @property
     def handle(self) -> driver.CUstream:
         """The CUstream."""
-        return driver.CUstream(self._open_queue().handle)
+        return driver.CUstream(self._shared_queue().handle)
 
     def __cuda_stream__(self) -> tuple[int, int]:
-        return 0, self._open_queue().number
+        return 0, self._shared_queue().number
+
+    def _shared_queue(self) -> Queue:
+        """It calls no driver, so a host function may ask for the handle."""
+        self._open()
+        if self._queue.state:
+            raise self._queue.closed_error()
+        if self._queue.number != constants.LEGACY:
+            self._queue.shared = True
+        return self._queue
 
     @property
     def done(self) -> bool:

@@ -42,7 +42,7 @@ def load(image: bytes, ledger: Ledger, filename: str) -> driver.CUmodule:
     log = ctypes.create_string_buffer(_LOG_SIZE)
     options = [constants.CU_JIT_ERROR_LOG_BUFFER, constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]
     try:
-        return ledger.run(driver.cuModuleLoadDataEx, image, options, [log, _LOG_SIZE])
+        return ledger.run_or_reclaim(driver.cuModuleLoadDataEx, image, options, [log, _LOG_SIZE])
     except CudaError as failure:
         from .load_errors import explain
 

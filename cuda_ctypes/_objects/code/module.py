@@ -38,8 +38,9 @@ class _Code(Resource):
         self.exposed = self._has_raw_launches = True
 
     def wait_for_unknown_work(self) -> None:
-        if self._has_raw_launches and not self.ledger.is_visibly_captured():
-            self.ledger.synchronize()
+        ledger = self.ledger
+        if self._has_raw_launches and ledger.is_alive() and not ledger.is_visibly_captured():
+            ledger.run(driver.cuCtxSynchronize)
 
 
 @public

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import sys
-
 from ..._lifetime import constants
 from ..._lifetime.constants import LEGACY, PER_THREAD
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.interrupts import ensure
 from ..._lifetime.ordering import order
+from . import pytorch
 from .arrays import dlpack_ordinal, through_dlpack, through_interface
-from .dlpack import NO_SYNCHRONIZATION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +26,7 @@ if TYPE_CHECKING:
 def take_array(array: Any, work: Work, anywhere: bool = False) -> ForeignArray:
     """With `anywhere`, the array may be on a device that the work's kernels cannot reach."""
     ledger = work.ledger
-    is_tensor = isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
+    is_tensor = pytorch.is_tensor(array)
     described = None if is_tensor else _ask_owner(ledger, through_interface, array)
     ordinal = described.ordinal if described else dlpack_ordinal(array)
     if ordinal is not None and ordinal != ledger.ordinal:
@@ -70,15 +68,14 @@ def _take_described(described: ForeignArray, work: Work, ledger: Ledger) -> Fore
 
 def _take_tensor(tensor: Any, work: Work, ledger: Ledger) -> ForeignArray:
     """Neither of PyTorch's protocols names its stream, so it is asked for the current one."""
-    current_stream = sys.modules["torch"].cuda.current_stream
 
     def find() -> Queue | None:
-        return _owners_queue(ledger, current_stream(ledger.ordinal).cuda_stream)
+        return _owners_queue(ledger, pytorch.current_stream(ledger.ordinal))
 
     owner = work.order_with((ledger, "torch"), find)
     assert owner is not None
     work.follow(owner)
-    described = _ask_owner(ledger, through_dlpack, tensor, NO_SYNCHRONIZATION)
+    described = _ask_owner(ledger, pytorch.describe, tensor, ledger.ordinal)
     # On a side stream it may be a tensor of the default stream's pool. PyTorch's graphs have
     # pools of their own, which reuse memory within the graph.
     pooled_here = owner.number == LEGACY or owner.run(owner.capture_id)
@@ -101,6 +98,5 @@ def _take_from_unknown_stream(array: Any, work: Work, ledger: Ledger) -> Foreign
 def _take_for(array: Any, work: Work, told: Queue) -> ForeignArray:
     described = told.run(through_dlpack, array, told.number)
     work.keep(described.keeper)
-    if told is not work.queue:
-        order(told, None)
+    order(told, None)  # the work may yet follow another owner, or join its capture
     return described

@@ -34,6 +34,10 @@ with queue.lock:
     try:
         if queue.state or captures:
             raise ValueError
+        cell = queue.identity_cell
+        elsewhere = identify(None, cell) or cell[0] != identity or queue.home
+        if queue.shared and (queue.run(queue.capture_id) if elsewhere else queue.capture_id()):
+            raise ValueError
         batch = queue.batch
         if module.cleared is not batch:
             queue.admit(module)
@@ -42,16 +46,16 @@ with queue.lock:
     except Exception:
         pass
     else:
-        cell = queue.identity_cell
-        if queue.foreign or identify(None, cell) or cell[0] != identity:
-            status = queue.submit_quickly(call, config, function, pointers, None)
+        if elsewhere:
+            status = queue.run(queue.submit, call, config, function, pointers, None)
+        elif queue.foreign:
+            status = queue.submit(call, config, function, pointers, None)
         else:
             status = call(config, function, pointers, None)
         if status:
             launcher.fail(status, config)
         spare.append(scratch)
-        if status is not None:
-            return
+        return
 """
 _PLAIN = """
 def bind(launcher, function, module, ledger, captures, identify, identity, default):

@@ -11,8 +11,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..._lifetime.ledger import Ledger
 
-_MOST_TRIES = 3  # other threads may take what was just freed
-
 
 class Allocator:
     """`take` and `give_back` run in the ledger's context, the second once no work needs it."""
@@ -29,22 +27,11 @@ class Allocator:
         """A resource whose handle is the address."""
         ledger.make_room()
         try:
-            address = self._take_or_reclaim(ledger, nbytes)
+            address = ledger.run_or_reclaim(self.take, nbytes)
         except OutOfMemoryError as error:
             error.args = (f"{error} (asked for {nbytes:,} bytes on device {ledger.ordinal})",)
             raise
         return Resource(ledger, self.name, address, self.give_back, nbytes)
-
-    def _take_or_reclaim(self, ledger: Ledger, nbytes: int) -> int:
-        tries = _MOST_TRIES
-        while True:
-            last_free = ledger.last_free
-            try:
-                return ledger.run(self.take, nbytes)
-            except OutOfMemoryError:
-                ledger.reclaim_all()
-                if ledger.last_free is last_free or not (tries := tries - 1):
-                    raise
 
 
 class _DeviceMemory(Allocator):

@@ -77,7 +77,7 @@ class Buffer(Closable):
                 raise ValueError(f"the array is on device {found.ordinal}, not {ledger.ordinal}")
             work.hand_over(buffer._resource)
             buffer._set(found.address, found.dtype, found.shape, owns=True)
-            buffer._read_only = found.read_only
+            buffer._read_only, buffer._resource.nbytes = found.read_only, found.nbytes
 
         AwaitedWork(ledger).perform(plan)
         return buffer
@@ -251,9 +251,13 @@ class Buffer(Closable):
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        # Our own streams may be closed before the consumer is done; the legacy one never is.
+        from ..interop.pytorch import side_stream
+
         memory = self._open()
-        is_ordered = memory.while_open(self._offer_to, memory, LEGACY)
+        # Our own streams may be closed before the consumer is done; the legacy one never is.
+        # PyTorch does not look at the stream that we name, and uses its current one.
+        streams = filter(None, [side_stream(memory.ledger.ordinal), LEGACY])
+        is_ordered = all(memory.while_open(self._offer_to, memory, each) for each in streams)
         return {
             "version": 3,
             "shape": self._shape,

@@ -82,7 +82,8 @@ def collect():
     """Python's garbage, and then at once what the collector would do in a moment."""
     for _ in range(5 if sys.implementation.name == "pypy" else 1):
         gc.collect()
-    sweep()
+    with collector._sweeping:  # or it might be half way through a release
+        sweep()
 
 
 def sweep():

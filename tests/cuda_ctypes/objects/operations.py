@@ -110,3 +110,6 @@ def stop_at(point, interlude, action, events=("line",)):
     finally:
         sys.settrace(earlier)
     return count
+
+
+stop_at.place = None

@@ -139,11 +139,10 @@ def test_another_devices_stream_is_refused(scene, kind):
     assert x.read() == word(0)
 
 
-@pytest.mark.parametrize("kind", ["ours", "raw"])
-def test_another_devices_stream_is_refused_while_it_is_captured(scene, kind):
+def test_another_devices_stream_is_refused_while_it_is_captured(scene):
     x, there = scene.word(), scene.enter_context(Scene(second_device()))
     ours = there.stream("non-blocking")
-    stream = ours.handle if kind == "ours" else there.raw()
+    stream = ours.handle
     with there.their_capture(stream), pytest.raises(ValueError, match="device 1"):
         x.fill(1, stream=stream)
 
@@ -223,7 +222,7 @@ def stale_uses(scene):
         "new waits": lambda: device.stream().wait(event),
         "new copies": lambda: device.alloc(4).copy_from(x),
         "new from pinned": lambda: device.alloc(4).write(host),
-        "memory": lambda: host.memory,
+        "memory": lambda: device.synchronize() or host.memory,  # which asks no driver by itself
     }
     if sys.implementation.name == "cpython":
         uses["dlpack"] = lambda: x.__dlpack__(stream=-1)

@@ -232,7 +232,7 @@ def test_running_out_of_memory_leaves_what_is_alive(scene):
 
 
 @cpython_only
-@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("use", [use for use in USES if use is not wrapped])  # its owner's memory
 def test_a_loop_that_drops_large_buffers_does_not_pile_them_up(scene, stand_in, use):
     stream, most = scene.stream("non-blocking"), 0
     for _ in range(60):

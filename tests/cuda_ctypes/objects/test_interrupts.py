@@ -97,7 +97,7 @@ def try_every_point(controls, cubin, how, name, ordinal):
         assert scene.device.upload(NEW).read() == NEW, where
         sweep()
         controls.finish()
-        assert controls.violations() == [], where
+        assert controls.violations() == [], (where, stop_at.place)
         controls.reset()
     return point - misses
 
