@@ -18,7 +18,7 @@ from cuda_ctypes.cu11.checked import driver as cu
 from .kit import BufferOnHost, tensor_in
 from .laboratory import GLOBAL, LEGACY, RELAXED, inside, primary
 
-numpy = pytest.importorskip("numpy")
+numpy = pytest.importorskip("numpy", "2.1")
 
 _CHILD, _PER_THREAD = "CUDA_CTYPES_TEST_CHILD", "CUDA_CTYPES_PER_THREAD_DEFAULT_STREAM"
 IS_CHILD, IS_PER_THREAD = _CHILD in os.environ, os.environ.get(_PER_THREAD) == "1"

@@ -50,8 +50,9 @@ def in_a_driver_call(controls, point, action):
 def at_a_function(_, point, action):
     def interrupt_unless_entering_exit():
         # Nothing that is written in Python can guard the very start of its own `__exit__`.
+        # A generator is also entered when it is dropped, where Python ignores any exception.
         frame = sys._getframe(2)
-        if not (frame.f_code.co_name == "pop_context" or frame.f_code.co_name == "__exit__"):
+        if frame.f_code.co_name not in ("__exit__", "pop_context", "<genexpr>"):
             interrupt()
 
     stop_at(point, interrupt_unless_entering_exit, action, events=("call",))
