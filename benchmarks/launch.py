@@ -34,6 +34,7 @@ HAS_CORE = bool(importlib.util.find_spec("cuda.core"))
 def ours() -> tuple[dict[str, str], dict[str, Any]]:
     import cuda_ctypes
     import ptx
+    from cuda_ctypes.cu11.checked import driver
 
     device = cuda_ctypes.Device(0)
     kernel = ptx.load(PTX, device=device)["saxpy"]
@@ -41,11 +42,15 @@ def ours() -> tuple[dict[str, str], dict[str, Any]]:
     names.update(x=device.alloc(4096), y=device.alloc(4096), stream=device.stream())
     interface = names["x"].__cuda_array_interface__
     names.update(foreign=SimpleNamespace(__cuda_array_interface__=interface))
+    with device:
+        theirs = cuda_ctypes.Stream.borrow(driver.cuStreamCreate(1))
+    names.update(on_theirs=kernel.configure(grid=4, block=256, stream=theirs))
     return {
         "configured": "step(1024, 2.0, x, y)",
         "plain": "kernel(1024, 2.0, x, y, grid=4, block=256)",
         "plain, 2-D, on a stream": "kernel(1024, 2.0, u, v, grid=(2, 2), block=(16, 16), "
         "stream=stream)",
+        "configured, on a foreign stream": "on_theirs(1024, 2.0, x, y)",
         "configured, two foreign arrays": "step(1024, 2.0, foreign, foreign)",
     }, {**names, "u": device.alloc(4096), "v": device.alloc(4096)}
 

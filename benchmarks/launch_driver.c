@@ -8,18 +8,26 @@
     NOTHING(cuInit) NOTHING(cuCtxPushCurrent_v2) NOTHING(cuCtxPopCurrent_v2) NOTHING(cuCtxSetCurrent) \
     NOTHING(cuCtxSynchronize) NOTHING(cuStreamSynchronize) NOTHING(cuStreamDestroy_v2) \
     NOTHING(cuModuleUnload) NOTHING(cuMemFree_v2) NOTHING(cuLaunchKernel) NOTHING(cuLaunchKernelEx) \
+    NOTHING(cuThreadExchangeStreamCaptureMode) NOTHING(cuStreamGetCaptureInfo_v2) \
+    NOTHING(cuEventRecord) NOTHING(cuEventQuery) NOTHING(cuEventSynchronize) \
+    NOTHING(cuEventDestroy_v2) NOTHING(cuStreamWaitEvent) GIVES(cuEventCreate, void *, HANDLE) \
     GIVES(cuDriverGetVersion, int, 13050) GIVES(cuDeviceGetCount, int, 1) GIVES(cuDeviceGet, int, 0) \
     GIVES(cuCtxGetDevice, int, 0) GIVES(cuDeviceGetAttribute, int, 9) \
     GIVES(cuCtxGetCurrent, void *, HANDLE) GIVES(cuDevicePrimaryCtxRetain, void *, HANDLE) \
-    GIVES(cuMemAlloc_v2, void *, HANDLE) GIVES(cuStreamCreate, void *, HANDLE) \
+    GIVES(cuMemAlloc_v2, void *, HANDLE) GIVES(cuStreamCreate, void *, HANDLE + 8 * streams++) \
     GIVES(cuStreamCreateWithPriority, void *, HANDLE) GIVES(cuModuleLoadDataEx, void *, HANDLE) \
     GIVES(cuModuleGetFunction, void *, HANDLE) GIVES(cuLibraryLoadData, void *, HANDLE) \
     GIVES(cuLibraryGetKernel, void *, HANDLE)
+
+static int streams;
 
 #define NOTHING(name) int name() { return 0; }
 #define GIVES(name, type, value) int name(type *result) { *result = value; return 0; }
 FUNCTIONS
 static NOTHING(anything)
+
+int cuCtxGetId(void *context, unsigned long long *id) { *id = 1; return 0; }
+int cuStreamGetCtx(void *stream, void **context) { *context = HANDLE; return 0; }
 
 int cuGetProcAddress_v2(const char *wanted, void **function, int version, unsigned long long flags,
                         int *status) {

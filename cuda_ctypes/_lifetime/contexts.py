@@ -72,7 +72,11 @@ def pop_context() -> None:
         if not popped and top[-1] == top[0]:
             call_and_note(popped, calls.cuCtxPopCurrent, None)
 
-    ensure(pop_once, pop_once)
+    try:  # not `ensure`, whose own start an interrupt could hit
+        pop_once()
+    except BaseException:
+        pop_once()
+        raise
     calls.check(popped[0], "cuCtxPopCurrent")
 
 
