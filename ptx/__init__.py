@@ -50,6 +50,8 @@ __version__ = "0.2.0"  # that of cuda_ctypes, which parsing never imports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._analysis.extraction import extract
+    from ._analysis.flow import BasicBlock, ControlFlow, control_flow
     from ._formatting import format_source
     from ._json import to_json
     from ._loading import LoadedKernel, LoadedModule, load, load_file
@@ -59,11 +61,15 @@ if TYPE_CHECKING:
 else:
     # Parsing needs none of these, so they are imported on first use.
     _DEFERRED = {
+        "BasicBlock": "_analysis.flow",
+        "ControlFlow": "_analysis.flow",
         "KernelSummary": "_summary",
         "LaunchBounds": "_queries",
         "LoadedKernel": "_loading",
         "LoadedModule": "_loading",
+        "control_flow": "_analysis.flow",
         "declared_registers": "_queries",
+        "extract": "_analysis.extraction",
         "format_source": "_formatting",
         "launch_bounds": "_queries",
         "load": "_loading",
@@ -77,7 +83,7 @@ else:
     def __getattr__(name):
         if name not in _DEFERRED:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = getattr(__import__(_DEFERRED[name], globals(), level=1), name)
+        value = getattr(__import__(_DEFERRED[name], globals(), fromlist=[name], level=1), name)
         return globals().setdefault(name, _publish(value))
 
     def __dir__():
@@ -94,6 +100,7 @@ __all__ = [
     "ArrayElement",
     "Attribute",
     "AttributeList",
+    "BasicBlock",
     "Binary",
     "Block",
     "CallList",
@@ -103,6 +110,7 @@ __all__ = [
     "CompositeAddress",
     "Conditional",
     "Container",
+    "ControlFlow",
     "Data",
     "Declaration",
     "Directive",
@@ -151,7 +159,9 @@ __all__ = [
     "Variable",
     "Vector",
     "Version",
+    "control_flow",
     "declared_registers",
+    "extract",
     "format_source",
     "launch_bounds",
     "load",

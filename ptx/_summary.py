@@ -7,14 +7,17 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import get_type_hints
 
+from ._analysis.mentions import names_in
+from ._analysis.references import References, functions_in, references
+from ._analysis.scopes import module_scope
 from ._layout import extent, place
+from ._nodes.base import Statement
 from ._nodes.functions import Function
 from ._nodes.kinds import FunctionDeclarationKind as Kind
 from ._nodes.module import Module
 from ._nodes.variables import Variable
 from ._publishing import publish
 from ._queries import LaunchBounds, declared_registers, launch_bounds, opcode_counts
-from ._references import References, module_scope, names_in, references
 
 _DYNAMIC_SHARED_ALIGNMENT = 16
 
@@ -66,7 +69,8 @@ class _Summaries(Mapping[str, KernelSummary]):
             default=1,
         )
         self._references: dict[str, References] = {}
-        self._initializer_names: dict[int, list[str]] = {}
+        self._pointed_to: dict[int, list[Variable]] = {}
+        self._tables: dict[int, list[Function]] = {}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._kernels)
@@ -116,13 +120,25 @@ class _Summaries(Mapping[str, KernelSummary]):
         """The kernel, then each function that it can come to call, nearest first."""
         reached: dict[str, References] = {}
         pending = [kernel]
+        seen: set[int] = set()
         for function in pending:
             if function.name not in reached:
                 if function.name not in self._references:
                     self._references[function.name] = references(function, self._scope)
                 reached[function.name] = self._references[function.name]
-                pending += reached[function.name].callees.values()
+                for key, callee in reached[function.name].callees.items():
+                    if key not in seen:
+                        seen.add(key)
+                        pending += self._functions_behind(callee)
         return reached
+
+    def _functions_behind(self, callee: Statement) -> list[Function]:
+        if isinstance(callee, Function):
+            return [callee]
+        if id(callee) not in self._tables:
+            listed = {function.name: function for function in functions_in(callee, self._scope)}
+            self._tables[id(callee)] = list(listed.values())
+        return self._tables[id(callee)]
 
     def _used_variables(self, reached: Iterable[References]) -> dict[int, Variable]:
         """Those that instructions name, and those that their initializers name in turn."""
@@ -131,15 +147,14 @@ class _Summaries(Mapping[str, KernelSummary]):
         for variable in pending:
             if id(variable) not in used:
                 used[id(variable)] = variable
-                named = map(self._scope.find, self._names_in_initializer(variable))
-                pending += [node for node in named if isinstance(node, Variable)]
+                pending += self._variables_in_initializer(variable)
         return used
 
-    def _names_in_initializer(self, variable: Variable) -> list[str]:
-        if id(variable) not in self._initializer_names:
-            names = names_in([variable.initializer] if variable.initializer else [])
-            self._initializer_names[id(variable)] = list(dict.fromkeys(names))
-        return self._initializer_names[id(variable)]
+    def _variables_in_initializer(self, variable: Variable) -> list[Variable]:
+        if id(variable) not in self._pointed_to:
+            named = map(self._scope.find, dict.fromkeys(names_in([variable.initializer])))
+            self._pointed_to[id(variable)] = [node for node in named if isinstance(node, Variable)]
+        return self._pointed_to[id(variable)]
 
 
 def _is_dynamic(variable: Variable) -> bool:
