@@ -10,16 +10,18 @@ from ...cu11.checked import driver
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..._formats.images import Image
     from ..._lifetime.ledger import Ledger
 
-CUBIN_MAGIC, _FATBIN_MAGIC = b"\x7fELF", b"\x50\xed\x55\xba"
+# ELF, a fatbin, LTO IR, an archive, and Windows' files. Loading PTX imports none of their readers.
+_BINARIES = (b"\x7fELF", b"P\xedU\xba", b"\xedCN\x7f", b"!<arch>\n", b"MZ", b"d\x86", b"d\xaa")
 _LOG_SIZE = 2**16
 # The driver's compiler stops at a NUL and refuses what is not ASCII, even in a comment.
 _TO_ASCII = bytes([ord(" "), *range(1, 128), *[ord("?")] * 128])
 
 
 def is_ptx(image: bytes) -> bool:
-    return not image.startswith((CUBIN_MAGIC, _FATBIN_MAGIC))
+    return not image.startswith(_BINARIES)
 
 
 def to_image(code: str | bytes) -> bytes:
@@ -31,14 +33,11 @@ def to_image(code: str | bytes) -> bytes:
     image = bytes(code)
     if is_ptx(image):
         return image.removeprefix(b"\xef\xbb\xbf").translate(_TO_ASCII) + b"\n"
-    if image.startswith(_FATBIN_MAGIC):
-        header, body = (int.from_bytes(part, "little") for part in (image[6:8], image[8:16]))
-        if len(image) < max(header + body, 16):  # the driver would read past the end
-            raise ValueError(f"the fatbin is cut short ({len(image)} bytes)")
     return image
 
 
-def load(image: bytes, ledger: Ledger, filename: str) -> driver.CUmodule:
+def load(image: bytes, parts: list[Image], ledger: Ledger, filename: str) -> driver.CUmodule:
+    """`parts` are the images of a cubin or a fatbin, which a refusal is explained with."""
     log = ctypes.create_string_buffer(_LOG_SIZE)
     options = [constants.CU_JIT_ERROR_LOG_BUFFER, constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES]
     try:
@@ -46,6 +45,5 @@ def load(image: bytes, ledger: Ledger, filename: str) -> driver.CUmodule:
     except CudaError as failure:
         from .load_errors import explain
 
-        text = image.decode("ascii") if is_ptx(image) else None
         said = log.value.decode(errors="replace").strip()
-        raise explain(failure, said, text, filename, ledger) from None
+        raise explain(failure, said, image if is_ptx(image) else parts, filename, ledger) from None

@@ -3,26 +3,122 @@
 from __future__ import annotations
 
 import ctypes
-import re
+import os
 
+from ..._formats import architectures, elf, fatbin, lto_ir
+from ..._formats.images import Image, first_fatbin, images
+from ..._formats.regions import Region
 from ..._lifetime import constants
+from ...cu11.checked import driver
+from ..attributes import architecture
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
-_NAME = r"([A-Za-z_$%][\w$]*)"
-_LINKAGE = r"(?:\.(?:visible|weak|common)\s+)?"
-_DECLARATIONS = {
-    ".entry": rf"\.entry\s+{_NAME}",
-    ".global": rf"(?m)^[ \t]*{_LINKAGE}\.(?:global|const)\s[^;=]*?\s{_NAME}\s*[\[;=]",
-}
+    from ..._formats.cubin import KernelResources
 
 
-def declared_names(ptx: str, kind: str) -> list[str]:
-    """For lists and hints only: a look-up still asks the driver about a name that is not here."""
-    code = re.sub(r'//[^\n]*|/\*.*?\*/|"[^"]*"', " ", ptx, flags=re.DOTALL)
-    return list(dict.fromkeys(re.findall(_DECLARATIONS[kind], code)))
+class Contents:
+    """The names in a module. `unlisted` says why, where they could not be read.
+
+    `resources` is empty unless the device runs machine code that could be read.
+    """
+
+    def __init__(self) -> None:
+        self.kernels: dict[str, None] = {}
+        self.variables: dict[str, None] = {}
+        self.resources: dict[str, KernelResources] = {}
+        self.unlisted: str | None = None
+
+    def name(self, kernels: Iterable[str], variables: Iterable[str]) -> Contents:
+        self.kernels, self.variables = dict.fromkeys(kernels), dict.fromkeys(variables)
+        self.unlisted = None
+        return self
+
+
+def contents_of_ptx(text: bytes) -> Contents:
+    from ..._formats.ptx_text import PtxText
+
+    read = PtxText(text)
+    return Contents().name(read.kernels(), read.variables())
+
+
+def checked_images(code: bytes, filename: str) -> list[Image]:
+    """Those of a cubin or a fatbin. The driver is not told the size, and trusts what it reads."""
+    if code.startswith(fatbin.MAGIC):
+        found = first_fatbin(code)
+        for image in found:
+            if not image.compression:
+                _check(image)
+        return found
+    found = images(code)
+    if elf.is_cubin(Region(code, filename)):
+        return found
+    if code.startswith(lto_ir.MAGIC):
+        raise ValueError(f"{filename} is LTO IR, which does not load until it is linked")
+    holds = f"It holds {summary(found)}" if found else "It holds no GPU code"
+    raise ValueError(
+        f"{filename} is a host library, executable or object file, not a cubin or a fatbin. "
+        f"{holds}. cuda_ctypes.images(path) lists its code, and an image's .data loads"
+    )
+
+
+def contents_on(device: int, found: list[Image]) -> Contents:
+    """Of the image that the driver will take. It also checks those that the driver may unpack."""
+    arch, contents = architecture(device), Contents()
+    ranked = _as_the_driver_prefers(found, arch)
+    for image in ranked:
+        try:
+            if image.compression and image.runs_on(arch):
+                _check(image)
+        except ModuleNotFoundError:  # the driver has its own way to unpack
+            continue
+    for image in ranked:
+        try:
+            contents.name(image.kernels, image._variables())
+        except ModuleNotFoundError as error:
+            contents.unlisted = contents.unlisted or str(error)
+            continue
+        if image is ranked[0] and (image.runs_on(arch) or len(found) == 1):
+            contents.resources = image.resources
+        break
+    return contents
+
+
+def _check(image: Image) -> None:
+    if image.kind == "cubin" and not image._is_scrambled:
+        image._parsed()
+    else:
+        image._read(image._title())
+
+
+def _as_the_driver_prefers(found: list[Image], arch: str) -> list[Image]:
+    release = driver_release()
+    preferred = "ptx" if os.environ.get("CUDA_FORCE_PTX_JIT") == "1" else "cubin"
+
+    def rank(image: Image) -> tuple[object, ...]:
+        is_known = (image.oldest_cuda(arch) or release) <= release
+        number, suffix = architectures.split(image.arch)
+        return image.runs_on(arch), is_known, image.kind == preferred, number, suffix == "a", suffix
+
+    readable = [i for i in found if i.kind in ("ptx", "cubin") and not i._is_scrambled]
+    return sorted(readable, key=rank, reverse=True)
+
+
+def driver_release() -> tuple[int, int]:
+    version = driver.cuDriverGetVersion()
+    return version // 1000, version % 1000 // 10
+
+
+def summary(found: list[Image]) -> str:
+    """Such as "machine code for sm_80, sm_90; PTX for sm_90"."""
+    parts = []
+    for kind, name in [("cubin", "machine code"), ("ptx", "PTX"), ("ltoir", "LTO IR")]:
+        archs = sorted({i.arch for i in found if i.kind == kind}, key=architectures.split)
+        parts += [f"{name} for {', '.join(archs)}"] if archs else []
+    return "; ".join(parts) or "no machine code and no PTX"
 
 
 def parameter_sizes(function: Any) -> list[int] | None:

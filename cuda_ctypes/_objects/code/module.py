@@ -9,24 +9,25 @@ from ..._formats.names import resolve, unknown_name
 from ..._lifetime import constants
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.resources import Resource
-from ..._support.errors import CudaError
+from ..._support.errors import CudaError, CudaWarning
 from ...cu11.checked import driver
 from ..base import Closable, public
 from ..dtypes import BYTE
 from ..launch.kernel import Kernel
 from ..memory.buffer import Buffer
 from ..parameters import Parameter, untyped
-from .images import CUBIN_MAGIC, is_ptx, load, to_image
+from .images import is_ptx, load, to_image
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator, Sequence
     from typing import Any, TypeVar
 
-    from ..._formats.cubin import Cubin
     from ..hints import AnyDevice
+    from .inspection import Contents
 
     _T = TypeVar("_T")
+    _Block = tuple[int, int, int]
 
 
 class _Code(Resource):
@@ -63,13 +64,15 @@ class Module(Closable):
             with open(code, "rb") as file:
                 code = file.read()
         self._image = to_image(code)
-        self._cubin: Cubin | None = None
-        if self._image.startswith(CUBIN_MAGIC):
-            from ..._formats.cubin import Cubin
+        self._contents: Contents | None = None
+        if is_ptx(self._image):
+            parts, ledger = [], ledger_of(device)
+        else:
+            from .inspection import checked_images, contents_on
 
-            self._cubin = Cubin(self._image)
-        ledger = ledger_of(device)
-        handle = load(self._image, ledger, filename)
+            parts, ledger = checked_images(self._image, filename), ledger_of(device)
+            self._contents = contents_on(ledger.device, parts)
+        handle = load(self._image, parts, ledger, filename)
         self._code = _Code(ledger, "the Module", handle, driver.cuModuleUnload)
         self._own(self._code)
         self._kernels: dict[str, Kernel] = {}
@@ -87,20 +90,20 @@ class Module(Closable):
 
     @property
     def kernels(self) -> Mapping[str, Kernel]:
-        """By symbol, or by plain name where that is unique. A fatbin's cannot be listed."""
-        return _ByName(self.kernel, self.kernel_symbols)
+        """By symbol, or by plain name where that is unique."""
+        return _ByName(self.kernel, self.kernel_symbols, self._why_unlisted())
 
     @property
     def globals(self) -> Mapping[str, Buffer]:
         """The `__device__` and `__constant__` variables, by name."""
-        return _ByName(self._variable, self.global_symbols)
+        return _ByName(self._variable, self.global_symbols, self._why_unlisted())
 
     def __getitem__(self, name: str) -> Kernel:
         kernel = self._kernels.get(name)
         return kernel if kernel and not self._resource.state else self.kernel(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.kernel_symbols())
+        return iter(self.kernels)
 
     def __contains__(self, name: object) -> bool:
         return name in self.kernels
@@ -134,24 +137,34 @@ class Module(Closable):
         return Kernel(self, symbol, [untyped(size) for size in sizes])
 
     def _parameter_sizes(self, symbol: str, function: driver.CUfunction) -> list[int] | None:
-        if self._cubin and symbol in self._cubin.kernels:
-            return self._cubin.kernels[symbol]
+        if self._contents and symbol in self._contents.resources:
+            return list(self._contents.resources[symbol].parameter_sizes)
         from .inspection import parameter_sizes
 
         return self._open().call(parameter_sizes, function)
 
+    def _launch_bounds(self, symbol: str) -> tuple[_Block | None, _Block | None]:
+        """The `.reqntid` and `.maxntid` in the machine code that runs. None where not known."""
+        found = self._contents.resources.get(symbol) if self._contents else None
+        return (found.reqntid, found.maxntid) if found else (None, None)
+
     def kernel_symbols(self) -> Collection[str]:
         """The symbols of its kernels, as far as the code lists them."""
-        return self._cubin.kernels.keys() if self._cubin else self._declared(".entry")
+        return self._names().kernels.keys()
 
     def global_symbols(self) -> Collection[str]:
         """The symbols of its variables, as far as the code lists them."""
-        return tuple(self._cubin.variables) if self._cubin else self._declared(".global")
+        return self._names().variables.keys()
 
-    def _declared(self, kind: str) -> list[str]:
-        from .inspection import declared_names
+    def _names(self) -> Contents:
+        if self._contents is None:
+            from .inspection import contents_of_ptx
 
-        return declared_names(self._image.decode("ascii"), kind) if is_ptx(self._image) else []
+            self._contents = contents_of_ptx(self._image)
+        return self._contents
+
+    def _why_unlisted(self) -> str | None:
+        return self._contents.unlisted if self._contents else None
 
     def _function(self, name: str) -> tuple[str, driver.CUfunction]:
         return self._find("kernel", name, driver.cuModuleGetFunction)
@@ -172,12 +185,16 @@ class Module(Closable):
             raise KeyError(f"the compiler dropped {symbol}, which nothing uses: make it .visible")
         if what == "kernel" and symbol in self.global_symbols():
             raise KeyError(f"{name} is a variable, not a kernel: it is in .globals")
+        if why := self._why_unlisted():
+            raise KeyError(f"no {what} is called {name!r}, and only exact symbols are found: {why}")
         raise KeyError(unknown_name(what, name, symbols))
 
 
 class _ByName(Mapping[str, "Any"]):
-    def __init__(self, find: Callable[[str], Any], names: Callable[[], Collection[str]]) -> None:
-        self._find, self._names = find, names
+    def __init__(
+        self, find: Callable[[str], Any], names: Callable[[], Collection[str]], unlisted: str | None
+    ) -> None:
+        self._find, self._names, self._unlisted = find, names, unlisted
 
     def __getitem__(self, name: str) -> Any:
         return self._find(name)
@@ -186,6 +203,10 @@ class _ByName(Mapping[str, "Any"]):
         return isinstance(name, str) and (name in self._names() or super().__contains__(name))
 
     def __iter__(self) -> Iterator[str]:
+        if self._unlisted:
+            import warnings
+
+            warnings.warn(f"no names can be listed: {self._unlisted}", CudaWarning, stacklevel=2)
         return iter(self._names())
 
     def __len__(self) -> int:
