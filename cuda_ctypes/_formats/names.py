@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-_MOST_LISTED = 8
+_MOST_LISTED, _LONGEST_SHOWN = 8, 200
 _UNNAMED_SCOPES = ("_GLOBAL__N", "_INTERNAL_")
 
 
@@ -22,24 +22,63 @@ def plain_name(symbol: str) -> str:
         after = rest.lstrip("0123456789")
         if after == rest:
             break
-        length = int(rest[: len(rest) - len(after)])
+        length = int(rest[: len(rest) - len(after)][:9])
         parts.append(after[:length])
         rest = after[length:]
     return "::".join(part for part in parts if not part.startswith(_UNNAMED_SCOPES)) or symbol
 
 
 def resolve(what: str, name: str, symbols: Collection[str]) -> str | None:
-    """The one symbol that `name` stands for; it may leave out C++'s scopes and parameters."""
+    """The one symbol that `name` stands for.
+
+    It may leave out C++'s scopes, and the template arguments and parameters, as in `axpy`,
+    `blas::axpy<float>` and `axpy<float>(int, float *)`.
+    """
     if not isinstance(name, str):
         raise TypeError(f"the name of a {what} must be a str, not {type(name).__name__}")
     if name in symbols:
         return name
-    plain = {symbol: plain_name(symbol) for symbol in symbols}
-    matches = [symbol for symbol in plain if plain[symbol] == name]
-    matches = matches or [symbol for symbol in plain if plain[symbol].endswith(f"::{name}")]
+    if "<" in name or "(" in name:
+        matches = _by_types(name, symbols)
+    else:
+        matches = _closest(name, {symbol: [plain_name(symbol)] for symbol in symbols}, "::")
     if len(matches) > 1:
-        raise KeyError(f"{name!r} is the name of {len(matches)} {what}s: {', '.join(matches)}")
+        listed = _listed(matches, matches)
+        raise KeyError(f"{name!r} is the name of {len(matches)} {what}s: {listed}")
     return matches[0] if matches else None
+
+
+def _closest(name: str, spellings: dict[str, list[str]], colons: str) -> list[str]:
+    """Those that are called `name`, or else those that are with their outer scopes left out."""
+    whole = [symbol for symbol, each in spellings.items() if name in each]
+    tail = colons + name
+    return whole or [s for s, each in spellings.items() if any(e.endswith(tail) for e in each)]
+
+
+def _by_types(name: str, symbols: Collection[str]) -> list[str]:
+    from .cxx_spellings import comparable
+    from .signatures import demangle, read_signature
+
+    spellings = {}
+    for symbol in symbols:
+        # Reading every name of a large library would take long.
+        if symbol.startswith("_Z") and plain_name(symbol).rpartition("::")[2] in name:
+            signature, whole = read_signature(symbol), demangle(symbol)
+            texts = [whole, signature.name, str(signature)] if signature else [whole]
+            spellings[symbol] = list(map(comparable, texts))
+    # `int64_t` is `long long` on Windows, and to CUDA's own headers.
+    first, second = (comparable(name, wide) for wide in ("long", "long long"))
+    return _closest(first, spellings, ":: ") or _closest(second, spellings, ":: ")
+
+
+def _listed(symbols: list[str], labels: list[str]) -> str:
+    from .signatures import read_signature
+
+    shown = labels[:_MOST_LISTED]
+    shown += [f"and {len(labels) - len(shown)} more"] if len(labels) > len(shown) else []
+    typed = map(str, filter(None, map(read_signature, symbols[:_MOST_LISTED])))
+    clipped = [each[:_LONGEST_SHOWN] + "..." * (len(each) > _LONGEST_SHOWN) for each in typed]
+    return ", ".join(shown) + (f". In C++: {'; '.join(clipped)}" if clipped else "")
 
 
 def unknown_name(what: str, name: str, symbols: Collection[str]) -> str:
@@ -47,11 +86,11 @@ def unknown_name(what: str, name: str, symbols: Collection[str]) -> str:
 
     plain = {symbol: plain_name(symbol) for symbol in symbols}
     spellings = {s: {s.lower(), p.lower(), p.lower().split("::")[-1]} for s, p in plain.items()}
-    close = get_close_matches(name.lower(), set().union(*spellings.values()), _MOST_LISTED)
+    sought = name.lower().partition("<")[0].partition("(")[0].strip()
+    close = get_close_matches(sought, set().union(*spellings.values()), _MOST_LISTED)
     near = [symbol for each in close for symbol in plain if each in spellings[symbol]]
-    near += [symbol for symbol in plain if name.lower() in symbol.lower()]
-    listed = list(dict.fromkeys(near or plain))
-    shown = [s if plain[s] == s else f"{plain[s]} ({s})" for s in listed[:_MOST_LISTED]]
-    shown += [f"and {len(listed) - len(shown)} more"] if len(listed) > len(shown) else []
-    hint = f"; {'did you mean' if near else 'there are'}: {', '.join(shown)}" if shown else ""
+    near += [symbol for symbol in plain if sought in symbol.lower()]
+    chosen = list(dict.fromkeys(near or plain))
+    listed = _listed(chosen, [s if plain[s] == s else f"{plain[s]} ({s})" for s in chosen])
+    hint = f"; {'did you mean' if near else 'there are'}: {listed}" if listed else ""
     return f"no {what} is called {name!r}{hint}"
