@@ -7,10 +7,15 @@ import json
 from collections.abc import Sequence
 
 from . import __version__
+from ._output import with_whole_output
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exits with 1 where `selftest` fails, and with 2 for wrong usage."""
+    """Exits with 1 where `selftest` fails or output is lost, and with 2 for wrong usage."""
+    return with_whole_output(lambda: _run(arguments))
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser("cuda-ctypes", description="CUDA for Python with only ctypes")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND", dest="command")

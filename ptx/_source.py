@@ -14,14 +14,31 @@ if TYPE_CHECKING:
 MAX_SIZE = 512 * 2**20
 _CHUNK = 2**20
 
+_BINARIES = {
+    b"\x7fELF": "a cubin, a library or another ELF file",
+    b"\x50\xed\x55\xba": "a fatbin",
+    b"\xed\x43\x4e\x7f": "LTO IR",
+    b"!<ar": "a static library",
+    b"!<th": "a static library",
+    b"MZ": "a Windows DLL or executable",
+    **dict.fromkeys([b"\x64\x86", b"\x64\xaa", b"\0\0\xff\xff"], "a Windows object file"),
+}
+BINARIES = tuple(_BINARIES)
 _SIGNATURES = {
-    b"\x7fELF": "a cubin or another ELF file, not PTX; `cuobjdump -ptx` extracts any PTX in it",
-    b"\x50\xed\x55\xba": "a fatbin, not PTX; `cuobjdump -ptx` extracts any PTX in it",
+    **{
+        signature: f"{what}, not PTX; `cuda-ptx extract` writes out any PTX in it"
+        for signature, what in _BINARIES.items()
+    },
+    b"PK\3\4": "a zip archive, such as a wheel, not PTX; unpack it first",
     b"BC\xc0\xde": "LLVM bitcode, not PTX; `llc -march=nvptx64` compiles it to PTX",
     b"\x1f\x8b": "a gzip archive, not PTX; unpack it first",
     b"\xff\xfe": "UTF-16 text; save it as UTF-8",
     b"\xfe\xff": "UTF-16 text; save it as UTF-8",
 }
+CUOBJDUMP_TEXT = (
+    "text that cuobjdump printed, with its banners; "
+    "`cuda-ptx extract` on the binary writes each image to a file of its own"
+)
 _LOOKALIKES = {
     r"\A.?\0[^\0]\0": "UTF-16 text; save it as UTF-8",
     r"\b__(?:global|device)__\b|#[ \t]*include[ \t]*<": (
@@ -75,6 +92,8 @@ def encode(text: str) -> bytes:
 
 def identify(text: str) -> str | None:
     """What a text that does not open like PTX seems to be instead."""
+    if re.search(r"(?m)^Fatbin [\w ]{1,20} code:|^member .{1,4096}:$|^\tcode for sm_", text):
+        return CUOBJDUMP_TEXT
     if re.search(r"(?m)^[ \t]*\.version\b", text):
         return None
     return next((what for mark, what in _LOOKALIKES.items() if re.search(mark, text)), None)

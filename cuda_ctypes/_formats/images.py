@@ -229,6 +229,8 @@ def _bare_ptx(file: Region) -> Image:
     for magic, description in _OTHER_FILES.items():
         if head.startswith(magic):
             raise ValueError(f"this is {description}")
+    if b"\nFatbin " in head:
+        raise ValueError("this is text that cuobjdump printed; give the binary itself")
     kinds = "PTX, cubin, fatbin, object file, library or executable"
     raise ValueError(f"this is no {kinds}" if head else "the file is empty")
 

@@ -1,17 +1,22 @@
-"""What `cuda-ptx info` reports: as plain data, and that data as a table."""
+"""What `cuda-ptx info` reports of PTX: as plain data, and that data as a table."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-from ._layout import extent
-from ._nodes.functions import Function
-from ._nodes.module import Module
-from ._releases import oldest_cuda
-from ._summary import KernelSummary, summarize
+from .._layout import extent
+from .._nodes.functions import Function
+from .._nodes.module import Module
+from .._releases import oldest_cuda
+from .._summary import KernelSummary, summarize
+from . import cxx
+from .output import printable
+from .tables import aligned, dotted, listed
+from .verdicts import verdict_rows
 
-Report = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .tables import Report
 
 _ON_DEVICE = (
     "{registers} registers, {shared_bytes} bytes shared, {local_bytes} local, "
@@ -25,10 +30,10 @@ def module_report(module: Module, filename: str, arch: str | None) -> Report:
     summaries = summarize(module)
     return {
         "file": filename,
-        "version": _dotted(module.version),
+        "version": dotted(module.version),
         "target": module.target,
         "address_size": module.address_size,
-        "oldest_cuda": _dotted(release) if release else None,
+        "oldest_cuda": dotted(release),
         "layout_arch": arch,
         "functions": list(dict.fromkeys(f.name for f in module.functions if not f.entry)),
         "variables": [
@@ -41,15 +46,20 @@ def module_report(module: Module, filename: str, arch: str | None) -> Report:
 
 def _kernel_report(kernel: Function, summary: KernelSummary, arch: str) -> Report:
     layout = kernel.parameter_layout(arch)
+    signature = cxx.signature(kernel.name)
+    types = cxx.parameter_types(signature, len(layout))
+    parameters = [
+        {"name": p.name, "type": p.type, "dimensions": p.dimensions, "offset": at, "size": size}
+        | ({"cxx_type": cxx_type} if cxx_type else {})
+        for p, (at, size), cxx_type in zip(kernel.parameters, layout, types)
+    ]
     return {
         **vars(summary),
+        "cxx": signature,
         "launch_bounds": summary.launch_bounds._asdict(),
         "opcodes": dict(summary.opcodes.most_common()),
         "parameter_bytes": extent(layout),
-        "parameters": [
-            {"name": p.name, "type": p.type, "dimensions": p.dimensions, "offset": at, "size": size}
-            for p, (at, size) in zip(kernel.parameters, layout)
-        ],
+        "parameters": parameters,
     }
 
 
@@ -60,12 +70,13 @@ def module_table(report: Report) -> str:
         "target": report["target"],
         "address size": report["address_size"] or "not given",
         "driver": f"CUDA {release} or later" if release else "newer than any known here",
-        "functions": _listed(report["functions"]),
-        "variables": _listed(variable["name"] for variable in report["variables"]),
+        "functions": listed(report["functions"]),
+        "variables": listed(variable["name"] for variable in report["variables"]),
     }
     if "device" in report:
         facts["device"] = "{ordinal}: {name}, {arch}".format(**report["device"])
-    lines = [report["file"], *_aligned(list(facts.items()), "  ")]
+    verdict = verdict_rows(report["runs"]) if "runs" in report else []
+    lines = [printable(report["file"]), *aligned([*facts.items(), *verdict], "  ")]
     for kernel in report["kernels"]:
         lines += ["", *_kernel_table(kernel)]
     return "\n".join(lines) + "\n"
@@ -76,31 +87,29 @@ def _kernel_table(kernel: Report) -> Iterator[str]:
     dynamic = ", and dynamic" if kernel["uses_dynamic_shared"] else ""
     indirect = ["(through a pointer)"] if kernel["calls_indirectly"] else []
     facts = {
-        "launch bounds": _listed(bounds),
+        **({"C++": kernel["cxx"]} if kernel["cxx"] else {}),
+        "launch bounds": listed(bounds),
         "registers": _counted(kernel["registers"]),
         "shared memory": f"{kernel['shared_bytes']} bytes{dynamic}",
         "local memory": f"{kernel['local_bytes']} bytes",
-        "calls": _listed(kernel["calls"] + indirect),
-        "variables": _listed(kernel["variables"]),
+        "calls": listed(kernel["calls"] + indirect),
+        "variables": listed(kernel["variables"]),
         "opcodes": _counted(kernel["opcodes"]),
         **({"on the device": _ON_DEVICE.format(**kernel["driver"])} if "driver" in kernel else {}),
         "parameters": f"{kernel['parameter_bytes']} bytes",
     }
     yield f"kernel {kernel['name']}"
-    yield from _aligned(list(facts.items()), "  ")
-    rows = [
-        (p["offset"], p["size"], p["type"] + "".join(f"[{n}]" for n in p["dimensions"]), p["name"])
-        for p in kernel["parameters"]
-    ]
-    if rows:
-        yield from _aligned([("offset", "size", "type", "name"), *rows], "    ")
-
-
-def _aligned(rows: Sequence[Sequence[object]], indent: str) -> Iterator[str]:
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows)]
-    for *cells, last in rows:
-        padded = [str(cell).ljust(width) for cell, width in zip(cells, widths)]
-        yield indent + "  ".join([*padded, str(last)])
+    yield from aligned(list(facts.items()), "  ")
+    parameters = kernel["parameters"]
+    if parameters:
+        has_types = "cxx_type" in parameters[0]
+        rows = [["offset", "size", "type", *["C++ type"] * has_types, "name"]]
+        for p in parameters:
+            declared = p["type"] + "".join(f"[{n}]" for n in p["dimensions"])
+            rows.append(
+                [p["offset"], p["size"], declared, *[p.get("cxx_type")] * has_types, p["name"]]
+            )
+        yield from aligned(rows, "    ")
 
 
 def _bound(name: str, value: object) -> str:
@@ -109,13 +118,5 @@ def _bound(name: str, value: object) -> str:
     return name if value is True else f"{name} {value}"
 
 
-def _dotted(version: tuple[int, int]) -> str:
-    return "{}.{}".format(*version)
-
-
-def _listed(items: Iterable[str]) -> str:
-    return ", ".join(items) or "none"
-
-
 def _counted(counts: Mapping[str, int]) -> str:
-    return _listed(f"{name} {count}" for name, count in counts.items())
+    return listed(f"{name} {count}" for name, count in counts.items())

@@ -1,0 +1,107 @@
+"""The `cuda-ptx` command. Each subcommand's code is imported only when it runs."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from .._layout import sm_number
+from .inputs import STANDARD_INPUT, Inputs
+from .output import emit, with_whole_output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PTX = "PTX, or - for standard input"
+_ANY = "PTX, a cubin, a fatbin, an object file, a library or an executable; - for standard input"
+_NAME = "its symbol, or its name in C++"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """0 if all went well, 1 if a file was bad or failed a check, 2 for wrong usage."""
+    return with_whole_output(lambda: _run(argv))
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = _argument_parser()
+    options = parser.parse_args(argv)
+    inputs = Inputs(options.files)
+    if options.command == "info":
+        from .info import info as run
+    elif options.command == "extract":
+        from .extract import extract as run
+    elif options.command == "graph":
+        from .graph import graph as run
+    else:
+        from . import text
+
+        if options.command == "fmt" and options.write and STANDARD_INPUT in options.files:
+            parser.error("--write cannot rewrite standard input")
+        run = getattr(text, options.command)
+    run(inputs, options)
+    return int(inputs.failed)
+
+
+class _Parser(argparse.ArgumentParser):
+    def _print_message(self, message: str, file: Any = None) -> None:
+        """argparse would ignore a failure to write the help or the version."""
+        if file is sys.stdout:
+            emit(message)
+        else:
+            super()._print_message(message, file)
+
+
+def _argument_parser() -> argparse.ArgumentParser:
+    description = "Inspect, check, format and cut up PTX, and look inside CUDA's binaries."
+    parser = _Parser(prog="cuda-ptx", description=description)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, files: str, many: bool = True) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.add_argument("files", nargs="+" if many else 1, metavar="FILE", help=files)
+        sub.set_defaults(command=name)
+        return sub
+
+    info = command("info", "describe each file's code, and tell where it runs", _ANY)
+    info.add_argument("--json", action="store_true", help="print JSON, not a table")
+    info.add_argument("--kernels", action="store_true", help="list a binary's kernels too")
+    info.add_argument(
+        "--arch", type=_arch, help="tell whether it runs on this GPU, and lay parameters out for it"
+    )
+    info.add_argument(
+        "--device", type=int, metavar="N", help="the same for this GPU, on which PTX is also loaded"
+    )
+    command("check", "report syntax errors; silent if there are none", _PTX)
+    mode = command(
+        "fmt", "print PTX tidily, with its comments", _PTX
+    ).add_mutually_exclusive_group()
+    mode.add_argument("--check", action="store_true", help="only name the files that would change")
+    mode.add_argument("-w", "--write", action="store_true", help="rewrite the files in place")
+    command("dump", "print the tree as JSON", _PTX)
+
+    extract = command("extract", "print a kernel's PTX, or write a binary's images", _ANY, False)
+    extract.add_argument(
+        "-k", "--kernel", action="append", default=[], metavar="NAME", help=f"{_NAME}; repeatable"
+    )
+    extract.add_argument(
+        "-o", "--output", metavar="PATH", help="a file for PTX; a folder for images (default: .)"
+    )
+    extract.add_argument("--arch", type=_arch, help="only the images that were compiled for this")
+    extract.add_argument("--kind", choices=["ptx", "cubin", "ltoir"], help="only such images")
+    extract.add_argument("--force", action="store_true", help="replace images that are there")
+
+    graph = command("graph", "print a kernel's control flow for Graphviz", _PTX, False)
+    graph.add_argument("-k", "--kernel", metavar="NAME", help=f"a kernel or a function: {_NAME}")
+    return parser
+
+
+def _arch(text: str) -> str:
+    try:
+        sm_number(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text

@@ -1,0 +1,139 @@
+"""What `cuda-ptx info` reports of a binary: as plain data, and that data as a table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from . import cxx
+from .inputs import Input, Inputs
+from .output import printable
+from .tables import aligned, dotted, in_order, listed
+from .verdicts import Verdict, verdict_rows
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cuda_ctypes import Image
+
+    from .tables import Report
+
+_KINDS = {
+    "cubin": "machine code",
+    "ptx": "PTX",
+    "ltoir": "LTO IR",
+    "tileir": "Tile IR",
+    "other": "other images",
+}
+_FIELDS = ("kind", "arch", "size", "compression", "fatbin", "relocatable", "member")
+
+
+def binary_report(
+    inputs: Inputs, file: Input, arch: str | None, driver: tuple[int, int] | None, kernels: bool
+) -> Report:
+    images = file.images()
+    entries = [
+        {**{field: getattr(image, field) for field in _FIELDS}, "isa": dotted(image.isa)}
+        for image in images
+    ]
+    report: Report = {"file": file.name, "images": entries}
+    if arch:
+        verdict = Verdict(images, arch, driver)
+        report["runs"], shown = verdict.report(), set(verdict.chosen)
+    else:  # PTX takes long to parse, and says less than a cubin beside it
+        compiled = {image.fatbin for image in images if image.kind == "cubin"}
+        shown = {i for i in images if i.kind == "cubin" or (i.isa and i.fatbin not in compiled)}
+    for image, entry in zip(images, entries):
+        if kernels and image in shown:
+            for found in inputs.attempt(file, _kernels, image, file.name, arch):
+                entry["kernels"] = found
+    return report
+
+
+def _kernels(image: Image, filename: str, arch: str | None) -> list[Report]:
+    if image.kind == "ptx":
+        return list(_ptx_kernels(image, filename, arch))
+    kernels = []
+    for name, resources in image.resources.items():
+        figures = dict(vars(resources))
+        layout = list(zip(figures.pop("parameter_offsets"), figures.pop("parameter_sizes")))
+        kernels.append(_kernel(name, layout, figures))
+    return kernels
+
+
+def _ptx_kernels(image: Image, filename: str, arch: str | None) -> Iterator[Report]:
+    from .._parser.module import parse
+    from .._summary import summarize
+
+    module = parse(image.data, lazy=True, filename=f"{filename} (PTX for {image.arch})")
+    for name, summary in summarize(module).items():
+        bounds = summary.launch_bounds
+        figures = {
+            "registers": None,  # the driver's compiler decides these
+            "shared_bytes": summary.shared_bytes,
+            "reserved_shared_bytes": None,
+            "stack_bytes": None,
+            "reqntid": bounds.reqntid,
+            "maxntid": bounds.maxntid,
+        }
+        yield _kernel(name, module.kernels[name].parameter_layout(arch or image.arch), figures)
+
+
+def _kernel(name: str, layout: list[tuple[int, int]], figures: Report) -> Report:
+    signature = cxx.signature(name)
+    parameters = [
+        {"offset": offset, "size": size} | ({"cxx_type": cxx_type} if cxx_type else {})
+        for (offset, size), cxx_type in zip(layout, cxx.parameter_types(signature, len(layout)))
+    ]
+    return {"name": name, "cxx": signature, **figures, "parameters": parameters}
+
+
+def binary_table(report: Report) -> str:
+    images = report["images"]
+    facts = [("images", _counted(images))]
+    for kind, title in _KINDS.items():
+        chosen = [image for image in images if image["kind"] == kind]
+        if chosen or (images and kind in ("cubin", "ptx")):
+            isas = sorted({image["isa"] for image in chosen if image["isa"]})
+            archs = listed(in_order(image["arch"] for image in chosen))
+            facts.append((title, f"{archs} (ISA {listed(isas)})" if isas else archs))
+    if "device" in report:
+        facts.append(("device", "{ordinal}: {name}, {arch}".format(**report["device"])))
+    facts += verdict_rows(report["runs"]) if "runs" in report else []
+    lines = [printable(report["file"]), *aligned(facts, "  ")]
+    for image in images:
+        if image.get("kernels"):
+            lines += ["", *_kernel_table(image)]
+    return "\n".join(lines) + "\n"
+
+
+def _counted(images: list[Report]) -> str:
+    if not images:
+        return "none: it has no GPU code where nvcc puts it"
+    fatbins = len({image["fatbin"] for image in images})
+    relocatable = sum(image["relocatable"] for image in images)
+    text = f"{len(images)} in {fatbins} fatbins" if fatbins > 1 else str(len(images))
+    return f"{text}, {relocatable} relocatable" if relocatable else text
+
+
+def _kernel_table(image: Report) -> Iterator[str]:
+    place = [f"fatbin {image['fatbin']}", image["member"], "relocatable" * image["relocatable"]]
+    yield f"{_KINDS[image['kind']]} for {image['arch']} ({', '.join(filter(None, place))})"
+    rows = [("registers", "shared", "stack", "parameter sizes", "kernel")]
+    for kernel in image["kernels"]:
+        shared, reserved = kernel["shared_bytes"], kernel["reserved_shared_bytes"]
+        row = (
+            _figure(kernel["registers"]),
+            f"{shared} ({shared + reserved})" if reserved else str(shared),
+            _figure(kernel["stack_bytes"]),
+            _sizes([parameter["size"] for parameter in kernel["parameters"]]),
+            "  ".join(filter(None, [kernel["cxx"], kernel["name"]])),
+        )
+        rows.append(row)
+    yield from aligned(rows, "  ")
+
+
+def _figure(number: int | None) -> str:
+    return "?" if number is None else str(number)
+
+
+def _sizes(sizes: list[int]) -> str:
+    return " ".join(map(str, sizes)) or "none"

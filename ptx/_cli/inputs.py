@@ -1,0 +1,88 @@
+"""The files that a command is given."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from collections.abc import Callable, Iterator
+
+from .._errors import ParseError
+from .._nodes.module import Module
+from .._parser.module import parse
+from .._source import BINARIES, read_file, read_stream
+from .output import complain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    from cuda_ctypes import Image
+
+    _T = TypeVar("_T")
+
+STANDARD_INPUT = "-"
+
+
+class Input:
+    """One file. A binary is mapped, and so is not bound by the limit on the size of PTX."""
+
+    def __init__(self, path: str) -> None:
+        self.is_piped = path == STANDARD_INPUT
+        self.name = "<stdin>" if self.is_piped else path
+        self._content: bytes | None = None
+
+    def read(self) -> bytes:
+        if self._content is None:
+            if self.is_piped and sys.stdin is None:
+                raise OSError(errno.EBADF, "standard input is closed")
+            stream = sys.stdin.buffer if self.is_piped else None
+            self._content = read_stream(stream, self.name) if stream else read_file(self.name)
+        return self._content
+
+    def parse(self, lazy: bool = False) -> Module:
+        return parse(self.read(), lazy=lazy, filename=self.name)
+
+    def is_binary(self) -> bool:
+        if self.is_piped or not os.path.isfile(self.name):  # a pipe can be read only once
+            return self.read().startswith(BINARIES)
+        with open(self.name, "rb") as stream:
+            return stream.read(4).startswith(BINARIES)
+
+    def images(self) -> list[Image]:
+        from .companion import cuda_ctypes
+
+        return cuda_ctypes.images(self.name if self._content is None else self._content)
+
+
+class Inputs:
+    """The files of one run. A bad one is reported, and the others are still handled."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self._paths = paths
+        self._said: set[str] = set()
+        self.failed = False
+
+    def fail(self, message: object) -> None:
+        self.failed = True
+        complain(message)
+
+    def map(self, handle: Callable[[Input], _T]) -> Iterator[_T]:
+        for file in map(Input, self._paths):
+            yield from self.attempt(file, handle, file)
+
+    def attempt(self, file: Input, handle: Callable[..., _T], *arguments: object) -> list[_T]:
+        """The result, or nothing after a failure has been reported."""
+        try:
+            return [handle(*arguments)]
+        except ParseError as error:
+            self.fail(error)
+        except OSError as error:
+            self.fail(f"{error.filename or file.name}: {error.strerror}")
+        except ValueError as error:  # such as a .target that is no architecture
+            self.fail(f"{file.name}: {error}")
+        except ModuleNotFoundError as error:  # the extra; once is enough
+            if str(error.name) not in self._said:
+                self._said.add(str(error.name))
+                self.fail(f"{file.name}: {error}")
+        return []
