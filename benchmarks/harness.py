@@ -27,9 +27,14 @@ def null_driver(source: Path = HERE / "null_driver.c") -> Iterator[dict[str, str
         yield {**kept, "LD_LIBRARY_PATH": folder, "PYTHONPATH": str(HERE.parent)}
 
 
-def per_call(statements: dict[str, str], names: dict[str, object]) -> dict[str, float]:
+def per_call(
+    statements: dict[str, str], names: dict[str, object], setups: dict[str, str] | None = None
+) -> dict[str, float]:
     """Seconds for each statement: the best of many short rounds, taken in turns."""
-    timers = {label: timeit.Timer(text, globals=names) for label, text in statements.items()}
+    timers = {
+        label: timeit.Timer(text, (setups or {}).get(label, "pass"), globals=names)
+        for label, text in statements.items()
+    }
     rounds = [{label: timer.timeit(5000) for label, timer in timers.items()} for _ in range(100)]
     return {label: min(times[label] for times in rounds) / 5000 for label in timers}
 

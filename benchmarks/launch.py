@@ -1,7 +1,7 @@
-"""The host's time for a launch with four parameters, beside cuda-bindings and cuda.core.
+"""The host's time for a launch with four parameters, as a share of cuda-bindings' time.
 
-Run it with a Python that has them: `python benchmarks/launch.py` on a driver that does nothing,
-or with `--gpu` on device 0.
+Run it with a Python that has cuda-bindings, and for their rows cuda.core and PyTorch:
+`python benchmarks/launch.py` on a driver that does nothing, or with `--gpu` on device 0.
 """
 
 from __future__ import annotations
@@ -11,95 +11,186 @@ import importlib.util
 import os
 import subprocess
 import sys
-from types import SimpleNamespace
 from typing import Any
 
 from harness import HERE, from_cold, null_driver, per_call
 
-# The body is empty, so that on a GPU the queue drains faster than Python fills it.
-PTX = """
+# The bodies are empty, so that on a GPU the queue drains faster than Python fills it.
+ADD = "(.param .u64 x, .param .u64 y, .param .u64 z, .param .u32 n) { ret; }"
+SAXPY = "(.param .u32 n, .param .f32 a, .param .u64 x, .param .u64 y) { ret; }"
+PTX = f"""
 .version 7.8
 .target sm_75
 .address_size 64
-.visible .entry saxpy(.param .u32 n, .param .f32 a, .param .u64 x, .param .u64 y) { ret; }
+.visible .entry add{ADD}
+.visible .entry saxpy{SAXPY}
+.visible .entry _Z7add_cxxPKfS0_Pfi{ADD}
+.visible .entry _Z9saxpy_cxxifPKfPf{SAXPY}
 """
+POINTER = ctypes.c_void_p
+KERNELS = {
+    "add": ("{x}, {y}, {z}, 1024", (POINTER, POINTER, POINTER, ctypes.c_uint)),
+    "saxpy": ("1024, 2.0, {x}, {y}", (ctypes.c_uint, ctypes.c_float, POINTER, POINTER)),
+}
 FIRST_LAUNCH = (
     "import cuda_ctypes, ptx; device = cuda_ctypes.Device(0); x = device.alloc(4096); "
     f"ptx.load({PTX!r}, device=device)['saxpy'](1024, 2.0, x, x, grid=4, block=256)"
 )
-PEER = "cuda-bindings, values and types"
-HAS_CORE = bool(importlib.util.find_spec("cuda.core"))
+PEER, TENSOR_PEER = "cuda-bindings, values and types", "cuda-bindings, given data_ptr()"
+HAS_CORE, HAS_TORCH = (bool(importlib.util.find_spec(name)) for name in ("cuda.core", "torch"))
 
 
-def ours() -> tuple[dict[str, str], dict[str, Any]]:
-    import cuda_ctypes
-    import ptx
-    from cuda_ctypes.cu11.checked import driver
+class Array:
+    """Like CuPy's, it builds its interface each time."""
 
-    device = cuda_ctypes.Device(0)
-    kernel = ptx.load(PTX, device=device)["saxpy"]
-    names = {"kernel": kernel, "step": kernel.configure(grid=4, block=256)}
-    names.update(x=device.alloc(4096), y=device.alloc(4096), stream=device.stream())
-    interface = names["x"].__cuda_array_interface__
-    names.update(foreign=SimpleNamespace(__cuda_array_interface__=interface))
-    with device:
-        theirs = cuda_ctypes.Stream.borrow(driver.cuStreamCreate(1))
-    names.update(on_theirs=kernel.configure(grid=4, block=256, stream=theirs))
-    return {
-        "configured": "step(1024, 2.0, x, y)",
-        "plain": "kernel(1024, 2.0, x, y, grid=4, block=256)",
-        "plain, 2-D, on a stream": "kernel(1024, 2.0, u, v, grid=(2, 2), block=(16, 16), "
-        "stream=stream)",
-        "configured, on a foreign stream": "on_theirs(1024, 2.0, x, y)",
-        "configured, two foreign arrays": "step(1024, 2.0, foreign, foreign)",
-    }, {**names, "u": device.alloc(4096), "v": device.alloc(4096)}
+    def __init__(self, address: int, stream: int) -> None:
+        self._address, self._stream = address, stream
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, object]:
+        data, stream = (self._address, False), self._stream
+        return {"version": 3, "shape": (1024,), "typestr": "<f4", "data": data, "stream": stream}
 
 
-def bindings(mine: dict[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
-    from cuda.bindings import driver
+class Rows:
+    """Each row has memory and a stream of its own, as a program's loop would."""
 
-    types = (ctypes.c_uint, ctypes.c_float, ctypes.c_void_p, ctypes.c_void_p)
-    values = [kind(value) for kind, value in zip(types, (1024, 2.0, mine["x"].ptr, mine["y"].ptr))]
-    pointers = (ctypes.c_void_p * 4)(*map(ctypes.addressof, values))
-    names = {"launch": driver.cuLaunchKernel, "types": types, "kept": (values, pointers)}
-    names.update(f=driver.CUfunction(int(mine["kernel"].handle)), null=driver.CUstream(0))
-    names.update(px=mine["x"].ptr, py=mine["y"].ptr, packed=ctypes.addressof(pointers))
-    call = "launch(f, 4, 1, 1, 256, 1, 1, 0, null, {}, 0)"
-    statements = {
-        PEER: call.format("((1024, 2.0, px, py), types)"),
-        "cuda-bindings, prepacked": call.format("packed"),
-    }
-    for statement in statements.values():  # it returns its errors, and a failure would be quick
-        (status,) = eval(statement, names)
+    def __init__(self, name: str, on_gpu: bool) -> None:
+        import cuda_ctypes
+        import ptx
+
+        self.statements: dict[str, str] = {}
+        self.names: dict[str, Any] = {}
+        self.setups: dict[str, str] = {}
+        self._name, self._on_gpu, self._device = name, on_gpu, cuda_ctypes.Device(0)
+        self._load = lambda symbol=name: ptx.load(PTX, device=self._device)[symbol]
+        self._values, self._types = KERNELS[name]
+
+    def _named(self, value: object) -> str:
+        self.names[name := f"n{len(self.names)}"] = value
+        return name
+
+    def _buffers(self) -> list[Any]:
+        return [self._device.empty(1024, "float32") for _ in "xyz"]
+
+    def _arguments(self, arrays: list[Any], form: str = "{}") -> str:
+        return self._values.format(
+            **{k: form.format(self._named(v)) for k, v in zip("xyz", arrays)}
+        )
+
+    def _raw_stream(self) -> int:
+        from cuda_ctypes.cu11.checked import driver
+
+        with self._device:
+            return int(driver.cuStreamCreate(1))
+
+    def _configured(
+        self, label: str, arrays: list[Any], stream: object, kernel: Any = None
+    ) -> None:
+        step = (kernel or self._load()).configure(grid=4, block=256, stream=stream)
+        self.statements[label] = f"{self._named(step)}({self._arguments(arrays)})"
+
+    def _three_ways(self, suffix: str, symbol: str, new_stream: Any) -> None:
+        kernel, stream = self._load(symbol), new_stream()
+        values = eval(self._arguments(self._buffers()), self.names)
+        go = kernel.bind(*values, grid=4, block=256, stream=stream)
+        self.statements[f"bound{suffix}"] = f"{self._named(go)}()"
+        self._configured(f"configured{suffix}", self._buffers(), new_stream(), self._load(symbol))
+        kernel, stream = self._named(self._load(symbol)), new_stream()
+        options = "grid=4, block=256" + (f", stream={self._named(stream)}" if stream else "")
+        self.statements[f"plain{suffix}"] = (
+            f"{kernel}({self._arguments(self._buffers())}, {options})"
+        )
+
+    def ours(self) -> None:
+        self._three_ways("", self._name, self._device.stream)
+        self._three_ways(", C++ types", f"{self._name}_cxx", self._device.stream)
+        self._three_ways(", default stream", self._name, lambda: None)
+        known = self._device.stream()
+        self.names["handle"] = known.handle
+        self._configured("configured, a stream whose handle is out", self._buffers(), known)
+        self._configured("configured, a foreign stream", self._buffers(), self._raw_stream())
+        theirs, self.names["memory"] = self._raw_stream(), (memory := self._buffers())
+        arrays = [Array(buffer.ptr, theirs) for buffer in memory]
+        self._configured("configured, foreign arrays on their stream", arrays, theirs)
+
+    def tensors(self) -> None:
+        import torch
+
+        if self._on_gpu:
+            tensors = [torch.ones(1024, device="cuda") for _ in "xyz"]
+            side = torch.cuda.Stream()
+            self.names["switch"] = torch.cuda.set_stream
+            streams = torch.cuda.default_stream(), side
+        else:
+            tensors, streams = relabelled(torch), (0, self._raw_stream())
+            self.names["switch"] = lambda stream: torch.current.update({0: stream})
+        for where, stream in zip(("default", "side"), streams):
+            self._configured(label := f"configured, tensors, {where} stream", tensors, None)
+            self.setups[label] = f"switch({self._named(stream)})"
+        self._peer(TENSOR_PEER, f"(({self._arguments(tensors, '{}.data_ptr()')}), types)")
+
+    def _peer(self, label: str, parameters: str) -> None:
+        from cuda.bindings import driver
+
+        self.names.update(launch=driver.cuLaunchKernel, types=self._types)
+        self.names["kept"] = kernel = self.names.get("kept") or self._load()
+        function = self._named(driver.CUfunction(int(kernel.handle)))
+        stream = self._named(driver.CUstream(self._raw_stream()))
+        statement = f"launch({function}, 4, 1, 1, 256, 1, 1, 0, {stream}, {parameters}, 0)"
+        (status,) = eval(statement, self.names)  # it returns its errors, and would fail quickly
         assert status == driver.CUresult.CUDA_SUCCESS, status
-    return statements, names
+        self.statements[label] = statement
+
+    def peers(self) -> None:
+        self.names["theirs"] = memory = self._buffers()
+        arguments = self._arguments([buffer.ptr for buffer in memory])
+        self._peer(PEER, f"(({arguments}), types)")
+        values = [kind(value) for kind, value in zip(self._types, eval(arguments, self.names))]
+        self.names["packed"] = values, (pointers := (POINTER * 4)(*map(ctypes.addressof, values)))
+        self._peer("cuda-bindings, prepacked", self._named(ctypes.addressof(pointers)))
+        if HAS_CORE:
+            import numpy
+            from cuda import core
+
+            device = core.Device(0)
+            device.set_current()
+            kernel = core.ObjectCode.from_ptx(PTX.encode()).get_kernel(self._name)
+            given = device.create_stream(), core.LaunchConfig(grid=4, block=256), kernel
+            for text, scalar in [("1024", numpy.uint32(1024)), ("2.0", numpy.float32(2))]:
+                arguments = arguments.replace(text, self._named(scalar))
+            head = ", ".join(map(self._named, given))
+            self.statements["cuda.core"] = f"{self._named(core.launch)}({head}, {arguments})"
 
 
-def core() -> tuple[dict[str, str], dict[str, Any]]:
-    import numpy
-    from cuda import core
-
-    device = core.Device(0)
-    device.set_current()
-    names = {"core_launch": core.launch, "core_stream": device.create_stream()}
-    names.update(config=core.LaunchConfig(grid=4, block=256))
-    names.update(core_kernel=core.ObjectCode.from_ptx(PTX.encode()).get_kernel("saxpy"))
-    names.update(n=numpy.uint32(1024), a=numpy.float32(2))
-    return {"cuda.core": "core_launch(core_stream, config, core_kernel, n, a, px, py)"}, names
+def relabelled(torch: Any) -> list[Any]:
+    """Tensors of the CPU build that say that they are on device 0, by C methods like the real."""
+    tensor = torch.Tensor
+    if "is_cuda" not in vars(tensor):
+        tensor.is_cuda, tensor.get_device = tensor.is_cpu, tensor.storage_offset
+    torch.current = {0: 0}
+    torch._C._cuda_getCurrentRawStream = torch.current.get
+    return [torch.ones(1024) for _ in "xyz"]
 
 
-def launches() -> None:
-    statements, names = ours()
-    for more_statements, more_names in [bindings(names), *([core()] if HAS_CORE else [])]:
-        statements.update(more_statements)
-        names.update(more_names)
-    times = per_call(statements, names)
-    for label, seconds in times.items():
-        print(f"{label:34}{seconds * 1e9:7.0f} ns{seconds / times[PEER]:7.2f}", flush=True)
+def launches(on_gpu: bool) -> None:
+    columns = {}
+    for name in KERNELS:
+        rows = Rows(name, on_gpu)
+        rows.ours()
+        rows.peers()
+        if HAS_TORCH:
+            rows.tensors()
+        columns[name] = per_call(rows.statements, rows.names, rows.setups)
+    print(" " * 44 + "".join(f"{name:>17}" for name in columns))
+    for label in columns["add"]:
+        peer = TENSOR_PEER if "tensors" in label or label == TENSOR_PEER else PEER
+        cells = [f"{t[label] * 1e9:7.0f} ns{t[label] / t[peer]:7.2f}" for t in columns.values()]
+        print(f"{label:44}{''.join(cells)}", flush=True)
 
 
-def measure(environment: dict[str, str]) -> None:
-    subprocess.run([sys.executable, __file__, "launches"], env=environment, check=True)
+def measure(environment: dict[str, str], where: str) -> None:
+    subprocess.run([sys.executable, __file__, where], env=environment, check=True)
     if not HAS_CORE:
         print("cuda.core is not installed, so its launch and its import are left out")
         return
@@ -111,15 +202,15 @@ def measure(environment: dict[str, str]) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["launches"]:
-        launches()
+    if sys.argv[1:] in (["on-nothing"], ["on-gpu"]):
+        launches(on_gpu=sys.argv[1] == "on-gpu")
     elif sys.argv[1:] == ["--gpu"]:
         kept = {
             name: text for name, text in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"
         }
-        measure({**kept, "PYTHONPATH": str(HERE.parent)})
+        measure({**kept, "PYTHONPATH": str(HERE.parent)}, "on-gpu")
     elif sys.argv[1:]:
         sys.exit(__doc__)
     else:
         with null_driver(HERE / "launch_driver.c") as driver_that_does_nothing:
-            measure(driver_that_does_nothing)
+            measure(driver_that_does_nothing, "on-nothing")

@@ -1,5 +1,5 @@
-/* A driver that does nothing but hand out handles, so that a launch times the bindings alone.
-   NVIDIA's packages get every function through cuGetProcAddress. */
+/* A driver with two devices that does nothing but hand out handles, so that a launch times the
+   bindings alone. NVIDIA's packages get every function through cuGetProcAddress. */
 
 #include <string.h>
 
@@ -10,14 +10,16 @@
     NOTHING(cuModuleUnload) NOTHING(cuMemFree_v2) NOTHING(cuLaunchKernel) NOTHING(cuLaunchKernelEx) \
     NOTHING(cuThreadExchangeStreamCaptureMode) NOTHING(cuStreamGetCaptureInfo_v2) \
     NOTHING(cuEventRecord) NOTHING(cuEventQuery) NOTHING(cuEventSynchronize) \
-    NOTHING(cuEventDestroy_v2) NOTHING(cuStreamWaitEvent) GIVES(cuEventCreate, void *, HANDLE) \
-    GIVES(cuDriverGetVersion, int, 13050) GIVES(cuDeviceGetCount, int, 1) GIVES(cuDeviceGet, int, 0) \
+    NOTHING(cuEventDestroy_v2) NOTHING(cuStreamWaitEvent) \
+    GIVES(cuEventCreate, void *, HANDLE) \
+    GIVES(cuDriverGetVersion, int, 13050) GIVES(cuDeviceGetCount, int, 2) GIVES(cuDeviceGet, int, 0) \
     GIVES(cuCtxGetDevice, int, 0) GIVES(cuDeviceGetAttribute, int, 9) \
     GIVES(cuCtxGetCurrent, void *, HANDLE) GIVES(cuDevicePrimaryCtxRetain, void *, HANDLE) \
     GIVES(cuMemAlloc_v2, void *, HANDLE) GIVES(cuStreamCreate, void *, HANDLE + 8 * streams++) \
     GIVES(cuStreamCreateWithPriority, void *, HANDLE) GIVES(cuModuleLoadDataEx, void *, HANDLE) \
     GIVES(cuModuleGetFunction, void *, HANDLE) GIVES(cuLibraryLoadData, void *, HANDLE) \
-    GIVES(cuLibraryGetKernel, void *, HANDLE)
+    GIVES(cuLibraryGetKernel, void *, HANDLE) GIVES(cuPointerGetAttribute, int, 0) \
+    NOTHING(cuPointerGetAttributes)
 
 static int streams;
 
@@ -27,6 +29,8 @@ FUNCTIONS
 static NOTHING(anything)
 
 int cuCtxGetId(void *context, unsigned long long *id) { *id = 1; return 0; }
+int cuStreamGetId(void *stream, void **id) { *id = stream; return 0; }
+int cuStreamIsCapturing(void *stream, int *status) { *status = 0; return 0; }
 int cuStreamGetCtx(void *stream, void **context) { *context = HANDLE; return 0; }
 
 int cuGetProcAddress_v2(const char *wanted, void **function, int version, unsigned long long flags,

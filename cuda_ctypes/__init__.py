@@ -31,13 +31,21 @@ __all__ = [
     "FunctionNotAvailableError",
     "Graph",
     "HostBuffer",
+    "Image",
     "Kernel",
+    "KernelResources",
     "LibraryNotFoundError",
     "Module",
     "OutOfMemoryError",
     "Parameter",
+    "SharedBuffer",
+    "SharedEvent",
     "Stream",
+    "TensorMap",
+    "Texture",
     "compile",
+    "demangle",
+    "images",
 ]
 
 # Each name's module is imported on first use.
@@ -47,24 +55,38 @@ _HOMES = {
     "Event": "_objects.event",
     "Graph": "_objects.graph",
     "HostBuffer": "_objects.memory.host",
+    "Image": "_formats.images",
     "Kernel": "_objects.launch.kernel",
+    "KernelResources": "_formats.cubin",
     "Module": "_objects.code.module",
     "Parameter": "_objects.parameters",
+    "SharedBuffer": "_objects.memory.sharing",
+    "SharedEvent": "_objects.event",
     "Stream": "_objects.stream",
+    "TensorMap": "_objects.memory.tensor_map",
+    "Texture": "_objects.memory.texture",
     "compile": "_compile",
+    "demangle": "_formats.signatures",
+    "images": "_formats.images",
 }
 _SUBMODULES = ("checked", "cu11", "cu12", "cu13", "driver", "nvrtc", "runtime")
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # these also show PyInstaller what to bundle
     from ._compile import compile
+    from ._formats.cubin import KernelResources
+    from ._formats.images import Image, images
+    from ._formats.signatures import demangle
     from ._objects.code.module import Module
     from ._objects.device import Device
-    from ._objects.event import Event
+    from ._objects.event import Event, SharedEvent
     from ._objects.graph import Graph
     from ._objects.launch.kernel import Kernel
     from ._objects.memory.buffer import Buffer
     from ._objects.memory.host import HostBuffer
+    from ._objects.memory.sharing import SharedBuffer
+    from ._objects.memory.tensor_map import TensorMap
+    from ._objects.memory.texture import Texture
     from ._objects.parameters import Parameter
     from ._objects.stream import Stream
 else:

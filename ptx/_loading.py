@@ -74,9 +74,15 @@ class LoadedModule(cuda_ctypes.Module):
         if declaration is None:
             return super().make_kernel(symbol)
         parameters = [_launch_type(p) for p in declaration.parameters]
-        kernel = LoadedKernel(self, symbol, parameters)
+        required, largest = (_block(declaration, kind) for kind in (Kind.REQNTID, Kind.MAXNTID))
+        kernel = LoadedKernel(self, symbol, parameters, required_block=required, max_block=largest)
         kernel.declaration = declaration
         return kernel
+
+
+def _block(kernel: Function, kind: Kind) -> list[int] | None:
+    found = [node.values for node in kernel.directives if node.kind is kind]
+    return [n for n in found[-1] if isinstance(n, int)] if found else None
 
 
 def _launch_type(parameter: Parameter) -> cuda_ctypes.Parameter:

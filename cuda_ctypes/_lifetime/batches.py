@@ -23,17 +23,18 @@ class Batch(Resource):
     """`handle` is the marker. `serial` is 0 until the batch is sealed, and then its place in line.
 
     Once its work is known to have run it is `finished`, and closed as a resource. So is the batch
-    that it `covers`, which is one that could not be given a marker.
+    that it `covers`, which is one that could not be given a marker. One that `is_partial` stands
+    beside the open batch, and marks all of that but a launch that is under way.
     """
 
     __slots__ = (
-        *("_waiting", "awaited", "cover", "covers", "finished", "queue", "recorded", "serial"),
-        "used",
+        *("_waiting", "awaited", "cover", "covers", "finished", "is_partial", "queue"),
+        *("recorded", "serial", "used"),
     )
 
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, is_partial: bool = False) -> None:
         super().__init__(queue.ledger, "a marker", None, driver.cuEventDestroy)
-        self.queue, self.serial = queue, 0
+        self.queue, self.serial, self.is_partial = queue, 0, is_partial
         self.used = self.awaited = self.recorded = self.finished = False
         self.covers: Batch | None = None
         self.cover: Batch | None = None  # the one that covers this

@@ -51,6 +51,7 @@ class Capture(Resource):
         with self.ledger.legacy.lock, origin.lock:
             if origin.capture_id():
                 raise ValueError("the stream is being captured already")
+            self.ledger.legacy.is_quiet()
             origin.seal_if_used()
             self.ledger.captures[self] = None
             # The stricter modes forbid allocating, which is safe here: a graph keeps its buffers.
@@ -60,6 +61,7 @@ class Capture(Resource):
     def extend_to(self, ledger: Ledger) -> None:
         """A stream of that ledger joins, which may be another device's."""
         ledger.captures[self] = None
+        ledger.legacy.revoke_ticket()
         if self not in self.origin.holders:  # it has stopped meanwhile
             ledger.captures.pop(self, None)
 

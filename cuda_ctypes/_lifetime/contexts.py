@@ -80,11 +80,18 @@ def pop_context() -> None:
     calls.check(popped[0], "cuCtxPopCurrent")
 
 
+def _stream_identifier() -> Callable[[Any, Any], int]:
+    if hasattr(library := _driver.load(), "cuStreamGetId"):  # since CUDA 12
+        return library["cuStreamGetId"]
+    return lambda *_: constants.CUDA_ERROR_NOT_SUPPORTED
+
+
 class Context:
     """One life of a device's primary context. It is retained for good, as the runtime does.
 
     A reset keeps the handle, so a life is known by `identity`. `identify(None, cell)` writes that
-    of the current context, and returns a status.
+    of the current context, and returns a status. `identify_stream(handle, cell)` does the same
+    for a stream.
     """
 
     def __init__(self, ordinal: int, device: int) -> None:
@@ -95,6 +102,7 @@ class Context:
         cell = IdentityCell()
         calls.check(within(self.handle, self.identify, None, cell), "cuCtxGetId")
         self.identity: int = cell[0]
+        self.identify_stream: Callable[[Any, Any], int] = _stream_identifier()
 
     def _identifier(self) -> Callable[[None, Any], int]:
         if hasattr(library := _driver.load(), "cuCtxGetId"):

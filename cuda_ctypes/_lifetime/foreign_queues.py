@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..cu11.checked import driver
 from . import constants
 from .constants import PER_THREAD
-from .contexts import within
+from .contexts import IdentityCell, within
 from .interrupts import ensure
 from .queues import Queue, with_event, with_stream
 
@@ -24,13 +24,15 @@ class ForeignQueue(Queue):
     """Its handle is good only during a user's call, so each piece of work moves the marker.
 
     `home` is the stream's context, or 0 if that is the ledger's. During a capture it is `guessed`.
+    `marked_id` is the driver's id of the stream that last moved the marker, if that is known.
     """
 
-    __slots__ = ("_guessed",)
+    __slots__ = ("_guessed", "marked_id")
 
     def __init__(self, ledger: Ledger, number: int, home: int, guessed: bool = False) -> None:
         super().__init__(ledger, number)
         self.home, self._guessed = home, guessed
+        self.marked_id: int | None = None
         self.foreign = self.shared = self.blocking = True  # the last for all that we know
 
     def run(self, action: Callable[..., _T], *arguments: Any) -> _T:
@@ -59,7 +61,16 @@ class ForeignQueue(Queue):
         if self.home:  # an event of theirs would die with their context
             self._relay(lambda stream: self._mark_on(stream, batch))
         else:
+            self.marked_id = None
             self._mark_on(self.number, batch)
+            self.marked_id = self._stream_id()
+
+    def _stream_id(self) -> int | None:
+        cell = IdentityCell()
+        return None if self.ledger.identify_stream(self.argument, cell) else cell[0]
+
+    def is_marked_stream(self) -> bool:
+        return self.marked_id is not None and self.marked_id == self._stream_id()
 
     def _relay(self, action: Callable[[int], object]) -> None:
         """Call `action` with a stream of the ledger's context that comes after the work so far."""

@@ -24,6 +24,8 @@ def _after_fork() -> None:
     _forked = _count is not None
     for ledger in collector.ledgers:
         ledger.forked = True
+        for queue in ledger.used:
+            queue.revoke_ticket()
 
 
 if hasattr(os, "register_at_fork"):

@@ -44,8 +44,10 @@ def call_and_note(results: list[Any], function: Callable[[Any], Any], argument: 
     results.extend(map(function, [argument]))
 
 
-def is_taken(lock: Any) -> bool:
-    """Whether any thread holds an RLock, without waiting for it."""
+def is_taken(lock: Any, patience: float) -> bool:
+    """Whether this thread holds an RLock, or another does for longer than that many seconds."""
     if lock._is_owned():
         return True
-    return not ensure(lambda: lock.acquire(False), lambda: lock._is_owned() and lock.release())
+    return not ensure(
+        lambda: lock.acquire(timeout=patience), lambda: lock._is_owned() and lock.release()
+    )

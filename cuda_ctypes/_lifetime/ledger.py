@@ -44,6 +44,7 @@ class Ledger(Context):
         self.graph_loans: dict[int, Resource] = {}  # by the id of the capture
         self.captures: dict[Capture, None] = {}  # ours that are under way
         self.peers: set[Ledger] = {self}  # whose memory its kernels can use
+        self.pool: driver.CUmemoryPool | None = None  # the default one, once it has been asked for
         self._last_free = object()  # a new one whenever memory has gone back
         self.legacy = Queue(self, LEGACY)
         self._foreign: dict[object, Queue] = {}
@@ -80,6 +81,12 @@ class Ledger(Context):
                 return queue
         return self.run(self._foreign_queue, handle, home or self.sibling())
 
+    def known_queue(self, handle: int) -> Queue | None:
+        """As `queue_at`, asking no driver. A foreign handle may have passed to another stream."""
+        if handle <= PER_THREAD:
+            return self.default_stream(handle or LEGACY)
+        return self.streams.get(handle) or self._foreign.get(handle)
+
     def _foreign_queue(self, handle: int, likely_home: int) -> Queue:
         known = self._foreign.get(handle)
         if capture_id(handle):  # asking for its context now is not known to be harmless
@@ -110,6 +117,29 @@ class Ledger(Context):
             self.require_alive()
             advice = ": copy it over, or call enable_peer_access"
             raise self.wrong_device("memory", other.ordinal, advice)
+
+    def find_pool(self) -> driver.CUmemoryPool | None:
+        """None on a device that has no pools."""
+        has_pools = constants.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED
+        if not self.pool and driver.cuDeviceGetAttribute(has_pools, self.device):
+            self.pool = self.run(driver.cuDeviceGetDefaultMemPool, self.device)
+        return self.pool
+
+    def reach(self, peer: Ledger) -> None:
+        """Let this context's kernels use the memory of `peer`."""
+        if peer in self.peers:
+            return
+        try:
+            self.run(driver.cuCtxEnablePeerAccess, peer.handle, 0)
+        except CudaError as error:
+            if error.code != constants.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED:
+                raise
+        if pool := peer.find_pool():  # which peer access does not cover
+            access = driver.CUmemAccessDesc(flags=constants.CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
+            access.location.type = constants.CU_MEM_LOCATION_TYPE_DEVICE
+            access.location.id = self.ordinal
+            self.run(driver.cuMemPoolSetAccess, pool, [access])
+        self.peers.add(peer)
 
     def is_captured_by_this_thread(self) -> bool:
         if not self.captures:
@@ -226,15 +256,21 @@ class Ledger(Context):
                     raise
 
     def _reclaim_all(self) -> None:
-        self.tidy(collector.EVERYTHING)
-        for queue in list(self.busy):
-            queue.wait_for_sealed()
-            self._last_free = object()  # the arrays that its work kept may have had some
+        self._wait_for_queues()
         for _ in range(2):  # a graph that goes lets go of its memory
             self.release_due()
             for resource in list(self.resources):
                 if resource.state:
                     resource.reclaim()
+        if self.pool:
+            self._wait_for_queues()
+            self.run(driver.cuMemPoolTrimTo, self.pool, 0)
+
+    def _wait_for_queues(self) -> None:
+        self.tidy(collector.EVERYTHING)
+        for queue in list(self.busy):
+            queue.wait_for_sealed()
+            self._last_free = object()  # its work may have kept arrays, or been a free
 
     def synchronize(self) -> None:
         """Wait for all work in the context."""

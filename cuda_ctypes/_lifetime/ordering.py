@@ -97,11 +97,12 @@ def put_uses_before(resource: Resource, follower: Queue) -> bool:
         wait_for_stream(follower if can_wait else None, default)
     for batch in resource.unfinished():
         if not batch.queue.is_same_stream(follower) or batch.queue.foreign:
-            _put_before(batch, follower if can_wait else None)
+            put_before(batch, follower if can_wait else None)
     return can_wait
 
 
-def _put_before(batch: Batch, follower: Queue | None) -> None:
+def put_before(batch: Batch, follower: Queue | None) -> None:
+    """Make a stream that is not being captured, or with None the host, wait for a batch."""
     if follower is None:
         batch.wait()  # if it is out of reach, the consumer's capture has most likely taken it in
     elif batch.ledger.is_alive():

@@ -1,7 +1,8 @@
 """A queue: a stream as a ledger sees it, which is a line of batches.
 
 Work is noted and submitted under the queue's lock, and a marker is recorded under it. So a marker
-comes after all the work of its batch. Nothing waits for the device while it holds the lock.
+comes after all the work of its batch. Nothing waits for the device while it holds the lock. A quick
+launch may have a ticket in place of the lock, and a batch is sealed only once that has come back.
 
 Unless a method says otherwise, it is called inside `run`.
 """
@@ -9,6 +10,7 @@ Unless a method says otherwise, it is called inside `run`.
 from __future__ import annotations
 
 import ctypes
+from _weakref import ref
 
 from .._support.values import wide
 from ..cu11.checked import driver
@@ -18,6 +20,7 @@ from .constants import DEFAULT, LEGACY, PER_THREAD
 from .contexts import IdentityCell
 from .interrupts import ensure, is_taken, with_temporary
 from .resources import RELEASED, Resource
+from .tickets import NO_TICKET, Ticket, have_come_back
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +36,7 @@ else:
 
 BLOCKED = -1  # the legacy stream, while a stream that keeps order with it is captured
 _Status = ctypes.c_int * 1
+_SHORT_WAIT, _LONG_WAIT = 0.002, 10  # in seconds, for another thread's launch
 
 
 def capture_id(stream: int) -> int:
@@ -64,20 +68,22 @@ class Queue(Resource):
     """
 
     __slots__ = (
-        *("_sealed", "_serial", "batch", "blocking", "foreign", "home", "identity_cell"),
-        *("number", "rejoin", "shared"),
+        *("_issued", "_sealed", "_serial", "argument", "batch", "blocking", "foreign"),
+        *("home", "is_ours", "number", "rejoin", "shared", "ticket"),
     )
 
     def __init__(self, ledger: Ledger, number: int, ours: bool = False) -> None:
         handle = 0 if number == DEFAULT else number
         super().__init__(ledger, "the Stream", handle, driver.cuStreamDestroy if ours else None)
-        self.number, self.home, self.foreign = number, 0, False
+        self.number, self.home, self.foreign, self.is_ours = number, 0, False, ours
         self.blocking = self.shared = False
         self.rejoin: tuple[int, Queue] | None = None
-        self.identity_cell = IdentityCell()  # for a quick launch, which holds the lock
+        self.argument = wide(number)
         self.batch = Batch(self)
         self._sealed: deque[Batch] = deque()
         self._serial = 0
+        self.ticket = NO_TICKET
+        self._issued: list[Callable[[], Ticket | None]] = []
 
     def run(self, action: Callable[..., _T], *arguments: Any) -> _T:
         """Call `action` in the stream's context."""
@@ -89,6 +95,10 @@ class Queue(Resource):
 
     def is_same_stream(self, other: Queue) -> bool:
         return (self.number, self.home, self.ledger) == (other.number, other.home, other.ledger)
+
+    def is_marked_stream(self) -> bool:
+        """Whether the handle is still that of the stream that had its last work."""
+        return True
 
     def capture_id(self) -> int:
         return capture_id(self.number)
@@ -109,18 +119,44 @@ class Queue(Resource):
             elif self._sealed:
                 resource.note_use(self._sealed[-1])
 
-    def admit(self, resource: Resource) -> None:
-        """As `note`, for a quick launch, which has no hold on the resource."""
+    def admit(self, resource: Resource) -> bool:
+        """As `note`, for a quick launch, which has no hold on it. False if it needs more care."""
+        birth = resource.birth and resource.pending_birth()
+        if birth and birth.queue is not self:
+            return False
         if resource.ledger is not self.ledger:
-            self.ledger.require_reachable(resource.ledger)
+            if resource.ledger not in self.ledger.peers:
+                return False
+            self.note(resource)  # and never cleared, since the launch checks only this ledger
+            return not resource.state and resource.ledger.is_alive()
         self.note(resource)
         resource.cleared = self.batch
-        # Only this ledger is checked by the launch, so another's resource is never cleared.
-        if resource.state or resource.ledger is not self.ledger:
+        if resource.state:
             resource.cleared = None
-            resource.ledger.require_alive()
-            if resource.state:
-                raise resource.closed_error()
+        return resource.cleared is not None
+
+    def issue_ticket(self) -> None:
+        """The lock is held. What takes a ticket away takes no lock, so it is checked afterwards."""
+        ticket = Ticket(self.batch, wide(int(self.batch.handle)) if self.foreign else None)
+        self._issued = [*(each for each in self._issued if each()), ref(ticket)]
+        try:
+            self.ticket = ticket
+        finally:
+            del ticket  # or a traceback would keep it
+            if self.state or self.ledger.captures:
+                self.revoke_ticket()
+
+    def revoke_ticket(self) -> None:
+        self.ticket = NO_TICKET
+
+    def is_quiet(self, patience: float = _LONG_WAIT) -> bool:
+        """Whether no quick launch is under way, nor can begin while the lock is held."""
+        self.revoke_ticket()
+        return have_come_back(self._issued, patience)
+
+    def mark_closed(self) -> None:
+        super().mark_closed()
+        self.revoke_ticket()
 
     def submit(self, call: Callable[..., _T], *arguments: Any) -> _T:
         """Queue work that has been noted. The lock is held."""
@@ -155,10 +191,14 @@ class Queue(Resource):
                 batch = batch.cover
             if batch is not None and (batch.serial or batch.finished):
                 return batch
-            return self._seal(Batch(self) if interrupting else self.batch)
+            if interrupting or not self.is_quiet(_SHORT_WAIT):
+                return self._seal(Batch(self, is_partial=True))
+            return self._seal(self.batch)
 
     def seal_if_used(self) -> bool:
         """For a caller that holds the lock, before the stream is captured or destroyed."""
+        if not self.is_quiet():
+            return False
         return not (self.batch.used or self.batch.covers) or self._seal(self.batch) is not None
 
     def _seal(self, batch: Batch) -> Batch | None:
@@ -200,8 +240,8 @@ class Queue(Resource):
         return self.batch.awaited or self.batch.covers is not None
 
     def poll(self) -> None:
-        """Finish the batches that have run. It waits for nothing, not even for the lock."""
-        if is_taken(self.lock):
+        """Finish the batches that have run. It waits for no work, and hardly for the lock."""
+        if is_taken(self.lock, _SHORT_WAIT):
             return
         if self._wants_marker():
             self.mark()
@@ -253,7 +293,7 @@ class Queue(Resource):
         return self.state == RELEASED
 
     def _ready_to_go(self) -> bool:
-        if self.capture_id() or not self.seal_if_used():
+        if self.capture_id() or not (self.is_quiet(_SHORT_WAIT) and self.seal_if_used()):
             return False
         if self._sealed:
             collector.wake(None)

@@ -71,10 +71,11 @@ class Resource:
     `holders` put off its release until they let go, and `uses` until they have finished.
     `cleared` is a batch in which a launch may use it with no further check. It is `exposed` once
     its raw handle is out. It keeps `held` resources and `kept` objects until it is released.
+    If a stream allocates it, it exists only after the batch `birth`.
     """
 
     __slots__ = (
-        *("_give_back", "_most_uses", "_watches", "cleared", "exposed", "handle", "held"),
+        *("_give_back", "_most_uses", "_watches", "birth", "cleared", "exposed", "handle", "held"),
         *("holders", "kept", "ledger", "lock", "name", "nbytes", "state", "uses"),
     )
 
@@ -91,6 +92,7 @@ class Resource:
         self.holders: set[object] = set()
         self.uses: dict[Batch, None] = {}
         self.cleared: Batch | None = None
+        self.birth: Batch | None = None
         self.held: dict[Resource, None] = {}
         self.kept: list[Any] = []
         self.lock: Any = _thread.RLock()
@@ -139,6 +141,10 @@ class Resource:
         """The same in its context: the way to give the driver its handle."""
         return self.while_open(lambda: self.ledger.run(action, *arguments))
 
+    def pending_birth(self) -> Batch | None:
+        birth = self.birth
+        return None if birth is None or birth.finished else birth
+
     def note_use(self, batch: Batch) -> None:
         """The lock of the batch's queue is held."""
         self.uses[batch] = None
@@ -164,6 +170,13 @@ class Resource:
         with self.lock:
             self.state = self.state or CLOSED
         self.cleared = None
+        self.stop_bound_launches()
+
+    def stop_bound_launches(self) -> None:
+        """They check their arguments again whenever their queue has a new ticket."""
+        for batch in list(self.uses):
+            if batch.queue.batch is batch:
+                batch.queue.revoke_ticket()
 
     def close(self, wait: bool = True) -> None:
         """Release it now if that can be done. The collector does it if not, or after a failure."""

@@ -6,7 +6,15 @@ from ..cu11.checked import driver
 from .captures import Capture, keeper_for
 from .constants import DEFAULT, LEGACY, PER_THREAD
 from .interrupts import ensure
-from .ordering import UNREACHABLE_WORK, WHILE_BLOCKED, capture_of, fence, order, wait_for_stream
+from .ordering import (
+    UNREACHABLE_WORK,
+    WHILE_BLOCKED,
+    capture_of,
+    fence,
+    order,
+    put_before,
+    wait_for_stream,
+)
 from .queues import BLOCKED, capture_id
 from .resources import drop
 
@@ -55,6 +63,11 @@ class Work:
         self.hold(resource)
         self._used.append(resource)
 
+    def use_memory(self, memory: Resource) -> None:
+        """The same for memory that a kernel is given."""
+        self.use(memory)
+        self.in_default_order = True
+
     def use_held(self, resources: Iterable[Resource]) -> None:
         """The same for what may be closed, and is held by something that this work holds."""
         self._used += resources
@@ -99,6 +112,7 @@ class Work:
         def submit() -> None:
             for partner in partners:
                 wait_for_stream(queue, partner)
+            self._wait_for_allocations()
             queue.run(self._submit, call)
 
         def put_partners_after() -> None:
@@ -109,6 +123,13 @@ class Work:
         if self.waits and not self.capture:
             order(queue, None)
             self.ledger.after_wait(queue)
+
+    def _wait_for_allocations(self) -> None:
+        queue = self.queue
+        for resource in self._used:
+            birth = resource.birth and resource.pending_birth()
+            if birth and (birth.queue is not queue or queue.foreign):
+                put_before(birth, None if capture_of(queue) else queue)
 
     def _partners(self) -> list[Queue]:
         """The streams to keep order with. A graph can keep order only with its own streams."""

@@ -5,6 +5,13 @@ from __future__ import annotations
 from .._lifetime import constants
 from ..cu11.checked import driver
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, TypeVar
+
+    _T = TypeVar("_T")
+
 
 def attribute_number(attribute: int | str, enum: str, prefix: str) -> int:
     """A name may be in lower case and go without its prefix."""
@@ -19,6 +26,18 @@ def attribute_number(attribute: int | str, enum: str, prefix: str) -> int:
     if name not in known:
         raise ValueError(unknown_name("attribute", name, known))
     return known[name]
+
+
+def choose(label: str, given: object, choices: Mapping[Any, _T]) -> _T:
+    for choice, meaning in choices.items():
+        if choice == given:
+            return meaning
+    raise ValueError(f"{label} must be one of {', '.join(map(repr, choices))}; not {given!r}")
+
+
+def uuid_of(device: int) -> str:
+    digits = bytes(driver.cuDeviceGetUuid_v2(device)).hex()
+    return "-".join([digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]])
 
 
 def device_attribute(device: int, name: str) -> int:

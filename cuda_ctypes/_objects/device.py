@@ -6,17 +6,29 @@ from .._lifetime import constants
 from .._lifetime.contexts import pop_context
 from .._lifetime.gpus import device_count, gpu_of, ledger_of, refuse_after_fork
 from .._support.errors import CudaError
+from .._support.values import to_address
 from ..cu11.checked import driver
-from .attributes import architecture, attribute_number, compute_capability
+from .attributes import architecture, attribute_number, compute_capability, uuid_of
 from .base import OnDevice, public
+from .dtypes import BYTE, to_dtype
 from .event import Event
+from .interop.streams import queue_for
+from .memory.allocators import DEVICE_MEMORY, Pool
 from .memory.buffer import Buffer
-from .memory.host import HostBuffer, host_size
+from .memory.host import HostBuffer
+from .memory.host_data import HostData
+from .sizes import to_shape, to_size
 from .stream import Stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .hints import AnyStream, HostMemory
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from .dtypes import DType
+    from .hints import AnyStream, Dimensions, HostMemory
+    from .memory.allocators import Allocator
+    from .memory.texture import Texture
 
 
 @public
@@ -80,6 +92,16 @@ class Device:
         return driver.cuDeviceGetName(self.handle)
 
     @property
+    def uuid(self) -> str:
+        """What names it in every process. nvidia-smi shows it after "GPU-" or "MIG-"."""
+        return uuid_of(self.handle)
+
+    @property
+    def pci_bus_id(self) -> str:
+        """Its PCI address, such as "0000:3B:00.0"."""
+        return driver.cuDeviceGetPCIBusId(self.handle)
+
+    @property
     def compute_capability(self) -> tuple[int, int]:
         """The major and the minor version, such as (9, 0)."""
         return compute_capability(self.handle)
@@ -106,27 +128,74 @@ class Device:
         number = attribute_number(attribute, "CUdevice_attribute", "CU_DEVICE_ATTRIBUTE_")
         return driver.cuDeviceGetAttribute(number, self.handle)
 
-    def alloc(self, nbytes: int) -> Buffer:
-        """Device memory, not cleared."""
-        return Buffer(nbytes, self)
+    def alloc(self, nbytes: int, *, stream: AnyStream = None) -> Buffer:
+        """Device memory, not cleared. With `stream` it is the pool's, in that stream's order."""
+        return self._new_buffer(BYTE, [to_size(nbytes, "nbytes")], self._allocator(stream))
+
+    def empty(self, shape: Dimensions, dtype: object, *, stream: AnyStream = None) -> Buffer:
+        """An array of `dtype`, such as "float32", not cleared. `stream` is as in `alloc`."""
+        return self._new_buffer(to_dtype(dtype), to_shape(shape, "shape"), self._allocator(stream))
+
+    def zeros(self, shape: Dimensions, dtype: object, *, stream: AnyStream = None) -> Buffer:
+        """As `empty`, and cleared."""
+        buffer = self.empty(shape, dtype, stream=stream)
+        return _filled(buffer, lambda: buffer.fill(b"\0", stream=stream))
+
+    def array(self, data: object, dtype: object = None, *, stream: AnyStream = None) -> Buffer:
+        """An array with the values of nested lists or of a host array, converted to `dtype`.
+
+        Without `dtype`, a host array keeps its type. `stream` is as in `alloc`.
+        """
+        from .memory.values import to_elements
+
+        elements, kind, shape = to_elements(data, dtype)
+        buffer = self._new_buffer(kind, shape, self._allocator(stream))
+        return _filled(buffer, lambda: buffer.write(elements, stream=stream))
+
+    def _allocator(self, stream: AnyStream) -> Allocator:
+        queue = None if stream is None else queue_for(stream, self._gpu.ledger())
+        return Pool(queue) if queue else DEVICE_MEMORY
+
+    def _new_buffer(self, dtype: DType, shape: Sequence[int], source: Allocator) -> Buffer:
+        return Buffer._new(self._gpu.ledger(), dtype, shape, source)
 
     def alloc_host(self, nbytes: int) -> HostBuffer:
         """Pinned host memory, not cleared."""
         return HostBuffer(nbytes, self)
 
     def upload(self, data: HostMemory, *, stream: AnyStream = None) -> Buffer:
-        """A new buffer with a copy of `data`."""
-        buffer = self.alloc(host_size(data, "data"))
-        try:
-            buffer.write(data, stream=stream)
-        except BaseException:
-            buffer._resource.abandon()  # the traceback would keep it
-            raise
-        return buffer
+        """A new buffer with a copy of the bytes of `data`."""
+        buffer = self.alloc(HostData(data, "data").nbytes)
+        return _filled(buffer, lambda: buffer.write(data, stream=stream))
 
-    def borrow(self, array: object) -> Buffer:
-        """Another library's device array as a Buffer, not copied. Waits for its pending work."""
+    def borrow(
+        self,
+        array: object = None,
+        nbytes: int | None = None,
+        owner: object = None,
+        *,
+        address: int | None = None,
+    ) -> Buffer:
+        """Memory from elsewhere as a Buffer, not copied.
+
+        `borrow(array)` takes another library's device array, and waits for its pending work.
+        `borrow(address, nbytes, owner)` takes any device memory, and keeps `owner` alive for as
+        long as the Buffer or its work needs that.
+        """
+        if array is not None and address is not None:
+            raise TypeError("borrow takes an array or an address, not both")
+        if nbytes is not None:
+            start = to_address(array if address is None else address, "address")
+            return Buffer._at(start, to_size(nbytes, "nbytes"), owner, self._gpu.ledger())
+        if isinstance(array, int) or address is not None or owner is not None:
+            raise TypeError("to borrow an address, give its size too: borrow(address, nbytes)")
         return Buffer._borrowed(array, self._gpu.ledger())
+
+    def texture(self, data: object, **options: Any) -> Texture:
+        """A texture with a copy of a host array. The options are those of `Texture`."""
+        from .memory.texture import Texture
+
+        return Texture(data, self, **options)
 
     def stream(self, *, priority: int = 0, non_blocking: bool = False) -> Stream:
         """A new stream."""
@@ -142,14 +211,17 @@ class Device:
 
     def enable_peer_access(self, peer: Device | int) -> None:
         """Let this device's kernels use the memory of `peer`."""
-        other, ledger = ledger_of(peer), self._gpu.ledger()
-        if other not in ledger.peers:
-            try:
-                ledger.run(driver.cuCtxEnablePeerAccess, other.handle, 0)
-            except CudaError as error:
-                if error.code != constants.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED:
-                    raise
-            ledger.peers.add(other)
+        other = ledger_of(peer)
+        self._gpu.ledger().reach(other)
+
+
+def _filled(buffer: Buffer, fill: Callable[[], None]) -> Buffer:
+    try:
+        fill()
+    except BaseException:
+        buffer._resource.abandon()  # the traceback would keep it
+        raise
+    return buffer
 
 
 OnDevice._device_type = Device

@@ -7,30 +7,59 @@ import struct
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
-_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "c": 5, "b": 6}
+_DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+# An array's traits are bits, so that a launch checks them all at once. Each DType has one more.
+READ_ONLY, OTHER_ELEMENTS = 1, 2
 
 
 class DType:
-    def __init__(self, name: str, kind: str, size: int, layout: str) -> None:
-        self.name, self.kind, self.size, self._layout = name, kind, size, layout
+    """`kind` is NumPy's letter, which is "V" for the floats that it lacks. `code` is `struct`'s."""
+
+    trait = 0
+
+    def __init__(self, name: str, kind: str, size: int, code: str, dlpack_code: int = 0) -> None:
+        self.name, self.kind, self.size, self._code = name, kind, size, code
         self.typestr = f"{'<' if size > 1 else '|'}{kind}{size}"
-        self.dlpack_code = _DLPACK_CODES[kind]
+        self.dlpack_code = dlpack_code or _DLPACK_CODES[kind]
 
     def pack(self, value: Any) -> bytes:
         needs = "__index__" if self.kind in "iu" else "__float__"
         if not hasattr(value, needs) and not (self.kind == "c" and isinstance(value, complex)):
             raise TypeError(f"a {type(value).__name__} is no value for {self.name}")
-        parts = (complex(value).real, complex(value).imag) if self.kind == "c" else (value,)
         try:
-            packed = struct.pack(f"<{self._layout}", *parts)
+            return self._pack([value])
         except (struct.error, OverflowError):
             raise OverflowError(f"{value} does not fit in {self.name}") from None
-        if self.name != "bfloat16":
-            return packed
-        bits = int.from_bytes(packed, "little")  # its upper half, rounded to the nearest even
-        return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).to_bytes(2, "little")
+
+    def pack_all(self, values: Sequence[Any]) -> bytes:
+        if {int, bool, float}.issuperset(map(type, values)):
+            try:
+                return self._pack(values)
+            except (struct.error, OverflowError):  # one by one, the culprit is found
+                pass
+        return b"".join(map(self.pack, values))
+
+    def _pack(self, values: Sequence[Any]) -> bytes:
+        if self.kind == "c":
+            values = [part for each in map(complex, values) for part in (each.real, each.imag)]
+        elif self.kind == "V":
+            from .minifloats import MINIFLOATS
+
+            values = list(map(MINIFLOATS[self.name].encode, map(float, values)))
+        return struct.pack(f"<{len(values)}{self._code}", *values)
+
+    def unpack_all(self, packed: bytes | bytearray) -> list[Any]:
+        values = struct.unpack(f"<{len(packed) // struct.calcsize(self._code)}{self._code}", packed)
+        if self.kind == "c":
+            return list(map(complex, values[::2], values[1::2]))
+        if self.kind == "V":
+            from .minifloats import MINIFLOATS
+
+            return list(map(MINIFLOATS[self.name].decode, values))
+        return list(values)
 
 
 DTYPES = {
@@ -40,19 +69,24 @@ DTYPES = {
         *(DType(f"int{8 << n}", "i", 1 << n, code) for n, code in enumerate("bhiq")),
         *(DType(f"uint{8 << n}", "u", 1 << n, code) for n, code in enumerate("BHIQ")),
         *(DType(f"float{16 << n}", "f", 2 << n, code) for n, code in enumerate("efd")),
-        DType("bfloat16", "V", 2, "f"),
-        DType("complex64", "c", 8, "2f"),
-        DType("complex128", "c", 16, "2d"),
+        DType("bfloat16", "V", 2, "H", dlpack_code=4),
+        DType("float8_e4m3fn", "V", 1, "B", dlpack_code=10),
+        DType("float8_e5m2", "V", 1, "B", dlpack_code=12),
+        DType("complex64", "c", 8, "f"),
+        DType("complex128", "c", 16, "d"),
     ]
 }
-BYTE = DTYPES["uint8"]
+for _place, _dtype in enumerate(DTYPES.values(), start=1):
+    _dtype.trait = OTHER_ELEMENTS << _place
+ANY_ELEMENTS = OTHER_ELEMENTS + sum(dtype.trait for dtype in DTYPES.values())
+BYTE = DType("uint8", "u", 1, "B")  # of memory that has not been given a type, and has no trait
 # "V2" is any two bytes, so it does not stand for bfloat16.
 BY_TYPESTR = {dtype.typestr[1:]: dtype for dtype in DTYPES.values() if dtype.kind != "V"}
 _KIND_OF_CODE = {"?": "b", **dict.fromkeys("bhilq", "i"), **dict.fromkeys("BHILQ", "u")}
 _KIND_OF_CODE.update(dict.fromkeys("efd", "f"))
 
 
-def to_dtype(value: Any) -> DType:
+def find_dtype(value: Any) -> DType | None:
     """From a name, a typestr, a code of `array`, or a type of ctypes, NumPy or PyTorch."""
     if isinstance(value, type):
         text = value._type_ if issubclass(value, ctypes._SimpleCData) else value.__name__  # type: ignore[attr-defined]
@@ -60,7 +94,28 @@ def to_dtype(value: Any) -> DType:
         text = str(value).removeprefix("torch.")
     if text in _KIND_OF_CODE:
         text = f"{_KIND_OF_CODE[text]}{struct.calcsize(text)}"
-    dtype = DTYPES.get(text.rstrip("_")) or BY_TYPESTR.get(text.lstrip("<|="))
-    if dtype is None:
+    return DTYPES.get(text.rstrip("_")) or BY_TYPESTR.get(text.lstrip("<|="))
+
+
+def to_dtype(value: Any) -> DType:
+    if (dtype := find_dtype(value)) is None:
         raise TypeError(f"{value!r} is not an element type; these are: {', '.join(DTYPES)}")
     return dtype
+
+
+def dtype_of_format(view: memoryview) -> DType | None:
+    """That of a host buffer's elements, whatever their byte order."""
+    code = view.format.lstrip("@=<>!")
+    kind = "c" if code in ("Zf", "Zd", "F", "D") else _KIND_OF_CODE.get(code)
+    return BY_TYPESTR.get(f"{kind}{view.itemsize}")
+
+
+def warn_of_other_elements(source: DType | None, target: DType | None) -> None:
+    """For a copy, which converts nothing. Bytes stand for anything, and a sign moves no bit."""
+    if not (source and target) or source is target or "uint8" in (source.name, target.name):
+        return
+    if source.size == target.size and {source.kind, target.kind} == {"i", "u"}:
+        return
+    from .warning import warn_caller
+
+    warn_caller(f"this copies {source.name} into {target.name} byte for byte, converting nothing")

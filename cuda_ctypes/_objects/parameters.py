@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SIZES = {f"{kind}{8 * size}": size for kind in "bsu" for size in (1, 2, 4, 8)}
-_SIZES.update(f16=2, f32=4, f64=8, b128=16, ptr=8)
+_SIZES.update(f16=2, bf16=2, f32=4, f64=8, b128=16, ptr=8)
 _KIND_OF_CODE = {**dict.fromkeys("bhilq", "s"), **dict.fromkeys("BHILQ?c", "u"), "f": "f", "d": "f"}
 
 
@@ -19,7 +19,7 @@ _KIND_OF_CODE = {**dict.fromkeys("bhilq", "s"), **dict.fromkeys("BHILQ?c", "u"),
 class Parameter:
     """One parameter of a kernel, with its `type`, its `name` and its `size` in bytes.
 
-    `type` is one of PTX's, such as "u32", "f64" or "b8[24]", or "ptr", or a ctypes type.
+    `type` is one of PTX's, such as "u32", "f64" or "b8[24]", or "bf16" or "ptr", or a ctypes type.
     """
 
     __slots__ = ("name", "size", "type")
@@ -67,6 +67,23 @@ def _spell(ctype: Any) -> str:
     raise TypeError(f"a parameter type is a text such as 'f32' or a ctypes type, not {ctype!r}")
 
 
+class Untyped(Parameter):
+    """All that machine code says of a parameter is its size, so it may as well be a struct."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parameter, (self.type, self.name)
+
+
 def untyped(size: int) -> Parameter:
-    """All that machine code says of a parameter is its size."""
-    return Parameter(f"b{8 * size}" if size in (1, 2, 4, 8) else f"b8[{size}]")
+    return Untyped(f"b{8 * size}" if size in (1, 2, 4, 8) else f"b8[{size}]")
+
+
+class Address:
+    """Memory as an argument, with the `traits` of its array."""
+
+    __slots__ = ("address", "traits")
+
+    def __init__(self, address: int, traits: int) -> None:
+        self.address, self.traits = address, traits

@@ -20,6 +20,21 @@ def to_size(value: Any, label: str, ctype: Any = ctypes.c_size_t, least: int = 0
     return to_integer(value, ctype, label)
 
 
+def to_shape(given: Any, label: str) -> tuple[int, ...]:
+    """From one length, or several."""
+    return tuple([to_size(n, label) for n in (given if hasattr(given, "__len__") else [given])])
+
+
+def to_dimensions(value: Any, label: str) -> tuple[int, int, int]:
+    if value is None:
+        raise TypeError(f"a launch needs {label}=, as an integer or a tuple of up to three")
+    given = value if isinstance(value, (tuple, list)) else [value]
+    if not 1 <= len(given) <= 3:
+        raise ValueError(f"{label} must have one to three dimensions, not {len(given)}")
+    x, y, z = [*(to_size(n, label, ctypes.c_uint, least=1) for n in given), 1, 1][:3]
+    return x, y, z
+
+
 def product(shape: Sequence[int]) -> int:
     count = 1
     for length in shape:
@@ -31,7 +46,9 @@ def c_strides(shape: Sequence[int], itemsize: int) -> list[int]:
     return [itemsize * product(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
-def require_contiguous(shape: Sequence[int], strides: Sequence[int] | None, itemsize: int) -> None:
+def require_contiguous(
+    shape: Sequence[int], strides: Sequence[int] | None, itemsize: int, advice: str = ""
+) -> None:
     """An axis of length one may have any stride, and so may an empty array."""
     if strides is None or 0 in shape:
         return
@@ -39,5 +56,5 @@ def require_contiguous(shape: Sequence[int], strides: Sequence[int] | None, item
     if len(strides) != len(shape) or any(n > 1 and got != wanted for n, got, wanted in axes):
         raise ValueError(
             f"the array is not contiguous in C order (shape {tuple(shape)}, "
-            f"strides {tuple(strides)}): pass a contiguous copy"
+            f"strides {tuple(strides)}): pass a contiguous copy{advice}"
         )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from .._lifetime import constants, ordering
 from .._lifetime.gpus import device_of_stream, ledger_of
 from .._lifetime.resources import Resource
-from .._support.values import to_address
 from ..cu11.checked import driver
 from .base import Closable, public
 from .event import Event
@@ -37,14 +36,14 @@ class Stream(OnQueue, Closable):
         self._own(self._queue)
 
     @classmethod
-    def borrow(cls, stream: AnyStream | int, device: AnyDevice = None) -> Stream:
+    def borrow(cls, stream: AnyStream, device: AnyDevice = None) -> Stream:
         """Another library's stream, or its address. Closing this leaves it alone.
 
         `device` is needed only for a default stream of another device than the current one.
         """
         if isinstance(stream, Stream):
             raise TypeError("this is a Stream already")
-        address = to_address(stream, "stream") if isinstance(stream, int) else handle_of(stream)
+        address = handle_of(stream)
         ledger = ledger_of(device_of_stream(address) if device is None else device)
         borrowed = cls.__new__(cls)
         borrowed._queue, borrowed._lender = ledger.queue_at(address), stream
@@ -58,6 +57,7 @@ class Stream(OnQueue, Closable):
                 self._finish()
         finally:
             self._resource.close(wait=False)
+            self._queue.revoke_ticket()  # which a borrowed one's resource knows nothing of
 
     def _finish(self) -> None:
         if self._capture:
@@ -106,7 +106,7 @@ class Stream(OnQueue, Closable):
         if isinstance(other, Event):
             event = other._open()
             event.ledger.require_alive()
-            waiting = ordering.wait_for_event, queue, event.handle, other._capture
+            waiting = ordering.wait_for_event, queue, other._newest(), other._capture
             queue.while_open(event.while_open, *waiting)
         else:
             leader = queue_anywhere(other, queue.ledger)

@@ -7,8 +7,8 @@ from ..._lifetime.gpus import device_count
 from ..._support.errors import CudaError
 from ..._support.values import to_address
 from ...cu11.checked import driver
-from ..dtypes import BY_TYPESTR, BYTE, DTYPES
-from ..sizes import product, require_contiguous, to_size
+from ..dtypes import BY_TYPESTR, BYTE, DTYPES, OTHER_ELEMENTS, READ_ONLY
+from ..sizes import product, to_size
 from . import dlpack
 
 TYPE_CHECKING = False
@@ -27,12 +27,18 @@ class ForeignArray:
     stream: int | None = None  # the owner's, if the array names it
     ordinal: int | None = None  # None where any device can use the memory
     read_only = False
+    layout: tuple[Sequence[int], Sequence[int] | None, int]  # shape, strides, and an element's size
 
     def __init__(
         self, keeper: object, address: int, dtype: DType | None, shape: Sequence[int], nbytes: int
     ) -> None:
         self.keeper, self.address, self.nbytes = keeper, address, nbytes
         self.dtype, self.shape = (dtype, shape) if dtype else (BYTE, [nbytes])
+        self.element_trait = dtype.trait if dtype else OTHER_ELEMENTS
+
+    @property
+    def traits(self) -> int:
+        return self.element_trait | READ_ONLY * self.read_only
 
 
 def through_interface(array: Any) -> ForeignArray | None:
@@ -74,10 +80,12 @@ def _described(array: object, interface: dict[str, Any]) -> ForeignArray:
         raise ValueError("the array has a mask, which would be lost")
     if stream == 0:
         raise ValueError("its __cuda_array_interface__ names stream 0, which the protocol forbids")
-    require_contiguous(shape, interface.get("strides"), itemsize)
     dtype = BY_TYPESTR.get(typestr.lstrip("<|="))
     described = ForeignArray(array, address, dtype, shape, itemsize * product(shape))
     described.stream, described.read_only = stream, bool(read_only)
+    described.layout = shape, interface.get("strides"), itemsize
+    if typestr[1] == "V":  # which is also how it spells bfloat16
+        described.element_trait = BYTE.trait
     described.ordinal = _device_of(address) if address and device_count() > 1 else None
     return described
 
@@ -108,11 +116,6 @@ def through_dlpack(array: Any, stream: int) -> ForeignArray:
     keeper = dlpack.Import(array, stream)
     tensor = keeper.tensor
     shape = tensor.shape[: tensor.ndim] if tensor.ndim else []
-    try:
-        require_contiguous(shape, tensor.strides[: tensor.ndim] if tensor.strides else None, 1)
-    except ValueError:
-        keeper.hand_back()
-        raise
     dtype = _BY_DLPACK_TYPE.get((tensor.code, tensor.bits * tensor.lanes))
     described = ForeignArray(
         keeper,
@@ -123,4 +126,5 @@ def through_dlpack(array: Any, stream: int) -> ForeignArray:
     )
     described.ordinal = tensor.device_id if tensor.device_type == dlpack.CUDA else None
     described.read_only = keeper.read_only
+    described.layout = shape, tensor.strides[: tensor.ndim] if tensor.strides else None, 1
     return described

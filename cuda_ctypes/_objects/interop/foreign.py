@@ -7,6 +7,7 @@ from ..._lifetime.constants import LEGACY, PER_THREAD
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.interrupts import ensure
 from ..._lifetime.ordering import order
+from ..sizes import require_contiguous
 from . import pytorch
 from .arrays import dlpack_ordinal, through_dlpack, through_interface
 
@@ -23,8 +24,17 @@ if TYPE_CHECKING:
     _T = TypeVar("_T")
 
 
-def take_array(array: Any, work: Work, anywhere: bool = False) -> ForeignArray:
+def take_array(
+    array: Any, work: Work, anywhere: bool = False, strided: bool = False
+) -> ForeignArray:
     """With `anywhere`, the array may be on a device that the work's kernels cannot reach."""
+    described = _take(array, work, anywhere)
+    if not strided:
+        require_contiguous(*described.layout, "" if anywhere else ", or launch with strided=True")
+    return described
+
+
+def _take(array: Any, work: Work, anywhere: bool) -> ForeignArray:
     ledger = work.ledger
     is_tensor = pytorch.is_tensor(array)
     described = None if is_tensor else _ask_owner(ledger, through_interface, array)

@@ -17,7 +17,12 @@ def is_tensor(value: object) -> bool:
 
 
 def current_stream(ordinal: int) -> int:
-    return int(sys.modules["torch"].cuda.current_stream(ordinal).cuda_stream)
+    torch = sys.modules["torch"]
+    try:  # which Triton's launches use too, since the public way takes microseconds
+        ask = torch._C._cuda_getCurrentRawStream
+    except AttributeError:
+        return int(torch.cuda.current_stream(ordinal).cuda_stream)
+    return ask(ordinal)  # type: ignore[no-any-return]
 
 
 def side_stream(ordinal: int) -> int:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from ..._lifetime.constants import PER_THREAD
 from ..._lifetime.gpus import device_of_stream, ledger_of
+from ..._support.values import to_address
 from ...cu11.checked import driver
 from ..base import OnDevice
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
     from ..._lifetime.ledger import Ledger
     from ..._lifetime.queues import Queue
+
+_LOWEST_ADDRESS = 4096
 
 
 class OnQueue(OnDevice):
@@ -27,9 +31,11 @@ class OnQueue(OnDevice):
 
 
 def queue_for(stream: Any, ledger: Ledger) -> Queue | None:
-    """`stream` is None, a Stream, a CUstream or an object with `__cuda_stream__`."""
+    """`stream` is None, a Stream, a CUstream, an address or an object with `__cuda_stream__`."""
     if stream is None:
         return None
+    if isinstance(stream, int) and PER_THREAD < stream < _LOWEST_ADDRESS:
+        raise ValueError(f"stream must be a stream's address, which {stream} cannot be")
     if not isinstance(stream, OnQueue):
         return ledger.queue_at(handle_of(stream))
     queue = stream._open_queue()
@@ -54,12 +60,12 @@ def queue_anywhere(stream: Any, ledger: Ledger) -> Queue:
 def handle_of(stream: Any) -> int:
     if isinstance(stream, driver.CUstream):
         return int(stream)
+    if isinstance(stream, int) and not isinstance(stream, bool):
+        return stream if 0 <= stream < 2**64 else to_address(stream, "stream")
     offer = getattr(stream, "__cuda_stream__", None)
     if offer is None:
-        raise TypeError(
-            f"stream must be a Stream or have __cuda_stream__, not {type(stream).__name__}; "
-            "Stream.borrow takes an address"
-        )
+        wanted = "a Stream, an address or an object with __cuda_stream__"
+        raise TypeError(f"stream must be {wanted}, not {type(stream).__name__}")
     answer = offer() if callable(offer) else offer  # the protocol's first draft had an attribute
     if not (isinstance(answer, (tuple, list)) and len(answer) == 2 and answer[0] == 0):
         raise TypeError(f"__cuda_stream__ must give (0, address), not {answer!r}")

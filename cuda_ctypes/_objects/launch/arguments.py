@@ -6,6 +6,10 @@ import ctypes
 import struct
 import sys
 
+from ..dtypes import DTYPES
+from ..memory.host_data import holds_objects
+from ..parameters import Address, Untyped
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -15,44 +19,57 @@ if TYPE_CHECKING:
 
     Converter = Callable[[Any], Any]
 
-_INTEGER_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
-_FLOAT_CODES = {2: "e", 4: "f", 8: "d"}
+INTEGER_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
+FLOAT_CODES = {2: "e", 4: "f", 8: "d"}
 _RECORDS = (ctypes.Structure, ctypes.Union)
+_MEMORY = (bytes, bytearray, memoryview, ctypes.Array)
 _HOST_POINTERS = (ctypes._Pointer, ctypes.c_char_p, type(ctypes.byref(ctypes.c_int())))
 
 
 def is_array(value: object) -> bool:
     """Asks the type first, since reading the interface of an array can be slow, or fail."""
+    if isinstance(value, (int, float)):
+        return False
     for owner in (type(value), value):
         if hasattr(owner, "__dlpack__") or hasattr(owner, "__cuda_array_interface__"):
-            return not _is_numpy_scalar(value)
+            return not (_is_numpy_scalar(value) or _is_numpy_record(value))
     return False
 
 
-def packing(parameter: Parameter) -> tuple[str, Converter]:
+def conversion(parameter: Parameter) -> tuple[str, Converter]:
     """The parameter's code for `struct`, and what makes a value ready for that code."""
     kind, size = parameter.type[0], parameter.size
-    if "[" in parameter.type:
-        return f"{size}s", lambda value: _to_bytes(value, size)
-    if size == 16:
+    is_untyped = isinstance(parameter, Untyped)
+    if size == 16 and (is_untyped or "[" not in parameter.type):
         return "16s", _to_wide
+    if "[" in parameter.type:
+        return f"{size}s", lambda value: to_bytes(value, size)
+    if parameter.type == "bf16":
+        return "2s", lambda value: DTYPES["bfloat16"].pack(to_float(value, 8))
     if kind == "f":
-        return _FLOAT_CODES[size], lambda value: _to_float(value, size)
+        return FLOAT_CODES[size], lambda value: to_float(value, size)
     if kind == "b":
-        return _INTEGER_CODES[size], lambda value: _to_bits(value, size)
-    return _INTEGER_CODES[size], lambda value: _to_integer(value, size)
+        return INTEGER_CODES[size], lambda value: _to_bits(value, size, is_untyped)
+    return INTEGER_CODES[size], lambda value: _to_integer(value, size)
+
+
+def _is_numpy_record(value: Any) -> bool:
+    """An array of one record, which is how NumPy's users build a struct."""
+    is_numpy = isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
+    return is_numpy and bool(value.dtype.names) and value.size == 1
 
 
 def _is_numpy_scalar(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("numpy"), "generic", ()))
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """The Python number in a scalar of NumPy or ctypes; anything else as it is."""
     if isinstance(value, (int, float)):
         return value
     if _is_numpy_scalar(value):
-        return value.item() if value.dtype.kind in "biuf" else value
+        is_real = value.dtype.kind in "biuf" or value.dtype.name in DTYPES
+        return value.item() if is_real and value.dtype.kind != "c" else value
     if isinstance(value, ctypes.c_char):
         return value.value[0]
     if isinstance(value, ctypes._SimpleCData) and not isinstance(value, _HOST_POINTERS):
@@ -62,8 +79,9 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _wrong_type(value: Any, wanted: str, size: int) -> TypeError:
-    message = f"expected {wanted}, not {type(value).__name__}"
+def wrong_type(value: Any, wanted: str, size: int) -> TypeError:
+    given = "device memory" if isinstance(value, Address) else type(value).__name__
+    message = f"expected {wanted}, not {given}"
     if size == 8 and value is None:
         message += "; a null pointer is 0"
     elif size == 8 and _is_host_memory(value):
@@ -76,14 +94,16 @@ def _is_host_memory(value: Any) -> bool:
         return not _is_numpy_scalar(value)
     try:
         return memoryview(value).ndim > 0
-    except TypeError:
+    except (TypeError, ValueError):
         return False
 
 
 def _to_integer(value: Any, size: int) -> int:
-    number, bits = value if type(value) is int else _plain(value), 8 * size
+    if isinstance(value, Address):
+        return value.address
+    number, bits = value if type(value) is int else plain(value), 8 * size
     if not isinstance(number, int):
-        raise _wrong_type(value, "an integer or device memory" if size == 8 else "an integer", size)
+        raise wrong_type(value, "an integer or device memory" if size == 8 else "an integer", size)
     # PTX does not keep C's signedness, so both ranges fit.
     if not -(1 << bits - 1) <= number < 1 << bits:
         raise OverflowError(
@@ -92,51 +112,58 @@ def _to_integer(value: Any, size: int) -> int:
     return number & (1 << bits) - 1
 
 
-def _to_float(value: Any, size: int) -> float:
-    number = _plain(value)
+def to_float(value: Any, size: int) -> float:
+    number = plain(value)
     if not isinstance(number, (int, float)):
-        raise _wrong_type(value, "a number", 0)
+        raise wrong_type(value, "a number", 0)
     _float_bytes(number, size)
     return float(number)
 
 
 def _float_bytes(number: float, size: int) -> bytes:
     try:
-        return struct.pack("<" + _FLOAT_CODES[size], float(number))
+        return struct.pack("<" + FLOAT_CODES[size], float(number))
     except OverflowError:
         raise OverflowError(f"{number} does not fit in a {8 * size}-bit float") from None
 
 
-def _to_bits(value: Any, size: int) -> int:
+def _to_bits(value: Any, size: int, may_be_struct: bool) -> int:
     """For an untyped parameter the value's type decides."""
-    number = _plain(value)
-    if isinstance(value, _RECORDS):
-        return int.from_bytes(_to_bytes(value, size), "little")
-    if isinstance(number, int):
+    number = plain(value)
+    if isinstance(number, (int, Address)):
         return _to_integer(number, size)
+    # Fewer than 32 bits may be any of several floats, so the value has to say which.
+    is_small_float = size < 4 and _is_numpy_scalar(value) and value.itemsize == size
+    is_other_struct = may_be_struct and isinstance(number, _MEMORY) and len(bytes(value)) == size
+    is_numpy_struct = _is_numpy_record(value) or (_is_numpy_scalar(value) and number is value)
+    is_struct = isinstance(value, _RECORDS) or (is_numpy_struct and not isinstance(value, float))
+    if is_struct or is_small_float or is_other_struct:
+        return int.from_bytes(to_bytes(value, size), "little")
     if not isinstance(number, float):
-        raise _wrong_type(value, "a number or device memory" if size == 8 else "a number", size)
-    # Sixteen bits may be a half or a bfloat16, so the value has to say which.
-    if size < 4 and not getattr(value, "itemsize", 0) == size == 2:
-        raise _wrong_type(value, "an integer or a numpy.float16" if size == 2 else "an integer", 0)
+        raise wrong_type(value, "a number or device memory" if size == 8 else "a number", size)
+    if size < 4:
+        small = "a numpy.float16 or an ml_dtypes.bfloat16" if size == 2 else "a float8 of ml_dtypes"
+        raise wrong_type(value, f"an integer or {small}", 0)
     return int.from_bytes(_float_bytes(number, size), "little")
 
 
 def _to_wide(value: Any) -> bytes:
     if isinstance(value, int):
         return _to_integer(value, 16).to_bytes(16, "little")
-    return _to_bytes(value, 16)
+    return to_bytes(value, 16)
 
 
-def _to_bytes(value: Any, size: int) -> bytes:
-    if isinstance(value, (bytes, bytearray, memoryview, *_RECORDS, ctypes.Array)):
+def to_bytes(value: Any, size: int) -> bytes:
+    if holds_objects(value):
+        raise TypeError(f"this {type(value).__name__} holds Python objects, not numbers")
+    if isinstance(value, (*_MEMORY, *_RECORDS)):
         contents = bytes(value)
     elif isinstance(value, ctypes._SimpleCData):
         contents = ctypes.string_at(ctypes.addressof(value), ctypes.sizeof(value))
-    elif _is_numpy_scalar(value):
+    elif _is_numpy_scalar(value) or _is_numpy_record(value):
         contents = value.tobytes()
     else:
-        raise _wrong_type(value, f"a ctypes object or bytes, of {size} bytes", 0)
+        raise wrong_type(value, f"a ctypes object or bytes, of {size} bytes", 0)
     if len(contents) != size:
         raise ValueError(f"expected {size} bytes; this {type(value).__name__} has {len(contents)}")
     return contents

@@ -6,18 +6,29 @@ import ctypes
 
 from ..._lifetime import constants
 from ...cu11 import driver as raw
-from ..sizes import to_size
+from ..sizes import product, to_dimensions, to_size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+OPTIONS = (
+    "grid",
+    "block",
+    "shared_bytes",
+    "stream",
+    "cluster",
+    "cooperative",
+    "attributes",
+    "strided",
+)
 
 # The fields of CUlaunchConfig that a quick launch fills in, in the order that it passes them.
 _PACKED = [f"{what}Dim{axis}" for what in ("grid", "block") for axis in "XYZ"]
 _PACKED += ["sharedMemBytes", "hStream"]
 
 
-def config_layout() -> str:
+def _config_layout() -> str:
     """CUlaunchConfig for `struct`, with zeros in the other fields."""
     layout, end = "", 0
     for name in _PACKED:
@@ -27,14 +38,26 @@ def config_layout() -> str:
     return f"{layout}{ctypes.sizeof(raw.CUlaunchConfig) - end}x"
 
 
-def to_dimensions(value: Any, label: str) -> tuple[int, int, int]:
-    if value is None:
-        raise TypeError(f"a launch needs {label}=, as an integer or a tuple of up to three")
-    given = value if isinstance(value, (tuple, list)) else [value]
-    if not 1 <= len(given) <= 3:
-        raise ValueError(f"{label} must have one to three dimensions, not {len(given)}")
-    x, y, z = [*(to_size(n, label, ctypes.c_uint, least=1) for n in given), 1, 1][:3]
-    return x, y, z
+CONFIG_LAYOUT = _config_layout()
+STREAM_OFFSET: int = getattr(raw.CUlaunchConfig, _PACKED[-1]).offset
+
+
+class Bounds:
+    """What a kernel's `.reqntid` and `.maxntid` say. The second limits only the product."""
+
+    def __init__(self, required: Any, largest: Any) -> None:
+        self.required = None if required is None else to_dimensions(required, "required_block")
+        self._largest = None if largest is None else to_dimensions(largest, "max_block")
+        self.most = product(self._largest) if self._largest else 0
+
+    def check(self, block: tuple[int, int, int]) -> None:
+        if self.required and block != self.required:
+            raise ValueError(f"its .reqntid requires the block {self.required}, not {block}")
+        if self.most and product(block) > self.most:
+            raise ValueError(
+                f"its .maxntid {self._largest} allows {self.most} threads in a block, "
+                f"and {block} has {product(block)}"
+            )
 
 
 class Configuration:
@@ -47,24 +70,43 @@ class Configuration:
         shared_bytes: Any,
         cluster: Any = None,
         cooperative: bool = False,
+        attributes: Any = None,
+        strided: bool = False,
     ) -> None:
         self.grid, self.block = to_dimensions(grid, "grid"), to_dimensions(block, "block")
         self.shared_bytes = to_size(shared_bytes, "shared_bytes", ctypes.c_int)
-        self.cluster = None if cluster is None else to_dimensions(cluster, "cluster")
-        self.cooperative = bool(cooperative)
-        if self.cluster and any(n % each for n, each in zip(self.grid, self.cluster)):
-            raise ValueError(f"the grid {self.grid} is not a multiple of cluster {self.cluster}")
+        self.strided = bool(strided)
+        self.named: Any = None  # the Attributes, if any were given by name
+        cluster = None if cluster is None else to_dimensions(cluster, "cluster")
+        if attributes is None:
+            self._array = _usual_attributes(cluster, bool(cooperative))
+        else:
+            from .attributes import Attributes
+
+            usual = {"cluster_dimension": cluster, "cooperative": bool(cooperative)}
+            self.named = Attributes(attributes, {k: v for k, v in usual.items() if v})
+            self._array, cluster = self.named.array, self.named.cluster
+        if cluster and (0 in cluster or any(n % each for n, each in zip(self.grid, cluster))):
+            raise ValueError(f"the grid {self.grid} is not a multiple of cluster {cluster}")
 
     def to_struct(self, stream: int) -> raw.CUlaunchConfig:
+        """It points into this object."""
         config = raw.CUlaunchConfig(*self.grid, *self.block, self.shared_bytes, stream)
-        if count := self.cooperative + bool(self.cluster):
-            attributes: Any = (raw.CUlaunchAttribute * count)()
-            if self.cooperative:
-                attributes[0].id = constants.CU_LAUNCH_ATTRIBUTE_COOPERATIVE
-                attributes[0].value.cooperative = 1
-            if self.cluster:
-                attributes[-1].id = constants.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
-                shape = attributes[-1].value.clusterDim
-                shape.x, shape.y, shape.z = self.cluster
-            config.attrs, config.numAttrs = attributes, count
+        if count := len(self._array):
+            entries = (raw.CUlaunchAttribute * count).from_address(ctypes.addressof(self._array))
+            config.attrs, config.numAttrs = entries, count
         return config
+
+
+def _usual_attributes(cluster: tuple[int, int, int] | None, cooperative: bool) -> Any:
+    if not (count := cooperative + bool(cluster)):
+        return ()
+    attributes: Any = (raw.CUlaunchAttribute * count)()
+    if cooperative:
+        attributes[0].id = constants.CU_LAUNCH_ATTRIBUTE_COOPERATIVE
+        attributes[0].value.cooperative = 1
+    if cluster:
+        attributes[-1].id = constants.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
+        shape = attributes[-1].value.clusterDim
+        shape.x, shape.y, shape.z = cluster
+    return attributes

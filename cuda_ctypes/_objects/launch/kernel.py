@@ -9,31 +9,43 @@ from ..._lifetime import constants
 from ...cu11.checked import driver
 from ..attributes import attribute_number
 from ..base import OnDevice, public
-from ..sizes import product, to_size
-from .configuration import to_dimensions
+from ..sizes import product, to_dimensions, to_size
+from . import quick
+from .configuration import Bounds, Configuration
 from .launcher import Launcher
+from .slots import Slot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import TypeVar
+    from collections.abc import Callable, Mapping, Sequence
+    from typing import Any, TypeVar
 
+    from ..._formats.signatures import Signature
     from ..._lifetime.resources import Resource
     from ..hints import AnyStream, Dimensions, Module
     from ..parameters import Parameter
+    from .prepared import Prepared
 
     _T = TypeVar("_T")
+
+
+def _default_signature(symbol: str) -> Signature | None:
+    if not symbol.startswith("_Z"):
+        return None
+    from ..._formats.signatures import read_signature
+
+    return read_signature(symbol)
 
 
 @public
 class Kernel(OnDevice):
     """A kernel of a Module, which it keeps loaded.
 
-    `kernel(*arguments, grid, block, shared_bytes=0, stream=None, cluster=None, cooperative=False)`
-    checks the arguments and queues a launch.
+    `kernel(*arguments, grid, block, ...)` checks the arguments and queues a launch. It has the
+    options of `configure`.
 
     `module[name]` gives one. `Kernel(module, symbol, parameters)` is for `Module.make_kernel`, and
-    takes the parameters on trust.
+    takes the parameters on trust, as it does the blocks of `.reqntid` and `.maxntid`.
     """
 
     if TYPE_CHECKING:
@@ -47,20 +59,47 @@ class Kernel(OnDevice):
             stream: AnyStream = None,
             cluster: Dimensions | None = None,
             cooperative: bool = False,
+            attributes: Mapping[str, object] | None = None,
+            strided: bool = False,
         ) -> None: ...
 
     else:
         # As a slot, each kernel has a `__call__` of its own, and no method stands in between.
         __slots__ = ("__call__",)
 
-    def __init__(self, module: Module, symbol: str, parameters: Sequence[Parameter]) -> None:
+    def __init__(
+        self,
+        module: Module,
+        symbol: str,
+        parameters: Sequence[Parameter],
+        *,
+        required_block: Dimensions | None = None,
+        max_block: Dimensions | None = None,
+    ) -> None:
         self._code, self._owner, self._name = module._code, module._owner, symbol
         self._resource = self._code
-        plain = plain_name(symbol)
-        label = symbol if plain == symbol else f"{plain} [{symbol}]"
         function = module._function(symbol)[1]
-        self._launcher = Launcher(label, function, self._code, self._owner, parameters)
-        self.__call__ = self._launcher.plain()  # type: ignore[method-assign]
+        if required_block is None and max_block is None:
+            required_block, max_block = module._launch_bounds(symbol)
+        bounds = Bounds(required_block, max_block)
+        label, slots = self._read_types(module, parameters)
+        self._launcher = Launcher(label, function, self._code, self._owner, slots, bounds)
+        default = self._code.ledger.default_queue()
+        self.__call__ = quick.plain(self._launcher, default, bounds.required, bounds.most)  # type: ignore[method-assign]
+
+    def _read_types(self, module: Module, given: Sequence[Parameter]) -> tuple[str, list[Slot]]:
+        """Its name for messages, and a slot for each parameter."""
+        self._signature: str | None = None
+        if signature := getattr(module, "_cxx_signature", _default_signature)(self._name):
+            from .cxx import CxxSlot, fits
+
+            if fits(signature, given):
+                self._signature, pairs = str(signature), zip(given, signature.parameters)
+                return signature.name, [
+                    CxxSlot(*pair, getattr(module, "_strict", False)) for pair in pairs
+                ]
+        plain = plain_name(self._name)
+        return plain if plain == self._name else f"{plain} [{self._name}]", list(map(Slot, given))
 
     def configure(
         self,
@@ -71,14 +110,45 @@ class Kernel(OnDevice):
         stream: AnyStream = None,
         cluster: Dimensions | None = None,
         cooperative: bool = False,
+        attributes: Mapping[str, object] | None = None,
+        strided: bool = False,
     ) -> Callable[..., None]:
-        """A function that takes only the kernel's arguments: the quickest way to launch."""
-        rare = {"cluster": cluster, "cooperative": cooperative}
+        """A function that takes only the kernel's arguments. The options are checked once.
+
+        `attributes` has launch attributes by name. `strided` lets other libraries' arrays through
+        that are not contiguous, as the addresses of their first elements.
+        """
+        rare: dict[str, Any] = {"cluster": cluster, "cooperative": cooperative}
+        rare.update(attributes=attributes, strided=strided)
+        return self._prepared(grid, block, shared_bytes, stream, rare).configured()
+
+    def bind(
+        self,
+        *arguments: object,
+        grid: Dimensions,
+        block: Dimensions,
+        shared_bytes: int = 0,
+        stream: AnyStream = None,
+        **options: object,
+    ) -> Callable[[], None]:
+        """A function that repeats one launch, which is checked and packed once: the quickest way.
+
+        It has the options of `configure`. It keeps the arguments alive, and raises ValueError if
+        one has been closed.
+        """
+        return self._prepared(grid, block, shared_bytes, stream, options).bound(arguments)
+
+    def _prepared(
+        self, grid: object, block: object, shared_bytes: int, stream: object, rare: dict[str, Any]
+    ) -> Prepared:
+        from .prepared import Prepared
+
         configuration = self._launcher.configure(grid, block, shared_bytes, rare)
-        return self._launcher.configured(configuration, stream)
+        return Prepared(self._launcher, configuration, stream)
 
     def __repr__(self) -> str:
-        return self._describe(f"{self._name}({', '.join(map(str, self.parameters))})")
+        listed = ", ".join(map(str, self.parameters))
+        return self._describe(self._signature or f"{self._name}({listed})")
 
     def _open(self) -> Resource:
         self._launcher.require_open()
@@ -95,7 +165,12 @@ class Kernel(OnDevice):
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         """One for each argument that a launch takes."""
-        return self._launcher.parameters
+        return tuple(slot.parameter for slot in self._launcher.slots)
+
+    @property
+    def signature(self) -> str | None:
+        """Its C++ name and parameter types, if they are known."""
+        return self._signature
 
     @property
     def handle(self) -> driver.CUfunction:
@@ -155,7 +230,7 @@ class Kernel(OnDevice):
     ) -> int:
         """How many such clusters the device can run at a time."""
         shape = to_dimensions(cluster, "cluster")
-        asked = self._launcher.configure(shape, block, shared_bytes, {"cluster": shape})
+        asked = Configuration(shape, block, self._allowed(shared_bytes), cluster=shape)
         ask = driver.cuOccupancyMaxActiveClusters
         return self._call(ask, self._launcher.function, asked.to_struct(0))
 

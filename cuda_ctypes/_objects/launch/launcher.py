@@ -5,29 +5,32 @@ from __future__ import annotations
 import _thread
 import ctypes
 
-from ..._lifetime import constants
+from ..._lifetime import calls, constants
 from ..._lifetime.contexts import AFTER_FORK
+from ..._lifetime.resources import Resource
 from ..._lifetime.work import Work
 from ..._support.errors import CudaError
 from ..._support.values import wide
 from ...cu11.checked import driver
 from ...cu11.driver import _driver_statuses
-from ..interop.streams import OnQueue, queue_for
+from ..interop.streams import queue_for
+from ..parameters import Address
 from .arguments import is_array
-from .configuration import Configuration
-from .signature import signature_of
+from .configuration import OPTIONS, Configuration
+from .packing import packing_of
+from .slots import MISTAKES, Doubt
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
     from ..._lifetime.queues import Queue
-    from ..._lifetime.resources import Owner, Resource
+    from ..._lifetime.resources import Owner
     from ..._lifetime.work import Call
-    from ..parameters import Parameter
+    from .configuration import Bounds
+    from .slots import Slot
 
-_MISTAKES = (TypeError, OverflowError, ValueError, BufferError)
 _raising_limit = _thread.RLock()
 
 
@@ -35,7 +38,7 @@ class Launcher:
     """It does not refer to its Kernel, which is thus collected without a cycle.
 
     A kind of argument joins in by a method `_as_argument(parameter, work)`. That tells `work`
-    what the kernel will use, and returns the number or the bytes that stand for it.
+    what the kernel will use, and returns the number, the bytes or the Address that stand for it.
     """
 
     def __init__(
@@ -44,62 +47,38 @@ class Launcher:
         function: driver.CUfunction,
         module: Resource,
         owner: Owner | None,
-        parameters: Sequence[Parameter],
+        slots: Sequence[Slot],
+        bounds: Bounds,
     ) -> None:
         self.name, self.function, self.module, self._owner = name, function, module, owner
-        self.parameters = tuple(parameter for parameter in parameters if parameter.size)
+        self.slots, self.bounds = [slot for slot in slots if slot.parameter.size], bounds
         self.shared_limit = 0  # dynamic shared memory that is known to be allowed
-        self._signature = signature_of(parameters)
-        self._pointer = wide(int(function))
-
-    def _bound(self) -> tuple[object, ...]:
-        ledger = self.module.ledger
-        context = ledger, ledger.captures, ledger.identify, ledger.identity
-        return self, self._pointer, self.module, *context
-
-    def plain(self) -> Callable[..., None]:
-        default = self.module.ledger.default_queue()
-        return self._named(self._signature.plain(*self._bound(), default))
-
-    def configured(self, configuration: Configuration, stream: Any) -> Callable[..., None]:
-        given = self._queue_for(stream)
-        queue = given or self.module.ledger.default_queue()
-        config = ctypes.byref(configuration.to_struct(queue.handle))
-        is_ours = isinstance(stream, OnQueue)
-
-        def carefully(values: Sequence[object]) -> None:  # it also keeps the stream alive
-            self.require_open()
-            chosen = self._queue_for(stream) if is_ours else given and given.here()
-            self._run(values, configuration, chosen)
-
-        guard = stream._resource if is_ours else queue
-        launch = self._signature.configured(*self._bound(), queue, guard, config, carefully)
-        return self._named(launch)
-
-    def _named(self, launch: Callable[..., None]) -> Callable[..., None]:
-        launch.__name__ = launch.__qualname__ = self.name
-        return launch
+        self.packing = packing_of(slots)
+        self.call, self.pointer = calls.cuLaunchKernelEx, wide(int(function))
+        self.is_capturing = calls.cuStreamIsCapturing
+        self.nothing = Resource(module.ledger, "nothing")  # what a number uses, in a quick launch
 
     def configure(
         self, grid: Any, block: Any, shared_bytes: Any, rare: dict[str, Any]
     ) -> Configuration:
         self.require_open()
         try:
-            if unknown := sorted(rare.keys() - {"cluster", "cooperative"}):
+            if unknown := sorted(rare.keys() - set(OPTIONS)):
                 raise TypeError(
-                    f"a launch has no option {unknown[0]!r}; it has grid, block, shared_bytes, "
-                    "stream, cluster and cooperative, and takes the kernel's arguments by position"
+                    f"a launch has no option {unknown[0]!r}; it has {', '.join(OPTIONS)}, "
+                    "and takes the kernel's arguments by position"
                 )
             configuration = Configuration(grid, block, shared_bytes, **rare)
+            self.bounds.check(configuration.block)
             self.allow_shared(configuration.shared_bytes)
-        except _MISTAKES as error:
+        except MISTAKES as error:
             raise self._mistake(error) from None
         return configuration
 
-    def _queue_for(self, stream: Any) -> Queue | None:
+    def queue_for(self, stream: Any) -> Queue | None:
         try:
             return queue_for(stream, self.module.ledger)
-        except _MISTAKES as error:
+        except MISTAKES as error:
             raise self._mistake(error) from None
 
     def launch(
@@ -111,7 +90,7 @@ class Launcher:
         stream: Any,
         rare: dict[str, Any],
     ) -> None:
-        self._run(values, self.configure(grid, block, shared_bytes, rare), self._queue_for(stream))
+        self.run(values, self.configure(grid, block, shared_bytes, rare), self.queue_for(stream))
 
     def allow_shared(self, nbytes: int) -> None:
         """A kernel has to ask for more than 48 KB of shared memory."""
@@ -138,55 +117,70 @@ class Launcher:
             raise ValueError(f"{self.name}: its Module is closed")
 
     def _mistake(self, error: Exception, where: str = "") -> Exception:
-        kind = next(kind for kind in _MISTAKES if isinstance(error, kind))
+        kind = next(kind for kind in MISTAKES if isinstance(error, kind))
         return kind(f"{self.name}{where}: {error}")
 
-    def _run(
+    def run(
         self, values: Sequence[object], configuration: Configuration, queue: Queue | None
     ) -> None:
-        if len(values) != len(self.parameters):
-            raise self._wrong_count(len(values))
-
         def plan(work: Work) -> Call:
-            work.use(self.module)
-            converted = [self._convert(n, value, work) for n, value in enumerate(values)]
+            converted = self.convert_all(values, configuration, work)
 
             def launch(stream: int) -> None:
                 config = ctypes.byref(configuration.to_struct(stream))
-                scratch = self._signature.pack(converted)
-                if status := self._signature.call(config, self._pointer, scratch[2], None):
+                scratch = self.packing.packed(converted)
+                if status := self.call(config, self.pointer, scratch[2], None):
                     self.fail(status, config)
-                self._signature.spare.append(scratch)
+                self.packing.spare.append(scratch)
+                if configuration.named:
+                    configuration.named.note_launch(work)
 
             return launch
 
         Work(self.module.ledger, queue).perform(plan)
 
+    def convert_all(
+        self, values: Sequence[object], configuration: Configuration, work: Work
+    ) -> list[object]:
+        """What to pack. It tells `work` all that the launch uses."""
+        if len(values) != len(self.slots):
+            raise self._wrong_count(len(values))
+        work.use(self.module)
+        if configuration.named:
+            configuration.named.declare(work)
+        strided = configuration.strided
+        return [self._convert(n, value, work, strided) for n, value in enumerate(values)]
+
     def _wrong_count(self, given: int) -> TypeError:
-        wanted = len(self.parameters)
-        listed = ", ".join(map(str, self.parameters))
+        wanted = len(self.slots)
+        listed = ", ".join(slot.label for slot in self.slots)
         message = f"{self.name}({listed}) takes {wanted} argument{'s' * (wanted != 1)}, not {given}"
         if given < wanted:
             message += f": the first one missing is {self._label(given)}"
         return TypeError(message)
 
     def _label(self, n: int) -> str:
-        return f"parameter {n} ({self.parameters[n]})"
+        return f"parameter {n} ({self.slots[n].label})"
 
-    def _convert(self, n: int, value: Any, work: Work) -> object:
-        parameter = self.parameters[n]
+    def _convert(self, n: int, value: Any, work: Work, strided: bool) -> object:
+        slot = self.slots[n]
         try:
             if hasattr(type(value), "_as_argument"):
-                value = value._as_argument(parameter, work)
-            elif (
-                parameter._takes_memory and not isinstance(value, (int, float)) and is_array(value)
-            ):
+                value = value._as_argument(slot.parameter, work)
+            elif slot.parameter._takes_memory and is_array(value):
                 from ..interop.foreign import take_array
 
-                value = take_array(value, work).address
-            return self._signature.converters[n](value)
-        except _MISTAKES as error:
+                array = take_array(value, work, strided=strided)
+                value = Address(array.address, array.traits)
+            return slot.convert(value)
+        except MISTAKES as error:
             raise self._mistake(error, f", {self._label(n)}") from None
+        except Doubt as doubt:
+            reason, converted = doubt.args
+        from ..warning import warn_caller
+
+        warn_caller(f"{self.name}, {self._label(n)}: {reason}")
+        return converted
 
     def fail(self, status: int, config: object) -> None:
         """The launch still holds the module, or the lock of a queue that has noted it."""

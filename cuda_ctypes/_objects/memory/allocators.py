@@ -10,46 +10,60 @@ from ...cu11.checked import driver
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..._lifetime.ledger import Ledger
+    from ..._lifetime.queues import Queue
 
 
 class Allocator:
-    """`take` and `give_back` run in the ledger's context, the second once no work needs it."""
+    """`take` runs in the ledger's context, and gives a resource whose handle is the address."""
 
-    name = "the Buffer"
-
-    def take(self, nbytes: int) -> int:
-        raise NotImplementedError
-
-    def give_back(self, address: int) -> None:
+    def take(self, ledger: Ledger, nbytes: int) -> Resource:
         raise NotImplementedError
 
     def allocate(self, ledger: Ledger, nbytes: int) -> Resource:
-        """A resource whose handle is the address."""
-        ledger.make_room()
+        self.prepare(ledger)
         try:
-            address = ledger.run_or_reclaim(self.take, nbytes)
+            return ledger.run_or_reclaim(self.take, ledger, nbytes)
         except OutOfMemoryError as error:
             error.args = (f"{error} (asked for {nbytes:,} bytes on device {ledger.ordinal})",)
             raise
-        return Resource(ledger, self.name, address, self.give_back, nbytes)
+
+    def prepare(self, ledger: Ledger) -> None:
+        ledger.make_room()
 
 
 class _DeviceMemory(Allocator):
-    def take(self, nbytes: int) -> int:
-        return driver.cuMemAlloc(nbytes) if nbytes else 0  # the driver refuses 0
-
-    def give_back(self, address: int) -> None:
-        driver.cuMemFree(address)
+    def take(self, ledger: Ledger, nbytes: int) -> Resource:
+        address = driver.cuMemAlloc(nbytes) if nbytes else 0  # the driver refuses 0
+        return Resource(ledger, "the Buffer", address, driver.cuMemFree, nbytes)
 
 
 class _PinnedMemory(Allocator):
-    name = "the HostBuffer"
+    def take(self, ledger: Ledger, nbytes: int) -> Resource:
+        address = driver.cuMemHostAlloc(nbytes or 1, constants.CU_MEMHOSTALLOC_PORTABLE)
+        return Resource(ledger, "the HostBuffer", address, driver.cuMemFreeHost, nbytes)
 
-    def take(self, nbytes: int) -> int:
-        return driver.cuMemHostAlloc(nbytes or 1, constants.CU_MEMHOSTALLOC_PORTABLE)
 
-    def give_back(self, address: int) -> None:
-        driver.cuMemFreeHost(address)
+class Pool(Allocator):
+    """The device's default pool, in the order of `queue`."""
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+
+    def prepare(self, ledger: Ledger) -> None:
+        ledger.tidy()  # making room would wait
+
+    def take(self, ledger: Ledger, nbytes: int) -> Resource:
+        from ..._lifetime.pools import PoolMemory
+
+        if not (nbytes and ledger.find_pool()):
+            return DEVICE_MEMORY.take(ledger, nbytes)
+        memory = PoolMemory(self._queue, nbytes)
+        try:
+            memory.allocate()
+        except BaseException:
+            memory.abandon()
+            raise
+        return memory
 
 
 DEVICE_MEMORY, PINNED_MEMORY = _DeviceMemory(), _PinnedMemory()

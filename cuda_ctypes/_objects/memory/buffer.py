@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from ..._lifetime.constants import LEGACY
 from ..._lifetime.gpus import ledger_of
-from ..._lifetime.ordering import put_uses_before
 from ..._lifetime.resources import Resource
 from ..._lifetime.work import AwaitedWork, Work
 from ...cu11.checked import driver
 from ..base import Closable, public
-from ..dtypes import BYTE, to_dtype
+from ..dtypes import BYTE, READ_ONLY, to_dtype, warn_of_other_elements
 from ..interop.streams import queue_for
-from ..sizes import product, to_size
+from ..parameters import Address
+from ..sizes import product, to_shape, to_size
 from .allocators import DEVICE_MEMORY
-from .host import host_size, pin
+from .host_data import HostData
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,43 +25,62 @@ if TYPE_CHECKING:
     from ..dtypes import DType
     from ..hints import AnyDevice, AnyStream, Dimensions, HostMemory
     from ..parameters import Parameter
+    from .allocators import Allocator
+    from .sharing import SharedBuffer
+    from .tensor_map import TensorMap
 
 
 @public
 class Buffer(Closable):
-    """Device memory, as bytes until `view` gives it a type and a shape.
+    """Device memory: plain bytes, or an array with a `dtype` and a `shape`.
 
     Without `stream`, a method waits for the buffer's earlier work and has finished when it
     returns. With one, it only queues its work.
     """
 
-    _read_only = False
+    _owns = True
 
     def __init__(self, nbytes: int, device: AnyDevice = None) -> None:
         size = to_size(nbytes, "nbytes")
         self._own(DEVICE_MEMORY.allocate(ledger_of(device), size))
-        self._set(self._resource.handle, BYTE, (size,), owns=True)
+        self._set(self._resource.handle, BYTE, (size,))
 
-    def _set(self, address: int, dtype: DType, shape: Sequence[int], owns: bool) -> None:
-        self._address, self._owns = address, owns
-        self._dtype, self._shape = dtype, tuple(shape)
+    def _set(
+        self, address: int, dtype: DType, shape: Sequence[int], read_only: bool = False
+    ) -> None:
+        self._address, self._dtype, self._shape = address, dtype, tuple(shape)
+        self._read_only, self._traits = read_only, dtype.trait | READ_ONLY * read_only
         self._nbytes = dtype.size * product(shape)
 
     @staticmethod
+    def _new(
+        ledger: Ledger, dtype: DType, shape: Sequence[int], source: Allocator = DEVICE_MEMORY
+    ) -> Buffer:
+        buffer = Buffer.__new__(Buffer)
+        buffer._own(source.allocate(ledger, to_size(dtype.size * product(shape), "nbytes")))
+        buffer._set(buffer._resource.handle, dtype, shape)
+        return buffer
+
+    @staticmethod
     def _over(
-        memory: Resource, owner: Owner | None, address: int, dtype: DType, shape: Sequence[int]
+        memory: Resource,
+        owner: Owner | None,
+        address: int,
+        dtype: DType,
+        shape: Sequence[int],
+        read_only: bool = False,
     ) -> Buffer:
         """Part of a resource that closing this leaves alone."""
         buffer = Buffer.__new__(Buffer)
         buffer._resource, buffer._owner = memory, owner
-        buffer._set(address, dtype, shape, owns=False)
+        buffer._set(address, dtype, shape, read_only)
+        buffer._owns = False
         return buffer
 
     def _part(self, offset: int, dtype: DType, shape: Sequence[int]) -> Buffer:
         owner = self._owner  # first, as `close` drops it last
-        part = self._over(self._open(), owner, self._address + offset, dtype, shape)
-        part._read_only = self._read_only
-        return part
+        address = self._address + offset
+        return self._over(self._open(), owner, address, dtype, shape, self._read_only)
 
     @staticmethod
     def _borrowed(array: object, ledger: Ledger) -> Buffer:
@@ -76,23 +94,37 @@ class Buffer(Closable):
             if found.ordinal not in (None, ledger.ordinal):
                 raise ValueError(f"the array is on device {found.ordinal}, not {ledger.ordinal}")
             work.hand_over(buffer._resource)
-            buffer._set(found.address, found.dtype, found.shape, owns=True)
-            buffer._read_only, buffer._resource.nbytes = found.read_only, found.nbytes
+            buffer._set(found.address, found.dtype, found.shape, found.read_only)
+            buffer._resource.nbytes = found.nbytes
 
         AwaitedWork(ledger).perform(plan)
+        return buffer
+
+    @staticmethod
+    def _at(address: int, nbytes: int, owner: object, ledger: Ledger) -> Buffer:
+        from .borrowing import require_range
+
+        require_range(ledger, address, nbytes)
+        buffer = Buffer.__new__(Buffer)
+        buffer._own(memory := Resource(ledger, "the Buffer", nbytes=nbytes))
+        buffer._set(address, BYTE, (nbytes,))
+        memory.kept.append(owner)
+        memory.exposed = True
         return buffer
 
     def close(self) -> None:
         """Wait for the work that uses the memory, free it, and close its slices and views.
 
-        Closing one of those frees nothing. A second call does nothing.
+        Memory from a pool is freed after that work, with no wait. Closing a slice or a view frees
+        nothing. A second call does nothing.
         """
         if self._owns:
             self._resource.close()
         else:
             closed = Resource(self._resource.ledger, "the Buffer")
             closed.close(wait=False)
-            self._resource, self._owner = closed, None
+            whole, self._resource, self._owner = self._resource, closed, None
+            whole.stop_bound_launches()
 
     @property
     def ptr(self) -> int:
@@ -109,7 +141,7 @@ class Buffer(Closable):
 
     @property
     def dtype(self) -> str:
-        """The name of its element type, which is "uint8" until `view` gives it another."""
+        """The name of its element type, which is "uint8" for plain bytes."""
         return self._dtype.name
 
     @property
@@ -145,8 +177,7 @@ class Buffer(Closable):
     def view(self, dtype: object, shape: Dimensions | None = None) -> Buffer:
         """The same memory as an array of `dtype`, such as "float32". It is flat by default."""
         element = to_dtype(dtype)
-        given: Any = self._nbytes // element.size if shape is None else shape
-        lengths = [to_size(n, "shape") for n in (given if hasattr(given, "__len__") else [given])]
+        lengths = list(to_shape(self._nbytes // element.size if shape is None else shape, "shape"))
         if element.size * product(lengths) != self._nbytes:
             raise ValueError(f"{self._nbytes} bytes do not make {element.name}{lengths}")
         if self._address % element.size:
@@ -155,29 +186,49 @@ class Buffer(Closable):
 
     def read(self) -> bytes:
         """Its contents, after all earlier work on it."""
+        return bytes(self._contents())
+
+    def _contents(self) -> bytearray:
         self._open()
         contents = bytearray(self._nbytes)
         self.read_into(contents)
-        return bytes(contents)
+        return contents
+
+    def tolist(self) -> Any:
+        """Its elements as Python's numbers, in one level of lists for each axis."""
+        from .values import nested
+
+        return nested(self._dtype.unpack_all(self._contents()), self._shape)
+
+    def numpy(self) -> Any:
+        """A copy of it as a NumPy array. The types that NumPy lacks need ml_dtypes imported."""
+        from .values import empty_numpy_array
+
+        self._open()
+        self.read_into(array := empty_numpy_array(self._dtype, self._shape))
+        return array
 
     def read_into(self, target: HostMemory, *, stream: AnyStream = None) -> None:
-        """Copy its contents to the start of `target`."""
+        """Copy its bytes to the start of `target`."""
         size = self._nbytes
 
         def plan(work: Work) -> Call | None:
-            if (room := host_size(target, "target")) < size:
-                raise ValueError(f"target has {room} bytes, and the buffer {size}")
-            host = pin(target, work, "target", written=True)
+            data = HostData(target, "target")
+            if data.nbytes < size:
+                raise ValueError(f"target has {data.nbytes} bytes, and the buffer {size}")
+            host = data.pin(work, written=True)
+            warn_of_other_elements(self._dtype, data.dtype)
             return _if(size, lambda on: driver.cuMemcpyDtoHAsync(host, self._address, size, on))
 
         self._perform(stream, plan)
 
     def write(self, data: HostMemory, *, stream: AnyStream = None) -> None:
-        """Copy host memory to its start."""
+        """Copy the bytes of host memory to its start."""
 
         def plan(work: Work) -> Call | None:
-            size = self._require_room(host_size(data, "data"))
-            host = pin(data, work, "data")
+            source = HostData(data, "data")
+            size, host = self._require_room(source.nbytes), source.pin(work)
+            warn_of_other_elements(source.dtype, self._dtype)
             return _if(size, lambda on: driver.cuMemcpyHtoDAsync(self._address, host, size, on))
 
         self._perform(stream, plan)
@@ -207,20 +258,50 @@ class Buffer(Closable):
             if isinstance(source, Buffer):
                 work.use(memory := source._open())
                 address, size, there = source._address, source.nbytes, memory.ledger
+                dtype = source._dtype
             else:
                 from ..interop.foreign import take_array
 
                 array = take_array(source, work, anywhere=True)
-                address, size = array.address, array.nbytes
+                address, size, dtype = array.address, array.nbytes, array.dtype
                 there = here if array.ordinal is None else ledger_of(array.ordinal)
             if abs(address - self._address) < self._require_room(size):
                 raise ValueError("the source and the destination overlap")
+            warn_of_other_elements(dtype, self._dtype)
             if there is not here:
                 ends = self._address, here.handle, address, there.handle
                 return _if(size, lambda on: driver.cuMemcpyPeerAsync(*ends, size, on))
             return _if(size, lambda on: driver.cuMemcpyDtoDAsync(self._address, address, size, on))
 
         self._perform(stream, plan)
+
+    def share(self) -> SharedBuffer:
+        """A handle for another process to `open`. Waits for the buffer's earlier work."""
+        from .sharing import share
+
+        return share(self)
+
+    def tensor_map(
+        self,
+        box: Dimensions,
+        *,
+        swizzle: int | None = None,
+        element_strides: Dimensions | None = None,
+        l2_promotion: int | None = None,
+        fill: str = "zero",
+    ) -> TensorMap:
+        """A TMA descriptor of this array, for tiles of the shape `box`.
+
+        `box` and `element_strides` are in the order of `shape`, while a kernel gives coordinates
+        from the last axis to the first. `swizzle` is 32, 64 or 128 bytes, and `l2_promotion` 64,
+        128 or 256. What lies outside the array reads as `fill`, which is "zero" or "nan".
+        """
+        from .tensor_map import tensor_map
+
+        return tensor_map(self, box, swizzle, element_strides, l2_promotion, fill)
+
+    def _wait(self) -> None:
+        self._perform(None, lambda _: lambda _: None)
 
     def _perform(self, stream: AnyStream, plan: Callable[[Work], Call | None]) -> None:
         memory = self._open()
@@ -245,33 +326,14 @@ class Buffer(Closable):
             return self
         memory = self._open()
         work.ledger.require_reachable(memory.ledger)
-        work.use(memory)
-        work.in_default_order = True
-        return self._address
+        work.use_memory(memory)
+        return Address(self._address, self._traits)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        from ..interop.pytorch import side_stream
+        from ..interop.offering import as_interface
 
-        memory = self._open()
-        # Our own streams may be closed before the consumer is done; the legacy one never is.
-        # PyTorch does not look at the stream that we name, and uses its current one.
-        streams = filter(None, [side_stream(memory.ledger.ordinal), LEGACY])
-        is_ordered = all(memory.while_open(self._offer_to, memory, each) for each in streams)
-        return {
-            "version": 3,
-            "shape": self._shape,
-            "typestr": self._dtype.typestr,
-            "data": (self._address if self._nbytes else 0, self._read_only),
-            "strides": None,
-            "stream": LEGACY if is_ordered else None,
-        }
-
-    @staticmethod
-    def _offer_to(memory: Resource, stream: int) -> bool:
-        memory.exposed = True
-        consumer = memory.ledger.queue_at(stream, memory.ledger.sibling())
-        return consumer.while_open(put_uses_before, memory, consumer)
+        return as_interface(self)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         from ..interop.dlpack import CUDA
@@ -286,32 +348,9 @@ class Buffer(Closable):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        from ..interop import dlpack
+        from ..interop.offering import as_capsule
 
-        dlpack.require_cpython()
-        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
-            raise BufferError(f"the Buffer is on {self.__dlpack_device__()}, not {dl_device}")
-        if not isinstance(stream, (int, type(None))):
-            raise TypeError(f"stream must be an int or None, not {type(stream).__name__}")
-        if stream is not None and stream < 1 and stream != dlpack.NO_SYNCHRONIZATION:
-            raise ValueError(f"DLPack has no stream {stream}: the legacy default stream is 1")
-        exported = self
-        if copy:
-            exported = Buffer(self._nbytes, self.device).view(self.dtype, self._shape)
-            exported.copy_from(self)
-        memory = exported._open()
-
-        def export() -> object:
-            memory.ledger.require_alive()
-            memory.exposed = True
-            if stream != dlpack.NO_SYNCHRONIZATION:
-                self._offer_to(memory, stream or LEGACY)
-            versioned = bool(max_version and max_version[0] >= 1)
-            flags = dlpack.READ_ONLY * exported._read_only | dlpack.IS_COPIED * bool(copy)
-            address = exported._address if self._nbytes else 0
-            return dlpack.export(memory, address, self._dtype, self._shape, versioned, flags)
-
-        return memory.while_open(export)
+        return as_capsule(self, stream, max_version, dl_device, bool(copy))
 
 
 def _if(nbytes: int, call: Call) -> Call | None:

@@ -1,4 +1,4 @@
-"""Host memory for copies: any buffer, or pinned memory, which a copy need not wait for."""
+"""Pinned host memory, which a copy need not wait for and a kernel can use."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import ctypes
 
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.resources import Resource
-from ..._support.memory import to_memory
 from ..base import Closable, public
+from ..parameters import Address
 from ..sizes import to_size
 from .allocators import PINNED_MEMORY
 
@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
     from ..._lifetime.work import Work
     from ..hints import AnyDevice
+    from ..parameters import Parameter
 
 
 @public
 class HostBuffer(Closable):
-    """Pinned host memory. `memory` reads and writes it."""
+    """Pinned host memory. `memory` reads and writes it, and a kernel takes it as a pointer."""
 
     def __init__(self, nbytes: int, device: AnyDevice = None) -> None:
         self._nbytes = to_size(nbytes, "nbytes")
@@ -66,28 +67,8 @@ class HostBuffer(Closable):
     def __repr__(self) -> str:
         return self._describe(f"of {self._nbytes} bytes")
 
-
-def host_size(data: Any, label: str) -> int:
-    if isinstance(data, HostBuffer):
-        return data.nbytes
-    try:
-        view = memoryview(data)
-    except TypeError:
-        message = f"{label} must be host memory, such as bytes or an array"
-        on_device = hasattr(type(data), "__cuda_array_interface__")
-        advice = "; copy_from takes device memory" if on_device else ""
-        raise TypeError(f"{message}, not {type(data).__name__}{advice}") from None
-    if view.format == "O":
-        raise TypeError(f"{label} holds Python objects, not numbers")
-    return view.nbytes
-
-
-def pin(data: Any, work: Work, label: str, written: bool = False) -> int:
-    """The address of `data`, which stays in place until `work` is done."""
-    if isinstance(data, HostBuffer):
-        work.use(memory := data._open())
-        return int(memory.handle)
-    # Through a view, since `to_memory` would take a NumPy scalar or a c_void_p for an address.
-    pinned = to_memory(memoryview(data), 0, label, written)
-    work.keep(pinned)
-    return ctypes.addressof(pinned)
+    def _as_argument(self, parameter: Parameter, work: Work) -> object:
+        if not parameter._takes_memory:
+            return self
+        work.use_memory(memory := self._open())  # every device can reach it
+        return Address(memory.handle, 0)

@@ -51,7 +51,8 @@ class Echo:
         return [stored[64 * n : 64 * n + size] for n, size in enumerate(self._sizes)]
 
     def launchers(self):
-        """Each way to launch: the two quick ones, and the careful one."""
+        """Each way to launch: the three quick ones, and the careful one."""
+        yield lambda *values: thrice(self.kernel.bind(*values, grid=1, block=1))
         yield self.kernel.configure(grid=1, block=1)
         yield lambda *values: self.kernel(*values, grid=1, block=1)
         yield lambda *values: self.kernel(*values, grid=1, block=1, cooperative=False)
@@ -64,6 +65,12 @@ class Echo:
             results.append(self.seen())
         assert results == [results[0]] * len(results)
         return results[0]
+
+
+def thrice(launch):
+    """A bound launch is quickest only once it has run."""
+    for _ in range(3):
+        launch()
 
 
 def machine_code(tool, folder, text, arch, kind="cubin"):

@@ -179,7 +179,16 @@ def current_device():
 
 
 class _Tensor(_Array):
-    requires_grad = False
+    requires_grad, is_cuda, dtype = False, True, "torch.int32"
+
+    def get_device(self):
+        return self.library.ordinal
+
+    def is_contiguous(self):
+        return True
+
+    def data_ptr(self):
+        return self.address
 
     @property
     def __cuda_array_interface__(self):

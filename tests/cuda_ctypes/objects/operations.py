@@ -29,12 +29,14 @@ class Scene:
             self.store(self.x, 2, 0, grid=1, block=1, stream=self.stream)
         self.step = self.store.configure(grid=1, block=1, stream=self.stream)
         self.array = WithInterface(self.source, stream=int(self._raw))
+        self.go = self.store.bind(self.x, 2, 0, grid=1, block=1, stream=self.stream)
+        self.pooled = device.array([2], "uint32", stream=self.earlier)
         self.store(self.x, 1, 0, grid=1, block=1, stream=self.earlier)
         for stream in (self.stream, self.foreign, Stream.borrow(0, device)):
             stream.wait(self.earlier)
 
     def close(self):
-        for name in ("graph", "x", "host", "event", "stream", "earlier", "module"):
+        for name in ("graph", "x", "pooled", "host", "event", "stream", "earlier", "module"):
             getattr(self, name).close()
         with self.device:
             driver.cuStreamDestroy(self._raw)
@@ -49,16 +51,32 @@ def capture_and_replay(s):
         graph.launch(s.stream)
 
 
+def twice(operation):
+    """The first launch in a batch takes the lock, and the second has a ticket."""
+    return lambda s: operation(s) or operation(s)
+
+
+def through_the_pool(s):
+    with s.device.alloc(4, stream=s.stream) as temporary:
+        temporary.copy_from(s.source, stream=s.stream)
+        s.x.copy_from(temporary, stream=s.stream)
+
+
 def read(s):
     assert s.x.read() in (OLD, NEW)
 
 
 # Each of these leaves NEW in `x`.
 WRITES = {
-    "configured launch": lambda s: s.step(s.x, 2, 0),
-    "plain launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1),
+    "configured launch": twice(lambda s: s.step(s.x, 2, 0)),
+    "bound launch": twice(lambda s: s.go()),
+    "launch on the pool's memory": twice(
+        lambda s: s.module["spin_then_copy"](s.x, s.pooled, 0, grid=1, block=1, stream=s.earlier)
+    ),
+    "temporary": through_the_pool,
+    "plain launch": twice(lambda s: s.store(s.x, 2, 0, grid=1, block=1)),
     "careful launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.stream, cluster=None),
-    "foreign launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.foreign),
+    "foreign launch": twice(lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.foreign)),
     "queued copy": lambda s: s.x.write(s.host, stream=s.stream),
     "kept copy": lambda s: s.x.write(bytearray(NEW), stream=s.foreign),
     "awaited copy": lambda s: s.x.copy_from(s.source),
@@ -76,7 +94,7 @@ WAITS = {
 }
 CLOSES = {
     f"close {name}": lambda s, name=name: getattr(s, name).close()
-    for name in ("x", "stream", "earlier", "module", "graph", "host", "event")
+    for name in ("x", "pooled", "stream", "earlier", "module", "graph", "host", "event")
 }
 OPERATIONS = {**WRITES, **WAITS, **CLOSES}
 

@@ -20,7 +20,7 @@ from .laboratory import GLOBAL, inside
 
 SLOW = 20_000_000  # nanoseconds
 WITH_GLOBAL = SPINNING + ".visible .global .align 4 .u32 variable;\n"
-WAYS = ["quick", "configured", "careful"]
+WAYS = ["quick", "configured", "bound", "careful"]
 STREAMS = ["default", "blocking", "non-blocking", "raw", "borrowed", "legacy", "per-thread"]
 
 
@@ -31,6 +31,8 @@ def word(value):
 def launch(kernel, way, stream, *arguments):
     if way == "configured":
         kernel.configure(grid=1, block=1, stream=stream)(*arguments)
+    elif way == "bound":
+        kernel.bind(*arguments, grid=1, block=1, stream=stream)()
     else:
         rare = {"cooperative": False} if way == "careful" else {}
         kernel(*arguments, grid=1, block=1, stream=stream, **rare)

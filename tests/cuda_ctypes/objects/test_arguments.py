@@ -108,7 +108,7 @@ def test_device_memory(device, controls, declaration):
 
 def test_host_memory(device, controls):
     echo, number = Echo(device, controls, ".b64 {}"), ctypes.c_int()
-    buffers = [bytes(8), bytearray(8), array("d", [1]), (ctypes.c_int * 2)(), device.alloc_host(8)]
+    buffers = [bytes(8), bytearray(8), array("d", [1]), (ctypes.c_int * 2)()]
     for value in [*buffers, [1.0], ctypes.pointer(number), ctypes.byref(number)]:
         assert_refused(echo, controls, [value], TypeError, "host memory")
 

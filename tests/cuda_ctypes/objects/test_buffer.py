@@ -101,7 +101,7 @@ def test_fill_at_an_odd_address(device):
         (lambda b: b.fill(256), OverflowError, "256 does not fit in uint8"),
         (lambda b: b.fill(1.0), TypeError, "float is no value for uint8"),
         (lambda b: b.fill(b"abc"), ValueError, "divide"),
-        (lambda b: b.fill(0, stream=5), TypeError, "stream must be"),
+        (lambda b: b.fill(0, stream=5), ValueError, "stream must be"),
         (lambda b: b[::2], ValueError, "step"),
         (lambda b: b[3], TypeError, "takes a slice"),
         (lambda b: b.view("float32", (3, 2)), ValueError, r"do not make float32\[3, 2\]"),

@@ -84,7 +84,8 @@ def test_the_device_takes_each_kind_of_launch(device):
         ({"shared_bytes": -1}, ValueError, "shared_bytes"),
         ({"shared_bytes": 2**20}, ValueError, "this device has room for"),
         ({"cluster": 3}, ValueError, "not a multiple"),
-        ({"stream": 7}, TypeError, "stream must be"),
+        ({"stream": 7}, ValueError, "stream must be"),
+        ({"stream": 7.0}, TypeError, "stream must be"),
     ],
 )
 def test_a_wrong_configuration(device, controls, options, error, words):

@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
 NEWEST, OLDEST = "13.5", "11.8"
 _KINDS = ["memory", "host memory", "streams", "events", "modules", "graphs", "executable graphs"]
-_KINDS += ["user objects"]
+_KINDS += ["user objects", "arrays", "textures", "physical memory"]
 
 
 def library(release=NEWEST, per_thread=False):
@@ -74,6 +74,10 @@ class StandIn:
         records = [json.loads(line) for line in self._take(log).splitlines()]
         return [{**r, "arguments": [bytes.fromhex(a) for a in r["arguments"]]} for r in records]
 
+    def textures(self):
+        """As they were made: how each is laid out and sampled, and its array's bytes in hex."""
+        return [json.loads(line) for line in self._take("textures").splitlines()]
+
     def violations(self):
         """Undefined behaviour, such as the use of a stale handle or of freed memory."""
         return self._take("violations").decode().splitlines()
@@ -123,5 +127,5 @@ class StandIn:
         self.fail("", 0)
         self.interrupt(None)
         self.reuse_stream_handles(False)
-        for log in ("calls", "launches", "executed", "ptx"):
+        for log in ("calls", "launches", "executed", "ptx", "textures"):
             self._take(log)

@@ -177,7 +177,9 @@ static bool has_peer(Context *context, Context *peer) {
 
 bool can_reach(Context *context, Memory *memory) {
     Context *owner = memory->head.context;
-    return memory->head.alive && (memory->head.kind == HOST_MEMORY || owner == context->home || has_peer(context, owner));
+    if (!memory->head.alive || memory->absent) return false;
+    if (memory->source == FROM_POOL) return pool_is_open_to(memory, context);
+    return memory->head.kind == HOST_MEMORY || owner == context->home || has_peer(context, owner);
 }
 
 EXPORT CUresult cuCtxEnablePeerAccess(CUcontext handle, unsigned flags) {

@@ -5,7 +5,8 @@
 #include <stdarg.h>
 
 static struct { const char *name; char *text; size_t size; FILE *file; } logs[] = {
-    {.name = "calls"}, {.name = "launches"}, {.name = "executed"}, {.name = "violations"}, {.name = "ptx"}};
+    {.name = "calls"}, {.name = "launches"}, {.name = "executed"}, {.name = "violations"}, {.name = "ptx"},
+    {.name = "textures"}};
 static struct { char function[64]; int status, skip; Id thread; } failure;
 static __thread struct { bool armed, fired; int skip; } interrupt;
 

@@ -14,10 +14,17 @@ static char *bytes_at(CUdeviceptr address, size_t size, bool on_host) {
     return memory->bytes + (address - memory->address);
 }
 
+static bool is_absent(CUdeviceptr address) {
+    Memory *memory = memory_at(address, 1);
+    return memory && memory->absent;
+}
+
 void transfer(Operation *op) {
     char *to = bytes_at(op->to, op->size, op->to_host), *from = bytes_at(op->from, op->size, op->from_host);
     if (!to || (op->what == COPY && !from))
         note("violations", "memory was freed before a copy or a fill ran");
+    else if (is_absent(op->to) || is_absent(op->from))
+        note("violations", "a copy or a fill ran before its memory was allocated");
     else if (op->what == COPY)
         memcpy(to, from, op->size);
     else

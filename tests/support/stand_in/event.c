@@ -7,8 +7,10 @@
 EXPORT CUresult cuEventCreate(CUevent *handle, unsigned flags) {
     IN_CONTEXT;
     REQUIRE(flags < 8, INVALID_VALUE);
+    REQUIRE(!(flags & CU_EVENT_INTERPROCESS) || flags & CU_EVENT_DISABLE_TIMING, INVALID_VALUE);
     Event *event = create(EVENT, sizeof *event, current());
     event->timing = !(flags & CU_EVENT_DISABLE_TIMING);
+    event->interprocess = flags & CU_EVENT_INTERPROCESS;
     *handle = (CUevent)event;
     return CUDA_SUCCESS;
 }
@@ -20,17 +22,23 @@ EXPORT CUresult cuEventDestroy(CUevent handle) {
     return CUDA_SUCCESS;
 }
 
+CUresult record_event(Event *event, Stream *stream) {
+    REQUIRE(stream->head.context == event->head.context, INVALID_HANDLE);
+    FORBID(stream->capture && event->interprocess, STREAM_CAPTURE_UNSUPPORTED);
+    if (stream->capture) return capture_record(stream, event);
+    TRY(enqueue(stream, (Operation){.what = MARK}));
+    event->capture = NULL;
+    event->mark = stream->tail;
+    if (event->interprocess) run(event->mark);
+    return CUDA_SUCCESS;
+}
+
 EXPORT CUresult cuEventRecord(CUevent handle, CUstream on) {
     IN_CONTEXT;
     FIND_EVENT(event, handle);
     Stream *stream;
     TRY(find_stream(on, &stream));
-    REQUIRE(stream->head.context == event->head.context, INVALID_HANDLE);
-    if (stream->capture) return capture_record(stream, event);
-    TRY(enqueue(stream, (Operation){.what = MARK}));
-    event->capture = NULL;
-    event->mark = stream->tail;
-    return CUDA_SUCCESS;
+    return record_event(event, stream);
 }
 
 static CUresult refuse_host_look(Event *event) {

@@ -60,7 +60,8 @@ void destroy(void *any) {
     tdelete(object, &table, by_handle);
     live[object->kind]--;
     switch (object->kind) {
-    case MEMORY: case HOST_MEMORY: case GLOBAL: release_memory(any); break;
+    case MEMORY: case HOST_MEMORY: case GLOBAL: case ARRAY: case TEXTURE: release_memory(any); break;
+    case EVENT: if (((Event *)any)->file) remove(((Event *)any)->file); break;
     case MODULE: release_module(any); break;
     case GRAPH: case EXECUTABLE: release_graph(any); break;
     case STREAM: append(&spare_stream_handles, object->handle); break;

@@ -74,12 +74,34 @@ EXPORT CUresult cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfuncti
     return CUDA_SUCCESS;
 }
 
+enum { LAUNCH_COMPLETION_EVENT = 12, DEVICE_UPDATABLE = 13, CARVEOUT = 14 }; /* not in 11.8's header */
+
+static bool records_event(const CUlaunchAttribute *attribute) {
+    return attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT || (int)attribute->id == LAUNCH_COMPLETION_EVENT;
+}
+
+static CUresult check_attribute(const CUlaunchAttribute *attribute) {
+    REQUIRE(attribute->id <= (CUDA_VERSION < 12000 ? 8 : 18), INVALID_VALUE);
+    REQUIRE(attribute->id != CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY, INVALID_VALUE); /* only for streams */
+    if ((int)attribute->id == CARVEOUT) REQUIRE(*(unsigned *)&attribute->value <= 100, INVALID_VALUE);
+    if (!records_event(attribute)) return CUDA_SUCCESS;
+    FIND(Event, event, attribute->value.programmaticEvent.event, EVENT, INVALID_HANDLE);
+    REQUIRE(!event->timing && !event->interprocess, INVALID_VALUE);
+    return CUDA_SUCCESS;
+}
+
+static void write_hex(FILE *json, const char *before, const void *bytes, size_t size) {
+    fprintf(json, "%s\"", before);
+    for (size_t at = 0; at < size; at++) fprintf(json, "%02x", ((unsigned char *)bytes)[at]);
+    fputc('"', json);
+}
+
 static CUresult read_attributes(const CUlaunchConfig *config, unsigned cluster[3], int *cooperative) {
     for (unsigned n = 0; n < config->numAttrs; n++) {
         const CUlaunchAttribute *each = &config->attrs[n];
         if (each->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) *cooperative = each->value.cooperative;
+        else if (each->id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) TRY(check_attribute(each));
         else {
-            REQUIRE(each->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, INVALID_VALUE);
             memcpy(cluster, &each->value.clusterDim, 3 * sizeof *cluster);
             REQUIRE(cluster[0] * cluster[1] * cluster[2] - 1 < 8, INVALID_CLUSTER_SIZE);
             REQUIRE(!(config->gridDimX % cluster[0] || config->gridDimY % cluster[1] || config->gridDimZ % cluster[2]),
@@ -101,13 +123,13 @@ EXPORT CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, c
     return CUDA_SUCCESS;
 }
 
-/* An argument that points into device memory must still be good when the kernel would run. */
+/* A pointer, a texture or a tensor map must still be good when the kernel would run. */
 void execute_launch(Operation *op) {
     Function *function = op->function;
     bool good = function->head.alive;
     if (!good) note("violations", "%s was unloaded before it ran", function->name);
     for (int n = 0; n < function->count; n++) {
-        Memory *memory = function->sizes[n] == 8 ? memory_at(op->arguments[n], 1) : NULL;
+        Memory *memory = function->sizes[n] == 8 || function->sizes[n] == 128 ? memory_at(op->arguments[n], 1) : NULL;
         if (!memory || can_reach(function->head.context, memory)) continue;
         note("violations", "%s got memory that is freed, or another device's", function->name);
         good = false;
@@ -127,6 +149,12 @@ EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, voi
     int threads = c->blockDimX * c->blockDimY * c->blockDimZ, cooperative = 0;
     int blocks = MULTIPROCESSORS * resident_blocks(function, threads, c->sharedMemBytes);
     REQUIRE(blocks, INVALID_VALUE);
+    REQUIRE(!*function->required || !memcmp(function->required, &c->blockDimX, sizeof function->required), INVALID_VALUE);
+    for (unsigned n = 0; n < c->numAttrs; n++)
+        if ((int)c->attrs[n].id == DEVICE_UPDATABLE) { /* which answers with a node */
+            REQUIRE(stream->capture, INVALID_VALUE);
+            ((void **)&c->attrs[n].value)[1] = stream->capture;
+        }
     unsigned cluster[3] = {0};
     TRY(read_attributes(c, cluster, &cooperative));
     REQUIRE(!cooperative || 1.0 * c->gridDimX * c->gridDimY * c->gridDimZ <= blocks, COOPERATIVE_LAUNCH_TOO_LARGE);
@@ -139,15 +167,20 @@ EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, voi
     fprintf(json, "\"shared_bytes\": %u, \"stream\": %zu, \"cluster\": [%u, %u, %u], \"cooperative\": %d, \"arguments\": [",
             c->sharedMemBytes, (size_t)c->hStream, cluster[0], cluster[1], cluster[2], cooperative);
     for (int n = 0; n < function->count; n++) {
-        fputs(n ? ", \"" : "\"", json);
-        for (unsigned at = 0; at < function->sizes[n]; at++) fprintf(json, "%02x", ((unsigned char *)parameters[n])[at]);
-        fputc('"', json);
-        if (function->sizes[n] <= 8) memcpy(&op.arguments[n], parameters[n], function->sizes[n]);
+        write_hex(json, n ? ", " : "", parameters[n], function->sizes[n]);
+        memcpy(&op.arguments[n], parameters[n], function->sizes[n] < 8 ? function->sizes[n] : 8);
     }
-    fputs("]}", json);
+    fputs("], \"attributes\": {", json);
+    for (unsigned n = 0; n < c->numAttrs; n++) {
+        fprintf(json, "%s\"%d\"", n ? ", " : "", c->attrs[n].id);
+        write_hex(json, ": ", &c->attrs[n].value, sizeof c->attrs[n].value);
+    }
+    fputs("}}", json);
     fclose(json);
     TRY(enqueue(stream, op));
     note("launches", "%s", op.record);
+    for (unsigned n = 0; n < c->numAttrs; n++)
+        if (records_event(&c->attrs[n])) TRY(record_event((Event *)c->attrs[n].value.programmaticEvent.event, stream));
     return CUDA_SUCCESS;
 }
 

@@ -2,6 +2,7 @@
 
 #include "stand_in.h"
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Smaller device memory comes from the heap, since a process may have only so many mappings. */
 #define MAPPED_FROM (1 << 16)
@@ -16,25 +17,47 @@ static int by_range(const void *left, const void *right) {
     return a->address - b->address < b->size ? 0 : 1;
 }
 
-Memory *new_memory(Kind kind, size_t size) {
+CUdeviceptr reserve_addresses(size_t size, size_t alignment) {
+    CUdeviceptr start = (next_address + alignment - 1) & -alignment;
+    next_address = start + size + 512;
+    return start;
+}
+
+Memory *new_memory_at(Kind kind, size_t size, CUdeviceptr address) {
     Memory *memory = create(kind, sizeof *memory, current()->home);
     memory->size = size;
-    memory->bytes = kind != HOST_MEMORY && size < MAPPED_FROM ? calloc(1, size)
+    memory->is_mmap = kind == HOST_MEMORY || size >= MAPPED_FROM;
+    memory->bytes = !memory->is_mmap ? calloc(1, size)
                   : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    memory->address = kind == HOST_MEMORY ? (CUdeviceptr)memory->bytes : next_address;
-    next_address += (size + 1023) & ~511ull;
-    if (kind == MEMORY) used[current()->device] += size;
+    memory->address = kind == HOST_MEMORY ? (CUdeviceptr)memory->bytes : address;
+    if ((memory->counted = kind == MEMORY)) used[current()->device] += size;
     tsearch(memory, &ranges, by_range);
     return memory;
 }
 
+Memory *new_memory(Kind kind, size_t size) { return new_memory_at(kind, size, reserve_addresses(size, 512)); }
+
+bool has_room(size_t size) { return size <= DEVICE_MEMORY - used[current()->device]; }
+
+void stop_counting(Memory *memory) {
+    if (memory->counted) used[memory->head.context->device] -= memory->size;
+    memory->counted = false;
+}
+
+void replace_bytes(Memory *memory, char *mapping) {
+    if (memory->is_mmap) munmap(memory->bytes, memory->size);
+    else free(memory->bytes);
+    memory->bytes = mapping;
+    memory->is_mmap = true;
+}
+
 void release_memory(Memory *memory) {
-    if (memory->head.kind == MEMORY) used[memory->head.context->device] -= memory->size;
+    stop_counting(memory);
+    if (memory->file && memory->source != OPENED) unlink(memory->file);
     if (memory->head.kind == HOST_MEMORY) { /* the pages stay taken, and a late access crashes */
         madvise(memory->bytes, memory->size, MADV_DONTNEED);
         mprotect(memory->bytes, memory->size, PROT_NONE);
-    } else if (memory->size < MAPPED_FROM) free(memory->bytes);
-    else munmap(memory->bytes, memory->size);
+    } else replace_bytes(memory, NULL);
 }
 
 /* Dead or alive, and of any kind. */
@@ -47,7 +70,7 @@ EXPORT CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
     IN_CONTEXT;
     TRY(refuse_if_unsafe());
     REQUIRE(size, INVALID_VALUE);
-    REQUIRE(size <= DEVICE_MEMORY - used[current()->device], OUT_OF_MEMORY);
+    REQUIRE(has_room(size), OUT_OF_MEMORY);
     *address = new_memory(MEMORY, size)->address;
     return CUDA_SUCCESS;
 }
@@ -66,6 +89,7 @@ static CUresult release(CUdeviceptr address, Kind kind) {
     TRY(refuse_if_unsafe());
     Memory *memory = memory_at(address, 1);
     FORBID(!memory || !memory->head.alive || memory->address != address || memory->head.kind != kind, INVALID_VALUE);
+    FORBID(memory->source, INVALID_VALUE);
     destroy(memory);
     return CUDA_SUCCESS;
 }
@@ -99,6 +123,9 @@ static CUresult describe(Memory *memory, CUpointer_attribute asked, void *answer
         IS(IS_MANAGED, unsigned, 0, 0)
         IS(DEVICE_ORDINAL, int, memory->head.context->device, CU_DEVICE_INVALID)
         IS(CONTEXT, Context *, memory->head.context, NULL)
+        IS(IS_LEGACY_CUDA_IPC_CAPABLE, int, memory->head.kind == MEMORY && !memory->source, 0)
+        IS(RANGE_START_ADDR, CUdeviceptr, memory->address, 0)
+        IS(RANGE_SIZE, size_t, memory->size, 0)
         IS(BUFFER_ID, Id, memory->head.id, 0)
     default: return CUDA_ERROR_INVALID_VALUE;
     }

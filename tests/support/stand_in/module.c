@@ -144,6 +144,7 @@ static void read_records(Function *function, Elf64_Shdr *section, unsigned symbo
             if (ordinal >= function->count) function->count = ordinal + 1;
         }
         if (at[1] == 0x05 || at[1] == 0x10) function->max_threads = words[0] * words[1] * words[2];
+        if (at[1] == 0x10) memcpy(function->required, words, sizeof function->required);
         if (at[1] == 0x2F && words[0] == symbol) function->registers = words[1];
         if (at[1] == 0x11 && words[0] == symbol) function->local = words[1];
     }

@@ -13,6 +13,8 @@
 #undef cuEventElapsedTime
 #undef cuStreamGetCaptureInfo
 #undef cuStreamGetCaptureInfo_v2
+#undef cuStreamGetId
+#undef cuDeviceGetUuid
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_ptsz
 #define cuStreamGetCaptureInfo_v2 cuStreamGetCaptureInfo_v2_ptsz
@@ -24,10 +26,12 @@
 #define DEVICE_MEMORY (16ull << 30)
 #define SHARED_DEFAULT (48 * 1024)
 #define SHARED_MOST (227 * 1024)
+#define LONGEST_ROW 131072
+#define LONGEST_3D 16384
 
-/* __init__.py names those up to USER_OBJECT, in this order. */
+/* __init__.py names those up to PHYSICAL, in this order. */
 typedef enum {
-    MEMORY, HOST_MEMORY, STREAM, EVENT, MODULE, GRAPH, EXECUTABLE, USER_OBJECT,
+    MEMORY, HOST_MEMORY, STREAM, EVENT, MODULE, GRAPH, EXECUTABLE, USER_OBJECT, ARRAY, TEXTURE, PHYSICAL,
     FUNCTION, GLOBAL, DEFAULT_STREAM, CONTEXT, GREEN_CONTEXT, DESCRIPTOR, KINDS
 } Kind;
 
@@ -66,12 +70,19 @@ struct Context {
     List ahead_of_legacy; /* blocking streams with work that the legacy stream has not yet followed */
 };
 
-typedef struct {
+typedef struct Memory {
     Object head;
     CUdeviceptr address;
     size_t size;
     char *bytes;
     const void *symbol; /* of a global */
+    enum { PLAIN, FROM_POOL, MAPPED, OPENED } source;
+    bool counted, is_mmap;
+    bool absent;      /* no work may touch it yet */
+    Stream *freed_on; /* of a pool's, once its free is queued */
+    char *file;       /* through which processes share it */
+    CUDA_ARRAY3D_DESCRIPTOR layout; /* of an array */
+    struct Memory *texture;         /* over an array */
 } Memory;
 
 typedef struct {
@@ -85,11 +96,12 @@ typedef struct {
     Module *module;
     char *name;
     int count, registers, shared, local, max_threads, max_dynamic_shared, carveout;
+    unsigned required[3];
     unsigned offsets[1024], sizes[1024];
 } Function;
 
 typedef struct {
-    enum { MARK, COPY, SET, LAUNCH, CALL } what;
+    enum { MARK, COPY, SET, LAUNCH, CALL, ALLOCATE, FREE } what;
     bool running, done;
     Stream *stream;
     List after, marks;      /* what it follows, and the marks that follow it */
@@ -98,6 +110,7 @@ typedef struct {
         List *user_objects; /* MARK: the end of a graph's launch lets go of these */
         struct { CUdeviceptr to, from; bool to_host, from_host; size_t size; unsigned value, width; };
         struct { Function *function; char *record; uint64_t *arguments; };
+        Memory *memory;
         struct { CUhostFn host_function; void *host_data; };
     };
 } Operation;
@@ -129,7 +142,8 @@ struct Stream {
 
 typedef struct {
     Object head;
-    bool timing;
+    bool timing, interprocess;
+    char *file;
     Operation *mark;
     Graph *capture;
     Clock clock;
@@ -179,7 +193,14 @@ void release_primary(Context *context);
 void deactivate(Context *context, bool abandon_work);
 bool can_reach(Context *context, Memory *memory);
 
-/* memory.c, copy.c */
+/* memory.c, copy.c, pool.c */
+bool has_room(size_t size);
+void stop_counting(Memory *memory);
+void replace_bytes(Memory *memory, char *mapping);
+CUdeviceptr reserve_addresses(size_t size, size_t alignment);
+bool pool_is_open_to(Memory *memory, Context *context);
+void execute_pool_operation(Operation *op);
+Memory *new_memory_at(Kind kind, size_t size, CUdeviceptr address);
 Memory *new_memory(Kind kind, size_t size);
 Memory *memory_at(CUdeviceptr address, size_t size);
 void release_memory(Memory *memory);
@@ -201,6 +222,9 @@ void run_all(Context *context);
 CUresult find_stream(CUstream handle, Stream **stream);
 CUresult find_own_stream(CUstream handle, Stream **stream);
 bool is_legacy(Stream *stream);
+
+/* event.c */
+CUresult record_event(Event *event, Stream *stream);
 
 /* capture.c */
 CUresult invalidate(Graph *capture, CUresult status);

@@ -76,6 +76,17 @@ EXPORT CUresult cuStreamGetCtx(CUstream handle, CUcontext *context) {
     return CUDA_SUCCESS;
 }
 
+#if CUDA_VERSION >= 12000
+EXPORT CUresult cuStreamGetId(CUstream handle, unsigned long long *id) {
+    ENTER;
+    Stream *stream;
+    TRY(find_stream(handle, &stream));
+    if (stream->capture) return invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED); /* for all we know */
+    *id = stream->head.id;
+    return CUDA_SUCCESS;
+}
+#endif
+
 EXPORT CUresult cuStreamGetFlags(CUstream handle, unsigned *flags) {
     IN_CONTEXT;
     Stream *stream;

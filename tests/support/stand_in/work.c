@@ -74,6 +74,7 @@ static void execute(Operation *op) {
     if (op->stream->abandoned) return;
     if (op->what == LAUNCH) execute_launch(op);
     else if (op->what == CALL) call_back(op->host_function, op->host_data);
+    else if (op->what == ALLOCATE || op->what == FREE) execute_pool_operation(op);
     else transfer(op);
 }
 

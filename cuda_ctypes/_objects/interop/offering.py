@@ -1,0 +1,70 @@
+"""Offering a Buffer to another library, after our work on it."""
+
+from __future__ import annotations
+
+from ..._lifetime.constants import LEGACY
+from ..._lifetime.ordering import put_uses_before
+from . import dlpack
+from .pytorch import side_stream
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..._lifetime.resources import Resource
+    from ..hints import DeviceBuffer
+
+
+def _offer_to(memory: Resource, stream: int) -> bool:
+    memory.exposed = True
+    consumer = memory.ledger.queue_at(stream, memory.ledger.sibling())
+    return consumer.while_open(put_uses_before, memory, consumer)
+
+
+def as_interface(buffer: DeviceBuffer) -> dict[str, Any]:
+    memory = buffer._open()
+    # Our own streams may be closed before the consumer is done; the legacy one never is.
+    # PyTorch does not look at the stream that we name, and uses its current one.
+    streams = filter(None, [side_stream(memory.ledger.ordinal), LEGACY])
+    is_ordered = all(memory.while_open(_offer_to, memory, each) for each in streams)
+    return {
+        "version": 3,
+        "shape": buffer.shape,
+        "typestr": buffer._dtype.typestr,
+        "data": (buffer._address if buffer else 0, buffer._read_only),
+        "strides": None,
+        "stream": LEGACY if is_ordered else None,
+    }
+
+
+def as_capsule(
+    buffer: DeviceBuffer,
+    stream: int | None,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[int, int] | None,
+    copy: bool,
+) -> object:
+    dlpack.require_cpython()
+    if dl_device is not None and tuple(dl_device) != buffer.__dlpack_device__():
+        raise BufferError(f"the Buffer is on {buffer.__dlpack_device__()}, not {dl_device}")
+    if not isinstance(stream, (int, type(None))):
+        raise TypeError(f"stream must be an int or None, not {type(stream).__name__}")
+    if stream is not None and stream < 1 and stream != dlpack.NO_SYNCHRONIZATION:
+        raise ValueError(f"DLPack has no stream {stream}: the legacy default stream is 1")
+    exported = buffer
+    if copy:
+        exported = buffer._new(buffer._open().ledger, buffer._dtype, buffer.shape)
+        exported.copy_from(buffer)
+    memory = exported._open()
+
+    def export() -> object:
+        memory.ledger.require_alive()
+        memory.exposed = True
+        if stream != dlpack.NO_SYNCHRONIZATION:
+            _offer_to(memory, stream or LEGACY)
+        versioned = bool(max_version and max_version[0] >= 1)
+        flags = dlpack.READ_ONLY * exported._read_only | dlpack.IS_COPIED * copy
+        address = exported._address if buffer else 0
+        return dlpack.export(memory, address, buffer._dtype, buffer.shape, versioned, flags)
+
+    return memory.while_open(export)

@@ -1,0 +1,145 @@
+"""The quick launch's look at an argument that is neither a Buffer nor a plain number.
+
+`glances[type(value)](value, slot, nothing, owner, strided)` gives what to pack, the resource that
+the kernel uses (`nothing` if none), and the owner of the foreign arrays so far. It raises any
+exception to send the launch the careful way.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+
+from ..._lifetime import calls, constants
+from ..._lifetime.gpus import device_count
+from ..._support.values import wide
+from ..dtypes import BY_TYPESTR, DTYPES, OTHER_ELEMENTS, READ_ONLY, find_dtype
+from ..sizes import require_contiguous
+from .arguments import is_array
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from ..._lifetime.resources import Resource
+    from .slots import Slot
+
+    Owner = int | None
+    Glance = tuple[object, Resource, Owner]
+
+# An owner is None for no foreign array, or a stream's number, or one of these.
+NO_STREAM, PYTORCH = 0, -1
+_MOST_TYPES = 256
+_BY_TYPESTR = {dtype.typestr: dtype for dtype in BY_TYPESTR.values()}
+_COMPLEX = DTYPES["complex64"].trait | DTYPES["complex128"].trait
+_tensor_traits: dict[object, int] = {}
+tensor_types: set[type] = set()
+_Ordinal = ctypes.c_int * 1
+
+
+class _Needs:
+    """Stands in for the Work that `_as_argument` is given."""
+
+    def __init__(self, nothing: Resource) -> None:
+        self.ledger, self.resource = nothing.ledger, nothing
+
+    def use(self, resource: Resource) -> None:
+        self.resource = resource
+
+    use_memory = use
+
+
+def _at_ours(value: Any, slot: Slot, nothing: Resource, owner: Owner, _: bool) -> Glance:
+    needs = _Needs(nothing)
+    return slot.convert(value._as_argument(slot.parameter, needs)), needs.resource, owner
+
+
+def _at_value(value: Any, slot: Slot, nothing: Resource, owner: Owner, _: bool) -> Glance:
+    return slot.convert(value), nothing, owner
+
+
+def _at_tensor(tensor: Any, slot: Slot, nothing: Resource, owner: Owner, strided: bool) -> Glance:
+    """PyTorch's own methods take a fiftieth of the time of either protocol.
+
+    The quick launch has the same test in line, for the types that have passed here.
+    """
+    if (traits := _tensor_traits.get(tensor.dtype)) is None:
+        dtype = find_dtype(tensor.dtype)
+        traits = _tensor_traits[tensor.dtype] = dtype.trait if dtype else OTHER_ELEMENTS
+    if (
+        (owner is PYTORCH or owner is None)
+        and slot.takes_memory
+        and not traits & slot.forbidden
+        and tensor.is_cuda
+        and tensor.get_device() == nothing.ledger.ordinal
+        and (tensor.is_contiguous() or strided)
+        and not tensor.requires_grad
+        and not (traits & _COMPLEX and tensor.is_conj())
+        and (address := tensor.data_ptr())
+    ):
+        if not traits & _COMPLEX and len(tensor_types) < _MOST_TYPES:
+            tensor_types.add(type(tensor))
+            slot.tensor_dtypes.add(tensor.dtype)
+        return address, nothing, PYTORCH
+    raise ValueError
+
+
+def _at_any(array: Any, slot: Slot, nothing: Resource, owner: Owner, strided: bool) -> Glance:
+    try:
+        interface = array.__cuda_array_interface__
+    except AttributeError:
+        if is_array(array):
+            raise
+        return slot.convert(array), nothing, owner
+    address, read_only = interface["data"]
+    dtype, shape = _BY_TYPESTR[interface["typestr"]], interface["shape"]
+    if "stream" in interface:
+        if (stream := interface["stream"]) is None:
+            stream = NO_STREAM
+        elif type(stream) is not int or stream <= 0:
+            raise ValueError
+    elif hasattr(array, "__dlpack__"):
+        raise ValueError
+    else:
+        stream = NO_STREAM
+    if (
+        (owner is not None and owner != stream)
+        or not slot.takes_memory
+        or slot.forbidden & (dtype.trait | READ_ONLY if read_only else dtype.trait)
+        or type(address) is not int
+        or type(shape) is not tuple
+        or interface.get("mask") is not None
+    ):
+        raise ValueError
+    if (strides := interface.get("strides")) is not None and not strided:
+        require_contiguous(shape, strides, dtype.size)
+    if _has_peers:
+        found = _Ordinal()
+        if _ask(found, _WHICH_DEVICE, wide(address)) or found[0] != nothing.ledger.ordinal:
+            raise ValueError
+    return address, nothing, stream
+
+
+class _Glances(dict[type, "Callable[..., Glance]"]):
+    def __missing__(self, kind: type) -> Callable[..., Glance]:
+        global _has_peers, _ask
+        if len(self) > _MOST_TYPES:
+            self.clear()
+        glance: Callable[..., Glance] = _at_any
+        numbers = int, float, bytes, tuple, getattr(sys.modules.get("numpy"), "generic", ())
+        if hasattr(kind, "_as_argument"):
+            glance = _at_ours
+        elif issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ())):
+            glance = _at_tensor
+        elif issubclass(kind, numbers):
+            glance = _at_value
+        else:
+            _has_peers, _ask = device_count() > 1, calls.cuPointerGetAttribute
+        return self.setdefault(kind, glance)
+
+
+_has_peers = False
+_ask: Any = None
+_WHICH_DEVICE = constants.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+glances = _Glances()
