@@ -41,7 +41,7 @@ from ._nodes.operands import (
 from ._nodes.statements import Block, Directive, Instruction, Label, TargetList
 from ._nodes.variables import Attribute, AttributeList, Declaration, Parameter, Pointee, Variable
 from ._parser.lexer import MAX_NESTING
-from ._parser.module import parse, parse_file
+from ._parser.module import parse, parse_file, parse_statements
 from ._publishing import publish as _publish
 from ._source import MAX_SIZE
 from ._traversal import rewrite, walk
@@ -52,6 +52,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._analysis.extraction import extract
     from ._analysis.flow import BasicBlock, ControlFlow, control_flow
+    from ._analysis.names import Names
+    from ._analysis.registers import has_side_effects, reads, writes
     from ._formatting import format_source
     from ._json import to_json
     from ._loading import LoadedKernel, LoadedModule, load, load_file
@@ -67,17 +69,21 @@ else:
         "LaunchBounds": "_queries",
         "LoadedKernel": "_loading",
         "LoadedModule": "_loading",
+        "Names": "_analysis.names",
         "control_flow": "_analysis.flow",
         "declared_registers": "_queries",
         "extract": "_analysis.extraction",
         "format_source": "_formatting",
+        "has_side_effects": "_analysis.registers",
         "launch_bounds": "_queries",
         "load": "_loading",
         "load_file": "_loading",
         "oldest_cuda": "_releases",
         "opcode_counts": "_queries",
+        "reads": "_analysis.registers",
         "summarize": "_summary",
         "to_json": "_json",
+        "writes": "_analysis.registers",
     }
 
     def __getattr__(name):
@@ -138,6 +144,7 @@ __all__ = [
     "Metadata",
     "Module",
     "Name",
+    "Names",
     "Node",
     "Number",
     "Offset",
@@ -163,6 +170,7 @@ __all__ = [
     "declared_registers",
     "extract",
     "format_source",
+    "has_side_effects",
     "launch_bounds",
     "load",
     "load_file",
@@ -170,10 +178,13 @@ __all__ = [
     "opcode_counts",
     "parse",
     "parse_file",
+    "parse_statements",
+    "reads",
     "rewrite",
     "summarize",
     "to_json",
     "walk",
+    "writes",
 ]
 
 for _name in globals().keys() & __all__:

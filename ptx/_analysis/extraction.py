@@ -11,9 +11,9 @@ from .._nodes.debug import Data, Section
 from .._nodes.expressions import Integer
 from .._nodes.functions import Alias, Function
 from .._nodes.module import Module
-from .._nodes.statements import Instruction, TargetList
+from .._nodes.statements import Instruction
 from .._nodes.variables import Variable
-from .mentions import names_in
+from .mentions import names_in, names_used_by
 from .scopes import declared_name, names_labels, places_in, split_index
 
 _S = TypeVar("_S", bound=Statement)
@@ -115,13 +115,7 @@ def _outer_names(node: Statement) -> set[str]:
 def _used_names(node: Statement) -> Iterable[str]:
     if names_labels(node):
         return names_in([node.guard]) if isinstance(node, Instruction) else ()
-    if isinstance(node, Instruction):
-        return names_in([node.guard, *node.operands])
-    if isinstance(node, Variable):
-        return names_in([node.initializer])
-    if isinstance(node, TargetList):
-        return names_in(node.targets)
-    return (node.name, node.aliasee) if isinstance(node, Alias) else ()
+    return names_used_by(node)
 
 
 def _copy(node: _S) -> _S:

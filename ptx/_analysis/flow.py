@@ -114,7 +114,7 @@ class _Builder:
                 if (opcode := opcode_of(node)) in _BRANCHES or opcode in _ENDINGS:
                     jumps[block] = place
             elif isinstance(node, Label):
-                if place.scope.find_label(node.name) != place.position:
+                if place.find_label(node.name)[0] != place.position:
                     raise self._error(node, f"the label {node.name} comes twice in one block")
                 self._block_of_label[place.position] = block
             elif isinstance(node, TargetList):
@@ -157,8 +157,8 @@ class _Builder:
         return self._table_targets[id(table)]
 
     def _labelled(self, name: str, place: Place) -> BasicBlock:
-        position = place.scope.find_label(name)
-        if position is None:
+        position, label = place.find_label(name)
+        if label is None:
             raise self._error(place.statement, f"there is no label {name} in scope")
         return self._block_of_label[position]
 

@@ -9,11 +9,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from .._nodes.base import Operand
+from .._nodes.base import Operand, Statement
 from .._nodes.expressions import Number
+from .._nodes.functions import Alias
 from .._nodes.operands import Field, Name
-from .._nodes.statements import Instruction
-from .._parser.lexer import IDENTIFIER
+from .._nodes.spelling import IDENTIFIER
+from .._nodes.statements import Instruction, TargetList
+from .._nodes.variables import Variable
 
 _NAME_IN_TEXT = re.compile(rf"(?<![\w$.])(?!WARP_SZ\b){IDENTIFIER}", re.ASCII)
 _FIELDS_OF_SYNTAX = frozenset({"operator", "prefix", "type", "unified", "negated"})
@@ -34,5 +36,16 @@ def names_in(operands: Iterable[object]) -> Iterator[str]:
                 yield from names_in([getattr(operand, field) for field in fields])
         elif isinstance(operand, (tuple, list)):
             yield from names_in(operand)
-        elif isinstance(operand, str):
-            yield from _NAME_IN_TEXT.findall(operand)
+        elif operand:
+            yield from _NAME_IN_TEXT.findall(str(operand))
+
+
+def names_used_by(node: Statement) -> Iterable[str]:
+    """Those of the statement itself, not of the statements that it holds."""
+    if isinstance(node, Instruction):
+        return names_in([node.guard, *node.operands])
+    if isinstance(node, Variable):
+        return names_in([node.initializer])
+    if isinstance(node, TargetList):
+        return names_in(node.targets)
+    return (node.name, node.aliasee) if isinstance(node, Alias) else ()

@@ -1,7 +1,8 @@
 """PTX's rules of scope, as ptxas applies them.
 
-A name stands for the innermost declaration that comes before it. The target of a branch is the
-exception: it is the label of the innermost block that has one of that name, before or after.
+A name stands for the innermost declaration that comes before it. A label may also come after a
+branch to it. Then one in the branch's own block wins, before or after; next the innermost that came
+before; and last the innermost that comes after.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from .._nodes.variables import Declaration, Variable
 from .mentions import names_in, opcode_of
 
 _MOST_INDEX_DIGITS = 10
-_START, _END = -1, sys.maxsize
+_START, END = -1, sys.maxsize
 
 
 class Scope:
@@ -30,7 +31,7 @@ class Scope:
         self._outer = outer
         self._names: dict[str, tuple[int, Statement]] = {}
         self._ranges: dict[str, tuple[int, Variable]] = {}
-        self._labels: dict[str, int] = {}
+        self._labels: dict[str, tuple[int, Label]] = {}
 
     def declare(self, name: str, node: Statement, position: int = _START) -> None:
         if isinstance(node, Variable) and node.count is not None:
@@ -38,9 +39,9 @@ class Scope:
             return
         self._names[name] = position, node
         if isinstance(node, Label):
-            self._labels[name] = position
+            self._labels[name] = position, node
 
-    def find(self, name: str, position: int = _END) -> Statement | None:
+    def find(self, name: str, position: int = END) -> Statement | None:
         """The declaration that is in effect at `position`."""
         prefix, index = split_index(name)
         scope: Scope | None = self
@@ -54,12 +55,17 @@ class Scope:
             scope = scope._outer
         return None
 
-    def find_label(self, name: str) -> int | None:
-        """The position of the label that a branch from this scope goes to."""
+    def find_label(self, name: str, position: int) -> tuple[int, Label | None]:
+        """The position and the node of the label that a branch at `position` goes to."""
+        later = None
         scope: Scope | None = self
-        while scope and name not in scope._labels:
+        while scope:
+            if found := scope._labels.get(name):
+                if scope is self or found[0] < position:
+                    return found
+                later = later or found
             scope = scope._outer
-        return scope._labels[name] if scope else None
+        return later or (END, None)
 
 
 class Place(NamedTuple):
@@ -71,6 +77,9 @@ class Place(NamedTuple):
 
     def find(self, name: str) -> Statement | None:
         return self.scope.find(name, self.position)
+
+    def find_label(self, name: str) -> tuple[int, Label | None]:
+        return self.scope.find_label(name, self.position)
 
 
 def split_index(name: str) -> tuple[str, int | None]:
@@ -114,13 +123,22 @@ def module_scope(module: Module) -> Scope:
     return scope
 
 
-def places_in(function: Function, outer: Scope | None = None) -> list[Place]:
-    """The function's statements in order. A block comes before those that it holds."""
+def function_scope(function: Function, outer: Scope | None) -> Scope:
+    """The scope for the function's body, which knows only the parameters yet."""
     head = Scope(outer)
     for parameter in [*function.return_params, *function.parameters]:
         head.declare(parameter.name, parameter)
+    return Scope(head)
+
+
+def places_in(function: Function, outer: Scope | None = None) -> list[Place]:
+    return places_of(function.body or (), function_scope(function, outer))
+
+
+def places_of(body: Iterable[Statement], scope: Scope) -> list[Place]:
+    """The statements in order, declared in `scope`. A block comes before those that it holds."""
     places: list[Place] = []
-    _place_block(function.body or (), Scope(head), places)
+    _place_block(body, scope, places)
     return places
 
 

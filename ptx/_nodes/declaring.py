@@ -4,9 +4,11 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeVar
 
     from typing_extensions import dataclass_transform
+
+    _C = TypeVar("_C", bound=type)
 else:
 
     def dataclass_transform(**_):
@@ -64,7 +66,30 @@ class _ConstructorOnDemand:
 
 
 def _constructor(cls: NodeType) -> Any:
-    """An `__init__` as one would write it by hand, since a large file runs it millions of times."""
+    from .checks import check  # a program that only parses never needs them
+
+    constructor = _compiled(cls, "__init__(self, {parameters}): {assignments}; _check(self)", check)
+    constructor.__qualname__ = f"{cls.__name__}.__init__"
+    return constructor
+
+
+class _Factories(dict[NodeType, "Any"]):
+    def __missing__(self, cls: NodeType) -> Any:
+        template = "make({parameters}): self = _new(_cls); {assignments}; return self"
+        factory = self[cls] = _compiled(cls, template)
+        return factory
+
+
+if TYPE_CHECKING:
+
+    def unchecked(cls: _C, /) -> _C: ...
+else:
+    # `unchecked(Label)("L")` is `Label("L")` for the parser, whose grammar has done the checking.
+    unchecked = _Factories().__getitem__
+
+
+def _compiled(cls: NodeType, template: str, check: object = None) -> Any:
+    """A function as one would write it by hand, since a large file runs it millions of times."""
     parameters = [f"{f}=defaults['{f}']" if f in cls._defaults else f for f in cls._fields]
     values = {
         field: f"[] if {field} is NEW_LIST else {field}"
@@ -73,13 +98,15 @@ def _constructor(cls: NodeType) -> Any:
         for field in cls._fields
     }
     values.update(dict.fromkeys(cls._incidental, "0"))
-    template = "assign(self, '{}', {})" if cls._frozen else "self.{} = {}"
-    body = "; ".join(template.format(*pair) for pair in values.items())
+    assignment = "_assign(self, '{}', {})" if cls._frozen else "self.{} = {}"
+    assignments = "; ".join(assignment.format(*pair) for pair in values.items())
     scope: dict[str, Any] = {
         "defaults": cls._defaults,
         "NEW_LIST": NEW_LIST,
-        "assign": object.__setattr__,
+        "_assign": object.__setattr__,
+        "_check": check,
+        "_cls": cls,
+        "_new": object.__new__,
     }
-    exec(f"def __init__(self, {', '.join(parameters)}): {body}", scope)
-    scope["__init__"].__qualname__ = f"{cls.__name__}.__init__"
-    return scope["__init__"]
+    exec("def " + template.format(parameters=", ".join(parameters), assignments=assignments), scope)
+    return scope[template.partition("(")[0]]

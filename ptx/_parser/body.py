@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._nodes.base import Operand, Statement
+from .._nodes.declaring import unchecked
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.operands import Range
 from .._nodes.statements import Block, Directive, Label, TargetList
@@ -18,7 +19,7 @@ from .variables import starts_variable, variables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
 
 
 class BodyParser:
@@ -31,27 +32,31 @@ class BodyParser:
         lexer.descend()
         lexer.expect("{")
         body: list[Statement] = []
+        self.take_statements(lexer, body, ("}",))
+        lexer.depth -= 1
+        lexer.take()
+        return body
+
+    def take_statements(self, lexer: Lexer, body: list[Statement], ends: Container[str]) -> None:
+        """Append statements until the next token is one of `ends`."""
         while True:
             self._shortcuts.take_statements(lexer, body)
-            if lexer.token == "}":
-                break
+            if lexer.token in ends:
+                return
             if starts_variable(lexer.token):
                 body += variables(lexer)
             else:
                 body.append(lexer.placed(self._statement))
-        lexer.depth -= 1
-        lexer.take()
-        return body
 
     def _statement(self, lexer: Lexer) -> Statement:
         if lexer.kind == NAME:
             word = lexer.take()
             return _labelled(lexer, word) if lexer.accept(":") else instruction(lexer, word)
         if lexer.token == "{":
-            return Block(self.body(lexer))
+            return unchecked(Block)(self.body(lexer))
         parse = _STATEMENT_BY_FIRST_TOKEN.get(lexer.token)
         if parse is None:
-            raise lexer.unexpected("a statement or '}'")
+            raise lexer.unexpected("a statement or '}'" if lexer.depth else "a statement")
         return parse(lexer)
 
 
@@ -59,8 +64,8 @@ def _labelled(lexer: Lexer, label: str) -> Statement:
     if lexer.token == ".callprototype":
         return call_prototype(lexer, label)
     if lexer.token not in (".branchtargets", ".calltargets"):
-        return Label(label)
-    node = TargetList(Kind(lexer.take()), label, lexer.separated(_jump_target))
+        return unchecked(Label)(label)
+    node = unchecked(TargetList)(Kind(lexer.take()), label, lexer.separated(_jump_target))
     lexer.expect(";")
     return node
 
@@ -71,7 +76,7 @@ def _jump_target(lexer: Lexer) -> Operand:
         return named(name)
     count = natural(lexer)
     lexer.expect(">")
-    return Range(name, count)
+    return unchecked(Range)(name, count)
 
 
 def _prototype(lexer: Lexer) -> Statement:

@@ -18,6 +18,7 @@ from .._nodes.debug import (
     Loc,
     Metadata,
 )
+from .._nodes.declaring import unchecked
 from .._nodes.expressions import Binary
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.operands import Name, Offset, Tagged
@@ -39,7 +40,7 @@ _PLAIN_DATA = (
 
 def file(lexer: Lexer) -> File:
     lexer.expect(".file")
-    node = File(natural(lexer), lexer.string())
+    node = unchecked(File)(natural(lexer), lexer.string())
     if lexer.accept(","):
         node.timestamp = natural(lexer)
         if lexer.accept(","):
@@ -49,8 +50,8 @@ def file(lexer: Lexer) -> File:
 
 def loc(lexer: Lexer) -> Loc:
     if lexer.take() == ".loc_intermediate":
-        return IntermediateLoc(*_place(lexer))
-    node = Loc(*_place(lexer))
+        return unchecked(IntermediateLoc)(*_place(lexer))
+    node = unchecked(Loc)(*_place(lexer))
     if lexer.accept(","):
         lexer.expect("function_name")
         node.function_name = _displaced(lexer, _label(lexer))
@@ -73,7 +74,7 @@ def section_body(lexer: Lexer) -> list[Statement]:
     def plain_data(_gap: str, element_type: str, values: str) -> Statement:
         if values not in rows:
             rows[values] = tuple(map(numbers.__getitem__, values.split(",")))
-        return Data(sys.intern(element_type), rows[values])
+        return unchecked(Data)(sys.intern(element_type), rows[values])
 
     pattern = re.compile(_PLAIN_DATA)
     body: list[Statement] = []
@@ -93,14 +94,14 @@ def dwarf(lexer: Lexer) -> Statement:
         flags = lexer.string()
         lexer.expect(",")
         lexer.expect("@progbits")
-        return DwarfSection(section, flags)
+        return unchecked(DwarfSection)(section, flags)
     element_type = lexer.expect_one_of(_DATA_TYPES, ".section, .byte, .4byte or .quad")
     values = lexer.separated(integer) if lexer.kind == INTEGER else [_label(lexer)]
-    return DwarfData(element_type, tuple(values))
+    return unchecked(DwarfData)(element_type, tuple(values))
 
 
 def container(lexer: Lexer) -> Container:
-    node = Container(Kind(lexer.take()))
+    node = unchecked(Container)(Kind(lexer.take()))
     lexer.expect("{")
     is_metadata = node.kind is Kind.METADATA_SECTION
     if is_metadata and lexer.token == ".metadata_domain":
@@ -119,7 +120,7 @@ def _label(lexer: Lexer) -> Name:
 
 
 def _displaced(lexer: Lexer, label: Name) -> Operand:
-    return Offset(label, integer(lexer)) if lexer.accept("+") else label
+    return unchecked(Offset)(label, integer(lexer)) if lexer.accept("+") else label
 
 
 def _signed(lexer: Lexer) -> Operand:
@@ -128,17 +129,17 @@ def _signed(lexer: Lexer) -> Operand:
 
 def _section_line(lexer: Lexer) -> Statement:
     if lexer.kind == NAME:
-        label = Label(lexer.take())
+        label = unchecked(Label)(lexer.take())
         lexer.expect(":")
         return label
     element_type = lexer.expect_one_of(_DATA_TYPES, "a label, data such as '.b8 1', or '}'")
     if lexer.kind not in (NAME, DOTTED):
-        return Data(element_type, tuple(lexer.separated(_signed)))
+        return unchecked(Data)(element_type, tuple(lexer.separated(_signed)))
     names_section = lexer.kind == DOTTED
     first = _label(lexer)
     if not names_section and lexer.accept("-"):
-        return Data(element_type, (Binary("-", first, name(lexer)),))
-    return Data(element_type, (_displaced(lexer, first),))
+        return unchecked(Data)(element_type, (unchecked(Binary)("-", first, name(lexer)),))
+    return unchecked(Data)(element_type, (_displaced(lexer, first),))
 
 
 def _metadata(lexer: Lexer) -> Statement:
@@ -149,16 +150,16 @@ def _metadata(lexer: Lexer) -> Statement:
     lexer.expect(",")
     values = lexer.separated(_metadata_value)
     lexer.expect("}")
-    return Metadata(index, title, tuple(values))
+    return unchecked(Metadata)(index, title, tuple(values))
 
 
 def _metadata_value(lexer: Lexer) -> Tagged:
     if lexer.kind == STRING:
-        return Tagged(None, lexer.string())
+        return unchecked(Tagged)(None, lexer.string())
     if lexer.token == ".metadata_label":
-        return Tagged(lexer.take(), lexer.string())
+        return unchecked(Tagged)(lexer.take(), lexer.string())
     tag = lexer.expect_one_of((*TYPE_SIZES, ".metadata_index"), "a value of metadata")
-    return Tagged(tag, natural(lexer))
+    return unchecked(Tagged)(tag, natural(lexer))
 
 
 def _code_block(lexer: Lexer) -> Statement:
@@ -170,4 +171,6 @@ def _code_block(lexer: Lexer) -> Statement:
     index = natural(lexer)
     fenced = lexer.expect_kind(SOURCE, "'.source_begin' at the end of a line")
     lexer.expect("}")
-    return CodeBlock(ir_name, index, fenced[fenced.index("\n") + 1 : fenced.rindex("\n") + 1])
+    return unchecked(CodeBlock)(
+        ir_name, index, fenced[fenced.index("\n") + 1 : fenced.rindex("\n") + 1]
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._layout import TYPE_SIZES
 from .._nodes.base import Operand
+from .._nodes.declaring import unchecked
 from .._nodes.expressions import (
     BINARY_PRECEDENCE,
     Binary,
@@ -41,7 +42,7 @@ class Numbers(dict[str, Operand]):
 def plain_number(spelling: str) -> Operand:
     """The node for text that matches `PLAIN_NUMBER`."""
     if spelling[0] != "0":
-        return Integer(int(spelling))
+        return unchecked(Integer)(int(spelling))
     return (float_literal if spelling.startswith(("0f", "0d")) else integer_literal)(spelling)
 
 
@@ -52,25 +53,25 @@ def integer_literal(spelling: str) -> Integer:
     else:
         octal = digits[0] == "0" and digits.isdigit()
         value = int(digits, 8 if octal else 0)
-    return Integer(value, None if spelling == str(value) else spelling)
+    return unchecked(Integer)(value, None if spelling == str(value) else spelling)
 
 
 def float_literal(spelling: str) -> Float:
     if not spelling.startswith(_SINGLE_BITS + _DOUBLE_BITS):
-        return Float(float(spelling), spelling)
+        return unchecked(Float)(float(spelling), spelling)
     import struct
 
     layout = ">f" if spelling.startswith(_SINGLE_BITS) else ">d"
-    return Float(struct.unpack(layout, bytes.fromhex(spelling[2:]))[0], spelling)
+    return unchecked(Float)(struct.unpack(layout, bytes.fromhex(spelling[2:]))[0], spelling)
 
 
 def negated(operand: Operand) -> Operand:
     """`-operand`. People read `-4` as one number, so the tree does too."""
     if isinstance(operand, Integer) and operand.value > 0:
-        return Integer(-operand.value, operand.spelling and "-" + operand.spelling)
+        return unchecked(Integer)(-operand.value, operand.spelling and "-" + operand.spelling)
     if isinstance(operand, Float) and operand.spelling and operand.spelling[0] != "-":
-        return Float(-operand.value, "-" + operand.spelling)
-    return Unary("-", operand)
+        return unchecked(Float)(-operand.value, "-" + operand.spelling)
+    return unchecked(Unary)("-", operand)
 
 
 def integer(lexer: Lexer) -> Integer:
@@ -105,14 +106,14 @@ def _conditional(lexer: Lexer) -> Operand:
     lexer.take()
     if_true = _conditional(lexer)
     lexer.expect(":")
-    return Conditional(condition, if_true, _conditional(lexer))
+    return unchecked(Conditional)(condition, if_true, _conditional(lexer))
 
 
 def _binary(lexer: Lexer, above: int) -> Operand:
     left = _unary(lexer)
     while (level := BINARY_PRECEDENCE.get(lexer.token, 0)) > above:
         lexer.descend()
-        left = Binary(lexer.take(), left, _binary(lexer, level))
+        left = unchecked(Binary)(lexer.take(), left, _binary(lexer, level))
     return left
 
 
@@ -126,7 +127,7 @@ def _unary(lexer: Lexer) -> Operand:
     if lexer.token in _UNARY_OPERATORS:
         lexer.descend()
         operator, operand = lexer.take(), _unary(lexer)
-        return negated(operand) if operator == "-" else Unary(operator, operand)
+        return negated(operand) if operator == "-" else unchecked(Unary)(operator, operand)
     if lexer.token != "(":
         raise lexer.unexpected("a value")
     lexer.descend()
@@ -134,7 +135,7 @@ def _unary(lexer: Lexer) -> Operand:
     if lexer.token in TYPE_SIZES:
         cast = lexer.take()
         lexer.expect(")")
-        return Cast(cast, _unary(lexer))
+        return unchecked(Cast)(cast, _unary(lexer))
     inner = constant(lexer) if lexer.token.startswith(_SINGLE_BITS) else _conditional(lexer)
     lexer.expect(")")
-    return Group(inner)
+    return unchecked(Group)(inner)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._nodes.declaring import unchecked
 from .._nodes.functions import Alias, CallPrototype, Function
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.kinds import LinkingDirective
@@ -54,7 +55,7 @@ def directive(lexer: Lexer) -> Directive:
         values.append(natural(lexer))
         while len(values) < most and lexer.accept(","):
             values.append(natural(lexer))
-    return Directive(kind, tuple(values))
+    return unchecked(Directive)(kind, tuple(values))
 
 
 def function_head(lexer: Lexer, link_directive: LinkingDirective | None) -> Function:
@@ -62,13 +63,17 @@ def function_head(lexer: Lexer, link_directive: LinkingDirective | None) -> Func
     if link_directive is LinkingDirective.COMMON:
         raise lexer.error("only a variable can be .common")
     if lexer.take() == ".entry":
-        function = Function(lexer.name(), True, link_directive, None, [], parameter_list(lexer))
+        function = unchecked(Function)(
+            lexer.name(), True, link_directive, None, [], parameter_list(lexer)
+        )
         needs_body = _directives(lexer, _BEFORE_KERNEL_BODY)
     else:
         attribute = lexer.placed(attribute_list) if lexer.token == ".attribute" else None
         results = parameter_list(lexer)
         name = lexer.name()
-        function = Function(name, False, link_directive, attribute, results, parameter_list(lexer))
+        function = unchecked(Function)(
+            name, False, link_directive, attribute, results, parameter_list(lexer)
+        )
         function.directives = _calling_convention(lexer)
         needs_body = _directives(lexer, _BEFORE_FUNC_BODY)
     if needs_body and lexer.token != "{":
@@ -81,7 +86,9 @@ def call_prototype(lexer: Lexer, label: str) -> CallPrototype:
     lexer.expect(".callprototype")
     results = parameter_list(lexer)
     lexer.expect("_")
-    prototype = CallPrototype(label, results, parameter_list(lexer), _calling_convention(lexer))
+    prototype = unchecked(CallPrototype)(
+        label, results, parameter_list(lexer), _calling_convention(lexer)
+    )
     lexer.expect(";")
     return prototype
 
@@ -92,7 +99,7 @@ def alias(lexer: Lexer) -> Alias:
     lexer.expect(",")
     aliasee = lexer.name()
     lexer.expect(";")
-    return Alias(name, aliasee)
+    return unchecked(Alias)(name, aliasee)
 
 
 def _calling_convention(lexer: Lexer) -> list[Directive]:

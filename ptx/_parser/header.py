@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._nodes.base import Statement
+from .._nodes.declaring import unchecked
 from .._nodes.module import AddressSize, Target, Version
 from .._source import identify
 from .expressions import natural
@@ -25,14 +26,14 @@ def header(lexer: Lexer) -> list[Statement]:
 def target(lexer: Lexer) -> Target:
     lexer.expect(".target")
     name, *options = lexer.separated(Lexer.name)
-    return Target(name, tuple(options))
+    return unchecked(Target)(name, tuple(options))
 
 
 def _version(lexer: Lexer) -> Version:
     match = _VERSION.match(lexer.text, lexer.start)
     if match:
         lexer.seek(match.end())
-        return Version(int(match[1]), int(match[2]))
+        return unchecked(Version)(int(match[1]), int(match[2]))
     if lexer.accept(".version"):
         raise lexer.unexpected("a version such as 8.7 on the same line")
     if lexer.kind == END:
@@ -43,4 +44,4 @@ def _version(lexer: Lexer) -> Version:
 
 def _address_size(lexer: Lexer) -> AddressSize:
     lexer.expect(".address_size")
-    return AddressSize(natural(lexer))
+    return unchecked(AddressSize)(natural(lexer))

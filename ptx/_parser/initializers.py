@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._nodes.base import Operand
+from .._nodes.declaring import unchecked
 from .._nodes.expressions import Integer
 from .._nodes.operands import Aggregate, Field, Generic, Mask
 from .expressions import PLAIN_NUMBER, Numbers, constant
@@ -29,16 +30,16 @@ def _initializer(lexer: Lexer, numbers: Numbers) -> Operand:
     if starts_with_integer and isinstance(value, Integer) and lexer.accept("("):
         masked = _symbolic(lexer, may_be_field=False) if lexer.kind == NAME else constant(lexer)
         lexer.expect(")")
-        return Mask(value, masked)
+        return unchecked(Mask)(value, masked)
     return value
 
 
 def _symbolic(lexer: Lexer, *, may_be_field: bool) -> Operand:
     symbol = name(lexer)
     if may_be_field and lexer.accept("="):
-        return Field(symbol.name, name(lexer) if lexer.kind == NAME else constant(lexer))
+        return unchecked(Field)(symbol.name, name(lexer) if lexer.kind == NAME else constant(lexer))
     if symbol.name == "generic" and lexer.accept("("):
-        address = Generic(name(lexer))
+        address = unchecked(Generic)(name(lexer))
         lexer.expect(")")
         return displaced(lexer, address)
     return displaced(lexer, symbol)
@@ -56,7 +57,7 @@ def _aggregate(lexer: Lexer, numbers: Numbers) -> Aggregate:
     if not lexer.accept("}"):
         raise lexer.unexpected("',' or '}'")
     lexer.depth -= 1
-    return Aggregate(tuple(elements))
+    return unchecked(Aggregate)(tuple(elements))
 
 
 def _take_numbers(lexer: Lexer, numbers: Numbers, elements: list[Operand]) -> None:

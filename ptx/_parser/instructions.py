@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._nodes.declaring import unchecked
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.operands import Guard
 from .._nodes.statements import Instruction
@@ -20,7 +21,7 @@ _NEVER_MODIFIERS = frozenset(
 def guard(lexer: Lexer) -> Guard:
     lexer.expect("@")
     negated = lexer.accept("!")
-    return Guard(name(lexer), negated)
+    return unchecked(Guard)(name(lexer), negated)
 
 
 def modifiers(lexer: Lexer) -> tuple[str, ...]:
@@ -42,7 +43,7 @@ def prefixed_instruction(lexer: Lexer) -> Instruction:
 
 def instruction(lexer: Lexer, opcode: str) -> Instruction:
     """The rest of an instruction whose opcode has been taken."""
-    node = Instruction(opcode, modifiers(lexer))
+    node = unchecked(Instruction)(opcode, modifiers(lexer))
     node.operands = call_operands(lexer) if opcode == "call" else operands(lexer)
     if not lexer.accept(";"):
         raise lexer.unexpected("',' or ';'")

@@ -7,11 +7,13 @@ from functools import partial
 
 from .._layout import TYPE_SIZES
 from .._nodes.base import Statement
+from .._nodes.declaring import unchecked
 from .._nodes.functions import Function
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.kinds import LinkingDirective
+from .._nodes.spelling import IDENTIFIER, RESERVED_NAMES
 from .._nodes.variables import Parameter, Pointee
-from .lexer import GAP, IDENTIFIER, RESERVED_NAMES, Lexer
+from .lexer import GAP, Lexer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ _PLAIN_KERNEL_HEAD = re.compile(
 )
 _PLAIN_TYPES = {
     **{f"\t.param {name}": (name, None) for name in TYPE_SIZES},
-    "\t.param .u64 .ptr .align 1": (".u64", Pointee(None, 1)),
+    "\t.param .u64 .ptr .align 1": (".u64", unchecked(Pointee)(None, 1)),
 }
 _NOT_NAMES = RESERVED_NAMES | {"_"}
 
@@ -70,7 +72,7 @@ def take_plain_kernels(
             break
         line = head_line + len(parameters) + 2
         body: Any = partial(read_body, opening, line, 1)
-        kernel = Function(name, True, visible, None, [], parameters, [], body)
+        kernel = unchecked(Function)(name, True, visible, None, [], parameters, [], body)
         kernel.line, kernel.column = head_line, 1
         nodes.append(kernel)
         line += text.count("\n", opening, end)
@@ -89,7 +91,7 @@ def _plain_parameters(listed: str, line: int) -> list[Parameter] | None:
         if not (name.isidentifier() and name.isascii()):
             return None
         element_type, pointee = _PLAIN_TYPES[typed]
-        parameter = Parameter(kind, element_type, name, (), [], 1, pointee)
+        parameter = unchecked(Parameter)(kind, element_type, name, (), [], 1, pointee)
         line += 1
         parameter.line, parameter.column = line, 2
         parameters.append(parameter)

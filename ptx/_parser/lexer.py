@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._errors import ParseError
+from .._nodes.spelling import AFTER_DOT, FLOAT_LITERAL, INTEGER_LITERAL, UNRESERVED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,25 +20,19 @@ if TYPE_CHECKING:
 # Comparing, printing and pickling recurse, and must fit in Python's default stack.
 MAX_NESTING = 128
 
-IDENTIFIER = r"(?:[A-Za-z][\w$]*|[_$%][\w$]+)"
-RESERVED_NAMES = frozenset({"WARP_SZ", "function_name", "inlined_at"})
 # To ptxas the line markers that cpp leaves are as good as comments.
 COMMENT = r'//[^\n]*|/\*(?s:.*?)\*/|\#[ \t]*(?:line[ \t]*)?\d+[ \t]+"[^"\n]*"[ \t\d]*(?=\n)'
 GAP = r"[ \t\n]*(?://[^\n]*\n[ \t\n]*)*"  # what compilers put between statements
 
-_EXPONENT = r"[eE][-+]?\d+"
 _SOURCE_BEGIN = r"source_begin[ \t]*\n"
-# After a dot: u32, 32x32b, L2::128B, sp::2:4, but not the rest of the number .5e3
-_WORD = rf"(?:[A-Za-z]|\d+(?!{_EXPONENT})[A-Za-z])[\w$]*(?:::[\w$]+(?::[\w$]+)?)*"
 
 # The kinds of token. Each is the number of its group in the pattern, where the first match wins.
 NAME, DOTTED, FLOAT, INTEGER, STRING, SOURCE, END, OTHER = range(1, 9)
 _PATTERN_OF_KIND = {
-    NAME: rf"(?!(?:{'|'.join(sorted(RESERVED_NAMES))})(?![\w$])){IDENTIFIER}",
-    DOTTED: rf"\.(?!{_SOURCE_BEGIN})(?:const\[1?\d\]|{_WORD})",
-    FLOAT: r"0[fF][\da-fA-F]{8}|0[dD][\da-fA-F]{16}"
-    rf"|\d+(?:\.\d*(?:{_EXPONENT})?|{_EXPONENT})|\.\d+(?:{_EXPONENT})?",
-    INTEGER: r"(?:0[xX][\da-fA-F]+|0[bB][01]+|0[0-7]*|\d+)U?|WARP_SZ",
+    NAME: UNRESERVED,
+    DOTTED: rf"\.(?!{_SOURCE_BEGIN}){AFTER_DOT}",
+    FLOAT: FLOAT_LITERAL,
+    INTEGER: INTEGER_LITERAL,
     STRING: r'"[^"]*"',
     SOURCE: rf"\.{_SOURCE_BEGIN}(?m:(?s:.*?)^[ \t]*\.source_end[ \t]*$)",
     END: r"\Z",

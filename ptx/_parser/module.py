@@ -7,6 +7,7 @@ from functools import partial
 
 from .._nodes.base import Deferrable, Statement
 from .._nodes.debug import Section
+from .._nodes.declaring import unchecked
 from .._nodes.functions import Function
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.kinds import LinkingDirective
@@ -37,6 +38,10 @@ _STATEMENT_BY_FIRST_TOKEN: dict[str, Callable[[Lexer], Statement]] = {
     ".pragma": directive,
     "@@DWARF": dwarf,
 }
+_NOT_FOR_A_BODY = frozenset(
+    {*_STATEMENT_BY_FIRST_TOKEN, *LINKING_DIRECTIVES}
+    | {".address_size", ".entry", ".func", ".section", ".version", ""}  # the last ends the text
+)
 
 
 def parse(source: str | bytes, *, lazy: bool = False, filename: str = "<string>") -> Module:
@@ -53,6 +58,14 @@ def parse_file(path: str | os.PathLike[str], *, lazy: bool = False) -> Module:
     return parse(read_file(path), lazy=lazy, filename=os.fspath(path))
 
 
+def parse_statements(source: str | bytes, *, filename: str = "<string>") -> list[Statement]:
+    """The statements in a fragment of PTX, ready to put into a function's or a module's `body`.
+
+    Their lines and columns, like those of a `ParseError`, count from the start of the fragment.
+    """
+    return _ModuleParser(Lexer(decode(source, filename), filename), lazy=False).fragment()
+
+
 class _ModuleParser:
     def __init__(self, lexer: Lexer, lazy: bool) -> None:
         self._lexer = lexer
@@ -61,21 +74,35 @@ class _ModuleParser:
 
     def module(self) -> Module:
         lexer = self._lexer
-        module = Module(header(lexer))
+        module = unchecked(Module)(header(lexer))
         read_later = partial(self._read_later, self._function_body)
         while True:
             if self._lazy:
                 take_plain_kernels(lexer, read_later, module.body)
             if lexer.kind == END:
                 break
-            position = lexer.position()
-            nodes = self._statements()
-            nodes[0].line, nodes[0].column = position
-            module.body += nodes
+            module.body += self._placed_statements()
         if module.version < _FIRST_ISA_WITH_PARAMETER_LISTS:
             for kernel in module.kernels.values():
                 _find_parameters_in_body(kernel)
         return module
+
+    def fragment(self) -> list[Statement]:
+        lexer = self._lexer
+        nodes: list[Statement] = []
+        while True:
+            self._bodies().take_statements(lexer, nodes, _NOT_FOR_A_BODY)
+            if lexer.kind == END:
+                return nodes
+            if lexer.token in (".version", ".address_size"):
+                raise lexer.error(f"{lexer.token} is for the head of a module, which parse reads")
+            nodes += self._placed_statements()
+
+    def _placed_statements(self) -> list[Statement]:
+        position = self._lexer.position()
+        nodes = self._statements()
+        nodes[0].line, nodes[0].column = position
+        return nodes
 
     def _statements(self) -> list[Statement]:
         lexer = self._lexer
@@ -89,7 +116,7 @@ class _ModuleParser:
         if link_directive:
             raise lexer.unexpected("a function or a variable")
         if lexer.accept(".section"):
-            section = Section(section_name(lexer))
+            section = unchecked(Section)(section_name(lexer))
             self._fill(section, section_body)
             return [section]
         parse_statement = _STATEMENT_BY_FIRST_TOKEN.get(lexer.token)
@@ -107,11 +134,14 @@ class _ModuleParser:
         return function
 
     def _function_body(self, lexer: Lexer) -> list[Statement]:
+        return self._bodies().body(lexer)
+
+    def _bodies(self) -> BodyParser:
         if self._body_parser is None:
             from .body import BodyParser  # its patterns are slow to compile; a launch needs none
 
             self._body_parser = BodyParser()
-        return self._body_parser.body(lexer)
+        return self._body_parser
 
     def _fill(self, node: Deferrable, read: _BodyReader) -> None:
         lexer = self._lexer
@@ -134,7 +164,7 @@ def _find_parameters_in_body(kernel: Function) -> None:
     kernel.parameters_in_body = True
     for node in kernel.body or ():
         if isinstance(node, Variable) and node.kind is Kind.PARAM:
-            parameter = Parameter(node.kind, node.type, node.name, node.dimensions)
+            parameter = unchecked(Parameter)(node.kind, node.type, node.name, node.dimensions)
             parameter.qualifiers = [qualifier.replace() for qualifier in node.qualifiers]
             parameter.vector, parameter.line, parameter.column = node.vector, node.line, node.column
             kernel.parameters.append(parameter)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._nodes.base import Operand
+from .._nodes.declaring import unchecked
 from .._nodes.expressions import Unary
 from .._nodes.operands import (
     Address,
@@ -19,14 +20,13 @@ from .._nodes.operands import (
     Symbol,
     Vector,
 )
+from .._nodes.spelling import SELECTOR
 from .expressions import constant
 from .lexer import DOTTED, NAME, Lexer
 
-_SELECTOR = r"\.(?:[xyzwrgba]+|[bh][0-9]+)"
-
 
 def named(name: str, selector: str | None = None) -> Name:
-    return Register(name, selector) if name[0] == "%" else Symbol(name, selector)
+    return unchecked(Register if name[0] == "%" else Symbol)(name, selector)
 
 
 def name(lexer: Lexer) -> Name:
@@ -35,7 +35,7 @@ def name(lexer: Lexer) -> Name:
 
 def displaced(lexer: Lexer, base: Operand) -> Operand:
     """`base`, and the `+ constant` after it if there is one. PTX writes `+-4`, never `-4`."""
-    return Offset(base, constant(lexer)) if lexer.accept("+") else base
+    return unchecked(Offset)(base, constant(lexer)) if lexer.accept("+") else base
 
 
 def operands(lexer: Lexer) -> list[Operand]:
@@ -45,7 +45,9 @@ def operands(lexer: Lexer) -> list[Operand]:
     first = Sink() if lexer.accept("_") else operand(lexer)
     is_plain_name = isinstance(first, Name) and first.selector is None
     if (is_plain_name or isinstance(first, (Sink, Vector))) and lexer.accept("|"):
-        first = Pair(first, Sink() if is_plain_name and lexer.accept("_") else name(lexer))
+        first = unchecked(Pair)(
+            first, Sink() if is_plain_name and lexer.accept("_") else name(lexer)
+        )
     return [first, *lexer.separated(operand)] if lexer.accept(",") else [first]
 
 
@@ -77,7 +79,7 @@ def operand(lexer: Lexer) -> Operand:
         return _vector(lexer)
     if lexer.token in ("!", "-") and lexer.name_follows():
         operator = lexer.take()
-        return Unary(operator, name(lexer) if operator == "!" else _selected(lexer))
+        return unchecked(Unary)(operator, name(lexer) if operator == "!" else _selected(lexer))
     return constant(lexer)
 
 
@@ -87,7 +89,7 @@ def _sink_or_constant(lexer: Lexer) -> Operand:
 
 def _selected(lexer: Lexer) -> Name:
     identifier = lexer.name()
-    if lexer.kind == DOTTED and re.fullmatch(_SELECTOR, lexer.token):
+    if lexer.kind == DOTTED and re.fullmatch(SELECTOR, lexer.token):
         return named(identifier, lexer.take())
     return named(identifier)
 
@@ -96,7 +98,7 @@ def _vector(lexer: Lexer) -> Vector:
     lexer.expect("{")
     elements = lexer.separated(_vector_element)
     lexer.expect("}")
-    return Vector(tuple(elements))
+    return unchecked(Vector)(tuple(elements))
 
 
 def _vector_element(lexer: Lexer) -> Operand:
@@ -107,7 +109,7 @@ def _call_list(lexer: Lexer) -> CallList:
     lexer.expect("(")
     elements = [] if lexer.token == ")" else lexer.separated(_call_element)
     lexer.expect(")")
-    return CallList(tuple(elements))
+    return unchecked(CallList)(tuple(elements))
 
 
 def _call_element(lexer: Lexer) -> Operand:
@@ -118,7 +120,7 @@ def _array_element(lexer: Lexer, array: Name) -> ArrayElement:
     lexer.expect("[")
     index = displaced(lexer, name(lexer)) if lexer.kind == NAME else constant(lexer)
     lexer.expect("]")
-    return ArrayElement(array, index, lexer.accept(".unified"))
+    return unchecked(ArrayElement)(array, index, lexer.accept(".unified"))
 
 
 def _address(lexer: Lexer) -> Operand:
@@ -130,7 +132,7 @@ def _address(lexer: Lexer) -> Operand:
         raise lexer.error("PTX writes a negative offset as '+-4', not '-4'")
     offset = constant(lexer) if base is None or lexer.accept("+") else None
     lexer.expect("]")
-    return Address(base, offset, lexer.accept(".unified"))
+    return unchecked(Address)(base, offset, lexer.accept(".unified"))
 
 
 def _composite_address(lexer: Lexer, handle: Name) -> CompositeAddress:
@@ -140,4 +142,4 @@ def _composite_address(lexer: Lexer, handle: Name) -> CompositeAddress:
         vectors_begun = lexer.token == "{" or isinstance(elements[-1], Vector)
         elements.append(_vector(lexer) if vectors_begun else name(lexer))
     lexer.expect("]")
-    return CompositeAddress(tuple(elements))
+    return unchecked(CompositeAddress)(tuple(elements))

@@ -12,12 +12,14 @@ from .._errors import ParseError
 from .._layout import TYPE_SIZES
 from .._nodes.base import Operand, Statement
 from .._nodes.debug import Loc
+from .._nodes.declaring import unchecked
 from .._nodes.operands import Address, Guard, Name, Offset, Vector
+from .._nodes.spelling import IDENTIFIER, RESERVED_NAMES
 from .._nodes.statements import Instruction, Label
 from .._nodes.variables import Variable
 from .expressions import DECIMAL, PLAIN_NUMBER, plain_number
 from .instructions import guard, modifiers
-from .lexer import END, GAP, IDENTIFIER, RESERVED_NAMES, Lexer
+from .lexer import END, GAP, Lexer
 from .operands import named, operand
 from .variables import STATE_SPACES
 
@@ -75,11 +77,11 @@ class _Operands(dict[str, Operand]):
         if match := _ADDRESS.fullmatch(text):
             base = self[match[1]]
             if isinstance(base, Name):
-                return Address(base, self[match[2]] if match[2] else None)
+                return unchecked(Address)(base, self[match[2]] if match[2] else None)
         if text.startswith("{") and text.endswith("}") and text.count("{") == 1:
             elements = tuple(map(self.__getitem__, text[1:-1].split(",")))
             if all(isinstance(element, Name) for element in elements):
-                return Vector(elements)
+                return unchecked(Vector)(elements)
         if sum(map(text.count, "+-!")) > _MOST_OPERATORS:
             raise _Declined
         node: Operand = _read_whole(text, operand)
@@ -120,13 +122,13 @@ class Shortcuts:
                     spellings = operands.split(",")
                 nodes = [*map(self._operands.__getitem__, spellings)]
                 guarded_by = self._guards[condition] if condition else None
-                return Instruction(opcode, suffixes, nodes, guarded_by)
+                return unchecked(Instruction)(opcode, suffixes, nodes, guarded_by)
             if place:
-                return Loc(*self._locs[place])
+                return unchecked(Loc)(*self._locs[place])
             if label:
-                return None if label in RESERVED_NAMES else Label(label)
+                return None if label in RESERVED_NAMES else unchecked(Label)(label)
             kind, element_type, name, count = self._declarations[declaration]
-            return Variable(kind, element_type, name, (), [], 1, count)
+            return unchecked(Variable)(kind, element_type, name, (), [], 1, count)
         except _Declined:
             return None
 
@@ -155,7 +157,9 @@ def _loc_fields(text: str) -> object:
     place = tuple(map(int, match.group(1, 2, 3)))
     if not match[4]:
         return place
-    function = Offset(named(match[4]), plain_number(match[5])) if match[5] else named(match[4])
+    function = (
+        unchecked(Offset)(named(match[4]), plain_number(match[5])) if match[5] else named(match[4])
+    )
     return *place, function, tuple(map(int, match.group(6, 7, 8)))
 
 

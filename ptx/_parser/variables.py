@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._layout import TYPE_SIZES
+from .._nodes.declaring import unchecked
 from .._nodes.kinds import FunctionDeclarationKind as Kind
 from .._nodes.kinds import LinkingDirective
 from .._nodes.statements import Directive
@@ -37,7 +38,7 @@ def variables(lexer: Lexer, link_directive: LinkingDirective | None = None) -> l
     while True:
         # ptxas takes a declaration that declares nothing.
         name = "" if lexer.token == ";" and not found else lexer.name()
-        variable = Variable(kind, element_type, name, (), qualifiers, vector)
+        variable = unchecked(Variable)(kind, element_type, name, (), qualifiers, vector)
         variable.link_directive, variable.bank = link_directive, bank
         variable.line, variable.column = position
         if found:
@@ -66,24 +67,24 @@ def attribute_list(lexer: Lexer) -> AttributeList:
     lexer.expect("(")
     attributes = lexer.separated(_attribute)
     lexer.expect(")")
-    return AttributeList(tuple(attributes))
+    return unchecked(AttributeList)(tuple(attributes))
 
 
 def _attribute(lexer: Lexer) -> Attribute:
     name = lexer.expect_one_of((".managed", ".unified"), ".managed or .unified")
     if name == ".managed":
-        return Attribute(name)
+        return unchecked(Attribute)(name)
     lexer.expect("(")
     upper = natural(lexer)
     lexer.expect(",")
     lower = natural(lexer)
     lexer.expect(")")
-    return Attribute(name, (upper, lower))
+    return unchecked(Attribute)(name, (upper, lower))
 
 
 def _align(lexer: Lexer) -> Directive:
     lexer.expect(".align")
-    return Directive(Kind.ALIGN, (natural(lexer),))
+    return unchecked(Directive)(Kind.ALIGN, (natural(lexer),))
 
 
 def _storage_and_type(lexer: Lexer) -> tuple[str, list[Directive | AttributeList], int, str]:
@@ -135,11 +136,11 @@ def _parameter(lexer: Lexer) -> Parameter:
     name = lexer.take() if lexer.token == "_" else lexer.name()
     dimensions = (_dimension(lexer, may_be_empty=True),) if lexer.token == "[" else ()
     kind = STATE_SPACES[space]
-    return Parameter(kind, element_type, name, dimensions, qualifiers, vector, pointee)
+    return unchecked(Parameter)(kind, element_type, name, dimensions, qualifiers, vector, pointee)
 
 
 def _pointee(lexer: Lexer) -> Pointee:
     explicit = lexer.accept(".ptr")
     has_space = explicit and (lexer.token in _POINTEE_SPACES or lexer.token.startswith(_BANKED))
     space = lexer.take() if has_space else None
-    return Pointee(space, natural(lexer) if lexer.accept(".align") else None, explicit)
+    return unchecked(Pointee)(space, natural(lexer) if lexer.accept(".align") else None, explicit)

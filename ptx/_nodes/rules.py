@@ -1,0 +1,131 @@
+"""The kinds of rule that a node's field can have.
+
+A rule takes a value and gives the one to store, or raises `Refused`. It asks what the value prints
+as, not only what type it has: "%r1" in place of a `Register` makes good PTX, so programs pass it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from enum import Enum
+from typing import Any
+
+from .base import Node
+
+Rule = Callable[[Any], Any]
+
+_CONTAINERS = (list, tuple, set, frozenset, dict, bytes)
+
+
+class Refused(Exception):
+    """A `value` that is not what was `wanted`. If it has the `usual` type, only it is wrong."""
+
+    def __init__(self, wanted: str, value: object, usual: type | tuple[type, ...] = ()) -> None:
+        self.wanted, self.value = wanted, value
+        is_usual = isinstance(value, usual) and not isinstance(value, bool)
+        self.error = ValueError if is_usual else TypeError
+
+
+def printing_as(wanted: str, pattern: str, *classes: type, usual: type = str) -> Rule:
+    """An instance of one of the `classes`, or any other single thing whose text fits."""
+
+    def rule(value: Any) -> Any:
+        if isinstance(value, classes):
+            return value
+        if value is not None and not isinstance(value, (bool, *_CONTAINERS)):
+            text = value if isinstance(value, str) else str(value)
+            if re.fullmatch(pattern, text, re.ASCII) and _is_balanced(text):
+                return value
+        raise Refused(wanted, value, usual)
+
+    return rule
+
+
+def _is_balanced(text: str) -> bool:
+    return text.isalnum() or all(text.count(a) == text.count(b) for a, b in ("()", "[]", "{}"))
+
+
+def word(wanted: str, pattern: str) -> Rule:
+    """A str that fits. Something else that prints as one is stored as its text."""
+    otherwise = printing_as(wanted, pattern)
+
+    def rule(value: Any) -> Any:
+        if isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII):
+            return value
+        return str(otherwise(value))
+
+    return rule
+
+
+def string(wanted: str, pattern: str) -> Rule:
+    """A str that fits, and nothing else."""
+
+    def rule(value: Any) -> Any:
+        if isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII):
+            return value
+        raise Refused(wanted, value, str)
+
+    return rule
+
+
+def instance(wanted: str, cls: type, but_not: type | tuple[type, ...] = ()) -> Rule:
+    def rule(value: Any) -> Any:
+        if isinstance(value, cls) and not isinstance(value, but_not):
+            return value
+        raise Refused(wanted, value)
+
+    return rule
+
+
+def keyword(members: Iterable[Enum], otherwise: Rule | None = None) -> Rule:
+    """One of these members of an enumeration, which may be given as its text."""
+    by_text = {member.value: member for member in members}
+
+    def rule(value: Any) -> Any:
+        if isinstance(value, str) and value in by_text:
+            return by_text[value]
+        if otherwise:
+            return otherwise(value)
+        raise Refused(f"one of {', '.join(by_text)}", value, str)
+
+    return rule
+
+
+def flag(value: Any) -> Any:
+    if isinstance(value, (Node, *_CONTAINERS)):
+        raise Refused("True or False", value)
+    return value
+
+
+def optional(rule: Rule) -> Rule:
+    return lambda value: None if value is None else rule(value)
+
+
+def omissible(rule: Rule) -> Rule:
+    """For a field that prints nothing when it is empty, as when it is None."""
+    return lambda value: rule(value) if value else value
+
+
+def several(
+    rule: Rule, container: type, *, may_be_empty: bool = True, length: int | None = None
+) -> Rule:
+    """A list or a tuple is stored as it is, since the caller may go on filling a list."""
+
+    def each(values: Any) -> Any:
+        if not isinstance(values, (list, tuple)):
+            if isinstance(values, Iterable) and not isinstance(values, str):
+                values = container(values)
+            elif values:
+                raise Refused(f"a {container.__name__}", values)
+            else:
+                values = container()
+        for value in values:
+            rule(value)
+        if length is not None and len(values) != length:
+            raise Refused(f"{length} items", values, (list, tuple))
+        if not (values or may_be_empty or isinstance(values, list)):
+            raise Refused("at least one item", values, tuple)
+        return values
+
+    return each
