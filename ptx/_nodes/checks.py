@@ -72,8 +72,8 @@ _name_node = printing_as("a Register or a Symbol", IDENTIFIER, operands.Name)
 _name = word("a name, such as 'total' or '%r1'", UNRESERVED)
 _section = word("a name with its dot, such as '.debug_info'", _DOTTED)
 _type = word("a type with its dot, such as '.b32'", _TYPES)
-_natural = printing_as("an integer that is not negative", INTEGER_LITERAL, usual=int)
-_integer = printing_as("an integer", rf"[-+]?(?:{INTEGER_LITERAL})", usual=int)
+_unsigned = printing_as("an integer that is not negative", INTEGER_LITERAL, usual=int)
+_signed = printing_as("an integer", rf"[-+]?(?:{INTEGER_LITERAL})", usual=int)
 _string = string("a str without a '\"', for which PTX has no escape", '[^"]*')
 _modifier = string("a modifier with its dot, such as '.s32'", f"(?:{_DOTTED})*")
 _modifier_tuple = several(_modifier, tuple)
@@ -90,6 +90,14 @@ _parameters = several(
 _attributes = printing_as("an AttributeList", r"\.attribute.*", variables.AttributeList)
 _directive = printing_as("a Directive", rf"{_DOTTED}(?:\s[^;]*;?)?", statements.Directive)
 _qualifier = printing_as("an .align Directive or an AttributeList", r"\.(?:align |attribute).+")
+
+
+def _natural(value: Any) -> Any:
+    return value if type(value) is int and value >= 0 else _unsigned(value)
+
+
+def _integer(value: Any) -> Any:
+    return value if type(value) is int else _signed(value)
 
 
 def _literal(value: Any) -> Any:

@@ -98,15 +98,16 @@ def _compiled(cls: NodeType, template: str, check: object = None) -> Any:
         for field in cls._fields
     }
     values.update(dict.fromkeys(cls._incidental, "0"))
-    assignment = "_assign(self, '{}', {})" if cls._frozen else "self.{} = {}"
+    assignment = "_set_{}(self, {})" if cls._frozen else "self.{} = {}"
     assignments = "; ".join(assignment.format(*pair) for pair in values.items())
     scope: dict[str, Any] = {
         "defaults": cls._defaults,
         "NEW_LIST": NEW_LIST,
-        "_assign": object.__setattr__,
         "_check": check,
         "_cls": cls,
         "_new": object.__new__,
     }
+    if cls._frozen:  # a slot's own setter is the quickest way past __setattr__
+        scope.update({f"_set_{field}": getattr(cls, field).__set__ for field in values})
     exec("def " + template.format(parameters=", ".join(parameters), assignments=assignments), scope)
     return scope[template.partition("(")[0]]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 from .base import Node
@@ -35,11 +36,16 @@ def printing_as(wanted: str, pattern: str, *classes: type, usual: type = str) ->
             return value
         if value is not None and not isinstance(value, (bool, *_CONTAINERS)):
             text = value if isinstance(value, str) else str(value)
-            if re.fullmatch(pattern, text, re.ASCII) and _is_balanced(text):
+            if _fits(pattern, text) and _is_balanced(text):
                 return value
         raise Refused(wanted, value, usual)
 
     return rule
+
+
+@lru_cache(maxsize=1024)  # a tree spells few distinct words
+def _fits(pattern: str, text: str) -> bool:
+    return re.fullmatch(pattern, text, re.ASCII) is not None
 
 
 def _is_balanced(text: str) -> bool:
@@ -51,7 +57,7 @@ def word(wanted: str, pattern: str) -> Rule:
     otherwise = printing_as(wanted, pattern)
 
     def rule(value: Any) -> Any:
-        if isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII):
+        if isinstance(value, str) and _fits(pattern, value):
             return value
         return str(otherwise(value))
 
@@ -62,7 +68,7 @@ def string(wanted: str, pattern: str) -> Rule:
     """A str that fits, and nothing else."""
 
     def rule(value: Any) -> Any:
-        if isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII):
+        if isinstance(value, str) and _fits(pattern, value):
             return value
         raise Refused(wanted, value, str)
 

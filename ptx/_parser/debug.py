@@ -70,11 +70,12 @@ def section_name(lexer: Lexer) -> str:
 def section_body(lexer: Lexer) -> list[Statement]:
     numbers = Numbers()
     rows: dict[str, tuple[Operand, ...]] = {}
+    data = unchecked(Data)
 
     def plain_data(_gap: str, element_type: str, values: str) -> Statement:
         if values not in rows:
             rows[values] = tuple(map(numbers.__getitem__, values.split(",")))
-        return unchecked(Data)(sys.intern(element_type), rows[values])
+        return data(sys.intern(element_type), rows[values])
 
     pattern = re.compile(_PLAIN_DATA)
     body: list[Statement] = []

@@ -48,6 +48,7 @@ _LOC = re.compile(
 _DECLARATION = re.compile(rf"(\S+)\s+(\S+)\s+({IDENTIFIER})(?:<({DECIMAL})>)?", re.ASCII)
 _OUTSIDE_BRACKETS = re.compile(r"(?:[^,{\[]|\{[^{}]*\}|\[[^\[\]]*\])+")
 _MOST_OPERATORS = 2  # a real expression counts towards the limit on nesting, so it is not shared
+_instruction, _loc = unchecked(Instruction), unchecked(Loc)
 
 
 class _Declined(Exception):
@@ -122,9 +123,9 @@ class Shortcuts:
                     spellings = operands.split(",")
                 nodes = [*map(self._operands.__getitem__, spellings)]
                 guarded_by = self._guards[condition] if condition else None
-                return unchecked(Instruction)(opcode, suffixes, nodes, guarded_by)
+                return _instruction(opcode, suffixes, nodes, guarded_by)
             if place:
-                return unchecked(Loc)(*self._locs[place])
+                return _loc(*self._locs[place])
             if label:
                 return None if label in RESERVED_NAMES else unchecked(Label)(label)
             kind, element_type, name, count = self._declarations[declaration]
@@ -157,9 +158,8 @@ def _loc_fields(text: str) -> object:
     place = tuple(map(int, match.group(1, 2, 3)))
     if not match[4]:
         return place
-    function = (
-        unchecked(Offset)(named(match[4]), plain_number(match[5])) if match[5] else named(match[4])
-    )
+    label = named(match[4])
+    function = unchecked(Offset)(label, plain_number(match[5])) if match[5] else label
     return *place, function, tuple(map(int, match.group(6, 7, 8)))
 
 
