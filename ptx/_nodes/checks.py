@@ -40,7 +40,7 @@ _SPACES = (Kind.CONST, Kind.GLOBAL, Kind.LOCAL, Kind.PARAM, Kind.REG, Kind.SHARE
 def _expression_text(brackets: str) -> str:
     """No comment, no two words without an operator, and no operator at the end."""
     broken = r"(?s:.*)(?://|/\*|[\w$]\s+[%.]?[\w$])"
-    return rf"(?!{broken})(?:[-+*/%~!&|^?:.$()\w\s{brackets}]|<<|>>)*[\w$)\]}}.]\s*"
+    return rf"(?!{broken})[-+*/%~!&|^<>=?:.$()\w\s{brackets}]*[\w$)\]}}.]\s*"
 
 
 _SCALARS = (
@@ -100,6 +100,19 @@ def _integer(value: Any) -> Any:
     return value if type(value) is int else _signed(value)
 
 
+def _unquoted(value: Any) -> Any:
+    """For a number in a place where a str would be printed in quotes."""
+    if isinstance(value, str):
+        raise Refused("an integer", value)
+    return _natural(value)
+
+
+def _vector(value: Any) -> Any:
+    if value not in (0, 1, 2, 4):  # the first two print nothing
+        raise Refused("1, 2 or 4", value, int)
+    return value if value < 2 else _natural(value)
+
+
 def _literal(value: Any) -> Any:
     return _string(value) if isinstance(value, str) else _natural(value)
 
@@ -118,13 +131,13 @@ _DECLARATION = {
     "kind": keyword(_SPACES),
     "type": _type,
     "dimensions": several(optional(_natural), tuple),
-    "qualifiers": several(_qualifier, list),
-    "vector": printing_as("1, 2 or 4", "[0124]", usual=int),
+    "qualifiers": several(omissible(_qualifier), list),
+    "vector": _vector,
 }
 _SIGNATURE = {
     "return_params": _parameters,
     "parameters": _parameters,
-    "directives": several(_directive, list),
+    "directives": several(omissible(_directive), list),
 }
 _NAME = {
     "name": word("a name, such as '%r1'", rf"{IDENTIFIER}(?:{SELECTOR})?|{_DOTTED}|_"),
@@ -134,7 +147,7 @@ _LOC = {
     "file": _natural,
     "source_line": _natural,
     "source_column": _natural,
-    "function_name": optional(_scalar),
+    "function_name": omissible(_scalar),
     "inlined_at": optional(several(_natural, tuple, length=3)),
 }
 _DATA = {
@@ -243,8 +256,8 @@ _RULES: dict[type[Node], dict[str, Rule]] = {
     debug.File: {
         "index": _natural,
         "path": _string,
-        "timestamp": optional(_natural),
-        "size": optional(_natural),
+        "timestamp": optional(_unquoted),
+        "size": optional(_unquoted),
     },
     debug.Loc: _LOC,
     debug.IntermediateLoc: _LOC,
@@ -282,8 +295,12 @@ def _declaration(node: Any) -> str | None:
             node.count = int(count)
         lengths = re.findall(r"\[(\d*)\]", lengths or "")
         node.dimensions = (*(int(n) if n else None for n in lengths), *node.dimensions)
-    if getattr(node, "count", None) is not None and node.dimensions:
+    if not isinstance(node, variables.Variable):
+        return None
+    if node.count is not None and node.dimensions:
         return "cannot have both a count and dimensions"
+    if node.bank is not None and node.kind is not Kind.CONST:
+        return "has a bank only in .const"
     return None
 
 
@@ -308,7 +325,7 @@ def _function(node: functions.Function) -> str | None:
 
 
 def _loc(node: debug.Loc) -> str | None:
-    is_nameless = node.inlined_at is not None and node.function_name is None
+    is_nameless = node.inlined_at is not None and not node.function_name
     return "with inlined_at needs a function_name" if is_nameless else None
 
 

@@ -99,7 +99,7 @@ def keyword(members: Iterable[Enum], otherwise: Rule | None = None) -> Rule:
 
 
 def flag(value: Any) -> Any:
-    if isinstance(value, (Node, *_CONTAINERS)):
+    if isinstance(value, (Node, *_CONTAINERS)) and value:
         raise Refused("True or False", value)
     return value
 

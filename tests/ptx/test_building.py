@@ -1,5 +1,7 @@
 """A node that is built wrongly raises, and one that prints as good PTX is taken."""
 
+from __future__ import annotations
+
 import pickle
 import random
 import subprocess
@@ -62,6 +64,7 @@ Variable(REG, ".b32", "a", vector=3)
 Variable(REG, ".b32", "a", count=-1)
 Variable(REG, ".b32", "a", (2,), count=2)
 Variable(GLOBAL, ".b32", "a", link_directive="visible")
+Variable(REG, ".b32", "a", bank=2)
 Parameter(SHARED, ".b32", "a")
 Function("my kernel")
 Function("k", True, return_params=[Parameter(REG, ".b32", "a")])
@@ -111,6 +114,8 @@ Variable(SHARED, ".b8", "a", qualifiers=[16])
 Variable(GLOBAL, ".b8", "a", (2,), initializer=[1, 2])
 Directive(PRAGMA, "nounroll")
 File(1, Path("a.cu"))
+File(1, "a.cu", "1700000000")
+Variable(REG, ".b32", "a", vector="4")
 Version(8.7, 0)
 rewrite(Block([Label("L")]), lambda node: R if node == Label("L") else None)
 """
