@@ -3,6 +3,7 @@
 python -m benchmarks.ptx_analysis [COUNT]
 """
 
+import gc
 import sys
 
 import ptx
@@ -17,11 +18,15 @@ def main():
         modules = [ptx.parse(make(size)) for size in (count, 10 * count)]
         runs = [lambda _, work=work, module=module: work(module) for module in modules]
         seconds = best_seconds(runs, None, rounds=3)
+        gc.disable()  # its passes over the whole heap come only once the heap is large
+        alone = best_seconds(runs, None, rounds=3)
+        gc.enable()
         peaks = [peak_bytes(work, module) for module in modules]
         print(
             f"{work.__name__}, {make.__name__.replace('_', ' ')}:"
-            f" {seconds[1] / seconds[0]:.1f} times the time and {peaks[1] / peaks[0]:.1f} times the"
-            f" memory ({seconds[1]:.2f} s and {peaks[1] / 1e6:.0f} MB for {10 * count:,})"
+            f" {seconds[1] / seconds[0]:.1f} times the time ({alone[1] / alone[0]:.1f} without the"
+            f" garbage collector) and {peaks[1] / peaks[0]:.1f} times the memory"
+            f" ({seconds[1]:.2f} s and {peaks[1] / 1e6:.0f} MB for {10 * count:,})"
         )
 
 
