@@ -113,7 +113,7 @@ def _squeezed(name: object) -> str:
 
 
 def _parts(kind: Any, value: Any, label: str) -> Mapping[str, Any]:
-    """A struct's fields. A value that is no dict is its first field, or its three dimensions."""
+    """A struct's fields. A value that is no dict gives them in their order, or gives the first."""
     fields = list(kind._members_)
     if isinstance(value, dict):
         if "num_bytes" in fields and isinstance(value.get("base_ptr"), Buffer):
@@ -121,7 +121,10 @@ def _parts(kind: Any, value: Any, label: str) -> Mapping[str, Any]:
         return {**dict.fromkeys(fields, 1), **value} if fields == list("xyz") else value
     if fields == list("xyz"):
         return dict(zip(fields, to_dimensions(value, label)))
-    return _parts(kind, dict(zip(fields, value if isinstance(value, tuple) else [value])), label)
+    values = value if isinstance(value, (tuple, list)) else [value]
+    if len(values) > len(fields):
+        raise ValueError(f"{label} has {len(fields)} fields: {', '.join(fields)}")
+    return _parts(kind, dict(zip(fields, values)), label)
 
 
 def _member(members: Mapping[str, int], given: str, label: str) -> int:

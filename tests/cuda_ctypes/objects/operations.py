@@ -53,7 +53,15 @@ def capture_and_replay(s):
 
 def twice(operation):
     """The first launch in a batch takes the lock, and the second has a ticket."""
-    return lambda s: operation(s) or operation(s)
+
+    def run(s):
+        operation(s)
+        try:
+            operation(s)
+        except ValueError as refusal:
+            assert "closed" in str(refusal) or "captur" in str(refusal)
+
+    return run
 
 
 def through_the_pool(s):

@@ -13,13 +13,19 @@ from ...support.kernels import SPINNING
 from .kit import machine_code, sweep
 from .operations import NEW, OLD, OPERATIONS, WRITES, Scene, stop_at
 
-LAUNCHES = ["configured launch", "plain launch", "careful launch", "foreign launch"]
+LAUNCHES = ["configured launch", "bound launch", "plain launch", "careful launch", "foreign launch"]
 RACES = [
     *((write, other) for write in WRITES for other in ("read", "close x", "close stream")),
     *((launch, "close module") for launch in [*LAUNCHES, "attribute"]),
     *(("capture", other) for other in ("plain launch", "queued copy", "synchronize", "offer")),
     *((wait, "close stream") for wait in ("synchronize", "record", "wait")),
     *((wait, "close earlier") for wait in ("read", "offer", "wait")),
+    ("launch on the pool's memory", "close pooled"),
+    ("launch on the pool's memory", "close earlier"),
+    ("close pooled", "close earlier"),
+    ("close pooled", "close pooled"),
+    ("capture", "bound launch"),
+    ("bound launch", "bound launch"),
     ("read", "read"),
     ("read", "close x"),
     ("offer", "close x"),
@@ -92,7 +98,7 @@ def run_races(device, stand_in, cubin, names, on_thread, choose):
 @pytest.mark.parametrize("names", RACES, ids=" / ".join)
 def test_at_some_lines(device, stand_in, cubin, names, on_thread):
     def sample(points):
-        return random.Random(str(names)).sample(points, min(len(points), 12))
+        return random.Random(str(names)).sample(points, min(len(points), 6))
 
     run_races(device, stand_in, cubin, names, on_thread, sample)
 

@@ -15,7 +15,7 @@ from cuda_ctypes import Stream
 from cuda_ctypes.cu11.checked import driver
 
 from ...support.kernels import SPINNING
-from .kit import WithInterface
+from .kit import WithInterface, thrice
 
 THREADS, WORDS, STEPS = 4, 3, 250
 
@@ -76,11 +76,16 @@ class User:
     def launch(self, word):
         stream = self.stream_for(word)
         values = word.buffer, self.new_value(word), self.spin()
-        self.module["spin_then_store"](*values, grid=1, block=1, stream=stream)
+        kernel = self.module["spin_then_store"]
+        if self.random.random() < 0.5:
+            kernel(*values, grid=1, block=1, stream=stream)
+        else:
+            thrice(kernel.bind(*values, grid=1, block=1, stream=stream))
 
     def copy_from_a_temporary(self, word):
         stream = self.stream_for(word)
-        source = self.device.upload(bytearray(struct.pack("I", self.new_value(word))))
+        pool = self.random.choice([None, stream])
+        source = self.device.array([self.new_value(word)], "uint32", stream=pool)
         given = self.random.choice([source, WithInterface(source)])
         self.module["spin_then_copy"](
             word.buffer, given, self.spin(), grid=1, block=1, stream=stream

@@ -1,0 +1,276 @@
+"""Typed arrays. NumPy and ml_dtypes are the judges of bytes, shapes and values."""
+
+import ctypes
+import math
+import random
+import struct
+import uuid
+import warnings
+from array import array
+
+import pytest
+
+from cuda_ctypes import CudaWarning
+from cuda_ctypes._objects.dtypes import DTYPES
+from cuda_ctypes.cu11.checked import driver
+
+from .kit import WithInterface, collect, eventually
+
+SMALL_FLOATS = ["bfloat16", "float8_e4m3fn", "float8_e5m2"]
+USUAL = [name for name in DTYPES if name not in SMALL_FLOATS]
+
+
+@pytest.fixture
+def numpy():
+    return pytest.importorskip("numpy")
+
+
+@pytest.fixture
+def ml_dtypes():
+    return pytest.importorskip("ml_dtypes")
+
+
+@pytest.mark.parametrize("name", USUAL)
+@pytest.mark.parametrize("values", [[[0, 1, 100], [3, 4, 5]], [1], 7, [], [[], []], [[[1], [0]]]])
+def test_lists_go_there_and_back(device, numpy, name, values):
+    x, expected = device.array(values, name), numpy.array(values, name)
+    assert (x.dtype, x.shape, x.read()) == (name, expected.shape, expected.tobytes())
+    assert repr(x.tolist()) == repr(expected.tolist())
+    assert repr(x.numpy()) == repr(expected)
+
+
+@pytest.mark.parametrize(
+    "values", [[1, 2], [1, 2.5], [True, False], [True, 2], [1, 2j], (), range(3), 2.0, [(1, 2)]]
+)
+def test_a_list_gets_the_type_that_numpy_gives_it(device, numpy, values):
+    assert repr(device.array(values).numpy()) == repr(numpy.array(values))
+
+
+def test_a_list_may_hold_numpys_scalars_and_rows(device, numpy):
+    rows = [numpy.arange(2, dtype="float32"), [numpy.float32(5), numpy.float32(6)]]
+    assert repr(device.array(rows).numpy()) == repr(numpy.array(rows))
+
+
+@pytest.mark.parametrize("name", USUAL)
+def test_a_host_array_keeps_its_type_and_shape_however_it_lies(device, numpy, name):
+    whole = numpy.arange(24).astype(name).reshape(2, 3, 4)
+    swapped = whole.astype(whole.dtype.newbyteorder())
+    for host in (whole, whole.T, whole[:, ::-2, 1], whole[1, 2, 3], whole[:0], swapped, swapped.T):
+        back = device.array(host).numpy()
+        assert (back.dtype, back.shape, back.tolist()) == (name, host.shape, host.tolist())
+
+
+def test_the_standard_librarys_arrays(device):
+    square = ((ctypes.c_int16 * 2) * 2)((1, 2), (3, -4))
+    for host, name, values in [
+        (array("f", [1.5]), "float32", [1.5]),
+        (b"\1\xff", "uint8", [1, 255]),
+        (square, "int16", [[1, 2], [3, -4]]),
+        (memoryview(array("q", range(4)))[::2], "int64", [0, 2]),
+    ]:
+        x = device.array(host)
+        assert (x.dtype, x.tolist()) == (name, values)
+
+
+def test_a_dtype_converts_the_values(device, numpy):
+    doubles = numpy.arange(6.0).reshape(2, 3).T / 3
+    assert device.array(doubles, "float32").read() == doubles.astype("float32").tobytes()
+    assert device.array(numpy.arange(3), "float16").tolist() == [0, 1, 2]
+    assert device.array(array("d", [0.5]), "bfloat16").read() == b"\0\x3f"
+
+
+def test_a_value_that_would_be_lost_is_refused(device, numpy):
+    for data, name, error in [
+        ([1, 300], "uint8", OverflowError),
+        ([-1], "uint32", OverflowError),
+        ([1e40], "float32", OverflowError),
+        ([449, 465], "float8_e4m3fn", OverflowError),
+        ([math.inf], "float8_e4m3fn", OverflowError),
+        ([1.5], "int32", TypeError),
+        (["1"], "float32", TypeError),
+        ([None], None, TypeError),
+        ([1j], "float64", TypeError),
+        (numpy.array([2**40]), "int32", OverflowError),
+        (numpy.array([1e40]), "float32", OverflowError),
+        (numpy.array([1.5]), "int32", TypeError),
+        (numpy.array(["a"]), None, TypeError),
+        (numpy.zeros(1, "i4,f4"), None, TypeError),
+        ([[1, 2], [3]], "int32", ValueError),
+        ([[1], 2], "int32", ValueError),
+        ([1, [2]], "int32", ValueError),
+        ("text", None, TypeError),
+    ]:
+        with pytest.raises(error):
+            device.array(data, name)
+    endless = []
+    endless.append(endless)
+    with pytest.raises(ValueError, match="nested"):
+        device.array(endless)
+
+
+def test_empty_and_zeros(device):
+    dirty = device.empty((3, 4), "float32")
+    assert (dirty.dtype, dirty.shape, dirty.nbytes) == ("float32", (3, 4), 48)
+    dirty.fill(5)
+    dirty.close()
+    assert device.zeros((3, 4), "float32").tolist() == [[0] * 4] * 3
+    assert [device.zeros(shape, "int8").tolist() for shape in (2, (), (2, 0))] == [
+        [0, 0],
+        0,
+        [[], []],
+    ]
+    for shape, error in [(-1, ValueError), (2.0, TypeError), ((2**40, 2**40), OverflowError)]:
+        with pytest.raises(error):
+            device.empty(shape, "float32")
+
+
+def test_closing_an_array_frees_it(device, stand_in):
+    x = device.zeros(4, "int32")
+    row = x[:1]
+    x.close()
+    assert row.closed and "memory" not in stand_in.live()
+
+
+@pytest.mark.parametrize("name", SMALL_FLOATS)
+def test_every_code_of_a_small_float_reads_and_writes_as_in_ml_dtypes(
+    device, numpy, ml_dtypes, name
+):
+    size = DTYPES[name].size
+    codes = numpy.arange(256**size, dtype=f"u{size}").view(name)
+    with numpy.errstate(invalid="ignore"):
+        expected = codes.astype("float64")
+    values = device.array(codes).tolist()
+    assert numpy.array_equal(values, expected, equal_nan=True)
+    again = device.array(values, name).numpy()
+    assert again.dtype == name
+    assert again[expected == expected].tobytes() == codes[expected == expected].tobytes()
+    assert numpy.isnan(again[expected != expected].astype("float32")).all()
+
+
+@pytest.mark.parametrize("name", SMALL_FLOATS)
+def test_rounding_is_that_of_ml_dtypes(device, numpy, ml_dtypes, name):
+    generator, info = random.Random(name), ml_dtypes.finfo(name)
+    exponents = range(info.minexp - info.nmant - 12, info.maxexp - 11)
+    # Few bits, so that many lie half way between two codes.
+    values = [
+        math.ldexp(generator.randint(-1024, 1024), generator.choice(exponents)) for _ in range(4000)
+    ]
+    expected = numpy.array(values, "float32").astype(name)
+    assert device.array(values, name).read() == expected.tobytes()
+
+
+@pytest.mark.parametrize("name", SMALL_FLOATS)
+def test_each_copy_takes_an_array_of_ml_dtypes(device, numpy, ml_dtypes, name):
+    host = numpy.arange(6).astype(name).reshape(2, 3)
+    x, back = device.upload(host), numpy.zeros_like(host)
+    assert (x.dtype, x.read()) == ("uint8", host.tobytes())
+    x.view(host.dtype, (2, 3)).read_into(back)
+    assert back.tolist() == device.array(host.T).numpy().T.tolist() == host.tolist()
+    assert device.array(host[0, 1]).tolist() == 1
+    record = numpy.ones(2, [("a", name, 2), ("b", "i4")])
+    assert device.upload(record).read() == record.tobytes()
+
+
+def test_numpy_is_not_needed_and_not_imported(python):
+    code = """
+        import sys, cuda_ctypes
+        x = cuda_ctypes.Device(0).array([[1.5, 2]], "bfloat16")
+        print(x.tolist(), "numpy" in sys.modules)
+    """
+    assert python(code=code).strip() == "[[1.5, 2.0]] False"
+
+
+def test_a_type_that_numpy_lacks_names_ml_dtypes(python, numpy):
+    code = 'import cuda_ctypes; cuda_ctypes.Device(0).zeros(1, "bfloat16").numpy()'
+    assert "ml_dtypes" in python(code=code, status=1)
+
+
+def test_a_copy_between_element_types_warns_at_the_callers_line(device):
+    x, doubles = device.zeros(4, "float32"), array("d", [1, 2])
+    for copy in (
+        lambda: x.write(doubles),
+        lambda: x.read_into(doubles),
+        lambda: x.copy_from(device.array(doubles)),
+        lambda: x.view("float64").copy_from(WithInterface(device.alloc(16))),
+    ):
+        with pytest.warns(CudaWarning, match="float(64|32) into float(32|64)") as caught:
+            copy()
+        assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_bytes_and_signs_do_not_warn(device):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        x = device.zeros(2, "int32")
+        x.write(struct.pack("ii", 1, 2))
+        x.write(array("I", [3]))
+        device.alloc(8).write(array("d", [1]))
+    assert x.tolist() == [3, 2]
+
+
+def test_python_objects_are_refused_at_any_depth(device, numpy):
+    class Hidden(ctypes.Union):
+        _fields_ = (("number", ctypes.c_int64), ("thing", ctypes.py_object * 1))
+
+    deep = numpy.zeros(1, [("a", "i8"), ("b", [("c", [("d", "O", 2)])])])
+    target = device.alloc(32)
+    for data in (numpy.array([None]), deep, deep[0], memoryview(deep), (Hidden * 2)()):
+        for copy in (device.upload, device.array, target.write, target[:8].read_into):
+            with pytest.raises(TypeError, match="Python objects"):
+                copy(data)
+    assert device.upload(numpy.ones(1, [("O", "u1"), ("aOb", "u1")])).read() == b"\1\1"
+
+
+class Lender:
+    def __init__(self, device, log):
+        self.device, self.log = device, log
+        with device:
+            self.address = driver.cuMemAlloc(64)
+
+    def __del__(self):
+        self.log.append("gone")
+
+
+def test_an_address_is_borrowed_and_its_owner_kept_for_its_work(device):
+    log, stream = [], device.stream(non_blocking=True)
+    lender = Lender(device, log)
+    address, x = lender.address, device.borrow(lender.address + 16, 8, owner=lender)
+    del lender
+    collect()
+    x.view("int32").fill(7, stream=stream)
+    assert (x.ptr, x.nbytes, log) == (address + 16, 8, [])
+    del x
+    stream.synchronize()
+    assert eventually(lambda: log)
+    assert device.borrow(address=address, nbytes=64)[16:24].view("int32").tolist() == [7, 7]
+    with device:
+        driver.cuMemFree(address)
+
+
+def test_an_address_that_is_known_to_be_wrong_is_refused(device):
+    x = device.alloc(2**21)
+    for arguments, error, words in [
+        ((x.ptr + 8, 2**21), ValueError, "allocation ends"),
+        ((0, 8), ValueError, "no 8 bytes"),
+        ((x.ptr,), TypeError, "size"),
+        ((x.ptr, -1), ValueError, "nbytes"),
+        ((-8, 8), OverflowError, "address"),
+        ((b"12345678", 8), TypeError, "address"),
+    ]:
+        with pytest.raises(error, match=words):
+            device.borrow(*arguments)
+
+
+def test_another_devices_address_is_refused(python, no_gpu):
+    code = """
+        from cuda_ctypes import Device
+        x = Device(1).alloc(8)
+        Device(0).borrow(x.ptr, 8)
+    """
+    assert "memory is on device 1" in python(code=code, status=1)
+
+
+def test_a_device_tells_its_uuid_and_pci_address(device):
+    assert uuid.UUID(device.uuid).bytes == bytes(driver.cuDeviceGetUuid_v2(device.handle))
+    assert str(uuid.UUID(device.uuid)) == device.uuid
+    assert int(device.pci_bus_id.split(":")[1], 16) == device.attribute("pci_bus_id")
