@@ -16,6 +16,7 @@ class Api:
     files: tuple[str, ...]  # `{}` is the major version, where the ABI changes with it
     install: str  # ends the sentence "Install ..."
     wheel: str = ""  # the project on PyPI that has the header, less any `-cu12`
+    defines: tuple[str, ...] = ()
     prefix: str = ""  # of every name, in lower case, where they share one
     version_macro: str = ""
     version_function: str = ""
@@ -87,6 +88,22 @@ NVRTC = Api(
     name_function="nvrtcGetErrorString",
     companion="nvrtc-builtins",
     roles=tables.NVRTC,
+)
+NVJITLINK = Api(
+    name="nvjitlink",
+    header="nvJitLink.h",
+    title="nvJitLink",
+    files=(
+        "libnvJitLink.so.13",
+        "libnvJitLink.so.12",
+        "nvJitLink_130_0.dll",
+        "nvJitLink_120_0.dll",
+    ),
+    install="a CUDA toolkit, or NVIDIA's wheel nvidia-nvjitlink (for CUDA 12, add -cu12)",
+    wheel="nvidia-nvjitlink",
+    defines=("NVJITLINK_NO_INLINE",),
+    version_function="nvJitLinkVersion",
+    roles=tables.NVJITLINK,
 )
 APIS = (DRIVER, RUNTIME, NVRTC)
 PER_THREAD_MACRO = "CUDA_API_PER_THREAD_DEFAULT_STREAM"

@@ -32,7 +32,7 @@ class Bindings:
 
 def read_api(api: Api, path: Path, folders: Sequence[Path], *, quick: bool = False) -> Bindings:
     """`quick` reads Linux alone."""
-    source = preprocess(path, folders, LINUX.macros)
+    source = preprocess(path, folders, [*LINUX.macros, *api.defines])
     header = parse_header(source, LINUX)
     _add_history(header, find_header(api.history_header, folders) if api.history_header else None)
     _add_what_comments_say(header, source)
@@ -41,9 +41,11 @@ def read_api(api: Api, path: Path, folders: Sequence[Path], *, quick: bool = Fal
         if source.mentions(PER_THREAD_MACRO):
             per_thread = preprocess(path, folders, [*LINUX.macros, PER_THREAD_MACRO])
             _add_per_thread_symbols(header, parse_header(per_thread, LINUX))
-        others.append(_read_for_windows(path, folders, source, header))
+        others.append(_read_for_windows(api, path, folders, source, header))
         if source.mentions("__x86_64__", "__aarch64__"):
             others.append(parse_header(preprocess(path, folders, LINUX_ARM.macros), LINUX_ARM))
+    for each in (header, *others) if api.defines else ():
+        each.declarations = {k: v for k, v in each.declarations.items() if k[:2] != "__"}
     own_files = source.texts.keys() - _files_of_other_libraries(source)
     headers = tuple(
         _own_part(_with_facts_of(header, each), own_files) for each in (header, *others)
@@ -65,9 +67,11 @@ def _release(api: Api, header: Header, folders: Sequence[Path]) -> str:
     return release_in(folders) if api.wheel else ""
 
 
-def _read_for_windows(path: Path, folders: Sequence[Path], linux: Source, header: Header) -> Header:
+def _read_for_windows(
+    api: Api, path: Path, folders: Sequence[Path], linux: Source, header: Header
+) -> Header:
     try:
-        return parse_header(preprocess(path, folders, WINDOWS.macros), WINDOWS)
+        return parse_header(preprocess(path, folders, [*WINDOWS.macros, *api.defines]), WINDOWS)
     except BindgenError as error:
         reason = f"cannot be read, so Windows gets Linux's declarations ({error})"
         header.omissions.append(Omission("the Windows branch", Position(path.name, 1), reason))

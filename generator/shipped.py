@@ -4,13 +4,14 @@ import re
 import sys
 from pathlib import Path
 
+from .apis import NVJITLINK
 from .errors import BindgenError
 from .generate import report
 from .model import unrevised
 from .output import write_files
 from .reading import Bindings, read_api
 from .render.checked import plans
-from .render.modules import Job, package
+from .render.modules import Job, beside_support, package
 from .render.stubs import handle_homes
 from .sources import locate
 
@@ -30,7 +31,10 @@ def shipped_files() -> dict[str, str]:
         files |= {f"{pin}/{name}": text for name, text in package(job, own_support=False).items()}
         homes = {**handle_homes(all_bindings, job.handles, f"..{pin}"), **homes}
         earlier = {pin: all_bindings, **earlier}
-    return files
+    [linker] = locate("13.5", [], apis=[NVJITLINK])
+    bindings = read_api(linker.api, linker.path, linker.folders)
+    job = Job([bindings], {NVJITLINK.name: plans(bindings)}, "python -m cuda_bindgen.shipped")
+    return files | beside_support(job)
 
 
 def _older_symbols(

@@ -77,6 +77,13 @@ def package(job: Job, *, flat: bool = False, own_support: bool = True) -> dict[s
     return {name: job.first_line + text for name, text in files.items()}
 
 
+def beside_support(job: Job) -> dict[str, str]:
+    """One API's modules, for the package that has the support code."""
+    name = job.all_bindings[0].api.name
+    places = _Places(name, f"checked/{name}", "._support", ".._support", f"..{name}")
+    return {file: job.first_line + text for file, text in _api_files(job, 0, places).items()}
+
+
 def single_file(job: Job, *, checked: bool) -> str:
     parts = [_raw_code(job, job.all_bindings, support.ERRORS)]
     if checked:

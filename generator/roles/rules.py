@@ -50,7 +50,7 @@ _SHAPES: dict[type[Role], set[Shape]] = {
     Value: BY_VALUE,
     Released: {Shape.HANDLE, Shape.POINTER},
     Callback: {Shape.CALLBACK},
-    OutText: {Shape.CHARS},
+    OutText: {Shape.CHARS, Shape.VOID_POINTER},
     **{kind: {Shape.VOID_POINTER} for kind in (Address, Memory, Image)},
     **{kind: {Shape.POINTER} for kind in (Reference, InOut, InArray, OutArray, Borrowed)},
     **{kind: {Shape.POINTER, Shape.VOID_POINTER} for kind in (Output, Attribute)},

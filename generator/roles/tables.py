@@ -262,3 +262,17 @@ NVRTC: RoleTable = {
     },
     "nvrtc*BundledHeaders*": _all("info errorLog", Output()),
 }
+
+NVJITLINK: RoleTable = {
+    "nvJitLinkDestroy": {"handle": Released()},
+    "nvJitLinkAddData": {"data": Memory("size")},
+    "nvJitLinkGetLinkedPtx": {"ptx": OutText("nvJitLinkGetLinkedPtxSize(handle)")},
+    "nvJitLinkGetErrorLog": {"log": OutText("nvJitLinkGetErrorLogSize(handle)")},
+    "nvJitLinkGetInfoLog": {"log": OutText("nvJitLinkGetInfoLogSize(handle)")},
+    "nvJitLinkGetLinkedCubin": {
+        "cubin": OutText("nvJitLinkGetLinkedCubinSize(handle)", binary=True)
+    },
+    "nvJitLinkGetLinkedLTOIR": {
+        "ltoir": OutText("nvJitLinkGetLinkedLTOIRSize(handle)", binary=True)
+    },
+}

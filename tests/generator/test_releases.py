@@ -19,6 +19,7 @@ def test_the_committed_bindings_are_a_fresh_generation(capfd):
         for path in (package / pin).rglob("*")
         if path.suffix in (".py", ".pyi")
     ]
+    paths += package.rglob("nvjitlink.py*")
     committed = {path.relative_to(package).as_posix(): path.read_text() for path in paths}
     fresh = shipped_files()
     outdated = [name for name in {*fresh, *committed} if fresh.get(name) != committed.get(name)]
