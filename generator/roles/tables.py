@@ -264,6 +264,7 @@ NVRTC: RoleTable = {
 }
 
 NVJITLINK: RoleTable = {
+    "nvJitLinkCreate": {"handle": Output(), "options": InArray("numOptions")},
     "nvJitLinkDestroy": {"handle": Released()},
     "nvJitLinkAddData": {"data": Memory("size")},
     "nvJitLinkGetLinkedPtx": {"ptx": OutText("nvJitLinkGetLinkedPtxSize(handle)")},
