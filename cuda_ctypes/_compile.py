@@ -1,95 +1,92 @@
-"""CUDA C to PTX or a cubin, through NVRTC."""
+"""`compile` and `link`, which need no GPU. A pickle of version 0.1 knows `compile` by this file."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, overload
 
-from ._support.errors import CompileError, CudaError
-from .checked import nvrtc
+from ._compiling import compilers
+from ._compiling.job import Job
+from ._compiling.request import DEFAULT_NAME, Request, architecture_number, texts
+from ._compiling.results import PACKAGE, CompiledBytes, CompiledText
 
 
 @overload
 def compile(
-    source: str | bytes,
+    source: str | bytes | os.PathLike[str],
     arch: str | None = ...,
     options: Sequence[str] = ...,
     *,
     output: Literal["ptx"] = ...,
     name: str = ...,
     headers: Mapping[str, str] | None = ...,
-) -> str: ...
+    names: Sequence[str] = ...,
+    cache: bool | str | os.PathLike[str] | None = ...,
+) -> CompiledText: ...
 @overload
 def compile(
-    source: str | bytes,
+    source: str | bytes | os.PathLike[str],
     arch: str | None = ...,
     options: Sequence[str] = ...,
     *,
-    output: Literal["cubin"],
+    output: Literal["cubin", "ltoir"],
     name: str = ...,
     headers: Mapping[str, str] | None = ...,
-) -> bytes: ...
+    names: Sequence[str] = ...,
+    cache: bool | str | os.PathLike[str] | None = ...,
+) -> CompiledBytes: ...
 def compile(
-    source: str | bytes,
+    source: str | bytes | os.PathLike[str],
     arch: str | None = None,
     options: Sequence[str] = (),
     *,
     output: str = "ptx",
-    name: str = "kernel.cu",
+    name: str = DEFAULT_NAME,
     headers: Mapping[str, str] | None = None,
-) -> str | bytes:
-    """Compile CUDA C to PTX text, or with `output="cubin"` to machine code.
+    names: Sequence[str] = (),
+    cache: bool | str | os.PathLike[str] | None = None,
+) -> CompiledText | CompiledBytes:
+    """Compile CUDA C++, as text or a Path, to PTX text, or to the bytes of a "cubin" or "ltoir".
 
-    `arch` is such as "sm_90"; PTX can do without. A cubin also loads where the driver is too old
-    for this NVRTC's PTX. `headers` maps the names in `#include` lines to their text.
+    `arch` is such as "sm_90"; only a cubin needs it. `headers` maps the names in `#include` lines
+    to their text, and CUDA's own are found by themselves. `names` are templates to instantiate,
+    such as "axpy<float>"; the result's `names` has their symbols, and its `log` the warnings.
+    `cache` is a folder in which to keep results, or True for the one of `Device.compile`.
     """
-    if not isinstance(source, (str, bytes)):
-        raise TypeError(f"source must be the text of CUDA C, not {type(source).__name__}")
-    if isinstance(options, (str, bytes)):
-        raise TypeError("options must be a list of options, not one text")
-    flags = [*_architecture(arch, output), *options]
-    text = source.encode() if isinstance(source, str) else source
-    included = headers or {}
-    contents = [content.encode() for content in included.values()]
-    program = nvrtc.nvrtcCreateProgram(text, name, contents, list(included))
-    try:
-        _run(program, flags, name)
-        return nvrtc.nvrtcGetPTX(program) if output == "ptx" else _cubin(program)
-    finally:
-        nvrtc.nvrtcDestroyProgram(program)
+    request = Request(source, options, name, headers, names)
+    flags = _flags(arch, output) + ["-dlto"] * (output == "ltoir" and not request.asks_for_ltoir)
+    job = Job(compilers.default(), request, flags, output, cache)
+    return (job.cached() or job.run()).result()
 
 
-compile.__module__ = __name__.rpartition(".")[0]
+def link(
+    codes: Iterable[str | bytes | os.PathLike[str]], arch: str, options: Sequence[str] = ()
+) -> CompiledBytes:
+    """Link PTX, cubins, LTO IR, fatbins and the Paths of such files into a cubin for `arch`.
+
+    LTO IR is optimized across its inputs. PTX and cubins that call each other have to be compiled
+    with "-rdc=true". `options` are nvJitLink's. The result has the `names` of all the inputs.
+    """
+    if isinstance(codes, (str, bytes)) or not hasattr(codes, "__iter__"):
+        raise TypeError(f"codes must be a list of what to link, not one {type(codes).__name__}")
+    inputs, number, flags = list(codes), architecture_number(arch), texts(options, "options")
+    if not inputs:
+        raise ValueError("there is nothing to link")
+    from ._compiling import linking
+
+    return linking.link(inputs, number, flags)
 
 
-def _architecture(arch: str | None, output: str) -> list[str]:
-    if output not in ("ptx", "cubin"):
-        raise ValueError(f"output must be 'ptx' or 'cubin', not {output!r}")
+compile.__module__ = link.__module__ = PACKAGE
+
+
+def _flags(arch: str | None, output: str) -> list[str]:
+    if output not in ("ptx", "cubin", "ltoir"):
+        raise ValueError(f"output must be 'ptx', 'cubin' or 'ltoir', not {output!r}")
     if arch is None:
         if output == "cubin":
             raise ValueError("a cubin is for one architecture: pass arch, such as device.arch")
         return []
-    kind, _, number = str(arch).partition("_")
-    if kind not in ("sm", "compute") or not number[:1].isdigit() or not number.isalnum():
-        raise ValueError(f"arch must be like 'sm_90', not {arch!r}")
-    return [f"--gpu-architecture={'sm' if output == 'cubin' else 'compute'}_{number}"]
-
-
-def _run(program: nvrtc.nvrtcProgram, flags: list[str], name: str) -> None:
-    try:
-        nvrtc.nvrtcCompileProgram(program, flags)
-    except CudaError as failure:
-        log = nvrtc.nvrtcGetProgramLog(program).strip()
-        message = f"{name} does not compile ({failure.name}):\n{log}"
-        if "--gpu-architecture" in log:
-            known = ", ".join(f"sm_{number}" for number in nvrtc.nvrtcGetSupportedArchs())
-            message += "\nNVRTC {}.{} knows ".format(*nvrtc.nvrtcVersion()) + known
-        error = CompileError(message, log)
-        error.code, error.name, error.function = failure.code, failure.name, failure.function
-        raise error from None
-
-
-def _cubin(program: nvrtc.nvrtcProgram) -> bytes:
-    if not nvrtc.nvrtcGetCUBINSize(program):
-        raise CompileError("NVRTC made no cubin: the options ask for another output")
-    return nvrtc.nvrtcGetCUBIN(program)
+    kind = "sm" if output == "cubin" else "compute"
+    return [f"--gpu-architecture={kind}_{architecture_number(arch)}"]

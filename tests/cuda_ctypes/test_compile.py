@@ -1,5 +1,7 @@
 """`cuda_ctypes.compile`, with the real NVRTC."""
 
+import pickle
+
 import pytest
 
 import ptx
@@ -36,6 +38,30 @@ def test_a_cubin_on_request(package):
     assert cubin.startswith(b"\x7fELF")
 
 
+def test_names_instantiate_templates_and_warnings_are_kept(package):
+    source = "template <class T> __global__ void k(T) { int unused; }"
+    for output, kind in [("ptx", str), ("cubin", bytes), ("ltoir", bytes)]:
+        code = package.compile(source, "sm_90", names=["k<int>"], output=output)
+        for each in (code, pickle.loads(pickle.dumps(code))):
+            assert isinstance(each, kind) and len(each) > 200
+            assert (each.names, "unused" in each.log) == ({"k<int>": "_Z1kIiEvT_"}, True)
+
+
+@pytest.mark.parametrize("output", ["ptx", "cubin"])
+def test_a_result_is_never_empty(package, output):
+    with pytest.raises(package.CompileError, match='pass output="ltoir"'):
+        package.compile("__global__ void k() {}", "sm_90", ["-dlto"], output=output)
+
+
+def test_a_file_as_people_save_it(package, tmp_path):
+    text = "// Grüße\r\n__global__ void k() {}"
+    for encoding in ("utf-8-sig", "latin-1"):
+        (path := tmp_path / "k ü.cu").write_bytes(text.encode(encoding))
+        assert ".entry _Z1kv" in package.compile(path)
+    with pytest.raises(ValueError, match="UTF-16"):
+        package.compile(text.encode("utf-16"))
+
+
 def test_an_error_carries_the_log(package):
     with pytest.raises(package.CompileError, match=r"mine\.cu\(2\)") as raised:
         package.compile("\n__global__ void k() { oops; }", name="mine.cu")
@@ -56,10 +82,14 @@ def test_an_unknown_architecture_lists_the_known(package):
         ({"output": "cubin"}, ValueError),
         ({"output": "sass"}, ValueError),
         ({"options": "-G"}, TypeError),
+        ({"options": [3]}, TypeError),
+        ({"names": "k<int>"}, TypeError),
+        ({"names": ["k<int>\n#error"]}, ValueError),
+        ({"cache": ""}, ValueError),
     ],
 )
 def test_bad_arguments(package, arguments, error):
-    with pytest.raises(error, match="|".join(["arch", *arguments])):
+    with pytest.raises(error, match="|".join(["arch", "a name", *arguments])):
         package.compile("", **arguments)
 
 

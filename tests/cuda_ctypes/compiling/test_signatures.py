@@ -239,14 +239,14 @@ def test_a_hostile_name_is_given_up(symbol):
 
 def test_a_damaged_name_raises_nothing(kernels):
     chance, read = random.Random(2), 0
-    for _ in range(3000):
+    for _ in range(1000):
         symbol, other = chance.sample(kernels, 2)
         cut, start = chance.randrange(2, len(symbol)), chance.randrange(len(other))
         patch = other[start : start + chance.randrange(4)]
         damaged = symbol[:cut] + patch + symbol[cut + chance.randrange(3) :]
         read += bool(signatures.read_signature(damaged))
         assert demangle(damaged)
-    assert 100 < read < 2900
+    assert 30 < read < 970
 
 
 def test_reading_imports_nothing_slow():

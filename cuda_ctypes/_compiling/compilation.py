@@ -1,0 +1,143 @@
+"""A compilation that the cache could not spare: its headers, its probes and its errors."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .._formats.cubin import Cubin
+from .._support.errors import CompileError
+from . import unpacking
+from .directives import references_in
+from .includes import Includes
+from .probes import Probes, guess_kernels, in_every_scope
+from .program import Program
+from .results import MARK
+from .system_headers import FIRST, LAST
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .compilers import Nvrtc
+    from .request import Request
+    from .results import Build
+    from .stamps import Stamp
+
+_REFUSED_CUDA_H = re.compile(r"(?m)^(.*\bcuda\.h)\(\d+\): error.* without execution space")
+_ALL_ON_DEVICE = ("-default-device", "--device-as-default-execution-space")
+
+
+class Compilation:
+    def __init__(
+        self, nvrtc: Nvrtc, request: Request, installed: list[str], home: str | None
+    ) -> None:
+        self._nvrtc, self._request, self._headers = nvrtc, request, request.headers
+        self._folders: list[str] = []
+        self._unpacked: dict[str, Stamp] = {}
+        names = _files_named_by(request)
+        if names:
+            self._lay_out_headers(installed, home)
+        if "cuda.h" in names and not request.has(*_ALL_ON_DEVICE):
+            folders = [os.path.dirname(request.name), *request.include_folders, *self._folders]
+            paths = (os.path.join(folder, "cuda.h") for folder in folders)
+            self._cut_cuda_h(next(filter(os.path.isfile, paths), ""))
+
+    def _lay_out_headers(self, installed: list[str], home: str | None) -> None:
+        own, bundle = unpacking.own_headers(home), unpacking.bundled_headers(home, self._nvrtc)
+        self._unpacked = {each: unpacking.edition(each) for each in (own, bundle) if each}
+        self._folders = [bundle, os.path.join(bundle, "cccl"), *installed] if bundle else installed
+        if own:
+            self._folders = [os.path.join(own, "first"), *self._folders, os.path.join(own, "last")]
+            return
+        # With no disk to write to they go as text, which wins over any file of the same name.
+        users = [os.path.dirname(self._request.name), *self._request.include_folders]
+        for headers, rivals in ((FIRST, users), (LAST, users + self._folders)):
+            texts = {
+                name: text.encode()
+                for name, text in headers.items()
+                if not any(os.path.exists(os.path.join(folder, name)) for folder in rivals)
+            }
+            self._headers = {**texts, **self._headers}
+
+    def includes(self) -> Includes:
+        return Includes(self._request, self._folders, list(self._unpacked))
+
+    def mend_headers(self) -> bool:
+        """Whether any that we unpacked were damaged. Asked only after a failure, as it is slow."""
+        for folder in self._unpacked:
+            unpacking.discard_if_damaged(folder)
+        # Another process may have seen to it already.
+        return any(unpacking.edition(each) != stamp for each, stamp in self._unpacked.items())
+
+    def run(self, flags: list[str], output: str, probes: Probes | None = None) -> Build:
+        request, probes = self._request, probes or Probes([], [])
+        # The user's options come after ours, and the user's folders before ours: so both win.
+        options = [*flags, *request.options, *(f"--include-path={each}" for each in self._folders)]
+        names = [*request.names, *probes.expressions]
+        source = request.source + probes.source
+        while True:
+            try:
+                with Program(self._nvrtc, source, request.name, self._headers) as program:
+                    build = program.compile(options, names, output)
+                break
+            except CompileError as error:
+                refused = _REFUSED_CUDA_H.search(error.log)  # included by another header
+                if not refused or not self._cut_cuda_h(refused[1]):
+                    raise
+        build.probes = probes.take_answers(build.names)
+        return build
+
+    def _cut_cuda_h(self, path: str) -> bool:
+        """NVRTC refuses the real header for its host functions. Its types all come before them."""
+        if "cuda.h" in self._headers or not os.path.isfile(path):
+            return False
+        with open(path, "rb") as file:
+            types, functions, _ = file.read().partition(b"#define CUDAAPI")
+        if functions:  # open there are a condition, an `extern "C"` and the header's guard
+            self._headers = {**self._headers, "cuda.h": types + b"#endif\n}\n#endif\n"}
+        return bool(functions)
+
+    def run_with_types(self, flags: list[str], output: str, headers: list[bytes]) -> Build:
+        request = self._request
+        texts = [request.source, *request.headers.values(), *headers]
+        probes = Probes(request.names, guess_kernels(texts))
+        try:
+            build = self.run(flags, output, probes)
+        except CompileError as error:
+            if MARK not in error.log:
+                raise
+            build = None
+        # Either a probe is at fault, or the user should see the errors without ours among them.
+        build = build or self.run(flags, output)
+        kernels = _kernels_in(build.code)
+        missed = [
+            each for each in kernels if not each.startswith("_Z") and each not in build.probes
+        ]
+        if missed:  # a macro made them
+            try:
+                again = self.run(flags, output, Probes([], in_every_scope(missed, texts)))
+                build.probes.update(again.probes)
+            except CompileError:
+                pass  # they keep the checks that their sizes allow
+        build.probes = {each: build.probes[each] for each in kernels if each in build.probes}
+        return build
+
+    def explain(self, error: CompileError) -> None:
+        from .advice import advice
+
+        lines = advice(error.log, self._nvrtc, self._folders, bool(self._unpacked))
+        error.args = ("\n".join([error.args[0], *lines]),)
+
+
+def _files_named_by(request: Request) -> set[str]:
+    """Those that are not given as text. An empty name is one that cannot be told."""
+    names = set(request.pre_includes)
+    for text in [request.source, *request.headers.values()]:
+        references = references_in(text)
+        names.update([""] if references is None else [name for name, _, _ in references])
+    return names - set(request.headers)
+
+
+def _kernels_in(code: str | bytes) -> list[str]:
+    if isinstance(code, bytes):
+        return list(Cubin(code).kernels)
+    return re.findall(r"(?m)^(?:\.\w+ )?\.entry ([\w$]+)", code)

@@ -1,0 +1,119 @@
+"""The copies of NVRTC on this machine. A binding loads one of a major; here any can be used."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+
+from .._pins import MAJORS
+from .._support.search import already_loaded, files_in, listing, major_in_name, toolkit_folders
+from ..cu13 import nvrtc as declarations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_BUILTINS = "nvrtc-builtins"
+_loaded: dict[str, ctypes.CDLL] = {}
+
+
+class Nvrtc:
+    """One copy. It is loaded only when it has to answer, which a hit in the cache saves."""
+
+    def __init__(self, path: str) -> None:
+        self.path = os.path.realpath(path)
+        self.builtins = [
+            os.path.join(folder, name)
+            for folder in dict.fromkeys(map(os.path.dirname, [self.path, os.path.abspath(path)]))
+            for name in listing(folder)
+            if _BUILTINS in name and ".alt" not in name and not name.endswith((".a", ".lib"))
+        ]
+        named = {_version_in_name(file) for file in self.builtins}
+        ours = [each for each in named if each and each[0] == major_in_name(self.path)]
+        self.version = ours[0] if len(ours) == 1 else self._ask_version()
+
+    def __str__(self) -> str:
+        return "NVRTC {}.{}".format(*self.version)
+
+    def load(self) -> ctypes.CDLL:
+        if self.path not in _loaded:
+            library = ctypes.CDLL(self.path)
+            if not hasattr(library, "nvrtcVersion"):
+                raise OSError("not NVRTC: it has no nvrtcVersion")
+            for file in self.builtins:  # NVRTC opens them by bare name
+                ctypes.CDLL(file)
+            _loaded[self.path] = library
+        return _loaded[self.path]
+
+    def has(self, function: str) -> bool:
+        return hasattr(self.load(), function)
+
+    def call(self, function: str, *arguments: object, declared_as: str = "") -> Any:
+        """With the types that the generated bindings declare."""
+        declared, bound = (
+            vars(declarations)["_api"].build(declared_as or function),
+            self.load()[function],
+        )
+        bound.restype, bound.argtypes = declared.restype, declared.argtypes
+        return bound(*arguments)
+
+    def _ask_version(self) -> tuple[int, int]:
+        major, minor = ctypes.c_int(), ctypes.c_int()
+        self.call("nvrtcVersion", major, minor)
+        return major.value, minor.value
+
+    def architectures(self) -> list[int]:
+        count = ctypes.c_int()
+        self.call("nvrtcGetNumSupportedArchs", count)
+        numbers = (ctypes.c_int * count.value)()
+        self.call("nvrtcGetSupportedArchs", numbers)
+        return list(numbers)
+
+
+def default() -> Nvrtc:
+    """The one behind `cuda_ctypes.nvrtc`."""
+    from .. import nvrtc
+
+    library = vars(nvrtc)["_nvrtc"]
+    library.load()
+    return Nvrtc(_file_of(library.path))
+
+
+def installed() -> Iterator[Nvrtc]:
+    """In the loader's order. A copy that the environment names is the only one."""
+    search = vars(declarations)["_nvrtc"]
+    named, names = os.environ.get(search.variable), search._names(MAJORS)
+    seen = set()
+    for path in [named] if named else already_loaded(names) + files_in(toolkit_folders(), names):
+        try:
+            nvrtc = Nvrtc(_file_of(path))
+        except OSError:
+            continue
+        if nvrtc.path not in seen:
+            seen.add(nvrtc.path)
+            yield nvrtc
+
+
+def why_only_one() -> list[str]:
+    variable = vars(declarations)["_nvrtc"].variable
+    return [f"{variable} is set, so no other was looked for."] if os.environ.get(variable) else []
+
+
+def _file_of(path: str) -> str:
+    """Where the system's loader finds a bare name."""
+    if os.path.dirname(path):
+        return path
+    handle = ctypes.CDLL(path)._handle
+    for file in already_loaded([path]):
+        if os.path.isfile(file) and ctypes.CDLL(file)._handle == handle:
+            return file
+    raise OSError(f"cannot tell which file {path} is")
+
+
+def _version_in_name(path: str) -> tuple[int, int] | None:
+    """Of `libnvrtc-builtins.so.12.9` or `nvrtc-builtins64_129.dll`."""
+    name = os.path.basename(path).partition(_BUILTINS)[2].removesuffix(".dll")
+    parts = [name[3:5], name[5:]] if name.startswith("64_") else name.split(".")[2:4]
+    is_version = len(parts) == 2 and all(part.isdecimal() for part in parts)
+    return (int(parts[0]), int(parts[1])) if is_version else None

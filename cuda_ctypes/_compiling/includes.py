@@ -1,0 +1,145 @@
+"""The files that a compilation may read. NVRTC does not tell, so its search is repeated here.
+
+Conditions are not evaluated: every `#include` counts. That finds too many files, and never too few.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import contextmanager
+
+from .directives import ALL, FIRST_FOUND, UNREAD, references_in
+from .stamps import ABSENT, FOLDER, changed_since, could_change_unseen, digest, is_file, stamp_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from .directives import Reference
+    from .request import Request
+    from .stamps import Stamp
+
+_MOST_REMEMBERED = 10_000
+_remembered: dict[tuple[str, Stamp], list[Reference] | None] = {}
+
+
+class Includes:
+    """`stamps` and `digests` are of what the result depends on, if `is_complete`.
+
+    At first it knows the user's files. `finishing` adds those in `folders`, which are CUDA's and
+    may be a thousand. The files under `fixed` never change, so they get no stamps.
+    """
+
+    def __init__(self, request: Request, folders: Sequence[str], fixed: Sequence[str]) -> None:
+        self.stamps: dict[str, Stamp] = {}
+        self.digests: dict[str, bytes] = {}
+        self.is_complete = True
+        self.with_kernels: list[bytes] = []  # the user's headers that may define some
+        self._given, self._folders = request.headers, [*request.include_folders, *folders]
+        self._theirs = tuple(each + os.sep for each in folders)
+        self._fixed = tuple(each + os.sep for each in fixed)
+        self._known: dict[str, Stamp] = {}
+        self._sought: set[tuple[str | None, str, str]] = set()
+        self._queued: set[str] = set()
+        self._users_files: list[str] = []
+        self._their_files: list[str] = []
+        options = [("", os.fsencode(option)) for option in request.options]
+        for path, text in [(request.name, request.source), *request.headers.items(), *options]:
+            self._follow(path, references_in(text))
+        for name in request.pre_includes:
+            for beside in ("", os.path.dirname(request.name)):
+                self._seek(beside, name, FIRST_FOUND)
+        while self._users_files:
+            self._read(self._users_files.pop())
+
+    @contextmanager
+    def finishing(self) -> Iterator[None]:
+        """Read CUDA's headers on a second thread while the block runs NVRTC."""
+        if not self._their_files or not self.is_complete:
+            yield
+            return
+        import threading
+
+        began, before = time.time_ns(), set(self.stamps)
+        thread = threading.Thread(target=self._finish, name="cuda_ctypes includes")
+        try:
+            thread.start()
+        except RuntimeError:  # no thread is to be had
+            self._finish()
+            yield
+            return
+        try:
+            yield
+        finally:
+            thread.join()
+        late = [stamp for path, stamp in self.stamps.items() if path not in before]
+        if any(is_file(stamp) and changed_since(stamp, began) for stamp in late):
+            self.is_complete = False  # NVRTC may have read it before the change, and we after
+
+    def _finish(self) -> None:
+        try:
+            while self.is_complete and (files := self._users_files or self._their_files):
+                self._read(files.pop())
+        except BaseException:
+            self.is_complete = False
+            raise
+
+    def _follow(self, path: str, references: list[Reference] | None) -> None:
+        self.is_complete &= references is not None
+        for name, is_quoted, reach in references or ():
+            self._seek(os.path.dirname(path) if is_quoted else None, name, reach)
+
+    def _seek(self, beside: str | None, name: str, reach: str) -> None:
+        if (beside, name, reach) in self._sought or (name in self._given and reach != ALL):
+            return
+        self._sought.add((beside, name, reach))
+        for folder in self._folders if beside is None else [beside, *self._folders]:
+            path = os.path.join(folder, name)
+            stamp = self._stamp(path)
+            if is_file(stamp):
+                if reach != UNREAD:
+                    self._queue(path)
+                if reach != ALL:
+                    return
+            elif stamp not in (ABSENT, FOLDER):  # a pipe or a device
+                self.is_complete = False
+
+    def _stamp(self, path: str) -> Stamp:
+        """One folder that is absent stands for all the files that were sought in it."""
+        if path not in self._known:
+            parent = os.path.dirname(path)
+            if parent not in ("", path) and path not in self._folders and not self._stamp(parent):
+                self._known[path] = ABSENT
+            else:
+                stamp = self._known[path] = stamp_of(path)
+                if not path.startswith(self._fixed):
+                    self.stamps[path] = stamp
+        return self._known[path]
+
+    def _queue(self, path: str) -> None:
+        # `a/../a/x.h` is `a/x.h`, or a circle of such names would never end.
+        folder, name = os.path.split(path)
+        is_roundabout = "./" in path or ".\\" in path
+        identity = os.path.join(os.path.realpath(folder), name) if is_roundabout else path
+        if identity not in self._queued:
+            self._queued.add(identity)
+            (self._their_files if path.startswith(self._theirs) else self._users_files).append(path)
+
+    def _read(self, path: str) -> None:
+        stamp, is_theirs = self._known[path], path.startswith(self._theirs)
+        if is_theirs and (path, stamp) in _remembered:
+            return self._follow(path, _remembered.get((path, stamp)))
+        try:
+            with open(path, "rb") as file:
+                text = file.read()
+        except OSError:
+            return self._follow(path, None)
+        references = references_in(text)
+        if path in self.stamps and could_change_unseen(stamp):
+            self.digests[path] = digest(text)
+        elif is_theirs and len(_remembered) < _MOST_REMEMBERED:
+            _remembered[path, stamp] = references
+        if not is_theirs and b"__global__" in text:
+            self.with_kernels.append(text)
+        return self._follow(path, references)

@@ -1,0 +1,79 @@
+"""The folders of CUDA's own headers that suit an NVRTC: wheels, conda's and toolkits'."""
+
+from __future__ import annotations
+
+import os
+
+from .._support.search import listing, toolkit_folders
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .compilers import Nvrtc
+
+_VERSIONED, _MACRO, _HEAD = "cuda_runtime_api.h", b"#define CUDART_VERSION", 2**14
+# What shows that a folder holds part of CUDA's headers. Before CUDA 13 each has its own wheel.
+_MARKS = (_VERSIONED, "crt", "nv", "cccl", "curand_kernel.h")
+_INNER = [
+    ("cccl",),
+    ("targets", "x64"),
+    ("targets", "x64", "cccl"),
+]  # the last two: conda on Windows
+
+
+def header_folders(nvrtc: Nvrtc) -> list[str]:
+    """Of the installation that is nearest in version, and never of another major."""
+    major, minor = nvrtc.version
+    found = installations(nvrtc)
+    suitable = [folder for folder, version in found.items() if version[:1] == (major,)]
+    # Older headers suit a newer compiler better than the other way round.
+    suitable.sort(key=lambda folder: (found[folder][1] > minor, abs(found[folder][1] - minor)))
+    home = os.path.dirname(nvrtc.path)
+    parts = [folder for folder, version in found.items() if not version]
+    # The rest of a wheel's headers are in other wheels, those beside it first.
+    site, layout = _wheel_of(suitable[0] if suitable else home)
+    rest = [each for each in parts if layout and _wheel_of(each)[1] == layout]
+    rest.sort(key=lambda folder: _wheel_of(folder)[0] != site)
+    folders = suitable[:1] + rest or [each for each in _include_folders(home) if each in parts]
+    inner = [os.path.join(folder, *path) for folder in folders for path in _INNER]
+    return folders + list(filter(os.path.isdir, inner))
+
+
+def installations(nvrtc: Nvrtc) -> dict[str, tuple[int, ...]]:
+    """Each folder with some of CUDA's headers, and its version if it has the header that tells."""
+    home = os.path.dirname(nvrtc.path)
+    site = _wheel_of(home)[0]  # which may not be on `sys.path`
+    beside = [os.path.join(site, wheel, "lib") for wheel in listing(site)] if site else []
+    libraries = dict.fromkeys(filter(None, [home, *beside, *toolkit_folders()]))
+    folders = dict.fromkeys(folder for each in libraries for folder in _include_folders(each))
+    marked = [each for each in folders if any(os.path.exists(f"{each}/{m}") for m in _MARKS)]
+    return {folder: _version_of(folder) for folder in marked}
+
+
+def _root_of(folder: str) -> str:
+    """Of `include`, `lib`, `bin/x64` or Debian's `lib/x86_64-linux-gnu`."""
+    parent, name = os.path.split(folder)
+    return os.path.dirname(parent) if name.startswith(("x64", "x86_64", "aarch64")) else parent
+
+
+def _include_folders(libraries: str) -> list[str]:
+    root = _root_of(libraries)
+    targets = [os.path.join(root, "targets", each) for each in listing(f"{root}/targets")]
+    folders = [os.path.join(each, "include") for each in [*targets, root]]
+    return [os.path.abspath(folder) for folder in folders if os.path.isdir(folder)]
+
+
+def _wheel_of(folder: str) -> tuple[str, str]:
+    """The `nvidia` folder that it is in, and "cu13" or "split" for how its wheels are laid out."""
+    site, name = os.path.split(_root_of(folder))
+    if os.path.basename(site) != "nvidia":
+        return "", ""
+    return site, name if name[2:].isdigit() else "split"
+
+
+def _version_of(folder: str) -> tuple[int, ...]:
+    try:
+        with open(os.path.join(folder, _VERSIONED), "rb") as file:
+            number = int(file.read(_HEAD).partition(_MACRO)[2].split()[0])
+    except (OSError, IndexError, ValueError):
+        return ()
+    return number // 1000, number % 1000 // 10

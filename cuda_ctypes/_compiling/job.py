@@ -1,0 +1,94 @@
+"""One request for one NVRTC and one architecture: from the cache if it can be."""
+
+from __future__ import annotations
+
+import os
+from contextlib import nullcontext
+
+from .. import __version__
+from .._support.errors import CompileError
+from .cache import Entry
+from .folders import home_of
+from .installations import header_folders
+from .stamps import are_current, stamp_of
+from .system_headers import FIRST, LAST
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .compilation import Compilation
+    from .compilers import Nvrtc
+    from .folders import Cache
+    from .request import Request
+    from .results import Build
+
+# Options that make NVRTC or a tool behind it read or write files that we do not follow.
+_UNFOLLOWED = ("pch", "time", "file", "optf", "controls", "no-cache", "bundled", "-Xc", "-Xn")
+
+
+class Job:
+    """With `typed`, the build also tells the C++ types that kernels' symbols do not."""
+
+    def __init__(
+        self,
+        nvrtc: Nvrtc,
+        request: Request,
+        flags: list[str],
+        output: str,
+        cache: Cache,
+        typed: bool = False,
+    ) -> None:
+        self._nvrtc, self._request = nvrtc, request
+        self._flags, self._output, self._typed = flags, output, typed
+        self._home = home_of(cache)
+        texts = [request.source, *request.headers.values()]
+        may_include = request.pre_includes or any(b"#" in text or b"%:" in text for text in texts)
+        self._installed = header_folders(nvrtc) if may_include else []
+        self._entry = Entry.at(self._home, self._key()) if cache and _is_followed(request) else None
+
+    def _key(self) -> object:
+        nvrtc, request = self._nvrtc, self._request
+        has_paths = request.has("-G", "--device-debug", "-lineinfo", "--generate-line-info")
+        return (
+            (__version__, FIRST, LAST),
+            (nvrtc.path, [stamp_of(file) for file in [nvrtc.path, *nvrtc.builtins]]),
+            (self._flags, self._output, self._typed, self._installed),
+            (request.source, request.name, request.options, request.headers, request.names),
+            os.path.abspath("") if has_paths else "",
+        )
+
+    def cached(self) -> Build | None:
+        return self._entry.read() if self._entry else None
+
+    def run(self, may_mend: bool = True) -> Build:
+        from .compilation import Compilation
+
+        compilation = Compilation(self._nvrtc, self._request, self._installed, self._home)
+        try:
+            return self._run(compilation)
+        except CompileError as error:
+            if not (may_mend and compilation.mend_headers()):
+                compilation.explain(error)
+                raise
+        return self.run(may_mend=False)
+
+    def _run(self, compilation: Compilation) -> Build:
+        if not self._entry and not self._typed:
+            return compilation.run(self._flags, self._output)
+        includes = compilation.includes()
+        headers = list(includes.with_kernels)
+        with includes.finishing() if self._entry else nullcontext():
+            if self._typed:
+                build = compilation.run_with_types(self._flags, self._output, headers)
+            else:
+                build = compilation.run(self._flags, self._output)
+        # A header that changed while NVRTC ran may have been read in either state.
+        if self._entry and includes.is_complete and are_current(includes.stamps, includes.digests):
+            self._entry.write(build, includes.stamps, includes.digests)
+        return build
+
+
+def _is_followed(request: Request) -> bool:
+    stripped = [option.strip() for option in request.options]
+    harmless = ("-D", "-U", "-I", "--define-macro", "--include-path", "-include", "--pre-include")
+    others = [each for each in stripped if each.startswith("-") and not each.startswith(harmless)]
+    return not any(word in option for option in others for word in _UNFOLLOWED)

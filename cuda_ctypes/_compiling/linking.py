@@ -1,0 +1,127 @@
+"""One run of nvJitLink."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .._formats.cubin import Cubin
+from .._formats.signatures import demangle
+from .._support.errors import CompileError, CudaError
+from ..checked import nvjitlink
+from . import definitions
+from .results import CompiledBytes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_KINDS = {
+    b"\xedCN\x7f": "LTOIR",
+    b"BC\xc0\xde": "LTOIR",
+    b"\xde\xc0\x17\x0b": "LTOIR",
+    b"\x50\xed\x55\xba": "FATBIN",
+    b"!<ar": "LIBRARY",
+    b"\x7fELF": "OBJECT",
+}
+_MACHINE_AT, _CUDA_MACHINE = 18, (190).to_bytes(2, "little")
+_IN_CUDA_12 = {  # by the minor that added them
+    0: "50 52 53 60 61 62 70 72 75 80 86 87 89 90 90a",
+    8: "100 100a 101 101a 120 120a",
+    9: "100f 101f 103 103a 103f 120f 121 121a 121f",
+}
+
+
+class _Input:
+    def __init__(self, code: object, index: int) -> None:
+        self.name, self.names = f"input {index}", getattr(code, "names", {})
+        if isinstance(code, os.PathLike):
+            self.name = os.fspath(code)
+            with open(code, "rb") as file:
+                code = file.read()
+        if not isinstance(code, (str, bytes, bytearray, memoryview)):
+            kind = type(code).__name__
+            raise TypeError(f"{self.name} must be PTX, a cubin, LTO IR or a Path, not {kind}")
+        self.data = code.encode() if isinstance(code, str) else bytes(code)
+        self.defined: set[bytes] = set()
+        self.kind = _KINDS.get(self.data[:4], "PTX")
+        if self.kind == "OBJECT" and self.data.startswith(_CUDA_MACHINE, _MACHINE_AT):
+            self.kind = "CUBIN"
+            Cubin(self.data)  # nvJitLink would read past the end of one that is cut short
+            self.defined = definitions.of_cubin(self.data)
+        elif self.kind == "PTX":
+            if b".version" not in self.data:
+                raise ValueError(
+                    f"{self.name} is no PTX, cubin, LTO IR or fatbin. To link a file, pass a "
+                    "pathlib.Path; compile CUDA C++ with cuda_ctypes.compile first"
+                )
+            text = self.data.removeprefix(b"\xef\xbb\xbf").rstrip(b"\0")
+            self.data = text.decode("latin-1").encode("ascii", "replace") + b"\n\0"
+            self.defined = definitions.of_ptx(self.data)
+
+
+def link(codes: Sequence[object], number: str, options: list[str]) -> CompiledBytes:
+    inputs = [_Input(code, index) for index, code in enumerate(codes)]
+    _refuse_second_definitions(inputs)
+    _refuse_unknown_architecture(number)
+    lto = ["-lto"] * (any(each.kind == "LTOIR" for each in inputs) and "-lto" not in options)
+    flags = [f"-arch=sm_{number}", *lto, *options]
+    try:
+        handle = nvjitlink.nvJitLinkCreate(flags)
+    except CudaError as failure:
+        if failure.code is None:  # no library
+            raise
+        raise _refusal(failure, f"nvJitLink does not take {' '.join(flags)}") from None
+    try:
+        for each in inputs:
+            kind = getattr(nvjitlink, f"NVJITLINK_INPUT_{each.kind}")
+            nvjitlink.nvJitLinkAddData(handle, kind, each.data, len(each.data), each.name)
+        nvjitlink.nvJitLinkComplete(handle)
+        cubin = CompiledBytes(nvjitlink.nvJitLinkGetLinkedCubin(handle))
+        cubin.log = _log(handle)
+        cubin.names = {name: symbol for each in inputs for name, symbol in each.names.items()}
+        return cubin
+    except CudaError as failure:
+        raise _refusal(failure, _log(handle)) from None
+    finally:
+        nvjitlink.nvJitLinkDestroy(handle)
+
+
+def _refuse_second_definitions(inputs: list[_Input]) -> None:
+    first: dict[bytes, _Input] = {}
+    lines = [
+        f"Multiple definition of '{demangle(symbol.decode('latin-1'))}' in {each.name}, "
+        f"first defined in {first[symbol].name}"
+        for each in inputs
+        for symbol in sorted(each.defined)
+        if first.setdefault(symbol, each) is not each
+    ]
+    if log := "\n".join(lines):
+        raise CompileError(f"the code does not link:\n{log}", log)
+
+
+def _refuse_unknown_architecture(number: str) -> None:
+    """nvJitLink 12 may crash on one. Later ones answer for themselves."""
+    major, minor = nvjitlink.nvJitLinkVersion()
+    known = " ".join(numbers for since, numbers in _IN_CUDA_12.items() if since <= minor).split()
+    if major == 12 and number not in known:
+        log = f"nvJitLink {major}.{minor} does not know sm_{number}"
+        raise CompileError(f"the code does not link:\n{log}", log)
+
+
+def _log(handle: nvjitlink.nvJitLinkHandle) -> str:
+    logs = nvjitlink.nvJitLinkGetErrorLog(handle), nvjitlink.nvJitLinkGetInfoLog(handle)
+    return "\n".join(filter(None, logs)).strip()
+
+
+def _refusal(failure: CudaError, log: str) -> CompileError:
+    lines = [f"the code does not link ({failure.name}):", log]
+    if undefined := re.search(
+        r"(?:Undefined reference to|Unresolved extern function) '(\w+)'", log
+    ):
+        lines += [f'No input defines {demangle(undefined[1])}. PTX and cubins need "-rdc=true".']
+    elif "bad input" in log:
+        lines += ["It is damaged, for another architecture, or from a newer CUDA than nvJitLink."]
+    error = CompileError("\n".join(lines), log)
+    error.code, error.name, error.function = failure.code, failure.name, failure.function
+    return error

@@ -1,0 +1,36 @@
+"""What compiling and linking give."""
+
+from __future__ import annotations
+
+PACKAGE = __name__.rsplit(".", 2)[0]
+MARK = "__cuda_ctypes_"  # in the name of all that we add to a source
+
+
+class CompiledText(str):
+    """PTX. `log` is what the compiler said, and `names` has the symbol of each name asked for."""
+
+    __module__ = PACKAGE
+    log: str
+    names: dict[str, str]
+
+
+class CompiledBytes(bytes):
+    """A cubin or LTO IR, with `log` and `names` as in `CompiledText`."""
+
+    __module__ = PACKAGE
+    log: str
+    names: dict[str, str]
+
+
+class Build:
+    """All that is kept of one compilation. `probes` has each kernel's type, as a mangled name."""
+
+    def __init__(
+        self, code: str | bytes, log: str, names: dict[str, str], probes: dict[str, str]
+    ) -> None:
+        self.code, self.log, self.names, self.probes = code, log, names, probes
+
+    def result(self) -> CompiledText | CompiledBytes:
+        result = CompiledText(self.code) if isinstance(self.code, str) else CompiledBytes(self.code)
+        result.log, result.names = self.log, self.names
+        return result

@@ -1,0 +1,59 @@
+"""Telling whether the files that a compilation read, or looked for in vain, are as they were."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from hashlib import blake2b
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Stamp = tuple[int, ...]
+
+ABSENT: Stamp = ()
+FOLDER: Stamp = (0,)
+# A file system's clock may tick as seldom as every two seconds.
+_SETTLED_NANOSECONDS = 3 * 10**9
+_TICK_NANOSECONDS = 10**7  # of the kernel's own
+
+
+def digest(data: bytes) -> bytes:
+    return blake2b(data, digest_size=20).digest()
+
+
+def stamp_of(path: str) -> Stamp:
+    """Its change time moves even where a tool restores the modification time."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ABSENT
+    if not stat.S_ISREG(status.st_mode):
+        return FOLDER if stat.S_ISDIR(status.st_mode) else (status.st_mode,)
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def is_file(stamp: Stamp) -> bool:
+    return len(stamp) > 1
+
+
+def changed_since(stamp: Stamp, nanoseconds: int) -> bool:
+    return stamp[0 if os.name == "nt" else 1] > nanoseconds - _TICK_NANOSECONDS
+
+
+def could_change_unseen(stamp: Stamp) -> bool:
+    """A second write within one tick leaves the stamp as it is. Windows has no change time."""
+    return os.name == "nt" or max(stamp[:2]) > time.time_ns() - _SETTLED_NANOSECONDS
+
+
+def are_current(stamps: dict[str, Stamp], digests: dict[str, bytes]) -> bool:
+    if any(stamp_of(path) != stamp for path, stamp in stamps.items()):
+        return False
+    try:
+        for path, known in digests.items():
+            with open(path, "rb") as file:
+                if digest(file.read()) != known:
+                    return False
+    except OSError:
+        return False
+    return True
