@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 import os
-from contextlib import suppress
 
 from .folders import is_private, private_folder
 from .results import Build
@@ -12,7 +11,12 @@ from .stamps import are_current, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
     from .stamps import Stamp
+
+    _T = TypeVar("_T")
 
 SIZE_VARIABLE = "CUDA_CTYPES_CACHE_SIZE"
 _DEFAULT_SIZE, _BLOCK = 256 * 2**20, 4096
@@ -43,8 +47,7 @@ class Entry:
         stamps, digests, fields = marshal.loads(data[size:])
         if not are_current(stamps, digests):
             return None
-        with suppress(OSError):
-            os.utime(self._path)  # those that were used longest ago go first
+        _if_possible(os.utime, self._path)  # those that were used longest ago go first
         return Build(*fields)
 
     def write(self, build: Build, stamps: dict[str, Stamp], digests: dict[str, bytes]) -> None:
@@ -64,8 +67,14 @@ class Entry:
             if int.from_bytes(os.urandom(4), "little") * limit < 128 * _on_disk(len(data)) << 32:
                 _trim(self._folder, limit - limit // 8)
         except OSError:
-            with suppress(OSError):
-                os.remove(scratch)
+            _if_possible(os.remove, scratch)
+
+
+def _if_possible(function: Callable[[str], _T], path: str) -> _T | None:
+    try:
+        return function(path)
+    except OSError:
+        return None
 
 
 def _limit() -> int:
@@ -84,11 +93,10 @@ def _trim(folder: str, limit: int) -> None:
     for name in os.listdir(folder):
         # The folder may have been the user's before it was the cache.
         if len(stem := name.partition(".")[0]) == 40 and not stem.strip("0123456789abcdef"):
-            with suppress(OSError):  # another process may be trimming too
-                status = os.lstat(path := os.path.join(folder, name))
+            path = os.path.join(folder, name)
+            if status := _if_possible(os.lstat, path):  # another process may be trimming too
                 files.append((status.st_mtime_ns, _on_disk(status.st_size), path))
     for _, size, path in sorted(files, reverse=True):
         limit -= size
         if limit < 0:
-            with suppress(OSError):
-                os.remove(path)
+            _if_possible(os.remove, path)

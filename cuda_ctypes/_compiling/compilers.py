@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+_API, _LIBRARY = vars(declarations)["_api"], vars(declarations)["_nvrtc"]
 _BUILTINS = "nvrtc-builtins"
 _loaded: dict[str, ctypes.CDLL] = {}
 
@@ -51,10 +52,7 @@ class Nvrtc:
 
     def call(self, function: str, *arguments: object, declared_as: str = "") -> Any:
         """With the types that the generated bindings declare."""
-        declared, bound = (
-            vars(declarations)["_api"].build(declared_as or function),
-            self.load()[function],
-        )
+        declared, bound = _API.build(declared_as or function), self.load()[function]
         bound.restype, bound.argtypes = declared.restype, declared.argtypes
         return bound(*arguments)
 
@@ -82,10 +80,8 @@ def default() -> Nvrtc:
 
 def installed() -> Iterator[Nvrtc]:
     """In the loader's order. A copy that the environment names is the only one."""
-    search = vars(declarations)["_nvrtc"]
-    named, names = os.environ.get(search.variable), search._names(MAJORS)
     seen = set()
-    for path in [named] if named else already_loaded(names) + files_in(toolkit_folders(), names):
+    for path in _candidates():
         try:
             nvrtc = Nvrtc(_file_of(path))
         except OSError:
@@ -95,8 +91,18 @@ def installed() -> Iterator[Nvrtc]:
             yield nvrtc
 
 
+def _candidates() -> Iterator[str]:
+    if named := os.environ.get(_LIBRARY.variable):
+        yield named
+        return
+    names = _LIBRARY._names(MAJORS)
+    yield from already_loaded(names)
+    for folder in toolkit_folders():
+        yield from files_in([folder], names)
+
+
 def why_only_one() -> list[str]:
-    variable = vars(declarations)["_nvrtc"].variable
+    variable = _LIBRARY.variable
     return [f"{variable} is set, so no other was looked for."] if os.environ.get(variable) else []
 
 

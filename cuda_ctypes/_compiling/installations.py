@@ -33,7 +33,9 @@ def header_folders(nvrtc: Nvrtc) -> list[str]:
     site, layout = _wheel_of(suitable[0] if suitable else home)
     rest = [each for each in parts if layout and _wheel_of(each)[1] == layout]
     rest.sort(key=lambda folder: _wheel_of(folder)[0] != site)
-    folders = suitable[:1] + rest or [each for each in _include_folders(home) if each in parts]
+    folders = suitable[:1] + rest or [
+        each for each in _include_folders(_root_of(home)) if each in parts
+    ]
     inner = [os.path.join(folder, *path) for folder in folders for path in _INNER]
     return folders + list(filter(os.path.isdir, inner))
 
@@ -43,8 +45,8 @@ def installations(nvrtc: Nvrtc) -> dict[str, tuple[int, ...]]:
     home = os.path.dirname(nvrtc.path)
     site = _wheel_of(home)[0]  # which may not be on `sys.path`
     beside = [os.path.join(site, wheel, "lib") for wheel in listing(site)] if site else []
-    libraries = dict.fromkeys(filter(None, [home, *beside, *toolkit_folders()]))
-    folders = dict.fromkeys(folder for each in libraries for folder in _include_folders(each))
+    roots = dict.fromkeys(map(_root_of, filter(None, [home, *beside, *toolkit_folders()])))
+    folders = dict.fromkeys(folder for root in roots for folder in _include_folders(root))
     marked = [each for each in folders if any(os.path.exists(f"{each}/{m}") for m in _MARKS)]
     return {folder: _version_of(folder) for folder in marked}
 
@@ -55,8 +57,7 @@ def _root_of(folder: str) -> str:
     return os.path.dirname(parent) if name.startswith(("x64", "x86_64", "aarch64")) else parent
 
 
-def _include_folders(libraries: str) -> list[str]:
-    root = _root_of(libraries)
+def _include_folders(root: str) -> list[str]:
     targets = [os.path.join(root, "targets", each) for each in listing(f"{root}/targets")]
     folders = [os.path.join(each, "include") for each in [*targets, root]]
     return [os.path.abspath(folder) for folder in folders if os.path.isdir(folder)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import nullcontext
 
 from .. import __version__
 from .._support.errors import CompileError
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from .compilation import Compilation
     from .compilers import Nvrtc
     from .folders import Cache
+    from .includes import Includes
     from .request import Request
     from .results import Build
 
@@ -72,19 +72,20 @@ class Job:
         return self.run(may_mend=False)
 
     def _run(self, compilation: Compilation) -> Build:
-        if not self._entry and not self._typed:
-            return compilation.run(self._flags, self._output)
+        if not self._entry:
+            return self._compile(compilation, compilation.includes() if self._typed else None)
         includes = compilation.includes()
-        headers = list(includes.with_kernels)
-        with includes.finishing() if self._entry else nullcontext():
-            if self._typed:
-                build = compilation.run_with_types(self._flags, self._output, headers)
-            else:
-                build = compilation.run(self._flags, self._output)
+        with includes.finishing():
+            build = self._compile(compilation, includes)
         # A header that changed while NVRTC ran may have been read in either state.
-        if self._entry and includes.is_complete and are_current(includes.stamps, includes.digests):
+        if includes.is_complete and are_current(includes.stamps, includes.digests):
             self._entry.write(build, includes.stamps, includes.digests)
         return build
+
+    def _compile(self, compilation: Compilation, includes: Includes | None) -> Build:
+        if includes and self._typed:
+            return compilation.run_with_types(self._flags, self._output, includes.with_kernels)
+        return compilation.run(self._flags, self._output)
 
 
 def _is_followed(request: Request) -> bool:

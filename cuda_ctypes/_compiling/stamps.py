@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
-from hashlib import blake2b
+from _blake2 import blake2b  # what `hashlib` gives, without its loading OpenSSL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def could_change_unseen(stamp: Stamp) -> bool:
 
 
 def are_current(stamps: dict[str, Stamp], digests: dict[str, bytes]) -> bool:
-    if any(stamp_of(path) != stamp for path, stamp in stamps.items()):
+    if list(map(stamp_of, stamps)) != list(stamps.values()):
         return False
     try:
         for path, known in digests.items():

@@ -7,6 +7,7 @@ import struct
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -140,3 +141,82 @@ def test_a_cubin_for_another_gpu_is_refused(device: cuda_ctypes.Device) -> None:
     cubin = cuda_ctypes.compile('extern "C" __global__ void k() {}', other, output="cubin")
     with pytest.raises(cuda_ctypes.CompileError, match=device.arch):
         cuda_ctypes.Module(cubin, device)["k"](grid=1, block=1)
+
+
+@pytest.fixture
+def compile(device: cuda_ctypes.Device, nvrtc_release: tuple[int, int], tmp_path: Path) -> Build:
+    """`device.compile`, for a test that is skipped where NVRTC or CUDA's headers do not suit."""
+
+    def compile_or_skip(source: str, **options: Any) -> cuda_ctypes.Module:
+        try:
+            return device.compile(source, cache=tmp_path, **options)
+        except cuda_ctypes.LibraryNotFoundError as error:
+            pytest.skip(str(error))
+        except cuda_ctypes.CompileError as error:
+            if "one of CUDA's own headers" in str(error) or "part of CUB" in str(error):
+                pytest.skip(str(error))
+            raise
+
+    return compile_or_skip
+
+
+def test_a_template_also_from_the_cache(compile: Build, device: cuda_ctypes.Device) -> None:
+    source = """
+    #include <cmath>
+    #include <cstdint>
+    template <class T> __global__ void root(T by, T *x, int64_t n) {
+        if (threadIdx.x < n) x[threadIdx.x] = by * std::sqrt(x[threadIdx.x]);
+    }"""
+    for code, name in [("f", "root<float>"), ("d", "root<double>")]:
+        x = device.upload(array(code, [4, 9, 16]))
+        compile(source, names=["root<float>", "root<double>"])[name](0.5, x, 2, grid=1, block=32)
+        assert array(code, x.read()).tolist() == [1, 1.5, 16]
+
+
+def test_cub_and_halves(compile: Build, device: cuda_ctypes.Device) -> None:
+    module = compile("""
+    #include <cub/cub.cuh>
+    #include <cuda_fp16.h>
+    extern "C" __global__ void sum(const __half *x, float *out) {
+        using Reduce = cub::BlockReduce<float, 128>;
+        __shared__ Reduce::TempStorage storage;
+        float total = Reduce(storage).Sum(__half2float(x[threadIdx.x]));
+        if (threadIdx.x == 0) *out = total;
+    }""")
+    x, out = device.upload(struct.pack("128e", *range(128))), device.upload(bytes(4))
+    module["sum"](x, out, grid=1, block=128)
+    assert struct.unpack("f", out.read()) == (8128,)
+
+
+def test_what_only_hopper_has(compile: Build, device: cuda_ctypes.Device) -> None:
+    if device.compute_capability != (9, 0):
+        pytest.skip("wgmma is for sm_90a")
+    module = compile("""
+    extern "C" __global__ void fenced(int *out) {
+        asm volatile("wgmma.fence.sync.aligned;");
+        *out = 7;
+    }""")
+    out = device.upload(bytes(4))
+    module["fenced"](out, grid=1, block=128)
+    assert struct.unpack("i", out.read()) == (7,)
+
+
+@pytest.mark.parametrize("output", ["ltoir", "ptx", "cubin"])
+def test_linked_code(
+    device: cuda_ctypes.Device, nvrtc_release: tuple[int, int], output: Any
+) -> None:
+    from cuda_ctypes.checked import nvjitlink
+
+    if not nvjitlink.available("nvJitLinkVersion"):
+        pytest.skip("nvJitLink is not installed")
+    linker = tuple(nvjitlink.nvJitLinkVersion())
+    if not nvrtc_release <= linker < (driver.cuDriverGetVersion() // 1000, 99):
+        pytest.skip(f"nvJitLink {linker} does not suit NVRTC {nvrtc_release} and the driver")
+    sources = [
+        '__device__ int f(int); extern "C" __global__ void k(int n, int *out) { *out = f(n); }',
+        "__device__ int f(int n) { return 3 * n; }",
+    ]
+    parts = [cuda_ctypes.compile(s, device.arch, ["-rdc=true"], output=output) for s in sources]
+    out = device.upload(bytes(4))
+    cuda_ctypes.Module(cuda_ctypes.link(parts, device.arch), device)["k"](14, out, grid=1, block=1)
+    assert struct.unpack("i", out.read()) == (42,)
