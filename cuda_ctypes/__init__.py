@@ -24,6 +24,9 @@ CudaWarning.__module__ = __name__  # not beside the errors: generated bindings d
 __all__ = [
     "Buffer",
     "CompileError",
+    "CompiledBytes",
+    "CompiledModule",
+    "CompiledText",
     "CudaError",
     "CudaWarning",
     "Device",
@@ -46,11 +49,15 @@ __all__ = [
     "compile",
     "demangle",
     "images",
+    "link",
 ]
 
 # Each name's module is imported on first use.
 _HOMES = {
     "Buffer": "_objects.memory.buffer",
+    "CompiledBytes": "_compiling.results",
+    "CompiledModule": "_objects.code.compiled",
+    "CompiledText": "_compiling.results",
     "Device": "_objects.device",
     "Event": "_objects.event",
     "Graph": "_objects.graph",
@@ -68,15 +75,18 @@ _HOMES = {
     "compile": "_compile",
     "demangle": "_formats.signatures",
     "images": "_formats.images",
+    "link": "_compile",
 }
 _SUBMODULES = ("checked", "cu11", "cu12", "cu13", "driver", "nvrtc", "runtime")
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # these also show PyInstaller what to bundle
-    from ._compile import compile
+    from ._compile import compile, link
+    from ._compiling.results import CompiledBytes, CompiledText
     from ._formats.cubin import KernelResources
     from ._formats.images import Image, images
     from ._formats.signatures import demangle
+    from ._objects.code.compiled import CompiledModule
     from ._objects.code.module import Module
     from ._objects.device import Device
     from ._objects.event import Event, SharedEvent

@@ -38,6 +38,15 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(fits, items)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache_of_its_own(tmp_path_factory):
+    """No test, and no process that one starts, compiles into the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("CUDA_CTYPES_CACHE", raising=False)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def no_gpu():
     """For a test that downloads, or that starts a stand-in of its own."""

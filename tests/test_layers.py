@@ -12,7 +12,7 @@ from cuda_ctypes.cu11 import driver
 from .support.stand_in import ROOT
 
 # Each may import only those before it.
-LAYERS = ["_support", "_formats", "cu11", "cu12", "cu13", "_lifetime", "_objects"]
+LAYERS = ["_support", "_formats", "cu11", "cu12", "cu13", "_compiling", "_lifetime", "_objects"]
 SOURCES = [
     path
     for folder in ("_support", "_formats", "_lifetime", "_objects")

@@ -22,9 +22,12 @@ from .stream import Stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Mapping, Sequence
     from typing import Any
 
+    from .._compiling.folders import Cache
+    from .._compiling.request import Source
+    from .code.compiled import CompiledModule
     from .dtypes import DType
     from .hints import AnyStream, Dimensions, HostMemory
     from .memory.allocators import Allocator
@@ -196,6 +199,26 @@ class Device:
         from .memory.texture import Texture
 
         return Texture(data, self, **options)
+
+    def compile(
+        self,
+        source: Source,
+        *,
+        names: Sequence[str] = (),
+        options: Sequence[str] = (),
+        headers: Mapping[str, str] | None = None,
+        name: str | None = None,
+        cache: Cache = True,
+    ) -> CompiledModule:
+        """Compile CUDA C++, as text or a Path, for this device and its driver, and load it.
+
+        The arguments are those of `cuda_ctypes.compile`. The cache is on unless `cache` is False.
+        """
+        from .code.compiled import CompiledModule
+
+        return CompiledModule(
+            source, self, names=names, options=options, headers=headers, name=name, cache=cache
+        )
 
     def stream(self, *, priority: int = 0, non_blocking: bool = False) -> Stream:
         """A new stream."""
