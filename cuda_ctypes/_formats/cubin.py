@@ -154,8 +154,8 @@ class _Reader:
             name = names[name_at]
             if home == _HOME_IS_LISTED_APART:
                 (home,) = homes.unpack(_WORD, index * _WORD.size, "a symbol's section")
-            elif not 0 < home < _SPECIAL_HOMES:
-                continue
+            elif not home or home >= max(_SPECIAL_HOMES, len(self.elf.sections)):
+                continue  # ptxas does number a section 0xFF00, where it has so many
             section = self.elf.section(home)
             # Until it is linked, a value in shared or local memory is an alignment.
             is_placed = section.type not in _NOT_IN_THE_FILE or not self.elf.is_relocatable

@@ -23,6 +23,15 @@ def is_cubin(file: Region) -> bool:
     return file.peek(4) == MAGIC and _CUDA_MACHINE.startswith(file.peek(2, 18))
 
 
+def without_padding(data: bytes) -> bytes:
+    """A fatbin fills a cubin up to 8 bytes. The cubin itself ends with one of its tables."""
+    if len(data) < _HEADER.size:
+        return data
+    segments_at, sections_at, _, _, *sizes, _ = _HEADER.unpack_from(data)[9:]
+    end = max(segments_at + sizes[0] * sizes[1], sections_at + sizes[2] * sizes[3])
+    return data[:end] if 0 < len(data) - end < 8 and not any(data[end:]) else data
+
+
 class Section:
     __slots__ = ("entry_size", "flags", "info", "link", "name_at", "offset", "size", "type")
 

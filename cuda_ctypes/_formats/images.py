@@ -70,7 +70,9 @@ class Image:
         which the linker takes.
         """
         data = self._read(self._title())
-        return data.rstrip(b"\0") if self.kind == "ptx" and not self._is_scrambled else data
+        if self._is_scrambled or self.kind not in ("ptx", "cubin"):
+            return data
+        return data.rstrip(b"\0") if self.kind == "ptx" else elf.without_padding(data)
 
     @property
     def kernels(self) -> list[str]:
@@ -105,7 +107,7 @@ class Image:
     def _plain_data(self) -> bytes:
         if self._is_scrambled:
             raise ValueError(f"{self._title()} is scrambled, and only NVIDIA's tools read it")
-        return self.data
+        return self._read(self._title())
 
     def _text(self) -> PtxText:
         from .ptx_text import PtxText

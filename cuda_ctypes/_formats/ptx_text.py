@@ -25,7 +25,8 @@ class PtxText:
     """`version` and `arch` are None if the text does not start as PTX does."""
 
     def __init__(self, image: bytes) -> None:
-        self._code = _NOT_CODE.sub(" ", image.removeprefix(b"\xef\xbb\xbf").decode("latin-1"))
+        text = image.removeprefix(b"\xef\xbb\xbf").decode("latin-1")
+        self._code = _NOT_CODE.sub(" ", text if "\n" in text else text.replace("\r", "\n"))
         header = _HEADER.match(self._code)
         self.version = (int(header[1]), int(header[2])) if header else None
         self.arch = f"sm_{header[3]}" if header and header[3] else None

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,8 @@ import pytest
 import ptx
 from ptx._cli import main
 
+from ..support.building import python
+from . import tools
 from .inputs import HEADER, SAMPLES, in_kernel, sample
 
 UNTIDY = (HEADER + '.entry k{ret;}// caf\xe9\n.file 1 "\xe9.cu"').encode("latin-1")
@@ -26,7 +29,8 @@ def run(capsysbinary, monkeypatch, tmp_path):
     Path("bad.ptx").write_text(in_kernel("ret ret ret;"))
 
     def run(*arguments, stdin=""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        content = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
         status = main([*map(str, arguments)])
         out, err = capsysbinary.readouterr()
         return status, out, err.decode()
@@ -76,6 +80,94 @@ def test_info_json(run, options, offset):
     assert kernel["parameters"][2] == {
         "name": "descriptor", "type": ".b8", "dimensions": [128], "offset": offset, "size": 128
     }  # fmt: skip
+
+
+CXX = HEADER + (
+    ".func _Z6helperv() { ret; }\n"
+    ".entry _ZN2ns4axpyIfEEvT_PKS1_(.param .f32 a, .param .u64 x) { call _Z6helperv; ret; }\n"
+    ".entry _ZN2ns4axpyIdEEvT_PKS1_(.param .f64 a, .param .u64 x) { ret; }\n"
+    ".entry _Z5applyPFviiE4PairIicE(.param .u64 f, .param .b8 pair[8]) { L: bra L; }\n"
+    ".entry _Z4liari() { ret; }\n"
+)
+
+
+def test_info_shows_cxx_names_and_types(run):
+    kernels = json.loads(run("info", "--json", "-", stdin=CXX)[1])["files"][0]["kernels"]
+    assert [(k["cxx"], [p["cxx_type"] for p in k["parameters"]]) for k in kernels[1:]] == [
+        ("ns::axpy<double>(double, double const*)", ["double", "double const*"]),
+        ("apply(void (*)(int, int), Pair<int, char>)", ["void (*)(int, int)", "Pair<int, char>"]),
+        ("liar(int)", []),
+    ]
+    table = run("info", "-", stdin=CXX)[1].decode()
+    assert "  C++            ns::axpy<float>(float, float const*)\n" in table
+    assert "    8       8     .u64  float const*  x\n" in table
+
+
+def test_info_needs_the_other_package_only_for_what_it_adds(tmp_path):
+    shutil.copytree(Path(ptx.__file__).parent, tmp_path / "mine" / "ptx")
+    (tmp_path / "k.ptx").write_text(CXX)
+    code = "from mine.ptx._cli import main; exit(main(['info', '--arch', 'sm_90', 'k.ptx']))"
+    alone = python(code, cwd=tmp_path)
+    assert "kernel _Z4liari" in alone and "C++" not in alone
+    shutil.copytree(
+        Path(ptx.__file__).parents[1] / "cuda_ctypes", tmp_path / "mine" / "cuda_ctypes"
+    )
+    assert "liar(int)" in (both := python(code, cwd=tmp_path)) and "runs by JIT" in both
+
+
+@pytest.mark.parametrize(
+    ("names", "kept"),
+    [
+        (["axpy<float>"], ["_Z6helperv", "_ZN2ns4axpyIfEEvT_PKS1_"]),
+        (
+            ["ns::axpy<double>(double,double const *)", "_Z4liari"],
+            ["_ZN2ns4axpyIdEEvT_PKS1_", "_Z4liari"],
+        ),
+        (["axpy"], ["_Z6helperv", "_ZN2ns4axpyIfEEvT_PKS1_", "_ZN2ns4axpyIdEEvT_PKS1_"]),
+    ],
+)
+def test_extract_prints_kernels_with_what_they_need(run, names, kept):
+    status, out, _ = run("extract", "-", *(f"--kernel={name}" for name in names), stdin=CXX)
+    assert (status, [function.name for function in ptx.parse(out).functions]) == (0, kept)
+    assert tools.ptxas(out, "sm_90a").sections
+
+
+def test_extract_writes_a_file_or_leaves_it(run):
+    assert run("extract", "tidy.ptx", "-o", "new.ptx") == (0, b"", "")
+    assert run("extract", "-", "-k", "liar", "-o", "tidy.ptx", stdin=CXX) == (0, b"", "")
+    assert run("extract", "bad.ptx", "-o", "new.ptx")[0] == 1
+    assert [list(ptx.parse_file(f).kernels) for f in ("new.ptx", "tidy.ptx")] == [
+        ["k"],
+        ["_Z4liari"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol"), [("apply", "_Z5applyPFviiE4PairIicE"), ("helper", "_Z6helperv")]
+)
+def test_graph_draws_a_kernel_or_a_function(run, name, symbol):
+    function = next(each for each in ptx.parse(CXX).functions if each.name == symbol)
+    drawn = ptx.control_flow(function).to_dot().encode()
+    assert run("graph", "-", "-k", name, stdin=CXX) == (0, drawn, "")
+    assert run("graph", "tidy.ptx")[1].startswith(b"digraph")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["extract"], "choose with --kernel:\n  ns::axpy<float>(float, float const*)  _ZN2ns4"),
+        (
+            ["extract", "-k", "Lia"],
+            "no kernel is called 'Lia'; did you mean:\n  liar(int)  _Z4liari",
+        ),
+        (["extract", "--kind", "ptx"], "choose among the images of a binary"),
+        (["graph", "-k", "axpy"], "'axpy' is the name of several:"),
+    ],
+)
+def test_a_kernel_must_be_chosen(run, arguments, words):
+    status, out, err = run(*arguments, "-", stdin=CXX)
+    assert (status, out) == (1, b"")
+    assert words in err
 
 
 def test_dump_is_strict_json(run):

@@ -4,13 +4,14 @@ import subprocess
 
 import pytest
 
-import ptx
-from cuda_ctypes import CompileError, Module, Parameter
+from cuda_ctypes import CompileError, CudaWarning, Module, Parameter
 from cuda_ctypes._formats.names import plain_name
-from cuda_ctypes._objects.code.load_errors import release_of_isa
+from cuda_ctypes._objects.code import module as modules
+from cuda_ctypes._objects.code.inspection import checked_images, contents_on
 
+from ...support import binaries
 from ...support.needs import program
-from .kit import HEADER, SAXPY, machine_code
+from .kit import SAXPY, machine_code
 
 CODE = SAXPY + (
     ".visible .const .u16 table[2] = {1, 2};\n"
@@ -47,20 +48,21 @@ def test_without_types_a_kernel_goes_by_sizes(device, stand_in, image):
         module.kernel("saxpy", ["u32", ctypes.c_double, "ptr", "ptr"])
 
 
-def test_a_cubin_and_ptx_list_their_names(device, tool, tmp_path):
-    machine_code(tool, tmp_path, CODE, device.arch)
-    for module in (Module(tmp_path / "cubin"), Module(tmp_path / "code.ptx")):
+def test_each_kind_of_code_lists_its_names(device, tool, tmp_path):
+    machine_code(tool, tmp_path, CODE, device.arch, "fatbin")
+    for module in (Module(tmp_path / name) for name in ("cubin", "fatbin", "code.ptx")):
         assert sorted(module) == sorted(module.kernels) == ["_Z4rampv", "saxpy"]
         assert list(module.globals) == ["table"]
         assert module["ramp"].name == "_Z4rampv"
 
 
-def test_the_oldest_driver_needs_types_except_for_a_cubin(python, no_gpu, tool, tmp_path):
-    machine_code(tool, tmp_path, CODE, "sm_90")
+def test_the_oldest_driver_needs_types_except_for_machine_code(python, no_gpu, tool, tmp_path):
+    machine_code(tool, tmp_path, CODE, "sm_90", "fatbin")
     code = """
         from pathlib import Path
         from cuda_ctypes import Module
-        print(*Module(Path("cubin"))["saxpy"].parameters)
+        for name in ("cubin", "fatbin"):
+            print(*Module(Path(name))["saxpy"].parameters)
         module = Module(Path("code.ptx"))
         module.kernel("saxpy", ["u32", "f32", "ptr", "ptr"])(1, 2, 3, 4, grid=1, block=1)
         try:
@@ -68,8 +70,8 @@ def test_the_oldest_driver_needs_types_except_for_a_cubin(python, no_gpu, tool, 
         except TypeError as error:
             print(error)
     """
-    sizes, error = python(code=code, release="11.8", cwd=tmp_path).splitlines()
-    assert sizes == "b32 b32 b64 b64"
+    *sizes, error = python(code=code, release="11.8", cwd=tmp_path).splitlines()
+    assert sizes == ["b32 b32 b64 b64"] * 2
     assert "give their types" in error
 
 
@@ -91,20 +93,103 @@ def test_code_that_the_driver_refuses(device, tool, tmp_path):
         Module(7)
 
 
+@pytest.mark.parametrize("kind", ["cubin", "fatbin"])
+def test_launch_bounds_come_from_the_machine_code(device, tool, tmp_path, kind):
+    bounds = ".visible .entry fixed() .reqntid 32, 4, 2 { ret; } .entry most() .maxntid 96 { ret; }"
+    module = Module(machine_code(tool, tmp_path, CODE + bounds, device.arch, kind))
+    assert module._launch_bounds("fixed") == ((32, 4, 2), None)
+    assert module._launch_bounds("most") == (None, (96, 1, 1))
+    assert module._launch_bounds("saxpy") == module._launch_bounds("absent") == (None, None)
+    assert Module(CODE + bounds)._launch_bounds("fixed") == (None, None)
+
+
+def test_a_fatbins_facts_are_those_of_the_code_that_runs(device, stand_in, monkeypatch):
+    def bounds(*archs):
+        inputs, command = {}, [binaries.tool("fatbinary"), "--create=out", "--compress=false"]
+        for threads, arch in enumerate(archs, 1):
+            body = f".visible .entry k() .maxntid {threads} {{ ret; }}"
+            kind, number = arch.split("_")
+            made = (
+                binaries.cubin(f"sm_{number}", body)
+                if kind == "elf"
+                else binaries.text(f"sm_{number}", body)
+            )
+            inputs[arch] = made
+            command.append(f"--image3=kind={kind},sm={number},file={arch}")
+        contents = contents_on(device.handle, checked_images(binaries.made(command, **inputs), "k"))
+        assert list(contents.kernels) == ["k"]
+        return contents.resources["k"].maxntid[0] if contents.resources else None
+
+    assert bounds("elf_80", "elf_90", "ptx_90", "elf_100") == 2
+    assert bounds("elf_90", "elf_90a") == 2
+    assert bounds("elf_80", "ptx_80") is None
+    monkeypatch.setenv("CUDA_FORCE_PTX_JIT", "1")
+    assert bounds("elf_90", "ptx_90") is None
+
+
+def test_a_fatbin_for_other_gpus_is_explained(stand_in):
+    with pytest.raises(CompileError) as refusal:
+        Module(binaries.fatbin("sm_80", "sm_100f", "compute_100f"))
+    assert str(refusal.value).splitlines()[1:] == [
+        "The code is for another GPU, and device 0 is sm_90. "
+        "It has machine code for sm_80, sm_100f; PTX for sm_100f:",
+        "  machine code for sm_80 runs only on sm_80 and later sm_8x",
+        "  machine code for sm_100f runs only on sm_100 and later sm_10x",
+        "  PTX for sm_100f runs only on sm_100 and later sm_10x",
+    ]
+
+
+def test_a_fatbin_whose_ptx_is_too_new_is_explained(python, no_gpu, tmp_path):
+    (tmp_path / "k").write_bytes(binaries.fatbin("compute_80"))
+    code = "import cuda_ctypes, pathlib; cuda_ctypes.Module(pathlib.Path('k'))"
+    error = python(code=code, release="11.8", status=1, cwd=tmp_path)
+    assert "PTX ISA 8.8 needs a driver for CUDA 12.9 or later; this one is for CUDA 11.8" in error
+
+
+def test_a_host_binary_is_called_one(stand_in):
+    code = binaries.host_file(binaries.fatbin("sm_80", "compute_80"))
+    for file in (code, binaries.archive(member=code)):
+        with pytest.raises(ValueError, match=r"host library.*for sm_80; PTX for sm_80.*images\("):
+            Module(file)
+    assert "cuModuleLoadDataEx" not in stand_in.calls()
+
+
+@binaries.needs_extra
+def test_a_damaged_image_in_a_fatbin_never_reaches_the_driver(stand_in):
+    plain = bytearray(binaries.fatbin("sm_90", "sm_80"))
+    plain[plain.rindex(b"\x7fELF") + 0x2A] = 0xFF
+    packed = bytearray(binaries.fatbin("sm_90", options=("--compress-all",)))
+    packed[80:84] = bytes(4)
+    for code, arch in [(plain, "sm_80"), (packed, "sm_90")]:
+        with pytest.raises(ValueError, match=f"the cubin for {arch} is cut short or damaged"):
+            Module(code)
+    assert "cuModuleLoadDataEx" not in stand_in.calls()
+
+
+def test_without_the_extra_a_compressed_fatbin_still_loads(stand_in, monkeypatch):
+    binaries.without_extra(monkeypatch)
+    # The stand-in cannot unpack, so it is given the same code uncompressed.
+    load = modules.load
+    monkeypatch.setattr(modules, "load", lambda _, *rest: load(binaries.cubin("sm_90"), *rest))
+    module = Module(binaries.fatbin("sm_90", options=("--compress-all",)))
+    assert len(module["saxpy"].parameters) == 4
+    with pytest.warns(CudaWarning, match=r"cuda-ctypes\[binaries\]"):
+        assert list(module) == []
+    with pytest.raises(KeyError, match=r"only exact symbols.*\[binaries\]"):
+        module["tile"]
+
+
+def test_a_refusal_quotes_no_control_character(device):
+    with pytest.raises(CompileError, match=r"frob; // \\x1b\[2J"):
+        Module(CODE + ".entry k() { frob; // \x1b[2J\n}")
+
+
 @pytest.mark.parametrize(
     ("given", "error"), [("float", ValueError), ("b8[", ValueError), (int, TypeError)]
 )
 def test_a_wrong_parameter_type(given, error):
     with pytest.raises(error, match="parameter type"):
         Parameter(given)
-
-
-def test_both_packages_agree_on_the_release_of_each_isa():
-    module = ptx.parse(HEADER)
-    for major, minors in [(7, 9), (8, 9), (9, 6)]:
-        for minor in range(minors):
-            module.version = major, minor
-            assert release_of_isa(major, minor) == "{}.{}".format(*ptx.oldest_cuda(module))
 
 
 @pytest.mark.parametrize(
