@@ -122,8 +122,11 @@ class Image:
             self._cubin = Cubin(file)
         return self._cubin
 
-    def _variables(self) -> list[str]:
-        return self._text().variables() if self.kind == "ptx" else self._parsed().variables
+    def _kernels_and_variables(self) -> tuple[list[str], list[str]]:
+        if self.kind == "ptx":
+            text = self._text()
+            return text.kernels(), text.variables()
+        return self.kernels, self._parsed().variables
 
 
 def images(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> list[Image]:

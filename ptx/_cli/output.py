@@ -70,8 +70,10 @@ def create_file(path: str, content: bytes) -> None:
         try:
             stream.write(content)
             stream.flush()
-        except BaseException:
+        except BaseException as error:
             with suppress(OSError):
                 stream.close()
             os.unlink(path)
+            if isinstance(error, OSError):
+                error.filename = path
             raise

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     _Fatbin = list[Image]
 
 _SMALLEST_WITH_A_KERNEL, _SMALL, _LARGEST_TO_UNPACK = 2560, 2**13, 2**20
+_UNREAD = "fatbins without kernels may be counted too; the extra [binaries] tells them apart"
 _PER_GPU = "a library may keep fatbins for each GPU, and then never loads the others"
 
 
@@ -30,7 +31,8 @@ class Verdict:
             by_number.setdefault(image.fatbin, []).append(image)
         fatbins = list(by_number.values())
         by_member: dict[str | None, list[_Fatbin]] = {}
-        for fatbin in [each for each in fatbins if self._counts(each)] or fatbins:
+        counted = list(filter(self._counts, fatbins)) if len(fatbins) > 1 else []
+        for fatbin in counted or fatbins:
             by_member.setdefault(fatbin[0].member, []).append(fatbin)
         for member in by_member.values():
             self._judge(member)
@@ -43,13 +45,20 @@ class Verdict:
     def _counts(self, fatbin: _Fatbin) -> bool:
         """Not one without kernels. nvcc links such a stub, with no PTX, into most programs."""
         smallest, best = min(fatbin, key=lambda image: image.size), self._best(fatbin)
-        limit = _SMALL if best and best.kind == "cubin" else _LARGEST_TO_UNPACK
+        is_native = best and best.kind == "cubin"
+        limit = _SMALL if is_native else _LARGEST_TO_UNPACK
         if smallest.relocatable or smallest.size > limit or smallest.kind not in ("cubin", "ptx"):
             return True
         try:
             return bool(smallest.kernels)
-        except (ModuleNotFoundError, ValueError):  # it cannot be unpacked
-            return smallest.kind == "ptx" or smallest.size >= _SMALLEST_WITH_A_KERNEL
+        except ValueError:  # the answer rests on the headers, which are sound
+            return True
+        except ModuleNotFoundError:
+            if any(i.kind == "cubin" and i.size < _SMALLEST_WITH_A_KERNEL for i in fatbin):
+                return False
+            if not is_native:
+                self._notes[_UNREAD] = None
+            return True
 
     def _judge(self, fatbins: list[_Fatbin]) -> None:
         """Beside linked code, relocatable code is a reserve from which the driver can link anew."""

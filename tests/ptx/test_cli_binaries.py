@@ -2,7 +2,10 @@
 
 import json
 import os
+import resource
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +15,7 @@ import ptx
 
 from ..support import binaries
 from ..support.binaries import cubin, fatbin, host_file, needs_extra
+from ..support.building import clean_environment
 from .test_cli import run as run
 
 LIBRARY = "sm_80", "sm_90a", "compute_80"
@@ -127,7 +131,8 @@ def test_without_the_extra_it_lists_and_says_once_what_is_missing(run, monkeypat
         host_file(stub("sm_80", options=PACKED), fatbin(*LIBRARY, options=PACKED))
     )
     binaries.without_extra(monkeypatch)
-    assert verdict(run, Path("lib.o").read_bytes(), "sm_120")["how"] == "jit"
+    answer = verdict(run, Path("lib.o").read_bytes(), "sm_120")
+    assert (answer["how"], "[binaries]" in answer["notes"][0]) == ("jit", True)
     for command in (["info", "--kernels"], ["extract"]):
         status, _, err = run(*command, "lib.o")
         assert (status, err.count("pip install 'cuda-ctypes[binaries]'")) == (1, 1)
@@ -209,6 +214,20 @@ def test_extract_replaces_only_on_request_and_follows_no_link(run, library):
     )
     assert run("extract", "--force", library)[0] == run("extract", library)[0] == 0
     assert (Path("tidy.ptx").read_bytes(), Path("libk.1.sm_80.ptx").is_symlink()) == (before, False)
+
+
+def test_extract_leaves_no_half_of_an_image(library):
+    done = subprocess.run(
+        [sys.executable, "-B", "-m", "ptx", "extract", library],
+        env=clean_environment(),
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)),
+    )
+    assert (done.returncode, done.stderr.splitlines()[0]) == (
+        1,
+        b"libk.2.sm_80.cubin: File too large",
+    )
+    assert sorted(map(str, Path().glob("libk.*.*"))) == sorted(done.stdout.decode().split()) != []
 
 
 def test_extract_does_not_fill_the_disk(run, library, monkeypatch):

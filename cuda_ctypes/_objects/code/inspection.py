@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+from contextlib import suppress
 
 from ..._formats import architectures, elf, fatbin, lto_ir
 from ..._formats.images import Image, first_fatbin, images
@@ -26,23 +27,17 @@ class Contents:
     `resources` is empty unless the device runs machine code that could be read.
     """
 
-    def __init__(self) -> None:
-        self.kernels: dict[str, None] = {}
-        self.variables: dict[str, None] = {}
+    def __init__(self, kernels: Iterable[str] = (), variables: Iterable[str] = ()) -> None:
+        self.kernels, self.variables = dict.fromkeys(kernels), dict.fromkeys(variables)
         self.resources: dict[str, KernelResources] = {}
         self.unlisted: str | None = None
-
-    def name(self, kernels: Iterable[str], variables: Iterable[str]) -> Contents:
-        self.kernels, self.variables = dict.fromkeys(kernels), dict.fromkeys(variables)
-        self.unlisted = None
-        return self
 
 
 def contents_of_ptx(text: bytes) -> Contents:
     from ..._formats.ptx_text import PtxText
 
     read = PtxText(text)
-    return Contents().name(read.kernels(), read.variables())
+    return Contents(read.kernels(), read.variables())
 
 
 def checked_images(code: bytes, filename: str) -> list[Image]:
@@ -67,24 +62,22 @@ def checked_images(code: bytes, filename: str) -> list[Image]:
 
 def contents_on(device: int, found: list[Image]) -> Contents:
     """Of the image that the driver will take. It also checks those that the driver may unpack."""
-    arch, contents = architecture(device), Contents()
+    arch, unread = architecture(device), Contents()
     ranked = _as_the_driver_prefers(found, arch)
     for image in ranked:
-        try:
-            if image.compression and image.runs_on(arch):
+        if image.compression and image.runs_on(arch):
+            with suppress(ModuleNotFoundError):  # the driver has its own way to unpack
                 _check(image)
-        except ModuleNotFoundError:  # the driver has its own way to unpack
-            continue
-    for image in ranked:
+    for image in ranked:  # any of them has the names
         try:
-            contents.name(image.kernels, image._variables())
+            contents = Contents(*image._kernels_and_variables())
         except ModuleNotFoundError as error:
-            contents.unlisted = contents.unlisted or str(error)
+            unread.unlisted = unread.unlisted or str(error)
             continue
         if image is ranked[0] and (image.runs_on(arch) or len(found) == 1):
             contents.resources = image.resources
-        break
-    return contents
+        return contents
+    return unread
 
 
 def _check(image: Image) -> None:

@@ -216,5 +216,5 @@ def test_a_cubin_with_more_sections_than_the_header_can_count():
     body = "".join(f".visible .entry k{n}(.param .u16 a) {{ ret; }}\n" for n in range(22_000))
     (image,) = images(cubin("sm_80", body + ".visible .global .u32 last;", "-O0"))
     assert image.data[0x3C:0x3E] == b"\0\0"
-    assert (len(image.kernels), image._variables()) == (22_000, ["last"])
+    assert (len(image.kernels), image._kernels_and_variables()[1]) == (22_000, ["last"])
     assert {each.parameter_sizes for each in image.resources.values()} == {(2,)}
