@@ -19,6 +19,7 @@ _TWO_WORDS = Struct("<II")
 _KINDS = {0x1: "ptx", 0x2: "cubin", 0x8: "ltoir", 0x10: "cubin", 0x80: "tileir"}
 _INDEX, _BUNDLE = 0x20, 0x100  # the first is no code; the second is what `nvcc --concat` makes
 _LZ4, _ZSTD, _SCRAMBLED, _SPECIFIC, _FAMILY = 0x2000, 0x8000, 0x10000, 0x100000, 0x200000
+_WIDEST_GAP = 4096  # so that the sizes of a bundle's images tell what it costs to unpack
 
 
 class Entry:
@@ -79,13 +80,18 @@ class Entry:
         for _ in range(count):
             member = Entry(listed)
             listed = listed.after(member._measure_header(listed))
-            if member.compression or member._kind == _BUNDLE or member._offset < end:
-                raise listed.damaged("a bundle's entries are nested or overlap")
+            gap = member._offset - end
+            if (
+                member.compression
+                or member._kind in (_BUNDLE, _INDEX)
+                or not 0 <= gap < _WIDEST_GAP
+            ):
+                raise listed.damaged("a bundle's entries do not follow one another")
             end = member._offset + member.size
             member._bundle, member.compression = self, self.compression
             yield member
-        if end > self.size or listed.size:
-            raise listed.damaged("a bundle's entries are out of bounds")
+        if not 0 <= self.size - end < _WIDEST_GAP or listed.size:
+            raise listed.damaged("a bundle's entries do not fill it")
 
     def read(self, title: str, last_bundle: list[tuple[Entry, bytes]]) -> bytes:
         """`last_bundle` saves unpacking a bundle again for each of its members."""

@@ -76,9 +76,8 @@ def _argument_parser() -> argparse.ArgumentParser:
         "--device", type=int, metavar="N", help="the same for this GPU, on which PTX is also loaded"
     )
     command("check", "report syntax errors; silent if there are none", _PTX)
-    mode = command(
-        "fmt", "print PTX tidily, with its comments", _PTX
-    ).add_mutually_exclusive_group()
+    fmt = command("fmt", "print PTX tidily, with its comments", _PTX)
+    mode = fmt.add_mutually_exclusive_group()
     mode.add_argument("--check", action="store_true", help="only name the files that would change")
     mode.add_argument("-w", "--write", action="store_true", help="rewrite the files in place")
     command("dump", "print the tree as JSON", _PTX)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     _Fatbin = list[Image]
 
 _SMALLEST_WITH_A_KERNEL, _SMALL, _LARGEST_TO_UNPACK = 2560, 2**13, 2**20
+_MOST_TO_UNPACK = 2**29
 _UNREAD = "fatbins without kernels may be counted too; the extra [binaries] tells them apart"
 _PER_GPU = "a library may keep fatbins for each GPU, and then never loads the others"
 
@@ -26,6 +27,7 @@ class Verdict:
         self._arch, self._driver = arch, driver
         self._ways = {way: _Way() for way in ("machine_code", "jit", "missing")}
         self._notes: dict[str, None] = {}
+        self._unpacked = 0
         by_number: dict[int, _Fatbin] = {}
         for image in images:
             by_number.setdefault(image.fatbin, []).append(image)
@@ -48,6 +50,9 @@ class Verdict:
         is_native = best and best.kind == "cubin"
         limit = _SMALL if is_native else _LARGEST_TO_UNPACK
         if smallest.relocatable or smallest.size > limit or smallest.kind not in ("cubin", "ptx"):
+            return True
+        self._unpacked += sum(image.size for image in fatbin)  # they may be compressed as one
+        if self._unpacked > _MOST_TO_UNPACK:
             return True
         try:
             return bool(smallest.kernels)
@@ -152,9 +157,8 @@ def verdict_rows(report: Report) -> list[tuple[str, str]]:
     total = sum(report[way]["fatbins"] for way in ("machine_code", "jit", "missing"))
 
     def share(way: Report) -> str:
-        return (
-            f" ({way['fatbins']} of {total} fatbins with kernels)" if way["fatbins"] < total else ""
-        )
+        count = way["fatbins"]
+        return f" ({count} of {total} fatbins with kernels)" if count < total else ""
 
     lines = [] if total else ["does not run: it has no GPU code"]
     by_jit = f"by JIT, from {'PTX' if report['jit']['isa'] else 'relocatable code'}"

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import ptx
+from ptx._cli import verdicts
 
 from ..support import binaries
 from ..support.binaries import cubin, fatbin, host_file, needs_extra
@@ -104,6 +105,12 @@ def test_each_fatbin_counts_except_one_without_kernels(run):
     assert answers["sm_80"]["missing"] == {"fatbins": 1, "reasons": [reason]}
     assert verdict(run, stub("sm_75"), "sm_75")["how"] == "machine code"
     assert verdict(run, host_file(), "sm_75")["how"] == "no"
+
+
+def test_the_search_for_stubs_unpacks_only_so_much(run, monkeypatch):
+    monkeypatch.setattr(verdicts, "_MOST_TO_UNPACK", len(cubin("sm_75", "")) * 2 + 16)
+    answer = verdict(run, host_file(*[stub("sm_75")] * 5, fatbin("sm_80")), "sm_80")
+    assert answer["missing"]["fatbins"] == 3
 
 
 def test_the_driver_links_relocatable_ptx_anew(run):
@@ -249,6 +256,12 @@ def test_text_that_cuobjdump_printed_is_named(run, library, options):
         printed = binaries.cuobjdump(*options, binary)
         for text in (printed, printed.replace("\n", "\r\n")):
             assert "this is text that cuobjdump printed" in run("info", "-", stdin=text)[2]
+
+
+def test_so_is_such_text_without_its_first_banner(run):
+    Path("two").write_bytes(fatbin("compute_80", "compute_90a"))
+    printed = binaries.cuobjdump("-ptx", "two")
+    assert "cuobjdump printed" in run("check", "-", stdin=printed[printed.index(".version") :])[2]
 
 
 def test_a_binary_on_standard_input(run):

@@ -58,7 +58,7 @@ def explain(
             lines += [_needs("Its code", needed)]
         elif is_for_another or not fitting:
             lines += [f"The code is for another GPU, and {device}. It has {summary(code)}:"]
-            lines += dict.fromkeys(f"  {i.obstacle(arch)}" for i in code if i not in fitting)
+            lines += dict.fromkeys(f"  {i.obstacle(arch)}" for i in code if not i.runs_on(arch))
         lines += filter(None, [log])
     printable = (
         to_name(line.expandtabs().encode(errors="replace")) for line in "\n".join(lines).split("\n")

@@ -155,6 +155,14 @@ def test_an_image_unpacks_to_its_size_or_not_at_all(options):
         _ = images(patched(sound, FIRST_ENTRY + 56, "<Q", MAX_UNPACKED + 1))[0].data
 
 
+def test_a_bundle_is_as_large_as_its_images():
+    sound = SAMPLES["bundle"]()
+    size = sum(image.size for image in images(sound))
+    for claim in (size - 8, size + 2**20):
+        with pytest.raises(ValueError, match="do not fill it"):
+            images(patched(sound, FIRST_ENTRY + 56, "<Q", claim))
+
+
 def test_the_limit_on_images(monkeypatch):
     monkeypatch.setattr(reader, "MAX_IMAGES", 3)
     assert len(images(fatbin("sm_80") * 3)) == 3
