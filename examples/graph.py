@@ -11,7 +11,7 @@ loaded = ptx.load_file(Path(__file__).with_name("kernels.ptx"), device=device)
 n = 256
 host = device.alloc_host(4 * n)
 floats = host.memory.cast("f")
-x, y = device.alloc(4 * n), device.alloc(4 * n).view("float32")
+x, y = device.empty(n, "float32"), device.empty(n, "float32")
 stream = device.stream()
 
 with stream.capture() as graph:

@@ -31,3 +31,8 @@ __constant__ int increment;
 __device__ int counter = 100;
 
 __global__ void count() { atomicAdd(&counter, increment); }
+
+// Samples half way between each two neighbours in a row of a 2-D texture.
+__global__ void between(cudaTextureObject_t image, int row, float *out) {
+    out[threadIdx.x] = tex2D<float>(image, threadIdx.x + 1.0f, row + 0.5f);
+}

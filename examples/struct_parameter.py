@@ -1,7 +1,6 @@
 """A struct passed by value."""
 
 import ctypes
-from array import array
 from pathlib import Path
 
 import cuda_ctypes
@@ -14,10 +13,9 @@ class Ramp(ctypes.Structure):
 
 device = cuda_ctypes.Device(0)
 loaded = ptx.load_file(Path(__file__).with_name("kernels.ptx"), device=device)
-out = device.alloc(5 * 8)
+out = device.empty(5, "float64")
 
 loaded["ramp"](Ramp(count=5, first=-1, step=0.5), out, grid=1, block=32)
 
-result = array("d", out.read()).tolist()
-print(result)
-assert result == [-1, -0.5, 0, 0.5, 1]
+print(out.tolist())
+assert out.tolist() == [-1, -0.5, 0, 0.5, 1]

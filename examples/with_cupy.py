@@ -16,7 +16,7 @@ stream = device.stream(non_blocking=True)
 loaded["saxpy"](n, 2.0, x, y, grid=1, block=n, stream=stream)
 assert cupy.array_equal(y, 2 * x + 1)  # CuPy's stream was made to wait for ours
 
-ours = device.alloc(4 * n).view("float32")
+ours = device.empty(n, "float32")
 ours.fill(5.0)
 loaded["saxpy"](n, 3.0, x, ours, grid=1, block=n, stream=stream)
 

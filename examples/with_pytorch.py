@@ -16,10 +16,9 @@ loaded["saxpy"](n, 2.0, x, y, grid=1, block=n)
 assert torch.equal(y, 2 * x + 1)
 
 side = torch.cuda.Stream()
-stream = cuda_ctypes.Stream.borrow(side.cuda_stream, device)
-ours = device.alloc(4 * n).view("float32")
+ours = device.empty(n, "float32")
 ours.fill(5.0)
-loaded["saxpy"](n, 3.0, x, ours, grid=1, block=n, stream=stream)
+loaded["saxpy"](n, 3.0, x, ours, grid=1, block=n, stream=side.cuda_stream)
 
 shared = torch.from_dlpack(ours)
 print(shared[:4])

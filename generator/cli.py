@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuda_ctypes import __version__
+from cuda_ctypes._output import with_whole_output
 
 from .errors import BindgenError
 
@@ -19,12 +20,18 @@ _EXTRA = ("pycparser", "pcpp", "jinja2")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exits with 1 where `diff` finds a break or `verify` a fault, and with 2 on bad input."""
+    return with_whole_output(lambda: _run(arguments), failure=2)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
     try:
         _require_extra()
         gc.set_threshold(100_000)  # parsing makes many objects, and few cycles to collect
         return int(options.run(options))
+    except BrokenPipeError:
+        raise
     except (BindgenError, OSError) as error:
         print(f"cuda-bindgen: {error}", file=sys.stderr)
         return 2

@@ -6,6 +6,7 @@ import re
 
 from .._errors import ParseError
 from .._nodes.spelling import AFTER_DOT, FLOAT_LITERAL, INTEGER_LITERAL, UNRESERVED
+from .._source import CUOBJDUMP_TEXT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -201,6 +202,8 @@ class Lexer:
 
     def _stray(self) -> str | None:
         """Why the current token could not stand anywhere, if that is so."""
+        if re.match(r"Fatbin \w+ code:", self.text[self.start : self.start + 20]):
+            return f"this is {CUOBJDUMP_TEXT}"
         if self.kind != OTHER:
             return None
         if self.token == "#":

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator, Sequence
     from typing import Any, TypeVar
 
+    from ..._formats.signatures import Signature
     from ..hints import AnyDevice
     from .inspection import Contents
 
@@ -51,6 +52,8 @@ class Module(Closable):
     A subclass that knows more of the code overrides `kernel_symbols`, `global_symbols` and
     `make_kernel`.
     """
+
+    _strict = False  # whether an argument that contradicts a C++ type raises, or only warns
 
     def __init__(
         self,
@@ -142,6 +145,13 @@ class Module(Closable):
         from .inspection import parameter_sizes
 
         return self._open().call(parameter_sizes, function)
+
+    def _cxx_signature(self, symbol: str) -> Signature | None:
+        if not symbol.startswith("_Z"):
+            return None
+        from ..._formats.signatures import read_signature
+
+        return read_signature(symbol)
 
     def _launch_bounds(self, symbol: str) -> tuple[_Block | None, _Block | None]:
         """The `.reqntid` and `.maxntid` in the machine code that runs. None where not known."""

@@ -76,7 +76,7 @@ class CxxSlot(Slot):
         if count and DTYPES[name].size * count == size:
             self.code, self.test = f"{size}s", "True"
             return lambda value: self._to_vector(value, DTYPES[name], count)
-        return None
+        return self._to_record if kind.kind == "enum or record" else None
 
     def _become(self, spelling: str, code: str, test: str) -> None:
         self.code, self.test = code, test
@@ -114,6 +114,12 @@ class CxxSlot(Slot):
             given = "".join(_names(value.traits)) or "another type"
             raise TypeError(f"expected an array of {wanted}, not of {given}")
         return value.address
+
+    def _to_record(self, value: Any) -> Any:
+        """Its name does not tell a struct from an enum, and a cubin does not either."""
+        if isinstance(value, (float, Address)):
+            raise arguments.wrong_type(value, "a ctypes object or bytes, or an enum's number", 0)
+        return self._lenient(value)
 
     def _to_vector(self, value: Any, element: DType, count: int) -> bytes:
         number = arguments.plain(value)

@@ -20,21 +20,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from typing import Any, TypeVar
 
-    from ..._formats.signatures import Signature
     from ..._lifetime.resources import Resource
     from ..hints import AnyStream, Dimensions, Module
     from ..parameters import Parameter
     from .prepared import Prepared
 
     _T = TypeVar("_T")
-
-
-def _default_signature(symbol: str) -> Signature | None:
-    if not symbol.startswith("_Z"):
-        return None
-    from ..._formats.signatures import read_signature
-
-    return read_signature(symbol)
 
 
 @public
@@ -90,14 +81,12 @@ class Kernel(OnDevice):
     def _read_types(self, module: Module, given: Sequence[Parameter]) -> tuple[str, list[Slot]]:
         """Its name for messages, and a slot for each parameter."""
         self._signature: str | None = None
-        if signature := getattr(module, "_cxx_signature", _default_signature)(self._name):
+        if signature := module._cxx_signature(self._name):
             from .cxx import CxxSlot, fits
 
             if fits(signature, given):
                 self._signature, pairs = str(signature), zip(given, signature.parameters)
-                return signature.name, [
-                    CxxSlot(*pair, getattr(module, "_strict", False)) for pair in pairs
-                ]
+                return signature.name, [CxxSlot(*pair, module._strict) for pair in pairs]
         plain = plain_name(self._name)
         return plain if plain == self._name else f"{plain} [{self._name}]", list(map(Slot, given))
 

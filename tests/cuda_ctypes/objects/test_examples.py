@@ -2,11 +2,21 @@ import importlib.util
 
 import pytest
 
+from cuda_ctypes import nvrtc
+
 from ...support import nvidia
 from ...support.stand_in import ROOT
 
 EXAMPLES = ROOT / "examples"
-PLAIN = ["saxpy", "reduction", "struct_parameter", "module_global", "graph"]
+PLAIN = ["saxpy", "reduction", "struct_parameter", "module_global", "graph", "pool", "texture"]
+WITHOUT_KERNELS = ["two_processes", "virtual_memory"]
+COMPILED = ["dependent_launch", "tensor_map"]
+NEEDS = {"with_pytorch": "torch", "with_cupy": "cupy", "with_triton": "triton"}
+
+
+def test_none_is_left_out():
+    tested = [*PLAIN, *WITHOUT_KERNELS, *COMPILED, *NEEDS, "count_loads", "rebuild"]
+    assert sorted(path.stem for path in EXAMPLES.glob("*.py")) == sorted(tested)
 
 
 @pytest.mark.parametrize("name", PLAIN)
@@ -15,14 +25,25 @@ def test_makes_only_valid_calls(python, no_gpu, name):
     assert python("-O", EXAMPLES / f"{name}.py", release="11.8")
 
 
+@pytest.mark.parametrize("name", COMPILED)
+def test_compiles_and_makes_only_valid_calls(python, no_gpu, name):
+    assert python("-O", EXAMPLES / f"{name}.py", CUDA_CTYPES_NVRTC=str(nvidia.libnvrtc("13.5")))
+
+
+@pytest.mark.parametrize("name", WITHOUT_KERNELS)
+def test_gives_the_right_result_on_either_driver(python, name):
+    assert python(EXAMPLES / f"{name}.py", PYTHONOPTIMIZE="")
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("name", "needs"),
-    [*((name, "ptx") for name in PLAIN), ("with_pytorch", "torch"), ("with_cupy", "cupy")],
-)
-def test_gives_the_right_result(python, name, needs):
-    if not importlib.util.find_spec(needs):
-        pytest.skip(f"{needs} is not installed")
+@pytest.mark.parametrize("name", [*PLAIN, *COMPILED, *NEEDS])
+def test_gives_the_right_result(python, device, name):
+    if not importlib.util.find_spec(NEEDS.get(name, "ptx")):
+        pytest.skip(f"{NEEDS[name]} is not installed")
+    if name in COMPILED and not (
+        device.compute_capability >= (9, 0) and nvrtc.available("nvrtcVersion")
+    ):
+        pytest.skip("needs sm_90 and NVRTC")
     assert python("-Wignore", EXAMPLES / f"{name}.py", PYTHONOPTIMIZE="")
 
 
