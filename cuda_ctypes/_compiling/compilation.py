@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from .._formats.cubin import Cubin
+from .._formats.images import images
 from .._support.errors import CompileError
 from . import unpacking
 from .directives import references_in
@@ -108,7 +108,9 @@ class Compilation:
             build = None
         # Either a probe is at fault, or the user should see the errors without ours among them.
         build = build or self.run(flags, output)
-        kernels = _kernels_in(build.code)
+        kernels = images(build.code.encode() if isinstance(build.code, str) else build.code)[
+            0
+        ].kernels
         missed = [
             each for each in kernels if not each.startswith("_Z") and each not in build.probes
         ]
@@ -135,9 +137,3 @@ def _files_named_by(request: Request) -> set[str]:
         references = references_in(text)
         names.update([""] if references is None else [name for name, _, _ in references])
     return names - set(request.headers)
-
-
-def _kernels_in(code: str | bytes) -> list[str]:
-    if isinstance(code, bytes):
-        return list(Cubin(code).kernels)
-    return re.findall(r"(?m)^(?:\.\w+ )?\.entry ([\w$]+)", code)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import os
 
-from .._pins import MAJORS
 from .._support.search import already_loaded, files_in, listing, major_in_name, toolkit_folders
 from ..cu13 import nvrtc as declarations
 
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _API, _LIBRARY = vars(declarations)["_api"], vars(declarations)["_nvrtc"]
+_MAJORS = (13, 12, 11)
 _BUILTINS = "nvrtc-builtins"
 _loaded: dict[str, ctypes.CDLL] = {}
 
@@ -95,7 +95,7 @@ def _candidates() -> Iterator[str]:
     if named := os.environ.get(_LIBRARY.variable):
         yield named
         return
-    names = _LIBRARY._names(MAJORS)
+    names = _LIBRARY._names(_MAJORS)
     yield from already_loaded(names)
     for folder in toolkit_folders():
         yield from files_in([folder], names)

@@ -6,34 +6,32 @@ nvJitLink only prints a second definition and reports success, or crashes on it.
 from __future__ import annotations
 
 import re
-import struct
+from struct import Struct
 
-_COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
-_NAME = rb"([A-Za-z_$%][\w$]*)"
+from .._formats.elf import Elf
+from .._formats.regions import Names, Region
+
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_NAME = r"([A-Za-z_$%][\w$]*)"
 _FUNCTION = re.compile(
-    rb"\.visible\s+\.(?:entry|func)\s*(?:\.attribute\(\S*\)\s*)?(?:\([^)]*\)\s*)?%b[^;{]*\{" % _NAME
+    rf"\.visible\s+\.(?:entry|func)\s*(?:\.attribute\(\S*\)\s*)?(?:\([^)]*\)\s*)?{_NAME}[^;{{]*\{{"
 )
-_VARIABLE = re.compile(rb"\.visible\s+\.(?:global|const)\s[^;=]*?\s%b\s*[\[;=]" % _NAME)
-_SYMBOL_TABLE, _GLOBAL, _COMMON = 2, 1, 0xFFF2
+_VARIABLE = re.compile(rf"\.visible\s+\.(?:global|const)\s[^;=]*?\s{_NAME}\s*[\[;=]")
+_SYMBOL = Struct("<IBxH16x")
+_SYMBOLS, _GLOBAL, _UNDEFINED, _COMMON = 2, 1, 0, 0xFFF2
 
 
-def of_ptx(text: bytes) -> set[bytes]:
-    code = _COMMENT.sub(b" ", text)
+def of_ptx(text: str) -> set[str]:
+    code = _COMMENT.sub(" ", text)
     return {*_FUNCTION.findall(code), *_VARIABLE.findall(code)}
 
 
-def of_cubin(image: bytes) -> set[bytes]:
-    """Of one that `Cubin` has found whole."""
-    (table,), (count,) = (
-        struct.unpack_from("<Q", image, 0x28),
-        struct.unpack_from("<H", image, 0x3C),
-    )
-    sections = list(struct.iter_unpack("<4xI16xQQI20x", image[table : table + 64 * count]))
-    names = set()
-    for kind, start, size, link in sections:
-        symbols = image[start : start + size] if kind == _SYMBOL_TABLE else b""
-        for name_at, info, home in struct.iter_unpack("<IBxH16x", symbols):
-            if info >> 4 == _GLOBAL and home not in (0, _COMMON):
-                at = sections[link][1] + name_at
-                names.add(image[at : image.index(b"\0", at)])
-    return names
+def of_cubin(file: Region) -> set[str]:
+    elf = Elf(file)
+    table = next(section for section in elf.sections if section.type == _SYMBOLS)
+    names = Names(elf.contents(elf.section(table.link)))
+    return {
+        names[name_at]
+        for name_at, info, home in elf.contents(table).rows(_SYMBOL, "a table of symbols")
+        if info >> 4 == _GLOBAL and home not in (_UNDEFINED, _COMMON)
+    }

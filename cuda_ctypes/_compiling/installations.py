@@ -29,15 +29,17 @@ def header_folders(nvrtc: Nvrtc) -> list[str]:
     suitable.sort(key=lambda folder: (found[folder][1] > minor, abs(found[folder][1] - minor)))
     home = os.path.dirname(nvrtc.path)
     parts = [folder for folder, version in found.items() if not version]
-    # The rest of a wheel's headers are in other wheels, those beside it first.
-    site, layout = _wheel_of(suitable[0] if suitable else home)
-    rest = [each for each in parts if layout and _wheel_of(each)[1] == layout]
+    # Wheels have the rest of a wheel's headers, and those of libraries. Its neighbours come first.
+    site = _wheel_of(suitable[0] if suitable else home)[0]
+    layout = f"cu{major}" if major >= 13 else "split"
+    rest = [each for each in parts if _wheel_of(each)[1] == layout]
     rest.sort(key=lambda folder: _wheel_of(folder)[0] != site)
-    folders = suitable[:1] + rest or [
-        each for each in _include_folders(_root_of(home)) if each in parts
-    ]
-    inner = [os.path.join(folder, *path) for folder in folders for path in _INNER]
-    return folders + list(filter(os.path.isdir, inner))
+    beside = [each for each in _include_folders(_root_of(home)) if each in parts and not site]
+    main = suitable[:1] or beside
+    # A toolkit's own parts match its version, and a wheel's may not.
+    whole = main + [os.path.join(folder, *path) for folder in main for path in _INNER]
+    whole += [os.path.join(folder, *path) for folder in rest for path in [(), *_INNER]]
+    return list(filter(os.path.isdir, whole))
 
 
 def installations(nvrtc: Nvrtc) -> dict[str, tuple[int, ...]]:

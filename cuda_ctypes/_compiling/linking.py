@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 
+from .._formats import elf, fatbin, lto_ir
 from .._formats.cubin import Cubin
+from .._formats.regions import Region
 from .._formats.signatures import demangle
 from .._support.errors import CompileError, CudaError
 from ..checked import nvjitlink
@@ -17,14 +19,13 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _KINDS = {
-    b"\xedCN\x7f": "LTOIR",
-    b"BC\xc0\xde": "LTOIR",
+    lto_ir.MAGIC: "LTOIR",
+    b"BC\xc0\xde": "LTOIR",  # LLVM's bitcode, bare and wrapped
     b"\xde\xc0\x17\x0b": "LTOIR",
-    b"\x50\xed\x55\xba": "FATBIN",
+    fatbin.MAGIC: "FATBIN",
     b"!<ar": "LIBRARY",
-    b"\x7fELF": "OBJECT",
+    elf.MAGIC: "OBJECT",
 }
-_MACHINE_AT, _CUDA_MACHINE = 18, (190).to_bytes(2, "little")
 _IN_CUDA_12 = {  # by the minor that added them
     0: "50 52 53 60 61 62 70 72 75 80 86 87 89 90 90a",
     8: "100 100a 101 101a 120 120a",
@@ -43,12 +44,11 @@ class _Input:
             kind = type(code).__name__
             raise TypeError(f"{self.name} must be PTX, a cubin, LTO IR or a Path, not {kind}")
         self.data = code.encode() if isinstance(code, str) else bytes(code)
-        self.defined: set[bytes] = set()
+        self.defined: set[str] = set()
         self.kind = _KINDS.get(self.data[:4], "PTX")
-        if self.kind == "OBJECT" and self.data.startswith(_CUDA_MACHINE, _MACHINE_AT):
-            self.kind = "CUBIN"
-            Cubin(self.data)  # nvJitLink would read past the end of one that is cut short
-            self.defined = definitions.of_cubin(self.data)
+        if elf.is_cubin(image := Region(self.data, self.name)):
+            Cubin(image)  # nvJitLink would read past the end of one that is cut short
+            self.kind, self.defined = "CUBIN", definitions.of_cubin(image)
         elif self.kind == "PTX":
             if b".version" not in self.data:
                 raise ValueError(
@@ -57,7 +57,7 @@ class _Input:
                 )
             text = self.data.removeprefix(b"\xef\xbb\xbf").rstrip(b"\0")
             self.data = text.decode("latin-1").encode("ascii", "replace") + b"\n\0"
-            self.defined = definitions.of_ptx(self.data)
+            self.defined = definitions.of_ptx(self.data.decode())
 
 
 def link(codes: Sequence[object], number: str, options: list[str]) -> CompiledBytes:
@@ -88,9 +88,9 @@ def link(codes: Sequence[object], number: str, options: list[str]) -> CompiledBy
 
 
 def _refuse_second_definitions(inputs: list[_Input]) -> None:
-    first: dict[bytes, _Input] = {}
+    first: dict[str, _Input] = {}
     lines = [
-        f"Multiple definition of '{demangle(symbol.decode('latin-1'))}' in {each.name}, "
+        f"Multiple definition of '{demangle(symbol)}' in {each.name}, "
         f"first defined in {first[symbol].name}"
         for each in inputs
         for symbol in sorted(each.defined)

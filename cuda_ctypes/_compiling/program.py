@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import re
+import sys
+from contextlib import contextmanager
 
 from .._support.errors import CompileError, CudaError
 from .._support.values import to_text
@@ -12,7 +14,7 @@ from .results import Build
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
     from typing import Any
 
     from .compilers import Nvrtc
@@ -45,7 +47,8 @@ class Program:
         for name in names:
             self._call("nvrtcAddNameExpression", self._handle, name.encode())
         flags = _array(options, "an option")
-        status = self._nvrtc.call("nvrtcCompileProgram", self._handle, len(options), flags)
+        with _locale_kept():
+            status = self._nvrtc.call("nvrtcCompileProgram", self._handle, len(options), flags)
         log = _without_our_macros(_decode(self._read("nvrtcGetProgramLog")).strip())
         if status:
             error = self._describe(CompileError("", log), status, "nvrtcCompileProgram")
@@ -87,6 +90,21 @@ class Program:
         error.code, error.function = declarations.nvrtcResult(status), function
         error.name = self._nvrtc.call("nvrtcGetErrorString", status).decode()
         return error
+
+
+@contextmanager
+def _locale_kept() -> Iterator[None]:
+    """NVRTC 11.8 leaves the thread in the C locale, where Python reads files as ASCII."""
+    if sys.platform == "win32":
+        yield
+        return
+    use_locale = ctypes.CDLL(None).uselocale
+    use_locale.restype, use_locale.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    before = use_locale(None)
+    try:
+        yield
+    finally:
+        use_locale(before)
 
 
 def _without_our_macros(log: str) -> str:

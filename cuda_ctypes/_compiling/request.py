@@ -93,4 +93,5 @@ def _code(text: object, what: str) -> bytes:
         raise ValueError(f"{what} is in UTF-16: save it as UTF-8")
     if b"\0" in code:
         raise ValueError(f"{what} holds a NUL, at which C would end it")
+    code = code if b"\n" in code else code.replace(b"\r", b"\n")  # NVRTC would see one line
     return code.removeprefix(_BOM)

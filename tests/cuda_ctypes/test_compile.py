@@ -58,6 +58,7 @@ def test_a_file_as_people_save_it(package, tmp_path):
     for encoding in ("utf-8-sig", "latin-1"):
         (path := tmp_path / "k ü.cu").write_bytes(text.encode(encoding))
         assert ".entry _Z1kv" in package.compile(path)
+    assert ".entry _Z1kv" in package.compile(text.replace("\n", ""))
     with pytest.raises(ValueError, match="UTF-16"):
         package.compile(text.encode("utf-16"))
 
@@ -98,3 +99,12 @@ def test_bad_arguments(package, arguments, error):
 def test_each_wheel_is_found_with_its_builtins(release, isa):
     code = "import cuda_ctypes; print(cuda_ctypes.compile('__global__ void k() {}'))"
     assert f".version {isa}" in python(code, cwd=nvidia.component("nvrtc", release))
+
+
+@pytest.mark.slow
+def test_nvrtc_11_does_not_change_the_default_encoding():
+    code = """
+import cuda_ctypes, locale
+cuda_ctypes.compile("__global__ void k() {}", "sm_80", output="cubin")
+print(locale.nl_langinfo(locale.CODESET))"""
+    assert python(code, cwd=nvidia.component("nvrtc", "11.8"), LC_ALL="C.UTF-8") == "UTF-8"

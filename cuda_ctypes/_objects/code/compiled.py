@@ -55,7 +55,8 @@ class CompiledModule(Module):
         super().__init__(build.code, device, filename=request.name)
         if not self.kernel_symbols() and not self.global_symbols():
             self.close()
-            raise CompileError(f"{request.name} has no kernel. {_TEMPLATES}", build.log)
+            hint = f". {_TEMPLATES}" * self._has_templates
+            raise CompileError(f"{request.name} has no kernel{hint}", build.log)
 
     def kernel_symbols(self) -> Collection[str]:
         """The symbols of its kernels."""

@@ -5,7 +5,6 @@ import os
 import pytest
 
 from cuda_ctypes._compiling import compilers, installations, program
-from cuda_ctypes._support.search import _library_folders
 from tests.support import nvidia
 
 
@@ -29,7 +28,7 @@ def install(monkeypatch, unpacked):
 
     def install(*sites):
         roots = [root for site in sites for root in sorted(site.glob("nvidia/*")) or [site]]
-        folders = [folder for root in roots for folder in _library_folders(str(root))]
+        folders = [str(root / "lib") for root in roots]
         for module in (compilers, installations):
             monkeypatch.setattr(module, "toolkit_folders", lambda: folders)
 

@@ -86,6 +86,20 @@ def test_the_names_of_cubs_own_kernels():
     assert kinds == ["pointer", "pointer", "signed", "enum or record", "float", "enum or record"]
 
 
+@pytest.mark.slow
+def test_the_headers_of_a_library_in_its_own_wheel(install):
+    curand = nvidia.wheels("nvidia-curand==10.4.*")
+    install(*wheels_of("13.5"), nvidia.component("runtime", "13.5"), curand)
+    source = """
+    #include <curand_kernel.h>
+    __global__ void draw(float *x) {
+        curandStatePhilox4_32_10_t state;
+        curand_init(1, threadIdx.x, 0, &state);
+        *x = curand_normal(&state);
+    }"""
+    assert "_Z4drawPf" in compile(source)
+
+
 def test_our_constants_are_those_of_the_c_library():
     names = re.findall(r"#define (\w+) ", "".join(FIRST.values()))
     names = sorted(set(names) - {"NAN", "CHAR_MIN", "CHAR_MAX"})

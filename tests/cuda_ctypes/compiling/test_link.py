@@ -6,7 +6,7 @@ import pytest
 
 from cuda_ctypes import Module, compile
 from cuda_ctypes._compiling.linking import _IN_CUDA_12
-from cuda_ctypes._formats.cubin import Cubin
+from cuda_ctypes._formats.images import images
 from tests.support import nvidia
 from tests.support.building import fresh
 
@@ -55,7 +55,7 @@ def test_each_kind_links_loads_and_launches(package, device, stand_in, outputs):
 def test_files_as_people_save_them(package, write):
     helper = "\ufeff// Grüße\n" + part(HELPER, "ptx")
     files = [write("main.ltoir", part(MAIN, "ltoir")), write("h.ptx", helper.replace("\n", "\r\n"))]
-    assert list(Cubin(package.link(files, "sm_90")).kernels) == ["_Z5applyIfEvPT_"]
+    assert images(package.link(files, "sm_90"))[0].kernels == ["_Z5applyIfEvPT_"]
 
 
 @pytest.mark.parametrize("output", ["ptx", "ltoir"])
@@ -81,9 +81,7 @@ def test_a_second_definition_is_an_error(package, outputs):
 def test_nvjitlink_12_takes_each_architecture_that_we_let_through():
     empty = ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry k() { ret; }"
     for number in " ".join(_IN_CUDA_12.values()).split():
-        assert list(Cubin(package_with_linker("12.9").link([empty], f"sm_{number}")).kernels) == [
-            "k"
-        ]
+        assert images(package_with_linker("12.9").link([empty], f"sm_{number}"))[0].kernels == ["k"]
 
 
 def test_other_refusals(package):
