@@ -20,19 +20,37 @@ numpy = pytest.importorskip("numpy", "2.1")
 pytest.importorskip("ml_dtypes")
 
 NUMBERS = {
-    "signed char": "int8", "short": "int16", "int": "int32", "long long": "int64",
-    "unsigned char": "uint8", "unsigned": "uint32", "size_t": "uint64", "bool": "bool",
-    "float": "float32", "double": "float64", "__half": "float16", "__nv_bfloat16": "bfloat16",
-    "__nv_fp8_e4m3": "float8_e4m3fn", "__nv_fp8_e5m2": "float8_e5m2",
+    "signed char": "int8",
+    "short": "int16",
+    "int": "int32",
+    "long long": "int64",
+    "unsigned char": "uint8",
+    "unsigned": "uint32",
+    "size_t": "uint64",
+    "bool": "bool",
+    "float": "float32",
+    "double": "float64",
+    "__half": "float16",
+    "__nv_bfloat16": "bfloat16",
+    "__nv_fp8_e4m3": "float8_e4m3fn",
+    "__nv_fp8_e5m2": "float8_e5m2",
 }
 VECTORS = {
-    "float2": ("float32", 2), "float3": ("float32", 3), "float4": ("float32", 4),
-    "uchar4": ("uint8", 4), "short2": ("int16", 2), "longlong2": ("int64", 2),
-    "dim3": ("uint32", 3), "__half2": ("float16", 2), "__nv_bfloat162": ("bfloat16", 2),
+    "float2": ("float32", 2),
+    "float3": ("float32", 3),
+    "float4": ("float32", 4),
+    "uchar4": ("uint8", 4),
+    "short2": ("int16", 2),
+    "longlong2": ("int64", 2),
+    "dim3": ("uint32", 3),
+    "__half2": ("float16", 2),
+    "__nv_bfloat162": ("bfloat16", 2),
 }
 POINTERS = {
     **{f"{kind} *": [name] for kind, name in NUMBERS.items() if "char" not in kind},
-    "float4 *": ["float32"], "float2 *": ["float32", "complex64"], "__half2 *": ["float16"],
+    "float4 *": ["float32"],
+    "float2 *": ["float32", "complex64"],
+    "__half2 *": ["float16"],
     "const volatile int *": ["int32"],
     **dict.fromkeys(["void *", "char *", "unsigned char *", "Pair *", "float **"], (*DTYPES,)),
 }
