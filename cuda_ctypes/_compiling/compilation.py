@@ -108,12 +108,9 @@ class Compilation:
             build = None
         # Either a probe is at fault, or the user should see the errors without ours among them.
         build = build or self.run(flags, output)
-        kernels = images(build.code.encode() if isinstance(build.code, str) else build.code)[
-            0
-        ].kernels
-        missed = [
-            each for each in kernels if not each.startswith("_Z") and each not in build.probes
-        ]
+        [image] = images(build.code.encode() if isinstance(build.code, str) else build.code)
+        kernels = image.kernels
+        missed = [k for k in kernels if not k.startswith("_Z") and k not in build.probes]
         if missed:  # a macro made them
             try:
                 again = self.run(flags, output, Probes([], in_every_scope(missed, texts)))

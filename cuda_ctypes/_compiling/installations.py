@@ -13,11 +13,8 @@ if TYPE_CHECKING:
 _VERSIONED, _MACRO, _HEAD = "cuda_runtime_api.h", b"#define CUDART_VERSION", 2**14
 # What shows that a folder holds part of CUDA's headers. Before CUDA 13 each has its own wheel.
 _MARKS = (_VERSIONED, "crt", "nv", "cccl", "curand_kernel.h")
-_INNER = [
-    ("cccl",),
-    ("targets", "x64"),
-    ("targets", "x64", "cccl"),
-]  # the last two: conda on Windows
+# Folders inside those. The last two are conda's on Windows.
+_INNER = [("cccl",), ("targets", "x64"), ("targets", "x64", "cccl")]
 
 
 def header_folders(nvrtc: Nvrtc) -> list[str]:

@@ -190,10 +190,12 @@ def test_with_none_that_suits_it_says_which_to_install(gpu, driver, why):
 def test_a_hit_loads_no_compiler_and_nothing_slow(python, tmp_path):
     code = """
         import sys, cuda_ctypes
+        cuda_ctypes.Device(0)
+        before = set(sys.modules)  # PyPy's ctypes imports `re`
         module = cuda_ctypes.Device(0).compile('extern "C" __global__ void k(int) {}')
         is_loaded = "libnvrtc" in open("/proc/self/maps").read()
-        print(module._cxx_signature("k"), is_loaded, bool({"re", "typing"} & set(sys.modules)))
+        print(module._cxx_signature("k"), is_loaded, {"re", "typing"} & (set(sys.modules) - before))
     """
     nvrtc = str(nvidia.libnvrtc("13.5"))
     printed = [python("-S", code=code, CUDA_CTYPES_NVRTC=nvrtc) for _ in range(2)]
-    assert printed == ["k(int) True True\n", "k(int) False False\n"]
+    assert (printed[0][:11], printed[1]) == ("k(int) True", "k(int) False set()\n")
