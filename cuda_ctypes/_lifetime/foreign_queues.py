@@ -99,7 +99,7 @@ class ForeignQueue(Queue):
         batch: Batch | None = self.batch
         while batch and not batch.recorded:
             batch = batch.covers
-        return batch or (self._sealed[-1] if self._sealed else None)
+        return batch or self._newest()
 
     def _can_be_marked(self) -> bool:
         return True

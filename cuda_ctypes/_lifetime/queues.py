@@ -116,8 +116,8 @@ class Queue(Resource):
         with self.lock:
             if self.batch.used or self.batch.covers:
                 self.note(resource)
-            elif self._sealed:
-                resource.note_use(self._sealed[-1])
+            elif newest := self._newest():
+                resource.note_use(newest)
 
     def admit(self, resource: Resource) -> bool:
         """As `note`, for a quick launch, which has no hold on it. False if it needs more care."""
@@ -153,10 +153,6 @@ class Queue(Resource):
         """Whether no quick launch is under way, nor can begin while the lock is held."""
         self.revoke_ticket()
         return have_come_back(self._issued, patience)
-
-    def mark_closed(self) -> None:
-        super().mark_closed()
-        self.revoke_ticket()
 
     def submit(self, call: Callable[..., _T], *arguments: Any) -> _T:
         """Queue work that has been noted. The lock is held."""
@@ -258,19 +254,32 @@ class Queue(Resource):
 
     def wait_for_sealed(self) -> None:
         """No context is needed."""
-        for batch in list(self._sealed)[-1:]:
-            batch.wait()
+        if newest := self._newest():
+            newest.wait()
 
     def forget_work(self) -> None:
         """After a reset none of its work will run."""
         for batch in [*self._sealed, self.batch]:
             batch.finish()
 
+    def _newest(self) -> Batch | None:
+        try:
+            return self._sealed[-1]
+        except IndexError:
+            return None
+
     def _oldest(self) -> Batch | None:
         with self.lock:
-            while self._sealed and self._sealed[0].finished:
-                self._sealed.popleft()
-            return self._sealed[0] if self._sealed else None
+            while True:
+                try:  # a signal handler may do the same between any two lines
+                    oldest = self._sealed[0]
+                    if not oldest.finished:
+                        return oldest
+                    self._sealed.remove(oldest)
+                except IndexError:
+                    return None
+                except ValueError:
+                    continue
 
     def _stop_watching_if_idle(self) -> None:
         def watch_again() -> None:  # `watch` takes no lock, so it may have come in between

@@ -57,7 +57,7 @@ class Stream(OnQueue, Closable):
                 self._finish()
         finally:
             self._resource.close(wait=False)
-            self._queue.revoke_ticket()  # which a borrowed one's resource knows nothing of
+            self._queue.revoke_ticket()
 
     def _finish(self) -> None:
         if self._capture:

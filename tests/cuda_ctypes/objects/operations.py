@@ -112,20 +112,19 @@ def is_ours(frame):
 
 
 def stop_at(point, interlude, action, events=("line",)):
-    """Run `action`, with `interlude` at the event number `point` of our code. Counts the events.
+    """Run `action`, with `interlude` at the event number `point` of our code.
 
-    `stop_at.place` tells where that was.
+    It gives the place of each event, and `stop_at.place` is that of the interlude.
     """
-    count, stop_at.place = 0, None
+    places, stop_at.place = [], None
 
     def trace(frame, event, _):
-        nonlocal count
         if not is_ours(frame):
             return None
         if event in events:
-            count += 1
-            if count - 1 == point:
-                stop_at.place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+            places.append(f"{frame.f_code.co_filename}:{frame.f_lineno}")
+            if len(places) - 1 == point:
+                stop_at.place = places[-1]
                 interlude()
         return trace
 
@@ -135,7 +134,7 @@ def stop_at(point, interlude, action, events=("line",)):
         action()
     finally:
         sys.settrace(earlier)
-    return count
+    return places
 
 
 stop_at.place = None

@@ -1,7 +1,7 @@
 """One operation is stopped at a line, and another runs there: on a thread, or as a handler would.
 
 The stand-in reports any dead handle or freed memory. The quick run takes a seeded sample of the
-lines, and the slow one all of them.
+lines, and the slow one all of them. Where a line runs several times, one of those is chosen.
 """
 
 import random
@@ -14,13 +14,14 @@ from .kit import machine_code, sweep
 from .operations import NEW, OLD, OPERATIONS, WRITES, Scene, stop_at
 
 LAUNCHES = ["configured launch", "bound launch", "plain launch", "careful launch", "foreign launch"]
+POOL_RACE = ("launch on the pool's memory", "close pooled")
 RACES = [
     *((write, other) for write in WRITES for other in ("read", "close x", "close stream")),
     *((launch, "close module") for launch in [*LAUNCHES, "attribute"]),
     *(("capture", other) for other in ("plain launch", "queued copy", "synchronize", "offer")),
     *((wait, "close stream") for wait in ("synchronize", "record", "wait")),
     *((wait, "close earlier") for wait in ("read", "offer", "wait")),
-    ("launch on the pool's memory", "close pooled"),
+    POOL_RACE,
     ("launch on the pool's memory", "close earlier"),
     ("close pooled", "close earlier"),
     ("close pooled", "close pooled"),
@@ -45,8 +46,8 @@ def cubin(tmp_path_factory, tool):
     return machine_code(tool, tmp_path_factory.mktemp("cubin"), SPINNING, "sm_90")
 
 
-def race(device, cubin, names, point, on_thread):
-    """How many lines the first operation has."""
+def race(device, controls, cubin, names, point, on_thread):
+    """The lines that the first operation runs."""
     scene, succeeded, errors = Scene(device, cubin), [], []
 
     def attempt(name):
@@ -62,6 +63,8 @@ def race(device, cubin, names, point, on_thread):
     def second():
         attempt(names[1])
         sweep()  # the collector's turn, at the worst moment
+        if names[1] == "close pooled":  # and the device's, which frees it
+            controls.finish()
 
     rival = threading.Thread(target=second, daemon=True)
 
@@ -86,9 +89,11 @@ def race(device, cubin, names, point, on_thread):
 
 
 def run_races(device, stand_in, cubin, names, on_thread, choose):
-    lines = race(device, cubin, names, None, on_thread)
-    for point in choose(range(lines)):
-        race(device, cubin, names, point, on_thread)
+    lines = race(device, stand_in, cubin, names, None, on_thread)
+    visits = list(enumerate(lines))
+    random.Random(str(names)).shuffle(visits)
+    for point in choose(list({line: point for point, line in visits}.values())):
+        race(device, stand_in, cubin, names, point, on_thread)
         stand_in.finish()
         assert stand_in.violations() == [], stop_at.place
         stand_in.reset()
@@ -98,7 +103,7 @@ def run_races(device, stand_in, cubin, names, on_thread, choose):
 @pytest.mark.parametrize("names", RACES, ids=" / ".join)
 def test_at_some_lines(device, stand_in, cubin, names, on_thread):
     def sample(points):
-        return random.Random(str(names)).sample(points, min(len(points), 6))
+        return points if names == POOL_RACE and not on_thread else points[:6]
 
     run_races(device, stand_in, cubin, names, on_thread, sample)
 
@@ -108,3 +113,10 @@ def test_at_some_lines(device, stand_in, cubin, names, on_thread):
 @pytest.mark.parametrize("names", RACES, ids=" / ".join)
 def test_at_every_line(device, stand_in, cubin, names, on_thread):
     run_races(device, stand_in, cubin, names, on_thread, list)
+
+
+def test_a_handler_may_finish_the_batch_that_a_read_is_finishing(device, stand_in, cubin):
+    names = "read", "read"
+    lines = race(device, stand_in, cubin, names, None, on_thread=False)
+    for point in (n for n, line in enumerate(lines) if "/queues.py" in line):
+        race(device, stand_in, cubin, names, point, on_thread=False)

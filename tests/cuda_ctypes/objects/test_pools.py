@@ -47,7 +47,8 @@ def test_the_host_does_not_wait(scene, stand_in, kind):
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("kind", STREAMS)
-def test_another_stream_waits_for_the_allocation_and_the_free_for_that_stream(scene, kind, way):
+@pytest.mark.parametrize("first", ["the allocating stream", "the other"])
+def test_another_stream_comes_between_the_allocation_and_the_free(scene, kind, way, first):
     home, other, out = scene.stream("non-blocking"), scene.stream(kind), scene.word()
     scene.store(out, 0, other, way, after=0)
     scene.delay(home)
@@ -55,7 +56,8 @@ def test_another_stream_waits_for_the_allocation_and_the_free_for_that_stream(sc
         scene.store(temporary, 7, other, way)
         scene.copy(out, temporary, other, way)
     scene.device.array([9], "uint32", stream=home)
-    home.synchronize()
+    if first == "the allocating stream":
+        home.synchronize()
     assert out.read() == word(7)
 
 

@@ -195,7 +195,7 @@ def test_a_temporary_is_kept_by_each_launch_until_it_has_run(scene, stand_in, to
     for value in range(5):
         scene.copy(kept, make(scene.word(value)))
     collect()
-    assert stand_in.live()["memory"] > before
+    assert stand_in.live()["memory"] == before + 5
     assert eventually(lambda: stand_in.finish() or stand_in.live()["memory"] == before)
     assert out.read() == word(4)
 
