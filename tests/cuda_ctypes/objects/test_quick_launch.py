@@ -192,8 +192,9 @@ def test_a_temporary_is_kept_by_each_launch_until_it_has_run(scene, stand_in, to
     torch.current, out = int(scene.raw()), scene.word()
     make = torch.tensor if owner == "tensor" else WithInterface
     kept, before = make(out), stand_in.live()["memory"]
-    for value in range(5):
-        scene.copy(kept, make(scene.word(value)))
+    temporaries = [make(scene.word(value)) for value in range(5)]
+    while temporaries:
+        scene.copy(kept, temporaries.pop(0))
     collect()
     assert stand_in.live()["memory"] == before + 5
     assert eventually(lambda: stand_in.finish() or stand_in.live()["memory"] == before)
