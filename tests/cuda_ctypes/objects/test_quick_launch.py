@@ -8,6 +8,7 @@ import types
 import pytest
 
 from cuda_ctypes import Device
+from cuda_ctypes._lifetime import collector
 from cuda_ctypes._lifetime.tickets import REPLACE_THE_LOCK
 from cuda_ctypes._objects.launch.launcher import Launcher
 from cuda_ctypes.cu11.checked import driver
@@ -193,8 +194,9 @@ def test_a_temporary_is_kept_by_each_launch_until_it_has_run(scene, stand_in, to
     make = torch.tensor if owner == "tensor" else WithInterface
     kept, before = make(out), stand_in.live()["memory"]
     temporaries = [make(scene.word(value)) for value in range(5)]
-    while temporaries:
-        scene.copy(kept, temporaries.pop(0))
+    with collector._sweeping:  # so that the batch stays open, and the later ones have a ticket
+        while temporaries:
+            scene.copy(kept, temporaries.pop(0))
     collect()
     assert stand_in.live()["memory"] == before + 5
     assert eventually(lambda: stand_in.finish() or stand_in.live()["memory"] == before)
