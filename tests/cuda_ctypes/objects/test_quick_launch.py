@@ -4,6 +4,7 @@ import itertools
 import random
 import sys
 import types
+import weakref
 
 import pytest
 
@@ -192,14 +193,14 @@ def test_each_thread_marks_its_own_default_stream(scene):
 def test_a_temporary_is_kept_by_each_launch_until_it_has_run(scene, stand_in, torch, owner):
     torch.current, out = int(scene.raw()), scene.word()
     make = torch.tensor if owner == "tensor" else WithInterface
-    kept, before = make(out), stand_in.live()["memory"]
-    temporaries = [make(scene.word(value)) for value in range(5)]
+    kept, temporaries = make(out), [make(scene.word(value)) for value in range(5)]
+    alive = weakref.WeakSet(temporaries)
     with collector._sweeping:  # so that the batch stays open, and the later ones have a ticket
         while temporaries:
             scene.copy(kept, temporaries.pop(0))
     collect()
-    assert stand_in.live()["memory"] == before + 5
-    assert eventually(lambda: stand_in.finish() or stand_in.live()["memory"] == before)
+    assert len(alive) == 5
+    assert eventually(lambda: stand_in.finish() or not alive)
     assert out.read() == word(4)
 
 
