@@ -106,6 +106,10 @@ class Rows:
         self._three_ways("", self._name, self._device.stream)
         self._three_ways(", C++ types", f"{self._name}_cxx", self._device.stream)
         self._three_ways(", default stream", self._name, lambda: None)
+        self.statements["plain, with an attribute"] = (
+            f"{self._named(self._load())}({self._arguments(self._buffers())}, grid=4, block=256, "
+            "attributes={'programmatic_stream_serialization': 1})"
+        )
         known = self._device.stream()
         self.names["handle"] = known.handle
         self._configured("configured, a stream whose handle is out", self._buffers(), known)

@@ -4,7 +4,7 @@ import cuda_ctypes
 from cuda_ctypes.cu11.checked import driver
 
 device = cuda_ctypes.Device(0)
-here = driver.CUmemLocation(driver.CU_MEM_LOCATION_TYPE_DEVICE, device.ordinal)
+here = driver.CUmemLocation(type=driver.CU_MEM_LOCATION_TYPE_DEVICE, id=device.ordinal)
 kind = driver.CUmemAllocationProp(type=driver.CU_MEM_ALLOCATION_TYPE_PINNED, location=here)
 access = driver.CUmemAccessDesc(here, driver.CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
 

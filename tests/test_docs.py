@@ -18,7 +18,6 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("page", [name for name in PAGES if EXAMPLES[name]])
 def test_the_examples_run(page, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
     libraries = {
         "CUDA_CTYPES_DRIVER": stand_in.library(),
         "CUDA_CTYPES_RUNTIME": nvidia.libcudart("13.5"),
@@ -38,6 +37,14 @@ def test_the_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`.*?`", "", PAGES[page].read_text(), flags=re.DOTALL)
     links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [link for link in links if not (PAGES[page].parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_links_to_headings_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#([^)]+)\)", PAGES[page].read_text()):
+        text = (PAGES[page].parent / target if target else PAGES[page]).read_text()
+        headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
 def test_the_readme_lists_every_page():

@@ -153,7 +153,8 @@ class Device:
 
         elements, kind, shape = to_elements(data, dtype)
         buffer = self._new_buffer(kind, shape, self._allocator(stream))
-        return _filled(buffer, lambda: buffer.write(elements, stream=stream))
+        as_bytes = buffer._part(0, BYTE, [buffer.nbytes])  # whatever type `elements` claims
+        return _filled(buffer, lambda: as_bytes.write(elements, stream=stream))
 
     def _allocator(self, stream: AnyStream) -> Allocator:
         queue = None if stream is None else queue_for(stream, self._gpu.ledger())

@@ -40,6 +40,8 @@ class DType:
                 return self._pack(values)
             except (struct.error, OverflowError):  # one by one, the culprit is found
                 pass
+        if self.kind != "c" and any(getattr(value, "imag", 0) for value in values):
+            raise TypeError(f"a complex number is no value for {self.name}")
         return b"".join(map(self.pack, values))
 
     def _pack(self, values: Sequence[Any]) -> bytes:

@@ -62,7 +62,8 @@ def through_interface(array: Any) -> ForeignArray | None:
 
 def _not_on_device(array: object) -> TypeError:
     return TypeError(
-        f"this {type(array).__name__} is not device memory; device.upload copies host memory there"
+        f"this {type(array).__name__} is not device memory; "
+        "device.array and device.upload copy host memory there"
     )
 
 

@@ -39,7 +39,10 @@ def _config_layout() -> str:
 
 
 CONFIG_LAYOUT = _config_layout()
-STREAM_OFFSET: int = getattr(raw.CUlaunchConfig, _PACKED[-1]).offset
+# Where these fields are, counted in 64-bit words.
+STREAM_WORD, ATTRIBUTES_WORD, COUNT_WORD = (
+    getattr(raw.CUlaunchConfig, name).offset // 8 for name in ("hStream", "attrs", "numAttrs")
+)
 
 
 class Bounds:
@@ -88,13 +91,15 @@ class Configuration:
             self._array, cluster = self.named.array, self.named.cluster
         if cluster and (0 in cluster or any(n % each for n, each in zip(self.grid, cluster))):
             raise ValueError(f"the grid {self.grid} is not a multiple of cluster {cluster}")
+        self.cluster, self.count = cluster, len(self._array)
+        self.address = ctypes.addressof(self._array) if self.count else 0
 
     def to_struct(self, stream: int) -> raw.CUlaunchConfig:
         """It points into this object."""
         config = raw.CUlaunchConfig(*self.grid, *self.block, self.shared_bytes, stream)
-        if count := len(self._array):
-            entries = (raw.CUlaunchAttribute * count).from_address(ctypes.addressof(self._array))
-            config.attrs, config.numAttrs = entries, count
+        if self.count:
+            entries = (raw.CUlaunchAttribute * self.count).from_address(self.address)
+            config.attrs, config.numAttrs = entries, self.count
         return config
 
 

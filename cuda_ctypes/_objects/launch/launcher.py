@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from .configuration import Bounds
     from .slots import Slot
 
+_MOST_OPTIONS = 64
 _raising_limit = _thread.RLock()
 
 
@@ -53,6 +54,7 @@ class Launcher:
         self.name, self.function, self.module, self._owner = name, function, module, owner
         self.slots, self.bounds = [slot for slot in slots if slot.parameter.size], bounds
         self.shared_limit = 0  # dynamic shared memory that is known to be allowed
+        self.known_options: dict[str, Configuration] = {}  # the rare ones that have passed, by repr
         self.packing = packing_of(slots)
         self.call, self.pointer = calls.cuLaunchKernelEx, wide(int(function))
         self.is_capturing = calls.cuStreamIsCapturing
@@ -90,7 +92,12 @@ class Launcher:
         stream: Any,
         rare: dict[str, Any],
     ) -> None:
-        self.run(values, self.configure(grid, block, shared_bytes, rare), self.queue_for(stream))
+        configuration = self.configure(grid, block, shared_bytes, rare)
+        if rare and _is_literal(rare):
+            if len(self.known_options) >= _MOST_OPTIONS:
+                self.known_options.clear()
+            self.known_options[repr(rare)] = configuration
+        self.run(values, configuration, self.queue_for(stream))
 
     def allow_shared(self, nbytes: int) -> None:
         """A kernel has to ask for more than 48 KB of shared memory."""
@@ -190,3 +197,12 @@ class Launcher:
         why = explain_launch(status, self.function, self.module.ledger, config)
         error.args = (f"{self.name}: {error}{why}",)
         raise error
+
+
+def _is_literal(value: object) -> bool:
+    """Whether its repr says all that there is to it."""
+    if type(value) is dict:
+        return all(map(_is_literal, [*value, *value.values()]))
+    if type(value) is tuple or type(value) is list:
+        return all(map(_is_literal, value))
+    return value is None or type(value) in (bool, int, float, str)

@@ -13,6 +13,7 @@ from ..interop.streams import OnQueue, handle_of
 from ..memory.buffer import Buffer
 from ..sizes import to_dimensions
 from ..stream import Stream
+from .configuration import ATTRIBUTES_WORD, COUNT_WORD
 from .glances import PYTORCH, glances, tensor_types
 from .packing import CONFIG_SIZE
 from .submission import submit
@@ -80,8 +81,7 @@ _PLAIN = """
 def launch(*values, grid=None, block=None, shared_bytes=0, stream=None, **rare):
     try:
         [{values}] = values
-        if (strided := rare) and not (len(rare) == 1 and rare["strided"]):
-            raise ValueError
+        strided = rare and (options := launcher.known_options[repr(rare)]).strided
         if shared_bytes and shared_bytes > launcher.shared_limit:
             raise ValueError
         if type(stream) is Stream:
@@ -107,6 +107,10 @@ def launch(*values, grid=None, block=None, shared_bytes=0, stream=None, **rare):
         {conversions}
         memory, config, pointers, cell, _ = scratch = spare.pop()
         pack_all(memory, 0, gx, gy, gz, bx, by, bz, shared_bytes, queue.handle, {values})
+        if rare:
+            if (shape := options.cluster) and (gx % shape[0] or gy % shape[1] or gz % shape[2]):
+                raise ValueError
+            scratch[4][ATTRIBUTES_WORD], scratch[4][COUNT_WORD] = options.address, options.count
     except Exception:
         pass
     else:
@@ -253,7 +257,9 @@ def _known_queue(stream: Any, ledger: Ledger) -> Queue | None:
 
 
 _SHARED: dict[str, Any] = {
+    "ATTRIBUTES_WORD": ATTRIBUTES_WORD,
     "Buffer": Buffer,
+    "COUNT_WORD": COUNT_WORD,
     "ONES": {1: (1, 1), 2: (1,)},
     "PYTORCH": PYTORCH,
     "Stream": Stream,

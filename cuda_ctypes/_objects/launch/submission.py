@@ -9,7 +9,7 @@ from ..._lifetime import calls
 from ..._lifetime.constants import LEGACY, PER_THREAD
 from ..._lifetime.tickets import NO_TICKET, REPLACE_THE_LOCK
 from ..interop.pytorch import current_stream
-from .configuration import STREAM_OFFSET
+from .configuration import STREAM_WORD
 from .glances import PYTORCH
 
 TYPE_CHECKING = False
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from ..._lifetime.queues import Queue
     from ..._lifetime.resources import Resource
     from .packing import Scratch
-
-_STREAM_WORD = STREAM_OFFSET // 8
 
 
 def submit(
@@ -52,11 +50,11 @@ def submit(
     except Exception:
         return False
     words = scratch[4]
-    words[_STREAM_WORD] = queue.handle
+    words[STREAM_WORD] = queue.handle
     is_launched = (
         REPLACE_THE_LOCK and _with_ticket(launcher, queue, resources, scratch, kept)
     ) or _with_lock(launcher, queue, resources, scratch, kept, owner is not None)
-    words[_STREAM_WORD] = asked.handle
+    words[STREAM_WORD] = asked.handle
     return is_launched
 
 

@@ -50,7 +50,7 @@ class Pool(Allocator):
         self._queue = queue
 
     def prepare(self, ledger: Ledger) -> None:
-        ledger.tidy()  # making room would wait
+        ledger.release_due()  # making room would wait
 
     def take(self, ledger: Ledger, nbytes: int) -> Resource:
         from ..._lifetime.pools import PoolMemory

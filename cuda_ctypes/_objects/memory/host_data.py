@@ -29,8 +29,9 @@ def host_view(data: Any, label: str) -> memoryview:
         view = memoryview(data)
     except TypeError:
         message = f"{label} must be host memory, such as bytes or an array"
-        on_device = hasattr(type(data), "__cuda_array_interface__")
-        advice = "; copy_from takes device memory" if on_device else ""
+        advice = "; device.array takes it" if hasattr(data, "__array__") else ""
+        if hasattr(type(data), "__cuda_array_interface__") and not getattr(data, "is_cpu", False):
+            advice = "; copy_from takes device memory"
         raise TypeError(f"{message}, not {type(data).__name__}{advice}") from None
     if "O" in "".join(view.format.split(":")[::2]):  # between two colons stands a field's name
         raise TypeError(f"{label} holds Python objects, not numbers")

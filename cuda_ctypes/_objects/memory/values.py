@@ -28,9 +28,9 @@ def to_elements(data: Any, dtype: object = None) -> tuple[Any, DType, tuple[int,
         values, shape = _flattened(data)
         wanted = wanted or _widest_type(values)
         return wanted.pack_all(values), wanted, shape
-    data = _with_buffer(data)
+    data, own = _with_buffer(data)
     view = host_view(data, "data")
-    if (own := host_dtype(data, view)) is None:
+    if (own := own or host_dtype(data, view)) is None:
         raise TypeError(
             f"the elements of data ({getattr(data, 'dtype', view.format)}) are of no type that a "
             f"Buffer has: {', '.join(DTYPES)}. device.upload copies their bytes"
@@ -41,27 +41,44 @@ def to_elements(data: Any, dtype: object = None) -> tuple[Any, DType, tuple[int,
         elements = _swapped(view.tobytes(), own.size // 2 if own.kind == "c" else own.size)
     if wanted is None or wanted is own:
         return elements, own, shape
-    if hasattr(data, "astype") and own.kind == wanted.kind == "f":
-        return _rounded(data, wanted), wanted, shape
+    if (converted := _converted_by_numpy(data, own, wanted)) is not None:
+        return converted, wanted, shape
     return wanted.pack_all(own.unpack_all(host_view(elements, "data").tobytes())), wanted, shape
 
 
-def _with_buffer(data: Any) -> Any:
+def _with_buffer(data: Any) -> tuple[Any, DType | None]:
+    """The same memory, and its element type where that has had to be disguised."""
     if isinstance(data, HostBuffer):
-        return data.memory
+        return data.memory, None
     is_on_device = hasattr(data, "__cuda_array_interface__")
     if is_on_device or hasattr(data, "__array_interface__") or not hasattr(data, "__array__"):
-        return data
-    return data.__array__()  # such as a tensor on the host
+        return data, None
+    torch = sys.modules.get("torch")
+    if torch and isinstance(data, torch.Tensor):
+        data, dtype = data.detach(), find_dtype(data.dtype)
+        if dtype and dtype.kind == "V":  # which it would not hand to NumPy
+            return data.view(getattr(torch, f"int{8 * dtype.size}")).__array__(), dtype
+    return data.__array__(), None
 
 
-def _rounded(array: Any, dtype: DType) -> Any:
-    """NumPy converts a hundred times as fast as we would."""
+def _converted_by_numpy(array: Any, own: DType, wanted: DType) -> Any:
+    """It is up to a hundred times as fast. None if it cannot, or if a value would be lost."""
+    numpy = sys.modules.get("numpy")
+    if not (numpy and isinstance(array, numpy.ndarray) and find_dtype(array.dtype) is own):
+        return None
+    is_exact = own.kind in "iu" and wanted.kind in "iu"
+    if not is_exact and (own.kind == "c" or wanted.kind not in "fV"):
+        return None
     try:
-        with sys.modules["numpy"].errstate(over="raise"):
-            return array.astype(dtype.name, order="C")
-    except FloatingPointError:
-        raise OverflowError(f"a value of data does not fit in {dtype.name}") from None
+        with numpy.errstate(all="ignore"):
+            converted = array.astype(wanted.name, order="C")
+            if is_exact:
+                is_whole = (converted.astype(own.name) == array) & ((converted < 0) == (array < 0))
+            else:
+                is_whole = numpy.isfinite(converted) | numpy.isnan(array)
+    except TypeError:  # ml_dtypes has not been imported
+        return None
+    return converted if is_whole.all() else None
 
 
 def _swapped(packed: bytes, width: int) -> bytearray:

@@ -55,7 +55,7 @@ class Echo:
         yield lambda *values: thrice(self.kernel.bind(*values, grid=1, block=1))
         yield self.kernel.configure(grid=1, block=1)
         yield lambda *values: self.kernel(*values, grid=1, block=1)
-        yield lambda *values: self.kernel(*values, grid=1, block=1, cooperative=False)
+        yield lambda *values: carefully(self.kernel, *values)
 
     def __call__(self, *values):
         results = []
@@ -65,6 +65,11 @@ class Echo:
             results.append(self.seen())
         assert results == [results[0]] * len(results)
         return results[0]
+
+
+def carefully(kernel, *values, grid=1, block=1, stream=None):
+    """The plain twin of the quick ways to launch."""
+    kernel._launcher.launch(values, grid, block, 0, stream, {})
 
 
 def thrice(launch):

@@ -6,7 +6,7 @@ from cuda_ctypes import Module, Stream
 from cuda_ctypes.cu11.checked import driver
 
 from ...support.stand_in import ROOT
-from .kit import WithInterface
+from .kit import WithInterface, carefully
 
 OLD, NEW = b"\1\0\0\0", b"\2\0\0\0"
 _OUR_FILES = (str(ROOT / "cuda_ctypes" / "_lifetime"), str(ROOT / "cuda_ctypes" / "_objects"))
@@ -83,7 +83,7 @@ WRITES = {
     ),
     "temporary": through_the_pool,
     "plain launch": twice(lambda s: s.store(s.x, 2, 0, grid=1, block=1)),
-    "careful launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.stream, cluster=None),
+    "careful launch": lambda s: carefully(s.store, s.x, 2, 0, stream=s.stream),
     "foreign launch": twice(lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.foreign)),
     "queued copy": lambda s: s.x.write(s.host, stream=s.stream),
     "kept copy": lambda s: s.x.write(bytearray(NEW), stream=s.foreign),

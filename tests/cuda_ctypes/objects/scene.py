@@ -16,6 +16,7 @@ from cuda_ctypes.cu11.checked import driver as cu
 
 from ...support import stand_in as stand_ins
 from ...support.kernels import SPINNING
+from .kit import carefully
 from .laboratory import GLOBAL, inside
 
 SLOW = 20_000_000  # nanoseconds
@@ -33,9 +34,10 @@ def launch(kernel, way, stream, *arguments):
         kernel.configure(grid=1, block=1, stream=stream)(*arguments)
     elif way == "bound":
         kernel.bind(*arguments, grid=1, block=1, stream=stream)()
+    elif way == "careful":
+        carefully(kernel, *arguments, stream=stream)
     else:
-        rare = {"cooperative": False} if way == "careful" else {}
-        kernel(*arguments, grid=1, block=1, stream=stream, **rare)
+        kernel(*arguments, grid=1, block=1, stream=stream)
 
 
 def load(device):

@@ -4,9 +4,11 @@ import ctypes
 import math
 import random
 import struct
+import sys
 import uuid
 import warnings
 from array import array
+from types import SimpleNamespace
 
 import pytest
 
@@ -72,6 +74,28 @@ def test_the_standard_librarys_arrays(device):
         assert (x.dtype, x.tolist()) == (name, values)
 
 
+def test_a_tensor_on_the_host_keeps_even_a_type_that_numpy_lacks(device, numpy, monkeypatch):
+    class Tensor:
+        def __init__(self, bits, dtype):
+            self.bits, self.dtype = bits, dtype
+
+        def detach(self):
+            return self
+
+        def view(self, dtype):
+            return Tensor(self.bits, dtype)
+
+        def __array__(self):
+            assert self.dtype == "torch.int16"
+            return self.bits
+
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor, int16="torch.int16"))
+    tensor = Tensor(numpy.array([[0x3F80, 0x4000]], "int16").T, "torch.bfloat16")
+    assert [device.array(tensor, kind).tolist() for kind in (None, "float32")] == [[[1], [2]]] * 2
+    with pytest.raises(TypeError, match="array takes it"):
+        device.upload(tensor)
+
+
 def test_a_dtype_converts_the_values(device, numpy):
     doubles = numpy.arange(6.0).reshape(2, 3).T / 3
     assert device.array(doubles, "float32").read() == doubles.astype("float32").tobytes()
@@ -91,7 +115,12 @@ def test_a_value_that_would_be_lost_is_refused(device, numpy):
         ([None], None, TypeError),
         ([1j], "float64", TypeError),
         (numpy.array([2**40]), "int32", OverflowError),
+        (numpy.array([-1]), "uint64", OverflowError),
+        (numpy.array([2**63], "uint64"), "int64", OverflowError),
         (numpy.array([1e40]), "float32", OverflowError),
+        (numpy.array([70000]), "float16", OverflowError),
+        (numpy.array([1000.0]), "float8_e4m3fn", OverflowError),
+        ([numpy.complex64(1j)], "float32", TypeError),
         (numpy.array([1.5]), "int32", TypeError),
         (numpy.array(["a"]), None, TypeError),
         (numpy.zeros(1, "i4,f4"), None, TypeError),

@@ -52,3 +52,9 @@ def test_the_ptx_is_fresh(python, no_gpu, tmp_path):
     fresh = tmp_path / "kernels.ptx"
     python(EXAMPLES / "rebuild.py", fresh, CUDA_CTYPES_NVRTC=str(nvidia.libnvrtc("11.8")))
     assert fresh.read_text() == (EXAMPLES / "kernels.ptx").read_text()
+
+
+@pytest.mark.gpu
+def test_the_readmes_first_example_prints_what_it_says(python, tmp_path):
+    code = (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0]
+    assert python(code=code, cwd=tmp_path) == code.rpartition("# ")[2]

@@ -15,7 +15,15 @@ from cuda_ctypes._objects.launch.launcher import Launcher
 from cuda_ctypes.cu11.checked import driver
 
 from . import scene as scenes
-from .kit import NumpyOnDevice, WithInterface, collect, cpython_only, eventually, on_new_thread
+from .kit import (
+    NumpyOnDevice,
+    WithInterface,
+    carefully,
+    collect,
+    cpython_only,
+    eventually,
+    on_new_thread,
+)
 from .scene import word
 
 scene, spinning = scenes.scene, scenes.spinning
@@ -100,7 +108,7 @@ def test_each_way_gives_the_same_launch_or_the_same_error(scene, stand_in, torch
         torch.current = generator.choice([0, raw, int(ours.handle)])
         options = {"grid": 1, "block": 1, "stream": generator.choice([None, None, ours, raw])}
         ways = [
-            lambda: kernel(*values, **options, cooperative=False),  # noqa: B023
+            lambda: carefully(kernel, *values, **options),  # noqa: B023
             *[lambda: kernel(*values, **options)] * 2,  # noqa: B023
             *[lambda step=kernel.configure(**options): step(*values)] * 2,  # noqa: B008, B023
             lambda: kernel.bind(*values, **options)(),  # noqa: B023
@@ -224,3 +232,25 @@ def test_a_capture_that_begins_after_quick_launches_is_seen(scene, way):
         on_stream()
     x.close()
     graph.replay()  # which the stand-in would find to write freed memory
+
+
+def test_a_plain_launch_remembers_its_rare_options_and_leaves_them_behind(scene, stand_in, careful):
+    kernel, x = scene.module["spin_then_store"], scene.word()
+    rare = [
+        {"cluster": 2},
+        {"attributes": {"priority": 1}, "cooperative": True},
+        {"cluster": None},
+        {},
+    ]
+    seen = []
+    for _ in range(2):
+        careful.clear()
+        for options in rare:
+            kernel(x, 1, 0, grid=4, block=1, **options)
+        seen.append(stand_in.launches())
+    assert seen[0] == seen[1] and not careful
+    assert [len(launch["attributes"]) for launch in seen[1]] == [1, 2, 0, 0]
+    with pytest.raises(ValueError, match="multiple"):
+        kernel(x, 1, 0, grid=3, block=1, cluster=2)
+    with pytest.raises(TypeError, match="cluster"):
+        kernel(x, 1, 0, grid=4, block=1, cluster=2.0)
