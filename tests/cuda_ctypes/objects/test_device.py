@@ -1,4 +1,5 @@
 import copy
+import gc
 import pickle
 
 import pytest
@@ -89,7 +90,7 @@ def test_a_quick_launch_works_on_a_new_thread(device):
 
 def test_a_collection_leaves_no_context_on_its_thread(device):
     buffers = [device.alloc(4)]
-    assert not on_new_thread(lambda: buffers.clear() or collect() or driver.cuCtxGetCurrent())
+    assert not on_new_thread(lambda: [buffers.clear(), gc.collect(), driver.cuCtxGetCurrent()][-1])
 
 
 def test_memory_of_another_device(stand_in):

@@ -214,6 +214,7 @@ def test_a_bound_launch_looks_at_a_foreign_array_each_time(device, controls):
     assert address(echo.seen()[0]) == second.ptr
 
 
+@cpython_only  # PyPy's compiled loop would keep the buffer past the search for leaks
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("kind", ["default", "non-blocking", "raw"])
 def test_launches_without_end_starve_no_read_and_no_release(scene, stand_in, way, kind):

@@ -101,7 +101,7 @@ def test_each_way_gives_the_same_launch_or_the_same_error(scene, stand_in, torch
     changes = [{"strides": (8,)}, {"mask": x}, {"stream": 0}, {"stream": "1"}, {"shape": None}]
     changes += [{"data": (1.5, False)}, {"data": (-1, False)}, {"data": None}, {"typestr": 4}]
     wrong += [WithInterface(x, **each) for each in changes]
-    kernel, generator, launched = scene.module["spin_then_copy"], random.Random(0), 0
+    kernel, generator, launched = scene.module["spin_then_copy"], random.Random(0), []
     pairs = [*itertools.product(good, good), *itertools.product(good[::4], wrong)]
     for pair in [*pairs, *zip(wrong, wrong)]:
         values = [*generator.sample(pair, 2), 0]
@@ -115,8 +115,9 @@ def test_each_way_gives_the_same_launch_or_the_same_error(scene, stand_in, torch
         ]
         first, *others = (outcome(way, stand_in) for way in ways)
         assert others == [first] * len(others), (values, options)
-        launched += isinstance(first[0], int)
-    assert launched == len(good) ** 2
+        launched.append(isinstance(first[0], int))
+    # Another test may have enabled peer access, which makes two of the wrong ones right.
+    assert all(launched[: len(good) ** 2]) and sum(launched[len(good) ** 2 :]) <= 10
     scene.device.synchronize()
 
 
