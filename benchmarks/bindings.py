@@ -1,6 +1,6 @@
 """Start-up and calls, beside cuda-bindings and hand-written ctypes, on a driver that does nothing.
 
-Run it with a Python that has cuda-bindings: `python benchmarks/bindings.py`.
+Run it with a Python that has cuda-bindings and nvidia-ml-py: `python benchmarks/bindings.py`.
 """
 
 from __future__ import annotations
@@ -19,6 +19,13 @@ STARTS = {
     "checked": "from cuda_ctypes.checked import driver; driver.cuDriverGetVersion()",
     "cuda-bindings": "from cuda.bindings import driver; driver.cuDriverGetVersion()",
 }
+NVML_STARTS = {
+    "raw": "from cuda_ctypes import nvml; nvml.nvmlInit()",
+    "checked": "from cuda_ctypes.checked import nvml; nvml.nvmlInit()",
+    "nvidia-ml-py": "import pynvml; pynvml.nvmlInit()",
+    "cuda-bindings": "from cuda.bindings import nvml; nvml.init_v2()",
+}
+NULL_NVML = "int nvmlInit_v2(void) { return 0; } int nvmlInitWithFlags(int flags) { return 0; }"
 
 
 class ByHand:
@@ -122,12 +129,22 @@ def calls() -> None:
         print(f"{title:32}{mine * 1e9:6.0f} ns{mine / by_hand:11.2f}{mine / nvidia:17.2f}")
 
 
+def starts(title: str, programs: dict[str, str], environment: dict[str, str]) -> None:
+    *others, (_, peer) = from_cold(programs, environment).items()
+    for label, seconds in others:
+        ratio = f"{seconds / peer:.3f} of cuda-bindings' {peer * 1e3:.0f} ms"
+        print(
+            f"import and first call, {title}, {label}: {seconds * 1e3:.1f} ms, {ratio}", flush=True
+        )
+
+
 def main() -> None:
     with null_driver() as environment:
-        *ours, (_, peer) = from_cold(STARTS, environment).items()
-        for label, seconds in ours:
-            ratio = f"{seconds / peer:.3f} of cuda-bindings' {peer * 1e3:.0f} ms"
-            print(f"import and first call, {label}: {seconds * 1e3:.1f} ms, {ratio}", flush=True)
+        nvml = f"{environment['LD_LIBRARY_PATH']}/libnvidia-ml.so.1"
+        command = ["gcc", "-shared", "-fPIC", "-Wl,-soname,libnvidia-ml.so.1", "-o", nvml]
+        subprocess.run([*command, "-xc", "-"], input=NULL_NVML, text=True, check=True)
+        starts("driver", STARTS, environment)
+        starts("NVML", NVML_STARTS, environment)
         subprocess.run([sys.executable, __file__, "calls"], env=environment, check=True)
 
 

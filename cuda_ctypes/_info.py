@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from typing import Any
 
-from . import nvrtc, runtime
+from ._pins import LIBRARIES
 from ._support.errors import CudaError, LibraryNotFoundError
 from ._support.library import Library
 from ._support.search import already_loaded
 from .cu11.checked import driver  # what the oldest driver has, every driver has
-from .cu11.driver import _driver
 
 FORMAT_VERSION = 1
 
 
 def report() -> dict[str, Any]:
-    libraries = {
-        "driver": _describe_library(_driver),
-        "runtime": _describe_library(vars(runtime)["_runtime"]),
-        "nvrtc": _describe_library(vars(nvrtc)["_nvrtc"]),
-    }
+    modules = {name: importlib.import_module(f".{name}", __package__) for name in LIBRARIES}
+    libraries = {name: _describe_library(vars(modules[name])[f"_{name}"]) for name in LIBRARIES}
     devices, error = [], None
     try:
         driver.cuInit(0)
@@ -39,12 +36,12 @@ def report() -> dict[str, Any]:
 
 def _describe_library(library: Library) -> dict[str, str | None]:
     try:
-        library.load()
+        told = library.told_version()
     except LibraryNotFoundError as error:
         return {"path": None, "version": None, "error": str(error)}
     # The system's loader was given only a name; the process knows which file that became.
     files = [] if os.path.dirname(library.path) else already_loaded([library.path])
-    version = ".".join(map(str, library.version or [library.major or ""]))
+    version = ".".join(map(str, told or [library.major or ""]))
     return {"path": files[0] if files else library.path, "version": version or None, "error": None}
 
 
@@ -60,9 +57,17 @@ def _describe_device(ordinal: int) -> dict[str, object]:
     }
 
 
+def _library_as_text(found: dict[str, Any], *, in_full: bool) -> str:
+    """Without `in_full`, an error leaves out the folders that were searched."""
+    if not found["error"]:
+        return f"{found['version'] or 'unknown version'}  {found['path']}"
+    lines = found["error"].splitlines()
+    return "\n".join(line for line in lines if in_full or not line.startswith((" ", "Looked for")))
+
+
 def as_text(report: dict[str, Any]) -> str:
     rows = [
-        (name, found["error"] or f"{found['version'] or 'unknown version'}  {found['path']}")
+        (name, _library_as_text(found, in_full=name == LIBRARIES[0]))
         for name, found in report["libraries"].items()
     ]
     rows += [
@@ -74,4 +79,4 @@ def as_text(report: dict[str, Any]) -> str:
     ]
     if not report["devices"]:
         rows.append(("devices", f"none: {report['devices_error'] or 'the driver sees none'}"))
-    return "\n".join(f"{name:10}" + text.replace("\n", "\n" + " " * 10) for name, text in rows)
+    return "\n".join(f"{name:9} " + text.replace("\n", "\n" + " " * 10) for name, text in rows)

@@ -7,27 +7,40 @@ import gc
 import importlib.util
 import shlex
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cuda_ctypes import __version__
 
 from .errors import BindgenError
 
-_EXTRA = ("pycparser", "pcpp", "jinja2")
+if TYPE_CHECKING:
+    from .commands.sources import Sources
+
+_EXTRA = ("pycparser", "jinja2")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exits with 1 where `diff` finds a break or `verify` a fault, and with 2 on bad input."""
+    """Exits with 1 where `diff` finds a break or `verify` a fault, and with 2 on bad input.
+
+    A fault of its own exits with 3, where Python's 1 would pass for a break.
+    """
     parser = _parser()
     options = parser.parse_args(arguments)
     try:
         _require_extra()
         gc.set_threshold(100_000)  # parsing makes many objects, and few cycles to collect
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))  # some 300 brackets deep
         return int(options.run(options))
     except (BindgenError, OSError) as error:
         print(f"cuda-bindgen: {error}", file=sys.stderr)
         return 2
+    except Exception:
+        traceback.print_exc()
+        print("cuda-bindgen: that is a fault of this program, and no verdict", file=sys.stderr)
+        return 3
 
 
 def _require_extra() -> None:
@@ -73,6 +86,9 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="the library of --header; repeat it for each platform",
     )
+    generate.add_argument(
+        "-v", "--verbose", action="store_true", help="also list include guards and the like"
+    )
 
     diff = commands.add_parser("diff", help="compare two releases; exits with 1 on a break")
     diff.set_defaults(run=_diff)
@@ -80,7 +96,7 @@ def _parser() -> argparse.ArgumentParser:
         diff.add_argument(
             name, metavar=name.upper(), help="a release such as 12.9, or a folder of headers"
         )
-    diff.add_argument("--header", help="compare this header in place of CUDA's own")
+    _add_library(diff)
     diff.add_argument("--json", action="store_true", help="print JSON")
 
     verify = commands.add_parser(
@@ -112,39 +128,48 @@ def _add_sources(command: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="a folder of headers, or a toolkit's root; repeatable",
     )
-    command.add_argument("--header", help="another header of the CUDA family, such as nvml.h")
+    _add_library(command)
 
 
-def _require_source(options: argparse.Namespace) -> None:
-    if not (options.cuda or options.include or options.header):
-        raise BindgenError("say where the headers are: --cuda X.Y or --include DIR")
+def _add_library(command: argparse.ArgumentParser) -> None:
+    either = command.add_mutually_exclusive_group()
+    either.add_argument(
+        "--api", metavar="NAME", help="a described library, such as cublas, or your own NAME.toml"
+    )
+    either.add_argument("--header", help="a header that has no description")
+
+
+def _sources(options: argparse.Namespace) -> Sources:
+    from .commands.sources import Sources
+
+    libraries = getattr(options, "library", [])
+    return Sources(options.cuda, options.include, options.header, libraries, options.api)
 
 
 def _generate(options: argparse.Namespace) -> int:
-    from .generate import apis_to_read, generate
-    from .sources import locate
+    from .commands.generate import generate
 
-    _require_source(options)
-    if options.cuda and options.include and not options.header:
-        raise BindgenError("--cuda and --include go together only with --header")
+    is_alone = options.header or options.api
+    if not (options.cuda or options.include or is_alone):
+        raise BindgenError("say where the headers are: --cuda X.Y or --include DIR")
+    if options.cuda and options.include and not is_alone:
+        raise BindgenError("--cuda and --include go together only with --header or --api")
     if bool(options.header) != bool(options.library):
         raise BindgenError("--header and --library go together")
-    apis = apis_to_read(options.only)
-    located = locate(options.cuda, options.include, options.header, options.library, apis)
-    generate(located, options.output, options.only, options.checked)
+    sources = _sources(options)
+    generate(
+        sources, options.output, options.only, checked=options.checked, verbose=options.verbose
+    )
     return 0
 
 
 def _diff(options: argparse.Namespace) -> int:
-    from .diff import diff
+    from .commands.diff import diff
 
-    return diff(options.old, options.new, options.header, as_json=options.json)
+    return diff(options.old, options.new, options.header, options.api, as_json=options.json)
 
 
 def _verify(options: argparse.Namespace) -> int:
-    from .verify import verify
+    from .commands.verify import verify
 
-    _require_source(options)
-    return verify(
-        options.output, options.cuda, options.include, options.header, options.cc, options.python
-    )
+    return verify(options.output, _sources(options), options.cc, options.python)

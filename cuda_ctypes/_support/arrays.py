@@ -17,11 +17,15 @@ def new_array(kind: Any, length: int) -> Any:
     return (ctype_of(kind) * length)()
 
 
+def size_of(kind: Any) -> int:
+    return ctypes.sizeof(ctype_of(kind))
+
+
 def _is_array_of(values: Any, kind: Any) -> bool:
     return isinstance(values, ctypes.Array) and values._type_ is ctype_of(kind)
 
 
-def _items(values: Any, label: str) -> list[tuple[Any, str]]:
+def items_of(values: Any, label: str) -> list[tuple[Any, str]]:
     is_sequence = hasattr(values, "__len__") and hasattr(values, "__getitem__")
     if not is_sequence or isinstance(values, (str, bytes, dict)):
         raise wrong_type(values, "a sequence", label)
@@ -31,27 +35,26 @@ def _items(values: Any, label: str) -> list[tuple[Any, str]]:
 def to_array(values: Any, kind: Any, label: str) -> Any:
     if values is None or _is_array_of(values, kind):
         return values
-    items = [to_value(value, kind, own_label) for value, own_label in _items(values, label)]
+    items = [to_value(value, kind, own_label) for value, own_label in items_of(values, label)]
     array = new_array(kind, len(items))
     array[:] = items
+    array.given = values  # a Buffer among them must last as long
     return array
 
 
-def to_pointers(
-    values: Any, label: str, *, storage: bool = False, extents: Any = None, written: bool = False
-) -> Any:
-    """A `void **`. Items are buffers or numbers. With `storage`, a ctypes pointer is a buffer."""
+def to_pointers(values: Any, label: str, extents: Any = None, written: bool = False) -> Any:
+    """A `void **`, each item of which is memory on the host or on the device, or a number."""
     if values is None or _is_array_of(values, ctypes.c_void_p):
         return values
-    if storage and isinstance(values, int):
-        return to_memory(values, 0, label)
-    pinned = []
-    for i, (value, own_label) in enumerate(_items(values, label)):
-        if storage and isinstance(value, (ctypes._SimpleCData, ctypes._Pointer)):
-            value = ctypes.byref(value)
-        extent = extents[i] if extents and i < len(extents) else 0
-        pinned.append(to_memory(value, extent, own_label, written))
-    # A NULL follows, for the arrays that have no count and end at one.
+    sizes = [*(extents or ()), *[0] * len(items_of(values, label))]
+    items = zip(items_of(values, label), sizes)
+    return pointer_array(
+        [to_memory(value, size, own, written, anywhere=True) for (value, own), size in items]
+    )
+
+
+def pointer_array(pinned: list[Any]) -> Any:
+    """Of what `to_memory` returned. A NULL follows, for the arrays that end at one."""
     ended = (ctypes.c_void_p * (len(pinned) + 1))(*map(address_of, pinned))
     array: Any = (ctypes.c_void_p * len(pinned)).from_buffer(ended)
     array.pinned = pinned
@@ -72,9 +75,9 @@ def require_length(array: Any, length: int, label: str) -> None:
         raise ValueError(f"{label} has {len(array)} items, and the call needs {length}")
 
 
-def write_back(array: Any, originals: Any) -> None:
+def write_back(array: Any) -> None:
     """Give the caller's structs what the call wrote to their copies."""
-    for copy, original in zip(array or (), () if originals is None else originals):
+    for copy, original in zip(array or (), getattr(array, "given", ())):
         ctypes.memmove(ctypes.byref(original), ctypes.byref(copy), ctypes.sizeof(copy))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import sys
 
+from .finalizing import keep_for_good
 from .storage import referents_of
 from .values import from_text, to_address, wide, wrong_type
 
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 
 _registered: dict[int, Registration] = {}
 _dispatchers: dict[object, Any] = {}
-_kept_by_owner: dict[object, list[object]] = {}
-_kept_for_good: dict[int, object] = {}
 
 
 def _call_guarded(function: Any, arguments: list[Any], kind: Any) -> Any:
@@ -36,11 +35,14 @@ def _is_c_function(function: Any, label: str) -> bool:
     return False
 
 
-def to_callback(function: Any, kind: Any, label: str) -> Any:
-    """For a callback that is called only during the call."""
-    if _is_c_function(function, label):
-        return wide(to_address(function, label))
-    return kind(lambda *arguments: _call_guarded(function, list(arguments), kind))
+def to_callback(function: Any, kind: Any, label: str, kept: bool = False) -> Any:
+    """For a callback without data. Unless it is `kept`, it is called only during the call."""
+    if not _is_c_function(function, label):
+        python = function
+        function = kind(lambda *arguments: _call_guarded(python, list(arguments), kind))
+    if kept and callable(function):
+        keep_for_good(function)
+    return function if callable(function) else wide(to_address(function, label))
 
 
 class Registration:
@@ -63,19 +65,20 @@ class Registration:
             self.function = wide(to_address(function, label))
             self.data = wide(to_address(data, label))
             if callable(function):
-                _kept_for_good[id(function)] = function
+                keep_for_good(function)
             return
         if kind not in _dispatchers:
-            _dispatchers.setdefault(kind, kind(lambda *arguments: _dispatch(kind, arguments)))
+            dispatcher = kind(lambda *arguments: _dispatch(kind, arguments))
+            keep_for_good(_dispatchers.setdefault(kind, dispatcher))
         self.function, self.data = _dispatchers[kind], wide(id(self))
         _registered[id(self)] = self
 
-    def release(self) -> None:
+    def unregister(self) -> None:
         _registered.pop(id(self), None)
 
     def call(self, arguments: tuple[Any, ...], data_index: int) -> Any:
         if self._once:
-            self.release()
+            self.unregister()
         values = [self._converters.get(i, _unchanged)(value) for i, value in enumerate(arguments)]
         values[data_index] = self._data
         return self._function(*values)
@@ -102,16 +105,6 @@ def is_capturing(ask: Any, stream: Any) -> bool:
     return bool(ask(stream, ctypes.byref(answer)) or answer.value)
 
 
-def keep_until_released(owner: Any, thing: object) -> None:
-    _kept_by_owner.setdefault((type(owner), int(owner)), []).append(thing)
-
-
-def release(owner: Any) -> None:
-    for thing in _kept_by_owner.pop((type(owner), int(owner)), ()):
-        if isinstance(thing, Registration):
-            thing.release()
-
-
 def keep_callbacks(holder: Any) -> None:
     """CUDA copies a struct's function pointer, and may call it long after the struct is gone."""
     pending = [referents_of(holder)]
@@ -122,4 +115,4 @@ def keep_callbacks(holder: Any) -> None:
         elif isinstance(kept, memoryview):  # of a copy
             pending.append(getattr(kept.obj, "referents", None))
         elif callable(kept) or type(kept).__name__ in ("CThunkObject", "CallbackPtr"):
-            _kept_for_good[id(kept)] = kept
+            keep_for_good(kept)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import builtins
 
 from .functions import Function
 from .pointers import ctype_of, opaque_type
@@ -13,8 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .library import Library
-
-    Recipe = Callable[[Any], Any]
 
 _building = _thread.RLock()
 
@@ -41,7 +40,10 @@ class Lookup:
 
 
 class Declarations:
-    """A recipe is `lambda c: ...`, where `c.name` is another declaration of the module."""
+    """A recipe is an expression, in which `c.name` is another declaration of the module.
+
+    It is kept as text, which loads in a fraction of the time that a lambda takes.
+    """
 
     def __init__(self, namespace: dict[str, Any], exports: list[str]) -> None:
         self.namespace, self.exports = namespace, exports
@@ -49,9 +51,10 @@ class Declarations:
         self.declared: dict[str, tuple[Any, ...]] = {}
         self._built: dict[str, Any] = {}
         self._incomplete: dict[str, Any] = {}
+        self._elsewhere: dict[str, list[str]] = {}
         self._depth = 0
         self._c = Lookup(self.build)
-        namespace.update(__getattr__=self._module_attribute, __dir__=self.names)
+        namespace.update(__getattr__=self.attribute, __dir__=self.names)
 
     def link(self, library: Library) -> Library:
         """The functions declared from here on are in `library`."""
@@ -64,7 +67,7 @@ class Declarations:
     def alias(self, name: str, target: str) -> None:
         self.declared[name] = ("alias", target)
 
-    def define(self, name: str, recipe: Recipe) -> None:
+    def define(self, name: str, recipe: str) -> None:
         self.declared[name] = ("define", recipe)
 
     def opaque(self, tag: str, handle: str) -> None:
@@ -73,10 +76,10 @@ class Declarations:
     def enum(self, name: str, ctype: Any, members: dict[str, int]) -> None:
         self.declared[name] = ("enum", ctype, members)
 
-    def struct(self, name: str, fields: Recipe, **traits: Any) -> None:
+    def struct(self, name: str, fields: str, **traits: Any) -> None:
         self.declared[name] = ("struct", fields, traits)
 
-    def union(self, name: str, fields: Recipe, **traits: Any) -> None:
+    def union(self, name: str, fields: str, **traits: Any) -> None:
         self.declared[name] = ("union", fields, traits)
 
     def function(
@@ -87,17 +90,23 @@ class Declarations:
         per_thread: str = "",
         since: str = "",
         older: dict[str, str] | None = None,
+        symbol: str = "",
     ) -> None:
-        """`types` is a recipe's body, as text: that loads faster than hundreds of lambdas."""
+        library = self._library
         self.declared[name] = (
             "function",
             types,
-            self._library,
+            symbol,
+            library,
             prototype,
             per_thread,
             since,
             older,
         )
+
+    def elsewhere(self, package: str, names: list[str]) -> None:
+        """These names are not here, and an older pin has them."""
+        self._elsewhere[package] = names
 
     def later(self, name: str) -> Any:
         """A struct that is pointed to before it is defined. It gets its fields afterwards."""
@@ -122,23 +131,26 @@ class Declarations:
                     self._depth -= 1
             return self._built[name]
 
+    def _cook(self, recipe: str) -> Any:
+        return eval(recipe, self.namespace, {"c": self._c})
+
     def _make(self, name: str, kind: str, first: Any, *rest: Any) -> Any:
         if kind == "constant":
             return first
         if kind == "alias":
             return self.build(first)
         if kind == "define":
-            return first(self._c)
+            return self._cook(first)
         if kind == "opaque":
             return opaque_type(name, first)
         if kind == "enum":
             return EnumType(name, first, *rest)
         if kind == "function":
-            types = eval(first, self.namespace, {"c": self._c})
-            return Function(name, list(map(ctype_of, types)), *rest)
+            types = self._cook(first)
+            return Function(rest[0] or name, list(map(ctype_of, types)), *rest[1:])
         from .records import set_fields
 
-        set_fields(self.later(name), first(self._c))
+        set_fields(self.later(name), self._cook(first))
         return self._incomplete.pop(name)
 
     def _enums(self) -> dict[str, dict[str, int]]:
@@ -148,7 +160,16 @@ class Declarations:
         for owner, members in self._enums().items():
             if name in members:
                 return self.value(owner)(members[name])
-        raise AttributeError(f"module {self.namespace['__name__']!r} has no attribute {name!r}")
+        if name.endswith("_") and not name.startswith("__"):  # `def_`, `check_`
+            return self.build(name[:-1]) if name[:-1] in self.names() else self._missing(name)
+        return self._missing(name)
+
+    def _missing(self, name: str) -> Any:
+        pins = [package for package, names in self._elsewhere.items() if name in names]
+        hint = f". The older bindings in {' and '.join(pins)} have it" if pins else ""
+        raise AttributeError(
+            f"module {self.namespace['__name__']!r} has no attribute {name!r}{hint}"
+        )
 
     def value(self, name: str) -> Any:
         """What users get under this name."""
@@ -161,24 +182,35 @@ class Declarations:
             if isinstance(built.ctype._type_, type):  # a typedef of an array
                 return built.ctype
             if built.python_class is None:
-                from .enums import OpenEnum
+                from .enums import OpenEnum, usable_members
 
                 make: Any = OpenEnum
                 module = self.namespace["__name__"]
-                built.python_class = make(built.name, built.members, module=module)
+                built.python_class = make(built.name, usable_members(built.members), module=module)
                 built.python_class.ctype, built.python_class.__doc__ = (
                     built.ctype,
                     f"enum {built.name}",
                 )
             return built.python_class
 
-    def _module_attribute(self, name: str) -> Any:
+    def attribute(self, name: str, namespace: dict[str, Any] | None = None) -> Any:
+        """A module's `__getattr__`: this one's, or the checked one's, which has `namespace`."""
+        namespace = namespace or self.namespace
         if name == "__all__":
             return self.public_names()
+        if name in self.exports:
+            return self.namespace[name]
+        if f"{name}_" in namespace and f"{name}_" not in self.declared:  # a checked `def` or `open`
+            return namespace[f"{name}_"]
         value = self.value(name)
-        if not isinstance(value, Function):  # a stand-in is looked up again next time
-            self.namespace[name] = value
+        # A stand-in is looked up again next time, and our own code needs the built-in names.
+        if not isinstance(value, Function) and not hasattr(builtins, name):
+            namespace[name] = value
         return value
+
+    def is_function(self, name: str) -> bool:
+        kind, first, *_ = self.declared.get(name, ("", ""))
+        return self.is_function(first) if kind == "alias" else bool(kind == "function")
 
     def names(self) -> list[str]:
         return sorted({*self.exports, *self.declared}.union(*self._enums().values()))

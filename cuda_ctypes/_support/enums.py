@@ -33,3 +33,12 @@ class OpenEnum(enum.IntEnum):
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return type(self), (self._value_,)
+
+
+def usable_members(members: dict[str, int]) -> dict[str, int]:
+    """Without the names that `enum` keeps for itself. The module still has those."""
+    return {
+        name: value
+        for name, value in members.items()
+        if name not in ("mro", "ctype") and not name[0] == name[-1] == "_"
+    }

@@ -68,12 +68,13 @@ class Function:
 
     def _explain(self, loaded: object) -> str:
         library = self._library
-        version = ", CUDA {}.{}".format(*library.version) if library.version else ""
+        told = library.told_version()
+        version = f", {library.versions_of} {told[0]}.{told[1]}" if told else ""
         message = f"{self.__name__} is not in {library.title} ({library.path}{version})."
         if self._since:
             message += f" It needs CUDA {self._since} or later."
         elif library.release:
-            message += f" CUDA {library.release} has it."
+            message += f" The headers of {library.versions_of} {library.release} have it."
         for pin, symbol in self._older.items():
             if hasattr(loaded, symbol):
                 return f"{message} The older bindings in {pin} have the call, as {symbol}."

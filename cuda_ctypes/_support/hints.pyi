@@ -12,10 +12,9 @@ from typing_extensions import Buffer, Never, ParamSpec, Self, TypeAlias
 from .declarations import Declarations as Declarations
 from .enums import OpenEnum as OpenEnum
 from .library import DriverLibrary as DriverLibrary
-from .library import ToolkitLibrary as ToolkitLibrary
-from .pointers import Handle as Handle
 from .pointers import Opaque as Opaque
 from .status import Statuses as Statuses
+from .toolkit import ToolkitLibrary as ToolkitLibrary
 
 _Parameters = ParamSpec("_Parameters")
 _Result_co = TypeVar("_Result_co", covariant=True)
@@ -32,12 +31,33 @@ PointerTo: TypeAlias = (
 )
 AnyPointer: TypeAlias = ctypes._CData | _CArgObject | int | bytes | None
 
+class Owner(Protocol[_Result_co]):
+    """One of the objects, such as a Stream."""
+
+    @property
+    def handle(self) -> _Result_co: ...
+
+class OnDevice(Protocol):
+    """A Buffer, or as host memory a HostBuffer."""
+
+    @property
+    def ptr(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+
 # What checked calls take.
 Address: TypeAlias = int | ctypes.c_void_p | ctypes._Pointer[Any] | None
-Memory: TypeAlias = Buffer | _CArgObject | Address
+HandleOf: TypeAlias = _Read | Owner[_Read] | int | None
+DevicePointer: TypeAlias = Address | OnDevice
+Device: TypeAlias = int | Owner[int]
+Memory: TypeAlias = Buffer | _CArgObject | DevicePointer
+Scalar: TypeAlias = complex | Memory
 String: TypeAlias = str | bytes | os.PathLike[str] | None
 AnyCallback: TypeAlias = Callable[..., object] | int | None
 Many: TypeAlias = Sequence[_Read] | ctypes.Array[Any]
+
+class Handle(ctypes.c_void_p):
+    def __int__(self) -> int: ...
 
 class _Record:
     def __setattr__(self, no_such_field: str, value: Never) -> None: ...

@@ -8,6 +8,7 @@ from .declarations import Lookup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from .declarations import Declarations
@@ -20,11 +21,15 @@ class Link:
         self._namespace, self._api = namespace, api
         self.values = Lookup(api.value)
         self.argtypes = Lookup(lambda name: api.build(name).argtypes)
-        # A method bound to the symbol is the lightest thing that can remember it.
-        first_call = self._bind_and_call
-        for name, found in api.declared.items():
-            if found[0] == "function":
-                namespace["_call_" + name] = types.MethodType(first_call, name)
+
+    def define_calls(self) -> None:
+        """For each function that the module has by now."""
+        namespace, first_call = self._namespace, self._bind_and_call
+        for name in list(namespace):
+            symbol = name if name in self._api.declared else name[:-1]  # as of `def_`
+            if self._api.declared.get(symbol, "-")[0] == "function":
+                # A method bound to the symbol is the lightest thing that can remember it.
+                namespace["_call_" + symbol] = types.MethodType(first_call, symbol)
 
     def _bind_and_call(self, symbol: str, *arguments: object) -> Any:
         function = self._namespace["_call_" + symbol] = self._api.build(symbol).bind_untyped()
@@ -34,13 +39,16 @@ class Link:
         handle = self._namespace[f"_handle_{tag}"] = self._api.build(tag).handle
         return handle
 
-    def inherit_names(self) -> None:
-        """Give the checked module the raw one's types and constants."""
-        self._namespace.update(__getattr__=self._inherited, __dir__=self._api.names)
+    def inherit_names(self, more: Callable[[], object] | None = None) -> None:
+        """Give the checked module the raw one's types and constants.
 
-    def _inherited(self, name: str) -> Any:
-        if name == "__all__":
-            return self._api.public_names()
-        exported = name in self._api.exports
-        value = self._api.namespace[name] if exported else self._api.value(name)
-        return self._namespace.setdefault(name, value)
+        `more` imports the module that has the rest of its functions.
+        """
+        namespace, api = self._namespace, self._api
+
+        def attribute(name: str) -> Any:
+            if more and api.is_function(name):
+                return namespace.setdefault(name, getattr(more(), name))
+            return api.attribute(name, namespace)
+
+        namespace.update(__getattr__=attribute, __dir__=api.names)

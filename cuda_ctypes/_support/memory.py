@@ -5,39 +5,107 @@ from __future__ import annotations
 import ctypes
 import sys
 
-from .values import to_address, wide, wrong_type
+from .values import is_device_memory, to_address, to_device_pointer, wide, wrong_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 # An empty array over a buffer has its address, and stops it from being resized or freed.
 _Pin = ctypes.c_char * 0
-_POINTERS = (int, type(None), ctypes.c_void_p, ctypes._Pointer)
-_BY_REFERENCE = type(ctypes.byref(_Pin()))
+_POINTERS = (ctypes.c_void_p, ctypes.c_char_p, ctypes._Pointer, type(ctypes.byref(_Pin())))
 
 
 def to_memory(
-    value: Any, extent: int, label: str, written: bool = False, on_device: bool = False
+    value: Any,
+    extent: int,
+    label: str,
+    written: bool = False,
+    on_device: bool = False,
+    anywhere: bool = False,
 ) -> Any:
     """A pointer argument, for a call that reads or writes `extent` bytes."""
-    if on_device or isinstance(value, _POINTERS):
+    if on_device or (anywhere and is_device_memory(value)):
+        address = to_device_pointer(value, extent, label)
+        return wide(address) if type(address) is int else _holding(address)
+    if value is None or isinstance(value, int):
         return wide(to_address(value, label))
-    if type(value) is _BY_REFERENCE or type(value) is ctypes.c_char_p:
-        return value
+    if isinstance(value, _POINTERS):
+        room, read_only = _behind(value)
+        _require_room(value, room, extent, written and read_only, label)
+        return ctypes.cast(value, ctypes.c_void_p) if isinstance(value, ctypes._Pointer) else value
     try:
         view = memoryview(value)
     except TypeError:
-        raise wrong_type(value, "a buffer or an address", label) from None
+        if hasattr(value, "getPtr") and hasattr(value, "__int__"):  # of cuda-bindings
+            return wide(to_address(value, label))
+        if not hasattr(type(value), "memory"):  # as a HostBuffer has
+            raise wrong_type(value, "host memory: a buffer or an address", label) from None
+        view = value.memory
     if view.readonly and not view.ndim and hasattr(value, "__index__"):
         raise TypeError(f"{label} is a scalar: pass int(x) for an address, or an array for memory")
-    if written and view.readonly:
-        raise wrong_type(value, "writable memory", label)
     if not view.c_contiguous:
         raise ValueError(f"{label} is not contiguous in C order")
-    if extent > view.nbytes:
-        raise ValueError(f"{label} has {view.nbytes} bytes, and the call needs {extent}")
+    if extent > view.nbytes or (written and view.readonly):
+        _require_room(value, view.nbytes, extent, written and view.readonly, label)
     return _pin_read_only(view) if view.readonly else _Pin.from_buffer(view)
+
+
+def _holding(address: int) -> Any:
+    pointer: Any = ctypes.c_void_p(address)
+    pointer.address = address  # which holds its Buffer
+    return pointer
+
+
+def _require_room(value: Any, room: int | None, extent: int, forbidden: bool, label: str) -> None:
+    if forbidden:
+        raise wrong_type(value, "writable memory", label)
+    if room is not None and extent > room:
+        raise ValueError(f"{label} has {room} bytes, and the call needs {extent}")
+
+
+def room_in(value: Any) -> int | None:
+    """How many bytes there are at what `to_memory` takes, if that can be known."""
+    if isinstance(value, _POINTERS):
+        return _behind(value)[0]
+    try:
+        return memoryview(value).nbytes
+    except TypeError:
+        return getattr(value, "nbytes", None)
+
+
+def _behind(pointer: Any) -> tuple[int | None, bool]:
+    """The bytes up to the end of the object that it points into, and if that is read-only."""
+    address = address_of(pointer)
+    found = [
+        (start + size - address, read_only)
+        for start, size, read_only in _memories(getattr(pointer, "_obj", pointer))
+        if start <= address <= start + size
+    ]
+    return max(found) if found else (None, False)
+
+
+def _memories(holder: Any) -> Iterator[tuple[int, int, bool]]:
+    """Each whole allocation that a ctypes object lies in or keeps alive: start, size, read-only."""
+    pending, seen = [holder], set()
+    while pending:
+        kept = pending.pop()
+        if kept is None or id(kept) in seen:
+            continue
+        seen.add(id(kept))
+        if isinstance(kept, bytes):
+            yield address_of(kept), len(kept) + 1, True
+        elif isinstance(kept, (dict, tuple)):
+            pending += kept.values() if isinstance(kept, dict) else kept
+        elif isinstance(kept, memoryview):
+            pending.append(kept.obj if hasattr(kept.obj, "_b_base_") else None)
+            if kept.c_contiguous and not kept.readonly and not hasattr(kept.obj, "_b_base_"):
+                yield ctypes.addressof(_Pin.from_buffer(kept)), kept.nbytes, False
+        elif hasattr(kept, "_objects"):
+            pending += [kept._objects, getattr(kept, "_b_base_", None)]
+            if getattr(kept, "_b_needsfree_", None):
+                yield ctypes.addressof(kept), ctypes.sizeof(kept), False
 
 
 def _pin_read_only(view: Any) -> Any:
@@ -56,6 +124,8 @@ def _pin_read_only(view: Any) -> Any:
 
 def address_of(memory: Any) -> int:
     """Of what `to_memory` returned, which must outlive the use of the address."""
+    if isinstance(memory, ctypes.Array):  # a cast would tie it into a cycle
+        return ctypes.addressof(memory)
     return ctypes.cast(memory, ctypes.c_void_p).value or 0
 
 
@@ -65,7 +135,7 @@ def to_image(value: Any, label: str) -> Any:
         return value.encode() if isinstance(value, str) else value
     memory = to_memory(value, 0, label)
     if type(memory) is _Pin:
-        size = memoryview(value).nbytes
+        size = room_in(value) or 0
         if not size or ctypes.string_at(address_of(memory) + size - 1, 1) != b"\0":
             return ctypes.string_at(memory, size)
     return memory

@@ -9,7 +9,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Handle(ctypes.c_void_p):
+class _HandleType(type(ctypes.c_void_p)):  # type: ignore[misc]
+    def __instancecheck__(cls, value: object) -> bool:
+        """Each copy of this code has its own class for a tag, and takes those of the others."""
+        tag = getattr(cls, "_tag_", None)
+        return getattr(type(value), "_tag_", "") == tag or type.__instancecheck__(cls, value)
+
+
+class Handle(ctypes.c_void_p, metaclass=_HandleType):
     """A pointer to an opaque struct. It compares and hashes by address."""
 
     __slots__ = ()
@@ -45,7 +52,7 @@ _opaque_types: dict[str, type[Opaque]] = {}
 
 def opaque_type(tag: str, handle_name: str) -> type[Opaque]:
     """One class for each tag, whichever API or version asks."""
-    handle = type(handle_name, (Handle,), {"__slots__": (), "_tag_": tag})
+    handle = _HandleType(handle_name, (Handle,), {"__slots__": (), "_tag_": tag})
     return _opaque_types.setdefault(tag, type(tag, (Opaque,), {"handle": handle}))
 
 

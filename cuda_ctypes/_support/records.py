@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import operator
-import sys
 
 from .pointers import ctype_of
 from .storage import Aligning, Bytes, allocate, bytes_type, read_plain, referents_of, write_plain
@@ -47,7 +46,10 @@ class Record:
     __slots__ = ()
     _align_ = 1
     _members_: ClassVar[dict[str, tuple[Any, ...]]]  # name -> (declared type, width of a bit-field)
-    _settable_: ClassVar[dict[str, Any]]  # name -> ctypes type, through anonymous members too
+    # name -> (ctypes type, width), through anonymous members too
+    _settable_: ClassVar[dict[str, tuple[Any, ...]]]
+    _start_: ClassVar[dict[str, Any]] = {}  # the fields that do not start as zero
+    _uses_: ClassVar[dict[str, str]] = {}  # see `to_field`
 
     def __init__(self, /, *values: Any, **named: Any) -> None:
         given = dict(zip(self._members_, values))
@@ -57,8 +59,17 @@ class Record:
             if name in given or name not in self._settable_:
                 problem = "got two values for" if name in given else "has no field"
                 raise TypeError(f"{type(self).__name__} {problem} {name!r}")
-        for name, value in {**given, **named}.items():
-            setattr(self, name, tuple(value) if isinstance(value, list) else value)
+        for name, value in {**self._start_, **given, **named}.items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._settable_:
+            kind, *width = self._settable_[name]
+            label = f"{type(self).__name__}.{name}"
+            value = _checked(value, kind, label, self._uses_.get(name, ""), *width)
+        elif not name.startswith("_"):
+            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+        object.__setattr__(self, name, value)
 
     @classmethod
     def from_buffer_copy(cls: Any, source: Any, offset: int = 0) -> Any:
@@ -124,16 +135,41 @@ class Record:
         return None
 
 
-def _set_field(self: Any, name: str, value: Any) -> None:
-    """`__setattr__` where ctypes' own falls short: on PyPy, and for binary fields."""
-    kind = self._settable_.get(name)
-    if kind is None and not name.startswith("_"):
-        raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-    if kind and issubclass(kind, Bytes) and isinstance(value, (bytes, bytearray, memoryview)):
+def _checked(value: Any, kind: Any, label: str, use: str, bits: int = 0) -> Any:
+    """What ctypes may be given for a field. By itself it would cut a number in silence."""
+    code = getattr(kind, "_type_", None)
+    if isinstance(value, kind) or code in ("c", "?", "d"):
+        return value
+    if issubclass(kind, Record):
+        return kind(*value) if isinstance(value, (list, tuple)) else value
+    if issubclass(kind, ctypes.Array):
+        return _checked_items(value, kind, label)
+    if code == "f":
+        if abs(kind(value).value) == float("inf") != abs(value):
+            raise OverflowError(f"{label} cannot hold {value}")
+        return value
+    if not isinstance(value, int) or not isinstance(code, str):
+        value = _converted(value, kind, label, use)
+    bits = bits or 8 * ctypes.sizeof(kind)
+    if isinstance(value, int) and not -(1 << bits - 1) <= value < 1 << bits:
+        raise OverflowError(f"{label} has {bits} bits, and cannot hold {value}")
+    return value
+
+
+def _converted(value: Any, kind: Any, label: str, use: str) -> Any:
+    from .fields import to_field  # it is much to import, and few programs need it
+
+    return to_field(value, kind, label, use)
+
+
+def _checked_items(value: Any, kind: Any, label: str) -> Any:
+    if issubclass(kind, Bytes) and isinstance(value, (bytes, bytearray, memoryview)):
         if len(bytes(value)) > ctypes.sizeof(kind):
-            raise ValueError(f"{name} holds {ctypes.sizeof(kind)} bytes, not {len(bytes(value))}")
-        value = tuple(bytes(value))
-    object.__setattr__(self, name, value)
+            raise ValueError(f"{label} holds {ctypes.sizeof(kind)} bytes, not {len(bytes(value))}")
+        return tuple(bytes(value))
+    if isinstance(value, (list, tuple)):
+        return tuple(_checked(item, kind._type_, label, "") for item in value)
+    return value
 
 
 class _StructType(Aligning, type(ctypes.Structure)):  # type: ignore[misc]
@@ -159,7 +195,8 @@ def record_type(
     align: int = 1,
     pack: int = 0,
     floats: bool = False,
-    binary: bool = False,
+    start: dict[str, Any] | None = None,
+    uses: dict[str, str] | None = None,
 ) -> Any:
     """A struct or union without its fields, so that they can point to it."""
     base: Any = Union if is_union else Struct
@@ -169,8 +206,7 @@ def record_type(
         members.update(_pack_=pack, _layout_="ms")
     if floats:
         members["__hash__"] = None
-    if binary or sys.implementation.name != "cpython":
-        members["__setattr__"] = _set_field
+    members.update(_start_=start or {}, _uses_=uses or {})
     return type(base)(name, (base,), members)
 
 
@@ -186,7 +222,7 @@ def set_fields(record: Any, declared: list[tuple[Any, ...]]) -> None:
         fields.append((label, ctype_of(kind), *width))
         if name is not None:
             record._members_[label] = (kind, *width)
-            record._settable_.update({name: ctype_of(kind)} if name else kind._settable_)
+            record._settable_.update({name: (ctype_of(kind), *width)} if name else kind._settable_)
         if name == "":
             anonymous.append(label)
     # Before Python 3.13 only an empty array can tell ctypes of an alignment, and only up to 16.

@@ -22,12 +22,12 @@ def listing(folder: str) -> list[str]:
         return []
 
 
-def _library_folders(root: str) -> list[str]:
+def _library_folders(root: str, more: Sequence[str]) -> list[str]:
     if WINDOWS:
         inside = ["bin", "bin/x64", "bin/x86_64", "Library/bin", "Library/bin/x64"]
     else:
         inside = ["lib64", "lib", *(f"targets/{t}/lib" for t in listing(f"{root}/targets"))]
-    return [os.path.normpath(f"{root}/{folder}") for folder in inside]
+    return [os.path.normpath(f"{root}/{folder}") for folder in (*inside, *more)]
 
 
 def _named_roots() -> list[str]:
@@ -39,16 +39,19 @@ def stub_folders() -> list[str]:
     return [f"{root}/{lib}/stubs" for root in roots for lib in ("lib64", "lib")]
 
 
-def toolkit_folders() -> list[str]:
-    """NVIDIA's wheels, conda, the toolkit that the environment names, then the system's."""
+def toolkit_folders(more: Sequence[str] = ()) -> list[str]:
+    """NVIDIA's wheels, conda, the toolkit that the environment names, then the system's.
+
+    `more` are folders inside each of those, besides the usual ones.
+    """
     wheels = [os.path.abspath(os.path.join(entry, "nvidia")) for entry in sys.path]
     roots = [f"{folder}/{wheel}" for folder in wheels for wheel in listing(folder)]
     roots += [sys.prefix] if os.path.isdir(f"{sys.prefix}/conda-meta") else []
-    folders = [folder for root in roots + _named_roots() for folder in _library_folders(root)]
+    folders = [folder for root in roots + _named_roots() for folder in _library_folders(root, more)]
     if WINDOWS:  # Python's loader leaves PATH out
         return [*folders, SYSTEM_PATH, *filter(os.path.isabs, os.get_exec_path())]
     usual = [f"/usr/local/{name}" for name in listing("/usr/local") if name.startswith("cuda")]
-    others = [folder for root in [*usual, "/opt/cuda"] for folder in _library_folders(root)]
+    others = [folder for root in [*usual, "/opt/cuda"] for folder in _library_folders(root, more)]
     return [*folders, SYSTEM_PATH, *others, _WSL]
 
 
@@ -88,5 +91,5 @@ def files_in(folders: list[str], names: Sequence[str]) -> list[str]:
 def major_in_name(path: str) -> int | None:
     """12 for `libcudart.so.12.9.79`, `cudart64_12.dll` or `nvrtc64_120_0.dll`."""
     name = os.path.basename(os.path.realpath(path) if os.path.dirname(path) else path)
-    digits = name.partition("64_" if WINDOWS else ".so.")[2][:2]
-    return int(digits) if len(digits) == 2 and digits.isdigit() else None
+    digits = name.partition("_")[2][:2] if WINDOWS else name.partition(".so.")[2].partition(".")[0]
+    return int(digits) if digits.isdigit() else None

@@ -9,61 +9,70 @@ from .errors import CudaError, OutOfMemoryError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
     from .declarations import Declarations
-    from .library import Library
 
 _IMPORTING_PROCESS = os.getpid()
-_NOT_INITIALIZED = 3
 _AFTER_FORK = "CUDA does not work after fork: start processes with the 'spawn' method."
-_STICKY = "The error is sticky: this context is lost. Mend the kernel and restart the process."
-# The driver and the runtime number these alike.
-_ADVICE = {
-    _NOT_INITIALIZED: "Call cuInit(0) first. In a child process, use 'spawn' in place of fork.",
-    35: "The driver is missing or too old: update it, or use an older CUDA runtime.",
-    36: "The driver is too old for this call: update it.",
-    201: "This thread has no current context: use cuDevicePrimaryCtxRetain and cuCtxSetCurrent.",
-    222: "The driver is too old for this PTX: update it, or compile with an older CUDA.",
-    803: "The driver's library and its kernel module differ: reboot, or reinstall the driver.",
-    **dict.fromkeys([700, 702, 710, 714, 715, 716, 717, 718, 719], _STICKY),
-}
 
 
 class Statuses:
-    """The status codes of one library. Zero is success."""
+    """The status codes of one library. Zero is success, and so is each of `no_failure`.
+
+    A status that is a struct has its code in `member`. `advice` has the names for each text.
+    """
 
     def __init__(
         self,
         declarations: Declarations,
-        library: Library,
         enum: str = "",
         *,
+        member: str = "",
         name_function: str = "",
         text_function: str = "",
-        advise: bool = False,
+        no_failure: Sequence[int] = (),
+        out_of_memory: Sequence[str] = (),
+        after_fork: str = "",
+        advice: dict[str, list[str]] | None = None,
     ) -> None:
-        self._declarations, self._library, self._enum = declarations, library, enum
+        self._declarations, self._enum, self._member = declarations, enum, member
         self._name_function, self._text_function = name_function, text_function
-        self._advise = advise
+        self._no_failure, self._out_of_memory = no_failure, out_of_memory
+        self._after_fork, self._advice = after_fork, advice or {}
 
-    def check(self, status: int) -> None:
+    def check(self, status: Any) -> None:
         """Raise CudaError unless `status` is success."""
-        if status != 0:
+        code = getattr(status, self._member, status) if self._member else status
+        if code != 0 and code not in self._no_failure:
             raise self.error(status)
 
-    def error(self, status: int, function: str | None = None, /, **outputs: object) -> CudaError:
+    def error(self, status: Any, function: str | None = None, /, **outputs: object) -> CudaError:
+        if self._member and not isinstance(status, int):
+            outputs.update(status._values_())
+            status = outputs.pop(self._member)
         code = self._declarations.value(self._enum)(status) if self._enum else status
         name = getattr(code, "name", None) or self._ask(self._name_function, status)
         name = name if name.isidentifier() else f"UNKNOWN_{status}"
         message = f"{name} ({int(status)})"
         text = self._ask(self._text_function, status)
         message += f": {text}" if text and text != name else ""
-        if self._advise and status in _ADVICE:
-            forked = status == _NOT_INITIALIZED and os.getpid() != _IMPORTING_PROCESS
-            message += f". {_AFTER_FORK if forked else _ADVICE[status]}"
-        no_memory = name.endswith(("OUT_OF_MEMORY", "MemoryAllocation", "ALLOC_FAILED"))
-        kind = OutOfMemoryError if no_memory else CudaError
-        error = kind(f"{function} failed: {message}" if function else message)
+        advice = [text for text, names in self._advice.items() if name in names]
+        if name == self._after_fork and os.getpid() != _IMPORTING_PROCESS:
+            advice = [_AFTER_FORK]
+        kind = OutOfMemoryError if name in self._out_of_memory else CudaError
+        error = kind(". ".join([f"{function} failed: {message}" if function else message, *advice]))
         error.code, error.name, error.function, error.outputs = code, name, function, outputs
+        return error
+
+    def below_zero(self, result: int, function: str) -> CudaError:
+        """Such a result is a status with its sign turned, or -1 for a failure that errno tells."""
+        if result != -1:
+            return self.error(-result, function)
+        number = ctypes.get_errno()
+        error = CudaError(f"{function} failed: {os.strerror(number)}")
+        error.function, error.outputs = function, {"errno": number}
         return error
 
     def _ask(self, name: str, status: int) -> str:

@@ -22,14 +22,28 @@ def wrong_type(value: object, wanted: str, label: str) -> TypeError:
     return TypeError(f"{label} must be {wanted}, not {type(value).__name__}")
 
 
-def _in_range(value: Any, lowest: int, highest: int, label: str) -> int:
+def to_number(value: Any, label: str) -> int:
+    """Any integer, or what stands for one: a Buffer, a Device, a c_void_p."""
+    if isinstance(value, (ctypes.c_void_p, ctypes._Pointer)):
+        return to_address(value, label)
+    is_object = hasattr(type(value), "handle") and not hasattr(value, "__index__")
+    return _index(value.handle if is_object and isinstance(value.handle, int) else value, label)
+
+
+def _index(value: Any, label: str) -> int:
     try:
-        number = value.__index__()
+        return int(value.__index__())
     except (AttributeError, TypeError):
+        if hasattr(value, "getPtr") and hasattr(value, "__int__"):  # of cuda-bindings
+            return int(value)
         raise wrong_type(value, "an integer", label) from None
+
+
+def _in_range(value: Any, lowest: int, highest: int, label: str) -> int:
+    number = _index(value, label)
     if not lowest <= number <= highest:
         raise OverflowError(f"{label} must be from {lowest} to {highest}, not {number}")
-    return int(number)
+    return number
 
 
 def to_integer(value: Any, ctype: Any, label: str) -> int:
@@ -56,22 +70,56 @@ def to_real(value: Any, ctype: Any, label: str) -> Any:
     return real
 
 
+def to_device(value: Any, label: str) -> int:
+    """A device's number, or a Device."""
+    is_device = hasattr(type(value), "handle") and hasattr(type(value), "context")
+    return to_integer(value.handle if is_device else value, ctypes.c_int, label)
+
+
 def to_handle(value: Any, handle: Any, label: str) -> Any:
     if isinstance(value, handle):
         return value
     if value is None or type(value) is ctypes.c_void_p:
         return handle(to_address(value, label))
-    if not hasattr(value, "__index__"):
+    if hasattr(value, "__index__") or (hasattr(value, "getPtr") and hasattr(value, "__int__")):
+        return handle(to_integer(value, ctypes.c_size_t, label))
+    inner = value.handle if hasattr(type(value), "handle") else None  # of a Stream, an Event...
+    if not isinstance(inner, handle) and not hasattr(inner, "getPtr"):
         raise wrong_type(value, f"a {handle.__name__}, an address or None", label)
-    return handle(to_integer(value, ctypes.c_size_t, label))
+    held = handle(int(inner))
+    held._owner_ = value
+    return held
 
 
 def to_address(value: Any, label: str) -> int:
     if value is None or isinstance(value, (ctypes.c_void_p, ctypes._Pointer, ctypes._CFuncPtr)):  # type: ignore[attr-defined]
         return ctypes.cast(value, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
-    if not hasattr(value, "__index__") or getattr(value, "ndim", None):
+    is_number = hasattr(value, "__index__") or hasattr(value, "getPtr")
+    if not (is_number or type(value) is ctypes.c_size_t) or getattr(value, "ndim", None):
         raise wrong_type(value, "an address (host memory will not do)", label)
     return to_integer(value, ctypes.c_size_t, label)
+
+
+class _Held(int):
+    """An address that keeps its Buffer from being freed before the call is made."""
+
+    owner: object
+
+
+def is_device_memory(value: Any) -> bool:
+    """Whether it is a Buffer. A HostBuffer has `memory`."""
+    kind = type(value)
+    return hasattr(kind, "ptr") and hasattr(kind, "nbytes") and not hasattr(kind, "memory")
+
+
+def to_device_pointer(value: Any, extent: int, label: str) -> int:
+    if not is_device_memory(value):
+        return to_address(value, label)
+    if extent > value.nbytes:
+        raise ValueError(f"{label} has {value.nbytes} bytes, and the call needs {extent}")
+    address = _Held(to_address(value.ptr, label))
+    address.owner = value
+    return address
 
 
 def to_record(value: Any, record: Any, label: str) -> Any:
@@ -84,6 +132,10 @@ def to_reference(value: Any, record: Any, label: str) -> Any:
     if value is None or isinstance(value, ctypes.POINTER(record)):
         return value
     return ctypes.byref(to_record(value, record, label))
+
+
+def to_filled(value: Any, record: Any, label: str) -> Any:
+    return record() if value is None else to_record(value, record, label)
 
 
 def to_text(value: Any, label: str) -> bytes | None:
@@ -104,14 +156,19 @@ def to_value(value: Any, kind: Any, label: str) -> Any:
     if kind is ctypes.c_char_p:
         return to_text(value, label)
     if kind is ctypes.c_void_p:
-        return to_address(value, label)
+        return to_device_pointer(value, 0, label)
     if issubclass(kind, ctypes.c_void_p):
         return to_handle(value, kind, label)
     if kind in (ctypes.c_float, ctypes.c_double):
         return to_real(value, kind, label)
     if issubclass(kind, ctypes._SimpleCData):
-        return to_integer(value, kind, label)
+        return to_integer(value if type(value) is kind else to_number(value, label), kind, label)
     return to_record(value, kind, label)
+
+
+def require_positive(number: int, label: str) -> None:
+    if number <= 0:
+        raise ValueError(f"{label} must be more than 0, not {number}")
 
 
 def as_in_c(value: Any, argtype: Any, label: str) -> Any:

@@ -1,6 +1,5 @@
-"""From a header's text to the model. pcpp and pycparser are seen nowhere else."""
+"""From a library's headers to the model. pycparser is seen nowhere else."""
 
-from .header import parse_header
-from .preprocess import STAND_INS, Source, preprocess
+from .reading import read_api
 
-__all__ = ["STAND_INS", "Source", "parse_header", "preprocess"]
+__all__ = ["read_api"]

@@ -11,9 +11,9 @@ from typing import Any
 from pycparser import c_ast
 
 from ..errors import Inexpressible
-from ..layout import layout, record_layout
-from ..model import VOID, Enum, Header, Pointer, Primitive, Record, Type
-from ..primitives import Traits, traits
+from ..model.declarations import VOID, Enum, Header, Pointer, Primitive, Record, Type
+from ..model.layout import layout, record_layout
+from ..model.primitives import Traits, traits
 
 INT, SIZE = Primitive("int"), Primitive("size_t")
 _NOT_CONSTANT = "it is not a constant"
@@ -56,7 +56,7 @@ class Evaluator:
     def evaluate(self, node: Any) -> Value:
         try:
             return self._evaluate(node)
-        except (ArithmeticError, TypeError, ValueError, SyntaxError) as error:
+        except (ArithmeticError, TypeError, ValueError, SyntaxError, RecursionError) as error:
             raise Inexpressible(f"{_NOT_CONSTANT} ({error})") from None
 
     def _evaluate(self, node: Any) -> Value:
@@ -85,6 +85,10 @@ class Evaluator:
     def _literal(self, kind: str, text: str) -> Value:
         if text in ("true", "false"):
             return Value(int(text == "true"), INT)
+        if text[-1] == "'":
+            text = text.lstrip("LuU8")
+        elif text[-1] == '"' and not (text := text.removeprefix("u8")).startswith('"'):
+            raise Inexpressible("it is a wide text")
         if text[0] in "\"'":
             escaped = text.encode().decode("latin-1").encode("ascii", "backslashreplace").decode()
             data = ast.literal_eval("b" + escaped)

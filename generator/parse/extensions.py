@@ -1,12 +1,15 @@
 """Rewrites gcc's extensions as the C23 that pycparser reads, keeping what affects bindings."""
 
+import json
 import re
 from collections.abc import Iterator
 
-from ..model import Position
-from .preprocess import Token
+from ..model.declarations import Position
+from .dialect import bracketed
+from .tokens import Token
 
 _KEPT = {"aligned", "align", "packed", "deprecated", "default_value", "vector_size", "mode"}
+_KEPT |= {"symbol"}
 _TAG_KEYWORDS = ("struct", "union", "enum")
 # C23 allows no attribute straight after one of these.
 _SPECIFIERS = {"typedef", "extern", "static", "inline", "const", "volatile"}
@@ -40,13 +43,8 @@ def standard_c(tokens: list[Token]) -> str:
 
 
 def _parenthesized(stream: Iterator[Token]) -> list[str]:
-    texts, depth = [], 0
-    for token in stream:
-        texts.append(token.text)
-        depth += (token.text == "(") - (token.text == ")")
-        if depth <= 0:
-            break
-    return texts[1:-1]
+    opening = next(stream, None)
+    return [token.text for token in bracketed(opening, stream)[1:-1]] if opening else []
 
 
 def _attributes(texts: list[str]) -> Iterator[str]:
@@ -101,9 +99,11 @@ def _apply_pragma(text: str, packing: list[int]) -> None:
 
 def _with_line_marks(tokens: list[Token]) -> str:
     pieces, current = [], Position("", 0)
-    for text, position in tokens:
+    for text, position, *_ in tokens:
         if position != current:
-            pieces.append(f'\n#line {position.line} "{position.file}"\n')
+            pieces.append(
+                f"\n#line {position.line} {json.dumps(position.file, ensure_ascii=False)}\n"
+            )
             current = position
         pieces.append(text + " ")
     return "".join(pieces)

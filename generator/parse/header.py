@@ -5,29 +5,31 @@ from typing import Any
 from pycparser import c_ast
 
 from ..errors import Inexpressible
-from ..layout import layout
-from ..model import (
+from ..model.declarations import (
     Alias,
-    Constant,
     Function,
     Header,
     Named,
+    Omission,
     Platform,
     Pointer,
-    Position,
     Signature,
     Typedef,
 )
-from ..primitives import PRIMITIVES
-from .expressions import Value
+from ..model.layout import layout
+from ..model.primitives import PRIMITIVES
+from .constants import MacroReader, constant
+from .dialect import SHIELD, declarations_only, with_names_shielded, with_unknown_types
 from .extensions import standard_c
-from .preprocess import STAND_IN_PREFIX, Macro, Source
-from .syntax import declarator_attributes, parse_fragment, parse_unit, position, prototype
+from .preprocess import STAND_IN_PREFIX, Source
+from .syntax import declarator_attributes, parse_unit, position, prototype
 from .types import TAGGED, TypeReader, specifier
 
 
 def parse_header(source: Source, platform: Platform) -> Header:
-    unit = parse_unit(standard_c(source.tokens), next(iter(source.texts)))
+    tokens = with_names_shielded(declarations_only(source.tokens))
+    text = standard_c(with_unknown_types(tokens, source.has_system_headers))
+    unit = parse_unit(text, next(iter(source.texts)), SHIELD)
     header = Header(platform)
     reader = TypeReader(header, unit)
     for node in unit.ext:
@@ -38,13 +40,10 @@ def parse_header(source: Source, platform: Platform) -> Header:
             with reader.declaring(node.name, position(node)):
                 _typedef(node, reader)
         elif isinstance(node, c_ast.Decl):
-            exported = "static" not in node.storage
+            exported = "static" not in node.storage and node.init is None
             with reader.declaring(node.name or "", position(node), fatal=exported):
                 _declaration(node, reader)
-    declared = {*header.declarations, *header.enumerators()}
-    for macro in source.macros:
-        with reader.declaring(macro.name, macro.position, fatal=False):
-            _macro(macro, declared, reader)
+    MacroReader(source, reader).read_all()
     return header
 
 
@@ -72,17 +71,23 @@ def _declaration(node: Any, reader: TypeReader) -> None:
         return
     if isinstance(signature, Signature):
         if "static" not in node.storage:
-            deprecated = "deprecated" in dict(declarator_attributes(node))
-            text, where = prototype(node), position(node)
-            reader.declare(
-                Function(node.name, signature, text, position=where, deprecated=deprecated)
+            attributes = dict(declarator_attributes(node))
+            symbol = attributes.get("symbol", "").replace(" ", "").strip("()")
+            function = Function(
+                node.name,
+                signature,
+                prototype(node),
+                symbol,
+                position=position(node),
+                deprecated="deprecated" in attributes,
             )
+            reader.declare(function)
     elif node.init is not None and reader.is_const(node.type):
         value = reader.constants.convert(reader.constants.evaluate(node.init).number, type)
         reader.constants.known[node.name] = value
-        reader.declare(_constant(node.name, value, position(node), reader.header))
+        reader.declare(constant(node.name, value, position(node), reader.header))
     else:
-        raise Inexpressible("it is a variable")
+        reader.header.omissions.append(Omission(node.name, position(node), "it is a variable"))
 
 
 def _inline_function(node: Any, reader: TypeReader) -> None:
@@ -109,26 +114,3 @@ def _shape(signature: Signature, header: Header) -> list[object]:
     """The types of a call, as far as passing them goes: one pointer is as good as another."""
     types = [signature.result, *(parameter.type for parameter in signature.parameters)]
     return ["*" if isinstance(each, Pointer) else each for each in map(header.resolve, types)]
-
-
-def _macro(macro: Macro, declared: set[str], reader: TypeReader) -> None:
-    if macro.expansion is None:
-        raise Inexpressible("it is a macro with arguments")
-    if not macro.expansion:
-        raise Inexpressible("it is a macro without a value")
-    target = macro.expansion.strip("( )")
-    if target in declared:
-        if target != macro.name:
-            reader.declare(Alias(macro.name, target, position=macro.position))
-        return
-    node = parse_fragment(macro.expansion, reader.type_names)
-    if isinstance(node, c_ast.Typename):
-        reader.declare(Typedef(macro.name, reader.read(node), position=macro.position))
-    else:
-        value = reader.constants.evaluate(node)
-        reader.declare(_constant(macro.name, value, macro.position, reader.header))
-
-
-def _constant(name: str, value: Value, where: Position, header: Header) -> Constant:
-    handle = value.type if header.handle_tag(value.type) else None
-    return Constant(name, value.number, handle, position=where)

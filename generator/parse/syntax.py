@@ -10,13 +10,14 @@ from pycparser import CParser, c_ast, c_generator
 from pycparser.c_parser import ParseError
 
 from ..errors import BindgenError, Inexpressible
-from ..model import Position
+from ..model.declarations import Position
 
 
 @functools.lru_cache(maxsize=3)  # platforms often see the same text
-def parse_unit(text: str, name: str) -> Any:
+def parse_unit(text: str, name: str, shield: str) -> Any:
+    """Names that end in `shield` are declared without it."""
     try:
-        return CParser(dialect="c23").parse(text, name)
+        unit = CParser(dialect="c23").parse(text, name)
     except ParseError as error:
         where, _, problem = str(error).partition(": ")
         # Columns count in the rewritten text, and would mislead.
@@ -24,12 +25,21 @@ def parse_unit(text: str, name: str) -> Any:
         raise BindgenError(f"{where}: syntax error ({problem}). The header must be C") from None
     except RecursionError:
         raise BindgenError(f"{name}: declarations are nested too deeply") from None
+    for node in walk(unit) if shield in text else ():
+        for key in ("name", "declname"):
+            if isinstance(getattr(node, key, None), str):
+                setattr(node, key, getattr(node, key).removesuffix(shield))
+    return unit
 
 
 def parse_fragment(text: str, type_names: Container[str]) -> Any:
     """An expression, or else a type name (a Typename)."""
     known = [word for word in dict.fromkeys(re.findall(r"\w+", text)) if word in type_names]
-    preamble = "".join(f"typedef int {word};" for word in known)
+    return _parse_fragment(text, "".join(f"typedef int {word};" for word in known))
+
+
+@functools.lru_cache(maxsize=10_000)  # each platform has the same macros
+def _parse_fragment(text: str, preamble: str) -> Any:
     last: Any
     try:
         *_, last = CParser(dialect="c23").parse(f"{preamble} int _ = sizeof({text});").ext
@@ -70,5 +80,5 @@ def prototype(declaration: Any) -> str:
     bare = copy.copy(declaration)
     bare.storage, bare.funcspec = [], []
     text = c_generator.CGenerator().visit(bare)
-    text = " ".join(re.sub(r"\[\[.*?\]\]", "", text).split())
+    text = " ".join(re.sub(r"\[\[.*?\]\]|\$c11", "", text).split())
     return re.sub(r" (?=[,)])|(?<=[(*]) ", "", text)

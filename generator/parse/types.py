@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from pycparser import c_ast
 
 from ..errors import Inexpressible
-from ..layout import layout, record_layout, require_callable
-from ..model import (
+from ..model.declarations import (
     VOID,
     Array,
     Constant,
     Declaration,
     Enum,
     Field,
+    Function,
     Header,
     Named,
     Omission,
@@ -27,7 +28,9 @@ from ..model import (
     Signature,
     Type,
 )
-from ..primitives import PRIMITIVES
+from ..model.layout import layout, record_layout, require_callable
+from ..model.primitives import PRIMITIVES
+from .dialect import SHIELD
 from .expressions import INT, Evaluator, Value
 from .syntax import declarator_attributes, own_attributes, parse_fragment, position, walk
 
@@ -99,7 +102,17 @@ class TypeReader:
                 return self.read(node.type, name_if_untagged)
             case c_ast.TypeDecl() | c_ast.AttributedType():
                 return self.read(node.type, name_if_untagged)
+            case c_ast.TypeOf():
+                return self._type_of(next(child for _, child in node.children()))
         raise Inexpressible(f"ctypes has no counterpart of {type(node).__name__}")
+
+    def _type_of(self, node: Any) -> Type:
+        if isinstance(node, c_ast.Typename):
+            return self.read(node)
+        found = self.header.declarations.get(getattr(node, "name", ""))
+        return (
+            found.signature if isinstance(found, Function) else self.constants.evaluate(node).type
+        )
 
     def is_const(self, node: Any) -> bool:
         if isinstance(node, c_ast.ArrayDecl):
@@ -108,8 +121,10 @@ class TypeReader:
         return "const" in getattr(node, "quals", []) or not self.const_typedefs.isdisjoint(names)
 
     def _named(self, words: list[str]) -> Type:
-        if words[0] in self.type_names and words[0] not in PRIMITIVES:
-            return Named(words[0])
+        if words[0].endswith(SHIELD) or (
+            words[0] in self.type_names and words[0] not in PRIMITIVES
+        ):
+            return Named(words[0].removesuffix(SHIELD))
         size = " ".join(word for word in words if word not in ("signed", "unsigned", "int"))
         sign = (
             "unsigned "
@@ -127,13 +142,22 @@ class TypeReader:
         parameters = [
             self._parameter(each, i) for i, each in enumerate(nodes[: len(nodes) - variadic])
         ]
+        if len({each.name for each in parameters}) < len(
+            parameters
+        ):  # as `arg1` and an unnamed one
+            parameters = [replace(each, name=f"arg{i}") for i, each in enumerate(parameters)]
         real = tuple(each for each in parameters if self.header.resolve(each.type) != VOID)
         signature = Signature(self.read(node.type), real, variadic)
         require_callable(signature, self.header)
         return signature
 
     def _parameter(self, node: Any, index: int) -> Parameter:
-        type = self.read(node)
+        if isinstance(node, c_ast.ID):
+            raise Inexpressible("its parameters have no types")
+        if isinstance(node.type, c_ast.ArrayDecl):  # its length, which may vary, counts for nothing
+            type: Type = Array(self.read(node.type.type), 0)
+        else:
+            type = self.read(node)
         match self.header.resolve(type):
             case Array(element):
                 type = Pointer(element, self.is_const(node.type))

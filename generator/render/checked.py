@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from ..model import VOID, Alias, Function, unrevised
-from ..reading import Bindings
-from ..roles.kinds import OutArray
-from ..roles.rules import Plan, plan
-from ..selection import all_names
-from .hints import Hints, python_name
-from .steps import Call, Step, step_for
+from ..model.bindings import Bindings
+from ..model.declarations import VOID, Alias, Function, unrevised
+from ..model.roles import OutArray, Plan, Released
+from ..model.shapes import target_of
+from .hints import Hints
+from .naming import function_name, parameter_name
+from .steps import Call, Needs, Step, step_for
 from .templating import literal
+from .wrapping import docstring
 
 # Outputs that tell about a failure, and so go on the exception too.
 _ABOUT_FAILURE = re.compile(
@@ -22,35 +23,16 @@ _ABOUT_FAILURE = re.compile(
 @dataclass(frozen=True)
 class Wrapper:
     name: str
+    symbol: str
     aliases: list[str]
-    doc: str
+    doc: list[str]
     parameters: list[str]
     body: list[str]
+    needs: Needs
     hinted_parameters: list[str]
     result_hint: str
     outputs: Mapping[str, str]  # the fields of its named tuple, if it returns one, with their hints
     deprecated: bool
-
-
-def plans(bindings: Bindings) -> list[Plan]:
-    names = set(all_names(bindings.header))
-    return [
-        replace(
-            plan(each, bindings.header, bindings.api.roles, names),
-            portable=_is_portable(each, bindings),
-        )
-        for each in bindings.header.functions()
-    ]
-
-
-def _is_portable(function: Function, bindings: Bindings) -> bool:
-    """A checked call is written once, so its types must be the same on every platform."""
-    forms = {
-        header.spelt_out(found.signature)
-        for header in bindings.headers
-        if isinstance(found := header.declarations.get(function.name), Function)
-    }
-    return len(forms) == 1
 
 
 def wrappers(bindings: Bindings, planned: list[Plan], handles: Mapping[str, str]) -> list[Wrapper]:
@@ -59,122 +41,169 @@ def wrappers(bindings: Bindings, planned: list[Plan], handles: Mapping[str, str]
     for found in header.declarations.values():
         if isinstance(found, Alias) and isinstance(target := header.follow(found.name), Function):
             aliases.setdefault(target.name, []).append(found.name)
-    hints = Hints(header, handles)
-    return [
-        _wrapper(each, aliases.get(each.function.name, []), bindings, hints)
-        for each in planned
-        if each.portable
-    ]
-
-
-def _wrapper(planned: Plan, aliases: list[str], bindings: Bindings, hints: Hints) -> Wrapper:
-    function, symbol = planned.function, planned.function.name
-    usual = (alias for alias in aliases if alias == unrevised(symbol) or symbol.startswith("_"))
-    name = next(usual, symbol)
-    maker = Call(planned, name, bindings.header, hints)
-    steps = {
-        python_name(each.name): step_for(maker, each) for each in function.signature.parameters
+    destroyed = {
+        header.handle_tag(each.type) or header.handle_tag(target_of(each.type, header)) or ""
+        for plan in planned
+        for each in plan.function.signature.parameters
+        if isinstance(plan.roles[each.name], Released)
     }
-    defaults = _defaults(function, steps)
-    given = {key: step.hint for key, step in steps.items() if step.hint}
-    outputs = {key: step for key, step in steps.items() if step.result}
-    body, answer, answer_hint = _calls(maker, steps, bindings)
+    hints, made = Hints(header, handles), []
+    for plan in (plan for plan in planned if plan.portable):
+        symbol, others = plan.function.name, aliases.get(plan.function.name, [])
+        usual = (alias for alias in others if alias == unrevised(symbol) or symbol.startswith("_"))
+        call = Call(plan, next(usual, symbol), bindings, hints, destroyed)
+        made.append(_wrapper(call, [each for each in (symbol, *others) if each != call.name]))
+    return made
+
+
+def _wrapper(call: Call, aliases: list[str]) -> Wrapper:
+    function = call.plan.function
+    steps = {parameter_name(p.name): step_for(call, p) for p in function.signature.parameters}
+    body, answer, answer_hint = _Calling(call, steps).lines()
     results = {"result": (answer, answer_hint)} if answer else {}
-    results |= {key: (step.result, step.result_hint) for key, step in outputs.items()}
+    results |= {key: (step.result, step.result_hint) for key, step in steps.items() if step.result}
     result_hint, fields = "None", {}
     if len(results) == 1:
         [(result, result_hint)] = results.values()
         body.append(f"return {result}")
     elif results:
-        key, values = (
-            " ".join([name.lstrip("_"), *results]),
-            ", ".join(value for value, _ in results.values()),
-        )
-        body.append(f"return new_tuple(output_types[{literal(key)}], ({values}))")
-        result_hint, fields = (
-            f"_{name.lstrip('_')}_Outputs",
-            {key: hint for key, (_, hint) in results.items()},
-        )
-    more = ["*more"] * function.signature.variadic
+        name = call.name.lstrip("_")
+        kind = f"{call.named('output_types')}[{literal(' '.join([name, *results]))}]"
+        values = ", ".join(value for value, _ in results.values())
+        body.append(f"return {call.use('new_tuple', kind, f'({values})')}")
+        result_hint, fields = f"_{name}_Outputs", {key: hint for key, (_, hint) in results.items()}
     since = f", since CUDA {function.since}" if function.since else ""
+    plain, hinted = _parameters(function, steps)
     return Wrapper(
-        name,
-        [other for other in (symbol, *aliases) if other != name],
-        f"{function.prototype}\n\nSymbol: {symbol}{since}",
-        [f"{key}={defaults[key]}" if key in defaults else key for key in given] + more,
+        function_name(call.name),
+        function.name,
+        [function_name(alias) for alias in aliases],
+        docstring(f"{function.prototype}\n\nSymbol: {function.symbol or function.name}{since}"),
+        plain,
         body,
-        [f"{key}: {hint}{' = ...' * (key in defaults)}" for key, hint in given.items()]
-        + [f"{each}: object" for each in more],
+        call.needs,
+        hinted,
         result_hint,
         fields,
         function.deprecated,
     )
 
 
+def _parameters(function: Function, steps: Mapping[str, Step]) -> tuple[list[str], list[str]]:
+    """As the function has them, and as its stub does."""
+    defaults = _defaults(function, steps)
+    given = [(key, step.hint, defaults.get(key)) for key, step in steps.items() if step.hint]
+    switches = [(key, "bool | None", "True") for key, step in steps.items() if step.switch]
+    if function.signature.variadic:
+        given.append(("*more", "object", None))
+    elif switches:
+        given.append(("*", "", None))
+    return (
+        [f"{key}={default}" if default else key for key, _, default in given + switches],
+        [
+            f"{key}: {hint}{' = ...' * bool(default)}" if hint else key
+            for key, hint, default in given + switches
+        ],
+    )
+
+
 def _defaults(function: Function, steps: Mapping[str, Step]) -> dict[str, str]:
     defaults = {}
     for parameter in reversed(function.signature.parameters):
-        step = steps[python_name(parameter.name)]
-        is_callback_data = step.argument.endswith(".data")
-        if step.hint and parameter.default is None and not is_callback_data:
+        name = parameter_name(parameter.name)
+        step = steps[name]
+        if step.hint and parameter.default is None and not step.default:
             break
-        is_null = not parameter.default and (is_callback_data or step.hint.endswith("None"))
-        defaults[python_name(parameter.name)] = "None" if is_null else str(parameter.default)
+        is_null = not parameter.default and step.hint.endswith(("None", "]"))
+        defaults[name] = step.default or ("None" if is_null else str(parameter.default))
     return defaults
 
 
-def _calls(
-    maker: Call, steps: Mapping[str, Step], bindings: Bindings
-) -> tuple[list[str], str, str]:
-    """The lines up to the return, and what the function's own result adds there, with a hint."""
-    planned = maker.plan
-    phases = ("asking", "values", "arrays", "counts", "sized", "last")
-    body = [line for phase in phases for step in steps.values() for line in getattr(step, phase)]
-    signature, header = planned.function.signature, bindings.header
-    callee = f"_call_{planned.function.name}"
+class _Calling:
+    """The lines up to the return."""
 
-    def call(arguments: list[str]) -> str:
-        return f"{callee}({', '.join(arguments + ['*more'] * signature.variadic)})"
+    def __init__(self, call: Call, steps: Mapping[str, Step]) -> None:
+        self._call, self._steps, self._plan = call, list(steps.values()), call.plan
+        self._status = call.bindings.api.status
+        self._code = f"_status.{self._status.member}" if self._status.member else "_status"
+        self._statuses = f"{call.bindings.api.identifier}_statuses"
+        told = "".join(
+            f", {key}={step.result}"
+            for key, step in steps.items()
+            if step.result and _ABOUT_FAILURE.search(key)
+        )
+        self._raising = f"raise {self._statuses}.error(_status, {literal(call.name)}{told})"
 
-    told = "".join(
-        f", {key}={step.result}"
-        for key, step in steps.items()
-        if step.result and _ABOUT_FAILURE.search(key)
-    )
-    failing = (
-        f"raise {bindings.api.identifier}_statuses.error(_status, {literal(maker.name)}{told})"
-    )
-    if any(step.first_call for step in steps.values()):
-        limited = any(
-            isinstance(role, OutArray) and role.caller_may_limit for role in planned.roles.values()
-        )
-        asking = f"_status := {call([step.first_call or step.argument for step in steps.values()])}"
-        body += [
-            f"if _limit is None and ({asking}):" if limited else f"if {asking}:",
-            f"    {failing}",
+    def lines(self) -> tuple[list[str], str, str]:
+        """Also what the function's own result adds to those returned, with a hint."""
+        call, returns, type = self._call, self._plan.returns, self._plan.function.signature.result
+        body = self._of("values", "arrays", "counts", "sized", "last")
+        body[:0] = [f"{variable} = {asked}" for asked, variable in call.asked.items()]
+        real, afterwards = self._made([s.argument for s in self._steps]), self._of("on_success")
+        declared = call.header.declaration_of(type)
+        is_status = declared is not None and declared.name == call.bindings.status
+        if is_status and not (returns and returns.form == "status" and not returns.answers):
+            answers = returns.answers if returns else ()
+            body += [*self._counted(real, answers), *afterwards]
+            if returns and returns.form == "ready":
+                return body, f"not {self._code}", "bool"
+            if returns:
+                return body, call.converted("_status", type), call.hints.value(type)
+            return body, "", ""
+        if counting := [step for step in self._steps if step.first_call]:
+            body += [self._first_call(), *(line for step in counting for line in step.filling)]
+        if call.header.resolve(type) == VOID:
+            return [*body, real, *afterwards], "", ""
+        body.append(f"_result = {real}")
+        if returns and returns.form == "count":
+            failing = f"raise {self._statuses}.below_zero(_result, {literal(call.name)})"
+            body += ["if _result < 0:", f"    {failing}"]
+        return [*body, *afterwards], call.converted("_result", type), call.hints.value(type)
+
+    def _of(self, *phases: str) -> list[str]:
+        return [line for phase in phases for step in self._steps for line in getattr(step, phase)]
+
+    def _made(self, arguments: list[str]) -> str:
+        function = self._plan.function
+        listed = ", ".join(arguments + ["*more"] * function.signature.variadic)
+        return f"_call_{function.name}({listed})"
+
+    def _first_call(self) -> str:
+        return self._made([step.first_call or step.argument for step in self._steps])
+
+    def _counted(self, real: str, answers: tuple[str, ...]) -> list[str]:
+        """Where the library tells a count, a first call asks for it."""
+        count = next((step.count for step in self._steps if step.first_call), None)
+        if count is None:
+            return self._checked(real, answers)
+        too_small = self._status.too_small
+        asking = self._checked(self._first_call(), (too_small,) * bool(too_small))
+        roles = self._plan.roles.values()
+        if any(isinstance(role, OutArray) and role.caller_may_limit for role in roles):
+            asking = ["if _limit is None:", *(f"    {line}" for line in asking)]
+        if not too_small:
+            return [*asking, *self._of("filling"), *self._checked(real, answers)]
+        number = self._call.header.number(too_small)
+        attempt = [
+            f"_room = {count}",
+            *self._of("filling"),
+            f"_status = {real}",
+            f"if {self._code} != {number} or {count} <= _room:",
+            "    break",
         ]
-        body += [line for step in steps.values() for line in step.filling]
-    real = call([step.argument for step in steps.values()])
-    afterwards = [line for step in steps.values() for line in step.on_success]
-    if header.resolve(signature.result) == VOID:
-        return [*body, real, *afterwards], "", ""
-    returns_status = (
-        getattr(header.declaration_of(signature.result), "name", None) == bindings.status
-    )
-    if not returns_status or (planned.returns and not planned.returns.not_ready):
-        answer = maker.converted("_result", signature.result)
-        return (
-            [*body, f"_result = {real}", *afterwards],
-            answer,
-            maker.hints.value(signature.result),
-        )
-    if planned.returns:
-        not_ready = dict(header.enumerators()[planned.returns.not_ready].members)[
-            planned.returns.not_ready
-        ]
-        body += [
-            f"if (_status := {real}) and _status != {not_ready}:  # {planned.returns.not_ready}"
-        ]
-        return [*body, f"    {failing}"], "not _status", "bool"
-    undoing = [f"    {line}" for step in steps.values() for line in step.on_failure]
-    return [*body, f"if _status := {real}:", *undoing, f"    {failing}", *afterwards], "", ""
+        loop = ["while True:  # there may be more by now", *(f"    {line}" for line in attempt)]
+        return [*asking, *loop, *self._checked("", answers)]
+
+    def _checked(self, made: str, answers: tuple[str, ...]) -> list[str]:
+        """Makes the call, if there is one, and raises unless its status is one of these."""
+        header, code = self._call.header, self._code
+        named = {name: header.number(name) for name in (*self._status.no_failure, *answers)}
+        numbers = {name: number for name, number in named.items() if number is not None}
+        failing = [f"    {line}" for line in (*self._of("on_failure"), self._raising)]
+        if made and not numbers and not self._status.member:
+            return [f"if _status := {made}:", *failing]
+        test = f"if {code}:"
+        if numbers:
+            listed = ", ".join(map(str, [0, *numbers.values()]))
+            test = f"if {code} not in ({listed}):  # success, {', '.join(numbers)}"
+        return [*[f"_status = {made}"] * bool(made), test, *failing]

@@ -1,9 +1,8 @@
 """How a C type is written in a type stub. `_t` is the support package's `hints`."""
 
-import keyword
 from collections.abc import Mapping
 
-from ..model import (
+from ..model.declarations import (
     CHAR,
     VOID,
     Array,
@@ -17,13 +16,10 @@ from ..model import (
     Signature,
     Type,
 )
-from ..primitives import PRIMITIVES
+from ..model.primitives import PRIMITIVES
+from .naming import python_name
 from .raw import handle_name, handle_names
 from .spelling import is_binary
-
-
-def python_name(name: str) -> str:
-    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 class Hints:
@@ -97,10 +93,11 @@ class Hints:
         if isinstance(resolved, Array):
             return read, f"{read} | _t.Items"
         if self._header.handle_tag(member.type):
-            return read, f"{read} | int | None"
+            return read, f"_t.HandleOf[{read}]"
         if isinstance(resolved, Pointer) and ctype.startswith("_c._Pointer"):
-            return read, f"{read} | _c.Array[{self.ctype(resolved.target)}] | None"
-        return read, f"{ctype} | {read}" if ctype == "_c.c_void_p" else read
+            return read, "_t.Memory | _t.Items"
+        others = {"_c.c_void_p": "_t.Memory", "_c.c_char_p": "_t.Memory | str"}
+        return read, {**others, "_t.Callback": "_t.AnyCallback"}.get(ctype, read)
 
     def alias(self, type: Type) -> str:
         """What a typedef of this type is."""

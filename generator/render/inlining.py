@@ -8,10 +8,12 @@ from itertools import pairwise
 from .support import definitions, global_names, support_files
 
 _Edit = tuple[int, int, str]  # replace from, up to, with
+# It would bring most of the checked calls' support with it, and double the file.
+_IN_A_RAW_FILE = {"_converted": "def _converted(value, kind, label, use):\n\treturn value\n"}
 
 
-def inlined(names: Iterable[str]) -> tuple[list[str], str]:
-    """The imports and the text that these names need."""
+def inlined(names: Iterable[str], *, raw: bool) -> tuple[list[str], str, set[str]]:
+    """The imports and the text that these names need, and the globals that both make."""
     needed: dict[str, str] = {}
     pending = list(names)
     while pending:
@@ -19,6 +21,8 @@ def inlined(names: Iterable[str]) -> tuple[list[str], str]:
         if name in definitions() and name not in needed:
             module, node = definitions()[name]
             needed[name] = _Shortener(_source(module)).text(node)
+            if raw and name in _IN_A_RAW_FILE:
+                needed[name] = _IN_A_RAW_FILE[name]
             pending += global_names(needed[name])
     modules = _in_import_order({definitions()[name][0] for name in needed})
     texts = [
@@ -32,7 +36,8 @@ def inlined(names: Iterable[str]) -> tuple[list[str], str]:
         for pair in pairwise(texts)
     )
     imported = {name for module in modules for name in _imports(module, r"import (\w+)")}
-    return [f"import {name}" for name in sorted(imported & global_names(code))], code
+    used = sorted(imported & global_names(code))
+    return [f"import {name}" for name in used], code, {*used, *needed}
 
 
 def _source(module: str) -> str:
@@ -54,7 +59,8 @@ def _in_import_order(modules: set[str]) -> list[str]:
 
 
 class _Shortener:
-    """Drops annotations, comments, functions' docstrings and imports of other support modules.
+    """Drops annotations, comments, most docstrings, and imports of other support modules.
+    Tabs take the place of spaces, which are a sixth of the text.
 
     It edits the text, because what `ast.unparse` writes differs between Python versions.
     """
@@ -72,7 +78,8 @@ class _Shortener:
         ):
             text, position = text + self._source[position:start] + new, stop
         text = re.sub(r"(?m)^ *# .*\n|  # .*", "", text + self._source[position:end])
-        return re.sub(r":\n\n+", ":\n", re.sub(r"\n{3,}", "\n\n", text))
+        text = re.sub(r":\n\n+", ":\n", re.sub(r"\n{3,}", "\n\n", text))
+        return re.sub(r"(?m)^(    )+", lambda indent: "\t" * (len(indent[0]) // 4), text)
 
     def _span(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
         assert node.end_lineno and node.end_col_offset
@@ -92,6 +99,9 @@ class _Shortener:
                 )
                 if ast.get_docstring(node):
                     yield *self._lines(body[0]), ""
+            case ast.ClassDef(name, body=[first, *rest]) if ast.get_docstring(node):
+                if any(isinstance(each, ast.FunctionDef) for each in rest) and "Error" not in name:
+                    yield *self._lines(first), ""
             case ast.AnnAssign(target, annotation, ast.expr()):
                 yield self._span(target)[1], self._span(annotation)[1], ""
             case ast.AnnAssign() | ast.ImportFrom(level=1):

@@ -4,7 +4,7 @@ import keyword
 import re
 from collections.abc import Container
 
-from ..model import (
+from ..model.declarations import (
     CHAR,
     VOID,
     Array,
@@ -17,7 +17,7 @@ from ..model import (
     Signature,
     Type,
 )
-from ..primitives import PRIMITIVES
+from ..model.primitives import PRIMITIVES
 from .templating import literal
 
 _BYTE_TYPES = (CHAR, Primitive("unsigned char"), Primitive("uint8_t"))
@@ -29,13 +29,15 @@ _TEXT_FIELD = re.compile(
 
 
 def attribute(owner: str, name: str) -> str:
-    return f"getattr({owner}, {literal(name)})" if keyword.iskeyword(name) else f"{owner}.{name}"
+    is_plain = name.isidentifier() and not keyword.iskeyword(name)
+    return f"{owner}.{name}" if is_plain else f"getattr({owner}, {literal(name)})"
 
 
 def is_binary(member: Field, header: Header) -> bool:
     array = header.resolve(member.type)
     element = header.resolve(array.element) if isinstance(array, Array) else None
-    return element in _BYTE_TYPES and not (element == CHAR and _TEXT_FIELD.search(member.name))
+    is_text = member.use == "text" or (not member.use and _TEXT_FIELD.search(member.name))
+    return element in _BYTE_TYPES and not (element == CHAR and is_text)
 
 
 class Spelling:
@@ -43,31 +45,36 @@ class Spelling:
 
     def __init__(self, header: Header, defined: Container[str], owner: str = "c") -> None:
         self._header, self._defined, self._owner = header, defined, owner
+        self.needs: set[str] = set()  # the names of ctypes and of the support code that it has used
+
+    def named(self, name: str) -> str:
+        self.needs.add(name)
+        return name
 
     def ctype(self, type: Type) -> str:
         match type:
             case Primitive(name):
-                return "None" if type == VOID else PRIMITIVES[name].ctype
+                return "None" if type == VOID else self.named(PRIMITIVES[name].ctype)
             case Named(name):
                 return attribute(self._owner, name)
             case Array(element, length):
                 return f"{self.ctype(element)} * {length}"
             case Signature():
-                return f"callback({self.signature(type)})"
+                return f"{self.named('callback')}({self.signature(type)})"
             case Pointer(target, const):
                 return self._pointer(target, const)
 
     def _pointer(self, target: Type, const: bool) -> str:
         resolved, declared = self._header.resolve(target), self._header.declaration_of(target)
         if resolved == VOID:
-            return "c_void_p"
+            return self.named("c_void_p")
         if resolved == CHAR and const:
-            return "c_char_p"
+            return self.named("c_char_p")
         if isinstance(resolved, Signature):
             return self.ctype(target)
         if isinstance(declared, Record) and declared.name not in self._defined:
-            return f"pointer(_api.later({literal(declared.name)}))"
-        return f"pointer({self.ctype(target)})"
+            return f"{self.named('pointer')}(_api.later({literal(declared.name)}))"
+        return f"{self.named('pointer')}({self.ctype(target)})"
 
     def signature(self, signature: Signature) -> str:
         types = [signature.result, *(parameter.type for parameter in signature.parameters)]
@@ -76,5 +83,5 @@ class Spelling:
     def field(self, member: Field) -> str:
         array = self._header.resolve(member.type)
         if isinstance(array, Array) and is_binary(member, self._header):
-            return f"c_ubyte * {array.length}"
+            return f"{self.named('c_ubyte')} * {array.length}"
         return self.ctype(member.type)

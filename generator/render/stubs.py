@@ -1,10 +1,10 @@
 """The declarations of a raw module's type stub."""
 
-import keyword
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..model import (
+from ..model.bindings import Bindings
+from ..model.declarations import (
     Alias,
     Constant,
     Declaration,
@@ -16,9 +16,12 @@ from ..model import (
     Record,
     Typedef,
 )
-from ..reading import Bindings
-from .hints import Hints, python_name
+from .hints import Hints
+from .naming import python_name
 from .raw import handle_name, handle_names
+from .wrapping import docstring
+
+_TAKEN = ("available", "check")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Stub:
     hint: str = ""
     items: tuple[str, ...] = ()
     parameters: tuple[str, ...] = ()
-    doc: str = ""
+    doc: tuple[str, ...] = ()
 
 
 def handle_homes(
@@ -53,7 +56,7 @@ def raw_stubs(header: Header, handles: Mapping[str, str], homes: Mapping[str, st
         if found.name not in classes
         for stub in _stubs(found, header, hints, handles, homes)
     )
-    usable = (stub for stub in stubs if not keyword.iskeyword(stub.name))
+    usable = (stub for stub in stubs if python_name(stub.name) == stub.name not in _TAKEN)
     # Unlike an annotation, an alias may not look ahead, as a typedef does.
     return sorted(usable, key=lambda stub: stub.kind == "alias")
 
@@ -85,7 +88,7 @@ def _stubs(
             else:
                 yield Stub("class", handle_class, "_t.Handle")
         case Enum(name, _, members):
-            usable = [(member, value) for member, value in members if not keyword.iskeyword(member)]
+            usable = [(member, value) for member, value in members if python_name(member) == member]
             items = tuple(f"{member} = {value}" for member, value in usable)
             yield Stub("class", name, "_t.OpenEnum", items)
             yield from (Stub("value", member, name) for member, _ in usable)
@@ -97,14 +100,14 @@ def _stubs(
                 for each in signature.parameters
             ]
             parameters += ["/"] * bool(parameters) + ["*more: object"] * signature.variadic
-            result = hints.read(signature.result)
-            yield Stub("function", name, result, (), tuple(parameters), found.prototype)
+            result, doc = hints.read(signature.result), tuple(docstring(found.prototype))
+            yield Stub("function", name, result, (), tuple(parameters), doc)
 
 
 def _record(record: Record, header: Header, hints: Hints) -> Stub:
     items, parameters = [], ["_self", "/"]
     for member in header.members(record):
-        if not keyword.iskeyword(member.name):
+        if python_name(member.name) == member.name:
             read, written = hints.field(member)
             hint = read if read == written else f"_t.Field[{read}, {written}]"
             items.append(f"{member.name}: {hint}")

@@ -1,7 +1,6 @@
 """The support code in `cuda_ctypes`, and what generated code needs of it."""
 
 import ast
-import builtins
 import functools
 import re
 import symtable
@@ -61,11 +60,16 @@ def global_names(code: str) -> set[str]:
     return names
 
 
-def provided(names: set[str]) -> set[str]:
-    """Those of these names that come from Python or from the support code."""
-    modules = re.findall(r"^import (\w+)", "".join(support_files().values()), re.MULTILINE)
-    known = {*vars(builtins), *modules, *definitions()}
-    return {name for name in names if name in known or _CTYPES_NAME.fullmatch(name)}
+@functools.cache
+def imported_modules() -> set[str]:
+    return set(re.findall(r"^import (\w+)", "".join(support_files().values()), re.MULTILINE))
+
+
+@functools.cache
+def helpers_of_calls() -> set[str]:
+    """The names that the body of a checked call may use. Their modules say that they are for it."""
+    modules = [f for f, text in support_files().items() if text.startswith('"""Checked calls')]
+    return {name for name, (module, _) in definitions().items() if f"{module}.py" in modules}
 
 
 def standard_imports(names: set[str]) -> list[str]:

@@ -1,4 +1,5 @@
 /* Enough of the driver and the runtime to see what a checked call passes, without a header. */
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -7,7 +8,7 @@ volatile int released;
 unsigned long long seen[4];
 void (*host_function)(void *);
 void (*log_function)(void *, int, char *, size_t);
-void *host_data;
+void *host_data, **recapture;
 
 #define ANSWER(...) { unsigned long long all[4] = {__VA_ARGS__}; memcpy(seen, all, sizeof seen); calls++; return status; }
 typedef unsigned long long u64;
@@ -44,6 +45,22 @@ int cuLogsRegisterCallback(void *function, void *data, u64 *handle) { log_functi
 int cuLogsUnregisterCallback() { return 0; }
 int cuOccupancyMaxPotentialBlockSize(int *grid, int *block, u64 function, size_t (*size)(int)) { *block = size ? size(32) : -1; return 0; }
 int cuCtxSynchronize() { calls++; for (int i = 0; i < 10000 && !released; i++) usleep(1000); return !released; }
+int cuFuncGetParamInfo(u64 function, u64 index, u64 *offset, u64 *size) { *size = index ? 4 : 8; return function != 77 || index > 1; }
+int cuTensorMapEncodeTiled(u64 map, int type, int rank, u64 address, u64 sizes, u64 strides) ANSWER(rank, strides)
+int cuDevSmResourceSplit(u64 result, int count, u64 input, u64 rest, int flags, int *groups) { *groups = 12; ANSWER(result, count, rest) }
+int cudaMallocManaged(u64 pointer, u64 size, int flags) ANSWER(size, flags)
+int cudaStreamBeginRecaptureToGraph(u64 stream, int mode, u64 graph, void **data) { recapture = data; return 0; }
+int cudaGraphDestroy() { return 0; }
+int cuUserObjectCreate(u64 *object, void *data, void *function) { host_function = function; host_data = data; return 0; }
 
+int run_recapture(void) { return ((int (*)(void *, u64, u64, u64, int))recapture[0])(recapture[1], 0, 0, 0, 0); }
 void run_host_function(void) { host_function(host_data); }
 void run_log_function(void) { log_function(host_data, 1, "careful", 7); }
+
+/* Runs after Python has ended. */
+__attribute__((destructor)) static void at_exit(void) {
+    if (!getenv("ECHO_AT_EXIT")) return;
+    if (host_function) run_host_function();
+    if (log_function) run_log_function();
+    write(1, "survived", 8);
+}

@@ -1,10 +1,14 @@
 """Python callables as callbacks, and how long things are kept alive."""
 
 import gc
+import sys
 import weakref
 from array import array
 
 import pytest
+
+from tests.support import nvidia
+from tests.support.building import python, shared_library
 
 
 def watched(calls):
@@ -90,3 +94,55 @@ def test_a_linkers_log_buffer_lives_as_long_as_the_linker(echo):
     assert is_alive(reference)
     d.cuLinkDestroy(state)
     assert not is_alive(reference)
+
+
+def test_the_struct_of_a_recapture_lives_as_long_as_its_graph(echo):
+    r, calls = echo.runtime, []
+    data = r.cudaGraphRecaptureCallbackData(callbackFunc=lambda *given: calls.append(given) or 0)
+    data._marker_, reference = watched([])
+    r.cudaStreamBeginRecaptureToGraph(0, 0, 5, data)
+    del data
+    assert is_alive(reference)
+    assert (echo.c.run_recapture(), len(calls)) == (0, 1)
+    r.cudaGraphDestroy(5)
+    assert not is_alive(reference)
+
+
+@pytest.mark.skipif(sys.implementation.name != "cpython", reason="PyPy outlives its libraries")
+@pytest.mark.parametrize(
+    "registering",
+    [
+        "d.cuLogsRegisterCallback(say)",
+        "d.cuLaunchHostFunc(0, say)",
+        "d.cuUserObjectCreate(None, say, 1, 1)",
+        "d.cuLaunchHostFunc(0, d.CUhostFn(say))",
+        "d.cuGraphHostNodeSetParams(1, d.CUDA_HOST_NODE_PARAMS(fn=say))",
+    ],
+)
+def test_a_callback_after_python_has_ended_does_nothing(echo_library, registering):
+    run = "run_log_function" if "Logs" in registering else "run_host_function"
+    code = f"""
+import atexit, ctypes
+from cuda_ctypes.checked import driver as d
+library = ctypes.CDLL({str(echo_library)!r})
+ctypes.c_int.in_dll(library, "capturing").value = 1
+atexit.register(library.{run})  # it runs after any that the bindings register
+say = lambda *_: print("called", flush=True)
+{registering}
+"""
+    printed = python(code, CUDA_CTYPES_DRIVER=echo_library, ECHO_AT_EXIT=1)
+    assert printed.split() == ["called", "survived"]
+
+
+def test_the_real_driver_may_log_after_python_has_ended(tmp_path):
+    late = "int cuInit(int); __attribute__((destructor)) void late(void) { cuInit(77); }"
+    real = nvidia.libcuda("13.2")
+    code = f"""
+import ctypes
+from cuda_ctypes import driver as raw
+from cuda_ctypes.checked import driver
+driver.cuLogsRegisterCallback(lambda *_: print("logged"))
+kept = ctypes.CDLL({str(shared_library(tmp_path / "late.so", late, "-xnone", real))!r})
+raw.cuInit(77)
+"""
+    assert python(code, CUDA_CTYPES_DRIVER=real).startswith("logged")

@@ -4,6 +4,8 @@ import ctypes
 import mmap
 import os
 import pickle
+import re
+import sys
 import threading
 from array import array
 from pathlib import Path
@@ -32,6 +34,17 @@ MISTAKES = {
         "cuGraphAddDependencies(1, [CUstream(2)], [3], None)",
         "cuLaunchKernelEx(CUlaunchAttribute(), 1, None, None)",
         "cuLaunchHostFunc(0, 'not callable')",
+        "cuMemcpyDtoH(c_char_p(b'12345678'), 1, 8)",
+        "cuMemcpyDtoH(cast(c_char_p(b'12345678'), c_void_p), 1, 8)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 1, [5], None)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 1, [c_uint(), 2**46], None)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 1, [None], None)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 1, 5, None)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 77, [c_void_p()], None)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 77, (c_void_p * 1)(), None)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 1, None, [1, bytes(8), 2, 8, 0])",
+        "cuLinkCreate([5, 6], [bytes(8), 8])",
+        "cuLinkCreate([5, 6], [bytearray(8), bytearray(8)])",
     ],
     OverflowError: [
         "cuMemAlloc(-1)",
@@ -51,6 +64,18 @@ MISTAKES = {
         "cudaMemcpy2D(bytearray(11), 8, 1, 8, 4, 2, cudaMemcpyDeviceToHost)",
         "cuModuleLoad('a\\0b')",
         "cuGraphAddDependencies(1, [2, 3], [4], None)",
+        "cuMemcpyDtoH(byref(c_uint()), 1, 8)",
+        "cuMemcpyDtoH(byref((c_uint * 4)(), 12), 1, 8)",
+        "cuMemcpyDtoH(pointer(c_uint()), 1, 8)",
+        "cuMemcpyDtoH(cast((c_uint * 1)(), c_void_p), 1, 8)",
+        "cuMemcpyDtoH(byref(c_uint.from_buffer(bytearray(7))), 1, 8)",
+        "cuMemcpyHtoD(1, c_char_p(b'abc'), 8)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 77, [c_uint(), c_uint()], None)",
+        "cuLaunchKernelEx(CUlaunchConfig(), 1, None, [1, bytes(8), 2, c_size_t(9), 0])",
+        "cuLinkCreate([5, 6], [bytearray(8), 65536])",
+        "cuLinkCreate([4, 3], [c_uint(16), bytearray(8)])",
+        "cuLinkCreate([17, 19], [(c_void_p * 1)(), 2])",
+        "cuMemGetLocationInfo(1, 2**40, 0, 0)",
     ],
 }
 
@@ -60,10 +85,13 @@ MISTAKES = {
 )
 def test_a_mistake_is_caught_before_the_call(echo, error, call):
     module = echo.runtime if call.startswith("cuda") else echo.driver
+    if sys.implementation.name != "cpython" and re.search(r"byref|pointer|cast|c_char_p", call):
+        pytest.skip("only CPython tells what a ctypes pointer points into")
     names = {
-        name: getattr(module, name)
+        name: getattr(home, name)
         for name in compile(call, "", "eval").co_names
-        if hasattr(module, name)
+        for home in (module, ctypes)
+        if hasattr(home, name)
     }
     with pytest.raises(error, match=call.partition("(")[0]):
         eval(call, names)
@@ -110,6 +138,77 @@ def test_host_memory_is_any_buffer_and_is_not_copied(echo):
     assert echo.seen[2] == ord("b")
     echo.driver.cuMemcpyHtoD(1, bytearray(), 0)
     echo.runtime.cudaMemcpy2D(bytearray(12), 8, 1, 8, 4, 2, echo.runtime.cudaMemcpyDeviceToHost)
+
+
+def test_a_pointer_may_reach_to_the_end_of_what_it_points_into(echo):
+    numbers, data = (ctypes.c_int * 4)(), bytearray(16)
+    for given in (
+        ctypes.byref(numbers, 8),
+        ctypes.byref(ctypes.c_char.from_buffer(data, 8)),
+        ctypes.byref(ctypes.c_char.from_buffer(numbers, 8)),
+        ctypes.byref(ctypes.c_char.from_address(ctypes.addressof(numbers))),
+        ctypes.cast(numbers, ctypes.c_char_p),
+        ctypes.cast(numbers, ctypes.POINTER(ctypes.c_int)),
+    ):
+        echo.driver.cuMemcpyDtoH(given, 1, 8)
+    assert bytes(numbers) == b"\7" * 16
+    assert data == bytes(8) + b"\7" * 8
+
+
+def test_an_options_number_may_be_a_ctypes_one(echo):
+    echo.driver.cuLinkCreate([6, 5], [ctypes.c_uint(16), bytearray(16)])
+    assert echo.seen[0] == 16
+
+
+class PeerNumber:
+    """As cuda-bindings' CUdeviceptr and CUdevice, which have no `__index__`."""
+
+    def __int__(self):
+        return 9
+
+    def getPtr(self):
+        return 0
+
+
+def test_a_device_pointer_may_be_a_c_void_p_or_cuda_bindings(echo):
+    for given in (ctypes.c_void_p(9), PeerNumber()):
+        echo.driver.cuMemsetD8(given, 0, 1)
+        assert echo.seen[0] == 9
+        echo.runtime.cudaFree(given)
+        assert echo.seen[0] == 9
+    echo.driver.cuStreamQuery(PeerNumber())
+    assert echo.seen[0] == 9
+
+
+def test_a_handle_is_destroyed_once(echo):
+    state = echo.driver.cuLinkCreate([0, 1], [1, 1])
+    echo.driver.cuLinkDestroy(state)
+    with pytest.raises(ValueError, match=r"cuLinkDestroy\(state\) has been destroyed already"):
+        echo.driver.cuLinkDestroy(state)
+    assert echo.driver.cuLinkDestroy(echo.driver.cuLinkCreate([0, 1], [1, 1])) is None
+
+
+def test_each_call_goes_as_it_is_documented(echo):
+    d = echo.driver
+    for strides in ([], None):
+        d.cuTensorMapEncodeTiled(0, 8, [64], strides, [8], [1], 0, 0, 0, 0)
+        assert echo.seen[0] == 1 and echo.seen[1]
+    groups = [d.CU_DEV_SM_RESOURCE_GROUP_PARAMS()]
+    assert d.cuDevSmResourceSplit(None, 0, groups, result=None, remainder=None) == (None, None)
+    assert (echo.seen[:3], groups[0].smCount) == ([0, 1, 0], 12)
+    assert len(d.cuDevSmResourceSplit(None, 0, groups).result) == 1
+    echo.runtime.cudaMallocManaged(8)
+    assert echo.seen[:2] == [8, echo.runtime.cudaMemAttachGlobal]
+
+
+def test_a_name_that_only_older_pins_have_says_so(echo):
+    for module in (echo.driver, echo.errors.driver):
+        with pytest.raises(
+            AttributeError, match=r"cuda_ctypes\.cu12 and cuda_ctypes\.cu11 have it"
+        ):
+            module.cuCtxCreate_v2  # noqa: B018
+    with pytest.raises(AttributeError, match=r"cuda_ctypes\.cu11 have it"):
+        echo.runtime.textureReference  # noqa: B018
 
 
 def test_numpy(echo):

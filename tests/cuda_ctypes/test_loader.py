@@ -13,9 +13,9 @@ from tests.support.building import clean_environment, fresh, python, shared_libr
 # The machine's own toolkit and driver are out of sight, so that no test leans on them.
 ISOLATED = """
 import ctypes, os
-from cuda_ctypes._support import library
-in_sight = lambda find: lambda: [f for f in find() if f.startswith(os.getcwd())]
-library.toolkit_folders = in_sight(library.toolkit_folders)
+from cuda_ctypes._support import library, toolkit
+in_sight = lambda find: lambda *more: [f for f in find(*more) if f.startswith(os.getcwd())]
+toolkit.toolkit_folders = in_sight(toolkit.toolkit_folders)
 library.stub_folders = in_sight(library.stub_folders)
 """
 RUNTIME_VERSION = """
@@ -114,6 +114,34 @@ def test_finding_the_runtime_leaves_the_driver_alone(tmp_path, release):
     code = "from cuda_ctypes.runtime import *; print(available('cudaFree'), CUDART_VERSION // 1000)"
     printed = python(code, CUDA_CTYPES_RUNTIME=nvidia.libcudart(release), LD_LIBRARY_PATH=tmp_path)
     assert printed == f"True {release[:2]}"
+
+
+def test_the_runtime_finds_a_driver_that_only_the_variable_names():
+    code = """
+from cuda_ctypes.checked import runtime
+print(runtime.cudaDriverGetVersion())
+"""
+    libraries = {"DRIVER": nvidia.libcuda("13.2"), "RUNTIME": nvidia.libcudart("12.9")}
+    assert python(code, **{f"CUDA_CTYPES_{k}": path for k, path in libraries.items()}) == "13020"
+
+
+@pytest.mark.parametrize("way", ["variable", "system path"])
+def test_nvrtc_behind_a_symbolic_link_opens_its_builtins(tmp_path, way):
+    link = tmp_path / "libnvrtc.so.13"
+    link.symlink_to(nvidia.libnvrtc("13.5"))
+    code = """
+from cuda_ctypes.checked import nvrtc
+program = nvrtc.nvrtcCreateProgram("__global__ void k() {}", "k.cu", [], [])
+nvrtc.nvrtcCompileProgram(program, [])
+print(nvrtc.nvrtcGetPCHCreateStatus(program).name)
+nvrtc.nvrtcDestroyProgram(program)
+try:
+    nvrtc.nvrtcDestroyProgram(program)
+except ValueError:
+    print(bool(program))
+"""
+    variables = {"CUDA_CTYPES_NVRTC": link} if way == "variable" else {"LD_LIBRARY_PATH": tmp_path}
+    assert python(code, **variables).split() == ["NVRTC_ERROR_NO_PCH_CREATE_ATTEMPTED", "False"]
 
 
 def test_finding_nothing_lists_where_it_looked_and_what_to_install(tmp_path):
@@ -219,7 +247,8 @@ def test_info_shows_libraries_and_devices(tmp_path):
     assert "Card, sm_86, 6.0 GiB" in info(**variables)
     report = json.loads(info("--json", **variables))
     assert report["format_version"] == 1
-    assert [each["version"] for each in report["libraries"].values()] == ["11.8", "12.9", None]
+    assert [each["version"] for each in report["libraries"].values()][:3] == ["11.8", "12.9", None]
+    assert {"nvml", "nvjitlink", "nvvm", "nvfatbin", "cufile", "nccl"} < report["libraries"].keys()
     assert report["devices"] == [
         {"ordinal": 0, "name": "Card", "arch": "sm_86", "memory_bytes": 6 << 30}
     ]

@@ -64,7 +64,8 @@ wrong = []
 for name in functions:
     function = getattr(module, name)
     said = re.search(r"since CUDA (\\d+)\\.(\\d+)", function.__doc__)
-    if not said or name == "cuGreenCtxGetId":  # NVIDIA dates it 12.9, whose driver lacks it
+    # NVIDIA dates the first 12.9, whose driver lacks it. These drivers all lack the second.
+    if not said or name in ("cuGreenCtxGetId", "cuEventCreateFromEGLSync"):
         continue
     major, minor = map(int, said.groups())
     since, plain = major * 1000 + minor * 10, re.sub(r"_v\\d$", "", name)

@@ -7,6 +7,7 @@ import importlib
 import pickle
 import pydoc
 import random
+from array import array
 from collections.abc import Hashable
 
 import pytest
@@ -72,6 +73,55 @@ def test_a_misspelt_field_raises(kind):
         kind(prioritee=1)
     with pytest.raises(AttributeError, match="prioritee"):
         kind().prioritee = 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "value"),
+    [
+        (driver.CUlaunchConfig, "gridDimX", 2**32 + 1),
+        (driver.CUlaunchConfig, "gridDimX", -(2**31) - 1),
+        (driver.CUlaunchConfig, "hStream", 2**64),
+        (driver.CUlaunchAttribute, "id", 2**32),
+        (driver.CUDA_MEMCPY2D, "srcHost", 2**64),
+        (driver.CUDA_MEMCPY2D, "Height", 2**64),
+        (driver.CUlaunchAttributeValue, "clusterDim", (1, 2**32, 1)),
+        (runtime.char1, "x", 256),
+        (runtime.float1, "x", 1e39),
+        (runtime.cudaDeviceProp, "maxGridSize", [1, 2**32, 1]),
+    ],
+)
+def test_a_number_that_fits_neither_signed_nor_unsigned_raises(kind, field, value):
+    with pytest.raises(OverflowError, match="cannot hold"):
+        kind(**{field: value})
+    with pytest.raises(OverflowError, match="cannot hold"):
+        setattr(kind(), field, value)
+
+
+def test_a_number_that_fits_either_way_is_taken():
+    assert driver.CUlaunchConfig(gridDimX=-1).gridDimX == 2**32 - 1
+    assert runtime.int1(2**32 - 1).x == -1
+    assert runtime.float1(float("inf")).x == float("inf")
+
+
+def test_a_pointer_field_takes_a_list_or_a_buffer_and_keeps_it():
+    config = driver.CUlaunchConfig(attrs=[driver.CUlaunchAttribute(id=n) for n in (2, 3)])
+    copying = driver.CUDA_MEMCPY2D(srcHost=bytes([1, 2]), dstHost=bytearray(b"to"))
+    node = driver.CUDA_KERNEL_NODE_PARAMS(kernelParams=[ctypes.c_int(5), array("i", [6])])
+    twin = copy.copy(copying)
+    del copying
+    gc.collect()
+    overwriting = [(bytes([9, 9]), bytearray(b"no"), ctypes.c_int(9)) for _ in range(50)]
+    assert (config.attrs[1].id, len(overwriting)) == (3, 50)
+    assert [ctypes.string_at(each, 2) for each in (twin.srcHost, twin.dstHost)] == [b"\1\2", b"to"]
+    assert [ctypes.c_int.from_address(each).value for each in node.kernelParams[:2]] == [5, 6]
+    for kind, wrong in [
+        (driver.CUDA_MEMCPY2D, {"dstHost": b"read-only"}),
+        (driver.CUlaunchConfig, {"attrs": [1]}),
+        (driver.CUlaunchConfig, {"attrs": (ctypes.c_int * 18)()}),
+        (driver.CUDA_KERNEL_NODE_PARAMS, {"kernelParams": [5]}),
+    ]:
+        with pytest.raises(TypeError):
+            kind(**wrong)
 
 
 def test_too_many_values_raise():

@@ -4,6 +4,7 @@ import pytest
 from cuda_bindgen.cli import main
 
 from tests.support.building import import_path, shared_library
+from tests.support.needs import program
 
 
 @dataclass
@@ -30,6 +31,20 @@ def generate(bindgen, tmp_path):
         (tmp_path / "sample.h").write_text(text)
         source = ["--include", tmp_path, "--header", "sample.h", "--library", library]
         return bindgen("generate", *source, "-o", tmp_path / "out.py", *options)
+
+    return run
+
+
+@pytest.fixture
+def verified(generate, bindgen, tmp_path):
+    """The module for a header, once gcc has agreed with it."""
+
+    def run(text, *options):
+        done = generate(text, *options)
+        assert done.status == 0, done.err
+        done = bindgen("verify", tmp_path / "out.py", "--include", tmp_path, "--cc", program("gcc"))
+        assert done.status == 0, done.out + done.err
+        return import_path(tmp_path / "out.py")
 
     return run
 

@@ -3,11 +3,16 @@
 import ctypes
 from dataclasses import dataclass
 
-from cuda_bindgen.roles.shapes import Shape, shape_of
+from cuda_bindgen.commands.verify.command import headers_to_include
+from cuda_bindgen.headers.locating import STAND_INS
+from cuda_bindgen.model.declarations import VOID
+from cuda_bindgen.model.shapes import Shape, shape_of
 
+from tests.support import nvidia
 from tests.support.building import shared_library
 
 _PRELUDE = """
+#include <stddef.h>
 struct argument { const void *at; size_t size, target_size; };
 void (*arrived)(const char *function, int count, struct argument *arguments, void *result);
 """
@@ -48,9 +53,12 @@ class Recorder:
     """`respond(symbol, arguments, result_address)` runs during each call."""
 
     def __init__(self, path, header, found):
-        code = f'#include "{found.path}"\n{_PRELUDE}'
+        code = "".join(f'#include "{name}"\n' for name in headers_to_include(found)) + _PRELUDE
         code += "".join(_definition(function, header) for function in header.functions())
-        shared_library(path, code, "-Werror", *(f"-I{folder}" for folder in found.folders))
+        flags = [f"-I{folder}" for folder in (*found.folders, nvidia.crt_include())]
+        flags += [f"-idirafter{STAND_INS / name}" for name in ("cuda", "graphics")]
+        flags += [f"-D{name}" for name in found.api.headers.defines]
+        shared_library(path, code, "-Werror", *flags)
         self.respond = None
         self.failures = []
         self._hook = _Hook(self._arrived)
@@ -72,11 +80,14 @@ def _definition(function, header):
         for name, each in zip(names, function.signature.parameters, strict=True)
         for shape in [shape_of(each.type, header)]
     )
+    is_void = header.resolve(function.signature.result) == VOID
+    result = "int" if is_void else f"__typeof__({function.name}({', '.join(names)}))"
     return f"""
     #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    #undef {function.name}
     {function.prototype} {{
-        __typeof__({function.name}({", ".join(names)})) _result = {{0}};
+        {result} _result = {{0}};
         struct argument _arguments[] = {{{arguments} {{0}}}};
         arrived("{function.name}", {len(names)}, _arguments, &_result);
-        return _result;
+        return {"" if is_void else "_result"};
     }}"""

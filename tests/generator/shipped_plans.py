@@ -1,22 +1,40 @@
 """The roles that the generator gives the shipped functions."""
 
 import functools
+import re
 
-from cuda_bindgen import apis
-from cuda_bindgen.reading import read_api
-from cuda_bindgen.render.checked import plans
-from cuda_bindgen.shipped import SHIPPED as PINS
-from cuda_bindgen.sources import locate
+from cuda_bindgen.apis import NEWEST, PINS, described, pinned
+from cuda_bindgen.commands.shipped import shipped_once
+from cuda_bindgen.headers.locating import locate_described
+from cuda_bindgen.parse import read_api
+from cuda_bindgen.roles import plans
 
-APIS = [api.name for api in apis.APIS]
+APIS = [api.name for api in pinned()]
+ONCE = [api.name for api in shipped_once()]
+# Their wheels are large, and the quick tests must not wait for them on a new machine.
+LARGE = ("nccl", "nvjitlink", "nvvm")
 
 
 def located(pin, api):
-    return locate(PINS[pin], [])[APIS.index(api)]
+    """`pin` is empty for a library that is shipped once."""
+    return locate_described(described(api), PINS.get(pin, NEWEST), [])
 
 
 @functools.cache
 def shipped_plans(pin, api):
-    found = located(pin, api)
-    bindings = read_api(found.api, found.path, found.folders, quick=True)
-    return bindings.header, {plan.function.name: plan for plan in plans(bindings)}
+    bindings = read_api(located(pin, api), quick=True)
+    return bindings, {plan.function.name: plan for plan in plans(bindings)}
+
+
+@functools.cache
+def _lines_of(api, file):
+    path = next(
+        path for folder in located("cu13", api).folders if (path := folder / file).is_file()
+    )
+    return path.read_text(errors="replace").split("\n")
+
+
+def comment_on(api, function):
+    above = _lines_of(api, function.position.file)[: function.position.line]
+    comment = "\n".join(above[-700:]).rpartition("/**")[2]
+    return re.sub(r"\s*\n\s*\*?\s*(?!\\)", " ", comment)

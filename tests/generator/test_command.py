@@ -1,11 +1,13 @@
 """`cuda-bindgen generate`: its input, good and bad, and its care for the output folder."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from cuda_bindgen.commands.output import MARK, write_files
 
 from tests.support import nvidia
 from tests.support.building import ROOT, clean_environment, import_path, python
@@ -39,7 +41,9 @@ def out(bindgen, include, tmp_path):
 
 
 def test_the_main_job_calls_nvidias_library(bindgen, tmp_path):
-    assert bindgen("generate", "--cuda", "13.5", "-o", tmp_path / "mine").status == 0
+    done = bindgen("generate", "--cuda", "13.5", "-o", tmp_path / "mine")
+    assert done.status == 0
+    assert "Left out" not in done.err
     program = """
 import mine
 from mine.checked import runtime
@@ -178,6 +182,38 @@ def test_a_failure_while_writing_leaves_the_earlier_output(bindgen, include, out
     (include / "cuda.h").write_text(HEADER.replace("7", "8"), encoding="utf-8")
     assert "no space left" in bindgen("generate", "--include", include, "-o", out).err
     assert files_of(out) == before
+
+
+@pytest.mark.parametrize("interrupt", ["exception", "signal"])
+def test_an_interrupt_at_any_step_leaves_one_whole_output(tmp_path, monkeypatch, interrupt):
+    def version(number, *names):
+        return dict.fromkeys(("a.py", "inner/b.py", *names), f"{MARK} {number}")
+
+    old, new = version(1, "stale.py"), version(2, "added.py")
+    write_files(tmp_path, old)
+    steps_left, found = [], []
+
+    def interrupted(original):
+        def step(*arguments, **options):
+            result = original(*arguments, **options)
+            assert (tmp_path / "a.py").exists()
+            if steps_left and steps_left.pop():
+                if interrupt == "exception":
+                    raise KeyboardInterrupt
+                signal.raise_signal(signal.SIGINT)
+            return result
+
+        return step
+
+    for name in ("replace", "unlink", "write_text"):
+        monkeypatch.setattr(Path, name, interrupted(getattr(Path, name)))
+    for steps in range(7):
+        write_files(tmp_path, old, new)
+        steps_left[:] = [True, *[False] * steps]
+        with pytest.raises(KeyboardInterrupt):
+            write_files(tmp_path, new, old)
+        found.append({path.as_posix(): data.decode() for path, data in files_of(tmp_path).items()})
+    assert found == [old if interrupt == "exception" else new] * 7
 
 
 def test_a_header_may_have_any_name(bindgen, tmp_path):

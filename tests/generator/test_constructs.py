@@ -86,7 +86,6 @@ def test_structs_go_by_value_in_the_right_registers(bind):
         ("typedef int it __attribute__((vector_size(16)));", "vector"),
         ("typedef int it __attribute__((aligned(16)));", "alignment of its own"),
         ("enum __attribute__((packed)) it { A };", "size of this enum"),
-        ("extern int it;", "variable"),
         ("struct it { char c[UNKNOWN]; };", "UNKNOWN is not a constant"),
     ],
 )
@@ -107,6 +106,7 @@ def test_what_is_left_out_is_listed_with_its_place(generate):
     #define START {0}
     static inline int three(void) { return 3; }
     #define BY_ZERO (1 / 0)
+    extern int exported;
     """)
     assert done.status == 0
     for listed in (
@@ -114,11 +114,15 @@ def test_what_is_left_out_is_listed_with_its_place(generate):
         "4: START",
         "5: three: it is an inline",
         "6: BY",
+        "7: exported: it is a variable",
     ):
         assert f"sample.h:{listed}" in done.err
 
 
-def test_a_name_that_the_bindings_need_is_refused(generate):
-    done = generate("int check(void);")
-    assert done.status == 2
-    assert "declares check" in done.err
+def test_what_nobody_would_miss_is_listed_only_on_request(generate):
+    header = """#define GUARD_H
+    #define API __attribute__((visibility("default")))
+    #define _JOIN(a, b) a##b
+    API int fine(void);"""
+    assert generate(header).err == ""
+    assert generate(header, "--verbose").err.count("Left out") == 3

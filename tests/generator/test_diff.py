@@ -90,3 +90,10 @@ def test_a_release_does_not_differ_from_its_own_headers(bindgen):
     done = bindgen("diff", "11.8", nvidia.include("11.8"))
     assert done.status == 0
     assert "0 breaks, 0 other changes" in done.out
+
+
+def test_a_crash_does_not_exit_as_a_break_does(diff, monkeypatch):
+    monkeypatch.setattr("cuda_bindgen.commands.diff.changes", lambda old, new: 1 / 0)
+    done = diff("", "")
+    assert done.status == 3
+    assert "ZeroDivisionError" in done.err

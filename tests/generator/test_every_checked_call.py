@@ -3,22 +3,21 @@
 import ctypes
 import enum
 import struct
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
-from cuda_bindgen.layout import layout
-from cuda_bindgen.model import Enum
-from cuda_bindgen.primitives import PRIMITIVES
-from cuda_bindgen.roles import kinds
-from cuda_bindgen.roles.rules import words_in
-from cuda_bindgen.roles.shapes import Shape, shape_of
+from cuda_bindgen.model import roles as kinds
+from cuda_bindgen.model.declarations import Enum
+from cuda_bindgen.model.expressions import spoken_of
+from cuda_bindgen.model.layout import layout
+from cuda_bindgen.model.primitives import PRIMITIVES
+from cuda_bindgen.model.shapes import Shape, shape_of
 
-from tests.support import nvidia
 from tests.support.building import fresh, sibling
 
 from .recorder import Recorder
-from .shipped_plans import APIS, PINS, located, shipped_plans
+from .shipped_plans import APIS, LARGE, ONCE, PINS, located, shipped_plans
 
 ITEMS = 4  # every count, size and length; as a cudaMemcpyKind it allows host memory on both sides
 ABSENT = object()
@@ -58,9 +57,9 @@ def equal(found, expected):
 
 
 class Cases:
-    def __init__(self, module, header, plan):
-        self.module, self.header, self.plan = module, header, plan
-        self.spoken_of = {word for role in plan.roles.values() for word in words_in(role)}
+    def __init__(self, module, bindings, plan):
+        self.module, self.header, self.plan = module, bindings.header, plan
+        self.spoken_of = {word for role in plan.roles.values() for word in spoken_of(role)}
         self.kept = []
 
     def target(self, type):
@@ -73,6 +72,8 @@ class Cases:
         shape, data = shape_of(type, self.header), pattern(self.size(type), seed)
         if shape is Shape.REAL:
             return seed + 0.5
+        if getattr(self.header.resolve(type), "name", "") == "bool":
+            return True
         if shape is Shape.STRING:
             return f"téxt {seed}"
         if shape is Shape.RECORD:
@@ -82,9 +83,13 @@ class Cases:
         return getattr(self.module, type.name)(number) if shape is Shape.HANDLE else number
 
     def length(self, text):
-        if "(" in text and not text.startswith("-"):
+        names = dict.fromkeys(spoken_of(kinds.Fixed(text)), ITEMS)
+        if any(
+            name in self.header.declarations and self.header.number(name) is None for name in names
+        ):
             return ITEMS  # another function's answer
-        return eval(text or "ITEMS", {"ITEMS": ITEMS, **dict.fromkeys(self.plan.roles, ITEMS)})
+        numbers = {name: self.header.number(name) or ITEMS for name in names}
+        return eval(text or str(ITEMS), numbers)
 
     def of(self, parameter, seed):
         role = self.plan.roles[parameter.name]
@@ -97,11 +102,28 @@ class Cases:
         given = ITEMS if small else self.sample(type, seed)
         return Case(given, lambda a: equal(a.data, as_bytes(given, len(a.data))))
 
-    address = value
+    def device(self, type, seed, *_):
+        return Case(seed, lambda a: equal(a.number, seed))
+
+    def address(self, type, seed, *_):
+        given = int.from_bytes(pattern(8, seed), "little")
+        return Case(given, lambda a: equal(a.number, given))
+
+    devicememory = address
+
+    def fixed(self, type, seed, role, name):
+        return Case(inside=lambda a: equal(a.number, self.length(role.value)))
 
     def released(self, type, seed, role, name):
         if shape_of(type, self.header) is Shape.HANDLE:
-            return self.value(type, seed, role, name)
+            given = int(self.sample(type, seed))
+            return Case(given, lambda a: equal(a.number, given))
+        if shape_of(type, self.header) is not Shape.POINTER:
+            return self.address(type, seed)
+        given = int(self.sample(self.target(type), seed))
+        return Case(given, lambda a: equal(a.read(), as_bytes(given, 8)))
+
+    def input(self, type, seed, *_):
         given = self.sample(self.target(type), seed)
         return Case(given, lambda a: equal(a.read(), bytes(given)))
 
@@ -112,7 +134,7 @@ class Cases:
     image = text
 
     def memory(self, *_):
-        given = ctypes.create_string_buffer(64)
+        given = ctypes.create_string_buffer(1024)
         return Case(memoryview(given), lambda a: equal(a.number, ctypes.addressof(given)))
 
     def reference(self, type, seed, *_):
@@ -121,11 +143,32 @@ class Cases:
             given, lambda a: equal((a.number, a.read()), (ctypes.addressof(given), bytes(given)))
         )
 
+    def filled(self, type, seed, *_):
+        given = self.sample(self.target(type), seed)
+        data = pattern(ctypes.sizeof(given), seed + 1)
+
+        def inside(arrived):
+            assert arrived.number == ctypes.addressof(given)
+            arrived.write(data)
+
+        return Case(given, inside, (data, None))
+
+    def scalar(self, type, seed, role, name):
+        return self.memory()
+
+    def options(self, type, seed, role, name):
+        given = [ctypes.create_string_buffer(64) for _ in range(ITEMS)]
+        return Case(given, lambda a: equal(pointers(a, ITEMS), tuple(map(ctypes.addressof, given))))
+
+    kernelparameters = packed = options
+
     def output(self, type, seed, role, name):
         target = type if role.is_address else self.target(type)
         shape = shape_of(target, self.header)
         data = expected = pattern(self.size(target), seed)
-        if shape is Shape.STRING:
+        if getattr(self.header.resolve(target), "name", "") == "bool":
+            data = expected = b"\1"
+        elif shape is Shape.STRING:
             data, expected = as_bytes(ctypes.addressof(TEXT), 8), TEXT.value
         elif shape is Shape.POINTER:
             expected = pattern(self.size(self.target(target)), seed)
@@ -150,13 +193,11 @@ class Cases:
 
     def inarray(self, type, seed, role, name):
         count, element = self.length(role.length), self.target(type)
-        if role.items:
-            given = [ctypes.create_string_buffer(64) for _ in range(count)]
-            return Case(
-                given, lambda a: equal(pointers(a, count), tuple(map(ctypes.addressof, given)))
-            )
+        small = 0 if "ptions" in name else ITEMS  # an option whose value is not a size
+        if role.extents:
+            return self.options(type, seed, role, name)
         given = [
-            ITEMS if name in self.spoken_of else self.sample(element, seed + i)
+            small if name in self.spoken_of else self.sample(element, seed + i)
             for i in range(count)
         ]
         if shape_of(element, self.header) is Shape.STRING:
@@ -172,11 +213,18 @@ class Cases:
 
     def outtext(self, type, seed, role, name):
         data = b"a\0b\0c\0d\0"[: self.length(role.length)] if role.binary else b"abc"
-        return Case(inside=lambda a: a.write(data), output=(data, None))
+        data = data.ljust(self.length(role.length) * role.binary, b"\0")
+        return Case(inside=lambda a: a.number and a.write(data), output=(data, None))
 
     def borrowed(self, type, seed, *_):
-        data = pattern(ITEMS * self.size(self.target(self.target(type))), seed)
+        element = self.target(self.target(type))
+        data = pattern(ITEMS * self.size(element), seed)
         owned = ctypes.create_string_buffer(data)
+        if shape_of(element, self.header) is Shape.STRING:
+            data, owned = (
+                TEXT.value * ITEMS,
+                (ctypes.c_void_p * ITEMS)(*[ctypes.addressof(TEXT)] * ITEMS),
+            )
         return Case(
             inside=lambda a: a.write(as_bytes(ctypes.addressof(owned), 8)), output=(data, None)
         )
@@ -210,7 +258,7 @@ class Cases:
         return Case(inside=inside, output=(as_bytes(1, 8) * ITEMS, None))
 
     def supplied(self, type, seed, role, name):
-        partner = next(r for r in self.plan.roles.values() if name in words_in(r))
+        partner = next(r for r in self.plan.roles.values() if name in spoken_of(r))
         if isinstance(partner, kinds.Callback):
             return Case(self)
         expected = self.length(
@@ -220,14 +268,16 @@ class Cases:
             return Case(inside=lambda a: equal(a.number, expected))
         if isinstance(partner, kinds.Attribute):
             return Case(inside=lambda a: equal(a.read(), as_bytes(1, 8)))  # a bool
-        answered = []
+        answered, must_limit = [], getattr(partner, "must_limit", False)
 
         def inside(arrived):
-            known = answered or getattr(partner, "length", "")
+            known = answered or getattr(partner, "length", "") or must_limit
             assert arrived.read() == as_bytes(expected if known else 0, arrived.target_size)
             arrived.write(as_bytes(ITEMS, arrived.target_size))
             answered.append(True)
 
+        if must_limit:
+            return Case(ITEMS, inside)
         return Case(None if getattr(partner, "caller_may_limit", False) else ABSENT, inside)
 
 
@@ -237,12 +287,18 @@ def answer_aside(symbol, arguments, release):
     answers = [0 if symbol.endswith("IsCapturing") else ITEMS]
     if symbol.endswith("Version"):
         answers = [major, minor] if len(arguments) == 2 else [major * 1000 + minor * 10]
+    if symbol == "ncclGetVersion":
+        answers = [23207]
+    if symbol.endswith(("Placements", "Placements_v2")):
+        arguments = arguments[-1:]
+    if symbol.endswith("GetParamInfo"):
+        return
     for answer, arrived in zip(answers, [a for a in arguments if a.target_size > 1], strict=False):
         arrived.write(as_bytes(answer, arrived.target_size))
 
 
 def check_call(library, plan):
-    function, cases_of = plan.function, Cases(library.module, library.header, plan)
+    function, cases_of = plan.function, Cases(library.module, library.bindings, plan)
     cases = {
         each.name: cases_of.of(each, i) for i, each in enumerate(function.signature.parameters)
     }
@@ -263,10 +319,8 @@ def check_call(library, plan):
         raise library.recorder.failures.pop()
     assert calls
     outputs = {name: case.output for name, case in cases.items() if case.output is not ABSENT}
-    returns_status = getattr(
-        library.header.declaration_of(function.signature.result), "name", ""
-    ).endswith(("Error", "Error_enum", "Result"))
-    if plan.returns or not returns_status:
+    result = library.bindings.header.declaration_of(function.signature.result)
+    if plan.returns or getattr(result, "name", None) != library.bindings.status:
         return
     if len(outputs) > 1:
         assert [name.rstrip("_") for name in returned._fields] == list(outputs)
@@ -287,18 +341,22 @@ def check_call(library, plan):
     assert getattr(library.module, raised.value.function) is getattr(library.module, function.name)
 
 
-@pytest.mark.parametrize("api", APIS)
-@pytest.mark.parametrize("pin", PINS)
+@pytest.mark.parametrize(
+    ("pin", "api"),
+    [
+        *((pin, api) for pin in PINS for api in APIS),
+        *(pytest.param("", api, marks=[pytest.mark.slow] * (api in LARGE)) for api in ONCE),
+    ],
+)
 def test_every_function(pin, api, tmp_path, monkeypatch):
-    header, plans = shipped_plans(pin, api)
-    found = located(pin, api)
-    found = replace(found, folders=[*found.folders, nvidia.crt_include()])
-    recorder = Recorder(tmp_path / "librecorder.so", header, found)
+    bindings, plans = shipped_plans(pin, api)
+    found, release = located(pin, api), PINS.get(pin, "13.5")
+    recorder = Recorder(tmp_path / "librecorder.so", bindings.header, found)
     monkeypatch.setenv(found.api.variable, str(tmp_path / "librecorder.so"))
-    module = fresh(f"{pin}.checked.{api}")
-    recorder.respond = lambda symbol, arguments, _: answer_aside(symbol, arguments, PINS[pin])
-    assert module.available(found.api.version_function)
-    library = SimpleNamespace(module=module, header=header, recorder=recorder, release=PINS[pin])
+    module = fresh(f"{pin}.checked.{api}".lstrip("."))
+    recorder.respond = lambda symbol, arguments, _: answer_aside(symbol, arguments, release)
+    assert module.available(found.api.library.version_function)
+    library = SimpleNamespace(module=module, bindings=bindings, recorder=recorder, release=release)
     for name, plan in plans.items():
         try:
             check_call(library, plan)

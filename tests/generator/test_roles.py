@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 import pytest
-from cuda_bindgen.roles import kinds
+from cuda_bindgen.model import roles as kinds
 
 from tests.support import nvidia
 from tests.support.building import import_path, python
@@ -23,22 +23,50 @@ typedef struct { unsigned version; } xVersioned;
 """
 
 
+@pytest.fixture
+def by_conventions(bindgen, tmp_path):
+    """As `generate`, for a library whose description vouches for its names."""
+
+    def run(text, *options):
+        (tmp_path / "sample.h").write_text(text)
+        description = 'conventions = true\nheaders.files = ["sample.h"]\nlibrary.files = ["x.so"]'
+        (tmp_path / "x.toml").write_text(description)
+        source = ["--api", tmp_path / "x.toml", "--include", tmp_path]
+        return bindgen("generate", *source, "-o", tmp_path / "out.py", *options)
+
+    return run
+
+
 @pytest.mark.parametrize(
-    ("prototype", "parameters"),
+    ("prototype", "parameters", "pointers"),
     [
-        ("xThingCreate(xThing *thing, unsigned flags)", "flags"),
-        ("xThingGetInfo(xThing thing, xInfo *info)", "thing"),
-        ("xThingGetName(xThing thing, char *name, int length)", "thing"),
-        ("xThingSetInfo(xThing thing, xInfo *info)", "thing info"),
-        ("xThingJoin(const xThing *things, size_t numThings, const char *from)", "things from_"),
-        ("xThingPoke(xThing thing, int *value_out)", "thing"),
+        ("xThingCreate(xThing *thing, unsigned flags)", "flags", "thing"),
+        ("xThingGetInfo(xThing thing, xInfo *info)", "thing", "info"),
+        ("xThingGetName(xThing thing, char *name, int length)", "thing", "name"),
+        ("xThingSetInfo(xThing thing, xInfo *info)", "thing info", "info"),
+        (
+            "xJoin(const xThing *things, int numThings, const char *from)",
+            "things from_",
+            "things, from",
+        ),
+        ("xThingPoke(xThing thing, int *value_out)", "thing", "value_out"),
+        ("xGetColor(float *color)", "", "color"),
     ],
 )
-def test_a_new_function_that_the_rules_can_place(generate, tmp_path, prototype, parameters):
-    done = generate(f"{TYPES} xResult {prototype};", "--checked")
-    assert "As in C" not in done.err
-    function = getattr(import_path(tmp_path / "out.py"), prototype.partition("(")[0])
+def test_names_give_roles_only_where_a_description_vouches_for_them(
+    generate, by_conventions, tmp_path, prototype, parameters, pointers
+):
+    header, name = f"{TYPES} xResult {prototype};", prototype.partition("(")[0]
+    assert generate(header, "--checked").err.endswith(f"{name}: {pointers}\n")
+    assert "As in C" not in by_conventions(header, "--checked").err
+    function = getattr(import_path(tmp_path / "out.py"), name)
     assert list(inspect.signature(function).parameters) == parameters.split()
+
+
+def test_without_a_description_only_a_text_with_no_number_beside_it_is_sure(generate):
+    header = "int xOpen(const char *path); int xWrite(const char *data, int n);"
+    assert generate(header, "--checked").err.endswith("sample.h:1: xWrite: data\n")
+    assert "xOpen" not in generate(header, "--checked").err
 
 
 @pytest.mark.parametrize(
@@ -57,10 +85,12 @@ def test_a_new_function_that_the_rules_can_place(generate, tmp_path, prototype, 
         ("xResult xGetLog(void *log, size_t *size)", "log, size"),
         ("/** @param[in,out] cursor */\nxResult xGetNext(int *cursor)", "cursor"),
         ("xResult xRead(void *buffer, size_t size)", "buffer"),
+        ("xResult xGetAffinity(unsigned cpuSetSize, unsigned long *cpuSet)", "cpuSet"),
+        ("xResult xAdd(const char *code, size_t codeSize)", "code"),
     ],
 )
-def test_a_doubtful_parameter_is_listed_and_never_guessed(generate, declaration, doubtful):
-    done = generate(f"{TYPES}\n{declaration};", "--checked")
+def test_a_doubtful_parameter_is_listed_and_never_guessed(by_conventions, declaration, doubtful):
+    done = by_conventions(f"{TYPES}\n{declaration};", "--checked")
     assert done.status == 0
     [line] = [line for line in done.err.splitlines() if line.startswith("As in C sample.h:")]
     assert line.endswith(f": {doubtful}")
@@ -112,8 +142,9 @@ def test_cuda_bindings_has_the_same_inputs_and_outputs(pin, api):
     peer = nvidia.wheels(f"cuda-bindings=={PINS[pin]}.*", "cuda-pathfinder")
     script = (Path(__file__).parent / "peer_signatures.py").read_text()
     theirs = json.loads(python(script, "-S", PYTHONPATH=peer, API=api))
-    header, plans = shipped_plans(pin, api)
-    module = importlib.import_module(f"cuda_ctypes.{pin}.checked.{api}")
+    bindings, plans = shipped_plans(pin, api)
+    header, module = bindings.header, importlib.import_module(f"cuda_ctypes.{pin}.checked.{api}")
+    assert [name for name in theirs if not hasattr(module, name)] == []
     shared = {name: plans[header.follow(name).name].roles for name in theirs if header.follow(name)}
     assert len(shared) > 0.85 * len(plans)
     differing = []
@@ -123,9 +154,8 @@ def test_cuda_bindings_has_the_same_inputs_and_outputs(pin, api):
             {key if key in roles else _RENAMED.get(key, key.rstrip("_")) for key in keys} - counts
             for keys in theirs[name]
         )
-        our_inputs = {
-            key.rstrip("_") for key in inspect.signature(getattr(module, name)).parameters
-        }
+        parameters = inspect.signature(getattr(module, name)).parameters.values()
+        our_inputs = {p.name.rstrip("_") for p in parameters if p.kind != p.KEYWORD_ONLY}
         our_outputs = [
             role
             for role in roles.values()

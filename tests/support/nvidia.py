@@ -11,6 +11,18 @@ from .needs import missing
 
 CACHE = Path(os.environ.get("CUDA_CTYPES_TESTS_CACHE") or Path.home() / ".cache/cuda-ctypes-tests")
 SHIPPED = {"cu11": "11.8", "cu12": "12.9", "cu13": "13.5"}
+_LIBRARY_WHEELS = {
+    **{name: f"nvidia-{name}==13.5.*" for name in ("nvjitlink", "nvvm", "nvfatbin", "nvtx")},
+    **dict.fromkeys(["cublas", "cublaslt"], "nvidia-cublas==13.11.*"),
+    "nvml": "nvidia-nvml-dev==13.5.*",
+    "cufile": "nvidia-cufile==1.20.*",
+    "nccl": "nvidia-nccl-cu13==2.32.*",
+    "cufft": "nvidia-cufft==12.5.*",
+    "curand": "nvidia-curand==10.4.*",
+    "cusparse": "nvidia-cusparse==12.9.*",
+    "cusolver": "nvidia-cusolver==12.4.*",
+}
+_FILES = {"nvjitlink": "nvJitLink", "cublaslt": "cublasLt"}
 
 
 def wheels(*requirements, platform=None):
@@ -35,6 +47,16 @@ def component(name, release, platform=None):
     major = int(release.split(".")[0])
     suffix = f"-cu{major}" if major < 13 else ""
     return wheels(f"nvidia-cuda-{name}{suffix}=={release}.*", platform=platform)
+
+
+def library_wheel(name):
+    """The unpacked wheel of another library of the family, with its header."""
+    return wheels(_LIBRARY_WHEELS[name])
+
+
+def library(name):
+    """That library's file."""
+    return next(library_wheel(name).glob(f"nvidia/*/lib/lib{_FILES.get(name, name)}.so.*"))
 
 
 def include(release, name="runtime"):

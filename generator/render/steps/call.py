@@ -1,13 +1,33 @@
 """The function that is being written, and what one parameter adds to it."""
 
+import ast
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
-from ...model import Enum, Header, Named, Parameter, Pointer, Primitive, Type
-from ...primitives import PRIMITIVES
-from ...roles.rules import Plan
-from ...roles.shapes import Shape, shape_of
+from ...model.bindings import Bindings
+from ...model.declarations import Enum, Function, Named, Parameter, Primitive, Type
+from ...model.expressions import BUILT_IN, parse_expression
+from ...model.primitives import PRIMITIVES
+from ...model.roles import Output, Plan
+from ...model.shapes import Shape, shape_of, target_of
 from ..hints import Hints
+from ..naming import function_name, parameter_name
 from ..spelling import attribute
+
+TableUse = Literal["number", "type", "format"]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The parameter that a step is for."""
+
+    parameter: Parameter
+    name: str  # in Python
+    type: Type
+    target: Type  # that it points to, or `void`
+    label: str  # names the function and the parameter in an error, as Python source
 
 
 @dataclass
@@ -16,7 +36,8 @@ class Step:
 
     argument: str
     hint: str = ""  # empty if the caller does not give it
-    asking: list[str] = field(default_factory=list)  # calls of other checked functions
+    default: str = ""  # counts where all that follow have one
+    switch: bool = False  # it is a keyword, which is true unless the caller wants no such output
     values: list[str] = field(default_factory=list)
     arrays: list[str] = field(default_factory=list)
     counts: list[str] = field(default_factory=list)
@@ -27,22 +48,63 @@ class Step:
     result: str = ""
     result_hint: str = ""
     first_call: str = ""  # its argument in a first call that asks for a count
+    count: str = ""  # where that call leaves the count
     filling: list[str] = field(default_factory=list)  # between that call and the real one
+
+
+@dataclass
+class Needs:
+    """What some code expects to find in its module."""
+
+    names: set[str] = field(default_factory=set)  # of the support code, and of ctypes
+    cells: set[str] = field(default_factory=set)  # the ctypes types of `_one_TYPE`
+    tags: set[str] = field(default_factory=set)  # of `_handle_TAG`
+    tables: dict[str, TableUse] = field(default_factory=dict)
 
 
 class Call:
     """One function, and how its types are spelt in its checked form."""
 
-    def __init__(self, plan: Plan, name: str, header: Header, hints: Hints) -> None:
-        self.plan, self.name, self.header, self.hints = plan, name, header, hints
+    def __init__(
+        self, plan: Plan, name: str, bindings: Bindings, hints: Hints, destroyed: set[str]
+    ) -> None:
+        """`destroyed` are the tags of the handles that some call of the library ends."""
+        self.plan, self.name, self.hints, self.destroyed = plan, name, hints, destroyed
+        self.bindings, self.header = bindings, bindings.header
         self.parameters = {each.name: each for each in plan.function.signature.parameters}
-        owners = {getattr(role, "owner", "") for role in plan.roles.values()}
-        self.handles_needed_whole = owners - {""}
+        self.owners = {getattr(role, "owner", "") for role in plan.roles.values()} - {""}
+        self.needs = Needs()
+        self.asked: dict[str, str] = {}  # calls of other checked functions -> their variables
+
+    def use(self, name: str, *arguments: object, **options: object) -> str:
+        """A call of a helper. An option that is false is left out."""
+        self.needs.names.add(name)
+        given = [*map(str, arguments), *(f"{k}={value}" for k, value in options.items() if value)]
+        return f"{name}({', '.join(given)})"
+
+    def named(self, name: str) -> str:
+        self.needs.names.add(name)
+        return name
+
+    def table(self, name: str, use: TableUse) -> str:
+        self.needs.tables[name] = use
+        return f"{self.bindings.api.identifier}_{name}"
+
+    def expression(self, text: str) -> str:
+        """One of the description's. What it asks of other calls is asked first, and once."""
+        return ast.unparse(_Spelling(self).visit(parse_expression(text))) if text else ""
+
+    def keep(self, owner: str, *arguments: str) -> list[str]:
+        if not owner:
+            return []
+        type, name = self.parameters[owner].type, parameter_name(owner)
+        in_cell = isinstance(self.plan.roles[owner], Output) and (
+            self.shape(self.target(type)) is not Shape.HANDLE
+        )
+        return [self.use("keep_until_released", f"{name}[0]" if in_cell else name, *arguments)]
 
     def target(self, type: Type) -> Type:
-        pointer = self.header.resolve(type)
-        assert isinstance(pointer, Pointer)
-        return pointer.target
+        return target_of(type, self.header)
 
     def shape(self, type: Type) -> Shape:
         return shape_of(type, self.header)
@@ -61,14 +123,14 @@ class Call:
         """The ctypes type or enum of a value."""
         match self.shape(type):
             case Shape.INTEGER | Shape.REAL:
-                return PRIMITIVES[self.primitive(type).name].ctype
+                return self.named(PRIMITIVES[self.primitive(type).name].ctype)
             case Shape.STRING:
-                return "c_char_p"
+                return self.named("c_char_p")
             case Shape.ENUM | Shape.RECORD | Shape.HANDLE if isinstance(type, Named):
                 return attribute("_raw", type.name)
             case Shape.HANDLE:
                 return f"{attribute('_raw', self.header.handle_tag(type) or '')}.handle"
-        return "c_void_p"
+        return self.named("c_void_p")
 
     def class_of(self, name: str) -> str:
         """`type` is the faster, where no parameter hides it."""
@@ -77,24 +139,25 @@ class Call:
     def passed(self, name: str, type: Type) -> str:
         is_integer = self.shape(type) in (Shape.INTEGER, Shape.ENUM)
         is_wide = is_integer and PRIMITIVES[self.primitive(type).name].size == 8
-        return f"wide({name})" if is_wide else name
+        return self.use("wide", name) if is_wide else name
 
     def input_hint(self, type: Type) -> str:
         match self.shape(type):
             case Shape.INTEGER | Shape.ENUM:
                 return "int"
             case Shape.HANDLE:
-                return self.hints.argument(type)
+                return f"_t.HandleOf[{self.hints.ctype(type)}]"
             case Shape.STRING:
                 return "_t.String"
             case Shape.VOID_POINTER:
-                return "_t.Address"
+                return "_t.DevicePointer"
         return self.hints.read(type)
 
-    def cell(self, type: Type) -> str:
-        """An expression for a zeroed array of one, the cheapest thing to point to."""
-        is_enum = self.shape(type) is Shape.ENUM
-        return f"_one_{self.kind(self.primitive(type) if is_enum else type)}()"
+    def cell(self, type: Type, holding: str = "") -> str:
+        """An expression for an array of one, the cheapest thing to point to."""
+        ctype = self.kind(self.primitive(type) if self.shape(type) is Shape.ENUM else type)
+        self.needs.cells.add(ctype)
+        return f"_one_{ctype}({holding})"
 
     def converted(self, value: str, type: Type) -> str:
         """`value`, as ctypes read it, as a checked call returns it."""
@@ -102,11 +165,34 @@ class Call:
             case Shape.ENUM:
                 return f"{self.kind(type)}({value})"
             case Shape.STRING:
-                return f"from_text({value})"
+                return self.use("from_text", value)
             case Shape.VOID_POINTER:
                 return f"{value} or 0"
         return value
 
 
-def keep_for(owner: str, name: str) -> list[str]:
-    return [f"keep_until_released({owner}, {name})"] if owner else []
+class _Spelling(ast.NodeTransformer):
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._tables: Mapping[str, object] = call.bindings.tables
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        call, name = self._call, node.id
+        if name in call.parameters:
+            return ast.Name(parameter_name(name))
+        if name in self._tables:
+            return ast.Name(call.table(name, "number"))
+        if isinstance(call.header.follow(name), Function):
+            return ast.Name(function_name(name))
+        return node if name in BUILT_IN else ast.Name(attribute("_raw", name))
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        callee = self._call.header.follow(getattr(node.func, "id", ""))
+        spelt = self.generic_visit(node)
+        if not isinstance(callee, Function):
+            return spelt
+        asked = self._call.asked
+        words = re.findall(r"[A-Z]+(?![a-z])|[A-Z][a-z]+", callee.name)[-2:]
+        name = "_" + "_".join(word.lower() for word in words or ["answer"] if word != "Get")
+        name += str(len(asked)) if f"_asked{name}" in asked.values() else ""
+        return ast.Name(asked.setdefault(ast.unparse(spelt), f"_asked{name}"))

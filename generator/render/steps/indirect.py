@@ -1,77 +1,78 @@
 """Steps for callbacks, and for values whose type another argument decides."""
 
-from ...model import Enum, Parameter, Signature
-from ...primitives import PRIMITIVES
-from ...roles import kinds
-from ...roles.rules import matches
-from ...roles.shapes import Shape
-from ..hints import python_name
-from .call import Call, Step, keep_for
+from ...model import roles
+from ...model.declarations import Primitive, Signature, Type
+from ...model.layout import parts
+from ...model.shapes import Shape
+from ..naming import parameter_name
+from ..tables import FORMATS
+from ..templating import literal
+from .call import Call, Step, Subject
 
 
-def callback(call: Call, parameter: Parameter, label: str, role: kinds.Callback) -> Step:
-    name, kind = python_name(parameter.name), call.argtype(parameter)
-    hint = "_t.AnyCallback"
+def callback(call: Call, it: Subject, role: roles.Callback) -> Step:
+    name, kind, hint = it.name, call.argtype(it.parameter), "_t.AnyCallback"
     if not role.data:
-        return Step(name, hint, values=[f"{name} = to_callback({name}, {kind}, {label})"])
-    called = call.header.resolve(call.target(parameter.type))
+        converted = call.use("to_callback", name, kind, it.label, kept=not role.during_call)
+        return Step(name, hint, values=[f"{name} = {converted}"])
+    called = call.header.resolve(it.target)
     assert isinstance(called, Signature)
     by_shape = {Shape.CHARS: "read_text", Shape.STRING: "from_text"}
     converters = {
-        i: call.kind(each.type) if shape is Shape.ENUM else by_shape[shape]
+        i: call.kind(each.type) if shape is Shape.ENUM else call.named(by_shape[shape])
         for i, each in enumerate(called.parameters)
         if (shape := call.shape(each.type)) in (*by_shape, Shape.ENUM)
     }
     table = "{" + ", ".join(f"{i}: {convert}" for i, convert in converters.items()) + "}"
-    stream = next(iter(call.parameters))
-    once = (
-        f"not is_capturing(_call_{role.unless_capturing}, {stream})"
-        if role.unless_capturing
-        else role.once
-    )
+    once = str(role.once)
+    if role.unless_capturing:
+        stream = parameter_name(next(iter(call.parameters)))
+        once = f"not {call.use('is_capturing', f'_call_{role.unless_capturing}', stream)}"
+    data = parameter_name(role.data)
+    registration = call.use("Registration", name, data, kind, table, it.label, once=once)
     return Step(
         f"{name}.function",
         hint,
-        last=[f"{name} = Registration({name}, {role.data}, {kind}, {table}, {label}, once={once})"],
-        on_failure=[f"{name}.release()"],
-        on_success=keep_for(role.owner, name),
+        last=[f"{name} = {registration}"],
+        on_failure=[f"{name}.unregister()"],
+        on_success=call.keep(role.owner, name),
     )
 
 
-def attribute_value(call: Call, name: str, label: str, role: kinds.Attribute) -> Step:
-    selector = call.parameters[role.selector].type
-    several = call.shape(selector) is Shape.POINTER
-    enum = call.header.declaration_of(call.target(selector) if several else selector)
-    assert isinstance(enum, Enum)
-    chosen = {
-        value: kind
-        for member, value in enum.members
-        for globs, type_name in role.types.items()
-        if matches(member, globs) and (kind := _kind_named(call, type_name))
-    }
-    table = "{" + ", ".join(f"{value}: {kind}" for value, kind in chosen.items()) + "}"
-    default = _kind_named(call, role.default)
-    key = "_each" if several else role.selector
-    kind = f"{table}.get({key}, {default})" if chosen else default
+def attribute_value(call: Call, it: Subject, role: roles.Attribute) -> Step:
+    name, selector, table = it.name, parameter_name(role.selector), call.table(role.types, "type")
     step = Step(f"{name}.memory")
     if role.is_input:
-        step.hint, step.counts = "object", [f"{name} = Cell.holding({name}, {kind}, {label})"]
+        cell = f"{call.named('Cell')}.holding({name}, {table}({selector}), {it.label})"
+        step.hint, step.counts = "object", [f"{name} = {cell}"]
         return step
-    given = role.size and not isinstance(call.plan.roles[role.size], kinds.Supplied)
-    size = f", {role.size}" if given else ""
-    made = (
-        f"Cells([{kind} for _each in {role.selector} or ()]{size})"
-        if several
-        else f"Cell({kind}{size})"
-    )
-    step.result, step.result_hint = f"{name}.read()", "list[_t.Any]" if several else "_t.Any"
-    (step.sized if several else step.counts).append(f"{name} = {made}")
+    is_given = role.size and not isinstance(call.plan.roles[role.size], roles.Supplied)
+    size = [parameter_name(role.size)] if is_given else []
+    step.result = f"{name}.read()"
+    if call.shape(call.parameters[role.selector].type) is Shape.POINTER:
+        cells = call.use("Cells", f"[{table}(_each) for _each in {selector} or ()]", *size)
+        step.sized, step.result_hint = [f"{name} = {cells}"], "list[_t.Any]"
+    else:
+        step.counts = [f"{name} = {call.use('Cell', f'{table}({selector})', *size)}"]
+        step.result_hint = "_t.Any"
     return step
 
 
-def _kind_named(call: Call, name: str) -> str:
-    if name in PRIMITIVES:
-        return PRIMITIVES[name].ctype
-    if name in call.header.declarations:
-        return f"_raw.{name}"
-    return name if name in ("str", "list") else ""
+def scalar(call: Call, it: Subject, role: roles.Scalar) -> Step:
+    if role.types and call.shape(it.type) is Shape.VOID_POINTER:
+        code = f"{call.table(role.types, 'format')}({call.expression(role.selector)})"
+    else:
+        code = literal(_format_of(call, it.target))
+    options = {"on_device": call.expression(role.on_device), "written": role.written}
+    made = call.use("Scalar", it.name, code, it.label, **options)
+    step = Step(f"{it.name}.pointer", "_t.Scalar", sized=[f"{it.name} = {made}"])
+    if role.written:
+        step.default, step.result, step.result_hint = "None", f"{it.name}.read()", "_t.Any"
+    return step
+
+
+def _format_of(call: Call, type: Type) -> str:
+    """A struct of two reals is a complex number. Any other has no format, and takes a buffer."""
+    numbers = [part for part in parts(type, call.header) if isinstance(part, Primitive)]
+    code = "".join(FORMATS.get(number.name, "?") for number in numbers)
+    return code if code in ("ff", "dd") or (len(code) == 1 and code != "?") else ""

@@ -301,7 +301,8 @@ LEFT_OUT = {
         "*IpcGet*Handle cuMemGetHandleForAddressRange *ExternalMemoryGetMapped*"
     ),
     "it needs an object of a graphics API or of NvSci": (
-        "*Graphics*GetMapped* *NvSciSyncAttributes *GraphExternalSemaphores*NodeGetParams"
+        "*Graphics*GetMapped* *NvSciSyncAttributes *GraphExternalSemaphores*NodeGetParams "
+        "*GLGetDevices *VDPAUGetDevice"
     ),
     "texture and surface references are deprecated, and CUDA 12's compiler makes none": (
         "cuTexRefGet* cuSurfRefGet* cuModuleGetTexRef cuModuleGetSurfRef "

@@ -29,8 +29,7 @@ def shipped_functions() -> set[str]:
     for pin in nvidia.SHIPPED:
         for api in ("driver", "runtime"):
             module = importlib.import_module(f"cuda_ctypes.{pin}.checked.{api}")
-            own = {name for name, value in vars(module).items() if hasattr(value, "__code__")}
-            names |= {name for name in own if name.startswith("cu")}
+            names |= set(filter(module._api.is_function, dir(module)))
     return {name if name in QUERIES else re.sub(r"_v\d$", "", name) for name in names}
 
 

@@ -1,0 +1,64 @@
+"""One description for each library. The stages read these, and know no library by name."""
+
+import functools
+import re
+import tomllib
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from ..errors import BindgenError
+from ..model.description import Api, Headers, Library
+from .decoding import decode
+
+# The package of each major that is shipped, and the release that it is made from.
+PINS = {"cu11": "11.8", "cu12": "12.9", "cu13": "13.5"}
+NEWEST = [*PINS.values()][-1]
+_FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+
+@functools.cache
+def described(name: str) -> Api:
+    if name not in _FILES:
+        raise BindgenError(f"{name} has no description. Give a .toml file, or {', '.join(_FILES)}")
+    return _load(_FILES[name], name)
+
+
+def all_described() -> list[Api]:
+    return list(map(described, _FILES))
+
+
+def pinned() -> list[Api]:
+    """The libraries of a CUDA release, each after those whose names it may share."""
+    apis = [api for api in all_described() if api.shipped == "pinned"]
+    return sorted(apis, key=lambda api: not api.headers.version_macro)
+
+
+def named(argument: str) -> Api:
+    """What `--api` names: one of ours, or a user's file."""
+    path = Path(argument)
+    return _load(path, path.name) if path.suffix == ".toml" else described(argument)
+
+
+def of_header(header: str, libraries: list[str]) -> Api:
+    """For a header that has no description."""
+    path = PurePath(header)
+    title = f"the library of {path.name}"
+    return Api(_module_name(path), title, Headers((path.name,)), Library(tuple(libraries)))
+
+
+def _module_name(path: PurePath) -> str:
+    return re.sub(r"\W", "_", path.stem.lower(), flags=re.ASCII)
+
+
+def _load(path: Path, source: str) -> Api:
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        data = {"title": f"the library of {path.name}", **data}
+        api = decode(Api, data, name=_module_name(path), source=source, opened=())
+    except UnicodeDecodeError:
+        raise BindgenError(f"{path} is not UTF-8: save it as that") from None
+    except ValueError as error:
+        raise BindgenError(f"{path}: {error}") from None
+    if not api.headers.files or not api.library.files:
+        raise BindgenError(f"{path}: headers.files and library.files must each name a file")
+    return replace(api, opened=tuple(map(described, api.library.opens)))

@@ -1,0 +1,1 @@
+"""The commands, which put the stages together."""

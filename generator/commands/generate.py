@@ -1,0 +1,113 @@
+"""The `generate` command."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..apis import pinned
+from ..model.bindings import Bindings, Located
+from ..model.declarations import Alias, Header
+from ..model.description import Api
+from ..model.roles import Plan
+from ..model.selection import matching, reached
+from ..parse import read_api
+from ..render.modules import Job, package, single_file
+from ..roles import plans
+from .output import write_files
+from .reporting import report, report_on_description, report_renamed
+from .sources import Sources
+
+
+def generate(
+    sources: Sources, output: Path, only: Sequence[str], *, checked: bool, verbose: bool
+) -> None:
+    located = sources.locate(_apis_to_read(only))
+    all_bindings = list(map(read_api, located))
+    one_file = output.suffix == ".py"
+    checked = checked or not one_file
+    planned = {bindings.api.name: plans(bindings) for bindings in all_bindings}
+    report_on_description(all_bindings[0])
+    if only or one_file:
+        all_bindings = _chosen(all_bindings, only or ["*"], planned if checked else {})
+        planned = {
+            b.api.name: [p for p in planned[b.api.name] if p.function.name in b.header.declarations]
+            for b in all_bindings
+        }
+    report(all_bindings, planned if checked else {}, verbose=verbose)
+    is_alone = bool(sources.api or sources.header)
+    job = Job(all_bindings, planned, _command(located[0], is_alone, only, one_file, checked))
+    if one_file:
+        write_files(output.parent, {output.name: single_file(job, checked=checked)})
+    else:
+        write_files(output, package(job, flat=is_alone), _earlier_files(output))
+    report_renamed(all_bindings, job.taken)
+    count = sum(len(bindings.header.functions()) for bindings in all_bindings)
+    print(f"Wrote {output}: {count} functions")
+
+
+def _earlier_files(output: Path) -> list[str]:
+    """All that a package can hold, so that a run can clear away what an earlier one left."""
+    modules = ["__init__", "checked", "checked/__init__"]
+    modules += [f"{folder}{api.name}" for api in pinned() for folder in ("", "checked/")]
+    modules += [f"checked/_{api.name}_rare" for api in pinned()]
+    support = [f"_support/{path.name}" for path in output.glob("_support/*.py*")]
+    return [*(f"{module}.{ending}" for module in modules for ending in ("py", "pyi")), *support]
+
+
+def _apis_to_read(patterns: Sequence[str]) -> list[Api]:
+    """Spares a large download where no pattern can match an API's names."""
+    starts = [re.split(r"[*?[]", pattern.lstrip("_").lower())[0] for pattern in patterns or ["*"]]
+    return [
+        api
+        for api in pinned()
+        for prefix in [api.headers.prefix]
+        if any(start.startswith(prefix) or prefix.startswith(start) for start in starts)
+    ]
+
+
+def _chosen(
+    all_bindings: list[Bindings], patterns: Sequence[str], planned: dict[str, list[Plan]]
+) -> list[Bindings]:
+    chosen = []
+    matched = matching(patterns, [bindings.header for bindings in all_bindings])
+    for bindings, names in zip(all_bindings, matched, strict=True):
+        if names:
+            status = bindings.api.status
+            names += [bindings.status, status.name_function, status.text_function]
+            needs = {plan.function.name: plan.needs for plan in planned.get(bindings.api.name, [])}
+            functions: set[str] = set()
+            # A checked call may make others, which may need more.
+            while new := {f.name for f in reached(bindings.header, names).functions()} - functions:
+                functions |= new
+                names += [name for function in new for name in needs.get(function, ())]
+            names += _aliases_of(bindings.header, functions)
+            headers = tuple(reached(header, names) for header in bindings.headers)
+            chosen.append(replace(bindings, headers=headers))
+    return chosen
+
+
+def _aliases_of(header: Header, functions: set[str]) -> list[str]:
+    aliases = (found for found in header.declarations.values() if isinstance(found, Alias))
+    return [alias.name for alias in aliases if alias.target in functions]
+
+
+def _command(
+    located: Located, is_alone: bool, only: Sequence[str], one_file: bool, checked: bool
+) -> str:
+    """Without the user's own paths, so that the output is the same on every machine."""
+    api = located.api
+    words = ["cuda-bindgen", "generate"]
+    if not api.source:
+        words += ["--include", "DIR", "--header", api.header]
+        words += [word for file in api.library.files for word in ("--library", file)]
+    elif api.shipped == "pinned":
+        words += ["--cuda", located.release] if located.release else ["--include", "DIR"]
+    words += ["--api", api.source] if is_alone and api.source else []
+    words += [word for pattern in only for word in ("--only", pattern)]
+    words += ["--checked"] * (one_file and checked) + ["-o", "OUT.py" if one_file else "OUT"]
+    # It stands in a comment on line one, where a line break or "coding:" would be more than text.
+    return re.sub(
+        r"coding(?=[:=])", r"codin\\x67", shlex.join(words).encode("unicode_escape").decode()
+    )

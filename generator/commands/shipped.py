@@ -1,0 +1,114 @@
+"""Regenerates the bindings in `cuda_ctypes`. `scripts/regenerate` runs it."""
+
+import functools
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ..apis import NEWEST, PINS, all_described, pinned
+from ..errors import BindgenError
+from ..headers.locating import locate_described, locate_release
+from ..model.bindings import Bindings
+from ..model.declarations import unrevised
+from ..model.description import Api
+from ..parse import read_api
+from ..render.fronts import fronts
+from ..render.modules import Job, beside_support, package
+from ..render.raw import Older, handle_names
+from ..render.stubs import handle_homes
+from ..roles import plans
+from .output import write_files
+from .reporting import report
+
+COMMAND = "scripts/regenerate"
+
+
+def shipped_once() -> list[Api]:
+    return [api for api in all_described() if api.shipped == "once"]
+
+
+def pinned_files() -> dict[str, str]:
+    """The package of each major, and the modules in front of them."""
+    files: dict[str, str] = {}
+    earlier: dict[str, list[Bindings]] = {}
+    homes: dict[str, str] = {}
+    for pin, release in PINS.items():
+        all_bindings = list(map(read_api, locate_release(release, [], pinned())))
+        older = {
+            ours.api.name: _older(ours, {name: each[i] for name, each in earlier.items()})
+            for i, ours in enumerate(all_bindings)
+        }
+        job = replace(_job(all_bindings), older=older, handle_homes=homes)
+        files |= {f"{pin}/{name}": text for name, text in package(job, own_support=False).items()}
+        homes = {**handle_homes(all_bindings, job.handles, f"..{pin}"), **homes}
+        earlier = {pin: all_bindings, **earlier}
+    in_front = fronts([*pinned(), *shipped_once()], PINS)
+    return files | {name: job.finished(text) for name, text in in_front.items()}
+
+
+def files_of(api: Api) -> dict[str, str]:
+    """Of a library that is shipped once."""
+    job = _job([read_api(locate_described(api, NEWEST, []))])
+    return beside_support(replace(job, handle_homes=_handles_of_cuda() if api.opened else {}))
+
+
+@functools.cache
+def _handles_of_cuda() -> dict[str, str]:
+    """For type checkers, a stream is the class that the oldest pin has, under any of its names."""
+    pin, release = next(iter(PINS.items()))
+    oldest = [read_api(each, quick=True) for each in locate_release(release, [], pinned()[:2])]
+    return {
+        name: f".{pin}.{bindings.api.name}"
+        for bindings in oldest
+        for name in handle_names([bindings.header]).values()
+    }
+
+
+def _job(all_bindings: list[Bindings]) -> Job:
+    planned = {bindings.api.name: plans(bindings) for bindings in all_bindings}
+    report(all_bindings, planned)
+    return Job(all_bindings, planned, COMMAND)
+
+
+def _older(ours: Bindings, earlier: Mapping[str, Bindings]) -> Older:
+    """The names that only older pins have, and their symbols for a call that we make otherwise."""
+    symbols: dict[str, dict[str, str]] = {}
+    names = {}
+    own = {*ours.header.declarations, *ours.header.enumerators()}
+    for pin, old in earlier.items():
+        gone = {*old.header.declarations, *old.header.enumerators()} - own
+        if public := sorted(name for name in gone if not name.startswith("_")):
+            names[f"cuda_ctypes.{pin}"] = public
+        # An older pin of a library that changes with the major is no use with this one.
+        for function in [] if ours.api.changes_with_major else ours.header.functions():
+            then = old.header.follow(unrevised(function.name))
+            if then and then.name != function.name:
+                symbols.setdefault(function.name, {})[f"cuda_ctypes.{pin}"] = then.name
+    return Older(symbols, names)
+
+
+def refuse_dropped_names(folder: Path, files: dict[str, str]) -> None:
+    """A program written against a release keeps working, whatever NVIDIA drops from a minor."""
+    declared = re.compile(r'^(?:_api\.\w+\(\s*|    \(?)"([A-Za-z]\w*)"[,:]', re.MULTILINE)
+    for name, text in files.items():
+        before = (folder / name).read_text() if (folder / name).exists() else ""
+        was, now = (
+            set(declared.findall(each.partition(".elsewhere(")[0])) for each in (before, text)
+        )
+        if needed := sorted(each for each in was - now if "reserved" not in each.lower()):
+            raise BindgenError(f"{name} would lose {', '.join(needed)}: see docs/upgrading.md")
+
+
+if __name__ == "__main__":
+    try:
+        if not Path("cuda_ctypes/_support").is_dir():
+            raise BindgenError("run this at the top of a checkout")
+        fresh = pinned_files()
+        for each_api in shipped_once():
+            fresh |= files_of(each_api)
+        refuse_dropped_names(Path("cuda_ctypes"), fresh)
+        write_files(Path("cuda_ctypes"), fresh)
+    except BindgenError as error:
+        sys.exit(str(error))

@@ -1,0 +1,119 @@
+"""Prints, as JSON, what ctypes makes of generated bindings: `python describe.py OUT MODULE...`.
+
+It runs on the Python that is being checked, so it needs nothing but the standard library of 3.9.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import enum
+import importlib
+import importlib.util
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+Description = dict[str, Any]
+
+
+def load(path: Path, submodule: str) -> Any:
+    """Imports by path, as part of the package that it lies in, if any."""
+    inside = [submodule] if (path / f"{submodule}.py").is_file() else []
+    while (path.parent / "_support").is_dir() and not _stands_alone(path):
+        inside.insert(0, path.stem)
+        path = path.parent
+    if "bindings" not in sys.modules:
+        file = path / "__init__.py" if path.is_dir() else path
+        spec: Any = importlib.util.spec_from_file_location("bindings", file)
+        sys.modules["bindings"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["bindings"])
+    return importlib.import_module(".".join(["bindings", *inside]))
+
+
+def _stands_alone(path: Path) -> bool:
+    if path.is_dir():
+        return (path / "_support").is_dir()
+    return "_support." not in path.read_text(encoding="utf-8")
+
+
+class Describer:
+    def __init__(self) -> None:
+        self.records: dict[str, Description] = {}
+
+    def value(self, value: Any) -> Description:
+        if isinstance(value, type) and issubclass(value, enum.Enum):
+            return {"is": "type", "type": self.type(vars(value)["ctype"]), "members": {}}
+        if value is None or isinstance(value, type):
+            return {"is": "type", "type": self.type(value)}
+        if hasattr(value, "argtypes"):
+            signature = self.signature(value.restype, value.argtypes)
+            return {"is": "function", "symbol": value.__name__, "type": signature}
+        if isinstance(value, bytes):
+            return {"is": "string", "value": list(value)}
+        return {"is": "number", "value": value if isinstance(value, float) else int(value)}
+
+    def signature(self, result: Any, parameters: Any) -> Description:
+        described = [self.type(each) for each in parameters]
+        return {"kind": "function", "result": self.type(result), "parameters": described}
+
+    def type(self, kind: Any) -> Description:
+        if kind is None:
+            return {"kind": "void"}
+        if hasattr(kind, "_tag_"):
+            return {"kind": "pointer", "target": {"kind": "opaque", "tag": kind._tag_}}
+        if not hasattr(kind, "from_param"):
+            return {"kind": "opaque", "tag": kind.__name__}
+        if hasattr(kind, "_argtypes_"):
+            return {"kind": "pointer", "target": self.signature(kind._restype_, kind._argtypes_)}
+        if hasattr(kind, "_fields_"):
+            return {"kind": "record", "name": self.record(kind)}
+        if hasattr(kind, "_length_"):
+            return {"kind": "array", "length": kind._length_, "element": self.type(kind._type_)}
+        if kind in (ctypes.c_void_p, ctypes.c_char_p) or not isinstance(kind._type_, str):
+            target = {ctypes.c_void_p: None, ctypes.c_char_p: ctypes.c_char}.get(kind, kind._type_)
+            return {"kind": "pointer", "target": self.type(target)}
+        family = {"c": "char", "?": "bool", "f": "float", "d": "float"}.get(kind._type_)
+        sign = "signed" if kind._type_.islower() else "unsigned"
+        return {"kind": family or sign, "size": ctypes.sizeof(kind)}
+
+    def record(self, kind: Any) -> str:
+        name = str(kind.__name__)
+        if name not in self.records:
+            record = self.records[name] = {
+                "size": ctypes.sizeof(kind),
+                "align": max(ctypes.alignment(kind), kind._align_),
+                "is_union": issubclass(kind, ctypes.Union),
+            }
+            record["fields"] = dict(self.fields(kind, kind))
+        return name
+
+    def fields(self, outer: Any, kind: Any) -> Any:
+        for name, own, *width in kind._fields_:
+            if name in kind._anonymous_:
+                yield from self.fields(outer, own)
+            elif name.startswith(("_unnamed", "_alignment")):
+                continue
+            elif width:
+                probe = outer()
+                setattr(probe, name, -1)
+                bits = int.from_bytes(bytes(probe), "little")
+                first, count = (bits & -bits).bit_length() - 1, bin(bits).count("1")
+                yield name, {"bits": [first, count], "type": self.type(own)}
+            else:
+                yield name, {"offset": getattr(outer, name).offset, "type": self.type(own)}
+
+
+def describe(module: Any) -> Description:
+    describer, api = Describer(), module._api
+    declared = sorted({*api.declared}.union(*api._enums().values()))
+    names = {name: describer.value(api.value(name)) for name in declared}
+    for name in (name for name in declared if "members" in names[name]):
+        names[name]["members"] = api.build(name).members  # with those that a class cannot have
+    return {"names": names, "records": describer.records}
+
+
+if __name__ == "__main__":
+    sys.dont_write_bytecode = True
+    output, *modules = sys.argv[1:]
+    json.dump({name: describe(load(Path(output).absolute(), name)) for name in modules}, sys.stdout)

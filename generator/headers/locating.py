@@ -1,0 +1,109 @@
+"""From what a user names (a release, folders, a header, a description) to headers on disk."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..apis import NEWEST, all_described, described, pinned
+from ..errors import BindgenError
+from ..model.bindings import Located
+from ..model.description import Api
+from .download import NoSuchWheel, wheel_headers
+from .folders import find_header, include_folders, installed_folder, release_in
+
+STAND_INS = Path(__file__).parent / "stand_ins"
+
+
+def locate_release(
+    release: str | None, includes: Sequence[Path], apis: Sequence[Api]
+) -> list[Located]:
+    """Those of a CUDA release's libraries whose headers are there."""
+    folders = _named_folders(release, includes)
+    for api in apis if release else []:
+        folders += _wheel_folders(api, release or "")
+    where = " or ".join(map(str, includes or dict.fromkeys(folders)))
+    paths = {api: find_header(api.header, folders) for api in apis}
+    if not any(paths.values()):
+        raise BindgenError(f"no {' or '.join(api.header for api in apis)} in {where}")
+    for api in (api for api, path in paths.items() if not path):
+        print(f"Skipped {api.name}: {api.header} is not in {where}", file=sys.stderr)
+    return [_located(api, path, folders, release) for api, path in paths.items() if path]
+
+
+def locate_header(api: Api, header: str, release: str | None, includes: Sequence[Path]) -> Located:
+    """One that has no description."""
+    folders = _named_folders(release, includes)
+    path = find_header(header, [*folders, Path()])
+    if path is None:
+        where = " or ".join(map(str, includes or folders)) or "the current folder"
+        raise BindgenError(f"{header} is not in {where}")
+    return _located(api, path, folders, release)
+
+
+def locate_described(
+    api: Api, release: str | None, includes: Sequence[Path], *, installed: bool = True
+) -> Located:
+    """In the folders that are named, in the release's wheels, or beside the installed library."""
+    folders = _named_folders(release, includes)
+    if release and (api.shipped == "pinned" or not find_header(api.header, folders)):
+        folders += _wheel_folders(api, release) if api.shipped else []
+    if installed and not find_header(api.header, folders) and (found := installed_folder(api)):
+        # Before CUDA 13, each wheel has a folder of its own.
+        is_wheel = found.parent.parent.name == "nvidia"
+        folders += [found, *sorted(found.parents[1].glob("*/include") if is_wheel else [])]
+    path = find_header(api.header, folders)
+    if path is None:
+        places = [
+            *(f"in {each}" for each in includes),
+            *["beside an installed library"] * installed,
+        ]
+        where = " or ".join(places) or f"in the wheels of CUDA {release}"
+        advice = f"Install {api.library.install.replace(' {}', '')}, or use --include DIR"
+        raise BindgenError(f"{api.header} is not {where}. {advice}")
+    for needed in map(described, api.headers.needs):
+        if not find_header(needed.header, folders):
+            folders += locate_described(needed, release, includes, installed=installed).folders
+    if api.library.opens and not release_in(folders):
+        # It stands on CUDA, whose types it takes from headers that its wheel does not bring.
+        folders += _named_folders(NEWEST, [])
+    return _located(api, path, folders, release)
+
+
+def _named_folders(release: str | None, includes: Sequence[Path]) -> list[Path]:
+    """Any header may lean on those of the first library of the release."""
+    folders = [folder for root in includes for folder in include_folders(root)]
+    return [*folders, wheel_headers(pinned()[0].headers.wheels[0], release)] if release else folders
+
+
+def _wheel_folders(api: Api, release: str) -> list[Path]:
+    main, *others = api.headers.wheels
+    folders = [wheel_headers(main, api.headers.wheel_version or release)]
+    for wheel in others:
+        try:
+            folders.append(wheel_headers(wheel, release))
+        except NoSuchWheel as absent:
+            print(f"Skipped part of {api.name}: {absent}", file=sys.stderr)
+    return folders
+
+
+def _located(api: Api, path: Path, folders: Sequence[Path], release: str | None) -> Located:
+    folders = list(dict.fromkeys(folders))
+    others = (find_header(name, [path.parent, *folders]) for name in api.headers.files[1:])
+    # A described library's bindings are the same whichever graphics headers a machine has.
+    graphics = (STAND_INS / "graphics",)
+    first, last = (graphics, ()) if api.is_ours else ((), graphics)
+    paths = (path, *(each for each in others if each and not _stands_in(each, first)))
+    stand_ins = (STAND_INS / "system", STAND_INS / "cuda", *first)
+    release = release_in(folders) or release or ""
+    return Located(api, paths, tuple(folders), stand_ins, last, _foreign_files(api), release)
+
+
+def _stands_in(path: Path, folders: Sequence[Path]) -> bool:
+    return any((folder / path.parent.name / path.name).is_file() for folder in folders)
+
+
+def _foreign_files(api: Api) -> frozenset[str]:
+    """When a header includes one of these, what that declares belongs to another library."""
+    others = (each for each in all_described() if each.header != api.header)
+    names = {name for each in others for name in (each.header, *each.headers.parts)}
+    return frozenset(names - {*api.headers.files, *api.headers.parts})

@@ -1,0 +1,49 @@
+"""One library, on its way through the stages."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .declarations import Header
+from .description import Api
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str  # of an enumerator
+    key: int  # its value
+    value: int | str  # a number, or the name of a type
+
+
+@dataclass(frozen=True)
+class ResolvedTable:
+    rows: tuple[Row, ...]
+    default: int | str
+
+
+@dataclass(frozen=True)
+class Located:
+    """Where a library's headers are."""
+
+    api: Api
+    paths: tuple[Path, ...]  # the main header, then those of the others that are there
+    folders: tuple[Path, ...]  # that `#include` searches
+    stand_ins: tuple[Path, ...]  # searched before those
+    last_resorts: tuple[Path, ...]  # and after them
+    foreign: frozenset[str]  # the names of files that belong to other libraries
+    release: str = ""  # of the CUDA whose headers are in the folders
+
+
+@dataclass(frozen=True)
+class Bindings:
+    """What a library's headers declare."""
+
+    api: Api
+    version: str  # of the headers, such as "13.5", if anything tells
+    headers: tuple[Header, ...]  # Linux on x86-64, then the platforms that may differ from it
+    status: str  # the enum or struct that its functions return, if they have one
+    tables: Mapping[str, ResolvedTable] = field(default_factory=dict)
+
+    @property
+    def header(self) -> Header:
+        return self.headers[0]

@@ -1,0 +1,256 @@
+"""The roles that a parameter can have. A description writes `OutArray` as "out_array".
+
+A `Name` is another parameter's. An `Expression` is Python over the parameters, the header's
+constants and functions, and the description's tables.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NewType
+
+from .declarations import Function
+
+Name = NewType("Name", str)
+Expression = NewType("Expression", str)
+Table = NewType("Table", str)  # the name of one of the description's tables
+NO_NAME, NO_EXPRESSION, NO_TABLE = Name(""), Expression(""), Table("")
+
+
+@dataclass(frozen=True)
+class Role:
+    pass
+
+
+@dataclass(frozen=True)
+class Value(Role):
+    """A number, an enum, a handle or a struct, by value."""
+
+    default: Expression = NO_EXPRESSION  # one that only C++ sees
+    positive: bool = False
+    often_address: bool = False  # a handle for which 0, None and addresses get a quick way
+
+
+@dataclass(frozen=True)
+class Device(Role):
+    """A device's number."""
+
+
+@dataclass(frozen=True)
+class Fixed(Role):
+    """A number that the caller does not give."""
+
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Released(Role):
+    """What the call destroys, and with it all that was kept alive for its sake."""
+
+
+@dataclass(frozen=True)
+class Text(Role):
+    pass
+
+
+@dataclass(frozen=True)
+class Address(Role):
+    """A pointer that means something only to the library."""
+
+
+@dataclass(frozen=True)
+class DeviceMemory(Role):
+    """A device pointer. The call touches `extent` bytes from there."""
+
+    extent: Expression = NO_EXPRESSION
+
+
+@dataclass(frozen=True)
+class Memory(Role):
+    """Host memory, of which the call touches `extent` bytes, or as many `items` of its type."""
+
+    extent: Expression = NO_EXPRESSION
+    items: Expression = NO_EXPRESSION
+    on_device: Expression = NO_EXPRESSION  # when it must be device memory instead
+    anywhere: Expression = NO_EXPRESSION  # when it may be
+    read_only: bool = False  # although it is not const
+    owner: Name = NO_NAME  # it is kept alive until that is released
+
+
+@dataclass(frozen=True)
+class Image(Role):
+    """Code without a size. PTX ends at a NUL."""
+
+    owner: Name = NO_NAME
+
+
+@dataclass(frozen=True)
+class Reference(Role):
+    """One struct, which the call may change in place."""
+
+    owner: Name = NO_NAME
+
+
+@dataclass(frozen=True)
+class Filled(Role):
+    """One struct that the call reads, fills in and returns. None stands for a new one."""
+
+
+@dataclass(frozen=True)
+class Output(Role):
+    is_address: bool = False  # for a `void *` that stands for a `void **`
+    room: Expression = NO_EXPRESSION  # the library may write so many; the first is returned
+    optional: bool = False  # a keyword of its name can ask for NULL
+    late: bool = False  # the library may write it after the call has returned
+
+
+@dataclass(frozen=True)
+class Input(Role):
+    """One number or handle that C takes by pointer. None is NULL."""
+
+
+@dataclass(frozen=True)
+class InOut(Role):
+    """One number that goes in and comes back. None is NULL."""
+
+
+@dataclass(frozen=True)
+class Scalar(Role):
+    """One number by pointer, such as BLAS's `alpha`. `types` gives a `void *` its type."""
+
+    on_device: Expression = NO_EXPRESSION
+    types: Table = NO_TABLE
+    selector: Expression = NO_EXPRESSION  # the key into `types`
+    written: bool = False  # then None has it returned
+
+
+@dataclass(frozen=True)
+class InArray(Role):
+    count: Name = NO_NAME  # gets the length
+    length: Expression = NO_EXPRESSION  # or else: how long it must be
+    extents: Name = NO_NAME  # of an array of pointers: the array that has each memory's size
+    written: bool = False
+    never_null: bool = False
+
+
+@dataclass(frozen=True)
+class Options(Role):
+    """A `void **` of numbers and buffers, one for each of `keys`.
+
+    `sizes` maps the key of a buffer to the key of its size, and `lengths` that of an array of
+    pointers to the key of its length.
+    """
+
+    keys: Name
+    count: Name
+    sizes: Table = NO_TABLE
+    lengths: Table = NO_TABLE
+    owner: Name = NO_NAME
+
+
+@dataclass(frozen=True)
+class KernelParameters(Role):
+    """A `void **` of what stores each parameter of `kernel`.
+
+    `ask` is the function that tells a parameter's size. Where a failure of it is remembered,
+    `peek` is the function that shows the last failure, and `clear` the one that forgets it.
+    """
+
+    kernel: Name
+    ask: str
+    peek: str = ""
+    clear: str = ""
+
+
+@dataclass(frozen=True)
+class Packed(Role):
+    """A `void **` of keys and values in turn, with a buffer and a pointer to its size."""
+
+    buffer: Expression
+    size: Expression
+
+
+@dataclass(frozen=True)
+class OutArray(Role):
+    """With no `length`, `count` tells it: as an argument, or through a first call."""
+
+    count: Name = NO_NAME
+    length: Expression = NO_EXPRESSION
+    caller_may_limit: bool = False  # by giving `count`, and not None
+    must_limit: bool = False  # the library cannot be asked
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class OutText(Role):
+    """With no `length`, a first call writes it to `size`."""
+
+    length: Expression = NO_EXPRESSION
+    size: Name = NO_NAME
+    binary: bool = False
+
+
+@dataclass(frozen=True)
+class Borrowed(Role):
+    """An array of the library's own, which is copied."""
+
+    count: Name = NO_NAME
+    length: Expression = NO_EXPRESSION
+
+
+@dataclass(frozen=True)
+class Callback(Role):
+    """With neither `once` nor `owner`, it is kept for as long as the process lives."""
+
+    data: Name = NO_NAME  # the `void *` that it is given
+    during_call: bool = False  # it is not called afterwards
+    once: bool = False
+    unless_capturing: Expression = NO_EXPRESSION  # the function that tells: a graph repeats it
+    owner: Name = NO_NAME
+
+
+@dataclass(frozen=True)
+class Attribute(Role):
+    """A `void *` to a value whose type `types` gives for `selector`."""
+
+    selector: Name
+    types: Table
+    size: Name = NO_NAME
+    is_input: bool = False
+
+
+@dataclass(frozen=True)
+class Supplied(Role):
+    """Filled in for another parameter's sake: a count, a size, a callback's data."""
+
+
+@dataclass(frozen=True)
+class AsInC(Role):
+    """Nothing says what it is for, so the caller passes what the raw function takes."""
+
+
+@dataclass(frozen=True)
+class Returns:
+    """What a function's own result means, where it is no plain status.
+
+    "ready" is True, or False for one of `answers`. "status" is returned: any, or only success and
+    `answers`. "count" is a number, or below zero a status with its sign turned.
+    """
+
+    form: Literal["ready", "status", "count"]
+    answers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One function's checked form."""
+
+    function: Function
+    roles: dict[str, Role]
+    returns: Returns | None
+    needs: frozenset[str] = frozenset()  # the declarations that its roles speak of
+    portable: bool = True  # or else the function stays raw
+
+    @property
+    def doubtful(self) -> list[str]:
+        if not self.portable:
+            return ["the whole function, which differs between platforms"]
+        return [name for name, role in self.roles.items() if isinstance(role, AsInC)]

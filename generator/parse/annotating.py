@@ -1,0 +1,64 @@
+"""What a description adds to a header: its tables' numbers, and facts about structs."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from ..errors import BindgenError
+from ..model.bindings import ResolvedTable, Row
+from ..model.declarations import Header, Named, Record
+from ..model.description import Api, matches
+
+
+def resolved_tables(api: Api, header: Header) -> dict[str, ResolvedTable]:
+    """Enumerators become their numbers. The key "default" stands for all others."""
+    numbers = {name: dict(enum.members)[name] for name, enum in header.enumerators().items()}
+    tables = {}
+    for name, table in api.tables.items():
+        rows: dict[int, Row] = {}
+        for globs, value in table.items():
+            for member in (member for member in numbers if matches(member, globs)):
+                row = Row(member, numbers[member], numbers.get(str(value), value))
+                rows.setdefault(row.key, row)
+        tables[name] = ResolvedTable(tuple(rows.values()), table.get("default", ""))
+    return tables
+
+
+def with_described_records(header: Header, api: Api) -> Header:
+    starts = dict(_starts(header, api))
+    declarations = dict(header.declarations)
+    for name, found in header.declarations.items():
+        if isinstance(found, Record):
+            fields = tuple(replace(each, use=_use(each.name, api)) for each in found.fields)
+            declarations[name] = replace(found, fields=fields, start=starts.get(name, ()))
+    return replace(header, declarations=declarations)
+
+
+def _use(member: str, api: Api) -> str:
+    return next((use for globs, use in api.fields.items() if matches(member, globs)), "")
+
+
+def _starts(header: Header, api: Api) -> Iterator[tuple[str, tuple[tuple[str, int | float], ...]]]:
+    """A `*` in the name of a macro stands for what the `*` in the struct's name matched."""
+    for glob, start in api.starts.items():
+        pattern = re.compile(re.escape(glob).replace(r"\*", "(.*)") + "()")
+        for match in filter(None, map(pattern.fullmatch, header.declarations)):
+            record = header.declaration_of(Named(match[0]))
+            if isinstance(record, Record) and (values := _values(record, start, match[1], header)):
+                yield record.name, values
+
+
+def _values(
+    record: Record, start: str | Mapping[str, str], starred: str, header: Header
+) -> tuple[tuple[str, int | float], ...]:
+    members = [member.name for member in record.fields]
+    if isinstance(start, str):
+        numbers = header.initializers.get(start.replace("*", starred))
+        if numbers is None:
+            raise BindgenError(f"{start} is no initializer of numbers, so {record.name} has none")
+        pairs = zip(members, numbers, strict=False)
+        return tuple((member, number) for member, number in pairs if number)
+    found = (
+        (member, header.number(macro.replace("*", starred))) for member, macro in start.items()
+    )
+    return tuple((member, number) for member, number in found if number and member in members)

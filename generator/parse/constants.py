@@ -1,0 +1,125 @@
+"""What a header's macros stand for: constants, other names, types and initializers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pycparser import c_ast
+
+from ..errors import BindgenError, Inexpressible
+from ..model.declarations import Alias, Constant, Header, Omission, Position, Typedef
+from .dialect import bracketed
+from .expressions import Value
+from .macros import MAX_TOKENS, TOO_LONG, Macro, TooLong
+from .preprocess import Source
+from .syntax import parse_fragment
+from .tokens import Token
+from .types import TypeReader
+
+MAX_TOKENS_IN_ALL = 500_000
+_VARYING = {"__LINE__", "__FILE__", "__COUNTER__", "__GNUC__", "__GNUC_MINOR__"}
+_DECORATIONS = {"__attribute__", "_Pragma", "extern", "static", "inline", "const", "restrict"}
+
+
+def constant(name: str, value: Value, where: Position, header: Header) -> Constant:
+    handle = value.type if header.handle_tag(value.type) else None
+    return Constant(name, value.number, handle, position=where)
+
+
+class MacroReader:
+    """A constant that is whole in itself is used by its value, so a chain costs its length."""
+
+    def __init__(self, source: Source, reader: TypeReader) -> None:
+        self._source, self._reader, self._header = source, reader, reader.header
+        self._declared = {*self._header.declarations, *self._header.enumerators()}
+        self._sizes: dict[str, int] = {}  # of those constants, had they been expanded
+        self._too_long: set[str] = set()
+        self._spent = 0
+
+    def read_all(self) -> None:
+        for macro in self._after_what_they_use():
+            tokens = self._expansion(macro)
+            if macro.name in self._too_long:
+                omission = Omission(macro.name, macro.position, f"it {TOO_LONG}", fatal=True)
+                self._header.omissions.append(omission)
+                continue
+            try:
+                self._read(macro, tokens)
+            except Inexpressible as reason:
+                texts = [
+                    token.text for token in (tokens if macro.parameters is None else macro.body)
+                ]
+                minor = not texts or texts[0] in _DECORATIONS
+                omission = Omission(macro.name, macro.position, str(reason))
+                self._header.omissions.append(replace(omission, minor=minor))
+
+    def _after_what_they_use(self) -> Iterator[Macro]:
+        """In the header's order, as far as that goes."""
+        defined = self._source.macros.defined
+        seen: set[str] = set()
+        pending = [(name, False) for name in reversed(defined)]
+        while pending:
+            name, ready = pending.pop()
+            if ready and defined[name].position.file in self._source.texts:
+                yield defined[name]
+            elif name in defined and name not in seen:
+                seen.add(name)
+                pending += [(name, True), *((each.text, False) for each in defined[name].body)]
+
+    def _expansion(self, macro: Macro) -> list[Token]:
+        macros = self._source.macros
+        tokens: list[Token] = []
+        if macro.parameters is not None:
+            return tokens
+        try:
+            if self._too_long.intersection(token.text for token in macro.body):
+                raise TooLong
+            tokens = macros.expand([Token(macro.name, macro.position)], kept=self._sizes)
+        except TooLong:
+            self._too_long.add(macro.name)
+            return tokens
+        except BindgenError:  # gcc minds only where such a macro is used
+            return macro.body
+        if self._size(tokens) > MAX_TOKENS:
+            self._too_long.add(macro.name)
+        self._spent += macros.spent
+        if self._spent > MAX_TOKENS_IN_ALL:
+            raise BindgenError(
+                f"{macro.position}: the macros up to {macro.name} expand to more than "
+                f"{MAX_TOKENS_IN_ALL:,} tokens in all, which is the limit"
+            )
+        return tokens
+
+    def _size(self, tokens: list[Token]) -> int:
+        return sum(self._sizes.get(token.text, 1) for token in tokens)
+
+    def _read(self, macro: Macro, tokens: list[Token]) -> None:
+        name, where, reader = macro.name, macro.position, self._reader
+        if macro.parameters is not None:
+            raise Inexpressible("it is a macro with arguments")
+        if not tokens:
+            raise Inexpressible("it is a macro without a value")
+        if varying := sorted(self._source.macros.met & _VARYING):
+            raise Inexpressible(f"it depends on {varying[0]}")
+        text = " ".join("bool" if token.text == "_Bool" else token.text for token in tokens)
+        target = text.lstrip("( ").rstrip(") ")
+        if target in self._declared and target not in self._sizes:
+            if target != name:
+                reader.declare(Alias(name, target, position=where))
+            return
+        if text[0] == "{" and text[-1] == "}":
+            self._header.initializers[name] = self._numbers(text[1:-1].rstrip(" ,"))
+            raise Inexpressible("it is an initializer")
+        node = parse_fragment(text, reader.type_names)
+        if isinstance(node, c_ast.Typename):
+            reader.declare(Typedef(name, reader.read(node), position=where))
+            return
+        value = reader.constants.evaluate(node)
+        reader.declare(constant(name, value, where, self._header))
+        is_whole = len(bracketed(tokens[0], iter(tokens[1:]))) == len(tokens)
+        if is_whole and not isinstance(value.number, bytes):  # texts join their neighbours
+            reader.constants.known[name], self._sizes[name] = value, self._size(tokens)
+
+    def _numbers(self, text: str) -> tuple[int | float, ...]:
+        node = parse_fragment(text, self._reader.type_names)
+        items = node.exprs if isinstance(node, c_ast.ExprList) else [node]
+        return tuple(self._reader.constants.evaluate(item).number for item in items)

@@ -1,0 +1,91 @@
+"""Keeps from pycparser what it cannot read and bindings do not need: bodies, asm, odd names."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..model.declarations import Position
+from .preprocess import STAND_IN_PREFIX
+from .tokens import Token, is_identifier, tokenize
+
+SHIELD = "$c11"  # ends a name that is free in C11, and a keyword of the C23 that pycparser reads
+_NEW_KEYWORDS = {"bool", "true", "false", "nullptr", "constexpr", "alignas", "alignof"}
+_NEW_KEYWORDS |= {"static_assert", "thread_local", "typeof_unqual"}
+_QUALIFIERS = {"const", "volatile", "restrict", "extern", "static", "typedef", "inline", "register"}
+_KEYWORDS = {
+    *_QUALIFIERS,
+    *_NEW_KEYWORDS,
+    *("void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "struct"),
+    *("union", "enum", "sizeof", "typeof", "offsetof", "_Bool", "_Complex", "_Atomic", "_Alignas"),
+    *("_Alignof", "_Noreturn", "_Thread_local", "__int128", "__attribute__", "__asm__", "_Pragma"),
+    "return",
+}
+_FORWARDING = re.compile(r"\{ (return )?\w+ \( (\w+ (, \w+ )*)?\) ; \}")
+_CLOSING = {"(": ")", "{": "}"}
+
+
+def bracketed(opening: Token, stream: Iterator[Token]) -> list[Token]:
+    """From `opening`, which was just read, to the bracket that closes it."""
+    tokens, depth, closing = [opening], 1, _CLOSING.get(opening.text)
+    while closing and depth and (token := next(stream, None)):
+        tokens.append(token)
+        depth += (token.text == opening.text) - (token.text == closing)
+    return tokens
+
+
+def declarations_only(tokens: list[Token]) -> list[Token]:
+    """Without assertions and assembly, and without bodies that do more than pass a call on."""
+    output: list[Token] = []
+    stream = iter(tokens)
+    last, in_initializer = "", False  # `last` passes over attributes
+    for token in stream:
+        if token.text in ("__attribute__", "_Pragma"):
+            output += [token, *bracketed(next(stream, token), stream)]
+        elif token.text in ("_Static_assert", "__asm__"):
+            opening = next((each for each in stream if each.text == "("), token)
+            inside = "".join(each.text.strip('"') for each in bracketed(opening, stream)[1:-1])
+            if token.text == "__asm__" and last == ")":  # it gives a function its symbol
+                output += tokenize(f"__attribute__((symbol({inside})))", token.position)
+        elif token.text == "{" and last == ")" and not in_initializer:
+            body = bracketed(token, stream)
+            forwards = _FORWARDING.fullmatch(" ".join(each.text for each in body))
+            output += body if forwards else [body[0], body[-1]]
+            last = "}"
+        elif token.text != ";" or last not in ("", ";", "{"):
+            output.append(token)
+            last = token.text
+            in_initializer = last == "=" or (in_initializer and last != ";")
+    return output
+
+
+def with_names_shielded(tokens: list[Token]) -> list[Token]:
+    """A header that does not include stdbool.h may have a `bool` of its own."""
+    followed = pairwise(tokens)
+    own = {a.text for a, b in followed if a.text in _NEW_KEYWORDS and b.text in (";", "=")}
+    own |= {"true", "false"} if "bool" in own else {"nullptr", "constexpr", "thread_local"}
+    names = {"_Bool": "bool", **{name: name + SHIELD for name in own}}
+    return [each._replace(text=names[each.text]) if each.text in names else each for each in tokens]
+
+
+def with_unknown_types(tokens: list[Token], has_system_headers: bool) -> list[Token]:
+    """Declares as opaque each type that must come from the compiler or from a system header.
+
+    Such a name first appears where only a type can stand.
+    """
+    seen, unknown = set(_KEYWORDS), []
+    texts = [";", *(token.text for token in tokens), ";", ";"]
+    for before, text, after, then in zip(texts, texts[1:], texts[2:], texts[3:], strict=False):
+        if text in seen:
+            continue
+        seen.add(text)
+        if not is_identifier(text) or not (has_system_headers or text.startswith("_")):
+            continue
+        names_something = is_identifier(after) and after != "__attribute__"
+        stands_alone = before in ("(", ",", "const") and after in ",)" and then != "("
+        is_parameter = stands_alone and text.endswith("_t")
+        if before in {*_QUALIFIERS, *";{}(,)"} and (
+            names_something or after == "*" or is_parameter
+        ):
+            unknown.append(text)
+    declared = "".join(f"typedef struct {name} {name};" for name in unknown)
+    return [*tokenize(declared, Position(f"{STAND_IN_PREFIX}unknown", 1)), *tokens]

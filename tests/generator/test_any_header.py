@@ -1,0 +1,267 @@
+"""Headers that gcc accepts: each must generate, and gcc must agree with the result."""
+
+import ctypes
+import itertools
+import random
+import re
+import subprocess
+
+import pytest
+from cuda_bindgen import apis
+from cuda_bindgen.headers.locating import locate_header
+from cuda_bindgen.parse.preprocess import preprocess
+
+from tests.support.building import import_path, shared_library
+from tests.support.needs import program
+
+SYSTEM = """
+#include <sys/socket.h>
+#include <netinet/in.h>
+#include <pthread.h>
+#include <regex.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <wchar.h>
+#include <errno.h>
+#include <limits.h>
+typedef struct sockaddr address_t;
+struct peer { struct sockaddr_storage where; struct timeval at; pthread_mutex_t lock; pid_t pid; };
+struct named { char path[PATH_MAX]; wchar_t title[4]; struct sockaddr_in6 v6; struct in_addr v4; };
+int connect_to(const struct sockaddr *address, socklen_t length, struct timespec timeout);
+ssize_t read_at(FILE *file, off_t offset, loff_t more, struct stat *status);
+int match(const regex_t *pattern, regmatch_t *, const char *format, va_list arguments);
+#define BAD_INPUT (-EINVAL)
+#define FAMILY AF_INET6
+#define OTHER_FAMILY (FAMILY + 1)
+#define my_open fopen
+"""
+EXTENSIONS = r"""
+#include <stdint.h>
+__asm__(".globl nothing");
+static inline void fence(void) { __asm__ volatile("" ::: "memory"); }
+static __inline__ __attribute__((always_inline)) int most(int a, int b) {
+    int r = ({ __typeof__(a) t = a ?: b; t; });
+    switch (r) { case 1 ... 3: goto out; }
+    out: return __builtin_expect(r, 0);
+}
+__attribute__((weak)) int defined_here(void);
+__attribute__((weak)) int defined_here(void) { return most(1, 2); }
+__attribute__((weak)) struct { int a; } globals = { .a = 1 };
+_Static_assert(__builtin_types_compatible_p(int, int), "always");
+extern int renamed(int) __asm__("" "real_name") __attribute__((nothrow));
+__typeof__(renamed) same_type;
+void lengths(int n, const int a[static 3], float b[n], char *__restrict c);;
+extern int exported;
+#define WHERE (&exported)
+#define TITLE L"wide"
+#define ORIGIN ((struct point){ 0, 0 })
+#define HUGE 1.5L
+struct point { int x, y; };
+typedef int Start(int);
+extern Start start;
+int (from_time_t)(int);
+struct unused;
+#define HERE __LINE__
+#define GCC (__GNUC__ * 100 + __GNUC_MINOR__)
+int version(void);
+#define VERSION version()
+#define BINARY 0b101
+#define WIDE L'a'
+typedef enum { false, true } bool;
+bool is_set(bool constexpr);
+"""
+PREPROCESSING = r"""
+#define STR(x) #x
+#define XSTR(x) STR(x)
+#define CAT(a, b) a ## b
+#define EMPTY
+#define f(x) (x + f(x))
+#define g f
+#define LATER() later
+#define later(x) [x]
+#define CALL(format, ...) call(format, ## __VA_ARGS__)
+#define OPT(a, ...) opt(a __VA_OPT__(, more(__VA_ARGS__)))
+#define NAMED(rest...) named(rest)
+#define SELF SELF + 1
+#define IS_THERE defined(EMPTY)
+#define NAME "sample.h"
+g(g(2)) LATER()(3) CAT(1, e+5) CAT(, x) CAT(x, ) CAT(<, <=) XSTR(CAT(a, b) SELF) STR( "a\n"  'b' )
+CALL(1) CALL(1, 2, (3, 4)) OPT(1) OPT(1, 2) NAMED(1, 2) f EMPTY (1) __LINE__ spl\
+it /* a comment
+of two lines */ CAT(x,
+#ifdef EMPTY
+  y
+#endif
+)
+#if -1 < 0u || (1 << 40) == 0 || 0x7fffffff + 1 < 0 || 'a' != 97 || !IS_THERE || (0 && 1 / 0)
+wrong
+#elif __has_include(<absent.h>) /* it
+    goes on */ || !__has_include("sample.h") || !__has_attribute(aligned) || UNKNOWN
+wrong, isn't it
+#else
+right
+#endif
+#if __COUNTER__ == 0
+#include NAME
+#endif
+"""
+
+
+def test_the_systems_headers(verified):
+    module = verified(SYSTEM)
+    assert (module.BAD_INPUT, ctypes.sizeof(module.sockaddr)) == (-22, 16)
+    assert "socket" not in dir(module)
+
+
+def test_a_system_type_of_unknown_size_is_named(generate):
+    done = generate("#include <regex.h>\nstruct holder { regex_t pattern; };")
+    assert done.status == 2
+    assert "sample.h:2: holder: it needs the size of regex_t" in done.err
+
+
+def test_gccs_extensions(verified):
+    module = verified(EXTENSIONS, "--checked")
+    assert module._api.value("renamed").__name__ == "real_name"
+    assert "VERSION" not in dir(module)
+    assert (module.BINARY, module.WIDE, module.true) == (5, 97, 1)
+
+
+@pytest.mark.parametrize("header", ["#define ONE 1", "void nothing(void);"])
+def test_a_header_with_no_type(verified, header):
+    assert {"ONE", "nothing"} & set(dir(verified(header)))
+
+
+def test_the_preprocessor_gives_gccs_tokens(tmp_path):
+    (tmp_path / "sample.h").write_text(PREPROCESSING)
+    located = locate_header(apis.of_header("sample.h", []), "sample.h", None, [tmp_path])
+    command = [program("gcc"), "-E", "-P", "-w", "-std=gnu11", tmp_path / "sample.h"]
+    theirs = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    ours = [token.text for token in preprocess(located, []).tokens]
+    assert "".join(ours).replace(" ", "") == "".join(theirs.split())
+    assert [text for text in ours if text[0] == '"'] == re.findall(r'"(?:\\.|[^"\\])*"', theirs)
+
+
+def chain(count, body, step=1):
+    lines = [f"#define M{i} {body.format(f'M{i - 1}')}" for i in range(1, count + 1)]
+    return "\n".join(["#define M0 1", *lines][::step]) + "\n"
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_chain_of_macros_costs_its_length(generate, tmp_path, step):
+    assert generate(chain(1500, "({0}+1)", step) + "enum { LAST = M60 };").status == 0
+    module = import_path(tmp_path / "out.py")
+    assert (module.M1500, module.LAST) == (1501, 61)
+
+
+def test_a_macro_without_brackets_is_not_used_by_its_value(verified):
+    assert verified("#define SUM 1+2\n#define TWICE (SUM*2)\n#define MORE (TWICE*2)").MORE == 10
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        chain(40, "({0}+{0})"),
+        chain(40, "{0} {0}"),
+        chain(40, "({0}+{0})") + "enum { LAST = M40 };",
+        "#define D(x) x x\nint " + "D(" * 40 + "a" + ")" * 40 + ";",
+        "#define P(x) x##x\n#define Q(x) P(x)\nint " + "Q(" * 60 + "a" + ")" * 60 + ";",
+        pytest.param(chain(3000, "{0}+1"), marks=pytest.mark.slow),
+    ],
+    ids=range(6),
+)
+def test_past_the_limit_a_macro_is_refused(generate, header):
+    done = generate(header)
+    assert done.status == 2
+    assert re.search(r"sample.h:\d+: .* more than [15]00,000 tokens", done.err)
+
+
+def test_bit_fields_on_which_compilers_agree(verified):
+    module = verified("struct S { unsigned on:1; unsigned rest:31; unsigned char t[4]; };")
+    assert bytes(module.S(on=1, rest=2, t=b"abcd")) == b"\5\0\0\0abcd"
+    with pytest.raises(OverflowError, match=r"S\.on has 1 bits"):
+        module.S(on=2)
+
+
+def random_structs(count):
+    chance, bits = random.Random(0), {"char": 8, "short": 16, "int": 32, "long long": 64}
+    for number in range(count):
+        members = []
+        for index, type in enumerate(chance.choices([*bits], [1, 1, 3, 1], k=chance.randint(1, 5))):
+            width = chance.choice([0, 1, 3, bits[type] - 3, bits[type] - 1, bits[type], None, None])
+            name = "" if width == 0 or (width and index and chance.random() < 0.2) else f"m{index}"
+            members.append(f"unsigned {type} {name}{'' if width is None else f':{width}'};")
+        yield f"struct S{number} {{ {' '.join(members)} char last; }};"
+
+
+def test_bit_fields_are_refused_only_where_gccs_two_layouts_differ(generate, verified, tmp_path):
+    structs = list(random_structs(300))
+    refused = {int(number) for number in re.findall(r": S(\d+):", generate("\n".join(structs)).err)}
+    verified("\n".join(each for i, each in enumerate(structs) if i not in refused))
+    probes = [
+        f"struct S{i} v{i}_{name} = {{ .{name} = -1 }};"
+        for i, text in enumerate(structs)
+        for name in re.findall(r"\b(m\d|last)\b", text)
+    ]
+    (tmp_path / "probe.c").write_text("\n".join([*structs, *probes]))
+    layouts = []
+    for flag in ("-mno-ms-bitfields", "-mms-bitfields"):
+        command = [program("gcc"), "-shared", "-w", flag, "-o", tmp_path / f"{flag}.so", "probe.c"]
+        sizes = "".join(
+            f"int s{i}[] = {{sizeof(struct S{i}), _Alignof(struct S{i})}};" for i in range(300)
+        )
+        subprocess.run(
+            [*command, "-xc", "-"],
+            input="\n".join([*structs, sizes]),
+            text=True,
+            cwd=tmp_path,
+            check=True,
+        )
+        layouts.append(images(ctypes.CDLL(str(tmp_path / f"{flag}.so")), probes))
+    assert refused == {i for i in range(300) if layouts[0][i] != layouts[1][i]}
+    assert 30 < len(refused) < 270
+
+
+def images(library, probes):
+    """For each struct: its size, its alignment, and the bytes that each of its members covers."""
+    found = {}
+    names = (re.search(r" (v(\d+)_\w+)", probe).groups() for probe in probes)
+    for number, group in itertools.groupby(names, lambda name: int(name[1])):
+        size, align = (ctypes.c_int * 2).in_dll(library, f"s{number}")
+        found[number] = [align, *((ctypes.c_char * size).in_dll(library, n).raw for n, _ in group)]
+    return found
+
+
+@pytest.mark.parametrize("output", ["out.py", "out"])
+def test_names_that_python_or_the_bindings_need(bindgen, tmp_path, output):
+    header = """
+    typedef enum { X_SUCCESS, None, mro, _odd_ } lambda;
+    typedef struct { int class, self, a$; } pointer;
+    lambda def(int wide, long isinstance, pointer self, int from);
+    int check(int _status);
+    int hasattr(int to_integer);
+    int with$sign(void);
+    #define pass def
+    """
+    code = """
+    lambda def(int a, long b, pointer c, int d) { return a + b + c.class + d != 10; }
+    int check(int a) { return a + 1; }
+    int hasattr(int a) { return a + 2; }
+    int with$sign(void) { return 3; }
+    """
+    (tmp_path / "odd.h").write_text(header)
+    library = shared_library(tmp_path / "libodd.so", header + code)
+    source = ["--include", tmp_path, "--header", "odd.h"]
+    done = bindgen("generate", *source, "--library", library, "--checked", "-o", tmp_path / output)
+    assert "check: the bindings need that name; use check_" in done.err
+    done = bindgen("verify", tmp_path / output, *source, "--cc", program("gcc"))
+    assert done.status == 0, done.out + done.err
+    module = import_path(tmp_path / output, "checked" * (output == "out"))
+    assert getattr(module, "def") is module.def_ is module.pass_
+    assert module.def_(1, 2, module.pointer_(3), from_=4) is None
+    with pytest.raises(module.CudaError, match="def failed: None"):
+        module.def_(1, 2, module.pointer_(3), 5)
+    answers = module.check_(1), module.hasattr(1), getattr(module, "with$sign")(), module.mro
+    assert answers == (2, 3, 3, 2)
+    assert module.check(0) is None
