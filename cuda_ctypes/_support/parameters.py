@@ -16,14 +16,16 @@ if TYPE_CHECKING:
 
     from .library import Library
 
+_system = ctypes.CDLL("kernel32" if sys.platform == "win32" else None)
+
 
 def _is_readable(address: int) -> bool:
     """The system tries it for us, and answers with an error where we would crash."""
     if sys.platform == "win32":
-        return not ctypes.WinDLL("kernel32").IsBadReadPtr(ctypes.c_void_p(address), 1)
+        return not _system.IsBadReadPtr(ctypes.c_void_p(address), 1)
     ends = os.pipe()
     try:
-        return bool(ctypes.CDLL(None).write(ends[1], ctypes.c_void_p(address), 1) == 1)
+        return bool(_system.write(ends[1], ctypes.c_void_p(address), 1) == 1)
     finally:
         for end in ends:
             os.close(end)

@@ -15,10 +15,6 @@ RELEASE = re.compile(r"[0-9]+\.[0-9]+")
 _PLATFORMS = ("manylinux1", "manylinux2010", "manylinux2014", "manylinux_2_27", "manylinux_2_28")
 
 
-class NoSuchWheel(BindgenError):
-    """The index answers, and does not have that release."""
-
-
 def cache_folder() -> Path:
     base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("CUDA_BINDGEN_CACHE") or base / "cuda-bindgen")
@@ -55,20 +51,17 @@ def _download(project: str, release: str, scratch: Path) -> Path:
         if pip.returncode == 0:
             return next(scratch.glob("*.whl"))
         complaints += pip.stderr
-    raise _diagnose(complaints, project, release)
+    raise BindgenError(f"{_diagnose(complaints, project, release)}. Or use --include DIR")
 
 
-def _diagnose(complaints: str, project: str, release: str) -> BindgenError:
+def _diagnose(complaints: str, project: str, release: str) -> str:
     offered = " ".join(re.findall(r"from versions: (.*)\)", complaints))
     releases = sorted(set(re.findall(r"\b([1-9]\d+\.\d+)\.\d+", offered)), key=float)
     if releases:
-        seen = ", ".join(releases)
-        return NoSuchWheel(f"there is no {project} wheel for CUDA {release}; pip sees {seen}")
+        return f"there is no {project} wheel for CUDA {release}; pip sees {', '.join(releases)}"
     if offered:
-        cause = f"pip cannot reach a package index that has {project}: check the network"
-    else:
-        cause = f"pip could not download {project}: {(complaints.strip().splitlines() or '?')[-1]}"
-    return BindgenError(f"{cause}. Or use --include DIR")
+        return f"pip cannot reach a package index that has {project}: check the network"
+    return f"pip could not download {project}: {(complaints.strip().splitlines() or ['?'])[-1]}"
 
 
 def _unpack_headers(wheel: Path) -> Path:

@@ -8,7 +8,7 @@ from ..apis import NEWEST, all_described, described, pinned
 from ..errors import BindgenError
 from ..model.bindings import Located
 from ..model.description import Api
-from .download import NoSuchWheel, wheel_headers
+from .download import wheel_headers
 from .folders import find_header, include_folders, installed_folder, release_in
 
 STAND_INS = Path(__file__).parent / "stand_ins"
@@ -19,8 +19,10 @@ def locate_release(
 ) -> list[Located]:
     """Those of a CUDA release's libraries whose headers are there."""
     folders = _named_folders(release, includes)
-    for api in apis if release else []:
-        folders += _wheel_folders(api, release or "")
+    if release:
+        folders += [wheel_headers(api.headers.wheels[0], release) for api in apis]
+        others = dict.fromkeys(wheel for api in apis for wheel in api.headers.wheels[1:])
+        folders += [folder for wheel in others for folder in _if_there(wheel, release)]
     where = " or ".join(map(str, includes or dict.fromkeys(folders)))
     paths = {api: find_header(api.header, folders) for api in apis}
     if not any(paths.values()):
@@ -78,12 +80,16 @@ def _named_folders(release: str | None, includes: Sequence[Path]) -> list[Path]:
 def _wheel_folders(api: Api, release: str) -> list[Path]:
     main, *others = api.headers.wheels
     folders = [wheel_headers(main, api.headers.wheel_version or release)]
-    for wheel in others:
-        try:
-            folders.append(wheel_headers(wheel, release))
-        except NoSuchWheel as absent:
-            print(f"Skipped part of {api.name}: {absent}", file=sys.stderr)
-    return folders
+    return folders + [folder for wheel in others for folder in _if_there(wheel, release)]
+
+
+def _if_there(wheel: str, release: str) -> list[Path]:
+    """Not every release has every wheel."""
+    try:
+        return [wheel_headers(wheel, release)]
+    except BindgenError as failure:
+        print(f"Skipped the headers of {wheel}: {failure}", file=sys.stderr)
+        return []
 
 
 def _located(api: Api, path: Path, folders: Sequence[Path], release: str | None) -> Located:

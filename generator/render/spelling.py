@@ -11,6 +11,7 @@ from ..model.declarations import (
     Field,
     Header,
     Named,
+    Opaque,
     Pointer,
     Primitive,
     Record,
@@ -57,6 +58,8 @@ class Spelling:
                 return "None" if type == VOID else self.named(PRIMITIVES[name].ctype)
             case Named(name):
                 return attribute(self._owner, name)
+            case Array(element) if isinstance(self._header.declaration_of(element), Opaque):
+                return self.ctype(element)  # as jmp_buf is: only pointers to it exist
             case Array(element, length):
                 return f"{self.ctype(element)} * {length}"
             case Signature():

@@ -26,7 +26,10 @@ SYSTEM = """
 #include <wchar.h>
 #include <errno.h>
 #include <limits.h>
+#include <setjmp.h>
 typedef struct sockaddr address_t;
+typedef va_list arguments_t;
+jmp_buf *where_to(jmp_buf from);
 struct peer { struct sockaddr_storage where; struct timeval at; pthread_mutex_t lock; pid_t pid; };
 struct named { char path[PATH_MAX]; wchar_t title[4]; struct sockaddr_in6 v6; struct in_addr v4; };
 int connect_to(const struct sockaddr *address, socklen_t length, struct timespec timeout);

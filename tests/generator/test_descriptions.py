@@ -1,17 +1,21 @@
 """`--api`: a user's own description, and ours of the libraries that are not shipped."""
 
 import ctypes
+import re
 import textwrap
 from array import array
+from dataclasses import fields
 
 import pytest
 from cuda_bindgen.apis import described
 from cuda_bindgen.headers.locating import locate_described
+from cuda_bindgen.model.description import Api, Headers, Library, Status
+from cuda_bindgen.model.roles import Returns, Role
 from cuda_bindgen.parse import read_api
 
 from cuda_ctypes import driver
 from tests.support import nvidia
-from tests.support.building import import_path, python, shared_library
+from tests.support.building import ROOT, import_path, python, shared_library
 from tests.support.needs import program
 
 from .recorder import Recorder
@@ -280,3 +284,10 @@ def test_without_a_description_the_status_is_that_of_the_headers_own_functions(b
     assert "cublasSgemm" not in dir(module)
     with pytest.raises(module.CudaError, match="CUSOLVER_STATUS_NOT_INITIALIZED"):
         module.check(1)
+
+
+def test_the_manual_names_every_key_role_and_option():
+    manual = (ROOT / "docs/descriptions.md").read_text()
+    kinds = [Api, Headers, Library, Status, Returns, *Role.__subclasses__()]
+    keys = {each.name for kind in kinds for each in fields(kind)} - {"name", "source", "opened"}
+    assert {key for key in keys if not re.search(rf"`\[?{key}\b", manual)} == set()

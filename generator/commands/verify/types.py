@@ -20,7 +20,7 @@ def _names(entry: Entry | None) -> Iterator[str]:
     """Its typedefs, outermost first, and its tag."""
     while entry:
         yield from [entry.name] * bool(entry.name)
-        entry = entry.type if entry.tag in _TRANSPARENT else None
+        entry = entry.type if entry.tag in (*_TRANSPARENT, "array_type") else None
 
 
 def is_complete(entry: Entry | None) -> bool:
