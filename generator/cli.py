@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuda_ctypes import __version__
+from cuda_ctypes._output import with_whole_output
 
 from .errors import BindgenError
 
@@ -27,6 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     A fault of its own exits with 3, where Python's 1 would pass for a break.
     """
+    return with_whole_output(lambda: _run(arguments), failure=2)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
     try:
@@ -34,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)  # parsing makes many objects, and few cycles to collect
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))  # some 300 brackets deep
         return int(options.run(options))
+    except BrokenPipeError:
+        raise
     except (BindgenError, OSError) as error:
         print(f"cuda-bindgen: {error}", file=sys.stderr)
         return 2

@@ -164,7 +164,7 @@ def installed(bindgen, tmp_path, monkeypatch):
 def test_gcc_agrees_with_a_described_library_and_a_failure_raises(
     installed, bindgen, tmp_path, name
 ):
-    module = installed(name)
+    installed(name)
     judge = ["--include", nvidia.crt_include(), "--cc", program("gcc")]
     done = bindgen("verify", tmp_path / name, *judge)
     assert done.status == 0, done.out + done.err
@@ -181,7 +181,7 @@ except CudaError as error:
     print(error.name)
 """
     major, status = python(code, cwd=tmp_path, PYTHONPATH=nvidia.library_wheel(name)).split()
-    assert int(major) == getattr(module, described(name).headers.version_macro)
+    assert nvidia.library(name).name.endswith(f".so.{major}")
     assert status.startswith(name.upper().removesuffix("LT"))
 
 

@@ -6,7 +6,7 @@ from cuda_ctypes import Module, Stream
 from cuda_ctypes.cu11.checked import driver
 
 from ...support.stand_in import ROOT
-from .kit import WithInterface
+from .kit import WithInterface, carefully
 
 OLD, NEW = b"\1\0\0\0", b"\2\0\0\0"
 _OUR_FILES = (str(ROOT / "cuda_ctypes" / "_lifetime"), str(ROOT / "cuda_ctypes" / "_objects"))
@@ -29,12 +29,14 @@ class Scene:
             self.store(self.x, 2, 0, grid=1, block=1, stream=self.stream)
         self.step = self.store.configure(grid=1, block=1, stream=self.stream)
         self.array = WithInterface(self.source, stream=int(self._raw))
+        self.go = self.store.bind(self.x, 2, 0, grid=1, block=1, stream=self.stream)
+        self.pooled = device.array([2], "uint32", stream=self.earlier)
         self.store(self.x, 1, 0, grid=1, block=1, stream=self.earlier)
         for stream in (self.stream, self.foreign, Stream.borrow(0, device)):
             stream.wait(self.earlier)
 
     def close(self):
-        for name in ("graph", "x", "host", "event", "stream", "earlier", "module"):
+        for name in ("graph", "x", "pooled", "host", "event", "stream", "earlier", "module"):
             getattr(self, name).close()
         with self.device:
             driver.cuStreamDestroy(self._raw)
@@ -49,16 +51,40 @@ def capture_and_replay(s):
         graph.launch(s.stream)
 
 
+def twice(operation):
+    """The first launch in a batch takes the lock, and the second has a ticket."""
+
+    def run(s):
+        operation(s)
+        try:
+            operation(s)
+        except ValueError as refusal:
+            assert "closed" in str(refusal) or "captur" in str(refusal)
+
+    return run
+
+
+def through_the_pool(s):
+    with s.device.alloc(4, stream=s.stream) as temporary:
+        temporary.copy_from(s.source, stream=s.stream)
+        s.x.copy_from(temporary, stream=s.stream)
+
+
 def read(s):
     assert s.x.read() in (OLD, NEW)
 
 
 # Each of these leaves NEW in `x`.
 WRITES = {
-    "configured launch": lambda s: s.step(s.x, 2, 0),
-    "plain launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1),
-    "careful launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.stream, cluster=None),
-    "foreign launch": lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.foreign),
+    "configured launch": twice(lambda s: s.step(s.x, 2, 0)),
+    "bound launch": twice(lambda s: s.go()),
+    "launch on the pool's memory": twice(
+        lambda s: s.module["spin_then_copy"](s.x, s.pooled, 0, grid=1, block=1, stream=s.earlier)
+    ),
+    "temporary": through_the_pool,
+    "plain launch": twice(lambda s: s.store(s.x, 2, 0, grid=1, block=1)),
+    "careful launch": lambda s: carefully(s.store, s.x, 2, 0, stream=s.stream),
+    "foreign launch": twice(lambda s: s.store(s.x, 2, 0, grid=1, block=1, stream=s.foreign)),
     "queued copy": lambda s: s.x.write(s.host, stream=s.stream),
     "kept copy": lambda s: s.x.write(bytearray(NEW), stream=s.foreign),
     "awaited copy": lambda s: s.x.copy_from(s.source),
@@ -76,7 +102,7 @@ WAITS = {
 }
 CLOSES = {
     f"close {name}": lambda s, name=name: getattr(s, name).close()
-    for name in ("x", "stream", "earlier", "module", "graph", "host", "event")
+    for name in ("x", "pooled", "stream", "earlier", "module", "graph", "host", "event")
 }
 OPERATIONS = {**WRITES, **WAITS, **CLOSES}
 
@@ -86,20 +112,19 @@ def is_ours(frame):
 
 
 def stop_at(point, interlude, action, events=("line",)):
-    """Run `action`, with `interlude` at the event number `point` of our code. Counts the events.
+    """Run `action`, with `interlude` at the event number `point` of our code.
 
-    `stop_at.place` tells where that was.
+    It gives the place of each event, and `stop_at.place` is that of the interlude.
     """
-    count, stop_at.place = 0, None
+    places, stop_at.place = [], None
 
     def trace(frame, event, _):
-        nonlocal count
         if not is_ours(frame):
             return None
         if event in events:
-            count += 1
-            if count - 1 == point:
-                stop_at.place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+            places.append(f"{frame.f_code.co_filename}:{frame.f_lineno}")
+            if len(places) - 1 == point:
+                stop_at.place = places[-1]
                 interlude()
         return trace
 
@@ -109,7 +134,7 @@ def stop_at(point, interlude, action, events=("line",)):
         action()
     finally:
         sys.settrace(earlier)
-    return count
+    return places
 
 
 stop_at.place = None
