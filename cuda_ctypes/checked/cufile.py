@@ -2,7 +2,7 @@
 """Checked bindings for cuFile."""
 
 # fmt: off
-# ruff: noqa: F401, I001
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_bool, c_int, c_long, c_size_t, c_ssize_t, c_uint, c_void_p, create_string_buffer

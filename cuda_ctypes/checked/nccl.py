@@ -2,7 +2,7 @@
 """Checked bindings for NCCL (NCCL 2.32)."""
 
 # fmt: off
-# ruff: noqa: F401, I001
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_int, c_int16, c_int32, c_int64, c_int8, c_size_t, c_uint, c_uint16, c_uint32,

@@ -2,7 +2,7 @@
 """Checked bindings for nvJitLink (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: F401
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint32, create_string_buffer
 

@@ -2,7 +2,7 @@
 """Checked bindings for NVML."""
 
 # fmt: off
-# ruff: noqa: F401, I001
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_int, c_uint, c_ulong, c_ulonglong, create_string_buffer
 

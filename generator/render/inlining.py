@@ -9,7 +9,7 @@ from .support import definitions, global_names, support_files
 
 _Edit = tuple[int, int, str]  # replace from, up to, with
 # It would bring most of the checked calls' support with it, and double the file.
-_IN_A_RAW_FILE = {"_converted": "def _converted(value, kind, label, use):\n\treturn value\n"}
+_IN_A_RAW_FILE = {"_converted": "def _converted(value, kind, label, use):\n    return value\n"}
 
 
 def inlined(names: Iterable[str], *, raw: bool) -> tuple[list[str], str, set[str]]:
@@ -60,7 +60,6 @@ def _in_import_order(modules: set[str]) -> list[str]:
 
 class _Shortener:
     """Drops annotations, comments, most docstrings, and imports of other support modules.
-    Tabs take the place of spaces, which are a sixth of the text.
 
     It edits the text, because what `ast.unparse` writes differs between Python versions.
     """
@@ -78,8 +77,7 @@ class _Shortener:
         ):
             text, position = text + self._source[position:start] + new, stop
         text = re.sub(r"(?m)^ *# .*\n|  # .*", "", text + self._source[position:end])
-        text = re.sub(r":\n\n+", ":\n", re.sub(r"\n{3,}", "\n\n", text))
-        return re.sub(r"(?m)^(    )+", lambda indent: "\t" * (len(indent[0]) // 4), text)
+        return re.sub(r":\n\n+", ":\n", re.sub(r"\n{3,}", "\n\n", text))
 
     def _span(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
         assert node.end_lineno and node.end_col_offset

@@ -1,5 +1,6 @@
 """Whole files: a package's modules and stubs, or everything in one."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -98,6 +99,8 @@ def single_file(job: Job, *, checked: bool) -> str:
     job.taken.update(needs, defined)
     imports = list(dict.fromkeys([*imports, *support.standard_imports(needs)]))
     code = "\n\n".join([copied, *(wrapped(part.text) for part in parts)])
+    # Spaces at the start of a line would be a seventh of the file.
+    code = re.sub(r"(?m)^(    )+", lambda indent: "\t" * (len(indent[0]) // 4), code)
     summary = _summary("Checked" if checked else "Raw", job.all_bindings)
     return job.finished(fill("module", summary=summary, imports=[imports], code=code))
 

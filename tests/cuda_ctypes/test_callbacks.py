@@ -99,9 +99,10 @@ def test_a_linkers_log_buffer_lives_as_long_as_the_linker(echo):
 def test_the_struct_of_a_recapture_lives_as_long_as_its_graph(echo):
     r, calls = echo.runtime, []
     data = r.cudaGraphRecaptureCallbackData(callbackFunc=lambda *given: calls.append(given) or 0)
-    data._marker_, reference = watched([])
+    data.userData = pointed_to = array("b", [1])  # only the struct keeps this alive
+    reference = weakref.ref(pointed_to)
     r.cudaStreamBeginRecaptureToGraph(0, 0, 5, data)
-    del data
+    del data, pointed_to
     assert is_alive(reference)
     assert (echo.c.run_recapture(), len(calls)) == (0, 1)
     r.cudaGraphDestroy(5)

@@ -11,8 +11,8 @@ from cuda_bindgen.roles import plans
 
 APIS = [api.name for api in pinned()]
 ONCE = [api.name for api in shipped_once()]
-# Their wheels are large, and the quick tests must not wait for them on a new machine.
-LARGE = ("nccl", "nvjitlink", "nvvm")
+# The quick tests must not wait for their wheels, or for the headers that theirs include.
+LARGE = ("cufile", "nccl", "nvjitlink", "nvvm")
 
 
 def located(pin, api):

@@ -86,6 +86,7 @@ def test_no_driver_symbol_changes_its_signature(bindgen):
     assert "signature" not in kinds
 
 
+@pytest.mark.slow
 def test_a_release_does_not_differ_from_its_own_headers(bindgen):
     done = bindgen("diff", "11.8", nvidia.include("11.8"))
     assert done.status == 0

@@ -344,7 +344,12 @@ def check_call(library, plan):
 @pytest.mark.parametrize(
     ("pin", "api"),
     [
-        *((pin, api) for pin in PINS for api in APIS),
+        *(("cu13", api) for api in APIS),
+        *(
+            pytest.param(pin, api, marks=pytest.mark.slow)
+            for pin in ("cu11", "cu12")
+            for api in APIS
+        ),
         *(pytest.param("", api, marks=[pytest.mark.slow] * (api in LARGE)) for api in ONCE),
     ],
 )

@@ -46,12 +46,15 @@ class Nvml:
                 continue
             if arrived.number:
                 arrived.write(self.answer(parameter, seed))
-            elif "Sessions" in symbol:
-                continue  # their comments promise success where the count is 0
-            elif "INSUFFICIENT_SIZE" in comment_on("nvml", self.functions[symbol].function):
+            elif self.is_too_small(symbol):
                 ctypes.c_int.from_address(result).value = self.header.number(
                     "NVML_ERROR_INSUFFICIENT_SIZE"
                 )
+
+    def is_too_small(self, symbol):
+        """Whether NULL for an array is. Where the comment is not clear, nvidia-ml-py is."""
+        said = "INSUFFICIENT_SIZE" in comment_on("nvml", self.functions[symbol].function)
+        return (said and "Sessions" not in symbol) or symbol == "nvmlDeviceGetProcessUtilization"
 
     def shape(self, parameter):
         return shape_of(parameter.type, self.header)

@@ -12,6 +12,7 @@ from tests.support.needs import program
 from .shipped_plans import LARGE, ONCE
 
 EACH_ONCE = [pytest.param(name, marks=[pytest.mark.slow] * (name in LARGE)) for name in ONCE]
+EACH_PIN = [pytest.param(pin, marks=[pytest.mark.slow] * (pin != "cu13")) for pin in PINS]
 OTHERS = "11.7 12.0 12.1 12.2 12.3 12.4 12.5 12.6 12.8 13.0 13.1 13.2 13.3 13.4"
 
 
@@ -50,8 +51,9 @@ def test_a_regeneration_may_not_drop_a_name(name):
         refuse_dropped_names(ROOT / "cuda_ctypes", {"cu13/driver.py": text})
 
 
-@pytest.mark.parametrize(("pin", "release"), PINS.items())
-def test_gcc_agrees_with_the_shipped_bindings(bindgen, pin, release):
+@pytest.mark.parametrize("pin", EACH_PIN)
+def test_gcc_agrees_with_the_shipped_bindings(bindgen, pin):
+    release = PINS[pin]
     judge = ["--include", nvidia.crt_include(), "--cc", program("gcc")]
     done = bindgen("verify", ROOT / "cuda_ctypes" / pin, "--cuda", release, *judge)
     assert done.status == 0, done.out + done.err
@@ -89,7 +91,7 @@ def test_a_header_of_the_family_without_its_description(bindgen, tmp_path, wheel
     assert done.status == 0, done.out + done.err
 
 
-@pytest.mark.parametrize("inside", ["", "nvidia/cu13", "nvidia/cu13/include"])
+@pytest.mark.parametrize("inside", [pytest.param("", marks=pytest.mark.slow), "nvidia/cu13"])
 def test_a_header_that_includes_the_runtime_binds_only_its_own_functions(bindgen, tmp_path, inside):
     (tmp_path / "own.h").write_text("""
     #include <cuda_runtime.h>

@@ -57,7 +57,7 @@ def test_a_checked_file_of_two_apis_brings_what_its_calls_need(only, tmp_path, m
 
 
 def test_a_pattern_that_matches_nothing_gets_near_names(only, tmp_path):
-    done = only("cuInit", "cuMemAloc")
+    done = only("cuInit", "cuMemAloc", options=["--api", "driver"])
     assert done.status == 2
     assert "'cuMemAloc' matches nothing. Near names: cuMemAlloc" in done.err
     assert not (tmp_path / "one.py").exists()

@@ -28,7 +28,13 @@ BROKEN = HEADER + "// one\n.entry k() {\n    .reg .b32 %r;\n    frob.u32 %r, 1;\
 )
 def test_each_kind_of_source(device, load):
     loaded = load()
-    assert list(loaded.kernels) == ["saxpy", "_Z5totaliPKiPi", "_Z4ramp4RampPd", "_Z5countv", "_Z7betweenyiPf"]
+    assert list(loaded.kernels) == [
+        "saxpy",
+        "_Z5totaliPKiPi",
+        "_Z4ramp4RampPd",
+        "_Z5countv",
+        "_Z7betweenyiPf",
+    ]
     assert sorted(loaded.globals) == ["counter", "increment"]
     assert loaded.globals["counter"].read() == struct.pack("i", 100)
     assert [p.type for p in loaded["ramp"].parameters] == ["b8[24]", "u64"]

@@ -2,7 +2,7 @@
 """Checked bindings for the CUDA driver (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: I001
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_ulonglong, c_ushort,

@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA driver (CUDA 12.9)."""
 
 # fmt: off
-# ruff: noqa: F401, I001, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_bool, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64,

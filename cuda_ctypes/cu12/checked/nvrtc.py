@@ -2,7 +2,7 @@
 """Checked bindings for NVRTC (CUDA 12.9)."""
 
 # fmt: off
-# ruff: noqa: E501, F401
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 

@@ -2,7 +2,7 @@
 """Checked bindings for the CUDA runtime (CUDA 12.9)."""
 
 # fmt: off
-# ruff: noqa: I001
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_double, c_float, c_int, c_size_t, c_uint, c_uint64, c_ulonglong, c_void_p,

@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA runtime (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: F401, I001, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_int, c_size_t, c_uint, c_uint32, c_ulonglong, c_void_p, create_string_buffer
