@@ -78,7 +78,9 @@ def with_unknown_types(tokens: list[Token], has_system_headers: bool) -> list[To
         if text in seen:
             continue
         seen.add(text)
-        if not is_identifier(text) or not (has_system_headers or text.startswith("_")):
+        if not (is_identifier(text) and text.isascii()) or not (
+            has_system_headers or text.startswith("_")
+        ):
             continue
         names_something = is_identifier(after) and after != "__attribute__"
         stands_alone = before in ("(", ",", "const") and after in ",)" and then != "("

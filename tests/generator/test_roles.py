@@ -130,6 +130,7 @@ SETTLED = {
     **dict.fromkeys(["GetNVVM", "GetProgramLog"], _CALLER_ALLOCATES),
     **dict.fromkeys(["MemPoolGetAccess", "GetExportTable"], _UNDOCUMENTED),
     "GraphicsResourceGetMappedPointer": _UNDOCUMENTED,
+    "EGLStreamConsumerAcquireFrame": _CALLER_ALLOCATES,
 }
 _OUTPUTS = (kinds.Output, kinds.OutArray, kinds.OutText, kinds.Borrowed, kinds.InOut)
 _RENAMED = {"typename": "type", "numbytes": "bytes", "pformat": "format", "length": "len"}

@@ -46,6 +46,7 @@ def verify(output: Path, sources: Sources, cc: Sequence[str], python: Sequence[s
         for each in located:
             defines = each.api.headers.defines
             compiler = Compiler(cc, headers_to_include(each), each.folders, Path(scratch), defines)
+            compiler = replace(compiler, own_graphics=each.api.is_ours)
             inventory = take_inventory(compiler, each.foreign)
             ours = ordinary[each.api.name]
             found = _faults(each, compiler, inventory, ours, per_thread[each.api.name])

@@ -56,6 +56,7 @@ class Compiler:
     folders: Sequence[Path]
     scratch: Path
     defines: Sequence[str] = ()
+    own_graphics: bool = False  # ours, and not the machine's, which on Windows bring windows.h
 
     def run(self, code: str, *flags: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         """Compile `code`, as probe.c, after the header."""
@@ -66,6 +67,7 @@ class Compiler:
         options += [f"-I{folder.absolute()}" for folder in folders]
         # Only for what neither the machine nor a wheel has: crt/, and the graphics headers.
         options += [f"-idirafter{STAND_INS / name}" for name in ("cuda", "graphics")]
+        options += [f"-isystem{STAND_INS / 'graphics'}"] if self.own_graphics else []
         options += [f"-D{name}" for name in self.defines]
         options += [word for header in self.headers for word in ("-include", header)]
         return run(
