@@ -1,7 +1,7 @@
 """CUDA for Python with nothing but ctypes.
 
-`driver`, `runtime` and `nvrtc` are the raw bindings, and `checked` has the same three with
-Python's habits. `cu11`, `cu12` and `cu13` pin a version. `Device` leads to the objects.
+`driver`, `runtime`, `nvrtc`, `nvml` and the like are the raw bindings, and `checked` has the same
+with Python's habits. `cu11`, `cu12` and `cu13` pin a version. `Device` leads to the objects.
 """
 
 from __future__ import annotations
@@ -77,7 +77,6 @@ _HOMES = {
     "images": "_formats.images",
     "link": "_compile",
 }
-_SUBMODULES = ("checked", "cu11", "cu12", "cu13", "driver", "nvrtc", "runtime")
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # these also show PyInstaller what to bundle
@@ -101,8 +100,13 @@ if TYPE_CHECKING:  # these also show PyInstaller what to bundle
     from ._objects.stream import Stream
 else:
 
+    def _submodules():
+        from ._pins import LIBRARIES, MAJORS
+
+        return ["checked", *(f"cu{major}" for major in MAJORS), *LIBRARIES]
+
     def __getattr__(name):
-        if name in _SUBMODULES:
+        if name not in _HOMES and not name.startswith("_") and name in _submodules():
             __import__(name, globals(), level=1)
             # Another thread's import may have finished, and not yet have set the attribute.
             return sys.modules[f"{__name__}.{name}"]
@@ -114,4 +118,4 @@ else:
         return globals().setdefault(name, getattr(home, name))
 
     def __dir__():
-        return [*__all__, *_SUBMODULES]
+        return [*__all__, *_submodules()]

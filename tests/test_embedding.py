@@ -146,7 +146,7 @@ def test_installed_it_does_the_main_job(repository, tmp_path, source):
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", repository, cwd=tmp_path)
         [wheel] = tmp_path.glob("*-py3-none-any.whl")
-        assert wheel.stat().st_size < 1_000_000
+        assert wheel.stat().st_size < 1_500_000
         with zipfile.ZipFile(wheel) as archive:
             packed = set(archive.namelist())
             metadata = archive.read(

@@ -29,7 +29,7 @@ COMMANDS = {
 @pytest.fixture(params=COMMANDS)
 def run(request):
     if request.param == "diff":
-        pytest.importorskip("pcpp")
+        pytest.importorskip("pycparser")
 
     def run(stdout, unbuffered, prepare=None):
         command = [sys.executable, "-m", *COMMANDS[request.param]]

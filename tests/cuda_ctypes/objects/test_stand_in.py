@@ -109,8 +109,9 @@ def test_a_reset_destroys_everything_and_each_later_use_is_reported(lab, inner, 
         partial(lab.store, None),
     ]
     for use in uses:
-        assert status(use) and len(inner.violations()) == 1
-    assert capfd.readouterr().err.count("violation") == len(uses)
+        # A checked launch first asks for the kernel's parameters.
+        assert status(use) and len(inner.violations()) == 1 + (use is uses[-1])
+    assert capfd.readouterr().err.count("violation") == len(uses) + 1
 
 
 @pytest.mark.parametrize(
