@@ -8,7 +8,7 @@ import sys
 
 from .arrays import items_of, pointer_array
 from .memory import address_of, room_in, to_memory
-from .values import is_device_memory, to_device_pointer, to_integer, wrong_type
+from .values import is_device_memory, to_address, to_device_pointer, wrong_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def to_options(values: Any, keys: Any, label: str, sizes: Any = None, lengths: A
         for table, unit in ((sizes, 1), (lengths, ctypes.sizeof(ctypes.c_void_p))):
             if table and table(key) in by_key:
                 number, number_label = by_key[table(key)]
-                extent = unit * to_integer(number or 0, ctypes.c_size_t, number_label)
+                extent = unit * to_address(number, number_label)
                 to_memory(value, extent, own_label, written=table is sizes)
     return pointer_array([to_memory(value, 0, own_label) for value, own_label in items])
 

@@ -67,7 +67,7 @@ class Record:
             kind, *width = self._settable_[name]
             label = f"{type(self).__name__}.{name}"
             value = _checked(value, kind, label, self._uses_.get(name, ""), *width)
-        elif not name.startswith("_"):
+        elif not name.startswith("_") and "_members_" in vars(type(self)):  # a subclass may
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
         object.__setattr__(self, name, value)
 

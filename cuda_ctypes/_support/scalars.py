@@ -38,7 +38,7 @@ class Scalar:
             self._store(0 if written else value, label)
 
     def _store(self, value: Any, label: str) -> None:
-        if len(self._code) == 1 and getattr(value, "imag", 0):
+        if len(self._code) == 1 and complex(value).imag:
             raise wrong_type(value, "a real number", label)
         parts = (complex(value).real, complex(value).imag) if self._code[1:] else (value,)
         if self._code[0] not in "efd" and not hasattr(value, "__index__"):

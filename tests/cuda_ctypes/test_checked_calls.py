@@ -156,8 +156,9 @@ def test_a_pointer_may_reach_to_the_end_of_what_it_points_into(echo):
 
 
 def test_an_options_number_may_be_a_ctypes_one(echo):
-    echo.driver.cuLinkCreate([6, 5], [ctypes.c_uint(16), bytearray(16)])
-    assert echo.seen[0] == 16
+    for kind in (ctypes.c_uint, ctypes.c_size_t, ctypes.c_void_p):
+        echo.driver.cuLinkCreate([6, 5], [kind(16), bytearray(16)])
+        assert echo.seen[0] == 16
 
 
 class PeerNumber:

@@ -124,6 +124,15 @@ def test_a_pointer_field_takes_a_list_or_a_buffer_and_keeps_it():
             kind(**wrong)
 
 
+def test_a_users_subclass_may_have_attributes_of_its_own():
+    class Noted(runtime.dim3):
+        pass
+
+    noted = Noted(1, 2, 3)
+    noted.note = "mine"
+    assert (noted.z, noted.note) == (3, "mine")
+
+
 def test_too_many_values_raise():
     with pytest.raises(TypeError, match="only 4 fields"):
         runtime.float4(1, 2, 3, 4, 5)

@@ -99,6 +99,8 @@ def values_in(result):
         return values_in([getattr(result, name) for name, *_ in result._fields_])
     if isinstance(result, ctypes._Pointer | ctypes.c_void_p):
         return [ctypes.cast(result, ctypes.c_void_p).value or 0]
+    if isinstance(result, ctypes._SimpleCData):
+        return [result.value]
     if isinstance(result, list | tuple | ctypes.Array):
         return [value for item in result for value in values_in(item)]
     if type(result).__name__ == "nvmlFriendlyObject":

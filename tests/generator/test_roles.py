@@ -130,6 +130,7 @@ SETTLED = {
     **dict.fromkeys(["GetNVVM", "GetProgramLog"], _CALLER_ALLOCATES),
     **dict.fromkeys(["MemPoolGetAccess", "GetExportTable"], _UNDOCUMENTED),
     "GraphicsResourceGetMappedPointer": _UNDOCUMENTED,
+    "GraphicsResourceGetMappedEglFrame": "an output, after a gap in CUDA 11's docstring",
     "EGLStreamConsumerAcquireFrame": _CALLER_ALLOCATES,
 }
 _OUTPUTS = (kinds.Output, kinds.OutArray, kinds.OutText, kinds.Borrowed, kinds.InOut)
