@@ -67,7 +67,7 @@ def controls(pytestconfig):
 
 
 @pytest.fixture
-def device(controls):
+def device(controls, request):
     """Device 0. On the stand-in, a test that leaks or does something undefined fails."""
     from cuda_ctypes import Device
 
@@ -76,6 +76,9 @@ def device(controls):
         yield device
         device.synchronize()
         return
+    if hasattr(gc, "freeze"):  # a collection then looks only at what the test has made
+        gc.freeze()
+        request.addfinalizer(gc.unfreeze)
     before = controls.live()
     controls.reset()
     yield device

@@ -31,7 +31,7 @@ def _zstd(packed: Region, size: int) -> bytes | None:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
-        import zstandard as zstd
+        import zstandard as zstd  # type: ignore[import-not-found, unused-ignore]
 
     try:
         with zstd.open(io.BytesIO(packed.read()), "rb") as stream:
@@ -42,7 +42,7 @@ def _zstd(packed: Region, size: int) -> bytes | None:
 
 
 def _lz4(packed: Region, size: int) -> bytes | None:
-    from lz4 import block
+    from lz4 import block  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
     if not 0 < size <= packed.size * _BEST_LZ4_RATIO:
         return None

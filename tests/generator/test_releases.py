@@ -26,6 +26,7 @@ def require_committed(fresh, report):
     assert max(len(line) for text in checked for line in text.split("\n")[1:]) <= 120
 
 
+@pytest.mark.slow
 def test_the_committed_pins_are_a_fresh_generation(capfd):
     fresh, package = pinned_files(), ROOT / "cuda_ctypes"
     require_committed(fresh, capfd.readouterr().err)

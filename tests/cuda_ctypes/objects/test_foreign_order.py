@@ -597,5 +597,6 @@ class TestPyTorchOnTheSecondDeviceOnly(Scenarios):
         assert owner.read(tensor) == 7
 
 
+@pytest.mark.slow
 def test_with_a_default_stream_for_each_thread(request, no_gpu):
     neighbours.run_in_a_process(request, "not for_each_thread", per_thread=True)

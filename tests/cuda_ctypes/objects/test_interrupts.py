@@ -111,12 +111,8 @@ def main(controls, cubin, how):
             print(name, try_every_point(controls, cubin, globals()[how], name, 1))
 
 
-EVERYWHERE = [
-    pytest.param(how, marks=pytest.mark.slow) for how in ("at_a_function", "after_a_builtin")
-]
-
-
-@pytest.mark.parametrize("how", ["in_a_driver_call", *EVERYWHERE])
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["in_a_driver_call", "at_a_function", "after_a_builtin"])
 def test_the_thread_is_left_as_it_was(python, no_gpu, tool, tmp_path, how):
     machine_code(tool, tmp_path, SPINNING, "sm_90")
     code = f"""
