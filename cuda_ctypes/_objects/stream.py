@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._lifetime import constants, ordering
 from .._lifetime.gpus import device_of_stream, ledger_of
 from .._lifetime.resources import Resource
+from .._support.errors import CudaError
 from ..cu11.checked import driver
 from .base import Closable, public
 from .event import Event
@@ -58,6 +59,13 @@ class Stream(OnQueue, Closable):
         finally:
             self._resource.close(wait=False)
             self._queue.revoke_ticket()
+
+    def close_quietly(self) -> None:
+        """As `close`, and a failure in the driver is ignored."""
+        try:
+            self.close()
+        except CudaError:
+            return
 
     def _finish(self) -> None:
         if self._capture:

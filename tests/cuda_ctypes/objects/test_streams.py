@@ -162,3 +162,10 @@ def test_a_checked_host_function_runs_once_or_at_each_replay(device):
             graph.launch(stream)
             graph.launch(stream)
     assert calls == ["once", "replayed", "replayed"]
+
+
+def test_closing_quietly_ignores_a_failure(device, stand_in):
+    stream = device.stream()
+    stand_in.fail("cuStreamSynchronize", 700)
+    stream.close_quietly()
+    assert stream.closed and "cuStreamDestroy" in stand_in.calls()
