@@ -86,7 +86,8 @@ class Prepared:
             return launcher.module, *[argument._resource for argument in ours]
 
         def again(cells: list[object]) -> object:
-            if self._guard.state or not submit(launcher, queue, False, None, used(), scratch, None):
+            launch = launcher, queue, self._given is None, None, used(), scratch, None
+            if self._guard.state or not submit(*launch):
                 self._carefully(values)
             if not cells:
                 cells.append(IdentityCell())

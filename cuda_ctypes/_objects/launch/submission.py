@@ -34,6 +34,8 @@ def submit(
     queue, kept = asked, None
     try:
         ledger = queue.ledger
+        if may_follow and ledger.captures:
+            return False
         if owner is PYTORCH:
             stream = current_stream(ledger.ordinal) or LEGACY
             if stream != LEGACY:
@@ -68,7 +70,13 @@ def _with_ticket(
         ticket = queue.ticket
         batch = ticket.batch
         for resource in resources:
-            if resource.cleared is not batch:
+            # It is cleared for only one batch, and may be noted in those of several streams.
+            if resource.cleared is not batch and (
+                batch not in resource.uses
+                or resource.state
+                or resource.ledger is not ledger
+                or resource.pending_birth()
+            ):
                 return False
         if ledger.identify(None, cell) or cell[0] != ledger.identity:
             return False

@@ -11,6 +11,7 @@ import pytest
 from cuda_ctypes import Device
 from cuda_ctypes._lifetime import collector
 from cuda_ctypes._lifetime.tickets import REPLACE_THE_LOCK
+from cuda_ctypes._objects.launch import submission
 from cuda_ctypes._objects.launch.launcher import Launcher
 from cuda_ctypes.cu11.checked import driver
 
@@ -255,3 +256,29 @@ def test_a_plain_launch_remembers_its_rare_options_and_leaves_them_behind(scene,
         kernel(x, 1, 0, grid=3, block=1, cluster=2)
     with pytest.raises(TypeError, match="cluster"):
         kernel(x, 1, 0, grid=4, block=1, cluster=2.0)
+
+
+def test_our_capture_refuses_a_launch_that_would_follow_pytorch_out_of_it(scene, torch):
+    torch.current, tensor = int(scene.raw()), torch.tensor(scene.word())
+    with collector._sweeping:  # so that its stream keeps its ticket
+        for _ in range(3):
+            scene.store(tensor, 7)
+        with scene.stream("non-blocking").capture(), pytest.raises(ValueError, match="pass the"):
+            scene.store(tensor, 7)
+
+
+def test_two_streams_share_a_kernel_and_a_buffer_without_the_lock(scene, monkeypatch):
+    streams, source = [scene.stream("non-blocking") for _ in range(2)], scene.word(7)
+    targets, locked, with_lock = [scene.word() for _ in streams], [], submission._with_lock
+    monkeypatch.setattr(submission, "_with_lock", lambda *a: locked.append(1) or with_lock(*a))
+    for _ in range(4):
+        locked.clear()
+        for target, stream in zip(targets, streams):
+            scene.copy(target, source, stream, after=0)
+    assert not (locked and REPLACE_THE_LOCK)
+    with streams[0].capture() as graph:  # which keeps it from being freed
+        scene.copy(targets[0], source, streams[0])
+    source.close()
+    with graph, pytest.raises(ValueError, match="closed"):
+        scene.copy(targets[1], source, streams[1])
+    assert [target.read() for target in targets] == [word(7)] * 2
