@@ -242,6 +242,7 @@ def test_handles_are_shared_and_structs_are_not():
 
 
 @pytest.mark.parametrize("name", ["cu12.driver", "cu12.checked.runtime"])
+@pytest.mark.slow
 def test_dir_help_and_import_star_work_without_a_library(name, monkeypatch):
     for variable in ("CUDA_CTYPES_DRIVER", "CUDA_CTYPES_RUNTIME"):
         monkeypatch.setenv(variable, "/no/such/library")

@@ -174,6 +174,7 @@ def test_a_macro_without_brackets_is_not_used_by_its_value(verified):
     ],
     ids=range(6),
 )
+@pytest.mark.slow
 def test_past_the_limit_a_macro_is_refused(generate, header):
     done = generate(header)
     assert done.status == 2

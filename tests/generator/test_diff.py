@@ -67,6 +67,7 @@ def test_the_report_has_breaks_first_and_the_functions_that_reach_a_struct(diff)
     assert report.index("BREAK: Structs that changed size") < report.index("Added")
 
 
+@pytest.mark.slow
 def test_the_22_runtime_symbols_that_change_with_cuda_13(bindgen):
     done = bindgen("diff", nvidia.include("12.9"), nvidia.include("13.0"), "--json")
     runtime = [each for each in json.loads(done.out)["changes"] if each["api"] == "runtime"]
@@ -79,6 +80,7 @@ def test_the_22_runtime_symbols_that_change_with_cuda_13(bindgen):
     assert sizes["cudaDeviceProp"] == ("1032", "1008")
 
 
+@pytest.mark.slow
 def test_no_driver_symbol_changes_its_signature(bindgen):
     done = bindgen("diff", nvidia.include("11.8"), nvidia.include("13.5"), "--json")
     kinds = {each["kind"] for each in json.loads(done.out)["changes"] if each["api"] == "driver"}

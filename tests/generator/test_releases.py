@@ -37,6 +37,7 @@ def test_the_committed_pins_are_a_fresh_generation(capfd):
 
 
 @pytest.mark.parametrize("name", EACH_ONCE)
+@pytest.mark.slow
 def test_a_committed_library_is_a_fresh_generation_and_gcc_agrees(name, capfd, bindgen):
     require_committed(files_of(described(name)), capfd.readouterr().err)
     judge = ["--include", nvidia.crt_include(), "--cc", program("gcc")]
@@ -93,6 +94,7 @@ def test_a_header_of_the_family_without_its_description(bindgen, tmp_path, wheel
 
 
 @pytest.mark.parametrize("inside", [pytest.param("", marks=pytest.mark.slow), "nvidia/cu13"])
+@pytest.mark.slow
 def test_a_header_that_includes_the_runtime_binds_only_its_own_functions(bindgen, tmp_path, inside):
     (tmp_path / "own.h").write_text("""
     #include <cuda_runtime.h>

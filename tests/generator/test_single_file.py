@@ -40,6 +40,7 @@ except one.CudaError as error:
     assert printed == "13020 CUDA_ERROR_NOT_INITIALIZED <class 'one.CudaError'>"
 
 
+@pytest.mark.slow
 def test_a_checked_file_of_two_apis_brings_what_its_calls_need(only, tmp_path, monkeypatch):
     patterns = (
         "cuModuleEnumerateFunctions",
@@ -56,6 +57,7 @@ def test_a_checked_file_of_two_apis_brings_what_its_calls_need(only, tmp_path, m
         one.check_runtime(2)
 
 
+@pytest.mark.slow
 def test_a_pattern_that_matches_nothing_gets_near_names(only, tmp_path):
     done = only("cuInit", "cuMemAloc", options=["--api", "driver"])
     assert done.status == 2

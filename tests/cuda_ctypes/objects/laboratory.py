@@ -106,7 +106,7 @@ def alone(test):
     names = ["request", "python", *(n for n in inspect.signature(test).parameters if n != "lab")]
     kind = inspect.Parameter.KEYWORD_ONLY
     in_a_process.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in names])
-    return in_a_process
+    return pytest.mark.slow(in_a_process)
 
 
 @functools.cache

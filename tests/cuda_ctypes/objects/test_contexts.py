@@ -261,6 +261,7 @@ def test_after_a_reset_old_objects_are_closed_and_new_ones_work(apart, controls,
     ("release", "per_thread", "revived"),
     [(OLDEST, False, False), (OLDEST, True, True), (NEWEST, True, False)],
 )
+@pytest.mark.slow
 def test_a_reset_is_found_on_each_driver(apart, no_gpu, release, per_thread, revived):
     apart(meet_a_reset, FIRST, revived, release=release, per_thread=per_thread)
 
