@@ -86,6 +86,8 @@ def _at_tensor(tensor: Any, slot: Slot, nothing: Resource, owner: Owner, strided
 
 
 def _at_any(array: Any, slot: Slot, nothing: Resource, owner: Owner, strided: bool) -> Glance:
+    if not (slot.takes_memory or slot.parameter._takes_memory):  # such as a struct
+        return slot.convert(array), nothing, owner
     try:
         interface = array.__cuda_array_interface__
     except AttributeError:

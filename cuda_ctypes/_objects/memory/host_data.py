@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from ..._lifetime.work import Work
     from ..dtypes import DType
 
+_MOST_TYPES = 256
+_types_hold_objects: dict[type, bool] = {}
+
 
 def host_view(data: Any, label: str) -> memoryview:
     """Of memory that holds no Python object."""
@@ -48,7 +51,11 @@ def _has_no_format(dtype: Any) -> bool:
 def holds_objects(data: Any) -> bool:
     """At any depth of a NumPy record or a ctypes one."""
     kind = type(data)
-    return _ctype_holds_objects(kind) or getattr(getattr(data, "dtype", None), "hasobject", False)
+    if (is_in_type := _types_hold_objects.get(kind)) is None:  # each launch with a struct asks
+        if len(_types_hold_objects) >= _MOST_TYPES:
+            _types_hold_objects.clear()
+        is_in_type = _types_hold_objects[kind] = _ctype_holds_objects(kind)
+    return is_in_type or getattr(getattr(data, "dtype", None), "hasobject", False)
 
 
 def _ctype_holds_objects(kind: Any) -> bool:
