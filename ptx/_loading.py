@@ -81,6 +81,7 @@ class LoadedModule(cuda_ctypes.Module):
 
 
 def _block(kernel: Function, kind: Kind) -> list[int] | None:
+    """As in `launch_bounds`, whose module imports `typing` and so would slow the first launch."""
     found = [node.values for node in kernel.directives if node.kind is kind]
     return [n for n in found[-1] if isinstance(n, int)] if found else None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..cu11.checked import driver
 from . import constants
 from .foreign_queues import ForeignQueue
-from .ordering import capture_of, wait_for_event
+from .ordering import capture_of, put_before
 from .queues import with_stream
 from .resources import CLOSED, Resource
 from .work import Work
@@ -94,8 +94,7 @@ class PoolMemory(Resource):
 
     def _free_after(self, marked: list[Batch | None], spare: Queue) -> None:
         for batch in filter(None, marked):
-            batch.queue.watch(batch)
-            batch.with_marker(lambda event: wait_for_event(spare, event, 0))
+            put_before(batch, spare)
         with spare.lock:
             self._free_on(spare)
 

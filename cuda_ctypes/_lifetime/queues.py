@@ -121,7 +121,7 @@ class Queue(Resource):
 
     def admit(self, resource: Resource) -> bool:
         """As `note`, for a quick launch, which has no hold on it. False if it needs more care."""
-        birth = resource.birth and resource.pending_birth()
+        birth = resource.pending_birth()
         if birth and birth.queue is not self:
             return False
         if resource.ledger is not self.ledger:
@@ -296,7 +296,7 @@ class Queue(Resource):
     def _release_locked(self) -> bool:
         if self.ledger.is_alive() and not self.run(self._ready_to_go):
             return False
-        if self._give_back:
+        if self.is_ours:
             self.ledger.streams.pop(self.number, None)
         super()._release_locked()
         return self.state == RELEASED

@@ -127,7 +127,7 @@ class Work:
     def _wait_for_allocations(self) -> None:
         queue = self.queue
         for resource in self._used:
-            birth = resource.birth and resource.pending_birth()
+            birth = resource.pending_birth()
             if birth and (birth.queue is not queue or queue.foreign):
                 put_before(birth, None if capture_of(queue) else queue)
 

@@ -35,6 +35,11 @@ def choose(label: str, given: object, choices: Mapping[Any, _T]) -> _T:
     raise ValueError(f"{label} must be one of {', '.join(map(repr, choices))}; not {given!r}")
 
 
+def driver_release() -> tuple[int, int]:
+    version = driver.cuDriverGetVersion()
+    return version // 1000, version % 1000 // 10
+
+
 def uuid_of(device: int) -> str:
     digits = bytes(driver.cuDeviceGetUuid_v2(device)).hex()
     return "-".join([digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]])

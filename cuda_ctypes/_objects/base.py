@@ -75,6 +75,11 @@ class Closable(OnDevice):
         """Wait for the work that uses it, and give it back. A second call does nothing."""
         self._resource.close()
 
+    def _release_due(self) -> None:
+        """At once, and not when the collector comes round: such as what this has held."""
+        if not self._resource.ledger.forked:
+            self._resource.ledger.release_due()
+
     def __enter__(self: _C) -> _C:
         self._open()
         return self

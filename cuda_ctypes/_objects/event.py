@@ -52,8 +52,8 @@ class Event(Closable):
     def close(self) -> None:
         """Destroy the event. What waits for it still does. A second call does nothing."""
         super().close()
-        if self._for_others and not self._resource.ledger.forked:
-            self._resource.ledger.release_due()
+        if self._for_others:
+            self._release_due()
 
     @property
     def handle(self) -> driver.CUevent:

@@ -32,8 +32,7 @@ class Graph(Closable):
     def close(self) -> None:
         """Wait for its replays, and let go of what it uses. A second call does nothing."""
         super().close()
-        if not self._resource.ledger.forked:
-            self._resource.ledger.release_due()
+        self._release_due()
 
     @property
     def handle(self) -> driver.CUgraphExec:

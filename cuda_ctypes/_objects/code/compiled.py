@@ -9,7 +9,7 @@ from ..._formats.signatures import read_probe, read_signature
 from ..._lifetime.gpus import ledger_of
 from ..._support.errors import CompileError
 from ...cu11.checked import driver
-from ..attributes import compute_capability
+from ..attributes import compute_capability, driver_release
 from ..base import public
 from .module import Module
 
@@ -48,8 +48,7 @@ class CompiledModule(Module):
     ) -> None:
         request = Request(source, options, name, headers, names)
         major, minor = compute_capability(ledger_of(device).device)
-        release = divmod(driver.cuDriverGetVersion() // 10, 100)
-        build = build_for(10 * major + minor, release, request, cache)
+        build = build_for(10 * major + minor, driver_release(), request, cache)
         self.log, self.names, self._probes = build.log, build.names, build.probes
         self._has_templates = b"template" in request.source
         super().__init__(build.code, device, filename=request.name)

@@ -10,8 +10,7 @@ from ..._formats import architectures, elf, fatbin, lto_ir
 from ..._formats.images import Image, first_fatbin, images
 from ..._formats.regions import Region
 from ..._lifetime import constants
-from ...cu11.checked import driver
-from ..attributes import architecture
+from ..attributes import architecture, driver_release
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -98,11 +97,6 @@ def _as_the_driver_prefers(found: list[Image], arch: str) -> list[Image]:
 
     readable = [i for i in found if i.kind in ("ptx", "cubin") and not i._is_scrambled]
     return sorted(readable, key=rank, reverse=True)
-
-
-def driver_release() -> tuple[int, int]:
-    version = driver.cuDriverGetVersion()
-    return version // 1000, version % 1000 // 10
 
 
 def summary(found: list[Image]) -> str:

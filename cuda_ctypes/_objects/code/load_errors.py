@@ -11,8 +11,8 @@ from ..._formats.regions import to_name
 from ..._lifetime import constants
 from ..._lifetime.ledger import Ledger
 from ..._support.errors import CompileError, CudaError
-from ..attributes import architecture
-from .inspection import driver_release, summary
+from ..attributes import architecture, driver_release
+from .inspection import summary
 
 _NO_BINARY = constants.CUDA_ERROR_NO_BINARY_FOR_GPU
 _PTX_TOO_NEW = constants.CUDA_ERROR_UNSUPPORTED_PTX_VERSION

@@ -21,9 +21,8 @@ if TYPE_CHECKING:
     from .configuration import Configuration
     from .launcher import Launcher
 
-_key_and_batch = attrgetter(
-    "key", "unmarked_batch"
-)  # no frame of Python's, which could keep the ticket
+# It has no frame of Python's, which could keep the ticket.
+_key_and_batch = attrgetter("key", "unmarked_batch")
 
 
 class Prepared:

@@ -30,8 +30,7 @@ class HostBuffer(Closable):
 
     def close(self) -> None:
         """Free the memory, once no copy and no view needs it. A second call does nothing."""
-        if not self._resource.ledger.forked:
-            self._resource.ledger.release_due()  # such as its views that have gone
+        self._release_due()  # such as its views that have gone
         self._resource.close(wait=False)
 
     @property

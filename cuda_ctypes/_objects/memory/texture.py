@@ -82,8 +82,7 @@ class Texture(Closable):
     def close(self) -> None:
         """Wait for the launches that use it, and free it. A second call does nothing."""
         super().close()
-        if not self._resource.ledger.forked:
-            self._resource.ledger.release_due()
+        self._release_due()
 
     @property
     def handle(self) -> int:
