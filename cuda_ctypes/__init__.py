@@ -21,6 +21,9 @@ __version__ = "0.3.0"
 
 CudaWarning.__module__ = __name__  # not beside the errors: generated bindings do not export it
 
+# A pickle of version 0.1 looks for `compile` in a module of this name.
+sys.modules[f"{__name__}._compile"] = sys.modules[__name__]
+
 __all__ = [
     "Buffer",
     "CompileError",
@@ -74,11 +77,11 @@ _HOMES = {
     "Stream": "_objects.stream",
     "TensorMap": "_objects.memory.tensor_map",
     "Texture": "_objects.memory.texture",
-    "compile": "_compile",
+    "compile": "_compiling.functions",
     "demangle": "_formats.signatures",
     "images": "_formats.images",
     "library_path": "_libraries",
-    "link": "_compile",
+    "link": "_compiling.functions",
     "use_library": "_libraries",
 }
 
@@ -86,7 +89,7 @@ _HOMES = {
 # code if it could tell that this is false.
 TYPE_CHECKING = not globals()
 if TYPE_CHECKING:
-    from ._compile import compile, link
+    from ._compiling.functions import compile, link
     from ._compiling.results import CompiledBytes, CompiledText
     from ._formats.cubin import KernelResources
     from ._formats.images import Image, images

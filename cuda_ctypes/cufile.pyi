@@ -4,8 +4,8 @@
 import ctypes as _c
 
 from ._support import hints as _t
-from ._cufile_types import *
-from ._cufile_types import (
+from ._types.cufile import *
+from ._types.cufile import (
     _CUfileDrvProps_nvfs as _CUfileDrvProps_nvfs,
     _CUfileDescr_t_handle as _CUfileDescr_t_handle,
     _CUfileIOParams_u_batch as _CUfileIOParams_u_batch,

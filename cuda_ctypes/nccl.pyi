@@ -4,8 +4,8 @@
 import ctypes as _c
 
 from ._support import hints as _t
-from ._nccl_types import *
-from ._nccl_types import (
+from ._types.nccl import *
+from ._types.nccl import (
     _ncclConfigExt_key as _ncclConfigExt_key,
     _ncclConfigExt_val as _ncclConfigExt_val,
 )

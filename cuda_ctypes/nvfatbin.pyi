@@ -4,8 +4,8 @@
 import ctypes as _c
 
 from ._support import hints as _t
-from ._nvfatbin_types import *
-from ._nvfatbin_types import (
+from ._types.nvfatbin import *
+from ._types.nvfatbin import (
     _nvFatbinHandle as _nvFatbinHandle,
 )
 

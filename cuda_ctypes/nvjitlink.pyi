@@ -4,7 +4,7 @@
 import ctypes as _c
 
 from ._support import hints as _t
-from ._nvjitlink_types import *
+from ._types.nvjitlink import *
 
 _api: _t.Declarations
 _nvjitlink: _t.ToolkitLibrary

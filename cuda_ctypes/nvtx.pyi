@@ -4,7 +4,7 @@
 import ctypes as _c
 
 from ._support import hints as _t
-from ._nvtx_types import *
+from ._types.nvtx import *
 
 _api: _t.Declarations
 _nvtx: _t.ToolkitLibrary

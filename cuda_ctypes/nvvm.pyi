@@ -4,8 +4,8 @@
 import ctypes as _c
 
 from ._support import hints as _t
-from ._nvvm_types import *
-from ._nvvm_types import (
+from ._types.nvvm import *
+from ._types.nvvm import (
     _nvvmProgram as _nvvmProgram,
 )
 

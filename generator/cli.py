@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuda_ctypes import __version__
-from cuda_ctypes._arguments import Parser
-from cuda_ctypes._output import with_whole_output
+from cuda_ctypes._cli.output import with_whole_output
+from cuda_ctypes._cli.parser import Parser
 
 from .errors import BindgenError
 

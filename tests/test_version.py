@@ -26,7 +26,7 @@ def test_a_package_that_is_copied_alone_knows_its_version(package, tmp_path):
 @pytest.mark.parametrize(
     ("command", "module"),
     [
-        ("cuda-ctypes", "cuda_ctypes._cli"),
+        ("cuda-ctypes", "cuda_ctypes._cli.main"),
         ("cuda-ptx", "ptx._cli"),
         ("cuda-bindgen", "cuda_bindgen.cli"),
     ],

@@ -7,8 +7,8 @@ import re
 import sys
 from contextlib import contextmanager
 
+from .._support.conversions import to_text
 from .._support.errors import CompileError, CudaError
-from .._support.values import to_text
 from ..cu13 import nvrtc as declarations
 from .results import Build
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import _thread
 from bisect import bisect_right, insort
 
-from .._support.values import wide
+from .._support.conversions import wide
 from ..cu11.checked import driver
 from . import calls, constants
 from .captures import own_capture

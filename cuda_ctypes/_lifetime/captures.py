@@ -6,8 +6,8 @@ import _thread
 import ctypes
 import time
 
+from .._support.conversions import wide
 from .._support.errors import CudaError
-from .._support.values import wide
 from ..cu11.checked import driver
 from . import calls, collector, constants
 from .constants import PER_THREAD

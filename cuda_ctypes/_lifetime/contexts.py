@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ctypes
 
+from .._support.conversions import wide
 from .._support.errors import CudaError
-from .._support.values import wide
 from ..cu11.checked import driver
 from ..cu11.driver import _driver
 from . import calls, constants

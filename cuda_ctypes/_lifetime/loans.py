@@ -6,7 +6,7 @@ import _thread
 import ctypes
 import sys
 
-from .._support.values import wide
+from .._support.conversions import wide
 from . import collector
 from .resources import Resource
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 
-from .._support.values import wide
+from .._support.conversions import wide
 from . import calls
 from .constants import DEFAULT
 from .contexts import IdentityCell

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 
-from .._support.values import wide
+from .._support.conversions import wide
 from ..cu11.checked import driver
 from . import calls, constants
 from .contexts import IdentityCell

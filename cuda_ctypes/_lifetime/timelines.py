@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import _thread
 
-from .._support.values import wide
+from .._support.conversions import wide
 from ..cu11.checked import driver
 from . import calls, collector, constants
 from .constants import LEGACY, PER_THREAD

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import _thread
 
-from .._support.values import wide
+from .._support.conversions import wide
 from . import calls
 from .captures import Capture
 from .constants import LEGACY, PER_THREAD

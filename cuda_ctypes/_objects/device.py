@@ -5,8 +5,8 @@ from __future__ import annotations
 from .._lifetime import constants
 from .._lifetime.contexts import pop_context
 from .._lifetime.gpus import device_count, gpu_of, ledger_of, refuse_after_fork
+from .._support.conversions import to_address
 from .._support.errors import CudaError
-from .._support.values import to_address
 from ..cu11.checked import driver
 from .attributes import architecture, attribute_number, compute_capability, uuid_of
 from .base import OnDevice, public
@@ -166,7 +166,7 @@ class Device:
 
         Without `dtype`, a host array keeps its type. The options are as in `alloc`.
         """
-        from .memory.values import to_elements
+        from .memory.elements import to_elements
 
         elements, kind, shape = to_elements(data, dtype)
         size = to_size(kind.size * product(shape), "nbytes")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 
-from .._support.values import to_integer
+from .._support.conversions import to_integer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

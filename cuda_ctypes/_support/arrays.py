@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ctypes
 
+from .conversions import from_value, to_integer, to_value, wrong_type
 from .memory import address_of, to_memory
 from .pointers import ctype_of
-from .values import from_value, to_integer, to_value, wrong_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ctypes
 
 from .arrays import new_array, to_list
+from .conversions import from_text, from_value, to_text, to_value
 from .pointers import ctype_of
-from .values import from_text, from_value, to_text, to_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ctypes
 import sys
 
+from .conversions import from_text, to_address, wide, wrong_type
 from .finalizing import keep_for_good
 from .storage import referents_of
-from .values import from_text, to_address, wide, wrong_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ctypes
 
 from .arrays import to_array, to_pointers
+from .conversions import is_device_memory, to_handle, to_number, to_text
 from .memory import address_of, room_in, to_memory
 from .parameters import to_parameters
-from .values import is_device_memory, to_handle, to_number, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import ctypes
 import sys
 
 from .allocations import room_at
-from .values import is_device_memory, to_address, to_device_pointer, wide, wrong_type
+from .conversions import is_device_memory, to_address, to_device_pointer, wide, wrong_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import os
 import sys
 
 from .arrays import items_of, pointer_array
+from .conversions import is_device_memory, to_address, to_device_pointer, wrong_type
 from .memory import address_of, room_in, to_memory
-from .values import is_device_memory, to_address, to_device_pointer, wrong_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ctypes
 import struct
 
+from .conversions import is_device_memory, wrong_type
 from .memory import to_memory
-from .values import is_device_memory, wrong_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

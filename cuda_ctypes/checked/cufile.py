@@ -11,13 +11,13 @@ from ctypes import (
 from .._support.arrays import (
     count_of, new_array, new_tuple, output_types, size_of, to_array, to_list
 )
+from .._support.conversions import (
+    ZERO, from_text, to_address, to_enum, to_handle, to_integer, to_reference, to_text, wide
+)
 from .._support.counts import require_counts
 from .._support.layer import Link
 from .._support.memory import address_of, to_memory
 from .._support.owners import keep_until_released, release, to_owned
-from .._support.values import (
-    ZERO, from_text, to_address, to_enum, to_handle, to_integer, to_reference, to_text, wide
-)
 from ..cufile import _api, _cufile, _cufile_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.

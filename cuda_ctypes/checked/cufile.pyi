@@ -7,8 +7,8 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from .._support import hints as _t
-from .._cufile_types import *
-from .._cufile_types import (
+from .._types.cufile import *
+from .._types.cufile import (
     _CUfileDrvProps_nvfs as _CUfileDrvProps_nvfs,
     _CUfileDescr_t_handle as _CUfileDescr_t_handle,
     _CUfileIOParams_u_batch as _CUfileIOParams_u_batch,

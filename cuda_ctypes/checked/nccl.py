@@ -12,12 +12,12 @@ from ctypes import (
 from .._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list
 )
-from .._support.layer import Link
-from .._support.owners import keep_until_released, release, to_owned
-from .._support.values import (
+from .._support.conversions import (
     ZERO, from_text, to_address, to_device_pointer, to_enum, to_filled, to_handle, to_integer,
     to_record, to_reference, to_text, wide
 )
+from .._support.layer import Link
+from .._support.owners import keep_until_released, release, to_owned
 from ..nccl import _api, _nccl, _nccl_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.

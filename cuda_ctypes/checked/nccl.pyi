@@ -7,8 +7,8 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from .._support import hints as _t
-from .._nccl_types import *
-from .._nccl_types import (
+from .._types.nccl import *
+from .._types.nccl import (
     _ncclConfigExt_key as _ncclConfigExt_key,
     _ncclConfigExt_val as _ncclConfigExt_val,
 )

@@ -7,8 +7,8 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from .._support import hints as _t
-from .._nvfatbin_types import *
-from .._nvfatbin_types import (
+from .._types.nvfatbin import *
+from .._types.nvfatbin import (
     _nvFatbinHandle as _nvFatbinHandle,
 )
 

@@ -7,10 +7,10 @@
 from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint32, create_string_buffer
 
 from .._support.arrays import count_of, new_tuple, output_types, to_array
+from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
 from .._support.memory import to_memory
 from .._support.owners import release, to_owned
-from .._support.values import from_text, to_enum, to_handle, to_integer, to_text, wide
 from ..nvjitlink import _api, _nvjitlink, _nvjitlink_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.

@@ -7,7 +7,7 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from .._support import hints as _t
-from .._nvjitlink_types import *
+from .._types.nvjitlink import *
 
 def nvJitLinkCreate(options: _t.Many[_t.String] | None) -> nvJitLinkHandle: ...
 

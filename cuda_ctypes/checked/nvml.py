@@ -9,14 +9,14 @@ from ctypes import byref, c_int, c_uint, c_ulong, c_ulonglong, create_string_buf
 from .._support.arrays import (
     count_of, new_array, new_tuple, output_types, size_of, to_array, to_list, write_back
 )
+from .._support.conversions import (
+    from_text, to_enum, to_filled, to_handle, to_integer, to_reference, to_text, wide
+)
 from .._support.counts import require_counts
 from .._support.layer import Link
 from .._support.memory import to_memory
 from .._support.owners import release, to_owned
 from .._support.rows import Rows
-from .._support.values import (
-    from_text, to_enum, to_filled, to_handle, to_integer, to_reference, to_text, wide
-)
 from ..nvml import _api, _nvml, _nvml_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.

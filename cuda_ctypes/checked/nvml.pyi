@@ -7,8 +7,8 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from .._support import hints as _t
-from .._nvml_types import *
-from .._nvml_types import (
+from .._types.nvml import *
+from .._types.nvml import (
     _nvmlGpuThermalSettings_t_sensor as _nvmlGpuThermalSettings_t_sensor,
     _nvmlPerfMetricControllerSample_t_data as _nvmlPerfMetricControllerSample_t_data,
     _nvmlGpuDynamicPstatesInfo_st_utilization as _nvmlGpuDynamicPstatesInfo_st_utilization,

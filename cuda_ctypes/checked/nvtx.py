@@ -6,11 +6,11 @@
 
 from ctypes import c_uint32, c_uint64
 
-from .._support.layer import Link
-from .._support.owners import release, to_owned
-from .._support.values import (
+from .._support.conversions import (
     to_address, to_device, to_handle, to_integer, to_reference, to_text, to_wide_text, wide
 )
+from .._support.layer import Link
+from .._support.owners import release, to_owned
 from ..nvtx import _api, _nvtx, _nvtx_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.

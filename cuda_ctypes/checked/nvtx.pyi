@@ -7,7 +7,7 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from .._support import hints as _t
-from .._nvtx_types import *
+from .._types.nvtx import *
 
 def nvtxInitialize(reserved: _t.Address) -> None: ...
 

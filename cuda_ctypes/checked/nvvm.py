@@ -7,10 +7,10 @@
 from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 
 from .._support.arrays import count_of, new_tuple, output_types, to_array
+from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
 from .._support.memory import address_of, to_memory
 from .._support.owners import keep_until_released, release, to_owned
-from .._support.values import from_text, to_enum, to_handle, to_integer, to_text, wide
 from ..nvvm import _api, _nvvm, _nvvm_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.

@@ -7,8 +7,8 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from .._support import hints as _t
-from .._nvvm_types import *
-from .._nvvm_types import (
+from .._types.nvvm import *
+from .._types.nvvm import (
     _nvvmProgram as _nvvmProgram,
 )
 

@@ -4,8 +4,8 @@
 import ctypes as _c
 
 from .._support import hints as _t
-from ._nvrtc_types import *
-from ._nvrtc_types import (
+from ._types.nvrtc import *
+from ._types.nvrtc import (
     _nvrtcProgram as _nvrtcProgram,
 )
 

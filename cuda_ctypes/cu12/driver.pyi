@@ -4,8 +4,8 @@
 import ctypes as _c
 
 from .._support import hints as _t
-from ._driver_types import *
-from ._driver_types import (
+from ._types.driver import *
+from ._types.driver import (
     _CUstreamMemOpWaitValueParams_st_2 as _CUstreamMemOpWaitValueParams_st_2,
     _CUstreamMemOpWriteValueParams_st_2 as _CUstreamMemOpWriteValueParams_st_2,
     _CUasyncNotificationInfo_st_info_overBudget as _CUasyncNotificationInfo_st_info_overBudget,

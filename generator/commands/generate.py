@@ -79,7 +79,8 @@ def _earlier_files(output: Path) -> list[str]:
     modules += [f"{folder}{api.name}" for api in pinned() for folder in ("", "checked/")]
     modules += [f"checked/_{api.name}_rare" for api in pinned()]
     # A package for one library names this stub after that library, which may be any.
-    modules += [path.stem for path in output.glob("_*_types.pyi")]
+    modules += [f"_types/{path.stem}" for path in output.glob("_types/*.pyi")]
+    modules += [path.stem for path in output.glob("_*_types.pyi")]  # where 0.3 put it
     support = [f"_support/{path.name}" for path in output.glob("_support/*.py*")]
     return [*(f"{module}.{ending}" for module in modules for ending in ("py", "pyi")), *support]
 

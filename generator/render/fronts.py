@@ -12,7 +12,7 @@ def fronts(apis: Sequence[Api], pins: Mapping[str, str]) -> dict[str, str]:
     majors = {pin: int(release.split(".")[0]) for pin, release in pins.items()}
     names = [api.name for api in apis]
     files = {
-        "_pins.py": fill("pins", majors=[*reversed(majors.values())], names=names),
+        "_pins/__init__.py": fill("pins", majors=[*reversed(majors.values())], names=names),
         "checked/__init__.py": fill(
             "package",
             summary="C's names with Python's habits: outputs are returned and failures raised.",

@@ -168,10 +168,13 @@ def _stub_files(job: Job, index: int, functions: list[Wrapper], places: _Places)
     own = [stub for stub in stubs if stub.name in covered]
     shared = [stub for stub in stubs if stub.name not in covered]
     declared = [stub for stub in shared if stub not in imports]
-    name = f"_{bindings.api.name}_types"
+    from_below = [replace(stub, hint=f".{stub.hint}") for stub in imports]
+    name = f"_types.{bindings.api.name}"
     given = {"api": bindings.api, "places": places, "shared": shared, "shared_module": name}
     return {
-        f"{name}.pyi": fill("shared_stub", imports=imports, stubs=declared, **given),
+        f"_types/{bindings.api.name}.pyi": fill(
+            "shared_stub", imports=from_below, stubs=declared, **given
+        ),
         f"{places.raw}.pyi": fill("raw_stub", imports=private, stubs=own, **given),
         f"{places.checked}.pyi": fill("checked_stub", functions=functions, **given),
     }

@@ -21,7 +21,7 @@ from .mentions import names_in
 from .registers import IN_BRACKETS, callee_name, results_and_sources
 from .scopes import Binding, Scope, places_in
 from .stack import stack_slots
-from .values import (
+from .value_graph import (
     FIRST_PARAMETER,
     FLOAT_RESULT,
     NUMBER,

@@ -5,13 +5,14 @@ import shutil
 
 import pytest
 
-from cuda_ctypes import _cli, _vendor
+from cuda_ctypes._cli import vendor as _vendor
+from cuda_ctypes._cli.main import main
 from tests.support import nvidia, stand_in
 from tests.support.building import python
 
 
 def vendor(folder, *parts):
-    return _cli.main(["vendor", "-o", str(folder), *(f"--with={part}" for part in parts)])
+    return main(["vendor", "-o", str(folder), *(f"--with={part}" for part in parts)])
 
 
 def snapshot(folder):
@@ -95,15 +96,16 @@ def test_with_ptx_and_the_command_inside_another_package(tmp_path):
     assert vendor(tmp_path / "mine", "ptx", "command", "stubs") == 0
     code = """
 from mine import ptx
-from mine.cuda_ctypes._cli import main
+from mine.cuda_ctypes._cli.main import main
 ptx.load(".version 8.0 .target sm_80 .address_size 64 .entry k() { ret; }")["k"](grid=1, block=1)
 main(["info"]), main(["selftest"])
 """
     printed = in_copy(tmp_path, code)
     assert "--with command --with ptx --with stubs --with nvml" in printed and "load  " in printed
     stubs = {path.name for path in (tmp_path / "mine").rglob("*.pyi")}
-    assert {"driver.pyi", "_driver_types.pyi", "hints.pyi"} <= stubs
-    assert not {"nvml.pyi", "_nvml_types.pyi"} & stubs
+    assert {"driver.pyi", "hints.pyi"} <= stubs
+    assert (tmp_path / "mine/cuda_ctypes/cu11/_types/driver.pyi").is_file()
+    assert "nvml.pyi" not in stubs
 
 
 def test_a_second_run_replaces_its_own_files_and_keeps_the_users(copy):

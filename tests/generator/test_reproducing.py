@@ -129,7 +129,7 @@ def verify(bindgen, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 def test_bindings_of_an_earlier_release_are_judged_by_what_it_read(verify, release):
     text = (STORED / f"{release}.py.txt").read_text()
     assert ("cuProfilerStart" in text) == (release != "0.1.0")

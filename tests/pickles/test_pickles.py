@@ -14,7 +14,7 @@ from . import make
 VALUES = make.values()
 BY_RELEASE = {
     release: pickle.loads(Path(__file__).with_name(f"{release}.pickle").read_bytes())
-    for release in ("0.1.0", "0.2.0")
+    for release in ("0.1.0", "0.2.0", "0.3.0")
 }
 RELEASED = BY_RELEASE["0.1.0"]
 

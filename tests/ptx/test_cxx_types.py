@@ -42,8 +42,9 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
     (folder / "k.cu").write_text(SOURCE)
     code = """
-import pathlib, cuda_ctypes._cli
-cuda_ctypes._cli.main("build k.cu --arch sm_80 --arch compute_80 --arch sm_90 -o k.fatbin".split())
+import pathlib, cuda_ctypes
+from cuda_ctypes._cli.main import main
+main("build k.cu --arch sm_80 --arch compute_80 --arch sm_90 -o k.fatbin".split())
 source = pathlib.Path("k.cu").read_text()
 pathlib.Path("k.cubin").write_bytes(cuda_ctypes.compile(source, "sm_80", output="cubin"))
 pathlib.Path("k.ptx").write_text(cuda_ctypes.compile(source, "sm_80"))

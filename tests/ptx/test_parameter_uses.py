@@ -5,7 +5,7 @@ import functools
 import pytest
 
 import ptx
-from ptx._analysis import values
+from ptx._analysis import value_graph
 
 from .erasing import Score, by_mangled_name, nvrtc
 from .inputs import HEADER, SAMPLES
@@ -189,7 +189,7 @@ def test_old_ptx_with_short_addresses_and_parameters_in_the_body():
 
 @pytest.mark.parametrize(("cases", "size"), [(NARROW, 32), (WIDE, 64)], ids=["32", "64"])
 def test_when_its_steps_run_out_it_only_knows_less(monkeypatch, cases, size):
-    monkeypatch.setattr(values, "_STEPS_FOR_EACH_VALUE", 0)
+    monkeypatch.setattr(value_graph, "_STEPS_FOR_EACH_VALUE", 0)
     head = ".param .b32 a" if size == 32 else ".param .b64 a, .param .b64 b"
     loads = "ld.param.b32 r, [a];" if size == 32 else "ld.param.b64 x, [a]; ld.param.b64 y, [b];"
     for code, expected in cases.items():

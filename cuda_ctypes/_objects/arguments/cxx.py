@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._formats.cxx_types import INTEGERS, Field
 from ..parameters import Address, Parameter, Untyped
-from . import values
+from . import kinds
 from .numbers import ComplexSlot, FloatSlot, IntegerSlot, SmallFloatSlot
 from .pointers import PointerSlot
 from .slots import PtxSlot, Slot
@@ -75,10 +75,10 @@ class _EnumOrStructSlot(PtxSlot):
             self.test = "True"
 
     def convert(self, value: Any) -> Any:
-        is_float = isinstance(values.plain(value), (float, Address))
+        is_float = isinstance(kinds.plain(value), (float, Address))
         if is_float or isinstance(value, (tuple, dict)) or (self._is_struct and type(value) is int):
             raise TypeError(
-                f"{values.wrong_type(value, 'a ctypes or NumPy object, or bytes')}: the code does "
+                f"{kinds.wrong_type(value, 'a ctypes or NumPy object, or bytes')}: the code does "
                 f"not say what {self.type_name} holds, as that of cuda_ctypes.compile does"
             )
         return super().convert(value)

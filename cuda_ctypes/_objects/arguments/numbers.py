@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..dtypes import DTYPES
 from ..parameters import Address, Parameter
-from . import values
+from . import kinds
+from .kinds import FLOAT_CODES, INTEGER_CODES
 from .slots import Slot
-from .values import FLOAT_CODES, INTEGER_CODES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,11 +46,11 @@ class IntegerSlot(Slot):
     def convert(self, value: Any) -> Any:
         if isinstance(value, Address):
             raise TypeError("expected an integer, not device memory; its address is its .ptr")
-        if self._is_wide and isinstance(value, values.MEMORY):
-            return values.to_bytes(value, 16)
-        if not isinstance(number := values.plain(value), int):
-            raise values.wrong_type(value, "an integer")
-        values.require_range(number, self._lowest, self._highest, self.type_name)
+        if self._is_wide and isinstance(value, kinds.MEMORY):
+            return kinds.to_bytes(value, 16)
+        if not isinstance(number := kinds.plain(value), int):
+            raise kinds.wrong_type(value, "an integer")
+        kinds.require_range(number, self._lowest, self._highest, self.type_name)
         number &= self._mask
         return number.to_bytes(16, "little") if self._is_wide else number
 
@@ -65,7 +65,7 @@ class FloatSlot(Slot):
         self.code, self._size = FLOAT_CODES[kind.size], kind.size
 
     def convert(self, value: Any) -> float:
-        return values.to_float(value, self._size)
+        return kinds.to_float(value, self._size)
 
 
 class SmallFloatSlot(Slot):
@@ -76,7 +76,7 @@ class SmallFloatSlot(Slot):
         self.code, self._kind = f"{kind.size}s", kind
 
     def convert(self, value: Any) -> bytes:
-        number = values.plain(value)
+        number = kinds.plain(value)
         if isinstance(number, int) and not isinstance(value, int):
             # Libraries that lack these types keep them in integers.
             raise TypeError(f"expected a float, and this {type(value).__name__} may mean bits")
@@ -92,8 +92,8 @@ class ComplexSlot(Slot):
 
     def convert(self, value: Any) -> bytes:
         if isinstance(value, (tuple, list)) and len(value) == 2:
-            value = complex(*(values.to_float(part, 8) for part in value))
-        number = complex(value) if values.is_complex(value) else values.plain(value)
+            value = complex(*(kinds.to_float(part, 8) for part in value))
+        number = complex(value) if kinds.is_complex(value) else kinds.plain(value)
         if isinstance(number, (int, float, complex)):
             return DTYPES[self._kind.kind].pack(number)
         return _from_memory(self._kind, value, "a number, or a real and an imaginary part")

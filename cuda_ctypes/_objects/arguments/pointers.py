@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._formats.cxx_types import uniform_elements
 from ..dtypes import ADDRESS_BITS_AT, ANY_ELEMENTS, DTYPES, READ_ONLY
 from ..parameters import Address, Parameter
-from . import values
+from . import kinds
 from .slots import Slot
 
 TYPE_CHECKING = False
@@ -38,9 +38,9 @@ class PointerSlot(Slot):
             return self._check(value)
         if value is None:
             return 0
-        if not isinstance(number := values.plain(value), int) or isinstance(number, bool):
-            raise values.wrong_type(value, "device memory, an address or None", True)
-        values.require_range(number, 0, 2**64 - 1, self.type_name)
+        if not isinstance(number := kinds.plain(value), int) or isinstance(number, bool):
+            raise kinds.wrong_type(value, "device memory, an address or None", True)
+        kinds.require_range(number, 0, 2**64 - 1, self.type_name)
         return number
 
     def _check(self, array: Address) -> int:

@@ -10,7 +10,7 @@ import sys
 
 from ..._formats.cxx_types import INTEGERS
 from ..dtypes import find_dtype
-from . import values
+from . import kinds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from ..._formats.cxx_types import CxxType
 
-_CTYPES = (*values.RECORDS, ctypes.Array, ctypes._SimpleCData)
+_CTYPES = (*kinds.RECORDS, ctypes.Array, ctypes._SimpleCData)
 _BYTES = "bytes"  # the kind of an array of bytes, which may hold anything
 _SMALL_FLOATS = ("float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
 _MOST_TYPES = 64
@@ -50,15 +50,15 @@ class RecordCheck:
     def to_bytes(self, value: Any, wanted: str) -> bytes:
         """Plain bytes pass by their size. `wanted` says what else would do, for the error."""
         is_ctypes = isinstance(value, _CTYPES)
-        if not (is_ctypes or values.is_numpy_scalar(value) or values.is_numpy_record(value)):
-            if not isinstance(value, values.MEMORY):
-                raise values.wrong_type(value, wanted)
-            return values.to_bytes(value, self._kind.size)
+        if not (is_ctypes or kinds.is_numpy_scalar(value) or kinds.is_numpy_record(value)):
+            if not isinstance(value, kinds.MEMORY):
+                raise kinds.wrong_type(value, wanted)
+            return kinds.to_bytes(value, self._kind.size)
         form = type(value) if is_ctypes else value.dtype
         if (other_sign := self._passed.get(form)) is None:
-            if isinstance(values.plain(value), (int, float)):  # its bits are not what is meant
-                raise values.wrong_type(value, wanted)
-            values.to_bytes(value, self._kind.size)
+            if isinstance(kinds.plain(value), (int, float)):  # its bits are not what is meant
+                raise kinds.wrong_type(value, wanted)
+            kinds.to_bytes(value, self._kind.size)
             given = _of_ctypes(form, "", 0) if is_ctypes else _of_numpy(form, "", 0)
             other_sign = self._compare(list(_without_complex(given)), type(value).__name__)
             if len(self._passed) < _MOST_TYPES:
@@ -137,7 +137,7 @@ def _of_cxx(kind: CxxType, path: str, offset: int) -> Iterator[_Scalar]:
 
 def _of_ctypes(kind: Any, path: str, offset: int) -> Iterator[_Scalar]:
     size = ctypes.sizeof(kind)
-    if issubclass(kind, values.RECORDS):
+    if issubclass(kind, kinds.RECORDS):
         for base in kind.__mro__:
             for name, member, *width in vars(base).get("_fields_", ()):
                 inner = path if name in getattr(kind, "_anonymous_", ()) else f"{path}.{name}"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..dtypes import DTYPES
 from ..parameters import Address, Untyped
-from . import values
-from .values import FLOAT_CODES, INTEGER_CODES
+from . import kinds
+from .kinds import FLOAT_CODES, INTEGER_CODES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,13 +75,13 @@ class PtxSlot(Slot):
         return 0 if value is None and self.takes_memory else self._convert(value)
 
     def _to_bytes(self, value: Any) -> bytes:
-        return values.to_bytes(value, self._size)
+        return kinds.to_bytes(value, self._size)
 
     def _to_float(self, value: Any) -> float:
-        return values.to_float(value, self._size)
+        return kinds.to_float(value, self._size)
 
     def _to_bfloat16(self, value: Any) -> bytes:
-        return DTYPES["bfloat16"].pack(values.to_float(value, 8))
+        return DTYPES["bfloat16"].pack(kinds.to_float(value, 8))
 
     def _to_wide(self, value: Any) -> bytes:
         if isinstance(value, int):
@@ -91,31 +91,31 @@ class PtxSlot(Slot):
     def _to_integer(self, value: Any) -> int:
         if isinstance(value, Address):
             return value.address
-        number, bits = value if type(value) is int else values.plain(value), 8 * self._size
+        number, bits = value if type(value) is int else kinds.plain(value), 8 * self._size
         if not isinstance(number, int):
             wanted = "an integer or device memory" if bits == 64 else "an integer"
-            raise values.wrong_type(value, wanted, bits == 64)
+            raise kinds.wrong_type(value, wanted, bits == 64)
         # PTX does not keep C's signedness, so both ranges fit.
-        values.require_range(number, -(1 << bits - 1), (1 << bits) - 1, f"{bits} bits")
+        kinds.require_range(number, -(1 << bits - 1), (1 << bits) - 1, f"{bits} bits")
         return number & (1 << bits) - 1
 
     def _to_bits(self, value: Any) -> int:
         """For an untyped parameter the value's type decides."""
-        number, size = values.plain(value), self._size
+        number, size = kinds.plain(value), self._size
         if isinstance(number, (int, Address)):
             return self._to_integer(number)
-        is_scalar = values.is_numpy_scalar(value)
+        is_scalar = kinds.is_numpy_scalar(value)
         # Fewer than 32 bits may be any of several floats, so the value has to say which.
         is_small_float = size < 4 and is_scalar and value.itemsize == size
-        is_bytes = isinstance(self.parameter, Untyped) and isinstance(value, values.MEMORY)
-        is_numpy = values.is_numpy_record(value) or (is_scalar and number is value)
-        is_struct = isinstance(value, values.RECORDS) or (is_numpy and not isinstance(value, float))
+        is_bytes = isinstance(self.parameter, Untyped) and isinstance(value, kinds.MEMORY)
+        is_numpy = kinds.is_numpy_record(value) or (is_scalar and number is value)
+        is_struct = isinstance(value, kinds.RECORDS) or (is_numpy and not isinstance(value, float))
         if is_struct or is_small_float or (is_bytes and len(bytes(value)) == size):
             return int.from_bytes(self._to_bytes(value), "little")
         if not isinstance(number, float):
             wanted = "a number or device memory" if size == 8 else "a number"
-            raise values.wrong_type(value, wanted, size == 8)
+            raise kinds.wrong_type(value, wanted, size == 8)
         if size < 4:
             small = "a float16 or a bfloat16" if size == 2 else "a float8"
-            raise values.wrong_type(value, f"an integer, or {small} of NumPy or ml_dtypes")
-        return int.from_bytes(values.float_bytes(number, size), "little")
+            raise kinds.wrong_type(value, f"an integer, or {small} of NumPy or ml_dtypes")
+        return int.from_bytes(kinds.float_bytes(number, size), "little")

@@ -6,7 +6,7 @@ import struct
 import sys
 
 from ..parameters import Parameter
-from . import values
+from . import kinds
 from .records import RecordCheck
 from .slots import MISTAKES, Slot
 
@@ -86,7 +86,7 @@ class StructSlot(Slot):
             raise kind(f"{field}: {error.mistake}") from None
 
     def _pack(self, value: Any, take: Take) -> bytes:
-        if self._kind.name in _COMPLEX_VECTORS and values.is_complex(value):
+        if self._kind.name in _COMPLEX_VECTORS and kinds.is_complex(value):
             value = value.real, value.imag
         elif _is_numpy_array(value):
             value = value.tolist()

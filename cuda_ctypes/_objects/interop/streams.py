@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._lifetime.constants import PER_THREAD
 from ..._lifetime.gpus import device_of_stream, ledger_of
-from ..._support.values import to_address
+from ..._support.conversions import to_address
 from ...cu11.checked import driver
 from ..base import OnDevice
 

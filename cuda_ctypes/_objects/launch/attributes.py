@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 
 from ..._formats.names import unknown_name
-from ..._support.values import to_value
+from ..._support.conversions import to_value
 from ...cu13 import driver as newest
 from ..event import Event
 from ..memory.buffer import Buffer

@@ -8,11 +8,11 @@ import ctypes
 from ..._lifetime import calls, constants
 from ..._lifetime.contexts import AFTER_FORK
 from ..._lifetime.work import Work
+from ..._support.conversions import wide
 from ..._support.errors import CudaError
-from ..._support.values import wide
 from ...cu11.checked import driver
+from ..arguments.kinds import is_array
 from ..arguments.slots import MISTAKES
-from ..arguments.values import is_array
 from ..interop.streams import queue_for
 from ..parameters import Address
 from .configuration import OPTIONS, Configuration

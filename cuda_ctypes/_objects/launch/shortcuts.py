@@ -12,8 +12,8 @@ import sys
 
 from ..._lifetime import calls, constants
 from ..._lifetime.gpus import device_count
-from ..._support.values import wide
-from ..arguments.values import is_array
+from ..._support.conversions import wide
+from ..arguments.kinds import is_array
 from ..dtypes import BY_TYPESTR, DTYPES, OTHER_ELEMENTS, READ_ONLY, find_dtype
 from ..sizes import require_contiguous
 

@@ -202,7 +202,7 @@ class Buffer(Closable):
 
     def numpy(self) -> Any:
         """A copy of it as a NumPy array. The types that NumPy lacks need ml_dtypes imported."""
-        from .values import empty_numpy_array
+        from .elements import empty_numpy_array
 
         self._open()
         self.read_into(array := empty_numpy_array(self._dtype, self._shape))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._lifetime import calls
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.work import AwaitedWork, Work, enqueue, enqueue_pageable, perform_now
-from ..._support.values import wide
+from ..._support.conversions import wide
 from ..dtypes import name_of_trait
 from ..interop.streams import queue_for
 from .host_data import Pin, host_memory

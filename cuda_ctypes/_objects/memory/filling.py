@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._lifetime import calls
-from ..._support.values import wide
+from ..._support.conversions import wide
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 
-from ..._support.values import wide
+from ..._support.conversions import wide
 from ...cu12 import driver as newer
 from ..attributes import architecture, choose, compute_capability
 from ..base import OnDevice, public

@@ -11,8 +11,8 @@ from ..._lifetime.work import perform_now
 from ...cu11.checked import driver
 from ..attributes import choose, device_attribute
 from ..base import Closable, public
+from .elements import to_elements
 from .host_data import host_memory
-from .values import to_elements
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

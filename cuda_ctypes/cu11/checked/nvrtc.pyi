@@ -7,8 +7,8 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from ..._support import hints as _t
-from .._nvrtc_types import *
-from .._nvrtc_types import (
+from .._types.nvrtc import *
+from .._types.nvrtc import (
     _nvrtcProgram as _nvrtcProgram,
 )
 

@@ -7,8 +7,8 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from ..._support import hints as _t
-from .._runtime_types import *
-from .._runtime_types import (
+from .._types.runtime import *
+from .._types.runtime import (
     _cudaArraySparseProperties_tileExtent as _cudaArraySparseProperties_tileExtent,
     _cudaResourceDesc_res_array as _cudaResourceDesc_res_array,
     _cudaResourceDesc_res_mipmap as _cudaResourceDesc_res_mipmap,

@@ -12,14 +12,14 @@ from ctypes import (
 from ..._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, to_array, to_list
 )
+from ..._support.conversions import (
+    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_handle, to_integer,
+    to_record, to_reference, to_text, wide
+)
 from ..._support.counts import require_counts
 from ..._support.layer import Link
 from ..._support.memory import to_image, to_memory
 from ..._support.owners import keep_until_released, release, to_owned
-from ..._support.values import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_handle, to_integer,
-    to_record, to_reference, to_text, wide
-)
 from ..runtime import _api, _runtime, _runtime_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.

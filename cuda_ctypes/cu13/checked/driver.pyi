@@ -7,8 +7,8 @@ from typing import NamedTuple as _NamedTuple
 from typing_extensions import deprecated as _deprecated
 
 from ..._support import hints as _t
-from .._driver_types import *
-from .._driver_types import (
+from .._types.driver import *
+from .._types.driver import (
     _CUstreamMemOpWaitValueParams_st_2 as _CUstreamMemOpWaitValueParams_st_2,
     _CUstreamMemOpWriteValueParams_st_2 as _CUstreamMemOpWriteValueParams_st_2,
     _CUasyncNotificationInfo_st_info_overBudget as _CUasyncNotificationInfo_st_info_overBudget,

@@ -7,9 +7,9 @@
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, create_string_buffer
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
+from ..._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from ..._support.layer import Link
 from ..._support.owners import keep_until_released, release, to_owned
-from ..._support.values import from_text, to_enum, to_handle, to_integer, to_text, wide
 from ..nvrtc import _api, _nvrtc, _nvrtc_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.

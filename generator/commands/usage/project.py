@@ -17,7 +17,7 @@ _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 def is_copy_of_ours(folder: Path) -> bool:
     """Whether it is `cuda_ctypes`, which a user may have copied under any name."""
-    return is_generated(folder / "_pins.py")
+    return is_generated(folder / "cu11" / "__init__.py")
 
 
 @functools.cache

@@ -12,23 +12,23 @@ from ...model import roles
 from ...model.declarations import Parameter
 from ..naming import parameter_name
 from ..templating import literal
-from . import arrays, indirect, memory, values
+from . import arrays, indirect, memory, singles
 from .call import Call, Needs, Step, Subject
 
 __all__ = ["Call", "Needs", "Step", "step_for"]
 
 _STEPS: dict[type[roles.Role], Callable[[Call, Subject, Any], Step]] = {
-    roles.Value: values.value,
-    roles.Device: values.device,
-    roles.Fixed: values.fixed,
-    roles.Released: values.released,
-    roles.Text: values.text,
-    roles.Reference: values.reference,
-    roles.Filled: values.filled,
-    roles.Output: values.output,
-    roles.Input: values.by_pointer,
-    roles.InOut: values.by_pointer,
-    roles.AsInC: values.as_in_c,
+    roles.Value: singles.value,
+    roles.Device: singles.device,
+    roles.Fixed: singles.fixed,
+    roles.Released: singles.released,
+    roles.Text: singles.text,
+    roles.Reference: singles.reference,
+    roles.Filled: singles.filled,
+    roles.Output: singles.output,
+    roles.Input: singles.by_pointer,
+    roles.InOut: singles.by_pointer,
+    roles.AsInC: singles.as_in_c,
     roles.Address: memory.address,
     roles.DeviceMemory: memory.device_memory,
     roles.Memory: memory.host_memory,

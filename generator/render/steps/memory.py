@@ -5,7 +5,7 @@ from ...model.declarations import Pointer
 from ..naming import parameter_name
 from ..templating import literal
 from .call import Call, Step, Subject
-from .values import unless_it_fits
+from .singles import unless_it_fits
 
 _POINTERS_HINT = "_t.Many[_t.Memory] | None"
 

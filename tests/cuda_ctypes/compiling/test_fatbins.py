@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from cuda_ctypes import CompileError, Module, _cli, compile, images
+from cuda_ctypes import CompileError, Module, compile, images
+from cuda_ctypes._cli.main import main
 from tests.support import binaries, nvidia, stand_in
 from tests.support.building import python
 
@@ -170,7 +171,7 @@ def test_cuda_12_builds_one_too(write):
     [library] = nvidia.wheels("nvidia-nvfatbin-cu12==12.9.*").glob("nvidia/*/lib/libnvfatbin.so.*")
     arguments = ["build", str(write("k.cu", SOURCE)), "--arch=sm_70", "--arch=sm_90", "-ok.fatbin"]
     said = python(
-        f"from cuda_ctypes._cli import main; main({arguments})",
+        f"from cuda_ctypes._cli.main import main; main({arguments})",
         CUDA_CTYPES_NVFATBIN=library,
         CUDA_CTYPES_NVRTC=nvidia.libnvrtc("12.9"),
     )
@@ -186,7 +187,7 @@ def test_the_command_shows_progress_and_where_the_result_runs(write, capsys):
     arguments = (
         "build k.cu --arch sm_90 --arch sm_86 -Ia -I b -DX -D Y=3 --option=-DZ=-1 -o k.fatbin"
     )
-    assert _cli.main([*arguments.split(), "--name=scale<real>", "--name=scale<int>"]) == 0
+    assert main([*arguments.split(), "--name=scale<real>", "--name=scale<int>"]) == 0
     said, progress = capsys.readouterr()
     assert re.findall(r"\[(\d)/3\] compiling k.cu for (\w+)", progress) == [
         ("1", "sm_86"),
@@ -217,7 +218,7 @@ def test_a_failed_command_says_why_and_loses_nothing(write, capsys, source, outp
     write("template.cu", "template <class T> __global__ void k() {}")
     folder = write("old.fatbin", "old").parent
     before = {path: path.read_bytes() for path in folder.iterdir()}
-    assert _cli.main(["build", source, "--arch=sm_80", "--arch=sm_90", "-o", output]) == 1
+    assert main(["build", source, "--arch=sm_80", "--arch=sm_90", "-o", output]) == 1
     assert words in capsys.readouterr().err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
@@ -225,10 +226,10 @@ def test_a_failed_command_says_why_and_loses_nothing(write, capsys, source, outp
 def test_the_command_shows_every_error_on_request(write, capsys):
     write("k.cu", "".join(f"__device__ int v{n} = no{n};\n" for n in range(40)))
     arguments = ["build", "k.cu", "--arch=sm_90", "-ok.fatbin"]
-    assert _cli.main(arguments) == 1
+    assert main(arguments) == 1
     short = capsys.readouterr().err
     assert short.count("is undefined") == 5 and "--verbose" in short and ".log" not in short
-    assert _cli.main([*arguments, "--verbose"]) == 1
+    assert main([*arguments, "--verbose"]) == 1
     whole = capsys.readouterr().err
     assert '"no39"' in whole and "--verbose" not in whole and ".log" not in whole
 
@@ -236,5 +237,5 @@ def test_the_command_shows_every_error_on_request(write, capsys):
 @pytest.mark.parametrize("command", ["build k.cu --arch sm_90", "vendor"])
 def test_an_option_that_takes_one_value_cannot_be_repeated(write, capsys, command):
     with pytest.raises(SystemExit, match="2"):
-        _cli.main([*command.split(), "-o", "a", "--output", "b"])
+        main([*command.split(), "-o", "a", "--output", "b"])
     assert "given twice" in capsys.readouterr().err

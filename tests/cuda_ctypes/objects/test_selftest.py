@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from cuda_ctypes import Device
-from cuda_ctypes._cli import main
-from cuda_ctypes._selftest import PTX
+from cuda_ctypes._cli.main import main
+from cuda_ctypes._cli.selftest import PTX
 
 from ...support import nvidia
 from ...support import stand_in as stand_ins

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from cuda_ctypes import CudaError
 
-from .values import UNKNOWN, plain
+from .answers import UNKNOWN, plain
 
 _NOT_READY = 600
 _GUARD = b"\xa5" * 2048  # after each raw output, to show a type that is too small

@@ -17,9 +17,9 @@ from typing import Any
 from cuda_ctypes import CudaError
 from tests.support.building import ROOT
 
+from .answers import differences, shaped_like
 from .callers import Answer, ask_checked, ask_peer, ask_raw
 from .table import NEED_THE_SAME_RUNTIME, QUERIES
-from .values import differences, shaped_like
 
 _PINS = ("cu11", "cu12", "cu13")
 _NOT_SUPPORTED = 801

@@ -1,4 +1,4 @@
-"""`compile` and `link`, which need no GPU. A pickle of version 0.1 knows `compile` by this file."""
+"""`compile` and `link`, which need no GPU."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, overload
 
-from ._compiling import compilers
-from ._compiling.job import Job
-from ._compiling.request import DEFAULT_NAME, Request, architecture_number, texts
-from ._compiling.results import PACKAGE, CompiledBytes, CompiledText
+from . import compilers
+from .job import Job
+from .request import DEFAULT_NAME, Request, architecture_number, texts
+from .results import PACKAGE, CompiledBytes, CompiledText
 
 
 @overload
@@ -69,7 +69,7 @@ def compile(
     """
     request = Request(source, options, name, headers, names)
     if output == "fatbin":
-        from ._compiling import fatbins
+        from . import fatbins
 
         targets = fatbins.targets_for(arch)
         return fatbins.build(compilers.default(), request, targets, cache)
@@ -91,7 +91,7 @@ def link(
     inputs, number, flags = list(codes), architecture_number(arch), texts(options, "options")
     if not inputs:
         raise ValueError("there is nothing to link")
-    from ._compiling import linking
+    from . import linking
 
     return linking.link(inputs, number, flags)
 

@@ -5,26 +5,26 @@
 
 import ctypes as _c
 
-from .._support import hints as _t
-from ..cu11.driver import CUcontext as CUcontext
-from ..cu11.driver import CUmodule as CUmodule
-from ..cu11.driver import CUfunction as CUfunction
-from ..cu11.driver import CUarray as CUarray
-from ..cu11.driver import CUmipmappedArray as CUmipmappedArray
-from ..cu11.driver import CUtexref as CUtexref
-from ..cu11.driver import CUsurfref as CUsurfref
-from ..cu11.driver import CUevent as CUevent
-from ..cu11.driver import CUstream as CUstream
-from ..cu11.driver import CUgraphicsResource as CUgraphicsResource
-from ..cu11.driver import CUexternalMemory as CUexternalMemory
-from ..cu11.driver import CUexternalSemaphore as CUexternalSemaphore
-from ..cu11.driver import CUgraph as CUgraph
-from ..cu11.driver import CUgraphNode as CUgraphNode
-from ..cu11.driver import CUgraphExec as CUgraphExec
-from ..cu11.driver import CUmemoryPool as CUmemoryPool
-from ..cu11.driver import CUuserObject as CUuserObject
-from ..cu11.driver import CUlinkState as CUlinkState
-from ..cu11.driver import CUeglStreamConnection as CUeglStreamConnection
+from ..._support import hints as _t
+from ...cu11.driver import CUcontext as CUcontext
+from ...cu11.driver import CUmodule as CUmodule
+from ...cu11.driver import CUfunction as CUfunction
+from ...cu11.driver import CUarray as CUarray
+from ...cu11.driver import CUmipmappedArray as CUmipmappedArray
+from ...cu11.driver import CUtexref as CUtexref
+from ...cu11.driver import CUsurfref as CUsurfref
+from ...cu11.driver import CUevent as CUevent
+from ...cu11.driver import CUstream as CUstream
+from ...cu11.driver import CUgraphicsResource as CUgraphicsResource
+from ...cu11.driver import CUexternalMemory as CUexternalMemory
+from ...cu11.driver import CUexternalSemaphore as CUexternalSemaphore
+from ...cu11.driver import CUgraph as CUgraph
+from ...cu11.driver import CUgraphNode as CUgraphNode
+from ...cu11.driver import CUgraphExec as CUgraphExec
+from ...cu11.driver import CUmemoryPool as CUmemoryPool
+from ...cu11.driver import CUuserObject as CUuserObject
+from ...cu11.driver import CUlinkState as CUlinkState
+from ...cu11.driver import CUeglStreamConnection as CUeglStreamConnection
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...

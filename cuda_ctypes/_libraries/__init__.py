@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import sys
 
-from ._pins import LIBRARIES, MAJORS
-from ._support.errors import LibraryNotFoundError
-from ._support.library import chosen_files
-from ._support.search import file_of
+from .._pins import LIBRARIES, MAJORS
+from .._support.errors import LibraryNotFoundError
+from .._support.library import chosen_files
+from .._support.search import file_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._support.library import Library
+    from .._support.library import Library
 
 _PACKAGE = __name__.rpartition(".")[0]
 _PINNED = ("driver", "runtime", "nvrtc")
@@ -64,7 +64,7 @@ def _homes(name: str) -> list[str]:
 
 
 def _import(home: str, name: str) -> Library:
-    return _library_in(__import__(home, globals(), fromlist=["check"], level=1), name)
+    return _library_in(__import__(home, globals(), fromlist=["check"], level=2), name)
 
 
 def _library_in(module: object, name: str) -> Library:

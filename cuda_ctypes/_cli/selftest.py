@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from . import Buffer, CudaError, Device, Module
+from .. import Buffer, CudaError, Device, Module
 
 FORMAT_VERSION = 1
 

@@ -5,16 +5,16 @@
 
 import ctypes as _c
 
-from .._support import hints as _t
-from .driver import CUstream
-from .driver import CUevent
-from .driver import CUgraph
-from .driver import CUgraphNode
-from .driver import CUuserObject
-from .driver import CUfunction
-from .driver import CUmemoryPool
-from .driver import CUgraphExec
-from .driver import CUeglStreamConnection
+from ..._support import hints as _t
+from ..driver import CUstream
+from ..driver import CUevent
+from ..driver import CUgraph
+from ..driver import CUgraphNode
+from ..driver import CUuserObject
+from ..driver import CUfunction
+from ..driver import CUmemoryPool
+from ..driver import CUgraphExec
+from ..driver import CUeglStreamConnection
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...

@@ -5,10 +5,10 @@
 
 import ctypes as _c
 
-from ._support import hints as _t
-from .cu11.driver import CUcontext as CUcontext
-from .cu11.driver import CUevent as CUevent
-from .cu11.driver import CUstream as CUstream
+from .._support import hints as _t
+from ..cu11.driver import CUcontext as CUcontext
+from ..cu11.driver import CUevent as CUevent
+from ..cu11.driver import CUstream as CUstream
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...

@@ -5,8 +5,8 @@
 
 import ctypes as _c
 
-from .._support import hints as _t
-from ..cu11.nvrtc import nvrtcProgram as nvrtcProgram
+from ..._support import hints as _t
+from ...cu11.nvrtc import nvrtcProgram as nvrtcProgram
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._libraries import library_of
-from ._pins import LIBRARIES
-from ._support.errors import CudaError, LibraryNotFoundError
-from ._support.search import file_of
-from .cu11.checked import driver  # what the oldest driver has, every driver has
+from .._libraries import library_of
+from .._pins import LIBRARIES
+from .._support.errors import CudaError, LibraryNotFoundError
+from .._support.search import file_of
+from ..cu11.checked import driver  # what the oldest driver has, every driver has
 
 FORMAT_VERSION = 1
 

@@ -5,8 +5,8 @@
 
 import ctypes as _c
 
-from ._support import hints as _t
-from .cu11.driver import CUstream as CUstream
+from .._support import hints as _t
+from ..cu11.driver import CUstream as CUstream
 
 def available(name: str) -> bool: ...
 def check(status: _t.Any) -> None: ...

@@ -5,48 +5,65 @@
 
 import ctypes as _c
 
-from .._support import hints as _t
+from ..._support import hints as _t
+from ...cu11.driver import CUcontext as CUcontext
+from ...cu11.driver import CUmodule as CUmodule
+from ...cu11.driver import CUfunction as CUfunction
+from ...cu12.driver import CUlibrary as CUlibrary
+from ...cu12.driver import CUkernel as CUkernel
+from ...cu11.driver import CUarray as CUarray
+from ...cu11.driver import CUmipmappedArray as CUmipmappedArray
+from ...cu11.driver import CUtexref as CUtexref
+from ...cu11.driver import CUsurfref as CUsurfref
+from ...cu11.driver import CUevent as CUevent
+from ...cu11.driver import CUstream as CUstream
+from ...cu11.driver import CUgraphicsResource as CUgraphicsResource
+from ...cu11.driver import CUexternalMemory as CUexternalMemory
+from ...cu11.driver import CUexternalSemaphore as CUexternalSemaphore
+from ...cu11.driver import CUgraph as CUgraph
+from ...cu11.driver import CUgraphNode as CUgraphNode
+from ...cu11.driver import CUgraphExec as CUgraphExec
+from ...cu11.driver import CUmemoryPool as CUmemoryPool
+from ...cu11.driver import CUuserObject as CUuserObject
+from ...cu12.driver import CUgraphDeviceNode as CUgraphDeviceNode
+from ...cu12.driver import CUasyncCallbackHandle as CUasyncCallbackHandle
+from ...cu12.driver import CUgreenCtx as CUgreenCtx
+from ...cu11.driver import CUlinkState as CUlinkState
+from ...cu12.driver import CUdevResourceDesc as CUdevResourceDesc
+from ...cu12.driver import CUlogsCallbackHandle as CUlogsCallbackHandle
+from ...cu11.driver import CUeglStreamConnection as CUeglStreamConnection
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...
 
 class CUctx_st(_t.Opaque): ...
-class CUcontext(_t.Handle): ...
 class CUmod_st(_t.Opaque): ...
-class CUmodule(_t.Handle): ...
 class CUfunc_st(_t.Opaque): ...
-class CUfunction(_t.Handle): ...
+class CUlib_st(_t.Opaque): ...
+class CUkern_st(_t.Opaque): ...
 class CUarray_st(_t.Opaque): ...
-class CUarray(_t.Handle): ...
 class CUmipmappedArray_st(_t.Opaque): ...
-class CUmipmappedArray(_t.Handle): ...
 class CUtexref_st(_t.Opaque): ...
-class CUtexref(_t.Handle): ...
 class CUsurfref_st(_t.Opaque): ...
-class CUsurfref(_t.Handle): ...
 class CUevent_st(_t.Opaque): ...
-class CUevent(_t.Handle): ...
 class CUstream_st(_t.Opaque): ...
-class CUstream(_t.Handle): ...
 class CUgraphicsResource_st(_t.Opaque): ...
-class CUgraphicsResource(_t.Handle): ...
 class CUextMemory_st(_t.Opaque): ...
-class CUexternalMemory(_t.Handle): ...
 class CUextSemaphore_st(_t.Opaque): ...
-class CUexternalSemaphore(_t.Handle): ...
 class CUgraph_st(_t.Opaque): ...
-class CUgraph(_t.Handle): ...
 class CUgraphNode_st(_t.Opaque): ...
-class CUgraphNode(_t.Handle): ...
 class CUgraphExec_st(_t.Opaque): ...
-class CUgraphExec(_t.Handle): ...
 class CUmemPoolHandle_st(_t.Opaque): ...
-class CUmemoryPool(_t.Handle): ...
 class CUuserObject_st(_t.Opaque): ...
-class CUuserObject(_t.Handle): ...
+class CUgraphDeviceUpdatableNode_st(_t.Opaque): ...
+class CUasyncCallbackEntry_st(_t.Opaque): ...
+class CUgreenCtx_st(_t.Opaque): ...
 class CUuuid_st(_t.Struct):
     bytes: _t.Field[_t.Binary, _t.Binary | _t.Text]
     def __init__(_self, /, bytes: _t.Binary | _t.Text = ...) -> None: ...
+class CUmemFabricHandle_st(_t.Struct):
+    data: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(_self, /, data: _t.Binary | _t.Text = ...) -> None: ...
 class CUipcEventHandle_st(_t.Struct):
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
     def __init__(_self, /, reserved: _t.Binary | _t.Text = ...) -> None: ...
@@ -72,7 +89,10 @@ class CUctx_flags_enum(_t.OpenEnum):
     CU_CTX_SCHED_MASK = 7
     CU_CTX_MAP_HOST = 8
     CU_CTX_LMEM_RESIZE_TO_MAX = 16
-    CU_CTX_FLAGS_MASK = 31
+    CU_CTX_COREDUMP_ENABLE = 32
+    CU_CTX_USER_COREDUMP_ENABLE = 64
+    CU_CTX_SYNC_MEMOPS = 128
+    CU_CTX_FLAGS_MASK = 255
 CU_CTX_SCHED_AUTO: CUctx_flags_enum
 CU_CTX_SCHED_SPIN: CUctx_flags_enum
 CU_CTX_SCHED_YIELD: CUctx_flags_enum
@@ -81,6 +101,9 @@ CU_CTX_BLOCKING_SYNC: CUctx_flags_enum
 CU_CTX_SCHED_MASK: CUctx_flags_enum
 CU_CTX_MAP_HOST: CUctx_flags_enum
 CU_CTX_LMEM_RESIZE_TO_MAX: CUctx_flags_enum
+CU_CTX_COREDUMP_ENABLE: CUctx_flags_enum
+CU_CTX_USER_COREDUMP_ENABLE: CUctx_flags_enum
+CU_CTX_SYNC_MEMOPS: CUctx_flags_enum
 CU_CTX_FLAGS_MASK: CUctx_flags_enum
 class CUevent_sched_flags_enum(_t.OpenEnum):
     CU_EVENT_SCHED_AUTO = 0
@@ -109,6 +132,11 @@ NVCL_CTX_SCHED_AUTO: cl_context_flags_enum
 NVCL_CTX_SCHED_SPIN: cl_context_flags_enum
 NVCL_CTX_SCHED_YIELD: cl_context_flags_enum
 NVCL_CTX_SCHED_BLOCKING_SYNC: cl_context_flags_enum
+class CUhostTaskSyncMode_enum(_t.OpenEnum):
+    CU_HOST_TASK_BLOCKING = 0
+    CU_HOST_TASK_SPINWAIT = 1
+CU_HOST_TASK_BLOCKING: CUhostTaskSyncMode_enum
+CU_HOST_TASK_SPINWAIT: CUhostTaskSyncMode_enum
 class CUstream_flags_enum(_t.OpenEnum):
     CU_STREAM_DEFAULT = 0
     CU_STREAM_NON_BLOCKING = 1
@@ -133,6 +161,50 @@ class CUevent_wait_flags_enum(_t.OpenEnum):
     CU_EVENT_WAIT_EXTERNAL = 1
 CU_EVENT_WAIT_DEFAULT: CUevent_wait_flags_enum
 CU_EVENT_WAIT_EXTERNAL: CUevent_wait_flags_enum
+class CUatomicOperation_enum(_t.OpenEnum):
+    CU_ATOMIC_OPERATION_INTEGER_ADD = 0
+    CU_ATOMIC_OPERATION_INTEGER_MIN = 1
+    CU_ATOMIC_OPERATION_INTEGER_MAX = 2
+    CU_ATOMIC_OPERATION_INTEGER_INCREMENT = 3
+    CU_ATOMIC_OPERATION_INTEGER_DECREMENT = 4
+    CU_ATOMIC_OPERATION_AND = 5
+    CU_ATOMIC_OPERATION_OR = 6
+    CU_ATOMIC_OPERATION_XOR = 7
+    CU_ATOMIC_OPERATION_EXCHANGE = 8
+    CU_ATOMIC_OPERATION_CAS = 9
+    CU_ATOMIC_OPERATION_FLOAT_ADD = 10
+    CU_ATOMIC_OPERATION_FLOAT_MIN = 11
+    CU_ATOMIC_OPERATION_FLOAT_MAX = 12
+    CU_ATOMIC_OPERATION_MAX = 13
+CU_ATOMIC_OPERATION_INTEGER_ADD: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_INTEGER_MIN: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_INTEGER_MAX: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_INTEGER_INCREMENT: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_INTEGER_DECREMENT: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_AND: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_OR: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_XOR: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_EXCHANGE: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_CAS: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_FLOAT_ADD: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_FLOAT_MIN: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_FLOAT_MAX: CUatomicOperation_enum
+CU_ATOMIC_OPERATION_MAX: CUatomicOperation_enum
+class CUatomicOperationCapability_enum(_t.OpenEnum):
+    CU_ATOMIC_CAPABILITY_SIGNED = 1
+    CU_ATOMIC_CAPABILITY_UNSIGNED = 2
+    CU_ATOMIC_CAPABILITY_REDUCTION = 4
+    CU_ATOMIC_CAPABILITY_SCALAR_32 = 8
+    CU_ATOMIC_CAPABILITY_SCALAR_64 = 16
+    CU_ATOMIC_CAPABILITY_SCALAR_128 = 32
+    CU_ATOMIC_CAPABILITY_VECTOR_32x4 = 64
+CU_ATOMIC_CAPABILITY_SIGNED: CUatomicOperationCapability_enum
+CU_ATOMIC_CAPABILITY_UNSIGNED: CUatomicOperationCapability_enum
+CU_ATOMIC_CAPABILITY_REDUCTION: CUatomicOperationCapability_enum
+CU_ATOMIC_CAPABILITY_SCALAR_32: CUatomicOperationCapability_enum
+CU_ATOMIC_CAPABILITY_SCALAR_64: CUatomicOperationCapability_enum
+CU_ATOMIC_CAPABILITY_SCALAR_128: CUatomicOperationCapability_enum
+CU_ATOMIC_CAPABILITY_VECTOR_32x4: CUatomicOperationCapability_enum
 class CUstreamWaitValue_flags_enum(_t.OpenEnum):
     CU_STREAM_WAIT_VALUE_GEQ = 0
     CU_STREAM_WAIT_VALUE_EQ = 1
@@ -155,18 +227,32 @@ class CUstreamBatchMemOpType_enum(_t.OpenEnum):
     CU_STREAM_MEM_OP_WAIT_VALUE_64 = 4
     CU_STREAM_MEM_OP_WRITE_VALUE_64 = 5
     CU_STREAM_MEM_OP_BARRIER = 6
+    CU_STREAM_MEM_OP_ATOMIC_REDUCTION = 8
     CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES = 3
 CU_STREAM_MEM_OP_WAIT_VALUE_32: CUstreamBatchMemOpType_enum
 CU_STREAM_MEM_OP_WRITE_VALUE_32: CUstreamBatchMemOpType_enum
 CU_STREAM_MEM_OP_WAIT_VALUE_64: CUstreamBatchMemOpType_enum
 CU_STREAM_MEM_OP_WRITE_VALUE_64: CUstreamBatchMemOpType_enum
 CU_STREAM_MEM_OP_BARRIER: CUstreamBatchMemOpType_enum
+CU_STREAM_MEM_OP_ATOMIC_REDUCTION: CUstreamBatchMemOpType_enum
 CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES: CUstreamBatchMemOpType_enum
 class CUstreamMemoryBarrier_flags_enum(_t.OpenEnum):
     CU_STREAM_MEMORY_BARRIER_TYPE_SYS = 0
     CU_STREAM_MEMORY_BARRIER_TYPE_GPU = 1
 CU_STREAM_MEMORY_BARRIER_TYPE_SYS: CUstreamMemoryBarrier_flags_enum
 CU_STREAM_MEMORY_BARRIER_TYPE_GPU: CUstreamMemoryBarrier_flags_enum
+class CUstreamAtomicReductionOpType_enum(_t.OpenEnum):
+    CU_STREAM_ATOMIC_REDUCTION_OP_OR = 6
+    CU_STREAM_ATOMIC_REDUCTION_OP_AND = 5
+    CU_STREAM_ATOMIC_REDUCTION_OP_ADD = 0
+CU_STREAM_ATOMIC_REDUCTION_OP_OR: CUstreamAtomicReductionOpType_enum
+CU_STREAM_ATOMIC_REDUCTION_OP_AND: CUstreamAtomicReductionOpType_enum
+CU_STREAM_ATOMIC_REDUCTION_OP_ADD: CUstreamAtomicReductionOpType_enum
+class CUstreamAtomicReductionDataType_enum(_t.OpenEnum):
+    CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32 = 14
+    CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64 = 22
+CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_32: CUstreamAtomicReductionDataType_enum
+CU_STREAM_ATOMIC_REDUCTION_UNSIGNED_64: CUstreamAtomicReductionDataType_enum
 class _CUstreamMemOpWaitValueParams_st_2(_t.Union):
     value: int
     value64: int
@@ -205,21 +291,44 @@ class CUstreamMemOpMemoryBarrierParams_st(_t.Struct):
     operation: int
     flags: int
     def __init__(_self, /, operation: int = ..., flags: int = ...) -> None: ...
+class CUstreamMemOpAtomicReductionParams_st(_t.Struct):
+    operation: int
+    flags: int
+    reductionOp: int
+    dataType: int
+    address: int
+    value: int
+    alias: int
+    def __init__(
+        _self, /, operation: int = ..., flags: int = ..., reductionOp: int = ...,
+        dataType: int = ..., address: int = ..., value: int = ..., alias: int = ...
+    ) -> None: ...
 class CUstreamBatchMemOpParams_union(_t.Union):
     operation: int
     waitValue: CUstreamMemOpWaitValueParams_st
     writeValue: CUstreamMemOpWriteValueParams_st
     flushRemoteWrites: CUstreamMemOpFlushRemoteWritesParams_st
     memoryBarrier: CUstreamMemOpMemoryBarrierParams_st
+    atomicReduction: CUstreamMemOpAtomicReductionParams_st
     pad: _t.Field[_c.Array[_c.c_uint64], _c.Array[_c.c_uint64] | _t.Items]
     def __init__(
         _self, /, operation: int = ..., waitValue: CUstreamMemOpWaitValueParams_st = ...,
         writeValue: CUstreamMemOpWriteValueParams_st = ...,
         flushRemoteWrites: CUstreamMemOpFlushRemoteWritesParams_st = ...,
         memoryBarrier: CUstreamMemOpMemoryBarrierParams_st = ...,
+        atomicReduction: CUstreamMemOpAtomicReductionParams_st = ...,
         pad: _c.Array[_c.c_uint64] | _t.Items = ...
     ) -> None: ...
-class CUDA_BATCH_MEM_OP_NODE_PARAMS_st(_t.Struct):
+class CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st(_t.Struct):
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    count: int
+    paramArray: _t.Field[_c._Pointer[CUstreamBatchMemOpParams_union], _t.Memory | _t.Items]
+    flags: int
+    def __init__(
+        _self, /, ctx: _t.HandleOf[CUcontext] = ..., count: int = ...,
+        paramArray: _t.Memory | _t.Items = ..., flags: int = ...
+    ) -> None: ...
+class CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st(_t.Struct):
     ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
     count: int
     paramArray: _t.Field[_c._Pointer[CUstreamBatchMemOpParams_union], _t.Memory | _t.Items]
@@ -238,6 +347,23 @@ class CUstreamUpdateCaptureDependencies_flags_enum(_t.OpenEnum):
     CU_STREAM_SET_CAPTURE_DEPENDENCIES = 1
 CU_STREAM_ADD_CAPTURE_DEPENDENCIES: CUstreamUpdateCaptureDependencies_flags_enum
 CU_STREAM_SET_CAPTURE_DEPENDENCIES: CUstreamUpdateCaptureDependencies_flags_enum
+class CUasyncNotificationType_enum(_t.OpenEnum):
+    CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET = 1
+CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET: CUasyncNotificationType_enum
+class _CUasyncNotificationInfo_st_info_overBudget(_t.Struct):
+    bytesOverBudget: int
+    def __init__(_self, /, bytesOverBudget: int = ...) -> None: ...
+class _CUasyncNotificationInfo_st_info(_t.Union):
+    overBudget: _CUasyncNotificationInfo_st_info_overBudget
+    def __init__(
+        _self, /, overBudget: _CUasyncNotificationInfo_st_info_overBudget = ...
+    ) -> None: ...
+class CUasyncNotificationInfo_st(_t.Struct):
+    type: int
+    info: _CUasyncNotificationInfo_st_info
+    def __init__(
+        _self, /, type: int = ..., info: _CUasyncNotificationInfo_st_info = ...
+    ) -> None: ...
 class CUarray_format_enum(_t.OpenEnum):
     CU_AD_FORMAT_UNSIGNED_INT8 = 1
     CU_AD_FORMAT_UNSIGNED_INT16 = 2
@@ -274,6 +400,37 @@ class CUarray_format_enum(_t.OpenEnum):
     CU_AD_FORMAT_BC6H_SF16 = 156
     CU_AD_FORMAT_BC7_UNORM = 157
     CU_AD_FORMAT_BC7_UNORM_SRGB = 158
+    CU_AD_FORMAT_P010 = 159
+    CU_AD_FORMAT_P016 = 161
+    CU_AD_FORMAT_NV16 = 162
+    CU_AD_FORMAT_P210 = 163
+    CU_AD_FORMAT_P216 = 164
+    CU_AD_FORMAT_YUY2 = 165
+    CU_AD_FORMAT_Y210 = 166
+    CU_AD_FORMAT_Y216 = 167
+    CU_AD_FORMAT_AYUV = 168
+    CU_AD_FORMAT_Y410 = 169
+    CU_AD_FORMAT_Y416 = 177
+    CU_AD_FORMAT_Y444_PLANAR8 = 178
+    CU_AD_FORMAT_Y444_PLANAR10 = 179
+    CU_AD_FORMAT_YUV444_8bit_SemiPlanar = 180
+    CU_AD_FORMAT_YUV444_16bit_SemiPlanar = 181
+    CU_AD_FORMAT_UNORM_INT_101010_2 = 80
+    CU_AD_FORMAT_UINT8_PACKED_422 = 81
+    CU_AD_FORMAT_UINT8_PACKED_444 = 82
+    CU_AD_FORMAT_UINT8_SEMIPLANAR_420 = 83
+    CU_AD_FORMAT_UINT16_SEMIPLANAR_420 = 84
+    CU_AD_FORMAT_UINT8_SEMIPLANAR_422 = 85
+    CU_AD_FORMAT_UINT16_SEMIPLANAR_422 = 86
+    CU_AD_FORMAT_UINT8_SEMIPLANAR_444 = 87
+    CU_AD_FORMAT_UINT16_SEMIPLANAR_444 = 88
+    CU_AD_FORMAT_UINT8_PLANAR_420 = 89
+    CU_AD_FORMAT_UINT16_PLANAR_420 = 90
+    CU_AD_FORMAT_UINT8_PLANAR_422 = 91
+    CU_AD_FORMAT_UINT16_PLANAR_422 = 92
+    CU_AD_FORMAT_UINT8_PLANAR_444 = 93
+    CU_AD_FORMAT_UINT16_PLANAR_444 = 94
+    CU_AD_FORMAT_MAX = 2147483647
 CU_AD_FORMAT_UNSIGNED_INT8: CUarray_format_enum
 CU_AD_FORMAT_UNSIGNED_INT16: CUarray_format_enum
 CU_AD_FORMAT_UNSIGNED_INT32: CUarray_format_enum
@@ -309,6 +466,37 @@ CU_AD_FORMAT_BC6H_UF16: CUarray_format_enum
 CU_AD_FORMAT_BC6H_SF16: CUarray_format_enum
 CU_AD_FORMAT_BC7_UNORM: CUarray_format_enum
 CU_AD_FORMAT_BC7_UNORM_SRGB: CUarray_format_enum
+CU_AD_FORMAT_P010: CUarray_format_enum
+CU_AD_FORMAT_P016: CUarray_format_enum
+CU_AD_FORMAT_NV16: CUarray_format_enum
+CU_AD_FORMAT_P210: CUarray_format_enum
+CU_AD_FORMAT_P216: CUarray_format_enum
+CU_AD_FORMAT_YUY2: CUarray_format_enum
+CU_AD_FORMAT_Y210: CUarray_format_enum
+CU_AD_FORMAT_Y216: CUarray_format_enum
+CU_AD_FORMAT_AYUV: CUarray_format_enum
+CU_AD_FORMAT_Y410: CUarray_format_enum
+CU_AD_FORMAT_Y416: CUarray_format_enum
+CU_AD_FORMAT_Y444_PLANAR8: CUarray_format_enum
+CU_AD_FORMAT_Y444_PLANAR10: CUarray_format_enum
+CU_AD_FORMAT_YUV444_8bit_SemiPlanar: CUarray_format_enum
+CU_AD_FORMAT_YUV444_16bit_SemiPlanar: CUarray_format_enum
+CU_AD_FORMAT_UNORM_INT_101010_2: CUarray_format_enum
+CU_AD_FORMAT_UINT8_PACKED_422: CUarray_format_enum
+CU_AD_FORMAT_UINT8_PACKED_444: CUarray_format_enum
+CU_AD_FORMAT_UINT8_SEMIPLANAR_420: CUarray_format_enum
+CU_AD_FORMAT_UINT16_SEMIPLANAR_420: CUarray_format_enum
+CU_AD_FORMAT_UINT8_SEMIPLANAR_422: CUarray_format_enum
+CU_AD_FORMAT_UINT16_SEMIPLANAR_422: CUarray_format_enum
+CU_AD_FORMAT_UINT8_SEMIPLANAR_444: CUarray_format_enum
+CU_AD_FORMAT_UINT16_SEMIPLANAR_444: CUarray_format_enum
+CU_AD_FORMAT_UINT8_PLANAR_420: CUarray_format_enum
+CU_AD_FORMAT_UINT16_PLANAR_420: CUarray_format_enum
+CU_AD_FORMAT_UINT8_PLANAR_422: CUarray_format_enum
+CU_AD_FORMAT_UINT16_PLANAR_422: CUarray_format_enum
+CU_AD_FORMAT_UINT8_PLANAR_444: CUarray_format_enum
+CU_AD_FORMAT_UINT16_PLANAR_444: CUarray_format_enum
+CU_AD_FORMAT_MAX: CUarray_format_enum
 class CUaddress_mode_enum(_t.OpenEnum):
     CU_TR_ADDRESS_MODE_WRAP = 0
     CU_TR_ADDRESS_MODE_CLAMP = 1
@@ -420,9 +608,9 @@ class CUdevice_attribute_enum(_t.OpenEnum):
     CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = 89
     CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED = 90
     CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM = 91
-    CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS = 92
-    CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS = 93
-    CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR = 94
+    CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1 = 92
+    CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1 = 93
+    CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1 = 94
     CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH = 95
     CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH = 96
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97
@@ -451,10 +639,47 @@ class CUdevice_attribute_enum(_t.OpenEnum):
     CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES = 119
     CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH = 120
     CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED = 121
-    CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V2 = 122
-    CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V2 = 123
+    CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS = 122
+    CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR = 123
     CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED = 124
-    CU_DEVICE_ATTRIBUTE_MAX = 125
+    CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED = 125
+    CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT = 126
+    CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED = 127
+    CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED = 128
+    CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS = 129
+    CU_DEVICE_ATTRIBUTE_NUMA_CONFIG = 130
+    CU_DEVICE_ATTRIBUTE_NUMA_ID = 131
+    CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED = 132
+    CU_DEVICE_ATTRIBUTE_MPS_ENABLED = 133
+    CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID = 134
+    CU_DEVICE_ATTRIBUTE_D3D12_CIG_SUPPORTED = 135
+    CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK = 136
+    CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH = 137
+    CU_DEVICE_ATTRIBUTE_VULKAN_CIG_SUPPORTED = 138
+    CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID = 139
+    CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID = 140
+    CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED = 141
+    CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED = 142
+    CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED = 143
+    CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED = 144
+    CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED = 145
+    CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED = 146
+    CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED = 147
+    CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED = 148
+    CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_COUNT = 149
+    CU_DEVICE_ATTRIBUTE_MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK = 150
+    CU_DEVICE_ATTRIBUTE_D3D12_CIG_STREAMS_SUPPORTED = 151
+    CU_DEVICE_ATTRIBUTE_DMA_BUF_MMAP_SUPPORTED = 152
+    CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_SUPPORTED = 153
+    CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_MULTICAST_SUPPORTED = 154
+    CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_COUNTED_OPS_SUPPORTED = 155
+    CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_ACCESS_ON_OWNER_DEVICE_SUPPORTED = 156
+    CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT = 157
+    CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_SUPPORTED_HANDLE_TYPES = 158
+    CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED = 159
+    CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE = 160
+    CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED = 161
+    CU_DEVICE_ATTRIBUTE_MAX = 162
 CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y: CUdevice_attribute_enum
@@ -551,9 +776,9 @@ CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM: CUdevice_attribute_enum
-CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS: CUdevice_attribute_enum
-CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS: CUdevice_attribute_enum
-CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: CUdevice_attribute_enum
@@ -582,9 +807,46 @@ CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED: CUdevice_attribute_enum
-CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V2: CUdevice_attribute_enum
-CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V2: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_NUMA_CONFIG: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_NUMA_ID: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_MPS_ENABLED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_D3D12_CIG_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_VULKAN_CIG_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_ATOMIC_REDUCTION_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_COUNT: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_MAX_OVERSIZED_SHARED_MEMORY_PER_BLOCK: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_D3D12_CIG_STREAMS_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_DMA_BUF_MMAP_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_MULTICAST_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_COUNTED_OPS_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_UNICAST_ACCESS_ON_OWNER_DEVICE_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_LOCALITY_DOMAIN_MULTIPROCESSOR_COUNT: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_LOGICAL_ENDPOINT_SUPPORTED_HANDLE_TYPES: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_VULKAN_CIG_STREAMS_SUPPORTED: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_TENSOR_MAP_LARGE_TENSOR_MIN_SIZE: CUdevice_attribute_enum
+CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_LOCALIZED_MEMORY_SUPPORTED: CUdevice_attribute_enum
 CU_DEVICE_ATTRIBUTE_MAX: CUdevice_attribute_enum
 class CUdevprop_st(_t.Struct):
     maxThreadsPerBlock: int
@@ -624,6 +886,8 @@ class CUpointer_attribute_enum(_t.OpenEnum):
     CU_POINTER_ATTRIBUTE_MAPPING_SIZE = 18
     CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR = 19
     CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID = 20
+    CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE = 21
+    CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL = 22
 CU_POINTER_ATTRIBUTE_CONTEXT: CUpointer_attribute_enum
 CU_POINTER_ATTRIBUTE_MEMORY_TYPE: CUpointer_attribute_enum
 CU_POINTER_ATTRIBUTE_DEVICE_POINTER: CUpointer_attribute_enum
@@ -644,6 +908,8 @@ CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: CUpointer_attribute_enum
 CU_POINTER_ATTRIBUTE_MAPPING_SIZE: CUpointer_attribute_enum
 CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: CUpointer_attribute_enum
 CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: CUpointer_attribute_enum
+CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: CUpointer_attribute_enum
+CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL: CUpointer_attribute_enum
 class CUfunction_attribute_enum(_t.OpenEnum):
     CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0
     CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1
@@ -661,7 +927,9 @@ class CUfunction_attribute_enum(_t.OpenEnum):
     CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH = 13
     CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
     CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE = 15
-    CU_FUNC_ATTRIBUTE_MAX = 16
+    CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED = 16
+    CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE = 17
+    CU_FUNC_ATTRIBUTE_MAX = 18
 CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: CUfunction_attribute_enum
 CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: CUfunction_attribute_enum
 CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: CUfunction_attribute_enum
@@ -678,6 +946,8 @@ CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT: CUfunction_attribute_enum
 CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH: CUfunction_attribute_enum
 CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED: CUfunction_attribute_enum
 CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: CUfunction_attribute_enum
+CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED: CUfunction_attribute_enum
+CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE: CUfunction_attribute_enum
 CU_FUNC_ATTRIBUTE_MAX: CUfunction_attribute_enum
 class CUfunc_cache_enum(_t.OpenEnum):
     CU_FUNC_CACHE_PREFER_NONE = 0
@@ -736,10 +1006,18 @@ class CUmem_range_attribute_enum(_t.OpenEnum):
     CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION = 2
     CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY = 3
     CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION = 4
+    CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE = 5
+    CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID = 6
+    CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE = 7
+    CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID = 8
 CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY: CUmem_range_attribute_enum
 CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION: CUmem_range_attribute_enum
 CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY: CUmem_range_attribute_enum
 CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION: CUmem_range_attribute_enum
+CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE: CUmem_range_attribute_enum
+CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID: CUmem_range_attribute_enum
+CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE: CUmem_range_attribute_enum
+CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID: CUmem_range_attribute_enum
 class CUjit_option_enum(_t.OpenEnum):
     CU_JIT_MAX_REGISTERS = 0
     CU_JIT_THREADS_PER_BLOCK = 1
@@ -771,7 +1049,13 @@ class CUjit_option_enum(_t.OpenEnum):
     CU_JIT_REFERENCED_VARIABLE_NAMES = 27
     CU_JIT_REFERENCED_VARIABLE_COUNT = 28
     CU_JIT_OPTIMIZE_UNUSED_DEVICE_VARIABLES = 29
-    CU_JIT_NUM_OPTIONS = 30
+    CU_JIT_POSITION_INDEPENDENT_CODE = 30
+    CU_JIT_MIN_CTA_PER_SM = 31
+    CU_JIT_MAX_THREADS_PER_BLOCK = 32
+    CU_JIT_OVERRIDE_DIRECTIVE_VALUES = 33
+    CU_JIT_SPLIT_COMPILE = 34
+    CU_JIT_BINARY_LOADER_THREAD_COUNT = 35
+    CU_JIT_NUM_OPTIONS = 36
 CU_JIT_MAX_REGISTERS: CUjit_option_enum
 CU_JIT_THREADS_PER_BLOCK: CUjit_option_enum
 CU_JIT_WALL_TIME: CUjit_option_enum
@@ -802,10 +1086,14 @@ CU_JIT_REFERENCED_KERNEL_COUNT: CUjit_option_enum
 CU_JIT_REFERENCED_VARIABLE_NAMES: CUjit_option_enum
 CU_JIT_REFERENCED_VARIABLE_COUNT: CUjit_option_enum
 CU_JIT_OPTIMIZE_UNUSED_DEVICE_VARIABLES: CUjit_option_enum
+CU_JIT_POSITION_INDEPENDENT_CODE: CUjit_option_enum
+CU_JIT_MIN_CTA_PER_SM: CUjit_option_enum
+CU_JIT_MAX_THREADS_PER_BLOCK: CUjit_option_enum
+CU_JIT_OVERRIDE_DIRECTIVE_VALUES: CUjit_option_enum
+CU_JIT_SPLIT_COMPILE: CUjit_option_enum
+CU_JIT_BINARY_LOADER_THREAD_COUNT: CUjit_option_enum
 CU_JIT_NUM_OPTIONS: CUjit_option_enum
 class CUjit_target_enum(_t.OpenEnum):
-    CU_TARGET_COMPUTE_20 = 20
-    CU_TARGET_COMPUTE_21 = 21
     CU_TARGET_COMPUTE_30 = 30
     CU_TARGET_COMPUTE_32 = 32
     CU_TARGET_COMPUTE_35 = 35
@@ -824,8 +1112,25 @@ class CUjit_target_enum(_t.OpenEnum):
     CU_TARGET_COMPUTE_87 = 87
     CU_TARGET_COMPUTE_89 = 89
     CU_TARGET_COMPUTE_90 = 90
-CU_TARGET_COMPUTE_20: CUjit_target_enum
-CU_TARGET_COMPUTE_21: CUjit_target_enum
+    CU_TARGET_COMPUTE_100 = 100
+    CU_TARGET_COMPUTE_110 = 110
+    CU_TARGET_COMPUTE_103 = 103
+    CU_TARGET_COMPUTE_107 = 107
+    CU_TARGET_COMPUTE_120 = 120
+    CU_TARGET_COMPUTE_121 = 121
+    CU_TARGET_COMPUTE_90A = 65626
+    CU_TARGET_COMPUTE_100A = 65636
+    CU_TARGET_COMPUTE_110A = 65646
+    CU_TARGET_COMPUTE_103A = 65639
+    CU_TARGET_COMPUTE_107A = 65643
+    CU_TARGET_COMPUTE_120A = 65656
+    CU_TARGET_COMPUTE_121A = 65657
+    CU_TARGET_COMPUTE_100F = 131172
+    CU_TARGET_COMPUTE_110F = 131182
+    CU_TARGET_COMPUTE_103F = 131175
+    CU_TARGET_COMPUTE_107F = 131179
+    CU_TARGET_COMPUTE_120F = 131192
+    CU_TARGET_COMPUTE_121F = 131193
 CU_TARGET_COMPUTE_30: CUjit_target_enum
 CU_TARGET_COMPUTE_32: CUjit_target_enum
 CU_TARGET_COMPUTE_35: CUjit_target_enum
@@ -844,6 +1149,25 @@ CU_TARGET_COMPUTE_86: CUjit_target_enum
 CU_TARGET_COMPUTE_87: CUjit_target_enum
 CU_TARGET_COMPUTE_89: CUjit_target_enum
 CU_TARGET_COMPUTE_90: CUjit_target_enum
+CU_TARGET_COMPUTE_100: CUjit_target_enum
+CU_TARGET_COMPUTE_110: CUjit_target_enum
+CU_TARGET_COMPUTE_103: CUjit_target_enum
+CU_TARGET_COMPUTE_107: CUjit_target_enum
+CU_TARGET_COMPUTE_120: CUjit_target_enum
+CU_TARGET_COMPUTE_121: CUjit_target_enum
+CU_TARGET_COMPUTE_90A: CUjit_target_enum
+CU_TARGET_COMPUTE_100A: CUjit_target_enum
+CU_TARGET_COMPUTE_110A: CUjit_target_enum
+CU_TARGET_COMPUTE_103A: CUjit_target_enum
+CU_TARGET_COMPUTE_107A: CUjit_target_enum
+CU_TARGET_COMPUTE_120A: CUjit_target_enum
+CU_TARGET_COMPUTE_121A: CUjit_target_enum
+CU_TARGET_COMPUTE_100F: CUjit_target_enum
+CU_TARGET_COMPUTE_110F: CUjit_target_enum
+CU_TARGET_COMPUTE_103F: CUjit_target_enum
+CU_TARGET_COMPUTE_107F: CUjit_target_enum
+CU_TARGET_COMPUTE_120F: CUjit_target_enum
+CU_TARGET_COMPUTE_121F: CUjit_target_enum
 class CUjit_fallback_enum(_t.OpenEnum):
     CU_PREFER_PTX = 0
     CU_PREFER_BINARY = 1
@@ -872,7 +1196,6 @@ CU_JIT_INPUT_LIBRARY: CUjitInputType_enum
 CU_JIT_INPUT_NVVM: CUjitInputType_enum
 CU_JIT_NUM_INPUT_TYPES: CUjitInputType_enum
 class CUlinkState_st(_t.Opaque): ...
-class CUlinkState(_t.Handle): ...
 class CUgraphicsRegisterFlags_enum(_t.OpenEnum):
     CU_GRAPHICS_REGISTER_FLAGS_NONE = 0
     CU_GRAPHICS_REGISTER_FLAGS_READ_ONLY = 1
@@ -912,7 +1235,11 @@ class CUlimit_enum(_t.OpenEnum):
     CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT = 4
     CU_LIMIT_MAX_L2_FETCH_GRANULARITY = 5
     CU_LIMIT_PERSISTING_L2_CACHE_SIZE = 6
-    CU_LIMIT_MAX = 7
+    CU_LIMIT_SHMEM_SIZE = 7
+    CU_LIMIT_CIG_ENABLED = 8
+    CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED = 9
+    CU_LIMIT_PER_BLOCK_MEMORY_SIZE = 10
+    CU_LIMIT_MAX = 11
 CU_LIMIT_STACK_SIZE: CUlimit_enum
 CU_LIMIT_PRINTF_FIFO_SIZE: CUlimit_enum
 CU_LIMIT_MALLOC_HEAP_SIZE: CUlimit_enum
@@ -920,6 +1247,10 @@ CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH: CUlimit_enum
 CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: CUlimit_enum
 CU_LIMIT_MAX_L2_FETCH_GRANULARITY: CUlimit_enum
 CU_LIMIT_PERSISTING_L2_CACHE_SIZE: CUlimit_enum
+CU_LIMIT_SHMEM_SIZE: CUlimit_enum
+CU_LIMIT_CIG_ENABLED: CUlimit_enum
+CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED: CUlimit_enum
+CU_LIMIT_PER_BLOCK_MEMORY_SIZE: CUlimit_enum
 CU_LIMIT_MAX: CUlimit_enum
 class CUresourcetype_enum(_t.OpenEnum):
     CU_RESOURCE_TYPE_ARRAY = 0
@@ -964,6 +1295,46 @@ class CUDA_KERNEL_NODE_PARAMS_st(_t.Struct):
         sharedMemBytes: int = ..., kernelParams: _t.Memory | _t.Items = ...,
         extra: _t.Memory | _t.Items = ...
     ) -> None: ...
+class CUDA_KERNEL_NODE_PARAMS_v2_st(_t.Struct):
+    func: _t.Field[CUfunction, _t.HandleOf[CUfunction]]
+    gridDimX: int
+    gridDimY: int
+    gridDimZ: int
+    blockDimX: int
+    blockDimY: int
+    blockDimZ: int
+    sharedMemBytes: int
+    kernelParams: _t.Field[_c._Pointer[_c.c_void_p], _t.Memory | _t.Items]
+    extra: _t.Field[_c._Pointer[_c.c_void_p], _t.Memory | _t.Items]
+    kern: _t.Field[CUkernel, _t.HandleOf[CUkernel]]
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    def __init__(
+        _self, /, func: _t.HandleOf[CUfunction] = ..., gridDimX: int = ..., gridDimY: int = ...,
+        gridDimZ: int = ..., blockDimX: int = ..., blockDimY: int = ..., blockDimZ: int = ...,
+        sharedMemBytes: int = ..., kernelParams: _t.Memory | _t.Items = ...,
+        extra: _t.Memory | _t.Items = ..., kern: _t.HandleOf[CUkernel] = ...,
+        ctx: _t.HandleOf[CUcontext] = ...
+    ) -> None: ...
+class CUDA_KERNEL_NODE_PARAMS_v3_st(_t.Struct):
+    func: _t.Field[CUfunction, _t.HandleOf[CUfunction]]
+    gridDimX: int
+    gridDimY: int
+    gridDimZ: int
+    blockDimX: int
+    blockDimY: int
+    blockDimZ: int
+    sharedMemBytes: int
+    kernelParams: _t.Field[_c._Pointer[_c.c_void_p], _t.Memory | _t.Items]
+    extra: _t.Field[_c._Pointer[_c.c_void_p], _t.Memory | _t.Items]
+    kern: _t.Field[CUkernel, _t.HandleOf[CUkernel]]
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    def __init__(
+        _self, /, func: _t.HandleOf[CUfunction] = ..., gridDimX: int = ..., gridDimY: int = ...,
+        gridDimZ: int = ..., blockDimX: int = ..., blockDimY: int = ..., blockDimZ: int = ...,
+        sharedMemBytes: int = ..., kernelParams: _t.Memory | _t.Items = ...,
+        extra: _t.Memory | _t.Items = ..., kern: _t.HandleOf[CUkernel] = ...,
+        ctx: _t.HandleOf[CUcontext] = ...
+    ) -> None: ...
 class CUDA_MEMSET_NODE_PARAMS_st(_t.Struct):
     dst: int
     pitch: int
@@ -975,10 +1346,55 @@ class CUDA_MEMSET_NODE_PARAMS_st(_t.Struct):
         _self, /, dst: int = ..., pitch: int = ..., value: int = ..., elementSize: int = ...,
         width: int = ..., height: int = ...
     ) -> None: ...
+class CUDA_MEMSET_NODE_PARAMS_v2_st(_t.Struct):
+    dst: int
+    pitch: int
+    value: int
+    elementSize: int
+    width: int
+    height: int
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    def __init__(
+        _self, /, dst: int = ..., pitch: int = ..., value: int = ..., elementSize: int = ...,
+        width: int = ..., height: int = ..., ctx: _t.HandleOf[CUcontext] = ...
+    ) -> None: ...
 class CUDA_HOST_NODE_PARAMS_st(_t.Struct):
     fn: _t.Field[_t.Callback, _t.AnyCallback]
     userData: _t.Field[int | None, _t.Memory]
     def __init__(_self, /, fn: _t.AnyCallback = ..., userData: _t.Memory = ...) -> None: ...
+class _CUDA_HOST_NODE_PARAMS_v2_st_3(_t.Union):
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class CUDA_HOST_NODE_PARAMS_v2_st(_t.Struct):
+    fn: _t.Field[_t.Callback, _t.AnyCallback]
+    userData: _t.Field[int | None, _t.Memory]
+    syncMode: int
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, fn: _t.AnyCallback = ..., userData: _t.Memory = ..., syncMode: int = ...,
+        ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class CUgraphConditionalNodeType_enum(_t.OpenEnum):
+    CU_GRAPH_COND_TYPE_IF = 0
+    CU_GRAPH_COND_TYPE_WHILE = 1
+    CU_GRAPH_COND_TYPE_SWITCH = 2
+CU_GRAPH_COND_TYPE_IF: CUgraphConditionalNodeType_enum
+CU_GRAPH_COND_TYPE_WHILE: CUgraphConditionalNodeType_enum
+CU_GRAPH_COND_TYPE_SWITCH: CUgraphConditionalNodeType_enum
+class CUDA_CONDITIONAL_NODE_PARAMS(_t.Struct):
+    handle: int
+    type: int
+    size: int
+    phGraph_out: _t.Field[_c._Pointer[CUgraph], _t.Memory | _t.Items]
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    def __init__(
+        _self, /, handle: int = ..., type: int = ..., size: int = ...,
+        phGraph_out: _t.Memory | _t.Items = ..., ctx: _t.HandleOf[CUcontext] = ...
+    ) -> None: ...
 class CUgraphNodeType_enum(_t.OpenEnum):
     CU_GRAPH_NODE_TYPE_KERNEL = 0
     CU_GRAPH_NODE_TYPE_MEMCPY = 1
@@ -993,6 +1409,11 @@ class CUgraphNodeType_enum(_t.OpenEnum):
     CU_GRAPH_NODE_TYPE_MEM_ALLOC = 10
     CU_GRAPH_NODE_TYPE_MEM_FREE = 11
     CU_GRAPH_NODE_TYPE_BATCH_MEM_OP = 12
+    CU_GRAPH_NODE_TYPE_CONDITIONAL = 13
+    CU_GRAPH_NODE_TYPE_MEMCPY_BATCH = 14
+    CU_GRAPH_NODE_TYPE_RESERVED_16 = 16
+    CU_GRAPH_NODE_TYPE_EXTERNAL_ENGINE = 17
+    CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH = 18
 CU_GRAPH_NODE_TYPE_KERNEL: CUgraphNodeType_enum
 CU_GRAPH_NODE_TYPE_MEMCPY: CUgraphNodeType_enum
 CU_GRAPH_NODE_TYPE_MEMSET: CUgraphNodeType_enum
@@ -1006,6 +1427,47 @@ CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT: CUgraphNodeType_enum
 CU_GRAPH_NODE_TYPE_MEM_ALLOC: CUgraphNodeType_enum
 CU_GRAPH_NODE_TYPE_MEM_FREE: CUgraphNodeType_enum
 CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: CUgraphNodeType_enum
+CU_GRAPH_NODE_TYPE_CONDITIONAL: CUgraphNodeType_enum
+CU_GRAPH_NODE_TYPE_MEMCPY_BATCH: CUgraphNodeType_enum
+CU_GRAPH_NODE_TYPE_RESERVED_16: CUgraphNodeType_enum
+CU_GRAPH_NODE_TYPE_EXTERNAL_ENGINE: CUgraphNodeType_enum
+CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH: CUgraphNodeType_enum
+class CUgraphDependencyType_enum(_t.OpenEnum):
+    CU_GRAPH_DEPENDENCY_TYPE_DEFAULT = 0
+    CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC = 1
+CU_GRAPH_DEPENDENCY_TYPE_DEFAULT: CUgraphDependencyType_enum
+CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC: CUgraphDependencyType_enum
+class CUgraphEdgeData_st(_t.Struct):
+    from_port: int
+    to_port: int
+    type: int
+    reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(
+        _self, /, from_port: int = ..., to_port: int = ..., type: int = ...,
+        reserved: _t.Binary | _t.Text = ...
+    ) -> None: ...
+class CUgraphInstantiateResult_enum(_t.OpenEnum):
+    CUDA_GRAPH_INSTANTIATE_SUCCESS = 0
+    CUDA_GRAPH_INSTANTIATE_ERROR = 1
+    CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE = 2
+    CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED = 3
+    CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED = 4
+    CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED = 5
+CUDA_GRAPH_INSTANTIATE_SUCCESS: CUgraphInstantiateResult_enum
+CUDA_GRAPH_INSTANTIATE_ERROR: CUgraphInstantiateResult_enum
+CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE: CUgraphInstantiateResult_enum
+CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED: CUgraphInstantiateResult_enum
+CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED: CUgraphInstantiateResult_enum
+CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED: CUgraphInstantiateResult_enum
+class CUDA_GRAPH_INSTANTIATE_PARAMS_st(_t.Struct):
+    flags: int
+    hUploadStream: _t.Field[CUstream, _t.HandleOf[CUstream]]
+    hErrNode_out: _t.Field[CUgraphNode, _t.HandleOf[CUgraphNode]]
+    result_out: int
+    def __init__(
+        _self, /, flags: int = ..., hUploadStream: _t.HandleOf[CUstream] = ...,
+        hErrNode_out: _t.HandleOf[CUgraphNode] = ..., result_out: int = ...
+    ) -> None: ...
 class CUsynchronizationPolicy_enum(_t.OpenEnum):
     CU_SYNC_POLICY_AUTO = 1
     CU_SYNC_POLICY_SPIN = 2
@@ -1019,9 +1481,38 @@ class CUclusterSchedulingPolicy_enum(_t.OpenEnum):
     CU_CLUSTER_SCHEDULING_POLICY_DEFAULT = 0
     CU_CLUSTER_SCHEDULING_POLICY_SPREAD = 1
     CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING = 2
+    CU_CLUSTER_SCHEDULING_POLICY_RUBIN_DSMEM_LOCALITY = 3
 CU_CLUSTER_SCHEDULING_POLICY_DEFAULT: CUclusterSchedulingPolicy_enum
 CU_CLUSTER_SCHEDULING_POLICY_SPREAD: CUclusterSchedulingPolicy_enum
 CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING: CUclusterSchedulingPolicy_enum
+CU_CLUSTER_SCHEDULING_POLICY_RUBIN_DSMEM_LOCALITY: CUclusterSchedulingPolicy_enum
+class CUlaunchMemSyncDomain_enum(_t.OpenEnum):
+    CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT = 0
+    CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE = 1
+CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT: CUlaunchMemSyncDomain_enum
+CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE: CUlaunchMemSyncDomain_enum
+class CUlaunchMemSyncDomainMap_st(_t.Struct):
+    default_: int
+    remote: int
+    def __init__(_self, /, default_: int = ..., remote: int = ...) -> None: ...
+class CUlaunchAttributePortableClusterMode_enum(_t.OpenEnum):
+    CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT = 0
+    CU_LAUNCH_PORTABLE_CLUSTER_MODE_REQUIRE_PORTABLE = 1
+    CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE = 2
+CU_LAUNCH_PORTABLE_CLUSTER_MODE_DEFAULT: CUlaunchAttributePortableClusterMode_enum
+CU_LAUNCH_PORTABLE_CLUSTER_MODE_REQUIRE_PORTABLE: CUlaunchAttributePortableClusterMode_enum
+CU_LAUNCH_PORTABLE_CLUSTER_MODE_ALLOW_NON_PORTABLE: CUlaunchAttributePortableClusterMode_enum
+class CUsharedMemoryMode_enum(_t.OpenEnum):
+    CU_SHARED_MEMORY_MODE_DEFAULT = 0
+    CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE = 1
+    CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE = 2
+    CU_SHARED_MEMORY_MODE_ALLOW_OVERSIZED_SHARED_MEMORY = 3
+    CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY = 4
+CU_SHARED_MEMORY_MODE_DEFAULT: CUsharedMemoryMode_enum
+CU_SHARED_MEMORY_MODE_REQUIRE_PORTABLE: CUsharedMemoryMode_enum
+CU_SHARED_MEMORY_MODE_ALLOW_NON_PORTABLE: CUsharedMemoryMode_enum
+CU_SHARED_MEMORY_MODE_ALLOW_OVERSIZED_SHARED_MEMORY: CUsharedMemoryMode_enum
+CU_SHARED_MEMORY_MODE_PREFER_OVERSIZED_SHARED_MEMORY: CUsharedMemoryMode_enum
 class CUlaunchAttributeID_enum(_t.OpenEnum):
     CU_LAUNCH_ATTRIBUTE_IGNORE = 0
     CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW = 1
@@ -1032,6 +1523,15 @@ class CUlaunchAttributeID_enum(_t.OpenEnum):
     CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6
     CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT = 7
     CU_LAUNCH_ATTRIBUTE_PRIORITY = 8
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP = 9
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN = 10
+    CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION = 11
+    CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT = 12
+    CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE = 13
+    CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT = 14
+    CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING = 16
+    CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE = 17
+    CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE = 18
 CU_LAUNCH_ATTRIBUTE_IGNORE: CUlaunchAttributeID_enum
 CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW: CUlaunchAttributeID_enum
 CU_LAUNCH_ATTRIBUTE_COOPERATIVE: CUlaunchAttributeID_enum
@@ -1041,6 +1541,15 @@ CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: CUlaunchAttributeID_en
 CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION: CUlaunchAttributeID_enum
 CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT: CUlaunchAttributeID_enum
 CU_LAUNCH_ATTRIBUTE_PRIORITY: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE: CUlaunchAttributeID_enum
+CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE: CUlaunchAttributeID_enum
 class _CUlaunchAttributeValue_union_clusterDim(_t.Struct):
     x: int
     y: int
@@ -1054,6 +1563,21 @@ class _CUlaunchAttributeValue_union_programmaticEvent(_t.Struct):
         _self, /, event: _t.HandleOf[CUevent] = ..., flags: int = ...,
         triggerAtBlockStart: int = ...
     ) -> None: ...
+class _CUlaunchAttributeValue_union_launchCompletionEvent(_t.Struct):
+    event: _t.Field[CUevent, _t.HandleOf[CUevent]]
+    flags: int
+    def __init__(_self, /, event: _t.HandleOf[CUevent] = ..., flags: int = ...) -> None: ...
+class _CUlaunchAttributeValue_union_preferredClusterDim(_t.Struct):
+    x: int
+    y: int
+    z: int
+    def __init__(_self, /, x: int = ..., y: int = ..., z: int = ...) -> None: ...
+class _CUlaunchAttributeValue_union_deviceUpdatableKernelNode(_t.Struct):
+    deviceUpdatable: int
+    devNode: _t.Field[CUgraphDeviceNode, _t.HandleOf[CUgraphDeviceNode]]
+    def __init__(
+        _self, /, deviceUpdatable: int = ..., devNode: _t.HandleOf[CUgraphDeviceNode] = ...
+    ) -> None: ...
 class CUlaunchAttributeValue_union(_t.Union):
     pad: _t.Field[_t.Binary, _t.Binary | _t.Text]
     accessPolicyWindow: CUaccessPolicyWindow_st
@@ -1063,7 +1587,16 @@ class CUlaunchAttributeValue_union(_t.Union):
     clusterSchedulingPolicyPreference: int
     programmaticStreamSerializationAllowed: int
     programmaticEvent: _CUlaunchAttributeValue_union_programmaticEvent
+    launchCompletionEvent: _CUlaunchAttributeValue_union_launchCompletionEvent
     priority: int
+    memSyncDomainMap: CUlaunchMemSyncDomainMap_st
+    memSyncDomain: int
+    preferredClusterDim: _CUlaunchAttributeValue_union_preferredClusterDim
+    deviceUpdatableKernelNode: _CUlaunchAttributeValue_union_deviceUpdatableKernelNode
+    sharedMemCarveout: int
+    nvlinkUtilCentricScheduling: int
+    portableClusterSizeMode: int
+    sharedMemoryMode: int
     def __init__(
         _self, /, pad: _t.Binary | _t.Text = ..., accessPolicyWindow: CUaccessPolicyWindow_st = ...,
         cooperative: int = ..., syncPolicy: int = ...,
@@ -1071,7 +1604,13 @@ class CUlaunchAttributeValue_union(_t.Union):
         clusterSchedulingPolicyPreference: int = ...,
         programmaticStreamSerializationAllowed: int = ...,
         programmaticEvent: _CUlaunchAttributeValue_union_programmaticEvent = ...,
-        priority: int = ...
+        launchCompletionEvent: _CUlaunchAttributeValue_union_launchCompletionEvent = ...,
+        priority: int = ..., memSyncDomainMap: CUlaunchMemSyncDomainMap_st = ...,
+        memSyncDomain: int = ...,
+        preferredClusterDim: _CUlaunchAttributeValue_union_preferredClusterDim = ...,
+        deviceUpdatableKernelNode: _CUlaunchAttributeValue_union_deviceUpdatableKernelNode = ...,
+        sharedMemCarveout: int = ..., nvlinkUtilCentricScheduling: int = ...,
+        portableClusterSizeMode: int = ..., sharedMemoryMode: int = ...
     ) -> None: ...
 class CUlaunchAttribute_st(_t.Struct):
     id: int
@@ -1118,6 +1657,13 @@ class CUdriverProcAddress_flags_enum(_t.OpenEnum):
 CU_GET_PROC_ADDRESS_DEFAULT: CUdriverProcAddress_flags_enum
 CU_GET_PROC_ADDRESS_LEGACY_STREAM: CUdriverProcAddress_flags_enum
 CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM: CUdriverProcAddress_flags_enum
+class CUdriverProcAddressQueryResult_enum(_t.OpenEnum):
+    CU_GET_PROC_ADDRESS_SUCCESS = 0
+    CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND = 1
+    CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT = 2
+CU_GET_PROC_ADDRESS_SUCCESS: CUdriverProcAddressQueryResult_enum
+CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND: CUdriverProcAddressQueryResult_enum
+CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT: CUdriverProcAddressQueryResult_enum
 class CUexecAffinityType_enum(_t.OpenEnum):
     CU_EXEC_AFFINITY_TYPE_SM_COUNT = 0
     CU_EXEC_AFFINITY_TYPE_MAX = 1
@@ -1133,6 +1679,53 @@ class CUexecAffinityParam_st(_t.Struct):
     type: int
     param: _CUexecAffinityParam_st_param
     def __init__(_self, /, type: int = ..., param: _CUexecAffinityParam_st_param = ...) -> None: ...
+class CUcigDataType_enum(_t.OpenEnum):
+    CIG_DATA_TYPE_D3D12_COMMAND_QUEUE = 1
+    CIG_DATA_TYPE_NV_BLOB = 2
+CIG_DATA_TYPE_D3D12_COMMAND_QUEUE: CUcigDataType_enum
+CIG_DATA_TYPE_NV_BLOB: CUcigDataType_enum
+class CUctxCigParam_st(_t.Struct):
+    sharedDataType: int
+    sharedData: _t.Field[int | None, _t.Memory]
+    def __init__(_self, /, sharedDataType: int = ..., sharedData: _t.Memory = ...) -> None: ...
+class CUctxCreateParams_st(_t.Struct):
+    execAffinityParams: _t.Field[_c._Pointer[CUexecAffinityParam_st], _t.Memory | _t.Items]
+    numExecAffinityParams: int
+    cigParams: _t.Field[_c._Pointer[CUctxCigParam_st], _t.Memory | _t.Items]
+    def __init__(
+        _self, /, execAffinityParams: _t.Memory | _t.Items = ..., numExecAffinityParams: int = ...,
+        cigParams: _t.Memory | _t.Items = ...
+    ) -> None: ...
+class CUstreamCigDataType_enum(_t.OpenEnum):
+    STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST = 1
+    STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV = 2
+STREAM_CIG_DATA_TYPE_D3D12_COMMAND_LIST: CUstreamCigDataType_enum
+STREAM_CIG_DATA_TYPE_VULKAN_COMMAND_BUFFER_HANDLE_NV: CUstreamCigDataType_enum
+class CUstreamCigParam_st(_t.Struct):
+    streamSharedDataType: int
+    streamSharedData: _t.Field[int | None, _t.Memory]
+    def __init__(
+        _self, /, streamSharedDataType: int = ..., streamSharedData: _t.Memory = ...
+    ) -> None: ...
+class CUstreamCigCaptureParams_st(_t.Struct):
+    streamCigParams: _t.Field[_c._Pointer[CUstreamCigParam_st], _t.Memory | _t.Items]
+    def __init__(_self, /, streamCigParams: _t.Memory | _t.Items = ...) -> None: ...
+class CUlibraryOption_enum(_t.OpenEnum):
+    CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE = 0
+    CU_LIBRARY_BINARY_IS_PRESERVED = 1
+    CU_LIBRARY_NUM_OPTIONS = 2
+CU_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE: CUlibraryOption_enum
+CU_LIBRARY_BINARY_IS_PRESERVED: CUlibraryOption_enum
+CU_LIBRARY_NUM_OPTIONS: CUlibraryOption_enum
+class CUlibraryHostUniversalFunctionAndDataTable_st(_t.Struct):
+    functionTable: _t.Field[int | None, _t.Memory]
+    functionWindowSize: int
+    dataTable: _t.Field[int | None, _t.Memory]
+    dataWindowSize: int
+    def __init__(
+        _self, /, functionTable: _t.Memory = ..., functionWindowSize: int = ...,
+        dataTable: _t.Memory = ..., dataWindowSize: int = ...
+    ) -> None: ...
 class cudaError_enum(_t.OpenEnum):
     CUDA_SUCCESS = 0
     CUDA_ERROR_INVALID_VALUE = 1
@@ -1144,7 +1737,9 @@ class cudaError_enum(_t.OpenEnum):
     CUDA_ERROR_PROFILER_ALREADY_STARTED = 7
     CUDA_ERROR_PROFILER_ALREADY_STOPPED = 8
     CUDA_ERROR_STUB_LIBRARY = 34
+    CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER = 36
     CUDA_ERROR_DEVICE_UNAVAILABLE = 46
+    CUDA_ERROR_MULTICAST_RESOURCE_FULL = 47
     CUDA_ERROR_NO_DEVICE = 100
     CUDA_ERROR_INVALID_DEVICE = 101
     CUDA_ERROR_DEVICE_NOT_LICENSED = 102
@@ -1171,6 +1766,9 @@ class cudaError_enum(_t.OpenEnum):
     CUDA_ERROR_UNSUPPORTED_PTX_VERSION = 222
     CUDA_ERROR_JIT_COMPILATION_DISABLED = 223
     CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY = 224
+    CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC = 225
+    CUDA_ERROR_CONTAINED = 226
+    CUDA_ERROR_INSUFFICIENT_LOADER_VERSION = 227
     CUDA_ERROR_INVALID_SOURCE = 300
     CUDA_ERROR_FILE_NOT_FOUND = 301
     CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND = 302
@@ -1178,6 +1776,7 @@ class cudaError_enum(_t.OpenEnum):
     CUDA_ERROR_OPERATING_SYSTEM = 304
     CUDA_ERROR_INVALID_HANDLE = 400
     CUDA_ERROR_ILLEGAL_STATE = 401
+    CUDA_ERROR_LOSSY_QUERY = 402
     CUDA_ERROR_NOT_FOUND = 500
     CUDA_ERROR_NOT_READY = 600
     CUDA_ERROR_ILLEGAL_ADDRESS = 700
@@ -1199,6 +1798,7 @@ class cudaError_enum(_t.OpenEnum):
     CUDA_ERROR_INVALID_PC = 718
     CUDA_ERROR_LAUNCH_FAILED = 719
     CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE = 720
+    CUDA_ERROR_TENSOR_MEMORY_LEAK = 721
     CUDA_ERROR_NOT_PERMITTED = 800
     CUDA_ERROR_NOT_SUPPORTED = 801
     CUDA_ERROR_SYSTEM_NOT_READY = 802
@@ -1210,6 +1810,8 @@ class cudaError_enum(_t.OpenEnum):
     CUDA_ERROR_MPS_MAX_CLIENTS_REACHED = 808
     CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED = 809
     CUDA_ERROR_MPS_CLIENT_TERMINATED = 810
+    CUDA_ERROR_CDP_NOT_SUPPORTED = 811
+    CUDA_ERROR_CDP_VERSION_MISMATCH = 812
     CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED = 900
     CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901
     CUDA_ERROR_STREAM_CAPTURE_MERGE = 902
@@ -1223,6 +1825,13 @@ class cudaError_enum(_t.OpenEnum):
     CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE = 910
     CUDA_ERROR_EXTERNAL_DEVICE = 911
     CUDA_ERROR_INVALID_CLUSTER_SIZE = 912
+    CUDA_ERROR_FUNCTION_NOT_LOADED = 913
+    CUDA_ERROR_INVALID_RESOURCE_TYPE = 914
+    CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION = 915
+    CUDA_ERROR_KEY_ROTATION = 916
+    CUDA_ERROR_STREAM_DETACHED = 917
+    CUDA_ERROR_GRAPH_RECAPTURE_FAILURE = 918
+    CUDA_ERROR_FABRIC_NOT_READY = 919
     CUDA_ERROR_UNKNOWN = 999
 CUDA_SUCCESS: cudaError_enum
 CUDA_ERROR_INVALID_VALUE: cudaError_enum
@@ -1234,7 +1843,9 @@ CUDA_ERROR_PROFILER_NOT_INITIALIZED: cudaError_enum
 CUDA_ERROR_PROFILER_ALREADY_STARTED: cudaError_enum
 CUDA_ERROR_PROFILER_ALREADY_STOPPED: cudaError_enum
 CUDA_ERROR_STUB_LIBRARY: cudaError_enum
+CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER: cudaError_enum
 CUDA_ERROR_DEVICE_UNAVAILABLE: cudaError_enum
+CUDA_ERROR_MULTICAST_RESOURCE_FULL: cudaError_enum
 CUDA_ERROR_NO_DEVICE: cudaError_enum
 CUDA_ERROR_INVALID_DEVICE: cudaError_enum
 CUDA_ERROR_DEVICE_NOT_LICENSED: cudaError_enum
@@ -1261,6 +1872,9 @@ CUDA_ERROR_JIT_COMPILER_NOT_FOUND: cudaError_enum
 CUDA_ERROR_UNSUPPORTED_PTX_VERSION: cudaError_enum
 CUDA_ERROR_JIT_COMPILATION_DISABLED: cudaError_enum
 CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY: cudaError_enum
+CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC: cudaError_enum
+CUDA_ERROR_CONTAINED: cudaError_enum
+CUDA_ERROR_INSUFFICIENT_LOADER_VERSION: cudaError_enum
 CUDA_ERROR_INVALID_SOURCE: cudaError_enum
 CUDA_ERROR_FILE_NOT_FOUND: cudaError_enum
 CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND: cudaError_enum
@@ -1268,6 +1882,7 @@ CUDA_ERROR_SHARED_OBJECT_INIT_FAILED: cudaError_enum
 CUDA_ERROR_OPERATING_SYSTEM: cudaError_enum
 CUDA_ERROR_INVALID_HANDLE: cudaError_enum
 CUDA_ERROR_ILLEGAL_STATE: cudaError_enum
+CUDA_ERROR_LOSSY_QUERY: cudaError_enum
 CUDA_ERROR_NOT_FOUND: cudaError_enum
 CUDA_ERROR_NOT_READY: cudaError_enum
 CUDA_ERROR_ILLEGAL_ADDRESS: cudaError_enum
@@ -1289,6 +1904,7 @@ CUDA_ERROR_INVALID_ADDRESS_SPACE: cudaError_enum
 CUDA_ERROR_INVALID_PC: cudaError_enum
 CUDA_ERROR_LAUNCH_FAILED: cudaError_enum
 CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE: cudaError_enum
+CUDA_ERROR_TENSOR_MEMORY_LEAK: cudaError_enum
 CUDA_ERROR_NOT_PERMITTED: cudaError_enum
 CUDA_ERROR_NOT_SUPPORTED: cudaError_enum
 CUDA_ERROR_SYSTEM_NOT_READY: cudaError_enum
@@ -1300,6 +1916,8 @@ CUDA_ERROR_MPS_SERVER_NOT_READY: cudaError_enum
 CUDA_ERROR_MPS_MAX_CLIENTS_REACHED: cudaError_enum
 CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED: cudaError_enum
 CUDA_ERROR_MPS_CLIENT_TERMINATED: cudaError_enum
+CUDA_ERROR_CDP_NOT_SUPPORTED: cudaError_enum
+CUDA_ERROR_CDP_VERSION_MISMATCH: cudaError_enum
 CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED: cudaError_enum
 CUDA_ERROR_STREAM_CAPTURE_INVALIDATED: cudaError_enum
 CUDA_ERROR_STREAM_CAPTURE_MERGE: cudaError_enum
@@ -1313,6 +1931,13 @@ CUDA_ERROR_TIMEOUT: cudaError_enum
 CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE: cudaError_enum
 CUDA_ERROR_EXTERNAL_DEVICE: cudaError_enum
 CUDA_ERROR_INVALID_CLUSTER_SIZE: cudaError_enum
+CUDA_ERROR_FUNCTION_NOT_LOADED: cudaError_enum
+CUDA_ERROR_INVALID_RESOURCE_TYPE: cudaError_enum
+CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION: cudaError_enum
+CUDA_ERROR_KEY_ROTATION: cudaError_enum
+CUDA_ERROR_STREAM_DETACHED: cudaError_enum
+CUDA_ERROR_GRAPH_RECAPTURE_FAILURE: cudaError_enum
+CUDA_ERROR_FABRIC_NOT_READY: cudaError_enum
 CUDA_ERROR_UNKNOWN: cudaError_enum
 class CUdevice_P2PAttribute_enum(_t.OpenEnum):
     CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK = 1
@@ -1320,11 +1945,13 @@ class CUdevice_P2PAttribute_enum(_t.OpenEnum):
     CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED = 3
     CU_DEVICE_P2P_ATTRIBUTE_ACCESS_ACCESS_SUPPORTED = 4
     CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED = 4
+    CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED = 5
 CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK: CUdevice_P2PAttribute_enum
 CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED: CUdevice_P2PAttribute_enum
 CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED: CUdevice_P2PAttribute_enum
 CU_DEVICE_P2P_ATTRIBUTE_ACCESS_ACCESS_SUPPORTED: CUdevice_P2PAttribute_enum
 CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED: CUdevice_P2PAttribute_enum
+CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED: CUdevice_P2PAttribute_enum
 class CUDA_MEMCPY2D_st(_t.Struct):
     srcXInBytes: int
     srcY: int
@@ -1419,6 +2046,15 @@ class CUDA_MEMCPY3D_PEER_st(_t.Struct):
         dstDevice: int = ..., dstArray: _t.HandleOf[CUarray] = ...,
         dstContext: _t.HandleOf[CUcontext] = ..., dstPitch: int = ..., dstHeight: int = ...,
         WidthInBytes: int = ..., Height: int = ..., Depth: int = ...
+    ) -> None: ...
+class CUDA_MEMCPY_NODE_PARAMS_st(_t.Struct):
+    flags: int
+    reserved: int
+    copyCtx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    copyParams: CUDA_MEMCPY3D_st
+    def __init__(
+        _self, /, flags: int = ..., reserved: int = ..., copyCtx: _t.HandleOf[CUcontext] = ...,
+        copyParams: CUDA_MEMCPY3D_st = ...
     ) -> None: ...
 class CUDA_ARRAY_DESCRIPTOR_st(_t.Struct):
     Width: int
@@ -1616,6 +2252,90 @@ class CUDA_RESOURCE_VIEW_DESC_st(_t.Struct):
         firstMipmapLevel: int = ..., lastMipmapLevel: int = ..., firstLayer: int = ...,
         lastLayer: int = ..., reserved: _c.Array[_c.c_uint] | _t.Items = ...
     ) -> None: ...
+class CUtensorMap_st(_t.Struct):
+    opaque: _t.Field[_c.Array[_c.c_uint64], _c.Array[_c.c_uint64] | _t.Items]
+    def __init__(_self, /, opaque: _c.Array[_c.c_uint64] | _t.Items = ...) -> None: ...
+class CUtensorMapDataType_enum(_t.OpenEnum):
+    CU_TENSOR_MAP_DATA_TYPE_UINT8 = 0
+    CU_TENSOR_MAP_DATA_TYPE_UINT16 = 1
+    CU_TENSOR_MAP_DATA_TYPE_UINT32 = 2
+    CU_TENSOR_MAP_DATA_TYPE_INT32 = 3
+    CU_TENSOR_MAP_DATA_TYPE_UINT64 = 4
+    CU_TENSOR_MAP_DATA_TYPE_INT64 = 5
+    CU_TENSOR_MAP_DATA_TYPE_FLOAT16 = 6
+    CU_TENSOR_MAP_DATA_TYPE_FLOAT32 = 7
+    CU_TENSOR_MAP_DATA_TYPE_FLOAT64 = 8
+    CU_TENSOR_MAP_DATA_TYPE_BFLOAT16 = 9
+    CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ = 10
+    CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 = 11
+    CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ = 12
+    CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B = 13
+    CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B = 14
+    CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B = 15
+CU_TENSOR_MAP_DATA_TYPE_UINT8: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_UINT16: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_UINT32: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_INT32: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_UINT64: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_INT64: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_FLOAT16: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_FLOAT32: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_FLOAT64: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_BFLOAT16: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_TFLOAT32: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B: CUtensorMapDataType_enum
+CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B: CUtensorMapDataType_enum
+class CUtensorMapInterleave_enum(_t.OpenEnum):
+    CU_TENSOR_MAP_INTERLEAVE_NONE = 0
+    CU_TENSOR_MAP_INTERLEAVE_16B = 1
+    CU_TENSOR_MAP_INTERLEAVE_32B = 2
+CU_TENSOR_MAP_INTERLEAVE_NONE: CUtensorMapInterleave_enum
+CU_TENSOR_MAP_INTERLEAVE_16B: CUtensorMapInterleave_enum
+CU_TENSOR_MAP_INTERLEAVE_32B: CUtensorMapInterleave_enum
+class CUtensorMapSwizzle_enum(_t.OpenEnum):
+    CU_TENSOR_MAP_SWIZZLE_NONE = 0
+    CU_TENSOR_MAP_SWIZZLE_32B = 1
+    CU_TENSOR_MAP_SWIZZLE_64B = 2
+    CU_TENSOR_MAP_SWIZZLE_128B = 3
+    CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B = 4
+    CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B = 5
+    CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B = 6
+CU_TENSOR_MAP_SWIZZLE_NONE: CUtensorMapSwizzle_enum
+CU_TENSOR_MAP_SWIZZLE_32B: CUtensorMapSwizzle_enum
+CU_TENSOR_MAP_SWIZZLE_64B: CUtensorMapSwizzle_enum
+CU_TENSOR_MAP_SWIZZLE_128B: CUtensorMapSwizzle_enum
+CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B: CUtensorMapSwizzle_enum
+CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B: CUtensorMapSwizzle_enum
+CU_TENSOR_MAP_SWIZZLE_128B_ATOM_64B: CUtensorMapSwizzle_enum
+class CUtensorMapL2promotion_enum(_t.OpenEnum):
+    CU_TENSOR_MAP_L2_PROMOTION_NONE = 0
+    CU_TENSOR_MAP_L2_PROMOTION_L2_64B = 1
+    CU_TENSOR_MAP_L2_PROMOTION_L2_128B = 2
+    CU_TENSOR_MAP_L2_PROMOTION_L2_256B = 3
+CU_TENSOR_MAP_L2_PROMOTION_NONE: CUtensorMapL2promotion_enum
+CU_TENSOR_MAP_L2_PROMOTION_L2_64B: CUtensorMapL2promotion_enum
+CU_TENSOR_MAP_L2_PROMOTION_L2_128B: CUtensorMapL2promotion_enum
+CU_TENSOR_MAP_L2_PROMOTION_L2_256B: CUtensorMapL2promotion_enum
+class CUtensorMapFloatOOBfill_enum(_t.OpenEnum):
+    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE = 0
+    CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA = 1
+CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE: CUtensorMapFloatOOBfill_enum
+CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA: CUtensorMapFloatOOBfill_enum
+class CUtensorMapIm2ColWideMode_enum(_t.OpenEnum):
+    CU_TENSOR_MAP_IM2COL_WIDE_MODE_W = 0
+    CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128 = 1
+CU_TENSOR_MAP_IM2COL_WIDE_MODE_W: CUtensorMapIm2ColWideMode_enum
+CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128: CUtensorMapIm2ColWideMode_enum
+class CUtensorMapAllocClass_enum(_t.OpenEnum):
+    CU_TENSOR_MAP_ALLOC_CLASS_AUTO = 0
+    CU_TENSOR_MAP_ALLOC_CLASS_SMALL = 1
+    CU_TENSOR_MAP_ALLOC_CLASS_LARGE = 2
+CU_TENSOR_MAP_ALLOC_CLASS_AUTO: CUtensorMapAllocClass_enum
+CU_TENSOR_MAP_ALLOC_CLASS_SMALL: CUtensorMapAllocClass_enum
+CU_TENSOR_MAP_ALLOC_CLASS_LARGE: CUtensorMapAllocClass_enum
 class CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st(_t.Struct):
     p2pToken: int
     vaSpaceToken: int
@@ -1653,6 +2373,7 @@ class CUexternalMemoryHandleType_enum(_t.OpenEnum):
     CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE = 6
     CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT = 7
     CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF = 8
+    CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD = 9
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD: CUexternalMemoryHandleType_enum
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32: CUexternalMemoryHandleType_enum
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_KMT: CUexternalMemoryHandleType_enum
@@ -1661,6 +2382,7 @@ CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE: CUexternalMemoryHandleType_enum
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE: CUexternalMemoryHandleType_enum
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT: CUexternalMemoryHandleType_enum
 CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF: CUexternalMemoryHandleType_enum
+CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD: CUexternalMemoryHandleType_enum
 class _CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st_handle_win32(_t.Struct):
     handle: _t.Field[int | None, _t.Memory]
     name: _t.Field[int | None, _t.Memory]
@@ -1812,6 +2534,25 @@ class CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st(_t.Struct):
         _self, /, extSemArray: _t.Memory | _t.Items = ..., paramsArray: _t.Memory | _t.Items = ...,
         numExtSems: int = ...
     ) -> None: ...
+class _CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_3(_t.Union):
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st(_t.Struct):
+    extSemArray: _t.Field[_c._Pointer[CUexternalSemaphore], _t.Memory | _t.Items]
+    paramsArray: _t.Field[
+        _c._Pointer[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st], _t.Memory | _t.Items
+    ]
+    numExtSems: int
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, extSemArray: _t.Memory | _t.Items = ..., paramsArray: _t.Memory | _t.Items = ...,
+        numExtSems: int = ..., ctx: _t.HandleOf[CUcontext] = ...,
+        gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
 class CUDA_EXT_SEM_WAIT_NODE_PARAMS_st(_t.Struct):
     extSemArray: _t.Field[_c._Pointer[CUexternalSemaphore], _t.Memory | _t.Items]
     paramsArray: _t.Field[_c._Pointer[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st], _t.Memory | _t.Items]
@@ -1820,16 +2561,35 @@ class CUDA_EXT_SEM_WAIT_NODE_PARAMS_st(_t.Struct):
         _self, /, extSemArray: _t.Memory | _t.Items = ..., paramsArray: _t.Memory | _t.Items = ...,
         numExtSems: int = ...
     ) -> None: ...
+class _CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_3(_t.Union):
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st(_t.Struct):
+    extSemArray: _t.Field[_c._Pointer[CUexternalSemaphore], _t.Memory | _t.Items]
+    paramsArray: _t.Field[_c._Pointer[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st], _t.Memory | _t.Items]
+    numExtSems: int
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, extSemArray: _t.Memory | _t.Items = ..., paramsArray: _t.Memory | _t.Items = ...,
+        numExtSems: int = ..., ctx: _t.HandleOf[CUcontext] = ...,
+        gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
 class CUmemAllocationHandleType_enum(_t.OpenEnum):
     CU_MEM_HANDLE_TYPE_NONE = 0
     CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = 1
     CU_MEM_HANDLE_TYPE_WIN32 = 2
     CU_MEM_HANDLE_TYPE_WIN32_KMT = 4
+    CU_MEM_HANDLE_TYPE_FABRIC = 8
     CU_MEM_HANDLE_TYPE_MAX = 2147483647
 CU_MEM_HANDLE_TYPE_NONE: CUmemAllocationHandleType_enum
 CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR: CUmemAllocationHandleType_enum
 CU_MEM_HANDLE_TYPE_WIN32: CUmemAllocationHandleType_enum
 CU_MEM_HANDLE_TYPE_WIN32_KMT: CUmemAllocationHandleType_enum
+CU_MEM_HANDLE_TYPE_FABRIC: CUmemAllocationHandleType_enum
 CU_MEM_HANDLE_TYPE_MAX: CUmemAllocationHandleType_enum
 class CUmemAccess_flags_enum(_t.OpenEnum):
     CU_MEM_ACCESS_FLAGS_PROT_NONE = 0
@@ -1842,17 +2602,31 @@ CU_MEM_ACCESS_FLAGS_PROT_READWRITE: CUmemAccess_flags_enum
 CU_MEM_ACCESS_FLAGS_PROT_MAX: CUmemAccess_flags_enum
 class CUmemLocationType_enum(_t.OpenEnum):
     CU_MEM_LOCATION_TYPE_INVALID = 0
+    CU_MEM_LOCATION_TYPE_NONE = 0
     CU_MEM_LOCATION_TYPE_DEVICE = 1
+    CU_MEM_LOCATION_TYPE_HOST = 2
+    CU_MEM_LOCATION_TYPE_HOST_NUMA = 3
+    CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT = 4
+    CU_MEM_LOCATION_TYPE_INVISIBLE = 5
+    CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN = 6
     CU_MEM_LOCATION_TYPE_MAX = 2147483647
 CU_MEM_LOCATION_TYPE_INVALID: CUmemLocationType_enum
+CU_MEM_LOCATION_TYPE_NONE: CUmemLocationType_enum
 CU_MEM_LOCATION_TYPE_DEVICE: CUmemLocationType_enum
+CU_MEM_LOCATION_TYPE_HOST: CUmemLocationType_enum
+CU_MEM_LOCATION_TYPE_HOST_NUMA: CUmemLocationType_enum
+CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: CUmemLocationType_enum
+CU_MEM_LOCATION_TYPE_INVISIBLE: CUmemLocationType_enum
+CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN: CUmemLocationType_enum
 CU_MEM_LOCATION_TYPE_MAX: CUmemLocationType_enum
 class CUmemAllocationType_enum(_t.OpenEnum):
     CU_MEM_ALLOCATION_TYPE_INVALID = 0
     CU_MEM_ALLOCATION_TYPE_PINNED = 1
+    CU_MEM_ALLOCATION_TYPE_MANAGED = 2
     CU_MEM_ALLOCATION_TYPE_MAX = 2147483647
 CU_MEM_ALLOCATION_TYPE_INVALID: CUmemAllocationType_enum
 CU_MEM_ALLOCATION_TYPE_PINNED: CUmemAllocationType_enum
+CU_MEM_ALLOCATION_TYPE_MANAGED: CUmemAllocationType_enum
 CU_MEM_ALLOCATION_TYPE_MAX: CUmemAllocationType_enum
 class CUmemAllocationGranularity_flags_enum(_t.OpenEnum):
     CU_MEM_ALLOC_GRANULARITY_MINIMUM = 0
@@ -1864,6 +2638,9 @@ class CUmemRangeHandleType_enum(_t.OpenEnum):
     CU_MEM_RANGE_HANDLE_TYPE_MAX = 2147483647
 CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD: CUmemRangeHandleType_enum
 CU_MEM_RANGE_HANDLE_TYPE_MAX: CUmemRangeHandleType_enum
+class CUmemRangeFlags_enum(_t.OpenEnum):
+    CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE = 1
+CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE: CUmemRangeFlags_enum
 class CUarraySparseSubresourceType_enum(_t.OpenEnum):
     CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_SPARSE_LEVEL = 0
     CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_MIPTAIL = 1
@@ -1930,10 +2707,23 @@ class CUarrayMapInfo_st(_t.Struct):
         memHandle: _CUarrayMapInfo_st_memHandle = ..., offset: int = ..., deviceBitMask: int = ...,
         flags: int = ..., reserved: _c.Array[_c.c_uint] | _t.Items = ...
     ) -> None: ...
+class _CUmemLocation_st_1_localized(_t.Struct):
+    deviceId: int
+    localityDomainId: int
+    def __init__(_self, /, deviceId: int = ..., localityDomainId: int = ...) -> None: ...
+class _CUmemLocation_st_1(_t.Union):
+    id: int
+    localized: _CUmemLocation_st_1_localized
+    def __init__(
+        _self, /, id: int = ..., localized: _CUmemLocation_st_1_localized = ...
+    ) -> None: ...
 class CUmemLocation_st(_t.Struct):
     type: int
     id: int
-    def __init__(_self, /, type: int = ..., id: int = ...) -> None: ...
+    localized: _CUmemLocation_st_1_localized
+    def __init__(
+        _self, /, type: int = ..., id: int = ..., localized: _CUmemLocation_st_1_localized = ...
+    ) -> None: ...
 class CUmemAllocationCompType_enum(_t.OpenEnum):
     CU_MEM_ALLOCATION_COMP_NONE = 0
     CU_MEM_ALLOCATION_COMP_GENERIC = 1
@@ -1959,6 +2749,19 @@ class CUmemAllocationProp_st(_t.Struct):
         location: CUmemLocation_st = ..., win32HandleMetaData: _t.Memory = ...,
         allocFlags: _CUmemAllocationProp_st_allocFlags = ...
     ) -> None: ...
+class CUmulticastGranularity_flags_enum(_t.OpenEnum):
+    CU_MULTICAST_GRANULARITY_MINIMUM = 0
+    CU_MULTICAST_GRANULARITY_RECOMMENDED = 1
+CU_MULTICAST_GRANULARITY_MINIMUM: CUmulticastGranularity_flags_enum
+CU_MULTICAST_GRANULARITY_RECOMMENDED: CUmulticastGranularity_flags_enum
+class CUmulticastObjectProp_st(_t.Struct):
+    numDevices: int
+    size: int
+    handleTypes: int
+    flags: int
+    def __init__(
+        _self, /, numDevices: int = ..., size: int = ..., handleTypes: int = ..., flags: int = ...
+    ) -> None: ...
 class CUmemAccessDesc_st(_t.Struct):
     location: CUmemLocation_st
     flags: int
@@ -1982,6 +2785,14 @@ CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED: CUgraphExecUpdateResult_enum
 CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED: CUgraphExecUpdateResult_enum
 CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE: CUgraphExecUpdateResult_enum
 CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED: CUgraphExecUpdateResult_enum
+class CUgraphExecUpdateResultInfo_st(_t.Struct):
+    result: int
+    errorNode: _t.Field[CUgraphNode, _t.HandleOf[CUgraphNode]]
+    errorFromNode: _t.Field[CUgraphNode, _t.HandleOf[CUgraphNode]]
+    def __init__(
+        _self, /, result: int = ..., errorNode: _t.HandleOf[CUgraphNode] = ...,
+        errorFromNode: _t.HandleOf[CUgraphNode] = ...
+    ) -> None: ...
 class CUmemPool_attribute_enum(_t.OpenEnum):
     CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES = 1
     CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC = 2
@@ -1991,6 +2802,13 @@ class CUmemPool_attribute_enum(_t.OpenEnum):
     CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH = 6
     CU_MEMPOOL_ATTR_USED_MEM_CURRENT = 7
     CU_MEMPOOL_ATTR_USED_MEM_HIGH = 8
+    CU_MEMPOOL_ATTR_ALLOCATION_TYPE = 9
+    CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES = 10
+    CU_MEMPOOL_ATTR_LOCATION_ID = 11
+    CU_MEMPOOL_ATTR_LOCATION_TYPE = 12
+    CU_MEMPOOL_ATTR_MAX_POOL_SIZE = 13
+    CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED = 14
+    CU_MEMPOOL_ATTR_LOCALITY_DOMAIN_ID = 15
 CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES: CUmemPool_attribute_enum
 CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC: CUmemPool_attribute_enum
 CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES: CUmemPool_attribute_enum
@@ -1999,20 +2817,109 @@ CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT: CUmemPool_attribute_enum
 CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: CUmemPool_attribute_enum
 CU_MEMPOOL_ATTR_USED_MEM_CURRENT: CUmemPool_attribute_enum
 CU_MEMPOOL_ATTR_USED_MEM_HIGH: CUmemPool_attribute_enum
+CU_MEMPOOL_ATTR_ALLOCATION_TYPE: CUmemPool_attribute_enum
+CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES: CUmemPool_attribute_enum
+CU_MEMPOOL_ATTR_LOCATION_ID: CUmemPool_attribute_enum
+CU_MEMPOOL_ATTR_LOCATION_TYPE: CUmemPool_attribute_enum
+CU_MEMPOOL_ATTR_MAX_POOL_SIZE: CUmemPool_attribute_enum
+CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED: CUmemPool_attribute_enum
+CU_MEMPOOL_ATTR_LOCALITY_DOMAIN_ID: CUmemPool_attribute_enum
 class CUmemPoolProps_st(_t.Struct):
     allocType: int
     handleTypes: int
     location: CUmemLocation_st
     win32SecurityAttributes: _t.Field[int | None, _t.Memory]
+    maxSize: int
+    usage: int
+    gpuDirectRDMACapable: int
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
     def __init__(
         _self, /, allocType: int = ..., handleTypes: int = ..., location: CUmemLocation_st = ...,
-        win32SecurityAttributes: _t.Memory = ..., reserved: _t.Binary | _t.Text = ...
+        win32SecurityAttributes: _t.Memory = ..., maxSize: int = ..., usage: int = ...,
+        gpuDirectRDMACapable: int = ..., reserved: _t.Binary | _t.Text = ...
     ) -> None: ...
 class CUmemPoolPtrExportData_st(_t.Struct):
     reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
     def __init__(_self, /, reserved: _t.Binary | _t.Text = ...) -> None: ...
-class CUDA_MEM_ALLOC_NODE_PARAMS_st(_t.Struct):
+class CUmemcpyFlags_enum(_t.OpenEnum):
+    CU_MEMCPY_FLAG_DEFAULT = 0
+    CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE = 1
+CU_MEMCPY_FLAG_DEFAULT: CUmemcpyFlags_enum
+CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE: CUmemcpyFlags_enum
+class CUmemcpySrcAccessOrder_enum(_t.OpenEnum):
+    CU_MEMCPY_SRC_ACCESS_ORDER_INVALID = 0
+    CU_MEMCPY_SRC_ACCESS_ORDER_STREAM = 1
+    CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL = 2
+    CU_MEMCPY_SRC_ACCESS_ORDER_ANY = 3
+    CU_MEMCPY_SRC_ACCESS_ORDER_MAX = 2147483647
+CU_MEMCPY_SRC_ACCESS_ORDER_INVALID: CUmemcpySrcAccessOrder_enum
+CU_MEMCPY_SRC_ACCESS_ORDER_STREAM: CUmemcpySrcAccessOrder_enum
+CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL: CUmemcpySrcAccessOrder_enum
+CU_MEMCPY_SRC_ACCESS_ORDER_ANY: CUmemcpySrcAccessOrder_enum
+CU_MEMCPY_SRC_ACCESS_ORDER_MAX: CUmemcpySrcAccessOrder_enum
+class CUmemcpyAttributes_st(_t.Struct):
+    srcAccessOrder: int
+    srcLocHint: CUmemLocation_st
+    dstLocHint: CUmemLocation_st
+    flags: int
+    def __init__(
+        _self, /, srcAccessOrder: int = ..., srcLocHint: CUmemLocation_st = ...,
+        dstLocHint: CUmemLocation_st = ..., flags: int = ...
+    ) -> None: ...
+class CUmemcpy3DOperandType_enum(_t.OpenEnum):
+    CU_MEMCPY_OPERAND_TYPE_POINTER = 1
+    CU_MEMCPY_OPERAND_TYPE_ARRAY = 2
+    CU_MEMCPY_OPERAND_TYPE_MAX = 2147483647
+CU_MEMCPY_OPERAND_TYPE_POINTER: CUmemcpy3DOperandType_enum
+CU_MEMCPY_OPERAND_TYPE_ARRAY: CUmemcpy3DOperandType_enum
+CU_MEMCPY_OPERAND_TYPE_MAX: CUmemcpy3DOperandType_enum
+class CUoffset3D_st(_t.Struct):
+    x: int
+    y: int
+    z: int
+    def __init__(_self, /, x: int = ..., y: int = ..., z: int = ...) -> None: ...
+class CUextent3D_st(_t.Struct):
+    width: int
+    height: int
+    depth: int
+    def __init__(_self, /, width: int = ..., height: int = ..., depth: int = ...) -> None: ...
+class _CUmemcpy3DOperand_st_op_ptr(_t.Struct):
+    ptr: int
+    rowLength: int
+    layerHeight: int
+    locHint: CUmemLocation_st
+    def __init__(
+        _self, /, ptr: int = ..., rowLength: int = ..., layerHeight: int = ...,
+        locHint: CUmemLocation_st = ...
+    ) -> None: ...
+class _CUmemcpy3DOperand_st_op_array(_t.Struct):
+    array: _t.Field[CUarray, _t.HandleOf[CUarray]]
+    offset: CUoffset3D_st
+    def __init__(
+        _self, /, array: _t.HandleOf[CUarray] = ..., offset: CUoffset3D_st = ...
+    ) -> None: ...
+class _CUmemcpy3DOperand_st_op(_t.Union):
+    ptr: _CUmemcpy3DOperand_st_op_ptr
+    array: _CUmemcpy3DOperand_st_op_array
+    def __init__(
+        _self, /, ptr: _CUmemcpy3DOperand_st_op_ptr = ...,
+        array: _CUmemcpy3DOperand_st_op_array = ...
+    ) -> None: ...
+class CUmemcpy3DOperand_st(_t.Struct):
+    type: int
+    op: _CUmemcpy3DOperand_st_op
+    def __init__(_self, /, type: int = ..., op: _CUmemcpy3DOperand_st_op = ...) -> None: ...
+class CUDA_MEMCPY3D_BATCH_OP_st(_t.Struct):
+    src: CUmemcpy3DOperand_st
+    dst: CUmemcpy3DOperand_st
+    extent: CUextent3D_st
+    srcAccessOrder: int
+    flags: int
+    def __init__(
+        _self, /, src: CUmemcpy3DOperand_st = ..., dst: CUmemcpy3DOperand_st = ...,
+        extent: CUextent3D_st = ..., srcAccessOrder: int = ..., flags: int = ...
+    ) -> None: ...
+class CUDA_MEM_ALLOC_NODE_PARAMS_v1_st(_t.Struct):
     poolProps: CUmemPoolProps_st
     accessDescs: _t.Field[_c._Pointer[CUmemAccessDesc_st], _t.Memory | _t.Items]
     accessDescCount: int
@@ -2022,6 +2929,19 @@ class CUDA_MEM_ALLOC_NODE_PARAMS_st(_t.Struct):
         _self, /, poolProps: CUmemPoolProps_st = ..., accessDescs: _t.Memory | _t.Items = ...,
         accessDescCount: int = ..., bytesize: int = ..., dptr: int = ...
     ) -> None: ...
+class CUDA_MEM_ALLOC_NODE_PARAMS_v2_st(_t.Struct):
+    poolProps: CUmemPoolProps_st
+    accessDescs: _t.Field[_c._Pointer[CUmemAccessDesc_st], _t.Memory | _t.Items]
+    accessDescCount: int
+    bytesize: int
+    dptr: int
+    def __init__(
+        _self, /, poolProps: CUmemPoolProps_st = ..., accessDescs: _t.Memory | _t.Items = ...,
+        accessDescCount: int = ..., bytesize: int = ..., dptr: int = ...
+    ) -> None: ...
+class CUDA_MEM_FREE_NODE_PARAMS_st(_t.Struct):
+    dptr: int
+    def __init__(_self, /, dptr: int = ...) -> None: ...
 class CUgraphMem_attribute_enum(_t.OpenEnum):
     CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT = 0
     CU_GRAPH_MEM_ATTR_USED_MEM_HIGH = 1
@@ -2031,6 +2951,144 @@ CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT: CUgraphMem_attribute_enum
 CU_GRAPH_MEM_ATTR_USED_MEM_HIGH: CUgraphMem_attribute_enum
 CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT: CUgraphMem_attribute_enum
 CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH: CUgraphMem_attribute_enum
+class CUgraphChildGraphNodeOwnership_enum(_t.OpenEnum):
+    CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE = 0
+    CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE = 1
+    CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID = -1
+CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE: CUgraphChildGraphNodeOwnership_enum
+CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE: CUgraphChildGraphNodeOwnership_enum
+CU_GRAPH_CHILD_GRAPH_OWNERSHIP_INVALID: CUgraphChildGraphNodeOwnership_enum
+class CUDA_CHILD_GRAPH_NODE_PARAMS_st(_t.Struct):
+    graph: _t.Field[CUgraph, _t.HandleOf[CUgraph]]
+    ownership: int
+    def __init__(_self, /, graph: _t.HandleOf[CUgraph] = ..., ownership: int = ...) -> None: ...
+class _CUDA_EVENT_RECORD_NODE_PARAMS_st_1(_t.Union):
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class CUDA_EVENT_RECORD_NODE_PARAMS_st(_t.Struct):
+    event: _t.Field[CUevent, _t.HandleOf[CUevent]]
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, event: _t.HandleOf[CUevent] = ..., ctx: _t.HandleOf[CUcontext] = ...,
+        gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class CUDA_EVENT_WAIT_NODE_PARAMS_st(_t.Struct):
+    event: _t.Field[CUevent, _t.HandleOf[CUevent]]
+    def __init__(_self, /, event: _t.HandleOf[CUevent] = ...) -> None: ...
+class _CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st_7(_t.Union):
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st(_t.Struct):
+    count: int
+    dsts: _t.Field[_c._Pointer[_c.c_ulonglong], _t.Memory | _t.Items]
+    srcs: _t.Field[_c._Pointer[_c.c_ulonglong], _t.Memory | _t.Items]
+    sizes: _t.Field[_c._Pointer[_c.c_size_t], _t.Memory | _t.Items]
+    attrs: _t.Field[_c._Pointer[CUmemcpyAttributes_st], _t.Memory | _t.Items]
+    attrsIdxs: _t.Field[_c._Pointer[_c.c_size_t], _t.Memory | _t.Items]
+    numAttrs: int
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, count: int = ..., dsts: _t.Memory | _t.Items = ...,
+        srcs: _t.Memory | _t.Items = ..., sizes: _t.Memory | _t.Items = ...,
+        attrs: _t.Memory | _t.Items = ..., attrsIdxs: _t.Memory | _t.Items = ...,
+        numAttrs: int = ..., ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class _CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st_3(_t.Union):
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st(_t.Struct):
+    numOps: int
+    opList: _t.Field[_c._Pointer[CUDA_FABRIC_COPY_BATCH_OP_st], _t.Memory | _t.Items]
+    flags: int
+    ctx: _t.Field[CUcontext, _t.HandleOf[CUcontext]]
+    gCtx: _t.Field[CUgreenCtx, _t.HandleOf[CUgreenCtx]]
+    def __init__(
+        _self, /, numOps: int = ..., opList: _t.Memory | _t.Items = ..., flags: int = ...,
+        ctx: _t.HandleOf[CUcontext] = ..., gCtx: _t.HandleOf[CUgreenCtx] = ...
+    ) -> None: ...
+class _CUgraphNodeParams_st_2(_t.Union):
+    reserved1: _t.Field[_c.Array[_c.c_longlong], _c.Array[_c.c_longlong] | _t.Items]
+    kernel: CUDA_KERNEL_NODE_PARAMS_v3_st
+    memcpy: CUDA_MEMCPY_NODE_PARAMS_st
+    memset: CUDA_MEMSET_NODE_PARAMS_v2_st
+    host: CUDA_HOST_NODE_PARAMS_v2_st
+    graph: CUDA_CHILD_GRAPH_NODE_PARAMS_st
+    eventWait: CUDA_EVENT_WAIT_NODE_PARAMS_st
+    eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS_st
+    extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st
+    extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st
+    alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2_st
+    free: CUDA_MEM_FREE_NODE_PARAMS_st
+    memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st
+    conditional: CUDA_CONDITIONAL_NODE_PARAMS
+    memcpyBatch: CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st
+    fabricCpyBatch: CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st
+    asBytes: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(
+        _self, /, reserved1: _c.Array[_c.c_longlong] | _t.Items = ...,
+        kernel: CUDA_KERNEL_NODE_PARAMS_v3_st = ..., memcpy: CUDA_MEMCPY_NODE_PARAMS_st = ...,
+        memset: CUDA_MEMSET_NODE_PARAMS_v2_st = ..., host: CUDA_HOST_NODE_PARAMS_v2_st = ...,
+        graph: CUDA_CHILD_GRAPH_NODE_PARAMS_st = ...,
+        eventWait: CUDA_EVENT_WAIT_NODE_PARAMS_st = ...,
+        eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS_st = ...,
+        extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st = ...,
+        extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st = ...,
+        alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2_st = ..., free: CUDA_MEM_FREE_NODE_PARAMS_st = ...,
+        memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st = ...,
+        conditional: CUDA_CONDITIONAL_NODE_PARAMS = ...,
+        memcpyBatch: CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st = ...,
+        fabricCpyBatch: CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st = ...,
+        asBytes: _t.Binary | _t.Text = ...
+    ) -> None: ...
+class CUgraphNodeParams_st(_t.Struct):
+    type: int
+    reserved0: _t.Field[_c.Array[_c.c_int], _c.Array[_c.c_int] | _t.Items]
+    reserved1: _t.Field[_c.Array[_c.c_longlong], _c.Array[_c.c_longlong] | _t.Items]
+    kernel: CUDA_KERNEL_NODE_PARAMS_v3_st
+    memcpy: CUDA_MEMCPY_NODE_PARAMS_st
+    memset: CUDA_MEMSET_NODE_PARAMS_v2_st
+    host: CUDA_HOST_NODE_PARAMS_v2_st
+    graph: CUDA_CHILD_GRAPH_NODE_PARAMS_st
+    eventWait: CUDA_EVENT_WAIT_NODE_PARAMS_st
+    eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS_st
+    extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st
+    extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st
+    alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2_st
+    free: CUDA_MEM_FREE_NODE_PARAMS_st
+    memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st
+    conditional: CUDA_CONDITIONAL_NODE_PARAMS
+    memcpyBatch: CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st
+    fabricCpyBatch: CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st
+    asBytes: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    reserved2: int
+    def __init__(
+        _self, /, type: int = ..., reserved0: _c.Array[_c.c_int] | _t.Items = ...,
+        reserved1: _c.Array[_c.c_longlong] | _t.Items = ...,
+        kernel: CUDA_KERNEL_NODE_PARAMS_v3_st = ..., memcpy: CUDA_MEMCPY_NODE_PARAMS_st = ...,
+        memset: CUDA_MEMSET_NODE_PARAMS_v2_st = ..., host: CUDA_HOST_NODE_PARAMS_v2_st = ...,
+        graph: CUDA_CHILD_GRAPH_NODE_PARAMS_st = ...,
+        eventWait: CUDA_EVENT_WAIT_NODE_PARAMS_st = ...,
+        eventRecord: CUDA_EVENT_RECORD_NODE_PARAMS_st = ...,
+        extSemSignal: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st = ...,
+        extSemWait: CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st = ...,
+        alloc: CUDA_MEM_ALLOC_NODE_PARAMS_v2_st = ..., free: CUDA_MEM_FREE_NODE_PARAMS_st = ...,
+        memOp: CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st = ...,
+        conditional: CUDA_CONDITIONAL_NODE_PARAMS = ...,
+        memcpyBatch: CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st = ...,
+        fabricCpyBatch: CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st = ...,
+        asBytes: _t.Binary | _t.Text = ..., reserved2: int = ...
+    ) -> None: ...
 class CUflushGPUDirectRDMAWritesOptions_enum(_t.OpenEnum):
     CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST = 1
     CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_MEMOPS = 2
@@ -2066,6 +3124,10 @@ class CUgraphDebugDot_flags_enum(_t.OpenEnum):
     CU_GRAPH_DEBUG_DOT_FLAGS_MEM_ALLOC_NODE_PARAMS = 2048
     CU_GRAPH_DEBUG_DOT_FLAGS_MEM_FREE_NODE_PARAMS = 4096
     CU_GRAPH_DEBUG_DOT_FLAGS_BATCH_MEM_OP_NODE_PARAMS = 8192
+    CU_GRAPH_DEBUG_DOT_FLAGS_EXTRA_TOPO_INFO = 16384
+    CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS = 32768
+    CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_BATCH_NODE_PARAMS = 65536
+    CU_GRAPH_DEBUG_DOT_FLAGS_FABRIC_CPY_BATCH_NODE_PARAMS = 131072
 CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE: CUgraphDebugDot_flags_enum
 CU_GRAPH_DEBUG_DOT_FLAGS_RUNTIME_TYPES: CUgraphDebugDot_flags_enum
 CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS: CUgraphDebugDot_flags_enum
@@ -2080,6 +3142,10 @@ CU_GRAPH_DEBUG_DOT_FLAGS_HANDLES: CUgraphDebugDot_flags_enum
 CU_GRAPH_DEBUG_DOT_FLAGS_MEM_ALLOC_NODE_PARAMS: CUgraphDebugDot_flags_enum
 CU_GRAPH_DEBUG_DOT_FLAGS_MEM_FREE_NODE_PARAMS: CUgraphDebugDot_flags_enum
 CU_GRAPH_DEBUG_DOT_FLAGS_BATCH_MEM_OP_NODE_PARAMS: CUgraphDebugDot_flags_enum
+CU_GRAPH_DEBUG_DOT_FLAGS_EXTRA_TOPO_INFO: CUgraphDebugDot_flags_enum
+CU_GRAPH_DEBUG_DOT_FLAGS_CONDITIONAL_NODE_PARAMS: CUgraphDebugDot_flags_enum
+CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_BATCH_NODE_PARAMS: CUgraphDebugDot_flags_enum
+CU_GRAPH_DEBUG_DOT_FLAGS_FABRIC_CPY_BATCH_NODE_PARAMS: CUgraphDebugDot_flags_enum
 class CUuserObject_flags_enum(_t.OpenEnum):
     CU_USER_OBJECT_NO_DESTRUCTOR_SYNC = 1
 CU_USER_OBJECT_NO_DESTRUCTOR_SYNC: CUuserObject_flags_enum
@@ -2088,14 +3154,361 @@ class CUuserObjectRetain_flags_enum(_t.OpenEnum):
 CU_GRAPH_USER_OBJECT_MOVE: CUuserObjectRetain_flags_enum
 class CUgraphInstantiate_flags_enum(_t.OpenEnum):
     CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH = 1
+    CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD = 2
+    CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH = 4
     CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY = 8
 CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH: CUgraphInstantiate_flags_enum
+CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD: CUgraphInstantiate_flags_enum
+CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH: CUgraphInstantiate_flags_enum
 CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY: CUgraphInstantiate_flags_enum
+class CUdeviceNumaConfig_enum(_t.OpenEnum):
+    CU_DEVICE_NUMA_CONFIG_NONE = 0
+    CU_DEVICE_NUMA_CONFIG_NUMA_NODE = 1
+CU_DEVICE_NUMA_CONFIG_NONE: CUdeviceNumaConfig_enum
+CU_DEVICE_NUMA_CONFIG_NUMA_NODE: CUdeviceNumaConfig_enum
+class CUprocessState_enum(_t.OpenEnum):
+    CU_PROCESS_STATE_RUNNING = 0
+    CU_PROCESS_STATE_LOCKED = 1
+    CU_PROCESS_STATE_CHECKPOINTED = 2
+    CU_PROCESS_STATE_FAILED = 3
+    CU_PROCESS_STATE_CHECKPOINTING = 4
+    CU_PROCESS_STATE_RESTORING = 5
+CU_PROCESS_STATE_RUNNING: CUprocessState_enum
+CU_PROCESS_STATE_LOCKED: CUprocessState_enum
+CU_PROCESS_STATE_CHECKPOINTED: CUprocessState_enum
+CU_PROCESS_STATE_FAILED: CUprocessState_enum
+CU_PROCESS_STATE_CHECKPOINTING: CUprocessState_enum
+CU_PROCESS_STATE_RESTORING: CUprocessState_enum
+class CUcheckpointCustomStoragePerDeviceData_st(_t.Struct):
+    devPtr: int
+    size: int
+    stream: _t.Field[CUstream, _t.HandleOf[CUstream]]
+    def __init__(
+        _self, /, devPtr: int = ..., size: int = ..., stream: _t.HandleOf[CUstream] = ...
+    ) -> None: ...
+class CUIcheckpointOperation_st(_t.Opaque): ...
+class CUcheckpointOperationHandle(_t.Handle): ...
+class CUcheckpointCustomStorageInfo_st(_t.Struct):
+    handle: _t.Field[CUcheckpointOperationHandle, _t.HandleOf[CUcheckpointOperationHandle]]
+    perDeviceData: _t.Field[
+        _c._Pointer[CUcheckpointCustomStoragePerDeviceData_st], _t.Memory | _t.Items
+    ]
+    deviceCount: int
+    def __init__(
+        _self, /, handle: _t.HandleOf[CUcheckpointOperationHandle] = ...,
+        perDeviceData: _t.Memory | _t.Items = ..., deviceCount: int = ...
+    ) -> None: ...
+class CUcheckpointLockArgs_st(_t.Struct):
+    timeoutMs: int
+    reserved0: int
+    reserved1: _t.Field[_c.Array[_c.c_uint64], _c.Array[_c.c_uint64] | _t.Items]
+    def __init__(
+        _self, /, timeoutMs: int = ..., reserved0: int = ...,
+        reserved1: _c.Array[_c.c_uint64] | _t.Items = ...
+    ) -> None: ...
+class CUcheckpointCheckpointArgs_st(_t.Struct):
+    customStorageInfo_out: _t.Field[
+        _c._Pointer[_c._Pointer[CUcheckpointCustomStorageInfo_st]], _t.Memory | _t.Items
+    ]
+    reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(
+        _self, /, customStorageInfo_out: _t.Memory | _t.Items = ...,
+        reserved: _t.Binary | _t.Text = ...
+    ) -> None: ...
+class CUcheckpointGpuPair_st(_t.Struct):
+    oldUuid: CUuuid_st
+    newUuid: CUuuid_st
+    def __init__(_self, /, oldUuid: CUuuid_st = ..., newUuid: CUuuid_st = ...) -> None: ...
+class CUcheckpointRestoreArgs_st(_t.Struct):
+    gpuPairs: _t.Field[_c._Pointer[CUcheckpointGpuPair_st], _t.Memory | _t.Items]
+    gpuPairsCount: int
+    padding0: int
+    customStorageInfo_out: _t.Field[
+        _c._Pointer[_c._Pointer[CUcheckpointCustomStorageInfo_st]], _t.Memory | _t.Items
+    ]
+    reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(
+        _self, /, gpuPairs: _t.Memory | _t.Items = ..., gpuPairsCount: int = ...,
+        padding0: int = ..., customStorageInfo_out: _t.Memory | _t.Items = ...,
+        reserved: _t.Binary | _t.Text = ...
+    ) -> None: ...
+class CUcheckpointUnlockArgs_st(_t.Struct):
+    reserved: _t.Field[_c.Array[_c.c_uint64], _c.Array[_c.c_uint64] | _t.Items]
+    def __init__(_self, /, reserved: _c.Array[_c.c_uint64] | _t.Items = ...) -> None: ...
 class CUmoduleLoadingMode_enum(_t.OpenEnum):
     CU_MODULE_EAGER_LOADING = 1
     CU_MODULE_LAZY_LOADING = 2
 CU_MODULE_EAGER_LOADING: CUmoduleLoadingMode_enum
 CU_MODULE_LAZY_LOADING: CUmoduleLoadingMode_enum
+class CUmemDecompressAlgorithm_enum(_t.OpenEnum):
+    CU_MEM_DECOMPRESS_UNSUPPORTED = 0
+    CU_MEM_DECOMPRESS_ALGORITHM_DEFLATE = 1
+    CU_MEM_DECOMPRESS_ALGORITHM_SNAPPY = 2
+    CU_MEM_DECOMPRESS_ALGORITHM_LZ4 = 4
+CU_MEM_DECOMPRESS_UNSUPPORTED: CUmemDecompressAlgorithm_enum
+CU_MEM_DECOMPRESS_ALGORITHM_DEFLATE: CUmemDecompressAlgorithm_enum
+CU_MEM_DECOMPRESS_ALGORITHM_SNAPPY: CUmemDecompressAlgorithm_enum
+CU_MEM_DECOMPRESS_ALGORITHM_LZ4: CUmemDecompressAlgorithm_enum
+class CUmemDecompressParams_st(_t.Struct):
+    srcNumBytes: int
+    dstNumBytes: int
+    dstActBytes: _t.Field[_c._Pointer[_c.c_uint32], _t.Memory | _t.Items]
+    src: _t.Field[int | None, _t.Memory]
+    dst: _t.Field[int | None, _t.Memory]
+    algo: int
+    padding: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(
+        _self, /, srcNumBytes: int = ..., dstNumBytes: int = ...,
+        dstActBytes: _t.Memory | _t.Items = ..., src: _t.Memory = ..., dst: _t.Memory = ...,
+        algo: int = ..., padding: _t.Binary | _t.Text = ...
+    ) -> None: ...
+class CUcliqueType_enum(_t.OpenEnum):
+    CU_CLIQUE_TYPE_UNICAST_POINTER = 0
+    CU_CLIQUE_TYPE_MULTICAST_POINTER = 1
+    CU_CLIQUE_TYPE_UNICAST_LOGICAL_ENDPOINT = 2
+    CU_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT = 3
+CU_CLIQUE_TYPE_UNICAST_POINTER: CUcliqueType_enum
+CU_CLIQUE_TYPE_MULTICAST_POINTER: CUcliqueType_enum
+CU_CLIQUE_TYPE_UNICAST_LOGICAL_ENDPOINT: CUcliqueType_enum
+CU_CLIQUE_TYPE_MULTICAST_LOGICAL_ENDPOINT: CUcliqueType_enum
+class CUcliqueInfo_st(_t.Struct):
+    type: int
+    id: int
+    def __init__(_self, /, type: int = ..., id: int = ...) -> None: ...
+class CUlogicalEndpointIpcHandleType_enum(_t.OpenEnum):
+    CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_NONE = 0
+    CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_FABRIC = 1
+CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_NONE: CUlogicalEndpointIpcHandleType_enum
+CU_LOGICAL_ENDPOINT_IPC_HANDLE_TYPE_FABRIC: CUlogicalEndpointIpcHandleType_enum
+class CUlogicalEndpointFabricHandle_st(_t.Struct):
+    data: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(_self, /, data: _t.Binary | _t.Text = ...) -> None: ...
+class CUlogicalEndpointType_enum(_t.OpenEnum):
+    CU_LOGICAL_ENDPOINT_TYPE_INVALID = 0
+    CU_LOGICAL_ENDPOINT_TYPE_UNICAST = 1
+    CU_LOGICAL_ENDPOINT_TYPE_MULTICAST = 2
+CU_LOGICAL_ENDPOINT_TYPE_INVALID: CUlogicalEndpointType_enum
+CU_LOGICAL_ENDPOINT_TYPE_UNICAST: CUlogicalEndpointType_enum
+CU_LOGICAL_ENDPOINT_TYPE_MULTICAST: CUlogicalEndpointType_enum
+class CUlogicalEndpointFlag_enum(_t.OpenEnum):
+    CU_LOGICAL_ENDPOINT_FLAG_NONE = 0
+    CU_LOGICAL_ENDPOINT_FLAG_COUNTED_OPS = 1
+CU_LOGICAL_ENDPOINT_FLAG_NONE: CUlogicalEndpointFlag_enum
+CU_LOGICAL_ENDPOINT_FLAG_COUNTED_OPS: CUlogicalEndpointFlag_enum
+class _CUlogicalEndpointProp_struct_1_unicast(_t.Struct):
+    device: int
+    def __init__(_self, /, device: int = ...) -> None: ...
+class _CUlogicalEndpointProp_struct_1_multicast(_t.Struct):
+    numDevices: int
+    def __init__(_self, /, numDevices: int = ...) -> None: ...
+class _CUlogicalEndpointProp_struct_1(_t.Union):
+    unicast: _CUlogicalEndpointProp_struct_1_unicast
+    multicast: _CUlogicalEndpointProp_struct_1_multicast
+    def __init__(
+        _self, /, unicast: _CUlogicalEndpointProp_struct_1_unicast = ...,
+        multicast: _CUlogicalEndpointProp_struct_1_multicast = ...
+    ) -> None: ...
+class CUlogicalEndpointProp_struct(_t.Struct):
+    type: int
+    unicast: _CUlogicalEndpointProp_struct_1_unicast
+    multicast: _CUlogicalEndpointProp_struct_1_multicast
+    size: int
+    ipcHandleTypes: int
+    flags: int
+    def __init__(
+        _self, /, type: int = ..., unicast: _CUlogicalEndpointProp_struct_1_unicast = ...,
+        multicast: _CUlogicalEndpointProp_struct_1_multicast = ..., size: int = ...,
+        ipcHandleTypes: int = ..., flags: int = ...
+    ) -> None: ...
+class CUfabricCpyOperandType_enum(_t.OpenEnum):
+    CU_FABRIC_COPY_OPERAND_TYPE_POINTER = 1
+    CU_FABRIC_COPY_OPERAND_TYPE_LOGICAL_ENDPOINT = 2
+    CU_FABRIC_COPY_OPERAND_TYPE_MAX = 2147483647
+CU_FABRIC_COPY_OPERAND_TYPE_POINTER: CUfabricCpyOperandType_enum
+CU_FABRIC_COPY_OPERAND_TYPE_LOGICAL_ENDPOINT: CUfabricCpyOperandType_enum
+CU_FABRIC_COPY_OPERAND_TYPE_MAX: CUfabricCpyOperandType_enum
+class _CUfabricCpyOperand_st_op_ptr(_t.Struct):
+    ptr: int
+    locHint: CUmemLocation_st
+    def __init__(_self, /, ptr: int = ..., locHint: CUmemLocation_st = ...) -> None: ...
+class _CUfabricCpyOperand_st_op_le(_t.Struct):
+    id: int
+    offset: int
+    def __init__(_self, /, id: int = ..., offset: int = ...) -> None: ...
+class _CUfabricCpyOperand_st_op(_t.Union):
+    ptr: _CUfabricCpyOperand_st_op_ptr
+    le: _CUfabricCpyOperand_st_op_le
+    def __init__(
+        _self, /, ptr: _CUfabricCpyOperand_st_op_ptr = ..., le: _CUfabricCpyOperand_st_op_le = ...
+    ) -> None: ...
+class CUfabricCpyOperand_st(_t.Struct):
+    type: int
+    op: _CUfabricCpyOperand_st_op
+    def __init__(_self, /, type: int = ..., op: _CUfabricCpyOperand_st_op = ...) -> None: ...
+class CUDA_FABRIC_COPY_BATCH_OP_st(_t.Struct):
+    src: CUfabricCpyOperand_st
+    dst: CUfabricCpyOperand_st
+    size: int
+    flags: int
+    def __init__(
+        _self, /, src: CUfabricCpyOperand_st = ..., dst: CUfabricCpyOperand_st = ...,
+        size: int = ..., flags: int = ...
+    ) -> None: ...
+class CUgraphRecaptureStatus_enum(_t.OpenEnum):
+    CU_GRAPH_RECAPTURE_ELIGIBLE_FOR_UPDATE = 0
+    CU_GRAPH_RECAPTURE_INELIGIBLE_FOR_UPDATE = 1
+    CU_GRAPH_RECAPTURE_ERROR = 2
+CU_GRAPH_RECAPTURE_ELIGIBLE_FOR_UPDATE: CUgraphRecaptureStatus_enum
+CU_GRAPH_RECAPTURE_INELIGIBLE_FOR_UPDATE: CUgraphRecaptureStatus_enum
+CU_GRAPH_RECAPTURE_ERROR: CUgraphRecaptureStatus_enum
+class CUfunctionLoadingState_enum(_t.OpenEnum):
+    CU_FUNCTION_LOADING_STATE_UNLOADED = 0
+    CU_FUNCTION_LOADING_STATE_LOADED = 1
+    CU_FUNCTION_LOADING_STATE_MAX = 2
+CU_FUNCTION_LOADING_STATE_UNLOADED: CUfunctionLoadingState_enum
+CU_FUNCTION_LOADING_STATE_LOADED: CUfunctionLoadingState_enum
+CU_FUNCTION_LOADING_STATE_MAX: CUfunctionLoadingState_enum
+class CUcoredumpSettings_enum(_t.OpenEnum):
+    CU_COREDUMP_ENABLE_ON_EXCEPTION = 1
+    CU_COREDUMP_TRIGGER_HOST = 2
+    CU_COREDUMP_LIGHTWEIGHT = 3
+    CU_COREDUMP_ENABLE_USER_TRIGGER = 4
+    CU_COREDUMP_FILE = 5
+    CU_COREDUMP_PIPE = 6
+    CU_COREDUMP_GENERATION_FLAGS = 7
+    CU_COREDUMP_MAX = 8
+CU_COREDUMP_ENABLE_ON_EXCEPTION: CUcoredumpSettings_enum
+CU_COREDUMP_TRIGGER_HOST: CUcoredumpSettings_enum
+CU_COREDUMP_LIGHTWEIGHT: CUcoredumpSettings_enum
+CU_COREDUMP_ENABLE_USER_TRIGGER: CUcoredumpSettings_enum
+CU_COREDUMP_FILE: CUcoredumpSettings_enum
+CU_COREDUMP_PIPE: CUcoredumpSettings_enum
+CU_COREDUMP_GENERATION_FLAGS: CUcoredumpSettings_enum
+CU_COREDUMP_MAX: CUcoredumpSettings_enum
+class CUCoredumpGenerationFlags(_t.OpenEnum):
+    CU_COREDUMP_DEFAULT_FLAGS = 0
+    CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES = 1
+    CU_COREDUMP_SKIP_GLOBAL_MEMORY = 2
+    CU_COREDUMP_SKIP_SHARED_MEMORY = 4
+    CU_COREDUMP_SKIP_LOCAL_MEMORY = 8
+    CU_COREDUMP_SKIP_ABORT = 16
+    CU_COREDUMP_SKIP_CONSTBANK_MEMORY = 32
+    CU_COREDUMP_GZIP_COMPRESS = 64
+    CU_COREDUMP_FAULTED_CONTEXTS_ONLY = 128
+    CU_COREDUMP_SKIP_TENSOR_MEMORY = 256
+    CU_COREDUMP_NO_ERRBAR_AT_EXIT = 1073741824
+    CU_COREDUMP_LOG_ONLY = -2147483648
+    CU_COREDUMP_LIGHTWEIGHT_FLAGS = 303
+CU_COREDUMP_DEFAULT_FLAGS: CUCoredumpGenerationFlags
+CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES: CUCoredumpGenerationFlags
+CU_COREDUMP_SKIP_GLOBAL_MEMORY: CUCoredumpGenerationFlags
+CU_COREDUMP_SKIP_SHARED_MEMORY: CUCoredumpGenerationFlags
+CU_COREDUMP_SKIP_LOCAL_MEMORY: CUCoredumpGenerationFlags
+CU_COREDUMP_SKIP_ABORT: CUCoredumpGenerationFlags
+CU_COREDUMP_SKIP_CONSTBANK_MEMORY: CUCoredumpGenerationFlags
+CU_COREDUMP_GZIP_COMPRESS: CUCoredumpGenerationFlags
+CU_COREDUMP_FAULTED_CONTEXTS_ONLY: CUCoredumpGenerationFlags
+CU_COREDUMP_SKIP_TENSOR_MEMORY: CUCoredumpGenerationFlags
+CU_COREDUMP_NO_ERRBAR_AT_EXIT: CUCoredumpGenerationFlags
+CU_COREDUMP_LOG_ONLY: CUCoredumpGenerationFlags
+CU_COREDUMP_LIGHTWEIGHT_FLAGS: CUCoredumpGenerationFlags
+class CUcoredumpCallbackEntry_st(_t.Opaque): ...
+class CUcoredumpCallbackHandle(_t.Handle): ...
+class CUdevResourceDesc_st(_t.Opaque): ...
+class CUgreenCtxCreate_flags(_t.OpenEnum):
+    CU_GREEN_CTX_NONE = 0
+    CU_GREEN_CTX_DEFAULT_STREAM = 1
+CU_GREEN_CTX_NONE: CUgreenCtxCreate_flags
+CU_GREEN_CTX_DEFAULT_STREAM: CUgreenCtxCreate_flags
+class CUdevSmResourceGroup_flags(_t.OpenEnum):
+    CU_DEV_SM_RESOURCE_GROUP_DEFAULT = 0
+    CU_DEV_SM_RESOURCE_GROUP_BACKFILL = 1
+    CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID = 2
+    CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_SUPPLEMENTAL_SMS = 4
+CU_DEV_SM_RESOURCE_GROUP_DEFAULT: CUdevSmResourceGroup_flags
+CU_DEV_SM_RESOURCE_GROUP_BACKFILL: CUdevSmResourceGroup_flags
+CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID: CUdevSmResourceGroup_flags
+CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_SUPPLEMENTAL_SMS: CUdevSmResourceGroup_flags
+class CUdevSmResourceSplitByCount_flags(_t.OpenEnum):
+    CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING = 1
+    CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE = 2
+CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING: CUdevSmResourceSplitByCount_flags
+CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE: CUdevSmResourceSplitByCount_flags
+class CUdevResourceType(_t.OpenEnum):
+    CU_DEV_RESOURCE_TYPE_INVALID = 0
+    CU_DEV_RESOURCE_TYPE_SM = 1
+    CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG = 1000
+    CU_DEV_RESOURCE_TYPE_WORKQUEUE = 10000
+CU_DEV_RESOURCE_TYPE_INVALID: CUdevResourceType
+CU_DEV_RESOURCE_TYPE_SM: CUdevResourceType
+CU_DEV_RESOURCE_TYPE_WORKQUEUE_CONFIG: CUdevResourceType
+CU_DEV_RESOURCE_TYPE_WORKQUEUE: CUdevResourceType
+class CUdevSmResource_st(_t.Struct):
+    smCount: int
+    minSmPartitionSize: int
+    smCoscheduledAlignment: int
+    flags: int
+    localityDomainId: int
+    def __init__(
+        _self, /, smCount: int = ..., minSmPartitionSize: int = ...,
+        smCoscheduledAlignment: int = ..., flags: int = ..., localityDomainId: int = ...
+    ) -> None: ...
+class CUdevWorkqueueConfigScope(_t.OpenEnum):
+    CU_WORKQUEUE_SCOPE_DEVICE_CTX = 0
+    CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED = 1
+CU_WORKQUEUE_SCOPE_DEVICE_CTX: CUdevWorkqueueConfigScope
+CU_WORKQUEUE_SCOPE_GREEN_CTX_BALANCED: CUdevWorkqueueConfigScope
+class CUdevWorkqueueConfigResource_st(_t.Struct):
+    device: int
+    wqConcurrencyLimit: int
+    sharingScope: int
+    def __init__(
+        _self, /, device: int = ..., wqConcurrencyLimit: int = ..., sharingScope: int = ...
+    ) -> None: ...
+class CUdevWorkqueueResource_st(_t.Struct):
+    reserved: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(_self, /, reserved: _t.Binary | _t.Text = ...) -> None: ...
+class CU_DEV_SM_RESOURCE_GROUP_PARAMS_st(_t.Struct):
+    smCount: int
+    coscheduledSmCount: int
+    preferredCoscheduledSmCount: int
+    flags: int
+    localityDomainId: int
+    reserved: _t.Field[_c.Array[_c.c_uint], _c.Array[_c.c_uint] | _t.Items]
+    def __init__(
+        _self, /, smCount: int = ..., coscheduledSmCount: int = ...,
+        preferredCoscheduledSmCount: int = ..., flags: int = ..., localityDomainId: int = ...,
+        reserved: _c.Array[_c.c_uint] | _t.Items = ...
+    ) -> None: ...
+class _CUdevResource_st_2(_t.Union):
+    sm: CUdevSmResource_st
+    wqConfig: CUdevWorkqueueConfigResource_st
+    wq: CUdevWorkqueueResource_st
+    _oversize: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    def __init__(
+        _self, /, sm: CUdevSmResource_st = ..., wqConfig: CUdevWorkqueueConfigResource_st = ...,
+        wq: CUdevWorkqueueResource_st = ..., _oversize: _t.Binary | _t.Text = ...
+    ) -> None: ...
+class CUdevResource_st(_t.Struct):
+    type: int
+    _internal_padding: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    sm: CUdevSmResource_st
+    wqConfig: CUdevWorkqueueConfigResource_st
+    wq: CUdevWorkqueueResource_st
+    _oversize: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    nextResource: _t.Field[_c._Pointer[CUdevResource_st], _t.Memory | _t.Items]
+    def __init__(
+        _self, /, type: int = ..., _internal_padding: _t.Binary | _t.Text = ...,
+        sm: CUdevSmResource_st = ..., wqConfig: CUdevWorkqueueConfigResource_st = ...,
+        wq: CUdevWorkqueueResource_st = ..., _oversize: _t.Binary | _t.Text = ...,
+        nextResource: _t.Memory | _t.Items = ...
+    ) -> None: ...
+class CUlogLevel_enum(_t.OpenEnum):
+    CU_LOG_LEVEL_ERROR = 0
+    CU_LOG_LEVEL_WARNING = 1
+CU_LOG_LEVEL_ERROR: CUlogLevel_enum
+CU_LOG_LEVEL_WARNING: CUlogLevel_enum
+class CUlogsCallbackEntry_st(_t.Opaque): ...
 class CUoutput_mode_enum(_t.OpenEnum):
     CU_OUT_KEY_VALUE_PAIR = 0
     CU_OUT_CSV = 1
@@ -2240,7 +3653,10 @@ class CUeglColorFormat_enum(_t.OpenEnum):
     CU_EGL_COLOR_FORMAT_Y12V12U12_420_SEMIPLANAR_709_ER = 111
     CU_EGL_COLOR_FORMAT_Y12V12U12_444_SEMIPLANAR_ER = 112
     CU_EGL_COLOR_FORMAT_Y12V12U12_444_SEMIPLANAR_709_ER = 113
-    CU_EGL_COLOR_FORMAT_MAX = 114
+    CU_EGL_COLOR_FORMAT_UYVY_709 = 114
+    CU_EGL_COLOR_FORMAT_UYVY_709_ER = 115
+    CU_EGL_COLOR_FORMAT_UYVY_2020 = 116
+    CU_EGL_COLOR_FORMAT_MAX = 117
 CU_EGL_COLOR_FORMAT_YUV420_PLANAR: CUeglColorFormat_enum
 CU_EGL_COLOR_FORMAT_YUV420_SEMIPLANAR: CUeglColorFormat_enum
 CU_EGL_COLOR_FORMAT_YUV422_PLANAR: CUeglColorFormat_enum
@@ -2355,6 +3771,9 @@ CU_EGL_COLOR_FORMAT_Y12V12U12_420_SEMIPLANAR_ER: CUeglColorFormat_enum
 CU_EGL_COLOR_FORMAT_Y12V12U12_420_SEMIPLANAR_709_ER: CUeglColorFormat_enum
 CU_EGL_COLOR_FORMAT_Y12V12U12_444_SEMIPLANAR_ER: CUeglColorFormat_enum
 CU_EGL_COLOR_FORMAT_Y12V12U12_444_SEMIPLANAR_709_ER: CUeglColorFormat_enum
+CU_EGL_COLOR_FORMAT_UYVY_709: CUeglColorFormat_enum
+CU_EGL_COLOR_FORMAT_UYVY_709_ER: CUeglColorFormat_enum
+CU_EGL_COLOR_FORMAT_UYVY_2020: CUeglColorFormat_enum
 CU_EGL_COLOR_FORMAT_MAX: CUeglColorFormat_enum
 class _CUeglFrame_st_frame(_t.Union):
     pArray: _t.Field[_c.Array[CUarray], _c.Array[CUarray] | _t.Items]
@@ -2380,18 +3799,31 @@ class CUeglFrame_st(_t.Struct):
         frameType: int = ..., eglColorFormat: int = ..., cuFormat: int = ...
     ) -> None: ...
 class CUeglStreamConnection_st(_t.Opaque): ...
-class CUeglStreamConnection(_t.Handle): ...
 CUDA_VERSION: int
 CU_IPC_HANDLE_SIZE: int
 CU_STREAM_LEGACY: CUstream
 CU_STREAM_PER_THREAD: CUstream
+CU_COMPUTE_ACCELERATED_TARGET_BASE: int
+CU_COMPUTE_FAMILY_TARGET_BASE: int
+CU_GRAPH_COND_ASSIGN_DEFAULT: int
+CU_GRAPH_KERNEL_NODE_PORT_DEFAULT: int
+CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC: int
+CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER: int
 CU_KERNEL_NODE_ATTRIBUTE_ACCESS_POLICY_WINDOW: CUlaunchAttributeID_enum
 CU_KERNEL_NODE_ATTRIBUTE_COOPERATIVE: CUlaunchAttributeID_enum
 CU_KERNEL_NODE_ATTRIBUTE_CLUSTER_DIMENSION: CUlaunchAttributeID_enum
 CU_KERNEL_NODE_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: CUlaunchAttributeID_enum
 CU_KERNEL_NODE_ATTRIBUTE_PRIORITY: CUlaunchAttributeID_enum
+CU_KERNEL_NODE_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum
+CU_KERNEL_NODE_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum
+CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION: CUlaunchAttributeID_enum
+CU_KERNEL_NODE_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE: CUlaunchAttributeID_enum
+CU_KERNEL_NODE_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: CUlaunchAttributeID_enum
 CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW: CUlaunchAttributeID_enum
 CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY: CUlaunchAttributeID_enum
+CU_STREAM_ATTRIBUTE_PRIORITY: CUlaunchAttributeID_enum
+CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: CUlaunchAttributeID_enum
+CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN: CUlaunchAttributeID_enum
 CU_MEMHOSTALLOC_PORTABLE: int
 CU_MEMHOSTALLOC_DEVICEMAP: int
 CU_MEMHOSTALLOC_WRITECOMBINED: int
@@ -2400,12 +3832,16 @@ CU_MEMHOSTREGISTER_DEVICEMAP: int
 CU_MEMHOSTREGISTER_IOMEMORY: int
 CU_MEMHOSTREGISTER_READ_ONLY: int
 CU_ARRAY_SPARSE_PROPERTIES_SINGLE_MIPTAIL: int
+CU_TENSOR_MAP_NUM_QWORDS: int
 CUDA_EXTERNAL_MEMORY_DEDICATED: int
 CUDA_EXTERNAL_SEMAPHORE_SIGNAL_SKIP_NVSCIBUF_MEMSYNC: int
 CUDA_EXTERNAL_SEMAPHORE_WAIT_SKIP_NVSCIBUF_MEMSYNC: int
 CUDA_NVSCISYNC_ATTR_SIGNAL: int
 CUDA_NVSCISYNC_ATTR_WAIT: int
 CU_MEM_CREATE_USAGE_TILE_POOL: int
+CU_MEM_CREATE_USAGE_HW_DECOMPRESS: int
+CU_MEM_CREATE_USAGE_GPU_DIRECT_RDMA_OVER_PCIE: int
+CU_MEM_POOL_CREATE_USAGE_HW_DECOMPRESS: int
 CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_PRE_LAUNCH_SYNC: int
 CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC: int
 CUDA_ARRAY3D_LAYERED: int
@@ -2417,12 +3853,14 @@ CUDA_ARRAY3D_DEPTH_TEXTURE: int
 CUDA_ARRAY3D_COLOR_ATTACHMENT: int
 CUDA_ARRAY3D_SPARSE: int
 CUDA_ARRAY3D_DEFERRED_MAPPING: int
+CUDA_ARRAY3D_VIDEO_ENCODE_DECODE: int
 CU_TRSA_OVERRIDE_FORMAT: int
 CU_TRSF_READ_AS_INTEGER: int
 CU_TRSF_NORMALIZED_COORDINATES: int
 CU_TRSF_SRGB: int
 CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION: int
 CU_TRSF_SEAMLESS_CUBEMAP: int
+CU_LAUNCH_KERNEL_REQUIRED_BLOCK_DIM: int
 CU_LAUNCH_PARAM_END_AS_INT: int
 CU_LAUNCH_PARAM_END: int
 CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT: int
@@ -2432,6 +3870,7 @@ CU_LAUNCH_PARAM_BUFFER_SIZE: int
 CU_PARAM_TR_DEFAULT: int
 CU_DEVICE_CPU: int
 CU_DEVICE_INVALID: int
+CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID_ANY: int
 MAX_PLANES: int
 CUDA_EGL_INFINITE_TIMEOUT: int
 GLenum = _c.c_uint
@@ -2454,7 +3893,10 @@ CUtexObject_v1 = _c.c_ulonglong
 CUtexObject = _c.c_ulonglong
 CUsurfObject_v1 = _c.c_ulonglong
 CUsurfObject = _c.c_ulonglong
+CUgraphConditionalHandle = _c.c_uint64
 CUuuid = CUuuid_st
+CUmemFabricHandle_v1 = CUmemFabricHandle_st
+CUmemFabricHandle = CUmemFabricHandle_st
 CUipcEventHandle_v1 = CUipcEventHandle_st
 CUipcEventHandle = CUipcEventHandle_st
 CUipcMemHandle_v1 = CUipcMemHandle_st
@@ -2465,19 +3907,29 @@ CUctx_flags = CUctx_flags_enum
 CUevent_sched_flags = CUevent_sched_flags_enum
 cl_event_flags = cl_event_flags_enum
 cl_context_flags = cl_context_flags_enum
+CUhostTaskSyncMode = CUhostTaskSyncMode_enum
 CUstream_flags = CUstream_flags_enum
 CUevent_flags = CUevent_flags_enum
 CUevent_record_flags = CUevent_record_flags_enum
 CUevent_wait_flags = CUevent_wait_flags_enum
+CUatomicOperation = CUatomicOperation_enum
+CUatomicOperationCapability = CUatomicOperationCapability_enum
 CUstreamWaitValue_flags = CUstreamWaitValue_flags_enum
 CUstreamWriteValue_flags = CUstreamWriteValue_flags_enum
 CUstreamBatchMemOpType = CUstreamBatchMemOpType_enum
 CUstreamMemoryBarrier_flags = CUstreamMemoryBarrier_flags_enum
+CUstreamAtomicReductionOpType = CUstreamAtomicReductionOpType_enum
+CUstreamAtomicReductionDataType = CUstreamAtomicReductionDataType_enum
 CUstreamBatchMemOpParams_v1 = CUstreamBatchMemOpParams_union
 CUstreamBatchMemOpParams = CUstreamBatchMemOpParams_union
-CUDA_BATCH_MEM_OP_NODE_PARAMS = CUDA_BATCH_MEM_OP_NODE_PARAMS_st
+CUDA_BATCH_MEM_OP_NODE_PARAMS_v1 = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st
+CUDA_BATCH_MEM_OP_NODE_PARAMS = CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st
+CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 = CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st
 CUoccupancy_flags = CUoccupancy_flags_enum
 CUstreamUpdateCaptureDependencies_flags = CUstreamUpdateCaptureDependencies_flags_enum
+CUasyncNotificationType = CUasyncNotificationType_enum
+CUasyncNotificationInfo = CUasyncNotificationInfo_st
+CUasyncCallback = _t.Callback
 CUarray_format = CUarray_format_enum
 CUaddress_mode = CUaddress_mode_enum
 CUfilter_mode = CUfilter_mode_enum
@@ -2508,14 +3960,27 @@ CUaccessProperty = CUaccessProperty_enum
 CUaccessPolicyWindow_v1 = CUaccessPolicyWindow_st
 CUaccessPolicyWindow = CUaccessPolicyWindow_st
 CUDA_KERNEL_NODE_PARAMS_v1 = CUDA_KERNEL_NODE_PARAMS_st
-CUDA_KERNEL_NODE_PARAMS = CUDA_KERNEL_NODE_PARAMS_st
+CUDA_KERNEL_NODE_PARAMS_v2 = CUDA_KERNEL_NODE_PARAMS_v2_st
+CUDA_KERNEL_NODE_PARAMS = CUDA_KERNEL_NODE_PARAMS_v2_st
+CUDA_KERNEL_NODE_PARAMS_v3 = CUDA_KERNEL_NODE_PARAMS_v3_st
 CUDA_MEMSET_NODE_PARAMS_v1 = CUDA_MEMSET_NODE_PARAMS_st
 CUDA_MEMSET_NODE_PARAMS = CUDA_MEMSET_NODE_PARAMS_st
+CUDA_MEMSET_NODE_PARAMS_v2 = CUDA_MEMSET_NODE_PARAMS_v2_st
 CUDA_HOST_NODE_PARAMS_v1 = CUDA_HOST_NODE_PARAMS_st
 CUDA_HOST_NODE_PARAMS = CUDA_HOST_NODE_PARAMS_st
+CUDA_HOST_NODE_PARAMS_v2 = CUDA_HOST_NODE_PARAMS_v2_st
+CUgraphConditionalNodeType = CUgraphConditionalNodeType_enum
 CUgraphNodeType = CUgraphNodeType_enum
+CUgraphDependencyType = CUgraphDependencyType_enum
+CUgraphEdgeData = CUgraphEdgeData_st
+CUgraphInstantiateResult = CUgraphInstantiateResult_enum
+CUDA_GRAPH_INSTANTIATE_PARAMS = CUDA_GRAPH_INSTANTIATE_PARAMS_st
 CUsynchronizationPolicy = CUsynchronizationPolicy_enum
 CUclusterSchedulingPolicy = CUclusterSchedulingPolicy_enum
+CUlaunchMemSyncDomain = CUlaunchMemSyncDomain_enum
+CUlaunchMemSyncDomainMap = CUlaunchMemSyncDomainMap_st
+CUlaunchAttributePortableClusterMode = CUlaunchAttributePortableClusterMode_enum
+CUsharedMemoryMode = CUsharedMemoryMode_enum
 CUlaunchAttributeID = CUlaunchAttributeID_enum
 CUlaunchAttributeValue = CUlaunchAttributeValue_union
 CUlaunchAttribute = CUlaunchAttribute_st
@@ -2529,11 +3994,20 @@ CUstreamAttrID = CUlaunchAttributeID_enum
 CUstreamAttrValue_v1 = CUlaunchAttributeValue_union
 CUstreamAttrValue = CUlaunchAttributeValue_union
 CUdriverProcAddress_flags = CUdriverProcAddress_flags_enum
+CUdriverProcAddressQueryResult = CUdriverProcAddressQueryResult_enum
 CUexecAffinityType = CUexecAffinityType_enum
 CUexecAffinitySmCount_v1 = CUexecAffinitySmCount_st
 CUexecAffinitySmCount = CUexecAffinitySmCount_st
 CUexecAffinityParam_v1 = CUexecAffinityParam_st
 CUexecAffinityParam = CUexecAffinityParam_st
+CUcigDataType = CUcigDataType_enum
+CUctxCigParam = CUctxCigParam_st
+CUctxCreateParams = CUctxCreateParams_st
+CUstreamCigDataType = CUstreamCigDataType_enum
+CUstreamCigParam = CUstreamCigParam_st
+CUstreamCigCaptureParams = CUstreamCigCaptureParams_st
+CUlibraryOption = CUlibraryOption_enum
+CUlibraryHostUniversalFunctionAndDataTable = CUlibraryHostUniversalFunctionAndDataTable_st
 CUresult = cudaError_enum
 CUdevice_P2PAttribute = CUdevice_P2PAttribute_enum
 CUstreamCallback = _t.Callback
@@ -2544,6 +4018,7 @@ CUDA_MEMCPY3D_v2 = CUDA_MEMCPY3D_st
 CUDA_MEMCPY3D = CUDA_MEMCPY3D_st
 CUDA_MEMCPY3D_PEER_v1 = CUDA_MEMCPY3D_PEER_st
 CUDA_MEMCPY3D_PEER = CUDA_MEMCPY3D_PEER_st
+CUDA_MEMCPY_NODE_PARAMS = CUDA_MEMCPY_NODE_PARAMS_st
 CUDA_ARRAY_DESCRIPTOR_v2 = CUDA_ARRAY_DESCRIPTOR_st
 CUDA_ARRAY_DESCRIPTOR = CUDA_ARRAY_DESCRIPTOR_st
 CUDA_ARRAY3D_DESCRIPTOR_v2 = CUDA_ARRAY3D_DESCRIPTOR_st
@@ -2559,6 +4034,14 @@ CUDA_TEXTURE_DESC = CUDA_TEXTURE_DESC_st
 CUresourceViewFormat = CUresourceViewFormat_enum
 CUDA_RESOURCE_VIEW_DESC_v1 = CUDA_RESOURCE_VIEW_DESC_st
 CUDA_RESOURCE_VIEW_DESC = CUDA_RESOURCE_VIEW_DESC_st
+CUtensorMap = CUtensorMap_st
+CUtensorMapDataType = CUtensorMapDataType_enum
+CUtensorMapInterleave = CUtensorMapInterleave_enum
+CUtensorMapSwizzle = CUtensorMapSwizzle_enum
+CUtensorMapL2promotion = CUtensorMapL2promotion_enum
+CUtensorMapFloatOOBfill = CUtensorMapFloatOOBfill_enum
+CUtensorMapIm2ColWideMode = CUtensorMapIm2ColWideMode_enum
+CUtensorMapAllocClass = CUtensorMapAllocClass_enum
 CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_v1 = CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st
 CUDA_POINTER_ATTRIBUTE_P2P_TOKENS = CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st
 CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS = CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS_enum
@@ -2580,8 +4063,10 @@ CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_v1 = CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st
 CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS = CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st
 CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v1 = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st
 CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st
+CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2 = CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st
 CUDA_EXT_SEM_WAIT_NODE_PARAMS_v1 = CUDA_EXT_SEM_WAIT_NODE_PARAMS_st
 CUDA_EXT_SEM_WAIT_NODE_PARAMS = CUDA_EXT_SEM_WAIT_NODE_PARAMS_st
+CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2 = CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st
 CUmemGenericAllocationHandle_v1 = _c.c_ulonglong
 CUmemGenericAllocationHandle = _c.c_ulonglong
 CUmemAllocationHandleType = CUmemAllocationHandleType_enum
@@ -2590,6 +4075,7 @@ CUmemLocationType = CUmemLocationType_enum
 CUmemAllocationType = CUmemAllocationType_enum
 CUmemAllocationGranularity_flags = CUmemAllocationGranularity_flags_enum
 CUmemRangeHandleType = CUmemRangeHandleType_enum
+CUmemRangeFlags = CUmemRangeFlags_enum
 CUarraySparseSubresourceType = CUarraySparseSubresourceType_enum
 CUmemOperationType = CUmemOperationType_enum
 CUmemHandleType = CUmemHandleType_enum
@@ -2600,16 +4086,48 @@ CUmemLocation = CUmemLocation_st
 CUmemAllocationCompType = CUmemAllocationCompType_enum
 CUmemAllocationProp_v1 = CUmemAllocationProp_st
 CUmemAllocationProp = CUmemAllocationProp_st
+CUmulticastGranularity_flags = CUmulticastGranularity_flags_enum
+CUmulticastObjectProp_v1 = CUmulticastObjectProp_st
+CUmulticastObjectProp = CUmulticastObjectProp_st
 CUmemAccessDesc_v1 = CUmemAccessDesc_st
 CUmemAccessDesc = CUmemAccessDesc_st
 CUgraphExecUpdateResult = CUgraphExecUpdateResult_enum
+CUgraphExecUpdateResultInfo_v1 = CUgraphExecUpdateResultInfo_st
+CUgraphExecUpdateResultInfo = CUgraphExecUpdateResultInfo_st
 CUmemPool_attribute = CUmemPool_attribute_enum
 CUmemPoolProps_v1 = CUmemPoolProps_st
 CUmemPoolProps = CUmemPoolProps_st
 CUmemPoolPtrExportData_v1 = CUmemPoolPtrExportData_st
 CUmemPoolPtrExportData = CUmemPoolPtrExportData_st
-CUDA_MEM_ALLOC_NODE_PARAMS = CUDA_MEM_ALLOC_NODE_PARAMS_st
+CUmemcpyFlags = CUmemcpyFlags_enum
+CUmemcpySrcAccessOrder = CUmemcpySrcAccessOrder_enum
+CUmemcpyAttributes_v1 = CUmemcpyAttributes_st
+CUmemcpyAttributes = CUmemcpyAttributes_st
+CUmemcpy3DOperandType = CUmemcpy3DOperandType_enum
+CUoffset3D_v1 = CUoffset3D_st
+CUoffset3D = CUoffset3D_st
+CUextent3D_v1 = CUextent3D_st
+CUextent3D = CUextent3D_st
+CUmemcpy3DOperand_v1 = CUmemcpy3DOperand_st
+CUmemcpy3DOperand = CUmemcpy3DOperand_st
+CUDA_MEMCPY3D_BATCH_OP_v1 = CUDA_MEMCPY3D_BATCH_OP_st
+CUDA_MEMCPY3D_BATCH_OP = CUDA_MEMCPY3D_BATCH_OP_st
+CUDA_MEM_ALLOC_NODE_PARAMS_v1 = CUDA_MEM_ALLOC_NODE_PARAMS_v1_st
+CUDA_MEM_ALLOC_NODE_PARAMS = CUDA_MEM_ALLOC_NODE_PARAMS_v1_st
+CUDA_MEM_ALLOC_NODE_PARAMS_v2 = CUDA_MEM_ALLOC_NODE_PARAMS_v2_st
+CUDA_MEM_FREE_NODE_PARAMS = CUDA_MEM_FREE_NODE_PARAMS_st
 CUgraphMem_attribute = CUgraphMem_attribute_enum
+CUgraphChildGraphNodeOwnership = CUgraphChildGraphNodeOwnership_enum
+CUDA_CHILD_GRAPH_NODE_PARAMS = CUDA_CHILD_GRAPH_NODE_PARAMS_st
+CUDA_EVENT_RECORD_NODE_PARAMS = CUDA_EVENT_RECORD_NODE_PARAMS_st
+CUDA_EVENT_WAIT_NODE_PARAMS = CUDA_EVENT_WAIT_NODE_PARAMS_st
+CUDA_MEMCPY_BATCH_NODE_PARAMS_V1 = CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st
+CUDA_MEMCPY_BATCH_NODE_PARAMS = CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st
+CUDA_FABRIC_COPY_BATCH_OP_v1 = CUDA_FABRIC_COPY_BATCH_OP_st
+CUDA_FABRIC_COPY_BATCH_OP = CUDA_FABRIC_COPY_BATCH_OP_st
+CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1 = CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st
+CUDA_FABRIC_CPY_BATCH_NODE_PARAMS = CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st
+CUgraphNodeParams = CUgraphNodeParams_st
 CUflushGPUDirectRDMAWritesOptions = CUflushGPUDirectRDMAWritesOptions_enum
 CUGPUDirectRDMAWritesOrdering = CUGPUDirectRDMAWritesOrdering_enum
 CUflushGPUDirectRDMAWritesScope = CUflushGPUDirectRDMAWritesScope_enum
@@ -2618,7 +4136,42 @@ CUgraphDebugDot_flags = CUgraphDebugDot_flags_enum
 CUuserObject_flags = CUuserObject_flags_enum
 CUuserObjectRetain_flags = CUuserObjectRetain_flags_enum
 CUgraphInstantiate_flags = CUgraphInstantiate_flags_enum
+CUdeviceNumaConfig = CUdeviceNumaConfig_enum
+CUprocessState = CUprocessState_enum
+CUcheckpointCustomStoragePerDeviceData = CUcheckpointCustomStoragePerDeviceData_st
+CUcheckpointCustomStorageInfo = CUcheckpointCustomStorageInfo_st
+CUcheckpointLockArgs = CUcheckpointLockArgs_st
+CUcheckpointCheckpointArgs = CUcheckpointCheckpointArgs_st
+CUcheckpointGpuPair = CUcheckpointGpuPair_st
+CUcheckpointRestoreArgs = CUcheckpointRestoreArgs_st
+CUcheckpointUnlockArgs = CUcheckpointUnlockArgs_st
 CUmoduleLoadingMode = CUmoduleLoadingMode_enum
+CUmemDecompressAlgorithm = CUmemDecompressAlgorithm_enum
+CUmemDecompressParams = CUmemDecompressParams_st
+CUcliqueType = CUcliqueType_enum
+CUcliqueInfo = CUcliqueInfo_st
+CUlogicalEndpointId = _c.c_uint32
+CUlogicalEndpointIpcHandleType = CUlogicalEndpointIpcHandleType_enum
+CUlogicalEndpointFabricHandle = CUlogicalEndpointFabricHandle_st
+CUlogicalEndpointType = CUlogicalEndpointType_enum
+CUlogicalEndpointFlag = CUlogicalEndpointFlag_enum
+CUlogicalEndpointProp = CUlogicalEndpointProp_struct
+CUfabricCpyOperandType = CUfabricCpyOperandType_enum
+CUfabricCpyOperand = CUfabricCpyOperand_st
+CUgraphRecaptureStatus = CUgraphRecaptureStatus_enum
+CUgraphRecaptureCallback = _t.Callback
+CUfunctionLoadingState = CUfunctionLoadingState_enum
+CUcoredumpSettings = CUcoredumpSettings_enum
+CUcoredumpStatusCallback = _t.Callback
+CUdevSmResource = CUdevSmResource_st
+CUdevWorkqueueConfigResource = CUdevWorkqueueConfigResource_st
+CUdevWorkqueueResource = CUdevWorkqueueResource_st
+CU_DEV_SM_RESOURCE_GROUP_PARAMS = CU_DEV_SM_RESOURCE_GROUP_PARAMS_st
+CUdevResource_v1 = CUdevResource_st
+CUdevResource = CUdevResource_st
+CUlogLevel = CUlogLevel_enum
+CUlogsCallback = _t.Callback
+CUlogIterator = _c.c_uint
 CUoutput_mode = CUoutput_mode_enum
 CUGLDeviceList = CUGLDeviceList_enum
 CUGLmap_flags = CUGLmap_flags_enum

@@ -12,13 +12,13 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from . import __version__
-from ._output import write_whole
-from ._pins import LIBRARIES
+from .. import __version__
+from .._pins import LIBRARIES
+from .output import write_whole
 
 PARTS = (*LIBRARIES, "ptx", "command", "stubs")
 
-_ROOT = Path(__file__).resolve().parents[1]
+_ROOT = Path(__file__).resolve().parents[2]
 _RECORD = "cuda_ctypes/vendored.txt"
 _HEADING = "# The files that `cuda-ctypes vendor` wrote, and may replace."
 _RECORD_LINE = re.compile(r"(?m)^([0-9a-f]{16}) ((?:cuda_ctypes|ptx)(?:/\w+)+\.(?:pyi?|typed))\r?$")
@@ -67,7 +67,8 @@ def _files_for(parts: list[str]) -> dict[str, bytes]:
     wanted |= {home / "__init__.py", *(path for path in every if _part_of(path) in parts)}
     kept = _with_imports(wanted, every)
     if "stubs" in parts:
-        beside = [stub for path in kept for stub in path.parent.glob("*.pyi")]
+        folders = {path.parent / inner for path in kept for inner in ("", "_types")}
+        beside = [stub for folder in folders for stub in folder.glob("*.pyi")]
         stubs = {s for s in beside if _module_of_stub(s) in kept or _module_of_stub(s) not in every}
         kept |= stubs | {_ROOT / package / "py.typed" for package in packages}
     files = {path: path.read_bytes() for path in kept}
@@ -81,8 +82,9 @@ def _files_for(parts: list[str]) -> dict[str, bytes]:
 
 
 def _module_of_stub(stub: Path) -> Path:
-    """`_nvml_types.pyi` belongs to `nvml.py`, as `nvml.pyi` does."""
-    return stub.with_name(re.sub(r"^_(\w+)_types$", r"\1", stub.stem) + ".py")
+    """`_types/nvml.pyi` belongs to `nvml.py`, as `nvml.pyi` does."""
+    folder = stub.parents[1] if stub.parent.name == "_types" else stub.parent
+    return folder / f"{stub.stem}.py"
 
 
 def _is_in(path: Path, folder: Path) -> bool:
@@ -90,7 +92,8 @@ def _is_in(path: Path, folder: Path) -> bool:
 
 
 def _is_in_private_folder(path: Path, home: Path) -> bool:
-    return path.parent != home and path.relative_to(home).parts[0].startswith("_")
+    top = path.relative_to(home).parts[0]
+    return path.parent != home and top.startswith("_") and top != "_cli"
 
 
 def _part_of(path: Path) -> str | None:

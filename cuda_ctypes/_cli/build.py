@@ -6,13 +6,13 @@ import os
 import sys
 from pathlib import Path
 
-from ._compiling import compilers, fatbins
-from ._compiling.logs import WHERE_THE_LOG_IS
-from ._compiling.request import Request
-from ._formats.images import Image, images
-from ._formats.type_table import TypeTable
-from ._output import write_whole
-from ._support.errors import CompileError
+from .._compiling import compilers, fatbins
+from .._compiling.logs import WHERE_THE_LOG_IS
+from .._compiling.request import Request
+from .._formats.images import Image, images
+from .._formats.type_table import TypeTable
+from .._support.errors import CompileError
+from .output import write_whole
 
 
 def build(source: Path, output: Path, arch: list[str], options: list[str], names: list[str]) -> str:

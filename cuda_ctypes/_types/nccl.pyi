@@ -5,9 +5,9 @@
 
 import ctypes as _c
 
-from ._support import hints as _t
-from .cu11.runtime import cudaStream_t as cudaStream_t
-from .cu11.runtime import cudaEvent_t as cudaEvent_t
+from .._support import hints as _t
+from ..cu11.runtime import cudaStream_t as cudaStream_t
+from ..cu11.runtime import cudaEvent_t as cudaEvent_t
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...

@@ -5,27 +5,27 @@
 
 import ctypes as _c
 
-from .._support import hints as _t
-from ..cu12.driver import CUdevResourceDesc
-from ..cu11.runtime import cudaArray_t as cudaArray_t
-from ..cu11.runtime import cudaMipmappedArray_t as cudaMipmappedArray_t
-from ..cu11.runtime import cudaGraphicsResource_t as cudaGraphicsResource_t
-from ..cu11.driver import CUstream
-from ..cu11.driver import CUevent
-from ..cu11.runtime import cudaExternalMemory_t as cudaExternalMemory_t
-from ..cu11.runtime import cudaExternalSemaphore_t as cudaExternalSemaphore_t
-from ..cu11.driver import CUgraph
-from ..cu11.driver import CUgraphNode
-from ..cu11.driver import CUuserObject
-from ..cu11.driver import CUfunction
-from ..cu12.driver import CUkernel
-from ..cu12.driver import CUlibrary
-from ..cu11.driver import CUmemoryPool
-from ..cu11.driver import CUgraphExec
-from ..cu12.driver import CUgraphDeviceNode
-from ..cu12.runtime import cudaAsyncCallbackHandle_t as cudaAsyncCallbackHandle_t
-from ..cu12.driver import CUlogsCallbackHandle
-from ..cu11.driver import CUeglStreamConnection
+from ..._support import hints as _t
+from ...cu12.driver import CUdevResourceDesc
+from ...cu11.runtime import cudaArray_t as cudaArray_t
+from ...cu11.runtime import cudaMipmappedArray_t as cudaMipmappedArray_t
+from ...cu11.runtime import cudaGraphicsResource_t as cudaGraphicsResource_t
+from ...cu11.driver import CUstream
+from ...cu11.driver import CUevent
+from ...cu11.runtime import cudaExternalMemory_t as cudaExternalMemory_t
+from ...cu11.runtime import cudaExternalSemaphore_t as cudaExternalSemaphore_t
+from ...cu11.driver import CUgraph
+from ...cu11.driver import CUgraphNode
+from ...cu11.driver import CUuserObject
+from ...cu11.driver import CUfunction
+from ...cu12.driver import CUkernel
+from ...cu12.driver import CUlibrary
+from ...cu11.driver import CUmemoryPool
+from ...cu11.driver import CUgraphExec
+from ...cu12.driver import CUgraphDeviceNode
+from ...cu12.runtime import cudaAsyncCallbackHandle_t as cudaAsyncCallbackHandle_t
+from ...cu12.driver import CUlogsCallbackHandle
+from ...cu11.driver import CUeglStreamConnection
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from . import __version__
-from ._arguments import Parser
-from ._output import with_whole_output
-from ._support.errors import CompileError, CudaError
-from ._vendor import PARTS, vendor
+from .. import __version__
+from .._support.errors import CompileError, CudaError
+from .output import with_whole_output
+from .parser import Parser
+from .vendor import PARTS, vendor
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -74,21 +74,21 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _info(options: argparse.Namespace) -> tuple[str, int]:
-    from ._info import as_text, report
+    from .info import as_text, report
 
     found = report()
     return json.dumps(found, indent=2) if options.json else as_text(found), 0
 
 
 def _selftest(options: argparse.Namespace) -> tuple[str, int]:
-    from ._selftest import as_text, report
+    from .selftest import as_text, report
 
     found = report()
     return json.dumps(found, indent=2) if options.json else as_text(found), int(not found["passed"])
 
 
 def _build(options: argparse.Namespace) -> tuple[str, int]:
-    from ._build import build, failure_text
+    from .build import build, failure_text
 
     lists = options.arch, options.options or [], options.name or []
     try:

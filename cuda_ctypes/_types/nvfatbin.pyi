@@ -5,7 +5,7 @@
 
 import ctypes as _c
 
-from ._support import hints as _t
+from .._support import hints as _t
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...

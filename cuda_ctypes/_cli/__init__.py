@@ -1,0 +1,1 @@
+"""The `cuda-ctypes` command, and the option parser and output that `cuda-bindgen` shares."""
