@@ -36,6 +36,7 @@ __all__ = [
     "Event",
     "FunctionNotAvailableError",
     "Graph",
+    "GraphInput",
     "HostBuffer",
     "Image",
     "Kernel",
@@ -66,6 +67,7 @@ _HOMES = {
     "Device": "_objects.device",
     "Event": "_objects.event",
     "Graph": "_objects.graph",
+    "GraphInput": "_objects.launch.inputs",
     "HostBuffer": "_objects.memory.host",
     "Image": "_formats.images",
     "Kernel": "_objects.launch.kernel",
@@ -100,6 +102,7 @@ if TYPE_CHECKING:
     from ._objects.device import Device
     from ._objects.event import Event, SharedEvent
     from ._objects.graph import Graph
+    from ._objects.launch.inputs import GraphInput
     from ._objects.launch.kernel import Kernel
     from ._objects.memory.buffer import Buffer
     from ._objects.memory.host import HostBuffer

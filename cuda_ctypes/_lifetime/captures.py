@@ -71,7 +71,7 @@ class Capture(Resource):
             ledger.captures.pop(self, None)
 
     def stop(self) -> None:
-        """End the recording, from any thread. A failure is kept for `take_graph`."""
+        """End the recording, from any thread. A failure is kept for `graph`."""
         if self not in self.origin.holders:
             return
         if self.ledger.is_alive():
@@ -94,19 +94,12 @@ class Capture(Resource):
             except CudaError as failure:
                 self._failure = failure.with_traceback(None)
 
-    def take_graph(self, action: Callable[[driver.CUgraph], object]) -> None:
-        """Once it has stopped, call `action` with the CUgraph, which is then of no more use."""
+    def graph(self) -> driver.CUgraph:
+        """Once it has stopped. The CUgraph lasts as long as this, since inputs need its nodes."""
         failure, self._failure = self._failure, None
         if failure:
             raise failure
-        self.call(self._take_graph, action)
-
-    def _take_graph(self, action: Callable[[driver.CUgraph], object]) -> None:
-        graph, self.handle = self.handle, None
-        try:
-            action(graph)
-        finally:
-            driver.cuGraphDestroy(graph)
+        return self.handle  # type: ignore[no-any-return]
 
     def release(self, may_stall: bool = False) -> bool:
         if self.state:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from .._lifetime import calls
 from .._lifetime.captures import Capture
 from .._lifetime.constants import LEGACY
-from .._lifetime.executables import Executable
+from .._lifetime.executables import Executable, Recorded, Replaced
 from .._lifetime.interrupts import ensure
+from .._support.debugging import DEBUG
 from .._support.errors import CudaError
 from .base import Closable, public
 from .interop.streams import queue_for
+from .launch.diagnosis import wait_and_blame, wait_unless_captured
+from .launch.patching import Inputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..cu11.checked import driver
     from .hints import AnyStream, Stream
+    from .launch.inputs import GraphInput
 
 
 @public
@@ -22,6 +25,7 @@ class Graph(Closable):
     """Made by `Stream.capture`. It keeps alive the memory and the modules that its work uses."""
 
     _resource: Executable
+    _recording: Inputs | None = None  # those of the capture that is under way
 
     def __init__(self) -> None:
         raise TypeError("a Graph is made by `with stream.capture() as graph:`")
@@ -34,44 +38,59 @@ class Graph(Closable):
     @property
     def handle(self) -> driver.CUgraphExec:
         """The CUgraphExec. An update may replace it with another."""
-        executable = self._ready()
+        recorded, executable = self._ready(), self._resource
         executable.expose()
+        if recorded.inputs:
+            recorded.inputs.expose()
         handle: driver.CUgraphExec = executable.handle
         return handle
 
-    def launch(self, stream: AnyStream = None) -> None:
-        """Replay the work, without waiting for it."""
-        executable = self._resource
-        if not executable.is_plain or executable.state:
-            self._ready()
-        queue = queue_for(stream, executable.ledger)
-        if not (
-            executable.is_plain
-            and queue
-            and queue.number != LEGACY
-            and queue.submit(
-                (executable,), calls.cuGraphLaunch, (executable.handle, queue.argument), False
-            )
-        ):
-            executable.replay_with_care(queue)
+    def input(self, name: str, first: object) -> GraphInput:
+        """During the capture: a number or an array that each `launch` can change, by its name.
 
-    def _ready(self) -> Executable:
+        Pass the result to launches as an argument, a struct's field, a length of the grid or
+        `shared_bytes`. Later arrays need the element type and the shape of the first.
+        """
         self._open()
-        if not self._resource.handle:
-            raise ValueError("the Graph is not ready until its capture has ended")
-        return self._resource
+        if not (inputs := self._recording):
+            raise ValueError("an input is made inside the graph's `with stream.capture()` block")
+        return inputs.declare(name, first)
 
-    def _take_work(self, capture: Capture, recorded: driver.CUgraph) -> None:
-        old = self._resource
-        if not old.handle:
-            old.instantiate(capture, recorded)
-        elif not old.update(capture, recorded):
-            lifeline = (fresh := Executable(old.ledger)).lifeline()
-            fresh.instantiate(capture, recorded)
-            self._resource, self._lifeline = fresh, lifeline
-            if old.state:  # another thread has closed the graph meanwhile
-                fresh.abandon()
-            old.abandon()
+    def launch(self, /, stream: AnyStream = None, **inputs: object) -> None:
+        """Replay the work, without waiting for it. An input left out keeps its last value."""
+        executable = self._resource
+        recorded = executable.recorded if not executable.state else None
+        recorded = recorded or self._ready()
+        queue = queue_for(stream, executable.ledger)
+        if DEBUG:
+            wait_unless_captured(queue or executable.ledger.queues.default())
+        try:
+            if recorded.inputs:
+                recorded.inputs.replay(recorded, queue, inputs)
+            elif inputs:
+                raise TypeError(f"the graph has no input {min(inputs)!r}: make it with graph.input")
+            elif not (
+                recorded.is_plain
+                and queue
+                and queue.number != LEGACY
+                and queue.submit(
+                    (executable,), executable.launch, (recorded, queue.argument), False
+                )
+            ):
+                executable.replay_with_care(recorded, queue)
+        except (Replaced, TypeError):  # work that has been replaced no longer knows its inputs
+            if executable.recorded is recorded:
+                raise
+            return self.launch(stream, **inputs)
+        if DEBUG:
+            wait_and_blame(queue or executable.ledger.queues.default(), "a kernel of the graph")
+
+    def _ready(self) -> Recorded:
+        recorded = self._resource.recorded
+        self._open()
+        if not recorded:
+            raise ValueError("the Graph is not ready until its capture has ended")
+        return recorded
 
 
 class Recording:
@@ -85,7 +104,7 @@ class Recording:
         if not (graph := self._update):
             graph = Graph.__new__(Graph)
             graph._own(Executable(queue.ledger))
-        elif (ledger := graph._ready().ledger) is not queue.ledger:
+        elif (ledger := graph._ready().capture.ledger) is not queue.ledger:
             ledger.require_alive()
             raise queue.ledger.wrong_device("graph", ledger.ordinal)
         queue.ledger.releases.make_room()  # a loop that captures must not pile up its old graphs
@@ -94,7 +113,8 @@ class Recording:
         try:
             capture.begin()
             self._stream._capture = capture
-            self._under_way = capture, graph, lifeline
+            graph._recording = inputs = Inputs(graph._resource, capture.number)
+            self._under_way = capture, graph, inputs, lifeline
             return graph
         except BaseException:
             self._stream._capture = earlier
@@ -109,18 +129,23 @@ class Recording:
                 raise
 
     def _instantiate(self) -> None:
-        capture, graph, _ = self._under_way
+        capture, graph, inputs, _ = self._under_way
         executable = graph._resource
         capture.stop()
+        inputs.end_recording()
+        capture.kept.append(inputs)
+        recorded = Recorded(capture, inputs if inputs.names() else None)
         try:
-            executable.while_open(capture.take_graph, lambda work: graph._take_work(capture, work))
+            executable.while_open(capture.call, executable.take_work, recorded, capture.graph())
         except ValueError:
             if not executable.state or executable.ledger.lost:  # or else its user has closed it
                 raise
 
     def _let_go(self) -> None:
         if under_way := vars(self).get("_under_way"):
-            capture, graph, _ = under_way
+            capture, graph, inputs, _ = under_way
+            inputs.end_recording()
+            graph._recording = None
             capture.stop()
             capture.close()
             if not graph._resource.handle:

@@ -9,7 +9,7 @@ from .kinds import FLOAT_CODES, INTEGER_CODES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
     from ..parameters import Parameter
@@ -47,6 +47,13 @@ class Slot:
     def accept(self, value: Any, take: Take) -> Any:
         """As `convert`, for a value that may be memory or hold some."""
         return self.convert(take(value, self))
+
+    def fields_given(self, value: Any) -> Iterator[tuple[int, Any, Slot, Any]]:
+        """The offset, the bits, the slot and the value of each field that a tuple or a dict gives.
+
+        Any other value stands for the whole.
+        """
+        yield 0, None, self, value
 
 
 class PtxSlot(Slot):

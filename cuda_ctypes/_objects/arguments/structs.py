@@ -85,7 +85,16 @@ class StructSlot(Slot):
             field = f"field {error.path.lstrip('.')} ({error.slot.type_name})"
             raise kind(f"{field}: {error.mistake}") from None
 
-    def _pack(self, value: Any, take: Take) -> bytes:
+    def fields_given(self, value: Any) -> Iterator[tuple[int, Any, Slot, Any]]:
+        if (given := self._members_given(value)) is None:
+            yield 0, None, self, value
+        for index, each in given or ():
+            field, slot = self._members[index]
+            for offset, bits, part, inner in slot.fields_given(each):
+                yield field.offset + offset, field.bits or bits, part, inner
+
+    def _members_given(self, value: Any) -> list[tuple[int, Any]] | None:
+        """None for a value that is not taken apart, such as a ctypes struct."""
         if self._kind.name in _COMPLEX_VECTORS and kinds.is_complex(value):
             value = value.real, value.imag
         elif _is_numpy_array(value):
@@ -93,10 +102,11 @@ class StructSlot(Slot):
         elif _is_named_tuple(value) and not set(value._fields).isdisjoint(self._all_names):
             value = value._asdict()
         if isinstance(value, (tuple, list, range)):
-            given = self._by_position(value)
-        elif _is_mapping(value) and self._kind.kind != "array":
-            given = self._by_name(value)
-        else:
+            return self._by_position(value)
+        return self._by_name(value) if _is_mapping(value) and self._kind.kind != "array" else None
+
+    def _pack(self, value: Any, take: Take) -> bytes:
+        if (given := self._members_given(value)) is None:
             return self._from_memory(take(value, self))
         memory = bytearray(self._kind.size)
         for index, each in given:

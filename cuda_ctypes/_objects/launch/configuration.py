@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+from math import prod
 
 from ..._lifetime import constants
 from ...cu11 import driver as raw
-from ..sizes import product, to_dimensions, to_size
+from ..sizes import to_dimensions, to_size
+from .inputs import GraphInput
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,20 +53,23 @@ class Bounds:
     def __init__(self, required: Any, largest: Any) -> None:
         self.required = None if required is None else to_dimensions(required, "required_block")
         self._largest = None if largest is None else to_dimensions(largest, "max_block")
-        self.most = product(self._largest) if self._largest else 0
+        self.most = prod(self._largest) if self._largest else 0
 
     def check(self, block: tuple[int, int, int]) -> None:
         if self.required and block != self.required:
             raise ValueError(f"its .reqntid requires the block {self.required}, not {block}")
-        if self.most and product(block) > self.most:
+        if self.most and prod(block) > self.most:
             raise ValueError(
                 f"its .maxntid {self._largest} allows {self.most} threads in a block, "
-                f"and {block} has {product(block)}"
+                f"and {block} has {prod(block)}"
             )
 
 
 class Configuration:
-    """Checked once and then never changed, so threads can share it."""
+    """Checked once and then never changed, so threads can share it.
+
+    `inputs` has a graph's inputs by the field that each is for, which then holds its first value.
+    """
 
     def __init__(
         self,
@@ -76,6 +81,11 @@ class Configuration:
         attributes: Any = None,
         strided: bool = False,
     ) -> None:
+        self.inputs: dict[str, GraphInput] = {}
+        lengths = grid if isinstance(grid, (tuple, list)) else [grid]
+        if GraphInput in map(type, [*lengths, shared_bytes]):
+            grid = [*map(self._first_value, _PACKED[:3], lengths), *lengths[3:]]
+            shared_bytes = self._first_value("sharedMemBytes", shared_bytes)
         self.grid, self.block = to_dimensions(grid, "grid"), to_dimensions(block, "block")
         self.shared_bytes = to_size(shared_bytes, "shared_bytes", ctypes.c_int)
         self.strided = bool(strided)
@@ -93,6 +103,12 @@ class Configuration:
             raise ValueError(f"the grid {self.grid} is not a multiple of cluster {cluster}")
         self.cluster, self.count = cluster, len(self._array)
         self.address = ctypes.addressof(self._array) if self.count else 0
+
+    def _first_value(self, field: str, given: Any) -> Any:
+        if type(given) is not GraphInput:
+            return given
+        self.inputs[field] = given
+        return given._first()
 
     def to_struct(self, stream: int) -> raw.CUlaunchConfig:
         """It points into this object."""

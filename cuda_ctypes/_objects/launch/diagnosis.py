@@ -1,21 +1,23 @@
-"""Why the driver refuses a launch, which its status does not say."""
+"""What the driver's status does not say: why it refuses a launch, and which kernel has crashed."""
 
 from __future__ import annotations
 
 import ctypes
 from contextlib import suppress
+from math import prod
 
 from ..._lifetime import constants
+from ..._lifetime.ordering import capture_of, order
 from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..attributes import device_attribute
-from ..sizes import product
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+    from ..._lifetime.queues import Queue
     from ..._lifetime.resources import Resource
 
 _TOO_LARGE = constants.CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE
@@ -25,6 +27,27 @@ _ABOUT_SIZES = (
     constants.CUDA_ERROR_INVALID_CLUSTER_SIZE,
     _TOO_LARGE,
 )
+
+
+def is_sticky(error: CudaError) -> bool:
+    return "sticky" in str(error)
+
+
+def wait_unless_captured(queue: Queue) -> None:
+    queue.while_open(lambda: capture_of(queue) or order(queue, None))
+
+
+def wait_and_blame(queue: Queue, culprit: str) -> None:
+    """For the debug switch. All earlier work had finished when `culprit` was queued."""
+    try:
+        wait_unless_captured(queue)
+    except CudaError as error:
+        if is_sticky(error):
+            error.args = (
+                f"{culprit} failed on the device: {error.name} ({int(error.code or 0)}). "
+                "The context is lost, so restart the process. compute-sanitizer shows the line",
+            )
+        raise
 
 
 def require_shared_memory(function: driver.CUfunction, device: int, nbytes: int) -> None:
@@ -46,7 +69,7 @@ def explain_launch(status: int, function: driver.CUfunction, module: Resource, c
         facts.extend(_limits_passed(module.ledger.device, function, grid, block))
         if status == _TOO_LARGE:
             each = driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                function, product(block), asked.sharedMemBytes
+                function, prod(block), asked.sharedMemBytes
             )
             most = each * device_attribute(module.ledger.device, "MULTIPROCESSOR_COUNT")
             facts.append(f"a cooperative launch of this kernel has at most {most} blocks")
@@ -60,7 +83,7 @@ def _limits_passed(
     device: int, function: driver.CUfunction, grid: tuple[int, ...], block: tuple[int, ...]
 ) -> Iterator[str]:
     most = driver.cuFuncGetAttribute(constants.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function)
-    if product(block) > most:
+    if prod(block) > most:
         yield f"a block of this kernel has at most {most} threads"
     for what, shape in (("grid", grid), ("block", block)):
         for axis, length in zip("xyz", shape):

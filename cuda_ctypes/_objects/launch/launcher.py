@@ -9,6 +9,7 @@ from ..._lifetime import calls, constants
 from ..._lifetime.contexts import AFTER_FORK
 from ..._lifetime.work import Work
 from ..._support.conversions import wide
+from ..._support.debugging import DEBUG
 from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..arguments.kinds import is_array
@@ -16,6 +17,14 @@ from ..arguments.slots import MISTAKES
 from ..interop.streams import queue_for
 from ..parameters import Address
 from .configuration import OPTIONS, Configuration
+from .diagnosis import (
+    explain_launch,
+    is_sticky,
+    require_shared_memory,
+    wait_and_blame,
+    wait_unless_captured,
+)
+from .inputs import GraphInput
 from .packing import packing_of
 
 TYPE_CHECKING = False
@@ -56,6 +65,7 @@ class Launcher:
         self.name, self.function, self.module = name, function, module
         self._lifeline, self._find_names = lifeline, find_names
         self.slots, self.bounds = [slot for slot in slots if slot.parameter.size], bounds
+        self.positions = [n for n, slot in enumerate(slots) if slot.parameter.size]  # in the PTX
         self._names = [slot.parameter.name for slot in self.slots]
         self.shared_limit = 0  # dynamic shared memory that is known to be allowed
         self.known_options: dict[str, Configuration] = {}  # the rare ones that have passed, by repr
@@ -104,15 +114,13 @@ class Launcher:
     def allow_shared(self, nbytes: int) -> None:
         """A kernel has to ask for more than 48 KB of shared memory."""
         if nbytes > self.shared_limit:
-            self.module.call(self._raise_limit, nbytes)
+            self.module.call(self.raise_shared_limit, nbytes)
 
-    def _raise_limit(self, nbytes: int) -> None:
+    def raise_shared_limit(self, nbytes: int) -> None:
         attribute = constants.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         with _raising_limit:
             limit = driver.cuFuncGetAttribute(attribute, self.function)
             if nbytes > limit:
-                from .diagnosis import require_shared_memory
-
                 require_shared_memory(self.function, self.module.ledger.device, nbytes)
                 driver.cuFuncSetAttribute(self.function, attribute, nbytes)
             self.shared_limit = max(limit, nbytes)
@@ -126,8 +134,7 @@ class Launcher:
             raise ValueError(f"{self.name}: its Module is closed")
 
     def _mistake(self, error: Exception, where: str = "") -> Exception:
-        kind = next(kind for kind in MISTAKES if isinstance(error, kind))
-        return kind(f"{self.name}{where}: {error}")
+        return reworded(error, self.name + where)
 
     def run(
         self, values: Sequence[object], configuration: Configuration, queue: Queue | None
@@ -135,24 +142,35 @@ class Launcher:
         configs: list[object] = []
 
         def plan(work: Work) -> Call:
-            converted = self.convert_all(values, configuration, work, [])
+            taken: list[object] = [*configuration.inputs.values()]
+            converted = self.convert_all(values, configuration, work, taken)
+            inputs = [each for each in taken if type(each) is GraphInput]
+            if DEBUG:  # so that the fault of earlier work is not taken for this kernel's
+                wait_unless_captured(work.queue)
 
             def launch(queue: Queue) -> None:
+                for each in inputs:
+                    if each._recorder().capture != queue.capture:
+                        each._refuse()
                 configs.append(config := ctypes.byref(configuration.to_struct(queue.handle)))
                 scratch = self.packing.packed(converted)
                 calls.check(self.call(config, self.pointer, scratch[2], None), self.call.__name__)
                 self.packing.spare.append(scratch)
                 if configuration.named:
                     configuration.named.note_launch(work)
+                if inputs:
+                    inputs[0]._recorder().add_node(self, configuration, values, converted, queue)
 
             return launch
 
         try:
-            Work(self.module.ledger, queue).perform(plan)
+            (work := Work(self.module.ledger, queue)).perform(plan)
         except CudaError as error:
             if configs:
                 self.explain(error, configs[0])
             raise
+        if DEBUG and not work.capture:
+            wait_and_blame(work.queue, self.name)
 
     def retry(self, queue: Queue, used: Sequence[Resource], arguments: Sequence[object]) -> bool:
         """A quick launch was refused, perhaps only because another context or thread has it."""
@@ -174,7 +192,7 @@ class Launcher:
     ) -> list[object]:
         """What to pack. It tells `work` all that the launch uses.
 
-        It adds to `taken` each array and each object of ours, also those inside structs.
+        It adds to `taken` each array, input and object of ours, also those inside structs.
         """
         if len(values) != len(self.slots):
             raise self._wrong_count(len(values))
@@ -183,16 +201,9 @@ class Launcher:
             configuration.named.declare(work)
 
         def take(value: Any, slot: Slot) -> object:
-            if hasattr(type(value), "_as_argument"):
+            if (result := take_memory(value, slot, work, configuration.strided)) is not value:
                 taken.append(value)
-                return value._as_argument(slot.parameter, work)
-            if slot.parameter._takes_memory and is_array(value):
-                from ..interop.foreign import take_array
-
-                taken.append(value)
-                array = take_array(value, work, strided=configuration.strided)
-                return Address(array.address if array.nbytes else 0, array.traits)
-            return value
+            return result
 
         converted = []
         for n, (value, slot) in enumerate(zip(values, self.slots)):
@@ -210,6 +221,12 @@ class Launcher:
             message += f": the first one missing is {self._label(given)}"
         return TypeError(message)
 
+    def describe(self, n: int) -> str:
+        """A parameter as it is known now, with no search for its name."""
+        return (
+            f"{self.name}, parameter {n} ({self.slots[n].type_name} {self._names[n]}".rstrip() + ")"
+        )
+
     def _label(self, n: int) -> str:
         return f"parameter {n} ({self._declarations()[n]})"
 
@@ -221,11 +238,32 @@ class Launcher:
 
     def explain(self, error: CudaError, config: object) -> None:
         """Add the kernel's name to the driver's refusal of a launch, and the likely reason."""
-        if error.function == self.call.__name__:
-            from .diagnosis import explain_launch
-
+        if error.function == self.call.__name__ and not is_sticky(error):
             why = explain_launch(error.code or 0, self.function, self.module, config)
             error.args = (f"{self.name}: {error}{why}",)
+
+
+def take_memory(value: Any, slot: Slot, work: Work, strided: bool = False) -> object:
+    """Tell `work` of the memory that `value` stands for, and give what `slot` converts for it."""
+    if type(value) is GraphInput:
+        # Each replay uses the input's array of the moment, so the graph must not keep the first.
+        first: list[object] = []
+        Work(work.ledger).perform(
+            lambda apart: first.append(take_memory(value._first(), slot, apart))
+        )
+        return first[0]
+    if hasattr(type(value), "_as_argument"):
+        return value._as_argument(slot.parameter, work)
+    if slot.parameter._takes_memory and is_array(value):
+        from ..interop.foreign import take_array  # with DLPack it takes 2 ms to import
+
+        array = take_array(value, work, strided=strided)
+        return Address(array.address if array.nbytes else 0, array.traits)
+    return value
+
+
+def reworded(mistake: Exception, subject: str) -> Exception:
+    return next(kind for kind in MISTAKES if isinstance(mistake, kind))(f"{subject}: {mistake}")
 
 
 def _is_literal(value: object) -> bool:

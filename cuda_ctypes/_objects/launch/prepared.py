@@ -6,7 +6,9 @@ import ctypes
 from collections.abc import Mapping
 
 from ..._lifetime.work import Work
+from ..._support.debugging import DEBUG
 from ..._support.errors import CudaError
+from ..interop.pytorch import hidden_from_compiler, uncompiled
 from ..interop.streams import OnQueue
 from . import quick
 from .packing import CONFIG_SIZE
@@ -29,7 +31,9 @@ class Prepared:
         self._queue = self._given or launcher.module.ledger.queues.default()
         self._guard = stream._resource if isinstance(stream, OnQueue) else self._queue
         self._config = bytes(configuration.to_struct(self._queue.handle))
-        self._needs_care = bool(configuration.named and configuration.named.need_care)
+        self._needs_care = bool(
+            DEBUG or configuration.inputs or (configuration.named and configuration.named.need_care)
+        )
 
     def _carefully(self, values: Sequence[object]) -> None:
         launcher = self._launcher
@@ -38,11 +42,11 @@ class Prepared:
             queue = launcher.queue_for(self._stream)
         else:
             queue = self._given and self._given.here()
-        launcher.run(values, self._configuration, queue)
+        uncompiled(launcher.run, values, self._configuration, queue)
 
     def configured(self) -> Callable[..., None]:
         if self._needs_care:
-            return lambda *values: self._carefully(values)
+            return hidden_from_compiler(lambda *values: self._carefully(values))
         packing = self._launcher.packing
         spare = [packing.new_scratch(self._config)]
 
@@ -75,7 +79,7 @@ class Prepared:
         # Another library may move its array, or change its stream.
         if self._needs_care or len(ours) < len(taken):
             launch = self.configured()
-            return lambda: launch(*values)
+            return hidden_from_compiler(lambda: launch(*values))
         scratch = launcher.packing.new_scratch(self._config)
         launcher.packing.pack(scratch[0], CONFIG_SIZE, *converted)
         ledger, used, call, submit = queue.ledger, tuple(work.used), launcher.call, queue.submit
@@ -99,7 +103,7 @@ class Prepared:
                 raise
             return self._carefully(values)
 
-        return launch_bound
+        return hidden_from_compiler(launch_bound)
 
 
 def _frozen(value: Any, shared: set[int]) -> Any:

@@ -9,15 +9,17 @@ chained to ours.
 from __future__ import annotations
 
 from ..._lifetime.constants import DEFAULT, LEGACY
+from ..._support.debugging import DEBUG
 from ..._support.errors import CudaError
-from ..interop.pytorch import current_stream
+from ..interop.pytorch import autograd_is_off, hidden_from_compiler, uncompiled
 from ..interop.streams import OnQueue, handle_of
 from ..memory.buffer import Buffer
 from ..sizes import to_dimensions
 from ..stream import Stream
-from .configuration import ATTRIBUTES_WORD, COUNT_WORD, STREAM_WORD
+from .beside import submit_beside
+from .configuration import ATTRIBUTES_WORD, COUNT_WORD
 from .packing import CONFIG_SIZE
-from .shortcuts import NO_STREAM, PYTORCH, shortcuts, tensor_types
+from .shortcuts import PYTORCH, shortcuts, tensor_types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
 
     from ..._lifetime.ledger import Ledger
     from ..._lifetime.queues import Queue
-    from ..._lifetime.resources import Resource
     from ..arguments.slots import Slot
     from .packing import Packing
 
@@ -58,7 +59,7 @@ def launch(*values, grid=None, block=None, shared_bytes=0, stream=None, **rare):
             bx, by, bz = block if len(block) == 3 else block + ONES[len(block)]
         else:
             bx, by, bz = to_dimensions(block, "block")
-        {bounds}
+        {guarding}
         {conversions}
         memory, config, pointers, words = scratch = spare.pop()
         pack_all(memory, 0, gx, gy, gz, bx, by, bz, shared_bytes, queue.handle, {values})
@@ -70,7 +71,7 @@ def launch(*values, grid=None, block=None, shared_bytes=0, stream=None, **rare):
         pass
     else:
         {submit}
-    launcher.launch(values, grid, block, shared_bytes, stream, rare)
+    uncompiled(launcher.launch, values, grid, block, shared_bytes, stream, rare)
 """
 _BOUNDS = """
 if required and (bx, by, bz) != required or most and int(bx) * int(by) * int(bz) > most:
@@ -115,7 +116,7 @@ if type({v}) is Buffer{allowed}:
 elif (
     type({v}) in tensor_types and (owner is PYTORCH or owner is None) and {v}.dtype in dtypes{n}
     and {v}.is_cuda and {v}.get_device() == ordinal and {v}.is_contiguous()
-    and not {v}.requires_grad and (address := {v}.data_ptr()){aligned}
+    and (not {v}.requires_grad or autograd_is_off()) and (address := {v}.data_ptr()){aligned}
 ):
     {v} = address; owner = PYTORCH
 el"""
@@ -132,15 +133,15 @@ else:
 
 def plain(launcher: Any, required: object, most: int) -> Callable[..., None]:
     """`required` is the only block that the kernel takes, and `most` its limit of threads."""
-    has_bounds = bool(required or most)
+    # Only the careful way waits for a launch, as the debug switch asks.
+    guarding = "raise ValueError" if DEBUG else _BOUNDS if required or most else ""
 
     def write() -> str:
-        parts = _parts(launcher.packing, "stream is None")
-        return _filled(_PLAIN, bounds=_BOUNDS if has_bounds else "", **parts)
+        return _filled(_PLAIN, guarding=guarding, **_parts(launcher.packing, "stream is None"))
 
     legacy = launcher.module.ledger.queues.legacy if DEFAULT == LEGACY else None
     given = {"legacy": legacy, "required": required, "most": most, "spare": launcher.packing.spare}
-    return _make(launcher, ("plain", has_bounds), write, given)
+    return _make(launcher, ("plain", guarding), write, given)
 
 
 def configured(launcher: Any, **given: object) -> Callable[..., None]:
@@ -156,36 +157,6 @@ def configured(launcher: Any, **given: object) -> Callable[..., None]:
         return _filled(_CONFIGURED, start=str(CONFIG_SIZE), guarding=guarding, **parts)
 
     return _make(launcher, ("configured", guarding), write, given)
-
-
-def _submit_beside(
-    owner: int,
-    asked: Any,
-    may_follow: bool,
-    used: list[Resource],
-    call: Any,
-    arguments: tuple[object, ...],
-    words: memoryview,
-    values: object,
-) -> bool:
-    """A launch with foreign arrays is quick on their own stream, and outside a capture."""
-    ledger, kept = asked.ledger, None
-    if owner == NO_STREAM:
-        stream, kept = asked.number, values
-    elif owner is not PYTORCH:
-        stream = owner
-    elif (stream := current_stream(ledger.ordinal) or LEGACY) != LEGACY:
-        kept = values  # they may be tensors of the default stream's pool
-    if stream == asked.number:
-        return asked.submit(used, call, arguments, False, kept)  # type: ignore[no-any-return]
-    # With our own buffers among the arguments it has to keep order with the default stream too.
-    may_follow = may_follow and owner is PYTORCH and len(used) == 1
-    if not (may_follow and (queue := ledger.queues.known(stream))):
-        return False
-    words[STREAM_WORD] = queue.handle
-    is_queued: bool = queue.submit(used, call, arguments, False, kept)
-    words[STREAM_WORD] = asked.handle
-    return is_queued
 
 
 def _make(
@@ -206,7 +177,7 @@ def _make(
     # Python tunes a code object for one set of globals, so each needs a copy.
     launch: Callable[..., None] = type(model)(model.__code__.replace(), names, launcher.name)
     launch.__qualname__, launch.__kwdefaults__ = launcher.name, model.__kwdefaults__
-    return launch
+    return hidden_from_compiler(launch)
 
 
 def _filled(template: str, **parts: str) -> str:
@@ -283,9 +254,11 @@ _SHARED: dict[str, Any] = {
     "PYTORCH": PYTORCH,
     "Stream": Stream,
     "__name__": __name__,
+    "autograd_is_off": autograd_is_off,
     "known_queue": _known_queue,
     "shortcuts": shortcuts,
-    "submit_beside": _submit_beside,
+    "submit_beside": submit_beside,
     "tensor_types": tensor_types,
     "to_dimensions": to_dimensions,
+    "uncompiled": uncompiled,
 }

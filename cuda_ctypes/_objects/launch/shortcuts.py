@@ -15,6 +15,7 @@ from ..._lifetime.gpus import device_count
 from ..._support.conversions import wide
 from ..arguments.kinds import is_array
 from ..dtypes import BY_TYPESTR, DTYPES, OTHER_ELEMENTS, READ_ONLY, find_dtype
+from ..interop.pytorch import autograd_is_off
 from ..sizes import require_contiguous
 
 TYPE_CHECKING = False
@@ -71,7 +72,7 @@ def _at_tensor(tensor: Any, slot: Slot, used: Used, owner: Owner, strided: bool)
         and tensor.is_cuda
         and tensor.get_device() == used[0].ledger.ordinal
         and (tensor.is_contiguous() or strided)
-        and not tensor.requires_grad
+        and (not tensor.requires_grad or autograd_is_off())
         and not (traits & _COMPLEX and tensor.is_conj())
         and (address := tensor.data_ptr())
         and not address % slot.alignment

@@ -1,9 +1,14 @@
 """`stream.capture(update=graph)` gives a graph new work."""
 
+import threading
+
 import pytest
 
+from cuda_ctypes.cu11.checked import driver
+
 from . import scene as scenes
-from .kit import collect, cpython_only
+from .kit import collect, cpython_only, sweep
+from .operations import stop_at
 from .scene import second_device, word
 
 scene, spinning = scenes.scene, scenes.spinning
@@ -68,6 +73,53 @@ def test_a_failed_recording_leaves_the_graph_as_it_was(scene):
         graph.launch(stream)
     graph.launch(stream)
     assert x.read() == word(9)
+
+
+@pytest.mark.parametrize("launches", [1, 2], ids=["updated", "instantiated again"])
+def test_a_raw_replay_keeps_the_old_works_memory(scene, launches):
+    x, stream, side = scene.word(), scene.stream("non-blocking"), scene.stream("non-blocking")
+    graph = record(scene, stream, None, x, 7)
+    scene.call(driver.cuGraphLaunch, graph.handle, side)
+    record(scene, stream, graph, scene.word(), 8, launches)
+    collect()
+    scene.device.trim()
+    side.synchronize()
+    assert x.read() == word(7)
+
+
+@pytest.mark.parametrize("inputs", [False, True], ids=["plain", "with inputs"])
+@pytest.mark.parametrize("launches", [1, 2], ids=["updated", "instantiated again"])
+def test_a_replay_that_meets_an_update_runs_the_old_work_or_the_new(
+    scene, stand_in, launches, inputs
+):
+    x, stream, other = scene.word(), scene.stream("non-blocking"), scene.stream("non-blocking")
+
+    def capture(graph, value, launches):
+        with stream.capture(update=graph) as graph:
+            temporary = scene.device.alloc(4, stream=stream)
+            for _ in range(launches):
+                scene.store(temporary, value, stream, after=graph.input("t", 0) if inputs else 0)
+            scene.copy(x, temporary, stream, after=0)
+        return graph
+
+    def race(point):
+        graph = capture(None, 7, 1)
+        rival = threading.Thread(target=lambda: (capture(graph, 8, launches), sweep()))
+
+        def interlude():
+            rival.start()
+            rival.join(0.02)  # it may be waiting for a lock
+
+        lines = stop_at(point, interlude, lambda: graph.launch(other, **given))
+        if rival.ident:
+            rival.join()
+        assert x.read() in (word(7), word(8)), stop_at.place
+        x.fill(0)
+        return lines
+
+    given = {"t": 1} if inputs else {}
+    for point in range(0, len(race(None)), 1 + 3 * inputs):
+        race(point)
 
 
 def test_what_cannot_be_updated(scene):

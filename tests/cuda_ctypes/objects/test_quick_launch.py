@@ -1,5 +1,7 @@
 """The quick ways to launch do what the careful one does, and are taken where they should be."""
 
+import copy
+import ctypes
 import itertools
 import random
 import sys
@@ -8,12 +10,15 @@ import weakref
 
 import pytest
 
-from cuda_ctypes import Device
+import ptx
+from cuda_ctypes import CudaError, Device, Stream
 from cuda_ctypes._objects.launch.launcher import Launcher
 from cuda_ctypes.cu11.checked import driver
 
 from . import scene as scenes
+from . import test_struct_arguments as structs
 from .kit import (
+    HEADER,
     NumpyOnDevice,
     WithInterface,
     carefully,
@@ -25,6 +30,7 @@ from .kit import (
 from .scene import word
 
 scene, spinning = scenes.scene, scenes.spinning
+module = structs.module
 pytestmark = cpython_only
 
 
@@ -39,6 +45,11 @@ class Tensor(NumpyOnDevice):
 
     def is_conj(self):
         return self.conjugate
+
+    def detach(self):
+        detached = copy.copy(self)
+        detached.requires_grad = False
+        return detached
 
     def data_ptr(self):
         return self.buffer.ptr
@@ -55,7 +66,8 @@ class Tensor(NumpyOnDevice):
 @pytest.fixture
 def torch(monkeypatch):
     numpy = pytest.importorskip("numpy", "2.1")
-    module = types.SimpleNamespace(Tensor=Tensor, current=0)
+    module = types.SimpleNamespace(Tensor=Tensor, current=0, records_gradients=True)
+    module.is_grad_enabled = lambda: module.records_gradients
     module.cuda = types.SimpleNamespace(current_device=lambda: int(driver.cuCtxGetDevice()))
     module._C = types.SimpleNamespace(_cuda_getCurrentRawStream=lambda _: module.current)
 
@@ -125,6 +137,10 @@ CASES = {
     "tensors": ["cuCtxGetId"],
     "tensors, side": ["cuCtxGetId", "cuStreamIsCapturing", "cuStreamGetId", "cuEventRecord"],
     "arrays": [*["cuPointerGetAttribute"] * 2, "cuCtxGetId", "cuStreamIsCapturing"],
+    "arrays, their stream": [
+        *["cuPointerGetAttribute", "cuCtxGetId", "cuEventRecord", "cuStreamWaitEvent"] * 2,
+        *["cuStreamIsCapturing", "cuStreamGetCtx"],
+    ],
 }
 
 
@@ -137,7 +153,9 @@ def test_a_usual_launch_asks_the_driver_no_more_than_it_must(
     options = {"grid": 1, "block": 1, "stream": (stream := scene.stream("non-blocking"))}
     if "shared" in case or case == "arrays":
         handle = int(stream.handle)
-    if case == "arrays":
+    if "their" in case:
+        scene.copy(*values, handle := int(scene.raw()))
+    if "arrays" in case:
         values = [WithInterface(each, stream=handle) for each in values]
     if "tensors" in case:
         values, options["stream"] = map(torch.tensor, values), None
@@ -153,6 +171,93 @@ def test_a_usual_launch_asks_the_driver_no_more_than_it_must(
     scene.device.synchronize()  # as the arrays' owner would
     assert not careful
     assert min(logs, key=len) == sorted([*CASES[case], "cuLaunchKernelEx"])
+
+
+def test_each_common_kind_of_launch_stays_on_the_quick_way(scene, stand_in, module, torch, careful):
+    """The quick way takes any exception for a refusal, so a bug in it would only be slow."""
+    numpy, device = pytest.importorskip("numpy"), scene.device
+    x, host, raw = device.zeros(8, "float32"), device.alloc_host(32), int(scene.raw())
+    tensor, learnt = (
+        torch.tensor(x, dtype="torch.float32", requires_grad=each) for each in (False, True)
+    )
+    tensor.array = learnt.array = numpy.zeros(8, "float32")
+    torch.records_gradients = False
+    head = "(.param .u32 n, .param .f32 a, .param .u64 x, .param .u64 y) { ret; }"
+    loaded = ptx.load(f"{HEADER}.entry saxpy{head} .entry _Z5saxpyifPKfPf{head}", device)
+    numbers = [(8, 2.0), (-1, 2), (numpy.int32(8), numpy.float32(2)), (ctypes.c_int(8), 2.0)]
+    memory = [x, x[4:], x.ptr, None, host, tensor, learnt]
+    memory += [WithInterface(x, stream=each) for each in (None, 1, raw)]
+    plain = [(*each, x, x) for each in numbers] + [(8, 2.0, each, x) for each in memory]
+    kernels = [loaded["saxpy"], loaded["_Z5saxpyifPKfPf"]]
+    cases = [(kernel, values, {}) for kernel in kernels for values in plain]
+    pair = type("Pair", (ctypes.Structure,), {"_fields_": [(n, ctypes.c_int) for n in "ab"]})
+    cases += [(module["takePair"], [each], {}) for each in [(1, 2), {"a": 1, "b": 2}, pair(1, 2)]]
+    cases += [(module["takeParams"], [(1, each, (2.0, 3.0))], {}) for each in (x, tensor)]
+    cases += [(module["takeHalves"], [(1.0, 2.0, ())], {})]
+    streams = [None, raw, Stream.borrow(raw), driver.CUstream(raw), 2]
+    rare = [{"grid": (2, 2)}, {"block": (2, 2, 2)}, {"shared_bytes": 64}, {"cooperative": True}]
+    rare += [{"grid": numpy.int64(2)}, *({"stream": each} for each in streams)]
+    cases += [(kernels[1], plain[0], each) for each in rare]
+    stream = device.stream(non_blocking=True)
+    for kernel, values, changes in cases:
+        options = {"grid": 1, "block": 1, "stream": stream, **changes}
+        step, go = kernel.configure(**options), kernel.bind(*values, **options)
+        for _ in range(2):  # the first launch with a stream or an option finds out about it
+            careful.clear()
+            kernel(*values, **options), step(*values), go()
+        assert not careful, (kernel, values, changes)
+    device.synchronize()
+
+
+@pytest.mark.parametrize("way", scenes.WAYS)
+def test_a_tensor_that_requires_a_gradient_is_taken_where_autograd_is_off(scene, torch, way):
+    x = scene.word()
+    for value in (1, 2):
+        torch.records_gradients = False
+        scene.store(torch.tensor(x, requires_grad=True), value, way=way)
+        torch.records_gradients = True
+        with pytest.raises(BufferError, match=r"detach.*no_grad.*custom_op"):
+            scene.store(torch.tensor(x, requires_grad=True), 0, way=way)
+        assert x.read() == word(value)
+
+
+def test_a_configured_launch_follows_pytorch_to_a_side_stream_and_back(scene, stand_in, torch):
+    x, side = scene.word(), int(scene.raw())
+    step, tensor = scene.module["spin_then_store"].configure(grid=1, block=1), torch.tensor(x)
+    stand_in.launches()
+    for torch.current, target in [(side, tensor)] * 3 + [(side, x), (0, tensor)]:
+        step(target, 1, 0)
+    assert [launch["stream"] for launch in stand_in.launches()] == [side] * 3 + [0] * 2
+    stand_in.fail("cuLaunchKernelEx", 1)
+    torch.current = side
+    with pytest.raises(CudaError):
+        step(tensor, 1, 0)
+    step(x, 1, 0)
+    assert stand_in.launches()[-1]["stream"] == 0
+
+
+@pytest.mark.parametrize("theirs", ["side", "legacy"])
+def test_an_array_of_another_stream_is_ordered_both_ways(scene, careful, theirs):
+    ours, out = scene.stream("non-blocking"), scene.word()
+    theirs = 1 if theirs == "legacy" else int(scene.raw())
+    for value in range(1, 5):
+        array = WithInterface(scene.word(), stream=theirs)
+        scene.delay(theirs)
+        scene.call(driver.cuMemsetD32Async, array.buffer.ptr, value, 1, theirs)
+        careful.clear()
+        scene.copy(out, array, ours)
+        assert not careful
+        scene.call(driver.cuMemsetD32Async, array.buffer.ptr, 0, 1, theirs)
+        scene.call(driver.cuStreamSynchronize, theirs)
+        assert out.read() == word(value)
+
+
+def test_a_kernel_may_have_thousands_of_parameters(device, stand_in):
+    head = ", ".join(f".param .u8 p{n}" for n in range(3000))
+    kernel = ptx.load(f"{HEADER}.entry many({head}) {{ ret; }}", device)["many"]
+    values = [n % 251 for n in range(3000)]
+    kernel(*values, grid=1, block=1)
+    assert b"".join(stand_in.launches()[-1]["arguments"]) == bytes(values)
 
 
 def test_a_handle_that_passes_to_a_new_stream_loses_no_work(scene, stand_in):

@@ -86,6 +86,7 @@ static void follow(Clock *clock, Clock *earlier) {
 /* Entering counts as a step, so that even a stream with no work has to be joined back. */
 static void enlist(Stream *stream, Graph *capture) {
     stream->capture = capture;
+    stream->node = NULL;
     stream->member = capture->members.count;
     append(&capture->members, stream);
     stream->clock.count = 0;
@@ -96,6 +97,7 @@ static void enlist(Stream *stream, Graph *capture) {
 CUresult capture_operation(Stream *stream, Operation *op) {
     REQUIRE(!stream->capture->invalid, STREAM_CAPTURE_INVALIDATED);
     append(&stream->capture->operations, op);
+    stream->node = op;
     stream->clock.steps[stream->member]++;
     return CUDA_SUCCESS;
 }
@@ -187,6 +189,12 @@ static CUresult describe(CUstream handle, CUstreamCaptureStatus *status, cuuint6
     return CUDA_SUCCESS;
 }
 
+/* Only the stream's own last node, which is the whole answer just after it has added one. */
+static void tell_dependencies(Stream *stream, const CUgraphNode **nodes, size_t *count) {
+    if (nodes) *nodes = (CUgraphNode *)&stream->node;
+    if (count) *count = stream->capture && stream->node;
+}
+
 EXPORT CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status) {
     IN_CONTEXT;
     return describe(handle, status, NULL, NULL);
@@ -203,7 +211,19 @@ EXPORT CUresult cuStreamGetCaptureInfo_v2(CUstream handle, CUstreamCaptureStatus
     Stream *stream;
     TRY(find_stream(handle, &stream));
     if (nodes && stream->capture && stream->capture->has_edge_data) return 402; /* LOSSY_QUERY, since 12.3 */
-    if (nodes) *nodes = NULL; /* the stand-in's graphs have no handles for their nodes */
-    if (count) *count = 0;
+    tell_dependencies(stream, nodes, count);
     return describe(handle, status, id, graph);
 }
+
+#if CUDA_VERSION >= 12030
+EXPORT CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
+                                          const CUgraphNode **nodes, const CUgraphEdgeData **edges, size_t *count) {
+    IN_CONTEXT;
+    Stream *stream;
+    TRY(find_stream(handle, &stream));
+    static const CUgraphEdgeData plain;
+    if (edges) *edges = &plain;
+    tell_dependencies(stream, nodes, count);
+    return describe(handle, status, id, graph);
+}
+#endif

@@ -83,6 +83,7 @@ EXPORT CUresult cuGraphInstantiateWithFlags(CUgraphExec *result, CUgraph handle,
     FIND(Graph, graph, handle, GRAPH, INVALID_VALUE);
     FORBID(flags, INVALID_VALUE);
     Graph *executable = create(EXECUTABLE, sizeof *executable, current()->home);
+    executable->source = graph;
     EACH(Operation, op, graph->operations) append(&executable->operations, op);
     EACH(UserObject, object, graph->user_objects) hold(&executable->user_objects, object);
     *result = (CUgraphExec)executable;
@@ -103,6 +104,23 @@ EXPORT CUresult cuGraphExecUpdate(CUgraphExec target, CUgraph handle, CUgraphNod
         REQUIRE(((Operation *)old->items[n])->what == ((Operation *)new->items[n])->what, GRAPH_EXEC_UPDATE_FAILURE);
     for (size_t n = 0; n < old->count; n++) old->items[n] = new->items[n];
     *result = CU_GRAPH_EXEC_UPDATE_SUCCESS;
+    return CUDA_SUCCESS;
+}
+
+/* The node is one of the graph that the executable came from. Replays that are queued keep their copy. */
+EXPORT CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *p) {
+    IN_CONTEXT;
+    FIND(Graph, executable, handle, EXECUTABLE, INVALID_VALUE);
+    FIND(Function, function, p->func, FUNCTION, INVALID_HANDLE);
+    List *nodes = &executable->source->operations;
+    size_t n = 0;
+    while (n < nodes->count && nodes->items[n] != (void *)node) n++;
+    FORBID(n == nodes->count || ((Operation *)node)->what != LAUNCH || p->extra, INVALID_VALUE);
+    CUlaunchConfig config = *((Operation *)node)->config;
+    memcpy(&config.gridDimX, &p->gridDimX, 7 * sizeof(unsigned)); /* the grid, the block and the shared bytes */
+    Operation *patched = malloc(sizeof *patched);
+    TRY(describe_launch(&config, function, p->kernelParams, patched));
+    executable->operations.items[n] = patched;
     return CUDA_SUCCESS;
 }
 

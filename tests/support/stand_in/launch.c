@@ -140,31 +140,24 @@ void execute_launch(Operation *op) {
     note("executed", "%s", op->record);
 }
 
-EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, void **parameters, void **extra) {
-    IN_CONTEXT;
-    FIND_FUNCTION(function, handle);
-    Stream *stream;
-    TRY(find_own_stream(c->hStream, &stream));
-    FORBID(extra || (function->count && !parameters), INVALID_VALUE);
+static void *copy_of(const void *bytes, size_t size) { return size ? memcpy(malloc(size), bytes, size) : NULL; }
+
+/* Checks a launch, for a stream or for a graph's node, and copies all that it was given. */
+CUresult describe_launch(const CUlaunchConfig *c, Function *function, void **parameters, Operation *result) {
+    FORBID(function->count && !parameters, INVALID_VALUE);
     REQUIRE(c->gridDimX - 1 < INT32_MAX && c->gridDimY - 1 < 65535 && c->gridDimZ - 1 < 65535, INVALID_VALUE);
     REQUIRE(c->blockDimX - 1 < 1024 && c->blockDimY - 1 < 1024 && c->blockDimZ - 1 < 64, INVALID_VALUE);
     int threads = c->blockDimX * c->blockDimY * c->blockDimZ, cooperative = 0;
     int blocks = MULTIPROCESSORS * resident_blocks(function, threads, c->sharedMemBytes);
     REQUIRE(blocks, INVALID_VALUE);
     REQUIRE(!*function->required || !memcmp(function->required, &c->blockDimX, sizeof function->required), INVALID_VALUE);
-    for (unsigned n = 0; n < c->numAttrs; n++)
-        if ((int)c->attrs[n].id == DEVICE_UPDATABLE) { /* which answers with a node */
-            REQUIRE(stream->capture, INVALID_VALUE);
-            ((void **)&c->attrs[n].value)[1] = stream->capture;
-        }
-    for (unsigned n = 0; n < c->numAttrs; n++)
-        if (stream->capture && c->attrs[n].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
-            stream->capture->has_edge_data = true;
     unsigned cluster[3] = {0};
     TRY(read_attributes(c, cluster, &cooperative));
     REQUIRE(!cooperative || 1.0 * c->gridDimX * c->gridDimY * c->gridDimZ <= blocks, COOPERATIVE_LAUNCH_TOO_LARGE);
 
     Operation op = {.what = LAUNCH, .function = function, .arguments = calloc(function->count, sizeof(uint64_t))};
+    op.config = copy_of(c, sizeof *c);
+    op.config->attrs = copy_of(c->attrs, c->numAttrs * sizeof *c->attrs);
     size_t length;
     FILE *json = open_memstream(&op.record, &length);
     fprintf(json, "{\"kernel\": \"%s\", \"device\": %d, \"grid\": [%u, %u, %u], \"block\": [%u, %u, %u], ",
@@ -182,6 +175,26 @@ EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, voi
     }
     fputs("}}", json);
     fclose(json);
+    *result = op;
+    return CUDA_SUCCESS;
+}
+
+EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction handle, void **parameters, void **extra) {
+    IN_CONTEXT;
+    FIND_FUNCTION(function, handle);
+    Stream *stream;
+    TRY(find_own_stream(c->hStream, &stream));
+    FORBID(extra, INVALID_VALUE);
+    for (unsigned n = 0; n < c->numAttrs; n++)
+        if ((int)c->attrs[n].id == DEVICE_UPDATABLE) { /* which answers with a node */
+            REQUIRE(stream->capture, INVALID_VALUE);
+            ((void **)&c->attrs[n].value)[1] = stream->capture;
+        }
+    for (unsigned n = 0; n < c->numAttrs; n++)
+        if (stream->capture && c->attrs[n].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            stream->capture->has_edge_data = true;
+    Operation op;
+    TRY(describe_launch(c, function, parameters, &op));
     TRY(enqueue(stream, op));
     note("launches", "%s", op.record);
     for (unsigned n = 0; n < c->numAttrs; n++)

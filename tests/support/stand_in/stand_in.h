@@ -16,9 +16,11 @@
 #undef cuStreamGetId
 #undef cuDeviceGetUuid
 #undef cuGraphExecUpdate
+#undef cuGraphExecKernelNodeSetParams
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
 #define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_ptsz
 #define cuStreamGetCaptureInfo_v2 cuStreamGetCaptureInfo_v2_ptsz
+#define cuStreamGetCaptureInfo_v3 cuStreamGetCaptureInfo_v3_ptsz
 #endif
 
 #define EXPORT __attribute__((visibility("default")))
@@ -29,6 +31,7 @@
 #define SHARED_MOST (227 * 1024)
 #define LONGEST_ROW 131072
 #define LONGEST_3D 16384
+#define MOST_PARAMETERS 32764 /* of one byte each */
 
 /* __init__.py names those up to PHYSICAL, in this order. */
 typedef enum {
@@ -98,7 +101,7 @@ typedef struct {
     char *name;
     int count, registers, shared, local, max_threads, max_dynamic_shared, carveout;
     unsigned required[3];
-    unsigned offsets[1024], sizes[1024];
+    unsigned offsets[MOST_PARAMETERS], sizes[MOST_PARAMETERS];
 } Function;
 
 typedef struct {
@@ -110,7 +113,7 @@ typedef struct {
     union {
         List *user_objects; /* MARK: the end of a graph's launch lets go of these */
         struct { CUdeviceptr to, from; bool to_host, from_host; size_t size; unsigned value, width; };
-        struct { Function *function; char *record; uint64_t *arguments; };
+        struct { Function *function; char *record; uint64_t *arguments; CUlaunchConfig *config; };
         Memory *memory;
         struct { CUhostFn host_function; void *host_data; };
     };
@@ -120,6 +123,7 @@ typedef struct {
 struct Graph {
     Object head;
     List operations, user_objects;
+    Graph *source; /* of an executable: the graph that it was instantiated from */
     Stream *origin;
     List members;
     CUstreamCaptureMode mode;
@@ -137,6 +141,7 @@ struct Stream {
     bool blocking, busy, ahead_of_legacy, abandoned;
     Operation *tail;
     Graph *capture;
+    Operation *node; /* the last that it has added to its capture */
     size_t member; /* its place in the capture's members, and in clocks */
     Clock clock;
 };
@@ -210,6 +215,7 @@ void transfer(Operation *op);
 
 /* module.c, launch.c, twins.c */
 void release_module(Module *module);
+CUresult describe_launch(const CUlaunchConfig *config, Function *function, void **parameters, Operation *op);
 void execute_launch(Operation *op);
 void run_twin(Operation *op);
 

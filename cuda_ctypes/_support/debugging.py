@@ -1,0 +1,5 @@
+"""The switch for finding a crash."""
+
+import os
+
+DEBUG = os.environ.get("CUDA_CTYPES_DEBUG") == "1"
