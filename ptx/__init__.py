@@ -66,8 +66,13 @@ if TYPE_CHECKING:
     from ._formatting import format_source
     from ._json import to_json
     from ._loading import LoadedKernel, LoadedModule, load, load_file
-    from ._queries import LaunchBounds, declared_registers, launch_bounds, opcode_counts
-    from ._releases import oldest_cuda
+    from ._queries import (
+        LaunchBounds,
+        declared_registers,
+        launch_bounds,
+        oldest_cuda,
+        opcode_counts,
+    )
     from ._summary import KernelSummary, summarize
 else:
     # Parsing needs none of these, so they are imported on first use.
@@ -92,7 +97,7 @@ else:
         "liveness": "_analysis.liveness",
         "load": "_loading",
         "load_file": "_loading",
-        "oldest_cuda": "_releases",
+        "oldest_cuda": "_queries",
         "opcode_counts": "_queries",
         "parameter_uses": "_analysis.parameters",
         "reads": "_analysis.registers",

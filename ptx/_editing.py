@@ -10,7 +10,7 @@ from ._nodes.functions import Function
 from ._nodes.module import Module
 from ._nodes.statements import Block
 from ._parser.module import parse_statements
-from ._positions import Positions, statements_in
+from ._positions import find, holder_of, splice, statements_in
 
 
 def insert(
@@ -22,43 +22,32 @@ def insert(
 ) -> list[Statement]:
     """Put `statements`, which may be PTX text, just `before` or just `after` one of the tree's.
 
-    That one is found by identity, in nested blocks too. The result is the statements as they now
-    stand in the tree. One that the tree held already is copied, so no object stands in two places.
+    That one is found by identity, in nested blocks too. Returns the statements as they now stand
+    in the tree. One that stands in a tree already is copied, so no object stands in two places.
     """
     anchor = after if before is None else before
     if anchor is None or (before is not None and after is not None):
         raise TypeError("insert takes exactly one of before= and after=")
-    positions = _positions_of(tree)
-    new = _not_yet_placed(_listed(statements), positions, tree)
-    holder, index = positions.find(tree, anchor)
+    holder, index = find(tree, anchor)
+    new = _not_yet_placed(_listed(statements), tree)
     start = index + (before is None)
-    positions.splice(tree, holder, start, start, new)
+    splice(holder, start, start, new)
     return new
 
 
 def replace(
     tree: Function | Module, old: Statement, statements: str | Statement | Iterable[Statement]
 ) -> list[Statement]:
-    """Put `statements` in the place of `old`, which may be among them. All else is as `insert`."""
-    positions = _positions_of(tree)
-    holder, index = positions.find(tree, old)
-    new = _not_yet_placed(_listed(statements), positions, tree, leaving=statements_in([old]))
-    positions.splice(tree, holder, index, index + 1, new)
+    """Put `statements` in the place of `old`, which may be among them. Otherwise as `insert`."""
+    holder, index = find(tree, old)
+    new = _not_yet_placed(_listed(statements), tree, leaving=statements_in([old]))
+    splice(holder, index, index + 1, new)
     return new
 
 
 def remove(tree: Function | Module, statement: Statement) -> None:
     """Take this very statement out of the tree, and not another that is equal to it."""
     replace(tree, statement, [])
-
-
-def _positions_of(tree: Function | Module) -> Positions:
-    if not isinstance(tree, (Function, Module)):
-        raise TypeError(f"expected a Function or a Module, not {type(tree).__name__}")
-    if not hasattr(tree, "_positions"):
-        tree._positions = Positions(tree)
-    positions: Positions = tree._positions
-    return positions
 
 
 def _listed(statements: str | Statement | Iterable[Statement]) -> list[Statement]:
@@ -69,16 +58,15 @@ def _listed(statements: str | Statement | Iterable[Statement]) -> list[Statement
 
 
 def _not_yet_placed(
-    statements: list[Statement],
-    positions: Positions,
-    tree: Function | Module,
-    leaving: Iterable[Statement] = (),
+    statements: list[Statement], tree: Function | Module, leaving: Iterable[Statement] = ()
 ) -> list[Statement]:
     """The statements, with a copy for each that would otherwise stand in the tree twice."""
     free, taken, result = set(leaving), set[Statement](), []
     for statement in statements:
         parts = list(statements_in([statement]))
-        if any(p in taken or (p not in free and positions.holds(tree, p)) for p in parts):
+        # The parts of a block or a function may stand in it, but nowhere else.
+        holders = filter(None, (holder_of(tree, part) for part in parts if part not in free))
+        if taken.intersection(parts) or set(map(id, holders)) - set(map(id, parts)):
             statement = copy.deepcopy(statement)
         else:
             taken.update(parts)

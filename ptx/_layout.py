@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from ._architectures import split
 
 _TYPES_BY_SIZE = {
     0: ".pred .texref .samplerref .surfref",
@@ -20,14 +20,6 @@ _BANK_OFFSET_FROM_SM = ((100, 0), (90, 0x210), (70, 0x160), (0, 0x140))
 _LARGE_LIST = 4352
 
 
-def sm_number(arch: str | int) -> int:
-    """90 for "sm_90", "sm_90a", "compute_90" or 90."""
-    match = re.fullmatch(r"(?:sm_|compute_)?([0-9]{2,4})[a-z]?", str(arch))
-    if not match:
-        raise ValueError(f"{arch!r} is not an architecture; write it like 'sm_90'")
-    return int(match[1])
-
-
 def place(items: list[tuple[int, int]], base: int = 0) -> list[tuple[int, int]]:
     """The (offset, size) of each (size, alignment), one after another in memory from `base`."""
     placed, address = [], base
@@ -43,7 +35,7 @@ def extent(placed: list[tuple[int, int]]) -> int:
 
 
 def place_parameters(items: list[tuple[int, int]], arch: str | int) -> list[tuple[int, int]]:
-    sm = sm_number(arch)
+    sm, _ = split(str(arch))
     base = next(offset for first, offset in _BANK_OFFSET_FROM_SM if sm >= first)
     if sm < 90 and extent(place(items)) > _LARGE_LIST:
         base = 0

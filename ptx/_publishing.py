@@ -14,9 +14,10 @@ _PACKAGE = __name__.rpartition(".")[0]
 
 
 def publish(value: _T) -> _T:
-    """A class's annotations are then read in the package, so they may use only its names.
+    """Set the `__module__` of a public class or function to the package.
 
-    Old pickles name the private module, so a class that moves must leave its name there.
+    A class's annotations are then looked up in the package, so they may use only its names. Old
+    pickles name the private module, so a class that moves must leave its name there.
     """
     if isinstance(value, (type, FunctionType)):
         value.__module__ = _PACKAGE

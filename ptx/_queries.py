@@ -1,4 +1,4 @@
-"""What can be told from one function alone."""
+"""Simple facts about one function, or about a module's header."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ._architectures import release_of_isa
 from ._nodes.base import Statement
 from ._nodes.functions import Function
 from ._nodes.kinds import FunctionDeclarationKind as Kind
+from ._nodes.module import Module
 from ._nodes.statements import Block, Instruction
 from ._nodes.variables import Variable
 from ._publishing import publish
@@ -83,3 +85,8 @@ def _flattened(body: Iterable[Statement]) -> Iterator[Statement]:
             yield from _flattened(node.body)
         else:
             yield node
+
+
+def oldest_cuda(module: Module) -> tuple[int, int] | None:
+    """The oldest CUDA release whose driver can load the module. None from ISA 10.0 on."""
+    return release_of_isa(*module.version)

@@ -104,7 +104,7 @@ def type_comments(text: str) -> tuple[str, ...]:
 
 
 def identify(text: str) -> str | None:
-    """What a text that does not open like PTX seems to be instead."""
+    """What a text seems to be, such as CUDA C, if it does not start as PTX does."""
     if re.search(r"(?m)^Fatbin [\w ]{1,20} code:|^member .{1,4096}:$|^\tcode for sm_", text):
         return CUOBJDUMP_TEXT
     if re.search(r"(?m)^[ \t]*\.version\b", text):

@@ -48,7 +48,7 @@ class KernelSummary:
     variables: list[str]
 
 
-# The package has no Counter, so the annotations are read while the class is still of this module.
+# Resolve the annotations now: after `publish`, they would be read in `ptx`, which has no Counter.
 KernelSummary.__annotations__ = get_type_hints(KernelSummary)
 publish(KernelSummary)
 
@@ -108,7 +108,7 @@ class _Summaries(Mapping[str, KernelSummary]):
     def _in_ptxas_order(
         self, outer: list[Variable], reached: Iterable[References], used: Container[int]
     ) -> list[Variable]:
-        """The order decides the padding: what has linkage comes first, and what is unused last."""
+        """Variables as ptxas lays them out: first those with linkage, and last the unused ones."""
         owned: list[tuple[Variable | Function, Variable]] = [(node, node) for node in outer]
         owned += [(found.function, node) for found in reached for node in found.declared]
         in_use = [(owner, variable) for owner, variable in owned if id(variable) in used]
@@ -141,7 +141,7 @@ class _Summaries(Mapping[str, KernelSummary]):
         return self._tables[id(callee)]
 
     def _used_variables(self, reached: Iterable[References]) -> dict[int, Variable]:
-        """Those that instructions name, and those that their initializers name in turn."""
+        """The variables that instructions name, and those that their initializers name in turn."""
         used: dict[int, Variable] = {}
         pending = [variable for found in reached for variable in found.variables.values()]
         for variable in pending:

@@ -8,7 +8,7 @@ from .._libraries import library_of
 from .._pins import LIBRARIES
 from .._support.errors import CudaError, LibraryNotFoundError
 from .._support.search import file_of
-from ..cu11.checked import driver  # what the oldest driver has, every driver has
+from ..cu11.checked import driver  # CUDA 11's calls are in every later driver too
 
 FORMAT_VERSION = 1
 

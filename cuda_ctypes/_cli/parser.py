@@ -1,9 +1,12 @@
-"""Reading a command line."""
+"""The parser of options that the three commands share."""
 
 from __future__ import annotations
 
 import argparse
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class _Once(argparse.Action):
@@ -24,7 +27,7 @@ class _Once(argparse.Action):
 
 
 class Parser(argparse.ArgumentParser):
-    """An option that takes one value is an error if it is given twice."""
+    """An ArgumentParser that refuses an option with one value if it is given twice."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)

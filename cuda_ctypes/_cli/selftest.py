@@ -1,4 +1,4 @@
-"""`cuda-ctypes selftest`: whether each GPU works, told through the public objects alone."""
+"""`cuda-ctypes selftest`: tests each GPU through the public objects."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ _REPLAYS = 2
 
 
 class _Failure(Exception):
-    """What a step found wrong, where no call failed."""
+    """A wrong result, in a step where no call raised."""
 
 
 class _Trial:
@@ -62,7 +62,7 @@ class _Trial:
 
     def report(self) -> dict[str, Any]:
         steps = _run(self.context, self.copy, self.load, self.launch, self.graph, self.release)
-        with suppress(CudaError):  # it would only repeat the failure that left something open
+        with suppress(CudaError):  # clean up after a failed step, whose error is already noted
             self.release()
         return {**self._identity, "passed": _all_passed(steps), "steps": steps}
 
@@ -114,7 +114,7 @@ def _compare(data: Buffer, expected: array[int], after: str) -> None:
 
 
 def _run(*steps: Callable[[], None]) -> list[dict[str, Any]]:
-    """Those after a failure are skipped."""
+    """Run the steps in order, and return their outcomes. Those after a failure are skipped."""
     outcomes: list[dict[str, Any]] = []
     for step in steps:
         result, error = "skipped", None

@@ -10,6 +10,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from .. import __version__
@@ -18,10 +19,14 @@ from .output import write_whole
 
 PARTS = (*LIBRARIES, "ptx", "command", "stubs")
 
-_ROOT = Path(__file__).resolve().parents[2]
+_HOME = Path(__file__).resolve().parents[1]
+_ROOT = _HOME.parent
 _RECORD = "cuda_ctypes/vendored.txt"
 _HEADING = "# The files that `cuda-ctypes vendor` wrote, and may replace."
-_RECORD_LINE = re.compile(r"(?m)^([0-9a-f]{16}) ((?:cuda_ctypes|ptx)(?:/\w+)+\.(?:pyi?|typed))\r?$")
+# A record may have been edited, so no name in it may lead out of the two packages, as `..` would.
+_RECORD_LINE = re.compile(
+    r"(?m)^([0-9a-f]{16}) ((?:cuda_ctypes|ptx)(?:/\w[\w.+-]*)+\.(?:pyi?|typed|h))\r?$"
+)
 _LEFT_OUT = '''\
 """`cuda-ctypes vendor` left this part out."""
 
@@ -33,7 +38,7 @@ raise ModuleNotFoundError(
 
 
 def vendor(folder: Path, parts: Iterable[str]) -> str:
-    """Write the copy, and give the summary. Nothing is written if any file is in the way."""
+    """Write the copy, and return a summary. Nothing is written if any file is in the way."""
     files, record = _files_for(sorted(set(parts))), folder / _RECORD
     ours = _recorded(record)
     stale = {name for _, name in ours} - set(files)
@@ -42,12 +47,16 @@ def vendor(folder: Path, parts: Iterable[str]) -> str:
     new = {(_digest(data), name) for name, data in files.items()}
     # The record comes first, so that the next run knows the files of an interrupted one.
     _write(record, _as_record(ours | new))
+    for name in [*files, *stale]:
+        _remove_bytecode(folder / name)
     for name, data in files.items():
         _write(folder / name, data)
     for name in stale:
         (folder / name).unlink(missing_ok=True)
-    for parent in sorted({each for name in stale for each in Path(name).parents}, reverse=True):
-        if parent.name and (folder / parent).is_dir() and not any((folder / parent).iterdir()):
+    # Python would import an empty folder as a namespace package.
+    parents = {each for name in stale for each in Path(name).parents if each.name}
+    for parent in sorted(parents | {each / "__pycache__" for each in parents}, reverse=True):
+        with suppress(OSError):  # it is gone already, or it is not empty
             (folder / parent).rmdir()
     _write(record, _as_record(new))
     packages = " and ".join(sorted({str(folder / name.partition("/")[0]) for name in files}))
@@ -55,17 +64,26 @@ def vendor(folder: Path, parts: Iterable[str]) -> str:
     return f"Wrote {packages}: version {__version__}, {len(files)} files, {megabytes:.1f} MB."
 
 
+def _remove_bytecode(source: Path) -> None:
+    """Python imports the `.pyc` of `compileall -b` even when its source is gone."""
+    if source.suffix == ".py":
+        cached = source.parent.glob(f"__pycache__/{source.stem}.*.pyc")
+        for path in [source.with_suffix(".pyc"), *cached]:
+            path.unlink(missing_ok=True)
+
+
 def _files_for(parts: list[str]) -> dict[str, bytes]:
+    """The name and the contents of each file of the copy."""
     packages = ["cuda_ctypes", *["ptx"] * ("ptx" in parts)]
     for package in packages:
         if not (_ROOT / package / "__init__.py").is_file():
             raise ValueError(f"{_ROOT} has no source of {package}: pip install cuda-ctypes")
     every = {path for package in packages for path in (_ROOT / package).rglob("*.py")}
-    home = _ROOT / "cuda_ctypes"
-    # The objects are in the private folders.
-    wanted = {path for path in every if not _is_in(path, home) or _is_in_private_folder(path, home)}
-    wanted |= {home / "__init__.py", *(path for path in every if _part_of(path) in parts)}
+    # Start from `ptx` and the private folders, which hold the objects and the compiler.
+    wanted = {path for path in every if _HOME not in path.parents or _is_private(path)}
+    wanted |= {_HOME / "__init__.py", *(path for path in every if _part_of(path) in parts)}
     kept = _with_imports(wanted, every)
+    kept |= {path for path in _HOME.rglob("*.h") if _is_private(path)}
     if "stubs" in parts:
         folders = {path.parent / inner for path in kept for inner in ("", "_types")}
         beside = [stub for folder in folders for stub in folder.glob("*.pyi")]
@@ -87,19 +105,15 @@ def _module_of_stub(stub: Path) -> Path:
     return folder / f"{stub.stem}.py"
 
 
-def _is_in(path: Path, folder: Path) -> bool:
-    return folder in path.parents
-
-
-def _is_in_private_folder(path: Path, home: Path) -> bool:
-    top = path.relative_to(home).parts[0]
-    return path.parent != home and top.startswith("_") and top != "_cli"
+def _is_private(path: Path) -> bool:
+    """Whether a file of `cuda_ctypes` is in a private folder, other than the command's."""
+    top, *rest = path.relative_to(_HOME).parts
+    return bool(rest) and top.startswith("_") and top != "_cli"
 
 
 def _part_of(path: Path) -> str | None:
-    """For a module that users import or run."""
-    home = _ROOT / "cuda_ctypes"
-    if not _is_in(path, home) or _is_in_private_folder(path, home):
+    """The `--with` that adds this file, if it is a module that users import or run."""
+    if _HOME not in path.parents or _is_private(path):
         return None
     return "command" if path.stem == "__main__" else path.stem if path.stem in LIBRARIES else None
 
@@ -119,7 +133,7 @@ def _imported_by(path: Path) -> Iterator[Path]:
     nodes: list[ast.AST] = [ast.parse(path.read_bytes())]
     for node in nodes:
         is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-        # The package's own such imports are those that it makes on first use.
+        # An `__init__.py` lists under TYPE_CHECKING what it imports on first use.
         if isinstance(node, ast.If) and is_for_types and path.name != "__init__.py":
             nodes += node.orelse
         elif isinstance(node, ast.ImportFrom) and node.level:
@@ -131,7 +145,7 @@ def _imported_by(path: Path) -> Iterator[Path]:
 
 
 def _digest(data: bytes) -> str:
-    """Git may have changed the ends of the lines."""
+    """A digest that ignores CRLF, since Git may change the line ends of a checked-in copy."""
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 

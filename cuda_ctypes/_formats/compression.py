@@ -12,7 +12,7 @@ _BEST_LZ4_RATIO = 255
 
 
 def unpack(packed: Region, method: str, size: int) -> bytes:
-    """Exactly `size` bytes, and no more memory than that, whatever the stream says."""
+    """Unpack to exactly `size` bytes. A stream that holds more is refused, and not read on."""
     if size > MAX_UNPACKED:
         limit = f"the limit of {MAX_UNPACKED >> 30} GiB"
         raise ValueError(f"{packed.title} would unpack to {size} bytes, which is past {limit}")

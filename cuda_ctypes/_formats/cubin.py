@@ -29,11 +29,11 @@ _NOT_IN_THE_FILE = (NO_BITS, 0x70000007, 0x70000009, 0x7000000A, 0x70000015)
 _INFO_IS_A_SECTION = 0x40
 _VARIABLE_SECTIONS = (".nv.global", ".nv.global.init", ".nv.constant3")
 
-# Of a symbol.
+# Values in a symbol's entry. Its home is the index of the section that defines it.
 _FUNCTION, _IS_KERNEL = 2, 0x10
 _SPECIAL_HOMES, _HOME_IS_LISTED_APART = 0xFF00, 0xFFFF
 
-# Of a record.
+# The formats and attributes of the records in `.nv.info` and `.nv.compat`.
 _WITH_PAYLOAD = 4
 _MAXNTID, _REQNTID, _STACK, _REGISTERS = 0x05, 0x10, 0x12, 0x2F
 _PARAMETER, _LARGE_PARAMETER = 0x17, 0x45
@@ -119,7 +119,7 @@ class _Reader:
         return self.elf.contents(section).rows(layout, f"a table of {of}")
 
     def arch(self) -> str:
-        """Only a fatbin records an `f`: the machine code is the same without it."""
+        """Such as "sm_90a". A cubin does not record the suffix `f`; only a fatbin does."""
         flag = 0x800 if self.elf.abi < 8 else 0x8
         records = self._records_in(".nv.compat")
         specific = self.elf.flags & flag or any(v for a, v, _ in records if a == _IS_SPECIFIC)
@@ -143,6 +143,7 @@ class _Reader:
         return kernels, variables
 
     def _defined_symbols(self) -> Iterator[tuple[int, str, bool, int, int]]:
+        """The index, name, whether it is a kernel, section and size of each defined symbol."""
         tables = [section for section in self.elf.sections if section.type == _SYMBOLS]
         if len(tables) != 1:
             raise self._file.damaged(f"it has {len(tables)} tables of symbols")
@@ -155,7 +156,7 @@ class _Reader:
             if home == _HOME_IS_LISTED_APART:
                 (home,) = homes.unpack(_WORD, index * _WORD.size, "a symbol's section")
             elif not home or home >= max(_SPECIAL_HOMES, len(self.elf.sections)):
-                continue  # ptxas does number a section 0xFF00, where it has so many
+                continue  # undefined or special; in a huge cubin, 0xFF00 is a real section
             section = self.elf.section(home)
             # Until it is linked, a value in shared or local memory is an alignment.
             is_placed = section.type not in _NOT_IN_THE_FILE or not self.elf.is_relocatable
@@ -201,7 +202,7 @@ class _Reader:
 
 
 def _records(section: Region) -> Iterator[tuple[int, int, Region]]:
-    """Each one's attribute, value and payload."""
+    """The attribute, value and payload of each record in a section such as `.nv.info`."""
     offset = 0
     while offset < section.size:
         form, attribute, value = section.unpack(_RECORD, offset, "a record")

@@ -19,12 +19,12 @@ _IN_FIRST_SECTION = 0xFFFF  # stands for a number that the header has no room fo
 
 
 def is_cubin(file: Region) -> bool:
-    """One that is too short to tell counts as a cubin."""
+    """Whether it is ELF for a GPU. ELF that is too short to tell counts as a damaged cubin."""
     return file.peek(4) == MAGIC and _CUDA_MACHINE.startswith(file.peek(2, 18))
 
 
 def without_padding(data: bytes) -> bytes:
-    """A fatbin fills a cubin up to 8 bytes. The cubin itself ends with one of its tables."""
+    """A cubin without the zeros with which a fatbin pads it to a multiple of 8 bytes."""
     if len(data) < _HEADER.size:
         return data
     segments_at, sections_at, _, _, *sizes, _ = _HEADER.unpack_from(data)[9:]
@@ -89,7 +89,7 @@ class Elf:
         return [names[section.name_at] for section in self.sections]
 
     def sections_called(self, name: bytes) -> list[Region]:
-        """Quicker than `titles`, for a file with a section for each function."""
+        """The contents of each section of this name. It decodes no names, so it is quick."""
         return [
             self.contents(section)
             for section in self.sections

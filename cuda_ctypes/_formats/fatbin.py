@@ -17,9 +17,9 @@ _HEADER = Struct("<4sHHQ")
 _ENTRY = Struct("<H2xIQIIHHIIIQ8xQ")
 _TWO_WORDS = Struct("<II")
 _KINDS = {0x1: "ptx", 0x2: "cubin", 0x8: "ltoir", 0x10: "cubin", 0x80: "tileir"}
-_INDEX, _BUNDLE = 0x20, 0x100  # the first is no code; the second is what `nvcc --concat` makes
+_INDEX, _BUNDLE = 0x20, 0x100  # an index holds no code; `nvcc --concat` makes a bundle
 _LZ4, _ZSTD, _SCRAMBLED, _SPECIFIC, _FAMILY = 0x2000, 0x8000, 0x10000, 0x100000, 0x200000
-_WIDEST_GAP = 4096  # so that the sizes of a bundle's images tell what it costs to unpack
+_WIDEST_GAP = 4096  # between a bundle's images, so that their sizes bound the bundle's size
 
 
 class Entry:
@@ -49,7 +49,7 @@ class Entry:
         self._bundle: Entry | None = None
 
     def _place(self, rest: Region) -> int:
-        """Find its payload, which follows the header. Gives the size of both."""
+        """Find the entry's payload, which follows its header. Return the size of both."""
         self._header = rest.part(0, self._offset, "an entry")
         self._whole = rest.part(0, self._offset + self._stored_size, "an entry")
         self._payload = self._whole.after(self._offset)
@@ -59,7 +59,7 @@ class Entry:
         return self._whole.size
 
     def _measure_header(self, header: Region) -> int:
-        """Its size up to the NUL of its last text: the source's name, or the compiler's options."""
+        """The header's size, with the source's name and the compiler's options that end it."""
         extents = [(0, _ENTRY.size)]
         if self._name_at or self._name_size:
             extents.append((self._name_at, self._name_size + 1))
@@ -94,7 +94,7 @@ class Entry:
             raise listed.damaged("a bundle's entries do not fill it")
 
     def read(self, title: str, last_bundle: list[tuple[Entry, bytes]]) -> bytes:
-        """`last_bundle` saves unpacking a bundle again for each of its members."""
+        """The unpacked image. `last_bundle` caches a bundle, so that its members unpack it once."""
         if self._bundle:
             whole = next((data for bundle, data in last_bundle if bundle is self._bundle), None)
             if whole is None:
@@ -108,7 +108,7 @@ class Entry:
 
 
 def split(section: Region) -> Iterator[Region]:
-    """The entries of each fatbin in a row of them, with zeros between."""
+    """The body of each fatbin in a section. There may be zeros between them."""
     offset = section.skip_padding(0)
     while offset < section.size:
         magic, _, header_size, size = section.unpack(_HEADER, offset, "a fatbin's header")

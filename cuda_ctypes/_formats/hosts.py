@@ -29,7 +29,7 @@ _BIG_COFF_CLASS = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 
 
 def fatbin_sections(file: Region) -> _Sections | None:
-    """None if it is no object file, library or executable."""
+    """The sections that hold fatbins. None if it is no object file, library or executable."""
     if file.peek(4) == elf.MAGIC:
         parsed = elf.Elf(file)
         found = [
@@ -67,14 +67,14 @@ def _coff_sections(file: Region, table_at: int, count: int, long_names_at: int) 
         if name.startswith(b"/") and (digits := name[1:].rstrip(b"\0")).isdigit():
             name = file.peek(16, long_names_at + int(digits)).partition(b"\0")[0]
         for wanted, relocatable in _IS_RELOCATABLE.items():
-            if name in (wanted, wanted[:8]):  # a linker keeps eight letters
+            if name in (wanted, wanted[:8]):  # Windows' linker cuts a name to eight bytes
                 section = file.part(offset, min(size, size_in_memory or size), "a section")
                 found.append((section, relocatable))
     return found
 
 
 def members(archive: Region) -> Iterator[tuple[str, Region]]:
-    """Each member's name and contents, in GNU's, BSD's or Microsoft's spelling."""
+    """The name and contents of each member of a GNU, BSD or Microsoft archive."""
     offset = len(ARCHIVE_MAGIC)
     long_names = Names(archive.part(0, 0, "nothing"))
     while offset < archive.size:
@@ -92,5 +92,5 @@ def members(archive: Region) -> Iterator[tuple[str, Region]]:
         elif title.startswith(b"#1/") and title[3:].isdigit():
             name = member.part(0, int(title[3:]), "a member's name")
             yield to_name(name.read().rstrip(b"\0")), member.after(name.size)
-        elif not title.startswith(b"/"):  # those are tables of symbols
+        elif not title.startswith(b"/"):  # other names with "/" are tables of symbols
             yield to_name(title.removesuffix(b"/")), member

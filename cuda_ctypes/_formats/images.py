@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from mmap import ACCESS_READ, mmap
 
 from . import architectures, elf, fatbin, hosts, lto_ir
 from .cubin import Cubin, KernelResources
@@ -11,7 +12,6 @@ from .regions import Region
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from mmap import mmap
     from typing import Any
 
     from .ptx_text import PtxText
@@ -21,6 +21,7 @@ MAX_UNMAPPED = 2**30
 
 _TITLES = {"ptx": "the PTX", "cubin": "the cubin", "ltoir": "the LTO IR"}
 _LONGEST_PTX_HEADER = 2**20
+_ZSTD_SINCE = 12, 4  # an older driver unpacks only LZ4
 _OTHER_FILES = {
     b"PK\3\4": "a zip archive, such as a wheel; unpack it, and name a library in it",
     b"\x1f\x8b": "a gzip archive; unpack it first",
@@ -37,7 +38,7 @@ class Image:
     it was compiled for, such as "sm_90a". `isa` is the version of PTX, such as (8, 7), or None.
     `size` is its size when unpacked, padding included, and `compression` is "zstd", "lz4" or None.
 
-    Images with the same number in `fatbin` are forms of the same code, and the driver takes one of
+    Images with the same number in `fatbin` come from the same source, and the driver takes one of
     them. `relocatable` code is yet to be linked, or is kept for the driver to link again. `member`
     is the name of its object file in a static library, or None.
     """
@@ -107,15 +108,18 @@ class Image:
 
     def obstacle(self, arch: str) -> str | None:
         """Why a GPU of this architecture does not run it, as a sentence. None if it does."""
-        return architectures.obstacle(self.kind, self.arch, arch)
+        obstacle = architectures.obstacle(self.kind, self.arch, arch)
+        return obstacle or (architectures.header_fault(self.isa, self.arch) if self.isa else None)
 
     def oldest_cuda(self, arch: str) -> tuple[int, int] | None:
         """The oldest driver that runs it on that GPU, as a CUDA release. None if not known."""
         if not self.runs_on(arch):
             return None
-        if self.isa:
-            return architectures.release_of_isa(*self.isa)
-        return architectures.release_of_cubin(self.arch, self._abi, arch)
+        if not self.isa:
+            release = architectures.release_of_cubin(self.arch, self._abi, arch)
+        elif not (release := architectures.release_of_isa(*self.isa)):
+            return None
+        return max(release or _ZSTD_SINCE, _ZSTD_SINCE) if self.compression == "zstd" else release
 
     def _title(self) -> str:
         place = f" in {self.member}" if self.member else ""
@@ -163,8 +167,6 @@ def images(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> l
 
 
 def _map(path: str | os.PathLike[str]) -> bytes | mmap:
-    from mmap import ACCESS_READ, mmap
-
     with open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size:
             return mmap(file.fileno(), 0, access=ACCESS_READ)
@@ -185,7 +187,7 @@ def _images_in(file: Region) -> list[Image]:
 
 
 def first_fatbin(code: bytes) -> list[Image]:
-    """The images that the driver sees in these bytes."""
+    """The images of the first fatbin in these bytes, which is all that the driver reads."""
     finder = _Finder()
     finder.add_fatbin(next(fatbin.split(Region(code, "the fatbin"))), None, False)
     return finder.found
@@ -197,7 +199,7 @@ class _Finder:
         self._last_bundle: list[tuple[fatbin.Entry, bytes]] = []
 
     def search(self, file: Region, member: str | None) -> bool:
-        """Whether the file is of a kind that can hold GPU code."""
+        """Add the file's images. Return whether it is a kind of binary that can hold any."""
         if elf.is_cubin(file):
             cubin = Cubin(file if member else file.called("the cubin"))
             image = Image("cubin", cubin.arch, (1, cubin.abi), file.size, lambda _: file.read())

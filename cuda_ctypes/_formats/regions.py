@@ -1,4 +1,4 @@
-"""Reading a file that comes from a stranger. Every other reader here goes through a Region."""
+"""Bounds-checked reading of an untrusted file. Every reader of a binary format goes through it."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class Region:
 
 
 class Names:
-    """A table of names. They may share their ends, so the work that they can cause is limited."""
+    """A string table. Names may overlap, so their total length is limited to bound the work."""
 
     def __init__(self, table: Region, end: bytes = b"\0") -> None:
         self._table, self._end = table, end

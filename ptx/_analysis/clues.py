@@ -15,17 +15,17 @@ from .._nodes.base import Operand
 from .._nodes.expressions import Integer
 from .opcodes import behaviour_of
 
-# A float's clue is its type, such as "f32" or "f16x2". These are the others.
+# A clue is a str. For floating-point arithmetic it is the type, such as "f32". The others are:
 INTEGER = "integer"  # arithmetic that makes no sense for an address
-ARITHMETIC = "arithmetic"  # that of integers, or of addresses
-ADDRESS = "address"  # of global memory, or a generic one
-ANY_ADDRESS = "any address"
+ARITHMETIC = "arithmetic"  # arithmetic that suits both integers and addresses
+ADDRESS = "address"  # used as a global or generic address
+ANY_ADDRESS = "any address"  # used as an address in another state space
 BITS = "bits"  # any use that gives no other clue
 WRITTEN = "written"  # memory is written there, or the value goes where we cannot follow it
 PIECE_OF_ADDRESS = "piece of an address"  # an address is computed from it, and from no pointer
 LOADED_AS_INTEGER = "loaded as an integer"
 RECAST = "recast"  # moved as bits, which is how a compiler changes a value's type
-MOVED_AS = "moved as "  # before a float's type: loaded or stored with it
+MOVED_AS = "moved as "  # a prefix: "moved as f32" is a load, store or move with that type
 
 _TYPE = re.compile(r"([bsuf]|bf|tf)(\d+)(?:x(\d))?|u?e\dm\d(?:x\d)?")
 _SPACES = frozenset({"const", "global", "local", "param", "shared"})
@@ -80,7 +80,7 @@ def form_of(mnemonic: str) -> Form:
 
 
 def size_of(type: str) -> int:
-    """The 8-bit floats and the smaller ones count as the largest group that they come in."""
+    """A type's size in bytes. Floats of 8 bits or fewer count as 4, their largest packed group."""
     match = _TYPE.fullmatch(type)
     if not match:
         return 0
@@ -101,27 +101,30 @@ def gives_float(form: Form) -> bool:
 
 
 def is_zero_extension(form: Form) -> bool:
-    """This is also how a float's bits are widened, to be packed or shifted."""
+    """Whether it is a `cvt` that adds zero bits. Compilers widen a float's bits in this way too."""
     is_unsigned = len(form.types) == 2 and all(each[0] == "u" for each in form.types)
     is_plain = form.opcode == "cvt" and is_unsigned and all(map(is_integer, form.types))
     return is_plain and size_of(form.types[0]) >= form.size
 
 
 def is_pointer(form: Form, number: int) -> bool:
-    """Whether the instruction's address of this number is global or generic."""
+    """Whether the instruction's n-th address operand is in global or generic memory."""
     spaces = form.spaces[number : number + 1] if form.opcode == "cp" else form.spaces
     is_generic = not spaces and form.opcode != "cp"
     return form.opcode in _TAKING_POINTERS and (is_generic or spaces == ("global",))
 
 
 def is_unsigned_order(form: Form) -> bool:
-    """Addresses are compared in this way too, so it tells only as much as the other side does."""
+    """Whether it is an unsigned `<` or the like, which may compare integers or addresses."""
     is_order = form.opcode in _COMPARING and form.words.isdisjoint({"eq", "ne"})
     return is_order and form.type.startswith("u")
 
 
 def stored_clue(form: Form) -> str:
-    """For the data of a store or an atomic. Its `min` and `max` are also used on floats' bits."""
+    """The clue about the data of a store or an atomic.
+
+    An atomic `min` or `max` gives none, since those are also used on the bits of floats.
+    """
     if form.opcode == "st":
         return MOVED_AS + form.type if is_float(form.type) else BITS
     if form.opcode not in ("atom", "red"):
@@ -132,9 +135,9 @@ def stored_clue(form: Form) -> str:
 
 
 def operand_clues(form: Form, sources: Sequence[Operand]) -> Sequence[str]:
-    """A clue for each of the first sources of an instruction that does not touch memory.
+    """The clues about the first sources of an instruction that does not touch memory.
 
-    For the rest it is BITS.
+    The clue about each further source is BITS.
     """
     clues = _clues_by_form(form)
     is_arithmetic = INTEGER in clues or ARITHMETIC in clues
@@ -183,7 +186,7 @@ def _conversion_clues(form: Form) -> Sequence[str]:
 
 
 def _may_work_on_a_floats_bits(form: Form, sources: Sequence[Operand]) -> bool:
-    """A test of the sign, or a constant that reaches a float's exponent, as `logf` subtracts."""
+    """Whether integer arithmetic tests a sign, or changes a float's exponent as `logf` does."""
     lowest_exponent = 2**7 if form.size < 4 else 2**23
     for operand in sources:
         if isinstance(operand, Integer) and isinstance(operand.value, int):

@@ -61,7 +61,7 @@ class _Symbols:
         return self._indices.get(name) or (index is not None and self._ranges.get(prefix)) or []
 
     def needed_for(self, names: Iterable[str]) -> Iterator[Statement]:
-        """In source order, with all that declares no name: the header, files and sections."""
+        """The statements that these names need, with the header, files and sections, in order."""
         kept = {n for n, node in enumerate(self._body) if not isinstance(node, _SYMBOLS)}
         hoisted: defaultdict[int, list[Statement]] = defaultdict(list)
         pending = [(name, len(self._body)) for name in names]
@@ -90,7 +90,10 @@ class _Symbols:
         return declarations[0] > user or (is_promise and not is_extern and len(declarations) == 1)
 
     def _take_nested(self, name: str) -> list[tuple[int, Statement]]:
-        """A prototype or an alias in a body, as inline assembly puts it, holds for all after it."""
+        """The prototypes and aliases of this name inside bodies, each with its function's index.
+
+        Inline assembly puts them there, and ptxas lets all later functions use them.
+        """
         if self._nested is None:
             self._nested = defaultdict(list)
             for index, function in enumerate(self._body):

@@ -86,7 +86,7 @@ def control_flow(function: Function) -> ControlFlow:
 
 
 def postorder(starts: Iterable[BasicBlock]) -> list[BasicBlock]:
-    """The blocks that can be reached from these. But for loops, each comes after its successors."""
+    """The blocks reachable from `starts`, each after its successors, except around a loop."""
     order: list[BasicBlock] = []
     seen: set[BasicBlock] = set()
     pending = [(block, False) for block in starts][::-1]
@@ -113,7 +113,7 @@ class _Builder:
             self._link(block, jumps.get(block))
 
     def _split(self, places: Iterable[Place]) -> dict[BasicBlock, Place]:
-        """Fills the blocks, and gives the jump that ends each one that has any."""
+        """Fill the blocks. Return the jump that ends each block, where one does."""
         jumps: dict[BasicBlock, Place] = {}
         block, has_code = self.blocks[0], False
         for place in places:

@@ -32,7 +32,7 @@ def digraph(title: str, boxes: Iterable[Sequence[str]], edges: Iterable[Edge]) -
 
 
 def _label(lines: Sequence[str]) -> str:
-    """The lines set flush left, with nothing in them that Graphviz would act on."""
+    """A label with these lines flush left, and with Graphviz's special characters escaped."""
     rows = [
         line[start : start + _WIDEST_LINE]
         for line in map(_printable, lines)

@@ -22,7 +22,7 @@ class Liveness:
     """The live registers of a function, as it was when `liveness` was called.
 
     A register is live where some path reads it before it is written again. `flow` is the function's
-    `ControlFlow`. The answers are read-only sets of names, in which `in` takes no search.
+    `ControlFlow`. The answers are read-only sets of names.
 
     Where a nested block declares a name again, an instruction's answer is about the register that
     the name means there. A basic block's answer is about any register of that name.
@@ -54,7 +54,7 @@ class Liveness:
 
     def _live(self, at: BasicBlock | Statement, end: int) -> Set[str]:
         place = self._registers.places.get(at) if isinstance(at, Statement) else None
-        if isinstance(at, BasicBlock):  # by its statements, so that any ControlFlow's block will do
+        if isinstance(at, BasicBlock):  # go by its statements: it may be from another ControlFlow
             if not at.statements:
                 return _Live(self._registers, self._registers.at_exit)
             at = at.statements[end]
@@ -68,7 +68,7 @@ class Liveness:
         return _Live(self._registers, self._around[at][end], place)
 
     def _update(self, block: BasicBlock) -> bool:
-        """Whether more is live at the block's start than was known."""
+        """Work out the block's live sets again. Return whether the one at its start has grown."""
         live = self._registers.at_exit if block.exits else 0
         for successor in block.successors:
             live = self._sets.union(live, self._at_start[successor])
@@ -142,7 +142,7 @@ class _Registers:
 
 
 def _accesses(place: Place) -> tuple[list[Binding], list[Binding]]:
-    """What the instruction reads and writes, less the names that are declared as something else."""
+    """The registers that the instruction reads, and those that it writes."""
 
     def registers(names: Iterable[str]) -> list[Binding]:
         return [each for each in map(place.bind, names) if _may_be_register(each.declaration)]

@@ -41,7 +41,7 @@ def names_in(operands: Iterable[object]) -> Iterator[str]:
 
 
 def names_used_by(node: Statement) -> Iterable[str]:
-    """Those of the statement itself, not of the statements that it holds."""
+    """The names that a statement uses itself, without those of the statements inside it."""
     if isinstance(node, Instruction):
         return names_in([node.guard, *node.operands])
     if isinstance(node, Variable):

@@ -34,7 +34,7 @@ _OPCODES_BY_BEHAVIOUR = {
         activemask clusterlaunchcontrol.query_cancel mbarrier.pending_count
     """,
     Behaviour(2, False): "spcompress",
-    # Most of these need the whole warp, so one thread's result is not all that they give.
+    # Most of these involve the whole warp, so they must stay even if one thread ignores its result.
     Behaviour(1, True): """
         alloca atom elect ldmatrix match mma movmatrix multimem.ld_reduce redux shfl vote
         bar.red barrier.red tensormap.query wmma.load wmma.mma
@@ -68,7 +68,7 @@ _CARRY_IN = frozenset({"addc", "madc", "subc"})
 
 @lru_cache(maxsize=4096)
 def behaviour_of(mnemonic: str) -> Behaviour | None:
-    """None for an instruction that the ISA does not have."""
+    """What the instruction does with its operands. None if the ISA does not have it."""
     opcode, *modifiers = [word.partition("::")[0] for word in mnemonic.split(".")]
     member = next((word for word in modifiers if word != "cta"), "")  # as in bar.cta.red
     known = BEHAVIOURS.get(f"{opcode}.{member}") or BEHAVIOURS.get(opcode)

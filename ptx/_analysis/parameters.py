@@ -57,7 +57,7 @@ def parameter_uses(module: Module, kernel: str) -> list[ParameterUse]:
 
 
 class ParameterAnalysis:
-    """For several kernels of one module. It traces each function once."""
+    """Analyses several kernels of one module, and traces each function only once."""
 
     def __init__(self, module: Module) -> None:
         self._scope = module_scope(module)
@@ -115,7 +115,10 @@ class ParameterAnalysis:
 
 
 def _is_proved(clue: str, evidence: Evidence) -> bool:
-    """After `flag ? a : *p`, no use is surely of `a`. It is enough that each one gives a clue."""
+    """Whether a clue is certain, or is possible while no use of the parameter is without a clue.
+
+    The second case is for `flag ? a : *p`, after which no use is certainly one of `a`.
+    """
     return clue in (evidence.certain if clues.BITS in evidence.possible else evidence.possible)
 
 
@@ -125,7 +128,7 @@ def _floats_among(evidence: Evidence) -> set[str]:
 
 
 def _float_type(parameter: Parameter, evidence: Evidence) -> str | None:
-    """Every clue must agree, and so must the declaration, if it has a type."""
+    """The parameter's floating-point type, if every clue and its declaration agree on one."""
     types = _floats_among(evidence)
     is_declared_otherwise = clues.is_integer(parameter.type[1:]) or parameter.pointee
     if len(types) != 1 or evidence.possible & _NOT_FOR_FLOATS or is_declared_otherwise:

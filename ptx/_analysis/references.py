@@ -58,7 +58,7 @@ def _read_instruction(node: Instruction, place: Place, found: References) -> Non
 
 
 def functions_in(table: Statement, scope: Scope) -> Iterator[Function]:
-    """Those in the `.calltargets` or the array that an indirect call gives as its last operand."""
+    """The functions in the `.calltargets` list or the array that an indirect call names."""
     listed: Iterable[object] = ()
     if isinstance(table, Variable):
         listed = [table.initializer]

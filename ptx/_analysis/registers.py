@@ -60,7 +60,7 @@ def has_side_effects(instruction: Instruction) -> bool:
 
 
 def results_and_sources(instruction: Instruction) -> tuple[Sequence[Operand], Sequence[Operand]]:
-    """Its operands, less the target of a branch or a call. An unknown opcode has only results."""
+    """The written and the read operands, less a jump's target. If unknown, all count as written."""
     return _results_and_sources(instruction, _behaviour(instruction))
 
 

@@ -128,7 +128,7 @@ def listed_names(table: TargetList) -> Iterator[str]:
 
 
 def module_scope(module: Module) -> Scope:
-    """A definition wins over a prototype or an `.extern`, and an alias stands for its aliasee."""
+    """The module's names. A definition wins over a prototype, and an alias gives its aliasee."""
     scope = Scope()
     for function in sorted(module.functions, key=lambda node: not node.is_prototype):
         scope.declare(function.name, function)
@@ -141,7 +141,7 @@ def module_scope(module: Module) -> Scope:
 
 
 def function_scope(function: Function, outer: Scope | None) -> Scope:
-    """The scope for the function's body, which knows only the parameters yet."""
+    """A new scope for the function's body, in which only the parameters are declared so far."""
     head = Scope(outer)
     for parameter in [*function.return_params, *function.parameters]:
         head.declare(parameter.name, parameter)

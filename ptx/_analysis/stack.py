@@ -25,13 +25,13 @@ _Bytes = tuple[int, int]  # an offset and a size
 
 
 def stack_slots(places: list[Place]) -> dict[Statement, Binding]:
-    """For each load and store of such a part, a made-up register that stands for the part."""
+    """For each load and store of a stack variable, a made-up register that stands for it."""
     nodes = [place.statement for place in places]
     own = {node for node in nodes if isinstance(node, Variable) and node.vector == 1}
     starts = {Binding(n.name, n): n for n in own if n.kind is Kind.LOCAL and n.count is None}
     if not starts:
         return {}
-    understood: Counter[Binding] = Counter()  # how many of a name's mentions are the ones above
+    understood: Counter[Binding] = Counter()  # how often each name is used in one of those ways
     accesses: defaultdict[Variable, dict[Statement, _Bytes]] = defaultdict(dict)
     for place in places:
         if copy := _copy_of_address(place):
@@ -65,7 +65,7 @@ def _copy_of_address(place: Place) -> tuple[Binding, Binding] | None:
 
 
 def _access(place: Place) -> tuple[Binding, _Bytes] | None:
-    """For a load or a store at a fixed distance from a name."""
+    """The name and the bytes that a load or a store reaches, if the offset is a constant."""
     node = place.statement
     if not (isinstance(node, Instruction) and len(node.operands) == 2):
         return None
@@ -80,7 +80,7 @@ def _access(place: Place) -> tuple[Binding, _Bytes] | None:
 
 
 def _apart(parts: set[_Bytes]) -> list[_Bytes]:
-    """Those that overlap no other, as the members of a union do."""
+    """The parts that overlap no other. The members of a union, for example, do overlap."""
     uses = Counter(at for offset, size in parts for at in range(offset, offset + size))
     return [part for part in parts if all(uses[part[0] + n] == 1 for n in range(part[1]))]
 

@@ -66,7 +66,10 @@ def _notes_on_parts(note: _Note) -> list[_Note]:
 
 
 class Tracer:
-    """`of_callee` gives the evidence on a function's parameters, or None if there is none."""
+    """Gathers the evidence on one function's parameters.
+
+    `of_callee` gives the same for a function that it calls, or None if that is not known.
+    """
 
     def __init__(
         self,
@@ -193,7 +196,7 @@ class Tracer:
     def _trace_parameter_access(
         self, form: Form, results: Sequence[Operand], sources: Sequence[Operand]
     ) -> bool:
-        """A `.param` variable counts as a register that `ld.param` and `st.param` access."""
+        """Trace `ld.param` or `st.param` as a move between registers. False for other accesses."""
         address = sources[0]
         if not (form.opcode in ("ld", "st") and isinstance(address, Address)):
             return False
@@ -257,7 +260,7 @@ class Tracer:
         self._define(results, Operation.MIXTURE, [_ANYTHING], form.size or _WHOLE)
 
     def _binding(self, operand: object) -> Binding | None:
-        """For an operand that is one whole name."""
+        """The name with its declaration, if the operand is one whole name."""
         if not isinstance(operand, Name) or operand.selector or "." in operand.name:
             return None
         if operand.name not in self._bindings:
@@ -360,15 +363,15 @@ class Tracer:
         return [Evidence(about(bit, certain), about(bit, possible)) for bit in bits]
 
     def _parameters_behind(self, note: _Note) -> tuple[int, int]:
-        """Those that the note is surely about, and those that it may be about."""
+        """Masks of the parameters that the note is surely about, and that it may be about."""
         clue, value = note.clue, note.value
         if clue in (clues.WRITTEN, clues.PIECE_OF_ADDRESS):
             return 0, value.origins
         if clue == clues.ADDRESS:
             return sole_parameter(value.bases), (value.bases | value.copies) & PARAMETERS
         if value.copies & FLOAT_RESULT and clue in (clues.INTEGER, clues.ARITHMETIC):
-            return 0, 0  # a math function has scaled its argument or not, and now takes it apart
-        # After a choice, a later branch or a guard may keep this parameter from the instruction.
+            return 0, 0  # math functions do integer work on a float that they may have scaled
+        # A value chosen as by `selp`, surely reaches only unguarded uses in its block.
         chosen = value.chosen if note.block and note.block is value.block else 0
         seen_whole = self._graph.fitting(note.size)
         return (sole_parameter(value.copies) | chosen) & seen_whole, value.copies & seen_whole

@@ -35,7 +35,7 @@ _MOST_MOVES_AFTER_PACKING = 4
 class Operation(Enum):
     GIVEN = auto()  # a parameter or a constant, whose masks are set from outside
     COPY = auto()  # one of the inputs, as `mov` and `selp` give
-    ARRIVAL = auto()  # one of the inputs, by the way that led into the block
+    ARRIVAL = auto()  # one of the inputs, depending on the previous block: SSA's phi
     SUM = auto()
     DIFFERENCE = auto()
     PRODUCT = auto()
@@ -45,7 +45,7 @@ class Operation(Enum):
 
 
 class Value:
-    """`size` is how many bytes of it are kept, and `block` is where it comes about."""
+    """The result of one write. `size` is the bytes that are kept, and `block` is where it is."""
 
     __slots__ = ("bases", "block", "chosen", "copies", "inputs", "operation", "origins", "size")
 
@@ -54,7 +54,7 @@ class Value:
     ) -> None:
         self.operation, self.inputs, self.size, self.block = operation, inputs, size, block
         self.copies = self.bases = self.origins = 0
-        self.chosen = 0  # the parameters that it is on some run, if it is one of several things
+        self.chosen = 0  # a mask that `_chosen` gives
 
 
 def given(copies: int, bases: int, origins: int = 0) -> Value:
@@ -109,7 +109,7 @@ class ValueGraph:
         return value
 
     def write(self, block: BasicBlock | None, register: Binding, value: Value) -> None:
-        """The block None comes before the function's first."""
+        """Note what the register now holds. A `block` of None stands for the function's entry."""
         self._held[block, register] = value
         self._written[register].append(value)
 
@@ -156,7 +156,7 @@ class ValueGraph:
                 value.inputs = written if len(written) == 1 else [anything[register]]
 
     def _update(self, value: Value) -> bool:
-        """Whether the value's masks have grown."""
+        """Work out the value's masks from its inputs. Return whether they have grown."""
         copies = bases = origins = 0
         for each in value.inputs:
             copies |= each.copies
@@ -192,7 +192,10 @@ def _bases_of_result(value: Value, of_inputs: int) -> int:
 
 
 def _chosen(value: Value) -> int:
-    """Only one choice is followed: after two, their conditions may rule each other out."""
+    """The parameters among which the value is chosen, as by `selp` or where branches join.
+
+    Only one choice is followed, since the conditions of two may rule each other out.
+    """
     if value.operation is Operation.COPY and len(value.inputs) == 1:
         (source,) = value.inputs
         return source.chosen if source.block is value.block else 0

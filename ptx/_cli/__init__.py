@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import re
-import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from .._layout import sm_number
+from .._architectures import split
+from . import text
+from .companion import Parser, with_whole_output
 from .inputs import STANDARD_INPUT, Inputs
-from .output import emit, with_whole_output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _NAME = "its symbol, or its name in C++"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """0 if all went well, 1 if a file was bad or failed a check, 2 for wrong usage."""
+    """Return 0 if all went well, 1 if a file was bad or failed a check, 2 for wrong usage."""
     return with_whole_output(lambda: _run(argv))
 
 
@@ -41,8 +41,6 @@ def _run(argv: Sequence[str] | None) -> int:
     elif options.command == "graph":
         from .graph import graph as run
     else:
-        from . import text
-
         if options.command == "fmt" and options.write and STANDARD_INPUT in options.files:
             parser.error("--write cannot rewrite standard input")
         run = getattr(text, options.command)
@@ -50,33 +48,14 @@ def _run(argv: Sequence[str] | None) -> int:
     return int(inputs.failures > 0)
 
 
-class _Single(argparse.Action):
-    """For an option with one value and no default. argparse would keep the last in silence."""
-
-    def __call__(self, _: object, options: argparse.Namespace, value: object, *__: object) -> None:
-        if getattr(options, self.dest) is not None:
-            raise argparse.ArgumentError(self, "given twice, and it takes one value")
-        setattr(options, self.dest, value)
-
-
-class _Parser(argparse.ArgumentParser):
-    def _print_message(self, message: str, file: Any = None) -> None:
-        """argparse would ignore a failure to write the help or the version."""
-        if file is sys.stdout:
-            emit(message)
-        else:
-            super()._print_message(message, file)
-
-
 def _argument_parser() -> argparse.ArgumentParser:
     description = "Inspect, check, format and cut up PTX, and look inside CUDA's binaries."
-    parser = _Parser(prog="cuda-ptx", description=description)
+    parser = Parser(prog="cuda-ptx", description=description)
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, files: str, many: bool = True) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
-        sub.register("action", None, _Single)
         sub.add_argument("files", nargs="+" if many else 1, metavar="FILE", help=files)
         sub.set_defaults(command=name)
         return sub
@@ -119,7 +98,7 @@ def _arch(text: str) -> str:
     if capability := re.fullmatch(r"([0-9]{1,3})\.([0-9][af]?)", text):
         return f"sm_{capability[1]}{capability[2]}"
     try:
-        sm_number(text)
+        split(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"{error}, 90 or 9.0, and repeat it for several") from None
     return text

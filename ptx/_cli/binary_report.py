@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections.abc import Iterator
 
+from .._parser.module import parse
 from . import cxx
+from .faults import fault_of_image
 from .inputs import Input, Inputs
 from .output import printable
 from .tables import aligned, dotted, in_order, listed
@@ -28,7 +31,7 @@ _FIELDS = ("kind", "arch", "size", "compression", "fatbin", "relocatable", "memb
 
 
 def binary_report(
-    inputs: Inputs, file: Input, images: list[Image], gpus: Gpus, kernels: bool
+    inputs: Inputs, file: Input, images: list[Image], gpus: Gpus, options: Namespace
 ) -> Report:
     entries = [
         {**{field: getattr(image, field) for field in _FIELDS}, "isa": dotted(image.isa)}
@@ -38,16 +41,18 @@ def binary_report(
     if gpus.device:
         report["device"] = gpus.device
     if gpus.archs:
-        shown = gpus.judge(images, report)
-    else:  # PTX takes long to parse, and says less than a cubin beside it
+        # Reading the code of a large library takes long, so only `--check` does it.
+        is_read = options.check or (bool(images) and not file.is_binary())
+        shown = gpus.judge(images, report, fault_of_image if is_read else lambda _: None)
+    else:  # skip PTX that has a cubin beside it, which tells more and is quicker to read
         compiled = {image.fatbin for image in images if image.kind == "cubin"}
         wanted = (i for i in images if i.kind == "cubin" or (i.isa and i.fatbin not in compiled))
         shown = {image: image.arch for image in wanted}
-    # `cuda-ctypes build` writes a bare fatbin, and compresses nothing. A library's images would
-    # take too long to read unasked.
+    # Without `--kernels`, read the C++ types only of what `cuda-ctypes build` writes: a bare
+    # fatbin that is not compressed. A library's images would take too long.
     is_bare = bool(images) and file.is_only_gpu_code()
     for image, entry in zip(images, entries):
-        if kernels and image in shown:
+        if options.kernels and image in shown:
             for found in inputs.attempt(file, _kernels, image, file.name, shown[image]):
                 entry["kernels"] = found
         if "kernels" in entry or (is_bare and not image.compression):
@@ -68,7 +73,6 @@ def _kernels(image: Image, filename: str, arch: str) -> list[Report]:
 
 def _ptx_kernels(image: Image, filename: str, arch: str) -> Iterator[Report]:
     from .._analysis.parameters import ParameterAnalysis
-    from .._parser.module import parse
     from .._summary import summarize
     from .ptx_report import use_report
 

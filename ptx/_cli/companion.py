@@ -1,7 +1,17 @@
-"""`cuda_ctypes`, which reads binaries and C++ names. Importing it loads no library."""
+"""What the command takes from `cuda_ctypes`. Importing it loads no library.
+
+`cuda_ctypes` reads binaries and C++ names. It also has the parser of options and the writing of
+output that all commands share, which are private there and are imported only here.
+"""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING or __name__ == "ptx._cli.companion":
-    import cuda_ctypes as cuda_ctypes
+    import cuda_ctypes
+    from cuda_ctypes._cli.output import with_whole_output, write_whole
+    from cuda_ctypes._cli.parser import Parser
 else:  # both packages are copied into another
-    from ... import cuda_ctypes  # noqa: F401
+    from ... import cuda_ctypes
+    from ...cuda_ctypes._cli.output import with_whole_output, write_whole
+    from ...cuda_ctypes._cli.parser import Parser
+
+__all__ = ["Parser", "cuda_ctypes", "with_whole_output", "write_whole"]

@@ -20,7 +20,7 @@ _FIGURES = ("registers", "shared_bytes", "local_bytes", "const_bytes", "max_thre
 
 
 def describe_device(ordinal: int) -> tuple[Report, tuple[int, int]]:
-    """Also the CUDA release of its driver."""
+    """The facts of a GPU for the report, and the CUDA release of its driver."""
     with _as_bad_input():
         device = cuda_ctypes.Device(ordinal)
         version = driver.cuDriverGetVersion()

@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from .._analysis.extraction import extract as extract_kernels
-from .._layout import sm_number
+from .._architectures import split
 from .._parser.module import parse
 from .._source import encode
+from .companion import write_whole
 from .cxx import choose, matching
 from .inputs import FATBIN_MAGIC, Input, Inputs
-from .output import create_file, emit, printable, replace_file
+from .output import emit, printable
 from .tables import architectures
 
 TYPE_CHECKING = False
@@ -42,18 +43,15 @@ def _cut_ptx(file: Input, options: Namespace) -> str:
     text = str(extract_kernels(module, choose(options.kernel, module.kernels, functions)))
     if options.output in (None, "-"):
         return text
-    if os.path.isfile(options.output):
-        replace_file(options.output, encode(text))
-    elif os.path.lexists(options.output):  # such as /dev/null
-        with open(options.output, "wb") as stream:
-            stream.write(encode(text))
-    else:
-        create_file(options.output, encode(text))
+    write_whole(options.output, encode(text))
     return ""
 
 
 class _ImageWriter:
-    """Names are made as cuobjdump makes them, of the input's name and of numbers alone."""
+    """Writes images to files that are named as cuobjdump names them.
+
+    No text from inside the binary goes into a name, so the binary cannot choose a path.
+    """
 
     def __init__(self, inputs: Inputs, file: Input, options: Namespace) -> None:
         self._inputs, self._file, self._options = inputs, file, options
@@ -83,7 +81,7 @@ class _ImageWriter:
         return not archs or any(_is_made_for(image, arch) for arch in archs)
 
     def write_all(self) -> Iterator[str]:
-        """Gives a line for each file that it has written."""
+        """Write the chosen images, and yield a line with the path of each."""
         for name, image in self._chosen.items():
             for path in self._inputs.attempt(self._file, self._write, name, image):
                 yield f"{printable(path)}\n" if path else ""
@@ -95,19 +93,19 @@ class _ImageWriter:
         data = self._with_the_kernels(name, image) if self._options.kernel else image.data
         if data is None:
             return None
-        name += ".fatbin" * data.startswith(FATBIN_MAGIC)  # scrambled LTO IR
+        name += ".fatbin" * data.startswith(FATBIN_MAGIC)  # scrambled LTO IR comes as a fatbin
         path = os.path.normpath(os.path.join(self._folder, name))
         if os.path.lexists(path):
             if _holds(path, data):
                 return path
             if not self._options.force:
                 raise FileExistsError(errno.EEXIST, "it is there; --force replaces it", path)
-            os.unlink(path)
-        create_file(path, data)
+            os.unlink(path)  # if it is a link, its target must stay as it is
+        write_whole(path, data)
         return path
 
     def _with_the_kernels(self, name: str, image: Image) -> bytes | None:
-        """PTX is cut down to them. A cubin cannot be."""
+        """The image's bytes if it has a kernel that was asked for. PTX is cut down to those."""
         symbols, found = dict.fromkeys(image.kernels), []
         for kernel in self._options.kernel:
             if matches := matching(kernel, symbols):
@@ -121,9 +119,9 @@ class _ImageWriter:
 
 
 def _is_made_for(image: Image, arch: str) -> bool:
-    suffix = arch[-1] if arch[-1].isalpha() else ""
-    made_for = image.arch if suffix else image.arch.rstrip("af")
-    return made_for == f"sm_{sm_number(arch)}{suffix}"
+    """An `arch` without a suffix also stands for its `a` and `f` forms."""
+    number, suffix = split(arch)
+    return (image.arch if suffix else image.arch.rstrip("af")) == f"sm_{number}{suffix}"
 
 
 def _holds(path: str, data: bytes) -> bool:

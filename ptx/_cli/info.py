@@ -6,11 +6,14 @@ from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import suppress
 
-from .._layout import sm_number
+from .._architectures import split
 from .._source import TYPES_MARK
 from .binary_report import binary_report, binary_table
+from .companion import cuda_ctypes
+from .faults import fault_of_module
 from .inputs import Input, Inputs
 from .output import emit
+from .overview import overview
 from .packages import files_in_folder, is_folder, is_wheel
 from .types_report import types_report
 from .verdicts import RUNNING, Gpus
@@ -30,8 +33,6 @@ def info(inputs: Inputs, options: Namespace) -> None:
 
         emit(document({"files": reports}, indent=2) + "\n")
     elif reports and (reporter.has_met_package or options.check or len(options.arch) > 1):
-        from .overview import overview
-
         emit("\n".join([*map(_table, reports if options.kernels else ()), overview(reports)]))
     else:
         emit("\n".join(map(_table, reports)))
@@ -57,13 +58,13 @@ class _Reporter:
         return [self._ptx(file)]
 
     def _package(self, package: Input, reports: Iterable[Report]) -> list[Report]:
-        """Files without GPU code are left out. A package without any is reported as one."""
+        """The reports of the files with GPU code. If none has any, one report for the package."""
         self.has_met_package = True
         failures = self._inputs.failures
         found = [each for each in reports if each["images"] or each["file"].endswith(".whl")]
         if found or self._inputs.failures > failures:
             return found
-        return [binary_report(self._inputs, package, [], self._gpus(), kernels=False)]
+        return [binary_report(self._inputs, package, [], self._gpus(), self._options)]
 
     def _in_folder(self, folder: Input) -> Iterable[Report]:
         for file in files_in_folder(self._inputs, folder):
@@ -74,7 +75,7 @@ class _Reporter:
                 yield from self._inputs.attempt(file, self._binary, file, self._gpus())
 
     def _in_wheel(self, wheel: Input) -> Iterable[Report]:
-        """Its files share the limits of one binary, or many small ones could do what it cannot."""
+        """A wheel's files share the limits of one binary, so that many files cannot evade them."""
         from .wheels import files_in_wheel
 
         gpus, images = self._gpus(), 0
@@ -93,10 +94,11 @@ class _Reporter:
             device, release = describe_device(self._options.device)
             if not archs:
                 archs, driver = [device["arch"]], release
-        return Gpus(list(dict.fromkeys(f"sm_{sm_number(arch)}" for arch in archs)), device, driver)
+        names = dict.fromkeys(f"sm_{split(arch)[0]}" for arch in archs)
+        return Gpus(list(names), device, driver, self._options.check)
 
     def _binary(self, file: Input, gpus: Gpus) -> Report:
-        return binary_report(self._inputs, file, file.images(), gpus, self._options.kernels)
+        return binary_report(self._inputs, file, file.images(), gpus, self._options)
 
     def _ptx(self, file: Input) -> Report:
         from .ptx_report import module_report
@@ -104,20 +106,17 @@ class _Reporter:
         module, gpus = file.parse(), self._gpus()
         report = module_report(module, file.name, next(iter(self._options.arch + gpus.archs), None))
         if TYPES_MARK.encode() in file.read():
-            with suppress(ImportError):  # this package was copied alone
-                report.update(*self._inputs.attempt(file, types_report, *file.images()))
+            report.update(*self._inputs.attempt(file, types_report, *file.images()))
         if gpus.device:
             from .devices import add_drivers_figures
 
             report["device"] = gpus.device
             add_drivers_figures(report, file.read(), self._options.device)
         if gpus.archs:
-            # This package may have been copied alone, and a target may be no GPU's.
-            with suppress(ImportError, ValueError):
-                from .companion import cuda_ctypes
-
+            with suppress(ValueError):  # the `.target` may name no GPU
                 header = f".version {report['version']} .target {module.target}"
-                gpus.judge(cuda_ctypes.images(header.encode()), report)
+                found = cuda_ctypes.images(header.encode())
+                gpus.judge(found, report, lambda _: fault_of_module(module))
         return report
 
 

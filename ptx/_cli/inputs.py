@@ -11,6 +11,7 @@ from .._errors import ParseError
 from .._nodes.module import Module
 from .._parser.module import parse
 from .._source import BINARIES, read_file, read_stream
+from .companion import cuda_ctypes
 from .output import complain
 
 TYPE_CHECKING = False
@@ -61,8 +62,6 @@ class Input:
         return is_cubin or head.startswith(FATBIN_MAGIC) or not head.startswith(BINARIES)
 
     def images(self) -> list[Image]:
-        from .companion import cuda_ctypes
-
         return cuda_ctypes.images(self.path if self._content is None else self._content)
 
 
@@ -83,7 +82,7 @@ class Inputs:
             yield from self.attempt(file, handle, file)
 
     def attempt(self, file: Input, handle: Callable[..., _T], *arguments: object) -> list[_T]:
-        """The result, or nothing after a failure has been reported."""
+        """Call `handle`, and return its result in a list. On bad input, report it and return []."""
         try:
             return [handle(*arguments)]
         except ParseError as error:
@@ -92,7 +91,7 @@ class Inputs:
             self.fail(f"{error.filename or file.name}: {error.strerror}")
         except ValueError as error:  # such as a .target that is no architecture
             self.fail(f"{file.name}: {error}")
-        except ModuleNotFoundError as error:  # the extra; once is enough
+        except ModuleNotFoundError as error:  # the extra [binaries] is missing: say so only once
             if str(error.name) not in self._said:
                 self._said.add(str(error.name))
                 self.fail(f"{file.name}: {error}")

@@ -16,7 +16,7 @@ _WORDS = {"jit": "JIT", "partly": "PARTLY", "no": "NO"}
 
 
 def overview(reports: list[Report]) -> str:
-    """With no architecture to ask about, it shows what each file was compiled for."""
+    """The table as text. If no GPU was named, it shows what each file was compiled for."""
     archs = [runs["arch"] for report in reports for runs in report.get("runs_on", ())]
     archs = list(dict.fromkeys(archs))
     rows = [["file", *(archs or ["machine code", "PTX"])]]

@@ -10,7 +10,7 @@ from .inputs import Input, Inputs
 
 _ZIP = (b"PK\3\4", b"PK\5\6")
 _GPU_SUFFIXES = (".ptx", ".cubin", ".fatbin")
-# These start with two bytes that any data may start with, so the name has to agree.
+# Windows' signatures have only two bytes, which any data may start with, so the name must fit too.
 _WINDOWS_SUFFIXES = (".dll", ".exe", ".lib", ".o", ".obj", ".pyd")
 _SURE_SIGNATURES = tuple(each for each in BINARIES if len(each) == 4 and each[0])
 _ELF_32 = b"\x7fELF\1"
@@ -36,7 +36,7 @@ def may_hold_gpu_code(name: str, head: bytes) -> bool:
 
 
 def files_in_folder(inputs: Inputs, folder: Input) -> Iterator[Input]:
-    """Its wheels too. Links are followed, and a file that has several names comes once."""
+    """The wheels and possible GPU code at any depth. A file that links lead to comes only once."""
     seen: set[str] = set()
 
     def is_new(path: str) -> bool:

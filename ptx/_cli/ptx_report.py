@@ -8,7 +8,7 @@ from .._analysis.parameters import ParameterAnalysis, ParameterUse
 from .._layout import extent
 from .._nodes.functions import Function
 from .._nodes.module import Module
-from .._releases import oldest_cuda
+from .._queries import oldest_cuda
 from .._summary import KernelSummary, summarize
 from . import cxx
 from .output import printable

@@ -5,8 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 
 from .._source import encode
+from .companion import write_whole
 from .inputs import Input, Inputs
-from .output import emit, replace_file
+from .output import emit
 
 
 def check(inputs: Inputs, _options: Namespace) -> None:
@@ -29,7 +30,7 @@ def fmt(inputs: Inputs, options: Namespace) -> None:
         if options.check and encode(formatted) != file.read():
             inputs.fail(f"{file.name}: not formatted")
         if options.write and encode(formatted) != file.read():
-            replace_file(file.name, encode(formatted))
+            write_whole(file.name, encode(formatted))
         return formatted
 
     for formatted in inputs.map(tidy):

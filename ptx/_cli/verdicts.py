@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from .tables import dotted, in_order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from cuda_ctypes import Image
 
     from .tables import Report
 
     _Fatbin = list[Image]
 
-_SMALLEST_WITH_A_KERNEL, _SMALL, _LARGEST_TO_UNPACK = 2560, 2**13, 2**20
+# A fatbin whose images are all larger than this is no stub. If it has machine code for the GPU,
+# counting it by mistake does little harm, so the lower limit saves the time to unpack it.
+_LARGEST_STUB, _LARGEST_NATIVE_STUB, _USUAL_STUB = 2**20, 2**13, 2560
 _MOST_TO_UNPACK = 2**29
-_UNREAD = "fatbins without kernels may be counted too; the extra [binaries] tells them apart"
+_AFTER_KNOWN_ISAS = 14, 0  # no earlier CUDA release has an ISA whose release we do not know
+_UNREAD = "compressed images were not read, and may be empty or damaged; install [binaries]"
 _PER_GPU = "a library may keep fatbins for each GPU, and then never loads the others"
 RUNNING = ("machine code", "jit", "mixed")
 
@@ -22,39 +29,64 @@ RUNNING = ("machine code", "jit", "mixed")
 class Gpus:
     """The `archs` that a binary or a wheel is asked about.
 
-    `device` describes the GPU of `--device`. `driver` is its CUDA release, if that is to count.
+    `device` describes the GPU of `--device`, and `driver` is its CUDA release, if that is to count.
+    With `strict`, as for `--check`, a fatbin that cannot be unpacked is never taken for a stub.
     """
 
     def __init__(
-        self, archs: list[str], device: Report | None, driver: tuple[int, int] | None
+        self, archs: list[str], device: Report | None, driver: tuple[int, int] | None, strict: bool
     ) -> None:
-        self.archs, self.device, self.driver = archs, device, driver
-        # Bytes, by whether the fatbin runs. Those that do not can turn the answer, so the others
-        # must not use up their share.
+        self.archs, self.device, self.driver, self.is_strict = archs, device, driver, strict
+        # The bytes unpacked so far, by whether the fatbin runs. One that does not run can change
+        # the answer, so it has an allowance that the others cannot use up.
         self._unpacked = {True: 0, False: 0}
-        self._has_kernels: dict[Image, bool] = {}
+        self._is_stub: dict[Image, bool] = {}
 
-    def judge(self, images: list[Image], report: Report) -> dict[Image, str]:
-        """Adds the answers to the report. Gives the images that run, each with its first GPU."""
-        verdicts = [_Verdict(images, arch, self) for arch in self.archs]
-        self._has_kernels.clear()  # an image keeps its file mapped
+    def judge(
+        self, images: list[Image], report: Report, fault_of: Callable[[Image], str | None]
+    ) -> dict[Image, str]:
+        """Add the answers to the report. Return the images that run, each with its first GPU.
+
+        `fault_of` is asked about each image that the driver would choose.
+        """
+        fault_of = cache(fault_of)
+        verdicts = [_Verdict(images, arch, self, fault_of) for arch in self.archs]
+        self._is_stub.clear()  # an image keeps its file mapped
         report["runs_on"] = [verdict.report() for verdict in verdicts]
         report["runs"] = report["runs_on"][0]
         pairs = reversed([*zip(self.archs, verdicts)])
         return {image: arch for arch, verdict in pairs for image in verdict.chosen}
 
-    def may_have_kernels(self, image: Image, fatbin: _Fatbin, runs: bool) -> bool:
-        if image not in self._has_kernels:
-            self._unpacked[runs] += sum(i.size for i in fatbin)  # they may be compressed as one
+    def is_stub(self, fatbin: _Fatbin, runs: bool) -> bool:
+        """Whether no image has a kernel or a variable. False once the allowance is used up."""
+        if fatbin[0] not in self._is_stub:
+            self._unpacked[runs] += sum(image.size for image in fatbin)
             if self._unpacked[runs] > _MOST_TO_UNPACK:
-                return True
-            self._has_kernels[image] = bool(image.kernels)
-        return self._has_kernels[image]
+                return False
+            self._is_stub[fatbin[0]] = not _defines_something(fatbin)
+        return self._is_stub[fatbin[0]]
+
+
+def _defines_something(fatbin: _Fatbin) -> bool:
+    def any_in(images: _Fatbin) -> bool:
+        return any(any(image._kernels_and_variables()) for image in images)
+
+    try:
+        return any_in(fatbin)
+    except ModuleNotFoundError:  # without the extra, go by the images that are not compressed
+        if readable := [image for image in fatbin if not image.compression]:
+            return any_in(readable)
+        raise
 
 
 class _Verdict:
-    def __init__(self, images: list[Image], arch: str, gpus: Gpus) -> None:
-        self._arch, self._driver, self._gpus = arch, gpus.driver, gpus
+    """The answer for one file on one GPU."""
+
+    def __init__(
+        self, images: list[Image], arch: str, gpus: Gpus, fault_of: Callable[[Image], str | None]
+    ) -> None:
+        self._arch, self._driver, self._gpus, self._fault_of = arch, gpus.driver, gpus, fault_of
+        self._faults: list[str] = []
         self._ways = {way: _Way() for way in ("machine_code", "jit", "missing")}
         self._notes: dict[str, None] = {}
         by_number: dict[int, _Fatbin] = {}
@@ -74,42 +106,60 @@ class _Verdict:
         return self._ways["machine_code"].images + self._ways["jit"].images
 
     def _counts(self, fatbin: _Fatbin) -> bool:
-        """Not one without kernels. nvcc links such a stub, with no PTX, into most programs."""
+        """Whether a program needs it. nvcc links an empty stub, with no PTX, into most."""
         smallest, best = min(fatbin, key=lambda image: image.size), self._best(fatbin)
         is_native = best and best.kind == "cubin"
-        limit = _SMALL if is_native else _LARGEST_TO_UNPACK
-        if smallest.relocatable or smallest.size > limit or smallest.kind not in ("cubin", "ptx"):
+        limit = _LARGEST_NATIVE_STUB if is_native else _LARGEST_STUB
+        if smallest.relocatable or smallest.size > limit:
+            return True
+        if any(image.kind not in ("cubin", "ptx") for image in fatbin):
             return True
         try:
-            return self._gpus.may_have_kernels(smallest, fatbin, runs=best is not None)
-        except ValueError:  # the answer rests on the headers, which are sound
+            return not self._gpus.is_stub(fatbin, runs=best is not None)
+        except ValueError:  # a damaged image may hold anything
             return True
         except ModuleNotFoundError:
-            if any(i.kind == "cubin" and i.size < _SMALLEST_WITH_A_KERNEL for i in fatbin):
-                return False
             if not is_native:
                 self._notes[_UNREAD] = None
-            return True
+            # Small cubins with no PTX are most likely a stub, but a variable takes no more room.
+            is_likely = smallest.size < _USUAL_STUB and all(i.kind == "cubin" for i in fatbin)
+            return self._gpus.is_strict or not is_likely
 
     def _judge(self, fatbins: list[_Fatbin]) -> None:
-        """Beside linked code, relocatable code is a reserve from which the driver can link anew."""
+        """Sort the fatbins of one object file or library into the ways in which they run.
+
+        Relocatable code beside linked code is a reserve, from which the driver can link anew.
+        """
         linked = [fatbin for fatbin in fatbins if not fatbin[0].relocatable]
         reserve = [fatbin for fatbin in fatbins if fatbin[0].relocatable] if linked else []
-        # No header says which one was linked from the reserve. It has no PTX, and every GPU's code.
+        # No header says which fatbin was linked from the reserve. That one has no PTX, and a cubin
+        # for every GPU that the program was built for.
         cubins_only = [each for each in linked if all(image.kind == "cubin" for image in each)]
         from_reserve = max(cubins_only, key=len, default=None) if reserve else None
         for fatbin in linked or fatbins:
             if best := self._best(fatbin):
-                self._ways["jit" if best.kind == "ptx" else "machine_code"].add([best])
+                self._add("jit" if best.kind == "ptx" else "machine_code", [best])
                 self._note_fallback(best, fatbin)
             elif fatbin is not from_reserve:
                 self._ways["missing"].add(fatbin)
             elif lacking := [image for each in reserve if not self._best(each) for image in each]:
                 self._ways["missing"].add(fatbin + lacking)
             else:
-                self._ways["jit"].add(list(filter(None, map(self._best, reserve))))
+                self._add("jit", list(filter(None, map(self._best, reserve))))
+
+    def _add(self, way: str, chosen: list[Image]) -> None:
+        """The driver chooses by headers, so a fault in its choice fails the whole fatbin."""
+        faults = []
+        try:
+            faults = list(filter(None, map(self._fault_of, chosen)))
+        except ModuleNotFoundError:
+            self._notes[_UNREAD] = None
+        self._faults += faults
+        self._ways["missing" if faults else way].add(chosen)
 
     def _best(self, fatbin: _Fatbin) -> Image | None:
+        """The image that the driver would choose: machine code before PTX, then the newest."""
+
         def rank(image: Image) -> tuple[object, ...]:
             number = image.arch.rstrip("af")
             return image.kind == "cubin", len(number), number, image.arch[-1] == "a", image.arch
@@ -117,14 +167,17 @@ class _Verdict:
         return max((i for i in fatbin if not self._obstacle(i)), key=rank, default=None)
 
     def _obstacle(self, image: Image) -> str | None:
-        needed = image.oldest_cuda(self._arch)
+        if obstacle := image.obstacle(self._arch):
+            return obstacle
+        needed = image.oldest_cuda(self._arch) or (image.isa and _AFTER_KNOWN_ISAS)
         if needed and self._driver and needed > self._driver:
             code = f"PTX ISA {dotted(image.isa)}" if image.isa else "machine code"
+            code = f"compressed {code}" if image.compression == "zstd" else code
             return (
                 f"{code} for {image.arch} needs a driver for CUDA {dotted(needed)} or later; "
                 f"this one is for CUDA {dotted(self._driver)}"
             )
-        return image.obstacle(self._arch)
+        return None
 
     def _note_fallback(self, best: Image, fatbin: _Fatbin) -> None:
         needed = best.oldest_cuda(self._arch)
@@ -143,7 +196,7 @@ class _Verdict:
             how = "machine code"
         order = {arch: n for n, arch in enumerate(in_order(i.arch for i in missing.images))}
         lacking = sorted(missing.images, key=lambda image: (image.kind, order[image.arch]))
-        reasons = list(dict.fromkeys(filter(None, map(self._obstacle, lacking))))
+        reasons = list(dict.fromkeys([*filter(None, map(self._obstacle, lacking)), *self._faults]))
         return {
             "arch": self._arch,
             "how": how,
@@ -179,12 +232,12 @@ class _Way:
 
 
 def verdict_rows(report: Report) -> list[tuple[str, str]]:
-    """For a table of facts."""
+    """One GPU's answer in words, as rows for a table of facts."""
     total = sum(report[way]["fatbins"] for way in ("machine_code", "jit", "missing"))
 
     def share(way: Report) -> str:
         count = way["fatbins"]
-        return f" ({count} of {total} fatbins with kernels)" if count < total else ""
+        return f" ({count} of {total} fatbins)" if count < total else ""
 
     lines = [] if total else ["does not run: it has no GPU code"]
     by_jit = f"by JIT, from {'PTX' if report['jit']['isa'] else 'relocatable code'}"

@@ -1,4 +1,4 @@
-"""Unpacking a wheel from a stranger, one file at a time."""
+"""Unpacking an untrusted wheel, one file at a time."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _ENCRYPTED = 1
 
 
 def files_in_wheel(inputs: Inputs, wheel: Input) -> Iterator[Input]:
-    """Each is on disk, under a name of our own, only until the next is asked for."""
+    """Unpack each file that may hold GPU code, and delete it when the next is asked for."""
     is_file = not wheel.is_piped and os.path.isfile(wheel.path)
     size = os.path.getsize(wheel.path) if is_file else len(wheel.read())
     with _as_damage("the wheel"):
@@ -40,7 +40,7 @@ def files_in_wheel(inputs: Inputs, wheel: Input) -> Iterator[Input]:
 
 
 def _chosen(archive: zipfile.ZipFile, allowance: int) -> list[zipfile.ZipInfo]:
-    """All limits are checked before anything is unpacked. zipfile holds a file to its size."""
+    """The files to unpack, with every limit checked. zipfile enforces the sizes that they claim."""
     members = archive.infolist()
     if len(members) > MAX_FILES:
         raise ValueError(f"the wheel has more than the limit of {MAX_FILES} files")

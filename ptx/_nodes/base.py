@@ -86,9 +86,10 @@ class Operand(Node):
 class _Placed:
     """Attributes of a statement that are not arguments of its constructor."""
 
-    __slots__ = ("column", "line")
+    __slots__ = ("_place", "column", "line")
     line: int
     column: int
+    _place: Any  # set by `ptx.insert` and its like: see _positions.py
     kind: FunctionDeclarationKind | None = None
 
 
@@ -113,8 +114,17 @@ class Statement(Node, _Placed):
         return None
 
 
-class Compound(Statement):
+class Holding:
+    """What _positions.py needs of a node that has a body."""
+
+    __slots__ = ()
+    _noted_length: int
+
+
+class Compound(Statement, Holding):
     """A statement that takes several lines."""
+
+    __slots__ = ("__weakref__", "_noted_length")
 
     def _write(self, lines: list[str], indent: str) -> None:
         raise NotImplementedError
@@ -123,13 +133,6 @@ class Compound(Statement):
         lines: list[str] = []
         self._write(lines, "")
         return "\n".join(lines)
-
-
-class Editable:
-    """A tree that `insert` works on. It keeps an index of its statements there."""
-
-    __slots__ = ()
-    _positions: Any
 
 
 class _HoldsBody:

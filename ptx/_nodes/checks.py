@@ -38,7 +38,7 @@ _SPACES = (Kind.CONST, Kind.GLOBAL, Kind.LOCAL, Kind.PARAM, Kind.REG, Kind.SHARE
 
 
 def _expression_text(brackets: str) -> str:
-    """No comment, no two words without an operator, and no operator at the end."""
+    """A pattern for an expression's text: no comment, and no operator missing or left over."""
     broken = r"(?s:.*)(?://|/\*|[\w$]\s+[%.]?[\w$])"
     return rf"(?!{broken})[-+*/%~!&|^<>=?:.$()\w\s{brackets}]*[\w$)\]}}.]\s*"
 
@@ -101,14 +101,14 @@ def _integer(value: Any) -> Any:
 
 
 def _unquoted(value: Any) -> Any:
-    """For a number in a place where a str would be printed in quotes."""
+    """The rule for a number in a place where a str would be printed in quotes."""
     if isinstance(value, str):
         raise Refused("an integer", value)
     return _natural(value)
 
 
 def _vector(value: Any) -> Any:
-    if value not in (0, 1, 2, 4):  # the first two print nothing
+    if value not in (0, 1, 2, 4):  # 0 and 1 both mean no vector
         raise Refused("1, 2 or 4", value, int)
     return value if value < 2 else _natural(value)
 
@@ -329,7 +329,7 @@ def _loc(node: debug.Loc) -> str | None:
     return "with inlined_at needs a function_name" if is_nameless else None
 
 
-# Each gives what is wrong with the fields taken together, if anything is.
+# Checks across a node's fields. Each returns what is wrong, or None.
 _RULES_OF_THE_WHOLE: dict[type[Node], Callable[[Any], str | None]] = {
     variables.Parameter: _declaration,
     variables.Variable: _declaration,
@@ -343,7 +343,7 @@ _RULES_OF_THE_WHOLE: dict[type[Node], Callable[[Any], str | None]] = {
 
 
 def check(node: Node) -> None:
-    """A program's own subclass has no rules here: it may print in a way of its own."""
+    """Check a new node's fields. A program's own subclass is skipped, as it prints its own way."""
     cls = type(node)
     for field, rule in _RULES.get(cls, {}).items():
         given = getattr(node, field)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+
 from .base import Operand
 
 TYPE_CHECKING = False
@@ -69,8 +71,6 @@ class Float(Number):
     def __str__(self) -> str:
         if self.spelling:
             return self.spelling
-        import struct
-
         return "0d" + struct.pack(">d", self.value).hex().upper()
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._layout import place_parameters
-from .base import Deferrable, Editable, Statement
+from .base import Deferrable, Statement
 from .declaring import NEW_LIST
 from .kinds import FunctionDeclarationKind, LinkingDirective
 from .printing import INDENT, commas, words, write_braced
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class Function(Deferrable, Editable):
+class Function(Deferrable):
     """A kernel (`entry` is true) or a device function. A prototype's `body` is None.
 
     Its head has, in order, `link_directive`, `attribute`, `return_params`, `name`, `parameters`,
@@ -24,8 +24,6 @@ class Function(Deferrable, Editable):
     Before ISA 1.4 a kernel declared its parameters among its statements. Then `parameters_in_body`
     is true, and `parameters` repeats them but is not printed.
     """
-
-    __slots__ = ("_positions",)
 
     name: str
     entry: bool = False

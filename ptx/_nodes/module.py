@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._source import type_comments
-from .base import Compound, Editable, Node, Statement
+from .base import Compound, Holding, Node, Statement
 from .declaring import NEW_LIST
 from .functions import Function
 from .kinds import FunctionDeclarationKind
@@ -68,14 +68,14 @@ class _HoldsComments:
         self._comments_or_text = comments_or_text
 
 
-class Module(Node, Editable, _HoldsComments):
+class Module(Node, Holding, _HoldsComments):
     """A PTX file. `body` holds every top-level statement, from `.version` on.
 
     `functions`, `variables` and `kernels` are made from `body` on each access. Of all comments, a
     module keeps only those in which `cuda_ctypes.compile` notes C++ types, and prints them last.
     """
 
-    __slots__ = ("_positions",)
+    __slots__ = ("__weakref__", "_noted_length")
     _incidental = ("_type_comments",)
 
     body: list[Statement] = NEW_LIST

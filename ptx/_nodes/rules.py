@@ -20,7 +20,7 @@ _CONTAINERS = (list, tuple, set, frozenset, dict, bytes)
 
 
 class Refused(Exception):
-    """A `value` that is not what was `wanted`. If it has the `usual` type, only it is wrong."""
+    """A `value` is not what was `wanted`: a ValueError if of the `usual` type, else TypeError."""
 
     def __init__(self, wanted: str, value: object, usual: type | tuple[type, ...] = ()) -> None:
         self.wanted, self.value = wanted, value
@@ -29,7 +29,7 @@ class Refused(Exception):
 
 
 def printing_as(wanted: str, pattern: str, *classes: type, usual: type = str) -> Rule:
-    """An instance of one of the `classes`, or any other single thing whose text fits."""
+    """A rule for an instance of the `classes`, or for any single value whose text fits."""
 
     def rule(value: Any) -> Any:
         if isinstance(value, classes):
@@ -53,7 +53,7 @@ def _is_balanced(text: str) -> bool:
 
 
 def word(wanted: str, pattern: str) -> Rule:
-    """A str that fits. Something else that prints as one is stored as its text."""
+    """A rule for a str that fits. Another value that prints as one is stored as its text."""
     otherwise = printing_as(wanted, pattern)
 
     def rule(value: Any) -> Any:
@@ -65,7 +65,7 @@ def word(wanted: str, pattern: str) -> Rule:
 
 
 def string(wanted: str, pattern: str) -> Rule:
-    """A str that fits, and nothing else."""
+    """A rule for a str that fits, and for nothing else."""
 
     def rule(value: Any) -> Any:
         if isinstance(value, str) and _fits(pattern, value):
@@ -85,7 +85,7 @@ def instance(wanted: str, cls: type, but_not: type | tuple[type, ...] = ()) -> R
 
 
 def keyword(members: Iterable[Enum], otherwise: Rule | None = None) -> Rule:
-    """One of these members of an enumeration, which may be given as its text."""
+    """A rule for one of these members of an enumeration, or for its text."""
     by_text = {member.value: member for member in members}
 
     def rule(value: Any) -> Any:
@@ -109,14 +109,14 @@ def optional(rule: Rule) -> Rule:
 
 
 def omissible(rule: Rule) -> Rule:
-    """For a field that prints nothing when it is empty, as when it is None."""
+    """A rule for an optional field, in which an empty value prints nothing, as None does."""
     return lambda value: rule(value) if value else value
 
 
 def several(
     rule: Rule, container: type, *, may_be_empty: bool = True, length: int | None = None
 ) -> Rule:
-    """A list or a tuple is stored as it is, since the caller may go on filling a list."""
+    """A rule for a list or a tuple. It is not copied, since the caller may go on filling it."""
 
     def each(values: Any) -> Any:
         if not isinstance(values, (list, tuple)):

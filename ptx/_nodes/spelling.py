@@ -6,7 +6,7 @@ UNRESERVED = rf"(?!(?:{'|'.join(sorted(RESERVED_NAMES))})(?![\w$])){IDENTIFIER}"
 SELECTOR = r"\.(?:[xyzwrgba]+|[bh][0-9]+)"
 
 _EXPONENT = r"[eE][-+]?\d+"
-# After a dot: u32, 32x32b, L2::128B, sp::2:4, but not the rest of the number .5e3
+# A word after a dot: u32, 32x32b, L2::128B, sp::2:4, but not the rest of the number .5e3
 _WORD = rf"(?:[A-Za-z]|\d+(?!{_EXPONENT})[A-Za-z])[\w$]*(?:::[\w$]+(?::[\w$]+)?)*"
 AFTER_DOT = rf"(?:const\[1?\d\]|{_WORD})"
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+
 from .._layout import TYPE_SIZES
 from .._nodes.base import Operand
 from .._nodes.declaring import unchecked
@@ -24,7 +26,7 @@ _SINGLE_BITS = ("0f", "0F")
 _DOUBLE_BITS = ("0d", "0D")
 _UNARY_OPERATORS = frozenset("+-!~")
 
-# The forms of number that compilers write, for those who match text in bulk.
+# The forms of number that compilers write, for the shortcuts that match text in bulk.
 DECIMAL = r"(?:[1-9][0-9]{0,19}|0)"
 PLAIN_NUMBER = r"(?:-?[1-9][0-9]{0,19}|0(?:x[0-9a-fA-F]{1,16}|f[0-9a-fA-F]{8}|d[0-9a-fA-F]{16})?)"
 
@@ -59,8 +61,6 @@ def integer_literal(spelling: str) -> Integer:
 def float_literal(spelling: str) -> Float:
     if not spelling.startswith(_SINGLE_BITS + _DOUBLE_BITS):
         return unchecked(Float)(float(spelling), spelling)
-    import struct
-
     layout = ">f" if spelling.startswith(_SINGLE_BITS) else ">d"
     return unchecked(Float)(struct.unpack(layout, bytes.fromhex(spelling[2:]))[0], spelling)
 
@@ -91,7 +91,7 @@ def constant(lexer: Lexer) -> Operand:
     """An expression, or `0f` bits, which may stand alone but not beside an operator."""
     if lexer.kind == FLOAT and lexer.token.startswith(_SINGLE_BITS):
         return float_literal(lexer.take())
-    # Each operator makes the tree one deeper at most, so all count until the expression ends.
+    # Each operator may make the tree one deeper, so each counts towards the limit on nesting.
     depth = lexer.depth
     value = _conditional(lexer)
     lexer.depth = depth

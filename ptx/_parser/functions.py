@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 LINKING_DIRECTIVES = {directive.value: directive for directive in LinkingDirective}
 
-# The most integers that each takes.
+# The most integers that each directive takes.
 _KERNEL_TUNING = {
     Kind.BLOCKSARECLUSTERS: 0,
     Kind.EXPLICITCLUSTER: 0,

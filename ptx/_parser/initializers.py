@@ -61,7 +61,7 @@ def _aggregate(lexer: Lexer, numbers: Numbers) -> Aggregate:
 
 
 def _take_numbers(lexer: Lexer, numbers: Numbers, elements: list[Operand]) -> None:
-    """Take as many entries as are a plain number and a comma."""
+    """Read in bulk all the entries from here on that are a plain number and a comma."""
     pattern = re.compile(_NUMBER_RUN)
     while run := pattern.match(lexer.text, lexer.start):
         elements += map(numbers.__getitem__, run[0].split(",")[:-1])

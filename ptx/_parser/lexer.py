@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Comparing, printing and pickling recurse, and must fit in Python's default stack.
 MAX_NESTING = 128
 
-# To ptxas the line markers that cpp leaves are as good as comments.
+# ptxas treats the line markers that cpp leaves as comments.
 COMMENT = r'//[^\n]*|/\*(?s:.*?)\*/|\#[ \t]*(?:line[ \t]*)?\d+[ \t]+"[^"\n]*"[ \t\d]*(?=\n)'
 GAP = r"[ \t\n]*(?://[^\n]*\n[ \t\n]*)*"  # what compilers put between statements
 
@@ -77,7 +77,7 @@ class Lexer:
         self.seek(offset)
 
     def take(self) -> str:
-        """The current token; the cursor moves to the next."""
+        """Return the current token, and move to the next."""
         token = self.token
         match = _TOKEN.match(self.text, self.end)
         assert match and match.lastindex  # the last two alternatives take anything
@@ -123,7 +123,7 @@ class Lexer:
         return self.expect_kind(STRING, "a string")[1:-1]
 
     def separated(self, parse: Callable[[Lexer], _T]) -> list[_T]:
-        """One or more of something, with commas between."""
+        """Read one or more items with commas between them."""
         items = [parse(self)]
         while self.token == ",":
             self.take()
@@ -146,7 +146,7 @@ class Lexer:
         return self._line, start - self._line_start + 1
 
     def placed(self, parse: Callable[[Lexer], _S]) -> _S:
-        """What `parse` reads from here, marked with this position."""
+        """Call `parse`, and give its node the line and column at which it started."""
         position = self.position()
         node = parse(self)
         node.line, node.column = position
@@ -201,7 +201,7 @@ class Lexer:
         return repr(self.token[:_LONGEST_QUOTE] + "..." * (len(self.token) > _LONGEST_QUOTE))
 
     def _stray(self) -> str | None:
-        """Why the current token could not stand anywhere, if that is so."""
+        """A message if the current token is invalid anywhere in PTX, such as an unclosed string."""
         if re.match(r"Fatbin \w+ code:", self.text[self.start : self.start + 20]):
             return f"this is {CUOBJDUMP_TEXT}"
         if self.kind != OTHER:

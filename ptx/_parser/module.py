@@ -40,7 +40,7 @@ _STATEMENT_BY_FIRST_TOKEN: dict[str, Callable[[Lexer], Statement]] = {
 }
 _NOT_FOR_A_BODY = frozenset(
     {*_STATEMENT_BY_FIRST_TOKEN, *LINKING_DIRECTIVES}
-    | {".address_size", ".entry", ".func", ".section", ".version", ""}  # the last ends the text
+    | {".address_size", ".entry", ".func", ".section", ".version", ""}  # "" is the end of the text
 )
 
 
@@ -132,7 +132,7 @@ class _ModuleParser:
         function = function_head(lexer, link_directive)
         if lexer.token == "{":
             self._fill(function, self._function_body)
-        elif not lexer.accept(";") and function.entry:  # ptxas lets a .func go without
+        elif not lexer.accept(";") and function.entry:  # to ptxas, a .func's ; is optional
             raise lexer.unexpected("'{' or ';'")
         return function
 

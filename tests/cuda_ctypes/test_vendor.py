@@ -1,5 +1,6 @@
 """`cuda-ctypes vendor`: a small copy that works, and that harms no other file."""
 
+import compileall
 import functools
 import shutil
 
@@ -117,6 +118,41 @@ def test_a_second_run_replaces_its_own_files_and_keeps_the_users(copy):
     for path in (checked_out, copy / "cuda_ctypes/vendored.txt"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert (vendor(copy), snapshot(copy), (copy / "ptx").exists()) == (0, before, False)
+
+
+@pytest.mark.parametrize("legacy", [False, True], ids=["__pycache__", "compileall -b"])
+def test_a_part_that_is_dropped_leaves_no_bytecode(copy, legacy):
+    assert vendor(copy, "ptx") == 0
+    assert compileall.compile_dir(copy / "ptx", quiet=1, legacy=legacy)
+    assert vendor(copy) == 0
+    assert in_copy(copy, "import importlib.util as u; print(u.find_spec('ptx'))") == "None"
+
+
+def test_it_upgrades_a_copy_of_release_0_3_0(plain, tmp_path):
+    """That release had other files. In this record of it, each holds the word "old"."""
+    names = ["__init__.py", "_compile.py", "cu11/_driver_types.pyi", "_compiling/cache.py"]
+    lines = ["# The files that `cuda-ctypes vendor` wrote, and may replace."]
+    for name in ["ptx/_releases.py", "ptx/py.typed", *(f"cuda_ctypes/{each}" for each in names)]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("old")
+        lines.append(f"cba06b5736faf67e {name}")
+    (tmp_path / "cuda_ctypes/vendored.txt").write_text("\n".join(lines) + "\n")
+    assert vendor(tmp_path) == 0
+    new, fresh = ({p.relative_to(f): d for p, d in snapshot(f).items()} for f in (tmp_path, plain))
+    assert new == fresh
+
+
+def test_headers_in_private_folders_are_copied_and_replaced(tmp_path, monkeypatch):
+    home, copy = tmp_path / "source/cuda_ctypes", tmp_path / "app"
+    monkeypatch.setattr(_vendor, "_HOME", home)
+    monkeypatch.setattr(_vendor, "_ROOT", home.parent)
+    names = ["__init__.py", "_compiling/include/sys/types.h", "_compiling/c++/a-b.inl.h"]
+    for content in ("first", "second"):
+        for name in names:
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(content)
+        assert vendor(copy) == 0
+        assert [(copy / "cuda_ctypes" / name).read_text() for name in names] == [content] * 3
 
 
 @pytest.mark.parametrize(

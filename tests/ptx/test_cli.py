@@ -104,12 +104,16 @@ def test_info_shows_cxx_names_and_types(run):
     assert "    8       8     .u64  float const*  ?        x\n" in table
 
 
-def test_info_needs_the_other_package_only_for_what_it_adds(tmp_path):
+def test_a_copy_needs_the_other_package_for_the_command_and_not_for_queries(tmp_path):
     shutil.copytree(Path(ptx.__file__).parent, tmp_path / "mine" / "ptx")
     (tmp_path / "k.ptx").write_text(CXX)
-    code = "from mine.ptx._cli import main; exit(main(['info', '--arch', 'sm_90', 'k.ptx']))"
-    alone = python(code, cwd=tmp_path)
-    assert "kernel _Z4liari" in alone and "C++" not in alone
+    code = """from mine import ptx; module = ptx.parse_file("k.ptx")
+print(ptx.oldest_cuda(module), module.kernels["_Z4liari"].parameter_layout("sm_90"))"""
+    assert python(code, "-S", cwd=tmp_path, PYTHONPATH="") == "(13, 0) []"
+    code = """import runpy, sys; sys.argv[1:] = ["info", "--arch", "sm_90", "k.ptx"]
+runpy.run_module("mine.ptx", run_name="__main__")"""
+    with pytest.raises(AssertionError, match="cuda-ptx needs the package cuda_ctypes beside ptx"):
+        python(code, cwd=tmp_path)
     shutil.copytree(
         Path(ptx.__file__).parents[1] / "cuda_ctypes", tmp_path / "mine" / "cuda_ctypes"
     )

@@ -14,8 +14,9 @@ from ptx._cli import info, verdicts, wheels
 
 from ..support import binaries
 from ..support.binaries import cubin, fatbin, host_file
+from . import tools
 from .test_cli import run as run
-from .test_cli_binaries import stub
+from .test_cli_binaries import PACKED, stub
 
 
 def wheel(files, method=zipfile.ZIP_DEFLATED):
@@ -113,6 +114,66 @@ def test_the_check_passes_nothing_that_it_has_not_seen_run(run, name, make, word
     assert (status, words in err) == (1, True), err
 
 
+GOOD = binaries.text("sm_80")
+CALLER = ".func f(); .visible .entry k() { call f; ret; }"
+TEXTS = {
+    "": GOOD,
+    "is cut short or damaged: line": GOOD[:-20],
+    "is cut short or damaged": GOOD.replace(b"ret;", b"ret ret ret;"),
+    "f has no definition": binaries.text("sm_80", CALLER),
+    " ": binaries.text("sm_80", CALLER + ".func g() { ret; } .alias f, g;"),
+    ".address_size 32": GOOD.replace(b"size 64", b"size 32"),
+    "  ": GOOD.replace(b".address_size 64", b""),
+    "needs PTX ISA 2.3": binaries.text("sm_20", ".entry k() { ret; }", isa="2.2"),
+    "6.5 is too old for sm_80, which needs 7.0": binaries.text("sm_80", isa="6.5"),
+    "7.9 does not exist": binaries.text("sm_80", isa="7.9"),
+    "has no target sm_79": binaries.text("sm_79"),
+}
+
+
+@pytest.mark.parametrize("words", TEXTS)
+def test_the_check_passes_just_the_ptx_that_ptxas_takes(run, words):
+    """The keys are the expected reasons. Blank ones stand for good PTX."""
+    source = TEXTS[words]
+    assert bool(tools.ptxas(source, "sm_90").sections) == (not words.strip())
+    Path("a.whl").write_bytes(wheel({"k.ptx": source}))
+    Path("k.ptx").write_bytes(source)
+    for name in ("a.whl", "k.ptx"):
+        status, out, err = run("info", "--check", "--arch", "90", name)
+        assert status == bool(words.strip())
+        assert words in out.decode() or (name == "k.ptx" and "expected" in err)
+
+
+@pytest.mark.parametrize(
+    ("arch", "old", "new"),
+    [("90", b"size 64", b"size 32"), ("90", b"ret;", b"ret{"), ("80", b"\x7fELF", b"\0ELF")],
+)
+def test_the_check_reads_the_image_that_the_driver_would_choose(run, arch, old, new):
+    Path("k.so").write_bytes(host_file(fatbin("sm_80", "compute_80").replace(old, new)))
+    statuses = {gpu: run("info", "--check", "--arch", gpu, "k.so")[0] for gpu in ("80", "90")}
+    assert statuses == {"80": 0, "90": 0, arch: 1}
+
+
+@pytest.mark.parametrize("space", ["global", "const"])
+@pytest.mark.parametrize("kind", ["sm", "compute"])
+@pytest.mark.parametrize("can_unpack", [True, False])
+def test_a_fatbin_with_only_a_variable_counts(run, monkeypatch, space, kind, can_unpack):
+    options = ("--compress=false",) if can_unpack else PACKED
+    variable = fatbin(f"{kind}_90", body=f".visible .{space} .u32 v;", options=options)
+    Path("k.so").write_bytes(host_file(variable, fatbin("sm_80", "sm_90")))
+    if not can_unpack:
+        binaries.without_extra(monkeypatch)
+    assert [run("info", "--check", "--arch", gpu, "k.so")[0] for gpu in ("80", "90")] == [1, 0]
+
+
+def test_a_fatbin_with_a_kernel_for_only_one_gpu_counts(run):
+    images = ["--image3=kind=elf,sm=75,file=a", "--image3=kind=elf,sm=90,file=b"]
+    command = [binaries.tool("fatbinary"), "--create=out", *images]
+    partial = binaries.made(command, a=cubin("sm_75", ""), b=cubin("sm_90"))
+    Path("k.so").write_bytes(host_file(partial, fatbin("sm_80")))
+    assert run("info", "--check", "--arch", "80", "k.so")[0] == 1
+
+
 @pytest.mark.parametrize(
     ("module", "limits", "words"),
     [
@@ -165,6 +226,7 @@ def test_a_damaged_wheel_gets_a_message_and_no_traceback(run):
     [
         "info --check",
         "info --arch 8.10",
+        "info --arch sm_90z",
         "info --arch 8.0,8.6",
         "info --device 0 --device 1",
         "extract -o a --output b",

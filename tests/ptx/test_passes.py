@@ -67,6 +67,35 @@ def test_a_module_takes_statements_at_its_top_and_in_its_functions():
     assert module == ptx.parse(f"{HEADER}.global .u32 g; .visible .entry k() {{ a; b; ret; }}")
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_edits_through_a_module_and_its_functions_put_no_statement_in_twice(seed):
+    rng = random.Random(seed)
+    module = ptx.parse(HEADER + ".func f() { a; { b; } } .entry k() { c; }")
+    ptx.insert(module, ".global .u32 g;", before=module.functions[0])
+    pool = [*statements("x; y; { z; }"), *instructions(module)]
+    for _ in range(60):
+        function = rng.choice(module.functions)
+        tree, anchor = rng.choice([module, function]), rng.choice(instructions(function))
+        if rng.randrange(3):
+            pool += ptx.insert(tree, rng.choice(pool[:12]), after=anchor)
+        else:
+            ptx.replace(tree, anchor, rng.choice(pool[:12]))
+        assert len(set(instructions(module))) == len(instructions(module))
+
+
+def test_a_statement_that_was_appended_to_the_list_is_copied_too():
+    kernel, (new,) = kernel_of("a;"), statements("x;")
+    ptx.insert(kernel, "b;", after=kernel.body[0])
+    kernel.body.append(new)
+    assert ptx.insert(kernel, new, after=kernel.body[0])[0] is not new
+
+
+def test_an_edited_function_goes_into_a_module_as_it_is():
+    module, (function,) = ptx.parse(in_kernel("ret;")), ptx.parse_statements(".func f() { a; }")
+    ptx.insert(function, "b;", after=function.body[0])
+    assert ptx.insert(module, function, before=module.functions[0])[0] is function
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_random_edits_agree_with_a_plain_search_also_between_edits_of_the_lists(seed):
     rng, kernel = random.Random(seed), kernel_of("ret; { ret; ret; { ret; } } ret;")

@@ -163,6 +163,7 @@ def test_a_summary_reads_only_the_bodies_that_it_needs():
         ("8.6", (12, 7)),
         ("8.8", (12, 9)),
         ("9.2", (13, 2)),
+        ("9.6", (13, 6)),
         ("12.0", None),
     ],
 )

@@ -6,10 +6,11 @@ import pytest
 
 import ptx
 from cuda_ctypes import images
-from cuda_ctypes._formats.architectures import obstacle, release_of_isa
+from cuda_ctypes._formats.architectures import header_fault, obstacle
 
 from ...support import binaries, nvidia
 from ...support.binaries import cubin, fatbin, text
+from ...support.building import ROOT
 
 EMPTY = ".visible .entry k() { ret; }"
 
@@ -56,12 +57,52 @@ def test_reasons_and_drivers():
             old.runs_on(wrong)
 
 
-def test_both_packages_agree_on_the_release_of_each_isa():
-    module = ptx.parse(text("sm_50", ""))
-    for major, minors in [(5, 1), (6, 6), (7, 9), (8, 9), (9, 6)]:
-        for minor in range(minors):
-            module.version = major, minor
-            assert release_of_isa(major, minor) == ptx.oldest_cuda(module)
+def test_the_copy_in_ptx_is_up_to_date():
+    """scripts/regenerate writes it."""
+    copy = (ROOT / "ptx/_architectures.py").read_text().partition("\n")[2]
+    source = (ROOT / "cuda_ctypes/_formats/architectures.py").read_text()
+    assert source.startswith(f"{copy}\n\n# scripts/regenerate")
+
+
+@pytest.mark.parametrize("name", ["sm_90z", "sm_9", "sm_compute_90", "sm_90af", "sm_\u0669\u0660"])
+def test_both_packages_refuse_the_same_names(name):
+    source = text("sm_50", EMPTY)
+    for ask in (images(source)[0].runs_on, ptx.parse(source).kernels["k"].parameter_layout):
+        with pytest.raises(ValueError, match="not an architecture"):
+            ask(name)
+
+
+@pytest.mark.parametrize(
+    ("mode", "oldest"), [("none", [None, (11, 8)]), ("speed", [None, (11, 8)]),
+                         ("size", [(12, 4), (12, 4)])]
+)  # fmt: skip
+def test_zstandard_needs_a_driver_that_unpacks_it(mode, oldest):
+    command = [binaries.tool("fatbinary"), "--create=out", f"--compress-mode={mode}"]
+    command += ["--compress-all"] * (mode != "none")
+    command += ["--image3=kind=elf,sm=80,file=a", "--image3=kind=ptx,sm=80,file=b"]
+    made = binaries.made(command, a=cubin("sm_80", release="12.9"), b=text("sm_80", isa="7.8"))
+    assert [image.oldest_cuda("sm_80") for image in images(made)] == oldest
+
+
+@pytest.mark.slow
+def test_ptxas_takes_just_the_headers_that_have_no_fault(tmp_path):
+    def accepts(isa, target):
+        (tmp_path / "k.ptx").write_text(
+            ".version {}.{} .target {} .entry k {{ret;}}".format(*isa, target)
+        )
+        number = int(target[3:].rstrip("af"))
+        ptxas = binaries.tool("ptxas", "12.9" if number == 101 and isa < (9, 0) else "13.5")
+        gpu = "sm_110" + target[6:] if number == 101 and isa >= (9, 0) else target
+        command = [ptxas, "-arch", gpu if number >= 90 else "sm_90", "k.ptx"]
+        return not subprocess.run(command, cwd=tmp_path, capture_output=True).returncode
+
+    isas = [(major, minor) for major in range(1, 10) for minor in range(10)][:-4]
+    real = [isa for isa in isas if accepts(isa, "sm_10")]
+    assert real == [isa for isa in isas if not header_fault(isa, "sm_10")]
+    for target in (f"sm_{number}{suffix}" for number in range(10, 131) for suffix in ("", *"af")):
+        first = next((n for n, isa in enumerate(real) if not header_fault(isa, target)), len(real))
+        assert first == len(real) or accepts(real[first], target), target
+        assert first == 0 or not accepts(real[first - 1], target), target
 
 
 @pytest.mark.slow
