@@ -1,6 +1,7 @@
 """Both packages, installed and in each kind of minimal environment."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import zipfile
 
 import pytest
 
-from tests.support import nvidia, stand_in
+from tests.support import binaries, nvidia, stand_in
 from tests.support.building import ROOT, clean_environment
 from tests.support.needs import program
 
@@ -101,6 +102,75 @@ sys.addaudithook(guard)
     assert run(sys.executable, "-I", "-S", "-B", application, PATH="") == PRINTED
     with pytest.raises(AssertionError, match=r"forbidden: os\.mkdir"):
         run(sys.executable, "-I", "-S", "-B", application, "misbehave", PATH="")
+
+
+ONLY_THESE_EXTENSIONS = """
+import sys
+from importlib.machinery import ExtensionFileLoader
+def create_module(loader, spec, create=ExtensionFileLoader.create_module):
+    if spec.name not in sys.argv[1:]:
+        raise ImportError(f"{spec.name} is not in this Python")
+    return create(loader, spec)
+ExtensionFileLoader.create_module = create_module
+"""
+LAUNCH = """
+import cuda_ctypes
+device = cuda_ctypes.Device(0)
+x = device.array([[1, 2], [3, 4]], "float32")
+cuda_ctypes.Module(open("k.fatbin", "rb").read())["saxpy"](4, 2.0, x, x, grid=1, block=1)
+x.tolist()
+"""
+# What a row of the manual's table is tried with, by the words that the row starts with.
+FEATURES = {
+    "The raw and checked": "from cuda_ctypes.checked import driver; driver.cuInit(0)",
+    "`Device`": LAUNCH,
+    "`compile`": "import cuda_ctypes as c; c.Device(0).compile('__global__ void k(int) {}')['k']",
+    "`images`": "import cuda_ctypes; cuda_ctypes.images('k.fatbin')[0].kernels",
+    "Parsing": "import ptx; str(ptx.parse_file('k.ptx'))",
+    "Queries": "import ptx; m = ptx.parse_file('k.ptx'); ptx.summarize(m)['saxpy']; "
+    "ptx.to_json(m); ptx.parameter_uses(m, 'saxpy'); ptx.liveness(m.functions[0]); ptx.insert",
+    "`ptx.load`": "import ptx; ptx.load_file('k.ptx')['saxpy'](4, 2.0, 0, 0, grid=1, block=1)",
+    "A compressed zipapp": "sys.path.insert(0, 'app.pyz'); import zipped",
+}
+
+
+def feature_files(folder):
+    (folder / "k.fatbin").write_bytes(binaries.fatbin("sm_90a"))
+    (folder / "k.ptx").write_bytes(binaries.text("sm_80"))
+    with zipfile.ZipFile(folder / "app.pyz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("zipped.py", "pass")
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_each_feature_works_with_only_the_extension_modules_that_the_manual_lists(
+    feature, tmp_path
+):
+    feature_files(tmp_path)
+    page = (ROOT / "docs/embedding.md").read_text().partition("### Extension modules")[2]
+    (row,) = re.findall(rf"(?m)^\| {re.escape(feature)}.*\|(.*)\|$", page)
+    code = f"{ONLY_THESE_EXTENSIONS}sys.path.append({str(ROOT)!r})\n{FEATURES[feature]}"
+    # This Python is known to have every optional extension module as a file of its own.
+    command = [nvidia.conda_file("oldest", "bin/python"), "-S", "-c", code]
+    variables = {"CUDA_CTYPES_NVRTC": nvidia.libnvrtc("12.9"), "CUDA_CTYPES_CACHE": tmp_path / "c"}
+    run(*command, *re.findall(r"`(\w+)`", row), cwd=tmp_path, **variables)
+    with pytest.raises(AssertionError, match=r"is not in this Python|zlib not available"):
+        run(*command, cwd=tmp_path, **variables)
+
+
+def test_a_fatbin_in_a_wheel_as_the_manual_shows_it(tmp_path):
+    page = (ROOT / "docs/embedding.md").read_text().partition("## A fatbin in a wheel")[2]
+    settings, source = re.findall(r"(?s)```(?:toml|py)\n(.*?)```", page)
+    (tmp_path / "mykernels").mkdir()
+    (tmp_path / "pyproject.toml").write_text(settings)
+    (tmp_path / "mykernels/__init__.py").write_text(source)
+    (tmp_path / "mykernels/kernels.fatbin").write_bytes(binaries.fatbin("sm_80", "sm_90a"))
+    code = "import sys; sys.path.insert(0, sys.argv[1]); from setuptools import build_meta"
+    code += "; build_meta.build_wheel('dist')"
+    run(sys.executable, "-S", "-c", code, nvidia.wheels("setuptools==80.*"), cwd=tmp_path)
+    (wheel,) = tmp_path.glob("dist/*-py3-none-any.whl")
+    run(sys.executable, "-m", "ptx", "info", wheel.parent, "--arch=9.0", "--check", cwd=ROOT)
+    code = "import sys; sys.path += sys.argv[1:]; import mykernels; mykernels.load()['saxpy']"
+    run(sys.executable, "-S", "-c", code, wheel, ROOT, cwd=wheel.parent)
 
 
 def programs_with(folder, *requirements):
