@@ -76,38 +76,28 @@ if TYPE_CHECKING:
     from ._summary import KernelSummary, summarize
 else:
     # Parsing needs none of these, so they are imported on first use.
-    _DEFERRED = {
-        "BasicBlock": "_analysis.flow",
-        "ControlFlow": "_analysis.flow",
-        "KernelSummary": "_summary",
-        "LaunchBounds": "_queries",
-        "Liveness": "_analysis.liveness",
-        "LoadedKernel": "_loading",
-        "LoadedModule": "_loading",
-        "Names": "_analysis.names",
-        "ParameterUse": "_analysis.parameters",
-        "SourceLocation": "_analysis.locations",
-        "control_flow": "_analysis.flow",
-        "declared_registers": "_queries",
-        "extract": "_analysis.extraction",
-        "format_source": "_formatting",
-        "has_side_effects": "_analysis.registers",
-        "insert": "_editing",
-        "launch_bounds": "_queries",
-        "liveness": "_analysis.liveness",
-        "load": "_loading",
-        "load_file": "_loading",
-        "oldest_cuda": "_queries",
-        "opcode_counts": "_queries",
-        "parameter_uses": "_analysis.parameters",
-        "reads": "_analysis.registers",
-        "remove": "_editing",
-        "replace": "_editing",
-        "source_locations": "_analysis.locations",
-        "summarize": "_summary",
-        "to_json": "_json",
-        "writes": "_analysis.registers",
+    _NAMES_BY_MODULE = {
+        "_analysis.extraction": ["extract"],
+        "_analysis.flow": ["BasicBlock", "ControlFlow", "control_flow"],
+        "_analysis.liveness": ["Liveness", "liveness"],
+        "_analysis.locations": ["SourceLocation", "source_locations"],
+        "_analysis.names": ["Names"],
+        "_analysis.parameters": ["ParameterUse", "parameter_uses"],
+        "_analysis.registers": ["has_side_effects", "reads", "writes"],
+        "_editing": ["insert", "remove", "replace"],
+        "_formatting": ["format_source"],
+        "_json": ["to_json"],
+        "_loading": ["LoadedKernel", "LoadedModule", "load", "load_file"],
+        "_queries": [
+            "LaunchBounds",
+            "declared_registers",
+            "launch_bounds",
+            "oldest_cuda",
+            "opcode_counts",
+        ],
+        "_summary": ["KernelSummary", "summarize"],
     }
+    _DEFERRED = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
     def __getattr__(name):
         if name not in _DEFERRED:

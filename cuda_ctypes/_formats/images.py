@@ -115,11 +115,14 @@ class Image:
         """The oldest driver that runs it on that GPU, as a CUDA release. None if not known."""
         if not self.runs_on(arch):
             return None
-        if not self.isa:
+        if self.isa:
+            release = architectures.release_of_isa(*self.isa)
+        else:
             release = architectures.release_of_cubin(self.arch, self._abi, arch)
-        elif not (release := architectures.release_of_isa(*self.isa)):
-            return None
-        return max(release or _ZSTD_SINCE, _ZSTD_SINCE) if self.compression == "zstd" else release
+        # Code that is too new for its release to be told needs more than Zstandard does.
+        if self.compression != "zstd" or (not release and (self.isa or self._abi >= 8)):
+            return release
+        return max(release or _ZSTD_SINCE, _ZSTD_SINCE)
 
     def _title(self) -> str:
         place = f" in {self.member}" if self.member else ""

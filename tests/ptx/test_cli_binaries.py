@@ -271,6 +271,18 @@ def test_a_binary_on_standard_input(run):
     assert (status, Path(out.decode().strip()).read_bytes()) == (0, cubin("sm_80"))
 
 
+def test_a_driver_before_12_4_cannot_unpack_zstandard(python, run, no_gpu):
+    command = [
+        binaries.tool("fatbinary"),
+        "--create=out",
+        *PACKED,
+        "--image3=kind=elf,sm=90,file=a",
+    ]
+    Path("k.fatbin").write_bytes(binaries.made(command, a=cubin("sm_90", release="12.9")))
+    printed = python("-m", "ptx", "info", "--device", "0", "k.fatbin", release="11.8")
+    assert "compressed machine code for sm_90 needs a driver for CUDA 12.4 or later" in printed
+
+
 def test_a_device_brings_its_driver(python, library, no_gpu):
     Path("jit.fatbin").write_bytes(fatbin("compute_80"))
     command = "-m", "ptx", "info", "--device", "0"

@@ -82,6 +82,8 @@ def test_zstandard_needs_a_driver_that_unpacks_it(mode, oldest):
     command += ["--image3=kind=elf,sm=80,file=a", "--image3=kind=ptx,sm=80,file=b"]
     made = binaries.made(command, a=cubin("sm_80", release="12.9"), b=text("sm_80", isa="7.8"))
     assert [image.oldest_cuda("sm_80") for image in images(made)] == oldest
+    (newer,) = images(fatbin("sm_120", options=("--compress-all", "--compress-mode=size")))
+    assert (newer.compression, newer.oldest_cuda("sm_120")) == ("zstd", None)
 
 
 @pytest.mark.slow
