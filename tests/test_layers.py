@@ -91,8 +91,16 @@ def test_a_circle_inside_a_folder_is_found(tmp_path, monkeypatch):
 
 
 def test_ptx_uses_only_public_names():
-    text = "".join(path.read_text() for path in (ROOT / "ptx").rglob("*.py"))
+    """The exception is the command, for the plumbing that all commands share."""
+    sources = {path.relative_to(ROOT).as_posix(): path for path in (ROOT / "ptx").rglob("*.py")}
+    companion = sources.pop("ptx/_cli/companion.py").read_text()
+    assert set(re.findall(r"cuda_ctypes\.(\S+) import", companion)) == {
+        "_cli.output",
+        "_cli.parser",
+    }
+    text = "".join(path.read_text() for path in sources.values())
     assert set(re.findall(r"\bcuda_ctypes\.(\w+)", text)) <= set(dir(cuda_ctypes))
+    assert set(re.findall(r"\bimage\.(_\w+)", text)) == {"_kernels_and_variables"}
     objects = "".join(path.read_text() for path in SOURCES if "_objects" in path.parts)
     private = set(re.findall(r"(?:self\.|def )(_[a-z]\w*)", objects))
     loading = (ROOT / "ptx" / "_loading.py").read_text()

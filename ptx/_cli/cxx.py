@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
+from .companion import cuda_ctypes
+
 _MOST_LISTED = 8
 
 
 def signature(symbol: str) -> str | None:
     """Such as `axpy<float>(int, float*)`. None for a name that is not mangled."""
     if not symbol.startswith("_Z"):
-        return None
-    try:
-        from .companion import cuda_ctypes
-    except ImportError:  # this package was copied alone
         return None
     text = cuda_ctypes.demangle(symbol)
     return text.removeprefix("void ") if text != symbol else None
