@@ -17,32 +17,26 @@ IMPORT_CORE = "import sys; sys.modules['ml_dtypes'] = None; import cuda.core"
 
 
 @contextmanager
-def null_driver(source: Path = HERE / "null_driver.c") -> Iterator[dict[str, str]]:
+def null_driver(source: Path = HERE / "null_driver.c", *options: str) -> Iterator[dict[str, str]]:
     """An environment in which `libcuda.so.1` does nothing, for us and for NVIDIA's packages."""
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/libcuda.so.1"
         command = ["gcc", "-O2", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", library]
-        subprocess.run([*command, source], check=True)
+        subprocess.run([*command, *options, source], check=True)
         # An installed package has its bytecode; a checkout gets it in the first round.
         unwanted = ("CUDA_CTYPES_", "PYTHONDONTWRITEBYTECODE")
         kept = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         yield {**kept, "LD_LIBRARY_PATH": folder, "PYTHONPATH": str(HERE.parent)}
 
 
-def run_on_a_driver(
-    measure: Callable[[bool], object],
-    usage: str,
-    then: Callable[[dict[str, str]], object] | None = None,
-) -> None:
-    """A script's command line. It calls `measure(on_gpu)` in a child, and `then(environment)` here.
+def run_on_a_driver(measure: Callable[[bool], object], usage: str) -> None:
+    """A script's command line. It calls `measure(on_gpu)` in a child process.
 
-    The driver is one that does nothing, or with `--gpu` the machine's.
+    The driver does nothing, or with `--timed` only takes its time. `--gpu` uses the machine's.
     """
 
     def start(environment: dict[str, str], where: str) -> None:
         subprocess.run([sys.executable, sys.argv[0], where], env=environment, check=True)
-        if then:
-            then(environment)
 
     if sys.argv[1:] in (["on-nothing"], ["on-gpu"]):
         measure(sys.argv[1] == "on-gpu")
@@ -51,10 +45,10 @@ def run_on_a_driver(
             name: text for name, text in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"
         }
         start({**kept, "PYTHONPATH": str(HERE.parent)}, "on-gpu")
-    elif sys.argv[1:]:
+    elif sys.argv[1:] not in ([], ["--timed"]):
         sys.exit(usage)
     else:
-        with null_driver(HERE / "launch_driver.c") as environment:
+        with null_driver(HERE / "launch_driver.c", *["-DTIMED"] * len(sys.argv[1:])) as environment:
             start(environment, "on-nothing")
 
 

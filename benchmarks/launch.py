@@ -1,6 +1,6 @@
-"""The host's time for a launch with four parameters, as a share of cuda-bindings' time.
+"""The host's time for a launch with four parameters, as a multiple of cuda.core's.
 
-Run it with a Python that has cuda-bindings, and for their rows cuda.core and PyTorch:
+Run it with a Python that has cuda.core and NumPy, and for its rows PyTorch:
 `python benchmarks/launch.py` on a driver that does nothing, or with `--gpu` on device 0.
 """
 
@@ -10,7 +10,8 @@ import ctypes
 import importlib.util
 from typing import Any
 
-from harness import IMPORT_CORE, from_cold, per_call, run_on_a_driver
+from harness import per_call, run_on_a_driver
+from loop import UNIT, their_names
 
 # The bodies are empty, so that on a GPU the queue drains faster than Python fills it.
 ADD = "(.param .u64 x, .param .u64 y, .param .u64 z, .param .u32 n) { ret; }"
@@ -34,12 +35,8 @@ KERNELS = {
     "add": ("{x}, {y}, {z}, 1024", (POINTER, POINTER, POINTER, ctypes.c_int)),
     "saxpy": ("1024, 2.0, {x}, {y}", (ctypes.c_int, ctypes.c_float, POINTER, POINTER)),
 }
-FIRST_LAUNCH = (
-    "import cuda_ctypes, ptx; device = cuda_ctypes.Device(0); x = device.alloc(4096); "
-    f"ptx.load({PTX!r}, device=device)['saxpy'](1024, 2.0, x, x, grid=4, block=256)"
-)
 PEER, TENSOR_PEER = "cuda-bindings, values and types", "cuda-bindings, given data_ptr()"
-HAS_CORE, HAS_TORCH = (bool(importlib.util.find_spec(name)) for name in ("cuda.core", "torch"))
+HAS_TORCH = bool(importlib.util.find_spec("torch"))
 
 
 class Array:
@@ -119,6 +116,7 @@ class Rows:
         theirs, self.names["memory"] = self._raw_stream(), (memory := self._buffers())
         arrays = [Array(buffer.ptr, theirs) for buffer in memory]
         self._configured("configured, foreign arrays on their stream", arrays, theirs)
+        self._configured("configured, foreign arrays on our stream", arrays, self._device.stream())
 
     def tensors(self) -> None:
         import torch
@@ -152,24 +150,22 @@ class Rows:
         self.statements[label] = statement
 
     def peers(self) -> None:
+        import numpy
+        from cuda import core
+
         self.names["theirs"] = memory = self._buffers()
         arguments = self._arguments([buffer.ptr for buffer in memory])
         self._peer(PEER, f"(({arguments}), types)")
         values = [kind(value) for kind, value in zip(self._types, eval(arguments, self.names))]
         self.names["packed"] = values, (pointers := (POINTER * 4)(*map(ctypes.addressof, values)))
         self._peer("cuda-bindings, prepacked", self._named(ctypes.addressof(pointers)))
-        if HAS_CORE:
-            import numpy
-            from cuda import core
-
-            device = core.Device(0)
-            device.set_current()
-            kernel = core.ObjectCode.from_ptx(PTX.encode()).get_kernel(self._name)
-            given = device.create_stream(), core.LaunchConfig(grid=4, block=256), kernel
-            for text, scalar in [("1024", numpy.uint32(1024)), ("2.0", numpy.float32(2))]:
-                arguments = arguments.replace(text, self._named(scalar))
-            head = ", ".join(map(self._named, given))
-            self.statements["cuda.core"] = f"{self._named(core.launch)}({head}, {arguments})"
+        names = their_names()
+        kernel = core.ObjectCode.from_ptx(PTX.encode()).get_kernel(self._name)
+        head = ", ".join(map(self._named, [names["theirs"], names["config"], kernel]))
+        arguments = self._arguments([names[each] for each in "abc"])
+        for text, scalar in [("1024", numpy.uint32(1024)), ("2.0", numpy.float32(2))]:
+            arguments = arguments.replace(text, self._named(scalar))
+        self.statements[UNIT] = f"{self._named(core.launch)}({head}, {arguments})"
 
 
 def relabelled(torch: Any) -> list[Any]:
@@ -193,8 +189,7 @@ def launches(on_gpu: bool) -> None:
         columns[name] = per_call(rows.statements, rows.names, rows.setups)
     print(" " * 44 + "".join(f"{name:>17}" for name in columns))
     for label in columns["add"]:
-        peer = TENSOR_PEER if "tensors" in label or label == TENSOR_PEER else PEER
-        cells = [f"{t[label] * 1e9:7.0f} ns{t[label] / t[peer]:7.2f}" for t in columns.values()]
+        cells = [f"{t[label] * 1e9:7.0f} ns{t[label] / t[UNIT]:7.2f}" for t in columns.values()]
         print(f"{label:44}{''.join(cells)}", flush=True)
     for way in ("bound", "configured", "plain"):
         cells = [f"{t[f'{way}, C++ types'] / t[way]:17.2f}" for t in columns.values()]
@@ -236,16 +231,5 @@ def measure(on_gpu: bool) -> None:
     structs()
 
 
-def start_up(environment: dict[str, str]) -> None:
-    if not HAS_CORE:
-        print("cuda.core is not installed, so its launch and its import are left out")
-        return
-    mine, peer = from_cold({"ours": FIRST_LAUNCH, "peer": IMPORT_CORE}, environment).values()
-    print(
-        f"import, load and launch: {mine * 1e3:.1f} ms, "
-        f"{mine / peer:.3f} of `import cuda.core` ({peer * 1e3:.0f} ms)"
-    )
-
-
 if __name__ == "__main__":
-    run_on_a_driver(measure, __doc__, then=start_up)
+    run_on_a_driver(measure, __doc__)

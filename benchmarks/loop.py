@@ -1,4 +1,4 @@
-"""The host's time for each kind of work in a loop, and for a whole decode step, beside cuda.core.
+"""The host's time for each kind of work in a loop, beside cuda.core.
 
 Run it with a Python that has cuda.core and NumPy: `python benchmarks/loop.py` on a driver that
 does nothing, or with `--gpu` on device 0. The unit is cuda.core's launch of three buffers and an
@@ -17,7 +17,7 @@ PTX = """
 .address_size 64
 .visible .entry add(.param .u64 x, .param .u64 y, .param .u64 z, .param .u32 n) { ret; }
 """
-UNIT, LAYERS, BUFFERS_IN_GRAPH = "cuda.core: launch", 48, 600
+UNIT, BUFFERS_IN_GRAPH = "cuda.core: launch", 600
 OPTIONS = "grid=4, block=256, stream=stream"
 LAUNCH = f"add(x, y, z, 1024, {OPTIONS})"
 THEIR_LAUNCH = "launch(theirs, config, kernel, a, b, c, n)"
@@ -30,8 +30,9 @@ OURS = {
     f"replay a graph that uses {BUFFERS_IN_GRAPH} buffers": "graph.launch(stream)",
     "copy from pinned memory": "x.write(pinned, stream=stream)",
     "fill": "x.fill(1.5, stream=stream)",
-    "launch and stream.synchronize()": f"{LAUNCH}; stream.synchronize()",
-    "pool allocation and close()": "device.alloc(4096, stream=stream).close()",
+    "stream.synchronize()": "stream.synchronize()",
+    "a temporary, closed": "device.empty(1024, 'float32', stream=stream).close()",
+    "a temporary, dropped": "device.empty(1024, 'float32', stream=stream)",
     "write 16 bytes from NumPy": "small.write(numbers)",
     "the same on a stream": "small.write(numbers, stream=stream)",
     "launch and tolist()": LAUNCH.replace("x,", "small,") + "; small.tolist()",
@@ -41,27 +42,6 @@ SHARING = {
     "two streams share the kernel, bound": "bound(); bound_on_other()",
     "two streams share the kernel, plain": f"{LAUNCH}; {LAUNCH.replace('=stream', '=other')}",
 }
-# Both sides have made their launch's configuration beforehand.
-OUR_STEP = f"""
-small.write(pinned, stream=stream)
-for _ in range({LAYERS}):
-    temporary = device.empty(1024, "float32", stream=stream)
-    configured(x, y, temporary, 1024)
-    configured(temporary, y, x, 1024)
-    temporary.close()
-small.read_into(pinned, stream=stream)
-stream.synchronize()
-"""
-THEIR_STEP = f"""
-their_small.copy_from(their_pinned, stream=theirs)
-for _ in range({LAYERS}):
-    temporary = allocate(4096, stream=theirs)
-    launch(theirs, config, kernel, a, b, temporary, n)
-    launch(theirs, config, kernel, temporary, b, a, n)
-    temporary.close(theirs)
-their_small.copy_to(their_pinned, stream=theirs)
-theirs.sync()
-"""
 
 
 def our_names() -> dict[str, Any]:
@@ -93,6 +73,7 @@ def their_names() -> dict[str, Any]:
     (gpu := core.Device(0)).set_current()
     theirs, config, launch = gpu.create_stream(), core.LaunchConfig(grid=4, block=256), core.launch
     kernel, n = core.ObjectCode.from_ptx(PTX.encode()).get_kernel("add"), numpy.uint32(1024)
+    assert isinstance(gpu.memory_resource, core.DeviceMemoryResource), "it would have no pool"
     allocate = gpu.memory_resource.allocate
     a, b, c, their_small = (allocate(size, stream=theirs) for size in (4096, 4096, 4096, 16))
     their_pinned = core.LegacyPinnedMemoryResource().allocate(16)
@@ -112,23 +93,15 @@ def main() -> None:
     theirs = {
         UNIT: THEIR_LAUNCH,
         "the same with bare addresses": THEIR_LAUNCH.replace("a, b, c", addresses),
+        "cuda.core: a temporary, closed": "allocate(4096, stream=theirs).close(theirs)",
+        "cuda.core: a temporary, dropped": "allocate(4096, stream=theirs)",
+        "cuda.core: stream.sync()": "theirs.sync()",
     }
     times = per_call({**theirs, **OURS, **SHARING}, names, number=500)
     for label in times:
         seconds = times[label] / (2 if label in SHARING else 1)
         print(f"{label:44}{seconds * 1e6:8.2f} µs{seconds / times[UNIT]:7.1f}")
     print(f"{'launch in a capture':55}{in_a_capture(names):7.1f}")
-    steps = {
-        "cuda.core": THEIR_STEP,
-        "ours, configured": OUR_STEP,
-        "ours, dropping the temporaries": OUR_STEP.replace("temporary.close()", "del temporary"),
-        "ours, plain": OUR_STEP.replace("configured", "add").replace(
-            ", 1024)", f", 1024, {OPTIONS})"
-        ),
-    }
-    for label, seconds in (times := per_call(steps, names, number=5)).items():
-        share = seconds / times["cuda.core"]
-        print(f"{'decode step: ' + label:44}{seconds * 1e6:8.0f} µs{share:7.1f}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""The shape of a language model's decode step, run directly and as a graph that is updated.
+"""The shape of a language model's decode step, run directly and as a graph with an input.
 
 A step is a small copy in, two launches and one temporary for each of 48 layers, a small copy out,
-and one wait. A scalar changes from step to step, so the graph cannot simply be replayed.
+and one wait. A scalar changes from step to step, so the graph takes it as an input.
 """
 
 import math
@@ -31,7 +31,7 @@ token = host.memory.cast("f")
 def queue_step(gain):
     state.write(host, stream=stream)
     for matrix in weights:
-        # Closing it frees it in the stream's order, with no wait.
+        # Closing it does not wait, and the next layer gets the same memory.
         with device.empty(WIDTH, "float32", stream=stream) as hidden:
             layer(WIDTH, matrix, state, hidden)
             saxpy(WIDTH, gain, hidden, state)
@@ -45,7 +45,9 @@ def expected_step(gain, x):
     return x
 
 
-graph = None
+with stream.capture() as graph:
+    queue_step(graph.input("gain", 0.0))
+
 for way in ("directly", "as a graph"):
     token[:] = array("f", [math.sin(i) for i in range(WIDTH)])
     for position in range(STEPS):
@@ -53,9 +55,7 @@ for way in ("directly", "as a graph"):
         if way == "directly":
             queue_step(gain)
         else:
-            with stream.capture(update=graph) as graph:  # the first time, it makes a new one
-                queue_step(gain)
-            graph.launch(stream)
+            graph.launch(stream, gain=gain)
         stream.synchronize()
         print(f"step {position}, {way}: {token[0]:.4f}")
         assert math.dist(token, expected_step(gain, before)) < 1e-3
