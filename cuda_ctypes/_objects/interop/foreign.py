@@ -28,6 +28,10 @@ def take_array(
     array: Any, work: Work, anywhere: bool = False, strided: bool = False
 ) -> ForeignArray:
     """With `anywhere`, the array may be on a device that the work's kernels cannot reach."""
+    return pytorch.uncompiled(_take_array, array, work, anywhere, strided)
+
+
+def _take_array(array: Any, work: Work, anywhere: bool, strided: bool) -> ForeignArray:
     if not anywhere and (found := in_pinned_memory(array)):
         described, pinned = found
         work.use_memory(pinned)

@@ -13,7 +13,12 @@ PLAIN += ["decode_step"]
 WITHOUT_KERNELS = ["two_processes", "virtual_memory"]
 COMPILED = ["dependent_launch", "tensor_map"]
 PASSES = ["count_blocks", "count_loads"]
-NEEDS = {"with_pytorch": "torch", "with_cupy": "cupy", "with_triton": "triton"}
+NEEDS = {
+    "with_pytorch": "torch",
+    "with_cupy": "cupy",
+    "with_triton": "triton",
+    "custom_op": "torch",
+}
 
 
 def test_none_is_left_out():
