@@ -10,8 +10,8 @@ import re
 
 from .._formats.cxx_types import KernelTypes
 from .._formats.images import Image, images
-from .._formats.mangled_types import is_spelt_in_full
 from .._formats.names import plain_name
+from .._formats.signatures import is_spelt_in_full
 from .._formats.type_table import VARIABLE, to_line, with_lines
 from .._support.errors import CompileError
 from .results import Build

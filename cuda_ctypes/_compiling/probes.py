@@ -8,8 +8,7 @@ found because an `extern "C"` kernel lies in a namespace, is passed over without
 from __future__ import annotations
 
 from .._formats.dwarf_types import ALIGNMENT_PROBE
-from .._formats.mangled_types import is_spelt_in_full
-from .._formats.signatures import read_signature
+from .._formats.signatures import is_spelt_in_full, read_signature
 from .results import MARK
 
 TYPE_CHECKING = False
@@ -46,7 +45,7 @@ def alignment_probes(kernels: Iterable[str]) -> bytes:
     for symbol in kernels:
         if not (signature := read_signature(symbol)):
             plain += [] if symbol.startswith("_Z") else [symbol]
-        elif any(each.pointee for each in signature.parameters) and not is_spelt_in_full(symbol):
+        elif any(p.type.target for p in signature.parameters) and not is_spelt_in_full(symbol):
             mangled.append(signature.name.replace("(anonymous namespace)::", ""))
     asks = [_ASK.format(n, name) for n, name in enumerate(dict.fromkeys(plain + mangled))]
     parts = [_PREAMBLE, _DECOYS.format(", ".join(plain)), *asks, "#endif\n"]

@@ -6,6 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 import ptx
+from cuda_ctypes._formats.cxx_types import INTEGERS
 from cuda_ctypes._formats.signatures import read_signature
 
 from ..support import nvidia
@@ -13,8 +14,8 @@ from ..support.building import python
 from .inputs import SAMPLES
 
 SOURCE = SAMPLES / "arguments.cu"
-_KINDS = {"float": "float", "pointer": "pointer"}
-_KINDS |= dict.fromkeys(["signed", "unsigned", "bool"], "integer")
+_KINDS = {"float32": "float", "float64": "float", "pointer": "pointer"}
+_KINDS |= {kind: "integer" for kind in INTEGERS if kind not in ("integer", "enum")}
 
 
 class Truth(NamedTuple):
@@ -47,8 +48,8 @@ def by_mangled_name(kernel, writes_all=False):
     if not signature or len(signature.parameters) != len(kernel.parameters):
         return by_declaration(kernel)
     return [
-        Truth(_KINDS.get(each.kind), writes_all and each.pointee and not each.pointee.const)
-        for each in signature.parameters
+        Truth(_KINDS.get(each.kind), writes_all and each.target and not each.to_const)
+        for each in (parameter.type for parameter in signature.parameters)
     ]
 
 

@@ -82,8 +82,8 @@ def test_the_names_of_cubs_own_kernels():
     ]
     symbols = list(compile(source, "sm_90", names=names).names.values())
     assert_read_as_cxxfilt_does(symbols)
-    kinds = [each.kind for each in read_signature(symbols[0]).parameters]
-    assert kinds == ["pointer", "pointer", "signed", "enum or record", "float", "enum or record"]
+    kinds = [each.type.kind for each in read_signature(symbols[0]).parameters]
+    assert kinds == ["pointer", "pointer", "int32", "opaque", "float32", "opaque"]
 
 
 @pytest.mark.slow
