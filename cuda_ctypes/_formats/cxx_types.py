@@ -1,6 +1,6 @@
 """The C++ types of kernels' parameters and of globals, as plain data.
 
-They come from the compiler's DWARF (`dwarf_types`) or from a mangled name (`mangled_types`), and
+They come from the compiler's DWARF (`dwarf_types`) or from a mangled name (`signatures`), and
 travel with the code as text (`type_table`). Typedefs are resolved, and no type contains itself.
 """
 

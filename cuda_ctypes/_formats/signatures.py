@@ -1,99 +1,73 @@
-"""A kernel's C++ name and the types of its parameters, from its mangled name."""
+"""What a mangled name tells: its declaration as text, and a kernel's parameter types."""
 
 from __future__ import annotations
 
 import sys
 
+from .cuda_types import cuda_type
 from .cxx_parser import UnreadableError, parse, tag_of
 from .cxx_printer import Printer, Scope
+from .cxx_types import NUMBERS, CxxType, Field, KernelTypes, number, pointer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from .cxx_parser import Node
 
 # Windows compiles a `long` of 4 bytes, and also loads code that Linux compiled with one of 8.
-LONG_SIZE = None if sys.platform == "win32" else 8
-_INTEGERS = {"short": 2, "int": 4, "long": LONG_SIZE, "long long": 8, "__int128": 16}
-_BUILTINS: dict[str, tuple[str, int | None]] = {
-    **{name: ("signed", size) for name, size in _INTEGERS.items()},
-    **{f"unsigned {name}": ("unsigned", size) for name, size in _INTEGERS.items()},
-    "signed char": ("signed", 1),
-    "unsigned char": ("unsigned", 1),
-    "char": ("other", 1),  # signed on x86 and unsigned on Arm
-    "char8_t": ("unsigned", 1),
-    "char16_t": ("unsigned", 2),
-    "char32_t": ("unsigned", 4),
-    "bool": ("bool", 1),
-    "half": ("float", 2),
-    "_Float16": ("float", 2),
-    "float": ("float", 4),
-    "double": ("float", 8),
-}
+_IS_LONG_KNOWN = sys.platform != "win32"
+_WIDTHS = {"short": 16, "int": 32, "long long": 64, "__int128": 128}
+_NUMBERS = {name: f"int{bits}" for name, bits in _WIDTHS.items()}
+_NUMBERS |= {f"unsigned {name}": f"uint{bits}" for name, bits in _WIDTHS.items()}
+_NUMBERS |= {"signed char": "int8", "unsigned char": "uint8", "bool": "bool"}
+_NUMBERS |= {"char8_t": "uint8", "char16_t": "uint16", "char32_t": "uint32"}
+_NUMBERS |= {"half": "float16", "_Float16": "float16", "float": "float32", "double": "float64"}
 _NAMES = ("identifier", "nested", "template", "local", "tagged")
-# The second comes of a caller whose stack is nearly full.
+_NUMBAS_STAR = "_2a"  # Numba mangles `float32*` as the name `float32_2a`
+# A caller whose stack is nearly full gets a RecursionError from an ordinary name.
 _FAILURES = (UnreadableError, RecursionError)
 
 
-class SpeltType:
-    """The type of a parameter, or what a pointer points to, as far as a mangled name spells it.
+def read_signature(symbol: str, sizes: Sequence[int] | None = None) -> KernelTypes | None:
+    """A kernel's types, which lack the names of parameters and the fields of structs.
 
-    `text` is as c++filt spells it, and `bare` is that without its own `const` or `volatile`.
-    `kind` is "signed", "unsigned", "bool", "float", "enum or record", "pointer" or "other".
-    `size` is in bytes, or None where the name does not tell. A pointer has a `pointee`.
+    `sizes` are those of the code's parameters, for the types whose names do not tell theirs. The
+    result is None if the symbol is no function's mangled name, or has another number of parameters.
     """
-
-    __slots__ = ("bare", "const", "kind", "pointee", "size", "text")
-
-    def __init__(self, printer: Printer, node: Node, scope: Scope) -> None:
-        self.text = printer.text(node, scope)
-        node, scope, qualifiers = printer.unqualified(node, scope)
-        self.bare = printer.text(node, scope) if qualifiers else self.text
-        self.kind: str = "other"
-        self.size: int | None = None
-        self.pointee: SpeltType | None = None
-        self.const: bool = "const" in qualifiers
-        tag = tag_of(node)
-        if tag == "builtin":
-            self.kind, self.size = _BUILTINS.get(node[1], ("other", None))
-        elif tag == "pointer" and node[2] == "*":
-            self.kind, self.size, self.pointee = "pointer", 8, SpeltType(printer, node[1], scope)
-        elif tag == "array":
-            self.const = self.const or SpeltType(printer, node[1], scope).const
-        elif tag in _NAMES and not _may_be_alias(printer, node):
-            self.kind = "enum or record"
-
-    def __str__(self) -> str:
-        return self.text
-
-    def __repr__(self) -> str:
-        return f"<SpeltType {self.text}: {self.kind}>"
-
-
-class Signature:
-    """`name` has its scopes and template arguments. `str()` adds the `parameters`."""
-
-    __slots__ = ("name", "parameters")
-
-    def __init__(self, name: str, parameters: tuple[SpeltType, ...]) -> None:
-        self.name, self.parameters = name, parameters
-
-    def __str__(self) -> str:
-        return f"{self.name}({', '.join(each.text for each in self.parameters)})"
-
-    def __repr__(self) -> str:
-        return f"<Signature {self}>"
-
-
-def read_signature(symbol: str) -> Signature | None:
-    """None for a name that is not mangled, is no function's, or cannot be read."""
     try:
-        node, printer, scope = parse(symbol), Printer(), Scope()
+        node, printer = parse(symbol), Printer()
         if tag_of(node) != "function":
             return None
-        parameters = _parameters(printer, node[2], scope.inside(node[1]))
-        return Signature(printer.text(node[1], scope), parameters)
+        spelt = list(printer.expand(node[2][2], Scope().inside(node[1])))
+        if any(tag_of(printer.resolve(*each)[0]) in ("pack", "expansion") for each in spelt):
+            return None  # one entry stands for an unknown number of parameters
+        if sizes is not None and len(sizes) != len(spelt):
+            return None
+        pairs = zip(spelt, sizes or [0] * len(spelt))
+        parameters = [Field("", _type(printer, *each, size)) for each, size in pairs]
+        return KernelTypes(printer.text(node[1], Scope()), parameters)
     except _FAILURES:
         return None
+
+
+def is_spelt_in_full(symbol: str, typedefs: bool = True) -> bool:
+    """Whether the compiler could add nothing to the symbol but the parameters' names.
+
+    Only a typedef tells a texture from a surface, as both are `unsigned long long`. Without
+    `typedefs`, that does not count.
+    """
+
+    def is_known(each: CxxType) -> bool:
+        if each.target:
+            return is_known(each.target)
+        return each.kind not in ("opaque", "unknown") or each.name == "void"
+
+    if not (kernel := read_signature(symbol)):
+        return False
+    types = [each.type for each in kernel.parameters]
+    may_be_surface = any(each.name == "unsigned long long" for each in types)
+    return all(map(is_known, types)) and not (typedefs and may_be_surface)
 
 
 def demangle(symbol: str) -> str:
@@ -113,7 +87,7 @@ demangle.__module__ = __name__.removesuffix("._formats.signatures")
 
 
 def lasting_name(symbol: str) -> str:
-    """What stays the same from one compilation to the next.
+    """A name for the symbol that stays the same from one compilation to the next.
 
     The symbol of something in an unnamed namespace has a random number in it.
     """
@@ -123,13 +97,40 @@ def lasting_name(symbol: str) -> str:
     return "::".join(scope.partition("_INTERNAL_")[0] for scope in scopes)
 
 
-def _parameters(printer: Printer, signature: Node, scope: Scope) -> tuple[SpeltType, ...]:
-    types = []
-    for node, where in printer.expand(signature[2], scope):
-        if tag_of(printer.resolve(node, where)[0]) in ("pack", "expansion"):
-            raise UnreadableError  # one entry that stands for any number of parameters
-        types.append(SpeltType(printer, node, where))
-    return tuple(types)
+def _type(printer: Printer, node: Node, scope: Scope, size: int = 0) -> CxxType:
+    node, scope, _ = printer.unqualified(node, scope)
+    name, tag = printer.text(node, scope), tag_of(node)
+    if tag == "builtin":
+        return _builtin(name, size)
+    if tag == "pointer" and node[2] == "*":
+        return pointer(name, _type(printer, node[1], scope), _is_const(printer, node[1], scope))
+    if tag not in _NAMES or _may_be_alias(printer, node):
+        return CxxType("unknown", name, size)
+    if name.endswith(_NUMBAS_STAR):
+        element = name.removesuffix(_NUMBAS_STAR)
+        target = number(element, element) if element in NUMBERS else CxxType("opaque", element, 0)
+        return pointer(f"{element}*", target, False)
+    known = (
+        cuda_type(name) if _IS_LONG_KNOWN or "long" not in name.replace("longlong", "") else None
+    )
+    return known if known and size in (0, known.size) else CxxType("opaque", name, size)
+
+
+def _builtin(name: str, size: int) -> CxxType:
+    if name == "void":
+        return CxxType("opaque", name, 0)
+    if name == "char":
+        return CxxType("integer", name, 1)
+    kind = _NUMBERS.get(name, "")
+    if name in ("long", "unsigned long"):
+        kind = f"{'int' if name == 'long' else 'uint'}{64 if _IS_LONG_KNOWN else 8 * size}"
+    return number(kind, name) if kind in NUMBERS else CxxType("unknown", name, size)
+
+
+def _is_const(printer: Printer, node: Node, scope: Scope) -> bool:
+    """An array is const if its elements are."""
+    node, scope, qualifiers = printer.unqualified(node, scope)
+    return "const" in qualifiers or (tag_of(node) == "array" and _is_const(printer, node[1], scope))
 
 
 def _may_be_alias(printer: Printer, name: Node) -> bool:

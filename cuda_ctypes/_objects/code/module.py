@@ -147,9 +147,9 @@ class Module(Closable):
         elif carried:
             return
         elif why:
-            from ..._formats.mangled_types import is_spelt_in_full
+            from ..._formats.signatures import is_spelt_in_full
 
-            why = "" if is_spelt_in_full(symbol) else why
+            why = "" if is_spelt_in_full(symbol, typedefs=False) else why
         if why:
             raise TypeError(
                 f"the C++ types of {symbol} are not known: {why}. Give them, as in "
@@ -170,9 +170,9 @@ class Module(Closable):
         """Those that the code carries, or else those that the symbol spells."""
         if (carried := self._types.kernel(symbol)) or not symbol.startswith("_Z"):
             return carried
-        from ..._formats.mangled_types import from_symbol
+        from ..._formats.signatures import read_signature
 
-        return from_symbol(symbol, sizes)
+        return read_signature(symbol, sizes)
 
     def _name_finder(self, symbol: str) -> Callable[[], list[str]] | None:
         """For a kernel whose types came from its mangled name, which has no parameters' names."""

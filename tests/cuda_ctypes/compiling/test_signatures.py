@@ -29,7 +29,8 @@ def assert_read_as_cxxfilt_does(symbols):
     for symbol, whole, name in zip(symbols, wanted, cxxfilt(symbols, "--no-params")):
         signature = read_signature(symbol)
         assert signature.name == name
-        assert whole.endswith(str(signature))
+        # A parameter's own `const`, which a template argument can bring, is left out.
+        assert whole.replace(" const", "").endswith(str(signature).replace(" const", ""))
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +47,10 @@ def kernels(compile):
 
 def signature_of(name, kernels):
     return read_signature(resolve("kernel", name, kernels))
+
+
+def types_in(signature):
+    return [each.type for each in signature.parameters]
 
 
 def test_our_kernels(kernels):
@@ -87,21 +92,22 @@ def test_lambdas_and_local_types(tmp_path):
     assert len(symbols) == 2
     assert_read_as_cxxfilt_does(symbols)
     for symbol in symbols:
-        assert [p.kind for p in read_signature(symbol).parameters][1:] == ["pointer", "signed"]
+        assert [each.kind for each in types_in(read_signature(symbol))][1:] == ["pointer", "int32"]
 
 
 def claims(each, cxx):
     """What we say of a type, as C++ conditions."""
-    yield f"Const<{cxx}>::is == {str(each.const).lower()}"
     if each.size:
         yield f"sizeof({cxx}) == {each.size}"
+    tests = {"int": "T(-1) < 0 && !T(.5)", "uint": "T(-1) > 1", "bool": "T(2) == 1"}
+    tests["float"] = "T(.5) == .5"
     if each.kind == "pointer":
-        yield from claims(each.pointee, f"Target<{cxx}>::type")
-    elif each.kind == "enum or record":
+        yield f"Const<Target<{cxx}>::type>::is == {str(each.to_const).lower()}"
+        yield from claims(each.target, f"Target<{cxx}>::type")
+    elif each.name.startswith("__half") or (each.kind == "opaque" and each.name != "void"):
         yield f"__is_class({cxx}) || __is_enum({cxx})"
-    elif each.kind != "other":
-        test = {"signed": "T(-1) < 0 && !T(.5)", "unsigned": "T(-1) > 1", "bool": "T(2) == 1"}
-        yield test.get(each.kind, "T(.5) == .5").replace("T(", f"(({cxx})")
+    elif test := tests.get(each.kind.rstrip("0123456789")):
+        yield test.replace("T(", f"(({cxx})")
 
 
 def test_the_compiler_agrees_with_each_kind_size_and_const(compile, kernels):
@@ -121,39 +127,35 @@ def test_the_compiler_agrees_with_each_kind_size_and_const(compile, kernels):
         if signature.name.startswith(("overloaded", "axpy<short const>")):
             continue  # no one type; and a parameter's own `const` is no part of a function's
         name = signature.name.replace("(anonymous namespace)::", "")
-        for index, each in enumerate(signature.parameters):
-            kinds.add(each.kind)
+        for index, each in enumerate(types_in(signature)):
+            kinds.add(each.kind.rstrip("0123456789"))
             cxx = f"Nth<{index}, decltype({name})>::type"
             lines += [f'static_assert({claim}, "");' for claim in claims(each, cxx)]
-    assert kinds == {"signed", "unsigned", "bool", "float", "enum or record", "pointer", "other"}
+    assert kinds >= {"int", "uint", "bool", "float", "opaque", "pointer", "unknown"}
     compile(SOURCE + "\n".join(lines))
 
 
 def test_what_a_name_does_not_tell(kernels):
-    alias, pointer, computed, record = signature_of("dependent", kernels).parameters
-    assert (alias.text, alias.kind, alias.size) == ("Traits<float>::sum", "other", None)
-    assert (pointer.kind, pointer.pointee.kind, computed.kind) == ("pointer", "other", "other")
-    assert (record.kind, record.size) == ("enum or record", None)
-    char = signature_of("numbers", kernels).parameters[1]
-    assert (char.text, char.kind, char.size) == ("char", "other", 1)
+    alias, pointer, computed, record = types_in(signature_of("dependent", kernels))
+    assert (alias.name, alias.kind, alias.size) == ("Traits<float>::sum", "unknown", 0)
+    assert (pointer.kind, pointer.target.kind, computed.kind) == ("pointer", "unknown", "unknown")
+    assert (record.kind, record.size) == ("opaque", 0)
+    char = types_in(signature_of("numbers", kernels))[1]
+    assert (char.name, char.kind, char.size) == ("char", "integer", 1)
 
 
-def test_long_has_no_known_size_on_windows(monkeypatch):
-    assert read_signature("_Z1kPm").parameters[0].pointee.size == 8
+def test_long_has_the_size_that_the_code_gives_it_on_windows(monkeypatch):
+    assert types_in(read_signature("_Z1kPm"))[0].target.kind == "uint64"
     monkeypatch.setattr("sys.platform", "win32")
-    on_windows = fresh("_formats.signatures")
-    assert [each.size for each in on_windows.read_signature("_Z1klmx").parameters] == [
-        None,
-        None,
-        8,
-    ]
+    on_windows = fresh("_formats.signatures").read_signature
+    assert [each.size for each in types_in(on_windows("_Z1klmx"))] == [0, 0, 8]
+    assert [each.kind for each in types_in(on_windows("_Z1klm", [4, 8]))] == ["int32", "uint64"]
 
 
 def test_a_pointee_is_known_without_its_qualifiers():
-    [pointer] = read_signature("_Z1kPVK6__half").parameters
-    target = pointer.pointee
-    assert (pointer.const, pointer.size) == (False, 8)
-    assert (target.text, target.bare, target.const) == ("__half const volatile", "__half", True)
+    [pointer] = types_in(read_signature("_Z1kPVK6__half"))
+    assert (pointer.name, pointer.to_const, pointer.size) == ("__half const volatile*", True, 8)
+    assert (pointer.target.name, pointer.target.kind) == ("__half", "float16")
 
 
 @pytest.mark.parametrize(
