@@ -37,6 +37,10 @@ class PtxText:
         """Those that have a body."""
         return list(dict.fromkeys(name for name, body in _KERNEL.findall(self._code) if body))
 
+    def kernel_heads(self) -> dict[str, str]:
+        """For each kernel that has a body, its text from `.entry` up to that."""
+        return {found[1]: found[0] for found in _KERNEL.finditer(self._code) if found[2]}
+
     def declared_type(self, variable: str) -> tuple[str, tuple[int, ...]] | None:
         """Such as ("f32", (4, 2)) for `.global .v2 .f32 x[4]`. A length that is left out is 0."""
         for found in _VARIABLE.finditer(self._code):
