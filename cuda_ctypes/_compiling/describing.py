@@ -12,7 +12,7 @@ from .._formats.cxx_types import KernelTypes
 from .._formats.images import Image, images
 from .._formats.names import plain_name
 from .._formats.signatures import is_spelt_in_full
-from .._formats.type_table import VARIABLE, to_line, with_lines
+from .._formats.type_table import STATIC, VARIABLE, to_line, with_lines
 from .._support.errors import CompileError
 from .results import Build
 
@@ -98,7 +98,11 @@ def _describe(
     kernels, variables = symbols or _symbols_in(_image_of(ptx))
     key = str if symbols else lasting_name
     described = {key(symbol): types for symbol in kernels if (types := info.kernel(symbol))}
-    typed = {key(symbol): kind for symbol in variables if (kind := info.variable(symbol))}
+    typed = {
+        STATIC * info.is_static(symbol) + key(symbol): kind
+        for symbol in variables
+        if (kind := info.variable(symbol))
+    }
     missing = [symbol for symbol in kernels if key(symbol) not in described]
     failure = f"with -G, which tells them, there is no kernel {missing[0]}" if missing else ""
     return to_line(described, typed, failure=failure)

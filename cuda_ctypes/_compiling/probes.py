@@ -7,7 +7,7 @@ found because an `extern "C"` kernel lies in a namespace, is passed over without
 
 from __future__ import annotations
 
-from .._formats.dwarf_types import ALIGNMENT_PROBE
+from .._formats.dwarf_types import ALIGNMENT_PROBE, PARAMETERS_PROBE
 from .._formats.signatures import is_spelt_in_full, read_signature
 from .results import MARK
 
@@ -34,7 +34,7 @@ template <class @T, class... @P> __device__ @Each<@P...> @each(@T *, void (*)(@P
 _ASK = """
 template <class @T> __device__ auto @ask{0}(int) -> decltype(@each((@T *)0, ::{1}));
 template <class @T> __device__ char @ask{0}(...);
-__device__ decltype(@ask{0}<char>(0)) @answer{0};
+__device__ decltype(@ask{0}<char>(0)) {2};
 """
 # A qualified name finds one of these only where the scope has no such name of its own.
 _DECOYS = "namespace @decoys {{ enum {{ {0} }}; }} using namespace @decoys;\n"
@@ -47,6 +47,9 @@ def alignment_probes(kernels: Iterable[str]) -> bytes:
             plain += [] if symbol.startswith("_Z") else [symbol]
         elif any(p.type.target for p in signature.parameters) and not is_spelt_in_full(symbol):
             mangled.append(signature.name.replace("(anonymous namespace)::", ""))
-    asks = [_ASK.format(n, name) for n, name in enumerate(dict.fromkeys(plain + mangled))]
+    asks = [
+        _ASK.format(n, name, PARAMETERS_PROBE + (name if name in plain else str(n)))
+        for n, name in enumerate(dict.fromkeys(plain + mangled))
+    ]
     parts = [_PREAMBLE, _DECOYS.format(", ".join(plain)), *asks, "#endif\n"]
     return "".join(parts).replace("@", MARK).encode() if asks else b""
