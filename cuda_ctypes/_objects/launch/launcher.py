@@ -12,9 +12,8 @@ from ..._support.conversions import wide
 from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..arguments.kinds import is_array
-from ..arguments.slots import MISTAKES
+from ..arguments.slots import MISTAKES, UnknownKindError
 from ..interop.streams import queue_for
-from ..parameters import Address
 from .configuration import OPTIONS, Configuration
 from .packing import packing_of
 
@@ -191,13 +190,16 @@ class Launcher:
 
                 taken.append(value)
                 array = take_array(value, work, strided=configuration.strided)
-                return Address(array.address if array.nbytes else 0, array.traits)
+                return array.as_address()
             return value
 
         converted = []
         for n, (value, slot) in enumerate(zip(values, self.slots)):
             try:
                 converted.append(slot.accept(value, take))
+            except UnknownKindError as error:
+                advice = error.for_launch(self.slots, values)
+                raise self._mistake(advice, f", {self._label(n)}") from None
             except MISTAKES as error:
                 raise self._mistake(error, f", {self._label(n)}") from None
         return converted
