@@ -10,7 +10,7 @@ from .._support.errors import CudaError
 from ..cu11.checked import driver
 from .attributes import architecture, attribute_number, compute_capability, uuid_of
 from .base import OnDevice, public
-from .dtypes import BYTE, to_dtype
+from .dtypes import BYTE, bytes_of, to_dtype
 from .event import Event
 from .interop.streams import queue_for
 from .memory.allocators import SHAREABLE_BLOCK, plain_memory, pool_memory
@@ -217,7 +217,8 @@ class Device:
 
     def upload(self, data: HostMemory, *, stream: AnyStream = None) -> Buffer:
         """A new buffer with a copy of the bytes of `data`."""
-        buffer = self.alloc(host_memory(data, "data")[1])
+        _, nbytes, trait, _, _ = host_memory(data, "data")
+        buffer = Buffer._of(self._memory(nbytes, None, False), bytes_of(data, trait), (nbytes,))
         return self._filled(buffer, stream, buffer.write, data)
 
     def borrow(

@@ -10,8 +10,9 @@ from ..._lifetime.gpus import device_count
 from ..._support.conversions import to_address
 from ..._support.errors import CudaError
 from ...cu11.checked import driver
-from ..dtypes import BY_TYPESTR, BYTE, DTYPES, OTHER_ELEMENTS, READ_ONLY, find_dtype
+from ..dtypes import BY_TYPESTR, BYTE, DTYPES, OTHER_ELEMENTS, READ_ONLY, bytes_of
 from ..memory.host_data import refuse_mask
+from ..parameters import Address
 from ..sizes import product, to_size
 from . import dlpack
 
@@ -40,9 +41,10 @@ class ForeignArray:
         self.dtype, self.shape = (dtype, shape) if dtype else (BYTE, [nbytes])
         self.element_trait = dtype.trait if dtype else OTHER_ELEMENTS
 
-    @property
-    def traits(self) -> int:
-        return self.element_trait | READ_ONLY * self.read_only
+    def as_address(self) -> Address:
+        address, traits = self.address if self.nbytes else 0, READ_ONLY * self.read_only
+        traits |= self.element_trait
+        return Address(address, traits, self.nbytes, self.layout, self.dtype.records)
 
 
 def through_interface(array: Any) -> ForeignArray | None:
@@ -72,11 +74,7 @@ def in_pinned_memory(array: Any) -> tuple[ForeignArray, PinnedMemory] | None:
     if not (pinned := PinnedMemory.around(interface["data"][0], 0)):
         return None
     refuse_mask(array, "the array")
-    described = _described(array, interface)
-    if array.dtype.kind == "V":  # a record, or one of ml_dtypes' floats
-        known = find_dtype(array.dtype)
-        described.element_trait = known.trait if known else OTHER_ELEMENTS
-    return described, pinned
+    return _described(array, interface), pinned
 
 
 def _not_on_device(array: object) -> TypeError:
@@ -104,8 +102,10 @@ def _described(array: object, interface: dict[str, Any]) -> ForeignArray:
     described = ForeignArray(array, address, dtype, shape, itemsize * product(shape))
     described.stream, described.read_only = stream, bool(read_only)
     described.layout = shape, interface.get("strides"), itemsize
-    if typestr[1] == "V":  # which is also how it spells bfloat16
-        described.element_trait = BYTE.trait
+    if typestr[1] == "V":  # records, raw bytes with "|", or a float that NumPy lacks with "<"
+        trait = DTYPES["bfloat16"].trait if typestr == "<V2" else OTHER_ELEMENTS * ("<" in typestr)
+        described.dtype = bytes_of(array, trait, interface.get("descr"))
+        described.element_trait = described.dtype.held
     described.ordinal = _device_of(address) if address and device_count() > 1 else None
     return described
 

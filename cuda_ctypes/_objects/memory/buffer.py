@@ -49,7 +49,7 @@ class Buffer(Closable):
         self._nbytes = nbytes = dtype.size * (shape[0] if len(shape) == 1 else product(shape))
         self._address = start if nbytes else 0  # an empty slice may start past its memory's end
         self._read_only, low_bits = read_only, self._address & 0xFF
-        self._traits = dtype.trait | READ_ONLY * read_only | low_bits << ADDRESS_BITS_AT
+        self._traits = dtype.held | READ_ONLY * read_only | low_bits << ADDRESS_BITS_AT
 
     @staticmethod
     def _of(memory: Resource, dtype: DType, shape: Sequence[int]) -> Buffer:
@@ -152,7 +152,7 @@ class Buffer(Closable):
         return self._shape
 
     def __repr__(self) -> str:
-        plain = self._dtype is BYTE and len(self._shape) == 1
+        plain = not self._dtype.trait and len(self._shape) == 1
         return self._describe(
             f"of {self._nbytes} bytes" if plain else f"of {self.dtype}{list(self._shape)}"
         )
@@ -271,7 +271,8 @@ class Buffer(Closable):
         memory = self._open()
         work.ledger.require_reachable(memory.ledger)
         work.use_memory(memory)
-        return Address(self._address, self._traits)
+        layout = self._shape, None, 1
+        return Address(self._address, self._traits, self._nbytes, layout, self._dtype.records)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

@@ -75,4 +75,4 @@ class HostBuffer(Closable):
         if not parameter._takes_memory:
             return self
         work.use_memory(memory := self._open())  # every device can reach it
-        return Address(memory.handle, 0)
+        return Address(memory.handle, 0, self._nbytes, ([self._nbytes], None, 1))
