@@ -88,10 +88,10 @@ def refuse_mask(data: object, label: str) -> None:
 
 
 def _has_no_format(dtype: Any) -> bool:
-    """NumPy gives no buffer of the types that ml_dtypes adds, nor of a record that has one."""
+    """NumPy gives no buffer of times or of ml_dtypes' types, nor of a record that has one."""
     if dtype.names:
         return any(_has_no_format(dtype[name].base) for name in dtype.names)
-    return bool(dtype.isbuiltin == 2)
+    return dtype.isbuiltin == 2 or dtype.kind in "mM"
 
 
 def host_dtype(data: Any, view: memoryview) -> DType | None:
