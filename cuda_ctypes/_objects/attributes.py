@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._formats.names import unknown_name
 from .._lifetime import constants
 from ..cu11.checked import driver
 
@@ -12,17 +13,19 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
 
+_numbers: dict[str, dict[str, int]] = {}  # for each enum, its members by their short names
+
 
 def attribute_number(attribute: int | str, enum: str, prefix: str) -> int:
-    """A name may be in lower case and go without its prefix."""
+    """The number of a member of `enum`. Its name may be in lower case and lack the `prefix`."""
     if not isinstance(attribute, str):
         return attribute
-    from .._formats.names import unknown_name
-    from ..cu13 import driver as newest
+    if (known := _numbers.get(enum)) is None:
+        from ..cu13 import driver as newest  # slow to import, and only names need it
 
-    members = getattr(newest, enum).__members__
-    known = {name.removeprefix(prefix).lower(): int(number) for name, number in members.items()}
-    name = attribute.upper().removeprefix(prefix).lower()
+        members = getattr(newest, enum).__members__.items()
+        known = _numbers[enum] = {k.removeprefix(prefix).lower(): int(v) for k, v in members}
+    name = attribute if attribute in known else attribute.upper().removeprefix(prefix).lower()
     if name not in known:
         raise ValueError(unknown_name("attribute", name, known))
     return known[name]
@@ -46,7 +49,7 @@ def uuid_of(device: int) -> str:
 
 
 def device_attribute(device: int, name: str) -> int:
-    """One that CUDA 11 knows, by its name in capitals."""
+    """The value of an attribute that CUDA 11 knows, by its name in capitals."""
     return driver.cuDeviceGetAttribute(getattr(constants, f"CU_DEVICE_ATTRIBUTE_{name}"), device)
 
 

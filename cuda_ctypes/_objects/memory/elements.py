@@ -8,7 +8,7 @@ from ..._lifetime.allocations import PinnedMemory
 from ..._lifetime.ordering import UNREACHABLE_WORK
 from ..._support.memory import address_of, to_memory
 from ..dtypes import DTYPES, find_dtype, to_dtype
-from .converting import converted_by_numpy
+from .converting import converted_by_numpy, stacked_by_numpy
 from .host import HostBuffer
 from .host_data import host_dtype, host_view, refuse_mask
 
@@ -27,7 +27,11 @@ _NUMBERS = (int, float, complex)
 def to_elements(data: Any, dtype: object = None) -> tuple[Any, DType, tuple[int, ...]]:
     """A contiguous buffer with the values of `data`, their type, and their shape."""
     wanted = None if dtype is None else to_dtype(dtype)
-    if isinstance(data, _SEQUENCES) or (isinstance(data, _NUMBERS) and not hasattr(data, "dtype")):
+    if (stacked := stacked_by_numpy(data, wanted, _require_readable)) is not None:
+        data = stacked
+    elif isinstance(data, _SEQUENCES) or (
+        isinstance(data, _NUMBERS) and not hasattr(data, "dtype")
+    ):
         values, shape = _flattened(data)
         wanted = wanted or _common_type(values)
         return wanted.pack_all(values), wanted, shape
@@ -52,7 +56,7 @@ def to_elements(data: Any, dtype: object = None) -> tuple[Any, DType, tuple[int,
 
 
 def _with_buffer(data: Any) -> tuple[Any, DType | None]:
-    """The same memory, and its element type where that has had to be disguised."""
+    """The same memory with a buffer, and its element type if the buffer claims another."""
     if isinstance(data, HostBuffer):
         return data.memory, None
     is_on_device = hasattr(data, "__cuda_array_interface__")
@@ -61,7 +65,7 @@ def _with_buffer(data: Any) -> tuple[Any, DType | None]:
     torch = sys.modules.get("torch")
     if torch and isinstance(data, torch.Tensor):
         data, dtype = data.detach(), find_dtype(data.dtype)
-        if dtype and dtype.kind == "V":  # which it would not hand to NumPy
+        if dtype and dtype.kind == "V":  # PyTorch gives NumPy none of these floats
             return data.view(getattr(torch, f"int{8 * dtype.size}")).__array__(), dtype
     return data.__array__(), None
 
@@ -115,7 +119,7 @@ def _is_row(value: Any) -> bool:
 
 
 def _common_type(values: Sequence[Any]) -> DType:
-    """The one that NumPy would give an array of them."""
+    """The element type that NumPy would give an array of these values."""
     kinds = set(map(type, values))
     if kinds <= {bool, float, complex}:
         found = {_type_of(kind()) for kind in kinds}
@@ -150,7 +154,7 @@ def _promoted(types: set[DType]) -> DType:
     if all(each.kind in "iu" for each in types) and not (signed and unsigned == 8):
         size = max(signed, 2 * unsigned) if signed else unsigned
         return DTYPES[f"{'int' if signed else 'uint'}{8 * size}"]
-    widths = {"i": 2, "u": 2, "f": 1, "c": 0.5}  # of a float that holds it, for each byte
+    widths = {"i": 2, "u": 2, "f": 1, "c": 0.5}  # a float's bytes needed for each byte of the type
     size = min(int(max(4 if t.kind == "V" else widths[t.kind] * t.size for t in types)), 8)
     if any(each.kind == "c" for each in types):
         return DTYPES[f"complex{16 * size}"]

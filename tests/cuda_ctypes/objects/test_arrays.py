@@ -304,6 +304,40 @@ def test_numpy_converts_whole_arrays(device, numpy, ml_dtypes, monkeypatch, name
         device.array(too_large[-2:], name)
 
 
+def test_numpy_converts_lists_of_its_rows_and_complex_numbers(device, numpy, monkeypatch):
+    matrix = numpy.arange(12.0).reshape(4, 3) / 3
+    waves = (matrix + 1j * matrix[::-1]).T
+    with monkeypatch.context() as patch:
+        patch.setattr(type(DTYPES["bool"]), "pack_all", None)  # which goes value by value
+        for data, name in [
+            *[(list(matrix), name) for name in (None, "float16", "complex64", "bool")],
+            ([tuple(matrix[:2]), list(matrix[2:])], "float32"),
+            ([matrix[0], numpy.arange(3)], None),
+            (list(matrix[0]), "float32"),
+            *[(each, "complex64") for each in (waves, waves.astype(">c16"), list(waves))],
+            (waves.astype("complex64"), "complex128"),
+        ]:
+            assert repr(device.array(data, name).numpy()) == repr(numpy.array(data, name))
+    large = [numpy.array([2**62 + 1]), numpy.array([2**62 + 1], "uint64")]
+    assert device.array(large, "int64").tolist() == [[2**62 + 1]] * 2
+    for data, name, error in [
+        (numpy.array([1e300j]), "complex64", OverflowError),
+        ([numpy.array([300])], "uint8", OverflowError),
+        (list(matrix), "int32", TypeError),
+        ([matrix[0], matrix[0, :2]], None, ValueError),
+    ]:
+        with pytest.raises(error):
+            device.array(data, name)
+
+
+def test_a_row_in_pinned_memory_is_waited_for(device, numpy):
+    host, stream = device.alloc_host(8), device.stream(non_blocking=True)
+    rows = list(numpy.frombuffer(host.memory, "int32").reshape(2, 1))
+    host.memory[:] = bytes(8)
+    device.array([1, 2], "int32").read_into(host, stream=stream)
+    assert device.array(rows).tolist() == [[1], [2]]
+
+
 @pytest.mark.parametrize(
     "key", [1, -1, (1, 2), (1, -1, 3), (0, slice(1, None)), (slice(1, 2), slice(None)), ()]
 )
