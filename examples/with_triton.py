@@ -20,12 +20,14 @@ source = triton.compiler.ASTSource(double, types, constexprs={"BLOCK": 256})
 compiled = triton.compile(source, target=GPUTarget("cuda", 10 * major + minor, 32))
 facts = compiled.metadata
 
-kernel = cuda_ctypes.Module(compiled.asm["cubin"], device)[facts.name]
+module = cuda_ctypes.Module(compiled.asm["cubin"], device)
 n, x = 1000, device.array(range(1000), "float32")
 # Triton adds pointers to scratch memory, which may be null if the kernel asks for none.
 if facts.global_scratch_size or getattr(facts, "profile_scratch_size", 0):
     raise SystemExit("this kernel needs scratch memory")
-scratch = [0] * (len(kernel.parameters) - 2)
+scratch = [None] * (len(module[facts.name].parameters) - 2)
+# A cubin tells only its parameters' sizes, so the launch needs their types from us.
+kernel = module.kernel(facts.name, ["ptr", "s32", *["ptr"] * len(scratch)])
 shape = {"grid": triton.cdiv(n, 256), "block": 32 * facts.num_warps, "shared_bytes": facts.shared}
 kernel(x, n, *scratch, **shape)
 

@@ -18,7 +18,7 @@ else:  # both packages are copied into another
     from .. import cuda_ctypes
 
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
+    from collections.abc import Collection, Mapping, Sequence
 
     from ._analysis.parameters import ParameterAnalysis, ParameterUse
     from ._nodes.functions import Function
@@ -79,21 +79,26 @@ class LoadedModule(cuda_ctypes.Module):
             return super().make_kernel(symbol)
         declared = [_launch_type(p) for p in declaration.parameters]
         kernel = self._kernel_taking(declared, declaration)
-        if kernel.signature is None and any(p.type in _UNTYPED for p in declared):
+        if any(p.type in _UNTYPED for p in declared) and kernel.signature is None:
             used = self._types_by_use(declared, declaration)
-            return kernel if used == declared else self._kernel_taking(used, declaration)
+            inferred = [n for n, each in enumerate(used) if each != declared[n]]
+            return self._kernel_taking(used, declaration, inferred) if inferred else kernel
         return kernel
 
-    def _kernel_taking(self, types: list[cuda_ctypes.Parameter], node: Function) -> LoadedKernel:
+    def _kernel_taking(
+        self, types: list[cuda_ctypes.Parameter], node: Function, inferred: Sequence[int] = ()
+    ) -> LoadedKernel:
         required, largest = (_block(node, kind) for kind in (Kind.REQNTID, Kind.MAXNTID))
-        kernel = LoadedKernel(self, node.name, types, required_block=required, max_block=largest)
+        kernel = LoadedKernel(
+            self, node.name, types, required_block=required, max_block=largest, inferred=inferred
+        )
         kernel.declaration = node
         return kernel
 
     def _types_by_use(
         self, declared: list[cuda_ctypes.Parameter], node: Function
     ) -> list[cuda_ctypes.Parameter]:
-        from ._analysis.parameters import ParameterAnalysis
+        from ._analysis.parameters import ParameterAnalysis  # slow to import, and seldom needed
 
         self._analysis = self._analysis or ParameterAnalysis(self.tree)
         try:
@@ -103,7 +108,7 @@ class LoadedModule(cuda_ctypes.Module):
 
 
 def _block(kernel: Function, kind: Kind) -> list[int] | None:
-    """As in `launch_bounds`, whose module imports `typing` and so would slow the first launch."""
+    """The block of a directive. `launch_bounds` has it too, but its module is slow to import."""
     found = [node.values for node in kernel.directives if node.kind is kind]
     return [n for n in found[-1] if isinstance(n, int)] if found else None
 

@@ -21,13 +21,22 @@ _PACKED.update(
     {f"__nv_fp8x{n}_{form}": (f"__nv_fp8_{form}", n) for n in (2, 4) for form in ("e4m3", "e5m2")}
 )
 _WIDEST_LOAD = 16
+SURFACES = ("cudaSurfaceObject_t", "CUsurfObject")  # typedefs of `unsigned long long`
+BYTE = CxxType("enum", "std::byte", 1)
+
+
+def is_byte(name: str) -> bool:
+    """Whether a type's name is that of `std::byte`, with any scopes and `const`."""
+    return name.replace("const", "").strip().rpartition("::")[2] == "byte"
 
 
 def cuda_type(name: str, long_size: int = 8) -> CxxType | None:
-    """`name` has its scopes. `long_size` is 4 in code that was compiled on Windows."""
+    """The type of a name with its scopes. `long_size` is 4 in code compiled on Windows."""
     scope, _, last = name.rpartition("::")
     if last in _COMPLEX and scope.startswith(("cuda::std", "thrust")):
         return number(_COMPLEX[last], name)
+    if last == "byte" and scope.startswith(("std", "cuda::std")):
+        return CxxType("enum", name, 1)
     if name in _SMALL_FLOATS:
         return number(_SMALL_FLOATS[name], name)
     if name in _PACKED:
@@ -48,7 +57,7 @@ def cuda_type(name: str, long_size: int = 8) -> CxxType | None:
 
 
 def as_cuda_type(record: CxxType) -> CxxType | None:
-    """What a struct from DWARF is, if it is one of CUDA's. One that is only declared has no size.
+    """CUDA's own type that a struct from DWARF is, if any. A struct only declared has size 0.
 
     NVRTC 13 leaves a name's scopes out, so only its fields tell a user's `my::float2` from CUDA's.
     """

@@ -52,7 +52,7 @@ class CxxType:
 
     @property
     def length(self) -> int:
-        """Of an array."""
+        """How many elements an array has."""
         return self.size // self.target.size if self.target and self.target.size else 0
 
     def __repr__(self) -> str:
@@ -94,6 +94,12 @@ def number(kind: str, name: str) -> CxxType:
 
 def pointer(name: str, target: CxxType, to_const: bool) -> CxxType:
     return CxxType("pointer", name, POINTER_SIZE, POINTER_SIZE, target, to_const)
+
+
+def structure_of(kind: CxxType) -> object:
+    """A value that can be hashed, and is equal for types that are laid out and named alike."""
+    fields = tuple((f.name, f.offset, f.bits, structure_of(f.type)) for f in kind.fields)
+    return kind.kind, kind.size, kind.to_const, kind.target and structure_of(kind.target), fields
 
 
 def uniform_elements(whole: CxxType) -> tuple[CxxType, tuple[int, ...]] | None:

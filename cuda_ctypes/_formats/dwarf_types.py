@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from .cuda_types import as_cuda_type
-from .cxx_types import NUMBERS, CxxType, Field, KernelTypes, number, pointer
+from .cuda_types import BYTE, SURFACES, as_cuda_type, is_byte
+from .cxx_types import INTEGERS, NUMBERS, CxxType, Field, KernelTypes, number, pointer
 from .dwarf import Entry, leb128, read_entries
 from .signatures import demangle, lasting_name, read_signature
 
 # A struct of this name is `{ T *pointer; char bytes[alignof(T)]; }`. DWARF has no other way to
 # tell an alignment, so `_compiling/probes.py` adds such structs to the source.
 ALIGNMENT_PROBE = "__cuda_ctypes_alignment"
+# This, and then an `extern "C"` kernel's name, names a list of such structs for its parameters.
+PARAMETERS_PROBE = "__cuda_ctypes_parameters_of_"
 
 # Tags (DW_TAG_...).
 _ARRAY, _CLASS, _ENUM, _PARAMETER, _MEMBER, _POINTER, _REFERENCE = 1, 2, 4, 5, 0x0D, 0x0F, 0x10
@@ -18,7 +20,7 @@ _BASE, _CONST, _FUNCTION, _VARIABLE, _VOLATILE, _RESTRICT = 0x24, 0x26, 0x2E, 0x
 _RVALUE_REFERENCE = 0x42
 # Attributes (DW_AT_...).
 _NAME, _SIZE, _BIT_OFFSET, _BIT_SIZE, _VALUE, _UPPER_BOUND = 3, 0x0B, 0x0C, 0x0D, 0x1C, 0x2F
-_COUNT, _OFFSET, _ENCODING, _TYPE, _SYMBOL = 0x37, 0x38, 0x3E, 0x49, 0x2007
+_COUNT, _OFFSET, _ENCODING, _EXTERNAL, _TYPE, _SYMBOL = 0x37, 0x38, 0x3E, 0x3F, 0x49, 0x2007
 # Encodings (DW_ATE_...).
 _BOOLEAN = 2
 _PREFIXES = {4: "float", 5: "int", 6: "int", 7: "uint", 8: "uint", 0x10: "uint"}
@@ -28,7 +30,7 @@ _VOID = Entry(0, {_NAME: "void"})
 
 
 class DebugInfo:
-    """What code that was compiled with `-G` says. Symbols may be those of another compilation."""
+    """The types in code that was compiled with `-G`, by the symbols of any compilation of it."""
 
     def __init__(self, code: bytes) -> None:
         self._entries = read_entries(code)
@@ -52,7 +54,27 @@ class DebugInfo:
             if each.tag == _PARAMETER
         ]
         signature = read_signature(symbol)
+        # DWARF calls `std::byte` an `unsigned char`, and only the names of types tell them apart.
+        spelt = [each.type.target for each in signature.parameters] if signature else []
+        pointees = [each.name if each else "" for each in spelt] or self._probed_pointees(symbol)
+        for each, pointee in zip(parameters, pointees):
+            if is_byte(pointee) and each.type.target and each.type.target.kind == "uint8":
+                name = each.type.name.replace(each.type.target.name, BYTE.name)
+                each.type = pointer(name, BYTE, each.type.to_const)
         return KernelTypes(signature.name if signature else symbol, parameters)
+
+    def _probed_pointees(self, symbol: str) -> list[str]:
+        """The name of what each parameter points to, as far as a probe tells."""
+        names, entry = [], self._by_symbol.get(PARAMETERS_PROBE + symbol)
+        while entry and len(members := self._type_of(entry)[0].children) == 2:
+            head, entry = members
+            names.append(_name(self._type_of(head)[0]).partition("<")[2].rpartition(",")[0])
+        return names
+
+    def is_static(self, symbol: str) -> bool:
+        """Whether other files cannot see the variable, and so may have their own of that name."""
+        entry = self._find(symbol)
+        return bool(entry and not entry.attributes.get(_EXTERNAL))
 
     def variable(self, symbol: str) -> CxxType | None:
         entry = self._find(symbol)
@@ -66,7 +88,7 @@ class DebugInfo:
         return self._by_lasting_name.get(lasting_name(symbol))
 
     def _type_of(self, entry: Entry) -> tuple[Entry, bool]:
-        """Behind its typedefs and qualifiers, and whether it is const."""
+        """The type of an entry, without typedefs and qualifiers, and whether it is const."""
         is_const = False
         while True:
             entry = self._entries.get(entry.attributes.get(_TYPE, -1), _VOID)
@@ -76,14 +98,25 @@ class DebugInfo:
             if entry.tag not in (_TYPEDEF, _CONST, _VOLATILE, _RESTRICT):
                 return entry, is_const
 
+    def _is_surface(self, entry: Entry) -> bool:
+        """Only the name of a typedef tells a surface from a texture."""
+        while True:
+            entry = self._entries.get(entry.attributes.get(_TYPE, -1), _VOID)
+            if entry.tag not in (_TYPEDEF, _CONST, _VOLATILE):
+                return False
+            if entry.attributes.get(_NAME) in SURFACES:
+                return True
+
     def _convert_type_of(self, owner: Entry, is_pointee: bool) -> CxxType:
+        if self._is_surface(owner):
+            return number("uint64", SURFACES[0])
         key = self._type_of(owner)[0], is_pointee
         if key not in self._converted:
             self._converted[key] = self._convert(*key)
         return self._converted[key]
 
     def _convert(self, entry: Entry, is_pointee: bool) -> CxxType:
-        """A pointer that lies behind another gets no target, which cuts every circle of types."""
+        """A pointer inside a pointee is taken to point to void, so that no type contains itself."""
         name, size = self._spelling(entry), entry.attributes.get(_SIZE, 0)
         if entry.tag in (_POINTER, _REFERENCE, _RVALUE_REFERENCE):
             target = (
@@ -140,10 +173,12 @@ class DebugInfo:
                     own_names.add(label)
             elif is_base:  # such as `__half`, or one with virtual functions
                 fields.append(Field(kind.name, kind, offset))
-            elif _BIT_SIZE not in member.attributes:
-                fields.append(Field(_name(member), kind, offset))
-            elif _name(member):  # a bit-field with no name is padding
+            elif not _name(member) and kind.kind in INTEGERS:
+                continue  # a bit-field with no name is padding; `int : 32` has no width in DWARF
+            elif _BIT_SIZE in member.attributes:
                 fields.append(_bit_field(member, kind, offset))
+            else:
+                fields.append(Field(_name(member), kind, offset))
         alignment = self._alignments.get(entry) or _least_alignment(fields, size)
         kind_name = "union" if entry.tag == _UNION else "struct"
         return CxxType(kind_name, name, size, alignment, fields=fields)
@@ -178,7 +213,7 @@ def _bounds(axes: list[Entry]) -> str:
 
 
 def _offset(member: Entry) -> int:
-    """In version 2 it is a small program: DW_OP_plus_uconst, and the number."""
+    """In version 2 of DWARF an offset is a small program: DW_OP_plus_uconst, and the number."""
     offset = member.attributes[_OFFSET]
     return offset if isinstance(offset, int) else leb128(offset, 1)[0]
 
@@ -192,7 +227,7 @@ def _bit_field(member: Entry, kind: CxxType, offset: int) -> Field:
 
 
 def _least_alignment(fields: list[Field], size: int) -> int:
-    """That of its fields, unless their places show that the struct is packed."""
+    """A struct's alignment is that of its fields, unless their places show that it is packed."""
     plain = [each for each in fields if not each.bits]
     alignment = max((each.type.alignment for each in plain), default=1)
     is_packed = size % alignment or any(each.offset % each.type.alignment for each in plain)

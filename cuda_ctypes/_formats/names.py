@@ -4,10 +4,11 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection
+    from collections.abc import Collection, Mapping
 
 _MOST_LISTED, _LONGEST_SHOWN = 8, 200
 _UNNAMED_SCOPES = ("_GLOBAL__N", "_INTERNAL_")
+_BETWEEN_WORDS = str.maketrans(dict.fromkeys(":<>(),*&[]", " "))
 
 
 def plain_name(symbol: str) -> str:
@@ -28,14 +29,45 @@ def plain_name(symbol: str) -> str:
     return "::".join(part for part in parts if not part.startswith(_UNNAMED_SCOPES)) or symbol
 
 
+class NameIndex:
+    """Finds the symbols of many kernels or variables by name, without reading them all each time.
+
+    `expressions` has the symbols of what `names=` asked the compiler for. An expression may use
+    typedefs and constants, which no symbol spells.
+    """
+
+    def __init__(self, what: str, symbols: Collection[str], expressions: Mapping[str, str]) -> None:
+        self._what, self.symbols = what, symbols
+        self._expressions = {_squeezed(each): symbol for each, symbol in expressions.items()}
+        self._by_word: dict[str, list[str]] | None = None
+
+    def symbol_of(self, name: str) -> str:
+        """The symbol that `name` stands for, or else `name` itself."""
+        if not isinstance(name, str):
+            raise TypeError(f"the name of a {self._what} must be a str, not {type(name).__name__}")
+        name = self._expressions.get(_squeezed(name), name)
+        if name in self.symbols:
+            return name
+        if self._by_word is None:
+            by_word: dict[str, list[str]] = {}
+            for symbol in self.symbols:
+                by_word.setdefault(plain_name(symbol).rpartition("::")[2], []).append(symbol)
+            self._by_word = by_word
+        words = dict.fromkeys(name.translate(_BETWEEN_WORDS).split())
+        near = [symbol for word in words for symbol in self._by_word.get(word, ())]
+        return resolve(self._what, name, near) or name
+
+
+def _squeezed(expression: str) -> str:
+    return "".join(expression.split()).removeprefix("&")
+
+
 def resolve(what: str, name: str, symbols: Collection[str]) -> str | None:
     """The one symbol that `name` stands for.
 
     It may leave out C++'s scopes, and the template arguments and parameters, as in `axpy`,
     `blas::axpy<float>` and `axpy<float>(int, float *)`.
     """
-    if not isinstance(name, str):
-        raise TypeError(f"the name of a {what} must be a str, not {type(name).__name__}")
     if name in symbols:
         return name
     if "<" in name or "(" in name:
@@ -49,7 +81,7 @@ def resolve(what: str, name: str, symbols: Collection[str]) -> str | None:
 
 
 def _closest(name: str, spellings: dict[str, list[str]], colons: str) -> list[str]:
-    """Those that are called `name`, or else those that are with their outer scopes left out."""
+    """The symbols that are spelt `name`, or else those that are so without their outer scopes."""
     whole = [symbol for symbol, each in spellings.items() if name in each]
     tail = colons + name
     return whole or [s for s, each in spellings.items() if any(e.endswith(tail) for e in each)]

@@ -109,7 +109,7 @@ def _type(printer: Printer, node: Node, scope: Scope, size: int = 0) -> CxxType:
     if name.endswith(_NUMBAS_STAR):
         element = name.removesuffix(_NUMBAS_STAR)
         target = number(element, element) if element in NUMBERS else CxxType("opaque", element, 0)
-        return pointer(f"{element}*", target, False)
+        return pointer(f"{element}*", target, True)  # Numba cannot say which ones are only read
     known = (
         cuda_type(name) if _IS_LONG_KNOWN or "long" not in name.replace("longlong", "") else None
     )

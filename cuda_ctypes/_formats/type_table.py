@@ -11,7 +11,7 @@ a byte that would be in the way. A type is referred to by the number of its row,
 | `t` | a `CxxType`: kind, name, size, alignment, target, `c` for const; for each field its name, |
 |     | type, offset, first bit and width |
 | `k` | a kernel: symbol and name; for each parameter its name and type |
-| `g` | a global: symbol and type |
+| `g` | a global: symbol and type. `static ` stands before a symbol that other files cannot see |
 | `n` | an expression of `names=`, and its symbol |
 | `x` | why the compiler could not tell the types |
 
@@ -23,7 +23,16 @@ from __future__ import annotations
 
 from binascii import crc32
 
-from .cxx_types import INTEGERS, KINDS, NUMBERS, POINTER_SIZE, CxxType, Field, KernelTypes
+from .cxx_types import (
+    INTEGERS,
+    KINDS,
+    NUMBERS,
+    POINTER_SIZE,
+    CxxType,
+    Field,
+    KernelTypes,
+    structure_of,
+)
 from .regions import to_name
 
 TYPE_CHECKING = False
@@ -36,8 +45,9 @@ if TYPE_CHECKING:
 
 VERSION = 1
 VARIABLE = "__cuda_ctypes_types"  # holds the line in LTO IR; the linker adds to its name
+STATIC = "static "
 _START, _END = b"// cuda-ctypes types ", b" end of cuda-ctypes types"
-_PLAIN = frozenset(range(0x20, 0x7F)) - set(b'|;%"\\?/')  # also in a literal of C++
+_PLAIN = frozenset(range(0x20, 0x7F)) - set(b'|;%"\\?/')  # safe in a C++ string literal too
 _MOST_LEVELS = 100
 
 
@@ -51,7 +61,7 @@ class TypeTable:
         self.lines: list[str] = []
         self.names: dict[str, str] = {}
         self.failure = ""
-        self._places: dict[str, dict[str, tuple[_Rows, int]]] = {"k": {}, "g": {}}
+        self._places: dict[str, dict[str, list[tuple[_Rows, int]]]] = {"k": {}, "g": {}}
         start = code.find(_START)
         while start >= 0:
             end = code.find(_END, start)
@@ -76,7 +86,8 @@ class TypeTable:
         rows = _Rows(body.split(";")[:-1])
         for index, row in enumerate(rows.texts):
             if row[:2] in ("k|", "g|"):
-                self._places[row[0]][_text(row.split("|", 2)[1])] = rows, index
+                symbol = _text(row.split("|", 2)[1])
+                self._places[row[0]].setdefault(symbol, []).append((rows, index))
             elif row[:2] == "n|" and row.count("|") == 2:
                 _, expression, symbol = map(_text, row.split("|"))
                 self.names[expression] = symbol
@@ -86,22 +97,27 @@ class TypeTable:
                 raise _damaged(f"row {index} is of no known kind")
 
     def kernel(self, symbol: str) -> KernelTypes | None:
-        return self._find("k", symbol, _Rows.kernel)
+        """None also where linked files give the symbol different types, as for `variable`."""
+        found = self._find("k", symbol, _Rows.kernel)
+        shapes = (tuple(structure_of(p.type) for p in each.parameters) for each in found)
+        return found[-1] if len(found) == 1 or len(set(shapes)) == 1 else None
 
     def variable(self, symbol: str) -> CxxType | None:
-        return self._find("g", symbol, _Rows.variable)
+        """After a link, a name is that of the global, and not of another file's `static`."""
+        find, parse = self._find, _Rows.variable
+        found = find("g", symbol, parse) or find("g", symbol, parse, STATIC)
+        return found[0] if len(set(map(structure_of, found))) == 1 else None
 
-    def _find(self, letter: str, symbol: str, parse: Callable[[_Rows, int], _T]) -> _T | None:
+    def _find(
+        self, letter: str, symbol: str, parse: Callable[[_Rows, int], _T], prefix: str = ""
+    ) -> list[_T]:
         places = self._places[letter]
-        if places and symbol not in places and symbol.startswith("_Z"):
-            from .signatures import lasting_name
+        if places and prefix + symbol not in places and symbol.startswith("_Z"):
+            from .signatures import lasting_name  # the C++ parser is slow to import
 
-            symbol = lasting_name(symbol)  # those of LTO IR are written before it is compiled
-        if symbol not in places:
-            return None
-        rows, index = places[symbol]
+            symbol = lasting_name(symbol)  # LTO IR's types are written before it has its symbols
         try:
-            return parse(rows, index)
+            return [parse(rows, index) for rows, index in places.get(prefix + symbol, ())]
         except ValueError as error:
             raise _damaged(f"{error}, for {symbol}") from None
 
@@ -194,7 +210,7 @@ def to_line(
     names: Mapping[str, str] | None = None,
     failure: str = "",
 ) -> str:
-    """What `TypeTable` reads. It is empty if there is nothing to say."""
+    """The line that `TypeTable` reads. It is empty if there is nothing to say."""
     rows: dict[str, int] = {}
     written: dict[CxxType, int] = {}
 

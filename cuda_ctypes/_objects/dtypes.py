@@ -5,21 +5,30 @@ from __future__ import annotations
 import ctypes
 import struct
 
+from .minifloats import MINIFLOATS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
-# An array's traits are bits, so that a launch checks them all at once. Each DType has one more.
-READ_ONLY, OTHER_ELEMENTS = 1, 2
-ADDRESS_BITS_AT = 20  # from here on a Buffer's traits have the lowest byte of its address
+# An array's traits are bits, so that a launch checks them all with one mask. Besides these, each
+# element type has a bit.
+READ_ONLY, OTHER_ELEMENTS, RECORDS = 1, 2, 1 << 19
+ADDRESS_BITS_AT = 20  # from this bit on, a Buffer's traits have the lowest byte of its address
 
 
 class DType:
-    """`kind` is NumPy's letter, which is "V" for the floats that it lacks. `code` is `struct`'s."""
+    """An element type. `kind` is NumPy's letter, which is "V" for the floats that NumPy lacks.
 
-    trait = 0
+    Copies compare the `trait`, and launches check `held`. The two differ for plain bytes that were
+    made from a typed array. If that had records, `records` describes one of them: it is a ctypes
+    type, a NumPy dtype, or the `descr` of an array interface.
+    """
+
+    trait = held = 0
+    records: object = None
 
     def __init__(self, name: str, kind: str, size: int, code: str, dlpack_code: int = 0) -> None:
         self.name, self.kind, self.size, self._code = name, kind, size, code
@@ -31,9 +40,11 @@ class DType:
         if self._pack_real and (type(value) is int or type(value) is float):
             try:
                 return self._pack_real(value)
-            except (struct.error, OverflowError):  # the rest finds the words
+            except (struct.error, OverflowError):  # the code below words the error
                 pass
-        if getattr(getattr(value, "dtype", None), "kind", "") == "b":  # NumPy's is no integer
+        if (
+            getattr(getattr(value, "dtype", None), "kind", "") == "b"
+        ):  # NumPy's bool has no __index__
             value = bool(value)
         needs = "__index__" if self.kind in "iu" else "__float__"
         if not hasattr(value, needs) and not (self.kind == "c" and isinstance(value, complex)):
@@ -47,7 +58,7 @@ class DType:
         if {int, bool, float}.issuperset(map(type, values)):
             try:
                 return self._pack(values)
-            except (struct.error, OverflowError):  # one by one, the culprit is found
+            except (struct.error, OverflowError):  # packing one by one finds the culprit
                 pass
         if self.kind != "c" and any(getattr(value, "imag", 0) for value in values):
             raise TypeError(f"a complex number is no value for {self.name}")
@@ -57,8 +68,6 @@ class DType:
         if self.kind == "c":
             values = [part for each in map(complex, values) for part in (each.real, each.imag)]
         elif self.kind == "V":
-            from .minifloats import MINIFLOATS
-
             values = list(map(MINIFLOATS[self.name].encode, map(float, values)))
         return struct.pack(f"<{len(values)}{self._code}", *values)
 
@@ -67,8 +76,6 @@ class DType:
         if self.kind == "c":
             return list(map(complex, values[::2], values[1::2]))
         if self.kind == "V":
-            from .minifloats import MINIFLOATS
-
             return list(map(MINIFLOATS[self.name].decode, values))
         return list(values)
 
@@ -88,9 +95,9 @@ DTYPES = {
     ]
 }
 for _place, _dtype in enumerate(DTYPES.values(), start=1):
-    _dtype.trait = OTHER_ELEMENTS << _place
+    _dtype.trait = _dtype.held = OTHER_ELEMENTS << _place
 ANY_ELEMENTS = OTHER_ELEMENTS + sum(dtype.trait for dtype in DTYPES.values())
-BYTE = DType("uint8", "u", 1, "B")  # of memory that has not been given a type, and has no trait
+BYTE = DType("uint8", "u", 1, "B")  # plain bytes, which have no trait and so fit any type
 # "V2" is any two bytes, so it does not stand for bfloat16.
 BY_TYPESTR = {dtype.typestr[1:]: dtype for dtype in DTYPES.values() if dtype.kind != "V"}
 _KIND_OF_CODE = {"?": "b", **dict.fromkeys("bhilq", "i"), **dict.fromkeys("BHILQ", "u")}
@@ -117,10 +124,42 @@ def to_dtype(value: Any) -> DType:
 
 
 def dtype_of_format(view: memoryview) -> DType | None:
-    """That of a host buffer's elements, whatever their byte order."""
+    """The type of a host buffer's elements, whatever their byte order."""
     code = view.format.lstrip("@=<>!")
     kind = "c" if code in ("Zf", "Zd", "F", "D") else _KIND_OF_CODE.get(code)
     return BY_TYPESTR.get(f"{kind}{view.itemsize}")
+
+
+def bytes_of(array: Any, trait: int, descr: Any = None) -> DType:
+    """Plain bytes that remember what `array` holds, for which `trait` may be all there is to say.
+
+    `descr` is that of its array interface.
+    """
+    if trait == OTHER_ELEMENTS and isinstance(array, memoryview):
+        array = array.obj
+    ctype, dtype, records = type(array), getattr(array, "dtype", None), None
+    while issubclass(ctype, ctypes.Array):
+        ctype = ctype._type_  # type: ignore[assignment]
+    if issubclass(ctype, (ctypes.Structure, ctypes.Union)):
+        records = ctype
+    elif getattr(dtype, "names", None):
+        records = dtype
+    elif descr and any(field[0] for field in descr):
+        records = descr
+    elif issubclass(ctype, (ctypes.c_void_p, ctypes._Pointer)):
+        trait = DTYPES["uint64"].trait
+    elif trait == OTHER_ELEMENTS and dtype is not None:
+        if known := find_dtype(dtype):
+            trait = known.trait
+        elif getattr(dtype, "kind", "") in ("m", "M") and dtype.isnative:  # times are counts
+            trait = DTYPES["int64"].trait
+        elif getattr(dtype, "name", "").startswith(("void", "bytes", "str")):
+            trait = 0
+    if not (trait or records):
+        return BYTE
+    plain = DType("uint8", "u", 1, "B")
+    plain.held, plain.records = RECORDS if records else trait, records
+    return plain
 
 
 def name_of_trait(trait: int) -> str:

@@ -8,6 +8,7 @@ from .base import public
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
 _SIZES = {f"{kind}{8 * size}": size for kind in "bsu" for size in (1, 2, 4, 8)}
@@ -72,8 +73,19 @@ class Untyped(Parameter):
 
     __slots__ = ()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Parameter, (self.type, self.name)
+
+class Surface(Parameter):
+    """A `cudaSurfaceObject_t`: a 64-bit integer for which neither a Texture nor memory will do."""
+
+    __slots__ = ()
+    _takes_memory = False
+
+
+class HoldsMemory(Parameter):
+    """A struct that takes an array as a whole, such as a span."""
+
+    __slots__ = ()
+    _takes_memory = True
 
 
 def untyped(size: int) -> Parameter:
@@ -81,9 +93,21 @@ def untyped(size: int) -> Parameter:
 
 
 class Address:
-    """Memory as an argument, with the `traits` of its array."""
+    """An array as a kernel's argument.
 
-    __slots__ = ("address", "traits")
+    `traits` are the bits of `dtypes.py`. `layout` is its shape, its strides if it has any, and the
+    unit of those. `records` describes its elements if they are records, as in `DType`.
+    """
 
-    def __init__(self, address: int, traits: int) -> None:
-        self.address, self.traits = address, traits
+    __slots__ = ("address", "layout", "nbytes", "records", "traits")
+
+    def __init__(
+        self,
+        address: int,
+        traits: int,
+        nbytes: int,
+        layout: tuple[Sequence[int], Sequence[int] | None, int],
+        records: object = None,
+    ) -> None:
+        self.address, self.traits, self.nbytes = address, traits, nbytes
+        self.layout, self.records = layout, records

@@ -1,3 +1,4 @@
+import ctypes
 import json
 import shutil
 import struct
@@ -202,14 +203,28 @@ UNTYPED = f"""{HEADER}
 def test_an_untyped_parameter_is_launched_as_the_kernel_uses_it(device, stand_in):
     kernel, x = ptx.load(UNTYPED)["k"], device.alloc(16)
     assert [p.type for p in kernel.parameters] == ["f32", "u32", "ptr", "f64", "f16", "b32"]
-    for unused, packed in [(7, struct.pack("i", 7)), (7.0, struct.pack("f", 7))] * 2:
+    for unused in [ctypes.c_int(7), ctypes.c_float(7)] * 2:
         kernel(2, -1, x, 3, 4, unused, grid=1, block=1)
         expected = map(struct.pack, "fiQde", [2, -1, x.ptr, 3, 4])
-        assert stand_in.launches()[-1]["arguments"] == [*expected, packed]
+        assert stand_in.launches()[-1]["arguments"] == [*expected, bytes(unused)]
+    with pytest.raises(TypeError, match=r"parameter 5 .*'f64', 'f16', 'f32'\]\)"):
+        kernel(2, -1, x, 3, 4, 7.0, grid=1, block=1)
     with pytest.raises(TypeError, match=r"parameter 1 \(u32 n\): expected an integer, not float"):
         kernel(2, 1.0, x, 3, 4, 0, grid=1, block=1)
     with pytest.raises(TypeError, match="parameter 2"):
         kernel(2, 1, 1.0, 3, 4, 0, grid=1, block=1)
+
+
+def test_an_integer_of_a_floats_size_is_not_converted_where_it_may_be_bits(device, stand_in):
+    numpy = pytest.importorskip("numpy")
+    kernel, good = ptx.load(UNTYPED)["k"], [2, 0, 0, 3, 4, 0]
+    for n, bits in [(0, numpy.uint32(0x3F800000)), (0, ctypes.c_int(1)), (3, numpy.int64(1))]:
+        with pytest.raises(TypeError, match=f"parameter {n} .*may mean bits"):
+            kernel(*good[:n], bits, *good[n + 1 :], grid=1, block=1)
+    kernel(numpy.int64(2), *good[1:], grid=1, block=1)
+    declared = ptx.load(UNTYPED.replace(".b32 a", ".f32 a"))["k"]
+    declared(numpy.uint32(2), *good[1:], grid=1, block=1)
+    assert [each["arguments"][0] for each in stand_in.launches()] == [struct.pack("f", 2)] * 2
 
 
 def test_only_a_kernel_with_untyped_parameters_is_analysed_and_only_once(device, monkeypatch):

@@ -8,6 +8,8 @@ from . import kinds
 from .numbers import ComplexSlot, FloatSlot, IntegerSlot, SmallFloatSlot
 from .pointers import PointerSlot
 from .slots import PtxSlot, Slot
+from .spans import SpanSlot, view_in
+from .structs import StructSlot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,26 +18,43 @@ if TYPE_CHECKING:
 
     from ..._formats.cxx_types import CxxType, KernelTypes
 
+_FLOATS_IN_PTX = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
 
-def slots_of(kernel: KernelTypes, declared: Sequence[Parameter]) -> list[Slot] | None:
-    """None if they are not the types of this code: PTX can be edited, and can carry any name."""
+
+def slots_of(symbol: str, kernel: KernelTypes, declared: Sequence[Parameter]) -> list[Slot] | None:
+    """None if the C++ types contradict those that the code declares or the user gives.
+
+    PTX can be edited after it was compiled, and another language may mangle names in its own way.
+    """
     pairs = list(zip(kernel.parameters, declared))
     if len(kernel.parameters) != len(declared) or not all(_fits(f.type, p) for f, p in pairs):
         return None
-    return [_slot_of_parameter(*pair) for pair in pairs]
+    return [_slot_of_parameter(symbol, *pair) for pair in pairs]
 
 
 def _fits(kind: CxxType, declared: Parameter) -> bool:
-    if kind.kind in (*INTEGERS, "pointer") and declared.type[0] == "f":
+    if kind.size != declared.size:
         return False
-    return kind.size == declared.size
+    if _is_bits(declared):
+        return True
+    if kind.kind in _FLOATS_IN_PTX:
+        # Numba, among others, declares a 16-bit float as an integer.
+        return declared.type in (_FLOATS_IN_PTX[kind.kind], "u16")
+    if kind.kind in INTEGERS:
+        return declared.type[0] in "su"
+    return kind.kind != "pointer" or declared._takes_memory
 
 
-def _slot_of_parameter(field: Field, declared: Parameter) -> Slot:
-    name = field.name or declared.name
+def _is_bits(declared: Parameter) -> bool:
+    """Whether its type says nothing but its size."""
+    return "[" in declared.type or (declared.type[0] == "b" and declared.type != "bf16")
+
+
+def _slot_of_parameter(symbol: str, field: Field, declared: Parameter) -> Slot:
     if field.type.kind not in ("opaque", "unknown"):
-        return _slot(field.type, name)
-    slot = (_EnumOrStructSlot if field.type.kind == "opaque" else PtxSlot)(declared)
+        return _slot(field.type, field.name or declared.name)
+    is_enum_or_struct = field.type.kind == "opaque" and _is_bits(declared)
+    slot = _EnumOrStructSlot(declared) if is_enum_or_struct else PtxSlot(declared, symbol)
     slot.type_name = field.type.name
     return slot
 
@@ -53,22 +72,22 @@ def _slot(kind: CxxType, name: str = "", width: int = 0) -> Slot:
         return ComplexSlot(kind, name)
     if kind.kind in ("opaque", "unknown"):
         return PtxSlot(Parameter(f"b8[{kind.size}]", name))
-    from .structs import StructSlot
-
     if element := kind.target:
         slot = _slot(element)
         members = [(Field("", element, n * element.size), slot) for n in range(kind.length)]
     else:
         members = [(f, _slot(f.type, f.name, f.bits[1] if f.bits else 0)) for f in kind.fields]
+    if view := view_in(kind):
+        return SpanSlot(kind, name, members, view)
     return StructSlot(kind, name, members)
 
 
 class _EnumOrStructSlot(PtxSlot):
-    """A mangled name does not tell which it is. PTX does, by its own type, and a cubin does not."""
+    """For a type of which a mangled name gives only the name. An integer can only mean an enum."""
 
     def __init__(self, declared: Parameter) -> None:
         super().__init__(declared)
-        self.key, self.takes_memory = ("enum or struct", self.key), False
+        self.key, self.takes_memory, self.is_untyped = ("enum or struct", self.key), False, False
         # Few enums are so wide, and an integer for a struct is always a mistake.
         self._is_struct = isinstance(declared, Untyped) and declared.size >= 8
         if self._is_struct:

@@ -22,17 +22,17 @@ _HOST_POINTERS = (ctypes._Pointer, ctypes.c_char_p, type(ctypes.byref(ctypes.c_i
 
 
 def is_array(value: object) -> bool:
-    """Asks the type first, since reading the interface of an array can be slow, or fail."""
+    """Whether it offers DLPack or the CUDA array interface, as NumPy's arrays do too."""
     if isinstance(value, (int, float)):
         return False
-    for owner in (type(value), value):
+    for owner in (type(value), value):  # the type first: reading the property can be slow, or fail
         if hasattr(owner, "__dlpack__") or hasattr(owner, "__cuda_array_interface__"):
             return not (is_numpy_scalar(value) or is_numpy_record(value))
     return False
 
 
 def is_numpy_record(value: Any) -> bool:
-    """An array of one record, which is how NumPy's users build a struct."""
+    """Whether it is an array of one record, which is how NumPy's users build a struct."""
     is_numpy = isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
     return is_numpy and bool(value.dtype.names) and value.size == 1
 
@@ -67,6 +67,12 @@ def wrong_type(value: Any, wanted: str, may_be_pointer: bool = False) -> TypeErr
     if may_be_pointer and _is_host_memory(value):
         message += ", which is host memory; device.upload copies it to the device"
     return TypeError(message)
+
+
+def may_mean_bits(value: object) -> TypeError:
+    return TypeError(
+        f"expected a float, and this {type(value).__name__} may mean bits or a number: pass a float"
+    )
 
 
 def _is_host_memory(value: Any) -> bool:

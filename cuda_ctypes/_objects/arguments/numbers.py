@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from ..._formats.cuda_types import SURFACES
 from ..dtypes import DTYPES
-from ..parameters import Address, Parameter
+from ..parameters import Address, Parameter, Surface
 from . import kinds
 from .kinds import FLOAT_CODES, INTEGER_CODES
+from .records import RecordCheck
 from .slots import Slot
 
 TYPE_CHECKING = False
@@ -18,7 +20,7 @@ _SMALL_IN_PTX = {"float16": "f16", "bfloat16": "bf16"}
 
 
 class IntegerSlot(Slot):
-    """Also for `bool` and enums. A bit-field has a `width`, and its struct puts it in place."""
+    """For integers, `bool` and enums. A bit-field has a `width`, and its struct places it."""
 
     def __init__(self, kind: CxxType, name: str, width: int = 0) -> None:
         size, bits = kind.size, width or 8 * kind.size
@@ -32,7 +34,8 @@ class IntegerSlot(Slot):
         self._mask = -1 if is_signed and size < 16 and not width else (1 << bits) - 1
         spelling = "b128" if size == 16 else f"{'s' if is_signed else 'u'}{8 * size}"
         type_name = f"{kind.name} : {width}" if width else kind.name
-        super().__init__(Parameter(spelling, name), type_name, (kind.kind, size, width))
+        parameter = (Surface if kind.name in SURFACES else Parameter)(spelling, name)
+        super().__init__(parameter, type_name, (type(parameter), kind.kind, size, width))
         self._is_wide = size == 16 and not width
         code = INTEGER_CODES.get(size, "16s")
         self.code = code.lower() if is_signed else code
@@ -78,14 +81,16 @@ class SmallFloatSlot(Slot):
     def convert(self, value: Any) -> bytes:
         number = kinds.plain(value)
         if isinstance(number, int) and not isinstance(value, int):
-            # Libraries that lack these types keep them in integers.
-            raise TypeError(f"expected a float, and this {type(value).__name__} may mean bits")
+            # Libraries that lack these types keep their bits in integers.
+            raise kinds.may_mean_bits(value)
         if isinstance(number, (int, float)):
             return DTYPES[self._kind.kind].pack(number)
-        return _from_memory(self._kind, value, "a number")
+        return RecordCheck(self._kind).to_bytes(value, "a number")
 
 
 class ComplexSlot(Slot):
+    """For the `complex` of libcu++ and of Thrust."""
+
     def __init__(self, kind: CxxType, name: str) -> None:
         super().__init__(Parameter(f"b8[{kind.size}]", name), kind.name, kind.kind)
         self.code, self._kind = f"{kind.size}s", kind
@@ -96,10 +101,4 @@ class ComplexSlot(Slot):
         number = complex(value) if kinds.is_complex(value) else kinds.plain(value)
         if isinstance(number, (int, float, complex)):
             return DTYPES[self._kind.kind].pack(number)
-        return _from_memory(self._kind, value, "a number, or a real and an imaginary part")
-
-
-def _from_memory(kind: CxxType, value: Any, wanted: str) -> bytes:
-    from .records import RecordCheck
-
-    return RecordCheck(kind).to_bytes(value, wanted)
+        return RecordCheck(self._kind).to_bytes(value, "a number, or a real and an imaginary part")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from ..._formats.cxx_types import uniform_elements
-from ..dtypes import ADDRESS_BITS_AT, ANY_ELEMENTS, DTYPES, READ_ONLY
+from ..._formats.cuda_types import cuda_type, is_byte
+from ..._formats.cxx_types import structure_of, uniform_elements
+from ..dtypes import ADDRESS_BITS_AT, ANY_ELEMENTS, DTYPES, READ_ONLY, RECORDS
 from ..parameters import Address, Parameter
 from . import kinds
+from .records import RecordCheck
 from .slots import Slot
 
 TYPE_CHECKING = False
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 _COMPLEX = {"float32": "complex64", "float64": "complex128"}
 # Kernels use these to move 8 to 32 bytes of any type at once.
 _WIDE_LOADS = ("int4", "uint2", "uint4", "ulong2", "ulong4", "ulonglong2", "ulonglong4")
-_WIDEST_ALIGNMENT = 256  # which all that the driver allocates has
+_WIDEST_ALIGNMENT = 256  # every allocation of the driver's is aligned to this
 
 
 class PointerSlot(Slot):
@@ -25,13 +27,20 @@ class PointerSlot(Slot):
 
     def __init__(self, kind: CxxType, name: str) -> None:
         assert kind.target
-        self._target, self._elements = kind.target, _elements_for(kind.target)
+        self._target = element = kind.target
+        while element.kind == "array" and element.target:
+            element = element.target
+        is_typed = not _stands_for_anything(element)
+        self._elements = _elements_for(element) if is_typed else []
+        self._records = RecordCheck(element) if is_typed else None
         self.alignment = min(kind.target.alignment, _WIDEST_ALIGNMENT)
         allowed = sum(DTYPES[each].trait for each in self._elements)
         self._other_elements = ANY_ELEMENTS - allowed if allowed else 0
         self.forbidden = self._other_elements | (0 if kind.to_const else READ_ONLY)
-        self.forbidden |= self.alignment - 1 << ADDRESS_BITS_AT
-        super().__init__(Parameter("ptr", name), kind.name, ("pointer", self.forbidden))
+        # No mask can check records, so the quick launch has to hand them to `convert`.
+        self.forbidden |= RECORDS * is_typed | self.alignment - 1 << ADDRESS_BITS_AT
+        key = "pointer", self.forbidden, structure_of(element)
+        super().__init__(Parameter("ptr", name), kind.name, key)
 
     def convert(self, value: Any) -> int:
         if isinstance(value, Address):
@@ -50,6 +59,8 @@ class PointerSlot(Slot):
             given = [name for name, dtype in DTYPES.items() if dtype.trait & array.traits]
             wanted = " or ".join(self._elements)
             raise TypeError(f"expected an array of {wanted}, not of {[*given, 'another type'][0]}")
+        if array.records and self._records:
+            self._records.require_elements(array.records)
         if excess := array.address % self.alignment:
             raise ValueError(
                 f"{self._target.name} needs an alignment of {self.alignment} bytes, and the array "
@@ -58,29 +69,28 @@ class PointerSlot(Slot):
         return array.address
 
 
-def _elements_for(target: CxxType) -> list[str]:
-    """The element types of the arrays that can hold `target`. None at all stands for any."""
-    while target.kind == "array" and target.target:
-        target = target.target
-    if target.kind == "struct":
-        return _elements_for_struct(target)
-    if target.size == 1 and target.kind in ("integer", "int8", "uint8", "enum"):
-        return []  # bytes stand for anything
-    if target.kind in ("pointer", "integer", "enum") and target.size <= 8:
-        return [f"uint{8 * target.size}", f"int{8 * target.size}"]
-    return [target.kind] if target.kind in DTYPES else []
+def _stands_for_anything(element: CxxType) -> bool:
+    """Whether kernels use a pointer to this type for memory of any type."""
+    if element.kind == "struct" and cuda_type(element.name):
+        return element.name.partition("_")[0] in _WIDE_LOADS
+    return element.kind in ("opaque", "unknown") or element.name == "char" or is_byte(element.name)
 
 
-def _elements_for_struct(target: CxxType) -> list[str]:
-    from ..._formats.cuda_types import cuda_type
-
-    if not (uniform := uniform_elements(target)) or uniform[0].kind not in DTYPES:
+def _elements_for(element: CxxType) -> list[str]:
+    """The element types of the arrays of numbers that can hold `element`. Empty means any."""
+    if element.kind in ("pointer", "integer", "enum") and element.size <= 8:
+        return [f"uint{8 * element.size}", f"int{8 * element.size}"]
+    if element.kind in ("uint8", "int8"):
+        return [element.kind, "bool"]
+    if element.kind != "struct":
+        return [element.kind] if element.kind in DTYPES else []
+    if not (uniform := uniform_elements(element)) or uniform[0].kind not in DTYPES:
         return []
-    element = uniform[0]
-    names = [element.kind]
-    if element.kind in _COMPLEX and target.size == 2 * element.size:
-        names.append(_COMPLEX[element.kind])
-    if cuda_type(target.name):
-        return [] if target.name.partition("_")[0] in _WIDE_LOADS else names
+    scalar = uniform[0]
+    names = [scalar.kind]
+    if scalar.kind in _COMPLEX and element.size == 2 * scalar.size:
+        names.append(_COMPLEX[scalar.kind])
+    if cuda_type(element.name):
+        return names
     # A struct of integers may be storage for anything, and records are often kept as bytes.
-    return [*names, "uint8"] if "float" in element.kind else []
+    return [*names, "uint8"] if "float" in scalar.kind else []

@@ -18,12 +18,20 @@ if TYPE_CHECKING:
     from ..._formats.cxx_types import CxxType, Field
     from .slots import Take
 
+# The fields of libraries' `complex`, with the real part first: CuPy's, PyCUDA's and PyTorch's.
+_COMPLEX_FIELDS = [
+    ("m_data",),
+    ("_M_re", "_M_im"),
+    ("real_", "imag_"),
+    ("real", "imag"),
+    ("re", "im"),
+]
 _COMPLEX_VECTORS = ("float2", "double2")
 _MOST_PARTS = 64  # with more, the quick launch's source would take long to compile
 
 
 class _FieldError(Exception):
-    """It carries a mistake up through nested structs, each of which adds to the `path`."""
+    """Carries a mistake up through nested structs, each of which adds to the `path`."""
 
     def __init__(self, mistake: Exception, slot: Slot) -> None:
         self.mistake, self.slot, self.path = mistake, slot, ""
@@ -44,6 +52,7 @@ class StructSlot(Slot):
         self._names = tuple(field.name for field, _ in members)
         self._all_names = list(self._reachable_names())
         self._is_all_named = all(self._names)
+        self._is_complex = "complex<" in kind.name and self._names in _COMPLEX_FIELDS
         self.part_count: int = sum(getattr(slot, "part_count", 0) + 1 for _, slot in members)
         if self.part_count <= _MOST_PARTS and (layout := self._layout()):
             self.parts, self.join = [slot for _, slot in members], struct.Struct(layout).pack
@@ -86,8 +95,10 @@ class StructSlot(Slot):
             raise kind(f"{field}: {error.mistake}") from None
 
     def _pack(self, value: Any, take: Take) -> bytes:
-        if self._kind.name in _COMPLEX_VECTORS and kinds.is_complex(value):
-            value = value.real, value.imag
+        if self._is_complex and isinstance(number := kinds.plain(value), (int, float)):
+            value = number, 0
+        elif kinds.is_complex(value) and (self._is_complex or self._kind.name in _COMPLEX_VECTORS):
+            value = float(value.real), float(value.imag)
         elif _is_numpy_array(value):
             value = value.tolist()
         elif _is_named_tuple(value) and not set(value._fields).isdisjoint(self._all_names):
@@ -129,7 +140,7 @@ class StructSlot(Slot):
             place = slice(field.offset, field.offset + (sum(field.bits) + 7) // 8)
             word = int.from_bytes(memory[place], "little") | converted << field.bits[0]
             memory[place] = word.to_bytes(place.stop - place.start, "little")
-        elif not _is_empty(field.type):  # which may share its place with another field
+        elif not _is_empty(field.type):  # an empty struct may share its place with another field
             struct.pack_into(f"<{slot.code}", memory, field.offset, converted)
 
     def _by_position(self, given: Sequence[Any]) -> list[tuple[int, Any]]:
@@ -168,7 +179,7 @@ class StructSlot(Slot):
 
 
 def _is_empty(kind: CxxType) -> bool:
-    """C++ gives a struct with no fields one byte, which means nothing."""
+    """Whether it holds nothing. C++ still gives a struct with no fields one byte."""
     is_record = kind.kind in ("struct", "union")
     return not kind.size or (is_record and all(_is_empty(each.type) for each in kind.fields))
 
@@ -186,6 +197,6 @@ def _is_mapping(value: object) -> bool:
 
 
 def _is_numpy_array(value: Any) -> bool:
-    """One of numbers, and not of records."""
+    """Whether it is a NumPy array of numbers, and not of records."""
     is_array = isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ()))
     return is_array and value.ndim > 0 and not value.dtype.names

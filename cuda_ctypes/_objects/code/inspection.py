@@ -14,17 +14,19 @@ from ..attributes import architecture, driver_release
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from ..._formats.cubin import KernelResources
+    from ..._formats.ptx_text import PtxText
+    from ..parameters import Parameter
 
 
 class Contents:
     """The names in a module. `unlisted` says why, where they could not be read.
 
-    `resources` is empty unless the device runs machine code that could be read. `image` is the
-    one that the names are from.
+    `image` is the one that the names are from. `resources` is empty unless the device runs machine
+    code that could be read. `ptx` reads the PTX that suits the device best, if there is any.
     """
 
     def __init__(self, kernels: Iterable[str] = (), variables: Iterable[str] = ()) -> None:
@@ -32,17 +34,34 @@ class Contents:
         self.resources: dict[str, KernelResources] = {}
         self.unlisted: str | None = None
         self.image: Image | None = None
+        self.ptx: Callable[[], PtxText] | None = None
+        self._heads: dict[str, str] | None = None
+
+    def declared(self, symbol: str) -> list[Parameter] | None:
+        """A kernel's parameters as the PTX declares them. None if it does not, or is unreadable."""
+        if self._heads is None:
+            try:
+                self._heads = self.ptx().kernel_heads() if self.ptx else {}
+            except ModuleNotFoundError:  # it is compressed
+                self._heads = {}
+        if symbol not in self._heads:
+            return None
+        from .declarations import declared_parameters  # `re` is slow to import
+
+        return declared_parameters(self._heads[symbol])
 
 
 def contents_of_ptx(text: bytes) -> Contents:
-    from ..._formats.ptx_text import PtxText
+    from ..._formats.ptx_text import PtxText  # `re` is slow to import
 
     read = PtxText(text)
-    return Contents(read.kernels(), read.variables())
+    contents = Contents(read.kernels(), read.variables())
+    contents.ptx = lambda: read
+    return contents
 
 
 def checked_images(code: bytes, filename: str) -> list[Image]:
-    """Those of a cubin or a fatbin. The driver is not told the size, and trusts what it reads."""
+    """The images of a cubin or a fatbin, checked: the driver gets no size, and trusts them."""
     if code.startswith(fatbin.MAGIC):
         found = first_fatbin(code)
         for image in found:
@@ -64,7 +83,7 @@ def checked_images(code: bytes, filename: str) -> list[Image]:
 
 
 def contents_on(device: int, found: list[Image]) -> Contents:
-    """Of the image that the driver will take. It also checks those that the driver may unpack."""
+    """The contents of the image that the driver will take. It checks those that it may unpack."""
     arch, unread = architecture(device), Contents()
     ranked = _as_the_driver_prefers(found, arch)
     for image in ranked:
@@ -80,6 +99,7 @@ def contents_on(device: int, found: list[Image]) -> Contents:
             unread.unlisted = unread.unlisted or str(error)
             continue
         contents.image = image
+        contents.ptx = next((each._text for each in ranked if each.kind == "ptx"), None)
         if image is ranked[0] and (image.runs_on(arch) or len(found) == 1):
             contents.resources = image.resources
         return contents
@@ -107,7 +127,7 @@ def _as_the_driver_prefers(found: list[Image], arch: str) -> list[Image]:
 
 
 def summary(found: list[Image]) -> str:
-    """Such as "machine code for sm_80, sm_90; PTX for sm_90"."""
+    """A list such as "machine code for sm_80, sm_90; PTX for sm_90"."""
     parts = []
     for kind, name in [("cubin", "machine code"), ("ptx", "PTX"), ("ltoir", "LTO IR")]:
         archs = sorted({i.arch for i in found if i.kind == kind}, key=architectures.split)
@@ -116,7 +136,7 @@ def summary(found: list[Image]) -> str:
 
 
 def parameter_sizes(function: Any) -> list[int] | None:
-    """None where the driver cannot tell. The function's context is current."""
+    """A CUfunction's sizes, or None where the driver cannot tell. Its context must be current."""
     try:
         from ...cu12 import driver as newer
     except ModuleNotFoundError:  # an embedded copy may leave the newer pins out

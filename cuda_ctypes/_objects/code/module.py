@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import os
 
-from ..._formats.names import resolve, unknown_name
+from ..._formats.names import NameIndex, unknown_name
 from ..._formats.type_table import VARIABLE, TypeTable
 from ..._lifetime import constants
 from ..._lifetime.code import Code
 from ..._lifetime.gpus import ledger_of
-from ..._support.errors import CompileError, CudaError
+from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..base import Closable, public
-from ..dtypes import BYTE
 from ..launch.kernel import Kernel
 from ..memory.buffer import Buffer
 from ..parameters import Parameter, untyped
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
     from typing import Any, TypeVar
 
-    from ..._formats.cxx_types import KernelTypes
     from ..dtypes import DType
     from ..hints import AnyDevice
     from .inspection import Contents
@@ -40,7 +38,7 @@ class Module(Closable):
     `make_kernel`.
     """
 
-    # Where the source is at hand, this gives the types again with the names of all parameters.
+    # Where the source is at hand, this compiles it again for the names of all parameters.
     _types_with_names: Callable[[], str] | None = None
 
     def __init__(
@@ -59,7 +57,7 @@ class Module(Closable):
         if is_ptx(self._image):
             parts, ledger = [], ledger_of(device)
         else:
-            from .inspection import checked_images, contents_on
+            from .inspection import checked_images, contents_on  # not needed for PTX, and slow
 
             parts, ledger = checked_images(self._image, filename), ledger_of(device)
             self._contents = contents_on(ledger.device, parts)
@@ -71,6 +69,8 @@ class Module(Closable):
         self._code = Code(ledger, "the Module", handle, driver.cuModuleUnload)
         self._own(self._code)
         self._kernels: dict[str, Kernel] = {}
+        self._functions: dict[str, driver.CUfunction] = {}
+        self._indexes: dict[str, NameIndex] = {}
 
     def close(self) -> None:
         """Wait for its launches, then unload the code. Its kernels and globals close with it."""
@@ -84,8 +84,19 @@ class Module(Closable):
         return handle
 
     @property
+    def code(self) -> str | bytes:
+        """The PTX as text, or the cubin, that was loaded. Of a fatbin, the one for this device."""
+        if why := self._why_unlisted():
+            raise ModuleNotFoundError(f"the code cannot be read: {why}")
+        code = self._typed_code or self._image
+        if not is_ptx(code):
+            return code
+        text = code.decode("latin-1")
+        return text.removesuffix("\n") if code is self._image else text  # `to_image` adds a line
+
+    @property
     def kernels(self) -> Mapping[str, Kernel]:
-        """By symbol, or by plain name where that is unique."""
+        """Its kernels by symbol, or by plain name where that is unique."""
         from .by_name import ByName
 
         return ByName(self.kernel, self.kernel_symbols, self._why_unlisted())
@@ -114,80 +125,73 @@ class Module(Closable):
         self._open()
         if parameters is None and name in self._kernels:
             return self._kernels[name]
-        symbol, function = self._function(name)
+        symbol = self._function(name)[0]
         if parameters is None:
             self._require_types(symbol)
             return self._kernels.setdefault(name, self.make_kernel(symbol))
         if isinstance(parameters, str):
             raise TypeError("parameters must be a list of types, not one text")
         typed = [p if isinstance(p, Parameter) else Parameter(p) for p in parameters]
-        given, sizes = [p.size for p in typed], self._parameter_sizes(symbol, function)
-        if sizes not in (None, given):
-            raise ValueError(f"{symbol} has parameters of {sizes} bytes; these types have {given}")
+        if (declared := self._declared(symbol)) is not None:
+            given, sizes = [p.size for p in typed], [p.size for p in declared]
+            if sizes != given:
+                raise ValueError(
+                    f"{symbol} has parameters of {sizes} bytes; these types have {given}"
+                )
         return Kernel(self, symbol, typed)
 
     def make_kernel(self, symbol: str) -> Kernel:
-        """A new Kernel for `module[name]`, which keeps it. This one starts from the sizes."""
-        sizes = self._parameter_sizes(*self._function(symbol))
-        if sizes is None:
+        """A new Kernel for `module[name]`, which keeps it, with the code's declared types."""
+        if (declared := self._declared(symbol)) is None:
             raise TypeError(
                 f"a driver before CUDA 12.4 cannot tell the parameters of {symbol}: give their "
                 f"types, as in module.kernel({symbol!r}, ['u32', 'f32', 'ptr']), or use ptx.load"
             )
-        return Kernel(self, symbol, [untyped(size) for size in sizes])
+        return Kernel(self, symbol, declared)
 
     def _require_types(self, symbol: str) -> None:
-        """Checks never fall away in silence."""
+        """Raise if the code was compiled to carry a kernel's C++ types, and they are not usable."""
         why, carried = self._types.failure, self._types.kernel(symbol)
         if carried and self._contents and symbol in self._contents.resources:
             # NVRTC 12.9 can pad a parameter beyond its type, where a base class is over-aligned.
             said = [each.type.size for each in carried.parameters]
             real = list(self._contents.resources[symbol].parameter_sizes)
             why = "" if said == real else f"the compiler says {said} bytes, and the code has {real}"
-        elif carried:
+        elif carried or (why and self._has_cxx_types(symbol)):
             return
-        elif why:
-            from ..._formats.signatures import is_spelt_in_full
-
-            why = "" if is_spelt_in_full(symbol, typedefs=False) else why
         if why:
             raise TypeError(
                 f"the C++ types of {symbol} are not known: {why}. Give them, as in "
                 f"module.kernel({symbol!r}, ['s32', 'f32', 'ptr'])"
             )
 
-    def _parameter_sizes(self, symbol: str, function: driver.CUfunction) -> list[int] | None:
-        if self._contents and symbol in self._contents.resources:
-            return list(self._contents.resources[symbol].parameter_sizes)
+    def _declared(self, symbol: str) -> list[Parameter] | None:
+        """A kernel's parameters with their types in PTX, or else with their sizes alone."""
+        contents = self._names()
+        if symbol in contents.resources:
+            sizes = list(contents.resources[symbol].parameter_sizes)
+            # A fatbin may have the kernel's PTX too, which is worth unpacking if it tells more.
+            if contents.ptx and not self._has_cxx_types(symbol):
+                in_ptx = contents.declared(symbol)
+                if in_ptx and [each.size for each in in_ptx] == sizes:
+                    return in_ptx
+            return list(map(untyped, sizes))
+        if (in_ptx := contents.declared(symbol)) is not None:
+            return in_ptx
         from .inspection import parameter_sizes
 
-        sizes = self._open().call(parameter_sizes, function)
-        if sizes is None and (types := self._types.kernel(symbol)):  # a driver before CUDA 12.4
-            return [each.type.size for each in types.parameters]
-        return sizes
+        told = self._open().call(parameter_sizes, self._function(symbol)[1])
+        if told is None and (types := self._types.kernel(symbol)):  # a driver before CUDA 12.4
+            told = [each.type.size for each in types.parameters]
+        return None if told is None else list(map(untyped, told))
 
-    def _cxx_types(self, symbol: str, sizes: Sequence[int]) -> KernelTypes | None:
-        """Those that the code carries, or else those that the symbol spells."""
-        if (carried := self._types.kernel(symbol)) or not symbol.startswith("_Z"):
-            return carried
-        from ..._formats.signatures import read_signature
+    def _has_cxx_types(self, symbol: str) -> bool:
+        """Whether the code carries them, or the symbol spells them in full."""
+        if self._types.kernel(symbol):
+            return True
+        from ..._formats.signatures import is_spelt_in_full  # the C++ parser is slow to import
 
-        return read_signature(symbol, sizes)
-
-    def _name_finder(self, symbol: str) -> Callable[[], list[str]] | None:
-        """For a kernel whose types came from its mangled name, which has no parameters' names."""
-        with_names = self._types_with_names
-        if with_names is None or self._types.kernel(symbol):
-            return None
-
-        def find() -> list[str]:
-            try:
-                kernel = TypeTable(with_names().encode()).kernel(symbol)
-            except (CompileError, OSError):  # the user's mistake matters more than its wording
-                return []
-            return [each.name for each in kernel.parameters] if kernel else []
-
-        return find
+        return is_spelt_in_full(symbol, typedefs=False)
 
     def _launch_bounds(self, symbol: str) -> tuple[_Block | None, _Block | None]:
         """The `.reqntid` and `.maxntid` in the machine code that runs. None where not known."""
@@ -213,36 +217,41 @@ class Module(Closable):
         return self._contents.unlisted if self._contents else None
 
     def _function(self, name: str) -> tuple[str, driver.CUfunction]:
-        return self._find("kernel", name, driver.cuModuleGetFunction)
+        """A kernel's symbol and its handle, which the driver is asked for once."""
+        self._open()
+        if not (isinstance(name, str) and name in self._functions):
+            symbol, function = self._find("kernel", name, driver.cuModuleGetFunction)
+            self._functions[symbol] = function
+            return symbol, function
+        return name, self._functions[name]
 
     def _variable(self, name: str) -> Buffer:
+        from .globals import with_fields
+
         symbol, (address, size) = self._find("global", name, driver.cuModuleGetGlobal)
-        return Buffer._over(self._code, self._lifeline, address, *self._layout_of(symbol, size))
+        buffer = Buffer._over(self._code, self._lifeline, address, *self._layout_of(symbol, size))
+        return with_fields(buffer, self._types.variable(symbol))
 
     def _layout_of(self, symbol: str, nbytes: int) -> tuple[DType, tuple[int, ...]]:
-        from .globals import layout_from_cxx, layout_from_ptx
+        from .globals import layout_from_cxx, layout_from_ptx, was_edited
 
-        if kind := self._types.variable(symbol):
+        read = self._names().ptx if is_ptx(self._typed_code) else None
+        declared = read().declared_type(symbol) if read else None
+        kind = self._types.variable(symbol)
+        if kind and not (declared and was_edited(kind, declared[0])):
             return layout_from_cxx(kind, nbytes)
         if self._types.failure:
             raise TypeError(
                 f"the C++ type of {symbol} is not known: {self._types.failure}. For its plain "
                 "bytes, give device.borrow the address and the size from cuModuleGetGlobal"
             )
-        if is_ptx(self._typed_code):
-            return layout_from_ptx(self._typed_code, symbol, nbytes)
-        return BYTE, (nbytes,)
-
-    def _asked_for(self, name: str) -> str:
-        """An expression of `names=` may use typedefs and constants, which no symbol spells."""
-        if not isinstance(name, str):
-            return name
-        symbols = {_squeezed(each): symbol for each, symbol in self._types.names.items()}
-        return symbols.get(_squeezed(name), name)
+        return layout_from_ptx(declared, nbytes)
 
     def _find(self, what: str, name: str, ask: Callable[[Any, str], _T]) -> tuple[str, _T]:
-        symbols = self.kernel_symbols() if what == "kernel" else self.global_symbols()
-        symbol = resolve(what, self._asked_for(name), symbols) or self._asked_for(name)
+        if what not in self._indexes:
+            listed = self.kernel_symbols() if what == "kernel" else self.global_symbols()
+            self._indexes[what] = NameIndex(what, listed, self._types.names)
+        symbol, symbols = self._indexes[what].symbol_of(name), self._indexes[what].symbols
         try:
             return symbol, self._open().call(ask, self._code.handle, symbol)
         except CudaError as error:
@@ -255,7 +264,3 @@ class Module(Closable):
         if why := self._why_unlisted():
             raise KeyError(f"no {what} is called {name!r}, and only exact symbols are found: {why}")
         raise KeyError(unknown_name(what, name, symbols))
-
-
-def _squeezed(expression: str) -> str:
-    return "".join(expression.split()).removeprefix("&")

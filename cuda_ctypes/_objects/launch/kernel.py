@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ctypes
+import math
+import weakref
 
-from ..._formats.names import plain_name
 from ..._lifetime import constants
 from ...cu11.checked import driver
-from ..arguments.slots import PtxSlot, Slot
+from ..arguments.parameter_list import ParameterList
 from ..attributes import attribute_number
 from ..base import OnDevice, public
-from ..parameters import Parameter
-from ..sizes import product, to_dimensions, to_size
+from ..sizes import to_dimensions, to_size
 from . import quick
 from .configuration import Bounds, Configuration
 from .launcher import Launcher
@@ -23,9 +23,80 @@ if TYPE_CHECKING:
 
     from ..._lifetime.resources import Resource
     from ..hints import AnyStream, Dimensions, Module
+    from ..parameters import Parameter
     from .prepared import Prepared
 
     _T = TypeVar("_T")
+
+
+class _Parts:
+    """What a kernel needs for a launch, made at the first use: most of a library's are never used.
+
+    It does not refer to the Module, which refers to its kernels: with that cycle, a dropped module
+    would stay loaded until Python's garbage collector runs.
+    """
+
+    def __init__(
+        self,
+        module: Module,
+        symbol: str,
+        parameters: Sequence[Parameter],
+        inferred: Sequence[int],
+        bounds: Bounds,
+    ) -> None:
+        self._sources = symbol, parameters, inferred, module._types, module._types_with_names
+        self._target = module._function(symbol)[1], module._code, module._lifeline
+        self._bounds = bounds
+        self._made: dict[str, Any] = {}
+
+    def _once(self, name: str, make: Callable[[], _T]) -> _T:
+        """Two threads may both make a part, and then both get the first."""
+        made: _T = self._made.get(name) or self._made.setdefault(name, make())
+        return made
+
+    def listed(self) -> ParameterList:
+        return self._once("listed", lambda: ParameterList(*self._sources))
+
+    def launcher(self) -> Launcher:
+        def make() -> Launcher:
+            listed = self.listed()
+            return Launcher(listed.label, *self._target, listed.slots, self._bounds, listed.names)
+
+        return self._once("launcher", make)
+
+    def launch(self) -> Callable[..., None]:
+        required, most = self._bounds.required, self._bounds.most
+        return self._once("launch", lambda: quick.plain(self.launcher(), required, most))
+
+
+def _first_launch(parts: _Parts, kernel: weakref.ref[Kernel]) -> Callable[..., None]:
+    """A kernel's `__call__` until it is called. It writes the quick launch, which replaces it."""
+
+    def launch(*arguments: object, **options: object) -> None:
+        quick_launch = parts.launch()
+        if (alive := kernel()) is not None:
+            _set_call(alive, quick_launch)
+        quick_launch(*arguments, **options)
+
+    return launch
+
+
+def _set_call(kernel: Kernel, launch: Callable[..., None]) -> None:
+    """Through Kernel's own descriptor, where `super().__call__` finds it in a subclass too."""
+    vars(Kernel)["__call__"].__set__(kernel, launch)
+
+
+class _SignatureOfInstance:
+    """Unlike a property, it leaves `inspect.signature(Kernel)` to describe the constructor."""
+
+    def __get__(self, kernel: Kernel | None, _: object = None) -> Any:
+        if kernel is None:
+            return None
+        from .signature import python_signature  # `inspect` is slow to import
+
+        listed = kernel._parts.listed()
+        types = [slot.type_name for slot in listed.slots if slot.parameter.size]
+        return python_signature(listed.names(), types, kernel.configure)
 
 
 @public
@@ -37,7 +108,10 @@ class Kernel(OnDevice):
 
     `module[name]` gives one. `Kernel(module, symbol, parameters)` is for `Module.make_kernel`, and
     takes the parameters on trust, as it does the blocks of `.reqntid` and `.maxntid`.
+    `inferred` has the indices of the parameters whose types come from their use in the code.
     """
+
+    __signature__ = _SignatureOfInstance()
 
     if TYPE_CHECKING:
 
@@ -55,7 +129,7 @@ class Kernel(OnDevice):
         ) -> None: ...
 
     else:
-        # As a slot, each kernel has a `__call__` of its own, and no method stands in between.
+        # In `__slots__`, each kernel can have its own `__call__`, which saves a method's call.
         __slots__ = ("__call__",)
 
     def __init__(
@@ -66,35 +140,19 @@ class Kernel(OnDevice):
         *,
         required_block: Dimensions | None = None,
         max_block: Dimensions | None = None,
+        inferred: Sequence[int] = (),
     ) -> None:
         self._code, self._lifeline, self._name = module._code, module._lifeline, symbol
         self._resource = self._code
-        function = module._function(symbol)[1]
         if required_block is None and max_block is None:
             required_block, max_block = module._launch_bounds(symbol)
         bounds = Bounds(required_block, max_block)
-        label, slots = self._read_types(module, parameters)
-        names = module._name_finder(symbol) if self._signature else None
-        self._launcher = Launcher(label, function, self._code, self._lifeline, slots, bounds, names)
-        # Into the slot itself, where `super().__call__` finds it if a subclass has its own.
-        launch = quick.plain(self._launcher, bounds.required, bounds.most)
-        vars(Kernel)["__call__"].__set__(self, launch)
+        self._parts = _Parts(module, symbol, tuple(parameters), tuple(inferred), bounds)
+        _set_call(self, _first_launch(self._parts, weakref.ref(self)))
 
-    def _read_types(self, module: Module, given: Sequence[Parameter]) -> tuple[str, list[Slot]]:
-        """Its name for messages, and a slot for each parameter."""
-        self._signature: str | None = None
-        self._parameters = tuple(each for each in given if each.size)
-        if types := module._cxx_types(self._name, [each.size for each in given]):
-            from ..arguments.cxx import slots_of
-
-            if (slots := slots_of(types, given)) is not None:
-                self._signature = str(types)
-                if module._types_with_names:  # it was compiled here, so these are its declaration
-                    self._parameters = tuple(Parameter(slot.parameter.type) for slot in slots)
-                return types.name, slots
-        plain = plain_name(self._name)
-        label = plain if plain == self._name else f"{plain} [{self._name}]"
-        return label, [PtxSlot(each) for each in given]
+    @property
+    def _launcher(self) -> Launcher:
+        return self._parts.launcher()
 
     def configure(
         self,
@@ -136,14 +194,14 @@ class Kernel(OnDevice):
     def _prepared(
         self, grid: object, block: object, shared_bytes: int, stream: object, rare: dict[str, Any]
     ) -> Prepared:
-        from .prepared import Prepared
+        from .prepared import Prepared  # it imports `collections`, which is slow
 
         configuration = self._launcher.configure(grid, block, shared_bytes, rare)
         return Prepared(self._launcher, configuration, stream)
 
     def __repr__(self) -> str:
-        listed = ", ".join(map(str, self.parameters))
-        return self._describe(self._signature or f"{self._name}({listed})")
+        listed = "" if self.signature else ", ".join(map(str, self.parameters))
+        return self._describe(self.signature or f"{self._name}({listed})")
 
     def _open(self) -> Resource:
         self._launcher.require_open()
@@ -159,13 +217,13 @@ class Kernel(OnDevice):
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
-        """One for each argument that a launch takes."""
-        return self._parameters
+        """One for each argument that a launch takes, with the source's name if that is known."""
+        return self._parts.listed().parameters()
 
     @property
     def signature(self) -> str | None:
         """Its C++ name and parameter types, if they are known."""
-        return self._signature
+        return self._parts.listed().signature
 
     @property
     def handle(self) -> driver.CUfunction:
@@ -206,11 +264,11 @@ class Kernel(OnDevice):
     def set_attribute(self, attribute: int | str, value: int) -> None:
         """Set one of the attributes that can be set, by number or by name."""
         self._call(driver.cuFuncSetAttribute, self._launcher.function, _number(attribute), value)
-        self._launcher.shared_limit = 0  # it may be this that changed
+        self._launcher.shared_limit = 0  # the limit of shared memory may be what changed
 
     def occupancy(self, block: Dimensions, shared_bytes: int = 0) -> int:
         """How many such blocks one multiprocessor can run at a time."""
-        asked = product(to_dimensions(block, "block")), self._allowed(shared_bytes)
+        asked = math.prod(to_dimensions(block, "block")), self._allowed(shared_bytes)
         ask = driver.cuOccupancyMaxActiveBlocksPerMultiprocessor
         return self._call(ask, self._launcher.function, *asked)
 

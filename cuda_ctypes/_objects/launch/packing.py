@@ -21,7 +21,7 @@ CONFIG_SIZE = struct.calcsize("<" + CONFIG_LAYOUT)
 
 
 class Packing:
-    """What the kernels with the same parameter types share.
+    """The layout of a launch's memory, which kernels with the same parameter types share.
 
     A parameter of no size, such as a texture reference, has its place among the pointers but takes
     no value. Each launch takes its memory from `spare`, so threads and signal handlers share none.
@@ -30,7 +30,7 @@ class Packing:
     def __init__(self, slots: Sequence[Slot]) -> None:
         self.slots = [slot for slot in slots if slot.parameter.size]
         self.spare: list[Scratch] = []
-        self.models: dict[object, Any] = {}  # of quick launches
+        self.models: dict[object, Any] = {}  # the quick launches, compiled once for these types
         self._offsets: list[int] = []
         layout, offset = "", CONFIG_SIZE
         for slot in slots:

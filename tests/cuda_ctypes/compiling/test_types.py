@@ -1,5 +1,6 @@
 """Types come from the compiler, and stay with the code. readelf judges how DWARF is read."""
 
+import inspect
 import re
 import struct
 import subprocess
@@ -127,6 +128,7 @@ def test_a_users_struct_may_have_the_name_of_one_of_cudas(device, stand_in, rele
         ('extern "C" __global__ void k() {}', 0),
         ('extern "C" __global__ void k(int) {}', 1),
         ("struct S {}; __global__ void k(S *) {}", 1),
+        ("__global__ void k(cudaSurfaceObject_t) {}", 1),
         ("enum E {}; __global__ void k(E) {}", 1),
         ("__device__ int counter;", 1),
     ],
@@ -193,6 +195,44 @@ def test_the_types_of_a_kernel_whose_ptx_was_changed_are_not_used(device):
     longer = text.replace(".u32 k_param_0", ".u32 k_param_0, .param .u64 counts")
     for edited in (longer, text.replace(".u32 k_param_0", ".f32 k_param_0")):
         assert ptx.load(edited, device)["k"].signature is None
+
+
+@pytest.mark.parametrize("load", [Module, ptx.load])
+@pytest.mark.parametrize("linkage", ["", 'extern "C"'])
+def test_a_type_that_was_edited_is_the_one_that_counts(device, stand_in, load, linkage):
+    text = compile(f"{linkage} __global__ void k(float a) {{}} __device__ float g;", "sm_90")
+    module = load(text.replace(".f32", ".s32"), device)
+    module["k"](2, grid=1, block=1)
+    assert stand_in.launches()[0]["arguments"] == [struct.pack("i", 2)]
+    assert (module.globals["g"].dtype, load(text).globals["g"].dtype) == ("int32", "float32")
+
+
+@pytest.mark.parametrize("output", ["ptx", "ltoir"])
+def test_a_linked_static_does_not_lend_its_type_to_a_global(device, monkeypatch, output):
+    monkeypatch.setenv("CUDA_CTYPES_NVJITLINK", str(nvidia.library("nvjitlink")))
+    kinds = {"a": "float", "b": "static int", "c": "static unsigned"}
+    a, b, c = (
+        compile(
+            f"__device__ {kind} x = 3; __global__ void {name}() {{ x += 1; }}",
+            "sm_90",
+            ["-rdc=true"],
+            output=output,
+        )
+        for name, kind in kinds.items()
+    )
+    link = fresh().link
+    for parts, dtype in [([a, b], "float32"), ([b, a], "float32"), ([b], "int32")]:
+        x = Module(bytes(link(parts, "sm_90")), device).globals["x"]
+        assert (x.dtype, x.tolist()) == (dtype, 3)
+    assert Module(bytes(link([b, c], "sm_90")), device).globals["x"].dtype == "uint8"
+
+
+def test_parameters_have_the_sources_names_even_after_one_run(device, type_runs, tmp_path):
+    kernel = device.compile("__global__ void k(int count, float *x) {}", cache=tmp_path)["k"]
+    assert repr(kernel) and not type_runs
+    assert list(map(str, kernel.parameters)) == ["s32 count", "ptr x"]
+    assert str(inspect.signature(kernel)).startswith("(count: 'int', x: 'float*', /, *, grid")
+    assert len(type_runs) == 1
 
 
 def test_an_error_has_the_sources_names_even_after_one_run(device, type_runs, tmp_path):

@@ -40,14 +40,18 @@ PACKED = {
     ],
     ".f32 {}": [(0.1, c.c_float(0.1)), (2, c.c_float(2)), (-INFINITY, c.c_float(-INFINITY))],
     ".f64 {}": [(0.1, c.c_double(0.1)), (2**70, c.c_double(2**70)), (c.c_float(2), c.c_double(2))],
-    ".b32 {}": [(2, c.c_int32(2)), (2.0, c.c_float(2)), (Halves(1, 2), Halves(1, 2))],
-    ".b64 {}": [(-2, c.c_int64(-2)), (2.0, c.c_double(2))],
+    ".b32 {}": [
+        *[(each, each) for each in (c.c_int32(2), c.c_float(2), c.c_float(-0.0), Halves(1, 2))],
+        *[(zero, c.c_int32(0)) for zero in (0, 0.0, False)],
+    ],
+    ".b64 {}": [(c.c_int(-2), c.c_int64(-2)), (c.c_float(2), c.c_double(2)), (None, c.c_int64(0))],
     STRUCT: [
         (Pair(1, 2.5), Pair(1, 2.5)),
         (b"\0" + b"x" * 15, b"\0" + b"x" * 15),
         ((c.c_float * 4)(1, 2, 3, 4), struct.pack("4f", 1, 2, 3, 4)),
     ],
 }
+GUESSES = [(number, TypeError) for number in (2, -1, 2.0, -0.0, True, Colour.RED)]
 REFUSED = {
     ".u8 {}": [(256, OverflowError), (-129, OverflowError), (1.0, TypeError)],
     ".u32 {}": [
@@ -58,8 +62,10 @@ REFUSED = {
     ".u64 .ptr .global {}": [(1.0, TypeError)],
     ".b64 .ptr .global {}": [(1.0, TypeError)],
     ".f32 {}": [(1e39, OverflowError), (10**400, OverflowError), (1j, TypeError), ("1", TypeError)],
-    ".b16 {}": [(1.0, TypeError)],
-    ".b32 {}": [(1e39, OverflowError), (Pair(), ValueError)],
+    ".b8 {}": GUESSES,
+    ".b16 {}": [*GUESSES, (c.c_float(1), TypeError)],
+    ".b32 {}": [*GUESSES, (c.c_double(1e39), OverflowError), (Pair(), ValueError)],
+    ".b64 {}": GUESSES,
     STRUCT: [(bytes(15), ValueError), (bytes(17), ValueError), (Halves(), ValueError)],
     ".align 8 .b8 {}[8]": [(8, TypeError), ((1, 2), TypeError), (array("d", [1]), TypeError)],
 }
@@ -103,7 +109,8 @@ def test_no_parameters(device, controls):
 @pytest.mark.parametrize("declaration", [".u64 {}", ".b64 {}", ".u64 .ptr .global .align 4 {}"])
 def test_device_memory(device, controls, declaration):
     echo, buffer = Echo(device, controls, declaration), device.alloc(16)
-    for value in (buffer[4:], buffer[4:].view("int32"), buffer.ptr + 4, WithInterface(buffer[4:])):
+    raw = c.c_void_p(buffer.ptr + 4) if declaration == ".b64 {}" else buffer.ptr + 4
+    for value in (buffer[4:], buffer[4:].view("int32"), raw, WithInterface(buffer[4:])):
         assert address(*echo(value)) == buffer.ptr + 4
 
 

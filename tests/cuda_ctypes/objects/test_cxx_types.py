@@ -14,7 +14,7 @@ from cuda_ctypes import CudaWarning, Device, Module, Parameter, nvrtc
 from cuda_ctypes._objects.dtypes import DTYPES
 
 from ...support import nvidia
-from .kit import HEADER, Echo, NumpyOnDevice, WithInterface, address
+from .kit import HEADER, Echo, NumpyOnDevice, WithInterface, address, machine_code
 
 numpy = pytest.importorskip("numpy", "2.1")
 pytest.importorskip("ml_dtypes")
@@ -52,8 +52,11 @@ POINTERS = {
     "float2 *": ["float32", "complex64"],
     "__half2 *": ["float16"],
     "const volatile int *": ["int32"],
-    **dict.fromkeys(["void *", "char *", "unsigned char *", "Pair *", "uint4 *"], (*DTYPES,)),
+    **dict.fromkeys(["void *", "char *", "cuda::std::byte *", "Pair *", "uint4 *"], (*DTYPES,)),
     **dict.fromkeys(["const int4 *", "uint2 *"], (*DTYPES,)),
+    "unsigned char *": ["uint8", "bool"],
+    "signed char *": ["int8", "bool"],
+    "const cuda::std::byte *": (*DTYPES,),
     "int2 *": ["int32"],
     "float **": ["uint64", "int64"],
     "Color *": ["uint16", "int16"],
@@ -63,11 +66,12 @@ POINTERS = {
     "complex<double> *": ["complex128"],
 }
 KINDS = [*NUMBERS, *VECTORS, *POINTERS, "const float *", "const void *", "Pair", "Color", "char"]
-KINDS += ["complex<float>", "complex<double>"]
+KINDS += ["complex<float>", "complex<double>", "cudaSurfaceObject_t", "cudaTextureObject_t"]
 SOURCE = """
 #include <cuda_bf16.h>
 #include <cuda_fp8.h>
 #include <cuda/std/complex>
+#include <cuda/std/cstddef>
 using cuda::std::complex;
 typedef float Row[3];
 struct alignas(16) Quad { float at[4]; };
@@ -92,7 +96,7 @@ def modules(controls):
         if not nvrtc.available("nvrtcVersion"):
             pytest.skip("NVRTC is not installed")
         found = {"compiled": device.compile(SOURCE)}
-        cubin = found["compiled"]._image
+        cubin = found["compiled"].code
         found["cubin"] = Module(cubin, device)
         found["nvcc"] = Module(cubin[: cubin.index(b"\n// cuda-ctypes types")], device)
         if controls:  # a real driver may be older than NVRTC
@@ -285,6 +289,60 @@ def test_an_array_must_be_aligned_for_what_the_pointer_points_to(echo, device, h
         assert_refused(echo("float4 *", how), array, ValueError, "alignment of 16 bytes")
 
 
+def test_uploaded_bytes_remember_what_they_hold(echo, device):
+    pointers = (ctypes.c_void_p * 2)()
+    for data, good, bad in [
+        (numpy.zeros(4), "double *", "float *"),
+        (numpy.zeros(4, "float32"), "float4 *", "unsigned char *"),
+        (numpy.zeros(4, "bfloat16"), "__nv_bfloat16 *", "__half *"),
+        (numpy.arange(4).astype("datetime64[s]"), "long long *", "double *"),
+        ((ctypes.c_int * 4)(), "int *", "float *"),
+        (pointers, "float **", "float *"),
+    ]:
+        x = device.upload(data)
+        assert (x.dtype, x.read()) == ("uint8", getattr(data, "tobytes", lambda d=data: bytes(d))())
+        for kind in (good, "void *"):
+            assert address(echo(kind, "compiled")(x)[0]) == x.ptr
+        for value in (x, x[:16]):
+            assert_refused(echo(bad, "compiled"), value, TypeError, "expected an array of")
+        x.write(numpy.zeros(1, "int16"))  # copies still see plain bytes
+    for data in (bytes(8), bytearray(8), memoryview(numpy.zeros(1)).cast("B")):
+        x = device.upload(data)
+        assert address(echo("float *", "compiled")(x)[0]) == x.ptr
+
+
+def test_cupys_type_string_for_bfloat16_is_only_that(echo, device):
+    memory = device.alloc(16)
+    array = WithInterface(memory, shape=(8,), typestr="<V2", descr=[("", "<V2")])
+    for value in (array, device.borrow(array)):
+        assert address(echo("__nv_bfloat16 *", "compiled")(value)[0]) == memory.ptr
+        for kind in ("float *", "__half *"):
+            assert_refused(echo(kind, "compiled"), value, TypeError, "not of bfloat16")
+
+
+@with_types
+def test_a_texture_is_no_surface(echo, device, how):
+    texture = device.texture([1], dtype="float32")
+    assert address(echo("cudaTextureObject_t", how)(texture)[0]) == texture.handle
+    assert_refused(echo("cudaSurfaceObject_t", how), texture, TypeError, "cudaTextureObject_t")
+    assert address(echo("cudaSurfaceObject_t", how)(7)[0]) == 7
+
+
+def test_a_numba_kernels_pointer_takes_an_array(device, stand_in, tool, tmp_path):
+    symbol = "_ZN8__main__1kB2v1E10float32_2ax5Other"
+    text = HEADER + f".entry {symbol}(.param .u64 x, .param .u64 n, .param .u64 o) {{ ret; }}"
+    x = device.zeros(1, "float32")
+    cubin = Module(machine_code(tool, tmp_path, text, device.arch))
+    ptx.load(text)["k"](x, 3, x, grid=1, block=1)
+    cubin["k"](x, 3, struct.pack("Q", x.ptr), grid=1, block=1)
+    cubin.kernel("k", ["ptr", "s64", "ptr"])(x, 3, x, grid=1, block=1)
+    cubin.kernel("k", ["ptr", "ptr", "u64"])(x, 3, x, grid=1, block=1)
+    seen = [list(map(address, each["arguments"])) for each in stand_in.launches()]
+    assert seen == [[x.ptr, 3, x.ptr]] * 4
+    with pytest.raises(TypeError, match="float32, not of int32"):
+        cubin["k"](x.view("int32"), 3, bytes(8), grid=1, block=1)
+
+
 def test_a_struct_that_the_code_does_not_describe_takes_only_bytes(echo):
     assert_refused(echo("Pair", "nvcc"), (1, 2), TypeError, "does not say what Pair holds")
     assert echo("Pair", "nvcc")(numpy.array([(1, 2)], "i4,i4")) == [struct.pack("ii", 1, 2)]
@@ -294,8 +352,8 @@ def test_a_kernel_shows_its_types(modules):
     n = KINDS.index("const float *")
     kernel = modules["compiled"][f"c{n}"]
     assert kernel.signature == f"c{n}(float const*)" and kernel.signature in repr(kernel)
-    assert kernel.parameters == (Parameter("ptr"),)
-    assert modules["cubin"][f"cxx{n}"].parameters == (Parameter("b64"),)
+    assert kernel.parameters == (Parameter("ptr", "v"),)
+    assert modules["cubin"][f"cxx{n}"].parameters == (Parameter("b64", "v"),)
     assert modules["cubin"][f"c{n}"].signature == kernel.signature
     assert modules["nvcc"][f"c{n}"].signature is None
     with pytest.raises(TypeError, match=r"\(float const\* v\) takes 1 argument, not 0"):

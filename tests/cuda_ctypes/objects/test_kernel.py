@@ -1,13 +1,16 @@
+import inspect
 import struct
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import ptx
 from cuda_ctypes import CudaError, Kernel, Module
+from cuda_ctypes._objects.launch import quick
 
-from .kit import HEADER, SAXPY, WithStream, saxpy
+from .kit import HEADER, SAXPY, WithStream, cpython_only, saxpy
 
 VALUES = 1, 2.0, 0, 0
 BUSY = f"""{HEADER}.visible .entry busy(.param .u64 out) .maxntid 128 {{
@@ -181,3 +184,31 @@ def test_a_subclass_can_call_the_launch_that_it_overrides(device, stand_in):
     kernel = Doubling(module, "saxpy", saxpy(device).parameters)
     kernel(3, 2.0, 0, 0, grid=1, block=1)
     assert stand_in.launches()[-1]["arguments"][0] == (6).to_bytes(4, "little")
+
+
+def test_inspect_sees_the_parameters_and_the_options(device):
+    head = ".param .f32 a, .param .texref t, .param .u32 in, .param .u32 grid, .param .u64 $x"
+    signature = inspect.signature(Module(f"{HEADER}.entry k({head}) {{ ret; }}", device)["k"])
+    assert str(signature).startswith("(a: 'f32', in_: 'u32', grid_: 'u32', arg3: 'u64', /, *, grid")
+    assert signature.bind(1, 2, 3, 4, grid=1, block=2, stream=None).arguments["grid"] == 1
+    assert "symbol" in inspect.signature(Kernel).parameters
+
+
+def test_the_quick_launch_is_written_at_the_first_launch_and_only_then(device, monkeypatch):
+    written, plain = [], quick.plain
+    monkeypatch.setattr(quick, "plain", lambda *all: written.append(plain(*all)) or written[-1])
+    kernel = saxpy(device)
+    kept = kernel.__call__
+    assert not written
+    for launch in (kernel, kernel, kept):
+        launch(*VALUES, grid=1, block=1)
+    assert written == [kernel.__call__]
+
+
+@cpython_only
+def test_a_kernel_that_was_never_launched_is_in_no_cycle(device):
+    module = Module(SAXPY, device)
+    launch, alive = module["saxpy"].__call__, weakref.ref(module["saxpy"])
+    del module
+    assert alive() is None
+    launch(*VALUES, grid=1, block=1)

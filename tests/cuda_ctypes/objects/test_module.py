@@ -4,14 +4,17 @@ import subprocess
 
 import pytest
 
+import ptx
 from cuda_ctypes import CompileError, Module, Parameter
 from cuda_ctypes._formats.names import plain_name
+from cuda_ctypes._formats.ptx_text import PtxText
 from cuda_ctypes._objects.code import module as modules
+from cuda_ctypes._objects.code.declarations import declared_parameters
 from cuda_ctypes._objects.code.inspection import checked_images, contents_on
 
 from ...support import binaries
 from ...support.needs import program
-from .kit import SAXPY, machine_code
+from .kit import HEADER, SAXPY, machine_code
 
 CODE = SAXPY + (
     ".visible .const .u16 table[2] = {1, 2};\n"
@@ -37,11 +40,63 @@ def test_each_kind_of_code_loads_and_checks_sizes(device, image):
         module["sapxy"]
 
 
-def test_without_types_a_kernel_goes_by_sizes(device, stand_in, image):
+@pytest.mark.parametrize("archs", [["ptx"], ["compute_80"], ["sm_90", "compute_90"]])
+def test_ptx_gives_its_declared_types_alone_or_in_a_fatbin(device, stand_in, archs):
+    body = ".entry k(.param .f32 a, .param .u32 n, .param .b32 bits) { ret; }"
+    inputs, command = {}, [binaries.tool("fatbinary"), "--create=out", "--compress=false"]
+    for arch in archs if archs != ["ptx"] else []:
+        kind, make = ("elf", binaries.cubin) if "sm" in arch else ("ptx", binaries.text)
+        inputs[arch] = make(f"sm_{arch[-2:]}", body)
+        command.append(f"--image3=kind={kind},sm={arch[-2:]},file={arch}")
+    module = Module(binaries.made(command, **inputs) if inputs else HEADER + body, device)
+    assert list(map(str, module["k"].parameters)) == ["f32 a", "u32 n", "b32 bits"]
+    module["k"](2, 3, 0, grid=1, block=1)
+    assert b"".join(stand_in.launches()[0]["arguments"]) == struct.pack("fii", 2, 3, 0)
+    with pytest.raises(TypeError, match=r"module\.kernel\('k', \['f32', 'u32', 's32'\]\)"):
+        module["k"](2, 3, 4, grid=1, block=1)
+    loaded = inputs[archs[0]] if inputs else HEADER + body
+    if isinstance(loaded, bytes) and "sm" in archs[0]:
+        assert module.code == loaded
+    else:
+        assert "(.param .f32 a," in module.code and (inputs or module.code == loaded)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "",
+        "()",
+        "(.param.u8 a,/* .param .u64 no, */.param .align 0x10 .b8 $b[ 32 ])",
+        "(\n.param .u64 .ptr .global .align 16 x, // .f32\n.param .u16 y[3]) .maxntid 32, 1, 1",
+        "(.param .f64 a, .param .texref t, .param .b32 b[0x2])",
+        "(.param .f16 a, .param .texref t, .param .b64 .ptr.const b)",
+    ],
+)
+def test_declarations_are_read_as_the_parser_reads_them_or_left_to_the_driver(device, head):
+    text = f"{HEADER}.visible .entry k{head} {{ ret; }}"
+    read = declared_parameters(PtxText(text.encode()).kernel_heads()["k"])
+    if "0x2" in head:
+        assert read is None
+    else:
+        assert tuple(each for each in read if each.size) == ptx.load(text)["k"].parameters
+
+
+@pytest.mark.parametrize("kind", ["cubin", "fatbin"])
+def test_machine_code_takes_no_bare_number(device, stand_in, tool, tmp_path, kind):
+    module, x = Module(machine_code(tool, tmp_path, CODE, device.arch, kind)), device.alloc(4)
+    for _ in range(2):
+        with pytest.raises(TypeError, match=r"parameter 0 .* guess") as refusal:
+            module["saxpy"](1, 2.0, x, None, grid=1, block=1)
+    assert str(refusal.value).endswith("module.kernel('saxpy', ['s32', 'f32', 'ptr', 'ptr'])")
+    module.kernel("saxpy", ["s32", "f32", "ptr", "ptr"])(1, 2, x, None, grid=1, block=1)
+    module["saxpy"](ctypes.c_int(1), ctypes.c_float(2), x, 0, grid=1, block=1)
+    packed = [b"".join(each["arguments"]) for each in stand_in.launches()]
+    assert packed == [struct.pack("<IfQQ", 1, 2, x.ptr, 0)] * 2
+
+
+def test_the_count_and_the_sizes_are_checked(device, image):
     module = Module(image, device)
-    module["saxpy"](1, 2.0, 3, 4, grid=1, block=1)
-    assert b"".join(stand_in.launches()[0]["arguments"]) == struct.pack("<IfQQ", 1, 2, 3, 4)
-    assert module["_Z4rampv"].parameters == (Parameter("b8[24]"),)
+    assert [each.type for each in module["_Z4rampv"].parameters] == ["b8[24]"]
     with pytest.raises(TypeError, match="takes 4 arguments, not 3"):
         module["saxpy"](1, 2.0, 3, grid=1, block=1)
     with pytest.raises(ValueError, match=r"\[4, 4, 8, 8\] bytes; these types have \[4, 8, 8, 8\]"):
@@ -56,22 +111,25 @@ def test_each_kind_of_code_lists_its_names(device, tool, tmp_path):
         assert module["ramp"].name == "_Z4rampv"
 
 
-def test_the_oldest_driver_needs_types_except_for_machine_code(python, no_gpu, tool, tmp_path):
+def test_the_oldest_driver_needs_types_only_for_ptx_that_we_cannot_read(
+    python, no_gpu, tool, tmp_path
+):
     machine_code(tool, tmp_path, CODE, "sm_90", "fatbin")
     code = """
         from pathlib import Path
         from cuda_ctypes import Module
         for name in ("cubin", "fatbin"):
             print(*Module(Path(name))["saxpy"].parameters)
-        module = Module(Path("code.ptx"))
-        module.kernel("saxpy", ["u32", "f32", "ptr", "ptr"])(1, 2, 3, 4, grid=1, block=1)
+        print(*[each.type for each in Module(Path("code.ptx"))["saxpy"].parameters])
+        module = Module(Path("code.ptx").read_text().replace(".u64 y", ".b32 y[0x2]"))
+        module.kernel("saxpy", ["u32", "f32", "ptr", "b8[8]"])(1, 2, 3, bytes(8), grid=1, block=1)
         try:
             module["saxpy"]
         except TypeError as error:
             print(error)
     """
     *sizes, error = python(code=code, release="11.8", cwd=tmp_path).splitlines()
-    assert sizes == ["b32 b32 b64 b64"] * 2
+    assert sizes == ["b32 b32 b64 b64"] * 2 + ["u32 f32 u64 u64"]
     assert "give their types" in error
 
 
@@ -173,6 +231,8 @@ def test_without_the_extra_a_compressed_fatbin_still_loads(stand_in, monkeypatch
     monkeypatch.setattr(modules, "load", lambda _, *rest: load(binaries.cubin("sm_90"), *rest))
     module = Module(binaries.fatbin("sm_90", options=("--compress-all",)))
     assert len(module["saxpy"].parameters) == 4
+    with pytest.raises(ModuleNotFoundError, match="code cannot be read"):
+        _ = module.code
     for listing in (list, len):
         with pytest.raises(ModuleNotFoundError, match=r"cuda-ctypes\[binaries\]"):
             listing(module.kernels)

@@ -11,7 +11,7 @@ from cuda_ctypes import Device, nvrtc
 from cuda_ctypes._objects.launch.launcher import Launcher
 
 from ...support import nvidia
-from .kit import WithInterface, collect, cpython_only, eventually
+from .kit import WithInterface, address, collect, cpython_only, eventually
 from .test_cxx_types import CompiledEcho, assert_refused
 
 numpy = pytest.importorskip("numpy", "2.1")
@@ -25,11 +25,44 @@ STRUCTS = {
     "Wrapper": "short values[2];",
     "Halves": "__half a, b; struct {} nothing;",
     "Sampled": "cudaTextureObject_t texture;",
+    "Nibbles": "unsigned low : 4, high : 4;",
+    "Word": "unsigned a : 1, b : 31;",
+    "Gap": "int a; int : 32; int b;",
+    "Mixed": "int id; float at[2];",
+    "Viewing": "int n; span<const float> values;",
 }
-SOURCE = "#include <cuda_fp16.h>\n__device__ unsigned char seen[64];\n" + "".join(
+OTHERS = {
+    "MixedPointer": "Mixed *",
+    "PairPointer": "Pair *",
+    "Floats": "float *",
+    "Cupy": "cupy::complex<float>",
+    "Pycuda": "pycuda::complex<double>",
+    "Span": "span<float>",
+    "Wide": "span<const float4>",
+    "Bytes": "span<byte>",
+    "Fixed": "span<int, 4>",
+    "Matrix": "mdspan<float, dextents<int, 2>>",
+    "Rows": "mdspan<const float2, extents<signed char, dynamic_extent, 3>>",
+    "Static": "mdspan<float, extents<int, 2, 3>>",
+    "Columns": "mdspan<float, dextents<int, 2>, layout_left>",
+}
+SOURCE = """
+#include <cuda_fp16.h>
+#include <cuda/std/mdspan>
+#include <cuda/std/span>
+using namespace cuda::std;
+namespace cupy { template <class T> struct complex { T m_data[2]; }; }
+namespace pycuda { template <class T> struct complex { T _M_re, _M_im; }; }
+__device__ unsigned char seen[64];
+"""
+SOURCE += "".join(
     f"struct {name} {{ {fields} }};\n"
     f"__global__ void take{name}({name} p) {{ memcpy(seen, &p, sizeof p); }}\n"
     for name, fields in STRUCTS.items()
+)
+SOURCE += "__constant__ Mixed mixed[2]; __constant__ Pair pair;\n" + "".join(
+    f'extern "C" __global__ void take{name}({kind} p) {{ memcpy(seen, &p, sizeof p); }}\n'
+    for name, kind in OTHERS.items()
 )
 
 
@@ -215,3 +248,134 @@ def test_a_record_of_the_same_size_with_other_fields(echo):
         assert_refused(echo("Pair"), value, error, words)
     bits = record(("low", c.c_ubyte, 4), ("high", c.c_ubyte, 4), ("name", c.c_char * 3))
     assert_refused(echo("Flags"), bits(), TypeError, "of 3 bits.*of 4 bits")
+
+
+def test_bit_fields_are_where_the_compiler_and_ctypes_put_them(echo):
+    nibbles, word = [("low", c.c_uint, 4), ("high", c.c_uint, 4)], [("a", c.c_uint, 1)]
+    word += [("b", c.c_uint, 31)]
+    assert echo("Word").kernel.parameters[0].size == 4
+    for values in [(1, 0), (0, 2**31 - 1), (1, 2**30)]:
+        wanted = [struct.pack("I", values[0] | values[1] << 1)]
+        assert echo("Word")(values) == echo("Word")(record(*word)(*values)) == wanted
+    assert echo("Nibbles")(record(*nibbles)(1, 2))[0][0] == 0x21
+    assert_refused(echo("Nibbles"), record(*nibbles[::-1])(), TypeError, "at bit 0.*at bit 4")
+    assert_refused(echo("Word"), record(*word[::-1])(), TypeError, "at bit 0.*at bit 31")
+
+
+def test_a_bit_field_with_no_name_takes_no_value(echo):
+    for value in [(1, 2), {"a": 1, "b": 2}]:
+        assert echo("Gap")(value) == [struct.pack("i4xi", 1, 2)]
+
+
+def test_other_libraries_complex_takes_a_number(echo):
+    for name, code in [("Cupy", "ff"), ("Pycuda", "dd")]:
+        for value in (1 + 2j, numpy.complex64(1 + 2j), (1, 2)):
+            assert echo(name)(value) == [struct.pack(code, 1, 2)]
+        assert echo(name)(3) == [struct.pack(code, 3, 0)]
+
+
+MIXED = [("id", "<i4"), ("at", "<f4", (2,))]
+NOT_MIXED = [
+    [("id", "<f4"), ("at", "<f4", (2,))],
+    [("id", "<u4"), ("at", "<f4", (2,))],
+    [("id", ">i4"), ("at", "<f4", (2,))],
+    MIXED[::-1],
+    [*MIXED, ("more", "<i4")],
+]
+
+
+def arrays_of_records(device, descr):
+    host = numpy.zeros(2, descr)
+    yield device.upload(host)
+    yield device.upload(memoryview(host))
+    yield (
+        foreign := WithInterface(device.alloc(32), shape=(2,), typestr=host.dtype.str, descr=descr)
+    )
+    yield device.borrow(foreign)
+    pinned = device.alloc_host(host.nbytes)
+    yield numpy.frombuffer(pinned.memory, host.dtype)
+
+
+def test_an_array_of_records_must_have_the_structs_fields(echo, device):
+    kernel = echo("MixedPointer")
+    in_ctypes = record(("id", c.c_int), ("at", c.c_float * 2)) * 2
+    for good in [*arrays_of_records(device, MIXED), device.upload(in_ctypes())]:
+        assert address(kernel(good)[0])
+        # Its quick launch must not be shared with that of a pointer to another struct.
+        assert_refused(echo("PairPointer"), good, TypeError, "8 bytes, and the array's records 12")
+        assert_refused(echo("Floats"), good, TypeError, "float32 at byte 0")
+    for descr in NOT_MIXED:
+        for bad in arrays_of_records(device, descr):
+            assert_refused(kernel, bad, TypeError, "the array's record")
+    for good in arrays_of_records(device, [("x", "<f4"), ("y", "<f4")]):
+        assert address(echo("Floats")(good)[0])
+
+
+def test_so_must_the_records_that_are_copied_to_or_from_a_global(module, device):
+    mixed, values = module.globals["mixed"], numpy.array([(1, (2, 3)), (4, (5, 6))], MIXED)
+    mixed.write(values)
+    for descr in NOT_MIXED:
+        other = numpy.zeros(1, descr)
+        for copy, end in [(mixed.write, other), (mixed.read_into, other.repeat(2))]:
+            with pytest.raises(TypeError, match="the array's record"):
+                copy(end)
+        with pytest.raises(TypeError, match="the array's record"):
+            mixed.copy_from(device.upload(other))
+    mixed.read_into(back := numpy.zeros(2, MIXED))
+    assert back.tobytes() == mixed.read() == values.tobytes()
+    module.globals["pair"].write(record(("a", c.c_int), ("b", c.c_int))(1, 2))
+    with pytest.raises(TypeError, match="field a"):
+        module.globals["pair"].write(record(("b", c.c_int), ("a", c.c_int))(3, 4))
+    assert module.globals["pair"].tolist() == [1, 2]
+
+
+def test_an_array_is_a_span_or_an_mdspan(echo, device):
+    x = device.zeros((2, 3, 2), "float32")
+    matrix = x.view("float32", (4, 3))
+    for name, value, code, lengths in [
+        ("Span", x, "Q", [12]),
+        ("Span", WithInterface(x), "Q", [12]),
+        ("Span", (x, 5), "Q", [5]),
+        ("Wide", x, "Q", [3]),
+        ("Bytes", x, "Q", [48]),
+        ("Fixed", x.view("int32")[:4], "", []),
+        ("Matrix", matrix, "ii", [4, 3]),
+        ("Matrix", WithInterface(x, shape=(6, 2)), "ii", [6, 2]),
+        ("Rows", x, "b7x", [2]),
+        ("Static", matrix[:2], "", []),
+    ]:
+        assert echo(name)(value) == [struct.pack(f"Q{code}", x.ptr, *lengths)], name
+    assert echo("Span")(x[:0]) == [bytes(16)]
+    assert echo("Viewing")((7, x))[0][8:] == struct.pack("QQ", x.ptr, 12)
+
+
+def test_an_array_that_a_span_cannot_describe(echo, device):
+    x = device.zeros((4, 3), "float32")
+    for name, value, error, words in [
+        ("Span", x.view("int32"), TypeError, "float32, not of int32"),
+        ("Span", WithInterface(x, data=(x.ptr, True)), TypeError, "read-only"),
+        ("Span", numpy.zeros(2, "float32"), TypeError, "not device memory"),
+        ("Wide", x[:1], ValueError, "no whole number of float4"),
+        ("Fixed", x.view("int32"), ValueError, r"shape \(4\)"),
+        ("Matrix", x.view("float32"), ValueError, r"shape \(any, any\)"),
+        ("Matrix", x.view("float32", (2, 3, 2)), ValueError, r"shape \(any, any\)"),
+        ("Rows", x, ValueError, r"shape \(any, 3\)"),
+        ("Rows", device.zeros((50, 3, 2), "float32"), OverflowError, "150 does not fit"),
+        ("Static", x, ValueError, r"shape \(2, 3\)"),
+        ("Columns", x, TypeError, "not Buffer"),
+    ]:
+        assert_refused(echo(name), value, error, words)
+    with pytest.raises(ValueError, match="not contiguous"):
+        gaps = WithInterface(x, shape=(6,), strides=(8,))
+        echo("Span").kernel(gaps, grid=1, block=1, strided=True)
+
+
+def test_a_spans_buffer_is_quick_and_outlives_the_launch(module, device, stand_in, monkeypatch):
+    launches = three_ways(module["takeSpan"], stream=device.stream())
+    launches[0](device.zeros(1, "float32"))
+    monkeypatch.delattr(Launcher, "run")
+    for launch in launches:
+        launch(x := device.empty(4, "float32"))
+        stand_in.executed()
+        x.close()
+        assert stand_in.executed()  # which it had to wait for

@@ -138,10 +138,12 @@ static Elf64_Shdr *find_section(unsigned char *cubin, const char *prefix, const 
 static Elf64_Sym *find_symbol(unsigned char *cubin, const char *name, unsigned *index) {
     Elf64_Shdr *table = find_section(cubin, ".symtab", "");
     Elf64_Sym *symbols = (Elf64_Sym *)(cubin + table->sh_offset);
-    for (*index = 0; *index < table->sh_size / sizeof *symbols; ++*index)
-        if (!strcmp((char *)cubin + SECTIONS(cubin)[table->sh_link].sh_offset + symbols[*index].st_name, name))
-            return symbols + *index;
-    return NULL;
+    Elf64_Sym *found = NULL;
+    /* After a link, a file's `static` can have a global's name. ELF puts the global one later. */
+    for (unsigned n = 0; n < table->sh_size / sizeof *symbols; n++)
+        if (!strcmp((char *)cubin + SECTIONS(cubin)[table->sh_link].sh_offset + symbols[n].st_name, name))
+            if (!found || ELF64_ST_BIND(symbols[n].st_info) != STB_LOCAL) found = symbols + (*index = n);
+    return found;
 }
 
 /* A record is a format, an attribute and a 16-bit value, which in format 4 is a payload's length. */
