@@ -17,7 +17,7 @@ class Scene:
 
     def __init__(self, device, cubin):
         self.device, self.module = device, Module(cubin, device)
-        self.store = self.module["spin_then_store"]
+        self.store = self.module.kernel("spin_then_store", ["ptr", "u32", "u64"])
         self.x, self.source = device.upload(bytes(4)), device.upload(NEW)
         self.host, self.event = device.alloc_host(4), device.event()
         self.host.memory[:] = NEW
