@@ -69,7 +69,7 @@ def tag_of(node: Node) -> str:
 
 
 def last_part(name: Node) -> Node:
-    """Without the scopes before it."""
+    """A name without the scopes before it."""
     while tag_of(name) in ("nested", "local"):
         name = name[2]
     return name
@@ -107,7 +107,7 @@ class _Parser:
         return self._symbol[start : self._at]
 
     def _index(self, base: int = 10) -> int:
-        """`_` is 0, `0_` is 1, and so on."""
+        """Read a numbering in which `_` is 0, `0_` is 1, and so on."""
         digits = self._run_of(_BASE_36[:base])
         if len(digits) > 9 or not self._accept("_"):
             raise UnreadableError
@@ -399,7 +399,7 @@ class _Parser:
 
 
 def _class_name(scope: Node) -> str:
-    """What its constructor is called."""
+    """What the constructor of the class `scope` is called."""
     for wrapper in ("template", "tagged"):
         scope = last_part(scope)
         scope = scope[1] if tag_of(scope) == wrapper else scope

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 
     from .cxx_parser import Node
 
-# Substitutions can double the text with every few letters, so all work is paid for, in characters.
+# Substitutions can double the text with every few letters of a name, so a printer gives up after
+# a budget of characters. Each step counts as some characters too.
 _BUDGET, _STEP = 2_000_000, 50
 _LITERAL_SUFFIXES = {
     "int": "",
@@ -32,7 +33,7 @@ class Scope:
         self.arguments, self.outer, self.element = arguments, outer, element
 
     def inside(self, name: Node) -> Scope:
-        """For the parameters of the function that has this name."""
+        """The scope for the parameters of the function that has this name."""
         last = last_part(name)
         return Scope(last[2], self) if tag_of(last) == "template" else self
 
@@ -46,7 +47,7 @@ _IN_LAMBDA = Scope()
 
 
 class Printer:
-    """For one name. A method `_TAG` spells the nodes of that tag, given their parts."""
+    """Spells one name. A method `_TAG` spells the nodes of that tag, given their parts."""
 
     def __init__(self) -> None:
         self._budget, self._depth = _BUDGET, 0
@@ -74,7 +75,7 @@ class Printer:
         return before, after
 
     def resolve(self, node: Node, scope: Scope) -> tuple[Node, Scope]:
-        """The argument in place of a template's parameter."""
+        """The argument that a template's parameter stands for. Any other node stays as it is."""
         self._pay()
         while node[:1] == ("parameter",):
             if scope is _IN_LAMBDA:

@@ -23,7 +23,7 @@ _INTEGER_WORDS = re.compile(r"\b(?:(?:unsigned|signed|short|long|int|char)\b\s*)
 
 
 def comparable(name: str, wide: str = "long") -> str:
-    """The same for `f<const unsigned *, 4>` and `f<unsigned int const*, 4ul>`.
+    """A text that is the same for `f<const unsigned *, 4>` and `f<unsigned int const*, 4ul>`.
 
     `wide` is the type that `int64_t` is taken for.
     """

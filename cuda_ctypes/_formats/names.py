@@ -88,6 +88,7 @@ def _closest(name: str, spellings: dict[str, list[str]], colons: str) -> list[st
 
 
 def _by_types(name: str, symbols: Collection[str]) -> list[str]:
+    # These are slow to import, as are those further down, and most look-ups need none.
     from .cxx_spellings import comparable
     from .signatures import demangle, read_signature
 

@@ -16,7 +16,7 @@ def listing(table: TypeTable, kernels: Iterable[str], variables: Iterable[str]) 
     structs: dict[str, Any] = {}
 
     def name_of(whole: CxxType) -> str:
-        """It also lists the structs that the type reaches."""
+        """The type's name. The structs that it reaches are added to `structs`."""
         inner = whole
         while inner.target:
             inner = inner.target

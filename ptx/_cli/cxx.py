@@ -20,7 +20,7 @@ def signature(symbol: str) -> str | None:
 
 
 def parameter_types(text: str | None, count: int) -> list[str | None]:
-    """None for each, if the signature has another number: PTX may carry any name."""
+    """A signature's types. All are None unless there are `count`, as PTX may have any name."""
     types = _split(text)[1] if text else []
     return list(types) if len(types) == count else [None] * count
 
@@ -39,7 +39,7 @@ def _split(text: str) -> tuple[str, list[str]]:
 
 
 def matching(name: str, symbols: Collection[str]) -> list[str]:
-    """`name` is a symbol, or a C++ name with or without its scopes, arguments and parameters."""
+    """The symbols for `name`, which may leave out C++'s scopes, arguments and parameters."""
     if name in symbols:
         return [name]
     wanted = name.replace(" ", "")
@@ -55,7 +55,7 @@ def matching(name: str, symbols: Collection[str]) -> list[str]:
 
 
 def listed(symbols: Iterable[str]) -> str:
-    """For a message that offers a choice."""
+    """The first few symbols, one a line, for a message that offers a choice."""
     symbols = list(symbols)
     shown = [f"{text}  {s}" if (text := signature(s)) else s for s in symbols[:_MOST_LISTED]]
     shown += [f"and {len(symbols) - len(shown)} more"] if len(symbols) > len(shown) else []

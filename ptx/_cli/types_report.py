@@ -35,7 +35,7 @@ def types_tables(entries: Iterable[Report]) -> Iterator[str]:
 
 
 def _lines(types: Report) -> Iterator[str]:
-    """Sorted, since PTX and a cubin of the same source list their symbols in different orders."""
+    """The lines are sorted, as PTX and a cubin of one source list symbols in different orders."""
     kernels = [
         f"{kernel['name']}({', '.join(map(_declared, kernel['parameters']))})"
         for kernel in types["kernels"].values()

@@ -121,7 +121,7 @@ def test_the_way_through_works(python, no_gpu):
         device, source = cuda_ctypes.Device(0), open({str(EXAMPLE.with_suffix(".cu"))!r}).read()
         module = cuda_ctypes.Module(cuda_ctypes.compile(source, arch=device.arch, output="cubin"))
         module["saxpy"](1, 2.0, device.alloc(4), 0, grid=1, block=1)
-        print(*module["ramp"].parameters, *sorted(module.globals))
+        print(*[each.type for each in module["ramp"].parameters], *sorted(module.globals))
     """
     printed = python(code=code, release="11.8", CUDA_CTYPES_NVRTC=str(nvidia.libnvrtc("13.5")))
     assert printed == "b8[24] b64 counter increment\n"

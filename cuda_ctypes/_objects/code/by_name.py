@@ -1,4 +1,4 @@
-"""A module's kernels or variables as a mapping. A launch does not need it, nor `collections`."""
+"""A module's kernels or variables as a mapping."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class ByName(Mapping[str, "Any"]):
+    """`unlisted` says why the names cannot be listed, if they cannot."""
+
     def __init__(
         self, find: Callable[[str], Any], names: Callable[[], Collection[str]], unlisted: str | None
     ) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..dtypes import DType
     from ..hints import AnyStream, HostMemory
 
+    Declared = tuple[str, tuple[int, ...]]  # a type and a shape in PTX
     Layout = tuple[DType, tuple[int, ...]]
 
 _PREFIXES = {"pointer": "uint", "enum": "uint", "integer": "int"}
@@ -57,7 +58,14 @@ def with_fields(buffer: Buffer, kind: CxxType | None) -> Buffer:
     return buffer
 
 
-def layout_from_cxx(kind: CxxType, nbytes: int) -> Layout:
+def layout_of(kind: CxxType | None, declared: Declared | None, nbytes: int) -> Layout:
+    """By the variable's C++ type, unless the PTX was edited to declare another."""
+    if kind and not (declared and _was_edited(kind, declared[0])):
+        return _layout_from_cxx(kind, nbytes)
+    return _layout_from_ptx(*(declared or ("b8", ())), nbytes)
+
+
+def _layout_from_cxx(kind: CxxType, nbytes: int) -> Layout:
     """`float4 x[3]` is float32 in the shape (3, 4). A struct of several types is plain bytes."""
     if not (uniform := uniform_elements(kind)):
         return BYTE, (nbytes,)
@@ -66,15 +74,14 @@ def layout_from_cxx(kind: CxxType, nbytes: int) -> Layout:
     return _checked(f"{prefix}{8 * element.size}" if prefix else element.kind, shape, nbytes)
 
 
-def layout_from_ptx(declared: tuple[str, tuple[int, ...]] | None, nbytes: int) -> Layout:
+def _layout_from_ptx(kind: str, shape: tuple[int, ...], nbytes: int) -> Layout:
     """Compilers declare every array and struct as `.b8`, which stays plain bytes."""
-    kind, shape = declared or ("b8", ())
     letters = kind.rstrip("0123456789")
     prefix = "uint" if letters == "b" and kind != "b8" else _PTX_PREFIXES.get(letters)
     return _checked(f"{prefix}{kind[len(letters) :]}", shape, nbytes)
 
 
-def was_edited(kind: CxxType, declared: str) -> bool:
+def _was_edited(kind: CxxType, declared: str) -> bool:
     """Whether a variable's type in PTX, such as "s32", contradicts the C++ type that it had."""
     while kind.kind == "array" and kind.target:
         kind = kind.target

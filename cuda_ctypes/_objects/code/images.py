@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from ..._formats.images import Image
     from ..._lifetime.ledger import Ledger
 
-# ELF, a fatbin, LTO IR, an archive, and Windows' files. Loading PTX imports none of their readers.
+# How ELF, a fatbin, LTO IR, an archive and Windows' files start. The modules that read them have
+# these bytes too, but are slow to import, and loading PTX needs none of them.
 _BINARIES = (b"\x7fELF", b"P\xedU\xba", b"\xedCN\x7f", b"!<arch>\n", b"MZ", b"d\x86", b"d\xaa")
 _LOG_SIZE = 2**16
 # The driver's compiler stops at a NUL and refuses what is not ASCII, even in a comment.
@@ -25,7 +26,7 @@ def is_ptx(image: bytes) -> bool:
 
 
 def to_image(code: str | bytes) -> bytes:
-    """Machine code as it is, and PTX as ASCII with the same lines."""
+    """What the driver gets: machine code as it is, or PTX as ASCII with the same lines."""
     if isinstance(code, str):
         code = code.removeprefix("\ufeff").encode("ascii", "replace")
     if not isinstance(code, (bytes, bytearray, memoryview)):
@@ -37,20 +38,20 @@ def to_image(code: str | bytes) -> bytes:
 
 
 def load(image: bytes, parts: list[Image], ledger: Ledger, filename: str) -> driver.CUmodule:
-    """`parts` are the images of a cubin or a fatbin, which a refusal is explained with."""
+    """Load the code. `parts` are the images of a cubin or a fatbin, to explain a refusal with."""
     log = ctypes.create_string_buffer(_LOG_SIZE)
     try:
         ledger.releases.release_stalling()  # loading code may wait for the whole device anyway
         return ledger.releases.run_or_reclaim(lambda: ledger.run(_load_with_log, image, log))
     except CudaError as failure:
-        from .load_errors import explain
+        from .load_errors import explain  # `re` is slow to import
 
         said = log.value.decode(errors="replace").strip()
         raise explain(failure, said, image if is_ptx(image) else parts, filename, ledger) from None
 
 
 def _load_with_log(image: bytes, log: ctypes.Array[ctypes.c_char]) -> driver.CUmodule:
-    """The checked call would import `enum` for its options, which slows the start."""
+    """This uses the raw call: the checked one imports `enum` for its options, which is slow."""
     keys = constants.CU_JIT_ERROR_LOG_BUFFER, constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
     options, values = (
         (ctypes.c_int * 2)(*keys),

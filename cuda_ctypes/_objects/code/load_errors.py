@@ -33,7 +33,7 @@ _WAY_THROUGH = (
 def explain(
     error: CudaError, log: str, code: bytes | list[Image], filename: str, ledger: Ledger
 ) -> CudaError:
-    """`code` is the text of PTX, or the images of a cubin or a fatbin."""
+    """The error to raise. `code` is the text of PTX, or the images of a cubin or a fatbin."""
     if error.code not in _REFUSALS:
         return error
     lines = [f"{filename} does not load: {error.name} ({int(error.code or 0)})"]

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
     from typing import Any, TypeVar
 
-    from ..dtypes import DType
     from ..hints import AnyDevice
     from .inspection import Contents
 
@@ -57,7 +56,7 @@ class Module(Closable):
         if is_ptx(self._image):
             parts, ledger = [], ledger_of(device)
         else:
-            from .inspection import checked_images, contents_on  # not needed for PTX, and slow
+            from .inspection import checked_images, contents_on  # slow to import, as below
 
             parts, ledger = checked_images(self._image, filename), ledger_of(device)
             self._contents = contents_on(ledger.device, parts)
@@ -97,14 +96,14 @@ class Module(Closable):
     @property
     def kernels(self) -> Mapping[str, Kernel]:
         """Its kernels by symbol, or by plain name where that is unique."""
-        from .by_name import ByName
+        from .by_name import ByName  # `collections` is slow to import
 
         return ByName(self.kernel, self.kernel_symbols, self._why_unlisted())
 
     @property
     def globals(self) -> Mapping[str, Buffer]:
         """The `__device__` and `__constant__` variables by name, each with its type and shape."""
-        from .by_name import ByName
+        from .by_name import ByName  # `collections` is slow to import
 
         return ByName(self._variable, self.global_symbols, self._why_unlisted())
 
@@ -226,26 +225,21 @@ class Module(Closable):
         return name, self._functions[name]
 
     def _variable(self, name: str) -> Buffer:
-        from .globals import with_fields
+        from .globals import layout_of, with_fields  # a millisecond that a launch does not need
 
         symbol, (address, size) = self._find("global", name, driver.cuModuleGetGlobal)
-        buffer = Buffer._over(self._code, self._lifeline, address, *self._layout_of(symbol, size))
-        return with_fields(buffer, self._types.variable(symbol))
-
-    def _layout_of(self, symbol: str, nbytes: int) -> tuple[DType, tuple[int, ...]]:
-        from .globals import layout_from_cxx, layout_from_ptx, was_edited
-
         read = self._names().ptx if is_ptx(self._typed_code) else None
-        declared = read().declared_type(symbol) if read else None
-        kind = self._types.variable(symbol)
-        if kind and not (declared and was_edited(kind, declared[0])):
-            return layout_from_cxx(kind, nbytes)
-        if self._types.failure:
+        declared, kind = (
+            read().declared_type(symbol) if read else None,
+            self._types.variable(symbol),
+        )
+        if self._types.failure and not kind:
             raise TypeError(
                 f"the C++ type of {symbol} is not known: {self._types.failure}. For its plain "
                 "bytes, give device.borrow the address and the size from cuModuleGetGlobal"
             )
-        return layout_from_ptx(declared, nbytes)
+        layout = layout_of(kind, declared, size)
+        return with_fields(Buffer._over(self._code, self._lifeline, address, *layout), kind)
 
     def _find(self, what: str, name: str, ask: Callable[[Any, str], _T]) -> tuple[str, _T]:
         if what not in self._indexes:
