@@ -98,10 +98,13 @@ class SpanSlot(StructSlot):
         self.key = self.key, tuple(self._extents)
 
     def _pack(self, value: Any, take: Take) -> bytes:
-        if kinds.is_array(value) or hasattr(type(value), "_as_argument"):
-            value = take(value, self._pointer)
+        if kinds.is_array(value):  # a struct would take a NumPy array for a list of its fields
+            return self._from_memory(take(value, self))
+        return super()._pack(value, take)
+
+    def _from_memory(self, value: Any) -> bytes:
         if not isinstance(value, Address):
-            return super()._pack(value, take)
+            return super()._from_memory(value)
         memory = bytearray(self._kind.size)
         address = self._pointer.convert(value)
         memory[self._data_at : self._data_at + 8] = address.to_bytes(8, "little")

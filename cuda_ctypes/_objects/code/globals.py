@@ -48,6 +48,9 @@ class StructVariable(Buffer):
         return self._part(0, BYTE, [self._nbytes])
 
 
+StructVariable.__name__ = Buffer.__name__  # which is all that reprs and errors need to say
+
+
 def with_fields(buffer: Buffer, kind: CxxType | None) -> Buffer:
     """Make the Buffer of a variable a StructVariable, if its C++ type has structs."""
     while kind and kind.kind == "array":

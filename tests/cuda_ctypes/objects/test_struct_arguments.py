@@ -345,6 +345,9 @@ def test_an_array_is_a_span_or_an_mdspan(echo, device):
         ("Static", matrix[:2], "", []),
     ]:
         assert echo(name)(value) == [struct.pack(f"Q{code}", x.ptr, *lengths)], name
+    host = device.alloc_host(8)
+    for value in (host, numpy.frombuffer(host.memory, "float32")):
+        assert echo("Span")(value) == [struct.pack("QQ", host.ptr, 2)]
     assert echo("Span")(x[:0]) == [bytes(16)]
     assert echo("Viewing")((7, x))[0][8:] == struct.pack("QQ", x.ptr, 12)
 
