@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..._formats.cxx_types import CxxType, Field
-    from .slots import Slot, Take
+    from .slots import Slot
 
     Scalar = tuple[int, CxxType]  # with its offset
     # The pointer, the lengths that are stored, and the extents, with None for each stored one.
@@ -97,10 +97,9 @@ class SpanSlot(StructSlot):
         self._is_flat = _split(kind.name)[0] == "span"
         self.key = self.key, tuple(self._extents)
 
-    def _pack(self, value: Any, take: Take) -> bytes:
-        if kinds.is_array(value):  # a struct would take a NumPy array for a list of its fields
-            return self._from_memory(take(value, self))
-        return super()._pack(value, take)
+    def _members_given(self, value: Any) -> list[tuple[int, Any]] | None:
+        """A struct would take a NumPy array for a list of its fields."""
+        return None if kinds.is_array(value) else super()._members_given(value)
 
     def _from_memory(self, value: Any) -> bytes:
         if not isinstance(value, Address):

@@ -94,7 +94,8 @@ class StructSlot(Slot):
             field = f"field {error.path.lstrip('.')} ({error.slot.type_name})"
             raise kind(f"{field}: {error.mistake}") from None
 
-    def _pack(self, value: Any, take: Take) -> bytes:
+    def _members_given(self, value: Any) -> list[tuple[int, Any]] | None:
+        """None for a value that is not taken apart, such as a ctypes struct."""
         if self._is_complex and isinstance(number := kinds.plain(value), (int, float)):
             value = number, 0
         elif kinds.is_complex(value) and (self._is_complex or self._kind.name in _COMPLEX_VECTORS):
@@ -104,10 +105,11 @@ class StructSlot(Slot):
         elif _is_named_tuple(value) and not set(value._fields).isdisjoint(self._all_names):
             value = value._asdict()
         if isinstance(value, (tuple, list, range)):
-            given = self._by_position(value)
-        elif _is_mapping(value) and self._kind.kind != "array":
-            given = self._by_name(value)
-        else:
+            return self._by_position(value)
+        return self._by_name(value) if _is_mapping(value) and self._kind.kind != "array" else None
+
+    def _pack(self, value: Any, take: Take) -> bytes:
+        if (given := self._members_given(value)) is None:
             return self._from_memory(take(value, self))
         memory = bytearray(self._kind.size)
         for index, each in given:
