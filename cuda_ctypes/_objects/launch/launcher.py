@@ -13,9 +13,8 @@ from ..._support.debugging import DEBUG
 from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..arguments.kinds import is_array
-from ..arguments.slots import MISTAKES
+from ..arguments.slots import MISTAKES, UnknownKindError
 from ..interop.streams import queue_for
-from ..parameters import Address
 from .configuration import OPTIONS, Configuration
 from .diagnosis import (
     explain_launch,
@@ -209,6 +208,9 @@ class Launcher:
         for n, (value, slot) in enumerate(zip(values, self.slots)):
             try:
                 converted.append(slot.accept(value, take))
+            except UnknownKindError as error:
+                advice = error.for_launch(self.slots, values)
+                raise self._mistake(advice, f", {self._label(n)}") from None
             except MISTAKES as error:
                 raise self._mistake(error, f", {self._label(n)}") from None
         return converted
@@ -257,8 +259,7 @@ def take_memory(value: Any, slot: Slot, work: Work, strided: bool = False) -> ob
     if slot.parameter._takes_memory and is_array(value):
         from ..interop.foreign import take_array  # with DLPack it takes 2 ms to import
 
-        array = take_array(value, work, strided=strided)
-        return Address(array.address if array.nbytes else 0, array.traits)
+        return take_array(value, work, strided=strided).as_address()
     return value
 
 
