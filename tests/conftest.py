@@ -15,6 +15,10 @@ from .support import stand_in as stand_ins
 from .support.needs import program
 
 GPU_TESTS = ("tests/cuda_ctypes/objects/*", "tests/ptx/test_load*.py", "tests/gpu/*")
+MARKS = (
+    "runs_kernels: needs a kernel to really run, so scripts/rehearse ignores its result",
+    "own_worker(**variables): with --gpu, runs in a worker process with that environment",
+)
 
 
 def pytest_addoption(parser):
@@ -22,9 +26,15 @@ def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help=text)
     text = "with --gpu, the seconds that one test may take (default: %(default)s)"
     parser.addoption("--time-limit", type=float, default=90, help=text)
+    text = (
+        "with --gpu, the driver runs no kernel, so tests marked runs_kernels may get wrong results"
+    )
+    parser.addoption("--rehearsal", action="store_true", help=text)
 
 
 def pytest_configure(config):
+    for mark in MARKS:
+        config.addinivalue_line("markers", mark)
     # A shell's background job ignores Ctrl-C, and some tests send it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.getoption("gpu"):
@@ -49,6 +59,17 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(fits, items)
     if config.getoption("gpu"):  # the experiments first, as all else rests on them
         items.sort(key=lambda item: not item.get_closest_marker("fact"))
+    # These still compile, load and launch, and only a failed check of the result is forgiven.
+    forgiven = pytest.mark.xfail(raises=AssertionError, reason="needs a kernel to really run")
+    for item in items:
+        if config.getoption("rehearsal") and item.get_closest_marker("runs_kernels"):
+            item.add_marker(forgiven)
+
+
+def pytest_runtest_setup(item):
+    for name, value in isolation.variables_of(item).items():
+        if os.environ.get(name) != value:  # only under `-p no:isolation`
+            pytest.skip(f"needs {name}={value}")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,22 +1,15 @@
 """The scenarios of order with an array's owner, on the real CuPy."""
 
 import contextlib
-import importlib.util
 
 import pytest
 
 from ..cuda_ctypes.objects import test_foreign_order as order
-from ..cuda_ctypes.objects.neighbours import IS_CHILD, Neighbour, run_in_a_process
+from ..cuda_ctypes.objects.neighbours import Neighbour
+from .real_libraries import InAGreenContext, InBothModes, marks_for
 
-pytestmark = pytest.mark.gpu
+pytestmark = marks_for("cupy")
 loaded = order.loaded
-
-
-@pytest.mark.parametrize("mode", order.MODES)
-def test_in_a_process(request, mode):
-    if not importlib.util.find_spec("cupy"):
-        pytest.skip("CuPy is not installed")
-    run_in_a_process(request, order.MODES[mode], per_thread=mode == "per-thread")
 
 
 class CuPy(Neighbour):
@@ -76,13 +69,16 @@ def cupy():
     return cupy
 
 
-class TestReal(order.NamedStream):
-    __test__ = IS_CHILD
+@pytest.fixture
+def owner(cupy, lab):
+    return CuPy(lab, cupy)
 
-    @pytest.fixture
-    def owner(self, cupy, lab):
-        return CuPy(lab, cupy)
 
+class TestGreen(InAGreenContext):
+    pass
+
+
+class TestPrimary(InBothModes, order.NamedStream):
     def test_cupys_per_thread_stream(self, cupy, owner, ours):
         array = owner.ready(0)
         with cupy.cuda.Stream.ptds:

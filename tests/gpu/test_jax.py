@@ -1,23 +1,16 @@
 """The scenarios of order with an array's owner, on the real JAX."""
 
-import importlib.util
+import importlib
 
 import pytest
 
 from ..cuda_ctypes.objects import test_foreign_order as order
 from ..cuda_ctypes.objects.laboratory import LEGACY, cu
-from ..cuda_ctypes.objects.neighbours import IS_CHILD, Neighbour, numpy, run_in_a_process
+from ..cuda_ctypes.objects.neighbours import Neighbour, numpy
+from .real_libraries import InBothModes, marks_for
 
-pytestmark = pytest.mark.gpu
+pytestmark = marks_for("jax", XLA_PYTHON_CLIENT_PREALLOCATE="false")
 loaded = order.loaded
-
-
-@pytest.mark.parametrize("mode", ["legacy", "per-thread"])
-def test_in_a_process(request, mode):
-    if not importlib.util.find_spec("jax"):
-        pytest.skip("JAX is not installed")
-    selection, per_thread = order.MODES[mode], mode == "per-thread"
-    run_in_a_process(request, selection, per_thread, XLA_PYTHON_CLIENT_PREALLOCATE="false")
 
 
 class Late:
@@ -62,9 +55,7 @@ def jax():
     return jax
 
 
-class TestReal(order.UnknownStream):
-    __test__ = IS_CHILD
-
+class TestPrimary(InBothModes, order.UnknownStream):
     @pytest.fixture
     def owner(self, jax, lab, device):
         library = Jax(lab, jax, device)

@@ -1,23 +1,16 @@
 """The scenarios of order with an array's owner, on the real PyTorch."""
 
 import contextlib
-import importlib.util
 
 import pytest
 
 from ..cuda_ctypes.objects import test_foreign_order as order
 from ..cuda_ctypes.objects.laboratory import SLOW
-from ..cuda_ctypes.objects.neighbours import IS_CHILD, Neighbour, run_in_a_process
+from ..cuda_ctypes.objects.neighbours import Neighbour
+from .real_libraries import InAGreenContext, InBothModes, marks_for
 
-pytestmark = pytest.mark.gpu
+pytestmark = marks_for("torch")
 loaded = order.loaded
-
-
-@pytest.mark.parametrize("mode", order.MODES)
-def test_in_a_process(request, mode):
-    if not importlib.util.find_spec("torch"):
-        pytest.skip("PyTorch is not installed")
-    run_in_a_process(request, order.MODES[mode], per_thread=mode == "per-thread")
 
 
 class PyTorch(Neighbour):
@@ -79,13 +72,16 @@ def torch():
     return torch
 
 
-class TestReal(order.Tensors):
-    __test__ = IS_CHILD
+@pytest.fixture
+def owner(torch, lab):
+    return PyTorch(lab, torch)
 
-    @pytest.fixture
-    def owner(self, torch, lab):
-        return PyTorch(lab, torch)
 
+class TestGreen(InAGreenContext):
+    pass
+
+
+class TestPrimary(InBothModes, order.Tensors):
     def test_pytorchs_stream_is_taken_as_it_is(self, torch, owner, ours):
         tensor, side = owner.ready(0), torch.cuda.Stream()
         ours.store(tensor, 7, SLOW, side)

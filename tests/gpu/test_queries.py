@@ -6,24 +6,27 @@ The questions are in queries/table.py. A query that was not compared in full is 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import closing
 
 import pytest
 
-from .queries.comparing import Outcome, compare_all
+from .queries.comparing import Comparer
 from .queries.table import ONLY_FAIL, QUERIES
 
 pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture(scope="module")
-def outcomes() -> dict[str, Outcome]:
+def comparer() -> Iterator[Comparer]:
     pytest.importorskip("cuda.bindings")
-    return compare_all(f"{__package__}.queries.scene:Scene", os.environ)
+    with closing(Comparer(f"{__package__}.queries.scene:Scene", os.environ)) as made:
+        yield made
 
 
 @pytest.mark.parametrize("name", QUERIES)
-def test_a_query_gives_the_same_answer(outcomes: dict[str, Outcome], name: str) -> None:
-    outcome = outcomes[name]
+def test_a_query_gives_the_same_answer(comparer: Comparer, name: str) -> None:
+    outcome = comparer.outcome(name)
     if outcome.faults:
         pytest.fail("\n".join([*outcome.faults[:20], f"{len(outcome.faults)} in all"]), False)
     if not outcome.cases:
@@ -35,8 +38,8 @@ def test_a_query_gives_the_same_answer(outcomes: dict[str, Outcome], name: str) 
 
 
 @pytest.mark.parametrize("api", ["driver", "runtime"])
-def test_most_queries_succeed(outcomes: dict[str, Outcome], api: str) -> None:
+def test_most_queries_succeed(comparer: Comparer, api: str) -> None:
     """Or else a missing library, or a scene that is all wrong, would show only as skips."""
     names = [name for name in QUERIES if name.startswith("cuda") == (api == "runtime")]
-    succeeded = [name for name in names if 0 in outcomes[name].statuses]
+    succeeded = [name for name in names if 0 in comparer.outcome(name).statuses]
     assert len(succeeded) > 0.6 * len(names), sorted({*names} - {*succeeded})

@@ -20,33 +20,28 @@ from .laboratory import GLOBAL, LEGACY, RELAXED, inside, primary
 
 numpy = pytest.importorskip("numpy", "2.1")
 
-_CHILD, _PER_THREAD = "CUDA_CTYPES_TEST_CHILD", "CUDA_CTYPES_PER_THREAD_DEFAULT_STREAM"
-IS_CHILD, IS_PER_THREAD = _CHILD in os.environ, os.environ.get(_PER_THREAD) == "1"
+_PER_THREAD = "CUDA_CTYPES_PER_THREAD_DEFAULT_STREAM"
+IS_PER_THREAD = os.environ.get(_PER_THREAD) == "1"
 
 
-def run_in_a_process(request, selection, per_thread=False, **variables):
-    """Runs the tests of the caller's file that `-k selection` picks. None may fail or hang."""
+def run_in_a_process(request, selection, per_thread=False):
+    """Runs the tests of the caller's file that `-k selection` picks, on the stand-in.
+
+    A test for the GPU uses the mark `own_worker` instead, which keeps each test's own result.
+    """
     command = [sys.executable, "-m", "pytest", str(request.path), "-k", selection]
     command += ["-q", "--tb=short", "-p", "no:cacheprovider"]
-    command += ["--gpu"] if request.config.getoption("gpu") else []
-    variables |= {_CHILD: "1", _PER_THREAD: str(int(per_thread))}
+    variables = {_PER_THREAD: str(int(per_thread))}
     variables |= {"PYTEST_ADDOPTS": "", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    try:
-        done = subprocess.run(
-            command,
-            env={**os.environ, **variables},
-            cwd=request.config.rootpath,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=90,
-        )
-    except subprocess.TimeoutExpired as hung:
-        pytest.fail(f"it hung after:\n{(hung.stdout or b'').decode()}", pytrace=False)
-    output = done.stdout.decode()
-    if done.returncode:
-        pytest.fail(f"status {done.returncode}:\n{output}", pytrace=False)
-    if " passed" not in output:
-        pytest.skip(output)
+    done = subprocess.run(
+        command,
+        env={**os.environ, **variables},
+        cwd=request.config.rootpath,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0 and " passed" in done.stdout, done.stdout + done.stderr
 
 
 class Neighbour:

@@ -6,9 +6,10 @@ import faulthandler
 import importlib
 import itertools
 import json
-import re
 import subprocess
 import sys
+import tempfile
+import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -25,7 +26,7 @@ _PINS = ("cu11", "cu12", "cu13")
 _NOT_SUPPORTED = 801
 _TRIES = 3  # free memory changes by itself, and a first call may load something
 _LONGEST_QUERY = 20  # seconds
-_MOST_CRASHES = 5
+_MOST_LOST = 200  # seconds, on all the queries that hang or crash
 
 
 @dataclass
@@ -35,22 +36,71 @@ class Outcome:
     cases: int = 0  # none where this machine's library lacks the function, or the GPU the feature
 
 
-def compare_all(scene: str, environment: Mapping[str, str]) -> dict[str, Outcome]:
-    """`scene` is "module:Class". After a crash, a new process goes on with the next query."""
-    outcomes: dict[str, Outcome] = {}
-    for _ in range(_MOST_CRASHES):
-        names = [name for name in QUERIES if name not in outcomes]
-        command = [sys.executable, "-m", __name__, scene, *names]
-        done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
-        ready, *lines = re.findall(r"^@ (.*)", done.stdout, re.MULTILINE) or [""]
-        assert ready, done.stderr
-        outcomes.update(zip(names, (Outcome(**json.loads(line)) for line in lines)))
-        if len(lines) < len(names):
-            ending = f"the process ended with {done.returncode}:\n{done.stderr[-3000:]}"
-            outcomes[names[len(lines)]] = Outcome([ending])
-        if len(outcomes) == len(QUERIES):
-            break
-    return {name: outcomes.get(name, Outcome(["too many crashes before it"])) for name in QUERIES}
+class Comparer:
+    """Asks a child process about one query at a time, so that a hang costs only that query.
+
+    `scene` is "module:Class". After a crash or a hang, the next query gets a new process.
+    """
+
+    def __init__(
+        self, scene: str, environment: Mapping[str, str], seconds: float = _LONGEST_QUERY
+    ) -> None:
+        self._command = [sys.executable, "-m", __name__, scene, str(seconds)]
+        self._environment = environment
+        self._child: Any = None
+        self._outcomes: dict[str, Outcome] = {}
+        self._seconds_lost = 0.0
+        self._given_up = ""  # why no more processes are started
+
+    def outcome(self, name: str) -> Outcome:
+        if name not in self._outcomes:
+            self._outcomes[name] = self._ask(name)
+        return self._outcomes[name]
+
+    def close(self) -> None:
+        if self._child:
+            with self._child, self._errors:
+                self._child.kill()
+        self._child = None
+
+    def _ask(self, name: str) -> Outcome:
+        began = time.monotonic()
+        if not (self._child or self._given_up):
+            self._start()
+        if self._given_up:
+            return Outcome([self._given_up])
+        print(name, file=self._child.stdin, flush=True)
+        if answer := self._next_answer():
+            return Outcome(**json.loads(answer))
+        self._seconds_lost += time.monotonic() - began
+        if self._seconds_lost > _MOST_LOST:
+            self._given_up = "too many queries hung or crashed before it"
+        return Outcome([self._ending()])
+
+    def _start(self) -> None:
+        self._errors = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (see `close`)
+        self._child = subprocess.Popen(
+            self._command,
+            env=self._environment,
+            cwd=ROOT,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            errors="replace",
+        )
+        if not self._next_answer():
+            self._given_up = f"the scene could not be made: {self._ending()}"
+
+    def _next_answer(self) -> str:
+        """Empty if the process has ended. Other lines are what a library has printed."""
+        return next((line[2:] for line in self._child.stdout if line.startswith("@ ")), "")
+
+    def _ending(self) -> str:
+        status = self._child.wait()
+        self._errors.seek(0)
+        errors = self._errors.read()[-3000:]
+        self.close()
+        return f"the process ended with {status}:\n{errors}"
 
 
 def compare(name: str, scene: Any) -> Outcome:
@@ -128,19 +178,21 @@ def _differences(ours: Answer, theirs: Answer, label: str) -> Iterator[str]:
     return differences(ours.outputs, theirs.outputs, f"{label} output")
 
 
-def _main(scene_class: str, *names: str) -> None:
+def _main(scene_class: str, seconds: str) -> None:
     faulthandler.enable()
     faulthandler.dump_traceback_later(_LONGEST_QUERY, exit=True)
     module, _, name = scene_class.partition(":")
     scene = getattr(importlib.import_module(module), name)()
+    faulthandler.cancel_dump_traceback_later()
     print("@ ready", flush=True)
-    for name in names:
-        faulthandler.dump_traceback_later(_LONGEST_QUERY, exit=True)
+    for name in map(str.strip, sys.stdin):
+        faulthandler.dump_traceback_later(float(seconds), exit=True)
         try:
             outcome = compare(name, scene)
         except Exception:
             outcome = Outcome([traceback.format_exc()])
             scene.settle()
+        faulthandler.cancel_dump_traceback_later()
         print("@", json.dumps(asdict(outcome)), flush=True)
 
 

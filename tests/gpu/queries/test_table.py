@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import fnmatch
 import importlib
+import os
 import re
+import time
+from contextlib import closing
 from typing import Any
 
 import pytest
@@ -13,7 +16,7 @@ from tests.ptx.tools import ptxas
 from tests.support import nvidia
 from tests.support.building import ROOT, clean_environment
 
-from .comparing import compare_all
+from .comparing import Comparer
 from .scene import PTX
 from .table import LEFT_OUT, QUERIES
 
@@ -62,20 +65,54 @@ class NoScene:
         return _Address(0)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("peer", "runtime"), [("13.0", "13.0"), ("13.5", "13.5"), ("12.9", "12.9")]
-)
-def test_with_no_device_all_three_take_the_inputs_and_answer_alike(peer: str, runtime: str) -> None:
+class FaultyScene(NoScene):
+    """A query about a stream hangs, and one about a context crashes."""
+
+    stream = property(lambda self: time.sleep(600))
+    context = property(lambda self: os.abort())
+
+
+def without_a_device(peer: str, runtime: str) -> dict[str, str]:
+    """The environment for the real driver, with these releases of cuda-bindings and the runtime."""
     libcuda = nvidia.libcuda("13.2")
-    environment = clean_environment(
+    return clean_environment(
         PYTHONPATH=f"{nvidia.wheels(f'cuda-bindings=={peer}.*', 'cuda-pathfinder')}:{ROOT}",
         LD_LIBRARY_PATH=libcuda.parent,
         CUDA_CTYPES_DRIVER=libcuda,
         CUDA_CTYPES_RUNTIME=nvidia.libcudart(runtime),
         CUDA_VISIBLE_DEVICES="",
     )
-    outcomes = compare_all(f"{__name__}:NoScene", environment)
+
+
+@pytest.mark.slow
+def test_queries_that_hang_or_crash_cost_no_other_its_answer() -> None:
+    hanging = ["cuStreamGetFlags"]
+    crashing = [f"cuCtxGet{what}" for what in ("Id", "ApiVersion", "Device_v2", "DevResource")]
+    environment = without_a_device("13.0", "13.0")
+    with closing(Comparer(f"{__name__}:FaultyScene", environment, seconds=5)) as comparer:
+        for name in hanging + crashing:
+            (fault,) = comparer.outcome(name).faults
+            assert ("Timeout" if name in hanging else "Aborted") in fault
+        outcome = comparer.outcome("cuDriverGetVersion")
+    assert (outcome.faults, set(outcome.statuses)) == ([], {0})
+
+
+def test_a_scene_that_cannot_be_made_is_tried_once(tmp_path: Any) -> None:
+    code = "with open(__file__ + '.runs', 'a') as log: log.write('.')"
+    (tmp_path / "broken.py").write_text(code)
+    environment = clean_environment(PYTHONPATH=f"{tmp_path}:{ROOT}")
+    with closing(Comparer("broken:Absent", environment)) as comparer:
+        assert all("no attribute 'Absent'" in comparer.outcome(name).faults[0] for name in QUERIES)
+    assert (tmp_path / "broken.py.runs").read_text() == "."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("peer", "runtime"), [("13.0", "13.0"), ("13.5", "13.5"), ("12.9", "12.9")]
+)
+def test_with_no_device_all_three_take_the_inputs_and_answer_alike(peer: str, runtime: str) -> None:
+    with closing(Comparer(f"{__name__}:NoScene", without_a_device(peer, runtime))) as comparer:
+        outcomes = {name: comparer.outcome(name) for name in QUERIES}
     assert {name: each.faults[:2] for name, each in outcomes.items() if each.faults} == {}
     assert sum(bool(each.statuses) for each in outcomes.values()) > 0.75 * len(QUERIES)
     assert outcomes["cuGetErrorString"].statuses.count(0) > 200
