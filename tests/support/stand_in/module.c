@@ -1,6 +1,7 @@
 /* Modules: PTX goes through the real ptxas (PTXAS), and all facts come from the cubin. */
 
 #include "stand_in.h"
+#include <dlfcn.h>
 #include <elf.h>
 #include <unistd.h>
 
@@ -56,6 +57,19 @@ static CUresult copy_cubin(const unsigned char *image, unsigned char **cubin) {
     return CUDA_SUCCESS;
 }
 
+/* An entry's image. One in Zstandard is unpacked by the system's library, and lasts until the next. */
+static const unsigned char *payload_of(const unsigned char *entry) {
+    static unsigned char *unpacked;
+    const unsigned char *payload = entry + *(uint32_t *)(entry + 4);
+    if (!(*(uint64_t *)(entry + 40) & 0x8000)) return payload;
+    size_t (*unpack)(void *, size_t, const void *, size_t) = dlsym(dlopen("libzstd.so.1", RTLD_NOW), "ZSTD_decompress");
+    size_t size = *(uint64_t *)(entry + 56);
+    free(unpacked);
+    unpacked = calloc(1, size + 1);
+    if (unpack) unpack(unpacked, size, payload, *(uint32_t *)(entry + 16));
+    return unpacked;
+}
+
 /* Machine code for sm_90, or else the newest PTX that fits, or else the first entry, which is refused. */
 static const unsigned char *best_in_fatbin(const unsigned char *fatbin) {
     const unsigned char *entry = fatbin + *(uint16_t *)(fatbin + 6), *best = NULL;
@@ -64,10 +78,10 @@ static const unsigned char *best_in_fatbin(const unsigned char *fatbin) {
         const unsigned char *payload = entry + *(uint32_t *)(entry + 4);
         int sm = *(uint32_t *)(entry + 28), is_ptx = *(uint16_t *)entry == 1;
         int rank = is_ptx ? sm * (sm <= 90) : 100 * (sm == 90);
-        if (rank > best_rank) best = payload, best_rank = rank;
+        if (rank > best_rank) best = entry, best_rank = rank;
         entry = payload + *(uint64_t *)(entry + 8);
     }
-    return best ?: end;
+    return best ? payload_of(best) : end;
 }
 
 static CUresult load(CUmodule *handle, const unsigned char *image, char **log) {
