@@ -33,6 +33,7 @@ RELAXED = cu.CU_STREAM_CAPTURE_MODE_RELAXED
 # Seconds. SLOW work loses any race. LONG work is still running when a busy host looks.
 SLOW, LONG = 0.03, 0.4
 _ALONE = "CUDA_CTYPES_TEST_ALONE"
+_ON_THE_DEVICE = ("lab", "pool")  # fixtures that only an experiment's own process sets up
 
 
 def status(function, *arguments):
@@ -103,7 +104,11 @@ def alone(test):
             pytest.skip(output.split("SKIPPED")[1].splitlines()[0].split(": ", 1)[1])
 
     # The parameters stay, for the test's name, and so do the fixtures that decide where it runs.
-    names = ["request", "python", *(n for n in inspect.signature(test).parameters if n != "lab")]
+    names = [
+        "request",
+        "python",
+        *(n for n in inspect.signature(test).parameters if n not in _ON_THE_DEVICE),
+    ]
     kind = inspect.Parameter.KEYWORD_ONLY
     in_a_process.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in names])
     return pytest.mark.slow(in_a_process)
@@ -127,6 +132,10 @@ class Word:
     @property
     def value(self):
         return ctypes.c_uint32.from_address(self.address).value
+
+    @value.setter
+    def value(self, number):
+        ctypes.c_uint32.from_address(self.address).value = number
 
 
 class Lab:

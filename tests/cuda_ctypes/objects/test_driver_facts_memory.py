@@ -7,10 +7,12 @@ import pytest
 from . import laboratory
 from .laboratory import (
     GLOBAL,
+    LEGACY,
     LONG,
     RELAXED,
     SLOW,
     Word,
+    alone,
     assumed,
     cu,
     cu12,
@@ -57,17 +59,46 @@ def test_in_relaxed_mode_a_pool_spoils_no_capture_of_another_stream(lab, pool):
     assert lab.is_unharmed(captured)
 
 
-@assumed
-def test_plain_memory_is_freed_on_a_stream_with_no_wait_for_the_device(lab, pool, controls):
+def is_freed_with_no_wait(lab, controls, address):
+    """By `cuMemFreeAsync` on an idle stream, while another stream is busy."""
     busy, idle = lab.stream(), lab.stream()
-    address = cu.cuMemAlloc(2**26)
-    before = cu.cuMemGetInfo().free
     if controls:
         controls.stall(True)
     late = lab.store(busy, after=LONG)
     cu.cuMemFreeAsync(address, idle)
     cu.cuStreamSynchronize(idle)
-    assert late.value == 0
+    return late.value == 0
+
+
+@assumed
+def test_plain_memory_is_freed_on_a_stream_with_no_wait_for_the_device(lab, pool, controls):
+    address = cu.cuMemAlloc(2**26)
+    before = cu.cuMemGetInfo().free
+    assert is_freed_with_no_wait(lab, controls, address)
+    assert cu.cuMemGetInfo().free >= before + 2**25
+
+
+@assumed
+@alone
+def test_four_bytes_are_freed_on_a_stream_and_their_neighbour_stays(lab, pool, controls):
+    """The driver cuts small allocations from one block of its own."""
+    address, neighbour = cu.cuMemAlloc(4), lab.memory(4)
+    lab.store(LEGACY, 1234, at=neighbour)
+    cu.cuStreamSynchronize(LEGACY)
+    assert is_freed_with_no_wait(lab, controls, address)
+    copy = lab.copy(LEGACY, Word(neighbour))
+    cu.cuCtxSynchronize()
+    assert copy.value == 1234
+    assert status(cu.cuPointerGetAttribute, cu.CU_POINTER_ATTRIBUTE_BUFFER_ID, address) == 1
+
+
+@assumed
+@alone
+def test_memory_that_was_exported_is_freed_on_a_stream(lab, pool, controls):
+    address = cu.cuMemAlloc(2**26)
+    cu.cuIpcGetMemHandle(address)
+    before = cu.cuMemGetInfo().free
+    assert is_freed_with_no_wait(lab, controls, address)
     assert cu.cuMemGetInfo().free >= before + 2**25
 
 

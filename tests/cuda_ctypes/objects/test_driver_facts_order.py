@@ -2,9 +2,11 @@
 
 import ctypes
 import threading
+import time
 
 import pytest
 
+from ...support.kernels import PERSISTENT
 from . import laboratory
 from .laboratory import (
     LEGACY,
@@ -171,6 +173,27 @@ def test_the_legacy_stream_waits_for_a_destroyed_blocking_one(lab):
     copy = lab.copy(LEGACY, word)
     cu.cuStreamSynchronize(LEGACY)
     assert copy.value == 7
+
+
+@assumed
+@pytest.mark.parametrize("count", [1, 200])  # a driver may make streams in batches
+@alone
+def test_making_streams_does_not_wait_for_a_kernel_that_spins(lab, controls, count):
+    """One report says that it may. The kernel gives up after 3 s, so that is no deadlock here."""
+    lab.storing = cu.cuModuleGetFunction(lab.module(PERSISTENT), "spin_until_told")
+    stream, signal, answer = lab.stream(), lab.word(), lab.word()
+    lab.store(stream, at=signal.address)  # a first launch may load it, and wait for the device
+    cu.cuStreamSynchronize(stream)
+    if controls:
+        controls.stall(True)
+    lab.store(stream, at=signal.address, after=3)
+    cu.cuStreamQuery(stream)  # on Windows, this sends the launch to the device
+    time.sleep(SLOW)
+    for n in range(count):
+        lab.stream(blocking=n % 2)
+    signal.value = 1
+    cu.cuStreamSynchronize(stream)
+    assert answer.value == 1
 
 
 @documented
