@@ -16,7 +16,7 @@ from .support.needs import program
 
 GPU_TESTS = ("tests/cuda_ctypes/objects/*", "tests/ptx/test_load*.py", "tests/gpu/*")
 MARKS = (
-    "runs_kernels: needs a kernel to really run, so scripts/rehearse ignores its result",
+    "runs_kernels(run=True): needs a kernel to really run, so scripts/rehearse ignores its result",
     "own_worker(**variables): with --gpu, runs in a worker process with that environment",
 )
 
@@ -59,11 +59,11 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(fits, items)
     if config.getoption("gpu"):  # the experiments first, as all else rests on them
         items.sort(key=lambda item: not item.get_closest_marker("fact"))
-    # These still compile, load and launch, and only a failed check of the result is forgiven.
-    forgiven = pytest.mark.xfail(raises=AssertionError, reason="needs a kernel to really run")
-    for item in items:
-        if config.getoption("rehearsal") and item.get_closest_marker("runs_kernels"):
-            item.add_marker(forgiven)
+    for item in items if config.getoption("rehearsal") else []:
+        if mark := item.get_closest_marker("runs_kernels"):
+            # It still compiles, loads and launches. Only a failed check of its result is forgiven.
+            reason = "needs a kernel to really run"
+            item.add_marker(pytest.mark.xfail(raises=AssertionError, reason=reason, **mark.kwargs))
 
 
 def pytest_runtest_setup(item):
@@ -161,8 +161,11 @@ def python(pytestconfig):
         done = subprocess.run(
             command, env={**environment, **variables}, cwd=cwd, capture_output=True, text=True
         )
-        assert done.returncode == status, done.stdout + done.stderr
-        assert status or not done.stderr
+        if done.returncode != status or (done.stderr and not status):
+            text = f"status {done.returncode}:\n{done.stdout}{done.stderr}"
+            # The rehearsal forgives an AssertionError, so only the program's own may become one.
+            assert "\nAssertionError" not in done.stderr, text
+            pytest.fail(text)
         return done.stderr if status else done.stdout
 
     return run

@@ -16,6 +16,8 @@ import cuda_ctypes
 import ptx
 from cuda_ctypes.checked import driver
 
+from ..support.needs import missing
+
 pytestmark = pytest.mark.gpu
 
 Build = Callable[..., cuda_ctypes.Module]
@@ -53,6 +55,7 @@ def build(
         yield compile_and_load
 
 
+@pytest.mark.runs_kernels
 def test_saxpy(build: Build, device: cuda_ctypes.Device) -> None:
     module = build("""
     extern "C" __global__ void saxpy(int n, float a, const float *x, float *y) {
@@ -64,6 +67,7 @@ def test_saxpy(build: Build, device: cuda_ctypes.Device) -> None:
     assert array("f", y.read()).tolist() == [1 + 2.5 * i for i in range(1000)] + [1] * 24
 
 
+@pytest.mark.runs_kernels
 def test_each_kind_of_parameter_arrives(build: Build, device: cuda_ctypes.Device) -> None:
     class Mixed(ctypes.Structure):
         _fields_ = (("tag", ctypes.c_int8), ("scale", ctypes.c_double), ("count", ctypes.c_int16))
@@ -83,6 +87,7 @@ def test_each_kind_of_parameter_arrives(build: Build, device: cuda_ctypes.Device
     assert struct.unpack("10d", out.read()) == (1, -300, -5, -7, 1e100, 999, *after)
 
 
+@pytest.mark.runs_kernels
 def test_options_and_headers_reach_the_compiler(build: Build, device: cuda_ctypes.Device) -> None:
     source = """
     #include "terms.h"  // Grüße
@@ -94,6 +99,7 @@ def test_options_and_headers_reach_the_compiler(build: Build, device: cuda_ctype
     assert struct.unpack("i", out.read()) == (42,)
 
 
+@pytest.mark.runs_kernels
 def test_cpp_names_and_variables(build: Build, device: cuda_ctypes.Device) -> None:
     module = build("""
     __constant__ int weights[3];
@@ -106,6 +112,7 @@ def test_cpp_names_and_variables(build: Build, device: cuda_ctypes.Device) -> No
     assert struct.unpack("i", module.globals["total"].read()) == (1642,)
 
 
+@pytest.mark.runs_kernels
 def test_a_grid_and_a_block_of_three_dimensions(build: Build, device: cuda_ctypes.Device) -> None:
     module = build("""
     extern "C" __global__ void shape(unsigned *out) {
@@ -118,6 +125,7 @@ def test_a_grid_and_a_block_of_three_dimensions(build: Build, device: cuda_ctype
     assert struct.unpack("7I", out.read()) == (2, 3, 4, 5, 6, 7, 5040)
 
 
+@pytest.mark.runs_kernels
 def test_more_than_48_kb_of_shared_memory(build: Build, device: cuda_ctypes.Device) -> None:
     numbers = array("i", range(15_000))
     size = 4 * len(numbers)
@@ -151,15 +159,16 @@ def compile(device: cuda_ctypes.Device, nvrtc_release: tuple[int, int], tmp_path
         try:
             return device.compile(source, cache=tmp_path, **options)
         except cuda_ctypes.LibraryNotFoundError as error:
-            pytest.skip(str(error))
+            missing(str(error))
         except cuda_ctypes.CompileError as error:
             if "one of CUDA's own headers" in str(error) or "part of CUB" in str(error):
-                pytest.skip(str(error))
+                missing(str(error))
             raise
 
     return compile_or_skip
 
 
+@pytest.mark.runs_kernels
 def test_a_template_also_from_the_cache(compile: Build, device: cuda_ctypes.Device) -> None:
     source = """
     #include <cmath>
@@ -173,6 +182,7 @@ def test_a_template_also_from_the_cache(compile: Build, device: cuda_ctypes.Devi
         assert array(code, x.read()).tolist() == [1, 1.5, 16]
 
 
+@pytest.mark.runs_kernels
 def test_cub_and_halves(compile: Build, device: cuda_ctypes.Device) -> None:
     module = compile("""
     #include <cub/cub.cuh>
@@ -188,6 +198,7 @@ def test_cub_and_halves(compile: Build, device: cuda_ctypes.Device) -> None:
     assert struct.unpack("f", out.read()) == (8128,)
 
 
+@pytest.mark.runs_kernels
 def test_what_only_hopper_has(compile: Build, device: cuda_ctypes.Device) -> None:
     if device.compute_capability != (9, 0):
         pytest.skip("wgmma is for sm_90a")
@@ -202,6 +213,7 @@ def test_what_only_hopper_has(compile: Build, device: cuda_ctypes.Device) -> Non
 
 
 @pytest.mark.parametrize("output", ["ltoir", "ptx", "cubin"])
+@pytest.mark.runs_kernels
 def test_linked_code(
     device: cuda_ctypes.Device, nvrtc_release: tuple[int, int], output: Any
 ) -> None:

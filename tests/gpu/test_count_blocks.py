@@ -27,6 +27,7 @@ def assert_each_block_starts_with_its_own_count(module, counters):
 
 
 @pytest.mark.gpu
+@pytest.mark.runs_kernels
 def test_the_example_gives_the_right_result(python):
     assert " 1000 times" in python(EXAMPLE, PYTHONOPTIMIZE="")
 

@@ -16,11 +16,13 @@ count_global_loads = runpy.run_path(str(EXAMPLE))["count_global_loads"]
 
 
 @pytest.mark.gpu
+@pytest.mark.runs_kernels
 def test_the_example_gives_the_right_result(python):
     assert python(EXAMPLE, PYTHONOPTIMIZE="") == "2000 loads\n"
 
 
 @pytest.mark.gpu
+@pytest.mark.runs_kernels
 def test_each_way_to_load_is_counted_and_the_result_is_unchanged(device):
     module, counter = count_global_loads(ptx.parse(sample("loads")), "mixed")
     with ptx.load(module, device) as loaded:

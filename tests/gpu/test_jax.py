@@ -50,7 +50,7 @@ class Jax(Neighbour):
 def jax():
     jax = pytest.importorskip("jax")
     importlib.import_module("jax.dlpack")
-    if jax.default_backend() != "gpu":
+    if jax.default_backend() == "cpu":
         pytest.skip("this JAX has no CUDA")
     return jax
 

@@ -72,6 +72,7 @@ def sample(module, texture, *at, kind="float"):
 @pytest.mark.gpu
 @pytest.mark.parametrize("shape", [(5,), (3, 5), (2, 3, 5)])
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.runs_kernels
 def test_each_texel_is_where_the_array_has_it(device, module, shape, dtype):
     host = numpy.arange(numpy.prod(shape), dtype=dtype).reshape(shape)
     texture = device.texture(host)
@@ -80,6 +81,7 @@ def test_each_texel_is_where_the_array_has_it(device, module, shape, dtype):
 
 
 @pytest.mark.gpu
+@pytest.mark.runs_kernels
 def test_address_modes_filters_and_channels(device, module):
     row = numpy.array([1, 2, 3, 4], "float32")
     for mode, expected in {"clamp": 4, "wrap": 2, "mirror": 3, "border": 9}.items():
@@ -97,6 +99,7 @@ def test_address_modes_filters_and_channels(device, module):
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
 @pytest.mark.parametrize("shape", [(48,), (3, 48), (3, 4, 48)])
+@pytest.mark.runs_kernels
 def test_a_tile_is_the_arrays_slice(device, module, shape, dtype):
     if device.compute_capability < (9, 0):
         pytest.skip("needs sm_90")

@@ -66,6 +66,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("declaration", PACKED)
+@pytest.mark.runs_kernels
 def test_packs_by_the_declared_type(device, controls, declaration):
     echo = Echo(device, controls, ".u8 {}", declaration, ".u16 {}")
     for value, expected in PACKED[declaration]:
@@ -101,6 +102,7 @@ def test_no_parameters(device, controls):
 
 
 @pytest.mark.parametrize("declaration", [".u64 {}", ".b64 {}", ".u64 .ptr .global .align 4 {}"])
+@pytest.mark.runs_kernels
 def test_device_memory(device, controls, declaration):
     echo, buffer = Echo(device, controls, declaration), device.alloc(16)
     for value in (buffer[4:], buffer[4:].view("int32"), buffer.ptr + 4, WithInterface(buffer[4:])):
@@ -133,6 +135,7 @@ def test_a_closed_buffer(device, controls):
         assert_refused(echo, controls, [value], ValueError, "parameter 0 .* Buffer is closed")
 
 
+@pytest.mark.runs_kernels
 def test_numpy(device, controls):
     np = pytest.importorskip("numpy")
     types = [".u32 {}", ".f32 {}", ".u8 {}", ".b16 {}", ".b64 {}", ".align 8 .b8 {}[8]"]

@@ -133,6 +133,7 @@ def assert_refused(echo, value, error, words=""):
 
 
 @anyhow
+@pytest.mark.runs_kernels
 def test_numbers_and_vectors_are_packed_as_their_types(echo, how):
     for kind, name in NUMBERS.items():
         if name == "bool":
@@ -160,6 +161,7 @@ def test_numbers_and_vectors_are_packed_as_their_types(echo, how):
 
 
 @anyhow
+@pytest.mark.runs_kernels
 def test_a_wrong_number_is_refused(echo, device, how):
     for kind, value, error, words in [
         ("int", 2**31, OverflowError, "does not fit in int"),
@@ -204,6 +206,7 @@ def test_a_wrong_number_is_refused(echo, device, how):
 
 
 @with_types
+@pytest.mark.runs_kernels
 def test_an_arrays_elements_must_be_what_the_pointer_points_to(echo, device, how):
     memory, host = device.alloc(16), device.alloc_host(16)
     for kind, allowed in POINTERS.items():
@@ -236,6 +239,7 @@ def foreign_arrays(memory, name, monkeypatch):
     yield Tensor(numpy.zeros(1, name), memory)
 
 
+@pytest.mark.runs_kernels
 def test_so_must_those_of_another_librarys_array(echo, device, monkeypatch):
     memory = device.alloc(16)
     for array in foreign_arrays(memory, "float64", monkeypatch):
@@ -248,6 +252,7 @@ def test_so_must_those_of_another_librarys_array(echo, device, monkeypatch):
 
 
 @anyhow
+@pytest.mark.runs_kernels
 def test_read_only_memory_needs_a_pointer_to_const(echo, device, how):
     memory = device.alloc(4)
     array = WithInterface(memory, data=(memory.ptr, True))
@@ -262,6 +267,7 @@ def test_read_only_memory_needs_a_pointer_to_const(echo, device, how):
 
 
 @with_types
+@pytest.mark.runs_kernels
 def test_an_array_must_be_aligned_for_what_the_pointer_points_to(echo, device, how, monkeypatch):
     memory = device.alloc(64)
     floats = memory.view("float32")
@@ -285,6 +291,7 @@ def test_an_array_must_be_aligned_for_what_the_pointer_points_to(echo, device, h
         assert_refused(echo("float4 *", how), array, ValueError, "alignment of 16 bytes")
 
 
+@pytest.mark.runs_kernels
 def test_a_struct_that_the_code_does_not_describe_takes_only_bytes(echo):
     assert_refused(echo("Pair", "nvcc"), (1, 2), TypeError, "does not say what Pair holds")
     assert echo("Pair", "nvcc")(numpy.array([(1, 2)], "i4,i4")) == [struct.pack("ii", 1, 2)]

@@ -39,6 +39,7 @@ def test_gives_the_right_result_on_either_driver(python, name):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", [*PLAIN, *COMPILED, *NEEDS])
+@pytest.mark.runs_kernels
 def test_gives_the_right_result(python, device, name):
     if not importlib.util.find_spec(NEEDS.get(name, "ptx")):
         pytest.skip(f"{NEEDS[name]} is not installed")
@@ -57,6 +58,7 @@ def test_the_ptx_is_fresh(python, no_gpu, tmp_path):
 
 
 @pytest.mark.gpu
+@pytest.mark.runs_kernels
 def test_the_readmes_first_example_prints_what_it_says(python, tmp_path):
     code = (ROOT / "README.md").read_text().split("```python\n")[1].split("```")[0]
     assert python(code=code, cwd=tmp_path) == code.rpartition("# ")[2]

@@ -115,6 +115,7 @@ def test_what_was_dropped_goes_back_with_no_further_call(scene, stand_in, kind, 
 
 
 @pytest.mark.parametrize("kind", ["default", "non-blocking", "raw", "per-thread"])
+@pytest.mark.runs_kernels(run=False)  # the stand-in finishes no work unless asked
 def test_what_finished_work_kept_goes_with_no_further_call(scene, controls, kind):
     x, stream, lender = scene.word(), scene.stream(kind), WithInterface(scene.word())
     data = array("I", [7])

@@ -194,6 +194,7 @@ def test_a_bound_launch_raises_once_something_is_closed(device, what, held):
             go()
 
 
+@pytest.mark.runs_kernels
 def test_bind_checks_at_once_and_packs_what_it_is_given_then(device, controls):
     echo, number, data = (
         Echo(device, controls, ".u32 {}", ".b8 {}[2]"),
@@ -218,6 +219,7 @@ def test_bind_checks_at_once_and_packs_what_it_is_given_then(device, controls):
     assert echo.seen() == [word(1), bytes(2)]
 
 
+@pytest.mark.runs_kernels
 def test_a_bound_launch_looks_at_a_foreign_array_each_time(device, controls):
     echo, first, second = Echo(device, controls, ".u64 {}"), device.alloc(4), device.alloc(4)
     go = echo.kernel.bind(array := WithInterface(first), grid=1, block=1)
@@ -307,6 +309,7 @@ def strided_arrays(buffer, numpy):
 
 
 @cpython_only
+@pytest.mark.runs_kernels
 def test_a_strided_array_is_taken_when_the_caller_says_so(device, controls):
     echo, buffer = Echo(device, controls, ".u64 {}"), device.alloc(16)
     for array in strided_arrays(buffer, pytest.importorskip("numpy", "2.1")):
@@ -319,6 +322,7 @@ def test_a_strided_array_is_taken_when_the_caller_says_so(device, controls):
                     launch()
 
 
+@pytest.mark.runs_kernels
 def test_the_type_bf16(device, controls):
     echo = Echo(device, controls, ".b16 {}")
     echo.kernel = echo.module.kernel("echo", ["bf16"])
@@ -329,6 +333,7 @@ def test_the_type_bf16(device, controls):
 
 
 @pytest.mark.parametrize("size", [1, 2, 4, 8, 16, 24])
+@pytest.mark.runs_kernels
 def test_a_cubin_takes_each_struct_that_its_ptx_takes(device, controls, tool, tmp_path, size):
     numpy = pytest.importorskip("numpy")
     pytest.importorskip("ml_dtypes")

@@ -28,6 +28,7 @@ def test_it_makes_only_valid_calls(python, no_gpu, tmp_path):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("code", ["machine code", "PTX"])
+@pytest.mark.runs_kernels
 def test_it_gives_the_right_result(python, device, tmp_path, code):
     if not (nvrtc.available("nvrtcVersion") and nvfatbin.available("nvFatbinVersion")):
         pytest.skip("needs NVRTC and nvFatbin")

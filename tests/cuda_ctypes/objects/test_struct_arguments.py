@@ -63,6 +63,7 @@ def three_ways(kernel, **options):
     ]
 
 
+@pytest.mark.runs_kernels
 def test_the_ways_to_write_one(echo):
     swapped = collections.namedtuple("Swapped", "b a")
     for value in [(1, 2), [1, 2], {"b": 2, "a": 1}, swapped(b=2, a=1), numpy.array([1, 2])]:
@@ -101,6 +102,7 @@ def test_a_mistake_names_its_field(echo, device):
         assert_refused(echo(name), value, error, words)
 
 
+@pytest.mark.runs_kernels
 def test_memory_inside_is_checked_like_any_argument(echo, device):
     x, texture = device.zeros(8, "float32"), device.texture([1], dtype="float32")
     for value in (x, WithInterface(x)):
@@ -175,6 +177,7 @@ def test_a_bound_launch_keeps_the_values_that_it_was_given(module, device, stand
         assert [each["arguments"] for each in stand_in.launches()] == [wanted] * 2
 
 
+@pytest.mark.runs_kernels
 def test_a_record_with_the_same_fields(echo):
     wanted = [struct.pack("ii", 1, 2)]
     for value in [

@@ -78,6 +78,7 @@ def test_a_failure_leaks_nothing(device, stand_in, function):
         device.texture([1], dtype="float32")
 
 
+@pytest.mark.runs_kernels
 def test_a_texture_is_an_argument_and_outlives_its_launch(device, controls):
     echo, texture = Echo(device, controls, ".u64 {}"), device.texture([1], dtype="float32")
     assert address(echo(texture)[0]) == texture.handle
