@@ -83,12 +83,12 @@ def cache_of_its_own(tmp_path_factory):
 
 @pytest.fixture
 def no_gpu():
-    """For a test that downloads, or that starts a stand-in of its own."""
+    """Keeps a test out of `--gpu`: it downloads, or starts a stand-in of its own."""
 
 
 @pytest.fixture(scope="session")
 def controls(pytestconfig):
-    """Of the stand-in, once it is this process's driver. None on a GPU."""
+    """Makes the stand-in this process's driver, and gives its controls. None on a GPU."""
     if pytestconfig.getoption("gpu"):
         return None
     from cuda_ctypes.cu11 import driver as oldest
@@ -141,7 +141,7 @@ def stand_in(device, controls):
 
 @pytest.fixture(scope="session")
 def tool(pytestconfig):
-    """Finds ptxas or fatbinary: the machine's on a GPU, or else NVIDIA's wheel's."""
+    """Finds ptxas or fatbinary: in the machine's toolkit on a GPU, or else in NVIDIA's wheel."""
     if pytestconfig.getoption("gpu"):
         toolkit = os.path.join(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
         return lambda name: program(f"{toolkit}/{name}" if os.path.isdir(toolkit) else name)
@@ -150,7 +150,7 @@ def tool(pytestconfig):
 
 @pytest.fixture
 def python(pytestconfig):
-    """Runs a new interpreter on the same driver, and gives its output. It must end in silence."""
+    """Runs a new interpreter on the same driver, and gives its output. Its stderr must be empty."""
 
     def run(*arguments, code=None, release=stand_ins.NEWEST, status=0, cwd=None, **variables):
         if pytestconfig.getoption("gpu"):

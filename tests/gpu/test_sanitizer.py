@@ -39,9 +39,9 @@ def sanitized(code, folder):
 
 def test_a_call_that_fails_is_reported(tmp_path):
     """Otherwise a clean report of the examples would mean nothing."""
-    code = "from cuda_ctypes import driver; driver.cuInit(0); driver.cuCtxSynchronize()"
+    code = "from cuda_ctypes import Device, driver\nwith Device(0): driver.cuMemFree(4096)"
     output, errors = sanitized(code, tmp_path)
-    assert errors and "cuCtxSynchronize" in output, output
+    assert errors and "cuMemFree" in output, output
 
 
 def test_the_readmes_examples_are_clean(tmp_path):

@@ -22,7 +22,7 @@ def shared_library(path, code, *flags):
 
 
 def import_path(path, submodule=""):
-    """A package's folder or a single file, under a name that nothing else has."""
+    """Imports a package's folder or a single file, under a name that nothing else has."""
     name = f"copy_{next(_copies)}"
     file = path / "__init__.py" if path.is_dir() else path
     spec = importlib.util.spec_from_file_location(name, file)
@@ -37,7 +37,7 @@ def fresh(submodule=""):
 
 
 def sibling(module, name):
-    """Another module of the same copy."""
+    """Another module of the copy of the package that `module` belongs to."""
     return importlib.import_module(f"{module.__name__.split('.')[0]}.{name}".rstrip("."))
 
 

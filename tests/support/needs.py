@@ -7,7 +7,7 @@ import pytest
 
 
 def missing(reason):
-    """Skip for want of something that pip cannot bring. CI installs it all, so there it fails."""
+    """Skips a test that lacks something. CI installs everything, so there the test fails."""
     if os.environ.get("CUDA_CTYPES_TESTS_STRICT"):
         pytest.fail(reason)
     pytest.skip(reason)

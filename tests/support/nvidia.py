@@ -1,4 +1,4 @@
-"""NVIDIA's own software, the judge of our output, fetched once with pip and kept in a cache."""
+"""NVIDIA's own software, which checks our output. pip fetches it once, into a cache."""
 
 import contextlib
 import os
@@ -50,12 +50,12 @@ def component(name, release, platform=None):
 
 
 def library_wheel(name):
-    """The unpacked wheel of another library of the family, with its header."""
+    """The unpacked wheel of a library such as "nvjitlink", with its header."""
     return wheels(_LIBRARY_WHEELS[name])
 
 
 def library(name):
-    """That library's file."""
+    """The shared library in `library_wheel(name)`."""
     return next(library_wheel(name).glob(f"nvidia/*/lib/lib{_FILES.get(name, name)}.so.*"))
 
 

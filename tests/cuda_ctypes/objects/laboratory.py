@@ -45,7 +45,7 @@ def status(function, *arguments):
 
 
 def soon(condition):
-    """For what a real driver does on a thread of its own."""
+    """Whether it comes true within 5 s, for what a real driver does on a thread of its own."""
     deadline = time.monotonic() + 5
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.001)
@@ -76,7 +76,7 @@ def thread_mode(mode):
 
 
 def on_thread(function, context):
-    """On a new thread, which has ended by the time that this returns."""
+    """Calls `function` under `context` on a new thread, and waits for the thread to end."""
 
     def run():
         cu.cuCtxSetCurrent(context)
@@ -87,7 +87,10 @@ def on_thread(function, context):
 
 
 def alone(test):
-    """Runs an experiment that may hang, crash or reset a context in a process of its own."""
+    """Runs an experiment that may hang, crash or reset a context in a process of its own.
+
+    Put it below the test's other decorators, since it drops the marks that it wraps.
+    """
     if _ALONE in os.environ:
         return test
 
@@ -116,7 +119,7 @@ def alone(test):
 
 @functools.cache
 def primary(ordinal):
-    """Retained for good: a real one takes long to start."""
+    """A device's primary context. It is never released, since a real one is slow to start."""
     cu.cuInit(0)
     if ordinal >= cu.cuDeviceGetCount():
         pytest.skip("needs two devices")
@@ -124,7 +127,7 @@ def primary(ordinal):
 
 
 class Word:
-    """Of pinned memory, so that the host can watch a kernel write it without calling the driver."""
+    """Four bytes of pinned memory, which the host can watch without calling the driver."""
 
     def __init__(self, address):
         self.address = address
@@ -160,7 +163,7 @@ class Lab:
         cu.cuCtxPopCurrent()
 
     def forget(self):
-        """Before the primary context ends, and takes everything with it."""
+        """Gives nothing back later. Call it before a reset, which destroys everything."""
         self._releases.pop_all()
         self._contexts.clear()
         self._capturing.clear()

@@ -45,7 +45,7 @@ def run_in_a_process(request, selection, per_thread=False):
 
 
 class Neighbour:
-    """`array`, `write`, `copy` and `read` work on the library's current stream."""
+    """Another library. Its `array`, `write`, `copy` and `read` work on its current stream."""
 
     def __init__(self, lab):
         self.lab = lab
@@ -63,7 +63,7 @@ class Neighbour:
 
 
 class _Block:
-    """Goes back to its pool as soon as it is dropped, whatever work is still queued."""
+    """Memory that goes back to its pool as soon as it is dropped, whatever work is still queued."""
 
     def __init__(self, address, pool):
         self.address, self._pool = address, pool
@@ -205,7 +205,7 @@ class _Tensor(_Array):
 
 
 class PyTorch(_Imitation):
-    """`module` is for sys.modules.
+    """An imitation of PyTorch, whose `module` takes the place of `torch` in sys.modules.
 
     While PyTorch's own device has no context, it remembers that device and does not ask the
     driver which one is current. That is `remembered_device`.
