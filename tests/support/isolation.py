@@ -29,7 +29,6 @@ _PLAN = "CUDA_CTYPES_TEST_PLAN"  # names the file that lists a worker's tests
 _MARK = "\0message "  # starts the lines of a worker's output that are for the controller
 _LAST_LINES = 80
 _START_SECONDS = 60  # the least time that a worker gets to collect its tests
-_SHOW_STACKS = signal.SIGUSR2
 # Runs a command beside a watcher, which kills their process group when its input closes. So
 # nothing is left running even if the controller is killed.
 _TIED = 'exec 3<&0 </dev/null; (read line <&3; kill -s KILL 0) & exec "$@" 3<&-'
@@ -81,7 +80,7 @@ class WorkerProcess:
         while self._process.poll() is None and time.monotonic() < self.deadline:
             time.sleep(0.05)
         self._is_late = self._process.poll() is None
-        self._process.send_signal(_SHOW_STACKS)
+        self._process.send_signal(signal.SIGUSR2)  # the worker prints its stacks, and ends
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
         with contextlib.suppress(ProcessLookupError):
@@ -103,8 +102,9 @@ class WorkerProcess:
 
     def ending(self):
         """Why it ended early, with its last output."""
-        late, status = f"took over {self._seconds:g} s", self._process.returncode
-        return f"{late if self._is_late else f'crashed ({status})'}:\n{''.join(self._output)}"
+        crashed = f"crashed with status {self._process.returncode}"
+        reason = f"took over {self._seconds:g} s" if self._is_late else crashed
+        return f"{reason}:\n{''.join(self._output)}"
 
 
 class Controller:
@@ -201,7 +201,7 @@ class Worker:
     def __init__(self, config, plan):
         self.config, self.tests, self.files = config, plan["tests"], plan["files"]
         self.channel = open(os.dup(1), "w")  # noqa: SIM115 (it is open until the process ends)
-        faulthandler.register(_SHOW_STACKS, self.channel, chain=True)
+        faulthandler.register(signal.SIGUSR2, self.channel, chain=True)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path):
