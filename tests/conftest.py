@@ -15,6 +15,10 @@ from .support import stand_in as stand_ins
 from .support.needs import program
 
 GPU_TESTS = ("tests/cuda_ctypes/objects/*", "tests/ptx/test_load*.py", "tests/gpu/*")
+MARKS = (
+    "runs_kernels(run=True): needs a kernel to really run, so scripts/rehearse ignores its result",
+    "own_worker(**variables): with --gpu, runs in a worker process with that environment",
+)
 
 
 def pytest_addoption(parser):
@@ -22,9 +26,15 @@ def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help=text)
     text = "with --gpu, the seconds that one test may take (default: %(default)s)"
     parser.addoption("--time-limit", type=float, default=90, help=text)
+    text = (
+        "with --gpu, the driver runs no kernel, so tests marked runs_kernels may get wrong results"
+    )
+    parser.addoption("--rehearsal", action="store_true", help=text)
 
 
 def pytest_configure(config):
+    for mark in MARKS:
+        config.addinivalue_line("markers", mark)
     # A shell's background job ignores Ctrl-C, and some tests send it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.getoption("gpu"):
@@ -49,6 +59,17 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(fits, items)
     if config.getoption("gpu"):  # the experiments first, as all else rests on them
         items.sort(key=lambda item: not item.get_closest_marker("fact"))
+    for item in items if config.getoption("rehearsal") else []:
+        if mark := item.get_closest_marker("runs_kernels"):
+            # It still compiles, loads and launches. Only a failed check of its result is forgiven.
+            reason = "needs a kernel to really run"
+            item.add_marker(pytest.mark.xfail(raises=AssertionError, reason=reason, **mark.kwargs))
+
+
+def pytest_runtest_setup(item):
+    for name, value in isolation.variables_of(item).items():
+        if os.environ.get(name) != value:  # only under `-p no:isolation`
+            pytest.skip(f"needs {name}={value}")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -62,12 +83,12 @@ def cache_of_its_own(tmp_path_factory):
 
 @pytest.fixture
 def no_gpu():
-    """For a test that downloads, or that starts a stand-in of its own."""
+    """Keeps a test out of `--gpu`: it downloads, or starts a stand-in of its own."""
 
 
 @pytest.fixture(scope="session")
 def controls(pytestconfig):
-    """Of the stand-in, once it is this process's driver. None on a GPU."""
+    """Makes the stand-in this process's driver, and gives its controls. None on a GPU."""
     if pytestconfig.getoption("gpu"):
         return None
     from cuda_ctypes.cu11 import driver as oldest
@@ -120,7 +141,7 @@ def stand_in(device, controls):
 
 @pytest.fixture(scope="session")
 def tool(pytestconfig):
-    """Finds ptxas or fatbinary: the machine's on a GPU, or else NVIDIA's wheel's."""
+    """Finds ptxas or fatbinary: in the machine's toolkit on a GPU, or else in NVIDIA's wheel."""
     if pytestconfig.getoption("gpu"):
         toolkit = os.path.join(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
         return lambda name: program(f"{toolkit}/{name}" if os.path.isdir(toolkit) else name)
@@ -129,7 +150,7 @@ def tool(pytestconfig):
 
 @pytest.fixture
 def python(pytestconfig):
-    """Runs a new interpreter on the same driver, and gives its output. It must end in silence."""
+    """Runs a new interpreter on the same driver, and gives its output. Its stderr must be empty."""
 
     def run(*arguments, code=None, release=stand_ins.NEWEST, status=0, cwd=None, **variables):
         if pytestconfig.getoption("gpu"):
@@ -140,8 +161,11 @@ def python(pytestconfig):
         done = subprocess.run(
             command, env={**environment, **variables}, cwd=cwd, capture_output=True, text=True
         )
-        assert done.returncode == status, done.stdout + done.stderr
-        assert status or not done.stderr
+        if done.returncode != status or (done.stderr and not status):
+            text = f"status {done.returncode}:\n{done.stdout}{done.stderr}"
+            # The rehearsal forgives an AssertionError, so only the program's own may become one.
+            assert "\nAssertionError" not in done.stderr, text
+            pytest.fail(text)
         return done.stderr if status else done.stdout
 
     return run

@@ -1,4 +1,4 @@
-"""NVIDIA's own software, the judge of our output, fetched once with pip and kept in a cache."""
+"""NVIDIA's own software, which checks our output. pip fetches it once, into a cache."""
 
 import contextlib
 import os
@@ -25,14 +25,15 @@ _LIBRARY_WHEELS = {
 _FILES = {"nvjitlink": "nvJitLink", "cublaslt": "cublasLt"}
 
 
-def wheels(*requirements, platform=None):
-    """The folder into which these wheels are unpacked, without their dependencies."""
+def wheels(*requirements, platform=None, dependencies=False):
+    """The folder into which these wheels are unpacked."""
     name = "+".join([*requirements, platform or "native"]).replace("==", "-").replace(".*", "")
     folder = CACHE / name
     if not folder.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            command = [sys.executable, "-m", "pip", "install", "-q", "--no-deps"]
+            command = [sys.executable, "-m", "pip", "install", "-q"]
+            command += [] if dependencies else ["--no-deps"]
             command += ["--only-binary=:all:", "--target", f"{scratch}/new", *requirements]
             for tag in platform.split(",") if platform else []:
                 command += ["--platform", tag]
@@ -50,12 +51,12 @@ def component(name, release, platform=None):
 
 
 def library_wheel(name):
-    """The unpacked wheel of another library of the family, with its header."""
+    """The unpacked wheel of a library such as "nvjitlink", with its header."""
     return wheels(_LIBRARY_WHEELS[name])
 
 
 def library(name):
-    """That library's file."""
+    """The shared library in `library_wheel(name)`."""
     return next(library_wheel(name).glob(f"nvidia/*/lib/lib{_FILES.get(name, name)}.so.*"))
 
 

@@ -13,7 +13,6 @@ import struct
 from ..._lifetime import calls
 from ..._support.conversions import wide
 from ...cu11 import driver as raw
-from ...cu12 import driver as newer
 from ..arguments.slots import Slot
 from ..attributes import device_attribute
 from ..parameters import Parameter
@@ -112,9 +111,7 @@ def _last_node(queue: Queue) -> int:
     nodes, edges, count = ctypes.POINTER(ctypes.c_size_t)(), ctypes.c_void_p(), ctypes.c_size_t()
     answers = [ctypes.byref(each) for each in (nodes, edges, count)]
     # From CUDA 12.3 an edge may carry data, and the older call then refuses to answer.
-    if newer.available("cuStreamGetCaptureInfo_v3"):
-        ask = newer._api.build("cuStreamGetCaptureInfo_v3").bind_untyped()
-    else:
+    if not (ask := getattr(raw._driver.load(), "cuStreamGetCaptureInfo_v3", None)):
         ask = calls.cuStreamGetCaptureInfo_v2
         del answers[1]
     status = ask(queue.argument, ctypes.byref(ctypes.c_int()), None, None, *answers)

@@ -33,6 +33,7 @@ RELAXED = cu.CU_STREAM_CAPTURE_MODE_RELAXED
 # Seconds. SLOW work loses any race. LONG work is still running when a busy host looks.
 SLOW, LONG = 0.03, 0.4
 _ALONE = "CUDA_CTYPES_TEST_ALONE"
+_ON_THE_DEVICE = ("lab", "pool")  # fixtures that only an experiment's own process sets up
 
 
 def status(function, *arguments):
@@ -44,7 +45,7 @@ def status(function, *arguments):
 
 
 def soon(condition):
-    """For what a real driver does on a thread of its own."""
+    """Whether it comes true within 5 s, for what a real driver does on a thread of its own."""
     deadline = time.monotonic() + 5
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.001)
@@ -75,7 +76,7 @@ def thread_mode(mode):
 
 
 def on_thread(function, context):
-    """On a new thread, which has ended by the time that this returns."""
+    """Calls `function` under `context` on a new thread, and waits for the thread to end."""
 
     def run():
         cu.cuCtxSetCurrent(context)
@@ -86,7 +87,10 @@ def on_thread(function, context):
 
 
 def alone(test):
-    """Runs an experiment that may hang, crash or reset a context in a process of its own."""
+    """Runs an experiment that may hang, crash or reset a context in a process of its own.
+
+    Put it below the test's other decorators, since it drops the marks that it wraps.
+    """
     if _ALONE in os.environ:
         return test
 
@@ -103,7 +107,11 @@ def alone(test):
             pytest.skip(output.split("SKIPPED")[1].splitlines()[0].split(": ", 1)[1])
 
     # The parameters stay, for the test's name, and so do the fixtures that decide where it runs.
-    names = ["request", "python", *(n for n in inspect.signature(test).parameters if n != "lab")]
+    names = [
+        "request",
+        "python",
+        *(n for n in inspect.signature(test).parameters if n not in _ON_THE_DEVICE),
+    ]
     kind = inspect.Parameter.KEYWORD_ONLY
     in_a_process.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in names])
     return pytest.mark.slow(in_a_process)
@@ -111,7 +119,7 @@ def alone(test):
 
 @functools.cache
 def primary(ordinal):
-    """Retained for good: a real one takes long to start."""
+    """A device's primary context. It is never released, since a real one is slow to start."""
     cu.cuInit(0)
     if ordinal >= cu.cuDeviceGetCount():
         pytest.skip("needs two devices")
@@ -119,7 +127,7 @@ def primary(ordinal):
 
 
 class Word:
-    """Of pinned memory, so that the host can watch a kernel write it without calling the driver."""
+    """Four bytes of pinned memory, which the host can watch without calling the driver."""
 
     def __init__(self, address):
         self.address = address
@@ -127,6 +135,10 @@ class Word:
     @property
     def value(self):
         return ctypes.c_uint32.from_address(self.address).value
+
+    @value.setter
+    def value(self, number):
+        ctypes.c_uint32.from_address(self.address).value = number
 
 
 class Lab:
@@ -151,7 +163,7 @@ class Lab:
         cu.cuCtxPopCurrent()
 
     def forget(self):
-        """Before the primary context ends, and takes everything with it."""
+        """Gives nothing back later. Call it before a reset, which destroys everything."""
         self._releases.pop_all()
         self._contexts.clear()
         self._capturing.clear()

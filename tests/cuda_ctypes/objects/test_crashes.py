@@ -45,10 +45,12 @@ def run(python, launch, skip, switch="1"):
 
 
 @pytest.mark.parametrize("launch", LAUNCHES)
+@pytest.mark.runs_kernels
 def test_with_the_switch_the_guilty_launch_raises(python, launch):
     assert run(python, launch, 1).startswith("guilty failed on the device: CUDA_ERROR_ILLEGAL_ADD")
 
 
+@pytest.mark.runs_kernels
 def test_so_does_a_replay(python):
     assert run(python, "graph.launch(stream)", 1).startswith("a kernel of the graph failed")
 

@@ -74,6 +74,7 @@ def test_only_the_nodes_that_change_are_patched(scene, stream, stand_in):
         assert stand_in.calls().count(PATCH) == count
 
 
+@pytest.mark.runs_kernels
 def test_the_grid_and_the_shared_memory(device, controls):
     kernel, stream = ptx.load(SIZES, device)["sizes"], device.stream()
     out = device.zeros(3, "uint32")
@@ -114,6 +115,7 @@ def test_a_grid_stays_a_multiple_of_its_cluster(scene, stream, stand_in):
         step(x, 1, 0)
 
 
+@pytest.mark.runs_kernels
 def test_a_value_is_checked_and_packed_for_each_parameter_that_takes_it(device, controls):
     both, stream = Echo(device, controls, ".f32 {}", ".u8 {}", ".f64 {}"), device.stream()
     with stream.capture() as graph:
@@ -130,6 +132,7 @@ def test_a_value_is_checked_and_packed_for_each_parameter_that_takes_it(device, 
     assert seen == [struct.pack("<f", 200), bytes([200]), struct.pack("<d", 200)]
 
 
+@pytest.mark.runs_kernels
 def test_fields_get_the_bytes_of_a_launch_with_those_values(device, echo, controls):
     stream, generator = device.stream(), random.Random(0)
     arrays = [device.zeros(4, "float32") for _ in range(3)]

@@ -136,9 +136,9 @@ def test_a_quick_launch_raises_the_drivers_error(device, stand_in, status):
     step(*VALUES)
     assert stand_in.calls() == ["cuCtxGetId", "cuLaunchKernelEx"]
     stand_in.fail("cuLaunchKernelEx", status)
-    with pytest.raises(CudaError, match="saxpy") as failure:
+    with pytest.raises(CudaError) as failure:
         step(*VALUES)
-    assert failure.value.code == status
+    assert (failure.value.code, "saxpy" in str(failure.value)) == (status, status != 700)
 
 
 def test_attributes_and_occupancy(device):

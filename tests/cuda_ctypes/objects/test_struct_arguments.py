@@ -96,6 +96,7 @@ def three_ways(kernel, **options):
     ]
 
 
+@pytest.mark.runs_kernels
 def test_the_ways_to_write_one(echo):
     swapped = collections.namedtuple("Swapped", "b a")
     for value in [(1, 2), [1, 2], {"b": 2, "a": 1}, swapped(b=2, a=1), numpy.array([1, 2])]:
@@ -134,6 +135,7 @@ def test_a_mistake_names_its_field(echo, device):
         assert_refused(echo(name), value, error, words)
 
 
+@pytest.mark.runs_kernels
 def test_memory_inside_is_checked_like_any_argument(echo, device):
     x, texture = device.zeros(8, "float32"), device.texture([1], dtype="float32")
     for value in (x, WithInterface(x)):
@@ -208,6 +210,7 @@ def test_a_bound_launch_keeps_the_values_that_it_was_given(module, device, stand
         assert [each["arguments"] for each in stand_in.launches()] == [wanted] * 2
 
 
+@pytest.mark.runs_kernels
 def test_a_record_with_the_same_fields(echo):
     wanted = [struct.pack("ii", 1, 2)]
     for value in [
@@ -250,6 +253,7 @@ def test_a_record_of_the_same_size_with_other_fields(echo):
     assert_refused(echo("Flags"), bits(), TypeError, "of 3 bits.*of 4 bits")
 
 
+@pytest.mark.runs_kernels
 def test_bit_fields_are_where_the_compiler_and_ctypes_put_them(echo):
     nibbles, word = [("low", c.c_uint, 4), ("high", c.c_uint, 4)], [("a", c.c_uint, 1)]
     word += [("b", c.c_uint, 31)]
@@ -262,11 +266,13 @@ def test_bit_fields_are_where_the_compiler_and_ctypes_put_them(echo):
     assert_refused(echo("Word"), record(*word[::-1])(), TypeError, "at bit 0.*at bit 31")
 
 
+@pytest.mark.runs_kernels
 def test_a_bit_field_with_no_name_takes_no_value(echo):
     for value in [(1, 2), {"a": 1, "b": 2}]:
         assert echo("Gap")(value) == [struct.pack("i4xi", 1, 2)]
 
 
+@pytest.mark.runs_kernels
 def test_other_libraries_complex_takes_a_number(echo):
     for name, code in [("Cupy", "ff"), ("Pycuda", "dd")]:
         for value in (1 + 2j, numpy.complex64(1 + 2j), (1, 2)):
@@ -296,6 +302,7 @@ def arrays_of_records(device, descr):
     yield numpy.frombuffer(pinned.memory, host.dtype)
 
 
+@pytest.mark.runs_kernels
 def test_an_array_of_records_must_have_the_structs_fields(echo, device):
     kernel = echo("MixedPointer")
     in_ctypes = record(("id", c.c_int), ("at", c.c_float * 2)) * 2
@@ -329,6 +336,7 @@ def test_so_must_the_records_that_are_copied_to_or_from_a_global(module, device)
     assert module.globals["pair"].tolist() == [1, 2]
 
 
+@pytest.mark.runs_kernels
 def test_an_array_is_a_span_or_an_mdspan(echo, device):
     x = device.zeros((2, 3, 2), "float32")
     matrix = x.view("float32", (4, 3))
