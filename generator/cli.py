@@ -115,14 +115,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="PATH",
         help="only what the Python code in this file or folder uses; repeatable",
     )
-    diff.add_argument("--json", action="store_true", help="print JSON")
+    _add_report_options(diff)
 
     needs = commands.add_parser("needs", help="the oldest driver and libraries that code needs")
     needs.set_defaults(run=_needs)
     needs.add_argument(
         "paths", type=Path, nargs="+", metavar="PATH", help="a Python file, or a folder of them"
     )
-    needs.add_argument("--json", action="store_true", help="print JSON")
+    _add_report_options(needs)
 
     verify = commands.add_parser(
         "verify", help="check bindings against gcc; exits with 1 on a fault"
@@ -141,6 +141,13 @@ def _parser() -> argparse.ArgumentParser:
         help="the platform's Python",
     )
     return parser
+
+
+def _add_report_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print JSON")
+    command.add_argument(
+        "-v", "--verbose", action="store_true", help="list the places that are not followed"
+    )
 
 
 def _add_sources(command: argparse.ArgumentParser) -> None:
@@ -239,13 +246,14 @@ def _generate(options: argparse.Namespace) -> int:
 def _diff(options: argparse.Namespace) -> int:
     from .commands.diff import diff
 
-    return diff(options.old, options.new, _sources(options), options.used_by, as_json=options.json)
+    flags = {"as_json": options.json, "verbose": options.verbose}
+    return diff(options.old, options.new, _sources(options), options.used_by, **flags)
 
 
 def _needs(options: argparse.Namespace) -> int:
     from .commands.needs import needs
 
-    return needs(options.paths, as_json=options.json)
+    return needs(options.paths, as_json=options.json, verbose=options.verbose)
 
 
 def _verify(options: argparse.Namespace) -> int:

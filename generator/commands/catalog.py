@@ -16,16 +16,19 @@ class Catalog:
     title: str
     release: str  # of the headers
     versions_of: str  # "CUDA", or the library itself
-    major: str  # the only one that the bindings call, if there is such a one
-    headers: list[str] | None = None  # that it was made from. Releases before 0.3 did not say
+    major: str  # the only major that the bindings load, or empty if they load any
+    headers: list[str] | None = None  # None in bindings from before 0.3, which did not list them
     names: set[str] = field(default_factory=set)
     aliases: dict[str, str] = field(default_factory=dict)
-    functions: dict[str, str] = field(default_factory=dict)  # and the release that added each
+    functions: dict[str, str] = field(default_factory=dict)  # each with the release that added it
 
     def follow(self, name: str) -> str:
         while name in self.aliases:
             name = self.aliases[name]
         return name
+
+    def is_function(self, name: str) -> bool:
+        return self.follow(name) in self.functions
 
 
 def catalogs(path: Path) -> list[Catalog]:

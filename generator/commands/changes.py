@@ -90,6 +90,31 @@ def _meanings(header: Header) -> dict[str, Declaration]:
     return meanings
 
 
+def called_alike(name: str, old: Header, new: Header) -> bool:
+    """Whether a function takes and returns the same Python values in both versions."""
+    was, now = old.follow(name), new.follow(name)
+    if not (isinstance(was, Function) and isinstance(now, Function)):
+        return False
+    return _in_python(_shape(was.signature, old)) == _in_python(_shape(now.signature, new))
+
+
+def lost_fields(name: str, old: Header, new: Header) -> set[str]:
+    """The fields of a struct that went, or that hold another kind of Python value."""
+    kinds = []
+    for header in (_with_new_tags(old, new), new):
+        record = header.declarations[name]
+        assert isinstance(record, Record)
+        places = _places(record, header).items()
+        kinds.append({(path, _in_python(place.partition(" at ")[0])) for path, place in places})
+    lost = (path for path, _ in kinds[0] - kinds[1] if not _RESERVED.search(path))
+    return {path.rpartition(".")[2] for path in lost}
+
+
+def _in_python(shape: str) -> str:
+    """A shape without the widths of its numbers and the lengths of its arrays."""
+    return re.sub(r"\bu?(int|float)\d+(:\d+)?|\[\d+\]", lambda match: match[1] or "[]", shape)
+
+
 def _is_sentinel(name: str, header: Header) -> bool:
     """The last enumerator of a list that grows, such as CU_DEVICE_ATTRIBUTE_MAX."""
     enum = header.enumerators().get(name)

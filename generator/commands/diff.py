@@ -14,8 +14,8 @@ from ..model.declarations import Header
 from ..parse import read_api
 from .changes import Change, changes
 from .sources import Sources
-from .usage import scan
 from .usage.findings import gaps_as_json, gaps_as_text
+from .usage.project import files_of
 from .used_changes import Spelt, UsedChanges
 
 FORMAT_VERSION = 1
@@ -43,9 +43,11 @@ class _Row:
     uses: Sequence[Spelt] = ()
 
 
-def diff(old: str, new: str, library: Sources, used_by: Sequence[Path], *, as_json: bool) -> int:
+def diff(
+    old: str, new: str, library: Sources, used_by: Sequence[Path], *, as_json: bool, verbose: bool
+) -> int:
     """`library` says what to compare, and `old` and `new` where its headers are."""
-    usage = scan(used_by) if used_by else None
+    files = files_of(used_by)  # first, so that a wrong path fails before anything is downloaded
     sides = _locate(old, library), _locate(new, library)
     # A header that one side lacks, such as the profiler's, tells nothing about a change.
     on_both = set.intersection(*({p.name for each in side for p in each.paths} for side in sides))
@@ -54,13 +56,13 @@ def diff(old: str, new: str, library: Sources, used_by: Sequence[Path], *, as_js
     if not shared:
         raise BindgenError(f"{old} and {new} have no header in common")
     found = [_Row(name, each) for name in shared for each in changes(before[name], after[name])]
-    found.sort(key=lambda row: (not row.change.breaks, list(_HEADINGS).index(row.change.kind)))
     gaps = None
-    if usage is not None:
-        used = UsedChanges(usage, before, after)
-        gaps = used.gaps([row.change for row in found])
-        found = [replace(row, uses=used.uses_of(row.api, row.change)) for row in found]
+    if used_by:
+        used = UsedChanges(files, before, after, [(row.api, row.change) for row in found])
+        gaps = used.gaps
+        found = [_Row(row.api, *used.as_used(row.api, row.change)) for row in found]
         found = [row for row in found if row.uses]
+    found.sort(key=lambda row: (not row.change.breaks, list(_HEADINGS).index(row.change.kind)))
     breaks = sum(row.change.breaks for row in found)
     if as_json:
         report = {"format_version": FORMAT_VERSION, "old": old, "new": new, "breaks": breaks}
@@ -72,7 +74,7 @@ def diff(old: str, new: str, library: Sources, used_by: Sequence[Path], *, as_js
             found, lambda row: (row.change.breaks, row.change.kind)
         ):
             print(f"\n{'BREAK: ' * broken}{_HEADINGS[kind]}", *map(_as_text, rows), sep="\n")
-        for line in gaps_as_text(gaps or []):
+        for line in gaps_as_text(gaps or [], verbose=verbose):
             print(line)
     return int(bool(breaks))
 

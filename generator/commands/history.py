@@ -4,6 +4,8 @@ import json
 import sys
 from pathlib import Path
 
+from cuda_ctypes._cli.output import write_whole
+
 from ..apis import all_described
 from ..errors import BindgenError
 from ..headers.download import NoSuchWheel, wheel_headers
@@ -12,8 +14,7 @@ from ..model.bindings import Bindings
 from ..model.description import Api, matches
 from ..parse import read_api
 from ..render.modules import MARK
-from .output import write_files
-from .usage.added import ADDED
+from .dating import ADDED, HISTORY_FILE
 
 RELEASES = (
     *("11.7", "11.8", "12.0", "12.1", "12.2", "12.3", "12.4", "12.5", "12.6", "12.8", "12.9"),
@@ -30,13 +31,13 @@ def history_of(api: Api) -> dict[str, list[str]]:
         try:
             wheel_headers(api.headers.wheels[0], release)
         except NoSuchWheel as failure:
-            if added:  # a gap would put a release's names down to the next
+            if added:  # skipping this release would credit its names to the next one
                 raise
             print(f"Skipped {api.name} {release}: {failure}", file=sys.stderr)
             continue
         located = locate_described(api, release, [], installed=False)
         names = _dated_names(read_api(located, quick=True))
-        # A header that had no wheel before, as the profiler's in 11.7, tells of nothing new.
+        # A header's names are not new just because it had no wheel before, like the profiler's.
         new_files = {path.name for path in located.paths} - files
         new = (name for name in names.keys() - before if Path(names[name]).name not in new_files)
         added[release] = sorted(new) if added else []
@@ -46,7 +47,7 @@ def history_of(api: Api) -> dict[str, list[str]]:
 
 
 def _dated_names(bindings: Bindings) -> dict[str, str]:
-    """Each with its file. A status only comes out of a library, so naming one needs nothing."""
+    """Each name with its file. Statuses are left out, since code only compares with them."""
     header = bindings.header
     enumerators = header.enumerators().items() if bindings.api.shipped == "pinned" else ()
     names = {name: enum.position.file for name, enum in enumerators if enum.name != bindings.status}
@@ -64,12 +65,15 @@ def _corrected(added: dict[str, list[str]], api: Api) -> dict[str, list[str]]:
     return corrected
 
 
-def _as_module(histories: dict[str, dict[str, list[str]]]) -> str:
-    return (
-        f"{MARK}. Do not edit; to regenerate, run: scripts/history\n"
-        '"""For each library, the names that each CUDA release added to its headers."""\n\n'
-        f"# fmt: off\nADDED: dict[str, dict[str, list[str]]] = {json.dumps(histories, indent=1)}\n"
-    )
+def _as_toml(histories: dict[str, dict[str, list[str]]]) -> str:
+    lines = [
+        f"{MARK}. Do not edit; to regenerate, run: scripts/history",
+        "# For each library, the names that each CUDA release added to its headers.",
+    ]
+    for api, history in histories.items():
+        lines += ["", f"[{api}]"]
+        lines += [f'"{each}" = {json.dumps(names, indent=2)}' for each, names in history.items()]
+    return "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":
@@ -79,7 +83,7 @@ if __name__ == "__main__":
         if unknown := {*anew} - {api.name for api in dated}:
             raise BindgenError(f"there is no history of {', '.join(sorted(unknown))}")
         kept = {name: history for name, history in ADDED.items() if name not in anew}
-        text = _as_module({api.name: kept.get(api.name) or history_of(api) for api in dated})
-        write_files(Path(__file__).parent / "usage", {"added.py": text})
+        text = _as_toml({api.name: kept.get(api.name) or history_of(api) for api in dated})
+        write_whole(str(HISTORY_FILE), text.encode())
     except BindgenError as error:
         sys.exit(str(error))

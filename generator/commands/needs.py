@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from .catalog import catalogs
-from .dating import Date, Dating, Need, as_numbers, date_of
-from .usage import Gap, Place, Usage, scan
+from .dating import Date, Dating, Need, as_numbers
+from .usage import Place, scan
 from .usage.findings import gaps_as_json, gaps_as_text
-from .usage.providers import installed_providers
+from .usage.project import files_of
 
 FORMAT_VERSION = 1
 _MOST_LINES = 10  # of names or places in a list of the text. The JSON has them all
@@ -39,21 +38,19 @@ class _Library:
     newer_constants: list[_Reason]
 
 
-def needs(paths: Sequence[Path], *, as_json: bool) -> int:
-    usage = scan(paths)
-    dating = Dating(usage)
+def needs(paths: Sequence[Path], *, as_json: bool, verbose: bool) -> int:
+    dating = Dating(scan(files_of(paths)))
     used = {need.api for need in dating.needs}
     apis = sorted(used, key=lambda api: (api != "driver", api))
     libraries = [_library(api, dating) for api in apis]
-    gaps = [*dating.gaps, *_doubts(usage, libraries)]
     if as_json:
         report = {"format_version": FORMAT_VERSION, "libraries": list(map(asdict, libraries))}
-        print(json.dumps({**report, "not_followed": gaps_as_json(gaps)}, indent=2))
+        print(json.dumps({**report, "not_followed": gaps_as_json(dating.gaps)}, indent=2))
     else:
         blocks = ["\n".join(_as_text(library)) for library in libraries]
         print(
             "\n\n".join(blocks) or "No call of a CUDA library was found.",
-            *gaps_as_text(gaps),
+            *gaps_as_text(dating.gaps, verbose=verbose),
             sep="\n",
         )
     return 0
@@ -84,18 +81,6 @@ def _reasons(found: Iterable[Need]) -> list[_Reason]:
     return [
         _Reason(key[0], key[1] or None, key[2] or None, sorted(places[key])) for key in calls_first
     ]
-
-
-def _doubts(usage: Usage, libraries: list[_Library]) -> Iterator[Gap]:
-    """The places that may call a function, where that would change the answer."""
-    needed = {library.name: as_numbers(library.version or "") for library in libraries}
-    for file in {file for provider in installed_providers().values() for file in provider.files}:
-        for catalog in catalogs(file):
-            for name in catalog.names & usage.mentions.keys():
-                if (symbol := catalog.follow(name)) in catalog.functions:
-                    date = date_of(symbol, catalog)
-                    is_newer = as_numbers(date.version) > needed.get(catalog.api, ())
-                    yield from usage.doubts_about(name) if is_newer else ()
 
 
 def _as_text(library: _Library) -> Iterator[str]:

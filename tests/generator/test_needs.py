@@ -3,12 +3,12 @@
 import ctypes
 import json
 import subprocess
+import sys
 
 import pytest
 from cuda_bindgen.apis import NEWEST, all_described
 from cuda_bindgen.commands.catalog import catalogs
-from cuda_bindgen.commands.dating import as_numbers, date_of
-from cuda_bindgen.commands.usage.added import ADDED
+from cuda_bindgen.commands.dating import ADDED, as_numbers, date_of
 
 from tests.support import nvidia
 from tests.support.building import ROOT
@@ -47,6 +47,14 @@ def needs(bindgen, tmp_path, monkeypatch):
         ("cuda_ctypes.nvml", "nvmlDeviceGetUUID", {"nvml": "11.7? nvmlDeviceGetUUID"}),
         ("cuda.bindings.nvjitlink", "add_data", {"nvjitlink": "12.3 add_data"}),
         ("cuda_ctypes.nccl", "ncclAllReduce", {"nccl": "2.32? ncclAllReduce"}),
+        (
+            "pynvml",
+            "nvmlInit nvmlDeviceGetTemperatureV",
+            {"nvml": "12.8 nvmlDeviceGetTemperatureV"},
+        ),
+        ("theirs.cuda", "cuCtxCreate_v2 cuGreenCtxGetId", {"driver": "13.0 cuGreenCtxGetId"}),
+        ("theirs.cuda", "cuInit cuCtxCreate", {"driver": "3.2 cuCtxCreate"}),
+        ("torch", "uint4 cudaDeviceProp CU_LAUNCH_ATTRIBUTE_PRIORITY", {}),
         ("cuda_ctypes", "Device", {"driver": "11.8 Device"}),
         ("cuda_ctypes", "Device(0).compile", {"driver": "11.8 Device", "nvrtc": "11.7? compile"}),
     ],
@@ -87,6 +95,13 @@ def test_the_text_names_the_calls_and_their_places(needs):
         ("if not d.available('NEW'): raise SystemExit\nd.NEW()", False),
         ("if d.available('NEW'): d.NEW()\nd.NEW()", False),
         ("if hasattr(d, 'NEW'): d.NEW()", False),
+        ("if d.available('NEW'): d.NEW()\nelse: sys.exit(1)", False),
+        ("def f():\n if not d.available('NEW'): exit(1); return\n d.NEW()", False),
+        ("try: d.NEW()\nexcept AttributeError: pass", False),
+        *(
+            (f"def die(): sys.exit()\ntry: d.NEW()\nexcept FunctionNotAvailableError: {end}", False)
+            for end in ("raise", "sys.exit(1)", "os._exit(1)", "parser.error('old')", "die()")
+        ),
     ],
 )
 def test_a_call_that_the_code_can_do_without_does_not_decide(needs, code, is_optional):
@@ -97,19 +112,66 @@ def test_a_call_that_the_code_can_do_without_does_not_decide(needs, code, is_opt
     )
 
 
+@pytest.mark.parametrize(
+    ("code", "is_optional"),
+    [
+        ("lib.NEW()", False),
+        ("getattr(lib, 'NEW')()", False),
+        ("try: lib['NEW']\nexcept AttributeError: quit()", False),
+        ("try: lib['NEW']\nexcept AttributeError: pass", True),
+        ("if hasattr(lib, 'NEW'): lib.NEW()", True),
+        ("call = getattr(lib, 'NEW', None)", True),
+    ],
+)
+def test_a_cdll_lacks_the_attribute_of_a_missing_function(needs, code, is_optional):
+    code = f"lib = CDLL('libcuda.so.1')\nlib.cuInit(0)\n{code}"
+    [driver] = needs(code.replace("NEW", "cuFuncGetName"), "--json")["libraries"]
+    assert driver["version"] == ("2.0" if is_optional else "12.3")
+
+
+@pytest.mark.parametrize(("pin", "version"), [("cu12", "3.2"), ("cu13", "12.5")])
+def test_the_pin_may_be_imported_in_another_file(bindgen, tmp_path, pin, version):
+    (tmp_path / "compat.py").write_text(f"import cuda_ctypes\nd = cuda_ctypes.{pin}.driver")
+    (tmp_path / "main.py").write_text("from compat import d\nd.cuCtxCreate()")
+    assert bindgen("needs", tmp_path).out.startswith(f"the CUDA driver: {version} or later")
+
+
+@pytest.mark.parametrize("pins", ["_pins.py", "_pins/__init__.py"])
+def test_a_renamed_copy_of_ours_gives_the_pin_and_is_not_read(bindgen, tmp_path, pins):
+    copy = tmp_path / "vendor/gpu"
+    for name in ("cu11/__init__.py", pins):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        (copy / name).write_bytes((ROOT / "cuda_ctypes/cu11/__init__.py").read_bytes())
+    (copy / "__init__.py").write_text("driver.cuGreenCtxGetId()")
+    (tmp_path / "main.py").write_text("from vendor.gpu.cu13 import driver\ndriver.cuCtxCreate()")
+    assert bindgen("needs", tmp_path).out.startswith("the CUDA driver: 12.5 or later")
+
+
+def test_a_copy_of_pynvml_is_not_the_program(bindgen, tmp_path):
+    text = "\ndef _nvmlGetFunctionPointer(name): ...\nNAMES = ['nvmlDeviceGetTemperatureV']"
+    (tmp_path / "pynvml.py").write_text(text)
+    (tmp_path / "main.py").write_text("from pynvml import *\nnvmlInit()")
+    assert bindgen("needs", tmp_path).out.startswith("NVML: 11.7 or later")
+
+
+def test_progress_is_shown_only_on_a_terminal(bindgen, tmp_path, monkeypatch):
+    (tmp_path / "main.py").touch()
+    assert bindgen("needs", tmp_path).err == ""
+    monkeypatch.setattr(type(sys.stderr), "isatty", lambda _: True)
+    assert "1 of 1 files" in bindgen("needs", tmp_path).err
+
+
 def test_majors_constants_and_doubts(needs):
     code = """from cuda_ctypes import runtime as r
 r.cudaFuncGetName(), r.cudaErrorInvalidValue, r.cudaDevAttrGpuPciDeviceId
 r.cudaSetDoubleForHost()
-r.cudaMisspelt()
-library.cuMemcpyBatchAsync(), library.cuInit()"""
+r.cudaMisspelt()"""
     report = needs(code, "--json")
     runtime = report["libraries"][1]
     assert (runtime["version"], runtime["majors"]) == ("12.3", [12])
     assert [each["name"] for each in runtime["newer_constants"]] == ["cudaDevAttrGpuPciDeviceId"]
-    assert [gap["reason"].split()[0] for gap in report["not_followed"]] == [
-        "cudaMisspelt",
-        "cuMemcpyBatchAsync",
+    assert [gap["reason"] for gap in report["not_followed"]] == [
+        "cudaMisspelt is not in the bindings"
     ]
     both = "import cuda_ctypes.runtime as r\nr.cudaFuncGetName(), r.cudaBindTexture()"
     assert "no one major has all" in needs(both)

@@ -1,9 +1,13 @@
-"""`diff --used-by`: which changes concern some code, and how the code is followed."""
+"""`diff --used-by`: which changes concern some code, and how the code is read."""
 
 import json
 import textwrap
 
 import pytest
+from cuda_bindgen.commands.changes import changes
+from cuda_bindgen.commands.sources import Sources
+from cuda_bindgen.commands.used_changes import UsedChanges
+from cuda_bindgen.parse import read_api
 
 OLD = """
 #define CUDA_VERSION 12090
@@ -77,9 +81,11 @@ def test_only_what_concerns_the_code_is_shown(run, use, expected):
 
 
 def test_the_text_has_file_and_line(run):
-    printed = run("from cuda.bindings import driver\n\ndriver.cuReach(0)\nprint([driver])").out
+    code = "from cuda_ctypes import driver\n\ndriver.cuReach(0)\ngetattr(driver, name)"
+    printed = run(code).out
     assert "driver: Inner_st: 4 -> 8\n      app/main.py:3: cuReach\n" in printed
-    assert "app/main.py:4: the bindings in `driver` are passed on" in printed
+    assert printed.endswith("\nNot followed: 1 place; --verbose lists them\n")
+    assert "app/main.py:4: `getattr(driver, name)` looks up" in run(code, "--verbose").out
 
 
 # The last line of each is the use.
@@ -98,15 +104,14 @@ def test_the_text_has_file_and_line(run):
         "from cuda.bindings.driver import cuGone as gone\ngone()",
         "from cuda.bindings.driver import *\ncuGone()",
         "try:\n from cuda import cuda as d\nexcept ImportError:\n d = None\nd.cuGone()",
-        "from cuda import cuda as d\na, b = 1, d\nc = b or a\nc.cuGone()",
-        "def load():\n global d\n from cuda import cuda as d\nd.cuGone()",
         "def load():\n from cuda import cuda\n return cuda\nload().cuGone()",
-        "from cuda import cuda\ndef f(a, d): g(d=d)\nf(1, cuda)\ndef g(*, d): d.cuGone()",
-        "from cuda import cuda\ndef f(d=cuda): d.cuGone()",
-        "from cuda import cuda\nclass A:\n def __init__(s, d): s.d = d\nA(cuda).d.cuGone()",
-        "from cuda import cuda\nclass A:\n @property\n def d(s): return cuda\nA().d.cuGone()",
-        "from cuda import cuda\nclass A:\n cuda = 1\n def f(self): cuda.cuGone()",
-        "from cuda import cuda\n[cuda for cuda in ()]\n(lambda: cuda.cuGone())()",
+        "ctypes.CDLL('libcuda.so.1').cuGone()",
+        "def f(self): self.library.cuGone.restype = int",
+        "names = ['cuSame', 'cuGone']",
+        "get_address(b'cuGone')",
+        "from nowhere import cuGone",
+        "from nowhere import cuGone as gone\ngone()",
+        "from nowhere import *\ncuGone()",
         "from cuda import cuda\ngetattr(cuda, 'cuGone', None)",
         "import importlib\nimportlib.import_module('cuda.bindings.driver').cuGone()",
         "from cuda import cuda\n(cuda\n .cuGone())",
@@ -115,7 +120,7 @@ def test_the_text_has_file_and_line(run):
         "from package.inner import *\nd.cuGone()",
     ],
 )
-def test_imports_and_aliases_are_followed(report, code):
+def test_a_name_counts_however_it_is_reached(report, code):
     others = {"package.__init__": "", "package.inner": "from .deep import *"}
     others["package.deep"] = "from .inner import *\nfrom helpers import d"
     found = report(code, helpers="from cuda_ctypes import driver as d", **others)
@@ -127,12 +132,11 @@ def test_imports_and_aliases_are_followed(report, code):
     "code",
     [
         "# driver.cuGone()\n'''driver.cuGone()'''",
-        "def f(driver): driver.cuGone()",
-        "def f():\n driver = other()\n driver.cuGone()",
-        "[driver.cuGone() for driver in others]",
+        "def f():\n 'cuGone'",
+        "print('cuGone failed', f'cuGone{x}', cuGone=1)",
+        "driver.available('cuGone'), hasattr(library, 'cuGone')",
         "from cuda_ctypes import runtime\nruntime.cuGone()",
         "from cuda_ctypes.driver import *\ndef cuGone(): pass\ncuGone()",
-        "from numba import cuda\ncuda.cuGone()",
     ],
 )
 def test_what_only_looks_like_a_use_is_none(run, code):
@@ -144,13 +148,9 @@ def test_what_only_looks_like_a_use_is_none(run, code):
     [
         ("getattr(driver, name)()", "looks up a name that is computed"),
         ("getattr(driver.Kind, 'KIND_' + name)", "looks up a name that is computed"),
-        ("table = {'d': driver}", "are passed on"),
-        ("unknown(driver)", "are passed on"),
-        ("driver.__dict__[name]", "are passed on"),
+        ("getattr(library, 'cuMem' + name)", "looks up a name that is computed"),
+        ("getattr(library, f'nvml{name}')", "looks up a name that is computed"),
         ("importlib.import_module(f'cuda_ctypes.{pin}')", "whose name is computed"),
-        ("ctypes.CDLL('libcuda.so.1').cuReach()", "cuReach is named here"),
-        ("names = ['cuGone', 'cuSame']", "cuGone is named here"),
-        ("from nowhere import cuGone", "cuGone is named here"),
         (
             "from cuda.core import Device, Stream\nimport cuda.core",
             "cuda.core makes calls of its own",
@@ -180,6 +180,58 @@ def test_generated_bindings_are_followed(bindgen, report, output, options, impor
     found = report(f"{imported}\nd.cuGone()")
     [[use]] = (each["uses"] for each in found["changes"])
     assert (use["file"], found["not_followed"]) == ("app/main.py", [])
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "status"),
+    [
+        ("tool", "#!/usr/bin/env python3\r\n", 1),
+        ("tool-1.2", "\ufeff#!/usr/bin/env -S uv run\n", 1),
+        ("tool", "import ctypes\n", 1),
+        ("tool", "#!/bin/sh\n", 0),
+        ("NOTES", "", 0),
+    ],
+)
+def test_a_script_needs_no_extension(run, tmp_path, name, start, status):
+    run("")
+    (tmp_path / "app" / name).write_bytes(f"{start}library.cuGone()".encode())
+    assert run("").status == status
+
+
+@pytest.mark.parametrize(
+    ("code", "breaks"),
+    [
+        ("CDLL('libcudart.so').cudaMemPrefetchAsync()", {"cudaMemPrefetchAsync"}),
+        (
+            "runtime.cudaMemPrefetchAsync(), driver.cuCtxCreate()",
+            {"cudaMemPrefetchAsync", "cuCtxCreate"},
+        ),
+        ("runtime.cudaThreadExit()", {"cudaThreadExit"}),
+        ("runtime.cudaPointerGetAttributes(), driver.cuEventElapsedTime()", set()),
+        ("CDLL('libcudart.so').cudaPointerGetAttributes()", {"cudaPointerAttributes"}),
+        ("runtime.cudaGetDeviceProperties(0)[1].multiProcessorCount", set()),
+        ("runtime.cudaGetDeviceProperties(0)[1].clockRate", {"cudaDeviceProp"}),
+        ("lib = CDLL('libcuda.so.1'); lib.cuCtxCreate_v2(), lib.cuEventElapsedTime()", set()),
+        ("CDLL('libcudart.so').cudaMemAdvise_v2()", {"cudaMemAdvise_v2"}),
+    ],
+)
+def test_what_cuda_13_breaks_depends_on_the_bindings(twelve_to_thirteen, tmp_path, code, breaks):
+    imports = "" if "CDLL" in code else "from cuda.bindings import driver, runtime\n"
+    (tmp_path / "main.py").write_text(imports + code)
+    old, new, found = twelve_to_thirteen
+    used = UsedChanges([tmp_path / "main.py"], old, new, found)
+    concerning = [change for change, uses in (used.as_used(*each) for each in found) if uses]
+    assert concerning
+    assert {change.name for change in concerning if change.breaks} == breaks
+
+
+@pytest.fixture(scope="module")
+def twelve_to_thirteen():
+    old, new = (
+        {each.api.name: read_api(each, quick=True).header for each in Sources(release).locate()}
+        for release in ("12.9", "13.5")
+    )
+    return old, new, [(api, each) for api in old for each in changes(old[api], new[api])]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])

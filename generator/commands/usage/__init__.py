@@ -1,7 +1,10 @@
 """Which of CUDA's names some Python code uses. The code is read, and never run.
 
-`project` finds the files and what an import names, `scopes` lists what each file assigns to what,
-`tracing` follows bindings through those assignments, and `scanning` notes where they are used.
+CUDA's names are distinctive, so a name counts wherever it stands as an attribute, an import or a
+whole string. No value is traced. Imports only tell which bindings a name comes from.
+
+`project` finds the files, `imports` says which bindings an import means, `scanning` notes the
+names, and `guards` tells whether the code can do without a function.
 """
 
 from .findings import Gap, Place, Usage, Use

@@ -23,7 +23,7 @@ class Use:
     name: str
     place: Place
     is_import: bool = False
-    is_guarded: bool = False  # the code goes on without it where a library lacks it
+    is_optional: bool = False  # the code goes on without it where a library lacks it
 
 
 @dataclass(frozen=True, order=True)
@@ -40,18 +40,18 @@ class Usage:
     gaps: list[Gap] = field(default_factory=list)
     # The names of `cuda_ctypes` itself, such as `Device`.
     objects: dict[str, list[Place]] = field(default_factory=dict)
-    # Texts, and names whose origin is not known. Any of them may be one of CUDA's.
-    mentions: dict[str, list[Place]] = field(default_factory=dict)
-
-    def doubts_about(self, name: str) -> list[Gap]:
-        reason = f"{name} is named here, but not through bindings that could be followed"
-        return [Gap(place, reason) for place in self.mentions.get(name, [])]
+    # Where the code names the struct fields that the caller asked about.
+    fields: dict[str, list[Place]] = field(default_factory=dict)
 
 
 def gaps_as_json(gaps: Iterable[Gap]) -> list[dict[str, object]]:
     return [{**asdict(gap.place), "reason": gap.reason} for gap in sorted(set(gaps))]
 
 
-def gaps_as_text(gaps: Iterable[Gap]) -> list[str]:
+def gaps_as_text(gaps: Iterable[Gap], *, verbose: bool) -> list[str]:
     lines = [f"  {gap.place}: {gap.reason}" for gap in sorted(set(gaps))]
-    return ["", "Not followed, so check these yourself", *lines] if lines else []
+    if not lines:
+        return []
+    if verbose:
+        return ["", "Not followed, so check these yourself", *lines]
+    return ["", f"Not followed: {len(lines)} place{'s' * (len(lines) > 1)}; --verbose lists them"]
