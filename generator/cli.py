@@ -84,6 +84,13 @@ def _parser() -> argparse.ArgumentParser:
         help="only these names and what they need; repeatable",
     )
     generate.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="not these names, unless others need them; repeatable",
+    )
+    generate.add_argument(
         "--checked", action="store_true", help="checked calls in OUT.py (a package has both kinds)"
     )
     generate.add_argument(
@@ -97,14 +104,16 @@ def _parser() -> argparse.ArgumentParser:
         "--check", action="store_true", help="write nothing, and exit with 1 if OUT is stale"
     )
     generate.add_argument(
-        "-v", "--verbose", action="store_true", help="also list include guards and the like"
+        "-v", "--verbose", action="store_true", help="list all that is left out, or left as in C"
     )
 
     diff = commands.add_parser("diff", help="compare two releases; exits with 1 on a break")
     diff.set_defaults(run=_diff)
     for name in ("old", "new"):
         diff.add_argument(
-            name, metavar=name.upper(), help="a release such as 12.9, or a folder of headers"
+            name,
+            metavar=name.upper(),
+            help="a release such as 12.9, `latest`, or a folder of headers",
         )
     _add_library(diff)
     diff.add_argument(
@@ -152,7 +161,9 @@ def _add_report_options(command: argparse.ArgumentParser) -> None:
 
 def _add_sources(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--cuda", metavar="X.Y[.Z]", help="download the headers of this release or exact version"
+        "--cuda",
+        metavar="X.Y[.Z]",
+        help="download the headers of this release, exact version or `latest`",
     )
     command.add_argument(
         "--wheel",
@@ -195,9 +206,10 @@ def _add_library(command: argparse.ArgumentParser) -> None:
 
 def _sources(options: argparse.Namespace) -> Sources:
     from .commands.sources import Sources
+    from .headers.locating import resolve_latest
 
     return Sources(
-        release=getattr(options, "cuda", None),
+        release=resolve_latest(getattr(options, "cuda", None)),
         includes=getattr(options, "include", []),
         headers=list(dict.fromkeys(options.header)),
         libraries=list(dict.fromkeys(getattr(options, "library", []))),
@@ -240,7 +252,7 @@ def _generate(options: argparse.Namespace) -> int:
     if bool(options.header) != bool(options.library):
         raise BindgenError("--header and --library go together")
     flags = {"checked": options.checked, "verbose": options.verbose, "check": options.check}
-    return generate(_sources(options), options.output, options.only, **flags)
+    return generate(_sources(options), options.output, options.only, options.exclude, **flags)
 
 
 def _diff(options: argparse.Namespace) -> int:

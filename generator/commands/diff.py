@@ -8,7 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from ..errors import BindgenError
-from ..headers.download import RELEASE
+from ..headers.download import LATEST, RELEASE
+from ..headers.locating import resolve_latest
 from ..model.bindings import Located
 from ..model.declarations import Header
 from ..parse import read_api
@@ -80,8 +81,8 @@ def diff(
 
 
 def _locate(source: str, library: Sources) -> list[Located]:
-    is_release = RELEASE.fullmatch(source) and not Path(source).is_dir()
-    release, includes = (source, []) if is_release else (None, [Path(source)])
+    is_release = (RELEASE.fullmatch(source) or source == LATEST) and not Path(source).is_dir()
+    release, includes = (resolve_latest(source), []) if is_release else (None, [Path(source)])
     return replace(library, release=release, includes=includes, installed=False).locate()
 
 

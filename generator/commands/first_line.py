@@ -16,6 +16,7 @@ def command_line(
     located: Sequence[Located],
     sources: Sources,
     only: Sequence[str],
+    exclude: Sequence[str],
     *,
     one_file: bool,
     checked: bool,
@@ -28,7 +29,7 @@ def command_line(
         words += _each("--header", api.headers.files)
         words += _each("--library", [*api.library.files, *api.library.others])
     words += ["--api", api.source] if sources.api else []
-    words += [*_each("-D", sources.defines), *_each("--only", only)]
+    words += [*_each("-D", sources.defines), *_each("--only", only), *_each("--exclude", exclude)]
     words += ["--checked"] * (one_file and checked) + ["-o", "OUT.py" if one_file else "OUT"]
     # It stands in a comment on line one, where a line break or "coding:" would be more than text.
     return re.sub(
@@ -37,7 +38,7 @@ def command_line(
 
 
 def _downloads(located: Sequence[Located], sources: Sources) -> list[str]:
-    """Exact versions, since a release's newest patch changes."""
+    """The options that name each wheel's exact version, since the newest patch changes."""
     versions = sources.downloaded(located)
     cuda = versions.pop(main_wheel(), None)
     if unused := sorted(sources.wheels.keys() - versions.keys()):

@@ -6,17 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..apis import pinned
+from ..errors import BindgenError
 from ..model.bindings import Bindings, Located
 from ..model.declarations import Alias, Header
 from ..model.description import Api
 from ..model.roles import Plan
-from ..model.selection import matching, reached
+from ..model.selection import matching, reached, with_other_names
 from ..parse import read_api
 from ..render.modules import Job, package, single_file
 from ..roles import plans
 from .first_line import command_line
 from .output import differences, write_files
-from .reporting import report, report_on_description, report_renamed
+from .reporting import report, report_kept, report_on_description, report_renamed
 from .sources import Sources
 
 
@@ -24,6 +25,7 @@ def generate(
     sources: Sources,
     output: Path,
     only: Sequence[str],
+    exclude: Sequence[str],
     *,
     checked: bool,
     verbose: bool,
@@ -35,15 +37,15 @@ def generate(
     checked = checked or not one_file
     planned = {bindings.api.name: plans(bindings) for bindings in all_bindings}
     report_on_description(all_bindings[0])
-    if only or one_file:
-        all_bindings = _chosen(all_bindings, only or ["*"], planned if checked else {})
+    if only or exclude or one_file:
+        all_bindings = _chosen(all_bindings, only or ["*"], exclude, planned if checked else {})
         planned = {
             b.api.name: [p for p in planned[b.api.name] if p.function.name in b.header.declarations]
             for b in all_bindings
         }
     report(all_bindings, planned if checked else {}, verbose=verbose)
     is_alone = bool(sources.api or sources.headers)
-    command = command_line(located, sources, only, one_file=one_file, checked=checked)
+    command = command_line(located, sources, only, exclude, one_file=one_file, checked=checked)
     job = Job(all_bindings, planned, command)
     if one_file:
         folder, files, earlier = output.parent, {output.name: single_file(job, checked=checked)}, []
@@ -74,7 +76,7 @@ def _read(located: Located) -> Bindings:
 
 
 def _earlier_files(output: Path) -> list[str]:
-    """All that a package can hold, so that a run can clear away what an earlier one left."""
+    """Every file that a package can hold, so that a run can remove what an earlier one left."""
     modules = ["__init__", "checked", "checked/__init__"]
     modules += [f"{folder}{api.name}" for api in pinned() for folder in ("", "checked/")]
     modules += [f"checked/_{api.name}_rare" for api in pinned()]
@@ -86,7 +88,7 @@ def _earlier_files(output: Path) -> list[str]:
 
 
 def _apis_to_read(patterns: Sequence[str]) -> list[Api]:
-    """Spares a large download where no pattern can match an API's names."""
+    """Leaves out each API whose names no pattern can match, which spares its download."""
     starts = [re.split(r"[*?[]", pattern.lstrip("_").lower())[0] for pattern in patterns or ["*"]]
     return [
         api
@@ -97,12 +99,18 @@ def _apis_to_read(patterns: Sequence[str]) -> list[Api]:
 
 
 def _chosen(
-    all_bindings: list[Bindings], patterns: Sequence[str], planned: dict[str, list[Plan]]
+    all_bindings: list[Bindings],
+    only: Sequence[str],
+    exclude: Sequence[str],
+    planned: dict[str, list[Plan]],
 ) -> list[Bindings]:
+    """What `only` matches and needs, and of what `exclude` matches only what is needed."""
     chosen = []
-    matched = matching(patterns, [bindings.header for bindings in all_bindings])
-    for bindings, names in zip(all_bindings, matched, strict=True):
-        if names:
+    main_headers = [bindings.header for bindings in all_bindings]
+    unwanted = [name for names in matching("--exclude", exclude, main_headers) for name in names]
+    for bindings, matched in zip(all_bindings, matching("--only", only, main_headers), strict=True):
+        dropped = with_other_names(bindings.header, unwanted)
+        if names := [name for name in matched if name not in dropped]:
             status = bindings.api.status
             names += [bindings.status, status.name_function, status.text_function]
             needs = {plan.function.name: plan.needs for plan in planned.get(bindings.api.name, [])}
@@ -113,7 +121,10 @@ def _chosen(
                 names += [name for function in new for name in needs.get(function, ())]
             names += _aliases_of(bindings.header, functions)
             headers = tuple(reached(header, names) for header in bindings.headers)
+            report_kept(headers[0], exclude)
             chosen.append(replace(bindings, headers=headers))
+    if not chosen:
+        raise BindgenError("--exclude leaves nothing to bind")
     return chosen
 
 

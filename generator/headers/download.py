@@ -8,10 +8,13 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from cuda_ctypes._cli.output import write_whole
+
 from ..errors import BindgenError
 
 # A release, or with a third number one version of its wheels.
 RELEASE = re.compile(r"([0-9]+\.[0-9]+)(\.[0-9]+)?")
+LATEST = "latest"
 # The same wheel on every machine. Its headers serve all platforms.
 _PLATFORMS = ("manylinux1", "manylinux2010", "manylinux2014", "manylinux_2_27", "manylinux_2_28")
 
@@ -26,9 +29,11 @@ class NoSuchWheel(BindgenError):
 
 
 def minor_of(version: str) -> str:
-    """ "13.5" for that, and for "13.5.37"."""
+    """The release of a version: "13.5" for "13.5.37", and for "13.5"."""
     if not (match := RELEASE.fullmatch(version)):
-        raise BindgenError(f"{version!r} is not a CUDA release: write it as 12.9 or 13.5.37")
+        raise BindgenError(
+            f"{version!r} is not a CUDA release: write it as 12.9, 13.5.37 or latest"
+        )
     return match[1]
 
 
@@ -38,7 +43,9 @@ def wheel_headers(project: str, version: str, *, or_newest: bool = False) -> Pat
     With `or_newest`, that patch will do where the project has no such version.
     """
     minor, cache = minor_of(version), cache_folder()
-    choice = cache / f"{project}-{version}.chosen"  # names the folder that stood in last time
+    choice = (
+        cache / f"{project}-{version}.chosen"
+    )  # names the exact version that was taken last time
     folder = cache / f"{project}-{version}"
     if version != minor and folder.is_dir():
         return folder
@@ -46,19 +53,20 @@ def wheel_headers(project: str, version: str, *, or_newest: bool = False) -> Pat
         folder = cache / choice.read_text()
         if folder.is_dir():
             return folder
-    cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache) as name:
-        scratch = Path(name)
-        try:
-            folder = _fetch(project, version, scratch)
-        except NoSuchWheel:
-            if version == minor or not or_newest:
-                raise
-            folder = wheel_headers(project, minor)
-        if folder.name != f"{project}-{version}":
-            (scratch / "choice").write_text(folder.name)
-            (scratch / "choice").replace(choice)
+    try:
+        folder = _fetch(project, version)
+    except NoSuchWheel:
+        if version == minor or not or_newest:
+            raise
+        folder = wheel_headers(project, minor)
+    if folder.name != f"{project}-{version}":
+        write_whole(str(choice), folder.name.encode())
     return folder
+
+
+def latest_version(project: str) -> str:
+    """The project's newest version. The index is always asked, as the cache cannot tell."""
+    return _fetch(project, LATEST).name.removeprefix(f"{project}-")
 
 
 def wheel_of(folder: Path) -> tuple[str, str] | None:
@@ -67,14 +75,17 @@ def wheel_of(folder: Path) -> tuple[str, str] | None:
     return (project, version) if folder.parent == cache_folder() else None
 
 
-def _fetch(project: str, version: str, scratch: Path) -> Path:
-    wheel = _download(project, version, scratch)
-    folder = cache_folder() / f"{project}-{wheel.name.split('-')[1]}"
-    try:
-        _unpack_headers(wheel).rename(folder)
-    except OSError:
-        if not folder.is_dir():  # or else it was there already
-            raise
+def _fetch(project: str, version: str) -> Path:
+    cache = cache_folder()
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        wheel = _download(project, version, Path(scratch))
+        folder = cache / f"{project}-{wheel.name.split('-')[1]}"
+        try:
+            _unpack_headers(wheel).rename(folder)
+        except OSError:
+            if not folder.is_dir():  # or else it was there already
+                raise
     return folder
 
 
@@ -83,13 +94,15 @@ def _download(project: str, version: str, scratch: Path) -> Path:
     command = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
     command += ["--disable-pip-version-check", "--quiet", "--retries=2", f"--dest={scratch}"]
     command += [f"--platform={platform}_x86_64" for platform in _PLATFORMS]
-    wanted = f"{version}.*" if version == minor_of(version) else version
+    if version == LATEST:
+        requirements = [project]
+    else:
+        wanted = f"{version}.*" if version == minor_of(version) else version
+        # Older projects have the major version in their name.
+        requirements = [f"{project}=={wanted}", f"{project}-cu{version.split('.')[0]}=={wanted}"]
     complaints = ""
-    # Older projects have the major version in their name.
-    for name in (project, f"{project}-cu{version.split('.')[0]}"):
-        pip = subprocess.run(
-            [*command, f"{name}=={wanted}"], stdout=2, stderr=subprocess.PIPE, text=True
-        )
+    for requirement in requirements:
+        pip = subprocess.run([*command, requirement], stdout=2, stderr=subprocess.PIPE, text=True)
         if pip.returncode == 0:
             return next(scratch.glob("*.whl"))
         complaints += pip.stderr
@@ -99,7 +112,7 @@ def _download(project: str, version: str, scratch: Path) -> Path:
 def _diagnosis(complaints: str, project: str, version: str) -> BindgenError:
     offered = " ".join(re.findall(r"from versions: (.*)\)", complaints))
     versions = re.findall(r"\b[1-9]\d*\.\d+\.\d+", offered)
-    patches = [each for each in versions if minor_of(each) == minor_of(version)]
+    patches = [each for each in versions if each.split(".")[:2] == version.split(".")[:2]]
     advice = "Or use --include DIR"
     if versions and version not in (*patches, *map(minor_of, patches)):
         seen = patches or sorted(set(map(minor_of, versions)), key=float)

@@ -10,7 +10,7 @@ from ..apis import NEWEST, all_described, described, pinned
 from ..errors import BindgenError
 from ..model.bindings import Located
 from ..model.description import Api
-from .download import NoSuchWheel, minor_of, wheel_headers
+from .download import LATEST, NoSuchWheel, latest_version, minor_of, wheel_headers
 from .folders import find_header, include_folders, installed_folder, release_in
 
 STAND_INS = Path(__file__).parent / "stand_ins"
@@ -62,7 +62,7 @@ def locate_described(
     *,
     installed: bool = True,
 ) -> Located:
-    """In the folders that are named, in the release's wheels, or beside the installed library."""
+    """Looks in the named folders, then the release's wheels, then beside the installed library."""
     folders = _named_folders(release, includes)
     if release and (api.shipped == "pinned" or not find_header(api.header, folders)):
         folders += _wheel_folders(api, release, chosen) if api.shipped else []
@@ -85,14 +85,22 @@ def locate_described(
                 needed, release, includes, chosen, installed=installed
             ).folders
     if api.stands_on_cuda and not release_in(folders):
-        # It stands on CUDA, whose types it takes from headers that its wheel does not bring.
+        # The library's header includes CUDA's, which its own wheel does not bring.
         folders += _named_folders(NEWEST, [])
     return _located(api, path, folders, release)
 
 
 def main_wheel() -> str:
-    """Any header may lean on this one's, and `--cuda X.Y.Z` is a version of it."""
+    """The wheel with cuda.h, which any header may include. `--cuda X.Y.Z` is its version."""
     return pinned()[0].headers.wheels[0]
+
+
+def resolve_latest(release: str | None) -> str | None:
+    """Turns "latest" into the exact version that it means today."""
+    if release == LATEST:
+        release = latest_version(main_wheel())
+        print(f"The latest CUDA is {release}", file=sys.stderr)
+    return release
 
 
 def _named_folders(release: str | None, includes: Sequence[Path]) -> list[Path]:
@@ -107,7 +115,7 @@ def _wheel_folders(api: Api, release: str, chosen: Chosen) -> list[Path]:
 
 
 def _wheel(project: str, version: str, chosen: Chosen) -> Path:
-    """The wheels of one release each count their own patches."""
+    """Each wheel of a release has its own patch numbers, so its newest may have to do."""
     return wheel_headers(project, chosen.get(project, version), or_newest=project not in chosen)
 
 

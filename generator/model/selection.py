@@ -1,11 +1,11 @@
-"""Choosing part of a header."""
+"""Choosing part of a header, as `--only` and `--exclude` do."""
 
 import difflib
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+import fnmatch
+from collections.abc import Collection, Iterable, Sequence
 
 from ..errors import BindgenError
-from .declarations import Header, references
+from .declarations import Function, Header, references
 
 
 def reached(header: Header, names: Iterable[str]) -> Header:
@@ -29,24 +29,61 @@ def reached(header: Header, names: Iterable[str]) -> Header:
     )
 
 
+def dependents(header: Header, names: Iterable[str]) -> set[str]:
+    """These names, and every declaration that needs one of them."""
+    users: dict[str, list[str]] = {}
+    for name, declaration in header.declarations.items():
+        for needed in references(declaration):
+            users.setdefault(needed, []).append(name)
+    found: set[str] = set()
+    pending = list(names)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += users.get(name, [])
+    return found
+
+
+def with_other_names(header: Header, names: Collection[str]) -> set[str]:
+    """Adds each function's other names: `cuMemAlloc` goes with `cuMemAlloc_v2`."""
+    symbols = {each.name for each in map(header.follow, names) if isinstance(each, Function)}
+    followed = {name: header.follow(name) for name in header.declarations}
+    return {*names, *(name for name, each in followed.items() if each and each.name in symbols)}
+
+
+def globs_for(names: Collection[str], spared: Collection[str]) -> list[str]:
+    """Few globs that together match all of `names`, and nothing in `spared`."""
+    globs, left = [], sorted(names)
+    while left:
+        name = left[0]
+        # A glob keeps the name's start up to an underscore, and a part of its end or any digit.
+        starts = [name[: i + 1] for i, letter in enumerate(name) if letter == "_"]
+        ends = [name[i:] for i in range(1, len(name))] + ["[0-9]", ""]
+        wild = (f"{start}*{end}" for start in reversed(starts) for end in ends)
+        safe = [name, *(glob for glob in wild if not fnmatch.filter(spared, glob))]
+        globs.append(max(safe, key=lambda glob: len(fnmatch.filter(left, glob))))
+        left = [each for each in left if not fnmatch.fnmatchcase(each, globs[-1])]
+    return globs
+
+
 def all_names(header: Header) -> list[str]:
     omitted = (omission.name for omission in header.omissions)
     return [*header.declarations, *header.enumerators(), *omitted]
 
 
-def matching(patterns: Sequence[str], headers: Sequence[Header]) -> list[list[str]]:
-    """The names that each header gives to the patterns. A name goes to the first that has it."""
+def matching(option: str, patterns: Sequence[str], headers: Sequence[Header]) -> list[list[str]]:
+    """For each header, its names that match. A shared name counts for the first that has it."""
     owners: dict[str, int] = {}
     for index, header in enumerate(headers):
         for name in all_names(header):
             owners.setdefault(name, index)
     chosen: list[list[str]] = [[] for _ in headers]
     for pattern in patterns:
-        names = [name for name in owners if fnmatchcase(name, pattern)]
+        names = [name for name in owners if fnmatch.fnmatchcase(name, pattern)]
         if not names:
             near = difflib.get_close_matches(pattern.replace("*", ""), owners, n=5)
             hint = f" Near names: {', '.join(near)}" if near else ""
-            raise BindgenError(f"--only {pattern!r} matches nothing.{hint}")
+            raise BindgenError(f"{option} {pattern!r} matches nothing.{hint}")
         for name in names:
             chosen[owners[name]].append(name)
     return chosen

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -218,3 +219,53 @@ def test_names_that_python_or_the_bindings_need(bindgen, tmp_path, output):
     answers = module.check_(1), module.hasattr(1), getattr(module, "with$sign")(), module.mro
     assert answers == (2, 3, 3, 2)
     assert module.check(0) is None
+
+
+EXCLUDABLE = """
+typedef struct { int a; } lib_point; typedef struct { int a; } lib_spare;
+#define lib_open lib_open_v2
+int lib_open(void); int lib_move(lib_point *point); int lib_old_read(char *data);
+"""
+
+
+@pytest.mark.parametrize(
+    ("globs", "gone"),
+    [
+        (["lib_old_*", "lib_spare"], {"lib_old_read", "lib_spare"}),
+        (["lib_open"], {"lib_open", "lib_open_v2"}),
+        (["*_v2"], {"lib_open", "lib_open_v2"}),
+        (["lib_point"], set()),
+        (["lib_point", "lib_move"], {"lib_point", "lib_move"}),
+    ],
+)
+def test_an_excluded_name_goes_unless_it_is_needed(generate, tmp_path, globs, gone):
+    done = generate(EXCLUDABLE, *(f"--exclude={glob}" for glob in globs))
+    names = set(dir(import_path(tmp_path / "out.py")))
+    assert set(re.findall(r"lib_\w+", EXCLUDABLE)) - names == gone
+    assert ("Kept sample.h:2: lib_point" in done.err) == (not gone)
+
+
+@pytest.mark.parametrize(("glob", "message"), [("lib_opn", "lib_open"), ("*", "leaves nothing")])
+def test_a_useless_exclusion_is_bad_input(generate, glob, message):
+    done = generate(EXCLUDABLE, "--exclude", glob)
+    assert (done.status, message in done.err) == (2, True)
+
+
+def test_the_error_gives_options_that_get_past_what_cannot_be_bound(generate, tmp_path):
+    text = """
+    typedef int v_int; typedef int v_int4 __attribute__((vector_size(16)));
+    typedef float v_float4 __attribute__((vector_size(16))); typedef struct { v_int4 a; } v_pair;
+    int v_add(v_int4 *a); v_int v_count(void); long double v_precise(void);
+    """
+    done = generate(text)
+    assert done.status == 2
+    assert generate(text, *shlex.split(done.err.partition("add: ")[2])).status == 0
+    names = dir(import_path(tmp_path / "out.py"))
+    assert {name for name in names if name.startswith("v_")} == {"v_int", "v_count"}
+
+
+def test_without_a_description_as_in_c_is_one_count(generate):
+    assert generate(EXCLUDABLE, "--checked").err == (
+        "As in C: parameters of 2 functions; --verbose lists them\n"
+    )
+    assert "As in C sample.h:4: lib_move: point" in generate(EXCLUDABLE, "--checked", "-v").err

@@ -66,6 +66,15 @@ def test_the_first_line_makes_the_file_again_after_new_patches(bindgen, publish,
     assert bindgen("generate", "--cuda", "12.3", "-o", again, "--check").status == 0
 
 
+@pytest.mark.slow
+def test_latest_asks_each_time_and_is_recorded_exactly(bindgen, publish, tmp_path):
+    for version in ("12.3.5", "12.3.10"):
+        publish("runtime", version, "cuda.h", DRIVER)
+        assert bindgen("generate", "--cuda", "latest", "-o", tmp_path / "out.py").status == 0
+        assert command_of(tmp_path / "out.py")[:3] == ["generate", "--cuda", version]
+    assert "RUNTIME_PATCH: 5 -> 10" in bindgen("diff", "12.3.5", "latest").out
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -85,6 +94,7 @@ def test_a_version_that_cannot_be_had_is_named(bindgen, publish, tmp_path, optio
     [
         [],
         ["--only", "cuMem*", "--checked", "-D", "A=it's"],
+        ["--exclude", "cuMem*", "--exclude", "cuProfiler*"],
         ["--header", "cuda.h", "--library", "x"],
     ],
 )

@@ -1,7 +1,7 @@
 """Whether code goes on without a function where the library lacks it."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import TypeVar
 
@@ -14,11 +14,9 @@ _EXITS = {"exit", "_exit", "quit", "abort"}
 class Guards:
     """The checks in one file."""
 
-    def __init__(self, tree: ast.Module) -> None:
-        nodes = list(ast.walk(tree))
-        self._parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
-        self._exits = set(_EXITS)
-        functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
+    def __init__(self, parents: Mapping[ast.AST, ast.AST]) -> None:
+        self._parents, self._exits = parents, set(_EXITS)
+        functions = [node for node in parents if isinstance(node, ast.FunctionDef)]
         # A helper such as `die(message)` ends the program as `sys.exit` does.
         self._exits |= {each.name for each in functions if self._is_exit(each.body[-1])}
 

@@ -8,7 +8,6 @@ import ast
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from ...errors import BindgenError
@@ -103,10 +102,8 @@ class _FileScan:
         """`nearby` are the bindings that this file imports."""
         self._file, self._imports, self._nearby = file, imports, nearby
         self._origins, self._usage = origins, usage
-
-    @cached_property
-    def _guards(self) -> Guards:
-        return Guards(self._imports.tree)
+        self._parents = _parents_in(imports.tree)
+        self._guards = Guards(self._parents)
 
     def run(self, fields: Collection[str]) -> None:
         for each in self._imports.statements:
@@ -116,13 +113,13 @@ class _FileScan:
             if is_core and all(gap.reason != _OF_CUDA_CORE for gap in self._usage.gaps):
                 self._gap(each.alias, _OF_CUDA_CORE)
         unused: set[ast.AST] = set()  # strings that use nothing, though they may spell a name
-        for node in ast.walk(self._imports.tree):  # which visits a node before its children
+        for node in self._parents:
             match node:
-                case ast.Name(ctx=ast.Load()):
-                    self._note(node, self._imports.meanings(node))
+                case ast.Name(ctx=ast.Load()) if meanings := self._imports.meanings(node):
+                    self._note(node, meanings)
                 case ast.Attribute(attr=name):
                     self._note(node, self._imports.meanings(node), name)
-                case ast.Constant() if node not in unused:
+                case ast.Constant(str() | bytes()) if node not in unused:
                     self._note(node, [], text_of(node))
                 case ast.Expr(docstring):
                     unused.add(docstring)
@@ -131,7 +128,10 @@ class _FileScan:
                 case ast.Call(callee, arguments):
                     unused.update(arguments if last_name(callee) in _QUESTIONS else ())
                     self._note_computed(node)
-            if isinstance(node, ast.expr) and (name := last_name(node) or text_of(node)) in fields:
+            if (
+                isinstance(node, ast.Attribute | ast.Constant)
+                and (name := last_name(node) or text_of(node)) in fields
+            ):
                 self._usage.fields.setdefault(name, []).append(self._place(node))
 
     def _note(self, node: ast.expr | ast.alias, meanings: list[Dotted], name: str = "") -> None:
@@ -172,6 +172,17 @@ class _FileScan:
 
     def _gap(self, node: ast.expr | ast.alias, reason: str) -> None:
         self._usage.gaps.append(Gap(self._place(node), reason))
+
+
+def _parents_in(tree: ast.Module) -> dict[ast.AST, ast.AST]:
+    """Each node's parent. A node is listed before its children."""
+    parents: dict[ast.AST, ast.AST] = {}
+    nodes: list[ast.AST] = [tree]
+    for node in nodes:
+        for child in ast.iter_child_nodes(node):
+            parents[child] = node
+            nodes.append(child)
+    return parents
 
 
 def _short(node: ast.expr) -> str:
