@@ -75,6 +75,10 @@ class UsedChanges:
         if spared and change.kind == "layout":
             lost = self._lost_fields[api, change.name]
             broken |= {(place, name) for name in lost for place in self._fields.get(name, [])}
+        if change.kind == "moved" and (symbol := self._new[api].follow(change.name)):
+            # cuda-bindings drops `cuMemAdvise_v2` once `cuMemAdvise` means that symbol.
+            spelt = self._named.get((api, symbol.name), []) if symbol.name != change.name else []
+            broken |= {(u.place, u.name) for u in spelt if u.provider.kind == "cuda-bindings"}
         if change.breaks and broken:
             return change, sorted(broken)
         return replace(change, breaks=False), sorted({(use.place, use.name) for use in uses})

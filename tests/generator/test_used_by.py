@@ -206,6 +206,7 @@ def test_a_script_needs_no_extension(run, tmp_path, name, start, status):
             "runtime.cudaMemPrefetchAsync(), driver.cuCtxCreate()",
             {"cudaMemPrefetchAsync", "cuCtxCreate"},
         ),
+        ("driver.cuEventElapsedTime_v2()", {"cuEventElapsedTime"}),
         ("runtime.cudaThreadExit()", {"cudaThreadExit"}),
         ("runtime.cudaPointerGetAttributes(), driver.cuEventElapsedTime()", set()),
         ("CDLL('libcudart.so').cudaPointerGetAttributes()", {"cudaPointerAttributes"}),
