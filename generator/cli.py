@@ -39,7 +39,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     try:
         _require_extra()
         gc.set_threshold(100_000)  # parsing makes many objects, and few cycles to collect
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))  # some 300 brackets deep
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))  # for C that nests 300 brackets
         return int(options.run(options))
     except BrokenPipeError:
         raise

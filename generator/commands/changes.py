@@ -46,7 +46,7 @@ def changes(old: Header, new: Header) -> Iterator[Change]:
     for name in {**before, **after}:
         was, now = before.get(name), after.get(name)
         if name.startswith("_") and not isinstance(was or now, Function):
-            continue  # an untagged struct counts as part of its owner; a macro like this is private
+            continue  # it is a private macro, or an untagged struct that counts with its owner
         if was is None or now is None:
             yield Change("added" if was is None else "removed", name, breaks=now is None)
             continue
@@ -122,7 +122,7 @@ def _is_sentinel(name: str, header: Header) -> bool:
 
 
 def _shape(type: Type, header: Header) -> str:
-    """A type as far as the ABI goes: without typedefs, qualifiers and the names of enums."""
+    """A type as the ABI sees it: without typedefs, qualifiers and the names of enums."""
     declared = header.declaration_of(type)
     match header.resolve(declared.type if isinstance(declared, Enum) else type):
         case Primitive(name) as primitive if name not in ("void", "char"):
@@ -163,7 +163,7 @@ def _function_changes(
         name == now.name
         and (shapes := (_shape(was.signature, old), _shape(now.signature, new)))[0] != shapes[1]
     ):
-        yield Change("signature", name, True, *shapes)  # through a typedef
+        yield Change("signature", name, True, *shapes)  # one of its typedefs changed
 
 
 def _places(record: Record, header: Header, prefix: str = "", start: int = 0) -> dict[str, str]:
@@ -193,7 +193,7 @@ def _record_changes(
         yield Change("alignment", now.name, True, str(first.align), str(second.align), functions)
     before, after = _places(was, old), _places(now, new)
     differing = [name for name in {**before, **after} if before.get(name) != after.get(name)]
-    # New fields in what was reserved leave every old program right.
+    # A new field in reserved space breaks no old program.
     upset = [name for name in differing if name in before and not _RESERVED.search(name)]
     if differing:
         old_text, new_text = (

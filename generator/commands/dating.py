@@ -41,7 +41,7 @@ class Need:
     name: str  # as the code spells it
     symbol: str  # the one that the name calls. Empty if it is no function
     place: Place
-    # Where it does not decide what the code needs: "optional", or "constant".
+    # Why it does not decide the version, if it does not: "optional" or "constant".
     excuse: str = ""
 
 
@@ -76,7 +76,7 @@ class Dating:
         choices = [{name: c for c in reversed(catalogs(f)) for name in c.names} for f in files]
         known = set[str]().union(*choices)
         names = {use: name for use in uses if (name := use.provider.c_name(use.name, known))}
-        # Importing a function needs nothing, so where it is also called, the calls speak for it.
+        # Importing a function needs no library, so an import counts only if nothing calls it.
         called = {name for use, name in names.items() if not use.is_import}
         counted = {u: name for u, name in names.items() if not u.is_import or name not in called}
         # Code that calls symbols defines its own types and constants, so those need no pin.
@@ -126,7 +126,7 @@ def _needs_of(use: Use, name: str, catalog: Catalog, major: str) -> Iterator[Nee
 
 
 def date_of(symbol: str, catalog: Catalog) -> Date:
-    """A header may date a function to a release that lacks it, so the later date counts."""
+    """The header and the history each give a date. The header's may be too early."""
     told = [catalog.functions[symbol], _release_that_added(symbol, catalog)]
     if any(told):
         return Date(max(told, key=as_numbers))

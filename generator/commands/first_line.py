@@ -31,7 +31,8 @@ def command_line(
     words += ["--api", api.source] if sources.api else []
     words += [*_each("-D", sources.defines), *_each("--only", only), *_each("--exclude", exclude)]
     words += ["--checked"] * (one_file and checked) + ["-o", "OUT.py" if one_file else "OUT"]
-    # It stands in a comment on line one, where a line break or "coding:" would be more than text.
+    # The command stands in a comment on line one. A line break would end that comment, and
+    # "coding:" would set the file's encoding, so both are escaped.
     return re.sub(
         r"coding(?=[:=])", r"codin\\x67", shlex.join(words).encode("unicode_escape").decode()
     )

@@ -63,7 +63,7 @@ def generate(
 
 
 def _read(located: Located) -> Bindings:
-    """The bindings list the headers that were there, so that `verify` asks for no others."""
+    """Records only the headers that were found, so that `verify` asks for no others."""
     bindings = read_api(located)
     stand_ins = (*located.stand_ins, *located.last_resorts)
     files = tuple(
@@ -106,16 +106,15 @@ def _chosen(
 ) -> list[Bindings]:
     """What `only` matches and needs, and of what `exclude` matches only what is needed."""
     chosen = []
-    main_headers = [bindings.header for bindings in all_bindings]
-    unwanted = [name for names in matching("--exclude", exclude, main_headers) for name in names]
-    for bindings, matched in zip(all_bindings, matching("--only", only, main_headers), strict=True):
+    unwanted = [name for names in matching("--exclude", exclude, all_bindings) for name in names]
+    for bindings, matched in zip(all_bindings, matching("--only", only, all_bindings), strict=True):
         dropped = with_other_names(bindings.header, unwanted)
         if names := [name for name in matched if name not in dropped]:
             status = bindings.api.status
             names += [bindings.status, status.name_function, status.text_function]
             needs = {plan.function.name: plan.needs for plan in planned.get(bindings.api.name, [])}
             functions: set[str] = set()
-            # A checked call may make others, which may need more.
+            # A checked call may call other functions, as for an array's length, and so may those.
             while new := {f.name for f in reached(bindings.header, names).functions()} - functions:
                 functions |= new
                 names += [name for function in new for name in needs.get(function, ())]

@@ -11,7 +11,7 @@ from .usage.findings import gaps_as_json, gaps_as_text
 from .usage.project import files_of
 
 FORMAT_VERSION = 1
-_MOST_LINES = 10  # of names or places in a list of the text. The JSON has them all
+_MOST_LINES = 10  # The text shows this many names or places of a list. The JSON has them all.
 _HEADINGS = {
     "optional": "Newer, and the code goes on without them",
     "constant": "Newer constants, which an older library refuses if it is given them",

@@ -21,7 +21,7 @@ def is_generated(path: Path) -> bool:
 
 
 def write_files(folder: Path, files: Mapping[str, str], outdated: Iterable[str] = ()) -> None:
-    """`outdated` files are removed, if an earlier run wrote them and this one does not."""
+    """Also removes each `outdated` file that an earlier run wrote and this one does not."""
     for path in (folder / name for name in files):
         if os.path.lexists(path) and not is_generated(path):
             raise BindgenError(f"{path} is in the way, and cuda-bindgen did not write it")
@@ -68,7 +68,7 @@ def _signals_held() -> Iterator[None]:
 
 
 def _swap_in(staged: Mapping[Path, Path], stale: list[Path], scratch: Path) -> None:
-    """No file is ever missing, and undoing needs no record of how far it got."""
+    """Moves the staged files into place. After a failure, it puts every earlier file back."""
     earlier = [path for path in (*staged, *stale) if path.exists()]
     copies = {path: shutil.copy2(path, scratch / f"earlier-{i}") for i, path in enumerate(earlier)}
     try:

@@ -16,11 +16,11 @@ class Sources:
     release: str | None = None
     includes: Sequence[Path] = ()
     headers: Sequence[str] = ()
-    libraries: Sequence[str] = ()  # of those headers
+    libraries: Sequence[str] = ()  # the files that export what those headers declare
     api: str | None = None
-    installed: bool = True  # whether that library's header may be the one beside an installed copy
+    installed: bool = True  # whether to look for the header beside the installed library
     defines: Sequence[str] = ()  # as gcc's -D takes them
-    wheels: Mapping[str, str] = field(default_factory=dict)  # the version of each that is named
+    wheels: Mapping[str, str] = field(default_factory=dict)  # versions given with --wheel
 
     def locate(self, of_release: Sequence[Api] | None = None) -> list[Located]:
         """`of_release` are the libraries to look for where none is named."""

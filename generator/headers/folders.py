@@ -12,7 +12,7 @@ from ..errors import BindgenError
 from ..model.declarations import release_of
 from ..model.description import Api
 
-# A toolkit's root, a conda environment, and unpacked wheels.
+# Where the headers lie in a toolkit, a conda environment, and unpacked wheels.
 _INSIDE = ("include", "targets/*/include", "Library/include", "nvidia/*/include", "*/include")
 
 
@@ -42,7 +42,7 @@ def installed_folder(api: Api) -> Path | None:
     libraries = [named.parent, named.resolve().parent] if named.is_file() else []
     libraries += map(Path, filter(None, toolkit_folders(api.library.folders, api.library.package)))
     libraries += [Path(each) for each in os.environ.get("LD_LIBRARY_PATH", "").split(":") if each]
-    # From lib, from bin/x64, and from lib/x86_64-linux-gnu.
+    # `include` is one folder up from lib, and two from bin/x64 or lib/x86_64-linux-gnu.
     roots = [root for each in libraries for root in each.absolute().parents[:2]]
     header = find_header(api.header, [root / "include" for root in (*roots, Path("/usr"))])
     return header.parent if header else None

@@ -5,6 +5,7 @@ import fnmatch
 from collections.abc import Collection, Iterable, Sequence
 
 from ..errors import BindgenError
+from .bindings import Bindings
 from .declarations import Function, Header, references
 
 
@@ -71,13 +72,13 @@ def all_names(header: Header) -> list[str]:
     return [*header.declarations, *header.enumerators(), *omitted]
 
 
-def matching(option: str, patterns: Sequence[str], headers: Sequence[Header]) -> list[list[str]]:
-    """For each header, its names that match. A shared name counts for the first that has it."""
+def matching(option: str, patterns: Sequence[str], apis: Sequence[Bindings]) -> list[list[str]]:
+    """Each API's names that match, on any platform. A shared name counts for the first API."""
     owners: dict[str, int] = {}
-    for index, header in enumerate(headers):
-        for name in all_names(header):
+    for index, bindings in enumerate(apis):
+        for name in (name for header in bindings.headers for name in all_names(header)):
             owners.setdefault(name, index)
-    chosen: list[list[str]] = [[] for _ in headers]
+    chosen: list[list[str]] = [[] for _ in apis]
     for pattern in patterns:
         names = [name for name in owners if fnmatch.fnmatchcase(name, pattern)]
         if not names:

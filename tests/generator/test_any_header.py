@@ -251,6 +251,11 @@ def test_a_useless_exclusion_is_bad_input(generate, glob, message):
     assert (done.status, message in done.err) == (2, True)
 
 
+def test_a_name_of_one_platform_survives_a_selection(generate, tmp_path):
+    generate(f"{EXCLUDABLE}#ifdef _WIN32\nint lib_windows(void);\n#endif", "--exclude=lib_move")
+    assert "lib_windows" in (tmp_path / "out.py").read_text()
+
+
 def test_the_error_gives_options_that_get_past_what_cannot_be_bound(generate, tmp_path):
     text = """
     typedef int v_int; typedef int v_int4 __attribute__((vector_size(16)));
