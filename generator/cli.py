@@ -39,7 +39,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     try:
         _require_extra()
         gc.set_threshold(100_000)  # parsing makes many objects, and few cycles to collect
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))  # some 300 brackets deep
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))  # for C that nests 300 brackets
         return int(options.run(options))
     except BrokenPipeError:
         raise
@@ -84,6 +84,13 @@ def _parser() -> argparse.ArgumentParser:
         help="only these names and what they need; repeatable",
     )
     generate.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="not these names, unless others need them; repeatable",
+    )
+    generate.add_argument(
         "--checked", action="store_true", help="checked calls in OUT.py (a package has both kinds)"
     )
     generate.add_argument(
@@ -97,14 +104,16 @@ def _parser() -> argparse.ArgumentParser:
         "--check", action="store_true", help="write nothing, and exit with 1 if OUT is stale"
     )
     generate.add_argument(
-        "-v", "--verbose", action="store_true", help="also list include guards and the like"
+        "-v", "--verbose", action="store_true", help="list all that is left out, or left as in C"
     )
 
     diff = commands.add_parser("diff", help="compare two releases; exits with 1 on a break")
     diff.set_defaults(run=_diff)
     for name in ("old", "new"):
         diff.add_argument(
-            name, metavar=name.upper(), help="a release such as 12.9, or a folder of headers"
+            name,
+            metavar=name.upper(),
+            help="a release such as 12.9, `latest`, or a folder of headers",
         )
     _add_library(diff)
     diff.add_argument(
@@ -115,14 +124,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="PATH",
         help="only what the Python code in this file or folder uses; repeatable",
     )
-    diff.add_argument("--json", action="store_true", help="print JSON")
+    _add_report_options(diff)
 
     needs = commands.add_parser("needs", help="the oldest driver and libraries that code needs")
     needs.set_defaults(run=_needs)
     needs.add_argument(
         "paths", type=Path, nargs="+", metavar="PATH", help="a Python file, or a folder of them"
     )
-    needs.add_argument("--json", action="store_true", help="print JSON")
+    _add_report_options(needs)
 
     verify = commands.add_parser(
         "verify", help="check bindings against gcc; exits with 1 on a fault"
@@ -143,9 +152,18 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_report_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print JSON")
+    command.add_argument(
+        "-v", "--verbose", action="store_true", help="list the places that are not followed"
+    )
+
+
 def _add_sources(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--cuda", metavar="X.Y[.Z]", help="download the headers of this release or exact version"
+        "--cuda",
+        metavar="X.Y[.Z]",
+        help="download the headers of this release, exact version or `latest`",
     )
     command.add_argument(
         "--wheel",
@@ -188,9 +206,10 @@ def _add_library(command: argparse.ArgumentParser) -> None:
 
 def _sources(options: argparse.Namespace) -> Sources:
     from .commands.sources import Sources
+    from .headers.locating import resolve_latest
 
     return Sources(
-        release=getattr(options, "cuda", None),
+        release=resolve_latest(getattr(options, "cuda", None)),
         includes=getattr(options, "include", []),
         headers=list(dict.fromkeys(options.header)),
         libraries=list(dict.fromkeys(getattr(options, "library", []))),
@@ -233,19 +252,20 @@ def _generate(options: argparse.Namespace) -> int:
     if bool(options.header) != bool(options.library):
         raise BindgenError("--header and --library go together")
     flags = {"checked": options.checked, "verbose": options.verbose, "check": options.check}
-    return generate(_sources(options), options.output, options.only, **flags)
+    return generate(_sources(options), options.output, options.only, options.exclude, **flags)
 
 
 def _diff(options: argparse.Namespace) -> int:
     from .commands.diff import diff
 
-    return diff(options.old, options.new, _sources(options), options.used_by, as_json=options.json)
+    flags = {"as_json": options.json, "verbose": options.verbose}
+    return diff(options.old, options.new, _sources(options), options.used_by, **flags)
 
 
 def _needs(options: argparse.Namespace) -> int:
     from .commands.needs import needs
 
-    return needs(options.paths, as_json=options.json)
+    return needs(options.paths, as_json=options.json, verbose=options.verbose)
 
 
 def _verify(options: argparse.Namespace) -> int:

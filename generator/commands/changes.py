@@ -46,7 +46,7 @@ def changes(old: Header, new: Header) -> Iterator[Change]:
     for name in {**before, **after}:
         was, now = before.get(name), after.get(name)
         if name.startswith("_") and not isinstance(was or now, Function):
-            continue  # an untagged struct counts as part of its owner; a macro like this is private
+            continue  # it is a private macro, or an untagged struct that counts with its owner
         if was is None or now is None:
             yield Change("added" if was is None else "removed", name, breaks=now is None)
             continue
@@ -90,6 +90,31 @@ def _meanings(header: Header) -> dict[str, Declaration]:
     return meanings
 
 
+def called_alike(name: str, old: Header, new: Header) -> bool:
+    """Whether a function takes and returns the same Python values in both versions."""
+    was, now = old.follow(name), new.follow(name)
+    if not (isinstance(was, Function) and isinstance(now, Function)):
+        return False
+    return _in_python(_shape(was.signature, old)) == _in_python(_shape(now.signature, new))
+
+
+def lost_fields(name: str, old: Header, new: Header) -> set[str]:
+    """The fields of a struct that went, or that hold another kind of Python value."""
+    kinds = []
+    for header in (_with_new_tags(old, new), new):
+        record = header.declarations[name]
+        assert isinstance(record, Record)
+        places = _places(record, header).items()
+        kinds.append({(path, _in_python(place.partition(" at ")[0])) for path, place in places})
+    lost = (path for path, _ in kinds[0] - kinds[1] if not _RESERVED.search(path))
+    return {path.rpartition(".")[2] for path in lost}
+
+
+def _in_python(shape: str) -> str:
+    """A shape without the widths of its numbers and the lengths of its arrays."""
+    return re.sub(r"\bu?(int|float)\d+(:\d+)?|\[\d+\]", lambda match: match[1] or "[]", shape)
+
+
 def _is_sentinel(name: str, header: Header) -> bool:
     """The last enumerator of a list that grows, such as CU_DEVICE_ATTRIBUTE_MAX."""
     enum = header.enumerators().get(name)
@@ -97,7 +122,7 @@ def _is_sentinel(name: str, header: Header) -> bool:
 
 
 def _shape(type: Type, header: Header) -> str:
-    """A type as far as the ABI goes: without typedefs, qualifiers and the names of enums."""
+    """A type as the ABI sees it: without typedefs, qualifiers and the names of enums."""
     declared = header.declaration_of(type)
     match header.resolve(declared.type if isinstance(declared, Enum) else type):
         case Primitive(name) as primitive if name not in ("void", "char"):
@@ -138,7 +163,7 @@ def _function_changes(
         name == now.name
         and (shapes := (_shape(was.signature, old), _shape(now.signature, new)))[0] != shapes[1]
     ):
-        yield Change("signature", name, True, *shapes)  # through a typedef
+        yield Change("signature", name, True, *shapes)  # one of its typedefs changed
 
 
 def _places(record: Record, header: Header, prefix: str = "", start: int = 0) -> dict[str, str]:
@@ -168,7 +193,7 @@ def _record_changes(
         yield Change("alignment", now.name, True, str(first.align), str(second.align), functions)
     before, after = _places(was, old), _places(now, new)
     differing = [name for name in {**before, **after} if before.get(name) != after.get(name)]
-    # New fields in what was reserved leave every old program right.
+    # A new field in reserved space breaks no old program.
     upset = [name for name in differing if name in before and not _RESERVED.search(name)]
     if differing:
         old_text, new_text = (
