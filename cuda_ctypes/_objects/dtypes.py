@@ -42,9 +42,8 @@ class DType:
                 return self._pack_real(value)
             except (struct.error, OverflowError):  # the code below words the error
                 pass
-        if (
-            getattr(getattr(value, "dtype", None), "kind", "") == "b"
-        ):  # NumPy's bool has no __index__
+        # NumPy's bool has no __index__.
+        if getattr(getattr(value, "dtype", None), "kind", "") == "b":
             value = bool(value)
         needs = "__index__" if self.kind in "iu" else "__float__"
         if not hasattr(value, needs) and not (self.kind == "c" and isinstance(value, complex)):

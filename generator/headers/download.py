@@ -43,9 +43,7 @@ def wheel_headers(project: str, version: str, *, or_newest: bool = False) -> Pat
     With `or_newest`, that patch will do where the project has no such version.
     """
     minor, cache = minor_of(version), cache_folder()
-    choice = (
-        cache / f"{project}-{version}.chosen"
-    )  # names the exact version that was taken last time
+    choice = cache / f"{project}-{version}.chosen"  # names the exact version of last time
     folder = cache / f"{project}-{version}"
     if version != minor and folder.is_dir():
         return folder

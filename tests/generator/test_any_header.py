@@ -274,3 +274,7 @@ def test_without_a_description_as_in_c_is_one_count(generate):
         "As in C: parameters of 2 functions; --verbose lists them\n"
     )
     assert "As in C sample.h:4: lib_move: point" in generate(EXCLUDABLE, "--checked", "-v").err
+
+
+def test_verify_does_not_miss_what_was_excluded(verified):
+    assert "lib_move" not in dir(verified(EXCLUDABLE, "--exclude", "lib_move"))

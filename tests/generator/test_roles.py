@@ -57,7 +57,7 @@ def test_names_give_roles_only_where_a_description_vouches_for_them(
     generate, by_conventions, tmp_path, prototype, parameters, pointers
 ):
     header, name = f"{TYPES} xResult {prototype};", prototype.partition("(")[0]
-    assert generate(header, "--checked").err.endswith(f"{name}: {pointers}\n")
+    assert generate(header, "--checked", "-v").err.endswith(f"{name}: {pointers}\n")
     assert "As in C" not in by_conventions(header, "--checked").err
     function = getattr(import_path(tmp_path / "out.py"), name)
     assert list(inspect.signature(function).parameters) == parameters.split()
@@ -65,7 +65,7 @@ def test_names_give_roles_only_where_a_description_vouches_for_them(
 
 def test_without_a_description_only_a_text_with_no_number_beside_it_is_sure(generate):
     header = "int xOpen(const char *path); int xWrite(const char *data, int n);"
-    assert generate(header, "--checked").err.endswith("sample.h:1: xWrite: data\n")
+    assert generate(header, "--checked", "-v").err.endswith("sample.h:1: xWrite: data\n")
     assert "xOpen" not in generate(header, "--checked").err
 
 
@@ -98,7 +98,7 @@ def test_a_doubtful_parameter_is_listed_and_never_guessed(by_conventions, declar
 
 def test_a_function_that_differs_between_platforms_stays_raw(generate, tmp_path):
     native = "#ifdef _WIN32\ntypedef void *xFile;\n#else\ntypedef int xFile;\n#endif"
-    done = generate(f"{TYPES}\n{native}\nxResult xGetFile(xFile *file);", "--checked")
+    done = generate(f"{TYPES}\n{native}\nxResult xGetFile(xFile *file);", "--checked", "-v")
     assert "xGetFile: the whole function, which differs between platforms" in done.err
     assert import_path(tmp_path / "out.py").xGetFile.argtypes == (ctypes.POINTER(ctypes.c_int),)
 

@@ -23,7 +23,7 @@ class Origin:
         self._output, self._said = output, options_of(main_file)
         files = [main_file, *(output / f"{api.name}.py" for api in pinned())]
         self._catalogs = {each.api: each for f in files if f.is_file() for each in catalogs(f)}
-        self.is_whole = "--only" not in self._said
+        self.is_whole = self._said.keys().isdisjoint(("--only", "--exclude"))
         # Bindings that do not list their headers are from before 0.3, which also did not bind
         # variables and constants of struct type, nor say which constants it had left out.
         self.with_values = all(each.headers is not None for each in self._catalogs.values())
