@@ -7,7 +7,7 @@ import re
 import shlex
 
 from .host_headers import IN_LIBCUDACXX
-from .installations import header_folders, installations
+from .installations import has_header, header_folders, installations
 from .logs import (
     IN_THRUST_OR_CUB,
     MISSING_HEADER,
@@ -164,7 +164,7 @@ def _for_empty_headers(names: list[str], log: str, nvrtc: Nvrtc, folders: list[s
     plain, in_std = undeclared(log)
     lines = []
     for name in names:
-        library = None if _is_installed(name, folders) else _OF_LIBRARY.match(name)
+        library = None if has_header(folders, name) else _OF_LIBRARY.match(name)
         if library and any(each.lower().startswith(library[1]) for each in plain):
             lines += _for_library(name, library[1], nvrtc)
         elif name in IN_LIBCUDACXX and (in_std or name in plain):
@@ -185,7 +185,7 @@ def _for_library(header: str, library: str, nvrtc: Nvrtc) -> list[str]:
 def _for_header(name: str, nvrtc: Nvrtc, folders: list[str], could_unpack: bool) -> list[str]:
     # Where its neighbours are installed, the name is misspelt or the user's own.
     neighbour = "/".join(name.split("/")[:-1][:2]) or "driver_types.h"
-    if _OF_CUDA.match(name) and not _is_installed(neighbour, folders):
+    if _OF_CUDA.match(name) and not has_header(folders, neighbour):
         lines = [f"{name} looks like one of CUDA's own headers.", *_to_install(nvrtc)]
         if not could_unpack and has_bundle(nvrtc):
             lines += [f"{nvrtc} has most of them in it, but no folder to unpack them is writable."]
@@ -195,12 +195,8 @@ def _for_header(name: str, nvrtc: Nvrtc, folders: list[str], could_unpack: bool)
     return [f'Pass the folder of {name} as options=["-I<folder>"], or its text in headers=.']
 
 
-def _is_installed(name: str, folders: list[str]) -> bool:
-    return any(os.path.exists(f"{folder}/{name}") for folder in folders)
-
-
 def _has_runtime_headers(nvrtc: Nvrtc) -> bool:
-    return any(os.path.isfile(f"{folder}/cuda.h") for folder in header_folders(nvrtc))
+    return has_header(header_folders(nvrtc), "cuda.h")
 
 
 def _to_install(nvrtc: Nvrtc) -> list[str]:

@@ -18,25 +18,43 @@ _INNER = [("cccl",), ("targets", "x64"), ("targets", "x64", "cccl")]
 
 
 def header_folders(nvrtc: Nvrtc) -> list[str]:
-    """Of the installation that is nearest in version, and never of another major."""
+    """The folders to search, led by the installation of NVRTC's major that is nearest in minor."""
     major, minor = nvrtc.version
     found = installations(nvrtc)
-    suitable = [folder for folder, version in found.items() if version[:1] == (major,)]
-    # Older headers suit a newer compiler better than the other way round.
-    suitable.sort(key=lambda folder: (found[folder][1] > minor, abs(found[folder][1] - minor)))
+
+    def distance(folder: str) -> tuple[int, ...]:
+        # Older headers suit a newer compiler better than the other way round.
+        its_major, its_minor = found[folder]
+        return abs(its_major - major), its_minor > minor, abs(its_minor - minor)
+
+    nearest_first = sorted((folder for folder in found if found[folder]), key=distance)
+    main = [folder for folder in nearest_first[:1] if found[folder][0] == major]
     home = os.path.dirname(nvrtc.path)
-    parts = [folder for folder, version in found.items() if not version]
-    # Wheels have the rest of a wheel's headers, and those of libraries. Its neighbours come first.
-    site = _wheel_of(suitable[0] if suitable else home)[0]
+    unversioned = [folder for folder in found if not found[folder]]
+    # Further wheels have `crt`, CCCL and the libraries' headers. Those of the same site come first.
+    site = _wheel_of(main[0] if main else home)[0]
     layout = f"cu{major}" if major >= 13 else "split"
-    rest = [each for each in parts if _wheel_of(each)[1] == layout]
-    rest.sort(key=lambda folder: _wheel_of(folder)[0] != site)
-    beside = [each for each in _include_folders(_root_of(home)) if each in parts and not site]
-    main = suitable[:1] or beside
-    # A toolkit's own parts match its version, and a wheel's may not.
-    whole = main + [os.path.join(folder, *path) for folder in main for path in _INNER]
-    whole += [os.path.join(folder, *path) for folder in rest for path in [(), *_INNER]]
-    return list(filter(os.path.isdir, whole))
+    wheels = [each for each in unversioned if _wheel_of(each)[1] == layout]
+    wheels.sort(key=lambda folder: _wheel_of(folder)[0] != site)
+    beside = [each for each in _include_folders(_root_of(home)) if each in unversioned and not site]
+    folders = _with_inner([*(main or beside), *wheels])
+    # PyTorch installs the runtime's wheel without these parts, so a toolkit has to supply them.
+    # They also compile with the runtime's headers of another major.
+    for part in ("crt", "cub") if main else ():
+        if not has_header(folders, part):
+            toolkits = (_with_inner([each]) for each in nearest_first)
+            folders += next((each for each in toolkits if has_header(each, part)), [])
+    return folders
+
+
+def has_header(folders: list[str], name: str) -> bool:
+    """Whether one of the folders holds this header, or this folder of headers."""
+    return any(os.path.exists(os.path.join(folder, name)) for folder in folders)
+
+
+def _with_inner(folders: list[str]) -> list[str]:
+    paths = [os.path.join(folder, *inner) for folder in folders for inner in [(), *_INNER]]
+    return list(filter(os.path.isdir, paths))
 
 
 def installations(nvrtc: Nvrtc) -> dict[str, tuple[int, ...]]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -66,6 +67,33 @@ def test_cub_cooperative_groups_and_the_cxx_library(release, first):
     }"""
     text = compile(first + source + "\n" + USUAL + USING_THEM, "sm_90")
     assert "shfl.sync" in text and "redefinition" not in text.log
+
+
+@pytest.mark.parametrize("toolkit", ["13.0", "12.9"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "mma.h",
+        *(
+            pytest.param(name, marks=pytest.mark.slow)
+            for name in ("cuda/std/complex", "cub/cub.cuh", "cooperative_groups.h")
+        ),
+    ],
+)
+def test_a_toolkit_supplies_what_pytorchs_wheels_lack(install, tmp_path, toolkit, header):
+    parts = {"13.0": ("runtime", "crt", "cccl"), "12.9": ("runtime", "nvcc", "cccl")}[toolkit]
+    python = shutil.ignore_patterns("__*__*")
+    for folder in (nvidia.include(toolkit, part) for part in parts):
+        shutil.copytree(
+            folder,
+            tmp_path / "include",
+            copy_function=os.symlink,
+            ignore=python,
+            dirs_exist_ok=True,
+        )
+    install(nvidia.component("nvrtc", "13.0"), nvidia.component("runtime", "13.0"), tmp_path)
+    assert "_Z1kv" in compile(f"#include <{header}>\n__global__ void k() {{}}", "sm_90")
+    assert installations.header_folders(compilers.default())[0] == str(nvidia.include("13.0"))
 
 
 @pytest.mark.slow
