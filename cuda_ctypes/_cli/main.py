@@ -58,12 +58,13 @@ def _parser() -> argparse.ArgumentParser:
     for flags, prefix, metavar, text in [
         (["-I"], "-I", "FOLDER", "look for headers here"),
         (["-D"], "-D", "NAME[=VALUE]", "define a macro"),
-        (["--option"], "", "OPTION", "pass one to NVRTC, as in --option=--use_fast_math"),
+        (["--option"], "", "OPTION", "pass one to the compiler, as in --option=--use_fast_math"),
     ]:
         add(
             *flags, dest="options", action="append", type=prefix.__add__, metavar=metavar, help=text
         )
     add("--name", action="append", help="instantiate a template, such as 'axpy<float>'")
+    add("--compiler", choices=["nvrtc", "nvcc"], help="without it: NVRTC, and nvcc if that cannot")
     add("--verbose", action="store_true", help="show all of the compiler's errors")
 
     add = command("vendor", _vendor, "write a small copy of the package, to ship with a program")
@@ -92,7 +93,7 @@ def _build(options: argparse.Namespace) -> tuple[str, int]:
 
     lists = options.arch, options.options or [], options.name or []
     try:
-        return build(options.file, options.output, *lists), 0
+        return build(options.file, options.output, *lists, options.compiler), 0
     except CompileError as error:
         raise CompileError(failure_text(error, options.verbose)) from None
 

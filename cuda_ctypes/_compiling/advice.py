@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 
-from .host_headers import IN_LIBCUDACXX
+from .host_headers import IN_LIBCUDACXX, can_stand_in
 from .installations import has_header, header_folders, installations
 from .logs import (
     IN_THRUST_OR_CUB,
@@ -16,8 +15,7 @@ from .logs import (
     has_host_launches,
     undeclared,
 )
-from .supplements import ALL_ON_DEVICE, PRELUDE
-from .system_headers import EMPTY
+from .supplements import ALL_ON_DEVICE
 from .unpacking import has_bundle
 
 TYPE_CHECKING = False
@@ -32,7 +30,9 @@ _OF_CUDA = re.compile(
     r"|cuComplex\.h|math_constants\.h|sm_\d+_\w+\.h|(?:builtin|channel|device|driver|library|math"
     r"|surface|texture|vector)_(?:\w+_)?(?:types|functions|descriptor)\.h"
 )
-_OF_LIBRARY = re.compile(r"(curand|cublas|cufft|cusparse|cusolver)[\w-]*\.h")
+_OF_LIBRARY = re.compile(
+    r"(curand|cublas|cufft|cusparse|cusolver)(?:Lt|Xt|Dn|Sp|_v2|_api|_kernel|_mtgp32\w*)?\.h"
+)
 _OLD_CUTE = re.compile(r"\bcute[/\\].*: declaration is incompatible .*tuple_size\.h")
 _HOST_CODE = re.compile(r"not allowed in JIT mode|function main cannot")
 _ONLY_ON_HOST = re.compile(
@@ -47,29 +47,71 @@ _INSTEAD_OF_THRUST = {
     "swap": "utility",
     "tuple": "tuple",
 }
-# The options that mean the same to nvcc.
-_WITH_VALUES = {
-    "-I": "--include-path",
-    "-D": "--define-macro",
-    "-U": "--undefine-macro",
-    "-include": "--pre-include",
-    "-std": "--std",
+USE_NVCC = 'pass compiler="nvcc"'
+_NEEDS_LINKING = (
+    'A kernel that launches a kernel needs linking: pass "-rdc=true" to cuda_ctypes.compile, its '
+    "result to cuda_ctypes.link, and that to Module."
+)
+_DEVICE_STREAM = r'identifier "cudaStream(?:Graph)?(?:TailLaunch|FireAndForget)\w*" is undefined'
+# Patterns of a log, each with what to do about it.
+_FOR_NVRTC = {
+    _DEVICE_STREAM: f"For this stream, include <cuda_device_runtime_api.h>, or {USE_NVCC}.",
+    rf"device-side kernel launch|kernel launch from __device__|{_DEVICE_STREAM}": _NEEDS_LINKING,
+    r"(?s)\A(?=.*(?:int(?:_least|_fast)?64|intptr|intmax)_t\b)(?=.*(?:\blong\b|\bsize_t\b))": (
+        "With NVRTC, int64_t is long long, and with nvcc on Linux it is long. If the code counts "
+        f"on that, {USE_NVCC}."
+    ),
+    "zero used for undefined": (
+        "The real header might define this name. If it is your own, define it, as with -DNAME=0. "
+        f"Otherwise {USE_NVCC}."
+    ),
 }
-_SWITCHES = ("--use_fast_math", "-use_fast_math", "-lineinfo", "--generate-line-info", "-G")
+_FOR_ANY_COMPILER = {
+    r"error: (?:texture|surface) is not a template": (
+        "CUDA 12 removed texture and surface references. Give the kernel a cudaTextureObject_t or "
+        "a cudaSurfaceObject_t parameter instead, and pass it a cuda_ctypes.Texture or its surface."
+    ),
+}
+_FOR_NVCC = {
+    "kernel launch from __device__": _NEEDS_LINKING,
+    "Failed to preprocess host compiler|Cannot find compiler|cannot execute .cc1plus": (
+        "nvcc needs the host's C++ compiler. Install g++, or Visual Studio's on Windows."
+    ),
+    r"error: (?:nv|cub|thrust|cuda)/\S+: No such file": (
+        "This looks like a header of CCCL, which comes with: pip install nvidia-cuda-cccl"
+    ),
+    r"error: (?!(?:nv|cub|thrust|cuda)/)\S+: No such file": (
+        'Pass the folder of that header as options=["-I<folder>"].'
+    ),
+}
+_FILE_NAME = re.compile(rb"[^\n;{}#]{1,4096}\.(?:cuh?|c|cc|cpp|cxx|h|hpp)\s*")
+
+
+def explain_for_nvcc(error: CompileError, request: Request) -> None:
+    """Shorten the message of nvcc's error, and add advice."""
+    _rewrite(error, MOST_ERRORS, _by_pattern(error.log, request, _FOR_NVCC))
+
+
+def _by_pattern(log: str, request: Request, patterns: dict[str, str]) -> list[str]:
+    if _FILE_NAME.fullmatch(request.source):
+        name = request.source.decode(errors="replace").strip()
+        return [f"Text is taken as the code itself. For a file, pass pathlib.Path({name!r})."]
+    patterns = {**patterns, **_FOR_ANY_COMPILER}
+    return [advice for pattern, advice in patterns.items() if re.search(pattern, log)]
+
+
+def _rewrite(error: CompileError, most_errors: int, advice: list[str]) -> None:
+    shown = first_errors(error.log, most_errors)
+    error.args = ("\n".join([error.args[0].replace(error.log, shown), *advice]),)
 
 
 class Advisor:
-    """`request` is the last that was tried, with its supplements. `folders` are CUDA's."""
+    """Advice on NVRTC's errors. `request` is the last that was tried, and `folders` are CUDA's."""
 
     def __init__(
-        self,
-        nvrtc: Nvrtc,
-        request: Request,
-        flags: list[str],
-        folders: list[str],
-        could_unpack: bool,
+        self, nvrtc: Nvrtc, request: Request, folders: list[str], could_unpack: bool
     ) -> None:
-        self._nvrtc, self._request, self._flags = nvrtc, request, flags
+        self._nvrtc, self._request = nvrtc, request
         self._folders, self._could_unpack = folders, could_unpack
 
     def explain(self, error: CompileError) -> None:
@@ -84,16 +126,11 @@ class Advisor:
                 f"This CuTe, even with -default-device, does not suit the C++ library of {nvrtc}. "
                 "Use a newer CUTLASS (4.7 does), or NVRTC 12.9."
             ]
-        is_host_code = self._is_host_code(log)
-        if is_host_code:
-            lines += self._for_host_code()
-        elif "device-side kernel launch" in log or "kernel launch from __device__" in log:
-            lines += [
-                'A kernel that launches a kernel needs linking: pass "-rdc=true" to '
-                "cuda_ctypes.compile, its result to cuda_ctypes.link, and that to Module."
-            ]
-        shown = first_errors(log, 2 if is_host_code else MOST_ERRORS)
-        error.args = ("\n".join([error.args[0].replace(log, shown), *lines]),)
+        if self._is_host_code(log):
+            lines += [f"NVRTC compiles only device code. Take the host's code out, or {USE_NVCC}."]
+            _rewrite(error, 2, lines)
+        else:
+            _rewrite(error, MOST_ERRORS, lines + _by_pattern(log, self._request, _FOR_NVRTC))
 
     def _for_headers(self, log: str) -> list[str]:
         nvrtc, missing = self._nvrtc, MISSING_HEADER.search(log)
@@ -104,14 +141,13 @@ class Advisor:
             if missing:
                 return [
                     "This part of CUB is for the host. "
-                    "Its block and warp headers compile in CUDA 12.9."
+                    f"Its block and warp headers compile in CUDA 12.9. For the rest, {USE_NVCC}."
                 ]
         if missing:
             return _for_header(missing[1], nvrtc, self._folders, self._could_unpack)
         if (undefined := _DRIVER_TYPE.search(log)) and not _has_runtime_headers(nvrtc):
             return [f"{undefined[1]} may be in the real cuda.h.", *_to_install(nvrtc)]
-        emptied = [name for name, text in self._request.headers.items() if text is EMPTY]
-        return _for_empty_headers(emptied, log, nvrtc, self._folders)
+        return _for_empty_headers(self._request.stand_ins, log, nvrtc, self._folders)
 
     def _is_host_code(self, log: str) -> bool:
         if _HOST_CODE.search(log):
@@ -124,43 +160,19 @@ class Advisor:
         was_tried = self._request.has(ALL_ON_DEVICE)
         return was_tried and bool(_ONLY_ON_HOST.search(log))
 
-    def _for_host_code(self) -> list[str]:
-        request = self._request
-        chosen = request.values("-arch", "--gpu-architecture")
-        arch = [*(flag.partition("=")[2] for flag in self._flags if "-arch" in flag), *chosen][-1:]
-        kind = "cubin" if arch and arch[0].startswith("sm") else "ptx"
-        output = f"{os.path.splitext(os.path.basename(request.name))[0]}.{kind}"
-        command = ["nvcc", f"-{kind}", *(f"-arch={each}" for each in arch)]
-        for short, long in _WITH_VALUES.items():
-            values = [value for value in request.values(short, long) if value != PRELUDE]
-            command += [word for value in values for word in (short, value)]
-        command += filter(request.has, _SWITCHES)
-        command += ["-x", "cu"] * (not request.name.endswith(".cu"))
-        command += [_as_file(request.name), "-o", _as_file(output)]
-        return [
-            "NVRTC compiles only device code. Take the host's code out, or let nvcc compile the "
-            "kernels:",
-            f"  {shlex.join(command)}",
-            f"and load them with cuda_ctypes.Module(pathlib.Path({output!r})).",
-        ]
-
-
-def _as_file(name: str) -> str:
-    return os.path.join(os.curdir, name) if name.startswith("-") else name
-
 
 def _for_thrust(text: str) -> list[str]:
     named = set(re.findall(r"thrust[/\\](?:detail[/\\])?(\w+)", text))
     return [
         f"NVRTC cannot compile <thrust/{name}.h>: include <cuda/std/{twin}>, and write cuda::std:: "
-        "for thrust::."
+        f"for thrust::. Or {USE_NVCC}."
         for name, twin in _INSTEAD_OF_THRUST.items()
         if name in named
-    ] or ["Thrust is for the host. A kernel can use <cub/cub.cuh> and <cuda/std/...> instead."]
+    ] or [f"Thrust is for the host. Use <cub/cub.cuh> and <cuda/std/...>, or {USE_NVCC}."]
 
 
 def _for_empty_headers(names: list[str], log: str, nvrtc: Nvrtc, folders: list[str]) -> list[str]:
-    """Where the code may use something from one of them after all."""
+    """Advice for code that may use something from one of these stand-ins after all."""
     plain, in_std = undeclared(log)
     lines = []
     for name in names:
@@ -169,9 +181,10 @@ def _for_empty_headers(names: list[str], log: str, nvrtc: Nvrtc, folders: list[s
             lines += _for_library(name, library[1], nvrtc)
         elif name in IN_LIBCUDACXX and (in_std or name in plain):
             lines += [f"In place of <{name}>, include <cuda/std/{name}>, and use cuda::std."]
-    if names and (plain or in_std):
+    if names and (plain or in_std or "zero used for undefined" in log):
         listed = ", ".join(f"<{name}>" for name in names)
         lines.insert(0, f"NVRTC compiles only device code, and took {listed} to be empty.")
+        lines += [f"For the real ones, {USE_NVCC}."] * bool(plain or in_std)
     return lines
 
 
@@ -192,7 +205,10 @@ def _for_header(name: str, nvrtc: Nvrtc, folders: list[str], could_unpack: bool)
         return lines
     if library := _OF_LIBRARY.match(name):
         return _for_library(name, library[1], nvrtc)
-    return [f'Pass the folder of {name} as options=["-I<folder>"], or its text in headers=.']
+    lines = [f'Pass the folder of {name} as options=["-I<folder>"], or its text in headers=.']
+    if can_stand_in(name, is_quoted=False):
+        lines += [f"If the host's header is meant, always write it as <{name}>, or {USE_NVCC}."]
+    return lines
 
 
 def _has_runtime_headers(nvrtc: Nvrtc) -> bool:

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import marshal
 import os
+from contextlib import suppress
 
+from .._support.files import write_whole
 from .folders import is_private, private_folder
 from .results import Build
 from .stamps import are_current, digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import TypeVar
-
     from .stamps import Stamp
-
-    _T = TypeVar("_T")
 
 SIZE_VARIABLE = "CUDA_CTYPES_CACHE_SIZE"
 _DEFAULT_SIZE, _BLOCK = 256 * 2**20, 4096
-_FORMAT, _MARSHAL_VERSION = 2, 2
+_FORMAT, _MARSHAL_VERSION = 3, 2
 
 
 class Entry:
@@ -47,34 +44,27 @@ class Entry:
         stamps, digests, fields = marshal.loads(data[size:])
         if not are_current(stamps, digests):
             return None
-        _if_possible(os.utime, self._path)  # those that were used longest ago go first
+        with suppress(OSError):
+            os.utime(self._path)  # a trim removes the entries that were used longest ago
         return Build(*fields)
 
     def write(self, build: Build, stamps: dict[str, Stamp], digests: dict[str, bytes]) -> None:
         fields = build.code, build.log, build.names
-        data, limit = marshal.dumps((stamps, digests, fields), _MARSHAL_VERSION), _limit()
-        if _on_disk(len(data)) > limit // 2:
+        data = marshal.dumps((stamps, digests, fields), _MARSHAL_VERSION)
+        if _on_disk(len(data)) > _limit() // 2:
             return
-        scratch = f"{self._path}.{os.urandom(6).hex()}"
-        try:
-            with open(
-                scratch, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)
-            ) as file:
-                file.write(digest(self._key + data) + data)
-            os.replace(scratch, self._path)
-            # Listing a full cache takes longer than a small compile. So it is done by chance, 16
-            # times on average while the eighth that a trim frees fills up again.
-            if int.from_bytes(os.urandom(4), "little") * limit < 128 * _on_disk(len(data)) << 32:
-                _trim(self._folder, limit - limit // 8)
-        except OSError:
-            _if_possible(os.remove, scratch)
+        with suppress(OSError):
+            store(self._path, digest(self._key + data) + data)
 
 
-def _if_possible(function: Callable[[str], _T], path: str) -> _T | None:
-    try:
-        return function(path)
-    except OSError:
-        return None
+def store(path: str, data: bytes) -> None:
+    """Write a file of the cache, and now and then remove the oldest files beside it."""
+    limit = _limit()
+    write_whole(path, data, mode=0o600)
+    # Listing a full cache takes longer than a small compile. So it is done by chance, 16 times on
+    # average while the eighth that a trim frees fills up again.
+    if int.from_bytes(os.urandom(4), "little") * limit < 128 * _on_disk(len(data)) << 32:
+        _trim(os.path.dirname(path), limit - limit // 8)
 
 
 def _limit() -> int:
@@ -93,10 +83,11 @@ def _trim(folder: str, limit: int) -> None:
     for name in os.listdir(folder):
         # The folder may have been the user's before it was the cache.
         if len(stem := name.partition(".")[0]) == 40 and not stem.strip("0123456789abcdef"):
-            path = os.path.join(folder, name)
-            if status := _if_possible(os.lstat, path):  # another process may be trimming too
+            with suppress(OSError):  # another process may be trimming too
+                status = os.lstat(path := os.path.join(folder, name))
                 files.append((status.st_mtime_ns, _on_disk(status.st_size), path))
     for _, size, path in sorted(files, reverse=True):
         limit -= size
         if limit < 0:
-            _if_possible(os.remove, path)
+            with suppress(OSError):
+                os.remove(path)

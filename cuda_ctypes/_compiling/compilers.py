@@ -15,6 +15,7 @@ from .._support.search import (
     toolkit_folders,
 )
 from ..cu13 import nvrtc as declarations
+from .stamps import stamp_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _loaded: dict[str, ctypes.CDLL] = {}
 
 
 class Nvrtc:
-    """One copy. It is loaded only when it has to answer, which a hit in the cache saves."""
+    """One copy of NVRTC. It is loaded only when it has to answer, so not for a hit in the cache."""
 
     def __init__(self, path: str) -> None:
         self.path = os.path.realpath(path)
@@ -45,6 +46,10 @@ class Nvrtc:
     def __str__(self) -> str:
         return "NVRTC {}.{}".format(*self.version)
 
+    def identity(self) -> object:
+        """What changes whenever this compiler might give other code."""
+        return self.path, [stamp_of(file) for file in [self.path, *self.builtins]]
+
     def load(self) -> ctypes.CDLL:
         if self.path not in _loaded:
             library = ctypes.CDLL(self.path)
@@ -59,7 +64,7 @@ class Nvrtc:
         return hasattr(self.load(), function)
 
     def call(self, function: str, *arguments: object, declared_as: str = "") -> Any:
-        """With the types that the generated bindings declare."""
+        """Call a function of this copy, with the types that the generated bindings declare."""
         declared, bound = _API.build(declared_as or function), self.load()[function]
         bound.restype, bound.argtypes = declared.restype, declared.argtypes
         return bound(*arguments)
@@ -78,7 +83,7 @@ class Nvrtc:
 
 
 def default() -> Nvrtc:
-    """The one behind `cuda_ctypes.nvrtc`."""
+    """The copy behind `cuda_ctypes.nvrtc`."""
     from .. import nvrtc
 
     library = vars(nvrtc)["_nvrtc"]
@@ -87,7 +92,7 @@ def default() -> Nvrtc:
 
 
 def installed() -> Iterator[Nvrtc]:
-    """In the loader's order. A copy that the user names is the only one."""
+    """Each copy, in the loader's order. A copy that the user names is the only one."""
     seen = set()
     for path in _candidates():
         try:
@@ -109,10 +114,12 @@ def _candidates() -> Iterator[str]:
         yield from files_in([folder], names)
 
 
-def why_only_one() -> list[str]:
-    variable = _LIBRARY.variable
+def to_install(major: int) -> list[str]:
+    """Lines that tell how to get an NVRTC of this major, and what would keep it from being used."""
+    wheel, variable = "nvidia-cuda-nvrtc" + f"-cu{major}" * (major < 13), _LIBRARY.variable
+    lines = [f"Install one of CUDA {major}: pip install {wheel}"]
     why = "use_library chose it" if variable in chosen_files else f"{variable} is set"
-    return [f"{why}, so no other was looked for."] if named_file(variable) else []
+    return lines + [f"{why}, so no other was looked for."] * bool(named_file(variable))
 
 
 def _file_of(path: str) -> str:
@@ -122,7 +129,7 @@ def _file_of(path: str) -> str:
 
 
 def _version_in_name(path: str) -> tuple[int, int] | None:
-    """Of `libnvrtc-builtins.so.12.9` or `nvrtc-builtins64_129.dll`."""
+    """The version in a name such as `libnvrtc-builtins.so.12.9` or `nvrtc-builtins64_129.dll`."""
     name = os.path.basename(path).partition(_BUILTINS)[2].removesuffix(".dll")
     parts = [name[3:5], name[5:]] if name.startswith("64_") else name.split(".")[2:4]
     is_version = len(parts) == 2 and all(part.isdecimal() for part in parts)

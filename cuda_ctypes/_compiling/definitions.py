@@ -1,29 +1,17 @@
-"""The names that PTX or a cubin defines for other code, and that no other may define too.
+"""The names that a cubin defines for other code, and that no other may define too.
 
 nvJitLink only prints a second definition and reports success, or crashes on it.
 """
 
 from __future__ import annotations
 
-import re
 from struct import Struct
 
 from .._formats.elf import Elf
 from .._formats.regions import Names, Region
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_NAME = r"([A-Za-z_$%][\w$]*)"
-_FUNCTION = re.compile(
-    rf"\.visible\s+\.(?:entry|func)\s*(?:\.attribute\(\S*\)\s*)?(?:\([^)]*\)\s*)?{_NAME}[^;{{]*\{{"
-)
-_VARIABLE = re.compile(rf"\.visible\s+\.(?:global|const)\s[^;=]*?\s{_NAME}\s*[\[;=]")
 _SYMBOL = Struct("<IBxH16x")
 _SYMBOLS, _GLOBAL, _UNDEFINED, _COMMON = 2, 1, 0, 0xFFF2
-
-
-def of_ptx(text: str) -> set[str]:
-    code = _COMMENT.sub(" ", text)
-    return {*_FUNCTION.findall(code), *_VARIABLE.findall(code)}
 
 
 def of_cubin(file: Region) -> set[str]:

@@ -1,24 +1,30 @@
 """Compiling so that the code carries its C++ types.
 
-A mangled name spells numbers, pointers and CUDA's own structs. For all else NVRTC runs a second
-time, with `-G`, and its DWARF is read. That run stops at PTX, so ptxas has no say in it.
+A mangled name spells numbers, pointers and CUDA's own structs. For all else the compiler runs a
+second time, with `-G`, and its DWARF is read. That run stops at PTX, so ptxas has no say in it.
 """
 
 from __future__ import annotations
 
-import re
-
 from .._formats.cxx_types import KernelTypes
+from .._formats.dwarf_types import DebugInfo
 from .._formats.images import Image, images
 from .._formats.mangled_types import is_spelt_in_full
 from .._formats.names import plain_name
+from .._formats.ptx_text import PtxText
+from .._formats.signatures import lasting_name
 from .._formats.type_table import VARIABLE, to_line, with_lines
 from .._support.errors import CompileError
-from .results import Build
+from .logs import first_error_line
+from .probes import alignment_probes
+from .results import VISIBLE, Build
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .compilation import Compilation
+    from .nvcc_compilation import NvccCompilation
+    from .nvrtc_compilation import NvrtcCompilation
+
+    Compilation = NvrtcCompilation | NvccCompilation
 
 # Their headers define hundreds of constants, which are nobody's to set.
 _NAMESPACES = ("cuda::", "std::", "cub::", "thrust::", "cooperative_groups::", "nv::", "cute::")
@@ -26,14 +32,22 @@ _LIBRARIES = (*_NAMESPACES, "__cccl", "__cudart", "__nv_", "__unnamed", "__const
 _COMPILERS_OWN = ("_ZZ", "_ZT", "_ZG")  # the statics of functions, vtables, and guards
 # Options that the second run leaves out, since there would be no DWARF, or a file written twice.
 _WITH_A_VALUE = ("-dopt", "--dopt", "-Ofc", "--Ofast-compile", "-time", "--time")
-_LEFT_OUT = (*_WITH_A_VALUE, "-gen-opt-lto", "--gen-opt-lto", "-optix-ir", "--optix-ir")
+_LINE_INFO = ("-lineinfo", "--generate-line-info")
+_LEFT_OUT = (
+    *_WITH_A_VALUE,
+    "-gen-opt-lto",
+    "--gen-opt-lto",
+    "-optix-ir",
+    "--optix-ir",
+    *_LINE_INFO,
+)
 _ARCHITECTURE = ("-arch", "--gpu-architecture", "sm_")
 
 
 def build_with_types(compilation: Compilation, flags: list[str], output: str, named: bool) -> Build:
-    """With `named`, parameters get their names even if that alone takes the second run.
+    """Compile to code that carries its types. The `output` "types" gives those with no code.
 
-    The `output` "types" is the line of types with no code.
+    With `named`, parameters get their names even if that alone takes the second run.
     """
     if output == "types":
         return Build(_describe(compilation, flags, None), "", {})
@@ -66,7 +80,7 @@ def _image_of(code: str | bytes) -> Image:
 
 def _without_parameters(image: Image, kernels: list[str]) -> list[str]:
     if image.kind == "ptx":
-        empty = {each.decode() for each in re.findall(rb"\.entry (\w+)\(\)", image.data)}
+        empty = set(PtxText(image.data).kernels_without_parameters())
     else:
         empty = {symbol for symbol, each in image.resources.items() if not each.parameter_sizes}
     return [symbol for symbol in kernels if symbol in empty]
@@ -85,28 +99,26 @@ def _symbols_in(image: Image) -> tuple[list[str], list[str]]:
 def _describe(
     compilation: Compilation, flags: list[str], symbols: tuple[list[str], list[str]] | None
 ) -> str:
-    """Without `symbols`, it describes all that there is."""
-    from .._formats.dwarf_types import DebugInfo
-    from .._formats.signatures import lasting_name
-
+    """The line of types for these kernels and variables, or for all if `symbols` is None."""
     try:
         ptx = _debug_ptx(compilation, flags, symbols[0] if symbols else [])
         info = DebugInfo(ptx.encode())
     except (CompileError, ValueError) as error:
-        said = [line for line in getattr(error, "log", "").splitlines() if "error" in line]
-        return to_line(failure=f"with -G, which tells them, this fails: {[*said, error][0]}")
+        said = first_error_line(getattr(error, "log", "")) or error
+        return to_line(failure=f"with -G, which tells them, this fails: {said}")
     kernels, variables = symbols or _symbols_in(_image_of(ptx))
     key = str if symbols else lasting_name
     described = {key(symbol): types for symbol in kernels if (types := info.kernel(symbol))}
     typed = {key(symbol): kind for symbol in variables if (kind := info.variable(symbol))}
+    if not symbols:
+        visible = map(key, PtxText(ptx.encode()).visible_definitions())
+        typed.update({VISIBLE + symbol: typed[symbol] for symbol in visible if symbol in typed})
     missing = [symbol for symbol in kernels if key(symbol) not in described]
     failure = f"with -G, which tells them, there is no kernel {missing[0]}" if missing else ""
     return to_line(described, typed, failure=failure)
 
 
 def _debug_ptx(compilation: Compilation, flags: list[str], kernels: list[str]) -> str:
-    from .probes import alignment_probes
-
     options = _debug_options([*flags, *compilation.options])
     if probes := alignment_probes(kernels):
         try:
@@ -117,7 +129,7 @@ def _debug_ptx(compilation: Compilation, flags: list[str], kernels: list[str]) -
 
 
 def _debug_options(given: list[str]) -> list[str]:
-    """The same language and macros, with nothing that would optimize the DWARF away."""
+    """The options for the second run: those given, without any that optimize the DWARF away."""
     options, rest = [], (option.strip() for option in given)
     for option in rest:
         if option in _WITH_A_VALUE:

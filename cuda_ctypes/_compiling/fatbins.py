@@ -19,13 +19,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from .compilers import Nvrtc
     from .folders import Cache
+    from .job import Compiler
     from .request import Request
 
 
 def targets_for(arch: str | Sequence[str] | None) -> list[str]:
-    """Such as "sm_80", "sm_90" and "compute_90", the oldest first and PTX last."""
+    """The images to make, such as "sm_80" and "compute_80", the oldest first and PTX last."""
     names = texts([arch] if isinstance(arch, str) else arch or [], "arch")
     if not names:
         raise ValueError('a fatbin needs architectures: pass arch, such as ["sm_80", "sm_90"]')
@@ -39,19 +39,19 @@ def targets_for(arch: str | Sequence[str] | None) -> list[str]:
 
 
 def build(
-    nvrtc: Nvrtc,
+    compiler: Compiler,
     request: Request,
     targets: list[str],
     cache: Cache,
     starting: Callable[[str], object] = str,
 ) -> CompiledBytes:
-    """`starting` is told each target before it is compiled."""
-    _refuse_what_would_fail_later(nvrtc, request, targets)
+    """Compile a fatbin. `starting` is told each target before it is compiled."""
+    _refuse_what_would_fail_later(compiler, request, targets)
     codes, logs, names = {}, [], {}
     for target in targets:
         starting(target)
         output = "cubin" if target.startswith("sm_") else "ptx"
-        job = job_for(nvrtc, request, target, output, cache, named=True)
+        job = job_for(compiler, request, target, output, cache, named=True)
         try:
             done = job.cached() or job.run()
         except CompileError as error:
@@ -69,15 +69,15 @@ def build(
     return result
 
 
-def _refuse_what_would_fail_later(nvrtc: Nvrtc, request: Request, targets: list[str]) -> None:
+def _refuse_what_would_fail_later(compiler: Compiler, request: Request, targets: list[str]) -> None:
     refuse_linkable(request)
     if request.values("-arch", "--gpu-architecture"):
         raise ValueError("a fatbin is for the list in arch: take -arch out of the options")
-    known = nvrtc.architectures()
+    known = compiler.architectures()
     for target in targets:
         if split(target)[0] not in known:
             listed = ", ".join(f"sm_{number}" for number in known)
-            raise CompileError(f"{nvrtc} does not know {target}. It knows {listed}")
+            raise CompileError(f"{compiler} does not know {target}. It knows {listed}")
     nvfatbin.nvFatbinVersion()  # which raises if the library is missing
 
 

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, overload
 
-from . import compilers
 from .job import Job
 from .request import DEFAULT_NAME, Request, architecture_number, texts
 from .results import PACKAGE, CompiledBytes, CompiledText
+from .targets import default_compiler
 
 
 @overload
@@ -23,6 +23,7 @@ def compile(
     headers: Mapping[str, str] | None = ...,
     names: Sequence[str] = ...,
     cache: bool | str | os.PathLike[str] | None = ...,
+    compiler: Literal["nvrtc", "nvcc"] = ...,
 ) -> CompiledText: ...
 @overload
 def compile(
@@ -35,6 +36,7 @@ def compile(
     headers: Mapping[str, str] | None = ...,
     names: Sequence[str] = ...,
     cache: bool | str | os.PathLike[str] | None = ...,
+    compiler: Literal["nvrtc", "nvcc"] = ...,
 ) -> CompiledBytes: ...
 @overload
 def compile(
@@ -47,6 +49,7 @@ def compile(
     headers: Mapping[str, str] | None = ...,
     names: Sequence[str] = ...,
     cache: bool | str | os.PathLike[str] | None = ...,
+    compiler: Literal["nvrtc", "nvcc"] = ...,
 ) -> CompiledBytes: ...
 def compile(
     source: str | bytes | os.PathLike[str],
@@ -58,6 +61,7 @@ def compile(
     headers: Mapping[str, str] | None = None,
     names: Sequence[str] = (),
     cache: bool | str | os.PathLike[str] | None = None,
+    compiler: str = "nvrtc",
 ) -> CompiledText | CompiledBytes:
     """Compile CUDA C++, as text or a Path, to PTX text, or to a "cubin", "fatbin" or "ltoir".
 
@@ -66,15 +70,16 @@ def compile(
     CUDA's own are found by themselves. `names` are templates to instantiate,
     such as "axpy<float>"; the result's `names` has their symbols, and its `log` the warnings.
     `cache` is a folder in which to keep results, or True for the one of `Device.compile`.
+    With `compiler="nvcc"`, the source may also have host code, which is left out.
     """
-    request = Request(source, options, name, headers, names)
+    request = Request(source, options, name, headers, names, compiler)
     if output == "fatbin":
         from . import fatbins
 
         targets = fatbins.targets_for(arch)
-        return fatbins.build(compilers.default(), request, targets, cache)
+        return fatbins.build(default_compiler(request), request, targets, cache)
     flags = _flags(arch, output) + ["-dlto"] * (output == "ltoir" and not request.asks_for_ltoir)
-    job = Job(compilers.default(), request, flags, output, cache)
+    job = Job(default_compiler(request), request, flags, output, cache)
     return (job.cached() or job.run()).result()
 
 

@@ -1,9 +1,18 @@
-"""The headers that only host code uses, which files with kernels often include all the same."""
+"""The headers that only host code uses, which files with kernels often include all the same.
+
+NVRTC gets a nearly empty stand-in for such a header. Using a name from it is then an error, except
+in `#if`, where an unknown name counts as 0. So the conditions are checked in a run of their own.
+"""
 
 from __future__ import annotations
 
 import os
 import re
+
+from .results import MARK
+
+# With this macro, NVRTC warns of each unknown name in an `#if` that follows a stand-in.
+CHECK_CONDITIONS = f"{MARK}check_conditions"
 
 # These have a twin in <cuda/std/...>.
 IN_LIBCUDACXX = """array atomic barrier bit chrono complex concepts ctime expected functional
@@ -20,19 +29,72 @@ _C_AND_SYSTEM = """alloca arpa/inet bits/stdc++ complex conio ctype direct diren
     execinfo fcntl fenv getopt glob immintrin intrin io libgen locale malloc memory mpi netdb
     netinet/in omp pthread sched semaphore setjmp signal stdalign stdarg strings tgmath time unistd
     wchar wctype windows Windows x86intrin"""
-_NVIDIAS = re.compile(
-    r"(?!cufft_device)"
-    r"(?:cublas|cufft|cusparse|cusolver|cudnn|cutensor|cupti|cufile|npp|nvjpeg)(?:_\w+|[A-Z]\w*)?\.h"
-    r"|(?:curand|nccl|nvml|nvrtc|cuda_profiler_api|cudaProfiler|cuda_\w+_interop)\.h"
-    r"|(?:nvtx3/)?nv(?:ToolsExt\w*\.h|tx3\.hpp)"
-)
-# An error in one of these inner files counts against the public header that includes it.
-_PARTS = {r"nvtx3/nvtxDetail/.*": "nvtx3/nvToolsExt.h", r"generated_\w+_meta\.h": "cupti.h"}
 _NAMES = {*IN_LIBCUDACXX, *_CXX.split(), *(f"{name}.h" for name in _C_AND_SYSTEM.split())}
+# The standard gives the other headers of C++ no macro that a condition could use.
+_CXX_WITH_MACROS = ("atomic", "cerrno", "cfenv", "clocale", "csignal", "ctime", "cwchar")
+
+# Exact names, since users give their own headers names such as `cublas_utils.h`.
+_NVIDIAS = re.compile(
+    r"(?:cublas(?:_v2|_api|Lt|Xt)?|cufft(?:w|Xt|Mp)?|cusparse(?:_v2|Lt)?|cusolver(?:Dn|Sp|Rf|Mg)"
+    r"|cusolver_common|cudnn(?:_adv|_backend|_cnn|_frontend|_graph|_ops)?|cutensor(?:Mg)?|cufile"
+    r"|cupti(?:_activity|_callbacks|_events|_metrics|_profiler_target|_target)?|nvjpeg(?:2k)?"
+    r"|npp(?:i|s|core|defs)?|curand|nccl|nvml|nvrtc|cuda_profiler_api|cudaProfiler"
+    r"|cuda_(?:e?gl|vdpau|d3d\d+)_interop|(?:nvtx3/)?nvToolsExt(?:Cuda|CudaRt|Sync|Mem)?)\.h"
+    r"|(?:nvtx3/)?nvtx3\.hpp"
+)
+_LIBRARY = re.compile(r"cu(?:blas|fft|sparse|solver|dnn|tensor|rand)|nccl|npp|nvjpeg|nvtx")
+# An error in one of these inner files counts against the public header that includes it.
+_PARTS = {
+    r"nvtx3/nvtxDetail/.*": "nvtx3/nvToolsExt.h",
+    r"generated_\w+_meta\.h|cupti_\w+\.h": "cupti.h",
+    r"cudnn_\w+\.h": "cudnn.h",
+    r"npp[is]_\w+\.h": "npp.h",
+}
+_UNKNOWN_IN_CONDITION = re.compile(
+    r'(?m)^(\S.*?)\(\d+\): warning #193-D: .* identifier "(\w+)"(?:\n  .*)*'
+)
+_OF_COMPILERS = re.compile(r"_WIN\d+|_MSC_\w+|__(?:CUDA|HIP|cpp_)\w+|__\w+__")
 
 
-def is_for_the_host(name: str) -> bool:
-    return name in _NAMES or name.startswith("sys/") or bool(_NVIDIAS.fullmatch(name))
+def can_stand_in(name: str, is_quoted: bool) -> bool:
+    """Whether a missing header is the host's. A "time.h" in quotes may well be the user's own."""
+    if _NVIDIAS.fullmatch(name):
+        return True
+    return (name in _NAMES or name.startswith("sys/")) and not (is_quoted and "." in name)
+
+
+def stand_in(name: str) -> bytes:
+    """The text that NVRTC gets for a header of the host's."""
+    if not may_define_macros(name):
+        return b"// NVRTC has no such header.\n"
+    lines = [f"#ifdef {CHECK_CONDITIONS}", "#pragma nv_diag_warning 193", "#endif"]
+    if not _NVIDIAS.fullmatch(name):
+        lines.append("#include <endian.h>")
+    elif library := _LIBRARY.match(name):
+        # `#ifdef` finds the library's version, and its value is an unknown name.
+        macros = [f"{library[0].upper()}_{end}" for end in ("VERSION", "VER_MAJOR", "MAJOR")]
+        lines += [f"#define {macro} {macro}" for macro in macros]
+    return "\n".join([*lines, ""]).encode()
+
+
+def may_define_macros(name: str) -> bool:
+    return "." in name or name in _CXX_WITH_MACROS
+
+
+def doubtful_conditions(log: str, stand_ins: list[str], folders: list[str]) -> list[str]:
+    """NVRTC's warnings of names in the user's `#if` lines that the real headers might define.
+
+    `folders` have CUDA's own headers, which count on unknown names being 0.
+    """
+    only_nvidias = all(map(_NVIDIAS.fullmatch, filter(may_define_macros, stand_ins)))
+    prefixes = ("CU", "NV", "NCCL", "NPP") if only_nvidias else ("",)
+    return [
+        found[0].replace("warning #193-D", "error", 1)
+        for found in _UNKNOWN_IN_CONDITION.finditer(log)
+        if found[2].startswith(prefixes)
+        and not _OF_COMPILERS.fullmatch(found[2])
+        and not found[1].startswith(tuple(os.path.join(each, "") for each in folders))
+    ]
 
 
 def names_of_installed(path: str, folders: list[str]) -> list[str]:

@@ -1,17 +1,18 @@
-"""The files that a compilation may read. NVRTC does not tell, so its search is repeated here.
+"""The files that a compilation may read, or look for in vain.
 
+NVRTC tells of neither, and nvcc only of those that it read. So their search is repeated here.
 Conditions are not evaluated: every `#include` counts. That finds too many files, and never too few.
 """
 
 from __future__ import annotations
 
 import os
+import threading
 import time
 from contextlib import contextmanager
 
 from .directives import ALL, FIRST_FOUND, UNREAD, references_in
 from .stamps import ABSENT, FOLDER, changed_since, could_change_unseen, digest, is_file, stamp_of
-from .system_headers import EMPTY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,16 +29,18 @@ _remembered: dict[tuple[str, Stamp], list[Reference] | None] = {}
 class Includes:
     """`stamps` and `digests` are of what the result depends on, if `is_complete`.
 
-    At first it knows the user's files. `finishing` adds those in `folders`, which are CUDA's and
-    may be a thousand. The files under `fixed` never change, so they get no stamps.
+    At first it knows the user's files. For NVRTC, `finishing` adds those in `folders`, which are
+    CUDA's and may be a thousand. The files under `fixed` never change, so they get no stamps.
+    For nvcc, `add_listed` adds those of its own list.
     """
 
     def __init__(self, request: Request, folders: Sequence[str], fixed: Sequence[str]) -> None:
         self.stamps: dict[str, Stamp] = {}
         self.digests: dict[str, bytes] = {}
-        self.is_complete = _has_usual_search(request)
-        # An empty header stands in only while the real one is absent, so that is still sought.
-        self._given = {name for name, text in request.headers.items() if text is not EMPTY}
+        self.users_names: set[str] = set()  # as `#include` names the user's own files
+        self._is_readable = _has_usual_search(request)
+        self._with_macro_includes: list[str] = []
+        self._given = set(request.headers)
         self._folders = [*request.include_folders, *folders]
         self._theirs = tuple(each + os.sep for each in folders)
         self._fixed = tuple(each + os.sep for each in fixed)
@@ -54,6 +57,26 @@ class Includes:
                 self._seek(beside, name, FIRST_FOUND)
         while self._users_files:
             self._read(self._users_files.pop())
+        self.quoted_names = {name for beside, name, _ in self._sought if beside is not None}
+
+    @property
+    def is_complete(self) -> bool:
+        return self._is_readable and not self._with_macro_includes
+
+    def add_listed(self, files: list[str] | None, began: int) -> None:
+        """Add the files that a compiler has read since `began`. None if it could not list them."""
+        before = set(self.stamps)
+        self._is_readable &= files is not None and all(is_file(self._stamp(f)) for f in files)
+        while self._with_macro_includes:
+            # The macro named one of the listed files, which a new file could come to hide.
+            beside = os.path.dirname(self._with_macro_includes.pop())
+            for folder in (os.path.join(os.path.abspath(f), "") for f in [beside, *self._folders]):
+                for file in map(os.path.abspath, files or []):
+                    if file.startswith(folder):
+                        self._seek(beside, file[len(folder) :], FIRST_FOUND)
+            while self._users_files:
+                self._read(self._users_files.pop())
+        self._refuse_late_changes(before, began)
 
     @contextmanager
     def finishing(self) -> Iterator[None]:
@@ -61,8 +84,6 @@ class Includes:
         if not self._their_files or not self.is_complete:
             yield
             return
-        import threading
-
         began, before = time.time_ns(), set(self.stamps)
         thread = threading.Thread(target=self._finish, name="cuda_ctypes includes")
         try:
@@ -75,22 +96,30 @@ class Includes:
             yield
         finally:
             thread.join()
+        self._refuse_late_changes(before, began)
+
+    def _refuse_late_changes(self, before: set[str], began: int) -> None:
         late = [stamp for path, stamp in self.stamps.items() if path not in before]
         if any(is_file(stamp) and changed_since(stamp, began) for stamp in late):
-            self.is_complete = False  # NVRTC may have read it before the change, and we after
+            self._is_readable = (
+                False  # the compiler may have read it before the change, and we after
+            )
 
     def _finish(self) -> None:
         try:
             while self.is_complete and (files := self._users_files or self._their_files):
                 self._read(files.pop())
         except BaseException:
-            self.is_complete = False
+            self._is_readable = False
             raise
 
     def _follow(self, path: str, references: list[Reference] | None) -> None:
-        self.is_complete &= references is not None
+        self._is_readable &= references is not None
         for name, is_quoted, reach in references or ():
-            self._seek(os.path.dirname(path) if is_quoted else None, name, reach)
+            if name:
+                self._seek(os.path.dirname(path) if is_quoted else None, name, reach)
+            else:
+                self._with_macro_includes.append(path)
 
     def _seek(self, beside: str | None, name: str, reach: str) -> None:
         if (beside, name, reach) in self._sought or (name in self._given and reach != ALL):
@@ -100,15 +129,17 @@ class Includes:
             path = os.path.join(folder, name)
             stamp = self._stamp(path)
             if is_file(stamp):
+                if not path.startswith(self._theirs):
+                    self.users_names.add(name)
                 if reach != UNREAD:
                     self._queue(path)
                 if reach != ALL:
                     return
             elif stamp not in (ABSENT, FOLDER):  # a pipe or a device
-                self.is_complete = False
+                self._is_readable = False
 
     def _stamp(self, path: str) -> Stamp:
-        """One folder that is absent stands for all the files that were sought in it."""
+        """Note a path's stamp. An absent folder stands for all the files that were sought in it."""
         if path not in self._known:
             parent = os.path.dirname(path)
             if parent not in ("", path) and path not in self._folders and not self._stamp(parent):

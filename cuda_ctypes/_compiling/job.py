@@ -1,58 +1,84 @@
-"""One request for one NVRTC and one architecture: from the cache if it can be."""
+"""One request for one compiler and one architecture: from the cache if it can be."""
 
 from __future__ import annotations
 
 import os
 
 from .. import __version__
+from .._support import debugging
 from .._support.errors import CompileError
 from .cache import Entry
+from .compilers import Nvrtc
 from .folders import home_of
 from .installations import header_folders
-from .stamps import are_current, stamp_of
+from .stamps import are_current
 from .system_headers import FIRST, LAST
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .compilation import Compilation
-    from .compilers import Nvrtc
+    from .describing import Compilation
     from .folders import Cache
+    from .nvcc import Nvcc
     from .request import Request
     from .results import Build
 
-# Options that make NVRTC or a tool behind it read or write files that we do not follow.
-_UNFOLLOWED = ("pch", "time", "file", "optf", "controls", "no-cache", "bundled", "-Xc", "-Xn")
+    Compiler = Nvrtc | Nvcc
+
+# Options that make a compiler or a tool behind it read or write files that we do not follow.
+_UNFOLLOWED = (
+    "pch",
+    "time",
+    "file",
+    "optf",
+    "controls",
+    "no-cache",
+    "bundled",
+    "-Xc",
+    "-Xn",
+    "keep",
+)
 
 
 class Job:
-    """The code carries its C++ types, and with `named` always the names of parameters too."""
+    """Its code carries the C++ types. With `named`, those always have the parameters' names.
+
+    What only a miss needs is imported then, since it takes several times as long as a hit.
+    """
 
     def __init__(
         self,
-        nvrtc: Nvrtc,
+        compiler: Compiler,
         request: Request,
         flags: list[str],
         output: str,
         cache: Cache,
         named: bool = False,
     ) -> None:
-        self._nvrtc, self._request = nvrtc, request
+        self._compiler, self._given, self._request = compiler, request, request
         self._flags, self._output, self._named = flags, output, named
         self._cache, self._home = cache, home_of(cache)
+        if debugging.DEBUG:
+            from .kept_sources import with_line_information
+
+            self._request = with_line_information(request, self._home or home_of(True))
         texts = [request.source, *request.headers.values()]
-        may_include = request.pre_includes or any(b"#" in text or b"%:" in text for text in texts)
-        self._installed = header_folders(nvrtc) if may_include else []
+        may_include = request.pre_includes or any(
+            mark in text for text in texts for mark in (b"#", b"%:", b"??=")
+        )
+        self._installed = (
+            header_folders(compiler) if may_include and isinstance(compiler, Nvrtc) else []
+        )
         self._entry = Entry.at(self._home, self._key()) if cache and _is_followed(request) else None
 
     def _key(self) -> object:
-        nvrtc, request = self._nvrtc, self._request
-        has_paths = request.has("-G", "--device-debug", "-lineinfo", "--generate-line-info")
+        request = self._request
+        has_full_paths = request.has_line_information or request.compiler == "nvcc"
         return (
             (__version__, FIRST, LAST),
-            (nvrtc.path, [stamp_of(file) for file in [nvrtc.path, *nvrtc.builtins]]),
-            (self._flags, self._output, self._named, self._installed),
+            self._compiler.identity(),
+            (self._flags, self._output, self._named, self._installed, request.is_file),
             (request.source, request.name, request.options, request.headers, request.names),
-            os.path.abspath("") if has_paths else "",
+            os.getcwd() if has_full_paths else "",
         )
 
     def cached(self) -> Build | None:
@@ -61,35 +87,43 @@ class Job:
         return build
 
     def _types_with_names(self) -> str:
-        job = Job(self._nvrtc, self._request, self._flags, "types", self._cache)
+        job = Job(self._compiler, self._given, self._flags, "types", self._cache)
         return str((job.cached() or job.run()).code)
 
-    def run(self, may_mend: bool = True) -> Build:
-        from .compilation import Compilation
+    def run(self) -> Build:
+        """Compile, and keep the result if the files that it depends on are all known."""
+        if isinstance(self._compiler, Nvrtc):
+            return self._run_nvrtc(self._compiler)
+        from .nvcc_compilation import nvcc_compilation
+
+        with nvcc_compilation(self._compiler, self._request) as compilation:
+            return self._run(compilation)
+
+    def _run_nvrtc(self, nvrtc: Nvrtc, may_mend: bool = True) -> Build:
+        """After each failure, add what nvcc would have supplied, until nothing more can be."""
+        from .nvrtc_compilation import NvrtcCompilation
+        from .supplements import supplemented
 
         request, installed = self._request, self._installed
         while True:
-            compilation = Compilation(self._nvrtc, request, installed, self._home)
+            compilation = NvrtcCompilation(nvrtc, request, installed, self._home)
             try:
                 return self._run(compilation)
             except CompileError as error:
-                from .supplements import supplemented
-
-                if more := supplemented(request, error.log, installed):
-                    request, installed = more, installed or header_folders(self._nvrtc)
+                if more := supplemented(request, error.log, installed, compilation.includes()):
+                    request, installed = more, installed or header_folders(nvrtc)
                 elif may_mend and compilation.mend_headers():
-                    return self.run(may_mend=False)
+                    return self._run_nvrtc(nvrtc, may_mend=False)
                 else:
-                    compilation.explain(error, self._flags)
+                    compilation.explain(error)
                     raise
 
     def _run(self, compilation: Compilation) -> Build:
         if not self._entry:
             return self._compile(compilation)
-        includes = compilation.includes()
-        with includes.finishing():
+        with compilation.watching() as includes:
             build = self._compile(compilation)
-        # A header that changed while NVRTC ran may have been read in either state.
+        # A header that changed while the compiler ran may have been read in either state.
         if includes.is_complete and are_current(includes.stamps, includes.digests):
             self._entry.write(build, includes.stamps, includes.digests)
         return build

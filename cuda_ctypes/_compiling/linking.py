@@ -7,15 +7,18 @@ import re
 
 from .._formats import elf, fatbin, lto_ir
 from .._formats.cubin import Cubin
+from .._formats.cxx_types import CxxType
 from .._formats.images import images
+from .._formats.ptx_text import PtxText
 from .._formats.regions import Region
 from .._formats.signatures import demangle
 from .._formats.type_table import TypeTable, to_line, with_lines
+from .._support import debugging
 from .._support.errors import CompileError, CudaError
 from ..checked import nvjitlink
 from . import definitions, device_runtime
 from .logs import first_errors
-from .results import CompiledBytes
+from .results import VISIBLE, CompiledBytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,10 +63,10 @@ class _Input:
                 )
             text = self.data.removeprefix(b"\xef\xbb\xbf").rstrip(b"\0")
             self.data = text.decode("latin-1").encode("ascii", "replace") + b"\n\0"
-            self.defined = definitions.of_ptx(self.data.decode())
+            self.defined = PtxText(self.data).visible_definitions()
 
     def type_lines(self, arch: str) -> list[str]:
-        """LTO IR keeps its own through the linker."""
+        """The lines of types that the linker would drop. Those of LTO IR survive it."""
         if self.kind in ("PTX", "CUBIN"):
             return TypeTable(self.data).lines
         found = images(self.data) if self.kind == "FATBIN" else []
@@ -87,7 +90,8 @@ def link(codes: Sequence[object], number: str, options: list[str]) -> CompiledBy
 def _link(inputs: list[_Input], number: str, options: list[str]) -> CompiledBytes:
     lines = [line for each in inputs for line in each.type_lines(f"sm_{number}")]
     lto = ["-lto"] * (any(each.kind == "LTOIR" for each in inputs) and "-lto" not in options)
-    flags = [f"-arch=sm_{number}", *lto, *options]
+    line_info = ["-lineinfo"] * (debugging.DEBUG and not {"-lineinfo", "-g"} & set(options))
+    flags = [f"-arch=sm_{number}", *lto, *line_info, *options]
     try:
         handle = nvjitlink.nvJitLinkCreate(flags)
     except CudaError as failure:
@@ -101,13 +105,35 @@ def _link(inputs: list[_Input], number: str, options: list[str]) -> CompiledByte
         nvjitlink.nvJitLinkComplete(handle)
         names = {name: symbol for each in inputs for name, symbol in each.names.items()}
         lines.append(to_line(names=names))
-        cubin = CompiledBytes(with_lines(nvjitlink.nvJitLinkGetLinkedCubin(handle), lines))
+        code = with_lines(nvjitlink.nvJitLinkGetLinkedCubin(handle), lines)
+        cubin = CompiledBytes(with_lines(code, [_types_of_shared_names(code, inputs)]))
         cubin.log, cubin.names = _log(handle), names
         return cubin
     except CudaError as failure:
         raise _refusal(failure, _log(handle)) from None
     finally:
         nvjitlink.nvJitLinkDestroy(handle)
+
+
+def _types_of_shared_names(cubin: bytes, inputs: list[_Input]) -> str:
+    """A last line of types, for variables whose name a `static` of another input has too.
+
+    The name gets the type of the variable that is not `static`, or none if that cannot be told.
+    """
+    whole = TypeTable(cubin)
+    tables = [TypeTable(line.encode()) for line in whole.lines]
+    owners = {symbol: each for each in inputs for symbol in each.defined}
+    chosen = {}
+    for symbol in images(cubin)[0]._kernels_and_variables()[1]:
+        kinds = filter(None, (table.variable(symbol) for table in tables))
+        variants = {to_line(variables={symbol: kind}) for kind in kinds}
+        if symbol in owners:
+            right = TypeTable(owners[symbol].data).variable(symbol)
+        else:
+            right = whole.variable(symbol if len(variants) == 1 else VISIBLE + symbol)
+        if len(variants) > bool(right):
+            chosen[symbol] = right or CxxType("opaque", "unknown", 0)
+    return to_line(variables=chosen)
 
 
 def _refuse_second_definitions(inputs: list[_Input]) -> None:
@@ -124,7 +150,7 @@ def _refuse_second_definitions(inputs: list[_Input]) -> None:
 
 
 def _refuse_unknown_architecture(number: str) -> None:
-    """nvJitLink 12 may crash on one. Later ones answer for themselves."""
+    """nvJitLink 12 may crash on an architecture that it does not know. Later ones report it."""
     major, minor = nvjitlink.nvJitLinkVersion()
     known = " ".join(numbers for since, numbers in _IN_CUDA_12.items() if since <= minor).split()
     if major == 12 and number not in known:

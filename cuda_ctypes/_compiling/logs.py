@@ -26,7 +26,7 @@ def undeclared(log: str) -> tuple[list[str], list[str]]:
 
 
 def broken_files(log: str) -> list[str]:
-    """Those with an error that -default-device would not mend."""
+    """The files with an error that -default-device would not mend."""
     errors = [found for found in _ERROR_IN_FILE.finditer(log) if HOST_DECLARATION not in found[0]]
     return list(dict.fromkeys(found[1] for found in errors))
 
@@ -34,6 +34,10 @@ def broken_files(log: str) -> list[str]:
 def has_host_launches(source: bytes) -> bool:
     """Whether it has a `main` or a `<<<`. The latter may also be a launch from a kernel."""
     return bool(re.search(rb"<<<|\b(?:int|void)\s+main\s*\(", _NOT_CODE.sub(b" ", source)))
+
+
+def first_error_line(log: str) -> str:
+    return next(filter(_IS_ERROR.search, log.splitlines()), "")
 
 
 def first_errors(log: str, most: int = MOST_ERRORS) -> str:

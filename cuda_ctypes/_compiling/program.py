@@ -44,6 +44,7 @@ class Program:
         self._call("nvrtcDestroyProgram", ctypes.byref(self._handle))
 
     def compile(self, options: Sequence[str], names: Sequence[str], output: str) -> Build:
+        """`output` is "ptx", "cubin" or "ltoir", or "log" for no code."""
         for name in names:
             self._call("nvrtcAddNameExpression", self._handle, name.encode())
         flags = _array(options, "an option")
@@ -54,6 +55,8 @@ class Program:
             error = self._describe(CompileError("", log), status, "nvrtcCompileProgram")
             error.args = (f"{self._name} does not compile ({error.name}):\n{log}",)
             raise error
+        if output == "log":
+            return Build("", log, {})
         code = self._code(output)
         if not code:
             hint = ' For -dlto, pass output="ltoir".' * bool(self._code("ltoir"))
@@ -108,7 +111,7 @@ def _locale_kept() -> Iterator[None]:
 
 
 def _without_our_macros(log: str) -> str:
-    """CUDA's C++ library defines `INT_MAX` and the like again, which is not the user's fault."""
+    """The log without warnings that a macro of our headers was redefined, as CCCL does to some."""
     if "cuda-ctypes-system-" not in log:
         return log
     ours = r"redefinition of macro .*\(declared at line \d+ of .*cuda-ctypes-system-.*"

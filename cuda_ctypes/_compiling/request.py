@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from .._formats.architectures import split
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
@@ -15,6 +17,11 @@ _BOM, _UTF16_BOMS = b"\xef\xbb\xbf", (b"\xff\xfe", b"\xfe\xff")
 
 
 class Request:
+    """The arguments of `compile`. `is_file` tells whether `name` is the file that holds `source`.
+
+    `stand_ins` are the host's headers that NVRTC is to take as nearly empty.
+    """
+
     def __init__(
         self,
         source: Source,
@@ -22,9 +29,15 @@ class Request:
         name: str | None,
         headers: Mapping[str, str] | None,
         names: Iterable[str],
+        compiler: str = "nvrtc",
     ) -> None:
+        if compiler not in ("nvrtc", "nvcc"):
+            raise ValueError(f"compiler must be 'nvrtc' or 'nvcc', not {compiler!r}")
+        self.compiler, self.is_file = compiler, False
+        self.stand_ins: list[str] = []
         if isinstance(source, os.PathLike):
             name = os.fspath(source) if name in (None, DEFAULT_NAME) else name
+            self.is_file = name == os.fspath(source)
             with open(source, "rb") as file:
                 source = file.read()
         self.name = os.fsdecode(name or DEFAULT_NAME)
@@ -36,21 +49,13 @@ class Request:
         }
         self.names = list(dict.fromkeys(texts(names, "names")))
         for each in self.names:
-            # NVRTC writes each into one line of a header.
+            # Each is written into one line of C++.
             if not each.strip() or not each.isprintable() or each.endswith("\\"):
                 raise ValueError(f"a name is one line of C++, such as 'axpy<float>', not {each!r}")
 
     def values(self, short: str, long: str) -> list[str]:
-        """What the options give to one of them, in each spelling that NVRTC takes."""
-        found, rest = [], (option.strip() for option in self.options)
-        for option in rest:
-            if option in (short, long):
-                found.append(next(rest, ""))
-            elif option.startswith((f"{short}=", f"{long}=")):
-                found.append(option.partition("=")[2].strip())
-            elif len(short) == 2 and option.startswith(short):
-                found.append(option[2:].strip())
-        return found
+        """The values that the options give to one option, in any of its spellings."""
+        return take_values(self.options, short, long)[0]
 
     def has(self, *options: str) -> bool:
         return any(option.strip() in options for option in self.options)
@@ -64,8 +69,35 @@ class Request:
         return self.values("-include", "--pre-include")
 
     @property
+    def has_line_information(self) -> bool:
+        return self.has("-G", "--device-debug", "-lineinfo", "--generate-line-info")
+
+    @property
     def asks_for_ltoir(self) -> bool:
         return self.has("-dlto", "--dlink-time-opt")
+
+
+def take_values(options: list[str], short: str, long: str) -> tuple[list[str], list[str]]:
+    """The values of one option, in each spelling that NVRTC takes, and the other options."""
+    found, others, rest = [], [], (option.strip() for option in options)
+    for option in rest:
+        if option in (short, long):
+            found.append(next(rest, ""))
+        elif option.startswith((f"{short}=", f"{long}=")):
+            found.append(option.partition("=")[2].strip())
+        elif len(short) == 2 and option.startswith(short):
+            found.append(option[2:].strip())
+        elif option in ("-Xcompiler", "--compiler-options"):  # its value may look like ours
+            others += [option, next(rest, "")]
+        else:
+            others.append(option)
+    return found, others
+
+
+def line_directive(name: str) -> bytes:
+    """The line after which messages and line information name this file."""
+    escaped = name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return os.fsencode(f'#line 1 "{escaped}"\n')
 
 
 def texts(values: Iterable[str], what: str) -> list[str]:
@@ -79,10 +111,9 @@ def texts(values: Iterable[str], what: str) -> list[str]:
 
 def architecture_number(arch: object) -> str:
     """The "90a" of "sm_90a" or "compute_90a"."""
-    kind, _, number = str(arch).partition("_")
-    if kind not in ("sm", "compute") or not number[:1].isdigit() or not number.isalnum():
+    if not isinstance(arch, str) or not arch.startswith(("sm_", "compute_")):
         raise ValueError(f"arch must be like 'sm_90', not {arch!r}")
-    return number
+    return "{}{}".format(*split(arch))
 
 
 def _code(text: object, what: str) -> bytes:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import stat
 import time
-from _blake2 import blake2b  # what `hashlib` gives, without its loading OpenSSL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,15 +15,15 @@ ABSENT: Stamp = ()
 FOLDER: Stamp = (0,)
 # A file system's clock may tick as seldom as every two seconds.
 _SETTLED_NANOSECONDS = 3 * 10**9
-_TICK_NANOSECONDS = 10**7  # of the kernel's own
+_TICK_NANOSECONDS = 10**7  # that of the operating system's coarse clock
 
 
 def digest(data: bytes) -> bytes:
-    return blake2b(data, digest_size=20).digest()
+    return hashlib.blake2b(data, digest_size=20).digest()
 
 
 def stamp_of(path: str) -> Stamp:
-    """Its change time moves even where a tool restores the modification time."""
+    """A file's times, size and inode. The change time moves even if a tool restores the other."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -42,7 +42,7 @@ def changed_since(stamp: Stamp, nanoseconds: int) -> bool:
 
 
 def could_change_unseen(stamp: Stamp) -> bool:
-    """A second write within one tick leaves the stamp as it is. Windows has no change time."""
+    """Whether a write could keep this stamp: within one tick, or on Windows with no change time."""
     return os.name == "nt" or max(stamp[:2]) > time.time_ns() - _SETTLED_NANOSECONDS
 
 

@@ -1,6 +1,6 @@
 """What nvcc gives a file and NVRTC does not: the host's headers, and the names in them.
 
-Each is added only after NVRTC has failed for the lack of it, and a name is added alone. So code
+Each is added only after NVRTC has failed for the lack of it, and a type is added alone. So code
 that NVRTC takes as it is compiles exactly as NVRTC has it, and its own `typedef` never clashes.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 import copy
 import re
 
-from .host_headers import is_for_the_host, names_of_installed
+from .host_headers import can_stand_in, names_of_installed
 from .logs import (
     HOST_DECLARATION,
     IN_THRUST_OR_CUB,
@@ -18,37 +18,47 @@ from .logs import (
     has_host_launches,
     undeclared,
 )
-from .system_headers import EMPTY, FIRST, FORMATS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .includes import Includes
     from .request import Request
 
-# The name marks its macros as ours, whose redefinition is not the user's fault.
 PRELUDE = "cuda-ctypes-system-names.h"
 ALL_ON_DEVICE = "--device-as-default-execution-space"
 
-_OURS = "".join(FIRST.values())
+# Our headers that hold only macros, each with a pattern of their names.
 _MACROS = {
-    name: text  # the first of two definitions is that for 64-bit `long`, under its condition
-    for text, name in reversed(
-        re.findall(r"((?:#ifdef __LP64__\n)?#ifndef (\w+)\n#define .*\n(?:#endif\n)+)", _OURS)
-    )
+    "limits.h": r"CHAR_BIT|(?:[SU]?CHAR|U?SHRT|U?INT|U?L?LONG)_M(?:IN|AX)",
+    "float.h": r"(?:FLT|DBL)_[A-Z_10]+",
+    "math.h": r"M_(?:E|LOG\d+E|LN\d+|\w*PI(?:_\d)?|SQRT\w+)|INFINITY|NAN|HUGE_VALF?",
+    "stddef.h": "offsetof",
+    "cuda_ctypes/stdint_macros.h": r"(?:U?INT(?:\d+|_LEAST\d+|PTR|MAX)|PTRDIFF|SIZE)_(?:MIN|MAX|C)",
 }
-_TYPES = {
-    **{name: base for base, name in re.findall(r"typedef (.*) (\w+);", _OURS)},
-    **{
-        f"u{gap}{base}": f"unsigned {base}"
-        for base in ("short", "int", "long")
-        for gap in ("", "_")
-    },
-    **{f"u_int{bits}_t": f"uint{bits}_t" for bits in (8, 16, 32, 64)},
-    "u_char": "unsigned char",
-    "ssize_t": "ptrdiff_t",
+_WIDTHS = {8: "char", 16: "short", 32: "int", 64: "long long"}
+_INTEGERS = {
+    **{f"int{kind}{bits}_t": _WIDTHS[bits] for kind in ("", "_least") for bits in _WIDTHS},
+    **{f"int_fast{bits}_t": _WIDTHS[bits] for bits in (8, 32, 64)},
+    **dict.fromkeys(["intptr_t", "intmax_t"], "long long"),
+}
+# Those of our <stdint.h> have to be the same here, as a source may include it later.
+_TYPES_IN_STD = {
+    **{name: f"signed {base}" for name, base in _INTEGERS.items()},
+    **{f"u{name}": f"unsigned {base}" for name, base in _INTEGERS.items()},
     "float_t": "float",
     "double_t": "double",
 }
-_GLOBAL_AND_IN_STD = {*re.findall(r"using ::(\w+);", _OURS), "float_t", "double_t"}
+_TYPES = {
+    **_TYPES_IN_STD,
+    **{f"u{base}": f"unsigned {base}" for base in ("short", "int", "long")},
+    **{f"u_{base}": f"unsigned {base}" for base in ("char", "short", "int", "long")},
+    **{f"u_int{bits}_t": f"unsigned {base}" for bits, base in _WIDTHS.items()},
+    "ssize_t": "ptrdiff_t",
+}
+# nvcc includes these in every file. Ours put the functions that NVRTC has built in into `std`.
+_C_LIBRARY = "".join(
+    f"#include <c{name}>\n" for name in ("math", "stddef", "stdio", "stdlib", "string")
+)
 _ALGORITHMS = {
     "min": "constexpr const T &min(const T &a, const T &b) { return b < a ? b : a; }",
     "max": "constexpr const T &max(const T &a, const T &b) { return a < b ? b : a; }",
@@ -73,18 +83,22 @@ _FROM_CUDA = {
 }
 
 
-def supplemented(request: Request, log: str, folders: list[str]) -> Request | None:
+def supplemented(
+    request: Request, log: str, folders: list[str], includes: Includes
+) -> Request | None:
     """The request with something more, if the log shows that this may make it compile.
 
-    `folders` have CUDA's installed headers.
+    `folders` have CUDA's installed headers, and `includes` knows the user's.
     """
     more = copy.copy(request)
     more.headers, more.options = dict(request.headers), list(request.options)
-    missing = MISSING_HEADER.search(log)
-    if missing and is_for_the_host(missing[1]) and not IN_THRUST_OR_CUB.search(log):
-        more.headers.setdefault(missing[1], EMPTY)
-    for name in (name for path in broken_files(log) for name in names_of_installed(path, folders)):
-        more.headers.setdefault(name, EMPTY)
+    of_host = [name for path in broken_files(log) for name in names_of_installed(path, folders)]
+    missing = None if IN_THRUST_OR_CUB.search(log) else MISSING_HEADER.search(log)
+    if missing and can_stand_in(missing[1], missing[1] in includes.quoted_names):
+        of_host.append(missing[1])
+    # A stand-in would also hide a file of the user's that has the same name.
+    of_host = [name for name in of_host if name not in includes.users_names]
+    more.stand_ins = list(dict.fromkeys([*request.stand_ins, *of_host]))
     # Host code that only stands beside the kernels, such as a prototype, does no harm as theirs.
     if HOST_DECLARATION in log and not has_host_launches(request.source):
         more.options += [ALL_ON_DEVICE] * (ALL_ON_DEVICE not in more.options)
@@ -96,33 +110,29 @@ def supplemented(request: Request, log: str, folders: list[str]) -> Request | No
 
 
 def _prelude(request: Request, log: str) -> str:
-    """What it was, and after that what the log shows to be lacking."""
+    """The header that goes before the source: what it held, and what the log shows it to lack."""
     plain, in_std = undeclared(log)
+    pieces = [piece for name in in_std for piece in _name_in_std(name) or [_C_LIBRARY]]
+    pieces += [_typedef(name) for name in plain if name in _TYPES]
     if re.search(rb"using\s+namespace\s+std\b", request.source):
-        in_std += [name for name in plain if name not in _TYPES]
-    pieces = [piece for name in plain for piece in _global_name(name)]
-    pieces += [piece for name in in_std for piece in _name_in_std(name)]
-    if any(text is EMPTY and name.startswith("cu") for name, text in request.headers.items()):
-        pieces += [f"#include <{home}>\n" for name in plain for home in _homes(name, _FROM_CUDA)]
+        pieces += [piece for name in plain if name not in _TYPES for piece in _name_in_std(name)]
+    has_library = any(name.startswith("cu") for name in request.stand_ins)
+    headers = {**_MACROS, **_FROM_CUDA} if has_library else _MACROS
+    pieces += [f"#include <{home}>\n" for name in plain for home in _homes(name, headers)]
     # A format is no identifier to the compiler, which only wants the text before it closed.
     if re.search(r"\bPRI[diouxX]\w+", log + request.source.decode("latin-1")):
-        pieces.append(FORMATS)
+        pieces.append("#include <cuda_ctypes/formats.h>\n")
     before = request.headers.get(PRELUDE, b"").decode()
     return before + "".join(piece for piece in dict.fromkeys(pieces) if piece not in before)
 
 
-def _global_name(name: str) -> list[str]:
-    """Its definition, after those that it needs."""
-    own = f"typedef {_TYPES[name]} {name};\n" if name in _TYPES else _MACROS.get(name)
-    if own is None:
-        return []
-    needed = [word for word in dict.fromkeys(re.findall(r"\w+", own)) if word != name]
-    return [*(piece for word in needed for piece in _global_name(word)), own]
+def _typedef(name: str) -> str:
+    return f"typedef {_TYPES[name]} {name};\n"
 
 
 def _name_in_std(name: str) -> list[str]:
-    if name in _GLOBAL_AND_IN_STD:
-        return [*_global_name(name), f"namespace std {{ using ::{name}; }}\n"]
+    if name in _TYPES_IN_STD:
+        return [_typedef(name), f"namespace std {{ using ::{name}; }}\n"]
     if name in _ALGORITHMS:
         return [f"namespace std {{ template <class T> __device__ {_ALGORITHMS[name]} }}\n"]
     return [

@@ -1,4 +1,4 @@
-"""The header of PTX and the names that it defines: what a list needs, found without parsing.
+"""The header of PTX and the names that it defines, found without parsing all of it.
 
 Each pattern takes linear time on any text.
 """
@@ -18,6 +18,10 @@ _KERNEL = re.compile(rf"\.entry\s+({_NAME})[^{{;]*(\{{)?", re.ASCII)
 _VARIABLE = re.compile(
     r"[;}\n][ \t]*(?:\.(?:visible|weak|common)\s+)?\.(?:global|const)\s([^;=\[]*)", re.ASCII
 )
+_BARE_KERNEL = re.compile(rf"\.entry\s+({_NAME})\s*\(\s*\)", re.ASCII)
+_VISIBLE = re.compile(r"\.visible\s+\.(entry|func|global|const)\b([^;={]*)(\{)?", re.ASCII)
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_FIRST_NAME = re.compile(rf"(?<!\S){_NAME}", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<!\S){_NAME}(?=\s*(?:,|\Z))", re.ASCII)
 _TYPE = re.compile(r"\.((?:[busf]|bf)\d+)\b", re.ASCII)
 _BOUNDS = re.compile(r"(?:\[[\w\s]*\]\s*)*", re.ASCII)
@@ -34,8 +38,20 @@ class PtxText:
         self.arch = f"sm_{header[3]}" if header and header[3] else None
 
     def kernels(self) -> list[str]:
-        """Those that have a body."""
+        """The kernels that have a body."""
         return list(dict.fromkeys(name for name, body in _KERNEL.findall(self._code) if body))
+
+    def kernels_without_parameters(self) -> list[str]:
+        return _BARE_KERNEL.findall(self._code)
+
+    def visible_definitions(self) -> set[str]:
+        """The functions and variables that other code may link to, and may not define again."""
+        names = set()
+        for kind, head, body in _VISIBLE.findall(self._code):
+            # Twice, for the nested parentheses of `.attribute(.unified(1, 2))`.
+            words = _FIRST_NAME.findall(_BRACKETS.sub(" ", _BRACKETS.sub(" ", head)))
+            names.update(words if kind in ("global", "const") else words[: len(body)])
+        return names
 
     def declared_type(self, variable: str) -> tuple[str, tuple[int, ...]] | None:
         """Such as ("f32", (4, 2)) for `.global .v2 .f32 x[4]`. A length that is left out is 0."""
@@ -49,6 +65,6 @@ class PtxText:
         return None
 
     def variables(self) -> list[str]:
-        """For lists and hints only: a look-up still asks the driver about a name not in here."""
+        """The module's variables. A look-up of any other name still asks the driver."""
         heads = _VARIABLE.findall(self._code)
         return list(dict.fromkeys(name for head in heads for name in _LAST_NAME.findall(head)))

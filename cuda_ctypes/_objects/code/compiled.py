@@ -39,8 +39,9 @@ class CompiledModule(Module):
         headers: Mapping[str, str] | None = None,
         name: str | None = None,
         cache: Cache = True,
+        compiler: str = "nvrtc",
     ) -> None:
-        request = Request(source, options, name, headers, names)
+        request = Request(source, options, name, headers, names, compiler)
         major, minor = compute_capability(ledger_of(device).device)
         build = build_for(10 * major + minor, driver_release(), request, cache)
         self.log, self.names, self._types_with_names = build.log, build.names, build.with_names

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from cuda_ctypes._compiling import compilers, installations, program
-from tests.support import nvidia
+from cuda_ctypes._compiling import compilers, installations, nvcc, program
+from tests.support import needs, nvidia
 
 
 def wheels_of(release):
@@ -29,10 +29,11 @@ def install(monkeypatch, unpacked):
     def install(*sites):
         roots = [root for site in sites for root in sorted(site.glob("nvidia/*")) or [site]]
         folders = [str(root / "lib") for root in roots]
-        for module in (compilers, installations):
+        for module in (compilers, installations, nvcc):
             monkeypatch.setattr(module, "toolkit_folders", lambda: folders)
 
     monkeypatch.delenv("CUDA_CTYPES_NVRTC", raising=False)
+    monkeypatch.setenv("CUDA_CTYPES_NVCC", "/no/nvcc")  # or one on the PATH would be found
     monkeypatch.delenv("CUDA_CTYPES_CACHE_SIZE", raising=False)
     monkeypatch.setenv("CUDA_CTYPES_CACHE", str(unpacked))
     monkeypatch.setattr(compilers, "already_loaded", lambda names: [])
@@ -45,6 +46,17 @@ def install(monkeypatch, unpacked):
 def release(request, install):
     install(*wheels_of(request.param))
     return request.param
+
+
+def nvcc_wheels():
+    needs.program("g++")
+    parts = ("cuda-nvcc", "nvvm", "cuda-crt", "cuda-runtime")
+    return nvidia.wheels(*(f"nvidia-{part}==13.5.*" for part in parts))
+
+
+@pytest.fixture
+def with_nvcc(install, monkeypatch):
+    monkeypatch.setenv("CUDA_CTYPES_NVCC", str(nvcc_wheels() / "nvidia/cu13/bin/nvcc"))
 
 
 def _noted_runs(monkeypatch, for_types):

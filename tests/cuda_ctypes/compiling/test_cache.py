@@ -110,6 +110,22 @@ def test_an_edit_within_one_tick_of_the_clock_is_seen(compile, write, monkeypatc
         assert value_of(compile('#include "v.h"' + VALUE)) == value
 
 
+def test_an_edit_that_keeps_all_but_the_change_time_is_seen(compile, write, monkeypatch):
+    monkeypatch.setattr(includes, "could_change_unseen", lambda stamp: False)  # as if it were old
+    for value in (1, 2):
+        os.utime(write("v.h", f"#define VALUE {value}"), ns=(0, 0))
+        assert value_of(compile('#include "v.h"' + VALUE)) == value
+        time.sleep(0.02)
+
+
+@pytest.mark.slow
+def test_cudas_own_headers_can_be_followed(release, tmp_path, runs):
+    source = "#include <cub/cub.cuh>\n#include <cooperative_groups.h>\n#include <cuda/std/complex>"
+    for _ in range(2):
+        compile_uncached(source, cache=tmp_path)
+    assert len(runs) == 1
+
+
 def test_a_file_that_appears_earlier_in_the_search_is_seen(compile, write):
     source = '#include "deep/v.h"' + VALUE
     for value, folder in enumerate(["last", "first", "."], 1):
@@ -158,6 +174,13 @@ def test_a_file_that_changes_during_the_compile_is_not_kept(compile, write, home
         ('#define FILE "v.h"\n#include FILE', []),
         ('#include "clock.h"', []),
         ('#define THERE(f) __has_include(f)\n#if THERE("v.h")\n#endif', []),
+        ('#define HAS __has_include\n#if HAS("v.h")\n#endif', []),
+        ('#if HAS("v.h")\n#endif', ["-DHAS=__has_include"]),
+        ("#define HAS(name) __has_include(<name.h>)\n#if HAS(v)\n#endif", []),
+        ('#define HAS(x) __has_##x\n#if HAS(include)("v.h")\n#endif', []),
+        ('??=include "v.h"', ["-std=c++14"]),
+        ('#inc??/\nlude "v.h"', ["-std=c++14"]),
+        pytest.param(f'# /*{" " * 1000}*/ include "v.h"', [], id="a long comment"),
         ("", ["-DWHEN=__TIME__"]),
         ("", ["--time=times.csv"]),
         ("", ["-Xptxas", "--options-file=v.h"]),

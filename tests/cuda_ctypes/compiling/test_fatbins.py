@@ -149,6 +149,7 @@ def test_the_result_has_names_and_each_warning_once():
     [
         (None, [], ValueError, "needs architectures"),
         (["90"], [], ValueError, "like 'sm_90'"),
+        (["sm_90z"], [], ValueError, "like 'sm_90'"),
         ([90], [], TypeError, "list of texts"),
         (["sm_90", "sm_999"], [], CompileError, "does not know sm_999"),
         (["sm_90"], ["-arch=sm_80"], ValueError, "take -arch out"),

@@ -2,8 +2,8 @@
 
 import os
 import re
+import runpy
 import shutil
-import subprocess
 
 import pytest
 
@@ -12,7 +12,7 @@ from cuda_ctypes._compiling import compilers, installations, unpacking
 from cuda_ctypes._compiling.system_headers import FIRST, LAST
 from cuda_ctypes._formats.signatures import read_signature
 from tests.support import nvidia
-from tests.support.needs import program
+from tests.support.building import ROOT
 
 from .conftest import wheels_of
 from .test_signatures import assert_read_as_cxxfilt_does
@@ -128,27 +128,29 @@ def test_the_headers_of_a_library_in_its_own_wheel(install):
     assert "_Z4drawPf" in compile(source)
 
 
-def test_our_constants_are_those_of_the_c_library():
-    names = re.findall(r"#define (?!PRI)(\w+) ", "".join(FIRST.values()))
-    names = sorted(set(names) - {"NAN", "CHAR_MIN", "CHAR_MAX"})
-    shown = "".join(f'show("{name}", {name});' for name in names)
-    host = f"""{USUAL.partition("#include <cuda.h>")[0]}
-    template <class T> void show(const char *name, T value) {{
-        printf("static_assert(sizeof(%s) == %zu && ", name, sizeof value);
-        if (std::isinf(value)) printf("%s > DBL_MAX", name);
-        else if (T(.5)) printf("%s == %a", name, (double)value);
-        else printf("%s == (decltype(%s))%lluull && (decltype(%s)(-1) < 0) == %d",
-                    name, name, (unsigned long long)value, name, T(-1) < 0);
-        printf(", \\"%s\\");\\n", name);
-    }}
-    int main() {{ {shown} }}"""
-    executable = os.path.join(os.environ["CUDA_CTYPES_CACHE"], "constants")
-    subprocess.run(
-        [program("g++"), "-xc++", "-", "-o", executable], input=host, text=True, check=True
+def test_the_packed_headers_are_those_of_the_files():
+    packer = runpy.run_path(str(ROOT / "scripts" / "pack-headers"))
+    packed = (packer["HOME"] / "system_headers.py").read_text()
+    assert packed == packer["module_text"](), "run scripts/pack-headers"
+
+
+def test_our_constants_are_those_of_nvcc(with_nvcc):
+    """Each compiler puts each constant, its size and its sign into a variable."""
+    names = sorted(set(re.findall(r"#define (?!PRI)(\w+) ", "".join(FIRST.values()))))
+    names += [f"{u}INT{width}_C(1)" for u in ("", "U") for width in (8, 16, 32, 64, "MAX")]
+    source = USUAL + "".join(
+        f"__device__ auto value{n} = {name};\n"
+        f"__device__ int kind{n} = 2 * sizeof({name}) + (decltype({name})(-1) < 0);\n"
+        for n, name in enumerate(names)
     )
-    claims = subprocess.check_output([executable], text=True)
-    assert claims.count("static_assert") == len(names) > 60
-    compile(USUAL + claims, options=["-w"])
+
+    def values(compiler):
+        text = compile(source, options=["-w"], compiler=compiler)
+        found = re.findall(r"(\.\w+) (value|kind)(\d+)( = \w+| = -\d+)?;", text)
+        return {(names[int(n)], what): (kind, value) for kind, what, n, value in found}
+
+    ours, theirs = values("nvrtc"), values("nvcc")
+    assert ours == theirs and len(ours) == 2 * len(names) > 200
 
 
 @pytest.mark.parametrize("via", ["the source", "a header", "the user's -I"])

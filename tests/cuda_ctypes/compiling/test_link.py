@@ -7,6 +7,7 @@ import pytest
 from cuda_ctypes import Module, compile
 from cuda_ctypes._compiling.linking import _IN_CUDA_12
 from cuda_ctypes._formats.images import images
+from cuda_ctypes._formats.type_table import TypeTable
 from tests.support import nvidia
 from tests.support.building import fresh
 
@@ -75,6 +76,30 @@ def test_a_second_definition_is_an_error(package, outputs):
     for source in (HELPER, "__device__ int helper[3] = {1};", "__global__ void helper() {}"):
         with pytest.raises(package.CompileError, match=r"(?i)multipl.*helper|helper.*multipl"):
             package.link([part(source, output) for output in outputs], "sm_90")
+
+
+def test_a_second_definition_is_seen_past_what_looks_like_a_comment(package):
+    text = '.version 8.0\n.target sm_80\n.address_size 64\n.file 1 "src/*/k.cu"\n'
+    for definition in (
+        ".entry k() { ret; }",
+        ".func (.reg .b32 r) k() { ret; }",
+        ".global .b8 j[2], k;",
+    ):
+        with pytest.raises(package.CompileError, match="Multiple definition of 'k'"):
+            package.link([f"{text}.visible {definition}"] * 2, "sm_90")
+
+
+@pytest.mark.parametrize("outputs", [("ptx", "cubin"), ("ltoir", "ltoir"), ("ltoir", "ptx")])
+def test_a_static_does_not_give_its_type_to_a_global_of_its_name(outputs):
+    sources = [
+        "__device__ int x[2]; static __device__ float y[2]; __global__ void a",
+        "static __device__ float x[2]; static __device__ int y[2]; __global__ void b",
+    ]
+    body = "(int *p) { *p = x[*p]++ + y[*p]++; }"
+    parts = [part(each + body, output) for each, output in zip(sources, outputs)]
+    for order in (parts, parts[::-1]):
+        types = TypeTable(package_with_linker("13.5").link(order, "sm_90"))
+        assert (types.variable("x").name, types.variable("y").kind) == ("int[2]", "opaque")
 
 
 @pytest.mark.slow

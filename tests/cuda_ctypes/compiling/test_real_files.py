@@ -1,17 +1,15 @@
 """Files that were written for nvcc: they compile, or the error is short and says what to do."""
 
 import os
-import pathlib
 import re
-import shlex
 import shutil
 import subprocess
 
 import pytest
 
-from cuda_ctypes import CompileError, Module, compile, images
+from cuda_ctypes import CompileError, compile, images
 from cuda_ctypes._compiling import supplements
-from cuda_ctypes._compiling.system_headers import FORMATS
+from cuda_ctypes._compiling.system_headers import FIRST
 from tests.support import nvidia
 from tests.support.needs import program
 
@@ -74,13 +72,14 @@ def test_a_name_is_supplied_alone(release):
     assert ("0fFF800000" in text, text.log) == (True, "")
 
 
-def test_every_name_compiles_with_only_what_it_brings_along():
-    names = [name for name in supplements._MACROS if not name.endswith("_C") and name != "offsetof"]
-    assert len(names) > 100
-    for name in ("SIZE_MAX", "LONG_MIN", "HUGE_VAL", "LLONG_MIN"):
+def test_every_macro_and_type_is_supplied():
+    for header, pattern in supplements._MACROS.items():
+        names = re.findall(r"#define (\w+)", FIRST[header])
+        assert names and [name for name in names if not re.fullmatch(pattern, name)] == []
+    for name in ("SIZE_MAX", "LONG_MIN", "HUGE_VAL", "DBL_MIN"):
         compile(f"__device__ double x = {name};", options=["-w"])
-    uses = "".join(f"sizeof({name}) + " for name in [*names, *supplements._TYPES])
-    compile(f"__device__ int x = {uses} INT64_C(1);")
+    uses = "".join(f"sizeof({name}) + " for name in supplements._TYPES)
+    compile(f"__device__ int x = {uses} INT64_C(1);\n#include <stdint.h>")
 
 
 @pytest.mark.parametrize("include", ["", "#include <inttypes.h>", "#include <cinttypes>"])
@@ -91,12 +90,13 @@ def test_formats(include):
 
 def test_each_format_suits_its_type():
     """gcc judges, with our types in place of its own."""
-    formats = re.findall(r"#define (PRI(\w)(LEAST|FAST|)(\w+))", FORMATS)
+    text = FIRST["cuda_ctypes/formats.h"].replace("#pragma once", "")
+    formats = re.findall(r"#define (PRI(\w)(LEAST|FAST|)(\w+))", text)
     assert len(formats) == 6 * 13
     lines = [
         f"typedef {base} {name};" for name, base in supplements._TYPES.items() if "int" in name
     ]
-    lines += [FORMATS, "void f() {"]
+    lines += [text, "void f() {"]
     for macro, letter, kind, width in formats:
         name = f"{'u' * (letter not in 'di')}int{f'_{kind}' * bool(kind)}{width}_t".lower()
         lines.append(f'__builtin_printf("%" {macro}, ({name})0);')
@@ -146,10 +146,14 @@ def test_a_supplemented_build_is_cached_until_the_real_header_appears(write, tmp
         ("#include <vector>\n__device__ std::vector<int> v;", "took <vector> to be empty"),
         ("#include <tuple>\n__device__ std::tuple<int> t;", "include <cuda/std/tuple>"),
         ("#include <cufft.h>\n__device__ cufftComplex c;", "pip install nvidia-cufft"),
-        pytest.param("#include <thrust/complex.h>", "<cuda/std/complex>", marks=pytest.mark.slow),
+        pytest.param("#include <thrust/host_vector.h>", '"nvcc"', marks=pytest.mark.slow),
+        ("__device__ void *s = cudaStreamTailLaunch;", "<cuda_device_runtime_api.h>.*\n.*-rdc"),
+        ("texture<float, 2> image;", "cudaTextureObject_t"),
+        ("my kernels/a.cu", r"pathlib\.Path\('my kernels/a\.cu'\)"),
+        ("__device__ int64_t n; __device__ long *p = &n;", 'long long.*compiler="nvcc"'),
         ("__global__ void a() {}\n__global__ void b() { a<<<1, 1>>>(); }", "-rdc=true.*link"),
-        ('#include <stdio.h>\nvoid save() { fopen("x", "w"); }', "nvcc -ptx"),
-        ('#include "absent.h"\nint main() {}', "-I<folder>(?s:.*)nvcc -ptx"),
+        ('#include <stdio.h>\nvoid save() { fopen("x", "w"); }', 'compiler="nvcc"'),
+        ('#include "absent.h"\nint main() {}', '-I<folder>(?s:.*)compiler="nvcc"'),
     ],
 )
 def test_what_cannot_compile_says_what_to_do(release, source, advice):
@@ -161,25 +165,69 @@ def test_a_mistake_is_not_blamed_on_host_code():
     assert ("oops" in str(error), "nvcc" in str(error), 'uint" is' in str(error)) == (1, 0, 0)
 
 
-@pytest.mark.slow
-def test_a_whole_program_is_sent_to_nvcc(write, device, stand_in):
-    write("my headers/n.h", "#define N 4")
+@pytest.mark.parametrize("options", [[], ["-w"]])
+@pytest.mark.parametrize(
+    ("header", "condition"),
+    [
+        ("unistd.h", "#if _POSIX_VERSION > 0"),
+        ("cerrno", "#if EINVAL == 22"),
+        ("cublas_v2.h", "#ifdef CUBLAS_VERSION\n#if CUBLAS_VERSION >= 11000\n#endif"),
+    ],
+)
+def test_a_condition_that_may_need_an_emptied_header_is_refused(header, condition, options):
+    message = str(refusal(f"#include <{header}>\n{condition}\n#endif{KERNEL}", None, options))
+    assert re.search(f'(?s)error.*took <{header}> to be empty.*compiler="nvcc"', message)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "#include <vector>\n#include <cublas_v2.h>\n#if MY_FLAG",
+        "#include <unistd.h>\n#if _WIN32 || (defined(MINE) && MINE)",
+        pytest.param(
+            "#include <unistd.h>\n#include <cuda/std/array>\n#if 0", marks=pytest.mark.slow
+        ),
+        *(
+            f"#include <{name}>\n#if BYTE_ORDER == BIG_ENDIAN || !defined(__BYTE_ORDER)"
+            for name in ("sys/types.h", "endian.h", "cstdlib")
+        ),
+    ],
+)
+def test_other_conditions_are_right(start):
+    assert compile(f"{start}\n#error wrong\n#endif{KERNEL}").log == ""
+
+
+@pytest.mark.parametrize("include", ['"time.h"', '"cublas_utils.h"', "<cublas_utils.h>"])
+def test_a_header_that_may_be_the_users_is_not_emptied(include):
+    assert "-I<folder>" in str(refusal(f"#include {include}{KERNEL}"))
+
+
+@pytest.mark.parametrize("name", ["time.h", "nccl.h"])
+def test_an_emptied_header_does_not_hide_the_users(write, name):
+    write(f"lib/{name}", "#define MINE")
+    write("lib/all.h", f'#include "{name}"')
+    error = refusal(f'#include <{name}>\n#include "lib/all.h"{KERNEL}')
+    assert f'cannot open source file "{name}"' in error.log
+
+
+@pytest.mark.parametrize("header", ["assert.h", "cassert"])
+def test_each_inclusion_of_assert_h_looks_at_ndebug(release, header):
     source = """
-    #include <iostream>
-    #include <vector>
-    #include <n.h>
-    __global__ void k(float *x) { x[N] = sizeof(TEXT); }
-    int main() { std::vector<float> v(N); k<<<1, 1>>>(v.data()); std::cout << v[0]; }"""
-    path = write("it's here; a.cu", source)
-    error = refusal(path, device.arch, ["-Imy headers", '-DTEXT="a b"'], output="cubin")
-    assert len(str(error).splitlines()) < 15
-    nvcc, *arguments = shlex.split(re.search("(?m)^  nvcc .*", str(error))[0])
-    program("g++")
-    subprocess.run([nvidia.conda_file("nvcc-12.9", f"bin/{nvcc}"), *arguments], check=True)
-    loading = str(error).splitlines()[-1].partition("cuda_ctypes.")[2].rstrip(".")
-    module = eval(loading, {"Module": Module, "pathlib": pathlib})
-    module["k"](4096, grid=1, block=1)
-    assert len(stand_in.launches()) == 1
+    #define NDEBUG
+    #include <@>
+    __global__ void off(int n) { assert(n); }
+    #undef NDEBUG
+    #include <@>
+    __global__ void on(int n) { assert(n); }"""
+    for options in ([], ["-DNDEBUG="]):
+        _, off, on = compile(source.replace("@", header), options=options).split(".entry")
+        assert ("__assertfail" in off, "__assertfail" in on) == (False, True)
+
+
+@pytest.mark.slow
+def test_thrusts_complex_numbers():
+    source = "__global__ void k(thrust::complex<float> *z) { *z = thrust::exp(*z); }"
+    assert ".entry" in compile(f"#include <thrust/complex.h>\n{source}")
 
 
 def test_of_many_errors_the_message_has_the_first():

@@ -1,19 +1,24 @@
-"""A compilation that the cache could not spare: its headers and its errors."""
+"""Compiling one request with NVRTC: the headers that it gets, its runs and its errors."""
 
 from __future__ import annotations
 
 import os
 import re
+from contextlib import contextmanager
 
 from .._support.errors import CompileError
 from . import unpacking
+from .advice import Advisor
 from .directives import references_in
+from .host_headers import CHECK_CONDITIONS, doubtful_conditions, may_define_macros, stand_in
 from .includes import Includes
 from .program import Program
 from .system_headers import FIRST, LAST
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from .compilers import Nvrtc
     from .request import Request
     from .results import Build
@@ -21,13 +26,18 @@ if TYPE_CHECKING:
 
 _REFUSED_CUDA_H = re.compile(r"(?m)^(.*\bcuda\.h)\(\d+\): error.* without execution space")
 _ALL_ON_DEVICE = ("-default-device", "--device-as-default-execution-space")
+_ON_WARNINGS = ("-w", "--disable-warnings", "-Werror", "--warning-as-error", "all-warnings")
 
 
-class Compilation:
+class NvrtcCompilation:
+    """`installed` are the folders of CUDA's headers, and `home` is that of the cache."""
+
     def __init__(
         self, nvrtc: Nvrtc, request: Request, installed: list[str], home: str | None
     ) -> None:
-        self._nvrtc, self._request, self._headers = nvrtc, request, request.headers
+        self._nvrtc, self._request, self.options = nvrtc, request, request.options
+        self._headers = {**{name: stand_in(name) for name in request.stand_ins}, **request.headers}
+        self._has_unchecked_conditions = any(map(may_define_macros, request.stand_ins))
         self._folders: list[str] = []
         self._unpacked: dict[str, Stamp] = {}
         names = _files_named_by(request)
@@ -58,27 +68,35 @@ class Compilation:
     def includes(self) -> Includes:
         return Includes(self._request, self._folders, list(self._unpacked))
 
+    @contextmanager
+    def watching(self) -> Iterator[Includes]:
+        """Once the block ends, the result knows all the files on which its runs depend."""
+        includes = self.includes()
+        with includes.finishing():
+            yield includes
+
     def mend_headers(self) -> bool:
-        """Whether any that we unpacked were damaged. Asked only after a failure, as it is slow."""
+        """Discard unpacked headers that are damaged, and tell whether any were. This is slow."""
         for folder in self._unpacked:
             unpacking.discard_if_damaged(folder)
         # Another process may have seen to it already.
         return any(unpacking.edition(each) != stamp for each, stamp in self._unpacked.items())
 
-    @property
-    def options(self) -> list[str]:
-        """The user's."""
-        return self._request.options
-
     def run(
         self, flags: list[str], output: str, appendix: bytes = b"", with_options: bool = True
     ) -> Build:
-        """`appendix` goes after the source. Without `with_options`, `flags` replace the user's."""
-        request = self._request
+        """Compile the source and then `appendix`. The user's options count if `with_options`."""
         # The user's options come after ours, and the user's folders before ours: so both win.
-        options = [*flags, *(request.options if with_options else [])]
+        options = [*flags, *(self.options if with_options else [])]
         options += [f"--include-path={each}" for each in self._folders]
-        source = request.source + appendix
+        build = self._run(options, output, appendix)
+        if self._has_unchecked_conditions:
+            self._refuse_doubtful_conditions(options)
+            self._has_unchecked_conditions = False
+        return build
+
+    def _run(self, options: list[str], output: str, appendix: bytes = b"") -> Build:
+        request, source = self._request, self._request.source + appendix
         while True:
             try:
                 with Program(self._nvrtc, source, request.name, self._headers) as program:
@@ -88,25 +106,34 @@ class Compilation:
                 if not refused or not self._cut_cuda_h(refused[1]):
                     raise
 
+    def _refuse_doubtful_conditions(self, options: list[str]) -> None:
+        """Raise if an `#if` took a name to be 0 that a header of the host's might have defined."""
+        options = [each for each in options if not each.strip().startswith(_ON_WARNINGS)]
+        log = self._run([*options, f"-D{CHECK_CONDITIONS}"], "log").log
+        if log := "\n".join(doubtful_conditions(log, self._request.stand_ins, self._folders)):
+            raise CompileError(f"{self._request.name} does not compile:\n{log}", log)
+
     def _cut_cuda_h(self, path: str) -> bool:
-        """NVRTC refuses the real header for its host functions. Its types all come before them."""
+        """Give NVRTC the real cuda.h up to its host functions, which follow all of its types.
+
+        The result tells whether this call made that change.
+        """
         if "cuda.h" in self._headers or not os.path.isfile(path):
             return False
         with open(path, "rb") as file:
             types, functions, _ = file.read().partition(b"#define CUDAAPI")
-        if functions:  # open there are a condition, an `extern "C"` and the header's guard
+        if functions:  # the cut leaves open a condition, an `extern "C"` and the header's guard
             self._headers = {**self._headers, "cuda.h": types + b"#endif\n}\n#endif\n"}
         return bool(functions)
 
-    def explain(self, error: CompileError, flags: list[str]) -> None:
-        from .advice import Advisor
-
-        advisor = Advisor(self._nvrtc, self._request, flags, self._folders, bool(self._unpacked))
+    def explain(self, error: CompileError) -> None:
+        """Shorten the error's message, and add what to do."""
+        advisor = Advisor(self._nvrtc, self._request, self._folders, bool(self._unpacked))
         advisor.explain(error)
 
 
 def _files_named_by(request: Request) -> set[str]:
-    """Those that are not given as text. An empty name is one that cannot be told."""
+    """The included files that are not given as text. An empty name is one that cannot be told."""
     names = set(request.pre_includes)
     for text in [request.source, *request.headers.values()]:
         references = references_in(text)

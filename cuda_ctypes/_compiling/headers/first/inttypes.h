@@ -1,0 +1,2 @@
+#include <stdint.h>
+#include <cuda_ctypes/formats.h>

@@ -1,0 +1,1 @@
+// C++ has all of this built in.

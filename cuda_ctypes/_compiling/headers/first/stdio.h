@@ -1,0 +1,6 @@
+// NVRTC has printf built in, and device code can call nothing else of this header.
+#pragma once
+
+#ifndef EOF
+#define EOF (-1)
+#endif

@@ -1,0 +1,1 @@
+// The real header prints complex numbers to the host's streams, which NVRTC cannot compile.
