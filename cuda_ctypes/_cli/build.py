@@ -88,7 +88,7 @@ def _is_installed(request: Request) -> bool:
 
 def failure_text(error: CompileError, verbose: bool) -> str:
     """The error's message, for someone who has no error object to read the whole log from."""
-    text = str(error).replace(USE_NVCC, "use nvcc")
+    text = str(error).replace(USE_NVCC, "pass --compiler nvcc")
     if verbose and WHERE_THE_LOG_IS in text:
         return f"{text.replace(WHERE_THE_LOG_IS, 'the whole log follows')}\n\n{error.log}"
     return text.replace(WHERE_THE_LOG_IS, "--verbose shows the whole log")

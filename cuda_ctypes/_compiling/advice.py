@@ -53,11 +53,12 @@ _NEEDS_LINKING = (
     "result to cuda_ctypes.link, and that to Module."
 )
 _DEVICE_STREAM = r'identifier "cudaStream(?:Graph)?(?:TailLaunch|FireAndForget)\w*" is undefined'
+_LONG = r"(?<!long )\blong\b(?! long)|\bsize_t\b"
 # Patterns of a log, each with what to do about it.
 _FOR_NVRTC = {
     _DEVICE_STREAM: f"For this stream, include <cuda_device_runtime_api.h>, or {USE_NVCC}.",
     rf"device-side kernel launch|kernel launch from __device__|{_DEVICE_STREAM}": _NEEDS_LINKING,
-    r"(?s)\A(?=.*(?:int(?:_least|_fast)?64|intptr|intmax)_t\b)(?=.*(?:\blong\b|\bsize_t\b))": (
+    rf"(?s)\A(?=.*int(?:\w*64|ptr|max)_t\b)(?=.*(?:{_LONG}|already been defined))": (
         "With NVRTC, int64_t is long long, and with nvcc on Linux it is long. If the code counts "
         f"on that, {USE_NVCC}."
     ),
@@ -69,7 +70,7 @@ _FOR_NVRTC = {
 _FOR_ANY_COMPILER = {
     r"error: (?:texture|surface) is not a template": (
         "CUDA 12 removed texture and surface references. Give the kernel a cudaTextureObject_t or "
-        "a cudaSurfaceObject_t parameter instead, and pass it a cuda_ctypes.Texture or its surface."
+        "a cudaSurfaceObject_t parameter instead. A cuda_ctypes.Texture is an argument for the first."
     ),
 }
 _FOR_NVCC = {

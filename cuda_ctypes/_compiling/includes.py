@@ -151,7 +151,7 @@ class Includes:
         return self._known[path]
 
     def _queue(self, path: str) -> None:
-        # `a/../a/x.h` is `a/x.h`, or a circle of such names would never end.
+        # Take `a/../a/x.h` as `a/x.h`, or headers that include each other so would never end.
         folder, name = os.path.split(path)
         is_roundabout = "./" in path or ".\\" in path
         identity = os.path.join(os.path.realpath(folder), name) if is_roundabout else path
@@ -177,6 +177,6 @@ class Includes:
 
 
 def _has_usual_search(request: Request) -> bool:
-    """False where an option takes the including file's folder out of the search, or splits it."""
+    """False if an option takes the including file's folder out of the search, or splits it."""
     skips_beside = any("no-source-include" in option for option in request.options)
     return not skips_beside and "-" not in request.include_folders

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _VERSIONED, _MACRO, _HEAD = "cuda_runtime_api.h", b"#define CUDART_VERSION", 2**14
 # What shows that a folder holds part of CUDA's headers. Before CUDA 13 each has its own wheel.
 _MARKS = (_VERSIONED, "crt", "nv", "cccl", "curand_kernel.h")
-# Folders inside those. The last two are conda's on Windows.
+# Further folders of headers inside such a folder. The last two are conda's on Windows.
 _INNER = [("cccl",), ("targets", "x64"), ("targets", "x64", "cccl")]
 
 
@@ -69,13 +69,13 @@ def installations(nvrtc: Nvrtc) -> dict[str, tuple[int, ...]]:
 
 
 def release_around(library: str) -> tuple[int, ...]:
-    """That of the headers in the same installation as this file. Empty if there are none."""
+    """The release of the headers that were installed with this file. Empty if there are none."""
     versions = map(_version_of, _include_folders(_root_of(os.path.dirname(library))))
     return next(filter(None, versions), ())
 
 
 def _root_of(folder: str) -> str:
-    """Of `include`, `lib`, `bin/x64` or Debian's `lib/x86_64-linux-gnu`."""
+    """The installation above `include`, `lib`, `bin/x64` or Debian's `lib/x86_64-linux-gnu`."""
     parent, name = os.path.split(folder)
     return os.path.dirname(parent) if name.startswith(("x64", "x86_64", "aarch64")) else parent
 
@@ -87,7 +87,7 @@ def _include_folders(root: str) -> list[str]:
 
 
 def _wheel_of(folder: str) -> tuple[str, str]:
-    """The `nvidia` folder that it is in, and "cu13" or "split" for how its wheels are laid out."""
+    """For a wheel's folder, the `nvidia` folder above it, and the layout: "cu13" or "split"."""
     site, name = os.path.split(_root_of(folder))
     if os.path.basename(site) != "nvidia":
         return "", ""

@@ -32,7 +32,7 @@ _KINDS = {
     b"!<ar": "LIBRARY",
     elf.MAGIC: "OBJECT",
 }
-_IN_CUDA_12 = {  # by the minor that added them
+_IN_CUDA_12 = {  # the architectures of nvJitLink 12, by the minor that added them
     0: "50 52 53 60 61 62 70 72 75 80 86 87 89 90 90a",
     8: "100 100a 101 101a 120 120a",
     9: "100f 101f 103 103a 103f 120f 121 121a 121f",

@@ -60,7 +60,10 @@ class NvccCompilation:
                 raise ValueError(f"with nvcc, a name in headers must be relative, not {name!r}")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(line_directive(name) + text)
-        if request.is_file and real.is_file() and not request.headers and '"' not in str(real):
+        # nvcc reads a file in its own place, so that its includes are found as usual.
+        can_include = request.is_file and not re.search(r'^/dev/|^/proc/|["\n]', str(real))
+        self._file = real if can_include and real.is_file() and not request.headers else None
+        if self._file:
             self._text = os.fsencode(f'#include "{real}"')
         else:
             self._text = line_directive(request.name) + request.source
@@ -74,7 +77,8 @@ class NvccCompilation:
         """Once the block ends, the result knows all the files on which its runs depend."""
         began, includes = time.time_ns(), Includes(self._request, [], [])
         yield includes
-        includes.add_listed(self._listed, began)
+        was_edited = self._file and not self._file.read_bytes().endswith(self._request.source)
+        includes.add_listed(None if was_edited else self._listed, began)
 
     def run(
         self, flags: list[str], output: str, appendix: bytes = b"", with_options: bool = True
@@ -129,7 +133,7 @@ class NvccCompilation:
         lines = os.fsdecode(rule.read_bytes()).partition(" : ")[2].splitlines()
         files = [line.removesuffix("\\").strip().replace("\\ ", " ") for line in lines]
         request = self._request
-        ours = {"", request.name, *request.headers}
+        ours = {"", str(self._file), request.name, *request.headers}
         scratch = self._scratch.name
         return [
             file for file in files if file not in ours and MARK not in file and scratch not in file

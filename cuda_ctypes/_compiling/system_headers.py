@@ -230,6 +230,16 @@ using ::size_t; using ::memcpy; using ::memset;
 #define PRIXPTR "llX"
 #define PRIXMAX "llX"
 """,
+    "cuda_ctypes/linux.h": """\
+// What the C library of Linux tells any file that includes one of its headers. Programs ask for it
+// in #if, where an unknown name would count as 0.
+#pragma once
+
+#define __WORDSIZE 64
+#define __LITTLE_ENDIAN 1234
+#define __BIG_ENDIAN 4321
+#define __BYTE_ORDER __LITTLE_ENDIAN
+""",
     "cuda_ctypes/stdint_macros.h": """\
 // The macros of <stdint.h>. A source that declares its own uint64_t gets them without the types.
 #pragma once
@@ -367,10 +377,8 @@ using ::size_t; using ::memcpy; using ::memset;
     "endian.h": """\
 // Every GPU is little-endian.
 #pragma once
+#include <cuda_ctypes/linux.h>
 
-#define __LITTLE_ENDIAN 1234
-#define __BIG_ENDIAN 4321
-#define __BYTE_ORDER __LITTLE_ENDIAN
 #ifndef LITTLE_ENDIAN
 #define LITTLE_ENDIAN __LITTLE_ENDIAN
 #endif
@@ -465,6 +473,7 @@ using ::size_t; using ::memcpy; using ::memset;
     "limits.h": """\
 // The limits of the built-in integers.
 #pragma once
+#include <cuda_ctypes/linux.h>
 
 #ifndef CHAR_BIT
 #define CHAR_BIT 8
@@ -528,6 +537,7 @@ using ::size_t; using ::memcpy; using ::memset;
     "math.h": """\
 // NVRTC has the functions built in, and lacks the constants.
 #pragma once
+#include <cuda_ctypes/linux.h>
 
 #ifndef M_E
 #define M_E 2.718281828459045
@@ -596,6 +606,7 @@ using ::size_t; using ::memcpy; using ::memset;
 // CUDA's C++ library declares these globally too, so they have to be the same types as its own.
 // That is why int64_t is not long. Its releases disagree on int_fast16_t, which is left out.
 #pragma once
+#include <cuda_ctypes/linux.h>
 #include <cuda_ctypes/stdint_macros.h>
 
 typedef signed char int8_t;
@@ -628,6 +639,7 @@ typedef unsigned long long uintmax_t;
     "stdio.h": """\
 // NVRTC has printf built in, and device code can call nothing else of this header.
 #pragma once
+#include <cuda_ctypes/linux.h>
 
 #ifndef EOF
 #define EOF (-1)
@@ -636,9 +648,7 @@ typedef unsigned long long uintmax_t;
     "stdlib.h": """\
 // NVRTC has malloc, free and abs built in.
 #pragma once
-
-// The C library of Linux defines BYTE_ORDER here too, and programs count on that.
-#include <endian.h>
+#include <endian.h>  // as on Linux, where programs count on it
 
 #ifndef EXIT_SUCCESS
 #define EXIT_SUCCESS 0

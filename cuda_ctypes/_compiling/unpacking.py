@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import os
 from contextlib import suppress
@@ -18,13 +19,14 @@ if TYPE_CHECKING:
     from .compilers import Nvrtc
     from .stamps import Stamp
 
-_PREFIX, _SEAL = "cuda-ctypes-", ".seal"
+_PREFIX = "cuda-ctypes-"
+_SEAL = ".seal"  # a file that is written last, with a digest of the sizes and times of all others
 _MOST_KEPT = 6
 _scratch: dict[int, str] = {}  # by process, since a child must not remove its parent's
 
 
 def own_headers(home: str | None) -> str | None:
-    """A folder with `first` and `last` in it. None where nothing can be written."""
+    """The folder of our own headers, in `first` and `last`. None if nothing can be written."""
 
     def fill(folder: str) -> None:
         for place, headers in (("first", FIRST), ("last", LAST)):
@@ -52,14 +54,14 @@ def bundled_headers(home: str | None, nvrtc: Nvrtc) -> str | None:
 
     if not has_bundle(nvrtc):
         return None
-    # Two patches of one release differ in size. Two copies of one share a folder.
+    # The sizes tell the patches of a release apart, and let copies of one patch share a folder.
     sizes = sorted({os.path.getsize(file) for file in [nvrtc.path, *nvrtc.builtins]})
     name = "nvrtc-{}.{}-".format(*nvrtc.version) + digest(repr(sizes).encode()).hex()[:12]
     return _unpacked(home, name, fill)
 
 
 def edition(folder: str) -> Stamp:
-    """It changes when the folder is discarded or made again."""
+    """A stamp that changes when the unpacked folder is discarded or made again."""
     return stamp_of(os.path.join(folder, _SEAL))
 
 
@@ -80,7 +82,7 @@ def _unpacked(home: str | None, name: str, fill: Callable[[str], None]) -> str |
                 if not _is_sealed(folder):
                     _make(folder, fill)
                 with suppress(OSError):
-                    os.utime(folder)  # those that were used longest ago go first
+                    os.utime(folder)  # a trim removes the folders that were used longest ago
                 return folder
     return None
 
@@ -90,7 +92,7 @@ def _is_sealed(folder: str) -> bool:
 
 
 def _make(folder: str, fill: Callable[[str], None]) -> None:
-    """Another process sees all of it or nothing."""
+    """Fill and seal a folder so that other processes see all of it or nothing."""
     os.mkdir(new := f"{folder}.{os.urandom(6).hex()}", 0o700)
     try:
         fill(new)
@@ -108,7 +110,7 @@ def _make(folder: str, fill: Callable[[str], None]) -> None:
         ours = [
             (each.stat().st_mtime, each.path) for each in entries if each.name.startswith(_PREFIX)
         ]
-        # One that is being made or removed counts only when it has been left behind.
+        # Another process may still be filling a folder with no seal, so that gets an hour.
         newest = max(ours)[0]
         ours = [each for each in ours if _is_sealed(each[1]) or each[0] < newest - 3600]
         for _, old in sorted(ours, reverse=True)[_MOST_KEPT:]:
@@ -125,18 +127,17 @@ def _seal_of(folder: str) -> bytes:
 
 
 def _discard(folder: str) -> None:
+    import shutil  # which takes milliseconds, and is seldom needed
+
     with suppress(OSError):
         os.rename(folder, gone := f"{folder}.{os.urandom(6).hex()}")
-        import shutil
-
         shutil.rmtree(gone, ignore_errors=True)
 
 
 def _scratch_folder() -> str:
     process = os.getpid()
     if process not in _scratch:
-        import atexit
-        import tempfile
+        import tempfile  # which takes milliseconds, and is seldom needed
 
         folder = tempfile.mkdtemp(prefix=_PREFIX)
         atexit.register(lambda: _discard(folder) if os.getpid() == process else None)

@@ -187,6 +187,7 @@ def test_a_condition_that_may_need_an_emptied_header_is_refused(header, conditio
         pytest.param(
             "#include <unistd.h>\n#include <cuda/std/array>\n#if 0", marks=pytest.mark.slow
         ),
+        "#include <stdint.h>\n#if __WORDSIZE != 64",
         *(
             f"#include <{name}>\n#if BYTE_ORDER == BIG_ENDIAN || !defined(__BYTE_ORDER)"
             for name in ("sys/types.h", "endian.h", "cstdlib")

@@ -1,9 +1,7 @@
 // Every GPU is little-endian.
 #pragma once
+#include <cuda_ctypes/linux.h>
 
-#define __LITTLE_ENDIAN 1234
-#define __BIG_ENDIAN 4321
-#define __BYTE_ORDER __LITTLE_ENDIAN
 #ifndef LITTLE_ENDIAN
 #define LITTLE_ENDIAN __LITTLE_ENDIAN
 #endif

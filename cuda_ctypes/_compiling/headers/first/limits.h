@@ -1,5 +1,6 @@
 // The limits of the built-in integers.
 #pragma once
+#include <cuda_ctypes/linux.h>
 
 #ifndef CHAR_BIT
 #define CHAR_BIT 8

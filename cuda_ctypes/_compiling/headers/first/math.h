@@ -1,5 +1,6 @@
 // NVRTC has the functions built in, and lacks the constants.
 #pragma once
+#include <cuda_ctypes/linux.h>
 
 #ifndef M_E
 #define M_E 2.718281828459045

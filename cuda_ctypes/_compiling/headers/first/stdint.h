@@ -1,6 +1,7 @@
 // CUDA's C++ library declares these globally too, so they have to be the same types as its own.
 // That is why int64_t is not long. Its releases disagree on int_fast16_t, which is left out.
 #pragma once
+#include <cuda_ctypes/linux.h>
 #include <cuda_ctypes/stdint_macros.h>
 
 typedef signed char int8_t;

@@ -1,8 +1,6 @@
 // NVRTC has malloc, free and abs built in.
 #pragma once
-
-// The C library of Linux defines BYTE_ORDER here too, and programs count on that.
-#include <endian.h>
+#include <endian.h>  // as on Linux, where programs count on it
 
 #ifndef EXIT_SUCCESS
 #define EXIT_SUCCESS 0
