@@ -70,7 +70,7 @@ _FOR_NVRTC = {
 _FOR_ANY_COMPILER = {
     r"error: (?:texture|surface) is not a template": (
         "CUDA 12 removed texture and surface references. Give the kernel a cudaTextureObject_t or "
-        "a cudaSurfaceObject_t parameter instead. A cuda_ctypes.Texture is an argument for the first."
+        "a cudaSurfaceObject_t parameter instead. For the first, pass a cuda_ctypes.Texture."
     ),
 }
 _FOR_NVCC = {

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import pytest
 from cuda_ctypes import compile
 from cuda_ctypes._support import debugging
 from tests.support.building import clean_environment
+
+from .test_link import package_with_linker
 
 SOURCE = """#include "beside.h"
 #include "given.h"
@@ -50,3 +53,12 @@ def test_each_source_is_in_a_file(with_nvcc, monkeypatch, write, tmp_path, compi
         assert (files[number] == tmp_path / "src/k.cu", text.log) == (is_file, "")
         for path in tmp_path.glob("sources/*"):
             path.unlink()
+
+
+@pytest.mark.parametrize("output", ["ptx", "ltoir"])
+def test_linking_keeps_it(monkeypatch, output):
+    package = package_with_linker("13.5")
+    for each in (debugging, import_module(f"{package.__name__}._support.debugging")):
+        monkeypatch.setattr(each, "DEBUG", True)
+    part = compile("__global__ void k(int *p) { *p = 1; }", "sm_90", ["-rdc=true"], output=output)
+    assert b".debug_line" in package.link([part], "sm_90")
