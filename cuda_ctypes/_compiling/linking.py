@@ -13,7 +13,6 @@ from .._formats.ptx_text import PtxText
 from .._formats.regions import Region
 from .._formats.signatures import demangle
 from .._formats.type_table import TypeTable, to_line, with_lines
-from .._support import debugging
 from .._support.errors import CompileError, CudaError
 from ..checked import nvjitlink
 from . import definitions, device_runtime
@@ -90,8 +89,7 @@ def link(codes: Sequence[object], number: str, options: list[str]) -> CompiledBy
 def _link(inputs: list[_Input], number: str, options: list[str]) -> CompiledBytes:
     lines = [line for each in inputs for line in each.type_lines(f"sm_{number}")]
     lto = ["-lto"] * (any(each.kind == "LTOIR" for each in inputs) and "-lto" not in options)
-    line_info = ["-lineinfo"] * (debugging.DEBUG and not {"-lineinfo", "-g"} & set(options))
-    flags = [f"-arch=sm_{number}", *lto, *line_info, *options]
+    flags = [f"-arch=sm_{number}", *lto, *options]
     try:
         handle = nvjitlink.nvJitLinkCreate(flags)
     except CudaError as failure:

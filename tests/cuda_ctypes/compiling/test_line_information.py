@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -57,8 +56,6 @@ def test_each_source_is_in_a_file(with_nvcc, monkeypatch, write, tmp_path, compi
 
 @pytest.mark.parametrize("output", ["ptx", "ltoir"])
 def test_linking_keeps_it(monkeypatch, output):
-    package = package_with_linker("13.5")
-    for each in (debugging, import_module(f"{package.__name__}._support.debugging")):
-        monkeypatch.setattr(each, "DEBUG", True)
+    monkeypatch.setattr(debugging, "DEBUG", True)
     part = compile("__global__ void k(int *p) { *p = 1; }", "sm_90", ["-rdc=true"], output=output)
-    assert b".debug_line" in package.link([part], "sm_90")
+    assert b".debug_line" in package_with_linker("13.5").link([part], "sm_90")
