@@ -60,7 +60,7 @@ class Entry:
 def store(path: str, data: bytes) -> None:
     """Write a file of the cache, and now and then remove the oldest files beside it."""
     limit = _limit()
-    write_whole(path, data, mode=0o600)
+    write_whole(path, data, private=True)
     # Listing a full cache takes longer than a small compile. So it is done by chance, 16 times on
     # average while the eighth that a trim frees fills up again.
     if int.from_bytes(os.urandom(4), "little") * limit < 128 * _on_disk(len(data)) << 32:

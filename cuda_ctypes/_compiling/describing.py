@@ -17,7 +17,7 @@ from .._formats.type_table import VARIABLE, to_line, with_lines
 from .._support.errors import CompileError
 from .logs import first_error_line
 from .probes import alignment_probes
-from .results import VISIBLE, Build
+from .results import Build
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,9 +110,6 @@ def _describe(
     key = str if symbols else lasting_name
     described = {key(symbol): types for symbol in kernels if (types := info.kernel(symbol))}
     typed = {key(symbol): kind for symbol in variables if (kind := info.variable(symbol))}
-    if not symbols:
-        visible = map(key, PtxText(ptx.encode()).visible_definitions())
-        typed.update({VISIBLE + symbol: typed[symbol] for symbol in visible if symbol in typed})
     missing = [symbol for symbol in kernels if key(symbol) not in described]
     failure = f"with -G, which tells them, there is no kernel {missing[0]}" if missing else ""
     return to_line(described, typed, failure=failure)

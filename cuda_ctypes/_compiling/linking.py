@@ -17,7 +17,7 @@ from .._support.errors import CompileError, CudaError
 from ..checked import nvjitlink
 from . import definitions, device_runtime
 from .logs import first_errors
-from .results import VISIBLE, CompiledBytes
+from .results import CompiledBytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def _link(inputs: list[_Input], number: str, options: list[str]) -> CompiledByte
         names = {name: symbol for each in inputs for name, symbol in each.names.items()}
         lines.append(to_line(names=names))
         code = with_lines(nvjitlink.nvJitLinkGetLinkedCubin(handle), lines)
-        cubin = CompiledBytes(with_lines(code, [_types_of_shared_names(code, inputs)]))
+        cubin = CompiledBytes(with_lines(code, [_untyped_globals(code, inputs)]))
         cubin.log, cubin.names = _log(handle), names
         return cubin
     except CudaError as failure:
@@ -113,25 +113,12 @@ def _link(inputs: list[_Input], number: str, options: list[str]) -> CompiledByte
         nvjitlink.nvJitLinkDestroy(handle)
 
 
-def _types_of_shared_names(cubin: bytes, inputs: list[_Input]) -> str:
-    """A last line of types, for variables whose name a `static` of another input has too.
-
-    The name gets the type of the variable that is not `static`, or none if that cannot be told.
-    """
-    whole = TypeTable(cubin)
-    tables = [TypeTable(line.encode()) for line in whole.lines]
-    owners = {symbol: each for each in inputs for symbol in each.defined}
-    chosen = {}
-    for symbol in images(cubin)[0]._kernels_and_variables()[1]:
-        kinds = filter(None, (table.variable(symbol) for table in tables))
-        variants = {to_line(variables={symbol: kind}) for kind in kinds}
-        if symbol in owners:
-            right = TypeTable(owners[symbol].data).variable(symbol)
-        else:
-            right = whole.variable(symbol if len(variants) == 1 else VISIBLE + symbol)
-        if len(variants) > bool(right):
-            chosen[symbol] = right or CxxType("opaque", "unknown", 0)
-    return to_line(variables=chosen)
+def _untyped_globals(cubin: bytes, inputs: list[_Input]) -> str:
+    """A line of types that keeps a global without one from taking that of a `static` namesake."""
+    whole, unknown = TypeTable(cubin), CxxType("opaque", "unknown", 0)
+    typed = [(each, symbol) for each in inputs for symbol in each.defined if whole.variable(symbol)]
+    tables = {each: TypeTable(each.data) for each in dict(typed)}
+    return to_line(variables={s: unknown for each, s in typed if not tables[each].variable(s)})
 
 
 def _refuse_second_definitions(inputs: list[_Input]) -> None:

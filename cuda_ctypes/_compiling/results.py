@@ -8,8 +8,6 @@ if TYPE_CHECKING:
 
 PACKAGE = __name__.rsplit(".", 2)[0]
 MARK = "__cuda_ctypes_"  # in the name of all that we add to a source
-# The types in LTO IR list each variable that is not `static` again, with this before its symbol.
-VISIBLE = "visible "
 
 
 class CompiledText(str):

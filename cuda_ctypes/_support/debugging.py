@@ -1,5 +1,5 @@
-"""The switch that helps to find a crash."""
+"""The switch for finding a crash."""
 
 import os
 
-DEBUG: bool = os.environ.get("CUDA_CTYPES_DEBUG") == "1"
+DEBUG = os.environ.get("CUDA_CTYPES_DEBUG") == "1"

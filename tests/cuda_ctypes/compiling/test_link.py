@@ -89,17 +89,11 @@ def test_a_second_definition_is_seen_past_what_looks_like_a_comment(package):
             package.link([f"{text}.visible {definition}"] * 2, "sm_90")
 
 
-@pytest.mark.parametrize("outputs", [("ptx", "cubin"), ("ltoir", "ltoir"), ("ltoir", "ptx")])
-def test_a_static_does_not_give_its_type_to_a_global_of_its_name(outputs):
-    sources = [
-        "__device__ int x[2]; static __device__ float y[2]; __global__ void a",
-        "static __device__ float x[2]; static __device__ int y[2]; __global__ void b",
-    ]
-    body = "(int *p) { *p = x[*p]++ + y[*p]++; }"
-    parts = [part(each + body, output) for each, output in zip(sources, outputs)]
-    for order in (parts, parts[::-1]):
-        types = TypeTable(package_with_linker("13.5").link(order, "sm_90"))
-        assert (types.variable("x").name, types.variable("y").kind) == ("int[2]", "opaque")
+def test_a_global_with_no_type_does_not_take_that_of_a_static():
+    plain = ".version 8.0\n.target sm_80\n.address_size 64\n.visible .global .u32 x[2];"
+    other = part("static __device__ float x[2]; __global__ void k(int n) { x[n]++; }", "ptx")
+    cubin = package_with_linker("13.5").link([plain, other], "sm_90")
+    assert TypeTable(cubin).variable("x").kind == "opaque"
 
 
 @pytest.mark.slow
