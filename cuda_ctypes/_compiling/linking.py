@@ -7,7 +7,9 @@ import re
 
 from .._formats import elf, fatbin, lto_ir
 from .._formats.cubin import Cubin
+from .._formats.cxx_types import CxxType
 from .._formats.images import images
+from .._formats.ptx_text import PtxText
 from .._formats.regions import Region
 from .._formats.signatures import demangle
 from .._formats.type_table import TypeTable, to_line, with_lines
@@ -29,7 +31,7 @@ _KINDS = {
     b"!<ar": "LIBRARY",
     elf.MAGIC: "OBJECT",
 }
-_IN_CUDA_12 = {  # by the minor that added them
+_IN_CUDA_12 = {  # the architectures of nvJitLink 12, by the minor that added them
     0: "50 52 53 60 61 62 70 72 75 80 86 87 89 90 90a",
     8: "100 100a 101 101a 120 120a",
     9: "100f 101f 103 103a 103f 120f 121 121a 121f",
@@ -60,10 +62,10 @@ class _Input:
                 )
             text = self.data.removeprefix(b"\xef\xbb\xbf").rstrip(b"\0")
             self.data = text.decode("latin-1").encode("ascii", "replace") + b"\n\0"
-            self.defined = definitions.of_ptx(self.data.decode())
+            self.defined = PtxText(self.data).visible_definitions()
 
     def type_lines(self, arch: str) -> list[str]:
-        """LTO IR keeps its own through the linker."""
+        """The lines of types that the linker would drop. Those of LTO IR survive it."""
         if self.kind in ("PTX", "CUBIN"):
             return TypeTable(self.data).lines
         found = images(self.data) if self.kind == "FATBIN" else []
@@ -101,13 +103,22 @@ def _link(inputs: list[_Input], number: str, options: list[str]) -> CompiledByte
         nvjitlink.nvJitLinkComplete(handle)
         names = {name: symbol for each in inputs for name, symbol in each.names.items()}
         lines.append(to_line(names=names))
-        cubin = CompiledBytes(with_lines(nvjitlink.nvJitLinkGetLinkedCubin(handle), lines))
+        code = with_lines(nvjitlink.nvJitLinkGetLinkedCubin(handle), lines)
+        cubin = CompiledBytes(with_lines(code, [_untyped_globals(code, inputs)]))
         cubin.log, cubin.names = _log(handle), names
         return cubin
     except CudaError as failure:
         raise _refusal(failure, _log(handle)) from None
     finally:
         nvjitlink.nvJitLinkDestroy(handle)
+
+
+def _untyped_globals(cubin: bytes, inputs: list[_Input]) -> str:
+    """A line of types that keeps a global without one from taking that of a `static` namesake."""
+    whole, unknown = TypeTable(cubin), CxxType("opaque", "unknown", 0)
+    typed = [(each, symbol) for each in inputs for symbol in each.defined if whole.variable(symbol)]
+    tables = {each: TypeTable(each.data) for each in dict(typed)}
+    return to_line(variables={s: unknown for each, s in typed if not tables[each].variable(s)})
 
 
 def _refuse_second_definitions(inputs: list[_Input]) -> None:
@@ -124,7 +135,7 @@ def _refuse_second_definitions(inputs: list[_Input]) -> None:
 
 
 def _refuse_unknown_architecture(number: str) -> None:
-    """nvJitLink 12 may crash on one. Later ones answer for themselves."""
+    """nvJitLink 12 may crash on an architecture that it does not know. Later ones report it."""
     major, minor = nvjitlink.nvJitLinkVersion()
     known = " ".join(numbers for since, numbers in _IN_CUDA_12.items() if since <= minor).split()
     if major == 12 and number not in known:

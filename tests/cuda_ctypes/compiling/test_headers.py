@@ -2,7 +2,8 @@
 
 import os
 import re
-import subprocess
+import runpy
+import shutil
 
 import pytest
 
@@ -11,7 +12,7 @@ from cuda_ctypes._compiling import compilers, installations, unpacking
 from cuda_ctypes._compiling.system_headers import FIRST, LAST
 from cuda_ctypes._formats.signatures import read_signature
 from tests.support import nvidia
-from tests.support.needs import program
+from tests.support.building import ROOT
 
 from .conftest import wheels_of
 from .test_signatures import assert_read_as_cxxfilt_does
@@ -68,6 +69,33 @@ def test_cub_cooperative_groups_and_the_cxx_library(release, first):
     assert "shfl.sync" in text and "redefinition" not in text.log
 
 
+@pytest.mark.parametrize("toolkit", ["13.0", "12.9"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "mma.h",
+        *(
+            pytest.param(name, marks=pytest.mark.slow)
+            for name in ("cuda/std/complex", "cub/cub.cuh", "cooperative_groups.h")
+        ),
+    ],
+)
+def test_a_toolkit_supplies_what_pytorchs_wheels_lack(install, tmp_path, toolkit, header):
+    parts = {"13.0": ("runtime", "crt", "cccl"), "12.9": ("runtime", "nvcc", "cccl")}[toolkit]
+    python = shutil.ignore_patterns("__*__*")
+    for folder in (nvidia.include(toolkit, part) for part in parts):
+        shutil.copytree(
+            folder,
+            tmp_path / "include",
+            copy_function=os.symlink,
+            ignore=python,
+            dirs_exist_ok=True,
+        )
+    install(nvidia.component("nvrtc", "13.0"), nvidia.component("runtime", "13.0"), tmp_path)
+    assert "_Z1kv" in compile(f"#include <{header}>\n__global__ void k() {{}}", "sm_90")
+    assert installations.header_folders(compilers.default())[0] == str(nvidia.include("13.0"))
+
+
 @pytest.mark.slow
 def test_the_names_of_cubs_own_kernels():
     source = """
@@ -100,27 +128,29 @@ def test_the_headers_of_a_library_in_its_own_wheel(install):
     assert "_Z4drawPf" in compile(source)
 
 
-def test_our_constants_are_those_of_the_c_library():
-    names = re.findall(r"#define (?!PRI)(\w+) ", "".join(FIRST.values()))
-    names = sorted(set(names) - {"NAN", "CHAR_MIN", "CHAR_MAX"})
-    shown = "".join(f'show("{name}", {name});' for name in names)
-    host = f"""{USUAL.partition("#include <cuda.h>")[0]}
-    template <class T> void show(const char *name, T value) {{
-        printf("static_assert(sizeof(%s) == %zu && ", name, sizeof value);
-        if (std::isinf(value)) printf("%s > DBL_MAX", name);
-        else if (T(.5)) printf("%s == %a", name, (double)value);
-        else printf("%s == (decltype(%s))%lluull && (decltype(%s)(-1) < 0) == %d",
-                    name, name, (unsigned long long)value, name, T(-1) < 0);
-        printf(", \\"%s\\");\\n", name);
-    }}
-    int main() {{ {shown} }}"""
-    executable = os.path.join(os.environ["CUDA_CTYPES_CACHE"], "constants")
-    subprocess.run(
-        [program("g++"), "-xc++", "-", "-o", executable], input=host, text=True, check=True
+def test_the_packed_headers_are_those_of_the_files():
+    packer = runpy.run_path(str(ROOT / "scripts" / "pack-headers"))
+    packed = (packer["HOME"] / "system_headers.py").read_text()
+    assert packed == packer["module_text"](), "run scripts/pack-headers"
+
+
+def test_our_constants_are_those_of_nvcc(with_nvcc):
+    """Each compiler puts each constant, its size and its sign into a variable."""
+    names = sorted(set(re.findall(r"#define (?!PRI)(\w+) ", "".join(FIRST.values()))))
+    names += [f"{u}INT{width}_C(1)" for u in ("", "U") for width in (8, 16, 32, 64, "MAX")]
+    source = USUAL + "".join(
+        f"__device__ auto value{n} = {name};\n"
+        f"__device__ int kind{n} = 2 * sizeof({name}) + (decltype({name})(-1) < 0);\n"
+        for n, name in enumerate(names)
     )
-    claims = subprocess.check_output([executable], text=True)
-    assert claims.count("static_assert") == len(names) > 60
-    compile(USUAL + claims, options=["-w"])
+
+    def values(compiler):
+        text = compile(source, options=["-w"], compiler=compiler)
+        found = re.findall(r"(\.\w+) (value|kind)(\d+)( = \w+| = -\d+)?;", text)
+        return {(names[int(n)], what): (kind, value) for kind, what, n, value in found}
+
+    ours, theirs = values("nvrtc"), values("nvcc")
+    assert ours == theirs and len(ours) == 2 * len(names) > 200
 
 
 @pytest.mark.parametrize("via", ["the source", "a header", "the user's -I"])

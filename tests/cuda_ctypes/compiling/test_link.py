@@ -7,6 +7,7 @@ import pytest
 from cuda_ctypes import Module, compile
 from cuda_ctypes._compiling.linking import _IN_CUDA_12
 from cuda_ctypes._formats.images import images
+from cuda_ctypes._formats.type_table import TypeTable
 from tests.support import nvidia
 from tests.support.building import fresh
 
@@ -75,6 +76,24 @@ def test_a_second_definition_is_an_error(package, outputs):
     for source in (HELPER, "__device__ int helper[3] = {1};", "__global__ void helper() {}"):
         with pytest.raises(package.CompileError, match=r"(?i)multipl.*helper|helper.*multipl"):
             package.link([part(source, output) for output in outputs], "sm_90")
+
+
+def test_a_second_definition_is_seen_past_what_looks_like_a_comment(package):
+    text = '.version 8.0\n.target sm_80\n.address_size 64\n.file 1 "src/*/k.cu"\n'
+    for definition in (
+        ".entry k() { ret; }",
+        ".func (.reg .b32 r) k() { ret; }",
+        ".global .b8 j[2], k;",
+    ):
+        with pytest.raises(package.CompileError, match="Multiple definition of 'k'"):
+            package.link([f"{text}.visible {definition}"] * 2, "sm_90")
+
+
+def test_a_global_with_no_type_does_not_take_that_of_a_static():
+    plain = ".version 8.0\n.target sm_80\n.address_size 64\n.visible .global .u32 x[2];"
+    other = part("static __device__ float x[2]; __global__ void k(int n) { x[n]++; }", "ptx")
+    cubin = package_with_linker("13.5").link([plain, other], "sm_90")
+    assert TypeTable(cubin).variable("x").kind == "opaque"
 
 
 @pytest.mark.slow
