@@ -96,6 +96,7 @@ def test_ptx_uses_only_public_names():
     companion = sources.pop("ptx/_cli/companion.py").read_text()
     assert set(re.findall(r"cuda_ctypes\.(\S+) import", companion)) == {
         "_cli.output",
+        "_support.files",
         "_cli.parser",
     }
     text = "".join(path.read_text() for path in sources.values())

@@ -1,11 +1,9 @@
-"""How the three commands write: a failure is reported, and never leaves half of a file."""
+"""How the three commands write: a failure is reported."""
 
 from __future__ import annotations
 
-import errno
 import io
 import os
-import stat
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -39,30 +37,3 @@ def with_whole_output(command: Callable[[], int], failure: int = 1) -> int:
         return failure
     finally:
         sys.stdout = original
-
-
-def write_whole(path: str, data: bytes) -> None:
-    """Write a file in one step, so that a full disk or an interrupt leaves the old one as it was.
-
-    As with `open`, a link is followed, permissions are kept, and a read-only file is refused.
-    """
-    exists = os.path.exists(path)
-    if exists and not os.path.isfile(path):  # a pipe or a device must not be replaced
-        with open(path, "wb") as file:
-            file.write(data)
-        return
-    if exists and not os.access(path, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-    real = os.path.realpath(path)
-    scratch = os.path.join(os.path.dirname(real), f".{os.urandom(6).hex()}")
-    try:
-        with open(scratch, "xb") as file:
-            if exists:
-                os.chmod(scratch, stat.S_IMODE(os.stat(real).st_mode))
-            file.write(data)
-        os.replace(scratch, real)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-    finally:
-        with suppress(OSError):
-            os.remove(scratch)

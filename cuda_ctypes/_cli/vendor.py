@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from .. import __version__
 from .._pins import LIBRARIES
-from .output import write_whole
+from .._support.files import write_whole
 
 PARTS = (*LIBRARIES, "ptx", "command", "stubs")
 
@@ -24,9 +24,7 @@ _ROOT = _HOME.parent
 _RECORD = "cuda_ctypes/vendored.txt"
 _HEADING = "# The files that `cuda-ctypes vendor` wrote, and may replace."
 # A record may have been edited, so no name in it may lead out of the two packages, as `..` would.
-_RECORD_LINE = re.compile(
-    r"(?m)^([0-9a-f]{16}) ((?:cuda_ctypes|ptx)(?:/\w[\w.+-]*)+\.(?:pyi?|typed|h))\r?$"
-)
+_RECORD_LINE = re.compile(r"(?m)^([0-9a-f]{16}) ((?:cuda_ctypes|ptx)(?:/\w+)+\.(?:pyi?|typed))\r?$")
 _LEFT_OUT = '''\
 """`cuda-ctypes vendor` left this part out."""
 
@@ -83,7 +81,6 @@ def _files_for(parts: list[str]) -> dict[str, bytes]:
     wanted = {path for path in every if _HOME not in path.parents or _is_private(path)}
     wanted |= {_HOME / "__init__.py", *(path for path in every if _part_of(path) in parts)}
     kept = _with_imports(wanted, every)
-    kept |= {path for path in _HOME.rglob("*.h") if _is_private(path)}
     if "stubs" in parts:
         folders = {path.parent / inner for path in kept for inner in ("", "_types")}
         beside = [stub for folder in folders for stub in folder.glob("*.pyi")]

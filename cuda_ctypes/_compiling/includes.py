@@ -38,6 +38,7 @@ class Includes:
         self.stamps: dict[str, Stamp] = {}
         self.digests: dict[str, bytes] = {}
         self.users_names: set[str] = set()  # as `#include` names the user's own files
+        self.users_texts = [request.source, *request.headers.values()]
         self._is_readable = _has_usual_search(request)
         self._with_macro_includes: list[str] = []
         self._given = set(request.headers)
@@ -57,6 +58,7 @@ class Includes:
                 self._seek(beside, name, FIRST_FOUND)
         while self._users_files:
             self._read(self._users_files.pop())
+        self.names = {name for _, name, _ in self._sought}  # all that the user's files include
         self.quoted_names = {name for beside, name, _ in self._sought if beside is not None}
 
     @property
@@ -101,9 +103,7 @@ class Includes:
     def _refuse_late_changes(self, before: set[str], began: int) -> None:
         late = [stamp for path, stamp in self.stamps.items() if path not in before]
         if any(is_file(stamp) and changed_since(stamp, began) for stamp in late):
-            self._is_readable = (
-                False  # the compiler may have read it before the change, and we after
-            )
+            self._is_readable = False  # the compiler may have read the old text, and we the new
 
     def _finish(self) -> None:
         try:
@@ -169,6 +169,7 @@ class Includes:
         except OSError:
             return self._follow(path, None)
         references = references_in(text)
+        self.users_texts += [] if is_theirs else [text]
         if path in self.stamps and could_change_unseen(stamp):
             self.digests[path] = digest(text)
         elif is_theirs and len(_remembered) < _MOST_REMEMBERED:

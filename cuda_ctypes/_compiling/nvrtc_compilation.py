@@ -7,8 +7,8 @@ import re
 from contextlib import contextmanager
 
 from .._support.errors import CompileError
-from . import unpacking
-from .advice import Advisor
+from . import host_macros, unpacking
+from .advice import USE_NVCC, Advisor
 from .directives import references_in
 from .host_headers import CHECK_CONDITIONS, doubtful_conditions, may_define_macros, stand_in
 from .includes import Includes
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _REFUSED_CUDA_H = re.compile(r"(?m)^(.*\bcuda\.h)\(\d+\): error.* without execution space")
 _ALL_ON_DEVICE = ("-default-device", "--device-as-default-execution-space")
+# The symbols of what other files cannot see have a part that differs in each compilation.
+_UNIQUE_PART = re.compile(rb"(?:_GLOBAL__N_|_INTERNAL_)\w+")
 _ON_WARNINGS = ("-w", "--disable-warnings", "-Werror", "--warning-as-error", "all-warnings")
 
 
@@ -37,10 +39,10 @@ class NvrtcCompilation:
     ) -> None:
         self._nvrtc, self._request, self.options = nvrtc, request, request.options
         self._headers = {**{name: stand_in(name) for name in request.stand_ins}, **request.headers}
-        self._has_unchecked_conditions = any(map(may_define_macros, request.stand_ins))
         self._folders: list[str] = []
         self._unpacked: dict[str, Stamp] = {}
         names = _files_named_by(request)
+        self._has_unchecked_conditions = bool(names)
         if names:
             self._lay_out_headers(installed, home)
         if "cuda.h" in names and not request.has(*_ALL_ON_DEVICE):
@@ -91,15 +93,25 @@ class NvrtcCompilation:
         options += [f"--include-path={each}" for each in self._folders]
         build = self._run(options, output, appendix)
         if self._has_unchecked_conditions:
-            self._refuse_doubtful_conditions(options)
+            if any(map(may_define_macros, self._request.stand_ins)):
+                self._refuse_doubtful_conditions(options)
+            self._refuse_lacking_macros(options, output)
             self._has_unchecked_conditions = False
         return build
 
-    def _run(self, options: list[str], output: str, appendix: bytes = b"") -> Build:
+    def _run(
+        self,
+        options: list[str],
+        output: str,
+        appendix: bytes = b"",
+        replaced: dict[str, bytes] | None = None,
+    ) -> Build:
+        """`replaced` has texts that take the place of some headers in this run."""
         request, source = self._request, self._request.source + appendix
         while True:
+            headers = {**self._headers, **(replaced or {})}
             try:
-                with Program(self._nvrtc, source, request.name, self._headers) as program:
+                with Program(self._nvrtc, source, request.name, headers) as program:
                     return program.compile(options, request.names, output)
             except CompileError as error:
                 refused = _REFUSED_CUDA_H.search(error.log)  # included by another header
@@ -112,6 +124,37 @@ class NvrtcCompilation:
         log = self._run([*options, f"-D{CHECK_CONDITIONS}"], "log").log
         if log := "\n".join(doubtful_conditions(log, self._request.stand_ins, self._folders)):
             raise CompileError(f"{self._request.name} does not compile:\n{log}", log)
+
+    def _refuse_lacking_macros(self, options: list[str], output: str) -> None:
+        """Raise if the code depends on a macro that the real header has, and ours lacks."""
+        request, includes = self._request, self.includes()
+        asked = host_macros.names_in_conditions(includes.users_texts)
+        ours = (includes.names & {*FIRST, *request.stand_ins}) - includes.users_names
+        lacking = {
+            name: found for name in sorted(ours) if (found := host_macros.lacking(name, asked))
+        }
+        if not lacking:
+            return
+
+        def code(with_macros: bool) -> object:
+            texts = {
+                name: (FIRST[name].encode() if name in FIRST else stand_in(name))
+                + host_macros.with_unknown_values(macros * with_macros)
+                for name, macros in lacking.items()
+            }
+            try:
+                made = self._run(options, output, replaced=texts).code
+            except CompileError:
+                return None
+            return _UNIQUE_PART.sub(b"", made.encode() if isinstance(made, str) else made)
+
+        if code(with_macros=True) != code(with_macros=False):
+            lines = [
+                f"{request.name}: error: the code depends on {' or '.join(macros)}, which "
+                f"<{name}> defines for nvcc and not for NVRTC. Define it with -D, or {USE_NVCC}."
+                for name, macros in lacking.items()
+            ]
+            raise CompileError(log := "\n".join(lines), log)
 
     def _cut_cuda_h(self, path: str) -> bool:
         """Give NVRTC the real cuda.h up to its host functions, which follow all of its types.

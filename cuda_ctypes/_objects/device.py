@@ -260,6 +260,7 @@ class Device:
         headers: Mapping[str, str] | None = None,
         name: str | None = None,
         cache: Cache = True,
+        compiler: str = "nvrtc",
     ) -> CompiledModule:
         """Compile CUDA C++, as text or a Path, for this device and its driver, and load it.
 
@@ -268,7 +269,14 @@ class Device:
         from .code.compiled import CompiledModule
 
         return CompiledModule(
-            source, self, names=names, options=options, headers=headers, name=name, cache=cache
+            source,
+            self,
+            names=names,
+            options=options,
+            headers=headers,
+            name=name,
+            cache=cache,
+            compiler=compiler,
         )
 
     def stream(self, *, priority: int = 0, non_blocking: bool = False) -> Stream:

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from cuda_ctypes._cli.output import write_whole
+from cuda_ctypes._support.files import write_whole
 
 from ..apis import all_described
 from ..errors import BindgenError

@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from cuda_ctypes._cli.output import write_whole
+from cuda_ctypes._support.files import write_whole
 
 from ..errors import BindgenError
 

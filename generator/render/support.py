@@ -25,12 +25,15 @@ CTYPES_NAMES = {
     *("c_char_p", "c_void_p", "byref", "create_string_buffer"),
 }
 _MODULES = ("os", "sys")
+# Only the rest of `cuda_ctypes` uses these, so generated code gets no copy.
+_NOT_FOR_BINDINGS = ("debugging.py", "files.py")
 
 
 @functools.cache
 def support_files() -> dict[str, str]:
     folder = resources.files("cuda_ctypes") / "_support"
     files = sorted(folder.iterdir(), key=lambda file: file.name)
+    files = [file for file in files if file.name not in _NOT_FOR_BINDINGS]
     return {f.name: f.read_text("utf-8") for f in files if f.name.endswith((".py", ".pyi"))}
 
 

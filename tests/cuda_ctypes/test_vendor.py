@@ -142,19 +142,6 @@ def test_it_upgrades_a_copy_of_release_0_3_0(plain, tmp_path):
     assert new == fresh
 
 
-def test_headers_in_private_folders_are_copied_and_replaced(tmp_path, monkeypatch):
-    home, copy = tmp_path / "source/cuda_ctypes", tmp_path / "app"
-    monkeypatch.setattr(_vendor, "_HOME", home)
-    monkeypatch.setattr(_vendor, "_ROOT", home.parent)
-    names = ["__init__.py", "_compiling/include/sys/types.h", "_compiling/c++/a-b.inl.h"]
-    for content in ("first", "second"):
-        for name in names:
-            (home / name).parent.mkdir(parents=True, exist_ok=True)
-            (home / name).write_text(content)
-        assert vendor(copy) == 0
-        assert [(copy / "cuda_ctypes" / name).read_text() for name in names] == [content] * 3
-
-
 @pytest.mark.parametrize(
     ("name", "words"),
     [

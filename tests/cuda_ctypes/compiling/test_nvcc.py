@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from cuda_ctypes import CompiledModule, CompileError, LibraryNotFoundError, compile, images
+from cuda_ctypes import CompileError, LibraryNotFoundError, compile, images
 from cuda_ctypes._cli.main import main
 from cuda_ctypes._compiling import compilers, nvcc, nvcc_compilation
 from cuda_ctypes._formats.type_table import TypeTable
@@ -55,7 +55,7 @@ def test_a_whole_program_gives_typed_kernels(device, stand_in, write, monkeypatc
     if release == "12.9":
         monkeypatch.setenv("CUDA_CTYPES_NVCC", str(nvidia.conda_file("nvcc-12.9", "bin/nvcc")))
     path = write("it's $(here); a, b.cu", "\ufeff" + PROGRAM.replace("\n", "\r\n"))
-    module = CompiledModule(path, device, names=["fill<float>", "&counts<3>"], compiler="nvcc")
+    module = device.compile(path, names=["fill<float>", "&counts<3>"], compiler="nvcc")
     assert sorted(module[symbol].signature for symbol in module) == [
         "fill<double>(double*, double)",
         "fill<float>(float*, float)",

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from cuda_ctypes import CompileError, compile, images
-from cuda_ctypes._compiling import supplements
+from cuda_ctypes._compiling import host_macros, supplements
 from cuda_ctypes._compiling.system_headers import FIRST
 from tests.support import nvidia
 from tests.support.needs import program
@@ -274,3 +274,36 @@ def test_an_edit_is_seen_where_an_option_changes_the_search(install, write, tmp_
         write("inc/v.h", f"#define VALUE {value}")
         source = '#include "v.h"\n__device__ int value = VALUE;'
         assert f"value = {value}" in compile(source, None, [*options, "-Iinc"], cache=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("header", "macro"),
+    [
+        ("limits.h", "PATH_MAX"),
+        ("cstdint", "WCHAR_MAX"),
+        ("cerrno", "EINVAL"),
+        ("unistd.h", "_POSIX_VERSION"),
+        ("stdio.h", "__GLIBC__"),
+    ],
+)
+def test_code_that_depends_on_a_macro_of_the_real_header_is_refused(write, header, macro):
+    start = f"#include <{header}>\n"
+    choice = f"#ifdef {macro}\n#define N 1\n#else\n#define N 2\n#endif\n"
+    write("choice.h", choice)
+    fallback = f"#ifndef {macro}\n#define {macro} 7\n#endif\n#define N {macro}\n"
+    for lines in (choice, '#include "choice.h"\n', fallback):
+        error = refusal(f"{start}{lines}__device__ int n = N;")
+        assert re.search(f'{macro}, which <{header}> defines.*compiler="nvcc"', str(error))
+    assert "n = 1" in compile(f"{start}{choice}__device__ int n = N;", options=[f"-D{macro}=3"])
+    assert ".entry" in compile(f"{start}{choice}namespace {{ __global__ void k() {{}} }}")
+    unused = f"#ifndef __CUDACC_RTC__\n{start}#endif\n"
+    assert "n = 2" in compile(f"{unused}{choice}__device__ int n = N;")
+
+
+def test_the_lacking_macros_are_gccs_and_none_of_ours():
+    ours = set(re.findall(r"#define (\w+)", "".join(FIRST.values())))
+    for header, pattern in host_macros._BY_HEADER.items():
+        command = [program("g++"), "-dM", "-E", "-xc++", "-include", header, os.devnull]
+        real = re.findall(r"#define (\w+)", subprocess.check_output(command, text=True))
+        assert any(re.fullmatch(pattern, name) for name in real), header
+        assert host_macros.lacking(header, ours) == []
