@@ -10,11 +10,11 @@ from ctypes import (
 )
 
 from ._support.declarations import Declarations
-from ._support.pointers import callback, pointer
-from ._support.status import Statuses
+from ._support.pointers import callback, loose_pointer, pointer
+from ._support.status import ErrorClasses, Statuses
 from ._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _cufile = _api.link(ToolkitLibrary(
@@ -36,15 +36,15 @@ _cufile_statuses = Statuses(
 check = _cufile_statuses.check
 _cufile_headers = ["cufile.h"]
 
-_api.constant("off_t", c_long)
-_api.constant("time_t", c_int64)
+_api.integer("off_t", c_long)
+_api.integer("time_t", c_int64)
 
 _api.struct("timespec", '''[
     ("tv_sec", c.time_t),
     ("tv_nsec", c_long),
 ]''')
-_api.constant("loff_t", c_long)
-_api.constant("sa_family_t", c_ushort)
+_api.integer("loff_t", c_long)
+_api.integer("sa_family_t", c_ushort)
 
 _api.struct("sockaddr", '''[
     ("sa_family", c.sa_family_t),
@@ -758,7 +758,7 @@ _api.function("cuFileGetParameterGpuBounceBufferSlabArray",
 _api.function("cuFileDriverGetP2PFlags",
     "CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag, "
     "CUfileP2PFlags_t *p2p_flags)",
-    "[c.CUfileError_t, c.CUfileDriverStatusFlags_t, pointer(c.CUfileP2PFlags_t)]")
+    "[c.CUfileError_t, c.CUfileDriverStatusFlags_t, loose_pointer(c.CUfileP2PFlags_t)]")
 
 _api.function("cuFileDriverSetP2PFlags",
     "CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag, "
@@ -782,3 +782,5 @@ _api.constant("CU_FILE_STREAM_PAGE_ALIGNED_INPUTS", 8)
 _api.constant("CUFILE_GPU_UUID_LEN", 16)
 _api.left_out("cufileop_status_error", "it is an inline function, which no library exports")
 _api.left_out("CUFILEOP_STATUS_ENTRIES", "it is neither a constant nor a type")
+
+errors = ErrorClasses(_cufile_statuses)

@@ -5,16 +5,16 @@
 # ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
-    c_char_p, c_float, c_int, c_int16, c_int32, c_int64, c_int8, c_size_t, c_ubyte, c_uint,
-    c_uint16, c_uint32, c_uint64, c_uint8, c_void_p
+    c_bool, c_char, c_char_p, c_float, c_int, c_int16, c_int32, c_int64, c_int8, c_size_t, c_ubyte,
+    c_uint, c_uint16, c_uint32, c_uint64, c_uint8, c_void_p
 )
 
 from ._support.declarations import Declarations
-from ._support.pointers import pointer
-from ._support.status import Statuses
+from ._support.pointers import loose_pointer, pointer
+from ._support.status import ErrorClasses, Statuses
 from ._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _nccl = _api.link(ToolkitLibrary(
@@ -39,7 +39,7 @@ _nccl_statuses = Statuses(
     no_failure=[7],
 )
 check = _nccl_statuses.check
-_nccl_headers = ["nccl.h"]
+_nccl_headers = ["nccl.h", "nccl_device_calls.h"]
 
 _api.opaque("CUstream_st", "cudaStream_t")
 _api.define("cudaStream_t", "pointer(c.CUstream_st)")
@@ -192,16 +192,16 @@ _api.function("ncclGetUniqueId",
 _api.function("ncclCommInitRankConfig",
     "ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, "
     "int rank, ncclConfig_t *config)",
-    "[c.ncclResult_t, pointer(c.ncclComm_t), c_int, c.ncclUniqueId, c_int, "
+    "[c.ncclResult_t, loose_pointer(c.ncclComm_t), c_int, c.ncclUniqueId, c_int, "
     "pointer(c.ncclConfig_t)]")
 
 _api.function("ncclCommInitRank",
     "ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank)",
-    "[c.ncclResult_t, pointer(c.ncclComm_t), c_int, c.ncclUniqueId, c_int]")
+    "[c.ncclResult_t, loose_pointer(c.ncclComm_t), c_int, c.ncclUniqueId, c_int]")
 
 _api.function("ncclCommInitAll",
     "ncclResult_t ncclCommInitAll(ncclComm_t *comm, int ndev, const int *devlist)",
-    "[c.ncclResult_t, pointer(c.ncclComm_t), c_int, pointer(c_int)]")
+    "[c.ncclResult_t, loose_pointer(c.ncclComm_t), c_int, pointer(c_int)]")
 
 _api.function("ncclCommFinalize",
     "ncclResult_t ncclCommFinalize(ncclComm_t comm)",
@@ -222,12 +222,13 @@ _api.function("ncclCommRevoke",
 _api.function("ncclCommSplit",
     "ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm, "
     "ncclConfig_t *config)",
-    "[c.ncclResult_t, c.ncclComm_t, c_int, c_int, pointer(c.ncclComm_t), pointer(c.ncclConfig_t)]")
+    "[c.ncclResult_t, c.ncclComm_t, c_int, c_int, loose_pointer(c.ncclComm_t), "
+    "pointer(c.ncclConfig_t)]")
 
 _api.function("ncclCommShrink",
     "ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList, int excludeRanksCount, "
     "ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)",
-    "[c.ncclResult_t, c.ncclComm_t, pointer(c_int), c_int, pointer(c.ncclComm_t), "
+    "[c.ncclResult_t, c.ncclComm_t, pointer(c_int), c_int, loose_pointer(c.ncclComm_t), "
     "pointer(c.ncclConfig_t), c_int]")
 
 _api.function("ncclCommGetUniqueId",
@@ -237,13 +238,13 @@ _api.function("ncclCommGetUniqueId",
 _api.function("ncclCommGrow",
     "ncclResult_t ncclCommGrow(ncclComm_t comm, int nRanks, const ncclUniqueId *uniqueId, "
     "int rank, ncclComm_t *newcomm, ncclConfig_t *config)",
-    "[c.ncclResult_t, c.ncclComm_t, c_int, pointer(c.ncclUniqueId), c_int, pointer(c.ncclComm_t), "
-    "pointer(c.ncclConfig_t)]")
+    "[c.ncclResult_t, c.ncclComm_t, c_int, pointer(c.ncclUniqueId), c_int, "
+    "loose_pointer(c.ncclComm_t), pointer(c.ncclConfig_t)]")
 
 _api.function("ncclCommInitRankScalable",
     "ncclResult_t ncclCommInitRankScalable(ncclComm_t *newcomm, int nranks, int myrank, int nId, "
     "ncclUniqueId *commIds, ncclConfig_t *config)",
-    "[c.ncclResult_t, pointer(c.ncclComm_t), c_int, c_int, c_int, pointer(c.ncclUniqueId), "
+    "[c.ncclResult_t, loose_pointer(c.ncclComm_t), c_int, c_int, c_int, pointer(c.ncclUniqueId), "
     "pointer(c.ncclConfig_t)]")
 
 _api.function("ncclGetErrorString",
@@ -256,7 +257,7 @@ _api.function("ncclGetLastError",
 
 _api.function("ncclCommGetAsyncError",
     "ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)",
-    "[c.ncclResult_t, c.ncclComm_t, pointer(c.ncclResult_t)]")
+    "[c.ncclResult_t, c.ncclComm_t, loose_pointer(c.ncclResult_t)]")
 
 _api.function("ncclCommCount",
     "ncclResult_t ncclCommCount(const ncclComm_t comm, int *count)",
@@ -300,7 +301,7 @@ _api.function("ncclCommMemStats",
 _api.function("ncclCommWindowRegister",
     "ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buff, size_t size, "
     "ncclWindow_t *win, int winFlags)",
-    "[c.ncclResult_t, c.ncclComm_t, c_void_p, c_size_t, pointer(c.ncclWindow_t), c_int]")
+    "[c.ncclResult_t, c.ncclComm_t, c_void_p, c_size_t, loose_pointer(c.ncclWindow_t), c_int]")
 
 _api.function("ncclCommWindowDeregister",
     "ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win)",
@@ -353,7 +354,7 @@ _api.enum("ncclScalarResidence_t", c_uint, {
 _api.function("ncclRedOpCreatePreMulSum",
     "ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, "
     "ncclDataType_t datatype, ncclScalarResidence_t residence, ncclComm_t comm)",
-    "[c.ncclResult_t, pointer(c.ncclRedOp_t), c_void_p, c.ncclDataType_t, "
+    "[c.ncclResult_t, loose_pointer(c.ncclRedOp_t), c_void_p, c.ncclDataType_t, "
     "c.ncclScalarResidence_t, c.ncclComm_t]")
 
 _api.function("ncclRedOpDestroy",
@@ -537,7 +538,7 @@ _api.define("ncclParamHandle_t", "pointer(c.ncclParamHandle)")
 
 _api.function("ncclParamBind",
     "ncclResult_t ncclParamBind(ncclParamHandle_t *out, const char *key)",
-    "[c.ncclResult_t, pointer(c.ncclParamHandle_t), c_char_p]")
+    "[c.ncclResult_t, loose_pointer(c.ncclParamHandle_t), c_char_p]")
 
 _api.function("ncclParamGetI8",
     "ncclResult_t ncclParamGetI8(ncclParamHandle_t h, int8_t *out)",
@@ -590,6 +591,349 @@ _api.function("ncclParamGetAllParameterKeys",
 _api.function("ncclParamDumpAll",
     "void ncclParamDumpAll(void)",
     "[None]")
+_api.alias("ncclDevComm_t", "ncclDevComm")
+_api.alias("ncclTeam_t", "ncclTeam")
+_api.alias("ncclMultimemHandle_t", "ncclMultimemHandle")
+_api.integer("ncclDevResourceHandle", c_uint32)
+_api.alias("ncclDevResourceHandle_t", "ncclDevResourceHandle")
+_api.integer("ncclGinSignal_t", c_uint32)
+_api.integer("ncclGinCounter_t", c_uint32)
+
+_api.struct("ncclGinRequest_t", '''[
+    ("opaque", c_uint64 * 2),
+]''')
+_api.alias("ncclLsaBarrierHandle_t", "ncclLsaBarrierHandle")
+_api.alias("ncclGinBarrierHandle_t", "ncclGinBarrierHandle")
+_api.alias("ncclCftBarrierHandle_t", "ncclCftBarrierHandle")
+_api.alias("ncclLLA2AHandle_t", "ncclLLA2AHandle")
+_api.integer("ncclCftLeId", c_uint32)
+_api.alias("ncclCftLeId_t", "ncclCftLeId")
+
+_api.struct("ncclTeam", '''[
+    ("nRanks", c_int),
+    ("rank", c_int),
+    ("stride", c_int),
+]''')
+
+_api.enum("ncclGinConnectionType_t", c_uint, {
+    "NCCL_GIN_CONNECTION_NONE": 0,
+    "NCCL_GIN_CONNECTION_FULL": 1,
+    "NCCL_GIN_CONNECTION_RAIL": 2,
+    "NCCL_GIN_CONNECTION_CUSTOM_STRIDE": 3,
+    "NCCL_GIN_CONNECTION_CUSTOM_ARRAY": 4,
+})
+
+_api.enum("ncclGinType_t", c_uint, {
+    "NCCL_GIN_TYPE_NONE": 0,
+    "NCCL_GIN_TYPE_PROXY": 2,
+    "NCCL_GIN_TYPE_GDAKI": 3,
+    "NCCL_GIN_TYPE_GPI": 4,
+    "NCCL_GIN_TYPE_EFA_GDA": 5,
+    "NCCL_GIN_MAX_TYPES": 6,
+})
+
+_api.enum("ncclCftTeamMode_t", c_uint, {
+    "NCCL_CFT_TEAM_FLAT": 0,
+    "NCCL_CFT_TEAM_HIER_MULTIMEM": 1,
+    "NCCL_CFT_TEAM_HIER_LSA": 2,
+})
+
+_api.enum("ncclCftCap_t", c_uint, {
+    "NCCL_CFT_NONE": 0,
+    "NCCL_CFT": 1,
+    "NCCL_CFT_MULTIMEM": 2,
+})
+
+_api.enum("ncclGinBarrierOptions_t", c_uint, {
+    "NCCL_GIN_BARRIER_DEFAULT": 0,
+    "NCCL_GIN_BARRIER_SIGNAL_EFFICIENT": 1,
+})
+_api.define("ncclGinWindow_t", "c_void_p")
+
+_api.enum("ncclGinSignalOp_t", c_uint, {
+    "ncclGinSignalInc": 0,
+    "ncclGinSignalAdd": 1,
+})
+
+_api.struct("ncclResourceWindow_vidmem", '''[
+    ("lsaFlatBase", pointer(c_char)),
+    ("stride4G", c_uint32),
+    ("mcOffset4K", c_uint32),
+]''')
+_api.alias("ncclResourceWindow_vidmem_t", "ncclResourceWindow_vidmem")
+
+_api.struct("ncclMultimemHandle", '''[
+    ("mcBasePtr", c_void_p),
+]''')
+
+_api.struct("ncclLLA2AHandle", '''[
+    ("bufHandle", c.ncclDevResourceHandle_t),
+    ("nSlots", c_uint32),
+]''')
+
+_api.struct("ncclLsaBarrierHandle", '''[
+    ("bufHandle", c.ncclDevResourceHandle_t),
+    ("nBarriers", c_int),
+]''')
+
+_api.enum("ncclGinOptFlags", c_uint, {
+    "ncclGinOptFlagsDefault": 0,
+    "ncclGinOptFlagsMaySkipCreditCheck": 1,
+    "ncclGinOptFlagsAggregateRequests": 2,
+})
+
+_api.struct("ncclGinBarrierHandle", '''[
+    ("signal0", c.ncclGinSignal_t),
+    ("unused", c.ncclDevResourceHandle_t),
+]''')
+
+_api.struct("ncclCftBarrierHandle", '''[
+    ("bufHandle", c.ncclDevResourceHandle_t),
+    ("nBarriers", c_int),
+]''')
+_api.opaque("ncclDevCommWindowTable", "ncclDevCommWindowTable_t")
+_api.define("ncclDevCommWindowTable_t", "pointer(c.ncclDevCommWindowTable)")
+
+_api.struct("ncclDevComm", '''[
+    ("magic", c_uint),
+    ("version", c_uint),
+    ("rank", c_int),
+    ("nRanks", c_int),
+    ("nRanks_rcp32", c_uint32),
+    ("lsaRank", c_int),
+    ("lsaSize", c_int),
+    ("lsaSize_rcp32", c_uint32),
+    ("windowTable", c.ncclDevCommWindowTable_t),
+    ("resourceWindow", c.ncclWindow_t),
+    ("resourceWindow_inlined", c.ncclResourceWindow_vidmem_t),
+    ("hybridDenseGinBarrier", c.ncclGinBarrierHandle_t),
+    ("lsaMultimem", c.ncclMultimemHandle_t),
+    ("lsaBarrier", c.ncclLsaBarrierHandle_t),
+    ("railGinBarrier", c.ncclGinBarrierHandle_t),
+    ("ginConnectionCount", c_uint8),
+    ("backendIndex", c_uint8),
+    ("ginNetDeviceTypes", c_ubyte * 4),
+    ("ginHandles", c_void_p * 4),
+    ("ginSignalCount", c_int),
+    ("ginCounterCount", c_int),
+    ("ginSignalShadows", pointer(c_uint64)),
+    ("ginContextCount", c_uint32),
+    ("ginConnectionStride", c_int),
+    ("ginContextStride", c_int),
+    ("ginStrongLegacySignals", c_bool),
+    ("abortFlag", pointer(c_uint32)),
+    ("hybridLsaBarrier", c.ncclLsaBarrierHandle_t),
+    ("hybridRailGinBarrier", c.ncclGinBarrierHandle_t),
+    ("worldGinBarrier", c.ncclGinBarrierHandle_t),
+    ("ginConnectionStride_rcp32", c_uint32),
+    ("cftRank", c_int),
+    ("cftSize", c_int),
+    ("cftMultimemRank", c_int),
+    ("cftMultimemSize", c_int),
+    ("cftMultimemSize_rcp32", c_uint32),
+    ("ucLeId", c.ncclCftLeId),
+    ("mcLeId", c.ncclCftLeId),
+    ("cftBarrier", c.ncclCftBarrierHandle_t),
+    ("cftMultimemBarrier", c.ncclCftBarrierHandle_t),
+]''')
+
+_api.struct("ncclDevResourceRequirements", '''[
+    ("next", pointer(_api.later("ncclDevResourceRequirements"))),
+    ("bufferSize", c_size_t),
+    ("bufferAlign", c_size_t),
+    ("outBufferHandle", pointer(c.ncclDevResourceHandle_t)),
+    ("ginSignalCount", c_int),
+    ("ginCounterCount", c_int),
+    ("outGinSignalStart", pointer(c.ncclGinSignal_t)),
+    ("outGinCounterStart", pointer(c.ncclGinCounter_t)),
+]''')
+_api.alias("ncclDevResourceRequirements_t", "ncclDevResourceRequirements")
+
+_api.struct("ncclTeamRequirements", '''[
+    ("next", pointer(_api.later("ncclTeamRequirements"))),
+    ("team", c.ncclTeam_t),
+    ("multimem", c_bool),
+    ("outMultimemHandle", pointer(c.ncclMultimemHandle_t)),
+]''')
+_api.alias("ncclTeamRequirements_t", "ncclTeamRequirements")
+
+_api.struct("ncclDevCommRequirements", '''[
+    ("size", c_size_t),
+    ("magic", c_uint),
+    ("version", c_uint),
+    ("resourceRequirementsList", pointer(c.ncclDevResourceRequirements_t)),
+    ("teamRequirementsList", pointer(c.ncclTeamRequirements_t)),
+    ("lsaMultimem", c_bool),
+    ("barrierCount", c_int),
+    ("lsaBarrierCount", c_int),
+    ("railGinBarrierCount", c_int),
+    ("lsaLLA2ABlockCount", c_int),
+    ("lsaLLA2ASlotCount", c_int),
+    ("ginForceEnable", c_bool),
+    ("ginContextCount", c_int),
+    ("ginSignalCount", c_int),
+    ("ginCounterCount", c_int),
+    ("ginConnectionType", c.ncclGinConnectionType_t),
+    ("ginExclusiveContexts", c_bool),
+    ("ginQueueDepth", c_int),
+    ("ginTrafficClass", c_int),
+    ("worldGinBarrierCount", c_int),
+    ("ginStrongSignalsRequired", c_bool),
+    ("ginVaSignalsRequired", c_bool),
+    ("ginCustomStride", c_int),
+    ("ginType", c.ncclGinType_t),
+    ("useRuntimeVersion", c_bool),
+    ("cftCaps", c_int),
+    ("cftBarrierCount", c_int),
+    ("ginCustomArray", pointer(c_int)),
+    ("ginCustomArrayCount", c_int),
+]''',
+start={
+    "size": 136, "magic": 3405692655, "version": 23207, "ginContextCount": 4,
+    "ginTrafficClass": -2147483648, "ginStrongSignalsRequired": 1, "ginVaSignalsRequired": 1,
+    "ginCustomStride": 1}
+)
+_api.alias("ncclDevCommRequirements_t", "ncclDevCommRequirements")
+
+_api.struct("ncclCommProperties", '''[
+    ("size", c_size_t),
+    ("magic", c_uint),
+    ("version", c_uint),
+    ("rank", c_int),
+    ("nRanks", c_int),
+    ("cudaDev", c_int),
+    ("nvmlDev", c_int),
+    ("deviceApiSupport", c_bool),
+    ("multimemSupport", c_bool),
+    ("ginType", c.ncclGinType_t),
+    ("nLsaTeams", c_int),
+    ("hostRmaSupport", c_bool),
+    ("railedGinType", c.ncclGinType_t),
+    ("commHash", c_uint64),
+    ("ginMinStride", c_int),
+    ("ginConnectionType", c.ncclGinConnectionType_t),
+    ("ginSupport", c_bool * 64),
+    ("devCommRuntimeVersionSize", c_size_t),
+    ("cftSupport", c_bool),
+    ("cftMulticastSupport", c_bool),
+    ("cftCountedSupport", c_bool),
+]''', start={"size": 152, "magic": 3405692655, "version": 23207})
+_api.alias("ncclCommProperties_t", "ncclCommProperties")
+
+_api.function("ncclCommQueryProperties",
+    "ncclResult_t ncclCommQueryProperties(ncclComm_t comm, ncclCommProperties_t *props)",
+    "[c.ncclResult_t, c.ncclComm_t, pointer(c.ncclCommProperties_t)]")
+
+_api.function("ncclDevCommCreate",
+    "ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements_t *reqs, "
+    "ncclDevComm_t *outDevComm)",
+    "[c.ncclResult_t, c.ncclComm_t, pointer(c.ncclDevCommRequirements_t), "
+    "pointer(c.ncclDevComm_t)]")
+
+_api.function("ncclDevCommDestroy",
+    "ncclResult_t ncclDevCommDestroy(ncclComm_t comm, const ncclDevComm_t *devComm)",
+    "[c.ncclResult_t, c.ncclComm_t, pointer(c.ncclDevComm_t)]")
+
+_api.function("ncclGetLsaMultimemDevicePointer",
+    "ncclResult_t ncclGetLsaMultimemDevicePointer(ncclWindow_t window, size_t offset, "
+    "void **outPtr)",
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, pointer(c_void_p)]")
+
+_api.function("ncclGetMultimemDevicePointer",
+    "ncclResult_t ncclGetMultimemDevicePointer(ncclWindow_t window, size_t offset, "
+    "ncclMultimemHandle_t multimem, void **outPtr)",
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c.ncclMultimemHandle_t, pointer(c_void_p)]")
+
+_api.function("ncclGetLsaDevicePointer",
+    "ncclResult_t ncclGetLsaDevicePointer(ncclWindow_t window, size_t offset, int lsaRank, "
+    "void **outPtr)",
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c_int, pointer(c_void_p)]")
+
+_api.function("ncclGetPeerDevicePointer",
+    "ncclResult_t ncclGetPeerDevicePointer(ncclWindow_t window, size_t offset, int peer, "
+    "void **outPtr)",
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c_int, pointer(c_void_p)]")
+
+_api.function("ncclGetMultimemDeviceLeInfo",
+    "ncclResult_t ncclGetMultimemDeviceLeInfo(ncclWindow_t window, size_t offset, "
+    "ncclCftLeId *leId, size_t *leOffset)",
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, pointer(c.ncclCftLeId), pointer(c_size_t)]")
+
+_api.function("ncclGetCftDeviceLeInfo",
+    "ncclResult_t ncclGetCftDeviceLeInfo(ncclWindow_t window, size_t offset, int peerCft, "
+    "ncclTeam_t cftTeam, ncclCftLeId *leId, size_t *leOffset)",
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c_int, c.ncclTeam_t, pointer(c.ncclCftLeId), "
+    "pointer(c_size_t)]")
+
+_api.function("ncclGetPeerDeviceLeInfo",
+    "ncclResult_t ncclGetPeerDeviceLeInfo(ncclWindow_t window, size_t offset, int peerWorld, "
+    "ncclCftLeId *leId, size_t *leOffset)",
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c_int, pointer(c.ncclCftLeId), pointer(c_size_t)]")
+
+_api.function("ncclTeamWorld",
+    "ncclTeam_t ncclTeamWorld(ncclComm_t comm)",
+    "[c.ncclTeam_t, c.ncclComm_t]")
+
+_api.function("ncclTeamLsa",
+    "ncclTeam_t ncclTeamLsa(ncclComm_t comm)",
+    "[c.ncclTeam_t, c.ncclComm_t]")
+
+_api.function("ncclTeamCft",
+    "ncclTeam_t ncclTeamCft(ncclComm_t comm, ncclCftTeamMode_t mode)",
+    "[c.ncclTeam_t, c.ncclComm_t, c.ncclCftTeamMode_t]")
+
+_api.function("ncclTeamCftMultimem",
+    "ncclTeam_t ncclTeamCftMultimem(ncclComm_t comm)",
+    "[c.ncclTeam_t, c.ncclComm_t]")
+
+_api.function("ncclTeamRankToWorld",
+    "int ncclTeamRankToWorld(ncclComm_t comm, ncclTeam_t team, int rank)",
+    "[c_int, c.ncclComm_t, c.ncclTeam_t, c_int]")
+
+_api.function("ncclTeamRankToLsa",
+    "int ncclTeamRankToLsa(ncclComm_t comm, ncclTeam_t team, int rank)",
+    "[c_int, c.ncclComm_t, c.ncclTeam_t, c_int]")
+
+_api.function("ncclTeamRail",
+    "ncclTeam_t ncclTeamRail(ncclComm_t comm)",
+    "[c.ncclTeam_t, c.ncclComm_t]")
+
+_api.function("ncclLsaBarrierCreateRequirement",
+    "ncclResult_t ncclLsaBarrierCreateRequirement(ncclTeam_t team, int nBarriers, "
+    "ncclLsaBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)",
+    "[c.ncclResult_t, c.ncclTeam_t, c_int, pointer(c.ncclLsaBarrierHandle_t), "
+    "pointer(c.ncclDevResourceRequirements_t)]")
+
+_api.function("ncclGinBarrierCreateRequirement",
+    "ncclResult_t ncclGinBarrierCreateRequirement(ncclComm_t comm, ncclTeam_t team, "
+    "int nBarriers, ncclGinBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)",
+    "[c.ncclResult_t, c.ncclComm_t, c.ncclTeam_t, c_int, pointer(c.ncclGinBarrierHandle_t), "
+    "pointer(c.ncclDevResourceRequirements_t)]")
+
+_api.function("ncclLLA2ACalcSlots",
+    "int ncclLLA2ACalcSlots(int maxElts, int maxEltSize)",
+    "[c_int, c_int, c_int]")
+
+_api.function("ncclLLA2ACreateRequirement",
+    "ncclResult_t ncclLLA2ACreateRequirement(int nBlocks, int nSlots, "
+    "ncclLLA2AHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)",
+    "[c.ncclResult_t, c_int, c_int, pointer(c.ncclLLA2AHandle_t), "
+    "pointer(c.ncclDevResourceRequirements_t)]")
+
+_api.function("ncclResetDebugInit",
+    "void ncclResetDebugInit(void)",
+    "[None]")
+
+_api.function("ncclGinOutboxCreateRequirement",
+    "ncclResult_t ncclGinOutboxCreateRequirement(int nBlocks, int size_log2, void *outHandle, "
+    "ncclDevResourceRequirements_t *outReq)",
+    "[c.ncclResult_t, c_int, c_int, c_void_p, pointer(c.ncclDevResourceRequirements_t)]")
+
+_api.function("ncclGinInboxA2ACreateRequirement",
+    "ncclResult_t ncclGinInboxA2ACreateRequirement(ncclTeam_t peers, int nBlocks, int size_log2, "
+    "void *outHandle, ncclDevResourceRequirements_t *outReq)",
+    "[c.ncclResult_t, c.ncclTeam_t, c_int, c_int, c_void_p, "
+    "pointer(c.ncclDevResourceRequirements_t)]")
 _api.constant("NCCL_MAJOR", 2)
 _api.constant("NCCL_MINOR", 32)
 _api.constant("NCCL_PATCH", 7)
@@ -615,7 +959,19 @@ _api.constant("NCCL_SHRINK_DEFAULT", 0)
 _api.constant("NCCL_SHRINK_ABORT", 1)
 _api.constant("NCCL_REVOKE_DEFAULT", 0)
 _api.constant("NCCL_SUSPEND_MEM", 1)
+_api.constant("NCCL_DEV_RESOURCE_HANDLE_INVALID", 4294967295)
+_api.constant("NCCL_GIN_MAX_ACTIVE_BACKENDS", 4)
+_api.constant("NCCL_GIN_MAX_CONNECTIONS", 4)
+_api.constant("NCCL_LE_ID_INVALID", 4294967295)
+_api.constant("NCCL_LSA_PEER_DELTA4G_INVALID", -2147483648)
+_api.constant("NCCL_GIN_BACKEND_MASK_ALL", 4)
+_api.constant("NCCL_CFT_BARRIER_ALIGN", 16)
+_api.constant("NCCL_CFT_BARRIER_GRAN", 16)
 _api.left_out("NCCL_CONFIG_INITIALIZER", "it is an initializer")
 _api.left_out("NCCL_COLLCONFIG_INITIALIZER", "it is an initializer")
 _api.left_out("NCCL_SIM_INFO_INITIALIZER", "it is an initializer")
 _api.left_out("NCCL_ENCRYPTION_CONFIG_INITIALIZER", "it is an initializer")
+_api.left_out("NCCL_DEV_COMM_REQUIREMENTS_INITIALIZER", "it is an initializer")
+_api.left_out("NCCL_COMM_PROPERTIES_INITIALIZER", "it is an initializer")
+
+errors = ErrorClasses(_nccl_statuses)

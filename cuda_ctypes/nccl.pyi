@@ -437,3 +437,147 @@ def ncclParamGetAllParameterKeys(
 @_t.raw_function
 def ncclParamDumpAll() -> None:
     """void ncclParamDumpAll(void)"""
+@_t.raw_function
+def ncclCommQueryProperties(
+    comm: ncclComm_t | int | None, props: _t.PointerTo[ncclCommProperties], /
+) -> int:
+    """ncclResult_t ncclCommQueryProperties(ncclComm_t comm, ncclCommProperties_t *props)"""
+@_t.raw_function
+def ncclDevCommCreate(
+    comm: ncclComm_t | int | None, reqs: _t.PointerTo[ncclDevCommRequirements],
+    outDevComm: _t.PointerTo[ncclDevComm], /
+) -> int:
+    """ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements_t *reqs,
+        ncclDevComm_t *outDevComm)
+    """
+@_t.raw_function
+def ncclDevCommDestroy(comm: ncclComm_t | int | None, devComm: _t.PointerTo[ncclDevComm], /) -> int:
+    """ncclResult_t ncclDevCommDestroy(ncclComm_t comm, const ncclDevComm_t *devComm)"""
+@_t.raw_function
+def ncclGetLsaMultimemDevicePointer(
+    window: ncclWindow_t | int | None, offset: int | _c.c_size_t, outPtr: _t.PointerTo[_c.c_void_p],
+    /
+) -> int:
+    """ncclResult_t ncclGetLsaMultimemDevicePointer(ncclWindow_t window, size_t offset,
+        void **outPtr)
+    """
+@_t.raw_function
+def ncclGetMultimemDevicePointer(
+    window: ncclWindow_t | int | None, offset: int | _c.c_size_t, multimem: ncclMultimemHandle,
+    outPtr: _t.PointerTo[_c.c_void_p], /
+) -> int:
+    """ncclResult_t ncclGetMultimemDevicePointer(ncclWindow_t window, size_t offset,
+        ncclMultimemHandle_t multimem, void **outPtr)
+    """
+@_t.raw_function
+def ncclGetLsaDevicePointer(
+    window: ncclWindow_t | int | None, offset: int | _c.c_size_t, lsaRank: int | _c.c_int,
+    outPtr: _t.PointerTo[_c.c_void_p], /
+) -> int:
+    """ncclResult_t ncclGetLsaDevicePointer(ncclWindow_t window, size_t offset, int lsaRank,
+        void **outPtr)
+    """
+@_t.raw_function
+def ncclGetPeerDevicePointer(
+    window: ncclWindow_t | int | None, offset: int | _c.c_size_t, peer: int | _c.c_int,
+    outPtr: _t.PointerTo[_c.c_void_p], /
+) -> int:
+    """ncclResult_t ncclGetPeerDevicePointer(ncclWindow_t window, size_t offset, int peer,
+        void **outPtr)
+    """
+@_t.raw_function
+def ncclGetMultimemDeviceLeInfo(
+    window: ncclWindow_t | int | None, offset: int | _c.c_size_t, leId: _t.PointerTo[_c.c_uint32],
+    leOffset: _t.PointerTo[_c.c_size_t], /
+) -> int:
+    """ncclResult_t ncclGetMultimemDeviceLeInfo(ncclWindow_t window, size_t offset,
+        ncclCftLeId *leId, size_t *leOffset)
+    """
+@_t.raw_function
+def ncclGetCftDeviceLeInfo(
+    window: ncclWindow_t | int | None, offset: int | _c.c_size_t, peerCft: int | _c.c_int,
+    cftTeam: ncclTeam, leId: _t.PointerTo[_c.c_uint32], leOffset: _t.PointerTo[_c.c_size_t], /
+) -> int:
+    """ncclResult_t ncclGetCftDeviceLeInfo(ncclWindow_t window, size_t offset, int peerCft,
+        ncclTeam_t cftTeam, ncclCftLeId *leId, size_t *leOffset)
+    """
+@_t.raw_function
+def ncclGetPeerDeviceLeInfo(
+    window: ncclWindow_t | int | None, offset: int | _c.c_size_t, peerWorld: int | _c.c_int,
+    leId: _t.PointerTo[_c.c_uint32], leOffset: _t.PointerTo[_c.c_size_t], /
+) -> int:
+    """ncclResult_t ncclGetPeerDeviceLeInfo(ncclWindow_t window, size_t offset, int peerWorld,
+        ncclCftLeId *leId, size_t *leOffset)
+    """
+@_t.raw_function
+def ncclTeamWorld(comm: ncclComm_t | int | None, /) -> ncclTeam:
+    """ncclTeam_t ncclTeamWorld(ncclComm_t comm)"""
+@_t.raw_function
+def ncclTeamLsa(comm: ncclComm_t | int | None, /) -> ncclTeam:
+    """ncclTeam_t ncclTeamLsa(ncclComm_t comm)"""
+@_t.raw_function
+def ncclTeamCft(comm: ncclComm_t | int | None, mode: int | _c.c_uint, /) -> ncclTeam:
+    """ncclTeam_t ncclTeamCft(ncclComm_t comm, ncclCftTeamMode_t mode)"""
+@_t.raw_function
+def ncclTeamCftMultimem(comm: ncclComm_t | int | None, /) -> ncclTeam:
+    """ncclTeam_t ncclTeamCftMultimem(ncclComm_t comm)"""
+@_t.raw_function
+def ncclTeamRankToWorld(
+    comm: ncclComm_t | int | None, team: ncclTeam, rank: int | _c.c_int, /
+) -> int:
+    """int ncclTeamRankToWorld(ncclComm_t comm, ncclTeam_t team, int rank)"""
+@_t.raw_function
+def ncclTeamRankToLsa(
+    comm: ncclComm_t | int | None, team: ncclTeam, rank: int | _c.c_int, /
+) -> int:
+    """int ncclTeamRankToLsa(ncclComm_t comm, ncclTeam_t team, int rank)"""
+@_t.raw_function
+def ncclTeamRail(comm: ncclComm_t | int | None, /) -> ncclTeam:
+    """ncclTeam_t ncclTeamRail(ncclComm_t comm)"""
+@_t.raw_function
+def ncclLsaBarrierCreateRequirement(
+    team: ncclTeam, nBarriers: int | _c.c_int, outHandle: _t.PointerTo[ncclLsaBarrierHandle],
+    outReq: _t.PointerTo[ncclDevResourceRequirements], /
+) -> int:
+    """ncclResult_t ncclLsaBarrierCreateRequirement(ncclTeam_t team, int nBarriers,
+        ncclLsaBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+    """
+@_t.raw_function
+def ncclGinBarrierCreateRequirement(
+    comm: ncclComm_t | int | None, team: ncclTeam, nBarriers: int | _c.c_int,
+    outHandle: _t.PointerTo[ncclGinBarrierHandle],
+    outReq: _t.PointerTo[ncclDevResourceRequirements], /
+) -> int:
+    """ncclResult_t ncclGinBarrierCreateRequirement(ncclComm_t comm, ncclTeam_t team,
+        int nBarriers, ncclGinBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+    """
+@_t.raw_function
+def ncclLLA2ACalcSlots(maxElts: int | _c.c_int, maxEltSize: int | _c.c_int, /) -> int:
+    """int ncclLLA2ACalcSlots(int maxElts, int maxEltSize)"""
+@_t.raw_function
+def ncclLLA2ACreateRequirement(
+    nBlocks: int | _c.c_int, nSlots: int | _c.c_int, outHandle: _t.PointerTo[ncclLLA2AHandle],
+    outReq: _t.PointerTo[ncclDevResourceRequirements], /
+) -> int:
+    """ncclResult_t ncclLLA2ACreateRequirement(int nBlocks, int nSlots,
+        ncclLLA2AHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+    """
+@_t.raw_function
+def ncclResetDebugInit() -> None:
+    """void ncclResetDebugInit(void)"""
+@_t.raw_function
+def ncclGinOutboxCreateRequirement(
+    nBlocks: int | _c.c_int, size_log2: int | _c.c_int, outHandle: _t.AnyPointer,
+    outReq: _t.PointerTo[ncclDevResourceRequirements], /
+) -> int:
+    """ncclResult_t ncclGinOutboxCreateRequirement(int nBlocks, int size_log2, void *outHandle,
+        ncclDevResourceRequirements_t *outReq)
+    """
+@_t.raw_function
+def ncclGinInboxA2ACreateRequirement(
+    peers: ncclTeam, nBlocks: int | _c.c_int, size_log2: int | _c.c_int, outHandle: _t.AnyPointer,
+    outReq: _t.PointerTo[ncclDevResourceRequirements], /
+) -> int:
+    """ncclResult_t ncclGinInboxA2ACreateRequirement(ncclTeam_t peers, int nBlocks,
+        int size_log2, void *outHandle, ncclDevResourceRequirements_t *outReq)
+    """

@@ -7,11 +7,11 @@
 from ctypes import c_char_p, c_size_t, c_uint, c_void_p
 
 from ._support.declarations import Declarations
-from ._support.pointers import pointer
-from ._support.status import Statuses
+from ._support.pointers import loose_pointer, pointer
+from ._support.status import ErrorClasses, Statuses
 from ._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _nvfatbin = _api.link(ToolkitLibrary(
@@ -62,11 +62,11 @@ _api.define("nvFatbinHandle", "pointer(c._nvFatbinHandle)")
 _api.function("nvFatbinCreate",
     "nvFatbinResult nvFatbinCreate(nvFatbinHandle *handle_indirect, const char **options, "
     "size_t optionsCount)",
-    "[c.nvFatbinResult, pointer(c.nvFatbinHandle), pointer(c_char_p), c_size_t]")
+    "[c.nvFatbinResult, loose_pointer(c.nvFatbinHandle), pointer(c_char_p), c_size_t]")
 
 _api.function("nvFatbinDestroy",
     "nvFatbinResult nvFatbinDestroy(nvFatbinHandle *handle_indirect)",
-    "[c.nvFatbinResult, pointer(c.nvFatbinHandle)]")
+    "[c.nvFatbinResult, loose_pointer(c.nvFatbinHandle)]")
 
 _api.function("nvFatbinAddPTX",
     "nvFatbinResult nvFatbinAddPTX(nvFatbinHandle handle, const char *code, size_t size, "
@@ -108,3 +108,5 @@ _api.function("nvFatbinGet",
 _api.function("nvFatbinVersion",
     "nvFatbinResult nvFatbinVersion(unsigned int *major, unsigned int *minor)",
     "[c.nvFatbinResult, pointer(c_uint), pointer(c_uint)]")
+
+errors = ErrorClasses(_nvfatbin_statuses)

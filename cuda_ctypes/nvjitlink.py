@@ -7,11 +7,11 @@
 from ctypes import c_char, c_char_p, c_size_t, c_uint, c_uint32, c_void_p
 
 from ._support.declarations import Declarations
-from ._support.pointers import pointer
-from ._support.status import Statuses
+from ._support.pointers import loose_pointer, pointer
+from ._support.status import ErrorClasses, Statuses
 from ._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _nvjitlink = _api.link(ToolkitLibrary(
@@ -70,11 +70,11 @@ _api.define("nvJitLinkHandle", "pointer(c.nvJitLink)")
 _api.function("nvJitLinkCreate",
     "nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle *handle, uint32_t numOptions, "
     "const char **options)",
-    "[c.nvJitLinkResult, pointer(c.nvJitLinkHandle), c_uint32, pointer(c_char_p)]")
+    "[c.nvJitLinkResult, loose_pointer(c.nvJitLinkHandle), c_uint32, pointer(c_char_p)]")
 
 _api.function("nvJitLinkDestroy",
     "nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle *handle)",
-    "[c.nvJitLinkResult, pointer(c.nvJitLinkHandle)]")
+    "[c.nvJitLinkResult, loose_pointer(c.nvJitLinkHandle)]")
 
 _api.function("nvJitLinkAddData",
     "nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType, "
@@ -133,3 +133,5 @@ _api.function("nvJitLinkGetInfoLog",
 _api.function("nvJitLinkVersion",
     "nvJitLinkResult nvJitLinkVersion(unsigned int *major, unsigned int *minor)",
     "[c.nvJitLinkResult, pointer(c_uint), pointer(c_uint)]")
+
+errors = ErrorClasses(_nvjitlink_statuses)

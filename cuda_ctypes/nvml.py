@@ -11,10 +11,11 @@ from ctypes import (
 
 from ._support.declarations import Declarations
 from ._support.library import DriverLibrary
-from ._support.pointers import pointer
-from ._support.status import Statuses
+from ._support.pointers import loose_pointer, pointer
+from ._support.status import ErrorClasses, Statuses
+from ._support.unknowns import StructWithUnknowns
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _nvml = _api.link(DriverLibrary(
@@ -123,7 +124,7 @@ _api.alias("nvmlBAR1Memory_t", "nvmlBAR1Memory_st")
 _api.struct("nvmlProcessInfo_v1_st", '''[
     ("pid", c_uint),
     ("usedGpuMemory", c_ulonglong),
-]''')
+]''', unknown=["usedGpuMemory"], base=StructWithUnknowns)
 _api.alias("nvmlProcessInfo_v1_t", "nvmlProcessInfo_v1_st")
 
 _api.struct("nvmlProcessInfo_v2_st", '''[
@@ -131,7 +132,7 @@ _api.struct("nvmlProcessInfo_v2_st", '''[
     ("usedGpuMemory", c_ulonglong),
     ("gpuInstanceId", c_uint),
     ("computeInstanceId", c_uint),
-]''')
+]''', unknown=["usedGpuMemory"], base=StructWithUnknowns)
 _api.alias("nvmlProcessInfo_v2_t", "nvmlProcessInfo_v2_st")
 _api.alias("nvmlProcessInfo_t", "nvmlProcessInfo_v2_st")
 
@@ -141,7 +142,7 @@ _api.struct("nvmlProcessDetail_v1_t", '''[
     ("gpuInstanceId", c_uint),
     ("computeInstanceId", c_uint),
     ("usedGpuCcProtectedMemory", c_ulonglong),
-]''')
+]''', unknown=["usedGpuMemory", "usedGpuCcProtectedMemory"], base=StructWithUnknowns)
 
 _api.enum("nvmlProcessMode_enum", c_uint, {
     "NVML_PROCESS_MODE_COMPUTE": 0,
@@ -157,7 +158,8 @@ _api.struct("nvmlProcessDetailList_v1_t", '''[
     ("mode", c_uint),
     ("numProcArrayEntries", c_uint),
     ("procArray", pointer(c.nvmlProcessDetail_v1_t)),
-]''', start={"version": 16777240}, counts={"procArray": "numProcArrayEntries"})
+]''', start={"version": 16777240}, counts={"procArray": "numProcArrayEntries"},
+unknown=["procArray"], base=StructWithUnknowns)
 _api.alias("nvmlProcessDetailList_t", "nvmlProcessDetailList_v1_t")
 
 _api.struct("nvmlDeviceAttributes_st", '''[
@@ -944,10 +946,10 @@ _api.struct("nvmlRusdSettings_v1_t", '''[
     ("version", c_uint),
     ("pollMask", c_ulonglong),
 ]''', start={"version": 16777232})
-_api.constant("nvmlDeviceArchitecture_t", c_uint)
-_api.constant("nvmlBusType_t", c_uint)
-_api.constant("nvmlFanControlPolicy_t", c_uint)
-_api.constant("nvmlPowerSource_t", c_uint)
+_api.integer("nvmlDeviceArchitecture_t", c_uint)
+_api.integer("nvmlBusType_t", c_uint)
+_api.integer("nvmlFanControlPolicy_t", c_uint)
+_api.integer("nvmlPowerSource_t", c_uint)
 
 _api.enum("nvmlGpuUtilizationDomainId_t", c_uint, {
     "NVML_GPU_UTILIZATION_DOMAIN_GPU": 0,
@@ -968,7 +970,7 @@ _api.struct("nvmlGpuDynamicPstatesInfo_st", '''[
     ("utilization", c._nvmlGpuDynamicPstatesInfo_st_utilization * 8),
 ]''')
 _api.alias("nvmlGpuDynamicPstatesInfo_t", "nvmlGpuDynamicPstatesInfo_st")
-_api.constant("nvmlPowerScopeType_t", c_ubyte)
+_api.integer("nvmlPowerScopeType_t", c_ubyte)
 
 _api.struct("nvmlPowerValue_v2_t", '''[
     ("version", c_uint),
@@ -1055,8 +1057,8 @@ _api.enum("nvmlDeviceVgpuCapability_enum", c_uint, {
     "NVML_DEVICE_VGPU_CAP_COUNT": 13,
 })
 _api.alias("nvmlDeviceVgpuCapability_t", "nvmlDeviceVgpuCapability_enum")
-_api.constant("nvmlVgpuTypeId_t", c_uint)
-_api.constant("nvmlVgpuInstance_t", c_uint)
+_api.integer("nvmlVgpuTypeId_t", c_uint)
+_api.integer("nvmlVgpuInstance_t", c_uint)
 
 _api.struct("nvmlVgpuHeterogeneousMode_v1_t", '''[
     ("version", c_uint),
@@ -1560,7 +1562,7 @@ _api.struct("nvmlAccountingStats_st", '''[
     ("startTime", c_ulonglong),
     ("isRunning", c_uint),
     ("reserved", c_uint * 5),
-]''')
+]''', unknown=["gpuUtilization", "memoryUtilization", "maxMemoryUsage"], base=StructWithUnknowns)
 _api.alias("nvmlAccountingStats_t", "nvmlAccountingStats_st")
 
 _api.struct("nvmlAccountingStats_v2_t", '''[
@@ -1574,7 +1576,7 @@ _api.struct("nvmlAccountingStats_v2_t", '''[
     ("sumFbUtil", c_ulonglong),
     ("time", c_ulonglong),
     ("startTime", c_ulonglong),
-]''')
+]''', unknown=["gpuUtilization", "memoryUtilization", "maxMemoryUsage"], base=StructWithUnknowns)
 
 _api.enum("nvmlEncoderQueryType_enum", c_uint, {
     "NVML_ENCODER_QUERY_H264": 0,
@@ -1720,7 +1722,7 @@ _api.alias(
     "nvmlConfComputeGetKeyRotationThresholdInfo_t",
     "nvmlConfComputeGetKeyRotationThresholdInfo_v1_t"
 )
-_api.constant("nvmlGpuFabricState_t", c_ubyte)
+_api.integer("nvmlGpuFabricState_t", c_ubyte)
 
 _api.struct("nvmlGpuFabricInfo_t", '''[
     ("clusterUuid", c_ubyte * 16),
@@ -1825,7 +1827,7 @@ _api.struct("nvmlEventSetWait_v3_t", '''[
     ("groupSize", c_ubyte),
     ("groupIndex", c_ubyte),
 ]''')
-_api.constant("nvmlCPERCursorHandle_t", c_ulonglong)
+_api.integer("nvmlCPERCursorHandle_t", c_ulonglong)
 
 _api.enum("nvmlCPERType_t", c_uint, {
     "NVML_CPER_ACCESS_TYPE_GPU": 1,
@@ -1870,7 +1872,7 @@ _api.function("nvmlSystemGetHicVersion",
 _api.function("nvmlSystemGetTopologyGpuSet",
     "nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count, "
     "nvmlDevice_t *deviceArray)",
-    "[c.nvmlReturn_t, c_uint, pointer(c_uint), pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, c_uint, pointer(c_uint), loose_pointer(c.nvmlDevice_t)]")
 
 _api.struct("nvmlSystemDriverBranchInfo_v1_t", '''[
     ("version", c_uint),
@@ -1893,7 +1895,7 @@ _api.function("nvmlUnitGetCount",
 
 _api.function("nvmlUnitGetHandleByIndex",
     "nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)",
-    "[c.nvmlReturn_t, c_uint, pointer(c.nvmlUnit_t)]")
+    "[c.nvmlReturn_t, c_uint, loose_pointer(c.nvmlUnit_t)]")
 
 _api.function("nvmlUnitGetUnitInfo",
     "nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)",
@@ -1918,7 +1920,7 @@ _api.function("nvmlUnitGetFanSpeedInfo",
 _api.function("nvmlUnitGetDevices",
     "nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount, "
     "nvmlDevice_t *devices)",
-    "[c.nvmlReturn_t, c.nvmlUnit_t, pointer(c_uint), pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, c.nvmlUnit_t, pointer(c_uint), loose_pointer(c.nvmlDevice_t)]")
 
 _api.function("nvmlDeviceGetCount_v2",
     "nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *deviceCount)",
@@ -1931,23 +1933,23 @@ _api.function("nvmlDeviceGetAttributes_v2",
 
 _api.function("nvmlDeviceGetHandleByIndex_v2",
     "nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device)",
-    "[c.nvmlReturn_t, c_uint, pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, c_uint, loose_pointer(c.nvmlDevice_t)]")
 
 _api.function("nvmlDeviceGetHandleBySerial",
     "nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)",
-    "[c.nvmlReturn_t, c_char_p, pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, c_char_p, loose_pointer(c.nvmlDevice_t)]")
 
 _api.function("nvmlDeviceGetHandleByUUID",
     "nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)",
-    "[c.nvmlReturn_t, c_char_p, pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, c_char_p, loose_pointer(c.nvmlDevice_t)]")
 
 _api.function("nvmlDeviceGetHandleByUUIDV",
     "nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *device)",
-    "[c.nvmlReturn_t, pointer(c.nvmlUUID_t), pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, pointer(c.nvmlUUID_t), loose_pointer(c.nvmlDevice_t)]")
 
 _api.function("nvmlDeviceGetHandleByPciBusId_v2",
     "nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pciBusId, nvmlDevice_t *device)",
-    "[c.nvmlReturn_t, c_char_p, pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, c_char_p, loose_pointer(c.nvmlDevice_t)]")
 
 _api.function("nvmlDeviceGetName",
     "nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)",
@@ -1955,7 +1957,7 @@ _api.function("nvmlDeviceGetName",
 
 _api.function("nvmlDeviceGetBrand",
     "nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlBrandType_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlBrandType_t)]")
 
 _api.function("nvmlDeviceGetIndex",
     "nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)",
@@ -1973,7 +1975,7 @@ _api.function("nvmlDeviceGetC2cModeInfoV",
     "nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, "
     "nvmlC2cModeInfo_v1_t *c2cModeInfo)",
     "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlC2cModeInfo_v1_t)]")
-_api.constant("nvmlAffinityScope_t", c_uint)
+_api.integer("nvmlAffinityScope_t", c_uint)
 
 _api.function("nvmlDeviceGetMemoryAffinity",
     "nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize, "
@@ -2019,19 +2021,19 @@ _api.function("nvmlDeviceGetUnrepairableMemoryFlag_v1",
 _api.function("nvmlDeviceGetTopologyCommonAncestor",
     "nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1, nvmlDevice_t device2, "
     "nvmlGpuTopologyLevel_t *pathInfo)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c.nvmlDevice_t, pointer(c.nvmlGpuTopologyLevel_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c.nvmlDevice_t, loose_pointer(c.nvmlGpuTopologyLevel_t)]")
 
 _api.function("nvmlDeviceGetTopologyNearestGpus",
     "nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device, "
     "nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray)",
     "[c.nvmlReturn_t, c.nvmlDevice_t, c.nvmlGpuTopologyLevel_t, pointer(c_uint), "
-    "pointer(c.nvmlDevice_t)]")
+    "loose_pointer(c.nvmlDevice_t)]")
 
 _api.function("nvmlDeviceGetP2PStatus",
     "nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2, "
     "nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus)",
     "[c.nvmlReturn_t, c.nvmlDevice_t, c.nvmlDevice_t, c.nvmlGpuP2PCapsIndex_t, "
-    "pointer(c.nvmlGpuP2PStatus_t)]")
+    "loose_pointer(c.nvmlGpuP2PStatus_t)]")
 
 _api.function("nvmlDeviceGetUUID",
     "nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)",
@@ -2080,15 +2082,15 @@ _api.function("nvmlDeviceGetGpuUptime_v1",
 
 _api.function("nvmlDeviceGetDisplayMode",
     "nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetDisplayActive",
     "nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetPersistenceMode",
     "nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetPciInfoExt",
     "nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)",
@@ -2177,7 +2179,8 @@ _api.function("nvmlDeviceGetSupportedGraphicsClocks",
 _api.function("nvmlDeviceGetAutoBoostedClocksEnabled",
     "nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device, "
     "nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t), pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t), "
+    "loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetFanSpeed",
     "nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)",
@@ -2248,7 +2251,7 @@ _api.function("nvmlDeviceGetThermalSettings",
 
 _api.function("nvmlDeviceGetPerformanceState",
     "nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlPstates_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlPstates_t)]")
 
 _api.function("nvmlDeviceGetCurrentClocksEventReasons",
     "nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, "
@@ -2272,7 +2275,7 @@ _api.function("nvmlDeviceGetSupportedClocksThrottleReasons",
 
 _api.function("nvmlDeviceGetPowerState",
     "nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlPstates_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlPstates_t)]")
 
 _api.function("nvmlDeviceGetDynamicPstatesInfo",
     "nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device, "
@@ -2292,7 +2295,7 @@ _api.function("nvmlDeviceGetMinMaxClockOfPState",
 _api.function("nvmlDeviceGetSupportedPerformanceStates",
     "nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device, "
     "nvmlPstates_t *pstates, unsigned int size)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlPstates_t), c_uint]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlPstates_t), c_uint]")
 
 _api.function("nvmlDeviceGetGpcClkMinMaxVfOffset",
     "nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset, "
@@ -2324,7 +2327,7 @@ _api.function("nvmlDeviceGetCurrentClockFreqs",
 
 _api.function("nvmlDeviceGetPowerManagementMode",
     "nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device, nvmlEnableState_t *mode)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetPowerManagementLimit",
     "nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)",
@@ -2375,8 +2378,8 @@ _api.function("nvmlDeviceGetAdaptiveTgpModeInfo_v1",
 _api.function("nvmlDeviceGetGpuOperationMode",
     "nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device, "
     "nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlGpuOperationMode_t), "
-    "pointer(c.nvmlGpuOperationMode_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlGpuOperationMode_t), "
+    "loose_pointer(c.nvmlGpuOperationMode_t)]")
 
 _api.function("nvmlDeviceGetMemoryInfo",
     "nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)",
@@ -2398,7 +2401,7 @@ _api.function("nvmlDeviceGetMemoryLimits_v1",
 
 _api.function("nvmlDeviceGetComputeMode",
     "nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlComputeMode_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlComputeMode_t)]")
 
 _api.function("nvmlDeviceGetCudaComputeCapability",
     "nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)",
@@ -2418,11 +2421,12 @@ _api.function("nvmlDeviceSetDramEncryptionMode",
 _api.function("nvmlDeviceGetEccMode",
     "nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current, "
     "nvmlEnableState_t *pending)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t), pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t), "
+    "loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetDefaultEccMode",
     "nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device, nvmlEnableState_t *defaultMode)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetBoardId",
     "nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)",
@@ -2505,7 +2509,8 @@ _api.function("nvmlDeviceGetFBCSessions",
 _api.function("nvmlDeviceGetDriverModel_v2",
     "nvmlReturn_t nvmlDeviceGetDriverModel_v2(nvmlDevice_t device, nvmlDriverModel_t *current, "
     "nvmlDriverModel_t *pending)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlDriverModel_t), pointer(c.nvmlDriverModel_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlDriverModel_t), "
+    "loose_pointer(c.nvmlDriverModel_t)]")
 
 _api.function("nvmlDeviceGetVbiosVersion",
     "nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, "
@@ -2545,14 +2550,14 @@ _api.function("nvmlDeviceOnSameBoard",
 _api.function("nvmlDeviceGetAPIRestriction",
     "nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device, nvmlRestrictedAPI_t apiType, "
     "nvmlEnableState_t *isRestricted)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c.nvmlRestrictedAPI_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c.nvmlRestrictedAPI_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetSamples",
     "nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, "
     "unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, "
     "unsigned int *sampleCount, nvmlSample_t *samples)",
     "[c.nvmlReturn_t, c.nvmlDevice_t, c.nvmlSamplingType_t, c_ulonglong, "
-    "pointer(c.nvmlValueType_t), pointer(c_uint), pointer(c.nvmlSample_t)]")
+    "loose_pointer(c.nvmlValueType_t), pointer(c_uint), pointer(c.nvmlSample_t)]")
 
 _api.function("nvmlDeviceGetBAR1MemoryInfo",
     "nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *bar1Memory)",
@@ -2699,7 +2704,7 @@ _api.function("nvmlDeviceSetPowerManagementLimit_v2",
 
 _api.function("nvmlDeviceGetAccountingMode",
     "nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetAccountingStats",
     "nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid, "
@@ -2736,7 +2741,7 @@ _api.function("nvmlDeviceGetRetiredPages_v2",
 _api.function("nvmlDeviceGetRetiredPagesPendingStatus",
     "nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device, "
     "nvmlEnableState_t *isPending)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetRemappedRows",
     "nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows, "
@@ -2981,7 +2986,7 @@ _api.struct("nvmlNvLinkInfo_v3_t", '''[
 _api.function("nvmlDeviceGetNvLinkState",
     "nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link, "
     "nvmlEnableState_t *isActive)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceGetNvLinkVersion",
     "nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link, "
@@ -3036,7 +3041,7 @@ _api.function("nvmlDeviceResetNvLinkUtilizationCounter",
 _api.function("nvmlDeviceGetNvLinkRemoteDeviceType",
     "nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link, "
     "nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, pointer(c.nvmlIntNvLinkDeviceType_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, loose_pointer(c.nvmlIntNvLinkDeviceType_t)]")
 
 _api.function("nvmlDeviceSetNvLinkDeviceLowPowerThreshold",
     "nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device, "
@@ -3157,7 +3162,7 @@ _api.function("nvmlDeviceGetNvlinkNvlePrivateInfo_v1",
 
 _api.function("nvmlEventSetCreate",
     "nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)",
-    "[c.nvmlReturn_t, pointer(c.nvmlEventSet_t)]")
+    "[c.nvmlReturn_t, loose_pointer(c.nvmlEventSet_t)]")
 
 _api.function("nvmlDeviceRegisterEvents",
     "nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes, "
@@ -3231,7 +3236,7 @@ _api.function("nvmlDeviceModifyDrainState",
 _api.function("nvmlDeviceQueryDrainState",
     "nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo, "
     "nvmlEnableState_t *currentState)",
-    "[c.nvmlReturn_t, pointer(c.nvmlPciInfo_t), pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, pointer(c.nvmlPciInfo_t), loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlDeviceRemoveGpu_v2",
     "nvmlReturn_t nvmlDeviceRemoveGpu_v2(nvmlPciInfo_t *pciInfo, nvmlDetachGpuState_t gpuState, "
@@ -3255,12 +3260,12 @@ _api.function("nvmlDeviceClearFieldValues",
 _api.function("nvmlDeviceGetVirtualizationMode",
     "nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, "
     "nvmlGpuVirtualizationMode_t *pVirtualMode)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlGpuVirtualizationMode_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlGpuVirtualizationMode_t)]")
 
 _api.function("nvmlDeviceGetHostVgpuMode",
     "nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device, "
     "nvmlHostVgpuMode_t *pHostVgpuMode)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlHostVgpuMode_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlHostVgpuMode_t)]")
 
 _api.function("nvmlDeviceSetVirtualizationMode",
     "nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device, "
@@ -3410,7 +3415,7 @@ _api.function("nvmlVgpuInstanceGetVmID",
     "nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char *vmId, "
     "unsigned int size, nvmlVgpuVmIdType_t *vmIdType)",
     "[c.nvmlReturn_t, c.nvmlVgpuInstance_t, pointer(c_char), c_uint, "
-    "pointer(c.nvmlVgpuVmIdType_t)]")
+    "loose_pointer(c.nvmlVgpuVmIdType_t)]")
 
 _api.function("nvmlVgpuInstanceGetUUID",
     "nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char *uuid, "
@@ -3445,7 +3450,7 @@ _api.function("nvmlVgpuInstanceGetFrameRateLimit",
 _api.function("nvmlVgpuInstanceGetEccMode",
     "nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance, "
     "nvmlEnableState_t *eccMode)",
-    "[c.nvmlReturn_t, c.nvmlVgpuInstance_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlVgpuInstance_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlVgpuInstanceGetEncoderCapacity",
     "nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance, "
@@ -3682,8 +3687,8 @@ _api.function("nvmlDeviceGetVgpuUtilization",
     "unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType, "
     "unsigned int *vgpuInstanceSamplesCount, "
     "nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c_ulonglong, pointer(c.nvmlValueType_t), pointer(c_uint), "
-    "pointer(c.nvmlVgpuInstanceUtilizationSample_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c_ulonglong, loose_pointer(c.nvmlValueType_t), "
+    "pointer(c_uint), pointer(c.nvmlVgpuInstanceUtilizationSample_t)]")
 
 _api.function("nvmlDeviceGetVgpuInstancesUtilizationInfo",
     "nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device, "
@@ -3705,7 +3710,7 @@ _api.function("nvmlDeviceGetVgpuProcessesUtilizationInfo",
 _api.function("nvmlVgpuInstanceGetAccountingMode",
     "nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance, "
     "nvmlEnableState_t *mode)",
-    "[c.nvmlReturn_t, c.nvmlVgpuInstance_t, pointer(c.nvmlEnableState_t)]")
+    "[c.nvmlReturn_t, c.nvmlVgpuInstance_t, loose_pointer(c.nvmlEnableState_t)]")
 
 _api.function("nvmlVgpuInstanceGetAccountingPids",
     "nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance, "
@@ -3935,7 +3940,7 @@ _api.define("nvmlComputeInstance_t", "pointer(c.nvmlComputeInstance_st)")
 _api.function("nvmlDeviceSetMigMode",
     "nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, "
     "nvmlReturn_t *activationStatus)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, pointer(c.nvmlReturn_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, loose_pointer(c.nvmlReturn_t)]")
 
 _api.function("nvmlDeviceGetMigMode",
     "nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode, "
@@ -3971,14 +3976,14 @@ _api.function("nvmlDeviceGetGpuInstanceRemainingCapacity",
 _api.function("nvmlDeviceCreateGpuInstance",
     "nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId, "
     "nvmlGpuInstance_t *gpuInstance)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, pointer(c.nvmlGpuInstance_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, loose_pointer(c.nvmlGpuInstance_t)]")
 
 _api.function("nvmlDeviceCreateGpuInstanceWithPlacement",
     "nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, "
     "unsigned int profileId, const nvmlGpuInstancePlacement_t *placement, "
     "nvmlGpuInstance_t *gpuInstance)",
     "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, pointer(c.nvmlGpuInstancePlacement_t), "
-    "pointer(c.nvmlGpuInstance_t)]")
+    "loose_pointer(c.nvmlGpuInstance_t)]")
 
 _api.function("nvmlGpuInstanceDestroy",
     "nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)",
@@ -3987,12 +3992,12 @@ _api.function("nvmlGpuInstanceDestroy",
 _api.function("nvmlDeviceGetGpuInstances",
     "nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId, "
     "nvmlGpuInstance_t *gpuInstances, unsigned int *count)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, pointer(c.nvmlGpuInstance_t), pointer(c_uint)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, loose_pointer(c.nvmlGpuInstance_t), pointer(c_uint)]")
 
 _api.function("nvmlDeviceGetGpuInstanceById",
     "nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id, "
     "nvmlGpuInstance_t *gpuInstance)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, pointer(c.nvmlGpuInstance_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, loose_pointer(c.nvmlGpuInstance_t)]")
 
 _api.function("nvmlGpuInstanceGetInfo",
     "nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance, "
@@ -4026,14 +4031,14 @@ _api.function("nvmlGpuInstanceGetComputeInstancePossiblePlacements",
 _api.function("nvmlGpuInstanceCreateComputeInstance",
     "nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance, "
     "unsigned int profileId, nvmlComputeInstance_t *computeInstance)",
-    "[c.nvmlReturn_t, c.nvmlGpuInstance_t, c_uint, pointer(c.nvmlComputeInstance_t)]")
+    "[c.nvmlReturn_t, c.nvmlGpuInstance_t, c_uint, loose_pointer(c.nvmlComputeInstance_t)]")
 
 _api.function("nvmlGpuInstanceCreateComputeInstanceWithPlacement",
     "nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t gpuInstance, "
     "unsigned int profileId, const nvmlComputeInstancePlacement_t *placement, "
     "nvmlComputeInstance_t *computeInstance)",
     "[c.nvmlReturn_t, c.nvmlGpuInstance_t, c_uint, pointer(c.nvmlComputeInstancePlacement_t), "
-    "pointer(c.nvmlComputeInstance_t)]")
+    "loose_pointer(c.nvmlComputeInstance_t)]")
 
 _api.function("nvmlComputeInstanceDestroy",
     "nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)",
@@ -4042,13 +4047,13 @@ _api.function("nvmlComputeInstanceDestroy",
 _api.function("nvmlGpuInstanceGetComputeInstances",
     "nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance, "
     "unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)",
-    "[c.nvmlReturn_t, c.nvmlGpuInstance_t, c_uint, pointer(c.nvmlComputeInstance_t), "
+    "[c.nvmlReturn_t, c.nvmlGpuInstance_t, c_uint, loose_pointer(c.nvmlComputeInstance_t), "
     "pointer(c_uint)]")
 
 _api.function("nvmlGpuInstanceGetComputeInstanceById",
     "nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance, "
     "unsigned int id, nvmlComputeInstance_t *computeInstance)",
-    "[c.nvmlReturn_t, c.nvmlGpuInstance_t, c_uint, pointer(c.nvmlComputeInstance_t)]")
+    "[c.nvmlReturn_t, c.nvmlGpuInstance_t, c_uint, loose_pointer(c.nvmlComputeInstance_t)]")
 
 _api.function("nvmlComputeInstanceGetInfo_v2",
     "nvmlReturn_t nvmlComputeInstanceGetInfo_v2(nvmlComputeInstance_t computeInstance, "
@@ -4074,12 +4079,12 @@ _api.function("nvmlDeviceGetMaxMigDeviceCount",
 _api.function("nvmlDeviceGetMigDeviceHandleByIndex",
     "nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index, "
     "nvmlDevice_t *migDevice)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, c_uint, loose_pointer(c.nvmlDevice_t)]")
 
 _api.function("nvmlDeviceGetDeviceHandleFromMigDeviceHandle",
     "nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice, "
     "nvmlDevice_t *device)",
-    "[c.nvmlReturn_t, c.nvmlDevice_t, pointer(c.nvmlDevice_t)]")
+    "[c.nvmlReturn_t, c.nvmlDevice_t, loose_pointer(c.nvmlDevice_t)]")
 
 _api.enum("nvmlGpmMetricId_t", c_uint, {
     "NVML_GPM_METRIC_GRAPHICS_UTIL": 1,
@@ -4569,7 +4574,7 @@ _api.function("nvmlGpmSampleFree",
 
 _api.function("nvmlGpmSampleAlloc",
     "nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)",
-    "[c.nvmlReturn_t, pointer(c.nvmlGpmSample_t)]")
+    "[c.nvmlReturn_t, loose_pointer(c.nvmlGpmSample_t)]")
 
 _api.function("nvmlGpmSampleGet",
     "nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)",
@@ -5583,3 +5588,5 @@ _api.constant("nvmlPowerSmoothingProfile_v1", 16777240)
 _api.constant("nvmlPowerSmoothingState_v1", 16777224)
 _api.left_out("NVML_VGPU_VIRTUALIZATION_CAP_MIGRATION", "it is neither a constant nor a type")
 _api.left_out("NVML_VGPU_PGPU_VIRTUALIZATION_CAP_MIGRATION", "it is neither a constant nor a type")
+
+errors = ErrorClasses(_nvml_statuses)

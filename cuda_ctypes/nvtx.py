@@ -13,10 +13,10 @@ from ctypes import (
 
 from ._support.declarations import Declarations
 from ._support.pointers import pointer
-from ._support.status import Statuses
+from ._support.status import ErrorClasses, Statuses
 from ._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _nvtx = _api.link(ToolkitLibrary(
@@ -35,8 +35,8 @@ _nvtx_headers = [
     "nvtx3/nvToolsExtSync.h"
 ]
 
-_api.constant("wchar_t", c_int)
-_api.constant("nvtxRangeId_t", c_uint64)
+_api.integer("wchar_t", c_int)
+_api.integer("nvtxRangeId_t", c_uint64)
 _api.opaque("nvtxDomainRegistration_st", "nvtxDomainHandle_t")
 _api.alias("nvtxDomainRegistration", "nvtxDomainRegistration_st")
 _api.define("nvtxDomainHandle_t", "pointer(c.nvtxDomainRegistration)")
@@ -244,7 +244,7 @@ _api.function("nvtxDomainCreateW",
 _api.function("nvtxDomainDestroy",
     "void nvtxDomainDestroy(nvtxDomainHandle_t domain)",
     "[None, c.nvtxDomainHandle_t]")
-_api.constant("CUdevice_v1", c_int)
+_api.integer("CUdevice_v1", c_int)
 _api.alias("CUdevice", "CUdevice_v1")
 _api.opaque("CUctx_st", "CUcontext")
 _api.define("CUcontext", "pointer(c.CUctx_st)")
@@ -422,7 +422,9 @@ _api.constant("NVTX_RESOURCE_CLASS_SYNC_OS", 2)
 _api.constant("NVTX_RESOURCE_CLASS_SYNC_PTHREAD", 3)
 
 if sys.platform == "win32":
-    _api.constant("wchar_t", c_ushort)
+    _api.integer("wchar_t", c_ushort)
 
 if sys.platform != "win32" and os.uname().machine == "aarch64":
-    _api.constant("wchar_t", c_uint)
+    _api.integer("wchar_t", c_uint)
+
+errors = ErrorClasses(_nvtx_statuses)

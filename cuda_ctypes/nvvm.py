@@ -7,11 +7,11 @@
 from ctypes import c_char, c_char_p, c_int, c_size_t, c_uint
 
 from ._support.declarations import Declarations
-from ._support.pointers import pointer
-from ._support.status import Statuses
+from ._support.pointers import loose_pointer, pointer
+from ._support.status import ErrorClasses, Statuses
 from ._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _nvvm = _api.link(ToolkitLibrary(
@@ -67,11 +67,11 @@ _api.define("nvvmProgram", "pointer(c._nvvmProgram)")
 
 _api.function("nvvmCreateProgram",
     "nvvmResult nvvmCreateProgram(nvvmProgram *prog)",
-    "[c.nvvmResult, pointer(c.nvvmProgram)]")
+    "[c.nvvmResult, loose_pointer(c.nvvmProgram)]")
 
 _api.function("nvvmDestroyProgram",
     "nvvmResult nvvmDestroyProgram(nvvmProgram *prog)",
-    "[c.nvvmResult, pointer(c.nvvmProgram)]")
+    "[c.nvvmResult, loose_pointer(c.nvvmProgram)]")
 
 _api.function("nvvmAddModuleToProgram",
     "nvvmResult nvvmAddModuleToProgram(nvvmProgram prog, const char *buffer, size_t size, "
@@ -106,3 +106,5 @@ _api.function("nvvmGetProgramLogSize",
 _api.function("nvvmGetProgramLog",
     "nvvmResult nvvmGetProgramLog(nvvmProgram prog, char *buffer)",
     "[c.nvvmResult, c.nvvmProgram, pointer(c_char)]")
+
+errors = ErrorClasses(_nvvm_statuses)

@@ -100,3 +100,25 @@ print(*module.kernels, runtime.CUDART_VERSION, runtime.available("cudaFree"))
         for each in [("nvrtc", "12.9"), ("runtime", "13.5")]
     ]
     assert run(platform, code, *wheels) == "k 13050 True"
+
+
+@pytest.mark.parametrize("platform", ["windows"], indirect=True)
+def test_wide_characters_have_two_bytes_on_windows(platform, tmp_path):
+    """Also where the Windows branch of a header cannot be read."""
+    (tmp_path / "wide.h").write_text("""
+        #ifdef _WIN32
+        #include <absent_here.h>
+        #endif
+        #include <wchar.h>
+        struct named { wchar_t name[4]; };
+        enum { BYTES = sizeof(wchar_t) };
+    """)
+    source = ["--include", tmp_path, "--header", "wide.h", "--library", "wide.dll"]
+    bindgen("generate", *source, "-o", tmp_path / "wide.py")
+    code = """
+from ctypes import sizeof
+from cuda_ctypes import nvtx
+import wide
+print(*map(sizeof, [nvtx.wchar_t, nvtx.nvtxMarkW.argtypes[0]._type_, wide.named]), int(wide.BYTES))
+"""
+    assert run(platform, code, tmp_path) == "2 2 8 2"

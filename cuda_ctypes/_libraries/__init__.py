@@ -21,10 +21,11 @@ _PINNED = ("driver", "runtime", "nvrtc")
 def use_library(name: str, path: str | os.PathLike[str]) -> None:
     """Make `path` the file of a library, such as "nccl" or "driver", for this process.
 
-    It wins over the library's environment variable. A file that is not that library raises
-    `LibraryNotFoundError`, and a call after another file has been loaded raises `ValueError`.
+    A name without a folder, such as "libnccl.so.2", is found as the system's loader finds it.
+    The choice wins over the library's environment variable. A file that is not that library
+    raises `LibraryNotFoundError`. If another file has been loaded, the call raises `ValueError`.
     """
-    path, in_use = os.path.abspath(os.fsdecode(path)), _imported(name)
+    in_use, path = _imported(name), _file_named(path)
     for library in in_use:
         if library.loaded and not _is_same(file_of(library.path), path):
             raise ValueError(
@@ -53,8 +54,19 @@ def library_path(name: str) -> str:
 
 
 def library_of(name: str) -> Library:
-    """Every pin finds the same driver, and the objects have the oldest."""
+    """The loader of a library. For the driver it is the oldest pin's, which the objects use."""
     return _import(_homes(name)[-1] if name == "driver" else name, name)
+
+
+def _file_named(path: str | os.PathLike[str]) -> str:
+    """A bare name that the system's loader does not know may be a file in the current folder."""
+    name = os.fsdecode(path)
+    if isinstance(path, os.PathLike) or os.path.dirname(name) or not name:
+        return os.path.abspath(name)
+    try:
+        return file_of(name)
+    except OSError:
+        return os.path.abspath(name) if os.path.isfile(name) else name
 
 
 def _homes(name: str) -> list[str]:
@@ -73,13 +85,13 @@ def _library_in(module: object, name: str) -> Library:
 
 
 def _imported(name: str) -> list[Library]:
-    """Those of the modules that the program has imported, the unpinned one first."""
+    """The library's loader in each module that the program has imported, the unpinned first."""
     homes = [home for home in [name, *_homes(name)] if f"{_PACKAGE}.{home}" in sys.modules]
     return [_import(home, name) for home in homes]
 
 
 def _bindings_for(name: str, path: str) -> Library:
-    """Those that take this file."""
+    """The loader of the newest pin that accepts this file."""
     refusals = []
     for home in _homes(name)[-1:] if name == "driver" else _homes(name):
         library = _import(home, name)

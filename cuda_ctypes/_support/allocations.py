@@ -28,7 +28,7 @@ def _allocations(holder: Any) -> Iterator[tuple[int, int, bool]]:
         if kept is None or id(kept) in seen:
             continue
         seen.add(id(kept))
-        if isinstance(kept, bytes):
+        if issubclass(type(kept), bytes):  # a UUID field only claims to be one
             yield ctypes.cast(kept, ctypes.c_void_p).value or 0, len(kept) + 1, True  # type: ignore[arg-type]
         elif isinstance(kept, (dict, tuple, list)):
             pending += kept.values() if isinstance(kept, dict) else kept

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 
-from .conversions import from_value, to_integer, to_value, wrong_type
+from .conversions import from_value, is_null, to_integer, to_value, wrong_type
 from .memory import address_of, to_memory
 from .pointers import ctype_of
 
@@ -33,7 +33,9 @@ def items_of(values: Any, label: str) -> list[tuple[Any, str]]:
 
 
 def to_array(values: Any, kind: Any, label: str) -> Any:
-    if values is None or _is_array_of(values, kind):
+    if is_null(values):
+        return None
+    if _is_array_of(values, kind):
         return values
     items = [to_value(value, kind, own_label) for value, own_label in items_of(values, label)]
     array = new_array(kind, len(items))
@@ -45,7 +47,9 @@ def to_array(values: Any, kind: Any, label: str) -> Any:
 
 def to_pointers(values: Any, label: str, extents: Any = None, written: bool = False) -> Any:
     """A `void **`, each item of which is memory on the host or on the device, or a number."""
-    if values is None or _is_array_of(values, ctypes.c_void_p):
+    if is_null(values):
+        return None
+    if _is_array_of(values, ctypes.c_void_p):
         return values
     sizes = [*(extents or ()), *[0] * len(items_of(values, label))]
     items = zip(items_of(values, label), sizes)

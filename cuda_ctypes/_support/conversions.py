@@ -9,6 +9,8 @@ from __future__ import annotations
 import ctypes
 import os
 
+from .pointers import is_untyped_pointer
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -49,9 +51,8 @@ def _in_range(value: Any, lowest: int, highest: int, label: str) -> int:
 def to_integer(value: Any, ctype: Any, label: str) -> int:
     span = 2 if ctype is ctypes.c_bool else 1 << 8 * ctypes.sizeof(ctype)
     lowest = -span // 2 if ctype._type_ in "bhilq" else 0
-    return _in_range(
-        value.value if type(value) is ctype else value, lowest, lowest + span - 1, label
-    )
+    number = value.value if isinstance(value, ctype) else value
+    return _in_range(number, lowest, lowest + span - 1, label)
 
 
 def to_enum(value: Any, label: str) -> int:
@@ -79,7 +80,9 @@ def to_device(value: Any, label: str) -> int:
 def to_handle(value: Any, handle: Any, label: str) -> Any:
     if isinstance(value, handle):
         return value
-    if value is None or type(value) is ctypes.c_void_p:
+    # Hand-written bindings such as pynvml's have a handle as a pointer to an empty struct.
+    is_opaque = isinstance(value, ctypes._Pointer) and not ctypes.sizeof(value._type_)
+    if value is None or is_opaque or is_untyped_pointer(type(value)):
         return handle(to_address(value, label))
     if hasattr(value, "__index__") or (hasattr(value, "getPtr") and hasattr(value, "__int__")):
         return handle(to_integer(value, ctypes.c_size_t, label))
@@ -95,7 +98,7 @@ def to_address(value: Any, label: str) -> int:
     if value is None or isinstance(value, (ctypes.c_void_p, ctypes._Pointer, ctypes._CFuncPtr)):  # type: ignore[attr-defined]
         return ctypes.cast(value, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
     is_number = hasattr(value, "__index__") or hasattr(value, "getPtr")
-    if not (is_number or type(value) is ctypes.c_size_t) or getattr(value, "ndim", None):
+    if not (is_number or isinstance(value, ctypes.c_size_t)) or getattr(value, "ndim", None):
         raise wrong_type(value, "an address (host memory will not do)", label)
     return to_integer(value, ctypes.c_size_t, label)
 
@@ -128,9 +131,16 @@ def to_record(value: Any, record: Any, label: str) -> Any:
     return value
 
 
+def is_null(value: Any) -> bool:
+    """C and cuda-bindings both write a null pointer as 0."""
+    return value is None or (type(value) is int and not value)
+
+
 def to_reference(value: Any, record: Any, label: str) -> Any:
-    if value is None or isinstance(value, ctypes.POINTER(record)):
-        return value
+    if type(value) is record:
+        return ctypes.byref(value)
+    if is_null(value) or isinstance(value, ctypes.POINTER(record)):
+        return value or None
     return ctypes.byref(to_record(value, record, label))
 
 
@@ -170,7 +180,9 @@ def to_value(value: Any, kind: Any, label: str) -> Any:
     if kind in (ctypes.c_float, ctypes.c_double):
         return to_real(value, kind, label)
     if issubclass(kind, ctypes._SimpleCData):
-        return to_integer(value if type(value) is kind else to_number(value, label), kind, label)
+        return to_integer(
+            value if isinstance(value, kind) else to_number(value, label), kind, label
+        )
     return to_record(value, kind, label)
 
 

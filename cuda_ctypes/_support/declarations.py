@@ -73,6 +73,9 @@ class Declarations:
     def constant(self, name: str, value: object) -> None:
         self.declared[name] = ("constant", value)
 
+    def integer(self, name: str, ctype: Any) -> None:
+        self.declared[name] = ("integer", ctype)
+
     def alias(self, name: str, target: str) -> None:
         self.declared[name] = ("alias", target)
 
@@ -155,7 +158,7 @@ class Declarations:
         return eval(recipe, self.namespace, {"c": self._c})
 
     def _make(self, name: str, kind: str, first: Any, *rest: Any) -> Any:
-        if kind == "constant":
+        if kind in ("constant", "integer"):
             return first
         if kind == "alias":
             return self.build(first)
@@ -201,6 +204,10 @@ class Declarations:
             built = self.build(name)
             if isinstance(built, Function):
                 return built.try_bind(search_again=False) or built
+            if self.kind_of(name) == "integer":
+                from .integers import integer_type
+
+                return integer_type(built)
             if not isinstance(built, EnumType):
                 return built.compute() if isinstance(built, Computed) else built
             if isinstance(built.ctype._type_, type):  # a typedef of an array

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 
-class CudaError(Exception):
+class CudaError(RuntimeError):
     """The base of all errors. Where a call failed, `code` and `name` are its status.
 
     A checked call also sets `function`, and `outputs`: what it wrote about the failure, by name.

@@ -38,6 +38,8 @@ def _to_pointer(value: Any, kind: Any, label: str, use: str) -> Any:
         return (to_parameters if use == "storage" else to_pointers)(value, label)
     if target and isinstance(value, target) and target is not ctypes.c_void_p:
         return ctypes.pointer(value)
+    if target and isinstance(value, ctypes._Pointer) and issubclass(value._type_, target):
+        return ctypes.cast(value, kind)  # `POINTER(CUdeviceptr)` is not `POINTER(c_ulonglong)`
     if target and isinstance(value, (ctypes.Array, ctypes._Pointer, ctypes.Structure)):
         return value  # ctypes sees whether it is of the right type
     memory = to_memory(value, 0, label, written=use != "read", anywhere=True)

@@ -11,6 +11,7 @@ from typing_extensions import Buffer, Never, ParamSpec, Self, TypeAlias
 
 from .declarations import Declarations as Declarations
 from .enums import OpenEnum as OpenEnum
+from .errors import CudaError as CudaError
 from .library import DriverLibrary as DriverLibrary
 from .pointers import Opaque as Opaque
 from .split import SplitLibrary as SplitLibrary
@@ -58,6 +59,7 @@ AnyCallback: TypeAlias = Callable[..., object] | int | None
 Many: TypeAlias = Sequence[_Read] | ctypes.Array[Any]
 
 class Handle(ctypes.c_void_p):
+    def __init__(self, init_value: int | ctypes.c_void_p | None = None) -> None: ...
     def __int__(self) -> int: ...
 
 class _Record:

@@ -6,7 +6,15 @@ import ctypes
 import sys
 
 from .allocations import room_at
-from .conversions import is_device_memory, to_address, to_device_pointer, wide, wrong_type
+from .conversions import (
+    is_device_memory,
+    to_address,
+    to_device_pointer,
+    to_integer,
+    to_text,
+    wide,
+    wrong_type,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -143,3 +151,19 @@ def to_image(value: Any, label: str) -> Any:
         if not size or ctypes.string_at(address_of(memory) + size - 1, 1) != b"\0":
             return ctypes.string_at(memory, size)
     return memory
+
+
+def to_variadic(values: tuple[Any, ...], label: str) -> list[Any]:
+    """The arguments for C's `...`. Each integer fills its 64-bit slot, so any width reads right."""
+    return [_promoted(value, f"{label}[{i}]") for i, value in enumerate(values)]
+
+
+def _promoted(value: Any, label: str) -> Any:
+    if isinstance(value, (float, ctypes.c_float)):
+        return ctypes.c_double(getattr(value, "value", value))
+    if isinstance(value, str):
+        return to_text(value, label)
+    if hasattr(value, "__index__") and not getattr(value, "ndim", None):
+        kind = ctypes.c_int64 if value.__index__() < 0 else ctypes.c_uint64
+        return kind(to_integer(value, kind, label))
+    return value

@@ -7,7 +7,14 @@ import os
 import sys
 
 from .arrays import items_of, pointer_array
-from .conversions import is_device_memory, to_address, to_device_pointer, wrong_type
+from .conversions import (
+    is_device_memory,
+    is_null,
+    to_address,
+    to_device_pointer,
+    to_value,
+    wrong_type,
+)
 from .memory import address_of, room_in, to_memory
 
 TYPE_CHECKING = False
@@ -31,6 +38,11 @@ def _is_readable(address: int) -> bool:
             os.close(end)
 
 
+def _goes_as_it_is(values: Any) -> bool:
+    """Whether it is a null pointer, or C's own array of `void *`."""
+    return is_null(values) or getattr(values, "_type_", None) is ctypes.c_void_p
+
+
 def _to_storage(value: Any, label: str) -> tuple[Any, int | None]:
     """A pointer to where one parameter is stored, and how many bytes that is."""
     if is_device_memory(value):
@@ -50,14 +62,32 @@ def _to_storage(value: Any, label: str) -> tuple[Any, int | None]:
 
 def to_parameters(values: Any, label: str) -> Any:
     """Each item stores one parameter. C's own array, or its address, goes as it is."""
-    if values is None or getattr(values, "_type_", None) is ctypes.c_void_p:
-        return values
+    if _goes_as_it_is(values):
+        return values or None
     if isinstance(values, int):
-        return _to_storage(values, label)[0] if values else None
+        return _to_storage(values, label)[0]
+    if type(values) is tuple and list(map(type, values)) == [tuple, tuple]:
+        values = _typed_values(*values, label)
     stored = [_to_storage(*item) for item in items_of(values, label)]
     array = pointer_array([memory for memory, _ in stored])
     array.sizes = [size for _, size in stored]
     return array
+
+
+def _typed_values(values: Any, kinds: Any, label: str) -> list[Any]:
+    """From cuda-bindings' form, `(values, types)`. A value whose type is None stores itself."""
+    if len(values) != len(kinds):
+        raise ValueError(f"{label} has {len(values)} values and {len(kinds)} types")
+    typed = []
+    for (value, own_label), kind in zip(items_of(values, label), kinds):
+        if kind is None and isinstance(value, int):
+            raise TypeError(f"{own_label} is a number, so it needs a type such as ctypes.c_int")
+        if kind is not None and not isinstance(value, kind):
+            converted = to_value(value, kind, own_label)
+            value = converted if isinstance(converted, kind) else kind(converted)
+            value.given = converted  # which holds its Buffer
+        typed.append(value)
+    return typed
 
 
 def require_parameters(
@@ -85,8 +115,8 @@ def require_parameters(
 
 def to_options(values: Any, keys: Any, label: str, sizes: Any = None, lengths: Any = None) -> Any:
     """Numbers and buffers. `sizes` and `lengths` give the key that measures a buffer's key."""
-    if values is None or getattr(values, "_type_", None) is ctypes.c_void_p:
-        return values
+    if _goes_as_it_is(values):
+        return values or None
     items = [(_as_number(value), own) for value, own in items_of(values, label)]
     by_key = dict(zip(keys or (), items))
     for key, (value, own_label) in by_key.items():
@@ -106,8 +136,8 @@ def _as_number(value: Any) -> Any:
 
 def to_packed(values: Any, buffer_key: int, size_key: int, label: str) -> Any:
     """Keys and values in turn, among them a buffer and a pointer to its size."""
-    if values is None or getattr(values, "_type_", None) is ctypes.c_void_p:
-        return values
+    if _goes_as_it_is(values):
+        return values or None
     items = items_of(values, label)
     pinned = [to_memory(value, 0, own_label) for value, own_label in items]
     places = {address_of(pinned[i - 1]): i for i in range(1, len(items), 2)}

@@ -8,6 +8,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_to_void_pointer = ctypes.c_void_p.from_param
+
+
+def number_in(value: Any) -> Any:
+    """What a ctypes number or a handle of cuda-bindings holds. Any other value stays as it is."""
+    if isinstance(value, ctypes._SimpleCData):
+        return value.value or 0
+    return int(value) if hasattr(value, "getPtr") else value
+
 
 class _HandleType(type(ctypes.c_void_p)):  # type: ignore[misc]
     def __instancecheck__(cls, value: object) -> bool:
@@ -21,6 +30,27 @@ class Handle(ctypes.c_void_p, metaclass=_HandleType):
 
     __slots__ = ()
     _tag_: str
+
+    def __init__(self, init_value: Any = None) -> None:
+        if type(init_value) is int:
+            self.value = init_value
+        elif init_value is not None:
+            self.value = number_in(self._refuse_other_kinds(init_value))
+
+    @classmethod
+    def from_param(cls, value: Any) -> Any:
+        """A raw call also takes a plain `c_void_p`, as hand-written bindings have."""
+        if type(value) is cls:
+            return value
+        if type(value) is not int:
+            value = cls._refuse_other_kinds(getattr(value, "_as_parameter_", value))
+        return _to_void_pointer(value)
+
+    @classmethod
+    def _refuse_other_kinds(cls, value: Any) -> Any:
+        if getattr(value, "_tag_", cls._tag_) != cls._tag_:
+            raise TypeError(f"a {type(value).__name__} is not a {cls.__name__}")
+        return value
 
     def __int__(self) -> int:
         return self.value or 0
@@ -70,6 +100,44 @@ def pointer(target: Any) -> Any:
     if isinstance(target, type) and issubclass(target, Opaque):
         return target.handle
     return ctypes.POINTER(ctype_of(target))
+
+
+class DeviceAddress(ctypes.c_uint64):
+    """A raw call's parameter such as `CUdeviceptr`, which also takes a plain `c_void_p`."""
+
+    @classmethod
+    def from_param(cls, value: Any) -> Any:
+        if type(value) is int or is_untyped_pointer(type(value)):
+            return _to_void_pointer(value)
+        return ctypes.c_uint64.from_param(value)
+
+
+def is_untyped_pointer(kind: type) -> bool:
+    return issubclass(kind, ctypes.c_void_p) and not hasattr(kind, "_tag_")
+
+
+_loose_pointer_types: dict[type, type] = {}
+
+
+def loose_pointer(target: Any) -> Any:
+    """A raw call's pointer to a handle, a device address or an enum.
+
+    Hand-written bindings keep the first two in a `c_void_p` and an enum in a `c_int`, so a
+    pointer to one of those is taken too.
+    """
+    strict = pointer(target)
+    codes = "P" if ctypes.sizeof(strict._type_) == 8 else "iI" * (strict._type_._type_ in "iI")
+
+    def from_param(value: Any) -> Any:
+        item = getattr(value, "_obj", None)  # of a `byref`
+        item = getattr(value, "_type_", None) if item is None else type(item)
+        is_loose = isinstance(item, type) and getattr(item, "_type_", None) in [*codes]
+        return value if is_loose and not hasattr(item, "_tag_") else strict.from_param(value)
+
+    if strict not in _loose_pointer_types:
+        members = {"_type_": strict._type_, "from_param": staticmethod(from_param)}
+        _loose_pointer_types[strict] = type(strict)(strict.__name__, (strict,), members)
+    return _loose_pointer_types[strict]
 
 
 _callback_types: dict[type, type] = {}

@@ -10,6 +10,7 @@ from .storage import Aligning, Bytes, allocate, bytes_type, read_plain, referent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any, ClassVar, TypeVar
 
     AnyRecord = TypeVar("AnyRecord", bound="Record")
@@ -104,12 +105,15 @@ class Record:
     def __hash__(self) -> int:
         return hash(self._key_())
 
+    def _shown_values_(self) -> dict[str, Any]:
+        return self._values_()
+
     def _shown_(self) -> str:
         return ", ".join(
             f"{name}={_show(value, getattr(self._members_[name][0], 'members', {}))}"
             if name in self._settable_
             else value._shown_()
-            for name, value in self._values_().items()
+            for name, value in self._shown_values_().items()
         )
 
     def __repr__(self) -> str:
@@ -237,16 +241,18 @@ def record_type(
     start: dict[str, Any] | None = None,
     uses: dict[str, str] | None = None,
     counts: dict[str, str] | None = None,
+    unknown: Sequence[str] = (),
+    base: Any = None,
 ) -> Any:
     """A struct or union without its fields, so that they can point to it."""
-    base: Any = Union if is_union else Struct
+    base = base or (Union if is_union else Struct)
     members: dict[str, Any] = {"__slots__": (), "__module__": module, "_align_": align}
-    members["__doc__"] = f"{base.__name__.lower()} {name}"  # or help() searches the source for one
+    members["__doc__"] = f"{'union' if is_union else 'struct'} {name}"  # or help() reads the source
     if pack:
         members.update(_pack_=pack, _layout_="ms")
     if floats:
         members["__hash__"] = None
-    members.update(_start_=start or {}, _uses_=uses or {}, _counts_=counts or {})
+    members.update(_start_=start or {}, _uses_=uses or {}, _counts_=counts or {}, _unknown_=unknown)
     return type(base)(name, (base,), members)
 
 

@@ -16,12 +16,56 @@ if TYPE_CHECKING:
 
 _IMPORTING_PROCESS = os.getpid()
 _AFTER_FORK = "CUDA does not work after fork: start processes with the 'spawn' method."
+STICKY = (
+    "Earlier work on the GPU caused this error, which may show only in a later call. "
+    "It is sticky: the context is lost until the process restarts."
+)
+_error_classes: dict[str, type[CudaError]] = {}
+
+
+def _error_class(name: str, base: type[CudaError], module: str) -> type[CudaError]:
+    """One class for each status, whichever pin raises it or asks for it."""
+
+    def reduce(error: CudaError) -> tuple[Any, ...]:
+        return _restore_error, (name, base, module, error.args), vars(error)
+
+    if name not in _error_classes:
+        members = {"name": name, "__doc__": f"A call failed with {name}.", "__reduce__": reduce}
+        members.update(__module__=module, __qualname__=f"errors.{name}")
+        _error_classes.setdefault(name, type(name, (base,), members))
+    return _error_classes[name]
+
+
+def _restore_error(name: str, base: type[CudaError], module: str, arguments: Any) -> CudaError:
+    return _error_class(name, base, module)(*arguments)
+
+
+class ErrorClasses:
+    """A subclass of CudaError for each status that is a failure, under the status's name."""
+
+    def __init__(self, *libraries: Statuses) -> None:
+        self._libraries = libraries
+        self.__module__ = libraries[0].module
+
+    def __reduce__(self) -> str:
+        return "errors"  # its name in that module
+
+    def __dir__(self) -> list[str]:
+        return [name for statuses in self._libraries for name in statuses.failures()]
+
+    def __getattr__(self, name: str) -> type[CudaError]:
+        for statuses in vars(self).get("_libraries", ()):
+            if first_name := statuses.failures().get(name):
+                vars(self)[name] = found = statuses.class_of(first_name)
+                return found  # type: ignore[no-any-return]
+        raise AttributeError(f"no status that is a failure is called {name!r}")
 
 
 class Statuses:
     """The status codes of one library. Zero is success, and so is each of `no_failure`.
 
     A status that is a struct has its code in `member`. `advice` has the names for each text.
+    `debug_variable` is an environment variable that helps to find the cause of a `sticky` status.
     """
 
     def __init__(
@@ -36,11 +80,25 @@ class Statuses:
         out_of_memory: Sequence[str] = (),
         after_fork: str = "",
         advice: dict[str, list[str]] | None = None,
+        sticky: Sequence[str] = (),
+        debug_variable: str = "",
     ) -> None:
         self._declarations, self._enum, self._member = declarations, enum, member
         self._name_function, self._text_function = name_function, text_function
         self._no_failure, self._out_of_memory = no_failure, out_of_memory
         self._after_fork, self._advice = after_fork, advice or {}
+        self.module: str = declarations.namespace["__name__"]
+        self._sticky, self._debug_variable = sticky, debug_variable
+
+    def failures(self) -> dict[str, str]:
+        """Each name of a failure, with the first name that has the same code."""
+        members = self._declarations.build(self._enum).members if self._enum else {}
+        first = {code: name for name, code in reversed(members.items())}
+        return {n: first[c] for n, c in members.items() if c and c not in self._no_failure}
+
+    def class_of(self, name: str) -> type[CudaError]:
+        base = OutOfMemoryError if name in self._out_of_memory else CudaError
+        return _error_class(name, base, self.module)
 
     def check(self, status: Any) -> None:
         """Raise CudaError unless `status` is success."""
@@ -54,17 +112,27 @@ class Statuses:
             status = outputs.pop(self._member)
         code = self._declarations.value(self._enum)(status) if self._enum else status
         name = getattr(code, "name", None) or self._ask(self._name_function, status)
+        kind = self.class_of(name) if name.isidentifier() else CudaError
         name = name if name.isidentifier() else f"UNKNOWN_{status}"
         message = f"{name} ({int(status)})"
         text = self._ask(self._text_function, status)
         message += f": {text}" if text and text != name else ""
-        advice = [text for text, names in self._advice.items() if name in names]
-        if name == self._after_fork and os.getpid() != _IMPORTING_PROCESS:
-            advice = [_AFTER_FORK]
-        kind = OutOfMemoryError if name in self._out_of_memory else CudaError
-        error = kind(". ".join([f"{function} failed: {message}" if function else message, *advice]))
+        message += f". {advice}" if (advice := self._advice_on(name)) else ""
+        error = kind(f"{function} failed: {message}" if function else message)
         error.code, error.name, error.function, error.outputs = code, name, function, outputs
         return error
+
+    def _advice_on(self, name: str) -> str:
+        if name == self._after_fork and os.getpid() != _IMPORTING_PROCESS:
+            return _AFTER_FORK
+        if name not in self._sticky:
+            return " ".join(text for text, names in self._advice.items() if name in names)
+        if not self._debug_variable or os.environ.get(self._debug_variable, "") not in ("", "0"):
+            return STICKY
+        return (
+            f"{STICKY} With {self._debug_variable}=1, each launch of a Kernel object is waited "
+            "for, so that the guilty one raises."
+        )
 
     def below_zero(self, result: int, function: str) -> CudaError:
         """Such a result is a status with its sign turned, or -1 for a failure that errno tells."""

@@ -69,9 +69,17 @@ class Bytes:
     def __repr__(self: Any) -> str:
         return repr(bytes(self))
 
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return bytes, (bytes(self),)
+
+    def hex(self: Any, *separator: Any) -> str:
+        return bytes(self).hex(*separator)
+
 
 def bytes_type(length: int) -> Any:
-    members = {"_type_": ctypes.c_ubyte, "_length_": length}
+    members: dict[str, Any] = {"_type_": ctypes.c_ubyte, "_length_": length}
+    if length == 16:  # `uuid.UUID(bytes=...)` reads any buffer, but asserts that it is `bytes`
+        members["__class__"] = property(lambda _: bytes)
     return _array_types.setdefault((Bytes, length), type("Bytes", (Bytes, ctypes.Array), members))
 
 

@@ -11,6 +11,15 @@ from ..cu11.runtime import cudaEvent_t as cudaEvent_t
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...
+class errors:
+    ncclUnhandledCudaError: type[_t.CudaError]
+    ncclSystemError: type[_t.CudaError]
+    ncclInternalError: type[_t.CudaError]
+    ncclInvalidArgument: type[_t.CudaError]
+    ncclInvalidUsage: type[_t.CudaError]
+    ncclRemoteError: type[_t.CudaError]
+    ncclTimeout: type[_t.CudaError]
+    ncclNumResults: type[_t.CudaError]
 
 class CUstream_st(_t.Opaque): ...
 class CUevent_st(_t.Opaque): ...
@@ -242,6 +251,262 @@ class ncclEncryptionConfig_v23200(_t.Struct):
     ) -> None: ...
 class ncclParamHandle(_t.Opaque): ...
 class ncclParamHandle_t(_t.Handle): ...
+class ncclGinRequest_t(_t.Struct):
+    opaque: _t.Field[_c.Array[_c.c_uint64], _c.Array[_c.c_uint64] | _t.Items]
+    def __init__(_self, /, opaque: _c.Array[_c.c_uint64] | _t.Items = ...) -> None: ...
+class ncclTeam(_t.Struct):
+    nRanks: int
+    rank: int
+    stride: int
+    def __init__(_self, /, nRanks: int = ..., rank: int = ..., stride: int = ...) -> None: ...
+class ncclGinConnectionType_t(_t.OpenEnum):
+    NCCL_GIN_CONNECTION_NONE = 0
+    NCCL_GIN_CONNECTION_FULL = 1
+    NCCL_GIN_CONNECTION_RAIL = 2
+    NCCL_GIN_CONNECTION_CUSTOM_STRIDE = 3
+    NCCL_GIN_CONNECTION_CUSTOM_ARRAY = 4
+NCCL_GIN_CONNECTION_NONE: ncclGinConnectionType_t
+NCCL_GIN_CONNECTION_FULL: ncclGinConnectionType_t
+NCCL_GIN_CONNECTION_RAIL: ncclGinConnectionType_t
+NCCL_GIN_CONNECTION_CUSTOM_STRIDE: ncclGinConnectionType_t
+NCCL_GIN_CONNECTION_CUSTOM_ARRAY: ncclGinConnectionType_t
+class ncclGinType_t(_t.OpenEnum):
+    NCCL_GIN_TYPE_NONE = 0
+    NCCL_GIN_TYPE_PROXY = 2
+    NCCL_GIN_TYPE_GDAKI = 3
+    NCCL_GIN_TYPE_GPI = 4
+    NCCL_GIN_TYPE_EFA_GDA = 5
+    NCCL_GIN_MAX_TYPES = 6
+NCCL_GIN_TYPE_NONE: ncclGinType_t
+NCCL_GIN_TYPE_PROXY: ncclGinType_t
+NCCL_GIN_TYPE_GDAKI: ncclGinType_t
+NCCL_GIN_TYPE_GPI: ncclGinType_t
+NCCL_GIN_TYPE_EFA_GDA: ncclGinType_t
+NCCL_GIN_MAX_TYPES: ncclGinType_t
+class ncclCftTeamMode_t(_t.OpenEnum):
+    NCCL_CFT_TEAM_FLAT = 0
+    NCCL_CFT_TEAM_HIER_MULTIMEM = 1
+    NCCL_CFT_TEAM_HIER_LSA = 2
+NCCL_CFT_TEAM_FLAT: ncclCftTeamMode_t
+NCCL_CFT_TEAM_HIER_MULTIMEM: ncclCftTeamMode_t
+NCCL_CFT_TEAM_HIER_LSA: ncclCftTeamMode_t
+class ncclCftCap_t(_t.OpenEnum):
+    NCCL_CFT_NONE = 0
+    NCCL_CFT = 1
+    NCCL_CFT_MULTIMEM = 2
+NCCL_CFT_NONE: ncclCftCap_t
+NCCL_CFT: ncclCftCap_t
+NCCL_CFT_MULTIMEM: ncclCftCap_t
+class ncclGinBarrierOptions_t(_t.OpenEnum):
+    NCCL_GIN_BARRIER_DEFAULT = 0
+    NCCL_GIN_BARRIER_SIGNAL_EFFICIENT = 1
+NCCL_GIN_BARRIER_DEFAULT: ncclGinBarrierOptions_t
+NCCL_GIN_BARRIER_SIGNAL_EFFICIENT: ncclGinBarrierOptions_t
+class ncclGinSignalOp_t(_t.OpenEnum):
+    ncclGinSignalInc = 0
+    ncclGinSignalAdd = 1
+ncclGinSignalInc: ncclGinSignalOp_t
+ncclGinSignalAdd: ncclGinSignalOp_t
+class ncclResourceWindow_vidmem(_t.Struct):
+    lsaFlatBase: _t.Field[_c._Pointer[_c.c_char], _t.Memory | _t.Items]
+    stride4G: int
+    mcOffset4K: int
+    def __init__(
+        _self, /, lsaFlatBase: _t.Memory | _t.Items = ..., stride4G: int = ...,
+        mcOffset4K: int = ...
+    ) -> None: ...
+class ncclMultimemHandle(_t.Struct):
+    mcBasePtr: _t.Field[int | None, _t.Memory]
+    def __init__(_self, /, mcBasePtr: _t.Memory = ...) -> None: ...
+class ncclLLA2AHandle(_t.Struct):
+    bufHandle: int
+    nSlots: int
+    def __init__(_self, /, bufHandle: int = ..., nSlots: int = ...) -> None: ...
+class ncclLsaBarrierHandle(_t.Struct):
+    bufHandle: int
+    nBarriers: int
+    def __init__(_self, /, bufHandle: int = ..., nBarriers: int = ...) -> None: ...
+class ncclGinOptFlags(_t.OpenEnum):
+    ncclGinOptFlagsDefault = 0
+    ncclGinOptFlagsMaySkipCreditCheck = 1
+    ncclGinOptFlagsAggregateRequests = 2
+ncclGinOptFlagsDefault: ncclGinOptFlags
+ncclGinOptFlagsMaySkipCreditCheck: ncclGinOptFlags
+ncclGinOptFlagsAggregateRequests: ncclGinOptFlags
+class ncclGinBarrierHandle(_t.Struct):
+    signal0: int
+    unused: int
+    def __init__(_self, /, signal0: int = ..., unused: int = ...) -> None: ...
+class ncclCftBarrierHandle(_t.Struct):
+    bufHandle: int
+    nBarriers: int
+    def __init__(_self, /, bufHandle: int = ..., nBarriers: int = ...) -> None: ...
+class ncclDevCommWindowTable(_t.Opaque): ...
+class ncclDevCommWindowTable_t(_t.Handle): ...
+class ncclDevComm(_t.Struct):
+    magic: int
+    version: int
+    rank: int
+    nRanks: int
+    nRanks_rcp32: int
+    lsaRank: int
+    lsaSize: int
+    lsaSize_rcp32: int
+    windowTable: _t.Field[ncclDevCommWindowTable_t, _t.HandleOf[ncclDevCommWindowTable_t]]
+    resourceWindow: _t.Field[ncclWindow_t, _t.HandleOf[ncclWindow_t]]
+    resourceWindow_inlined: ncclResourceWindow_vidmem
+    hybridDenseGinBarrier: ncclGinBarrierHandle
+    lsaMultimem: ncclMultimemHandle
+    lsaBarrier: ncclLsaBarrierHandle
+    railGinBarrier: ncclGinBarrierHandle
+    ginConnectionCount: int
+    backendIndex: int
+    ginNetDeviceTypes: _t.Field[_t.Binary, _t.Binary | _t.Text]
+    ginHandles: _t.Field[_c.Array[_c.c_void_p], _c.Array[_c.c_void_p] | _t.Items]
+    ginSignalCount: int
+    ginCounterCount: int
+    ginSignalShadows: _t.Field[_c._Pointer[_c.c_uint64], _t.Memory | _t.Items]
+    ginContextCount: int
+    ginConnectionStride: int
+    ginContextStride: int
+    ginStrongLegacySignals: bool
+    abortFlag: _t.Field[_c._Pointer[_c.c_uint32], _t.Memory | _t.Items]
+    hybridLsaBarrier: ncclLsaBarrierHandle
+    hybridRailGinBarrier: ncclGinBarrierHandle
+    worldGinBarrier: ncclGinBarrierHandle
+    ginConnectionStride_rcp32: int
+    cftRank: int
+    cftSize: int
+    cftMultimemRank: int
+    cftMultimemSize: int
+    cftMultimemSize_rcp32: int
+    ucLeId: int
+    mcLeId: int
+    cftBarrier: ncclCftBarrierHandle
+    cftMultimemBarrier: ncclCftBarrierHandle
+    def __init__(
+        _self, /, magic: int = ..., version: int = ..., rank: int = ..., nRanks: int = ...,
+        nRanks_rcp32: int = ..., lsaRank: int = ..., lsaSize: int = ..., lsaSize_rcp32: int = ...,
+        windowTable: _t.HandleOf[ncclDevCommWindowTable_t] = ...,
+        resourceWindow: _t.HandleOf[ncclWindow_t] = ...,
+        resourceWindow_inlined: ncclResourceWindow_vidmem = ...,
+        hybridDenseGinBarrier: ncclGinBarrierHandle = ..., lsaMultimem: ncclMultimemHandle = ...,
+        lsaBarrier: ncclLsaBarrierHandle = ..., railGinBarrier: ncclGinBarrierHandle = ...,
+        ginConnectionCount: int = ..., backendIndex: int = ...,
+        ginNetDeviceTypes: _t.Binary | _t.Text = ...,
+        ginHandles: _c.Array[_c.c_void_p] | _t.Items = ..., ginSignalCount: int = ...,
+        ginCounterCount: int = ..., ginSignalShadows: _t.Memory | _t.Items = ...,
+        ginContextCount: int = ..., ginConnectionStride: int = ..., ginContextStride: int = ...,
+        ginStrongLegacySignals: bool = ..., abortFlag: _t.Memory | _t.Items = ...,
+        hybridLsaBarrier: ncclLsaBarrierHandle = ...,
+        hybridRailGinBarrier: ncclGinBarrierHandle = ...,
+        worldGinBarrier: ncclGinBarrierHandle = ..., ginConnectionStride_rcp32: int = ...,
+        cftRank: int = ..., cftSize: int = ..., cftMultimemRank: int = ...,
+        cftMultimemSize: int = ..., cftMultimemSize_rcp32: int = ..., ucLeId: int = ...,
+        mcLeId: int = ..., cftBarrier: ncclCftBarrierHandle = ...,
+        cftMultimemBarrier: ncclCftBarrierHandle = ...
+    ) -> None: ...
+class ncclDevResourceRequirements(_t.Struct):
+    next: _t.Field[_c._Pointer[ncclDevResourceRequirements], _t.Memory | _t.Items]
+    bufferSize: int
+    bufferAlign: int
+    outBufferHandle: _t.Field[_c._Pointer[_c.c_uint32], _t.Memory | _t.Items]
+    ginSignalCount: int
+    ginCounterCount: int
+    outGinSignalStart: _t.Field[_c._Pointer[_c.c_uint32], _t.Memory | _t.Items]
+    outGinCounterStart: _t.Field[_c._Pointer[_c.c_uint32], _t.Memory | _t.Items]
+    def __init__(
+        _self, /, next: _t.Memory | _t.Items = ..., bufferSize: int = ..., bufferAlign: int = ...,
+        outBufferHandle: _t.Memory | _t.Items = ..., ginSignalCount: int = ...,
+        ginCounterCount: int = ..., outGinSignalStart: _t.Memory | _t.Items = ...,
+        outGinCounterStart: _t.Memory | _t.Items = ...
+    ) -> None: ...
+class ncclTeamRequirements(_t.Struct):
+    next: _t.Field[_c._Pointer[ncclTeamRequirements], _t.Memory | _t.Items]
+    team: ncclTeam
+    multimem: bool
+    outMultimemHandle: _t.Field[_c._Pointer[ncclMultimemHandle], _t.Memory | _t.Items]
+    def __init__(
+        _self, /, next: _t.Memory | _t.Items = ..., team: ncclTeam = ..., multimem: bool = ...,
+        outMultimemHandle: _t.Memory | _t.Items = ...
+    ) -> None: ...
+class ncclDevCommRequirements(_t.Struct):
+    size: int
+    magic: int
+    version: int
+    resourceRequirementsList: _t.Field[
+        _c._Pointer[ncclDevResourceRequirements], _t.Memory | _t.Items
+    ]
+    teamRequirementsList: _t.Field[_c._Pointer[ncclTeamRequirements], _t.Memory | _t.Items]
+    lsaMultimem: bool
+    barrierCount: int
+    lsaBarrierCount: int
+    railGinBarrierCount: int
+    lsaLLA2ABlockCount: int
+    lsaLLA2ASlotCount: int
+    ginForceEnable: bool
+    ginContextCount: int
+    ginSignalCount: int
+    ginCounterCount: int
+    ginConnectionType: int
+    ginExclusiveContexts: bool
+    ginQueueDepth: int
+    ginTrafficClass: int
+    worldGinBarrierCount: int
+    ginStrongSignalsRequired: bool
+    ginVaSignalsRequired: bool
+    ginCustomStride: int
+    ginType: int
+    useRuntimeVersion: bool
+    cftCaps: int
+    cftBarrierCount: int
+    ginCustomArray: _t.Field[_c._Pointer[_c.c_int], _t.Memory | _t.Items]
+    ginCustomArrayCount: int
+    def __init__(
+        _self, /, size: int = ..., magic: int = ..., version: int = ...,
+        resourceRequirementsList: _t.Memory | _t.Items = ...,
+        teamRequirementsList: _t.Memory | _t.Items = ..., lsaMultimem: bool = ...,
+        barrierCount: int = ..., lsaBarrierCount: int = ..., railGinBarrierCount: int = ...,
+        lsaLLA2ABlockCount: int = ..., lsaLLA2ASlotCount: int = ..., ginForceEnable: bool = ...,
+        ginContextCount: int = ..., ginSignalCount: int = ..., ginCounterCount: int = ...,
+        ginConnectionType: int = ..., ginExclusiveContexts: bool = ..., ginQueueDepth: int = ...,
+        ginTrafficClass: int = ..., worldGinBarrierCount: int = ...,
+        ginStrongSignalsRequired: bool = ..., ginVaSignalsRequired: bool = ...,
+        ginCustomStride: int = ..., ginType: int = ..., useRuntimeVersion: bool = ...,
+        cftCaps: int = ..., cftBarrierCount: int = ..., ginCustomArray: _t.Memory | _t.Items = ...,
+        ginCustomArrayCount: int = ...
+    ) -> None: ...
+class ncclCommProperties(_t.Struct):
+    size: int
+    magic: int
+    version: int
+    rank: int
+    nRanks: int
+    cudaDev: int
+    nvmlDev: int
+    deviceApiSupport: bool
+    multimemSupport: bool
+    ginType: int
+    nLsaTeams: int
+    hostRmaSupport: bool
+    railedGinType: int
+    commHash: int
+    ginMinStride: int
+    ginConnectionType: int
+    ginSupport: _t.Field[_c.Array[_c.c_bool], _c.Array[_c.c_bool] | _t.Items]
+    devCommRuntimeVersionSize: int
+    cftSupport: bool
+    cftMulticastSupport: bool
+    cftCountedSupport: bool
+    def __init__(
+        _self, /, size: int = ..., magic: int = ..., version: int = ..., rank: int = ...,
+        nRanks: int = ..., cudaDev: int = ..., nvmlDev: int = ..., deviceApiSupport: bool = ...,
+        multimemSupport: bool = ..., ginType: int = ..., nLsaTeams: int = ...,
+        hostRmaSupport: bool = ..., railedGinType: int = ..., commHash: int = ...,
+        ginMinStride: int = ..., ginConnectionType: int = ...,
+        ginSupport: _c.Array[_c.c_bool] | _t.Items = ..., devCommRuntimeVersionSize: int = ...,
+        cftSupport: bool = ..., cftMulticastSupport: bool = ..., cftCountedSupport: bool = ...
+    ) -> None: ...
 NCCL_MAJOR: int
 NCCL_MINOR: int
 NCCL_PATCH: int
@@ -267,8 +532,35 @@ NCCL_SHRINK_DEFAULT: int
 NCCL_SHRINK_ABORT: int
 NCCL_REVOKE_DEFAULT: int
 NCCL_SUSPEND_MEM: int
+NCCL_DEV_RESOURCE_HANDLE_INVALID: int
+NCCL_GIN_MAX_ACTIVE_BACKENDS: int
+NCCL_GIN_MAX_CONNECTIONS: int
+NCCL_LE_ID_INVALID: int
+NCCL_LSA_PEER_DELTA4G_INVALID: int
+NCCL_GIN_BACKEND_MASK_ALL: int
+NCCL_CFT_BARRIER_ALIGN: int
+NCCL_CFT_BARRIER_GRAN: int
 ncclConfig_t = ncclConfig_v23100
 ncclConfigExt_t = ncclConfigExt
 ncclCollConfig_t = ncclCollConfig_v23200
 ncclSimInfo_t = ncclSimInfo_v22200
 ncclEncryptionConfig_t = ncclEncryptionConfig_v23200
+ncclDevComm_t = ncclDevComm
+ncclTeam_t = ncclTeam
+ncclMultimemHandle_t = ncclMultimemHandle
+ncclDevResourceHandle = _c.c_uint32
+ncclDevResourceHandle_t = _c.c_uint32
+ncclGinSignal_t = _c.c_uint32
+ncclGinCounter_t = _c.c_uint32
+ncclLsaBarrierHandle_t = ncclLsaBarrierHandle
+ncclGinBarrierHandle_t = ncclGinBarrierHandle
+ncclCftBarrierHandle_t = ncclCftBarrierHandle
+ncclLLA2AHandle_t = ncclLLA2AHandle
+ncclCftLeId = _c.c_uint32
+ncclCftLeId_t = _c.c_uint32
+ncclGinWindow_t = _c.c_void_p
+ncclResourceWindow_vidmem_t = ncclResourceWindow_vidmem
+ncclDevResourceRequirements_t = ncclDevResourceRequirements
+ncclTeamRequirements_t = ncclTeamRequirements
+ncclDevCommRequirements_t = ncclDevCommRequirements
+ncclCommProperties_t = ncclCommProperties

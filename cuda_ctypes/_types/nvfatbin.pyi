@@ -9,6 +9,24 @@ from .._support import hints as _t
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...
+class errors:
+    NVFATBIN_ERROR_INTERNAL: type[_t.CudaError]
+    NVFATBIN_ERROR_ELF_ARCH_MISMATCH: type[_t.CudaError]
+    NVFATBIN_ERROR_ELF_SIZE_MISMATCH: type[_t.CudaError]
+    NVFATBIN_ERROR_MISSING_PTX_VERSION: type[_t.CudaError]
+    NVFATBIN_ERROR_NULL_POINTER: type[_t.CudaError]
+    NVFATBIN_ERROR_COMPRESSION_FAILED: type[_t.CudaError]
+    NVFATBIN_ERROR_COMPRESSED_SIZE_EXCEEDED: type[_t.CudaError]
+    NVFATBIN_ERROR_UNRECOGNIZED_OPTION: type[_t.CudaError]
+    NVFATBIN_ERROR_INVALID_ARCH: type[_t.CudaError]
+    NVFATBIN_ERROR_INVALID_NVVM: type[_t.CudaError]
+    NVFATBIN_ERROR_EMPTY_INPUT: type[_t.CudaError]
+    NVFATBIN_ERROR_MISSING_PTX_ARCH: type[_t.CudaError]
+    NVFATBIN_ERROR_PTX_ARCH_MISMATCH: type[_t.CudaError]
+    NVFATBIN_ERROR_MISSING_FATBIN: type[_t.CudaError]
+    NVFATBIN_ERROR_INVALID_INDEX: type[_t.CudaError]
+    NVFATBIN_ERROR_IDENTIFIER_REUSE: type[_t.CudaError]
+    NVFATBIN_ERROR_INTERNAL_PTX_OPTION: type[_t.CudaError]
 
 class nvFatbinResult(_t.OpenEnum):
     NVFATBIN_SUCCESS = 0

@@ -9,6 +9,25 @@ from .._support import hints as _t
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...
+class errors:
+    NVJITLINK_ERROR_UNRECOGNIZED_OPTION: type[_t.CudaError]
+    NVJITLINK_ERROR_MISSING_ARCH: type[_t.CudaError]
+    NVJITLINK_ERROR_INVALID_INPUT: type[_t.CudaError]
+    NVJITLINK_ERROR_PTX_COMPILE: type[_t.CudaError]
+    NVJITLINK_ERROR_NVVM_COMPILE: type[_t.CudaError]
+    NVJITLINK_ERROR_INTERNAL: type[_t.CudaError]
+    NVJITLINK_ERROR_THREADPOOL: type[_t.CudaError]
+    NVJITLINK_ERROR_UNRECOGNIZED_INPUT: type[_t.CudaError]
+    NVJITLINK_ERROR_FINALIZE: type[_t.CudaError]
+    NVJITLINK_ERROR_NULL_INPUT: type[_t.CudaError]
+    NVJITLINK_ERROR_INCOMPATIBLE_OPTIONS: type[_t.CudaError]
+    NVJITLINK_ERROR_INCORRECT_INPUT_TYPE: type[_t.CudaError]
+    NVJITLINK_ERROR_ARCH_MISMATCH: type[_t.CudaError]
+    NVJITLINK_ERROR_OUTDATED_LIBRARY: type[_t.CudaError]
+    NVJITLINK_ERROR_MISSING_FATBIN: type[_t.CudaError]
+    NVJITLINK_ERROR_UNRECOGNIZED_ARCH: type[_t.CudaError]
+    NVJITLINK_ERROR_UNSUPPORTED_ARCH: type[_t.CudaError]
+    NVJITLINK_ERROR_LTO_NOT_ENABLED: type[_t.CudaError]
 
 class nvJitLinkResult(_t.OpenEnum):
     NVJITLINK_SUCCESS = 0

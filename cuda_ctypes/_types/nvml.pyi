@@ -9,6 +9,38 @@ from .._support import hints as _t
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...
+class errors:
+    NVML_ERROR_UNINITIALIZED: type[_t.CudaError]
+    NVML_ERROR_INVALID_ARGUMENT: type[_t.CudaError]
+    NVML_ERROR_NOT_SUPPORTED: type[_t.CudaError]
+    NVML_ERROR_NO_PERMISSION: type[_t.CudaError]
+    NVML_ERROR_ALREADY_INITIALIZED: type[_t.CudaError]
+    NVML_ERROR_NOT_FOUND: type[_t.CudaError]
+    NVML_ERROR_INSUFFICIENT_SIZE: type[_t.CudaError]
+    NVML_ERROR_INSUFFICIENT_POWER: type[_t.CudaError]
+    NVML_ERROR_DRIVER_NOT_LOADED: type[_t.CudaError]
+    NVML_ERROR_TIMEOUT: type[_t.CudaError]
+    NVML_ERROR_IRQ_ISSUE: type[_t.CudaError]
+    NVML_ERROR_LIBRARY_NOT_FOUND: type[_t.CudaError]
+    NVML_ERROR_FUNCTION_NOT_FOUND: type[_t.CudaError]
+    NVML_ERROR_CORRUPTED_INFOROM: type[_t.CudaError]
+    NVML_ERROR_GPU_IS_LOST: type[_t.CudaError]
+    NVML_ERROR_RESET_REQUIRED: type[_t.CudaError]
+    NVML_ERROR_OPERATING_SYSTEM: type[_t.CudaError]
+    NVML_ERROR_LIB_RM_VERSION_MISMATCH: type[_t.CudaError]
+    NVML_ERROR_IN_USE: type[_t.CudaError]
+    NVML_ERROR_MEMORY: type[_t.CudaError]
+    NVML_ERROR_NO_DATA: type[_t.CudaError]
+    NVML_ERROR_VGPU_ECC_NOT_SUPPORTED: type[_t.CudaError]
+    NVML_ERROR_INSUFFICIENT_RESOURCES: type[_t.CudaError]
+    NVML_ERROR_FREQ_NOT_SUPPORTED: type[_t.CudaError]
+    NVML_ERROR_ARGUMENT_VERSION_MISMATCH: type[_t.CudaError]
+    NVML_ERROR_DEPRECATED: type[_t.CudaError]
+    NVML_ERROR_NOT_READY: type[_t.CudaError]
+    NVML_ERROR_GPU_NOT_FOUND: type[_t.CudaError]
+    NVML_ERROR_INVALID_STATE: type[_t.CudaError]
+    NVML_ERROR_RESET_TYPE_NOT_SUPPORTED: type[_t.CudaError]
+    NVML_ERROR_UNKNOWN: type[_t.CudaError]
 
 class nvmlDevice_st(_t.Opaque): ...
 class nvmlDevice_t(_t.Handle): ...
@@ -94,11 +126,11 @@ class nvmlBAR1Memory_st(_t.Struct):
     ) -> None: ...
 class nvmlProcessInfo_v1_st(_t.Struct):
     pid: int
-    usedGpuMemory: int
+    usedGpuMemory: _t.Field[int | None, int]
     def __init__(_self, /, pid: int = ..., usedGpuMemory: int = ...) -> None: ...
 class nvmlProcessInfo_v2_st(_t.Struct):
     pid: int
-    usedGpuMemory: int
+    usedGpuMemory: _t.Field[int | None, int]
     gpuInstanceId: int
     computeInstanceId: int
     def __init__(
@@ -107,10 +139,10 @@ class nvmlProcessInfo_v2_st(_t.Struct):
     ) -> None: ...
 class nvmlProcessDetail_v1_t(_t.Struct):
     pid: int
-    usedGpuMemory: int
+    usedGpuMemory: _t.Field[int | None, int]
     gpuInstanceId: int
     computeInstanceId: int
-    usedGpuCcProtectedMemory: int
+    usedGpuCcProtectedMemory: _t.Field[int | None, int]
     def __init__(
         _self, /, pid: int = ..., usedGpuMemory: int = ..., gpuInstanceId: int = ...,
         computeInstanceId: int = ..., usedGpuCcProtectedMemory: int = ...
@@ -1800,9 +1832,9 @@ class nvmlSystemEventSetWaitRequest_v1_t(_t.Struct):
         dataSize: int = ..., numEvent: int = ...
     ) -> None: ...
 class nvmlAccountingStats_st(_t.Struct):
-    gpuUtilization: int
-    memoryUtilization: int
-    maxMemoryUsage: int
+    gpuUtilization: _t.Field[int | None, int]
+    memoryUtilization: _t.Field[int | None, int]
+    maxMemoryUsage: _t.Field[int | None, int]
     time: int
     startTime: int
     isRunning: int
@@ -1815,9 +1847,9 @@ class nvmlAccountingStats_st(_t.Struct):
 class nvmlAccountingStats_v2_t(_t.Struct):
     pid: int
     isRunning: int
-    gpuUtilization: int
-    memoryUtilization: int
-    maxMemoryUsage: int
+    gpuUtilization: _t.Field[int | None, int]
+    memoryUtilization: _t.Field[int | None, int]
+    maxMemoryUsage: _t.Field[int | None, int]
     sampleCount: int
     sumGpuUtil: int
     sumFbUtil: int

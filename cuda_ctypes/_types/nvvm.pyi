@@ -9,6 +9,17 @@ from .._support import hints as _t
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...
+class errors:
+    NVVM_ERROR_OUT_OF_MEMORY: type[_t.CudaError]
+    NVVM_ERROR_PROGRAM_CREATION_FAILURE: type[_t.CudaError]
+    NVVM_ERROR_IR_VERSION_MISMATCH: type[_t.CudaError]
+    NVVM_ERROR_INVALID_INPUT: type[_t.CudaError]
+    NVVM_ERROR_INVALID_PROGRAM: type[_t.CudaError]
+    NVVM_ERROR_INVALID_IR: type[_t.CudaError]
+    NVVM_ERROR_INVALID_OPTION: type[_t.CudaError]
+    NVVM_ERROR_NO_MODULE_IN_PROGRAM: type[_t.CudaError]
+    NVVM_ERROR_COMPILATION: type[_t.CudaError]
+    NVVM_ERROR_CANCELLED: type[_t.CudaError]
 
 class nvvmResult(_t.OpenEnum):
     NVVM_SUCCESS = 0

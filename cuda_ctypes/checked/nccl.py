@@ -17,6 +17,7 @@ from .._support.conversions import (
     to_record, to_reference, to_text, wide
 )
 from .._support.layer import Link
+from .._support.memory import to_memory
 from .._support.owners import keep_until_released, release, to_owned
 from ..nccl import _api, _nccl, _nccl_statuses
 
@@ -31,6 +32,7 @@ _one_c_int16 = c_int16 * 1
 _one_c_int32 = c_int32 * 1
 _one_c_int64 = c_int64 * 1
 _one_c_int8 = c_int8 * 1
+_one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _one_c_uint16 = c_uint16 * 1
 _one_c_uint32 = c_uint32 * 1
@@ -1593,6 +1595,417 @@ def ncclParamDumpAll():
     Symbol: ncclParamDumpAll
     """
     _call_ncclParamDumpAll()
+
+
+def ncclCommQueryProperties(comm, props=None):
+    """ncclResult_t ncclCommQueryProperties(ncclComm_t comm, ncclCommProperties_t *props)
+
+    Symbol: ncclCommQueryProperties
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclCommQueryProperties(comm)")
+    props = to_filled(props, _raw.ncclCommProperties_t, "ncclCommQueryProperties(props)")
+    _status = _call_ncclCommQueryProperties(comm, byref(props))
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclCommQueryProperties")
+    return props
+
+
+def ncclDevCommCreate(comm, reqs):
+    """ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements_t *reqs,
+        ncclDevComm_t *outDevComm)
+
+    Symbol: ncclDevCommCreate
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclDevCommCreate(comm)")
+    reqs = to_reference(reqs, _raw.ncclDevCommRequirements_t, "ncclDevCommCreate(reqs)")
+    outDevComm = _raw.ncclDevComm_t()
+    keep_until_released(None, outDevComm)
+    _status = _call_ncclDevCommCreate(comm, reqs, byref(outDevComm))
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclDevCommCreate")
+    return outDevComm
+
+
+def ncclDevCommDestroy(comm, devComm):
+    """ncclResult_t ncclDevCommDestroy(ncclComm_t comm, const ncclDevComm_t *devComm)
+
+    Symbol: ncclDevCommDestroy
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclDevCommDestroy(comm)")
+    devComm = to_reference(devComm, _raw.ncclDevComm_t, "ncclDevCommDestroy(devComm)")
+    _status = _call_ncclDevCommDestroy(comm, devComm)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclDevCommDestroy")
+
+
+def ncclGetLsaMultimemDevicePointer(window, offset):
+    """ncclResult_t ncclGetLsaMultimemDevicePointer(ncclWindow_t window, size_t offset,
+        void **outPtr)
+
+    Symbol: ncclGetLsaMultimemDevicePointer
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetLsaMultimemDevicePointer(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetLsaMultimemDevicePointer(offset)")
+    outPtr = _one_c_void_p()
+    _status = _call_ncclGetLsaMultimemDevicePointer(window, wide(offset), outPtr)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetLsaMultimemDevicePointer")
+    return outPtr[0] or 0
+
+
+def ncclGetMultimemDevicePointer(window, offset, multimem):
+    """ncclResult_t ncclGetMultimemDevicePointer(ncclWindow_t window, size_t offset,
+        ncclMultimemHandle_t multimem, void **outPtr)
+
+    Symbol: ncclGetMultimemDevicePointer
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetMultimemDevicePointer(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetMultimemDevicePointer(offset)")
+    multimem = to_record(
+        multimem, _raw.ncclMultimemHandle_t, "ncclGetMultimemDevicePointer(multimem)"
+    )
+    outPtr = _one_c_void_p()
+    _status = _call_ncclGetMultimemDevicePointer(window, wide(offset), multimem, outPtr)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetMultimemDevicePointer")
+    return outPtr[0] or 0
+
+
+def ncclGetLsaDevicePointer(window, offset, lsaRank):
+    """ncclResult_t ncclGetLsaDevicePointer(ncclWindow_t window, size_t offset, int lsaRank,
+        void **outPtr)
+
+    Symbol: ncclGetLsaDevicePointer
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetLsaDevicePointer(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetLsaDevicePointer(offset)")
+    if not isinstance(lsaRank, int) or lsaRank >> 31:
+        lsaRank = to_integer(lsaRank, c_int, "ncclGetLsaDevicePointer(lsaRank)")
+    outPtr = _one_c_void_p()
+    _status = _call_ncclGetLsaDevicePointer(window, wide(offset), lsaRank, outPtr)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetLsaDevicePointer")
+    return outPtr[0] or 0
+
+
+def ncclGetPeerDevicePointer(window, offset, peer):
+    """ncclResult_t ncclGetPeerDevicePointer(ncclWindow_t window, size_t offset, int peer,
+        void **outPtr)
+
+    Symbol: ncclGetPeerDevicePointer
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetPeerDevicePointer(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetPeerDevicePointer(offset)")
+    if not isinstance(peer, int) or peer >> 31:
+        peer = to_integer(peer, c_int, "ncclGetPeerDevicePointer(peer)")
+    outPtr = _one_c_void_p()
+    _status = _call_ncclGetPeerDevicePointer(window, wide(offset), peer, outPtr)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetPeerDevicePointer")
+    return outPtr[0] or 0
+
+
+def ncclGetMultimemDeviceLeInfo(window, offset):
+    """ncclResult_t ncclGetMultimemDeviceLeInfo(ncclWindow_t window, size_t offset,
+        ncclCftLeId *leId, size_t *leOffset)
+
+    Symbol: ncclGetMultimemDeviceLeInfo
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetMultimemDeviceLeInfo(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetMultimemDeviceLeInfo(offset)")
+    leId = _one_c_uint32()
+    leOffset = _one_c_size_t()
+    _status = _call_ncclGetMultimemDeviceLeInfo(window, wide(offset), leId, leOffset)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetMultimemDeviceLeInfo")
+    return new_tuple(
+        output_types["ncclGetMultimemDeviceLeInfo leId leOffset"], (leId[0], leOffset[0])
+    )
+
+
+def ncclGetCftDeviceLeInfo(window, offset, peerCft, cftTeam):
+    """ncclResult_t ncclGetCftDeviceLeInfo(ncclWindow_t window, size_t offset, int peerCft,
+        ncclTeam_t cftTeam, ncclCftLeId *leId, size_t *leOffset)
+
+    Symbol: ncclGetCftDeviceLeInfo
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetCftDeviceLeInfo(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetCftDeviceLeInfo(offset)")
+    if not isinstance(peerCft, int) or peerCft >> 31:
+        peerCft = to_integer(peerCft, c_int, "ncclGetCftDeviceLeInfo(peerCft)")
+    cftTeam = to_record(cftTeam, _raw.ncclTeam_t, "ncclGetCftDeviceLeInfo(cftTeam)")
+    leId = _one_c_uint32()
+    leOffset = _one_c_size_t()
+    _status = _call_ncclGetCftDeviceLeInfo(window, wide(offset), peerCft, cftTeam, leId, leOffset)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetCftDeviceLeInfo")
+    return new_tuple(output_types["ncclGetCftDeviceLeInfo leId leOffset"], (leId[0], leOffset[0]))
+
+
+def ncclGetPeerDeviceLeInfo(window, offset, peerWorld):
+    """ncclResult_t ncclGetPeerDeviceLeInfo(ncclWindow_t window, size_t offset, int peerWorld,
+        ncclCftLeId *leId, size_t *leOffset)
+
+    Symbol: ncclGetPeerDeviceLeInfo
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetPeerDeviceLeInfo(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetPeerDeviceLeInfo(offset)")
+    if not isinstance(peerWorld, int) or peerWorld >> 31:
+        peerWorld = to_integer(peerWorld, c_int, "ncclGetPeerDeviceLeInfo(peerWorld)")
+    leId = _one_c_uint32()
+    leOffset = _one_c_size_t()
+    _status = _call_ncclGetPeerDeviceLeInfo(window, wide(offset), peerWorld, leId, leOffset)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetPeerDeviceLeInfo")
+    return new_tuple(output_types["ncclGetPeerDeviceLeInfo leId leOffset"], (leId[0], leOffset[0]))
+
+
+def ncclTeamWorld(comm):
+    """ncclTeam_t ncclTeamWorld(ncclComm_t comm)
+
+    Symbol: ncclTeamWorld
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamWorld(comm)")
+    _result = _call_ncclTeamWorld(comm)
+    return _result
+
+
+def ncclTeamLsa(comm):
+    """ncclTeam_t ncclTeamLsa(ncclComm_t comm)
+
+    Symbol: ncclTeamLsa
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamLsa(comm)")
+    _result = _call_ncclTeamLsa(comm)
+    return _result
+
+
+def ncclTeamCft(comm, mode):
+    """ncclTeam_t ncclTeamCft(ncclComm_t comm, ncclCftTeamMode_t mode)
+
+    Symbol: ncclTeamCft
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamCft(comm)")
+    if not isinstance(mode, int) or mode >> 31:
+        mode = to_enum(mode, "ncclTeamCft(mode)")
+    _result = _call_ncclTeamCft(comm, mode)
+    return _result
+
+
+def ncclTeamCftMultimem(comm):
+    """ncclTeam_t ncclTeamCftMultimem(ncclComm_t comm)
+
+    Symbol: ncclTeamCftMultimem
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamCftMultimem(comm)")
+    _result = _call_ncclTeamCftMultimem(comm)
+    return _result
+
+
+def ncclTeamRankToWorld(comm, team, rank):
+    """int ncclTeamRankToWorld(ncclComm_t comm, ncclTeam_t team, int rank)
+
+    Symbol: ncclTeamRankToWorld
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamRankToWorld(comm)")
+    team = to_record(team, _raw.ncclTeam_t, "ncclTeamRankToWorld(team)")
+    if not isinstance(rank, int) or rank >> 31:
+        rank = to_integer(rank, c_int, "ncclTeamRankToWorld(rank)")
+    _result = _call_ncclTeamRankToWorld(comm, team, rank)
+    return _result
+
+
+def ncclTeamRankToLsa(comm, team, rank):
+    """int ncclTeamRankToLsa(ncclComm_t comm, ncclTeam_t team, int rank)
+
+    Symbol: ncclTeamRankToLsa
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamRankToLsa(comm)")
+    team = to_record(team, _raw.ncclTeam_t, "ncclTeamRankToLsa(team)")
+    if not isinstance(rank, int) or rank >> 31:
+        rank = to_integer(rank, c_int, "ncclTeamRankToLsa(rank)")
+    _result = _call_ncclTeamRankToLsa(comm, team, rank)
+    return _result
+
+
+def ncclTeamRail(comm):
+    """ncclTeam_t ncclTeamRail(ncclComm_t comm)
+
+    Symbol: ncclTeamRail
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamRail(comm)")
+    _result = _call_ncclTeamRail(comm)
+    return _result
+
+
+def ncclLsaBarrierCreateRequirement(team, nBarriers):
+    """ncclResult_t ncclLsaBarrierCreateRequirement(ncclTeam_t team, int nBarriers,
+        ncclLsaBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Symbol: ncclLsaBarrierCreateRequirement
+    """
+    team = to_record(team, _raw.ncclTeam_t, "ncclLsaBarrierCreateRequirement(team)")
+    if not isinstance(nBarriers, int) or nBarriers >> 31:
+        nBarriers = to_integer(nBarriers, c_int, "ncclLsaBarrierCreateRequirement(nBarriers)")
+    outHandle = _raw.ncclLsaBarrierHandle_t()
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outHandle)
+    keep_until_released(None, outReq)
+    _status = _call_ncclLsaBarrierCreateRequirement(
+        team, nBarriers, byref(outHandle), byref(outReq)
+    )
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclLsaBarrierCreateRequirement")
+    return new_tuple(
+        output_types["ncclLsaBarrierCreateRequirement outHandle outReq"], (outHandle, outReq)
+    )
+
+
+def ncclGinBarrierCreateRequirement(comm, team, nBarriers):
+    """ncclResult_t ncclGinBarrierCreateRequirement(ncclComm_t comm, ncclTeam_t team,
+        int nBarriers, ncclGinBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Symbol: ncclGinBarrierCreateRequirement
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclGinBarrierCreateRequirement(comm)")
+    team = to_record(team, _raw.ncclTeam_t, "ncclGinBarrierCreateRequirement(team)")
+    if not isinstance(nBarriers, int) or nBarriers >> 31:
+        nBarriers = to_integer(nBarriers, c_int, "ncclGinBarrierCreateRequirement(nBarriers)")
+    outHandle = _raw.ncclGinBarrierHandle_t()
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outHandle)
+    keep_until_released(None, outReq)
+    _status = _call_ncclGinBarrierCreateRequirement(
+        comm, team, nBarriers, byref(outHandle), byref(outReq)
+    )
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGinBarrierCreateRequirement")
+    return new_tuple(
+        output_types["ncclGinBarrierCreateRequirement outHandle outReq"], (outHandle, outReq)
+    )
+
+
+def ncclLLA2ACalcSlots(maxElts, maxEltSize):
+    """int ncclLLA2ACalcSlots(int maxElts, int maxEltSize)
+
+    Symbol: ncclLLA2ACalcSlots
+    """
+    if not isinstance(maxElts, int) or maxElts >> 31:
+        maxElts = to_integer(maxElts, c_int, "ncclLLA2ACalcSlots(maxElts)")
+    if not isinstance(maxEltSize, int) or maxEltSize >> 31:
+        maxEltSize = to_integer(maxEltSize, c_int, "ncclLLA2ACalcSlots(maxEltSize)")
+    _result = _call_ncclLLA2ACalcSlots(maxElts, maxEltSize)
+    return _result
+
+
+def ncclLLA2ACreateRequirement(nBlocks, nSlots):
+    """ncclResult_t ncclLLA2ACreateRequirement(int nBlocks, int nSlots,
+        ncclLLA2AHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Symbol: ncclLLA2ACreateRequirement
+    """
+    if not isinstance(nBlocks, int) or nBlocks >> 31:
+        nBlocks = to_integer(nBlocks, c_int, "ncclLLA2ACreateRequirement(nBlocks)")
+    if not isinstance(nSlots, int) or nSlots >> 31:
+        nSlots = to_integer(nSlots, c_int, "ncclLLA2ACreateRequirement(nSlots)")
+    outHandle = _raw.ncclLLA2AHandle_t()
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outHandle)
+    keep_until_released(None, outReq)
+    _status = _call_ncclLLA2ACreateRequirement(nBlocks, nSlots, byref(outHandle), byref(outReq))
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclLLA2ACreateRequirement")
+    return new_tuple(
+        output_types["ncclLLA2ACreateRequirement outHandle outReq"], (outHandle, outReq)
+    )
+
+
+def ncclResetDebugInit():
+    """void ncclResetDebugInit(void)
+
+    Symbol: ncclResetDebugInit
+    """
+    _call_ncclResetDebugInit()
+
+
+def ncclGinOutboxCreateRequirement(nBlocks, size_log2, outHandle):
+    """ncclResult_t ncclGinOutboxCreateRequirement(int nBlocks, int size_log2, void *outHandle,
+        ncclDevResourceRequirements_t *outReq)
+
+    Symbol: ncclGinOutboxCreateRequirement
+    """
+    if not isinstance(nBlocks, int) or nBlocks >> 31:
+        nBlocks = to_integer(nBlocks, c_int, "ncclGinOutboxCreateRequirement(nBlocks)")
+    if not isinstance(size_log2, int) or size_log2 >> 31:
+        size_log2 = to_integer(size_log2, c_int, "ncclGinOutboxCreateRequirement(size_log2)")
+    outHandle = to_memory(outHandle, 0, "ncclGinOutboxCreateRequirement(outHandle)", written=True)
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outReq)
+    _status = _call_ncclGinOutboxCreateRequirement(nBlocks, size_log2, outHandle, byref(outReq))
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGinOutboxCreateRequirement")
+    return outReq
+
+
+def ncclGinInboxA2ACreateRequirement(peers, nBlocks, size_log2, outHandle):
+    """ncclResult_t ncclGinInboxA2ACreateRequirement(ncclTeam_t peers, int nBlocks,
+        int size_log2, void *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Symbol: ncclGinInboxA2ACreateRequirement
+    """
+    peers = to_record(peers, _raw.ncclTeam_t, "ncclGinInboxA2ACreateRequirement(peers)")
+    if not isinstance(nBlocks, int) or nBlocks >> 31:
+        nBlocks = to_integer(nBlocks, c_int, "ncclGinInboxA2ACreateRequirement(nBlocks)")
+    if not isinstance(size_log2, int) or size_log2 >> 31:
+        size_log2 = to_integer(size_log2, c_int, "ncclGinInboxA2ACreateRequirement(size_log2)")
+    outHandle = to_memory(outHandle, 0, "ncclGinInboxA2ACreateRequirement(outHandle)", written=True)
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outReq)
+    _status = _call_ncclGinInboxA2ACreateRequirement(
+        peers, nBlocks, size_log2, outHandle, byref(outReq)
+    )
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGinInboxA2ACreateRequirement")
+    return outReq
 
 
 _link.define_calls()

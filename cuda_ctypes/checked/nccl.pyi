@@ -258,3 +258,99 @@ def ncclParamGetParameter(key: _t.String) -> _ncclParamGetParameter_Outputs: ...
 def ncclParamGetAllParameterKeys() -> list[str | None]: ...
 
 def ncclParamDumpAll() -> None: ...
+
+def ncclCommQueryProperties(
+    comm: _t.HandleOf[ncclComm_t], props: ncclCommProperties | None = ...
+) -> ncclCommProperties: ...
+
+def ncclDevCommCreate(
+    comm: _t.HandleOf[ncclComm_t], reqs: ncclDevCommRequirements | None
+) -> ncclDevComm: ...
+
+def ncclDevCommDestroy(comm: _t.HandleOf[ncclComm_t], devComm: ncclDevComm | None) -> None: ...
+
+def ncclGetLsaMultimemDevicePointer(window: _t.HandleOf[ncclWindow_t], offset: int) -> int: ...
+
+def ncclGetMultimemDevicePointer(
+    window: _t.HandleOf[ncclWindow_t], offset: int, multimem: ncclMultimemHandle
+) -> int: ...
+
+def ncclGetLsaDevicePointer(
+    window: _t.HandleOf[ncclWindow_t], offset: int, lsaRank: int
+) -> int: ...
+
+def ncclGetPeerDevicePointer(window: _t.HandleOf[ncclWindow_t], offset: int, peer: int) -> int: ...
+
+class _ncclGetMultimemDeviceLeInfo_Outputs(_NamedTuple):
+    leId: int
+    leOffset: int
+
+def ncclGetMultimemDeviceLeInfo(
+    window: _t.HandleOf[ncclWindow_t], offset: int
+) -> _ncclGetMultimemDeviceLeInfo_Outputs: ...
+
+class _ncclGetCftDeviceLeInfo_Outputs(_NamedTuple):
+    leId: int
+    leOffset: int
+
+def ncclGetCftDeviceLeInfo(
+    window: _t.HandleOf[ncclWindow_t], offset: int, peerCft: int, cftTeam: ncclTeam
+) -> _ncclGetCftDeviceLeInfo_Outputs: ...
+
+class _ncclGetPeerDeviceLeInfo_Outputs(_NamedTuple):
+    leId: int
+    leOffset: int
+
+def ncclGetPeerDeviceLeInfo(
+    window: _t.HandleOf[ncclWindow_t], offset: int, peerWorld: int
+) -> _ncclGetPeerDeviceLeInfo_Outputs: ...
+
+def ncclTeamWorld(comm: _t.HandleOf[ncclComm_t]) -> ncclTeam: ...
+
+def ncclTeamLsa(comm: _t.HandleOf[ncclComm_t]) -> ncclTeam: ...
+
+def ncclTeamCft(comm: _t.HandleOf[ncclComm_t], mode: int) -> ncclTeam: ...
+
+def ncclTeamCftMultimem(comm: _t.HandleOf[ncclComm_t]) -> ncclTeam: ...
+
+def ncclTeamRankToWorld(comm: _t.HandleOf[ncclComm_t], team: ncclTeam, rank: int) -> int: ...
+
+def ncclTeamRankToLsa(comm: _t.HandleOf[ncclComm_t], team: ncclTeam, rank: int) -> int: ...
+
+def ncclTeamRail(comm: _t.HandleOf[ncclComm_t]) -> ncclTeam: ...
+
+class _ncclLsaBarrierCreateRequirement_Outputs(_NamedTuple):
+    outHandle: ncclLsaBarrierHandle
+    outReq: ncclDevResourceRequirements
+
+def ncclLsaBarrierCreateRequirement(
+    team: ncclTeam, nBarriers: int
+) -> _ncclLsaBarrierCreateRequirement_Outputs: ...
+
+class _ncclGinBarrierCreateRequirement_Outputs(_NamedTuple):
+    outHandle: ncclGinBarrierHandle
+    outReq: ncclDevResourceRequirements
+
+def ncclGinBarrierCreateRequirement(
+    comm: _t.HandleOf[ncclComm_t], team: ncclTeam, nBarriers: int
+) -> _ncclGinBarrierCreateRequirement_Outputs: ...
+
+def ncclLLA2ACalcSlots(maxElts: int, maxEltSize: int) -> int: ...
+
+class _ncclLLA2ACreateRequirement_Outputs(_NamedTuple):
+    outHandle: ncclLLA2AHandle
+    outReq: ncclDevResourceRequirements
+
+def ncclLLA2ACreateRequirement(
+    nBlocks: int, nSlots: int
+) -> _ncclLLA2ACreateRequirement_Outputs: ...
+
+def ncclResetDebugInit() -> None: ...
+
+def ncclGinOutboxCreateRequirement(
+    nBlocks: int, size_log2: int, outHandle: _t.Memory
+) -> ncclDevResourceRequirements: ...
+
+def ncclGinInboxA2ACreateRequirement(
+    peers: ncclTeam, nBlocks: int, size_log2: int, outHandle: _t.Memory
+) -> ncclDevResourceRequirements: ...

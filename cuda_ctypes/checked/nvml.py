@@ -2525,6 +2525,7 @@ def nvmlDeviceGetComputeRunningProcesses(device):
 
     Symbol: nvmlDeviceGetComputeRunningProcesses_v3
     """
+    from .._support.unknowns import mark_checked
     if not _api.available(
         "nvmlDeviceGetComputeRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetComputeRunningProcesses_v2"):
@@ -2547,7 +2548,7 @@ def nvmlDeviceGetComputeRunningProcesses(device):
             break
     if _status:
         raise _nvml_statuses.error(_status, "nvmlDeviceGetComputeRunningProcesses")
-    return infos.read(infoCount[0])
+    return mark_checked(infos.read(infoCount[0]))
 
 
 nvmlDeviceGetComputeRunningProcesses_v3 = nvmlDeviceGetComputeRunningProcesses
@@ -2559,6 +2560,7 @@ def nvmlDeviceGetGraphicsRunningProcesses(device):
 
     Symbol: nvmlDeviceGetGraphicsRunningProcesses_v3
     """
+    from .._support.unknowns import mark_checked
     if not _api.available(
         "nvmlDeviceGetGraphicsRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetGraphicsRunningProcesses_v2"):
@@ -2581,7 +2583,7 @@ def nvmlDeviceGetGraphicsRunningProcesses(device):
             break
     if _status:
         raise _nvml_statuses.error(_status, "nvmlDeviceGetGraphicsRunningProcesses")
-    return infos.read(infoCount[0])
+    return mark_checked(infos.read(infoCount[0]))
 
 
 nvmlDeviceGetGraphicsRunningProcesses_v3 = nvmlDeviceGetGraphicsRunningProcesses
@@ -2593,6 +2595,7 @@ def nvmlDeviceGetMPSComputeRunningProcesses(device):
 
     Symbol: nvmlDeviceGetMPSComputeRunningProcesses_v3
     """
+    from .._support.unknowns import mark_checked
     if not _api.available(
         "nvmlDeviceGetMPSComputeRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetMPSComputeRunningProcesses_v2"):
@@ -2615,7 +2618,7 @@ def nvmlDeviceGetMPSComputeRunningProcesses(device):
             break
     if _status:
         raise _nvml_statuses.error(_status, "nvmlDeviceGetMPSComputeRunningProcesses")
-    return infos.read(infoCount[0])
+    return mark_checked(infos.read(infoCount[0]))
 
 
 nvmlDeviceGetMPSComputeRunningProcesses_v3 = nvmlDeviceGetMPSComputeRunningProcesses
@@ -2627,6 +2630,7 @@ def nvmlDeviceGetRunningProcessDetailList(device, plist=None):
 
     Symbol: nvmlDeviceGetRunningProcessDetailList
     """
+    from .._support.unknowns import mark_checked
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetRunningProcessDetailList(device)"
@@ -2637,7 +2641,7 @@ def nvmlDeviceGetRunningProcessDetailList(device, plist=None):
     require_counts(plist, "")
     if _status := _call_nvmlDeviceGetRunningProcessDetailList(device, byref(plist)):
         raise _nvml_statuses.error(_status, "nvmlDeviceGetRunningProcessDetailList")
-    return plist
+    return mark_checked(plist)
 
 
 def nvmlDeviceOnSameBoard(device1, device2):
@@ -3249,6 +3253,7 @@ def nvmlDeviceGetAccountingStats(device, pid, stats=None):
 
     Symbol: nvmlDeviceGetAccountingStats
     """
+    from .._support.unknowns import mark_checked
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetAccountingStats(device)"
@@ -3258,7 +3263,7 @@ def nvmlDeviceGetAccountingStats(device, pid, stats=None):
     stats = to_filled(stats, _raw.nvmlAccountingStats_t, "nvmlDeviceGetAccountingStats(stats)")
     if _status := _call_nvmlDeviceGetAccountingStats(device, pid, byref(stats)):
         raise _nvml_statuses.error(_status, "nvmlDeviceGetAccountingStats")
-    return stats
+    return mark_checked(stats)
 
 
 def nvmlDeviceGetAccountingPids(device):
@@ -3308,6 +3313,7 @@ def nvmlDeviceGetAccountingStats_v2(device, stats=None):
 
     Symbol: nvmlDeviceGetAccountingStats_v2
     """
+    from .._support.unknowns import mark_checked
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetAccountingStats_v2(device)"
@@ -3317,7 +3323,7 @@ def nvmlDeviceGetAccountingStats_v2(device, stats=None):
     )
     if _status := _call_nvmlDeviceGetAccountingStats_v2(device, byref(stats)):
         raise _nvml_statuses.error(_status, "nvmlDeviceGetAccountingStats_v2")
-    return stats
+    return mark_checked(stats)
 
 
 def nvmlDeviceGetRetiredPages(device, cause):
@@ -6362,6 +6368,7 @@ def nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, stats=None):
 
     Symbol: nvmlVgpuInstanceGetAccountingStats
     """
+    from .._support.unknowns import mark_checked
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
         vgpuInstance = to_integer(
             vgpuInstance, c_uint, "nvmlVgpuInstanceGetAccountingStats(vgpuInstance)"
@@ -6373,7 +6380,7 @@ def nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, stats=None):
     )
     if _status := _call_nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, byref(stats)):
         raise _nvml_statuses.error(_status, "nvmlVgpuInstanceGetAccountingStats")
-    return stats
+    return mark_checked(stats)
 
 
 def nvmlVgpuInstanceClearAccountingPids(vgpuInstance):
@@ -7470,6 +7477,7 @@ def nvmlDeviceGetComputeRunningProcesses_v2(device):
 
     Symbol: nvmlDeviceGetComputeRunningProcesses_v2
     """
+    from .._support.unknowns import mark_checked
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetComputeRunningProcesses_v2(device)"
@@ -7488,7 +7496,7 @@ def nvmlDeviceGetComputeRunningProcesses_v2(device):
             break
     if _status:
         raise _nvml_statuses.error(_status, "nvmlDeviceGetComputeRunningProcesses_v2")
-    return infos.read(infoCount[0])
+    return mark_checked(infos.read(infoCount[0]))
 
 
 def nvmlDeviceGetGraphicsRunningProcesses_v2(device):
@@ -7497,6 +7505,7 @@ def nvmlDeviceGetGraphicsRunningProcesses_v2(device):
 
     Symbol: nvmlDeviceGetGraphicsRunningProcesses_v2
     """
+    from .._support.unknowns import mark_checked
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -7516,7 +7525,7 @@ def nvmlDeviceGetGraphicsRunningProcesses_v2(device):
             break
     if _status:
         raise _nvml_statuses.error(_status, "nvmlDeviceGetGraphicsRunningProcesses_v2")
-    return infos.read(infoCount[0])
+    return mark_checked(infos.read(infoCount[0]))
 
 
 def nvmlDeviceGetMPSComputeRunningProcesses_v2(device):
@@ -7525,6 +7534,7 @@ def nvmlDeviceGetMPSComputeRunningProcesses_v2(device):
 
     Symbol: nvmlDeviceGetMPSComputeRunningProcesses_v2
     """
+    from .._support.unknowns import mark_checked
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -7544,7 +7554,7 @@ def nvmlDeviceGetMPSComputeRunningProcesses_v2(device):
             break
     if _status:
         raise _nvml_statuses.error(_status, "nvmlDeviceGetMPSComputeRunningProcesses_v2")
-    return infos.read(infoCount[0])
+    return mark_checked(infos.read(infoCount[0]))
 
 
 _link.define_calls()

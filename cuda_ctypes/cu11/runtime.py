@@ -11,11 +11,11 @@ from ctypes import (
 )
 
 from .._support.declarations import Declarations
-from .._support.pointers import callback, pointer
-from .._support.status import Statuses
+from .._support.pointers import callback, loose_pointer, pointer
+from .._support.status import ErrorClasses, Statuses
 from .._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _runtime = _api.link(ToolkitLibrary(
@@ -37,6 +37,12 @@ _runtime_statuses = Statuses(
     text_function="cudaGetErrorString",
     out_of_memory=["cudaErrorMemoryAllocation"],
     after_fork="cudaErrorInitializationError",
+    sticky=[
+        "cudaErrorIllegalAddress", "cudaErrorLaunchTimeout", "cudaErrorAssert",
+        "cudaErrorHardwareStackError", "cudaErrorIllegalInstruction", "cudaErrorMisalignedAddress",
+        "cudaErrorInvalidAddressSpace", "cudaErrorInvalidPc", "cudaErrorLaunchFailure"
+    ],
+    debug_variable="CUDA_CTYPES_DEBUG",
     advice={
         "In a child process, use 'spawn' in place of fork.": ["cudaErrorInitializationError"],
         "The driver is missing or too old: update it, or use an older CUDA runtime.": [
@@ -49,12 +55,6 @@ _runtime_statuses = Statuses(
         ],
         "The driver's library and its kernel module differ: reboot, or reinstall the driver.": [
             "cudaErrorSystemDriverMismatch"
-        ],
-        "The error is sticky: this context is lost. Mend the kernel and restart the process.": [
-            "cudaErrorIllegalAddress", "cudaErrorLaunchTimeout", "cudaErrorAssert",
-            "cudaErrorHardwareStackError", "cudaErrorIllegalInstruction",
-            "cudaErrorMisalignedAddress", "cudaErrorInvalidAddressSpace", "cudaErrorInvalidPc",
-            "cudaErrorLaunchFailure"
         ]
     },
 )
@@ -64,15 +64,15 @@ _runtime_headers = [
     "cuda_egl_interop.h", "cuda_vdpau_interop.h"
 ]
 
-_api.constant("GLenum", c_uint)
-_api.constant("GLuint", c_uint)
-_api.constant("EGLint", c_int)
+_api.integer("GLenum", c_uint)
+_api.integer("GLuint", c_uint)
+_api.integer("EGLint", c_int)
 _api.define("EGLImageKHR", "c_void_p")
 _api.define("EGLStreamKHR", "c_void_p")
 _api.define("EGLSyncKHR", "c_void_p")
-_api.constant("VdpDevice", c_uint32)
-_api.constant("VdpVideoSurface", c_uint32)
-_api.constant("VdpOutputSurface", c_uint32)
+_api.integer("VdpDevice", c_uint32)
+_api.integer("VdpVideoSurface", c_uint32)
+_api.integer("VdpOutputSurface", c_uint32)
 _api.define("VdpGetProcAddress", "callback(c_uint, c.VdpDevice, c_uint32, pointer(c_void_p))")
 
 _api.enum("cudaRoundMode", c_uint, {
@@ -1547,7 +1547,7 @@ _api.enum("cudaSurfaceFormatMode", c_uint, {
 _api.struct("surfaceReference", '''[
     ("channelDesc", c.cudaChannelFormatDesc),
 ]''')
-_api.constant("cudaSurfaceObject_t", c_ulonglong)
+_api.integer("cudaSurfaceObject_t", c_ulonglong)
 
 _api.enum("cudaTextureAddressMode", c_uint, {
     "cudaAddressModeWrap": 0,
@@ -1611,7 +1611,7 @@ _api.struct("cudaTextureDesc_v2", '''[
     ("disableTrilinearOptimization", c_int),
     ("seamlessCubemap", c_int),
 ]''', floats=True)
-_api.constant("cudaTextureObject_t", c_ulonglong)
+_api.integer("cudaTextureObject_t", c_ulonglong)
 
 _api.function("cudaDeviceReset",
     "cudaError_t cudaDeviceReset(void)",
@@ -1636,7 +1636,7 @@ _api.function("cudaDeviceGetTexture1DLinearMaxWidth",
 
 _api.function("cudaDeviceGetCacheConfig",
     "cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)",
-    "[c.cudaError_t, pointer(c.cudaFuncCache)]")
+    "[c.cudaError_t, loose_pointer(c.cudaFuncCache)]")
 
 _api.function("cudaDeviceGetStreamPriorityRange",
     "cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)",
@@ -1648,7 +1648,7 @@ _api.function("cudaDeviceSetCacheConfig",
 
 _api.function("cudaDeviceGetSharedMemConfig",
     "cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)",
-    "[c.cudaError_t, pointer(c.cudaSharedMemConfig)]")
+    "[c.cudaError_t, loose_pointer(c.cudaSharedMemConfig)]")
 
 _api.function("cudaDeviceSetSharedMemConfig",
     "cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)",
@@ -1668,7 +1668,7 @@ _api.function("cudaIpcGetEventHandle",
 
 _api.function("cudaIpcOpenEventHandle",
     "cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)",
-    "[c.cudaError_t, pointer(c.cudaEvent_t), c.cudaIpcEventHandle_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaEvent_t), c.cudaIpcEventHandle_t]")
 
 _api.function("cudaIpcGetMemHandle",
     "cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)",
@@ -1706,7 +1706,7 @@ _api.function("cudaThreadGetLimit",
 
 _api.function("cudaThreadGetCacheConfig",
     "cudaError_t cudaThreadGetCacheConfig(enum cudaFuncCache *pCacheConfig)",
-    "[c.cudaError_t, pointer(c.cudaFuncCache)]")
+    "[c.cudaError_t, loose_pointer(c.cudaFuncCache)]")
 
 _api.function("cudaThreadSetCacheConfig",
     "cudaError_t cudaThreadSetCacheConfig(enum cudaFuncCache cacheConfig)",
@@ -1742,7 +1742,7 @@ _api.function("cudaDeviceGetAttribute",
 
 _api.function("cudaDeviceGetDefaultMemPool",
     "cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_int]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), c_int]")
 
 _api.function("cudaDeviceSetMemPool",
     "cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)",
@@ -1750,7 +1750,7 @@ _api.function("cudaDeviceSetMemPool",
 
 _api.function("cudaDeviceGetMemPool",
     "cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_int]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), c_int]")
 
 _api.function("cudaDeviceGetNvSciSyncAttributes",
     "cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)",
@@ -1787,16 +1787,16 @@ _api.function("cudaGetDeviceFlags",
 
 _api.function("cudaStreamCreate",
     "cudaError_t cudaStreamCreate(cudaStream_t *pStream)",
-    "[c.cudaError_t, pointer(c.cudaStream_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaStream_t)]")
 
 _api.function("cudaStreamCreateWithFlags",
     "cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaStream_t), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaStream_t), c_uint]")
 
 _api.function("cudaStreamCreateWithPriority",
     "cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, "
     "int priority)",
-    "[c.cudaError_t, pointer(c.cudaStream_t), c_uint, c_int]")
+    "[c.cudaError_t, loose_pointer(c.cudaStream_t), c_uint, c_int]")
 
 _api.function("cudaStreamGetPriority",
     "cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)",
@@ -1862,23 +1862,24 @@ _api.function("cudaStreamBeginCapture",
 
 _api.function("cudaThreadExchangeStreamCaptureMode",
     "cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)",
-    "[c.cudaError_t, pointer(c.cudaStreamCaptureMode)]")
+    "[c.cudaError_t, loose_pointer(c.cudaStreamCaptureMode)]")
 
 _api.function("cudaStreamEndCapture",
     "cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraph_t)]",
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaGraph_t)]",
     per_thread="cudaStreamEndCapture_ptsz")
 
 _api.function("cudaStreamIsCapturing",
     "cudaError_t cudaStreamIsCapturing(cudaStream_t stream, "
     "enum cudaStreamCaptureStatus *pCaptureStatus)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus)]",
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaStreamCaptureStatus)]",
     per_thread="cudaStreamIsCapturing_ptsz")
 
 _api.function("cudaStreamGetCaptureInfo",
     "cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, "
     "enum cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong)]",
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaStreamCaptureStatus), "
+    "pointer(c_ulonglong)]",
     per_thread="cudaStreamGetCaptureInfo_ptsz")
 
 _api.function("cudaStreamGetCaptureInfo_v2",
@@ -1886,22 +1887,23 @@ _api.function("cudaStreamGetCaptureInfo_v2",
     "enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, "
     "cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, "
     "size_t *numDependencies_out)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong), "
-    "pointer(c.cudaGraph_t), pointer(pointer(c.cudaGraphNode_t)), pointer(c_size_t)]",
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaStreamCaptureStatus), "
+    "pointer(c_ulonglong), loose_pointer(c.cudaGraph_t), pointer(pointer(c.cudaGraphNode_t)), "
+    "pointer(c_size_t)]",
     per_thread="cudaStreamGetCaptureInfo_v2_ptsz")
 
 _api.function("cudaStreamUpdateCaptureDependencies",
     "cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, "
     "cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraphNode_t), c_size_t, c_uint]")
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaGraphNode_t), c_size_t, c_uint]")
 
 _api.function("cudaEventCreate",
     "cudaError_t cudaEventCreate(cudaEvent_t *event)",
-    "[c.cudaError_t, pointer(c.cudaEvent_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEvent_t)]")
 
 _api.function("cudaEventCreateWithFlags",
     "cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaEvent_t), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEvent_t), c_uint]")
 
 _api.function("cudaEventRecord",
     "cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)",
@@ -1932,7 +1934,8 @@ _api.function("cudaEventElapsedTime",
 _api.function("cudaImportExternalMemory",
     "cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, "
     "const struct cudaExternalMemoryHandleDesc *memHandleDesc)",
-    "[c.cudaError_t, pointer(c.cudaExternalMemory_t), pointer(c.cudaExternalMemoryHandleDesc)]")
+    "[c.cudaError_t, loose_pointer(c.cudaExternalMemory_t), "
+    "pointer(c.cudaExternalMemoryHandleDesc)]")
 
 _api.function("cudaExternalMemoryGetMappedBuffer",
     "cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, "
@@ -1943,7 +1946,7 @@ _api.function("cudaExternalMemoryGetMappedBuffer",
 _api.function("cudaExternalMemoryGetMappedMipmappedArray",
     "cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, "
     "cudaExternalMemory_t extMem, const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)",
-    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaExternalMemory_t, "
+    "[c.cudaError_t, loose_pointer(c.cudaMipmappedArray_t), c.cudaExternalMemory_t, "
     "pointer(c.cudaExternalMemoryMipmappedArrayDesc)]")
 
 _api.function("cudaDestroyExternalMemory",
@@ -1953,14 +1956,14 @@ _api.function("cudaDestroyExternalMemory",
 _api.function("cudaImportExternalSemaphore",
     "cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, "
     "const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)",
-    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), "
+    "[c.cudaError_t, loose_pointer(c.cudaExternalSemaphore_t), "
     "pointer(c.cudaExternalSemaphoreHandleDesc)]")
 
 _api.function("cudaSignalExternalSemaphoresAsync_v2",
     "cudaError_t cudaSignalExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, "
     "const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), "
+    "[c.cudaError_t, loose_pointer(c.cudaExternalSemaphore_t), "
     "pointer(c.cudaExternalSemaphoreSignalParams), c_uint, c.cudaStream_t]",
     per_thread="cudaSignalExternalSemaphoresAsync_v2_ptsz")
 
@@ -1968,7 +1971,7 @@ _api.function("cudaWaitExternalSemaphoresAsync_v2",
     "cudaError_t cudaWaitExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t *extSemArray, "
     "const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), "
+    "[c.cudaError_t, loose_pointer(c.cudaExternalSemaphore_t), "
     "pointer(c.cudaExternalSemaphoreWaitParams), c_uint, c.cudaStream_t]",
     per_thread="cudaWaitExternalSemaphoresAsync_v2_ptsz")
 
@@ -2072,7 +2075,7 @@ _api.function("cudaMallocPitch",
 _api.function("cudaMallocArray",
     "cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, "
     "size_t width, size_t height, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c_size_t, "
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c_size_t, "
     "c_size_t, c_uint]")
 
 _api.function("cudaFree",
@@ -2118,20 +2121,20 @@ _api.function("cudaMalloc3D",
 _api.function("cudaMalloc3DArray",
     "cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, "
     "struct cudaExtent extent, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, "
-    "c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), "
+    "c.cudaExtent, c_uint]")
 
 _api.function("cudaMallocMipmappedArray",
     "cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, "
     "const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int numLevels, "
     "unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), pointer(c.cudaChannelFormatDesc), "
+    "[c.cudaError_t, loose_pointer(c.cudaMipmappedArray_t), pointer(c.cudaChannelFormatDesc), "
     "c.cudaExtent, c_uint, c_uint]")
 
 _api.function("cudaGetMipmappedArrayLevel",
     "cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, "
     "cudaMipmappedArray_const_t mipmappedArray, unsigned int level)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaMipmappedArray_const_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), c.cudaMipmappedArray_const_t, c_uint]")
 
 _api.function("cudaMemcpy3D",
     "cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)",
@@ -2164,7 +2167,7 @@ _api.function("cudaArrayGetInfo",
 _api.function("cudaArrayGetPlane",
     "cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, "
     "unsigned int planeIdx)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaArray_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), c.cudaArray_t, c_uint]")
 
 _api.function("cudaArrayGetMemoryRequirements",
     "cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements "
@@ -2339,8 +2342,8 @@ _api.function("cudaMemRangeGetAttributes",
     "cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, "
     "enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, "
     "size_t count)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), pointer(c.cudaMemRangeAttribute), "
-    "c_size_t, c_void_p, c_size_t]")
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), "
+    "loose_pointer(c.cudaMemRangeAttribute), c_size_t, c_void_p, c_size_t]")
 
 _api.function("cudaMemcpyToArray",
     "cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, "
@@ -2408,12 +2411,13 @@ _api.function("cudaMemPoolSetAccess",
 _api.function("cudaMemPoolGetAccess",
     "cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool, "
     "struct cudaMemLocation *location)",
-    "[c.cudaError_t, pointer(c.cudaMemAccessFlags), c.cudaMemPool_t, pointer(c.cudaMemLocation)]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemAccessFlags), c.cudaMemPool_t, "
+    "pointer(c.cudaMemLocation)]")
 
 _api.function("cudaMemPoolCreate",
     "cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, "
     "const struct cudaMemPoolProps *poolProps)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemPoolProps)]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), pointer(c.cudaMemPoolProps)]")
 
 _api.function("cudaMemPoolDestroy",
     "cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)",
@@ -2433,7 +2437,8 @@ _api.function("cudaMemPoolExportToShareableHandle",
 _api.function("cudaMemPoolImportFromShareableHandle",
     "cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, "
     "void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_void_p, c.cudaMemAllocationHandleType, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), c_void_p, c.cudaMemAllocationHandleType, "
+    "c_uint]")
 
 _api.function("cudaMemPoolExportPointer",
     "cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData, void *ptr)",
@@ -2473,12 +2478,12 @@ _api.function("cudaGraphicsResourceSetMapFlags",
 _api.function("cudaGraphicsMapResources",
     "cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
+    "[c.cudaError_t, c_int, loose_pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
 
 _api.function("cudaGraphicsUnmapResources",
     "cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
+    "[c.cudaError_t, c_int, loose_pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
 
 _api.function("cudaGraphicsResourceGetMappedPointer",
     "cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, "
@@ -2488,12 +2493,12 @@ _api.function("cudaGraphicsResourceGetMappedPointer",
 _api.function("cudaGraphicsSubResourceGetMappedArray",
     "cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, "
     "cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaGraphicsResource_t, c_uint, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), c.cudaGraphicsResource_t, c_uint, c_uint]")
 
 _api.function("cudaGraphicsResourceGetMappedMipmappedArray",
     "cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, "
     "cudaGraphicsResource_t resource)",
-    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaGraphicsResource_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaMipmappedArray_t), c.cudaGraphicsResource_t]")
 
 _api.function("cudaBindTexture",
     "cudaError_t cudaBindTexture(size_t *offset, const struct textureReference *texref, "
@@ -2616,14 +2621,14 @@ _api.function("cudaRuntimeGetVersion",
 
 _api.function("cudaGraphCreate",
     "cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaGraph_t), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraph_t), c_uint]")
 
 _api.function("cudaGraphAddKernelNode",
     "cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaKernelNodeParams *pNodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaKernelNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphKernelNodeGetParams",
     "cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, "
@@ -2655,29 +2660,31 @@ _api.function("cudaGraphAddMemcpyNode",
     "cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaMemcpy3DParms *pCopyParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaMemcpy3DParms)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphAddMemcpyNodeToSymbol",
     "cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, "
     "const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, "
+    "c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemcpyNodeFromSymbol",
     "cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, "
     "size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, "
+    "c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemcpyNode1D",
     "cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, "
     "size_t count, enum cudaMemcpyKind kind)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphMemcpyNodeGetParams",
     "cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, "
@@ -2708,8 +2715,8 @@ _api.function("cudaGraphAddMemsetNode",
     "cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaMemsetParams *pMemsetParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaMemsetParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphMemsetNodeGetParams",
     "cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, "
@@ -2725,8 +2732,8 @@ _api.function("cudaGraphAddHostNode",
     "cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaHostNodeParams *pNodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaHostNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphHostNodeGetParams",
     "cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, "
@@ -2741,28 +2748,28 @@ _api.function("cudaGraphHostNodeSetParams",
 _api.function("cudaGraphAddChildGraphNode",
     "cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c.cudaGraph_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphChildGraphNodeGetGraph",
     "cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraph_t)]")
 
 _api.function("cudaGraphAddEmptyNode",
     "cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t]")
 
 _api.function("cudaGraphAddEventRecordNode",
     "cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c.cudaEvent_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphEventRecordNodeGetEvent",
     "cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaEvent_t)]")
 
 _api.function("cudaGraphEventRecordNodeSetEvent",
     "cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)",
@@ -2771,12 +2778,12 @@ _api.function("cudaGraphEventRecordNodeSetEvent",
 _api.function("cudaGraphAddEventWaitNode",
     "cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c.cudaEvent_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphEventWaitNodeGetEvent",
     "cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaEvent_t)]")
 
 _api.function("cudaGraphEventWaitNodeSetEvent",
     "cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)",
@@ -2786,8 +2793,8 @@ _api.function("cudaGraphAddExternalSemaphoresSignalNode",
     "cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, "
     "cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresSignalNodeGetParams",
     "cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, "
@@ -2803,8 +2810,8 @@ _api.function("cudaGraphAddExternalSemaphoresWaitNode",
     "cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, "
     "cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresWaitNodeGetParams",
     "cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, "
@@ -2820,8 +2827,8 @@ _api.function("cudaGraphAddMemAllocNode",
     "cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "struct cudaMemAllocNodeParams *nodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaMemAllocNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemAllocNodeParams)]")
 
 _api.function("cudaGraphMemAllocNodeGetParams",
     "cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, "
@@ -2831,8 +2838,8 @@ _api.function("cudaGraphMemAllocNodeGetParams",
 _api.function("cudaGraphAddMemFreeNode",
     "cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c_void_p]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c_void_p]")
 
 _api.function("cudaGraphMemFreeNodeGetParams",
     "cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)",
@@ -2854,53 +2861,53 @@ _api.function("cudaDeviceSetGraphMemAttribute",
 
 _api.function("cudaGraphClone",
     "cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)",
-    "[c.cudaError_t, pointer(c.cudaGraph_t), c.cudaGraph_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraph_t), c.cudaGraph_t]")
 
 _api.function("cudaGraphNodeFindInClone",
     "cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, "
     "cudaGraph_t clonedGraph)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraphNode_t, c.cudaGraph_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraphNode_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphNodeGetType",
     "cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeType)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraphNodeType)]")
 
 _api.function("cudaGraphGetNodes",
     "cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphGetRootNodes",
     "cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, "
     "size_t *pNumRootNodes)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphGetEdges",
     "cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, "
     "size_t *numEdges)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), "
-    "pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), "
+    "loose_pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphNodeGetDependencies",
     "cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, "
     "cudaGraphNode_t *pDependencies, size_t *pNumDependencies)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphNodeGetDependentNodes",
     "cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, "
     "cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphAddDependencies",
     "cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, "
     "const cudaGraphNode_t *to, size_t numDependencies)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), "
-    "c_size_t]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t]")
 
 _api.function("cudaGraphRemoveDependencies",
     "cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, "
     "const cudaGraphNode_t *to, size_t numDependencies)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), "
-    "c_size_t]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t]")
 
 _api.function("cudaGraphDestroyNode",
     "cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)",
@@ -2909,13 +2916,13 @@ _api.function("cudaGraphDestroyNode",
 _api.function("cudaGraphInstantiate",
     "cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, "
     "cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)",
-    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "pointer(c_char), c_size_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphExec_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), pointer(c_char), c_size_t]")
 
 _api.function("cudaGraphInstantiateWithFlags",
     "cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, "
     "unsigned long long flags)",
-    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
 
 _api.function("cudaGraphExecKernelNodeSetParams",
     "cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec, "
@@ -2997,8 +3004,8 @@ _api.function("cudaGraphNodeGetEnabled",
 _api.function("cudaGraphExecUpdate",
     "cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph, "
     "cudaGraphNode_t *hErrorNode_out, enum cudaGraphExecUpdateResult *updateResult_out)",
-    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "pointer(c.cudaGraphExecUpdateResult)]")
+    "[c.cudaError_t, c.cudaGraphExec_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), "
+    "loose_pointer(c.cudaGraphExecUpdateResult)]")
 
 _api.function("cudaGraphUpload",
     "cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)",
@@ -3023,7 +3030,7 @@ _api.function("cudaGraphDebugDotPrint",
 _api.function("cudaUserObjectCreate",
     "cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, "
     "cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaUserObject_t), c_void_p, c.cudaHostFn_t, c_uint, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaUserObject_t), c_void_p, c.cudaHostFn_t, c_uint, c_uint]")
 
 _api.function("cudaUserObjectRetain",
     "cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)",
@@ -3055,7 +3062,7 @@ _api.function("cudaGetExportTable",
 
 _api.function("cudaGetFuncBySymbol",
     "cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)",
-    "[c.cudaError_t, pointer(c.cudaFunction_t), c_void_p]")
+    "[c.cudaError_t, loose_pointer(c.cudaFunction_t), c_void_p]")
 
 _api.function("cudaProfilerInitialize",
     "cudaError_t cudaProfilerInitialize(const char *configFile, const char *outputFile, "
@@ -3084,12 +3091,12 @@ _api.function("cudaGLGetDevices",
 _api.function("cudaGraphicsGLRegisterImage",
     "cudaError_t cudaGraphicsGLRegisterImage(struct cudaGraphicsResource **resource, "
     "GLuint image, GLenum target, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.GLuint, c.GLenum, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.GLuint, c.GLenum, c_uint]")
 
 _api.function("cudaGraphicsGLRegisterBuffer",
     "cudaError_t cudaGraphicsGLRegisterBuffer(struct cudaGraphicsResource **resource, "
     "GLuint buffer, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.GLuint, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.GLuint, c_uint]")
 
 _api.enum("cudaGLMapFlags", c_uint, {
     "cudaGLMapFlagsNone": 0,
@@ -3326,53 +3333,54 @@ _api.define("cudaEglStreamConnection", "pointer(c.CUeglStreamConnection_st)")
 _api.function("cudaGraphicsEGLRegisterImage",
     "cudaError_t cudaGraphicsEGLRegisterImage(struct cudaGraphicsResource **pCudaResource, "
     "EGLImageKHR image, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.EGLImageKHR, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.EGLImageKHR, c_uint]")
 
 _api.function("cudaEGLStreamConsumerConnect",
     "cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection *conn, "
     "EGLStreamKHR eglStream)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.EGLStreamKHR]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.EGLStreamKHR]")
 
 _api.function("cudaEGLStreamConsumerConnectWithFlags",
     "cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection *conn, "
     "EGLStreamKHR eglStream, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.EGLStreamKHR, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.EGLStreamKHR, c_uint]")
 
 _api.function("cudaEGLStreamConsumerDisconnect",
     "cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection *conn)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection)]")
 
 _api.function("cudaEGLStreamConsumerAcquireFrame",
     "cudaError_t cudaEGLStreamConsumerAcquireFrame(cudaEglStreamConnection *conn, "
     "cudaGraphicsResource_t *pCudaResource, cudaStream_t *pStream, unsigned int timeout)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), pointer(c.cudaGraphicsResource_t), "
-    "pointer(c.cudaStream_t), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), "
+    "loose_pointer(c.cudaGraphicsResource_t), loose_pointer(c.cudaStream_t), c_uint]")
 
 _api.function("cudaEGLStreamConsumerReleaseFrame",
     "cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn, "
     "cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.cudaGraphicsResource_t, "
-    "pointer(c.cudaStream_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.cudaGraphicsResource_t, "
+    "loose_pointer(c.cudaStream_t)]")
 
 _api.function("cudaEGLStreamProducerConnect",
     "cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn, "
     "EGLStreamKHR eglStream, EGLint width, EGLint height)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.EGLStreamKHR, c.EGLint, c.EGLint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.EGLStreamKHR, c.EGLint, c.EGLint]")
 
 _api.function("cudaEGLStreamProducerDisconnect",
     "cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection *conn)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection)]")
 
 _api.function("cudaEGLStreamProducerPresentFrame",
     "cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection *conn, "
     "cudaEglFrame eglframe, cudaStream_t *pStream)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.cudaEglFrame, pointer(c.cudaStream_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.cudaEglFrame, "
+    "loose_pointer(c.cudaStream_t)]")
 
 _api.function("cudaEGLStreamProducerReturnFrame",
     "cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection *conn, "
     "cudaEglFrame *eglframe, cudaStream_t *pStream)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), pointer(c.cudaEglFrame), "
-    "pointer(c.cudaStream_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), pointer(c.cudaEglFrame), "
+    "loose_pointer(c.cudaStream_t)]")
 
 _api.function("cudaGraphicsResourceGetMappedEglFrame",
     "cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame *eglFrame, "
@@ -3382,7 +3390,7 @@ _api.function("cudaGraphicsResourceGetMappedEglFrame",
 _api.function("cudaEventCreateFromEGLSync",
     "cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t *phEvent, EGLSyncKHR eglSync, "
     "unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaEvent_t), c.EGLSyncKHR, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEvent_t), c.EGLSyncKHR, c_uint]")
 
 _api.function("cudaVDPAUGetDevice",
     "cudaError_t cudaVDPAUGetDevice(int *device, VdpDevice vdpDevice, "
@@ -3397,12 +3405,12 @@ _api.function("cudaVDPAUSetVDPAUDevice",
 _api.function("cudaGraphicsVDPAURegisterVideoSurface",
     "cudaError_t cudaGraphicsVDPAURegisterVideoSurface(struct cudaGraphicsResource **resource, "
     "VdpVideoSurface vdpSurface, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.VdpVideoSurface, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.VdpVideoSurface, c_uint]")
 
 _api.function("cudaGraphicsVDPAURegisterOutputSurface",
     "cudaError_t cudaGraphicsVDPAURegisterOutputSurface(struct cudaGraphicsResource **resource, "
     "VdpOutputSurface vdpSurface, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.VdpOutputSurface, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.VdpOutputSurface, c_uint]")
 _api.constant("CUDART_VERSION", 11080)
 _api.constant("__CUDART_API_VERSION", 11080)
 _api.constant("cudaHostAllocDefault", 0)
@@ -3504,3 +3512,5 @@ if sys.platform == "win32":
         ("x", c_ulong),
         ("y", c_ulong),
     ]''', align=8)
+
+errors = ErrorClasses(_runtime_statuses)

@@ -11,10 +11,10 @@ from ctypes import (
 
 from .._support.declarations import Declarations
 from .._support.library import DriverLibrary
-from .._support.pointers import callback, pointer
-from .._support.status import Statuses
+from .._support.pointers import DeviceAddress, callback, loose_pointer, pointer
+from .._support.status import ErrorClasses, Statuses
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _driver = _api.link(DriverLibrary(
@@ -33,6 +33,13 @@ _driver_statuses = Statuses(
     text_function="cuGetErrorString",
     out_of_memory=["CUDA_ERROR_OUT_OF_MEMORY"],
     after_fork="CUDA_ERROR_NOT_INITIALIZED",
+    sticky=[
+        "CUDA_ERROR_ILLEGAL_ADDRESS", "CUDA_ERROR_LAUNCH_TIMEOUT", "CUDA_ERROR_ASSERT",
+        "CUDA_ERROR_HARDWARE_STACK_ERROR", "CUDA_ERROR_ILLEGAL_INSTRUCTION",
+        "CUDA_ERROR_MISALIGNED_ADDRESS", "CUDA_ERROR_INVALID_ADDRESS_SPACE",
+        "CUDA_ERROR_INVALID_PC", "CUDA_ERROR_LAUNCH_FAILED", "CUDA_ERROR_TENSOR_MEMORY_LEAK"
+    ],
+    debug_variable="CUDA_CTYPES_DEBUG",
     advice={
         "Call cuInit(0) first. In a child process, use 'spawn' in place of fork.": [
             "CUDA_ERROR_NOT_INITIALIZED"
@@ -45,12 +52,6 @@ _driver_statuses = Statuses(
         ],
         "The driver's library and its kernel module differ: reboot, or reinstall the driver.": [
             "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"
-        ],
-        "The error is sticky: this context is lost. Mend the kernel and restart the process.": [
-            "CUDA_ERROR_ILLEGAL_ADDRESS", "CUDA_ERROR_LAUNCH_TIMEOUT", "CUDA_ERROR_ASSERT",
-            "CUDA_ERROR_HARDWARE_STACK_ERROR", "CUDA_ERROR_ILLEGAL_INSTRUCTION",
-            "CUDA_ERROR_MISALIGNED_ADDRESS", "CUDA_ERROR_INVALID_ADDRESS_SPACE",
-            "CUDA_ERROR_INVALID_PC", "CUDA_ERROR_LAUNCH_FAILED"
         ]
     },
 )
@@ -59,21 +60,21 @@ _driver_headers = [
     "cuda.h", "cudaProfiler.h", "cudaGL.h", "cudaEGL.h", "vdpau/vdpau.h", "cudaVDPAU.h"
 ]
 
-_api.constant("GLenum", c_uint)
-_api.constant("GLuint", c_uint)
-_api.constant("EGLint", c_int)
+_api.integer("GLenum", c_uint)
+_api.integer("GLuint", c_uint)
+_api.integer("EGLint", c_int)
 _api.define("EGLImageKHR", "c_void_p")
 _api.define("EGLStreamKHR", "c_void_p")
 _api.define("EGLSyncKHR", "c_void_p")
-_api.constant("VdpDevice", c_uint32)
-_api.constant("VdpVideoSurface", c_uint32)
-_api.constant("VdpOutputSurface", c_uint32)
+_api.integer("VdpDevice", c_uint32)
+_api.integer("VdpVideoSurface", c_uint32)
+_api.integer("VdpOutputSurface", c_uint32)
 _api.define("VdpGetProcAddress", "callback(c_uint, c.VdpDevice, c_uint32, pointer(c_void_p))")
-_api.constant("cuuint32_t", c_uint32)
-_api.constant("cuuint64_t", c_uint64)
-_api.constant("CUdeviceptr_v2", c_ulonglong)
+_api.integer("cuuint32_t", c_uint32)
+_api.integer("cuuint64_t", c_uint64)
+_api.integer("CUdeviceptr_v2", c_ulonglong)
 _api.alias("CUdeviceptr", "CUdeviceptr_v2")
-_api.constant("CUdevice_v1", c_int)
+_api.integer("CUdevice_v1", c_int)
 _api.alias("CUdevice", "CUdevice_v1")
 _api.opaque("CUctx_st", "CUcontext")
 _api.define("CUcontext", "pointer(c.CUctx_st)")
@@ -99,9 +100,9 @@ _api.opaque("CUstream_st", "CUstream")
 _api.define("CUstream", "pointer(c.CUstream_st)")
 _api.opaque("CUgraphicsResource_st", "CUgraphicsResource")
 _api.define("CUgraphicsResource", "pointer(c.CUgraphicsResource_st)")
-_api.constant("CUtexObject_v1", c_ulonglong)
+_api.integer("CUtexObject_v1", c_ulonglong)
 _api.alias("CUtexObject", "CUtexObject_v1")
-_api.constant("CUsurfObject_v1", c_ulonglong)
+_api.integer("CUsurfObject_v1", c_ulonglong)
 _api.alias("CUsurfObject", "CUsurfObject_v1")
 _api.opaque("CUextMemory_st", "CUexternalMemory")
 _api.define("CUexternalMemory", "pointer(c.CUextMemory_st)")
@@ -1857,7 +1858,7 @@ _api.struct("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st", '''[
 ]''', counts={"extSemArray": "numExtSems", "paramsArray": "numExtSems"},
 uses={"paramsArray": "read"})
 _api.alias("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2", "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st")
-_api.constant("CUmemGenericAllocationHandle_v1", c_ulonglong)
+_api.integer("CUmemGenericAllocationHandle_v1", c_ulonglong)
 _api.alias("CUmemGenericAllocationHandle", "CUmemGenericAllocationHandle_v1")
 
 _api.enum("CUmemAllocationHandleType_enum", c_uint, {
@@ -2401,11 +2402,11 @@ _api.function("cuDeviceSetMemPool",
 
 _api.function("cuDeviceGetMemPool",
     "CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
 
 _api.function("cuDeviceGetDefaultMemPool",
     "CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
 
 _api.function("cuDeviceGetExecAffinitySupport",
     "CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)",
@@ -2427,7 +2428,7 @@ _api.function("cuDeviceComputeCapability",
 
 _api.function("cuDevicePrimaryCtxRetain",
     "CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUcontext), c.CUdevice]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUcontext), c.CUdevice]", since="7.0")
 
 _api.function("cuDevicePrimaryCtxRelease_v2",
     "CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)",
@@ -2447,18 +2448,19 @@ _api.function("cuDevicePrimaryCtxReset_v2",
 
 _api.function("cuCtxCreate_v2",
     "CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUcontext), c_uint, c.CUdevice]", since="3.2")
 
 _api.function("cuCtxCreate_v3",
     "CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray, int numParams, "
     "unsigned int flags, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUcontext), pointer(c.CUexecAffinityParam), c_int, c_uint, c.CUdevice]",
+    "[c.CUresult, loose_pointer(c.CUcontext), pointer(c.CUexecAffinityParam), c_int, c_uint, "
+    "c.CUdevice]",
     since="11.4", older={"cuda_ctypes.cu11": "cuCtxCreate_v2"})
 
 _api.function("cuCtxCreate_v4",
     "CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, "
     "unsigned int flags, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUcontext), pointer(c.CUctxCreateParams), c_uint, c.CUdevice]",
+    "[c.CUresult, loose_pointer(c.CUcontext), pointer(c.CUctxCreateParams), c_uint, c.CUdevice]",
     since="12.5", older={"cuda_ctypes.cu11": "cuCtxCreate_v2"})
 
 _api.function("cuCtxDestroy_v2",
@@ -2471,7 +2473,7 @@ _api.function("cuCtxPushCurrent_v2",
 
 _api.function("cuCtxPopCurrent_v2",
     "CUresult cuCtxPopCurrent_v2(CUcontext *pctx)",
-    "[c.CUresult, pointer(c.CUcontext)]", since="4.0")
+    "[c.CUresult, loose_pointer(c.CUcontext)]", since="4.0")
 
 _api.function("cuCtxSetCurrent",
     "CUresult cuCtxSetCurrent(CUcontext ctx)",
@@ -2479,7 +2481,7 @@ _api.function("cuCtxSetCurrent",
 
 _api.function("cuCtxGetCurrent",
     "CUresult cuCtxGetCurrent(CUcontext *pctx)",
-    "[c.CUresult, pointer(c.CUcontext)]", since="4.0")
+    "[c.CUresult, loose_pointer(c.CUcontext)]", since="4.0")
 
 _api.function("cuCtxGetDevice",
     "CUresult cuCtxGetDevice(CUdevice *device)",
@@ -2511,7 +2513,7 @@ _api.function("cuCtxGetLimit",
 
 _api.function("cuCtxGetCacheConfig",
     "CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)",
-    "[c.CUresult, pointer(c.CUfunc_cache)]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUfunc_cache)]", since="3.2")
 
 _api.function("cuCtxSetCacheConfig",
     "CUresult cuCtxSetCacheConfig(CUfunc_cache config)",
@@ -2543,7 +2545,7 @@ _api.function("cuCtxWaitEvent",
 
 _api.function("cuCtxAttach",
     "CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUcontext), c_uint]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUcontext), c_uint]", since="2.0")
 
 _api.function("cuCtxDetach",
     "CUresult cuCtxDetach(CUcontext ctx)",
@@ -2551,7 +2553,7 @@ _api.function("cuCtxDetach",
 
 _api.function("cuCtxGetSharedMemConfig",
     "CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)",
-    "[c.CUresult, pointer(c.CUsharedconfig)]", since="4.2")
+    "[c.CUresult, loose_pointer(c.CUsharedconfig)]", since="4.2")
 
 _api.function("cuCtxSetSharedMemConfig",
     "CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)",
@@ -2559,22 +2561,22 @@ _api.function("cuCtxSetSharedMemConfig",
 
 _api.function("cuModuleLoad",
     "CUresult cuModuleLoad(CUmodule *module, const char *fname)",
-    "[c.CUresult, pointer(c.CUmodule), c_char_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c_char_p]", since="2.0")
 
 _api.function("cuModuleLoadData",
     "CUresult cuModuleLoadData(CUmodule *module, const void *image)",
-    "[c.CUresult, pointer(c.CUmodule), c_void_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c_void_p]", since="2.0")
 
 _api.function("cuModuleLoadDataEx",
     "CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, "
     "CUjit_option *options, void **optionValues)",
-    "[c.CUresult, pointer(c.CUmodule), c_void_p, c_uint, pointer(c.CUjit_option), "
+    "[c.CUresult, loose_pointer(c.CUmodule), c_void_p, c_uint, loose_pointer(c.CUjit_option), "
     "pointer(c_void_p)]",
     since="2.1")
 
 _api.function("cuModuleLoadFatBinary",
     "CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)",
-    "[c.CUresult, pointer(c.CUmodule), c_void_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c_void_p]", since="2.0")
 
 _api.function("cuModuleUnload",
     "CUresult cuModuleUnload(CUmodule hmod)",
@@ -2588,11 +2590,11 @@ _api.alias("CUmoduleLoadingMode", "CUmoduleLoadingMode_enum")
 
 _api.function("cuModuleGetLoadingMode",
     "CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)",
-    "[c.CUresult, pointer(c.CUmoduleLoadingMode)]", since="11.7")
+    "[c.CUresult, loose_pointer(c.CUmoduleLoadingMode)]", since="11.7")
 
 _api.function("cuModuleGetFunction",
     "CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)",
-    "[c.CUresult, pointer(c.CUfunction), c.CUmodule, c_char_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUfunction), c.CUmodule, c_char_p]", since="2.0")
 
 _api.function("cuModuleGetFunctionCount",
     "CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)",
@@ -2601,31 +2603,33 @@ _api.function("cuModuleGetFunctionCount",
 _api.function("cuModuleEnumerateFunctions",
     "CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, "
     "CUmodule mod)",
-    "[c.CUresult, pointer(c.CUfunction), c_uint, c.CUmodule]")
+    "[c.CUresult, loose_pointer(c.CUfunction), c_uint, c.CUmodule]")
 
 _api.function("cuModuleGetGlobal_v2",
     "CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, "
     "const char *name)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUmodule, c_char_p]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.CUmodule, c_char_p]",
+    since="3.2")
 
 _api.function("cuLinkCreate_v2",
     "CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, "
     "void **optionValues, CUlinkState *stateOut)",
-    "[c.CUresult, c_uint, pointer(c.CUjit_option), pointer(c_void_p), pointer(c.CUlinkState)]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUjit_option), pointer(c_void_p), "
+    "loose_pointer(c.CUlinkState)]",
     since="6.5")
 
 _api.function("cuLinkAddData_v2",
     "CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, "
     "const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)",
     "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_void_p, c_size_t, c_char_p, c_uint, "
-    "pointer(c.CUjit_option), pointer(c_void_p)]",
+    "loose_pointer(c.CUjit_option), pointer(c_void_p)]",
     since="6.5")
 
 _api.function("cuLinkAddFile_v2",
     "CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, "
     "unsigned int numOptions, CUjit_option *options, void **optionValues)",
-    "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, pointer(c.CUjit_option), "
-    "pointer(c_void_p)]",
+    "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, "
+    "loose_pointer(c.CUjit_option), pointer(c_void_p)]",
     since="6.5")
 
 _api.function("cuLinkComplete",
@@ -2638,26 +2642,26 @@ _api.function("cuLinkDestroy",
 
 _api.function("cuModuleGetTexRef",
     "CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)",
-    "[c.CUresult, pointer(c.CUtexref), c.CUmodule, c_char_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUtexref), c.CUmodule, c_char_p]", since="2.0")
 
 _api.function("cuModuleGetSurfRef",
     "CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)",
-    "[c.CUresult, pointer(c.CUsurfref), c.CUmodule, c_char_p]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUsurfref), c.CUmodule, c_char_p]", since="3.0")
 
 _api.function("cuLibraryLoadData",
     "CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, "
     "void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, "
     "void **libraryOptionValues, unsigned int numLibraryOptions)",
-    "[c.CUresult, pointer(c.CUlibrary), c_void_p, pointer(c.CUjit_option), pointer(c_void_p), "
-    "c_uint, pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
+    "[c.CUresult, loose_pointer(c.CUlibrary), c_void_p, loose_pointer(c.CUjit_option), "
+    "pointer(c_void_p), c_uint, loose_pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
     since="12.0")
 
 _api.function("cuLibraryLoadFromFile",
     "CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, "
     "CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, "
     "CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)",
-    "[c.CUresult, pointer(c.CUlibrary), c_char_p, pointer(c.CUjit_option), pointer(c_void_p), "
-    "c_uint, pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
+    "[c.CUresult, loose_pointer(c.CUlibrary), c_char_p, loose_pointer(c.CUjit_option), "
+    "pointer(c_void_p), c_uint, loose_pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
     since="12.0")
 
 _api.function("cuLibraryUnload",
@@ -2666,7 +2670,7 @@ _api.function("cuLibraryUnload",
 
 _api.function("cuLibraryGetKernel",
     "CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)",
-    "[c.CUresult, pointer(c.CUkernel), c.CUlibrary, c_char_p]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUkernel), c.CUlibrary, c_char_p]", since="12.0")
 
 _api.function("cuLibraryGetKernelCount",
     "CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)",
@@ -2674,29 +2678,31 @@ _api.function("cuLibraryGetKernelCount",
 
 _api.function("cuLibraryEnumerateKernels",
     "CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)",
-    "[c.CUresult, pointer(c.CUkernel), c_uint, c.CUlibrary]")
+    "[c.CUresult, loose_pointer(c.CUkernel), c_uint, c.CUlibrary]")
 
 _api.function("cuLibraryGetModule",
     "CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)",
-    "[c.CUresult, pointer(c.CUmodule), c.CUlibrary]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c.CUlibrary]", since="12.0")
 
 _api.function("cuKernelGetFunction",
     "CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)",
-    "[c.CUresult, pointer(c.CUfunction), c.CUkernel]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUfunction), c.CUkernel]", since="12.0")
 
 _api.function("cuKernelGetLibrary",
     "CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)",
-    "[c.CUresult, pointer(c.CUlibrary), c.CUkernel]", since="12.5")
+    "[c.CUresult, loose_pointer(c.CUlibrary), c.CUkernel]", since="12.5")
 
 _api.function("cuLibraryGetGlobal",
     "CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, "
     "const char *name)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]",
+    since="12.0")
 
 _api.function("cuLibraryGetManaged",
     "CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, "
     "const char *name)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]",
+    since="12.0")
 
 _api.function("cuLibraryGetUnifiedFunction",
     "CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)",
@@ -2731,21 +2737,21 @@ _api.function("cuMemGetInfo_v2",
 
 _api.function("cuMemAlloc_v2",
     "CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t]", since="3.2")
 
 _api.function("cuMemAllocPitch_v2",
     "CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, "
     "size_t Height, unsigned int ElementSizeBytes)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_size_t, c_uint]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_size_t, c_uint]",
     since="3.2")
 
 _api.function("cuMemFree_v2",
     "CUresult cuMemFree_v2(CUdeviceptr dptr)",
-    "[c.CUresult, c.CUdeviceptr]", since="3.2")
+    "[c.CUresult, DeviceAddress]", since="3.2")
 
 _api.function("cuMemGetAddressRange_v2",
     "CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUdeviceptr]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), DeviceAddress]", since="3.2")
 
 _api.function("cuMemAllocHost_v2",
     "CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)",
@@ -2761,7 +2767,7 @@ _api.function("cuMemHostAlloc",
 
 _api.function("cuMemHostGetDevicePointer_v2",
     "CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_void_p, c_uint]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_void_p, c_uint]", since="3.2")
 
 _api.function("cuMemHostGetFlags",
     "CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)",
@@ -2769,12 +2775,12 @@ _api.function("cuMemHostGetFlags",
 
 _api.function("cuMemAllocManaged",
     "CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_uint]", since="6.0")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t, c_uint]", since="6.0")
 
 _api.function("cuDeviceRegisterAsyncNotification",
     "CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, "
     "void *userData, CUasyncCallbackHandle *callback)",
-    "[c.CUresult, c.CUdevice, c.CUasyncCallback, c_void_p, pointer(c.CUasyncCallbackHandle)]",
+    "[c.CUresult, c.CUdevice, c.CUasyncCallback, c_void_p, loose_pointer(c.CUasyncCallbackHandle)]",
     since="12.4")
 
 _api.function("cuDeviceUnregisterAsyncNotification",
@@ -2795,19 +2801,19 @@ _api.function("cuIpcGetEventHandle",
 
 _api.function("cuIpcOpenEventHandle",
     "CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)",
-    "[c.CUresult, pointer(c.CUevent), c.CUipcEventHandle]", since="4.1")
+    "[c.CUresult, loose_pointer(c.CUevent), c.CUipcEventHandle]", since="4.1")
 
 _api.function("cuIpcGetMemHandle",
     "CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)",
-    "[c.CUresult, pointer(c.CUipcMemHandle), c.CUdeviceptr]", since="4.1")
+    "[c.CUresult, pointer(c.CUipcMemHandle), DeviceAddress]", since="4.1")
 
 _api.function("cuIpcOpenMemHandle_v2",
     "CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c.CUipcMemHandle, c_uint]", since="11.0")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c.CUipcMemHandle, c_uint]", since="11.0")
 
 _api.function("cuIpcCloseMemHandle",
     "CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)",
-    "[c.CUresult, c.CUdeviceptr]", since="4.1")
+    "[c.CUresult, DeviceAddress]", since="4.1")
 
 _api.function("cuMemHostRegister_v2",
     "CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)",
@@ -2819,39 +2825,39 @@ _api.function("cuMemHostUnregister",
 
 _api.function("cuMemcpy",
     "CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpy_ptds", since="4.0")
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t]", per_thread="cuMemcpy_ptds", since="4.0")
 
 _api.function("cuMemcpyPeer",
     "CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, "
     "CUcontext srcContext, size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t]",
+    "[c.CUresult, DeviceAddress, c.CUcontext, DeviceAddress, c.CUcontext, c_size_t]",
     per_thread="cuMemcpyPeer_ptds", since="4.0")
 
 _api.function("cuMemcpyHtoD_v2",
     "CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c_void_p, c_size_t]", per_thread="cuMemcpyHtoD_v2_ptds",
+    "[c.CUresult, DeviceAddress, c_void_p, c_size_t]", per_thread="cuMemcpyHtoD_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyDtoH_v2",
     "CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)",
-    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoH_v2_ptds",
+    "[c.CUresult, c_void_p, DeviceAddress, c_size_t]", per_thread="cuMemcpyDtoH_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyDtoD_v2",
     "CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoD_v2_ptds",
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t]", per_thread="cuMemcpyDtoD_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyDtoA_v2",
     "CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, "
     "size_t ByteCount)",
-    "[c.CUresult, c.CUarray, c_size_t, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoA_v2_ptds",
+    "[c.CUresult, c.CUarray, c_size_t, DeviceAddress, c_size_t]", per_thread="cuMemcpyDtoA_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyAtoD_v2",
     "CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, "
     "size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoD_v2_ptds",
+    "[c.CUresult, DeviceAddress, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoD_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyHtoA_v2",
@@ -2889,31 +2895,31 @@ _api.function("cuMemcpy3DPeer",
 
 _api.function("cuMemcpyAsync",
     "CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t, c.CUstream]",
     per_thread="cuMemcpyAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyPeerAsync",
     "CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, "
     "CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c.CUcontext, DeviceAddress, c.CUcontext, c_size_t, c.CUstream]",
     per_thread="cuMemcpyPeerAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyHtoDAsync_v2",
     "CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, "
     "CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_void_p, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_void_p, c_size_t, c.CUstream]",
     per_thread="cuMemcpyHtoDAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyDtoHAsync_v2",
     "CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, "
     "CUstream hStream)",
-    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUstream]",
+    "[c.CUresult, c_void_p, DeviceAddress, c_size_t, c.CUstream]",
     per_thread="cuMemcpyDtoHAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyDtoDAsync_v2",
     "CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, "
     "size_t ByteCount, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t, c.CUstream]",
     per_thread="cuMemcpyDtoDAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyHtoAAsync_v2",
@@ -2947,8 +2953,9 @@ _api.function("cuMemcpyBatchAsync",
     "CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, "
     "size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, "
     "size_t *failIdx, CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, "
-    "pointer(c.CUmemcpyAttributes), pointer(c_size_t), c_size_t, pointer(c_size_t), c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), loose_pointer(c.CUdeviceptr), pointer(c_size_t), "
+    "c_size_t, pointer(c.CUmemcpyAttributes), pointer(c_size_t), c_size_t, pointer(c_size_t), "
+    "c.CUstream]",
     per_thread="cuMemcpyBatchAsync_ptsz", since="12.8")
 
 _api.function("cuMemcpy3DBatchAsync",
@@ -2960,72 +2967,72 @@ _api.function("cuMemcpy3DBatchAsync",
 
 _api.function("cuMemsetD8_v2",
     "CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)",
-    "[c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t]", per_thread="cuMemsetD8_v2_ptds", since="3.2")
+    "[c.CUresult, DeviceAddress, c_ubyte, c_size_t]", per_thread="cuMemsetD8_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD16_v2",
     "CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)",
-    "[c.CUresult, c.CUdeviceptr, c_ushort, c_size_t]", per_thread="cuMemsetD16_v2_ptds",
+    "[c.CUresult, DeviceAddress, c_ushort, c_size_t]", per_thread="cuMemsetD16_v2_ptds",
     since="3.2")
 
 _api.function("cuMemsetD32_v2",
     "CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)",
-    "[c.CUresult, c.CUdeviceptr, c_uint, c_size_t]", per_thread="cuMemsetD32_v2_ptds", since="3.2")
+    "[c.CUresult, DeviceAddress, c_uint, c_size_t]", per_thread="cuMemsetD32_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D8_v2",
     "CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, "
     "size_t Width, size_t Height)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_ubyte, c_size_t, c_size_t]",
     per_thread="cuMemsetD2D8_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D16_v2",
     "CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, "
     "size_t Width, size_t Height)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_ushort, c_size_t, c_size_t]",
     per_thread="cuMemsetD2D16_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D32_v2",
     "CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, "
     "size_t Width, size_t Height)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_uint, c_size_t, c_size_t]",
     per_thread="cuMemsetD2D32_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD8Async",
     "CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t, c.CUstream]", per_thread="cuMemsetD8Async_ptsz",
+    "[c.CUresult, DeviceAddress, c_ubyte, c_size_t, c.CUstream]", per_thread="cuMemsetD8Async_ptsz",
     since="3.2")
 
 _api.function("cuMemsetD16Async",
     "CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, "
     "CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_ushort, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_ushort, c_size_t, c.CUstream]",
     per_thread="cuMemsetD16Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD32Async",
     "CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_uint, c_size_t, c.CUstream]", per_thread="cuMemsetD32Async_ptsz",
+    "[c.CUresult, DeviceAddress, c_uint, c_size_t, c.CUstream]", per_thread="cuMemsetD32Async_ptsz",
     since="3.2")
 
 _api.function("cuMemsetD2D8Async",
     "CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, "
     "size_t Width, size_t Height, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_ubyte, c_size_t, c_size_t, c.CUstream]",
     per_thread="cuMemsetD2D8Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D16Async",
     "CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, "
     "size_t Width, size_t Height, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_ushort, c_size_t, c_size_t, c.CUstream]",
     per_thread="cuMemsetD2D16Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D32Async",
     "CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, "
     "size_t Width, size_t Height, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_uint, c_size_t, c_size_t, c.CUstream]",
     per_thread="cuMemsetD2D32Async_ptsz", since="3.2")
 
 _api.function("cuArrayCreate_v2",
     "CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)",
-    "[c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY_DESCRIPTOR)]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUarray), pointer(c.CUDA_ARRAY_DESCRIPTOR)]", since="3.2")
 
 _api.function("cuArrayGetDescriptor_v2",
     "CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)",
@@ -3054,7 +3061,7 @@ _api.function("cuMipmappedArrayGetMemoryRequirements",
 
 _api.function("cuArrayGetPlane",
     "CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)",
-    "[c.CUresult, pointer(c.CUarray), c.CUarray, c_uint]", since="11.2")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUarray, c_uint]", since="11.2")
 
 _api.function("cuArrayDestroy",
     "CUresult cuArrayDestroy(CUarray hArray)",
@@ -3062,7 +3069,7 @@ _api.function("cuArrayDestroy",
 
 _api.function("cuArray3DCreate_v2",
     "CUresult cuArray3DCreate_v2(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)",
-    "[c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR)]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUarray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR)]", since="3.2")
 
 _api.function("cuArray3DGetDescriptor_v2",
     "CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)",
@@ -3071,13 +3078,13 @@ _api.function("cuArray3DGetDescriptor_v2",
 _api.function("cuMipmappedArrayCreate",
     "CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, "
     "const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)",
-    "[c.CUresult, pointer(c.CUmipmappedArray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c_uint]",
+    "[c.CUresult, loose_pointer(c.CUmipmappedArray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c_uint]",
     since="5.0")
 
 _api.function("cuMipmappedArrayGetLevel",
     "CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, "
     "unsigned int level)",
-    "[c.CUresult, pointer(c.CUarray), c.CUmipmappedArray, c_uint]", since="5.0")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUmipmappedArray, c_uint]", since="5.0")
 
 _api.function("cuMipmappedArrayDestroy",
     "CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)",
@@ -3086,7 +3093,7 @@ _api.function("cuMipmappedArrayDestroy",
 _api.function("cuMemGetHandleForAddressRange",
     "CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, "
     "CUmemRangeHandleType handleType, unsigned long long flags)",
-    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUmemRangeHandleType, c_ulonglong]",
+    "[c.CUresult, c_void_p, DeviceAddress, c_size_t, c.CUmemRangeHandleType, c_ulonglong]",
     since="11.7")
 
 _api.enum("CUmemDecompressAlgorithm_enum", c_uint, {
@@ -3118,12 +3125,12 @@ _api.function("cuMemBatchDecompressAsync",
 _api.function("cuMemAddressReserve",
     "CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, "
     "CUdeviceptr addr, unsigned long long flags)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_size_t, c.CUdeviceptr, c_ulonglong]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t, c_size_t, DeviceAddress, c_ulonglong]",
     since="10.2")
 
 _api.function("cuMemAddressFree",
     "CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t]", since="10.2")
+    "[c.CUresult, DeviceAddress, c_size_t]", since="10.2")
 
 _api.function("cuMemCreate",
     "CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, "
@@ -3139,7 +3146,7 @@ _api.function("cuMemRelease",
 _api.function("cuMemMap",
     "CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, "
     "CUmemGenericAllocationHandle handle, unsigned long long flags)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_size_t, c.CUmemGenericAllocationHandle, c_ulonglong]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_size_t, c.CUmemGenericAllocationHandle, c_ulonglong]",
     since="10.2")
 
 _api.function("cuMemMapArrayAsync",
@@ -3150,17 +3157,17 @@ _api.function("cuMemMapArrayAsync",
 
 _api.function("cuMemUnmap",
     "CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t]", since="10.2")
+    "[c.CUresult, DeviceAddress, c_size_t]", since="10.2")
 
 _api.function("cuMemSetAccess",
     "CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, "
     "size_t count)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, pointer(c.CUmemAccessDesc), c_size_t]", since="10.2")
+    "[c.CUresult, DeviceAddress, c_size_t, pointer(c.CUmemAccessDesc), c_size_t]", since="10.2")
 
 _api.function("cuMemGetAccess",
     "CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, "
     "CUdeviceptr ptr)",
-    "[c.CUresult, pointer(c_ulonglong), pointer(c.CUmemLocation), c.CUdeviceptr]", since="10.2")
+    "[c.CUresult, pointer(c_ulonglong), pointer(c.CUmemLocation), DeviceAddress]", since="10.2")
 
 _api.function("cuMemExportToShareableHandle",
     "CUresult cuMemExportToShareableHandle(void *shareableHandle, "
@@ -3194,12 +3201,12 @@ _api.function("cuMemRetainAllocationHandle",
 
 _api.function("cuMemFreeAsync",
     "CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUstream]", per_thread="cuMemFreeAsync_ptsz", since="11.2")
+    "[c.CUresult, DeviceAddress, c.CUstream]", per_thread="cuMemFreeAsync_ptsz", since="11.2")
 
 _api.function("cuMemAllocAsync",
     "CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUstream]", per_thread="cuMemAllocAsync_ptsz",
-    since="11.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t, c.CUstream]",
+    per_thread="cuMemAllocAsync_ptsz", since="11.2")
 
 _api.function("cuMemPoolTrimTo",
     "CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)",
@@ -3220,12 +3227,12 @@ _api.function("cuMemPoolSetAccess",
 _api.function("cuMemPoolGetAccess",
     "CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, "
     "CUmemLocation *location)",
-    "[c.CUresult, pointer(c.CUmemAccess_flags), c.CUmemoryPool, pointer(c.CUmemLocation)]",
+    "[c.CUresult, loose_pointer(c.CUmemAccess_flags), c.CUmemoryPool, pointer(c.CUmemLocation)]",
     since="11.2")
 
 _api.function("cuMemPoolCreate",
     "CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)",
-    "[c.CUresult, pointer(c.CUmemoryPool), pointer(c.CUmemPoolProps)]", since="11.2")
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), pointer(c.CUmemPoolProps)]", since="11.2")
 
 _api.function("cuMemPoolDestroy",
     "CUresult cuMemPoolDestroy(CUmemoryPool pool)",
@@ -3234,7 +3241,7 @@ _api.function("cuMemPoolDestroy",
 _api.function("cuMemAllocFromPoolAsync",
     "CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, "
     "CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUmemoryPool, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t, c.CUmemoryPool, c.CUstream]",
     per_thread="cuMemAllocFromPoolAsync_ptsz", since="11.2")
 
 _api.function("cuMemPoolExportToShareableHandle",
@@ -3246,17 +3253,18 @@ _api.function("cuMemPoolExportToShareableHandle",
 _api.function("cuMemPoolImportFromShareableHandle",
     "CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, "
     "CUmemAllocationHandleType handleType, unsigned long long flags)",
-    "[c.CUresult, pointer(c.CUmemoryPool), c_void_p, c.CUmemAllocationHandleType, c_ulonglong]",
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), c_void_p, c.CUmemAllocationHandleType, "
+    "c_ulonglong]",
     since="11.2")
 
 _api.function("cuMemPoolExportPointer",
     "CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)",
-    "[c.CUresult, pointer(c.CUmemPoolPtrExportData), c.CUdeviceptr]", since="11.2")
+    "[c.CUresult, pointer(c.CUmemPoolPtrExportData), DeviceAddress]", since="11.2")
 
 _api.function("cuMemPoolImportPointer",
     "CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, "
     "CUmemPoolPtrExportData *shareData)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c.CUmemoryPool, pointer(c.CUmemPoolPtrExportData)]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c.CUmemoryPool, pointer(c.CUmemPoolPtrExportData)]",
     since="11.2")
 
 _api.function("cuMulticastCreate",
@@ -3280,7 +3288,7 @@ _api.function("cuMulticastBindMem",
 _api.function("cuMulticastBindAddr",
     "CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, "
     "CUdeviceptr memptr, size_t size, unsigned long long flags)",
-    "[c.CUresult, c.CUmemGenericAllocationHandle, c_size_t, c.CUdeviceptr, c_size_t, c_ulonglong]",
+    "[c.CUresult, c.CUmemGenericAllocationHandle, c_size_t, DeviceAddress, c_size_t, c_ulonglong]",
     since="12.1")
 
 _api.function("cuMulticastUnbind",
@@ -3297,62 +3305,62 @@ _api.function("cuMulticastGetGranularity",
 
 _api.function("cuPointerGetAttribute",
     "CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)",
-    "[c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr]", since="4.0")
+    "[c.CUresult, c_void_p, c.CUpointer_attribute, DeviceAddress]", since="4.0")
 
 _api.function("cuMemPrefetchAsync",
     "CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice, "
     "CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUdevice, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c.CUdevice, c.CUstream]",
     per_thread="cuMemPrefetchAsync_ptsz", since="8.0")
 
 _api.function("cuMemPrefetchAsync_v2",
     "CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, "
     "unsigned int flags, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmemLocation, c_uint, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c.CUmemLocation, c_uint, c.CUstream]",
     per_thread="cuMemPrefetchAsync_v2_ptsz", since="12.2",
     older={"cuda_ctypes.cu11": "cuMemPrefetchAsync"})
 
 _api.function("cuMemAdvise",
     "CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice, CUdevice device)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUdevice]", since="8.0")
+    "[c.CUresult, DeviceAddress, c_size_t, c.CUmem_advise, c.CUdevice]", since="8.0")
 
 _api.function("cuMemAdvise_v2",
     "CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, "
     "CUmemLocation location)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUmemLocation]", since="12.2",
+    "[c.CUresult, DeviceAddress, c_size_t, c.CUmem_advise, c.CUmemLocation]", since="12.2",
     older={"cuda_ctypes.cu11": "cuMemAdvise"})
 
 _api.function("cuMemRangeGetAttribute",
     "CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, "
     "CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)",
-    "[c.CUresult, c_void_p, c_size_t, c.CUmem_range_attribute, c.CUdeviceptr, c_size_t]",
+    "[c.CUresult, c_void_p, c_size_t, c.CUmem_range_attribute, DeviceAddress, c_size_t]",
     since="8.0")
 
 _api.function("cuMemRangeGetAttributes",
     "CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, "
     "CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)",
-    "[c.CUresult, pointer(c_void_p), pointer(c_size_t), pointer(c.CUmem_range_attribute), "
-    "c_size_t, c.CUdeviceptr, c_size_t]",
+    "[c.CUresult, pointer(c_void_p), pointer(c_size_t), loose_pointer(c.CUmem_range_attribute), "
+    "c_size_t, DeviceAddress, c_size_t]",
     since="8.0")
 
 _api.function("cuPointerSetAttribute",
     "CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, "
     "CUdeviceptr ptr)",
-    "[c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr]", since="6.0")
+    "[c.CUresult, c_void_p, c.CUpointer_attribute, DeviceAddress]", since="6.0")
 
 _api.function("cuPointerGetAttributes",
     "CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, "
     "void **data, CUdeviceptr ptr)",
-    "[c.CUresult, c_uint, pointer(c.CUpointer_attribute), pointer(c_void_p), c.CUdeviceptr]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUpointer_attribute), pointer(c_void_p), DeviceAddress]",
     since="7.0")
 
 _api.function("cuStreamCreate",
     "CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUstream), c_uint]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUstream), c_uint]", since="2.0")
 
 _api.function("cuStreamCreateWithPriority",
     "CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)",
-    "[c.CUresult, pointer(c.CUstream), c_uint, c_int]", since="5.5")
+    "[c.CUresult, loose_pointer(c.CUstream), c_uint, c_int]", since="5.5")
 
 _api.function("cuStreamGetPriority",
     "CUresult cuStreamGetPriority(CUstream hStream, int *priority)",
@@ -3373,11 +3381,12 @@ _api.function("cuStreamGetId",
 
 _api.function("cuStreamGetCtx",
     "CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)",
-    "[c.CUresult, c.CUstream, pointer(c.CUcontext)]", per_thread="cuStreamGetCtx_ptsz", since="9.2")
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUcontext)]", per_thread="cuStreamGetCtx_ptsz",
+    since="9.2")
 
 _api.function("cuStreamGetCtx_v2",
     "CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)",
-    "[c.CUresult, c.CUstream, pointer(c.CUcontext), pointer(c.CUgreenCtx)]",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUcontext), loose_pointer(c.CUgreenCtx)]",
     per_thread="cuStreamGetCtx_v2_ptsz", since="12.5", older={"cuda_ctypes.cu11": "cuStreamGetCtx"})
 
 _api.function("cuStreamWaitEvent",
@@ -3399,30 +3408,30 @@ _api.function("cuStreamBeginCaptureToGraph",
     "CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, "
     "const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, "
     "size_t numDependencies, CUstreamCaptureMode mode)",
-    "[c.CUresult, c.CUstream, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
-    "c_size_t, c.CUstreamCaptureMode]",
+    "[c.CUresult, c.CUstream, c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "pointer(c.CUgraphEdgeData), c_size_t, c.CUstreamCaptureMode]",
     per_thread="cuStreamBeginCaptureToGraph_ptsz", since="12.3")
 
 _api.function("cuThreadExchangeStreamCaptureMode",
     "CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)",
-    "[c.CUresult, pointer(c.CUstreamCaptureMode)]", since="10.1")
+    "[c.CUresult, loose_pointer(c.CUstreamCaptureMode)]", since="10.1")
 
 _api.function("cuStreamEndCapture",
     "CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)",
-    "[c.CUresult, c.CUstream, pointer(c.CUgraph)]", per_thread="cuStreamEndCapture_ptsz",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUgraph)]", per_thread="cuStreamEndCapture_ptsz",
     since="10.0")
 
 _api.function("cuStreamIsCapturing",
     "CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)",
-    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus)]",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUstreamCaptureStatus)]",
     per_thread="cuStreamIsCapturing_ptsz", since="10.0")
 
 _api.function("cuStreamGetCaptureInfo_v2",
     "CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, "
     "CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, "
     "const CUgraphNode **dependencies_out, size_t *numDependencies_out)",
-    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), "
-    "pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(c_size_t)]",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), "
+    "loose_pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(c_size_t)]",
     per_thread="cuStreamGetCaptureInfo_v2_ptsz", since="11.3",
     older={"cuda_ctypes.cu11": "cuStreamGetCaptureInfo"})
 
@@ -3431,22 +3440,22 @@ _api.function("cuStreamGetCaptureInfo_v3",
     "CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, "
     "const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, "
     "size_t *numDependencies_out)",
-    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), "
-    "pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(pointer(c.CUgraphEdgeData)), "
-    "pointer(c_size_t)]",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), "
+    "loose_pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), "
+    "pointer(pointer(c.CUgraphEdgeData)), pointer(c_size_t)]",
     per_thread="cuStreamGetCaptureInfo_v3_ptsz", since="12.3",
     older={"cuda_ctypes.cu11": "cuStreamGetCaptureInfo"})
 
 _api.function("cuStreamUpdateCaptureDependencies",
     "CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies, "
     "size_t numDependencies, unsigned int flags)",
-    "[c.CUresult, c.CUstream, pointer(c.CUgraphNode), c_size_t, c_uint]",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUgraphNode), c_size_t, c_uint]",
     per_thread="cuStreamUpdateCaptureDependencies_ptsz", since="11.3")
 
 _api.function("cuStreamUpdateCaptureDependencies_v2",
     "CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, "
     "const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)",
-    "[c.CUresult, c.CUstream, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, "
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, "
     "c_uint]",
     per_thread="cuStreamUpdateCaptureDependencies_v2_ptsz", since="12.3",
     older={"cuda_ctypes.cu11": "cuStreamUpdateCaptureDependencies"})
@@ -3454,7 +3463,7 @@ _api.function("cuStreamUpdateCaptureDependencies_v2",
 _api.function("cuStreamAttachMemAsync",
     "CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c_size_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c_size_t, c_uint]",
     per_thread="cuStreamAttachMemAsync_ptsz", since="6.0")
 
 _api.function("cuStreamQuery",
@@ -3487,7 +3496,7 @@ _api.function("cuStreamSetAttribute",
 
 _api.function("cuEventCreate",
     "CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUevent), c_uint]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUevent), c_uint]", since="2.0")
 
 _api.function("cuEventRecord",
     "CUresult cuEventRecord(CUevent hEvent, CUstream hStream)",
@@ -3522,20 +3531,20 @@ _api.function("cuEventElapsedTime_v2",
 _api.function("cuImportExternalMemory",
     "CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, "
     "const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)",
-    "[c.CUresult, pointer(c.CUexternalMemory), pointer(c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC)]",
+    "[c.CUresult, loose_pointer(c.CUexternalMemory), pointer(c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC)]",
     since="10.0")
 
 _api.function("cuExternalMemoryGetMappedBuffer",
     "CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, "
     "const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c.CUexternalMemory, "
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c.CUexternalMemory, "
     "pointer(c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC)]",
     since="10.0")
 
 _api.function("cuExternalMemoryGetMappedMipmappedArray",
     "CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, "
     "CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)",
-    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUexternalMemory, "
+    "[c.CUresult, loose_pointer(c.CUmipmappedArray), c.CUexternalMemory, "
     "pointer(c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC)]",
     since="10.0")
 
@@ -3546,14 +3555,15 @@ _api.function("cuDestroyExternalMemory",
 _api.function("cuImportExternalSemaphore",
     "CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, "
     "const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)",
-    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)]",
+    "[c.CUresult, loose_pointer(c.CUexternalSemaphore), "
+    "pointer(c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)]",
     since="10.0")
 
 _api.function("cuSignalExternalSemaphoresAsync",
     "CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, "
     "const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, "
     "CUstream stream)",
-    "[c.CUresult, pointer(c.CUexternalSemaphore), "
+    "[c.CUresult, loose_pointer(c.CUexternalSemaphore), "
     "pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), c_uint, c.CUstream]",
     per_thread="cuSignalExternalSemaphoresAsync_ptsz", since="10.0")
 
@@ -3561,8 +3571,8 @@ _api.function("cuWaitExternalSemaphoresAsync",
     "CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, "
     "const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, "
     "CUstream stream)",
-    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), "
-    "c_uint, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUexternalSemaphore), "
+    "pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), c_uint, c.CUstream]",
     per_thread="cuWaitExternalSemaphoresAsync_ptsz", since="10.0")
 
 _api.function("cuDestroyExternalSemaphore",
@@ -3572,28 +3582,28 @@ _api.function("cuDestroyExternalSemaphore",
 _api.function("cuStreamWaitValue32_v2",
     "CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c.cuuint32_t, c_uint]",
     per_thread="cuStreamWaitValue32_v2_ptsz", since="11.7",
     older={"cuda_ctypes.cu11": "cuStreamWaitValue32"})
 
 _api.function("cuStreamWaitValue64_v2",
     "CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c.cuuint64_t, c_uint]",
     per_thread="cuStreamWaitValue64_v2_ptsz", since="11.7",
     older={"cuda_ctypes.cu11": "cuStreamWaitValue64"})
 
 _api.function("cuStreamWriteValue32_v2",
     "CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c.cuuint32_t, c_uint]",
     per_thread="cuStreamWriteValue32_v2_ptsz", since="11.7",
     older={"cuda_ctypes.cu11": "cuStreamWriteValue32"})
 
 _api.function("cuStreamWriteValue64_v2",
     "CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c.cuuint64_t, c_uint]",
     per_thread="cuStreamWriteValue64_v2_ptsz", since="11.7",
     older={"cuda_ctypes.cu11": "cuStreamWriteValue64"})
 
@@ -3618,7 +3628,7 @@ _api.function("cuFuncSetCacheConfig",
 
 _api.function("cuFuncGetModule",
     "CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)",
-    "[c.CUresult, pointer(c.CUmodule), c.CUfunction]", since="11.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c.CUfunction]", since="11.0")
 
 _api.function("cuFuncGetName",
     "CUresult cuFuncGetName(const char **name, CUfunction hfunc)",
@@ -3638,7 +3648,7 @@ _api.alias("CUfunctionLoadingState", "CUfunctionLoadingState_enum")
 
 _api.function("cuFuncIsLoaded",
     "CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)",
-    "[c.CUresult, pointer(c.CUfunctionLoadingState), c.CUfunction]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUfunctionLoadingState), c.CUfunction]", since="12.4")
 
 _api.function("cuFuncLoad",
     "CUresult cuFuncLoad(CUfunction function)",
@@ -3724,14 +3734,14 @@ _api.function("cuFuncSetSharedMemConfig",
 
 _api.function("cuGraphCreate",
     "CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgraph), c_uint]", since="10.0")
+    "[c.CUresult, loose_pointer(c.CUgraph), c_uint]", since="10.0")
 
 _api.function("cuGraphAddKernelNode_v2",
     "CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_KERNEL_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_KERNEL_NODE_PARAMS)]",
     since="12.0", older={"cuda_ctypes.cu11": "cuGraphAddKernelNode"})
 
 _api.function("cuGraphKernelNodeGetParams_v2",
@@ -3750,8 +3760,8 @@ _api.function("cuGraphAddMemcpyNode",
     "CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, "
     "CUcontext ctx)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_MEMCPY3D), c.CUcontext]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_MEMCPY3D), c.CUcontext]",
     since="10.0")
 
 _api.function("cuGraphMemcpyNodeGetParams",
@@ -3766,8 +3776,8 @@ _api.function("cuGraphAddMemsetNode",
     "CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext]",
     since="10.0")
 
 _api.function("cuGraphMemsetNodeGetParams",
@@ -3783,8 +3793,8 @@ _api.function("cuGraphAddHostNode",
     "CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_HOST_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_HOST_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_HOST_NODE_PARAMS)]",
     since="10.0")
 
 _api.function("cuGraphHostNodeGetParams",
@@ -3798,28 +3808,30 @@ _api.function("cuGraphHostNodeSetParams",
 _api.function("cuGraphAddChildGraphNode",
     "CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUgraph]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, c.CUgraph]",
     since="10.0")
 
 _api.function("cuGraphChildGraphNodeGetGraph",
     "CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraph)]", since="10.0")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraph)]", since="10.0")
 
 _api.function("cuGraphAddEmptyNode",
     "CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), c_size_t]",
     since="10.0")
 
 _api.function("cuGraphAddEventRecordNode",
     "CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUevent event)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, c.CUevent]",
     since="11.1")
 
 _api.function("cuGraphEventRecordNodeGetEvent",
     "CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUevent)]", since="11.1")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUevent)]", since="11.1")
 
 _api.function("cuGraphEventRecordNodeSetEvent",
     "CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)",
@@ -3828,12 +3840,13 @@ _api.function("cuGraphEventRecordNodeSetEvent",
 _api.function("cuGraphAddEventWaitNode",
     "CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUevent event)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, c.CUevent]",
     since="11.1")
 
 _api.function("cuGraphEventWaitNodeGetEvent",
     "CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUevent)]", since="11.1")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUevent)]", since="11.1")
 
 _api.function("cuGraphEventWaitNodeSetEvent",
     "CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)",
@@ -3843,8 +3856,8 @@ _api.function("cuGraphAddExternalSemaphoresSignalNode",
     "CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]",
     since="11.2")
 
 _api.function("cuGraphExternalSemaphoresSignalNodeGetParams",
@@ -3861,8 +3874,8 @@ _api.function("cuGraphAddExternalSemaphoresWaitNode",
     "CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]",
     since="11.2")
 
 _api.function("cuGraphExternalSemaphoresWaitNodeGetParams",
@@ -3879,8 +3892,8 @@ _api.function("cuGraphAddBatchMemOpNode",
     "CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]",
     since="11.7")
 
 _api.function("cuGraphBatchMemOpNodeGetParams",
@@ -3903,8 +3916,8 @@ _api.function("cuGraphAddMemAllocNode",
     "CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)]",
     since="11.4")
 
 _api.function("cuGraphMemAllocNodeGetParams",
@@ -3915,13 +3928,13 @@ _api.function("cuGraphMemAllocNodeGetParams",
 _api.function("cuGraphAddMemFreeNode",
     "CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "c.CUdeviceptr]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, DeviceAddress]",
     since="11.4")
 
 _api.function("cuGraphMemFreeNodeGetParams",
     "CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUdeviceptr)]", since="11.4")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUdeviceptr)]", since="11.4")
 
 _api.function("cuDeviceGraphMemTrim",
     "CUresult cuDeviceGraphMemTrim(CUdevice device)",
@@ -3939,85 +3952,86 @@ _api.function("cuDeviceSetGraphMemAttribute",
 
 _api.function("cuGraphClone",
     "CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)",
-    "[c.CUresult, pointer(c.CUgraph), c.CUgraph]", since="10.0")
+    "[c.CUresult, loose_pointer(c.CUgraph), c.CUgraph]", since="10.0")
 
 _api.function("cuGraphNodeFindInClone",
     "CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, "
     "CUgraph hClonedGraph)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraphNode, c.CUgraph]", since="10.0")
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraphNode, c.CUgraph]", since="10.0")
 
 _api.function("cuGraphNodeGetType",
     "CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNodeType)]", since="10.0")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraphNodeType)]", since="10.0")
 
 _api.function("cuGraphGetNodes",
     "CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetRootNodes",
     "CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetEdges",
     "CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, "
     "size_t *numEdges)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), pointer(c_size_t)]",
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), "
+    "pointer(c_size_t)]",
     since="10.0")
 
 _api.function("cuGraphGetEdges_v2",
     "CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, "
     "CUgraphEdgeData *edgeData, size_t *numEdges)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), "
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), pointer(c_size_t)]",
     since="12.3", older={"cuda_ctypes.cu11": "cuGraphGetEdges"})
 
 _api.function("cuGraphNodeGetDependencies",
     "CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies, "
     "size_t *numDependencies)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphNodeGetDependencies_v2",
     "CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, "
     "CUgraphEdgeData *edgeData, size_t *numDependencies)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
     "pointer(c_size_t)]",
     since="12.3", older={"cuda_ctypes.cu11": "cuGraphNodeGetDependencies"})
 
 _api.function("cuGraphNodeGetDependentNodes",
     "CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes, "
     "size_t *numDependentNodes)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphNodeGetDependentNodes_v2",
     "CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, "
     "CUgraphEdgeData *edgeData, size_t *numDependentNodes)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
     "pointer(c_size_t)]",
     since="12.3", older={"cuda_ctypes.cu11": "cuGraphNodeGetDependentNodes"})
 
 _api.function("cuGraphAddDependencies",
     "CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from, "
     "const CUgraphNode *to, size_t numDependencies)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t]",
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), c_size_t]",
     since="10.0")
 
 _api.function("cuGraphAddDependencies_v2",
     "CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, "
     "const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), "
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), c_size_t]",
     since="12.3", older={"cuda_ctypes.cu11": "cuGraphAddDependencies"})
 
 _api.function("cuGraphRemoveDependencies",
     "CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from, "
     "const CUgraphNode *to, size_t numDependencies)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), c_size_t]",
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), c_size_t]",
     since="10.0")
 
 _api.function("cuGraphRemoveDependencies_v2",
     "CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, "
     "const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), "
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), c_size_t]",
     since="12.3", older={"cuda_ctypes.cu11": "cuGraphRemoveDependencies"})
 
@@ -4028,12 +4042,13 @@ _api.function("cuGraphDestroyNode",
 _api.function("cuGraphInstantiateWithFlags",
     "CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, "
     "unsigned long long flags)",
-    "[c.CUresult, pointer(c.CUgraphExec), c.CUgraph, c_ulonglong]", since="11.4")
+    "[c.CUresult, loose_pointer(c.CUgraphExec), c.CUgraph, c_ulonglong]", since="11.4")
 
 _api.function("cuGraphInstantiateWithParams",
     "CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, "
     "CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)",
-    "[c.CUresult, pointer(c.CUgraphExec), c.CUgraph, pointer(c.CUDA_GRAPH_INSTANTIATE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphExec), c.CUgraph, "
+    "pointer(c.CUDA_GRAPH_INSTANTIATE_PARAMS)]",
     per_thread="cuGraphInstantiateWithParams_ptsz", since="12.0")
 
 _api.function("cuGraphExecGetFlags",
@@ -4145,7 +4160,8 @@ _api.function("cuGraphDebugDotPrint",
 _api.function("cuUserObjectCreate",
     "CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, "
     "unsigned int initialRefcount, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUuserObject), c_void_p, c.CUhostFn, c_uint, c_uint]", since="11.3")
+    "[c.CUresult, loose_pointer(c.CUuserObject), c_void_p, c.CUhostFn, c_uint, c_uint]",
+    since="11.3")
 
 _api.function("cuUserObjectRetain",
     "CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)",
@@ -4167,15 +4183,15 @@ _api.function("cuGraphReleaseUserObject",
 _api.function("cuGraphAddNode",
     "CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUgraphNodeParams)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUgraphNodeParams)]",
     since="12.2")
 
 _api.function("cuGraphAddNode_v2",
     "CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, "
     "size_t numDependencies, CUgraphNodeParams *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), "
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), c_size_t, pointer(c.CUgraphNodeParams)]",
     since="12.3")
 
@@ -4246,12 +4262,12 @@ _api.function("cuTexRefSetMipmappedArray",
 _api.function("cuTexRefSetAddress_v2",
     "CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, "
     "size_t bytes)",
-    "[c.CUresult, pointer(c_size_t), c.CUtexref, c.CUdeviceptr, c_size_t]", since="3.2")
+    "[c.CUresult, pointer(c_size_t), c.CUtexref, DeviceAddress, c_size_t]", since="3.2")
 
 _api.function("cuTexRefSetAddress2D_v3",
     "CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, "
     "CUdeviceptr dptr, size_t Pitch)",
-    "[c.CUresult, c.CUtexref, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUdeviceptr, c_size_t]",
+    "[c.CUresult, c.CUtexref, pointer(c.CUDA_ARRAY_DESCRIPTOR), DeviceAddress, c_size_t]",
     since="4.1")
 
 _api.function("cuTexRefSetFormat",
@@ -4293,31 +4309,31 @@ _api.function("cuTexRefSetFlags",
 
 _api.function("cuTexRefGetAddress_v2",
     "CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c.CUtexref]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c.CUtexref]", since="3.2")
 
 _api.function("cuTexRefGetArray",
     "CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUarray), c.CUtexref]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetMipmappedArray",
     "CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUtexref]", since="5.0")
+    "[c.CUresult, loose_pointer(c.CUmipmappedArray), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetAddressMode",
     "CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)",
-    "[c.CUresult, pointer(c.CUaddress_mode), c.CUtexref, c_int]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUaddress_mode), c.CUtexref, c_int]", since="2.0")
 
 _api.function("cuTexRefGetFilterMode",
     "CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUfilter_mode), c.CUtexref]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUfilter_mode), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetFormat",
     "CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUarray_format), pointer(c_int), c.CUtexref]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUarray_format), pointer(c_int), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetMipmapFilterMode",
     "CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUfilter_mode), c.CUtexref]", since="5.0")
+    "[c.CUresult, loose_pointer(c.CUfilter_mode), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetMipmapLevelBias",
     "CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)",
@@ -4342,7 +4358,7 @@ _api.function("cuTexRefGetFlags",
 
 _api.function("cuTexRefCreate",
     "CUresult cuTexRefCreate(CUtexref *pTexRef)",
-    "[c.CUresult, pointer(c.CUtexref)]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUtexref)]", since="2.0")
 
 _api.function("cuTexRefDestroy",
     "CUresult cuTexRefDestroy(CUtexref hTexRef)",
@@ -4354,7 +4370,7 @@ _api.function("cuSurfRefSetArray",
 
 _api.function("cuSurfRefGetArray",
     "CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)",
-    "[c.CUresult, pointer(c.CUarray), c.CUsurfref]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUsurfref]", since="3.0")
 
 _api.function("cuTexObjectCreate",
     "CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, "
@@ -4460,17 +4476,18 @@ _api.function("cuGraphicsUnregisterResource",
 _api.function("cuGraphicsSubResourceGetMappedArray",
     "CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, "
     "unsigned int arrayIndex, unsigned int mipLevel)",
-    "[c.CUresult, pointer(c.CUarray), c.CUgraphicsResource, c_uint, c_uint]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUgraphicsResource, c_uint, c_uint]", since="3.0")
 
 _api.function("cuGraphicsResourceGetMappedMipmappedArray",
     "CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, "
     "CUgraphicsResource resource)",
-    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUgraphicsResource]", since="5.0")
+    "[c.CUresult, loose_pointer(c.CUmipmappedArray), c.CUgraphicsResource]", since="5.0")
 
 _api.function("cuGraphicsResourceGetMappedPointer_v2",
     "CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, "
     "CUgraphicsResource resource)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUgraphicsResource]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.CUgraphicsResource]",
+    since="3.2")
 
 _api.function("cuGraphicsResourceSetMapFlags_v2",
     "CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags)",
@@ -4479,20 +4496,20 @@ _api.function("cuGraphicsResourceSetMapFlags_v2",
 _api.function("cuGraphicsMapResources",
     "CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, "
     "CUstream hStream)",
-    "[c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUgraphicsResource), c.CUstream]",
     per_thread="cuGraphicsMapResources_ptsz", since="3.0")
 
 _api.function("cuGraphicsUnmapResources",
     "CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, "
     "CUstream hStream)",
-    "[c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUgraphicsResource), c.CUstream]",
     per_thread="cuGraphicsUnmapResources_ptsz", since="3.0")
 
 _api.function("cuGetProcAddress_v2",
     "CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, "
     "cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)",
     "[c.CUresult, c_char_p, pointer(c_void_p), c_int, c.cuuint64_t, "
-    "pointer(c.CUdriverProcAddressQueryResult)]",
+    "loose_pointer(c.CUdriverProcAddressQueryResult)]",
     since="12.0", older={"cuda_ctypes.cu11": "cuGetProcAddress"})
 
 _api.enum("CUcoredumpSettings_enum", c_uint, {
@@ -4575,7 +4592,8 @@ _api.alias("CUdevResource", "CUdevResource_v1")
 _api.function("cuGreenCtxCreate",
     "CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, "
     "unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgreenCtx), c.CUdevResourceDesc, c.CUdevice, c_uint]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUgreenCtx), c.CUdevResourceDesc, c.CUdevice, c_uint]",
+    since="12.4")
 
 _api.function("cuGreenCtxDestroy",
     "CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)",
@@ -4583,7 +4601,7 @@ _api.function("cuGreenCtxDestroy",
 
 _api.function("cuCtxFromGreenCtx",
     "CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)",
-    "[c.CUresult, pointer(c.CUcontext), c.CUgreenCtx]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUcontext), c.CUgreenCtx]", since="12.4")
 
 _api.function("cuDeviceGetDevResource",
     "CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, "
@@ -4610,7 +4628,8 @@ _api.function("cuDevSmResourceSplitByCount",
 _api.function("cuDevResourceGenerateDesc",
     "CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, "
     "unsigned int nbResources)",
-    "[c.CUresult, pointer(c.CUdevResourceDesc), pointer(c.CUdevResource), c_uint]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUdevResourceDesc), pointer(c.CUdevResource), c_uint]",
+    since="12.4")
 
 _api.function("cuGreenCtxRecordEvent",
     "CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)",
@@ -4622,12 +4641,12 @@ _api.function("cuGreenCtxWaitEvent",
 
 _api.function("cuStreamGetGreenCtx",
     "CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)",
-    "[c.CUresult, c.CUstream, pointer(c.CUgreenCtx)]", since="12.4")
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUgreenCtx)]", since="12.4")
 
 _api.function("cuGreenCtxStreamCreate",
     "CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, "
     "int priority)",
-    "[c.CUresult, pointer(c.CUstream), c.CUgreenCtx, c_uint, c_int]", since="12.5")
+    "[c.CUresult, loose_pointer(c.CUstream), c.CUgreenCtx, c_uint, c_int]", since="12.5")
 
 _api.enum("CUlogLevel_enum", c_uint, {
     "CU_LOG_LEVEL_ERROR": 0,
@@ -4637,12 +4656,12 @@ _api.alias("CUlogLevel", "CUlogLevel_enum")
 _api.opaque("CUlogsCallbackEntry_st", "CUlogsCallbackHandle")
 _api.define("CUlogsCallbackHandle", "pointer(c.CUlogsCallbackEntry_st)")
 _api.define("CUlogsCallback", "callback(None, c_void_p, c.CUlogLevel, pointer(c_char), c_size_t)")
-_api.constant("CUlogIterator", c_uint)
+_api.integer("CUlogIterator", c_uint)
 
 _api.function("cuLogsRegisterCallback",
     "CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, "
     "CUlogsCallbackHandle *callback_out)",
-    "[c.CUresult, c.CUlogsCallback, c_void_p, pointer(c.CUlogsCallbackHandle)]", since="12.9")
+    "[c.CUresult, c.CUlogsCallback, c_void_p, loose_pointer(c.CUlogsCallbackHandle)]", since="12.9")
 
 _api.function("cuLogsUnregisterCallback",
     "CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)",
@@ -4669,7 +4688,7 @@ _api.function("cuCheckpointProcessGetRestoreThreadId",
 
 _api.function("cuCheckpointProcessGetState",
     "CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)",
-    "[c.CUresult, c_int, pointer(c.CUprocessState)]", since="12.8")
+    "[c.CUresult, c_int, loose_pointer(c.CUprocessState)]", since="12.8")
 
 _api.function("cuCheckpointProcessLock",
     "CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)",
@@ -4709,12 +4728,12 @@ _api.function("cuProfilerStop",
 _api.function("cuGraphicsGLRegisterBuffer",
     "CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *pCudaResource, GLuint buffer, "
     "unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.GLuint, c_uint]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.GLuint, c_uint]", since="3.0")
 
 _api.function("cuGraphicsGLRegisterImage",
     "CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *pCudaResource, GLuint image, "
     "GLenum target, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.GLuint, c.GLenum, c_uint]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.GLuint, c.GLenum, c_uint]", since="3.0")
 
 _api.enum("CUGLDeviceList_enum", c_uint, {
     "CU_GL_DEVICE_LIST_ALL": 1,
@@ -4737,7 +4756,7 @@ _api.alias("CUGLmap_flags", "CUGLmap_flags_enum")
 
 _api.function("cuGLCtxCreate_v2",
     "CUresult cuGLCtxCreate_v2(CUcontext *pCtx, unsigned int Flags, CUdevice device)",
-    "[c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUcontext), c_uint, c.CUdevice]", since="3.2")
 
 _api.function("cuGLInit",
     "CUresult cuGLInit(void)",
@@ -4749,7 +4768,7 @@ _api.function("cuGLRegisterBufferObject",
 
 _api.function("cuGLMapBufferObject_v2",
     "CUresult cuGLMapBufferObject_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.GLuint]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.GLuint]",
     per_thread="cuGLMapBufferObject_v2_ptds", since="3.2")
 
 _api.function("cuGLUnmapBufferObject",
@@ -4767,7 +4786,7 @@ _api.function("cuGLSetBufferObjectMapFlags",
 _api.function("cuGLMapBufferObjectAsync_v2",
     "CUresult cuGLMapBufferObjectAsync_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer, "
     "CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.GLuint, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.GLuint, c.CUstream]",
     per_thread="cuGLMapBufferObjectAsync_v2_ptsz", since="3.2")
 
 _api.function("cuGLUnmapBufferObjectAsync",
@@ -4933,54 +4952,56 @@ _api.define("CUeglStreamConnection", "pointer(c.CUeglStreamConnection_st)")
 _api.function("cuGraphicsEGLRegisterImage",
     "CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource *pCudaResource, EGLImageKHR image, "
     "unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.EGLImageKHR, c_uint]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.EGLImageKHR, c_uint]", since="7.0")
 
 _api.function("cuEGLStreamConsumerConnect",
     "CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.EGLStreamKHR]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.EGLStreamKHR]", since="7.0")
 
 _api.function("cuEGLStreamConsumerConnectWithFlags",
     "CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection *conn, "
     "EGLStreamKHR stream, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.EGLStreamKHR, c_uint]", since="8.0")
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.EGLStreamKHR, c_uint]", since="8.0")
 
 _api.function("cuEGLStreamConsumerDisconnect",
     "CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection *conn)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection)]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection)]", since="7.0")
 
 _api.function("cuEGLStreamConsumerAcquireFrame",
     "CUresult cuEGLStreamConsumerAcquireFrame(CUeglStreamConnection *conn, "
     "CUgraphicsResource *pCudaResource, CUstream *pStream, unsigned int timeout)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), pointer(c.CUgraphicsResource), "
-    "pointer(c.CUstream), c_uint]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), loose_pointer(c.CUgraphicsResource), "
+    "loose_pointer(c.CUstream), c_uint]",
     since="7.0")
 
 _api.function("cuEGLStreamConsumerReleaseFrame",
     "CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn, "
     "CUgraphicsResource pCudaResource, CUstream *pStream)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.CUgraphicsResource, pointer(c.CUstream)]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.CUgraphicsResource, "
+    "loose_pointer(c.CUstream)]",
     since="7.0")
 
 _api.function("cuEGLStreamProducerConnect",
     "CUresult cuEGLStreamProducerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream, "
     "EGLint width, EGLint height)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.EGLStreamKHR, c.EGLint, c.EGLint]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.EGLStreamKHR, c.EGLint, c.EGLint]",
     since="7.0")
 
 _api.function("cuEGLStreamProducerDisconnect",
     "CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection *conn)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection)]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection)]", since="7.0")
 
 _api.function("cuEGLStreamProducerPresentFrame",
     "CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn, CUeglFrame eglframe, "
     "CUstream *pStream)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.CUeglFrame, pointer(c.CUstream)]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.CUeglFrame, loose_pointer(c.CUstream)]",
     since="7.0")
 
 _api.function("cuEGLStreamProducerReturnFrame",
     "CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn, CUeglFrame *eglframe, "
     "CUstream *pStream)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), pointer(c.CUeglFrame), pointer(c.CUstream)]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), pointer(c.CUeglFrame), "
+    "loose_pointer(c.CUstream)]",
     since="7.0")
 
 _api.function("cuGraphicsResourceGetMappedEglFrame",
@@ -4990,7 +5011,7 @@ _api.function("cuGraphicsResourceGetMappedEglFrame",
 
 _api.function("cuEventCreateFromEGLSync",
     "CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUevent), c.EGLSyncKHR, c_uint]", since="9.0")
+    "[c.CUresult, loose_pointer(c.CUevent), c.EGLSyncKHR, c_uint]", since="9.0")
 
 _api.function("cuVDPAUGetDevice",
     "CUresult cuVDPAUGetDevice(CUdevice *pDevice, VdpDevice vdpDevice, "
@@ -5000,18 +5021,19 @@ _api.function("cuVDPAUGetDevice",
 _api.function("cuVDPAUCtxCreate_v2",
     "CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device, "
     "VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress)",
-    "[c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice, c.VdpDevice, c.VdpGetProcAddress]",
+    "[c.CUresult, loose_pointer(c.CUcontext), c_uint, c.CUdevice, c.VdpDevice, "
+    "c.VdpGetProcAddress]",
     since="3.2")
 
 _api.function("cuGraphicsVDPAURegisterVideoSurface",
     "CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource, "
     "VdpVideoSurface vdpSurface, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.VdpVideoSurface, c_uint]", since="3.1")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.VdpVideoSurface, c_uint]", since="3.1")
 
 _api.function("cuGraphicsVDPAURegisterOutputSurface",
     "CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource *pCudaResource, "
     "VdpOutputSurface vdpSurface, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.VdpOutputSurface, c_uint]", since="3.1")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.VdpOutputSurface, c_uint]", since="3.1")
 _api.alias("cuDeviceTotalMem", "cuDeviceTotalMem_v2")
 _api.alias("cuCtxCreate", "cuCtxCreate_v2")
 _api.alias("cuModuleGetGlobal", "cuModuleGetGlobal_v2")
@@ -5190,3 +5212,5 @@ _api.elsewhere(
         "CU_TARGET_COMPUTE_21", "cuGraphInstantiate_v2"
     ]
 )
+
+errors = ErrorClasses(_driver_statuses)

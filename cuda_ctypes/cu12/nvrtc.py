@@ -7,11 +7,11 @@
 from ctypes import c_char, c_char_p, c_int, c_size_t, c_uint, c_void_p
 
 from .._support.declarations import Declarations
-from .._support.pointers import callback, pointer
-from .._support.status import Statuses
+from .._support.pointers import callback, loose_pointer, pointer
+from .._support.status import ErrorClasses, Statuses
 from .._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _nvrtc = _api.link(ToolkitLibrary(
@@ -77,12 +77,12 @@ _api.define("nvrtcProgram", "pointer(c._nvrtcProgram)")
 _api.function("nvrtcCreateProgram",
     "nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, "
     "int numHeaders, const char *const *headers, const char *const *includeNames)",
-    "[c.nvrtcResult, pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, pointer(c_char_p), "
+    "[c.nvrtcResult, loose_pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, pointer(c_char_p), "
     "pointer(c_char_p)]")
 
 _api.function("nvrtcDestroyProgram",
     "nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)",
-    "[c.nvrtcResult, pointer(c.nvrtcProgram)]")
+    "[c.nvrtcResult, loose_pointer(c.nvrtcProgram)]")
 
 _api.function("nvrtcCompileProgram",
     "nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, "
@@ -166,3 +166,5 @@ _api.function("nvrtcSetFlowCallback",
     "nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, int (*callback)(void *, void *), "
     "void *payload)",
     "[c.nvrtcResult, c.nvrtcProgram, callback(c_int, c_void_p, c_void_p), c_void_p]")
+
+errors = ErrorClasses(_nvrtc_statuses)

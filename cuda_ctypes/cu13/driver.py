@@ -11,10 +11,10 @@ from ctypes import (
 
 from .._support.declarations import Declarations
 from .._support.library import DriverLibrary
-from .._support.pointers import callback, pointer
-from .._support.status import Statuses
+from .._support.pointers import DeviceAddress, callback, loose_pointer, pointer
+from .._support.status import ErrorClasses, Statuses
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _driver = _api.link(DriverLibrary(
@@ -33,6 +33,13 @@ _driver_statuses = Statuses(
     text_function="cuGetErrorString",
     out_of_memory=["CUDA_ERROR_OUT_OF_MEMORY"],
     after_fork="CUDA_ERROR_NOT_INITIALIZED",
+    sticky=[
+        "CUDA_ERROR_ILLEGAL_ADDRESS", "CUDA_ERROR_LAUNCH_TIMEOUT", "CUDA_ERROR_ASSERT",
+        "CUDA_ERROR_HARDWARE_STACK_ERROR", "CUDA_ERROR_ILLEGAL_INSTRUCTION",
+        "CUDA_ERROR_MISALIGNED_ADDRESS", "CUDA_ERROR_INVALID_ADDRESS_SPACE",
+        "CUDA_ERROR_INVALID_PC", "CUDA_ERROR_LAUNCH_FAILED", "CUDA_ERROR_TENSOR_MEMORY_LEAK"
+    ],
+    debug_variable="CUDA_CTYPES_DEBUG",
     advice={
         "Call cuInit(0) first. In a child process, use 'spawn' in place of fork.": [
             "CUDA_ERROR_NOT_INITIALIZED"
@@ -48,12 +55,6 @@ _driver_statuses = Statuses(
         ],
         "The driver's library and its kernel module differ: reboot, or reinstall the driver.": [
             "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"
-        ],
-        "The error is sticky: this context is lost. Mend the kernel and restart the process.": [
-            "CUDA_ERROR_ILLEGAL_ADDRESS", "CUDA_ERROR_LAUNCH_TIMEOUT", "CUDA_ERROR_ASSERT",
-            "CUDA_ERROR_HARDWARE_STACK_ERROR", "CUDA_ERROR_ILLEGAL_INSTRUCTION",
-            "CUDA_ERROR_MISALIGNED_ADDRESS", "CUDA_ERROR_INVALID_ADDRESS_SPACE",
-            "CUDA_ERROR_INVALID_PC", "CUDA_ERROR_LAUNCH_FAILED"
         ]
     },
 )
@@ -62,21 +63,21 @@ _driver_headers = [
     "cuda.h", "cudaProfiler.h", "cudaGL.h", "cudaEGL.h", "vdpau/vdpau.h", "cudaVDPAU.h"
 ]
 
-_api.constant("GLenum", c_uint)
-_api.constant("GLuint", c_uint)
-_api.constant("EGLint", c_int)
+_api.integer("GLenum", c_uint)
+_api.integer("GLuint", c_uint)
+_api.integer("EGLint", c_int)
 _api.define("EGLImageKHR", "c_void_p")
 _api.define("EGLStreamKHR", "c_void_p")
 _api.define("EGLSyncKHR", "c_void_p")
-_api.constant("VdpDevice", c_uint32)
-_api.constant("VdpVideoSurface", c_uint32)
-_api.constant("VdpOutputSurface", c_uint32)
+_api.integer("VdpDevice", c_uint32)
+_api.integer("VdpVideoSurface", c_uint32)
+_api.integer("VdpOutputSurface", c_uint32)
 _api.define("VdpGetProcAddress", "callback(c_uint, c.VdpDevice, c_uint32, pointer(c_void_p))")
-_api.constant("cuuint32_t", c_uint32)
-_api.constant("cuuint64_t", c_uint64)
-_api.constant("CUdeviceptr_v2", c_ulonglong)
+_api.integer("cuuint32_t", c_uint32)
+_api.integer("cuuint64_t", c_uint64)
+_api.integer("CUdeviceptr_v2", c_ulonglong)
 _api.alias("CUdeviceptr", "CUdeviceptr_v2")
-_api.constant("CUdevice_v1", c_int)
+_api.integer("CUdevice_v1", c_int)
 _api.alias("CUdevice", "CUdevice_v1")
 _api.opaque("CUctx_st", "CUcontext")
 _api.define("CUcontext", "pointer(c.CUctx_st)")
@@ -102,9 +103,9 @@ _api.opaque("CUstream_st", "CUstream")
 _api.define("CUstream", "pointer(c.CUstream_st)")
 _api.opaque("CUgraphicsResource_st", "CUgraphicsResource")
 _api.define("CUgraphicsResource", "pointer(c.CUgraphicsResource_st)")
-_api.constant("CUtexObject_v1", c_ulonglong)
+_api.integer("CUtexObject_v1", c_ulonglong)
 _api.alias("CUtexObject", "CUtexObject_v1")
-_api.constant("CUsurfObject_v1", c_ulonglong)
+_api.integer("CUsurfObject_v1", c_ulonglong)
 _api.alias("CUsurfObject", "CUsurfObject_v1")
 _api.opaque("CUextMemory_st", "CUexternalMemory")
 _api.define("CUexternalMemory", "pointer(c.CUextMemory_st)")
@@ -2039,7 +2040,7 @@ _api.struct("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st", '''[
 ]''', counts={"extSemArray": "numExtSems", "paramsArray": "numExtSems"},
 uses={"paramsArray": "read"})
 _api.alias("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2", "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st")
-_api.constant("CUmemGenericAllocationHandle_v1", c_ulonglong)
+_api.integer("CUmemGenericAllocationHandle_v1", c_ulonglong)
 _api.alias("CUmemGenericAllocationHandle", "CUmemGenericAllocationHandle_v1")
 
 _api.enum("CUmemAllocationHandleType_enum", c_uint, {
@@ -2673,7 +2674,8 @@ _api.function("cuDeviceGetAttribute",
 _api.function("cuDeviceGetHostAtomicCapabilities",
     "CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities, "
     "const CUatomicOperation *operations, unsigned int count, CUdevice dev)",
-    "[c.CUresult, pointer(c_uint), pointer(c.CUatomicOperation), c_uint, c.CUdevice]", since="13.0")
+    "[c.CUresult, pointer(c_uint), loose_pointer(c.CUatomicOperation), c_uint, c.CUdevice]",
+    since="13.0")
 
 _api.function("cuDeviceGetNvSciSyncAttributes",
     "CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)",
@@ -2685,11 +2687,11 @@ _api.function("cuDeviceSetMemPool",
 
 _api.function("cuDeviceGetMemPool",
     "CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
 
 _api.function("cuDeviceGetDefaultMemPool",
     "CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), c.CUdevice]", since="11.2")
 
 _api.function("cuDeviceGetExecAffinitySupport",
     "CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)",
@@ -2711,7 +2713,7 @@ _api.function("cuDeviceComputeCapability",
 
 _api.function("cuDevicePrimaryCtxRetain",
     "CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUcontext), c.CUdevice]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUcontext), c.CUdevice]", since="7.0")
 
 _api.function("cuDevicePrimaryCtxRelease_v2",
     "CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)",
@@ -2732,7 +2734,7 @@ _api.function("cuDevicePrimaryCtxReset_v2",
 _api.function("cuCtxCreate_v4",
     "CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams, "
     "unsigned int flags, CUdevice dev)",
-    "[c.CUresult, pointer(c.CUcontext), pointer(c.CUctxCreateParams), c_uint, c.CUdevice]",
+    "[c.CUresult, loose_pointer(c.CUcontext), pointer(c.CUctxCreateParams), c_uint, c.CUdevice]",
     since="12.5",
     older={"cuda_ctypes.cu12": "cuCtxCreate_v2", "cuda_ctypes.cu11": "cuCtxCreate_v2"})
 
@@ -2746,7 +2748,7 @@ _api.function("cuCtxPushCurrent_v2",
 
 _api.function("cuCtxPopCurrent_v2",
     "CUresult cuCtxPopCurrent_v2(CUcontext *pctx)",
-    "[c.CUresult, pointer(c.CUcontext)]", since="4.0")
+    "[c.CUresult, loose_pointer(c.CUcontext)]", since="4.0")
 
 _api.function("cuCtxSetCurrent",
     "CUresult cuCtxSetCurrent(CUcontext ctx)",
@@ -2754,7 +2756,7 @@ _api.function("cuCtxSetCurrent",
 
 _api.function("cuCtxGetCurrent",
     "CUresult cuCtxGetCurrent(CUcontext *pctx)",
-    "[c.CUresult, pointer(c.CUcontext)]", since="4.0")
+    "[c.CUresult, loose_pointer(c.CUcontext)]", since="4.0")
 
 _api.function("cuCtxGetDevice",
     "CUresult cuCtxGetDevice(CUdevice *device)",
@@ -2796,7 +2798,7 @@ _api.function("cuCtxGetLimit",
 
 _api.function("cuCtxGetCacheConfig",
     "CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)",
-    "[c.CUresult, pointer(c.CUfunc_cache)]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUfunc_cache)]", since="3.2")
 
 _api.function("cuCtxSetCacheConfig",
     "CUresult cuCtxSetCacheConfig(CUfunc_cache config)",
@@ -2828,7 +2830,7 @@ _api.function("cuCtxWaitEvent",
 
 _api.function("cuCtxAttach",
     "CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUcontext), c_uint]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUcontext), c_uint]", since="2.0")
 
 _api.function("cuCtxDetach",
     "CUresult cuCtxDetach(CUcontext ctx)",
@@ -2836,7 +2838,7 @@ _api.function("cuCtxDetach",
 
 _api.function("cuCtxGetSharedMemConfig",
     "CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)",
-    "[c.CUresult, pointer(c.CUsharedconfig)]", since="4.2")
+    "[c.CUresult, loose_pointer(c.CUsharedconfig)]", since="4.2")
 
 _api.function("cuCtxSetSharedMemConfig",
     "CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)",
@@ -2844,22 +2846,22 @@ _api.function("cuCtxSetSharedMemConfig",
 
 _api.function("cuModuleLoad",
     "CUresult cuModuleLoad(CUmodule *module, const char *fname)",
-    "[c.CUresult, pointer(c.CUmodule), c_char_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c_char_p]", since="2.0")
 
 _api.function("cuModuleLoadData",
     "CUresult cuModuleLoadData(CUmodule *module, const void *image)",
-    "[c.CUresult, pointer(c.CUmodule), c_void_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c_void_p]", since="2.0")
 
 _api.function("cuModuleLoadDataEx",
     "CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, "
     "CUjit_option *options, void **optionValues)",
-    "[c.CUresult, pointer(c.CUmodule), c_void_p, c_uint, pointer(c.CUjit_option), "
+    "[c.CUresult, loose_pointer(c.CUmodule), c_void_p, c_uint, loose_pointer(c.CUjit_option), "
     "pointer(c_void_p)]",
     since="2.1")
 
 _api.function("cuModuleLoadFatBinary",
     "CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)",
-    "[c.CUresult, pointer(c.CUmodule), c_void_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c_void_p]", since="2.0")
 
 _api.function("cuModuleUnload",
     "CUresult cuModuleUnload(CUmodule hmod)",
@@ -2873,11 +2875,11 @@ _api.alias("CUmoduleLoadingMode", "CUmoduleLoadingMode_enum")
 
 _api.function("cuModuleGetLoadingMode",
     "CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)",
-    "[c.CUresult, pointer(c.CUmoduleLoadingMode)]", since="11.7")
+    "[c.CUresult, loose_pointer(c.CUmoduleLoadingMode)]", since="11.7")
 
 _api.function("cuModuleGetFunction",
     "CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)",
-    "[c.CUresult, pointer(c.CUfunction), c.CUmodule, c_char_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUfunction), c.CUmodule, c_char_p]", since="2.0")
 
 _api.function("cuModuleGetFunctionCount",
     "CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)",
@@ -2886,31 +2888,33 @@ _api.function("cuModuleGetFunctionCount",
 _api.function("cuModuleEnumerateFunctions",
     "CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions, "
     "CUmodule mod)",
-    "[c.CUresult, pointer(c.CUfunction), c_uint, c.CUmodule]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUfunction), c_uint, c.CUmodule]", since="12.4")
 
 _api.function("cuModuleGetGlobal_v2",
     "CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, "
     "const char *name)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUmodule, c_char_p]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.CUmodule, c_char_p]",
+    since="3.2")
 
 _api.function("cuLinkCreate_v2",
     "CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, "
     "void **optionValues, CUlinkState *stateOut)",
-    "[c.CUresult, c_uint, pointer(c.CUjit_option), pointer(c_void_p), pointer(c.CUlinkState)]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUjit_option), pointer(c_void_p), "
+    "loose_pointer(c.CUlinkState)]",
     since="6.5")
 
 _api.function("cuLinkAddData_v2",
     "CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, "
     "const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)",
     "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_void_p, c_size_t, c_char_p, c_uint, "
-    "pointer(c.CUjit_option), pointer(c_void_p)]",
+    "loose_pointer(c.CUjit_option), pointer(c_void_p)]",
     since="6.5")
 
 _api.function("cuLinkAddFile_v2",
     "CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, "
     "unsigned int numOptions, CUjit_option *options, void **optionValues)",
-    "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, pointer(c.CUjit_option), "
-    "pointer(c_void_p)]",
+    "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, "
+    "loose_pointer(c.CUjit_option), pointer(c_void_p)]",
     since="6.5")
 
 _api.function("cuLinkComplete",
@@ -2923,26 +2927,26 @@ _api.function("cuLinkDestroy",
 
 _api.function("cuModuleGetTexRef",
     "CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)",
-    "[c.CUresult, pointer(c.CUtexref), c.CUmodule, c_char_p]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUtexref), c.CUmodule, c_char_p]", since="2.0")
 
 _api.function("cuModuleGetSurfRef",
     "CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)",
-    "[c.CUresult, pointer(c.CUsurfref), c.CUmodule, c_char_p]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUsurfref), c.CUmodule, c_char_p]", since="3.0")
 
 _api.function("cuLibraryLoadData",
     "CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jitOptions, "
     "void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, "
     "void **libraryOptionValues, unsigned int numLibraryOptions)",
-    "[c.CUresult, pointer(c.CUlibrary), c_void_p, pointer(c.CUjit_option), pointer(c_void_p), "
-    "c_uint, pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
+    "[c.CUresult, loose_pointer(c.CUlibrary), c_void_p, loose_pointer(c.CUjit_option), "
+    "pointer(c_void_p), c_uint, loose_pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
     since="12.0")
 
 _api.function("cuLibraryLoadFromFile",
     "CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *fileName, "
     "CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, "
     "CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)",
-    "[c.CUresult, pointer(c.CUlibrary), c_char_p, pointer(c.CUjit_option), pointer(c_void_p), "
-    "c_uint, pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
+    "[c.CUresult, loose_pointer(c.CUlibrary), c_char_p, loose_pointer(c.CUjit_option), "
+    "pointer(c_void_p), c_uint, loose_pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
     since="12.0")
 
 _api.function("cuLibraryUnload",
@@ -2951,7 +2955,7 @@ _api.function("cuLibraryUnload",
 
 _api.function("cuLibraryGetKernel",
     "CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)",
-    "[c.CUresult, pointer(c.CUkernel), c.CUlibrary, c_char_p]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUkernel), c.CUlibrary, c_char_p]", since="12.0")
 
 _api.function("cuLibraryGetKernelCount",
     "CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)",
@@ -2959,29 +2963,31 @@ _api.function("cuLibraryGetKernelCount",
 
 _api.function("cuLibraryEnumerateKernels",
     "CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels, CUlibrary lib)",
-    "[c.CUresult, pointer(c.CUkernel), c_uint, c.CUlibrary]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUkernel), c_uint, c.CUlibrary]", since="12.4")
 
 _api.function("cuLibraryGetModule",
     "CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)",
-    "[c.CUresult, pointer(c.CUmodule), c.CUlibrary]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c.CUlibrary]", since="12.0")
 
 _api.function("cuKernelGetFunction",
     "CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)",
-    "[c.CUresult, pointer(c.CUfunction), c.CUkernel]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUfunction), c.CUkernel]", since="12.0")
 
 _api.function("cuKernelGetLibrary",
     "CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)",
-    "[c.CUresult, pointer(c.CUlibrary), c.CUkernel]", since="12.5")
+    "[c.CUresult, loose_pointer(c.CUlibrary), c.CUkernel]", since="12.5")
 
 _api.function("cuLibraryGetGlobal",
     "CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, "
     "const char *name)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]",
+    since="12.0")
 
 _api.function("cuLibraryGetManaged",
     "CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library, "
     "const char *name)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]", since="12.0")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.CUlibrary, c_char_p]",
+    since="12.0")
 
 _api.function("cuLibraryGetUnifiedFunction",
     "CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)",
@@ -3020,21 +3026,21 @@ _api.function("cuMemGetInfo_v2",
 
 _api.function("cuMemAlloc_v2",
     "CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t]", since="3.2")
 
 _api.function("cuMemAllocPitch_v2",
     "CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, "
     "size_t Height, unsigned int ElementSizeBytes)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_size_t, c_uint]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_size_t, c_uint]",
     since="3.2")
 
 _api.function("cuMemFree_v2",
     "CUresult cuMemFree_v2(CUdeviceptr dptr)",
-    "[c.CUresult, c.CUdeviceptr]", since="3.2")
+    "[c.CUresult, DeviceAddress]", since="3.2")
 
 _api.function("cuMemGetAddressRange_v2",
     "CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUdeviceptr]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), DeviceAddress]", since="3.2")
 
 _api.function("cuMemAllocHost_v2",
     "CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)",
@@ -3050,7 +3056,7 @@ _api.function("cuMemHostAlloc",
 
 _api.function("cuMemHostGetDevicePointer_v2",
     "CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_void_p, c_uint]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_void_p, c_uint]", since="3.2")
 
 _api.function("cuMemHostGetFlags",
     "CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)",
@@ -3058,12 +3064,12 @@ _api.function("cuMemHostGetFlags",
 
 _api.function("cuMemAllocManaged",
     "CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_uint]", since="6.0")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t, c_uint]", since="6.0")
 
 _api.function("cuDeviceRegisterAsyncNotification",
     "CUresult cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callbackFunc, "
     "void *userData, CUasyncCallbackHandle *callback)",
-    "[c.CUresult, c.CUdevice, c.CUasyncCallback, c_void_p, pointer(c.CUasyncCallbackHandle)]",
+    "[c.CUresult, c.CUdevice, c.CUasyncCallback, c_void_p, loose_pointer(c.CUasyncCallbackHandle)]",
     since="12.4")
 
 _api.function("cuDeviceUnregisterAsyncNotification",
@@ -3084,19 +3090,19 @@ _api.function("cuIpcGetEventHandle",
 
 _api.function("cuIpcOpenEventHandle",
     "CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)",
-    "[c.CUresult, pointer(c.CUevent), c.CUipcEventHandle]", since="4.1")
+    "[c.CUresult, loose_pointer(c.CUevent), c.CUipcEventHandle]", since="4.1")
 
 _api.function("cuIpcGetMemHandle",
     "CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)",
-    "[c.CUresult, pointer(c.CUipcMemHandle), c.CUdeviceptr]", since="4.1")
+    "[c.CUresult, pointer(c.CUipcMemHandle), DeviceAddress]", since="4.1")
 
 _api.function("cuIpcOpenMemHandle_v2",
     "CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c.CUipcMemHandle, c_uint]", since="11.0")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c.CUipcMemHandle, c_uint]", since="11.0")
 
 _api.function("cuIpcCloseMemHandle",
     "CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)",
-    "[c.CUresult, c.CUdeviceptr]", since="4.1")
+    "[c.CUresult, DeviceAddress]", since="4.1")
 
 _api.function("cuMemHostRegister_v2",
     "CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)",
@@ -3108,39 +3114,39 @@ _api.function("cuMemHostUnregister",
 
 _api.function("cuMemcpy",
     "CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpy_ptds", since="4.0")
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t]", per_thread="cuMemcpy_ptds", since="4.0")
 
 _api.function("cuMemcpyPeer",
     "CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext, CUdeviceptr srcDevice, "
     "CUcontext srcContext, size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t]",
+    "[c.CUresult, DeviceAddress, c.CUcontext, DeviceAddress, c.CUcontext, c_size_t]",
     per_thread="cuMemcpyPeer_ptds", since="4.0")
 
 _api.function("cuMemcpyHtoD_v2",
     "CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c_void_p, c_size_t]", per_thread="cuMemcpyHtoD_v2_ptds",
+    "[c.CUresult, DeviceAddress, c_void_p, c_size_t]", per_thread="cuMemcpyHtoD_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyDtoH_v2",
     "CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)",
-    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoH_v2_ptds",
+    "[c.CUresult, c_void_p, DeviceAddress, c_size_t]", per_thread="cuMemcpyDtoH_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyDtoD_v2",
     "CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoD_v2_ptds",
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t]", per_thread="cuMemcpyDtoD_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyDtoA_v2",
     "CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice, "
     "size_t ByteCount)",
-    "[c.CUresult, c.CUarray, c_size_t, c.CUdeviceptr, c_size_t]", per_thread="cuMemcpyDtoA_v2_ptds",
+    "[c.CUresult, c.CUarray, c_size_t, DeviceAddress, c_size_t]", per_thread="cuMemcpyDtoA_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyAtoD_v2",
     "CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset, "
     "size_t ByteCount)",
-    "[c.CUresult, c.CUdeviceptr, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoD_v2_ptds",
+    "[c.CUresult, DeviceAddress, c.CUarray, c_size_t, c_size_t]", per_thread="cuMemcpyAtoD_v2_ptds",
     since="3.2")
 
 _api.function("cuMemcpyHtoA_v2",
@@ -3178,31 +3184,31 @@ _api.function("cuMemcpy3DPeer",
 
 _api.function("cuMemcpyAsync",
     "CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t, c.CUstream]",
     per_thread="cuMemcpyAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyPeerAsync",
     "CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext, "
     "CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUcontext, c.CUdeviceptr, c.CUcontext, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c.CUcontext, DeviceAddress, c.CUcontext, c_size_t, c.CUstream]",
     per_thread="cuMemcpyPeerAsync_ptsz", since="4.0")
 
 _api.function("cuMemcpyHtoDAsync_v2",
     "CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, "
     "CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_void_p, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_void_p, c_size_t, c.CUstream]",
     per_thread="cuMemcpyHtoDAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyDtoHAsync_v2",
     "CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, "
     "CUstream hStream)",
-    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUstream]",
+    "[c.CUresult, c_void_p, DeviceAddress, c_size_t, c.CUstream]",
     per_thread="cuMemcpyDtoHAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyDtoDAsync_v2",
     "CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, "
     "size_t ByteCount, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t, c.CUstream]",
     per_thread="cuMemcpyDtoDAsync_v2_ptsz", since="3.2")
 
 _api.function("cuMemcpyHtoAAsync_v2",
@@ -3236,8 +3242,8 @@ _api.function("cuMemcpyBatchAsync_v2",
     "CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, "
     "size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, "
     "CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, "
-    "pointer(c.CUmemcpyAttributes), pointer(c_size_t), c_size_t, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), loose_pointer(c.CUdeviceptr), pointer(c_size_t), "
+    "c_size_t, pointer(c.CUmemcpyAttributes), pointer(c_size_t), c_size_t, c.CUstream]",
     per_thread="cuMemcpyBatchAsync_v2_ptsz", since="13.0",
     older={"cuda_ctypes.cu12": "cuMemcpyBatchAsync"})
 
@@ -3251,7 +3257,7 @@ _api.function("cuMemcpy3DBatchAsync_v2",
 _api.function("cuMemcpyWithAttributesAsync",
     "CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, "
     "CUmemcpyAttributes *attr, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUdeviceptr, c_size_t, pointer(c.CUmemcpyAttributes), "
+    "[c.CUresult, DeviceAddress, DeviceAddress, c_size_t, pointer(c.CUmemcpyAttributes), "
     "c.CUstream]",
     per_thread="cuMemcpyWithAttributesAsync_ptsz", since="13.2")
 
@@ -3263,72 +3269,72 @@ _api.function("cuMemcpy3DWithAttributesAsync",
 
 _api.function("cuMemsetD8_v2",
     "CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)",
-    "[c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t]", per_thread="cuMemsetD8_v2_ptds", since="3.2")
+    "[c.CUresult, DeviceAddress, c_ubyte, c_size_t]", per_thread="cuMemsetD8_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD16_v2",
     "CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)",
-    "[c.CUresult, c.CUdeviceptr, c_ushort, c_size_t]", per_thread="cuMemsetD16_v2_ptds",
+    "[c.CUresult, DeviceAddress, c_ushort, c_size_t]", per_thread="cuMemsetD16_v2_ptds",
     since="3.2")
 
 _api.function("cuMemsetD32_v2",
     "CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)",
-    "[c.CUresult, c.CUdeviceptr, c_uint, c_size_t]", per_thread="cuMemsetD32_v2_ptds", since="3.2")
+    "[c.CUresult, DeviceAddress, c_uint, c_size_t]", per_thread="cuMemsetD32_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D8_v2",
     "CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, "
     "size_t Width, size_t Height)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_ubyte, c_size_t, c_size_t]",
     per_thread="cuMemsetD2D8_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D16_v2",
     "CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, "
     "size_t Width, size_t Height)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_ushort, c_size_t, c_size_t]",
     per_thread="cuMemsetD2D16_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD2D32_v2",
     "CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, "
     "size_t Width, size_t Height)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_uint, c_size_t, c_size_t]",
     per_thread="cuMemsetD2D32_v2_ptds", since="3.2")
 
 _api.function("cuMemsetD8Async",
     "CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_ubyte, c_size_t, c.CUstream]", per_thread="cuMemsetD8Async_ptsz",
+    "[c.CUresult, DeviceAddress, c_ubyte, c_size_t, c.CUstream]", per_thread="cuMemsetD8Async_ptsz",
     since="3.2")
 
 _api.function("cuMemsetD16Async",
     "CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N, "
     "CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_ushort, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_ushort, c_size_t, c.CUstream]",
     per_thread="cuMemsetD16Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD32Async",
     "CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_uint, c_size_t, c.CUstream]", per_thread="cuMemsetD32Async_ptsz",
+    "[c.CUresult, DeviceAddress, c_uint, c_size_t, c.CUstream]", per_thread="cuMemsetD32Async_ptsz",
     since="3.2")
 
 _api.function("cuMemsetD2D8Async",
     "CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc, "
     "size_t Width, size_t Height, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ubyte, c_size_t, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_ubyte, c_size_t, c_size_t, c.CUstream]",
     per_thread="cuMemsetD2D8Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D16Async",
     "CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us, "
     "size_t Width, size_t Height, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_ushort, c_size_t, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_ushort, c_size_t, c_size_t, c.CUstream]",
     per_thread="cuMemsetD2D16Async_ptsz", since="3.2")
 
 _api.function("cuMemsetD2D32Async",
     "CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, "
     "size_t Width, size_t Height, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_uint, c_size_t, c_size_t, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_uint, c_size_t, c_size_t, c.CUstream]",
     per_thread="cuMemsetD2D32Async_ptsz", since="3.2")
 
 _api.function("cuArrayCreate_v2",
     "CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)",
-    "[c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY_DESCRIPTOR)]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUarray), pointer(c.CUDA_ARRAY_DESCRIPTOR)]", since="3.2")
 
 _api.function("cuArrayGetDescriptor_v2",
     "CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)",
@@ -3357,7 +3363,7 @@ _api.function("cuMipmappedArrayGetMemoryRequirements",
 
 _api.function("cuArrayGetPlane",
     "CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)",
-    "[c.CUresult, pointer(c.CUarray), c.CUarray, c_uint]", since="11.2")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUarray, c_uint]", since="11.2")
 
 _api.function("cuArrayDestroy",
     "CUresult cuArrayDestroy(CUarray hArray)",
@@ -3365,7 +3371,7 @@ _api.function("cuArrayDestroy",
 
 _api.function("cuArray3DCreate_v2",
     "CUresult cuArray3DCreate_v2(CUarray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)",
-    "[c.CUresult, pointer(c.CUarray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR)]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUarray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR)]", since="3.2")
 
 _api.function("cuArray3DGetDescriptor_v2",
     "CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor, CUarray hArray)",
@@ -3374,13 +3380,13 @@ _api.function("cuArray3DGetDescriptor_v2",
 _api.function("cuMipmappedArrayCreate",
     "CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, "
     "const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)",
-    "[c.CUresult, pointer(c.CUmipmappedArray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c_uint]",
+    "[c.CUresult, loose_pointer(c.CUmipmappedArray), pointer(c.CUDA_ARRAY3D_DESCRIPTOR), c_uint]",
     since="5.0")
 
 _api.function("cuMipmappedArrayGetLevel",
     "CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, "
     "unsigned int level)",
-    "[c.CUresult, pointer(c.CUarray), c.CUmipmappedArray, c_uint]", since="5.0")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUmipmappedArray, c_uint]", since="5.0")
 
 _api.function("cuMipmappedArrayDestroy",
     "CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)",
@@ -3389,7 +3395,7 @@ _api.function("cuMipmappedArrayDestroy",
 _api.function("cuMemGetHandleForAddressRange",
     "CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size, "
     "CUmemRangeHandleType handleType, unsigned long long flags)",
-    "[c.CUresult, c_void_p, c.CUdeviceptr, c_size_t, c.CUmemRangeHandleType, c_ulonglong]",
+    "[c.CUresult, c_void_p, DeviceAddress, c_size_t, c.CUmemRangeHandleType, c_ulonglong]",
     since="11.7")
 
 _api.enum("CUmemDecompressAlgorithm_enum", c_uint, {
@@ -3421,12 +3427,12 @@ _api.function("cuMemBatchDecompressAsync",
 _api.function("cuMemAddressReserve",
     "CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, "
     "CUdeviceptr addr, unsigned long long flags)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c_size_t, c.CUdeviceptr, c_ulonglong]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t, c_size_t, DeviceAddress, c_ulonglong]",
     since="10.2")
 
 _api.function("cuMemAddressFree",
     "CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t]", since="10.2")
+    "[c.CUresult, DeviceAddress, c_size_t]", since="10.2")
 
 _api.function("cuMemCreate",
     "CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, "
@@ -3442,7 +3448,7 @@ _api.function("cuMemRelease",
 _api.function("cuMemMap",
     "CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, "
     "CUmemGenericAllocationHandle handle, unsigned long long flags)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_size_t, c.CUmemGenericAllocationHandle, c_ulonglong]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_size_t, c.CUmemGenericAllocationHandle, c_ulonglong]",
     since="10.2")
 
 _api.function("cuMemMapArrayAsync",
@@ -3453,17 +3459,17 @@ _api.function("cuMemMapArrayAsync",
 
 _api.function("cuMemUnmap",
     "CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t]", since="10.2")
+    "[c.CUresult, DeviceAddress, c_size_t]", since="10.2")
 
 _api.function("cuMemSetAccess",
     "CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc, "
     "size_t count)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, pointer(c.CUmemAccessDesc), c_size_t]", since="10.2")
+    "[c.CUresult, DeviceAddress, c_size_t, pointer(c.CUmemAccessDesc), c_size_t]", since="10.2")
 
 _api.function("cuMemGetAccess",
     "CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location, "
     "CUdeviceptr ptr)",
-    "[c.CUresult, pointer(c_ulonglong), pointer(c.CUmemLocation), c.CUdeviceptr]", since="10.2")
+    "[c.CUresult, pointer(c_ulonglong), pointer(c.CUmemLocation), DeviceAddress]", since="10.2")
 
 _api.function("cuMemExportToShareableHandle",
     "CUresult cuMemExportToShareableHandle(void *shareableHandle, "
@@ -3497,12 +3503,12 @@ _api.function("cuMemRetainAllocationHandle",
 
 _api.function("cuMemFreeAsync",
     "CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c.CUstream]", per_thread="cuMemFreeAsync_ptsz", since="11.2")
+    "[c.CUresult, DeviceAddress, c.CUstream]", per_thread="cuMemFreeAsync_ptsz", since="11.2")
 
 _api.function("cuMemAllocAsync",
     "CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUstream]", per_thread="cuMemAllocAsync_ptsz",
-    since="11.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t, c.CUstream]",
+    per_thread="cuMemAllocAsync_ptsz", since="11.2")
 
 _api.function("cuMemPoolTrimTo",
     "CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)",
@@ -3523,12 +3529,12 @@ _api.function("cuMemPoolSetAccess",
 _api.function("cuMemPoolGetAccess",
     "CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool, "
     "CUmemLocation *location)",
-    "[c.CUresult, pointer(c.CUmemAccess_flags), c.CUmemoryPool, pointer(c.CUmemLocation)]",
+    "[c.CUresult, loose_pointer(c.CUmemAccess_flags), c.CUmemoryPool, pointer(c.CUmemLocation)]",
     since="11.2")
 
 _api.function("cuMemPoolCreate",
     "CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)",
-    "[c.CUresult, pointer(c.CUmemoryPool), pointer(c.CUmemPoolProps)]", since="11.2")
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), pointer(c.CUmemPoolProps)]", since="11.2")
 
 _api.function("cuMemPoolDestroy",
     "CUresult cuMemPoolDestroy(CUmemoryPool pool)",
@@ -3537,13 +3543,13 @@ _api.function("cuMemPoolDestroy",
 _api.function("cuMemGetDefaultMemPool",
     "CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location, "
     "CUmemAllocationType type)",
-    "[c.CUresult, pointer(c.CUmemoryPool), pointer(c.CUmemLocation), c.CUmemAllocationType]",
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), pointer(c.CUmemLocation), c.CUmemAllocationType]",
     since="13.0")
 
 _api.function("cuMemGetMemPool",
     "CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, "
     "CUmemAllocationType type)",
-    "[c.CUresult, pointer(c.CUmemoryPool), pointer(c.CUmemLocation), c.CUmemAllocationType]",
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), pointer(c.CUmemLocation), c.CUmemAllocationType]",
     since="13.0")
 
 _api.function("cuMemSetMemPool",
@@ -3554,7 +3560,7 @@ _api.function("cuMemSetMemPool",
 _api.function("cuMemAllocFromPoolAsync",
     "CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, "
     "CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c_size_t, c.CUmemoryPool, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c_size_t, c.CUmemoryPool, c.CUstream]",
     per_thread="cuMemAllocFromPoolAsync_ptsz", since="11.2")
 
 _api.function("cuMemPoolExportToShareableHandle",
@@ -3566,17 +3572,18 @@ _api.function("cuMemPoolExportToShareableHandle",
 _api.function("cuMemPoolImportFromShareableHandle",
     "CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle, "
     "CUmemAllocationHandleType handleType, unsigned long long flags)",
-    "[c.CUresult, pointer(c.CUmemoryPool), c_void_p, c.CUmemAllocationHandleType, c_ulonglong]",
+    "[c.CUresult, loose_pointer(c.CUmemoryPool), c_void_p, c.CUmemAllocationHandleType, "
+    "c_ulonglong]",
     since="11.2")
 
 _api.function("cuMemPoolExportPointer",
     "CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)",
-    "[c.CUresult, pointer(c.CUmemPoolPtrExportData), c.CUdeviceptr]", since="11.2")
+    "[c.CUresult, pointer(c.CUmemPoolPtrExportData), DeviceAddress]", since="11.2")
 
 _api.function("cuMemPoolImportPointer",
     "CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool, "
     "CUmemPoolPtrExportData *shareData)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c.CUmemoryPool, pointer(c.CUmemPoolPtrExportData)]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c.CUmemoryPool, pointer(c.CUmemPoolPtrExportData)]",
     since="11.2")
 
 _api.function("cuMulticastCreate",
@@ -3608,13 +3615,13 @@ _api.function("cuMulticastBindMem_v2",
 _api.function("cuMulticastBindAddr",
     "CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset, "
     "CUdeviceptr memptr, size_t size, unsigned long long flags)",
-    "[c.CUresult, c.CUmemGenericAllocationHandle, c_size_t, c.CUdeviceptr, c_size_t, c_ulonglong]",
+    "[c.CUresult, c.CUmemGenericAllocationHandle, c_size_t, DeviceAddress, c_size_t, c_ulonglong]",
     since="12.1")
 
 _api.function("cuMulticastBindAddr_v2",
     "CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev, "
     "size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)",
-    "[c.CUresult, c.CUmemGenericAllocationHandle, c.CUdevice, c_size_t, c.CUdeviceptr, c_size_t, "
+    "[c.CUresult, c.CUmemGenericAllocationHandle, c.CUdevice, c_size_t, DeviceAddress, c_size_t, "
     "c_ulonglong]",
     since="13.1", older={"cuda_ctypes.cu12": "cuMulticastBindAddr"})
 
@@ -3806,80 +3813,81 @@ _api.function("cuFabricCpyBatchAsync",
 
 _api.function("cuPointerGetAttribute",
     "CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)",
-    "[c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr]", since="4.0")
+    "[c.CUresult, c_void_p, c.CUpointer_attribute, DeviceAddress]", since="4.0")
 
 _api.function("cuMemPrefetchAsync_v2",
     "CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location, "
     "unsigned int flags, CUstream hStream)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmemLocation, c_uint, c.CUstream]",
+    "[c.CUresult, DeviceAddress, c_size_t, c.CUmemLocation, c_uint, c.CUstream]",
     per_thread="cuMemPrefetchAsync_v2_ptsz", since="12.2",
     older={"cuda_ctypes.cu12": "cuMemPrefetchAsync", "cuda_ctypes.cu11": "cuMemPrefetchAsync"})
 
 _api.function("cuMemAdvise_v2",
     "CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice, "
     "CUmemLocation location)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c.CUmem_advise, c.CUmemLocation]", since="12.2",
+    "[c.CUresult, DeviceAddress, c_size_t, c.CUmem_advise, c.CUmemLocation]", since="12.2",
     older={"cuda_ctypes.cu12": "cuMemAdvise", "cuda_ctypes.cu11": "cuMemAdvise"})
 
 _api.function("cuMemPrefetchBatchAsync",
     "CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, "
     "CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, "
     "unsigned long long flags, CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, pointer(c.CUmemLocation), "
-    "pointer(c_size_t), c_size_t, c_ulonglong, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, "
+    "pointer(c.CUmemLocation), pointer(c_size_t), c_size_t, c_ulonglong, c.CUstream]",
     per_thread="cuMemPrefetchBatchAsync_ptsz", since="13.0")
 
 _api.function("cuMemDiscardBatchAsync",
     "CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, "
     "unsigned long long flags, CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_ulonglong, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, c_ulonglong, "
+    "c.CUstream]",
     per_thread="cuMemDiscardBatchAsync_ptsz", since="13.0")
 
 _api.function("cuMemDiscardAndPrefetchBatchAsync",
     "CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count, "
     "CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs, "
     "unsigned long long flags, CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, pointer(c.CUmemLocation), "
-    "pointer(c_size_t), c_size_t, c_ulonglong, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c_size_t, "
+    "pointer(c.CUmemLocation), pointer(c_size_t), c_size_t, c_ulonglong, c.CUstream]",
     per_thread="cuMemDiscardAndPrefetchBatchAsync_ptsz", since="13.0")
 
 _api.function("cuMemGetLocationInfo",
     "CUresult cuMemGetLocationInfo(CUdeviceptr ptr, size_t size, size_t summaryGranularity, "
     "size_t samplingGranularity, CUmemLocation *location_out)",
-    "[c.CUresult, c.CUdeviceptr, c_size_t, c_size_t, c_size_t, pointer(c.CUmemLocation)]",
+    "[c.CUresult, DeviceAddress, c_size_t, c_size_t, c_size_t, pointer(c.CUmemLocation)]",
     since="13.4")
 
 _api.function("cuMemRangeGetAttribute",
     "CUresult cuMemRangeGetAttribute(void *data, size_t dataSize, "
     "CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)",
-    "[c.CUresult, c_void_p, c_size_t, c.CUmem_range_attribute, c.CUdeviceptr, c_size_t]",
+    "[c.CUresult, c_void_p, c_size_t, c.CUmem_range_attribute, DeviceAddress, c_size_t]",
     since="8.0")
 
 _api.function("cuMemRangeGetAttributes",
     "CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, "
     "CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)",
-    "[c.CUresult, pointer(c_void_p), pointer(c_size_t), pointer(c.CUmem_range_attribute), "
-    "c_size_t, c.CUdeviceptr, c_size_t]",
+    "[c.CUresult, pointer(c_void_p), pointer(c_size_t), loose_pointer(c.CUmem_range_attribute), "
+    "c_size_t, DeviceAddress, c_size_t]",
     since="8.0")
 
 _api.function("cuPointerSetAttribute",
     "CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, "
     "CUdeviceptr ptr)",
-    "[c.CUresult, c_void_p, c.CUpointer_attribute, c.CUdeviceptr]", since="6.0")
+    "[c.CUresult, c_void_p, c.CUpointer_attribute, DeviceAddress]", since="6.0")
 
 _api.function("cuPointerGetAttributes",
     "CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, "
     "void **data, CUdeviceptr ptr)",
-    "[c.CUresult, c_uint, pointer(c.CUpointer_attribute), pointer(c_void_p), c.CUdeviceptr]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUpointer_attribute), pointer(c_void_p), DeviceAddress]",
     since="7.0")
 
 _api.function("cuStreamCreate",
     "CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUstream), c_uint]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUstream), c_uint]", since="2.0")
 
 _api.function("cuStreamCreateWithPriority",
     "CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)",
-    "[c.CUresult, pointer(c.CUstream), c_uint, c_int]", since="5.5")
+    "[c.CUresult, loose_pointer(c.CUstream), c_uint, c_int]", since="5.5")
 
 _api.function("cuStreamBeginCaptureToCig",
     "CUresult cuStreamBeginCaptureToCig(CUstream hStream, "
@@ -3910,11 +3918,12 @@ _api.function("cuStreamGetId",
 
 _api.function("cuStreamGetCtx",
     "CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)",
-    "[c.CUresult, c.CUstream, pointer(c.CUcontext)]", per_thread="cuStreamGetCtx_ptsz", since="9.2")
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUcontext)]", per_thread="cuStreamGetCtx_ptsz",
+    since="9.2")
 
 _api.function("cuStreamGetCtx_v2",
     "CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)",
-    "[c.CUresult, c.CUstream, pointer(c.CUcontext), pointer(c.CUgreenCtx)]",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUcontext), loose_pointer(c.CUgreenCtx)]",
     per_thread="cuStreamGetCtx_v2_ptsz", since="12.5",
     older={"cuda_ctypes.cu12": "cuStreamGetCtx", "cuda_ctypes.cu11": "cuStreamGetCtx"})
 
@@ -3956,22 +3965,22 @@ _api.function("cuStreamBeginCaptureToGraph",
     "CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph, "
     "const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, "
     "size_t numDependencies, CUstreamCaptureMode mode)",
-    "[c.CUresult, c.CUstream, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
-    "c_size_t, c.CUstreamCaptureMode]",
+    "[c.CUresult, c.CUstream, c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "pointer(c.CUgraphEdgeData), c_size_t, c.CUstreamCaptureMode]",
     per_thread="cuStreamBeginCaptureToGraph_ptsz", since="12.3")
 
 _api.function("cuThreadExchangeStreamCaptureMode",
     "CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)",
-    "[c.CUresult, pointer(c.CUstreamCaptureMode)]", since="10.1")
+    "[c.CUresult, loose_pointer(c.CUstreamCaptureMode)]", since="10.1")
 
 _api.function("cuStreamEndCapture",
     "CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)",
-    "[c.CUresult, c.CUstream, pointer(c.CUgraph)]", per_thread="cuStreamEndCapture_ptsz",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUgraph)]", per_thread="cuStreamEndCapture_ptsz",
     since="10.0")
 
 _api.function("cuStreamIsCapturing",
     "CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)",
-    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus)]",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUstreamCaptureStatus)]",
     per_thread="cuStreamIsCapturing_ptsz", since="10.0")
 
 _api.function("cuStreamGetCaptureInfo_v3",
@@ -3979,9 +3988,9 @@ _api.function("cuStreamGetCaptureInfo_v3",
     "CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out, "
     "const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out, "
     "size_t *numDependencies_out)",
-    "[c.CUresult, c.CUstream, pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), "
-    "pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), pointer(pointer(c.CUgraphEdgeData)), "
-    "pointer(c_size_t)]",
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUstreamCaptureStatus), pointer(c.cuuint64_t), "
+    "loose_pointer(c.CUgraph), pointer(pointer(c.CUgraphNode)), "
+    "pointer(pointer(c.CUgraphEdgeData)), pointer(c_size_t)]",
     per_thread="cuStreamGetCaptureInfo_v3_ptsz", since="12.3",
     older={
         "cuda_ctypes.cu12": "cuStreamGetCaptureInfo_v2",
@@ -3991,7 +4000,7 @@ _api.function("cuStreamGetCaptureInfo_v3",
 _api.function("cuStreamUpdateCaptureDependencies_v2",
     "CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream, CUgraphNode *dependencies, "
     "const CUgraphEdgeData *dependencyData, size_t numDependencies, unsigned int flags)",
-    "[c.CUresult, c.CUstream, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, "
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), c_size_t, "
     "c_uint]",
     per_thread="cuStreamUpdateCaptureDependencies_v2_ptsz", since="12.3",
     older={
@@ -4002,7 +4011,7 @@ _api.function("cuStreamUpdateCaptureDependencies_v2",
 _api.function("cuStreamAttachMemAsync",
     "CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c_size_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c_size_t, c_uint]",
     per_thread="cuStreamAttachMemAsync_ptsz", since="6.0")
 
 _api.function("cuStreamQuery",
@@ -4035,7 +4044,7 @@ _api.function("cuStreamSetAttribute",
 
 _api.function("cuEventCreate",
     "CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUevent), c_uint]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUevent), c_uint]", since="2.0")
 
 _api.function("cuEventRecord",
     "CUresult cuEventRecord(CUevent hEvent, CUstream hStream)",
@@ -4066,20 +4075,20 @@ _api.function("cuEventElapsedTime_v2",
 _api.function("cuImportExternalMemory",
     "CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, "
     "const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)",
-    "[c.CUresult, pointer(c.CUexternalMemory), pointer(c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC)]",
+    "[c.CUresult, loose_pointer(c.CUexternalMemory), pointer(c.CUDA_EXTERNAL_MEMORY_HANDLE_DESC)]",
     since="10.0")
 
 _api.function("cuExternalMemoryGetMappedBuffer",
     "CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, "
     "const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c.CUexternalMemory, "
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c.CUexternalMemory, "
     "pointer(c.CUDA_EXTERNAL_MEMORY_BUFFER_DESC)]",
     since="10.0")
 
 _api.function("cuExternalMemoryGetMappedMipmappedArray",
     "CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, "
     "CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)",
-    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUexternalMemory, "
+    "[c.CUresult, loose_pointer(c.CUmipmappedArray), c.CUexternalMemory, "
     "pointer(c.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC)]",
     since="10.0")
 
@@ -4090,14 +4099,15 @@ _api.function("cuDestroyExternalMemory",
 _api.function("cuImportExternalSemaphore",
     "CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out, "
     "const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)",
-    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)]",
+    "[c.CUresult, loose_pointer(c.CUexternalSemaphore), "
+    "pointer(c.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC)]",
     since="10.0")
 
 _api.function("cuSignalExternalSemaphoresAsync",
     "CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, "
     "const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems, "
     "CUstream stream)",
-    "[c.CUresult, pointer(c.CUexternalSemaphore), "
+    "[c.CUresult, loose_pointer(c.CUexternalSemaphore), "
     "pointer(c.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS), c_uint, c.CUstream]",
     per_thread="cuSignalExternalSemaphoresAsync_ptsz", since="10.0")
 
@@ -4105,8 +4115,8 @@ _api.function("cuWaitExternalSemaphoresAsync",
     "CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray, "
     "const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems, "
     "CUstream stream)",
-    "[c.CUresult, pointer(c.CUexternalSemaphore), pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), "
-    "c_uint, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUexternalSemaphore), "
+    "pointer(c.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS), c_uint, c.CUstream]",
     per_thread="cuWaitExternalSemaphoresAsync_ptsz", since="10.0")
 
 _api.function("cuDestroyExternalSemaphore",
@@ -4116,28 +4126,28 @@ _api.function("cuDestroyExternalSemaphore",
 _api.function("cuStreamWaitValue32_v2",
     "CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c.cuuint32_t, c_uint]",
     per_thread="cuStreamWaitValue32_v2_ptsz", since="11.7",
     older={"cuda_ctypes.cu11": "cuStreamWaitValue32"})
 
 _api.function("cuStreamWaitValue64_v2",
     "CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c.cuuint64_t, c_uint]",
     per_thread="cuStreamWaitValue64_v2_ptsz", since="11.7",
     older={"cuda_ctypes.cu11": "cuStreamWaitValue64"})
 
 _api.function("cuStreamWriteValue32_v2",
     "CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint32_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c.cuuint32_t, c_uint]",
     per_thread="cuStreamWriteValue32_v2_ptsz", since="11.7",
     older={"cuda_ctypes.cu11": "cuStreamWriteValue32"})
 
 _api.function("cuStreamWriteValue64_v2",
     "CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value, "
     "unsigned int flags)",
-    "[c.CUresult, c.CUstream, c.CUdeviceptr, c.cuuint64_t, c_uint]",
+    "[c.CUresult, c.CUstream, DeviceAddress, c.cuuint64_t, c_uint]",
     per_thread="cuStreamWriteValue64_v2_ptsz", since="11.7",
     older={"cuda_ctypes.cu11": "cuStreamWriteValue64"})
 
@@ -4162,7 +4172,7 @@ _api.function("cuFuncSetCacheConfig",
 
 _api.function("cuFuncGetModule",
     "CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)",
-    "[c.CUresult, pointer(c.CUmodule), c.CUfunction]", since="11.0")
+    "[c.CUresult, loose_pointer(c.CUmodule), c.CUfunction]", since="11.0")
 
 _api.function("cuFuncGetName",
     "CUresult cuFuncGetName(const char **name, CUfunction hfunc)",
@@ -4186,7 +4196,7 @@ _api.alias("CUfunctionLoadingState", "CUfunctionLoadingState_enum")
 
 _api.function("cuFuncIsLoaded",
     "CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)",
-    "[c.CUresult, pointer(c.CUfunctionLoadingState), c.CUfunction]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUfunctionLoadingState), c.CUfunction]", since="12.4")
 
 _api.function("cuFuncLoad",
     "CUresult cuFuncLoad(CUfunction function)",
@@ -4279,14 +4289,14 @@ _api.function("cuFuncSetSharedMemConfig",
 
 _api.function("cuGraphCreate",
     "CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgraph), c_uint]", since="10.0")
+    "[c.CUresult, loose_pointer(c.CUgraph), c_uint]", since="10.0")
 
 _api.function("cuGraphAddKernelNode_v2",
     "CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_KERNEL_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_KERNEL_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_KERNEL_NODE_PARAMS)]",
     since="12.0", older={"cuda_ctypes.cu11": "cuGraphAddKernelNode"})
 
 _api.function("cuGraphKernelNodeGetParams_v2",
@@ -4305,8 +4315,8 @@ _api.function("cuGraphAddMemcpyNode",
     "CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, const CUDA_MEMCPY3D *copyParams, "
     "CUcontext ctx)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_MEMCPY3D), c.CUcontext]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_MEMCPY3D), c.CUcontext]",
     since="10.0")
 
 _api.function("cuGraphMemcpyNodeGetParams",
@@ -4321,8 +4331,8 @@ _api.function("cuGraphAddMemsetNode",
     "CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_MEMSET_NODE_PARAMS), c.CUcontext]",
     since="10.0")
 
 _api.function("cuGraphMemsetNodeGetParams",
@@ -4338,8 +4348,8 @@ _api.function("cuGraphAddHostNode",
     "CUresult cuGraphAddHostNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_HOST_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_HOST_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_HOST_NODE_PARAMS)]",
     since="10.0")
 
 _api.function("cuGraphHostNodeGetParams",
@@ -4353,28 +4363,30 @@ _api.function("cuGraphHostNodeSetParams",
 _api.function("cuGraphAddChildGraphNode",
     "CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUgraph]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, c.CUgraph]",
     since="10.0")
 
 _api.function("cuGraphChildGraphNodeGetGraph",
     "CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraph)]", since="10.0")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraph)]", since="10.0")
 
 _api.function("cuGraphAddEmptyNode",
     "CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), c_size_t]",
     since="10.0")
 
 _api.function("cuGraphAddEventRecordNode",
     "CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUevent event)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, c.CUevent]",
     since="11.1")
 
 _api.function("cuGraphEventRecordNodeGetEvent",
     "CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUevent)]", since="11.1")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUevent)]", since="11.1")
 
 _api.function("cuGraphEventRecordNodeSetEvent",
     "CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)",
@@ -4383,12 +4395,13 @@ _api.function("cuGraphEventRecordNodeSetEvent",
 _api.function("cuGraphAddEventWaitNode",
     "CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUevent event)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, c.CUevent]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, c.CUevent]",
     since="11.1")
 
 _api.function("cuGraphEventWaitNodeGetEvent",
     "CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUevent)]", since="11.1")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUevent)]", since="11.1")
 
 _api.function("cuGraphEventWaitNodeSetEvent",
     "CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)",
@@ -4398,8 +4411,8 @@ _api.function("cuGraphAddExternalSemaphoresSignalNode",
     "CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_EXT_SEM_SIGNAL_NODE_PARAMS)]",
     since="11.2")
 
 _api.function("cuGraphExternalSemaphoresSignalNodeGetParams",
@@ -4416,8 +4429,8 @@ _api.function("cuGraphAddExternalSemaphoresWaitNode",
     "CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_EXT_SEM_WAIT_NODE_PARAMS)]",
     since="11.2")
 
 _api.function("cuGraphExternalSemaphoresWaitNodeGetParams",
@@ -4434,8 +4447,8 @@ _api.function("cuGraphAddBatchMemOpNode",
     "CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_BATCH_MEM_OP_NODE_PARAMS)]",
     since="11.7")
 
 _api.function("cuGraphBatchMemOpNodeGetParams",
@@ -4458,8 +4471,8 @@ _api.function("cuGraphAddMemAllocNode",
     "CUresult cuGraphAddMemAllocNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, "
     "CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, pointer(c.CUDA_MEM_ALLOC_NODE_PARAMS)]",
     since="11.4")
 
 _api.function("cuGraphMemAllocNodeGetParams",
@@ -4470,13 +4483,13 @@ _api.function("cuGraphMemAllocNodeGetParams",
 _api.function("cuGraphAddMemFreeNode",
     "CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), c_size_t, "
-    "c.CUdeviceptr]",
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
+    "c_size_t, DeviceAddress]",
     since="11.4")
 
 _api.function("cuGraphMemFreeNodeGetParams",
     "CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUdeviceptr)]", since="11.4")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUdeviceptr)]", since="11.4")
 
 _api.function("cuDeviceGraphMemTrim",
     "CUresult cuDeviceGraphMemTrim(CUdevice device)",
@@ -4494,20 +4507,20 @@ _api.function("cuDeviceSetGraphMemAttribute",
 
 _api.function("cuGraphClone",
     "CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)",
-    "[c.CUresult, pointer(c.CUgraph), c.CUgraph]", since="10.0")
+    "[c.CUresult, loose_pointer(c.CUgraph), c.CUgraph]", since="10.0")
 
 _api.function("cuGraphNodeFindInClone",
     "CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode, "
     "CUgraph hClonedGraph)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraphNode, c.CUgraph]", since="10.0")
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraphNode, c.CUgraph]", since="10.0")
 
 _api.function("cuGraphNodeGetType",
     "CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNodeType)]", since="10.0")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraphNodeType)]", since="10.0")
 
 _api.function("cuGraphNodeGetContainingGraph",
     "CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraph)]", since="13.1")
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraph)]", since="13.1")
 
 _api.function("cuGraphNodeGetLocalId",
     "CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)",
@@ -4527,16 +4540,16 @@ _api.function("cuGraphExecGetId",
 
 _api.function("cuGraphGetNodes",
     "CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetRootNodes",
     "CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes, size_t *numRootNodes)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), pointer(c_size_t)]", since="10.0")
 
 _api.function("cuGraphGetEdges_v2",
     "CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to, "
     "CUgraphEdgeData *edgeData, size_t *numEdges)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), "
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), pointer(c_size_t)]",
     since="12.3",
     older={"cuda_ctypes.cu12": "cuGraphGetEdges", "cuda_ctypes.cu11": "cuGraphGetEdges"})
@@ -4544,7 +4557,7 @@ _api.function("cuGraphGetEdges_v2",
 _api.function("cuGraphNodeGetDependencies_v2",
     "CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies, "
     "CUgraphEdgeData *edgeData, size_t *numDependencies)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
     "pointer(c_size_t)]",
     since="12.3",
     older={
@@ -4555,7 +4568,7 @@ _api.function("cuGraphNodeGetDependencies_v2",
 _api.function("cuGraphNodeGetDependentNodes_v2",
     "CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes, "
     "CUgraphEdgeData *edgeData, size_t *numDependentNodes)",
-    "[c.CUresult, c.CUgraphNode, pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
+    "[c.CUresult, c.CUgraphNode, loose_pointer(c.CUgraphNode), pointer(c.CUgraphEdgeData), "
     "pointer(c_size_t)]",
     since="12.3",
     older={
@@ -4566,7 +4579,7 @@ _api.function("cuGraphNodeGetDependentNodes_v2",
 _api.function("cuGraphAddDependencies_v2",
     "CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, "
     "const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), "
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), c_size_t]",
     since="12.3",
     older={
@@ -4576,7 +4589,7 @@ _api.function("cuGraphAddDependencies_v2",
 _api.function("cuGraphRemoveDependencies_v2",
     "CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from, "
     "const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)",
-    "[c.CUresult, c.CUgraph, pointer(c.CUgraphNode), pointer(c.CUgraphNode), "
+    "[c.CUresult, c.CUgraph, loose_pointer(c.CUgraphNode), loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), c_size_t]",
     since="12.3",
     older={
@@ -4591,12 +4604,13 @@ _api.function("cuGraphDestroyNode",
 _api.function("cuGraphInstantiateWithFlags",
     "CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, "
     "unsigned long long flags)",
-    "[c.CUresult, pointer(c.CUgraphExec), c.CUgraph, c_ulonglong]", since="11.4")
+    "[c.CUresult, loose_pointer(c.CUgraphExec), c.CUgraph, c_ulonglong]", since="11.4")
 
 _api.function("cuGraphInstantiateWithParams",
     "CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph, "
     "CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)",
-    "[c.CUresult, pointer(c.CUgraphExec), c.CUgraph, pointer(c.CUDA_GRAPH_INSTANTIATE_PARAMS)]",
+    "[c.CUresult, loose_pointer(c.CUgraphExec), c.CUgraph, "
+    "pointer(c.CUDA_GRAPH_INSTANTIATE_PARAMS)]",
     per_thread="cuGraphInstantiateWithParams_ptsz", since="12.0")
 
 _api.function("cuGraphExecGetFlags",
@@ -4708,7 +4722,8 @@ _api.function("cuGraphDebugDotPrint",
 _api.function("cuUserObjectCreate",
     "CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, "
     "unsigned int initialRefcount, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUuserObject), c_void_p, c.CUhostFn, c_uint, c_uint]", since="11.3")
+    "[c.CUresult, loose_pointer(c.CUuserObject), c_void_p, c.CUhostFn, c_uint, c_uint]",
+    since="11.3")
 
 _api.function("cuUserObjectRetain",
     "CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)",
@@ -4731,7 +4746,7 @@ _api.function("cuGraphAddNode_v2",
     "CUresult cuGraphAddNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, "
     "size_t numDependencies, CUgraphNodeParams *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), "
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), c_size_t, pointer(c.CUgraphNodeParams)]",
     since="12.3", older={"cuda_ctypes.cu12": "cuGraphAddNode"})
 
@@ -4739,7 +4754,7 @@ _api.function("cuGraphAddNode_v3",
     "CUresult cuGraphAddNode_v3(CUgraphNode *phGraphNode, CUgraph hGraph, "
     "const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData, "
     "size_t numDependencies, CUgraphNodeParams *nodeParams)",
-    "[c.CUresult, pointer(c.CUgraphNode), c.CUgraph, pointer(c.CUgraphNode), "
+    "[c.CUresult, loose_pointer(c.CUgraphNode), c.CUgraph, loose_pointer(c.CUgraphNode), "
     "pointer(c.CUgraphEdgeData), c_size_t, pointer(c.CUgraphNodeParams)]",
     since="13.4", older={"cuda_ctypes.cu12": "cuGraphAddNode"})
 
@@ -4819,12 +4834,12 @@ _api.function("cuTexRefSetMipmappedArray",
 _api.function("cuTexRefSetAddress_v2",
     "CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr, "
     "size_t bytes)",
-    "[c.CUresult, pointer(c_size_t), c.CUtexref, c.CUdeviceptr, c_size_t]", since="3.2")
+    "[c.CUresult, pointer(c_size_t), c.CUtexref, DeviceAddress, c_size_t]", since="3.2")
 
 _api.function("cuTexRefSetAddress2D_v3",
     "CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc, "
     "CUdeviceptr dptr, size_t Pitch)",
-    "[c.CUresult, c.CUtexref, pointer(c.CUDA_ARRAY_DESCRIPTOR), c.CUdeviceptr, c_size_t]",
+    "[c.CUresult, c.CUtexref, pointer(c.CUDA_ARRAY_DESCRIPTOR), DeviceAddress, c_size_t]",
     since="4.1")
 
 _api.function("cuTexRefSetFormat",
@@ -4866,31 +4881,31 @@ _api.function("cuTexRefSetFlags",
 
 _api.function("cuTexRefGetAddress_v2",
     "CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUdeviceptr), c.CUtexref]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), c.CUtexref]", since="3.2")
 
 _api.function("cuTexRefGetArray",
     "CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUarray), c.CUtexref]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetMipmappedArray",
     "CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUtexref]", since="5.0")
+    "[c.CUresult, loose_pointer(c.CUmipmappedArray), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetAddressMode",
     "CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)",
-    "[c.CUresult, pointer(c.CUaddress_mode), c.CUtexref, c_int]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUaddress_mode), c.CUtexref, c_int]", since="2.0")
 
 _api.function("cuTexRefGetFilterMode",
     "CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUfilter_mode), c.CUtexref]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUfilter_mode), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetFormat",
     "CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUarray_format), pointer(c_int), c.CUtexref]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUarray_format), pointer(c_int), c.CUtexref]", since="2.0")
 
 _api.function("cuTexRefGetMipmapFilterMode",
     "CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)",
-    "[c.CUresult, pointer(c.CUfilter_mode), c.CUtexref]", since="5.0")
+    "[c.CUresult, loose_pointer(c.CUfilter_mode), c.CUtexref]", since="5.0")
 
 _api.function("cuTexRefGetMipmapLevelBias",
     "CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)",
@@ -4915,7 +4930,7 @@ _api.function("cuTexRefGetFlags",
 
 _api.function("cuTexRefCreate",
     "CUresult cuTexRefCreate(CUtexref *pTexRef)",
-    "[c.CUresult, pointer(c.CUtexref)]", since="2.0")
+    "[c.CUresult, loose_pointer(c.CUtexref)]", since="2.0")
 
 _api.function("cuTexRefDestroy",
     "CUresult cuTexRefDestroy(CUtexref hTexRef)",
@@ -4927,7 +4942,7 @@ _api.function("cuSurfRefSetArray",
 
 _api.function("cuSurfRefGetArray",
     "CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)",
-    "[c.CUresult, pointer(c.CUarray), c.CUsurfref]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUsurfref]", since="3.0")
 
 _api.function("cuTexObjectCreate",
     "CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, "
@@ -5013,7 +5028,7 @@ _api.function("cuTensorMapSetAllocationClass",
     "CUresult cuTensorMapSetAllocationClass(CUtensorMap *tensorMap, "
     "CUtensorMapAllocClass allocClass, CUtensorMapAllocClass *outAllocClass)",
     "[c.CUresult, pointer(c.CUtensorMap), c.CUtensorMapAllocClass, "
-    "pointer(c.CUtensorMapAllocClass)]",
+    "loose_pointer(c.CUtensorMapAllocClass)]",
     since="13.5")
 
 _api.function("cuDeviceCanAccessPeer",
@@ -5037,7 +5052,8 @@ _api.function("cuDeviceGetP2PAtomicCapabilities",
     "CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, "
     "const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice, "
     "CUdevice dstDevice)",
-    "[c.CUresult, pointer(c_uint), pointer(c.CUatomicOperation), c_uint, c.CUdevice, c.CUdevice]",
+    "[c.CUresult, pointer(c_uint), loose_pointer(c.CUatomicOperation), c_uint, c.CUdevice, "
+    "c.CUdevice]",
     since="13.0")
 
 _api.function("cuGraphicsUnregisterResource",
@@ -5047,17 +5063,18 @@ _api.function("cuGraphicsUnregisterResource",
 _api.function("cuGraphicsSubResourceGetMappedArray",
     "CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, "
     "unsigned int arrayIndex, unsigned int mipLevel)",
-    "[c.CUresult, pointer(c.CUarray), c.CUgraphicsResource, c_uint, c_uint]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUarray), c.CUgraphicsResource, c_uint, c_uint]", since="3.0")
 
 _api.function("cuGraphicsResourceGetMappedMipmappedArray",
     "CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray, "
     "CUgraphicsResource resource)",
-    "[c.CUresult, pointer(c.CUmipmappedArray), c.CUgraphicsResource]", since="5.0")
+    "[c.CUresult, loose_pointer(c.CUmipmappedArray), c.CUgraphicsResource]", since="5.0")
 
 _api.function("cuGraphicsResourceGetMappedPointer_v2",
     "CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize, "
     "CUgraphicsResource resource)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.CUgraphicsResource]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.CUgraphicsResource]",
+    since="3.2")
 
 _api.function("cuGraphicsResourceSetMapFlags_v2",
     "CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource, unsigned int flags)",
@@ -5066,20 +5083,20 @@ _api.function("cuGraphicsResourceSetMapFlags_v2",
 _api.function("cuGraphicsMapResources",
     "CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources, "
     "CUstream hStream)",
-    "[c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUgraphicsResource), c.CUstream]",
     per_thread="cuGraphicsMapResources_ptsz", since="3.0")
 
 _api.function("cuGraphicsUnmapResources",
     "CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources, "
     "CUstream hStream)",
-    "[c.CUresult, c_uint, pointer(c.CUgraphicsResource), c.CUstream]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUgraphicsResource), c.CUstream]",
     per_thread="cuGraphicsUnmapResources_ptsz", since="3.0")
 
 _api.function("cuGetProcAddress_v2",
     "CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, "
     "cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)",
     "[c.CUresult, c_char_p, pointer(c_void_p), c_int, c.cuuint64_t, "
-    "pointer(c.CUdriverProcAddressQueryResult)]",
+    "loose_pointer(c.CUdriverProcAddressQueryResult)]",
     since="12.0", older={"cuda_ctypes.cu11": "cuGetProcAddress"})
 
 _api.enum("CUcoredumpSettings_enum", c_uint, {
@@ -5132,13 +5149,13 @@ _api.define("CUcoredumpStatusCallback", "callback(None, c_void_p, c_int, c.CUdev
 _api.function("cuCoredumpRegisterStartCallback",
     "CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback, void *userData, "
     "CUcoredumpCallbackHandle *callbackOut)",
-    "[c.CUresult, c.CUcoredumpStatusCallback, c_void_p, pointer(c.CUcoredumpCallbackHandle)]",
+    "[c.CUresult, c.CUcoredumpStatusCallback, c_void_p, loose_pointer(c.CUcoredumpCallbackHandle)]",
     since="13.2")
 
 _api.function("cuCoredumpRegisterCompleteCallback",
     "CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback, "
     "void *userData, CUcoredumpCallbackHandle *callbackOut)",
-    "[c.CUresult, c.CUcoredumpStatusCallback, c_void_p, pointer(c.CUcoredumpCallbackHandle)]",
+    "[c.CUresult, c.CUcoredumpStatusCallback, c_void_p, loose_pointer(c.CUcoredumpCallbackHandle)]",
     since="13.2")
 
 _api.function("cuCoredumpDeregisterStartCallback",
@@ -5234,7 +5251,8 @@ _api.alias("CUdevResource", "CUdevResource_v1")
 _api.function("cuGreenCtxCreate",
     "CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev, "
     "unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgreenCtx), c.CUdevResourceDesc, c.CUdevice, c_uint]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUgreenCtx), c.CUdevResourceDesc, c.CUdevice, c_uint]",
+    since="12.4")
 
 _api.function("cuGreenCtxDestroy",
     "CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)",
@@ -5242,7 +5260,7 @@ _api.function("cuGreenCtxDestroy",
 
 _api.function("cuCtxFromGreenCtx",
     "CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)",
-    "[c.CUresult, pointer(c.CUcontext), c.CUgreenCtx]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUcontext), c.CUgreenCtx]", since="12.4")
 
 _api.function("cuDeviceGetDevResource",
     "CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource, "
@@ -5277,7 +5295,8 @@ _api.function("cuDevSmResourceSplit",
 _api.function("cuDevResourceGenerateDesc",
     "CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources, "
     "unsigned int nbResources)",
-    "[c.CUresult, pointer(c.CUdevResourceDesc), pointer(c.CUdevResource), c_uint]", since="12.4")
+    "[c.CUresult, loose_pointer(c.CUdevResourceDesc), pointer(c.CUdevResource), c_uint]",
+    since="12.4")
 
 _api.function("cuGreenCtxRecordEvent",
     "CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)",
@@ -5289,12 +5308,12 @@ _api.function("cuGreenCtxWaitEvent",
 
 _api.function("cuStreamGetGreenCtx",
     "CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)",
-    "[c.CUresult, c.CUstream, pointer(c.CUgreenCtx)]", since="12.4")
+    "[c.CUresult, c.CUstream, loose_pointer(c.CUgreenCtx)]", since="12.4")
 
 _api.function("cuGreenCtxStreamCreate",
     "CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx, unsigned int flags, "
     "int priority)",
-    "[c.CUresult, pointer(c.CUstream), c.CUgreenCtx, c_uint, c_int]", since="12.5")
+    "[c.CUresult, loose_pointer(c.CUstream), c.CUgreenCtx, c_uint, c_int]", since="12.5")
 
 _api.function("cuGreenCtxGetId",
     "CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)",
@@ -5314,12 +5333,12 @@ _api.alias("CUlogLevel", "CUlogLevel_enum")
 _api.opaque("CUlogsCallbackEntry_st", "CUlogsCallbackHandle")
 _api.define("CUlogsCallbackHandle", "pointer(c.CUlogsCallbackEntry_st)")
 _api.define("CUlogsCallback", "callback(None, c_void_p, c.CUlogLevel, pointer(c_char), c_size_t)")
-_api.constant("CUlogIterator", c_uint)
+_api.integer("CUlogIterator", c_uint)
 
 _api.function("cuLogsRegisterCallback",
     "CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData, "
     "CUlogsCallbackHandle *callback_out)",
-    "[c.CUresult, c.CUlogsCallback, c_void_p, pointer(c.CUlogsCallbackHandle)]", since="12.9")
+    "[c.CUresult, c.CUlogsCallback, c_void_p, loose_pointer(c.CUlogsCallbackHandle)]", since="12.9")
 
 _api.function("cuLogsUnregisterCallback",
     "CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)",
@@ -5346,7 +5365,7 @@ _api.function("cuCheckpointProcessGetRestoreThreadId",
 
 _api.function("cuCheckpointProcessGetState",
     "CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)",
-    "[c.CUresult, c_int, pointer(c.CUprocessState)]", since="12.8")
+    "[c.CUresult, c_int, loose_pointer(c.CUprocessState)]", since="12.8")
 
 _api.function("cuCheckpointProcessLock",
     "CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)",
@@ -5390,12 +5409,12 @@ _api.function("cuProfilerStop",
 _api.function("cuGraphicsGLRegisterBuffer",
     "CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *pCudaResource, GLuint buffer, "
     "unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.GLuint, c_uint]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.GLuint, c_uint]", since="3.0")
 
 _api.function("cuGraphicsGLRegisterImage",
     "CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *pCudaResource, GLuint image, "
     "GLenum target, unsigned int Flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.GLuint, c.GLenum, c_uint]", since="3.0")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.GLuint, c.GLenum, c_uint]", since="3.0")
 
 _api.enum("CUGLDeviceList_enum", c_uint, {
     "CU_GL_DEVICE_LIST_ALL": 1,
@@ -5418,7 +5437,7 @@ _api.alias("CUGLmap_flags", "CUGLmap_flags_enum")
 
 _api.function("cuGLCtxCreate_v2",
     "CUresult cuGLCtxCreate_v2(CUcontext *pCtx, unsigned int Flags, CUdevice device)",
-    "[c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice]", since="3.2")
+    "[c.CUresult, loose_pointer(c.CUcontext), c_uint, c.CUdevice]", since="3.2")
 
 _api.function("cuGLInit",
     "CUresult cuGLInit(void)",
@@ -5430,7 +5449,7 @@ _api.function("cuGLRegisterBufferObject",
 
 _api.function("cuGLMapBufferObject_v2",
     "CUresult cuGLMapBufferObject_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.GLuint]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.GLuint]",
     per_thread="cuGLMapBufferObject_v2_ptds", since="3.2")
 
 _api.function("cuGLUnmapBufferObject",
@@ -5448,7 +5467,7 @@ _api.function("cuGLSetBufferObjectMapFlags",
 _api.function("cuGLMapBufferObjectAsync_v2",
     "CUresult cuGLMapBufferObjectAsync_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer, "
     "CUstream hStream)",
-    "[c.CUresult, pointer(c.CUdeviceptr), pointer(c_size_t), c.GLuint, c.CUstream]",
+    "[c.CUresult, loose_pointer(c.CUdeviceptr), pointer(c_size_t), c.GLuint, c.CUstream]",
     per_thread="cuGLMapBufferObjectAsync_v2_ptsz", since="3.2")
 
 _api.function("cuGLUnmapBufferObjectAsync",
@@ -5614,54 +5633,56 @@ _api.define("CUeglStreamConnection", "pointer(c.CUeglStreamConnection_st)")
 _api.function("cuGraphicsEGLRegisterImage",
     "CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource *pCudaResource, EGLImageKHR image, "
     "unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.EGLImageKHR, c_uint]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.EGLImageKHR, c_uint]", since="7.0")
 
 _api.function("cuEGLStreamConsumerConnect",
     "CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.EGLStreamKHR]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.EGLStreamKHR]", since="7.0")
 
 _api.function("cuEGLStreamConsumerConnectWithFlags",
     "CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection *conn, "
     "EGLStreamKHR stream, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.EGLStreamKHR, c_uint]", since="8.0")
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.EGLStreamKHR, c_uint]", since="8.0")
 
 _api.function("cuEGLStreamConsumerDisconnect",
     "CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection *conn)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection)]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection)]", since="7.0")
 
 _api.function("cuEGLStreamConsumerAcquireFrame",
     "CUresult cuEGLStreamConsumerAcquireFrame(CUeglStreamConnection *conn, "
     "CUgraphicsResource *pCudaResource, CUstream *pStream, unsigned int timeout)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), pointer(c.CUgraphicsResource), "
-    "pointer(c.CUstream), c_uint]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), loose_pointer(c.CUgraphicsResource), "
+    "loose_pointer(c.CUstream), c_uint]",
     since="7.0")
 
 _api.function("cuEGLStreamConsumerReleaseFrame",
     "CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn, "
     "CUgraphicsResource pCudaResource, CUstream *pStream)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.CUgraphicsResource, pointer(c.CUstream)]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.CUgraphicsResource, "
+    "loose_pointer(c.CUstream)]",
     since="7.0")
 
 _api.function("cuEGLStreamProducerConnect",
     "CUresult cuEGLStreamProducerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream, "
     "EGLint width, EGLint height)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.EGLStreamKHR, c.EGLint, c.EGLint]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.EGLStreamKHR, c.EGLint, c.EGLint]",
     since="7.0")
 
 _api.function("cuEGLStreamProducerDisconnect",
     "CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection *conn)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection)]", since="7.0")
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection)]", since="7.0")
 
 _api.function("cuEGLStreamProducerPresentFrame",
     "CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn, CUeglFrame eglframe, "
     "CUstream *pStream)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), c.CUeglFrame, pointer(c.CUstream)]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), c.CUeglFrame, loose_pointer(c.CUstream)]",
     since="7.0")
 
 _api.function("cuEGLStreamProducerReturnFrame",
     "CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn, CUeglFrame *eglframe, "
     "CUstream *pStream)",
-    "[c.CUresult, pointer(c.CUeglStreamConnection), pointer(c.CUeglFrame), pointer(c.CUstream)]",
+    "[c.CUresult, loose_pointer(c.CUeglStreamConnection), pointer(c.CUeglFrame), "
+    "loose_pointer(c.CUstream)]",
     since="7.0")
 
 _api.function("cuGraphicsResourceGetMappedEglFrame",
@@ -5671,7 +5692,7 @@ _api.function("cuGraphicsResourceGetMappedEglFrame",
 
 _api.function("cuEventCreateFromEGLSync",
     "CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUevent), c.EGLSyncKHR, c_uint]", since="9.0")
+    "[c.CUresult, loose_pointer(c.CUevent), c.EGLSyncKHR, c_uint]", since="9.0")
 
 _api.function("cuVDPAUGetDevice",
     "CUresult cuVDPAUGetDevice(CUdevice *pDevice, VdpDevice vdpDevice, "
@@ -5681,18 +5702,19 @@ _api.function("cuVDPAUGetDevice",
 _api.function("cuVDPAUCtxCreate_v2",
     "CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device, "
     "VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress)",
-    "[c.CUresult, pointer(c.CUcontext), c_uint, c.CUdevice, c.VdpDevice, c.VdpGetProcAddress]",
+    "[c.CUresult, loose_pointer(c.CUcontext), c_uint, c.CUdevice, c.VdpDevice, "
+    "c.VdpGetProcAddress]",
     since="3.2")
 
 _api.function("cuGraphicsVDPAURegisterVideoSurface",
     "CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource, "
     "VdpVideoSurface vdpSurface, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.VdpVideoSurface, c_uint]", since="3.1")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.VdpVideoSurface, c_uint]", since="3.1")
 
 _api.function("cuGraphicsVDPAURegisterOutputSurface",
     "CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource *pCudaResource, "
     "VdpOutputSurface vdpSurface, unsigned int flags)",
-    "[c.CUresult, pointer(c.CUgraphicsResource), c.VdpOutputSurface, c_uint]", since="3.1")
+    "[c.CUresult, loose_pointer(c.CUgraphicsResource), c.VdpOutputSurface, c_uint]", since="3.1")
 _api.alias("cuDeviceTotalMem", "cuDeviceTotalMem_v2")
 _api.alias("cuCtxCreate", "cuCtxCreate_v4")
 _api.alias("cuModuleGetGlobal", "cuModuleGetGlobal_v2")
@@ -5894,3 +5916,5 @@ _api.elsewhere(
         "cuStreamGetCaptureInfo_v2"
     ]
 )
+
+errors = ErrorClasses(_driver_statuses)

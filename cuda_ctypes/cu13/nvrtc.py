@@ -7,11 +7,11 @@
 from ctypes import c_char, c_char_p, c_int, c_size_t, c_uint, c_void_p
 
 from .._support.declarations import Declarations
-from .._support.pointers import callback, pointer
-from .._support.status import Statuses
+from .._support.pointers import callback, loose_pointer, pointer
+from .._support.status import ErrorClasses, Statuses
 from .._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _nvrtc = _api.link(ToolkitLibrary(
@@ -79,12 +79,12 @@ _api.define("nvrtcProgram", "pointer(c._nvrtcProgram)")
 _api.function("nvrtcCreateProgram",
     "nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, "
     "int numHeaders, const char *const *headers, const char *const *includeNames)",
-    "[c.nvrtcResult, pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, pointer(c_char_p), "
+    "[c.nvrtcResult, loose_pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, pointer(c_char_p), "
     "pointer(c_char_p)]")
 
 _api.function("nvrtcDestroyProgram",
     "nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)",
-    "[c.nvrtcResult, pointer(c.nvrtcProgram)]")
+    "[c.nvrtcResult, loose_pointer(c.nvrtcProgram)]")
 
 _api.function("nvrtcCompileProgram",
     "nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, "
@@ -197,3 +197,5 @@ _api.constant("NVRTC_INSTALL_HEADERS_NO_WAIT", 2)
 _api.elsewhere("cuda_ctypes.cu12", ["nvrtcGetNVVM", "nvrtcGetNVVMSize"])
 
 _api.elsewhere("cuda_ctypes.cu11", ["nvrtcGetNVVM", "nvrtcGetNVVMSize"])
+
+errors = ErrorClasses(_nvrtc_statuses)

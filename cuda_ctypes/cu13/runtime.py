@@ -11,11 +11,11 @@ from ctypes import (
 )
 
 from .._support.declarations import Declarations
-from .._support.pointers import callback, pointer
-from .._support.status import Statuses
+from .._support.pointers import callback, loose_pointer, pointer
+from .._support.status import ErrorClasses, Statuses
 from .._support.toolkit import ToolkitLibrary
 
-_api = Declarations(globals(), ["available", "check"])
+_api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
 
 _runtime = _api.link(ToolkitLibrary(
@@ -37,6 +37,13 @@ _runtime_statuses = Statuses(
     text_function="cudaGetErrorString",
     out_of_memory=["cudaErrorMemoryAllocation"],
     after_fork="cudaErrorInitializationError",
+    sticky=[
+        "cudaErrorIllegalAddress", "cudaErrorLaunchTimeout", "cudaErrorAssert",
+        "cudaErrorHardwareStackError", "cudaErrorIllegalInstruction", "cudaErrorMisalignedAddress",
+        "cudaErrorInvalidAddressSpace", "cudaErrorInvalidPc", "cudaErrorLaunchFailure",
+        "cudaErrorTensorMemoryLeak"
+    ],
+    debug_variable="CUDA_CTYPES_DEBUG",
     advice={
         "In a child process, use 'spawn' in place of fork.": ["cudaErrorInitializationError"],
         "The driver is missing or too old: update it, or use an older CUDA runtime.": [
@@ -49,12 +56,6 @@ _runtime_statuses = Statuses(
         ],
         "The driver's library and its kernel module differ: reboot, or reinstall the driver.": [
             "cudaErrorSystemDriverMismatch"
-        ],
-        "The error is sticky: this context is lost. Mend the kernel and restart the process.": [
-            "cudaErrorIllegalAddress", "cudaErrorLaunchTimeout", "cudaErrorAssert",
-            "cudaErrorHardwareStackError", "cudaErrorIllegalInstruction",
-            "cudaErrorMisalignedAddress", "cudaErrorInvalidAddressSpace", "cudaErrorInvalidPc",
-            "cudaErrorLaunchFailure"
         ]
     },
 )
@@ -64,15 +65,15 @@ _runtime_headers = [
     "cuda_egl_interop.h", "cuda_vdpau_interop.h"
 ]
 
-_api.constant("GLenum", c_uint)
-_api.constant("GLuint", c_uint)
-_api.constant("EGLint", c_int)
+_api.integer("GLenum", c_uint)
+_api.integer("GLuint", c_uint)
+_api.integer("EGLint", c_int)
 _api.define("EGLImageKHR", "c_void_p")
 _api.define("EGLStreamKHR", "c_void_p")
 _api.define("EGLSyncKHR", "c_void_p")
-_api.constant("VdpDevice", c_uint32)
-_api.constant("VdpVideoSurface", c_uint32)
-_api.constant("VdpOutputSurface", c_uint32)
+_api.integer("VdpDevice", c_uint32)
+_api.integer("VdpVideoSurface", c_uint32)
+_api.integer("VdpOutputSurface", c_uint32)
 _api.define("VdpGetProcAddress", "callback(c_uint, c.VdpDevice, c_uint32, pointer(c_void_p))")
 
 _api.enum("cudaRoundMode", c_uint, {
@@ -1750,7 +1751,7 @@ _api.opaque("CUgraphNode_st", "CUgraphNode")
 _api.define("cudaGraphNode_t", "pointer(c.CUgraphNode_st)")
 _api.opaque("CUuserObject_st", "CUuserObject")
 _api.define("cudaUserObject_t", "pointer(c.CUuserObject_st)")
-_api.constant("cudaGraphConditionalHandle", c_ulonglong)
+_api.integer("cudaGraphConditionalHandle", c_ulonglong)
 _api.opaque("CUfunc_st", "CUfunction")
 _api.define("cudaFunction_t", "pointer(c.CUfunc_st)")
 _api.opaque("CUkern_st", "CUkernel")
@@ -2223,7 +2224,7 @@ _api.enum("CUDAlogLevel_enum", c_uint, {
 _api.alias("cudaLogLevel", "CUDAlogLevel_enum")
 _api.opaque("CUlogsCallbackEntry_st", "CUlogsCallbackHandle")
 _api.define("cudaLogsCallbackHandle", "pointer(c.CUlogsCallbackEntry_st)")
-_api.constant("cudaLogIterator", c_uint)
+_api.integer("cudaLogIterator", c_uint)
 
 _api.enum("cudaFabricOpStatusSource", c_uint, {
     "cudaFabricOpStatusSourceMbarrierV1": 0,
@@ -2246,7 +2247,7 @@ _api.enum("cudaSurfaceFormatMode", c_uint, {
     "cudaFormatModeForced": 0,
     "cudaFormatModeAuto": 1,
 })
-_api.constant("cudaSurfaceObject_t", c_ulonglong)
+_api.integer("cudaSurfaceObject_t", c_ulonglong)
 
 _api.enum("cudaTextureAddressMode", c_uint, {
     "cudaAddressModeWrap": 0,
@@ -2280,7 +2281,7 @@ _api.struct("cudaTextureDesc", '''[
     ("disableTrilinearOptimization", c_int),
     ("seamlessCubemap", c_int),
 ]''', floats=True)
-_api.constant("cudaTextureObject_t", c_ulonglong)
+_api.integer("cudaTextureObject_t", c_ulonglong)
 
 _api.function("cudaDeviceReset",
     "cudaError_t cudaDeviceReset(void)",
@@ -2305,7 +2306,7 @@ _api.function("cudaDeviceGetTexture1DLinearMaxWidth",
 
 _api.function("cudaDeviceGetCacheConfig",
     "cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)",
-    "[c.cudaError_t, pointer(c.cudaFuncCache)]")
+    "[c.cudaError_t, loose_pointer(c.cudaFuncCache)]")
 
 _api.function("cudaDeviceGetStreamPriorityRange",
     "cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)",
@@ -2329,7 +2330,7 @@ _api.function("cudaIpcGetEventHandle",
 
 _api.function("cudaIpcOpenEventHandle",
     "cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)",
-    "[c.cudaError_t, pointer(c.cudaEvent_t), c.cudaIpcEventHandle_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaEvent_t), c.cudaIpcEventHandle_t]")
 
 _api.function("cudaIpcGetMemHandle",
     "cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)",
@@ -2352,7 +2353,8 @@ _api.function("cudaDeviceFlushGPUDirectRDMAWrites",
 _api.function("cudaDeviceRegisterAsyncNotification",
     "cudaError_t cudaDeviceRegisterAsyncNotification(int device, cudaAsyncCallback callbackFunc, "
     "void *userData, cudaAsyncCallbackHandle_t *callback)",
-    "[c.cudaError_t, c_int, c.cudaAsyncCallback, c_void_p, pointer(c.cudaAsyncCallbackHandle_t)]")
+    "[c.cudaError_t, c_int, c.cudaAsyncCallback, c_void_p, "
+    "loose_pointer(c.cudaAsyncCallbackHandle_t)]")
 
 _api.function("cudaDeviceUnregisterAsyncNotification",
     "cudaError_t cudaDeviceUnregisterAsyncNotification(int device, "
@@ -2361,7 +2363,7 @@ _api.function("cudaDeviceUnregisterAsyncNotification",
 
 _api.function("cudaDeviceGetSharedMemConfig",
     "cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)",
-    "[c.cudaError_t, pointer(c.cudaSharedMemConfig)]")
+    "[c.cudaError_t, loose_pointer(c.cudaSharedMemConfig)]")
 
 _api.function("cudaDeviceSetSharedMemConfig",
     "cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)",
@@ -2398,11 +2400,11 @@ _api.function("cudaDeviceGetAttribute",
 _api.function("cudaDeviceGetHostAtomicCapabilities",
     "cudaError_t cudaDeviceGetHostAtomicCapabilities(unsigned int *capabilities, "
     "const enum cudaAtomicOperation *operations, unsigned int count, int device)",
-    "[c.cudaError_t, pointer(c_uint), pointer(c.cudaAtomicOperation), c_uint, c_int]")
+    "[c.cudaError_t, pointer(c_uint), loose_pointer(c.cudaAtomicOperation), c_uint, c_int]")
 
 _api.function("cudaDeviceGetDefaultMemPool",
     "cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_int]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), c_int]")
 
 _api.function("cudaDeviceSetMemPool",
     "cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)",
@@ -2410,7 +2412,7 @@ _api.function("cudaDeviceSetMemPool",
 
 _api.function("cudaDeviceGetMemPool",
     "cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_int]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), c_int]")
 
 _api.function("cudaDeviceGetNvSciSyncAttributes",
     "cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device, int flags)",
@@ -2424,7 +2426,7 @@ _api.function("cudaDeviceGetP2PAttribute",
 _api.function("cudaDeviceGetP2PAtomicCapabilities",
     "cudaError_t cudaDeviceGetP2PAtomicCapabilities(unsigned int *capabilities, "
     "const enum cudaAtomicOperation *operations, unsigned int count, int srcDevice, int dstDevice)",
-    "[c.cudaError_t, pointer(c_uint), pointer(c.cudaAtomicOperation), c_uint, c_int, c_int]")
+    "[c.cudaError_t, pointer(c_uint), loose_pointer(c.cudaAtomicOperation), c_uint, c_int, c_int]")
 
 _api.function("cudaChooseDevice",
     "cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)",
@@ -2456,16 +2458,16 @@ _api.function("cudaGetDeviceFlags",
 
 _api.function("cudaStreamCreate",
     "cudaError_t cudaStreamCreate(cudaStream_t *pStream)",
-    "[c.cudaError_t, pointer(c.cudaStream_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaStream_t)]")
 
 _api.function("cudaStreamCreateWithFlags",
     "cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaStream_t), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaStream_t), c_uint]")
 
 _api.function("cudaStreamCreateWithPriority",
     "cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags, "
     "int priority)",
-    "[c.cudaError_t, pointer(c.cudaStream_t), c_uint, c_int]")
+    "[c.cudaError_t, loose_pointer(c.cudaStream_t), c_uint, c_int]")
 
 _api.function("cudaStreamGetPriority",
     "cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)",
@@ -2559,23 +2561,23 @@ _api.function("cudaStreamBeginCaptureToGraph",
     "cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, "
     "const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, "
     "size_t numDependencies, enum cudaStreamCaptureMode mode)",
-    "[c.cudaError_t, c.cudaStream_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
+    "[c.cudaError_t, c.cudaStream_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), "
     "pointer(c.cudaGraphEdgeData), c_size_t, c.cudaStreamCaptureMode]",
     per_thread="cudaStreamBeginCaptureToGraph_ptsz")
 
 _api.function("cudaThreadExchangeStreamCaptureMode",
     "cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)",
-    "[c.cudaError_t, pointer(c.cudaStreamCaptureMode)]")
+    "[c.cudaError_t, loose_pointer(c.cudaStreamCaptureMode)]")
 
 _api.function("cudaStreamEndCapture",
     "cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraph_t)]",
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaGraph_t)]",
     per_thread="cudaStreamEndCapture_ptsz")
 
 _api.function("cudaStreamIsCapturing",
     "cudaError_t cudaStreamIsCapturing(cudaStream_t stream, "
     "enum cudaStreamCaptureStatus *pCaptureStatus)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus)]",
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaStreamCaptureStatus)]",
     per_thread="cudaStreamIsCapturing_ptsz")
 
 _api.function("cudaStreamGetCaptureInfo",
@@ -2583,8 +2585,8 @@ _api.function("cudaStreamGetCaptureInfo",
     "enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out, "
     "cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out, "
     "const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaStreamCaptureStatus), pointer(c_ulonglong), "
-    "pointer(c.cudaGraph_t), pointer(pointer(c.cudaGraphNode_t)), "
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaStreamCaptureStatus), "
+    "pointer(c_ulonglong), loose_pointer(c.cudaGraph_t), pointer(pointer(c.cudaGraphNode_t)), "
     "pointer(pointer(c.cudaGraphEdgeData)), pointer(c_size_t)]",
     per_thread="cudaStreamGetCaptureInfo_ptsz")
 
@@ -2592,17 +2594,17 @@ _api.function("cudaStreamUpdateCaptureDependencies",
     "cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, "
     "cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData, "
     "size_t numDependencies, unsigned int flags)",
-    "[c.cudaError_t, c.cudaStream_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), "
-    "c_size_t, c_uint]",
+    "[c.cudaError_t, c.cudaStream_t, loose_pointer(c.cudaGraphNode_t), "
+    "pointer(c.cudaGraphEdgeData), c_size_t, c_uint]",
     per_thread="cudaStreamUpdateCaptureDependencies_ptsz")
 
 _api.function("cudaEventCreate",
     "cudaError_t cudaEventCreate(cudaEvent_t *event)",
-    "[c.cudaError_t, pointer(c.cudaEvent_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEvent_t)]")
 
 _api.function("cudaEventCreateWithFlags",
     "cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaEvent_t), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEvent_t), c_uint]")
 
 _api.function("cudaEventRecord",
     "cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)",
@@ -2633,7 +2635,8 @@ _api.function("cudaEventElapsedTime",
 _api.function("cudaImportExternalMemory",
     "cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out, "
     "const struct cudaExternalMemoryHandleDesc *memHandleDesc)",
-    "[c.cudaError_t, pointer(c.cudaExternalMemory_t), pointer(c.cudaExternalMemoryHandleDesc)]")
+    "[c.cudaError_t, loose_pointer(c.cudaExternalMemory_t), "
+    "pointer(c.cudaExternalMemoryHandleDesc)]")
 
 _api.function("cudaExternalMemoryGetMappedBuffer",
     "cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, "
@@ -2644,7 +2647,7 @@ _api.function("cudaExternalMemoryGetMappedBuffer",
 _api.function("cudaExternalMemoryGetMappedMipmappedArray",
     "cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap, "
     "cudaExternalMemory_t extMem, const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)",
-    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaExternalMemory_t, "
+    "[c.cudaError_t, loose_pointer(c.cudaMipmappedArray_t), c.cudaExternalMemory_t, "
     "pointer(c.cudaExternalMemoryMipmappedArrayDesc)]")
 
 _api.function("cudaDestroyExternalMemory",
@@ -2654,14 +2657,14 @@ _api.function("cudaDestroyExternalMemory",
 _api.function("cudaImportExternalSemaphore",
     "cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out, "
     "const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)",
-    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), "
+    "[c.cudaError_t, loose_pointer(c.cudaExternalSemaphore_t), "
     "pointer(c.cudaExternalSemaphoreHandleDesc)]")
 
 _api.function("cudaSignalExternalSemaphoresAsync",
     "cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, "
     "const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), "
+    "[c.cudaError_t, loose_pointer(c.cudaExternalSemaphore_t), "
     "pointer(c.cudaExternalSemaphoreSignalParams), c_uint, c.cudaStream_t]",
     per_thread="cudaSignalExternalSemaphoresAsync_ptsz")
 
@@ -2669,7 +2672,7 @@ _api.function("cudaWaitExternalSemaphoresAsync",
     "cudaError_t cudaWaitExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray, "
     "const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c.cudaExternalSemaphore_t), "
+    "[c.cudaError_t, loose_pointer(c.cudaExternalSemaphore_t), "
     "pointer(c.cudaExternalSemaphoreWaitParams), c_uint, c.cudaStream_t]",
     per_thread="cudaWaitExternalSemaphoresAsync_ptsz")
 
@@ -2779,7 +2782,7 @@ _api.function("cudaMallocPitch",
 _api.function("cudaMallocArray",
     "cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, "
     "size_t width, size_t height, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c_size_t, "
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c_size_t, "
     "c_size_t, c_uint]")
 
 _api.function("cudaFree",
@@ -2825,20 +2828,20 @@ _api.function("cudaMalloc3D",
 _api.function("cudaMalloc3DArray",
     "cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, "
     "struct cudaExtent extent, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), c.cudaExtent, "
-    "c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), pointer(c.cudaChannelFormatDesc), "
+    "c.cudaExtent, c_uint]")
 
 _api.function("cudaMallocMipmappedArray",
     "cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray, "
     "const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int numLevels, "
     "unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), pointer(c.cudaChannelFormatDesc), "
+    "[c.cudaError_t, loose_pointer(c.cudaMipmappedArray_t), pointer(c.cudaChannelFormatDesc), "
     "c.cudaExtent, c_uint, c_uint]")
 
 _api.function("cudaGetMipmappedArrayLevel",
     "cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray, "
     "cudaMipmappedArray_const_t mipmappedArray, unsigned int level)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaMipmappedArray_const_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), c.cudaMipmappedArray_const_t, c_uint]")
 
 _api.function("cudaMemcpy3D",
     "cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)",
@@ -2871,7 +2874,7 @@ _api.function("cudaArrayGetInfo",
 _api.function("cudaArrayGetPlane",
     "cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray, "
     "unsigned int planeIdx)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaArray_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), c.cudaArray_t, c_uint]")
 
 _api.function("cudaArrayGetMemoryRequirements",
     "cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements "
@@ -3100,8 +3103,8 @@ _api.function("cudaMemRangeGetAttributes",
     "cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, "
     "enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, "
     "size_t count)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), pointer(c.cudaMemRangeAttribute), "
-    "c_size_t, c_void_p, c_size_t]")
+    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), "
+    "loose_pointer(c.cudaMemRangeAttribute), c_size_t, c_void_p, c_size_t]")
 
 _api.function("cudaMemcpyToArray",
     "cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset, "
@@ -3169,12 +3172,13 @@ _api.function("cudaMemPoolSetAccess",
 _api.function("cudaMemPoolGetAccess",
     "cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool, "
     "struct cudaMemLocation *location)",
-    "[c.cudaError_t, pointer(c.cudaMemAccessFlags), c.cudaMemPool_t, pointer(c.cudaMemLocation)]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemAccessFlags), c.cudaMemPool_t, "
+    "pointer(c.cudaMemLocation)]")
 
 _api.function("cudaMemPoolCreate",
     "cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool, "
     "const struct cudaMemPoolProps *poolProps)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemPoolProps)]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), pointer(c.cudaMemPoolProps)]")
 
 _api.function("cudaMemPoolDestroy",
     "cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)",
@@ -3183,13 +3187,13 @@ _api.function("cudaMemPoolDestroy",
 _api.function("cudaMemGetDefaultMemPool",
     "cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool, "
     "struct cudaMemLocation *location, enum cudaMemAllocationType type)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemLocation), "
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), pointer(c.cudaMemLocation), "
     "c.cudaMemAllocationType]")
 
 _api.function("cudaMemGetMemPool",
     "cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location, "
     "enum cudaMemAllocationType type)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), pointer(c.cudaMemLocation), "
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), pointer(c.cudaMemLocation), "
     "c.cudaMemAllocationType]")
 
 _api.function("cudaMemSetMemPool",
@@ -3211,7 +3215,8 @@ _api.function("cudaMemPoolExportToShareableHandle",
 _api.function("cudaMemPoolImportFromShareableHandle",
     "cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool, "
     "void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaMemPool_t), c_void_p, c.cudaMemAllocationHandleType, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaMemPool_t), c_void_p, c.cudaMemAllocationHandleType, "
+    "c_uint]")
 
 _api.function("cudaMemPoolExportPointer",
     "cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData, void *ptr)",
@@ -3251,12 +3256,12 @@ _api.function("cudaGraphicsResourceSetMapFlags",
 _api.function("cudaGraphicsMapResources",
     "cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
+    "[c.cudaError_t, c_int, loose_pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
 
 _api.function("cudaGraphicsUnmapResources",
     "cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, c_int, pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
+    "[c.cudaError_t, c_int, loose_pointer(c.cudaGraphicsResource_t), c.cudaStream_t]")
 
 _api.function("cudaGraphicsResourceGetMappedPointer",
     "cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, "
@@ -3266,12 +3271,12 @@ _api.function("cudaGraphicsResourceGetMappedPointer",
 _api.function("cudaGraphicsSubResourceGetMappedArray",
     "cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, "
     "cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)",
-    "[c.cudaError_t, pointer(c.cudaArray_t), c.cudaGraphicsResource_t, c_uint, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaArray_t), c.cudaGraphicsResource_t, c_uint, c_uint]")
 
 _api.function("cudaGraphicsResourceGetMappedMipmappedArray",
     "cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t *mipmappedArray, "
     "cudaGraphicsResource_t resource)",
-    "[c.cudaError_t, pointer(c.cudaMipmappedArray_t), c.cudaGraphicsResource_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaMipmappedArray_t), c.cudaGraphicsResource_t]")
 
 _api.function("cudaGetChannelDesc",
     "cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc, cudaArray_const_t array)",
@@ -3336,7 +3341,7 @@ _api.define(
 _api.function("cudaLogsRegisterCallback",
     "cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void *userData, "
     "cudaLogsCallbackHandle *callback_out)",
-    "[c.cudaError_t, c.cudaLogsCallback_t, c_void_p, pointer(c.cudaLogsCallbackHandle)]")
+    "[c.cudaError_t, c.cudaLogsCallback_t, c_void_p, loose_pointer(c.cudaLogsCallbackHandle)]")
 
 _api.function("cudaLogsUnregisterCallback",
     "cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)",
@@ -3358,14 +3363,14 @@ _api.function("cudaLogsDumpToMemory",
 
 _api.function("cudaGraphCreate",
     "cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaGraph_t), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraph_t), c_uint]")
 
 _api.function("cudaGraphAddKernelNode",
     "cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaKernelNodeParams *pNodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaKernelNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaKernelNodeParams)]")
 
 _api.function("cudaGraphKernelNodeGetParams",
     "cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, "
@@ -3397,29 +3402,31 @@ _api.function("cudaGraphAddMemcpyNode",
     "cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaMemcpy3DParms *pCopyParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaMemcpy3DParms)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemcpy3DParms)]")
 
 _api.function("cudaGraphAddMemcpyNodeToSymbol",
     "cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, const void *symbol, "
     "const void *src, size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, "
+    "c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemcpyNodeFromSymbol",
     "cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *symbol, "
     "size_t count, size_t offset, enum cudaMemcpyKind kind)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, c.cudaMemcpyKind]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c_size_t, "
+    "c.cudaMemcpyKind]")
 
 _api.function("cudaGraphAddMemcpyNode1D",
     "cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst, const void *src, "
     "size_t count, enum cudaMemcpyKind kind)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c_void_p, c_void_p, c_size_t, c.cudaMemcpyKind]")
 
 _api.function("cudaGraphMemcpyNodeGetParams",
     "cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, "
@@ -3450,8 +3457,8 @@ _api.function("cudaGraphAddMemsetNode",
     "cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaMemsetParams *pMemsetParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaMemsetParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemsetParams)]")
 
 _api.function("cudaGraphMemsetNodeGetParams",
     "cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, "
@@ -3467,8 +3474,8 @@ _api.function("cudaGraphAddHostNode",
     "cudaError_t cudaGraphAddHostNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaHostNodeParams *pNodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaHostNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaHostNodeParams)]")
 
 _api.function("cudaGraphHostNodeGetParams",
     "cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node, "
@@ -3483,28 +3490,28 @@ _api.function("cudaGraphHostNodeSetParams",
 _api.function("cudaGraphAddChildGraphNode",
     "cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c.cudaGraph_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphChildGraphNodeGetGraph",
     "cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraph_t)]")
 
 _api.function("cudaGraphAddEmptyNode",
     "cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t]")
 
 _api.function("cudaGraphAddEventRecordNode",
     "cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c.cudaEvent_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphEventRecordNodeGetEvent",
     "cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaEvent_t)]")
 
 _api.function("cudaGraphEventRecordNodeSetEvent",
     "cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)",
@@ -3513,12 +3520,12 @@ _api.function("cudaGraphEventRecordNodeSetEvent",
 _api.function("cudaGraphAddEventWaitNode",
     "cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c.cudaEvent_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c.cudaEvent_t]")
 
 _api.function("cudaGraphEventWaitNodeGetEvent",
     "cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaEvent_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaEvent_t)]")
 
 _api.function("cudaGraphEventWaitNodeSetEvent",
     "cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)",
@@ -3528,8 +3535,8 @@ _api.function("cudaGraphAddExternalSemaphoresSignalNode",
     "cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode, "
     "cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreSignalNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresSignalNodeGetParams",
     "cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode, "
@@ -3545,8 +3552,8 @@ _api.function("cudaGraphAddExternalSemaphoresWaitNode",
     "cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode, "
     "cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaExternalSemaphoreWaitNodeParams)]")
 
 _api.function("cudaGraphExternalSemaphoresWaitNodeGetParams",
     "cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode, "
@@ -3562,8 +3569,8 @@ _api.function("cudaGraphAddMemAllocNode",
     "cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, "
     "struct cudaMemAllocNodeParams *nodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, pointer(c.cudaMemAllocNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, pointer(c.cudaMemAllocNodeParams)]")
 
 _api.function("cudaGraphMemAllocNodeGetParams",
     "cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node, "
@@ -3573,8 +3580,8 @@ _api.function("cudaGraphMemAllocNodeGetParams",
 _api.function("cudaGraphAddMemFreeNode",
     "cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "c_size_t, c_void_p]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), c_size_t, c_void_p]")
 
 _api.function("cudaGraphMemFreeNodeGetParams",
     "cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)",
@@ -3596,20 +3603,20 @@ _api.function("cudaDeviceSetGraphMemAttribute",
 
 _api.function("cudaGraphClone",
     "cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)",
-    "[c.cudaError_t, pointer(c.cudaGraph_t), c.cudaGraph_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraph_t), c.cudaGraph_t]")
 
 _api.function("cudaGraphNodeFindInClone",
     "cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode, "
     "cudaGraph_t clonedGraph)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraphNode_t, c.cudaGraph_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraphNode_t, c.cudaGraph_t]")
 
 _api.function("cudaGraphNodeGetType",
     "cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNodeType)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraphNodeType)]")
 
 _api.function("cudaGraphNodeGetContainingGraph",
     "cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraph_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraph_t)]")
 
 _api.function("cudaGraphNodeGetLocalId",
     "cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)",
@@ -3629,42 +3636,42 @@ _api.function("cudaGraphExecGetId",
 
 _api.function("cudaGraphGetNodes",
     "cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphGetRootNodes",
     "cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, "
     "size_t *pNumRootNodes)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), pointer(c_size_t)]")
 
 _api.function("cudaGraphGetEdges",
     "cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, "
     "cudaGraphEdgeData *edgeData, size_t *numEdges)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), "
-    "pointer(c.cudaGraphEdgeData), pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), "
+    "loose_pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), pointer(c_size_t)]")
 
 _api.function("cudaGraphNodeGetDependencies",
     "cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, "
     "cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), "
-    "pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraphNode_t), "
+    "pointer(c.cudaGraphEdgeData), pointer(c_size_t)]")
 
 _api.function("cudaGraphNodeGetDependentNodes",
     "cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, "
     "cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData, size_t *pNumDependentNodes)",
-    "[c.cudaError_t, c.cudaGraphNode_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), "
-    "pointer(c_size_t)]")
+    "[c.cudaError_t, c.cudaGraphNode_t, loose_pointer(c.cudaGraphNode_t), "
+    "pointer(c.cudaGraphEdgeData), pointer(c_size_t)]")
 
 _api.function("cudaGraphAddDependencies",
     "cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, "
     "const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), "
-    "pointer(c.cudaGraphEdgeData), c_size_t]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), "
+    "loose_pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t]")
 
 _api.function("cudaGraphRemoveDependencies",
     "cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, "
     "const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)",
-    "[c.cudaError_t, c.cudaGraph_t, pointer(c.cudaGraphNode_t), pointer(c.cudaGraphNode_t), "
-    "pointer(c.cudaGraphEdgeData), c_size_t]")
+    "[c.cudaError_t, c.cudaGraph_t, loose_pointer(c.cudaGraphNode_t), "
+    "loose_pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t]")
 
 _api.function("cudaGraphDestroyNode",
     "cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)",
@@ -3673,17 +3680,17 @@ _api.function("cudaGraphDestroyNode",
 _api.function("cudaGraphInstantiate",
     "cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, "
     "unsigned long long flags)",
-    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
 
 _api.function("cudaGraphInstantiateWithFlags",
     "cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, "
     "unsigned long long flags)",
-    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphExec_t), c.cudaGraph_t, c_ulonglong]")
 
 _api.function("cudaGraphInstantiateWithParams",
     "cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec, cudaGraph_t graph, "
     "cudaGraphInstantiateParams *instantiateParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphExec_t), c.cudaGraph_t, "
+    "[c.cudaError_t, loose_pointer(c.cudaGraphExec_t), c.cudaGraph_t, "
     "pointer(c.cudaGraphInstantiateParams)]",
     per_thread="cudaGraphInstantiateWithParams_ptsz")
 
@@ -3796,7 +3803,7 @@ _api.function("cudaGraphDebugDotPrint",
 _api.function("cudaUserObjectCreate",
     "cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr, "
     "cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaUserObject_t), c_void_p, c.cudaHostFn_t, c_uint, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaUserObject_t), c_void_p, c.cudaHostFn_t, c_uint, c_uint]")
 
 _api.function("cudaUserObjectRetain",
     "cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)",
@@ -3820,8 +3827,9 @@ _api.function("cudaGraphAddNode",
     "cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph, "
     "const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData, "
     "size_t numDependencies, struct cudaGraphNodeParams *nodeParams)",
-    "[c.cudaError_t, pointer(c.cudaGraphNode_t), c.cudaGraph_t, pointer(c.cudaGraphNode_t), "
-    "pointer(c.cudaGraphEdgeData), c_size_t, pointer(c.cudaGraphNodeParams)]")
+    "[c.cudaError_t, loose_pointer(c.cudaGraphNode_t), c.cudaGraph_t, "
+    "loose_pointer(c.cudaGraphNode_t), pointer(c.cudaGraphEdgeData), c_size_t, "
+    "pointer(c.cudaGraphNodeParams)]")
 
 _api.function("cudaGraphNodeSetParams",
     "cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, "
@@ -3854,7 +3862,7 @@ _api.function("cudaGetDriverEntryPoint",
     "cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, "
     "unsigned long long flags, enum cudaDriverEntryPointQueryResult *driverStatus)",
     "[c.cudaError_t, c_char_p, pointer(c_void_p), c_ulonglong, "
-    "pointer(c.cudaDriverEntryPointQueryResult)]",
+    "loose_pointer(c.cudaDriverEntryPointQueryResult)]",
     per_thread="cudaGetDriverEntryPoint_ptsz")
 
 _api.function("cudaGetDriverEntryPointByVersion",
@@ -3862,7 +3870,7 @@ _api.function("cudaGetDriverEntryPointByVersion",
     "unsigned int cudaVersion, unsigned long long flags, "
     "enum cudaDriverEntryPointQueryResult *driverStatus)",
     "[c.cudaError_t, c_char_p, pointer(c_void_p), c_uint, c_ulonglong, "
-    "pointer(c.cudaDriverEntryPointQueryResult)]",
+    "loose_pointer(c.cudaDriverEntryPointQueryResult)]",
     per_thread="cudaGetDriverEntryPointByVersion_ptsz")
 
 _api.function("cudaLibraryLoadData",
@@ -3870,16 +3878,16 @@ _api.function("cudaLibraryLoadData",
     "enum cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, "
     "enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, "
     "unsigned int numLibraryOptions)",
-    "[c.cudaError_t, pointer(c.cudaLibrary_t), c_void_p, pointer(c.cudaJitOption), "
-    "pointer(c_void_p), c_uint, pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaLibrary_t), c_void_p, loose_pointer(c.cudaJitOption), "
+    "pointer(c_void_p), c_uint, loose_pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint]")
 
 _api.function("cudaLibraryLoadFromFile",
     "cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, "
     "enum cudaJitOption *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, "
     "enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, "
     "unsigned int numLibraryOptions)",
-    "[c.cudaError_t, pointer(c.cudaLibrary_t), c_char_p, pointer(c.cudaJitOption), "
-    "pointer(c_void_p), c_uint, pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaLibrary_t), c_char_p, loose_pointer(c.cudaJitOption), "
+    "pointer(c_void_p), c_uint, loose_pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint]")
 
 _api.function("cudaLibraryUnload",
     "cudaError_t cudaLibraryUnload(cudaLibrary_t library)",
@@ -3888,7 +3896,7 @@ _api.function("cudaLibraryUnload",
 _api.function("cudaLibraryGetKernel",
     "cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, "
     "const char *name)",
-    "[c.cudaError_t, pointer(c.cudaKernel_t), c.cudaLibrary_t, c_char_p]")
+    "[c.cudaError_t, loose_pointer(c.cudaKernel_t), c.cudaLibrary_t, c_char_p]")
 
 _api.function("cudaLibraryGetGlobal",
     "cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, "
@@ -3912,7 +3920,7 @@ _api.function("cudaLibraryGetKernelCount",
 _api.function("cudaLibraryEnumerateKernels",
     "cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels, "
     "cudaLibrary_t lib)",
-    "[c.cudaError_t, pointer(c.cudaKernel_t), c_uint, c.cudaLibrary_t]")
+    "[c.cudaError_t, loose_pointer(c.cudaKernel_t), c_uint, c.cudaLibrary_t]")
 
 _api.function("cudaKernelSetAttributeForDevice",
     "cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, "
@@ -3941,12 +3949,13 @@ _api.function("cudaDevSmResourceSplit",
 _api.function("cudaDevResourceGenerateDesc",
     "cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc, "
     "cudaDevResource *resources, unsigned int nbResources)",
-    "[c.cudaError_t, pointer(c.cudaDevResourceDesc_t), pointer(c.cudaDevResource), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaDevResourceDesc_t), pointer(c.cudaDevResource), c_uint]")
 
 _api.function("cudaGreenCtxCreate",
     "cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx, cudaDevResourceDesc_t desc, "
     "int device, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaExecutionContext_t), c.cudaDevResourceDesc_t, c_int, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaExecutionContext_t), c.cudaDevResourceDesc_t, c_int, "
+    "c_uint]")
 
 _api.function("cudaExecutionCtxDestroy",
     "cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)",
@@ -3968,7 +3977,7 @@ _api.function("cudaExecutionCtxGetId",
 _api.function("cudaExecutionCtxStreamCreate",
     "cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream, cudaExecutionContext_t ctx, "
     "unsigned int flags, int priority)",
-    "[c.cudaError_t, pointer(c.cudaStream_t), c.cudaExecutionContext_t, c_uint, c_int]")
+    "[c.cudaError_t, loose_pointer(c.cudaStream_t), c.cudaExecutionContext_t, c_uint, c_int]")
 
 _api.function("cudaExecutionCtxSynchronize",
     "cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)",
@@ -3990,7 +3999,7 @@ _api.function("cudaExecutionCtxWaitEvent",
 
 _api.function("cudaDeviceGetExecutionCtx",
     "cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)",
-    "[c.cudaError_t, pointer(c.cudaExecutionContext_t), c_int]")
+    "[c.cudaError_t, loose_pointer(c.cudaExecutionContext_t), c_int]")
 
 _api.function("cudaGetExportTable",
     "cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)",
@@ -3998,11 +4007,11 @@ _api.function("cudaGetExportTable",
 
 _api.function("cudaGetFuncBySymbol",
     "cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)",
-    "[c.cudaError_t, pointer(c.cudaFunction_t), c_void_p]")
+    "[c.cudaError_t, loose_pointer(c.cudaFunction_t), c_void_p]")
 
 _api.function("cudaGetKernel",
     "cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)",
-    "[c.cudaError_t, pointer(c.cudaKernel_t), c_void_p]")
+    "[c.cudaError_t, loose_pointer(c.cudaKernel_t), c_void_p]")
 
 _api.function("cudaProfilerStart",
     "cudaError_t cudaProfilerStart(void)",
@@ -4026,12 +4035,12 @@ _api.function("cudaGLGetDevices",
 _api.function("cudaGraphicsGLRegisterImage",
     "cudaError_t cudaGraphicsGLRegisterImage(struct cudaGraphicsResource **resource, "
     "GLuint image, GLenum target, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.GLuint, c.GLenum, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.GLuint, c.GLenum, c_uint]")
 
 _api.function("cudaGraphicsGLRegisterBuffer",
     "cudaError_t cudaGraphicsGLRegisterBuffer(struct cudaGraphicsResource **resource, "
     "GLuint buffer, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.GLuint, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.GLuint, c_uint]")
 
 _api.enum("cudaGLMapFlags", c_uint, {
     "cudaGLMapFlagsNone": 0,
@@ -4298,53 +4307,54 @@ _api.define("cudaEglStreamConnection", "pointer(c.CUeglStreamConnection_st)")
 _api.function("cudaGraphicsEGLRegisterImage",
     "cudaError_t cudaGraphicsEGLRegisterImage(struct cudaGraphicsResource **pCudaResource, "
     "EGLImageKHR image, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.EGLImageKHR, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.EGLImageKHR, c_uint]")
 
 _api.function("cudaEGLStreamConsumerConnect",
     "cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection *conn, "
     "EGLStreamKHR eglStream)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.EGLStreamKHR]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.EGLStreamKHR]")
 
 _api.function("cudaEGLStreamConsumerConnectWithFlags",
     "cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection *conn, "
     "EGLStreamKHR eglStream, unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.EGLStreamKHR, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.EGLStreamKHR, c_uint]")
 
 _api.function("cudaEGLStreamConsumerDisconnect",
     "cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection *conn)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection)]")
 
 _api.function("cudaEGLStreamConsumerAcquireFrame",
     "cudaError_t cudaEGLStreamConsumerAcquireFrame(cudaEglStreamConnection *conn, "
     "cudaGraphicsResource_t *pCudaResource, cudaStream_t *pStream, unsigned int timeout)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), pointer(c.cudaGraphicsResource_t), "
-    "pointer(c.cudaStream_t), c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), "
+    "loose_pointer(c.cudaGraphicsResource_t), loose_pointer(c.cudaStream_t), c_uint]")
 
 _api.function("cudaEGLStreamConsumerReleaseFrame",
     "cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn, "
     "cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.cudaGraphicsResource_t, "
-    "pointer(c.cudaStream_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.cudaGraphicsResource_t, "
+    "loose_pointer(c.cudaStream_t)]")
 
 _api.function("cudaEGLStreamProducerConnect",
     "cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn, "
     "EGLStreamKHR eglStream, EGLint width, EGLint height)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.EGLStreamKHR, c.EGLint, c.EGLint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.EGLStreamKHR, c.EGLint, c.EGLint]")
 
 _api.function("cudaEGLStreamProducerDisconnect",
     "cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection *conn)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection)]")
 
 _api.function("cudaEGLStreamProducerPresentFrame",
     "cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection *conn, "
     "cudaEglFrame eglframe, cudaStream_t *pStream)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), c.cudaEglFrame, pointer(c.cudaStream_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), c.cudaEglFrame, "
+    "loose_pointer(c.cudaStream_t)]")
 
 _api.function("cudaEGLStreamProducerReturnFrame",
     "cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection *conn, "
     "cudaEglFrame *eglframe, cudaStream_t *pStream)",
-    "[c.cudaError_t, pointer(c.cudaEglStreamConnection), pointer(c.cudaEglFrame), "
-    "pointer(c.cudaStream_t)]")
+    "[c.cudaError_t, loose_pointer(c.cudaEglStreamConnection), pointer(c.cudaEglFrame), "
+    "loose_pointer(c.cudaStream_t)]")
 
 _api.function("cudaGraphicsResourceGetMappedEglFrame",
     "cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame *eglFrame, "
@@ -4354,7 +4364,7 @@ _api.function("cudaGraphicsResourceGetMappedEglFrame",
 _api.function("cudaEventCreateFromEGLSync",
     "cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t *phEvent, EGLSyncKHR eglSync, "
     "unsigned int flags)",
-    "[c.cudaError_t, pointer(c.cudaEvent_t), c.EGLSyncKHR, c_uint]")
+    "[c.cudaError_t, loose_pointer(c.cudaEvent_t), c.EGLSyncKHR, c_uint]")
 
 _api.function("cudaVDPAUGetDevice",
     "cudaError_t cudaVDPAUGetDevice(int *device, VdpDevice vdpDevice, "
@@ -4369,12 +4379,12 @@ _api.function("cudaVDPAUSetVDPAUDevice",
 _api.function("cudaGraphicsVDPAURegisterVideoSurface",
     "cudaError_t cudaGraphicsVDPAURegisterVideoSurface(struct cudaGraphicsResource **resource, "
     "VdpVideoSurface vdpSurface, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.VdpVideoSurface, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.VdpVideoSurface, c_uint]")
 
 _api.function("cudaGraphicsVDPAURegisterOutputSurface",
     "cudaError_t cudaGraphicsVDPAURegisterOutputSurface(struct cudaGraphicsResource **resource, "
     "VdpOutputSurface vdpSurface, unsigned int flags)",
-    "[c.cudaError_t, pointer(pointer(c.cudaGraphicsResource)), c.VdpOutputSurface, c_uint]")
+    "[c.cudaError_t, loose_pointer(pointer(c.cudaGraphicsResource)), c.VdpOutputSurface, c_uint]")
 _api.constant("CUDART_VERSION", 13050)
 _api.constant("__CUDART_API_VERSION", 13050)
 _api.constant("cudaHostAllocDefault", 0)
@@ -4550,3 +4560,5 @@ _api.elsewhere(
         "cudaWaitExternalSemaphoresAsync_v2", "surfaceReference", "textureReference"
     ]
 )
+
+errors = ErrorClasses(_runtime_statuses)

@@ -69,7 +69,16 @@ def _handles_of_cuda() -> dict[str, str]:
     }
 
 
+def _with_debug_switch(bindings: Bindings) -> Bindings:
+    """Only cuda_ctypes has the objects, and so the switch that makes their launches wait."""
+    if not bindings.api.status.sticky:
+        return bindings
+    status = replace(bindings.api.status, debug_variable="CUDA_CTYPES_DEBUG")
+    return replace(bindings, api=replace(bindings.api, status=status))
+
+
 def _job(all_bindings: list[Bindings]) -> Job:
+    all_bindings = list(map(_with_debug_switch, all_bindings))
     planned = {bindings.api.name: plans(bindings) for bindings in all_bindings}
     report(all_bindings, planned)
     return Job(all_bindings, planned, COMMAND)

@@ -86,6 +86,7 @@ class Record(Declaration):
     pack: int = 0  # as `#pragma pack` asks
     start: tuple[tuple[str, int | float], ...] = ()  # the fields that do not start as zero
     counts: tuple[tuple[str, str], ...] = ()  # a list, and the field that counts its items
+    unknown: tuple[str, ...] = ()  # fields where all bits set mean "not known", or that lead to one
 
 
 @dataclass(frozen=True)

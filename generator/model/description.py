@@ -55,6 +55,8 @@ class Status:
     too_small: str = ""  # answers a call that asks for a count
     out_of_memory: tuple[str, ...] = ("*OUT_OF_MEMORY", "*MemoryAllocation", "*ALLOC_FAILED")
     after_fork: str = ""
+    sticky: tuple[str, ...] = ()  # statuses that earlier work caused, and that end the context
+    debug_variable: str = ""  # the environment variable that helps to find that work
     advice: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -78,6 +80,7 @@ class Api:
     counts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # struct, pointer
     # struct, the field that says which member of its union is in use, member
     unions: Mapping[str, Mapping[str, Mapping[str, str]]] = field(default_factory=dict)
+    unknown: Mapping[str, str] = field(default_factory=dict)  # struct, its fields that may be None
     added: Mapping[str, str] = field(default_factory=dict)  # in a release that no header tells
     fallbacks: Mapping[str, str] = field(default_factory=dict)  # the ending of the older symbol
     starts: Mapping[str, str | Mapping[str, str]] = field(default_factory=dict)

@@ -32,8 +32,10 @@ def with_described_records(header: Header, api: Api) -> Header:
         if isinstance(found, Record):
             fields = tuple(replace(each, use=_use(each.name, api)) for each in found.fields)
             counts = tuple(_counts(found, header, api))
+            globs = [own for records, own in api.unknown.items() if matches(name, records)]
+            unknown = tuple(each.name for each in fields if matches(each.name, globs))
             declarations[name] = replace(
-                found, fields=fields, start=starts.get(name, ()), counts=counts
+                found, fields=fields, start=starts.get(name, ()), counts=counts, unknown=unknown
             )
     return replace(header, declarations=declarations)
 

@@ -44,7 +44,7 @@ def read_api(located: Located, *, quick: bool = False) -> Bindings:
             per_thread = _source(located, LINUX, PER_THREAD_MACRO)
             _add_per_thread_symbols(header, per_thread)
         if not api.headers.linux_only:
-            others.append(_read_for_windows(located, source, header))
+            others.append(_read_for_windows(located, header))
         arm = _source(located, LINUX_ARM)
         if header.may_differ_on_arm or not arm.declares_the_same_as(source):
             others.append(parse_header(arm, LINUX_ARM))
@@ -77,7 +77,7 @@ def _version(located: Located, header: Header) -> str:
     return located.release if api.shipped and api.versions_of == "CUDA" else ""
 
 
-def _read_for_windows(located: Located, linux: Source, header: Header) -> Header:
+def _read_for_windows(located: Located, header: Header) -> Header:
     try:
         return parse_header(_source(located, WINDOWS), WINDOWS)
     except BindgenError as error:
@@ -85,7 +85,9 @@ def _read_for_windows(located: Located, linux: Source, header: Header) -> Header
         reason = f"cannot be read, so Windows gets Linux's declarations ({cause})"
         where = Position(located.paths[0].name, 1)
         header.omissions.append(Omission("the Windows branch", where, reason, valueless=True))
-        return parse_header(linux, WINDOWS)
+        name, size = WINDOWS.wide_character  # Linux's declarations still get Windows' own types
+        own_types = f"__WCHAR_TYPE__={name}", f"__SIZEOF_WCHAR_T__={size}"
+        return parse_header(_source(located, LINUX, *own_types), WINDOWS)
 
 
 def _with_facts_of(linux: Header, other: Header) -> Header:

@@ -47,6 +47,7 @@ _CLASS_ATTRIBUTE = re.compile(
     r"__(class|dict|doc|module|slots|new|init|[gs]etattr|eq|hash|repr|copy|reduce|setstate)__"
     r"|_(align|anonymous|fields|layout|pack|swappedbytes|b_base|b_needsfree|as_parameter)_"
     r"|_(members|settable|start|uses|counts|values|key|shown|tag|type|length|argtypes)_"
+    r"|_(shown_values|limits|unknown|is_checked)_"
     r"|_objects|_(unnamed|padding)\d+|_alignment"
 )
 

@@ -178,8 +178,10 @@ class _Calling:
 
     def _made(self, arguments: list[str]) -> str:
         function = self._plan.function
-        listed = ", ".join(arguments + ["*more"] * function.signature.variadic)
-        return f"_call_{function.name}({listed})"
+        if function.signature.variadic:
+            label = literal(f"{self._call.name}(more)")
+            arguments = [*arguments, f"*{self._call.use('to_variadic', 'more', label)}"]
+        return f"_call_{function.name}({', '.join(arguments)})"
 
     def _first_call(self) -> str:
         return self._made([step.first_call or step.argument for step in self._steps])

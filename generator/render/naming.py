@@ -11,6 +11,7 @@ _OURS = re.compile(
     r"c_[a-z0-9_]+|byref|create_string_buffer|_(api|link|raw|types|find_handle|rare_calls|library\w*)"
     r"|_(status|result|limit|room|each)|_(call|one|handle|asked)_.*"
 )
+EXPORTS = ("available", "check", "errors")  # what every module has besides the header's names
 _IN_CALLS = {"isinstance", "max", "abs", "int", "more", "str", "list"}
 
 
@@ -26,7 +27,7 @@ def parameter_name(name: str) -> str:
 
 @functools.cache
 def _may_be_ours(name: str) -> bool:
-    taken = {"available", "check", *support.definitions(), *support.imported_modules()}
+    taken = {*EXPORTS, *support.definitions(), *support.imported_modules()}
     return name in taken or bool(_OURS.fullmatch(name))
 
 

@@ -24,6 +24,8 @@ from ..model.declarations import (
 from ..model.description import Api, matches
 from ..model.layout import record_layout
 from ..model.primitives import LINUX_ARM, WINDOWS
+from ..model.roles import DeviceMemory
+from ..model.shapes import Shape, shape_of
 from .spelling import Spelling
 from .templating import literal
 
@@ -68,8 +70,8 @@ class Section:
 
 def raw_section(bindings: Bindings, handles: Mapping[str, str], older: Older) -> Section:
     needs: set[str] = {bindings.api.loader}
-    library = bindings.api.identifier
-    entries, *others = (_entries(each, library, handles, older, needs) for each in bindings.headers)
+    api = bindings.api
+    entries, *others = (_entries(each, api, handles, older, needs) for each in bindings.headers)
     elsewhere = {}
     for header, found in zip(bindings.headers[1:], others, strict=True):
         differing = [each for key, each in found.items() if each != entries.get(key)]
@@ -108,24 +110,37 @@ def _library(bindings: Bindings) -> dict[str, object]:
     }
 
 
-def _statuses(bindings: Bindings) -> dict[str, object]:
-    status, header = bindings.api.status, bindings.header
-    codes = header.declarations.get(bindings.status)
+def _status_enum(bindings: Bindings) -> Enum | None:
+    codes = bindings.header.declarations.get(bindings.status)
     if isinstance(codes, Record):
         types = {member.name: member.type for member in codes.fields}
-        codes = header.declaration_of(types[status.member])
-    names = [name for name, _ in codes.members] if isinstance(codes, Enum) else []
+        codes = bindings.header.declaration_of(types[bindings.api.status.member])
+    return codes if isinstance(codes, Enum) else None
+
+
+def failure_names(bindings: Bindings) -> list[str]:
+    """The statuses that have a class in `errors`."""
+    codes, passing = _status_enum(bindings), bindings.api.status.no_failure
+    members = codes.members if codes else ()
+    return [name for name, code in members if code and name not in passing]
+
+
+def _statuses(bindings: Bindings) -> dict[str, object]:
+    status, header, codes = bindings.api.status, bindings.header, _status_enum(bindings)
+    names = failure_names(bindings)
     advice = {
         text: [n for n in names if matches(n, globs)] for globs, text in status.advice.items()
     }
     return {
-        "enum": codes.name if isinstance(codes, Enum) else "",
+        "enum": codes.name if codes else "",
         "member": status.member,
         "name_function": status.name_function,
         "text_function": status.text_function,
         "no_failure": list(filter(None, map(header.number, status.no_failure))),
         "out_of_memory": [name for name in names if matches(name, status.out_of_memory)],
         "after_fork": status.after_fork,
+        "sticky": [name for name in names if matches(name, status.sticky)],
+        "debug_variable": status.debug_variable,
         "advice": {text: named for text, named in advice.items() if named},
     }
 
@@ -149,15 +164,15 @@ def _options(values: Mapping[str, object]) -> dict[str, str]:
 
 
 def _entries(
-    header: Header, library: str, handles: Mapping[str, str], older: Older, needs: set[str]
+    header: Header, api: Api, handles: Mapping[str, str], older: Older, needs: set[str]
 ) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     spelling = Spelling(header, defined=entries)
     for found in header.declarations.values():
         entries[found.name] = (
-            _variable(found, library, spelling)
+            _variable(found, api.identifier, spelling)
             if isinstance(found, Variable)
-            else _entry(found, header, spelling, handles, older)
+            else _entry(found, header, api, spelling, handles, older)
         )
     needs |= spelling.needs
     bound = {*header.declarations, *header.enumerators()}
@@ -195,6 +210,7 @@ def _variable(found: Variable, library: str, spelling: Spelling) -> Entry:
 def _entry(
     found: Declaration,
     header: Header,
+    api: Api,
     spelling: Spelling,
     handles: Mapping[str, str],
     older: Older,
@@ -212,7 +228,8 @@ def _entry(
         case Alias(name, target) | Typedef(name, Named(target)):
             return Entry("alias", name, literal(target))
         case Typedef(name, Primitive() as type):
-            return Entry("constant", name, spelling.ctype(type))
+            kind = "integer" if is_integer_class(found, header, api) else "constant"
+            return Entry(kind, name, spelling.ctype(type))
         case Typedef(name, type):
             return Entry("define", name, literal(spelling.ctype(type)))
         case Opaque(name):
@@ -225,9 +242,17 @@ def _entry(
         case Function(name, signature):
             facts = {"per_thread": found.per_thread_symbol, "since": found.since}
             options = _options({**facts, "older": older.symbols.get(name), "symbol": found.symbol})
-            types = f"[{spelling.signature(signature)}]"
+            addresses = [key for key, role in api.types.items() if isinstance(role, DeviceMemory)]
+            taken = (spelling.parameter(each.type, addresses) for each in signature.parameters)
+            types = f"[{', '.join([spelling.ctype(signature.result), *taken])}]"
             return Entry("function", name, literal(found.prototype), (types,), options)
     raise AssertionError(found)
+
+
+def is_integer_class(found: Typedef, header: Header, api: Api) -> bool:
+    """Whether it converts with `int()`, as cuda-bindings' users expect of NVIDIA's typedefs."""
+    is_letter = header.resolve(found.type) in (CHAR, Primitive("bool"))
+    return api.is_ours and shape_of(found.type, header) is Shape.INTEGER and not is_letter
 
 
 def _record(record: Record, header: Header, spelling: Spelling) -> Entry:
@@ -252,10 +277,13 @@ def _record(record: Record, header: Header, spelling: Spelling) -> Entry:
         "floats": laid_out.has_floats,
         "start": dict(record.start),
         "counts": dict(record.counts),
+        "unknown": () if record.is_union else record.unknown,
         "uses": {name: use for name, use in uses.items() if use},
     }
     kind = "union" if record.is_union else "struct"
     options = _options(traits)
+    if traits["unknown"]:
+        options["base"] = spelling.named("StructWithUnknowns")
     if any(member.width for member in header.members(record)):
         options["fill"] = spelling.named("set_fields_and_bits")
     return Entry(kind, record.name, items=tuple(items), options=options)

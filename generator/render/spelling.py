@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from ..model.declarations import (
     CHAR,
@@ -18,7 +18,10 @@ from ..model.declarations import (
     Signature,
     Type,
 )
+from ..model.description import matches
+from ..model.layout import layout
 from ..model.primitives import PRIMITIVES
+from ..model.shapes import Shape, shape_of, target_of
 from .templating import literal
 
 _BYTE_TYPES = (CHAR, Primitive("unsigned char"), Primitive("uint8_t"))
@@ -82,6 +85,18 @@ class Spelling:
     def signature(self, signature: Signature) -> str:
         types = [signature.result, *(parameter.type for parameter in signature.parameters)]
         return ", ".join(map(self.ctype, types))
+
+    def parameter(self, type: Type, addresses: Iterable[str]) -> str:
+        """Of a raw function. `addresses` are the globs of the typedefs for device addresses."""
+
+        def is_address(each: Type) -> bool:
+            is_wide = shape_of(each, header) is Shape.INTEGER and layout(each, header).size == 8
+            return is_wide and any(matches(name, addresses) for name in header.typedefs_of(each))
+
+        header, target = self._header, target_of(type, self._header)
+        if is_address(target) or shape_of(target, header) in (Shape.HANDLE, Shape.ENUM):
+            return f"{self.named('loose_pointer')}({self.ctype(target)})"
+        return self.named("DeviceAddress") if is_address(type) else self.ctype(type)
 
     def field(self, member: Field) -> str:
         array = self._header.resolve(member.type)

@@ -22,11 +22,9 @@ from ..model.declarations import (
     Variable,
 )
 from .hints import Hints
-from .naming import python_name
+from .naming import EXPORTS, python_name
 from .raw import handle_name, handle_names
 from .wrapping import docstring
-
-_TAKEN = ("available", "check")
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,11 @@ def handle_homes(
     }
 
 
-def raw_stubs(header: Header, handles: Mapping[str, str], homes: Mapping[str, str]) -> list[Stub]:
+def raw_stubs(
+    bindings: Bindings, handles: Mapping[str, str], homes: Mapping[str, str]
+) -> list[Stub]:
     """`homes` tells which other module has the class of a handle that is shared."""
-    hints = Hints(header, handles)
+    header, hints = bindings.header, Hints(bindings.header, handles)
     classes = {handles[tag] for tag in handles.keys() & header.declarations.keys()}
     stubs = (
         stub
@@ -61,7 +61,7 @@ def raw_stubs(header: Header, handles: Mapping[str, str], homes: Mapping[str, st
         if found.name not in classes
         for stub in _stubs(found, header, hints, handles, homes)
     )
-    usable = (stub for stub in stubs if python_name(stub.name) == stub.name not in _TAKEN)
+    usable = (stub for stub in stubs if python_name(stub.name) == stub.name not in EXPORTS)
     # Unlike an annotation, an alias may not look ahead, as a typedef does.
     return sorted(usable, key=lambda stub: stub.kind == "alias")
 
@@ -127,6 +127,7 @@ def _record(record: Record, header: Header, hints: Hints) -> Stub:
     for member in header.members(record):
         if python_name(member.name) == member.name:
             read, written = hints.field(member)
+            read += " | None" * (read == "int" and member.name in record.unknown)
             hint = read if read == written else f"_t.Field[{read}, {written}]"
             items.append(f"{member.name}: {hint}")
             parameters.append(f"{member.name}: {written} = ...")

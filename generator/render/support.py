@@ -17,7 +17,7 @@ ERRORS = [
 # Those whose helpers the body of a checked call may use. A parameter must not hide one of these.
 _MODULES_OF_CALLS = (
     *("arrays", "attributes", "callbacks", "counts", "layer", "memory"),
-    *("owners", "parameters", "rows", "scalars", "conversions"),
+    *("owners", "parameters", "rows", "scalars", "unknowns", "conversions"),
 )
 # What generated code takes from the standard library.
 CTYPES_NAMES = {

@@ -52,6 +52,7 @@ int cuTensorMapEncodeTiled(u64 map, int type, int rank, u64 address, u64 sizes, 
 int cuDevSmResourceSplit(u64 result, int count, u64 input, u64 rest, int flags, int *groups) { *groups = 12; ANSWER(result, count, rest) }
 int cudaMallocManaged(u64 pointer, u64 size, int flags) ANSWER(size, flags)
 int cudaStreamBeginRecaptureToGraph(u64 stream, int mode, u64 graph, void **data) { recapture = data; return 0; }
+int cuStreamCreate(u64 *stream) { *stream = 1ull << 40; return 0; }
 int cudaGraphDestroy() { return 0; }
 int cuUserObjectCreate(u64 *object, void *data, void *function) { host_function = function; host_data = data; return 0; }
 

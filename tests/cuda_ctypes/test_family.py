@@ -1,12 +1,14 @@
 """The libraries that are shipped once, as far as the real ones work without a GPU."""
 
 import ctypes
+import subprocess
 import textwrap
 
 import pytest
 
 from tests.support import nvidia
 from tests.support.building import ROOT, fresh, python, shared_library, sibling
+from tests.support.needs import program
 
 slow = pytest.mark.slow
 PTX = f"code = open({str(ROOT / 'examples/kernels.ptx')!r}, 'rb').read()\n"
@@ -120,6 +122,16 @@ def test_a_read_of_cufile_gives_its_count_or_raises(tmp_path, monkeypatch):
 
 
 @slow
+def test_every_public_export_of_nccl_is_bound():
+    command = [program("nm"), "-D", "--defined-only", "-j", nvidia.library("nccl")]
+    exports = subprocess.check_output(command, text=True).split()
+    nccl = fresh("checked.nccl")
+    missing = [name for name in exports if name.startswith("nccl") and not hasattr(nccl, name)]
+    assert missing == ["ncclResetDebugInitInternal"]
+    assert int(nccl.ncclWindow_t(8)) == 8
+
+
+@slow
 def test_nccl_answers():
     code = """
         assert lib.ncclGetVersion() == lib.NCCL_VERSION_CODE
@@ -138,6 +150,8 @@ def test_nccl_answers():
         ("ncclConfig_t", "CONFIG"),
         ("ncclCollConfig_t", "COLLCONFIG"),
         ("ncclSimInfo_t", "SIM_INFO"),
+        ("ncclCommProperties_t", "COMM_PROPERTIES"),
+        ("ncclDevCommRequirements_t", "DEV_COMM_REQUIREMENTS"),
         ("ncclEncryptionConfig_t", "ENCRYPTION_CONFIG"),
     ],
 )
@@ -148,7 +162,7 @@ def test_a_struct_of_nccl_starts_as_gcc_initializes_it(tmp_path, struct, macro):
         ROOT / "generator/headers/stand_ins/cuda",
     ]
     folders += nvidia.library_wheel("nccl").glob("nvidia/*/include")
-    code = f"#include <nccl.h>\n{struct} start = NCCL_{macro}_INITIALIZER;"
+    code = f"#include <nccl_device/host.h>\n{struct} start = NCCL_{macro}_INITIALIZER;"
     library = shared_library(tmp_path / "start.so", code, *(f"-I{folder}" for folder in folders))
     kind = getattr(fresh("nccl"), struct)
     assert bytes(kind()) == bytes(kind.in_dll(ctypes.CDLL(str(library)), "start"))

@@ -1,7 +1,10 @@
 """NVML's process lists, from libraries that behave as older drivers do."""
 
+import copy
 import ctypes
+import pickle
 import subprocess
+import sys
 
 import pytest
 
@@ -71,6 +74,44 @@ def test_rows_of_either_size_are_read_right(tmp_path, monkeypatch, more, suffix)
             for clears in (0, 1):
                 state = {"processes": count + leaving, "leaving": leaving, "clears": clears}
                 assert listed(nvml, **state) == expected(count), state
+
+
+UNKNOWING = """
+#include <string.h>
+int nvmlDeviceGetComputeRunningProcesses_v3(void *device, unsigned *count, void *rows) {
+    if (rows) memset(rows, 255, 24);
+    *count = 1;
+    return rows ? 0 : 7;
+}
+int nvmlDeviceGetAccountingStats(void *device, unsigned pid, unsigned *stats) {
+    memset(stats, 255, 24);
+    stats[1] = 40;
+    return 0;
+}
+int nvmlDeviceGetRunningProcessDetailList(void *device, void **list) {
+    memset(list[2], 255, 32);
+    return 0;
+}
+"""
+
+
+def test_a_value_that_nvml_does_not_know_is_none_from_a_checked_call(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_CTYPES_NVML", str(shared_library(tmp_path / "nvml.so", UNKNOWING)))
+    nvml = fresh("checked.nvml")
+    [row] = nvml.nvmlDeviceGetComputeRunningProcesses(1)
+    for each in (row, copy.copy(row), pickle.loads(pickle.dumps(row))):
+        assert (each.usedGpuMemory, each.gpuInstanceId, each) == (None, 2**32 - 1, row)
+        assert "usedGpuMemory=None" in repr(each)
+    stats = nvml.nvmlDeviceGetAccountingStats(1, 5)
+    assert (stats.gpuUtilization, stats.memoryUtilization, stats.maxMemoryUsage) == (None, 40, None)
+    own = (nvml.nvmlProcessDetail_v1_t * 1)()
+    details = nvml.nvmlProcessDetailList_t(procArray=own, numProcArrayEntries=1)
+    nvml.nvmlDeviceGetRunningProcessDetailList(1, details)
+    for each in (details.procArray[0], own[0]) if sys.implementation.name == "cpython" else ():
+        assert each.usedGpuMemory is each.usedGpuCcProtectedMemory is None
+    stats = nvml.nvmlAccountingStats_t()
+    sibling(nvml, "nvml").nvmlDeviceGetAccountingStats(1, 5, ctypes.byref(stats))
+    assert stats.maxMemoryUsage == 2**64 - 1
 
 
 def test_our_declarations_of_the_older_lists_are_nvidias():

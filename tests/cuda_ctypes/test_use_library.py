@@ -77,3 +77,16 @@ def test_the_path_of_a_library_that_the_system_found(tmp_path):
     path = fake_driver(tmp_path / "libcuda.so.1")
     code = "import cuda_ctypes; print(cuda_ctypes.library_path('driver'))"
     assert python(code, LD_LIBRARY_PATH=tmp_path) == str(path)
+
+
+def test_a_bare_name_is_found_as_the_systems_loader_finds_it(tmp_path):
+    installed = fake_nccl(tmp_path / "lib" / "libnccl.so.2", 22705)
+    fake_nccl(tmp_path / "libnccl.so.2", 22000)
+    code = """
+import cuda_ctypes
+for _ in range(2):
+    cuda_ctypes.use_library("nccl", "libnccl.so.2")
+    path = cuda_ctypes.library_path("nccl")
+print(path)
+"""
+    assert python(code, cwd=tmp_path, LD_LIBRARY_PATH=installed.parent) == str(installed)

@@ -9,6 +9,18 @@ from ..._support import hints as _t
 
 def available(name: str) -> bool: ...
 def check(status: int) -> None: ...
+class errors:
+    NVRTC_ERROR_OUT_OF_MEMORY: type[_t.CudaError]
+    NVRTC_ERROR_PROGRAM_CREATION_FAILURE: type[_t.CudaError]
+    NVRTC_ERROR_INVALID_INPUT: type[_t.CudaError]
+    NVRTC_ERROR_INVALID_PROGRAM: type[_t.CudaError]
+    NVRTC_ERROR_INVALID_OPTION: type[_t.CudaError]
+    NVRTC_ERROR_COMPILATION: type[_t.CudaError]
+    NVRTC_ERROR_BUILTIN_OPERATION_FAILURE: type[_t.CudaError]
+    NVRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION: type[_t.CudaError]
+    NVRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION: type[_t.CudaError]
+    NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID: type[_t.CudaError]
+    NVRTC_ERROR_INTERNAL_ERROR: type[_t.CudaError]
 
 class nvrtcResult(_t.OpenEnum):
     NVRTC_SUCCESS = 0

@@ -51,4 +51,7 @@ def step_for(call: Call, parameter: Parameter) -> Step:
     name, role = parameter_name(parameter.name), call.plan.roles[parameter.name]
     label = literal(f"{call.name}({name})")
     subject = Subject(parameter, name, parameter.type, call.target(parameter.type), label)
-    return _STEPS[type(role)](call, subject, role)
+    step = _STEPS[type(role)](call, subject, role)
+    if step.result and getattr(call.header.declaration_of(subject.target), "unknown", ()):
+        step.result = call.use("mark_checked", step.result)
+    return step

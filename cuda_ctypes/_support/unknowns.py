@@ -1,0 +1,66 @@
+"""Struct fields in which a library sets all bits to say that it does not know the value.
+
+They read as None once a checked call has filled the struct in. Raw calls leave C's number.
+"""
+
+from __future__ import annotations
+
+import ctypes
+
+from .records import Struct
+from .storage import referents_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class StructWithUnknowns(Struct):
+    """`_unknown_` names those fields, and the pointer fields that lead to such structs."""
+
+    _unknown_: tuple[str, ...] = ()
+    _is_checked_ = False
+
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        if type(value) is int and name in self._unknown_ and _is_from_checked_call(self):
+            return None if value + 1 == 1 << 8 * getattr(type(self), name).size else value
+        return value
+
+    def _shown_values_(self) -> dict[str, Any]:
+        unknown = [name for name in self._unknown_ if getattr(self, name) is None]
+        return {**self._values_(), **dict.fromkeys(unknown)}
+
+    def __copy__(self) -> StructWithUnknowns:
+        copy = super().__copy__()
+        copy._is_checked_ = _is_from_checked_call(self)
+        return copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), {**self._values_(), "_is_checked_": _is_from_checked_call(self)}
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        self._is_checked_ = state.get("_is_checked_", False)
+
+
+def _is_from_checked_call(view: Any) -> bool:
+    """An item of an array, or what a pointer field leads to, is a view of the marked object."""
+    while view is not None and not getattr(view, "_is_checked_", False):
+        view = getattr(view, "_b_base_", None)
+    return view is not None
+
+
+def mark_checked(result: Any) -> Any:
+    """Marks a struct or a list of them, and the caller's arrays that a struct points to."""
+    pending = [result]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, (dict, list, tuple)):
+            pending += each.values() if isinstance(each, dict) else each
+        elif isinstance(each, StructWithUnknowns):
+            each._is_checked_ = True
+            pending += [referents_of(each)] if each._counts_ else []
+        elif isinstance(each, ctypes.Array):
+            vars(each)["_is_checked_"] = True
+    return result
