@@ -27,6 +27,67 @@ NVML_STARTS = {
 }
 NULL_NVML = "int nvmlInit_v2(void) { return 0; } int nvmlInitWithFlags(int flags) { return 0; }"
 
+SETUP = """
+from ctypes import addressof, c_float, c_int, c_size_t, c_void_p
+from cuda.bindings import driver as theirs
+from cuda_ctypes.checked.driver import *
+
+class Buffer:
+    ptr, nbytes, dtype = 0x7F00_0000_0000, 256, "float32"
+
+class Array:
+    __cuda_array_interface__ = {"shape": (64,), "typestr": "<f4", "data": (Buffer.ptr, False)}
+
+address, buffer, array, data = Buffer.ptr, Buffer(), Array(), bytearray(256)
+kernel, stream, nodes = CUfunction(address), CUstream(address), [CUgraphNode(address)] * 4
+their_launch = theirs.cuLaunchKernel
+their_kernel, their_stream = theirs.CUfunction(address), theirs.CUstream(address)
+values, types = (64, 2.0, address, address), (c_int, c_float, c_void_p, c_void_p)
+stored = [kind(value) for kind, value in zip(types, values)]
+addresses, with_buffers = list(map(addressof, stored)), [*stored[:2], buffer, buffer]
+extra = [CU_LAUNCH_PARAM_BUFFER_POINTER, data, CU_LAUNCH_PARAM_BUFFER_SIZE, c_size_t(24), 0]
+config, copy, read_only = CUlaunchConfig(4, 1, 1, 256, 1, 1), CUDA_MEMCPY2D(), memoryview(bytes(256))
+with_attribute = CUlaunchConfig(4, 1, 1, 256, 1, 1, attrs=[CUlaunchAttribute()], numAttrs=1)
+"""
+LAUNCH = "cuLaunchKernel(kernel, 4, 1, 1, 256, 1, 1, 0, stream, {}, {})"
+UNIT = (
+    "theirs.cuLaunchKernel(their_kernel, 4, 1, 1, 256, 1, 1, 0, their_stream, (values, types), 0)"
+)
+# Launches, a tensor map and structs, and then a call for each role that a parameter can have.
+IN_UNITS = {
+    "cuLaunchKernel": LAUNCH.format("stored", None),
+    "cuLaunchKernelEx": "cuLaunchKernelEx(config, kernel, stored, None)",
+    "cuLaunchKernelEx, an attribute": "cuLaunchKernelEx(with_attribute, kernel, stored, None)",
+    "cuLaunchKernel, values and types": LAUNCH.format("(values, types)", None),
+    "cuLaunchKernel, two Buffers": LAUNCH.format("with_buffers", None),
+    "cuLaunchKernel, addresses": LAUNCH.format("addresses", None),
+    "cuTensorMapEncodeTiled": "cuTensorMapEncodeTiled("
+    "7, address, [64, 64], [256], [8, 8], [1, 1], 0, 0, 0, 0)",
+    "setting a field": "copy.Height = 4",
+    "CUDA_MEMCPY2D of eight fields": "CUDA_MEMCPY2D(srcMemoryType=1, srcHost=address, srcPitch=64, "
+    "dstMemoryType=2, dstDevice=address, dstPitch=64, WidthInBytes=64, Height=4)",
+    "value: a float": "cuParamSetf(kernel, 0, 2.0)",
+    "output: a handle": "cuStreamCreate(0)",
+    "in_out": "cuThreadExchangeStreamCaptureMode(0)",
+    "released": "cuMemFree(address)",
+    "reference": "cuMemcpy2D(copy)",
+    "text": "cuModuleGetFunction(address, 'kernel')",
+    "out_text": "cuDeviceGetName(0)",
+    "image": "cuModuleLoadData(b'code')",
+    "memory: written": "cuMemcpyDtoH(data, address, 256)",
+    "memory: read-only": "cuMemcpyHtoD(address, read_only, 256)",
+    "device_memory: a Buffer": "cuMemsetD8(buffer, 0, 256)",
+    "device_memory: an array": "cuMemsetD8(array, 0, 256)",
+    "in_array: four handles": "cuGraphAddEmptyNode(address, nodes)",
+    "out_array": "cuGraphGetNodes(address)",
+    "borrowed": "cuStreamGetCaptureInfo(stream)",
+    "attribute: read": "cuPointerGetAttribute(9, address)",
+    "attribute: set": "cuMemPoolSetAttribute(address, 4, 256)",
+    "options": "cuModuleLoadDataEx(b'code', [5, 6], [data, 256])",
+    "packed": LAUNCH.format(None, "extra"),
+    "callback": "cuStreamAddCallback(stream, slice, None, 0)",
+}
+
 
 class ByHand:
     """What a careful person writes: argtypes, and a test of the status."""
@@ -129,6 +190,16 @@ def calls() -> None:
         print(f"{title:32}{mine * 1e9:6.0f} ns{mine / by_hand:11.2f}{mine / nvidia:17.2f}")
 
 
+def in_units() -> None:
+    names: dict[str, Any] = {}
+    exec(SETUP, names)
+    assert not eval(UNIT, names)[0]  # it returns its errors, and would fail quickly
+    times = per_call({"unit": UNIT, **IN_UNITS}, names, number=200)
+    print(f"in units of cuda-bindings' cuLaunchKernel, {(unit := times.pop('unit')) * 1e9:.0f} ns")
+    for title, seconds in times.items():
+        print(f"{title:36}{seconds * 1e9:6.0f} ns{seconds / unit:7.2f}")
+
+
 def starts(title: str, programs: dict[str, str], environment: dict[str, str]) -> None:
     *others, (_, peer) = from_cold(programs, environment).items()
     for label, seconds in others:
@@ -145,8 +216,12 @@ def main() -> None:
         subprocess.run([*command, "-xc", "-"], input=NULL_NVML, text=True, check=True)
         starts("driver", STARTS, environment)
         starts("NVML", NVML_STARTS, environment)
-        subprocess.run([sys.executable, __file__, "calls"], env=environment, check=True)
+        for part in PARTS:
+            subprocess.run([sys.executable, __file__, part], env=environment, check=True)
+
+
+PARTS = {"calls": calls, "units": in_units}
 
 
 if __name__ == "__main__":
-    calls() if sys.argv[1:] == ["calls"] else main()
+    PARTS[sys.argv[1]]() if sys.argv[1:] else main()

@@ -2,7 +2,7 @@
 """Raw bindings for NCCL (NCCL 2.32)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     c_bool, c_char, c_char_p, c_float, c_int, c_int16, c_int32, c_int64, c_int8, c_size_t, c_ubyte,
@@ -791,8 +791,9 @@ _api.struct("ncclDevCommRequirements", '''[
 start={
     "size": 136, "magic": 3405692655, "version": 23207, "ginContextCount": 4,
     "ginTrafficClass": -2147483648, "ginStrongSignalsRequired": 1, "ginVaSignalsRequired": 1,
-    "ginCustomStride": 1}
-)
+    "ginCustomStride": 1
+},
+counts={"ginCustomArray": "ginCustomArrayCount"})
 _api.alias("ncclDevCommRequirements_t", "ncclDevCommRequirements")
 
 _api.struct("ncclCommProperties", '''[

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 def room_at(address: int, holder: Any) -> tuple[int | None, bool]:
     """The bytes up to the end of the object that it points into, and if that is read-only."""
+    if isinstance(kept := getattr(holder, "_objects", None), dict) and not holder._b_base_:
+        for each in kept.values():  # the usual case, quickly: a list that we made into an array
+            array = each[-1] if type(each) is tuple else None
+            if getattr(array, "_room_", None) and ctypes.addressof(array) == address:
+                return array._room_, False
     found = [
         (start + size - address, read_only)
         for start, size, read_only in _allocations(holder)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import ctypes
+import struct
 
 from .conversions import from_value, is_null, to_integer, to_value, wrong_type
-from .memory import address_of, to_memory
 from .pointers import ctype_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+_ONLY_INT = {int}
+_MOST_PACKERS = 256
+_packers: dict[tuple[Any, int], tuple[Any, Any]] = {}
 
 
 def new_array(kind: Any, length: int) -> Any:
@@ -32,7 +36,26 @@ def items_of(values: Any, label: str) -> list[tuple[Any, str]]:
     return [(value, f"{label}[{i}]") for i, value in enumerate(values)]
 
 
+def _packer(kind: Any, length: int) -> tuple[Any, Any]:
+    """The type of such an array, and for integers a function that packs its items."""
+    if len(_packers) >= _MOST_PACKERS:
+        _packers.clear()
+    code = getattr(ctype := ctype_of(kind), "_type_", None)
+    pack = struct.Struct(f"{length}{code}").pack if code in [*"bBhHiIlLqQ"] else None
+    return _packers.setdefault((kind, length), (ctype * length, pack))
+
+
 def to_array(values: Any, kind: Any, label: str) -> Any:
+    """A C array of `kind`, or None for NULL."""
+    if type(values) is list or type(values) is tuple:
+        array_type, pack = _packers.get((kind, len(values))) or _packer(kind, len(values))
+        if pack and _ONLY_INT.issuperset(map(type, values)):
+            try:
+                return array_type.from_buffer_copy(pack(*values))
+            except struct.error:  # a number is out of range, and the code below says which
+                pass
+        elif hasattr(kind, "_tag_") and {kind}.issuperset(map(type, values)):
+            return array_type(*values)
     if is_null(values):
         return None
     if _is_array_of(values, kind):
@@ -40,38 +63,20 @@ def to_array(values: Any, kind: Any, label: str) -> Any:
     items = [to_value(value, kind, own_label) for value, own_label in items_of(values, label)]
     array = new_array(kind, len(items))
     array[:] = items
-    array._room_ = ctypes.sizeof(array)  # see `room_at`
     array.given = values  # a Buffer among them must last as long
-    return array
-
-
-def to_pointers(values: Any, label: str, extents: Any = None, written: bool = False) -> Any:
-    """A `void **`, each item of which is memory on the host or on the device, or a number."""
-    if is_null(values):
-        return None
-    if _is_array_of(values, ctypes.c_void_p):
-        return values
-    sizes = [*(extents or ()), *[0] * len(items_of(values, label))]
-    items = zip(items_of(values, label), sizes)
-    return pointer_array(
-        [to_memory(value, size, own, written, anywhere=True) for (value, own), size in items]
-    )
-
-
-def pointer_array(pinned: list[Any]) -> Any:
-    """Of what `to_memory` returned. A NULL follows, for the arrays that end at one."""
-    ended = (ctypes.c_void_p * (len(pinned) + 1))(*map(address_of, pinned))
-    array: Any = (ctypes.c_void_p * len(pinned)).from_buffer(ended)
-    array.pinned = pinned
     return array
 
 
 def count_of(ctype: Any, label: str, /, **arrays: Any) -> int:
     """The length that these arrays share. One that is None has no say."""
-    lengths = {name: len(array) for name, array in arrays.items() if array is not None}
-    if len(set(lengths.values())) > 1:
-        raise ValueError(f"{label}: these must have the same length: {lengths}")
-    return to_integer(max(lengths.values(), default=0), ctype, label)
+    count = -1
+    for array in arrays.values():
+        if array is not None and len(array) != count:
+            if count >= 0:
+                lengths = {name: len(each) for name, each in arrays.items() if each is not None}
+                raise ValueError(f"{label}: these must have the same length: {lengths}")
+            count = len(array)
+    return to_integer(count, ctype, label) if count > 127 else max(count, 0)
 
 
 def require_length(array: Any, length: int, label: str) -> None:
@@ -87,7 +92,9 @@ def write_back(array: Any) -> None:
 
 
 def to_list(array: Any, kind: Any, length: int | None = None) -> list[Any]:
-    return [from_value(value, kind) for value in array[:length]]
+    items: list[Any] = array[:length]
+    is_converted = kind in (ctypes.c_char_p, ctypes.c_void_p) or hasattr(kind, "ctype")
+    return [from_value(value, kind) for value in items] if is_converted else list(items)
 
 
 def copy_to_list(address: int | None, kind: Any, length: int) -> list[Any]:

@@ -22,7 +22,7 @@ class Cell:
     def __init__(self, kind: Any, size: int | None = None) -> None:
         natural = _ROOM if kind in (str, list) else ctypes.sizeof(ctype_of(kind))
         self.kind, self.size = kind, natural if size is None else size
-        self.memory = ctypes.create_string_buffer(max(self.size, natural) + _ROOM)
+        self.memory = (ctypes.c_char * (max(self.size, natural) + _ROOM))()
 
     @classmethod
     def holding(cls, value: Any, kind: Any, label: str) -> Cell:

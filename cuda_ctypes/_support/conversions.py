@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # A function without argtypes cuts a Python int to 32 bits. This carries all 64.
 wide = ctypes.c_void_p.from_param
+_INFINITY = float("inf")
 ZERO = 0  # for `is`, the quickest test. A zero that fails it still takes the longer way
 
 
@@ -25,11 +26,21 @@ def wrong_type(value: object, wanted: str, label: str) -> TypeError:
 
 
 def to_number(value: Any, label: str) -> int:
-    """Any integer, or what stands for one: a Buffer, a Device, a c_void_p."""
+    """Any integer, or what stands for one: a device array, a Device, a c_void_p."""
     if isinstance(value, (ctypes.c_void_p, ctypes._Pointer)):
         return to_address(value, label)
-    is_object = hasattr(type(value), "handle") and not hasattr(value, "__index__")
-    return _index(value.handle if is_object and isinstance(value.handle, int) else value, label)
+    if hasattr(value, "__index__") and not getattr(value, "ndim", None):
+        return _index(value, label)
+    if hasattr(type(value), "handle") and isinstance(handle := value.handle, int):
+        return handle
+    is_array = getattr(value, "is_cuda", False) or hasattr(value, "__cuda_array_interface__")
+    return _address_of_array(value, label) if is_array else _index(value, label)
+
+
+def _address_of_array(value: Any, label: str) -> int:
+    from .device_arrays import to_device_pointer  # few programs need it, and it slows the import
+
+    return to_device_pointer(value, 0, label)
 
 
 def _index(value: Any, label: str) -> int:
@@ -49,6 +60,8 @@ def _in_range(value: Any, lowest: int, highest: int, label: str) -> int:
 
 
 def to_integer(value: Any, ctype: Any, label: str) -> int:
+    if type(value) is int and ctype(value).value == value:
+        return value
     span = 2 if ctype is ctypes.c_bool else 1 << 8 * ctypes.sizeof(ctype)
     lowest = -span // 2 if ctype._type_ in "bhilq" else 0
     number = value.value if isinstance(value, ctype) else value
@@ -57,6 +70,8 @@ def to_integer(value: Any, ctype: Any, label: str) -> int:
 
 def to_enum(value: Any, label: str) -> int:
     """Compilers disagree on whether an enum is signed, so both ranges fit."""
+    if isinstance(value, int) and not value >> 32:
+        return value
     return _in_range(value, -(2**31), 2**32 - 1, label)
 
 
@@ -66,7 +81,7 @@ def to_real(value: Any, ctype: Any, label: str) -> Any:
     if not hasattr(value, "__float__"):
         raise wrong_type(value, "a number", label)
     real = ctype(float(value))
-    if abs(real.value) == float("inf") != abs(float(value)):
+    if abs(real.value) == _INFINITY != abs(float(value)):
         raise OverflowError(f"{label} cannot hold {value}")
     return real
 
@@ -78,6 +93,8 @@ def to_device(value: Any, label: str) -> int:
 
 
 def to_handle(value: Any, handle: Any, label: str) -> Any:
+    if type(value) is int and not value >> 64:
+        return handle(value)
     if isinstance(value, handle):
         return value
     # Hand-written bindings such as pynvml's have a handle as a pointer to an empty struct.
@@ -88,41 +105,34 @@ def to_handle(value: Any, handle: Any, label: str) -> Any:
         return handle(to_integer(value, ctypes.c_size_t, label))
     inner = value.handle if hasattr(type(value), "handle") else None  # of a Stream, an Event...
     if not isinstance(inner, handle) and not hasattr(inner, "getPtr"):
-        raise wrong_type(value, f"a {handle.__name__}, an address or None", label)
+        inner = _offered_handle(value, handle, label)
     held = handle(int(inner))
     held._owner_ = value
     return held
 
 
+def _offered_handle(value: Any, handle: Any, label: str) -> Any:
+    """Another library's stream tells its address through `__cuda_stream__`, or as ctypes asks."""
+    if handle._tag_ == "CUstream_st" and hasattr(value, "__cuda_stream__"):
+        offer = value.__cuda_stream__
+        answer = offer() if callable(offer) else offer  # the protocol's first draft was no method
+        if not (isinstance(answer, (tuple, list)) and len(answer) == 2 and answer[0] == 0):
+            raise TypeError(f"{label}: __cuda_stream__ must give (0, address), not {answer!r}")
+        return to_address(answer[1], label)
+    if hasattr(value, "_as_parameter_"):
+        return to_handle(value._as_parameter_, handle, label)
+    raise wrong_type(value, f"a {handle.__name__}, an address or None", label)
+
+
 def to_address(value: Any, label: str) -> int:
+    if type(value) is int and not value >> 64:
+        return value
     if value is None or isinstance(value, (ctypes.c_void_p, ctypes._Pointer, ctypes._CFuncPtr)):  # type: ignore[attr-defined]
         return ctypes.cast(value, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
     is_number = hasattr(value, "__index__") or hasattr(value, "getPtr")
     if not (is_number or isinstance(value, ctypes.c_size_t)) or getattr(value, "ndim", None):
         raise wrong_type(value, "an address (host memory will not do)", label)
     return to_integer(value, ctypes.c_size_t, label)
-
-
-class _Held(int):
-    """An address that keeps its Buffer from being freed before the call is made."""
-
-    owner: object
-
-
-def is_device_memory(value: Any) -> bool:
-    """Whether it is a Buffer. A HostBuffer has `memory`."""
-    kind = type(value)
-    return hasattr(kind, "ptr") and hasattr(kind, "nbytes") and not hasattr(kind, "memory")
-
-
-def to_device_pointer(value: Any, extent: int, label: str) -> int:
-    if not is_device_memory(value):
-        return to_address(value, label)
-    if extent > value.nbytes:
-        raise ValueError(f"{label} has {value.nbytes} bytes, and the call needs {extent}")
-    address = _Held(to_address(value.ptr, label))
-    address.owner = value
-    return address
 
 
 def to_record(value: Any, record: Any, label: str) -> Any:
@@ -151,7 +161,7 @@ def to_filled(value: Any, record: Any, label: str) -> Any:
 def to_text(value: Any, label: str) -> bytes | None:
     if value is None:
         return None
-    if not isinstance(value, (str, bytes, os.PathLike)):
+    if not isinstance(value, (str, bytes)) and not hasattr(value, "__fspath__"):
         raise wrong_type(value, "a str, bytes or a path", label)
     text = os.fsencode(value)
     if b"\0" in text:
@@ -169,21 +179,27 @@ def to_wide_text(value: Any, label: str) -> Any:
 
 def to_value(value: Any, kind: Any, label: str) -> Any:
     """What can be stored in a `kind`, which is a ctypes type or an enum."""
+    if type(value) is kind and hasattr(kind, "_tag_"):
+        return value
     if hasattr(kind, "ctype"):
         return to_enum(value, label)
     if kind is ctypes.c_char_p:
         return to_text(value, label)
     if kind is ctypes.c_void_p:
-        return to_device_pointer(value, 0, label)
+        return to_address(value, label) if type(value) is int else _address_of_array(value, label)
     if issubclass(kind, ctypes.c_void_p):
         return to_handle(value, kind, label)
     if kind in (ctypes.c_float, ctypes.c_double):
         return to_real(value, kind, label)
     if issubclass(kind, ctypes._SimpleCData):
-        return to_integer(
-            value if isinstance(value, kind) else to_number(value, label), kind, label
-        )
+        is_plain = isinstance(value, (int, kind))
+        return to_integer(value if is_plain else to_number(value, label), kind, label)
     return to_record(value, kind, label)
+
+
+def items_spanned(count: int, stride: int, length: int = 1) -> int:
+    """From the first item to the last, of `count` runs of `length` that start `stride` apart."""
+    return (count - 1) * abs(stride) + length if count > 0 and length > 0 else 0
 
 
 def require_positive(number: int, label: str) -> None:

@@ -35,7 +35,9 @@ def require_counts(value: Any, /, *paths: str, **only_if: int) -> None:
 
     For a path into a union, `only_if` has the field of `value` that says which member is in use.
     """
-    if isinstance(value, (ctypes.Array, list)):
+    if paths == ("",) and not only_if and hasattr(value, "_counts_"):  # the usual case, quickly
+        require_own_counts(value)
+    elif isinstance(value, (ctypes.Array, list)):
         # The items of a list that we copied into an array still have what they point to.
         for item in getattr(value, "given", value):
             require_counts(item, *paths, **only_if)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ctypes
 
-from .arrays import to_array, to_pointers
-from .conversions import is_device_memory, to_handle, to_number, to_text
+from .arrays import to_array
+from .conversions import to_handle, to_number, to_text
+from .device_arrays import is_device_memory
 from .memory import address_of, room_in, to_memory
 from .parameters import to_parameters
+from .pointer_arrays import to_pointers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +36,9 @@ def _to_pointer(value: Any, kind: Any, label: str, use: str) -> Any:
         return value
     if target and isinstance(value, (list, tuple)):
         if target is not ctypes.c_void_p:
-            return to_array(value, target, label)
+            array = to_array(value, target, label)
+            array._room_ = ctypes.sizeof(array)  # see `room_at`
+            return array
         return (to_parameters if use == "storage" else to_pointers)(value, label)
     if target and isinstance(value, target) and target is not ctypes.c_void_p:
         return ctypes.pointer(value)
@@ -42,7 +46,8 @@ def _to_pointer(value: Any, kind: Any, label: str, use: str) -> Any:
         return ctypes.cast(value, kind)  # `POINTER(CUdeviceptr)` is not `POINTER(c_ulonglong)`
     if target and isinstance(value, (ctypes.Array, ctypes._Pointer, ctypes.Structure)):
         return value  # ctypes sees whether it is of the right type
-    memory = to_memory(value, 0, label, written=use != "read", anywhere=True)
+    typed = target if target is not ctypes.c_char and not hasattr(target, "_length_") else None
+    memory = to_memory(value, 0, label, written=use != "read", anywhere=True, kind=typed)
     if target and not is_device_memory(value) and (room_in(value) or 0) % ctypes.sizeof(target):
         raise ValueError(f"{label} points to items of {ctypes.sizeof(target)} bytes")
     # The struct keeps what the pointer keeps: here, an array that has `memory` as an attribute.

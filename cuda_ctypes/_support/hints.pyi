@@ -47,10 +47,17 @@ class OnDevice(Protocol):
     @property
     def nbytes(self) -> int: ...
 
+class CudaArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
+
+class CudaStream(Protocol):
+    def __cuda_stream__(self) -> Any: ...
+
 # What checked calls take.
 Address: TypeAlias = int | ctypes.c_void_p | ctypes._Pointer[Any] | None
 HandleOf: TypeAlias = _Read | Owner[_Read] | int | None
-DevicePointer: TypeAlias = Address | OnDevice
+DevicePointer: TypeAlias = Address | OnDevice | CudaArray
 Device: TypeAlias = int | Owner[int]
 Memory: TypeAlias = Buffer | _CArgObject | DevicePointer
 Scalar: TypeAlias = complex | Memory

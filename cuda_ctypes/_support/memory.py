@@ -6,15 +6,10 @@ import ctypes
 import sys
 
 from .allocations import room_at
-from .conversions import (
-    is_device_memory,
-    to_address,
-    to_device_pointer,
-    to_integer,
-    to_text,
-    wide,
-    wrong_type,
-)
+from .conversions import to_address, to_integer, to_text, wide, wrong_type
+from .declarations import Lookup
+from .device_arrays import is_device_memory, to_device_pointer
+from .elements import elements_on_host, require_elements
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +18,9 @@ if TYPE_CHECKING:
 # An empty array over a buffer has its address, and stops it from being resized or freed.
 _Pin = ctypes.c_char * 0
 _POINTERS = (ctypes.c_void_p, ctypes.c_char_p, ctypes._Pointer, type(ctypes.byref(_Pin())))
+_PyBuffer = ctypes.c_void_p * 16  # room for CPython's Py_buffer, which starts with the address
+# Functions of our own, on which no other package can have set `argtypes`.
+_python: Any = Lookup(lambda name: ctypes.pythonapi[name])
 _MOST_TYPES = 256
 _types_hold_objects: dict[type, bool] = {}
 
@@ -34,14 +32,23 @@ def to_memory(
     written: bool = False,
     on_device: bool = False,
     anywhere: bool = False,
+    kind: Any = None,
 ) -> Any:
-    """A pointer argument, for a call that reads or writes `extent` bytes."""
+    """A pointer argument, for a call that reads or writes `extent` bytes, as items of `kind`.
+
+    If it is both `on_device` and `anywhere`, the only host memory that will do is a HostBuffer.
+    """
+    if type(value) is int and not value >> 64:
+        return wide(value)
+    on_device = on_device and not (anywhere and hasattr(type(value), "memory"))
     if on_device or (anywhere and is_device_memory(value)):
-        address = to_device_pointer(value, extent, label)
+        address = to_device_pointer(value, extent, label, kind, written)
         return wide(address) if type(address) is int else _holding(address)
     if value is None or isinstance(value, int):
         return wide(to_address(value, label))
     if isinstance(value, _POINTERS):
+        if kind is not None and (target := _pointed_to(value)) is not None:
+            require_elements(elements_on_host(target, memoryview(target)), kind, label)
         room, read_only = _behind(value)
         _require_room(value, room, extent, written and read_only, label)
         return ctypes.cast(value, ctypes.c_void_p) if isinstance(value, ctypes._Pointer) else value
@@ -50,9 +57,7 @@ def to_memory(
     except TypeError:
         if hasattr(value, "getPtr") and hasattr(value, "__int__"):  # of cuda-bindings
             return wide(to_address(value, label))
-        if not hasattr(type(value), "memory"):  # as a HostBuffer has
-            raise wrong_type(value, "host memory: a buffer or an address", label) from None
-        view = value.memory
+        view = _view_of_object(value, label)
     if type(value) is not bytearray:
         _refuse_objects(view, label)
         # Reading `ptr` tells a HostBuffer that work which it cannot see may use its memory.
@@ -60,6 +65,8 @@ def to_memory(
             _ = value.ptr
     if view.readonly and not view.ndim and hasattr(value, "__index__"):
         raise TypeError(f"{label} is a scalar: pass int(x) for an address, or an array for memory")
+    if kind is not None:
+        require_elements(elements_on_host(value, view), kind, label)
     if not view.c_contiguous:
         raise ValueError(f"{label} is not contiguous in C order")
     if extent > view.nbytes or (written and view.readonly):
@@ -67,15 +74,31 @@ def to_memory(
     return _pin_read_only(view) if view.readonly else _Pin.from_buffer(view)
 
 
+def _pointed_to(pointer: Any) -> Any:
+    """An object of the type that a ctypes pointer points to, or None if it is untyped."""
+    return (
+        pointer._type_() if isinstance(pointer, ctypes._Pointer) else getattr(pointer, "_obj", None)
+    )
+
+
+def _view_of_object(value: Any, label: str) -> Any:
+    """The memory of a HostBuffer, or of a tensor on the host."""
+    if hasattr(type(value), "memory"):
+        return value.memory
+    if getattr(value, "is_cpu", False):
+        return memoryview(value.detach().numpy())
+    raise wrong_type(value, "host memory: a buffer or an address", label) from None
+
+
 def _refuse_objects(view: memoryview, label: str) -> None:
-    """C would read their addresses for data, or overwrite them and crash Python."""
+    """C would read the addresses of Python objects as data, or overwrite them and crash."""
     codes = "".join(view.format.split(":")[::2])  # between two colons stands a field's name
     if "O" in codes or holds_objects(getattr(view, "obj", None)):  # a cast view tells only "B"
         raise TypeError(f"{label} holds Python objects, not numbers")
 
 
 def holds_objects(data: Any) -> bool:
-    """At any depth of a NumPy record or a ctypes one."""
+    """Whether an array has Python objects in it, at any depth of a NumPy or ctypes record."""
     kind = type(data)
     if (is_in_type := _types_hold_objects.get(kind)) is None:  # each launch with a struct asks
         if len(_types_hold_objects) >= _MOST_TYPES:
@@ -125,17 +148,19 @@ def _pin_read_only(view: Any) -> Any:
     if sys.implementation.name == "pypy":
         address = view._pypy_raw_address()
     else:
-        description = (ctypes.c_void_p * 16)()  # a Py_buffer, which starts with the address
-        ctypes.pythonapi["PyObject_GetBuffer"](ctypes.py_object(view), description, 0)
+        description = _PyBuffer()
+        _python.PyObject_GetBuffer(ctypes.py_object(view), description, 0)
         address = description[0] or 0
-        ctypes.pythonapi["PyBuffer_Release"](description)
+        _python.PyBuffer_Release(description)
     pin: Any = _Pin.from_address(address)
     pin.view = view
     return pin
 
 
 def address_of(memory: Any) -> int:
-    """Of what `to_memory` returned, which must outlive the use of the address."""
+    """The address of what `to_memory` returned. Keep that alive while the address is in use."""
+    if type(memory) is int:
+        return memory
     if isinstance(memory, ctypes.Array):  # a cast would tie it into a cycle
         return ctypes.addressof(memory)
     return ctypes.cast(memory, ctypes.c_void_p).value or 0
@@ -166,4 +191,4 @@ def _promoted(value: Any, label: str) -> Any:
     if hasattr(value, "__index__") and not getattr(value, "ndim", None):
         kind = ctypes.c_int64 if value.__index__() < 0 else ctypes.c_uint64
         return kind(to_integer(value, kind, label))
-    return value
+    return to_memory(value, 0, label, anywhere=True) if is_device_memory(value) else value

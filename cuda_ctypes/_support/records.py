@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     AnyRecord = TypeVar("AnyRecord", bound="Record")
 
+_set_field = object.__setattr__
+
 
 def _deciding(left: Any, right: Any) -> tuple[Any, Any]:
     """The first pair that differs. Tuples' own comparison takes a NaN for equal on PyPy."""
@@ -49,34 +51,46 @@ class Record:
     _members_: ClassVar[dict[str, tuple[Any, ...]]]  # name -> (declared type, width of a bit-field)
     # name -> (ctypes type, width), through anonymous members too
     _settable_: ClassVar[dict[str, tuple[Any, ...]]]
+    # name -> the least int that does not fit. One from 0 up to there needs no other check.
+    _limits_: ClassVar[dict[str, int]] = {}
     _start_: ClassVar[dict[str, Any]] = {}  # the fields that do not start as zero
     _uses_: ClassVar[dict[str, str]] = {}  # see `to_field`
     _counts_: ClassVar[dict[str, str]] = {}  # a pointer or an array -> the field that counts it
 
     def __init__(self, /, *values: Any, **named: Any) -> None:
-        given = dict(zip(self._members_, values))
+        if not (values or named or self._start_):
+            return None
+        given = dict(zip(self._members_, values)) if values else {}
         if len(given) < len(values):
             raise TypeError(f"{type(self).__name__} has only {len(given)} fields")
-        for name in named:
-            if name in given or name not in self._settable_:
-                problem = "got two values for" if name in given else "has no field"
-                raise TypeError(f"{type(self).__name__} {problem} {name!r}")
+        if given and (twice := given.keys() & named):
+            raise TypeError(f"{type(self).__name__} got two values for {min(twice)!r}")
+        limits = self._limits_
         for name, value in {**self._start_, **given, **named}.items():
-            setattr(self, name, value)
-        # A later assignment is not held to this, as a list and its count change one at a time.
+            if isinstance(value, int) and 0 <= value < limits.get(name, 0):
+                _set_field(self, name, value)
+            elif name in self._settable_ or name in given:
+                setattr(self, name, value)
+            else:
+                raise TypeError(f"{type(self).__name__} has no field {name!r}")
+        # A later assignment is not checked, since a list and its count change one at a time.
         if self._counts_ and (given or named):
-            from .counts import require_own_counts
+            for count in self._counts_.values():
+                if getattr(self, count):
+                    from .counts import require_own_counts
 
-            require_own_counts(self)
+                    return require_own_counts(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self._settable_:
-            kind, *width = self._settable_[name]
-            label = f"{type(self).__name__}.{name}"
-            value = _checked(value, kind, label, self._uses_.get(name, ""), *width)
+        if isinstance(value, int) and 0 <= value < self._limits_.get(name, 0):
+            pass
+        elif field := self._settable_.get(name):
+            if type(value) is not field[0]:
+                label = f"{type(self).__name__}.{name}"
+                value = _checked(value, field[0], label, self._uses_.get(name, ""), *field[1:])
         elif not name.startswith("_") and "_members_" in vars(type(self)):  # a subclass may
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-        object.__setattr__(self, name, value)
+        _set_field(self, name, value)
 
     @classmethod
     def from_buffer_copy(cls: Any, source: Any, offset: int = 0) -> Any:
@@ -279,5 +293,10 @@ def set_fields(record: Any, declared: list[tuple[Any, ...]]) -> None:
         if natural < ctypes.alignment(filler) <= record._align_:
             fields.append(("_alignment", filler * 0))
             break
+    record._limits_ = {
+        name: 1 << 8 * ctypes.sizeof(kind)
+        for name, (kind, *width) in record._settable_.items()
+        if getattr(kind, "_type_", None) in [*"bBhHiIlLqQP"] and not width
+    }
     record._anonymous_ = anonymous
     record._fields_ = fields

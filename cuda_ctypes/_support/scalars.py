@@ -5,7 +5,8 @@ from __future__ import annotations
 import ctypes
 import struct
 
-from .conversions import is_device_memory, wrong_type
+from .conversions import wrong_type
+from .device_arrays import is_device_memory
 from .memory import to_memory
 
 TYPE_CHECKING = False
@@ -14,23 +15,35 @@ if TYPE_CHECKING:
 
 
 class Scalar:
-    """`code` is its format for `struct`, twice for a complex number, and empty if unknown."""
+    """`code` is its format for `struct`, twice for a complex number, and empty if unknown.
+
+    `kind` is the type that the pointer points to, unless it is a `void *`.
+    """
 
     def __init__(
-        self, value: Any, code: str, label: str, on_device: bool = False, written: bool = False
+        self,
+        value: Any,
+        code: str,
+        label: str,
+        on_device: bool = False,
+        written: bool = False,
+        kind: Any = None,
     ) -> None:
         self._code, self._cell = code, None
-        is_array = bool(getattr(value, "ndim", None))
+        is_on_device = type(value) is not float and is_device_memory(value)
+        is_array = is_on_device or bool(getattr(value, "ndim", None))
         is_number = (hasattr(value, "__float__") or isinstance(value, complex)) and not is_array
         if on_device and ((is_number and not written) or (value is None and written)):
             wanted = "a Buffer or a c_void_p, as the pointer mode is the device's"
             raise wrong_type(value, wanted, label)
-        if not on_device and is_device_memory(value):
+        if is_on_device and not on_device:
             raise TypeError(f"{label} is on the device, but the pointer mode is the host's")
         if on_device or not (value is None if written else is_number):
             if value is None and not on_device:
                 raise wrong_type(value, "a number", label)
-            self.pointer = to_memory(value, struct.calcsize(code), label, written, on_device)
+            # Behind a `void *`, a library may take a complex type to mean its real one.
+            extent = struct.calcsize(code if kind or written else code[:1])
+            self.pointer = to_memory(value, extent, label, written, on_device, kind=kind)
         elif not code:
             raise wrong_type(value, "a buffer, as the bindings do not know its type", label)
         else:

@@ -2,7 +2,7 @@
 """Checked bindings for cuFile."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_bool, c_int, c_long, c_size_t, c_ssize_t, c_uint, c_void_p, create_string_buffer
@@ -14,9 +14,7 @@ from .._support.arrays import (
 from .._support.conversions import (
     ZERO, from_text, to_address, to_enum, to_handle, to_integer, to_reference, to_text, wide
 )
-from .._support.counts import require_counts
 from .._support.layer import Link
-from .._support.memory import address_of, to_memory
 from .._support.owners import keep_until_released, release, to_owned
 from ..cufile import _api, _cufile, _cufile_statuses
 
@@ -31,10 +29,29 @@ _one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _one_c_void_p = c_void_p * 1
 _handle_CUstream_st = None
+_has_counts = False
+_has_memory = False
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from .._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_memory():
+    global address_of
+    global to_memory
+    global _has_memory
+    from .._support.memory import address_of, to_memory
+    _has_memory = True
 
 
 def cuFileHandleRegister(descr):
     """CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)
+
+    Returns fh: int.
 
     Symbol: cuFileHandleRegister
     """
@@ -50,6 +67,8 @@ def cuFileHandleRegister(descr):
 def cuFileHandleDeregister(fh):
     """void cuFileHandleDeregister(CUfileHandle_t fh)
 
+    Returns None.
+
     Symbol: cuFileHandleDeregister
     """
     fh = to_address(to_owned(fh, "cuFileHandleDeregister(fh)"), "cuFileHandleDeregister(fh)")
@@ -60,8 +79,11 @@ def cuFileHandleDeregister(fh):
 def cuFileBufRegister(bufPtr_base, length, flags):
     """CUfileError_t cuFileBufRegister(const void *bufPtr_base, size_t length, int flags)
 
+    Returns None.
+
     Symbol: cuFileBufRegister
     """
+    _has_memory or _import_memory()
     if not isinstance(length, int) or length >> 64:
         length = to_integer(length, c_size_t, "cuFileBufRegister(length)")
     if not isinstance(flags, int) or flags >> 31:
@@ -75,8 +97,11 @@ def cuFileBufRegister(bufPtr_base, length, flags):
 def cuFileBufDeregister(bufPtr_base):
     """CUfileError_t cuFileBufDeregister(const void *bufPtr_base)
 
+    Returns None.
+
     Symbol: cuFileBufDeregister
     """
+    _has_memory or _import_memory()
     bufPtr_base = to_memory(bufPtr_base, 0, "cuFileBufDeregister(bufPtr_base)", anywhere=True)
     _status = _call_cuFileBufDeregister(bufPtr_base)
     if _status.err:
@@ -87,8 +112,11 @@ def cuFileRead(fh, bufPtr_base, size, file_offset, bufPtr_offset):
     """ssize_t cuFileRead(CUfileHandle_t fh, void *bufPtr_base, size_t size, off_t file_offset,
         off_t bufPtr_offset)
 
+    Returns result: int.
+
     Symbol: cuFileRead
     """
+    _has_memory or _import_memory()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileRead(fh)")
     if not isinstance(size, int) or size >> 64:
@@ -113,8 +141,11 @@ def cuFileWrite(fh, bufPtr_base, size, file_offset, bufPtr_offset):
     """ssize_t cuFileWrite(CUfileHandle_t fh, const void *bufPtr_base, size_t size,
         off_t file_offset, off_t bufPtr_offset)
 
+    Returns result: int.
+
     Symbol: cuFileWrite
     """
+    _has_memory or _import_memory()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileWrite(fh)")
     if not isinstance(size, int) or size >> 64:
@@ -137,6 +168,8 @@ def cuFileWrite(fh, bufPtr_base, size, file_offset, bufPtr_offset):
 def cuFileDriverOpen():
     """CUfileError_t cuFileDriverOpen(void)
 
+    Returns None.
+
     Symbol: cuFileDriverOpen
     """
     _status = _call_cuFileDriverOpen()
@@ -146,6 +179,8 @@ def cuFileDriverOpen():
 
 def cuFileDriverClose():
     """CUfileError_t cuFileDriverClose_v2(void)
+
+    Returns None.
 
     Symbol: cuFileDriverClose_v2
     """
@@ -160,6 +195,8 @@ cuFileDriverClose_v2 = cuFileDriverClose
 def cuFileUseCount():
     """long cuFileUseCount(void)
 
+    Returns result: int.
+
     Symbol: cuFileUseCount
     """
     _result = _call_cuFileUseCount()
@@ -168,6 +205,8 @@ def cuFileUseCount():
 
 def cuFileDriverGetProperties():
     """CUfileError_t cuFileDriverGetProperties(CUfileDrvProps_t *props)
+
+    Returns props: CUfileDrvProps.
 
     Symbol: cuFileDriverGetProperties
     """
@@ -180,6 +219,8 @@ def cuFileDriverGetProperties():
 
 def cuFileDriverSetPollMode(poll, poll_threshold_size):
     """CUfileError_t cuFileDriverSetPollMode(bool poll, size_t poll_threshold_size)
+
+    Returns None.
 
     Symbol: cuFileDriverSetPollMode
     """
@@ -197,6 +238,8 @@ def cuFileDriverSetPollMode(poll, poll_threshold_size):
 def cuFileDriverSetMaxDirectIOSize(max_direct_io_size):
     """CUfileError_t cuFileDriverSetMaxDirectIOSize(size_t max_direct_io_size)
 
+    Returns None.
+
     Symbol: cuFileDriverSetMaxDirectIOSize
     """
     if not isinstance(max_direct_io_size, int) or max_direct_io_size >> 64:
@@ -210,6 +253,8 @@ def cuFileDriverSetMaxDirectIOSize(max_direct_io_size):
 
 def cuFileDriverSetMaxCacheSize(max_cache_size):
     """CUfileError_t cuFileDriverSetMaxCacheSize(size_t max_cache_size)
+
+    Returns None.
 
     Symbol: cuFileDriverSetMaxCacheSize
     """
@@ -225,6 +270,8 @@ def cuFileDriverSetMaxCacheSize(max_cache_size):
 def cuFileDriverSetMaxPinnedMemSize(max_pinned_size):
     """CUfileError_t cuFileDriverSetMaxPinnedMemSize(size_t max_pinned_size)
 
+    Returns None.
+
     Symbol: cuFileDriverSetMaxPinnedMemSize
     """
     if not isinstance(max_pinned_size, int) or max_pinned_size >> 64:
@@ -238,6 +285,8 @@ def cuFileDriverSetMaxPinnedMemSize(max_pinned_size):
 
 def cuFileBatchIOSetUp(nr):
     """CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned nr)
+
+    Returns batch_idp: int.
 
     Symbol: cuFileBatchIOSetUp
     """
@@ -253,6 +302,8 @@ def cuFileBatchIOSetUp(nr):
 def cuFileBatchIOSubmit(batch_idp, iocbp, flags):
     """CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned nr,
         CUfileIOParams_t *iocbp, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuFileBatchIOSubmit
     """
@@ -270,6 +321,8 @@ def cuFileBatchIOSubmit(batch_idp, iocbp, flags):
 def cuFileBatchIOGetStatus(batch_idp, min_nr, nr, timeout):
     """CUfileError_t cuFileBatchIOGetStatus(CUfileBatchHandle_t batch_idp, unsigned min_nr,
         unsigned *nr, CUfileIOEvents_t *iocbp, struct timespec *timeout)
+
+    Returns iocbp: list[CUfileIOEvents].
 
     Symbol: cuFileBatchIOGetStatus
     """
@@ -289,6 +342,8 @@ def cuFileBatchIOGetStatus(batch_idp, min_nr, nr, timeout):
 def cuFileBatchIOCancel(batch_idp):
     """CUfileError_t cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp)
 
+    Returns None.
+
     Symbol: cuFileBatchIOCancel
     """
     if not isinstance(batch_idp, int) or batch_idp >> 64:
@@ -300,6 +355,8 @@ def cuFileBatchIOCancel(batch_idp):
 
 def cuFileBatchIODestroy(batch_idp):
     """void cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp)
+
+    Returns None.
 
     Symbol: cuFileBatchIODestroy
     """
@@ -314,8 +371,11 @@ def cuFileReadAsync(fh, bufPtr_base, size_p, file_offset_p, bufPtr_offset_p, byt
     """CUfileError_t cuFileReadAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p,
         off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_read_p, CUstream stream)
 
+    Returns None.
+
     Symbol: cuFileReadAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileReadAsync(fh)")
     if type(stream) is not _handle_CUstream_st:
@@ -328,15 +388,19 @@ def cuFileReadAsync(fh, bufPtr_base, size_p, file_offset_p, bufPtr_offset_p, byt
     bufPtr_base = to_memory(
         bufPtr_base, 0, "cuFileReadAsync(bufPtr_base)", written=True, anywhere=True
     )
-    size_p = to_memory(size_p, size_of(c_size_t), "cuFileReadAsync(size_p)", written=True)
+    size_p = to_memory(
+        size_p, size_of(c_size_t), "cuFileReadAsync(size_p)", written=True, kind=c_size_t
+    )
     file_offset_p = to_memory(
-        file_offset_p, size_of(c_long), "cuFileReadAsync(file_offset_p)", written=True
+        file_offset_p, size_of(c_long), "cuFileReadAsync(file_offset_p)", written=True, kind=c_long
     )
     bufPtr_offset_p = to_memory(
-        bufPtr_offset_p, size_of(c_long), "cuFileReadAsync(bufPtr_offset_p)", written=True
+        bufPtr_offset_p, size_of(c_long), "cuFileReadAsync(bufPtr_offset_p)", written=True,
+        kind=c_long
     )
     bytes_read_p = to_memory(
-        bytes_read_p, size_of(c_ssize_t), "cuFileReadAsync(bytes_read_p)", written=True
+        bytes_read_p, size_of(c_ssize_t), "cuFileReadAsync(bytes_read_p)", written=True,
+        kind=c_ssize_t
     )
     _status = _call_cuFileReadAsync(
         wide(fh), bufPtr_base, size_p, file_offset_p, bufPtr_offset_p, bytes_read_p, stream
@@ -355,8 +419,11 @@ def cuFileWriteAsync(
     """CUfileError_t cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p,
         off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_written_p, CUstream stream)
 
+    Returns None.
+
     Symbol: cuFileWriteAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileWriteAsync(fh)")
     if type(stream) is not _handle_CUstream_st:
@@ -367,15 +434,19 @@ def cuFileWriteAsync(
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cuFileWriteAsync(stream)")
     bufPtr_base = to_memory(bufPtr_base, 0, "cuFileWriteAsync(bufPtr_base)", anywhere=True)
-    size_p = to_memory(size_p, size_of(c_size_t), "cuFileWriteAsync(size_p)", written=True)
+    size_p = to_memory(
+        size_p, size_of(c_size_t), "cuFileWriteAsync(size_p)", written=True, kind=c_size_t
+    )
     file_offset_p = to_memory(
-        file_offset_p, size_of(c_long), "cuFileWriteAsync(file_offset_p)", written=True
+        file_offset_p, size_of(c_long), "cuFileWriteAsync(file_offset_p)", written=True, kind=c_long
     )
     bufPtr_offset_p = to_memory(
-        bufPtr_offset_p, size_of(c_long), "cuFileWriteAsync(bufPtr_offset_p)", written=True
+        bufPtr_offset_p, size_of(c_long), "cuFileWriteAsync(bufPtr_offset_p)", written=True,
+        kind=c_long
     )
     bytes_written_p = to_memory(
-        bytes_written_p, size_of(c_ssize_t), "cuFileWriteAsync(bytes_written_p)", written=True
+        bytes_written_p, size_of(c_ssize_t), "cuFileWriteAsync(bytes_written_p)", written=True,
+        kind=c_ssize_t
     )
     _status = _call_cuFileWriteAsync(
         wide(fh), bufPtr_base, size_p, file_offset_p, bufPtr_offset_p, bytes_written_p, stream
@@ -390,6 +461,8 @@ def cuFileWriteAsync(
 
 def cuFileStreamRegister(stream, flags):
     """CUfileError_t cuFileStreamRegister(CUstream stream, unsigned flags)
+
+    Returns None.
 
     Symbol: cuFileStreamRegister
     """
@@ -409,6 +482,8 @@ def cuFileStreamRegister(stream, flags):
 
 def cuFileStreamDeregister(stream):
     """CUfileError_t cuFileStreamDeregister(CUstream stream)
+
+    Returns None.
 
     Symbol: cuFileStreamDeregister
     """
@@ -430,8 +505,11 @@ def cuFileReadv(fh, iov, file_offset, flags):
     """ssize_t cuFileReadv(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt,
         off_t file_offset, unsigned flags)
 
+    Returns result: int.
+
     Symbol: cuFileReadv
     """
+    _has_counts or _import_counts()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileReadv(fh)")
     iov = to_array(iov, _raw.CUfileIOVec_t, "cuFileReadv(iov)")
@@ -451,8 +529,11 @@ def cuFileWritev(fh, iov, file_offset, flags):
     """ssize_t cuFileWritev(CUfileHandle_t fh, const CUfileIOVec_t *iov, size_t iovcnt,
         off_t file_offset, unsigned flags)
 
+    Returns result: int.
+
     Symbol: cuFileWritev
     """
+    _has_counts or _import_counts()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileWritev(fh)")
     iov = to_array(iov, _raw.CUfileIOVec_t, "cuFileWritev(iov)")
@@ -471,6 +552,8 @@ def cuFileWritev(fh, iov, file_offset, flags):
 def cuFileGetVersion():
     """CUfileError_t cuFileGetVersion(int *version)
 
+    Returns version: int.
+
     Symbol: cuFileGetVersion
     """
     version = _one_c_int()
@@ -483,6 +566,8 @@ def cuFileGetVersion():
 def cuFileExportPCIeTopology(filename):
     """CUfileError_t cuFileExportPCIeTopology(const char *filename)
 
+    Returns None.
+
     Symbol: cuFileExportPCIeTopology
     """
     filename = to_text(filename, "cuFileExportPCIeTopology(filename)")
@@ -493,6 +578,8 @@ def cuFileExportPCIeTopology(filename):
 
 def cuFileGetParameterSizeT(param):
     """CUfileError_t cuFileGetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t *value)
+
+    Returns value: int.
 
     Symbol: cuFileGetParameterSizeT
     """
@@ -507,6 +594,8 @@ def cuFileGetParameterSizeT(param):
 
 def cuFileGetParameterBool(param):
     """CUfileError_t cuFileGetParameterBool(CUFileBoolConfigParameter_t param, bool *value)
+
+    Returns value: bool.
 
     Symbol: cuFileGetParameterBool
     """
@@ -523,6 +612,8 @@ def cuFileGetParameterString(param):
     """CUfileError_t cuFileGetParameterString(CUFileStringConfigParameter_t param,
         char *desc_str, int len)
 
+    Returns desc_str: str.
+
     Symbol: cuFileGetParameterString
     """
     if not isinstance(param, int) or param >> 31:
@@ -537,6 +628,8 @@ def cuFileGetParameterString(param):
 def cuFileGetParameterMinMaxValue(param):
     """CUfileError_t cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t param,
         size_t *min_value, size_t *max_value)
+
+    Returns the named tuple (min_value: int, max_value: int).
 
     Symbol: cuFileGetParameterMinMaxValue
     """
@@ -556,6 +649,8 @@ def cuFileGetParameterMinMaxValue(param):
 def cuFileSetParameterSizeT(param, value):
     """CUfileError_t cuFileSetParameterSizeT(CUFileSizeTConfigParameter_t param, size_t value)
 
+    Returns None.
+
     Symbol: cuFileSetParameterSizeT
     """
     if not isinstance(param, int) or param >> 31:
@@ -569,6 +664,8 @@ def cuFileSetParameterSizeT(param, value):
 
 def cuFileSetParameterBool(param, value):
     """CUfileError_t cuFileSetParameterBool(CUFileBoolConfigParameter_t param, bool value)
+
+    Returns None.
 
     Symbol: cuFileSetParameterBool
     """
@@ -585,6 +682,8 @@ def cuFileSetParameterString(param, desc_str):
     """CUfileError_t cuFileSetParameterString(CUFileStringConfigParameter_t param,
         const char *desc_str)
 
+    Returns None.
+
     Symbol: cuFileSetParameterString
     """
     if not isinstance(param, int) or param >> 31:
@@ -598,6 +697,8 @@ def cuFileSetParameterString(param, desc_str):
 def cuFileSetStatsLevel(level):
     """CUfileError_t cuFileSetStatsLevel(int level)
 
+    Returns None.
+
     Symbol: cuFileSetStatsLevel
     """
     if not isinstance(level, int) or level >> 31:
@@ -609,6 +710,8 @@ def cuFileSetStatsLevel(level):
 
 def cuFileGetStatsLevel():
     """CUfileError_t cuFileGetStatsLevel(int *level)
+
+    Returns level: int.
 
     Symbol: cuFileGetStatsLevel
     """
@@ -622,6 +725,8 @@ def cuFileGetStatsLevel():
 def cuFileStatsStart():
     """CUfileError_t cuFileStatsStart(void)
 
+    Returns None.
+
     Symbol: cuFileStatsStart
     """
     _status = _call_cuFileStatsStart()
@@ -631,6 +736,8 @@ def cuFileStatsStart():
 
 def cuFileStatsStop():
     """CUfileError_t cuFileStatsStop(void)
+
+    Returns None.
 
     Symbol: cuFileStatsStop
     """
@@ -642,6 +749,8 @@ def cuFileStatsStop():
 def cuFileStatsReset():
     """CUfileError_t cuFileStatsReset(void)
 
+    Returns None.
+
     Symbol: cuFileStatsReset
     """
     _status = _call_cuFileStatsReset()
@@ -651,6 +760,8 @@ def cuFileStatsReset():
 
 def cuFileGetStatsL1():
     """CUfileError_t cuFileGetStatsL1(CUfileStatsLevel1_t *stats)
+
+    Returns stats: CUfileStatsLevel1.
 
     Symbol: cuFileGetStatsL1
     """
@@ -664,6 +775,8 @@ def cuFileGetStatsL1():
 def cuFileGetStatsL2():
     """CUfileError_t cuFileGetStatsL2(CUfileStatsLevel2_t *stats)
 
+    Returns stats: CUfileStatsLevel2.
+
     Symbol: cuFileGetStatsL2
     """
     stats = _raw.CUfileStatsLevel2_t()
@@ -676,6 +789,8 @@ def cuFileGetStatsL2():
 def cuFileGetStatsL3():
     """CUfileError_t cuFileGetStatsL3(CUfileStatsLevel3_t *stats)
 
+    Returns stats: CUfileStatsLevel3.
+
     Symbol: cuFileGetStatsL3
     """
     stats = _raw.CUfileStatsLevel3_t()
@@ -687,6 +802,8 @@ def cuFileGetStatsL3():
 
 def cuFileGetBARSizeInKB(gpuIndex):
     """CUfileError_t cuFileGetBARSizeInKB(int gpuIndex, size_t *barSize)
+
+    Returns barSize: int.
 
     Symbol: cuFileGetBARSizeInKB
     """
@@ -702,6 +819,8 @@ def cuFileGetBARSizeInKB(gpuIndex):
 def cuFileSetParameterPosixPoolSlabArray(size_values, count_values):
     """CUfileError_t cuFileSetParameterPosixPoolSlabArray(const size_t *size_values,
         const size_t *count_values, int len)
+
+    Returns None.
 
     Symbol: cuFileSetParameterPosixPoolSlabArray
     """
@@ -726,6 +845,8 @@ def cuFileGetParameterPosixPoolSlabArray(len):
     """CUfileError_t cuFileGetParameterPosixPoolSlabArray(size_t *size_values,
         size_t *count_values, int len)
 
+    Returns the named tuple (size_values: list[int], count_values: list[int]).
+
     Symbol: cuFileGetParameterPosixPoolSlabArray
     """
     if not isinstance(len, int) or len >> 31:
@@ -746,6 +867,8 @@ def cuFileGetParameterPosixPoolSlabArray(len):
 def cuFileSetParameterGpuBounceBufferSlabArray(size_values, count_values):
     """CUfileError_t cuFileSetParameterGpuBounceBufferSlabArray(const size_t *size_values,
         const size_t *count_values, int len)
+
+    Returns None.
 
     Symbol: cuFileSetParameterGpuBounceBufferSlabArray
     """
@@ -770,6 +893,8 @@ def cuFileGetParameterGpuBounceBufferSlabArray(len):
     """CUfileError_t cuFileGetParameterGpuBounceBufferSlabArray(size_t *size_values,
         size_t *count_values, int len)
 
+    Returns the named tuple (size_values: list[int], count_values: list[int]).
+
     Symbol: cuFileGetParameterGpuBounceBufferSlabArray
     """
     if not isinstance(len, int) or len >> 31:
@@ -791,6 +916,8 @@ def cuFileDriverGetP2PFlags(status_flag):
     """CUfileError_t cuFileDriverGetP2PFlags(CUfileDriverStatusFlags_t status_flag,
         CUfileP2PFlags_t *p2p_flags)
 
+    Returns p2p_flags: CUfileP2PFlags.
+
     Symbol: cuFileDriverGetP2PFlags
     """
     if not isinstance(status_flag, int) or status_flag >> 31:
@@ -805,6 +932,8 @@ def cuFileDriverGetP2PFlags(status_flag):
 def cuFileDriverSetP2PFlags(status_flag, p2p_flags):
     """CUfileError_t cuFileDriverSetP2PFlags(CUfileDriverStatusFlags_t status_flag,
         CUfileP2PFlags_t p2p_flags)
+
+    Returns None.
 
     Symbol: cuFileDriverSetP2PFlags
     """

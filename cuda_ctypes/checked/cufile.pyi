@@ -64,17 +64,19 @@ def cuFileBatchIODestroy(batch_idp: _t.Address) -> None: ...
 
 def cuFileReadAsync(
     fh: _t.Address, bufPtr_base: _t.Memory, size_p: _t.Memory, file_offset_p: _t.Memory,
-    bufPtr_offset_p: _t.Memory, bytes_read_p: _t.Memory, stream: _t.HandleOf[CUstream]
+    bufPtr_offset_p: _t.Memory, bytes_read_p: _t.Memory,
+    stream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuFileWriteAsync(
     fh: _t.Address, bufPtr_base: _t.Memory, size_p: _t.Memory, file_offset_p: _t.Memory,
-    bufPtr_offset_p: _t.Memory, bytes_written_p: _t.Memory, stream: _t.HandleOf[CUstream]
+    bufPtr_offset_p: _t.Memory, bytes_written_p: _t.Memory,
+    stream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
-def cuFileStreamRegister(stream: _t.HandleOf[CUstream], flags: int) -> None: ...
+def cuFileStreamRegister(stream: _t.HandleOf[CUstream] | _t.CudaStream, flags: int) -> None: ...
 
-def cuFileStreamDeregister(stream: _t.HandleOf[CUstream]) -> None: ...
+def cuFileStreamDeregister(stream: _t.HandleOf[CUstream] | _t.CudaStream) -> None: ...
 
 def cuFileReadv(
     fh: _t.Address, iov: _t.Many[CUfileIOVec] | None, file_offset: int, flags: int

@@ -2,7 +2,7 @@
 """Checked bindings for NCCL (NCCL 2.32)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_int, c_int16, c_int32, c_int64, c_int8, c_size_t, c_uint, c_uint16, c_uint32,
@@ -13,11 +13,10 @@ from .._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list
 )
 from .._support.conversions import (
-    ZERO, from_text, to_address, to_device_pointer, to_enum, to_filled, to_handle, to_integer,
-    to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_enum, to_filled, to_handle, to_integer, to_record, to_reference,
+    to_text, wide
 )
 from .._support.layer import Link
-from .._support.memory import to_memory
 from .._support.owners import keep_until_released, release, to_owned
 from ..nccl import _api, _nccl, _nccl_statuses
 
@@ -43,6 +42,38 @@ _handle_CUstream_st = None
 _handle_ncclComm = None
 _handle_ncclParamHandle = None
 _handle_ncclWindow_vidmem = None
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+_has_scalars = False
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from .._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from .._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_memory
+    global _has_memory
+    from .._support.memory import to_memory
+    _has_memory = True
+
+
+def _import_scalars():
+    global Scalar
+    global _has_scalars
+    from .._support.scalars import Scalar
+    _has_scalars = True
 
 
 def _nccl_scalar_type(key):
@@ -79,6 +110,8 @@ def _nccl_item_size(key):
 def ncclMemAlloc(size):
     """ncclResult_t ncclMemAlloc(void **ptr, size_t size)
 
+    Returns ptr: int.
+
     Symbol: ncclMemAlloc
     """
     if not isinstance(size, int) or size >> 64:
@@ -93,6 +126,8 @@ def ncclMemAlloc(size):
 def ncclMemFree(ptr):
     """ncclResult_t ncclMemFree(void *ptr)
 
+    Returns None.
+
     Symbol: ncclMemFree
     """
     ptr = to_address(to_owned(ptr, "ncclMemFree(ptr)"), "ncclMemFree(ptr)")
@@ -104,6 +139,8 @@ def ncclMemFree(ptr):
 
 def ncclGetVersion():
     """ncclResult_t ncclGetVersion(int *version)
+
+    Returns version: int.
 
     Symbol: ncclGetVersion
     """
@@ -117,6 +154,8 @@ def ncclGetVersion():
 def ncclGetUniqueId():
     """ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
 
+    Returns uniqueId: ncclUniqueId.
+
     Symbol: ncclGetUniqueId
     """
     uniqueId = _raw.ncclUniqueId()
@@ -129,6 +168,8 @@ def ncclGetUniqueId():
 def ncclCommInitRankConfig(nranks, commId, rank, config):
     """ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId,
         int rank, ncclConfig_t *config)
+
+    Returns comm: ncclComm_t.
 
     Symbol: ncclCommInitRankConfig
     """
@@ -151,6 +192,8 @@ def ncclCommInitRank(nranks, commId, rank):
     """ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
         int rank)
 
+    Returns comm: ncclComm_t.
+
     Symbol: ncclCommInitRank
     """
     if not isinstance(nranks, int) or nranks >> 31:
@@ -170,6 +213,8 @@ def ncclCommInitRank(nranks, commId, rank):
 def ncclCommInitAll(ndev, devlist):
     """ncclResult_t ncclCommInitAll(ncclComm_t *comm, int ndev, const int *devlist)
 
+    Returns comm: list[ncclComm_t].
+
     Symbol: ncclCommInitAll
     """
     if not isinstance(ndev, int) or ndev >> 31:
@@ -186,6 +231,8 @@ def ncclCommInitAll(ndev, devlist):
 def ncclCommFinalize(comm):
     """ncclResult_t ncclCommFinalize(ncclComm_t comm)
 
+    Returns None.
+
     Symbol: ncclCommFinalize
     """
     if type(comm) is not _handle_ncclComm:
@@ -197,6 +244,8 @@ def ncclCommFinalize(comm):
 
 def ncclCommDestroy(comm):
     """ncclResult_t ncclCommDestroy(ncclComm_t comm)
+
+    Returns None.
 
     Symbol: ncclCommDestroy
     """
@@ -212,6 +261,8 @@ def ncclCommDestroy(comm):
 def ncclCommAbort(comm):
     """ncclResult_t ncclCommAbort(ncclComm_t comm)
 
+    Returns None.
+
     Symbol: ncclCommAbort
     """
     comm = to_handle(to_owned(comm, "ncclCommAbort(comm)"), _raw.ncclComm_t, "ncclCommAbort(comm)")
@@ -223,6 +274,8 @@ def ncclCommAbort(comm):
 
 def ncclCommRevoke(comm, revokeFlags):
     """ncclResult_t ncclCommRevoke(ncclComm_t comm, int revokeFlags)
+
+    Returns None.
 
     Symbol: ncclCommRevoke
     """
@@ -238,6 +291,8 @@ def ncclCommRevoke(comm, revokeFlags):
 def ncclCommSplit(comm, color, key, config):
     """ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm,
         ncclConfig_t *config)
+
+    Returns newcomm: ncclComm_t.
 
     Symbol: ncclCommSplit
     """
@@ -260,6 +315,8 @@ def ncclCommSplit(comm, color, key, config):
 def ncclCommShrink(comm, excludeRanksList, config, shrinkFlags):
     """ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList,
         int excludeRanksCount, ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)
+
+    Returns newcomm: ncclComm_t.
 
     Symbol: ncclCommShrink
     """
@@ -286,6 +343,8 @@ def ncclCommShrink(comm, excludeRanksList, config, shrinkFlags):
 def ncclCommGetUniqueId(comm):
     """ncclResult_t ncclCommGetUniqueId(ncclComm_t comm, ncclUniqueId *uniqueId)
 
+    Returns uniqueId: ncclUniqueId.
+
     Symbol: ncclCommGetUniqueId
     """
     if type(comm) is not _handle_ncclComm:
@@ -300,6 +359,8 @@ def ncclCommGetUniqueId(comm):
 def ncclCommGrow(comm, nRanks, uniqueId, rank, config):
     """ncclResult_t ncclCommGrow(ncclComm_t comm, int nRanks, const ncclUniqueId *uniqueId,
         int rank, ncclComm_t *newcomm, ncclConfig_t *config)
+
+    Returns newcomm: ncclComm_t.
 
     Symbol: ncclCommGrow
     """
@@ -324,6 +385,8 @@ def ncclCommInitRankScalable(nranks, myrank, commIds, config):
     """ncclResult_t ncclCommInitRankScalable(ncclComm_t *newcomm, int nranks, int myrank,
         int nId, ncclUniqueId *commIds, ncclConfig_t *config)
 
+    Returns newcomm: ncclComm_t.
+
     Symbol: ncclCommInitRankScalable
     """
     if not isinstance(nranks, int) or nranks >> 31:
@@ -347,6 +410,8 @@ def ncclCommInitRankScalable(nranks, myrank, commIds, config):
 def ncclGetErrorString(result):
     """const char *ncclGetErrorString(ncclResult_t result)
 
+    Returns result: str | None.
+
     Symbol: ncclGetErrorString
     """
     if not isinstance(result, int) or result >> 31:
@@ -358,6 +423,8 @@ def ncclGetErrorString(result):
 def ncclGetLastError(comm):
     """const char *ncclGetLastError(ncclComm_t comm)
 
+    Returns result: str | None.
+
     Symbol: ncclGetLastError
     """
     if type(comm) is not _handle_ncclComm:
@@ -368,6 +435,8 @@ def ncclGetLastError(comm):
 
 def ncclCommGetAsyncError(comm):
     """ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
+
+    Returns asyncError: ncclResult_t.
 
     Symbol: ncclCommGetAsyncError
     """
@@ -385,6 +454,8 @@ def ncclCommGetAsyncError(comm):
 def ncclCommCount(comm):
     """ncclResult_t ncclCommCount(const ncclComm_t comm, int *count)
 
+    Returns count: int.
+
     Symbol: ncclCommCount
     """
     if type(comm) is not _handle_ncclComm:
@@ -399,6 +470,8 @@ def ncclCommCount(comm):
 def ncclCommCuDevice(comm):
     """ncclResult_t ncclCommCuDevice(const ncclComm_t comm, int *device)
 
+    Returns device: int.
+
     Symbol: ncclCommCuDevice
     """
     if type(comm) is not _handle_ncclComm:
@@ -412,6 +485,8 @@ def ncclCommCuDevice(comm):
 
 def ncclCommUserRank(comm):
     """ncclResult_t ncclCommUserRank(const ncclComm_t comm, int *rank)
+
+    Returns rank: int.
 
     Symbol: ncclCommUserRank
     """
@@ -428,14 +503,17 @@ def ncclCommRegister(comm, buff, size):
     """ncclResult_t ncclCommRegister(const ncclComm_t comm, void *buff, size_t size,
         void **handle)
 
+    Returns handle: int.
+
     Symbol: ncclCommRegister
     """
+    _has_device_arrays or _import_device_arrays()
     if type(comm) is not _handle_ncclComm:
         comm = to_handle(comm, _find_handle("ncclComm"), "ncclCommRegister(comm)")
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "ncclCommRegister(size)")
     if not isinstance(buff, int) or buff >> 64:
-        buff = to_device_pointer(buff, size, "ncclCommRegister(buff)")
+        buff = to_device_pointer(buff, size, "ncclCommRegister(buff)", written=True)
     handle = _one_c_void_p()
     _status = _call_ncclCommRegister(comm, wide(buff), wide(size), handle)
     if _status not in (0, 7):  # success, ncclInProgress
@@ -445,6 +523,8 @@ def ncclCommRegister(comm, buff, size):
 
 def ncclCommDeregister(comm, handle):
     """ncclResult_t ncclCommDeregister(const ncclComm_t comm, void *handle)
+
+    Returns None.
 
     Symbol: ncclCommDeregister
     """
@@ -460,6 +540,8 @@ def ncclCommDeregister(comm, handle):
 def ncclCommSuspend(comm, flags):
     """ncclResult_t ncclCommSuspend(ncclComm_t comm, int flags)
 
+    Returns None.
+
     Symbol: ncclCommSuspend
     """
     if type(comm) is not _handle_ncclComm:
@@ -474,6 +556,8 @@ def ncclCommSuspend(comm, flags):
 def ncclCommResume(comm):
     """ncclResult_t ncclCommResume(ncclComm_t comm)
 
+    Returns None.
+
     Symbol: ncclCommResume
     """
     if type(comm) is not _handle_ncclComm:
@@ -485,6 +569,8 @@ def ncclCommResume(comm):
 
 def ncclCommMemStats(comm, stat):
     """ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t stat, uint64_t *value)
+
+    Returns value: int.
 
     Symbol: ncclCommMemStats
     """
@@ -503,8 +589,11 @@ def ncclCommWindowRegister(comm, buff, size, winFlags):
     """ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buff, size_t size,
         ncclWindow_t *win, int winFlags)
 
+    Returns win: ncclWindow_t.
+
     Symbol: ncclCommWindowRegister
     """
+    _has_device_arrays or _import_device_arrays()
     if type(comm) is not _handle_ncclComm:
         comm = to_handle(comm, _find_handle("ncclComm"), "ncclCommWindowRegister(comm)")
     if not isinstance(size, int) or size >> 64:
@@ -512,7 +601,7 @@ def ncclCommWindowRegister(comm, buff, size, winFlags):
     if not isinstance(winFlags, int) or winFlags >> 31:
         winFlags = to_integer(winFlags, c_int, "ncclCommWindowRegister(winFlags)")
     if not isinstance(buff, int) or buff >> 64:
-        buff = to_device_pointer(buff, size, "ncclCommWindowRegister(buff)")
+        buff = to_device_pointer(buff, size, "ncclCommWindowRegister(buff)", written=True)
     win = _raw.ncclWindow_t()
     keep_until_released(None, win)
     _status = _call_ncclCommWindowRegister(comm, wide(buff), wide(size), byref(win), winFlags)
@@ -523,6 +612,8 @@ def ncclCommWindowRegister(comm, buff, size, winFlags):
 
 def ncclCommWindowDeregister(comm, win):
     """ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win)
+
+    Returns None.
 
     Symbol: ncclCommWindowDeregister
     """
@@ -537,6 +628,8 @@ def ncclCommWindowDeregister(comm, win):
 
 def ncclWinGetUserPtr(comm, win):
     """ncclResult_t ncclWinGetUserPtr(ncclComm_t comm, ncclWindow_t win, void **outUserPtr)
+
+    Returns outUserPtr: int.
 
     Symbol: ncclWinGetUserPtr
     """
@@ -555,9 +648,11 @@ def ncclRedOpCreatePreMulSum(scalar, datatype, residence, comm):
     """ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar,
         ncclDataType_t datatype, ncclScalarResidence_t residence, ncclComm_t comm)
 
+    Returns op: ncclRedOp_t.
+
     Symbol: ncclRedOpCreatePreMulSum
     """
-    from .._support.scalars import Scalar
+    _has_scalars or _import_scalars()
     if not isinstance(datatype, int) or datatype >> 31:
         datatype = to_enum(datatype, "ncclRedOpCreatePreMulSum(datatype)")
     if not isinstance(residence, int) or residence >> 31:
@@ -578,6 +673,8 @@ def ncclRedOpCreatePreMulSum(scalar, datatype, residence, comm):
 def ncclRedOpDestroy(op, comm):
     """ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm)
 
+    Returns None.
+
     Symbol: ncclRedOpDestroy
     """
     if not isinstance(op, int) or op >> 31:
@@ -593,8 +690,11 @@ def ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream):
     """ncclResult_t ncclReduce(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclReduce
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclReduce(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -617,7 +717,7 @@ def ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream):
             sendbuff, count * _nccl_item_size(datatype), "ncclReduce(sendbuff)"
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
-        recvbuff = to_device_pointer(recvbuff, 0, "ncclReduce(recvbuff)")
+        recvbuff = to_device_pointer(recvbuff, 0, "ncclReduce(recvbuff)", written=True)
     _status = _call_ncclReduce(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, op, root, comm, stream
     )
@@ -629,8 +729,11 @@ def ncclBcast(buff, count, datatype, root, comm, stream):
     """ncclResult_t ncclBcast(void *buff, size_t count, ncclDataType_t datatype, int root,
         ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclBcast
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBcast(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -647,7 +750,9 @@ def ncclBcast(buff, count, datatype, root, comm, stream):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "ncclBcast(stream)")
     if not isinstance(buff, int) or buff >> 64:
-        buff = to_device_pointer(buff, count * _nccl_item_size(datatype), "ncclBcast(buff)")
+        buff = to_device_pointer(
+            buff, count * _nccl_item_size(datatype), "ncclBcast(buff)", written=True
+        )
     _status = _call_ncclBcast(wide(buff), wide(count), datatype, root, comm, stream)
     if _status not in (0, 7):  # success, ncclInProgress
         raise _nccl_statuses.error(_status, "ncclBcast")
@@ -657,8 +762,11 @@ def ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream):
     """ncclResult_t ncclBroadcast(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclBroadcast
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBroadcast(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -678,7 +786,7 @@ def ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream):
         sendbuff = to_device_pointer(sendbuff, 0, "ncclBroadcast(sendbuff)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclBroadcast(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclBroadcast(recvbuff)", written=True
         )
     _status = _call_ncclBroadcast(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream
@@ -691,8 +799,11 @@ def ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream):
     """ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclAllReduce
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAllReduce(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -714,7 +825,7 @@ def ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream):
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclAllReduce(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclAllReduce(recvbuff)", written=True
         )
     _status = _call_ncclAllReduce(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, op, comm, stream
@@ -727,8 +838,11 @@ def ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
     """ncclResult_t ncclReduceScatter(const void *sendbuff, void *recvbuff, size_t recvcount,
         ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclReduceScatter
     """
+    _has_device_arrays or _import_device_arrays()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(recvcount, int) or recvcount >> 64:
         recvcount = to_integer(recvcount, c_size_t, "ncclReduceScatter(recvcount)")
@@ -752,7 +866,8 @@ def ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, recvcount * _nccl_item_size(datatype), "ncclReduceScatter(recvbuff)"
+            recvbuff, recvcount * _nccl_item_size(datatype), "ncclReduceScatter(recvbuff)",
+            written=True
         )
     _status = _call_ncclReduceScatter(
         wide(sendbuff), wide(recvbuff), wide(recvcount), datatype, op, comm, stream
@@ -765,8 +880,11 @@ def ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream):
     """ncclResult_t ncclAllGather(const void *sendbuff, void *recvbuff, size_t sendcount,
         ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclAllGather
     """
+    _has_device_arrays or _import_device_arrays()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(sendcount, int) or sendcount >> 64:
         sendcount = to_integer(sendcount, c_size_t, "ncclAllGather(sendcount)")
@@ -788,7 +906,7 @@ def ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream):
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
             recvbuff, _asked_comm_count * sendcount * _nccl_item_size(datatype),
-            "ncclAllGather(recvbuff)"
+            "ncclAllGather(recvbuff)", written=True
         )
     _status = _call_ncclAllGather(
         wide(sendbuff), wide(recvbuff), wide(sendcount), datatype, comm, stream
@@ -801,8 +919,11 @@ def ncclAlltoAll(sendbuff, recvbuff, count, datatype, comm, stream):
     """ncclResult_t ncclAlltoAll(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclAlltoAll
     """
+    _has_device_arrays or _import_device_arrays()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAlltoAll(count)")
@@ -825,7 +946,7 @@ def ncclAlltoAll(sendbuff, recvbuff, count, datatype, comm, stream):
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
             recvbuff, _asked_comm_count * count * _nccl_item_size(datatype),
-            "ncclAlltoAll(recvbuff)"
+            "ncclAlltoAll(recvbuff)", written=True
         )
     _status = _call_ncclAlltoAll(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, comm, stream
@@ -838,8 +959,11 @@ def ncclGather(sendbuff, recvbuff, count, datatype, root, comm, stream):
     """ncclResult_t ncclGather(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclGather
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclGather(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -860,7 +984,7 @@ def ncclGather(sendbuff, recvbuff, count, datatype, root, comm, stream):
             sendbuff, count * _nccl_item_size(datatype), "ncclGather(sendbuff)"
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
-        recvbuff = to_device_pointer(recvbuff, 0, "ncclGather(recvbuff)")
+        recvbuff = to_device_pointer(recvbuff, 0, "ncclGather(recvbuff)", written=True)
     _status = _call_ncclGather(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream
     )
@@ -872,8 +996,11 @@ def ncclScatter(sendbuff, recvbuff, count, datatype, root, comm, stream):
     """ncclResult_t ncclScatter(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclScatter
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclScatter(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -893,7 +1020,7 @@ def ncclScatter(sendbuff, recvbuff, count, datatype, root, comm, stream):
         sendbuff = to_device_pointer(sendbuff, 0, "ncclScatter(sendbuff)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclScatter(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclScatter(recvbuff)", written=True
         )
     _status = _call_ncclScatter(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream
@@ -907,8 +1034,11 @@ def ncclAllReduceConfig(sendbuff, recvbuff, count, datatype, op, comm, stream, c
         ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclAllReduceConfig
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAllReduceConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -931,7 +1061,8 @@ def ncclAllReduceConfig(sendbuff, recvbuff, count, datatype, op, comm, stream, c
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclAllReduceConfig(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclAllReduceConfig(recvbuff)",
+            written=True
         )
     _status = _call_ncclAllReduceConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, op, comm, stream, config
@@ -945,8 +1076,11 @@ def ncclBroadcastConfig(sendbuff, recvbuff, count, datatype, root, comm, stream,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclBroadcastConfig
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBroadcastConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -967,7 +1101,8 @@ def ncclBroadcastConfig(sendbuff, recvbuff, count, datatype, root, comm, stream,
         sendbuff = to_device_pointer(sendbuff, 0, "ncclBroadcastConfig(sendbuff)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclBroadcastConfig(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclBroadcastConfig(recvbuff)",
+            written=True
         )
     _status = _call_ncclBroadcastConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream, config
@@ -981,8 +1116,11 @@ def ncclReduceConfig(sendbuff, recvbuff, count, datatype, op, root, comm, stream
         ncclDataType_t datatype, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclReduceConfig
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclReduceConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1006,7 +1144,7 @@ def ncclReduceConfig(sendbuff, recvbuff, count, datatype, op, root, comm, stream
             sendbuff, count * _nccl_item_size(datatype), "ncclReduceConfig(sendbuff)"
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
-        recvbuff = to_device_pointer(recvbuff, 0, "ncclReduceConfig(recvbuff)")
+        recvbuff = to_device_pointer(recvbuff, 0, "ncclReduceConfig(recvbuff)", written=True)
     _status = _call_ncclReduceConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, op, root, comm, stream, config
     )
@@ -1019,8 +1157,11 @@ def ncclAllGatherConfig(sendbuff, recvbuff, sendcount, datatype, comm, stream, c
         ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclAllGatherConfig
     """
+    _has_device_arrays or _import_device_arrays()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(sendcount, int) or sendcount >> 64:
         sendcount = to_integer(sendcount, c_size_t, "ncclAllGatherConfig(sendcount)")
@@ -1043,7 +1184,7 @@ def ncclAllGatherConfig(sendbuff, recvbuff, sendcount, datatype, comm, stream, c
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
             recvbuff, _asked_comm_count * sendcount * _nccl_item_size(datatype),
-            "ncclAllGatherConfig(recvbuff)"
+            "ncclAllGatherConfig(recvbuff)", written=True
         )
     _status = _call_ncclAllGatherConfig(
         wide(sendbuff), wide(recvbuff), wide(sendcount), datatype, comm, stream, config
@@ -1057,8 +1198,11 @@ def ncclReduceScatterConfig(sendbuff, recvbuff, recvcount, datatype, op, comm, s
         size_t recvcount, ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
         cudaStream_t stream, const ncclCollConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclReduceScatterConfig
     """
+    _has_device_arrays or _import_device_arrays()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(recvcount, int) or recvcount >> 64:
         recvcount = to_integer(recvcount, c_size_t, "ncclReduceScatterConfig(recvcount)")
@@ -1085,7 +1229,8 @@ def ncclReduceScatterConfig(sendbuff, recvbuff, recvcount, datatype, op, comm, s
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, recvcount * _nccl_item_size(datatype), "ncclReduceScatterConfig(recvbuff)"
+            recvbuff, recvcount * _nccl_item_size(datatype), "ncclReduceScatterConfig(recvbuff)",
+            written=True
         )
     _status = _call_ncclReduceScatterConfig(
         wide(sendbuff), wide(recvbuff), wide(recvcount), datatype, op, comm, stream, config
@@ -1099,8 +1244,11 @@ def ncclAlltoAllConfig(sendbuff, recvbuff, count, datatype, comm, stream, config
         ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclAlltoAllConfig
     """
+    _has_device_arrays or _import_device_arrays()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAlltoAllConfig(count)")
@@ -1124,7 +1272,7 @@ def ncclAlltoAllConfig(sendbuff, recvbuff, count, datatype, comm, stream, config
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
             recvbuff, _asked_comm_count * count * _nccl_item_size(datatype),
-            "ncclAlltoAllConfig(recvbuff)"
+            "ncclAlltoAllConfig(recvbuff)", written=True
         )
     _status = _call_ncclAlltoAllConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, comm, stream, config
@@ -1138,8 +1286,11 @@ def ncclGatherConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, co
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclGatherConfig
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclGatherConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1161,7 +1312,7 @@ def ncclGatherConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, co
             sendbuff, count * _nccl_item_size(datatype), "ncclGatherConfig(sendbuff)"
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
-        recvbuff = to_device_pointer(recvbuff, 0, "ncclGatherConfig(recvbuff)")
+        recvbuff = to_device_pointer(recvbuff, 0, "ncclGatherConfig(recvbuff)", written=True)
     _status = _call_ncclGatherConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream, config
     )
@@ -1174,8 +1325,11 @@ def ncclScatterConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, c
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclScatterConfig
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclScatterConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1196,7 +1350,7 @@ def ncclScatterConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, c
         sendbuff = to_device_pointer(sendbuff, 0, "ncclScatterConfig(sendbuff)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclScatterConfig(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclScatterConfig(recvbuff)", written=True
         )
     _status = _call_ncclScatterConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream, config
@@ -1209,8 +1363,11 @@ def ncclSend(sendbuff, count, datatype, peer, comm, stream):
     """ncclResult_t ncclSend(const void *sendbuff, size_t count, ncclDataType_t datatype,
         int peer, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclSend
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclSend(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1239,8 +1396,11 @@ def ncclRecv(recvbuff, count, datatype, peer, comm, stream):
     """ncclResult_t ncclRecv(void *recvbuff, size_t count, ncclDataType_t datatype, int peer,
         ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclRecv
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclRecv(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1258,7 +1418,7 @@ def ncclRecv(recvbuff, count, datatype, peer, comm, stream):
             stream = to_handle(stream, _find_handle("CUstream_st"), "ncclRecv(stream)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclRecv(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclRecv(recvbuff)", written=True
         )
     _status = _call_ncclRecv(wide(recvbuff), wide(count), datatype, peer, comm, stream)
     if _status not in (0, 7):  # success, ncclInProgress
@@ -1272,8 +1432,11 @@ def ncclPutSignal(
         int peer, ncclWindow_t peerWin, size_t peerWinOffset, int sigIdx, int ctx,
         unsigned int flags, ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclPutSignal
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclPutSignal(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1315,6 +1478,8 @@ def ncclSignal(peer, sigIdx, ctx, flags, comm, stream):
     """ncclResult_t ncclSignal(int peer, int sigIdx, int ctx, unsigned int flags,
         ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclSignal
     """
     if not isinstance(peer, int) or peer >> 31:
@@ -1343,6 +1508,8 @@ def ncclWaitSignal(signalDescs, comm, stream):
     """ncclResult_t ncclWaitSignal(int nDesc, ncclWaitSignalDesc_t *signalDescs,
         ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclWaitSignal
     """
     signalDescs = to_array(signalDescs, _raw.ncclWaitSignalDesc_t, "ncclWaitSignal(signalDescs)")
@@ -1364,6 +1531,8 @@ def ncclWaitSignal(signalDescs, comm, stream):
 def ncclGroupStart():
     """ncclResult_t ncclGroupStart()
 
+    Returns None.
+
     Symbol: ncclGroupStart
     """
     _status = _call_ncclGroupStart()
@@ -1374,6 +1543,8 @@ def ncclGroupStart():
 def ncclGroupEnd():
     """ncclResult_t ncclGroupEnd()
 
+    Returns None.
+
     Symbol: ncclGroupEnd
     """
     _status = _call_ncclGroupEnd()
@@ -1383,6 +1554,8 @@ def ncclGroupEnd():
 
 def ncclGroupSimulateEnd(simInfo=None):
     """ncclResult_t ncclGroupSimulateEnd(ncclSimInfo_t *simInfo)
+
+    Returns simInfo: ncclSimInfo_v22200.
 
     Symbol: ncclGroupSimulateEnd
     """
@@ -1396,6 +1569,8 @@ def ncclGroupSimulateEnd(simInfo=None):
 def ncclSetEncryption(config):
     """ncclResult_t ncclSetEncryption(const ncclEncryptionConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclSetEncryption
     """
     config = to_reference(config, _raw.ncclEncryptionConfig_t, "ncclSetEncryption(config)")
@@ -1406,6 +1581,8 @@ def ncclSetEncryption(config):
 
 def ncclParamBind(key):
     """ncclResult_t ncclParamBind(ncclParamHandle_t *out, const char *key)
+
+    Returns out: ncclParamHandle_t.
 
     Symbol: ncclParamBind
     """
@@ -1419,6 +1596,8 @@ def ncclParamBind(key):
 
 def ncclParamGetI8(h):
     """ncclResult_t ncclParamGetI8(ncclParamHandle_t h, int8_t *out)
+
+    Returns out: int.
 
     Symbol: ncclParamGetI8
     """
@@ -1434,6 +1613,8 @@ def ncclParamGetI8(h):
 def ncclParamGetI16(h):
     """ncclResult_t ncclParamGetI16(ncclParamHandle_t h, int16_t *out)
 
+    Returns out: int.
+
     Symbol: ncclParamGetI16
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1447,6 +1628,8 @@ def ncclParamGetI16(h):
 
 def ncclParamGetI32(h):
     """ncclResult_t ncclParamGetI32(ncclParamHandle_t h, int32_t *out)
+
+    Returns out: int.
 
     Symbol: ncclParamGetI32
     """
@@ -1462,6 +1645,8 @@ def ncclParamGetI32(h):
 def ncclParamGetI64(h):
     """ncclResult_t ncclParamGetI64(ncclParamHandle_t h, int64_t *out)
 
+    Returns out: int.
+
     Symbol: ncclParamGetI64
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1475,6 +1660,8 @@ def ncclParamGetI64(h):
 
 def ncclParamGetU8(h):
     """ncclResult_t ncclParamGetU8(ncclParamHandle_t h, uint8_t *out)
+
+    Returns out: int.
 
     Symbol: ncclParamGetU8
     """
@@ -1490,6 +1677,8 @@ def ncclParamGetU8(h):
 def ncclParamGetU16(h):
     """ncclResult_t ncclParamGetU16(ncclParamHandle_t h, uint16_t *out)
 
+    Returns out: int.
+
     Symbol: ncclParamGetU16
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1503,6 +1692,8 @@ def ncclParamGetU16(h):
 
 def ncclParamGetU32(h):
     """ncclResult_t ncclParamGetU32(ncclParamHandle_t h, uint32_t *out)
+
+    Returns out: int.
 
     Symbol: ncclParamGetU32
     """
@@ -1518,6 +1709,8 @@ def ncclParamGetU32(h):
 def ncclParamGetU64(h):
     """ncclResult_t ncclParamGetU64(ncclParamHandle_t h, uint64_t *out)
 
+    Returns out: int.
+
     Symbol: ncclParamGetU64
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1532,6 +1725,8 @@ def ncclParamGetU64(h):
 def ncclParamGetStr(h):
     """ncclResult_t ncclParamGetStr(ncclParamHandle_t h, const char **out)
 
+    Returns out: str | None.
+
     Symbol: ncclParamGetStr
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1545,6 +1740,8 @@ def ncclParamGetStr(h):
 
 def ncclParamGet(h, maxLen):
     """ncclResult_t ncclParamGet(ncclParamHandle_t h, void *out, int maxLen, int *len)
+
+    Returns the named tuple (out: bytes, len: int).
 
     Symbol: ncclParamGet
     """
@@ -1563,6 +1760,8 @@ def ncclParamGet(h, maxLen):
 def ncclParamGetParameter(key):
     """ncclResult_t ncclParamGetParameter(const char *key, const char **value, int *valueLen)
 
+    Returns the named tuple (value: str | None, valueLen: int).
+
     Symbol: ncclParamGetParameter
     """
     key = to_text(key, "ncclParamGetParameter(key)")
@@ -1579,6 +1778,8 @@ def ncclParamGetParameter(key):
 def ncclParamGetAllParameterKeys():
     """ncclResult_t ncclParamGetAllParameterKeys(const char ***table, int *tableLen)
 
+    Returns table: list[str | None].
+
     Symbol: ncclParamGetAllParameterKeys
     """
     table = _one_c_void_p()
@@ -1592,6 +1793,8 @@ def ncclParamGetAllParameterKeys():
 def ncclParamDumpAll():
     """void ncclParamDumpAll(void)
 
+    Returns None.
+
     Symbol: ncclParamDumpAll
     """
     _call_ncclParamDumpAll()
@@ -1599,6 +1802,8 @@ def ncclParamDumpAll():
 
 def ncclCommQueryProperties(comm, props=None):
     """ncclResult_t ncclCommQueryProperties(ncclComm_t comm, ncclCommProperties_t *props)
+
+    Returns props: ncclCommProperties.
 
     Symbol: ncclCommQueryProperties
     """
@@ -1615,10 +1820,14 @@ def ncclDevCommCreate(comm, reqs):
     """ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements_t *reqs,
         ncclDevComm_t *outDevComm)
 
+    Returns outDevComm: ncclDevComm.
+
     Symbol: ncclDevCommCreate
     """
+    _has_counts or _import_counts()
     if type(comm) is not _handle_ncclComm:
         comm = to_handle(comm, _find_handle("ncclComm"), "ncclDevCommCreate(comm)")
+    require_counts(reqs, "")
     reqs = to_reference(reqs, _raw.ncclDevCommRequirements_t, "ncclDevCommCreate(reqs)")
     outDevComm = _raw.ncclDevComm_t()
     keep_until_released(None, outDevComm)
@@ -1630,6 +1839,8 @@ def ncclDevCommCreate(comm, reqs):
 
 def ncclDevCommDestroy(comm, devComm):
     """ncclResult_t ncclDevCommDestroy(ncclComm_t comm, const ncclDevComm_t *devComm)
+
+    Returns None.
 
     Symbol: ncclDevCommDestroy
     """
@@ -1644,6 +1855,8 @@ def ncclDevCommDestroy(comm, devComm):
 def ncclGetLsaMultimemDevicePointer(window, offset):
     """ncclResult_t ncclGetLsaMultimemDevicePointer(ncclWindow_t window, size_t offset,
         void **outPtr)
+
+    Returns outPtr: int.
 
     Symbol: ncclGetLsaMultimemDevicePointer
     """
@@ -1663,6 +1876,8 @@ def ncclGetLsaMultimemDevicePointer(window, offset):
 def ncclGetMultimemDevicePointer(window, offset, multimem):
     """ncclResult_t ncclGetMultimemDevicePointer(ncclWindow_t window, size_t offset,
         ncclMultimemHandle_t multimem, void **outPtr)
+
+    Returns outPtr: int.
 
     Symbol: ncclGetMultimemDevicePointer
     """
@@ -1686,6 +1901,8 @@ def ncclGetLsaDevicePointer(window, offset, lsaRank):
     """ncclResult_t ncclGetLsaDevicePointer(ncclWindow_t window, size_t offset, int lsaRank,
         void **outPtr)
 
+    Returns outPtr: int.
+
     Symbol: ncclGetLsaDevicePointer
     """
     if type(window) is not _handle_ncclWindow_vidmem:
@@ -1706,6 +1923,8 @@ def ncclGetLsaDevicePointer(window, offset, lsaRank):
 def ncclGetPeerDevicePointer(window, offset, peer):
     """ncclResult_t ncclGetPeerDevicePointer(ncclWindow_t window, size_t offset, int peer,
         void **outPtr)
+
+    Returns outPtr: int.
 
     Symbol: ncclGetPeerDevicePointer
     """
@@ -1728,6 +1947,8 @@ def ncclGetMultimemDeviceLeInfo(window, offset):
     """ncclResult_t ncclGetMultimemDeviceLeInfo(ncclWindow_t window, size_t offset,
         ncclCftLeId *leId, size_t *leOffset)
 
+    Returns the named tuple (leId: int, leOffset: int).
+
     Symbol: ncclGetMultimemDeviceLeInfo
     """
     if type(window) is not _handle_ncclWindow_vidmem:
@@ -1749,6 +1970,8 @@ def ncclGetMultimemDeviceLeInfo(window, offset):
 def ncclGetCftDeviceLeInfo(window, offset, peerCft, cftTeam):
     """ncclResult_t ncclGetCftDeviceLeInfo(ncclWindow_t window, size_t offset, int peerCft,
         ncclTeam_t cftTeam, ncclCftLeId *leId, size_t *leOffset)
+
+    Returns the named tuple (leId: int, leOffset: int).
 
     Symbol: ncclGetCftDeviceLeInfo
     """
@@ -1773,6 +1996,8 @@ def ncclGetPeerDeviceLeInfo(window, offset, peerWorld):
     """ncclResult_t ncclGetPeerDeviceLeInfo(ncclWindow_t window, size_t offset, int peerWorld,
         ncclCftLeId *leId, size_t *leOffset)
 
+    Returns the named tuple (leId: int, leOffset: int).
+
     Symbol: ncclGetPeerDeviceLeInfo
     """
     if type(window) is not _handle_ncclWindow_vidmem:
@@ -1794,6 +2019,8 @@ def ncclGetPeerDeviceLeInfo(window, offset, peerWorld):
 def ncclTeamWorld(comm):
     """ncclTeam_t ncclTeamWorld(ncclComm_t comm)
 
+    Returns result: ncclTeam.
+
     Symbol: ncclTeamWorld
     """
     if type(comm) is not _handle_ncclComm:
@@ -1805,6 +2032,8 @@ def ncclTeamWorld(comm):
 def ncclTeamLsa(comm):
     """ncclTeam_t ncclTeamLsa(ncclComm_t comm)
 
+    Returns result: ncclTeam.
+
     Symbol: ncclTeamLsa
     """
     if type(comm) is not _handle_ncclComm:
@@ -1815,6 +2044,8 @@ def ncclTeamLsa(comm):
 
 def ncclTeamCft(comm, mode):
     """ncclTeam_t ncclTeamCft(ncclComm_t comm, ncclCftTeamMode_t mode)
+
+    Returns result: ncclTeam.
 
     Symbol: ncclTeamCft
     """
@@ -1829,6 +2060,8 @@ def ncclTeamCft(comm, mode):
 def ncclTeamCftMultimem(comm):
     """ncclTeam_t ncclTeamCftMultimem(ncclComm_t comm)
 
+    Returns result: ncclTeam.
+
     Symbol: ncclTeamCftMultimem
     """
     if type(comm) is not _handle_ncclComm:
@@ -1839,6 +2072,8 @@ def ncclTeamCftMultimem(comm):
 
 def ncclTeamRankToWorld(comm, team, rank):
     """int ncclTeamRankToWorld(ncclComm_t comm, ncclTeam_t team, int rank)
+
+    Returns result: int.
 
     Symbol: ncclTeamRankToWorld
     """
@@ -1854,6 +2089,8 @@ def ncclTeamRankToWorld(comm, team, rank):
 def ncclTeamRankToLsa(comm, team, rank):
     """int ncclTeamRankToLsa(ncclComm_t comm, ncclTeam_t team, int rank)
 
+    Returns result: int.
+
     Symbol: ncclTeamRankToLsa
     """
     if type(comm) is not _handle_ncclComm:
@@ -1868,6 +2105,8 @@ def ncclTeamRankToLsa(comm, team, rank):
 def ncclTeamRail(comm):
     """ncclTeam_t ncclTeamRail(ncclComm_t comm)
 
+    Returns result: ncclTeam.
+
     Symbol: ncclTeamRail
     """
     if type(comm) is not _handle_ncclComm:
@@ -1879,6 +2118,9 @@ def ncclTeamRail(comm):
 def ncclLsaBarrierCreateRequirement(team, nBarriers):
     """ncclResult_t ncclLsaBarrierCreateRequirement(ncclTeam_t team, int nBarriers,
         ncclLsaBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Returns the named tuple (outHandle: ncclLsaBarrierHandle,
+        outReq: ncclDevResourceRequirements).
 
     Symbol: ncclLsaBarrierCreateRequirement
     """
@@ -1902,6 +2144,9 @@ def ncclLsaBarrierCreateRequirement(team, nBarriers):
 def ncclGinBarrierCreateRequirement(comm, team, nBarriers):
     """ncclResult_t ncclGinBarrierCreateRequirement(ncclComm_t comm, ncclTeam_t team,
         int nBarriers, ncclGinBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Returns the named tuple (outHandle: ncclGinBarrierHandle,
+        outReq: ncclDevResourceRequirements).
 
     Symbol: ncclGinBarrierCreateRequirement
     """
@@ -1927,6 +2172,8 @@ def ncclGinBarrierCreateRequirement(comm, team, nBarriers):
 def ncclLLA2ACalcSlots(maxElts, maxEltSize):
     """int ncclLLA2ACalcSlots(int maxElts, int maxEltSize)
 
+    Returns result: int.
+
     Symbol: ncclLLA2ACalcSlots
     """
     if not isinstance(maxElts, int) or maxElts >> 31:
@@ -1940,6 +2187,9 @@ def ncclLLA2ACalcSlots(maxElts, maxEltSize):
 def ncclLLA2ACreateRequirement(nBlocks, nSlots):
     """ncclResult_t ncclLLA2ACreateRequirement(int nBlocks, int nSlots,
         ncclLLA2AHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Returns the named tuple (outHandle: ncclLLA2AHandle,
+        outReq: ncclDevResourceRequirements).
 
     Symbol: ncclLLA2ACreateRequirement
     """
@@ -1962,6 +2212,8 @@ def ncclLLA2ACreateRequirement(nBlocks, nSlots):
 def ncclResetDebugInit():
     """void ncclResetDebugInit(void)
 
+    Returns None.
+
     Symbol: ncclResetDebugInit
     """
     _call_ncclResetDebugInit()
@@ -1971,8 +2223,11 @@ def ncclGinOutboxCreateRequirement(nBlocks, size_log2, outHandle):
     """ncclResult_t ncclGinOutboxCreateRequirement(int nBlocks, int size_log2, void *outHandle,
         ncclDevResourceRequirements_t *outReq)
 
+    Returns outReq: ncclDevResourceRequirements.
+
     Symbol: ncclGinOutboxCreateRequirement
     """
+    _has_memory or _import_memory()
     if not isinstance(nBlocks, int) or nBlocks >> 31:
         nBlocks = to_integer(nBlocks, c_int, "ncclGinOutboxCreateRequirement(nBlocks)")
     if not isinstance(size_log2, int) or size_log2 >> 31:
@@ -1990,8 +2245,11 @@ def ncclGinInboxA2ACreateRequirement(peers, nBlocks, size_log2, outHandle):
     """ncclResult_t ncclGinInboxA2ACreateRequirement(ncclTeam_t peers, int nBlocks,
         int size_log2, void *outHandle, ncclDevResourceRequirements_t *outReq)
 
+    Returns outReq: ncclDevResourceRequirements.
+
     Symbol: ncclGinInboxA2ACreateRequirement
     """
+    _has_memory or _import_memory()
     peers = to_record(peers, _raw.ncclTeam_t, "ncclGinInboxA2ACreateRequirement(peers)")
     if not isinstance(nBlocks, int) or nBlocks >> 31:
         nBlocks = to_integer(nBlocks, c_int, "ncclGinInboxA2ACreateRequirement(nBlocks)")

@@ -98,121 +98,121 @@ def ncclRedOpDestroy(op: int, comm: _t.HandleOf[ncclComm_t]) -> None: ...
 
 def ncclReduce(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, op: int,
-    root: int, comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    root: int, comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclBcast(
     buff: _t.DevicePointer, count: int, datatype: int, root: int, comm: _t.HandleOf[ncclComm_t],
-    stream: _t.HandleOf[cudaStream_t]
+    stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclBroadcast(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, root: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclAllReduce(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, op: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclReduceScatter(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, recvcount: int, datatype: int, op: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclAllGather(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, sendcount: int, datatype: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclAlltoAll(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclGather(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, root: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclScatter(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, root: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclAllReduceConfig(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, op: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t],
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream,
     config: ncclCollConfig_v23200 | None
 ) -> None: ...
 
 def ncclBroadcastConfig(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, root: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t],
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream,
     config: ncclCollConfig_v23200 | None
 ) -> None: ...
 
 def ncclReduceConfig(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, op: int,
-    root: int, comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t],
+    root: int, comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream,
     config: ncclCollConfig_v23200 | None
 ) -> None: ...
 
 def ncclAllGatherConfig(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, sendcount: int, datatype: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t],
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream,
     config: ncclCollConfig_v23200 | None
 ) -> None: ...
 
 def ncclReduceScatterConfig(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, recvcount: int, datatype: int, op: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t],
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream,
     config: ncclCollConfig_v23200 | None
 ) -> None: ...
 
 def ncclAlltoAllConfig(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t],
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream,
     config: ncclCollConfig_v23200 | None
 ) -> None: ...
 
 def ncclGatherConfig(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, root: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t],
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream,
     config: ncclCollConfig_v23200 | None
 ) -> None: ...
 
 def ncclScatterConfig(
     sendbuff: _t.DevicePointer, recvbuff: _t.DevicePointer, count: int, datatype: int, root: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t],
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream,
     config: ncclCollConfig_v23200 | None
 ) -> None: ...
 
 def ncclSend(
     sendbuff: _t.DevicePointer, count: int, datatype: int, peer: int, comm: _t.HandleOf[ncclComm_t],
-    stream: _t.HandleOf[cudaStream_t]
+    stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclRecv(
     recvbuff: _t.DevicePointer, count: int, datatype: int, peer: int, comm: _t.HandleOf[ncclComm_t],
-    stream: _t.HandleOf[cudaStream_t]
+    stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclPutSignal(
     localbuff: _t.DevicePointer, count: int, datatype: int, peer: int,
     peerWin: _t.HandleOf[ncclWindow_t], peerWinOffset: int, sigIdx: int, ctx: int, flags: int,
-    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t]
+    comm: _t.HandleOf[ncclComm_t], stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclSignal(
     peer: int, sigIdx: int, ctx: int, flags: int, comm: _t.HandleOf[ncclComm_t],
-    stream: _t.HandleOf[cudaStream_t]
+    stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclWaitSignal(
     signalDescs: _t.Many[ncclWaitSignalDesc_t] | None, comm: _t.HandleOf[ncclComm_t],
-    stream: _t.HandleOf[cudaStream_t]
+    stream: _t.HandleOf[cudaStream_t] | _t.CudaStream
 ) -> None: ...
 
 def ncclGroupStart() -> None: ...

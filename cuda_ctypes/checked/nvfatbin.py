@@ -2,14 +2,13 @@
 """Checked bindings for nvFatbin (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_size_t, c_uint, create_string_buffer
 
 from .._support.arrays import count_of, new_tuple, output_types, to_array
 from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
-from .._support.memory import to_memory
 from .._support.owners import release, to_owned
 from ..nvfatbin import _api, _nvfatbin, _nvfatbin_statuses
 
@@ -21,10 +20,20 @@ _link.inherit_names()
 _one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _handle__nvFatbinHandle = None
+_has_memory = False
+
+
+def _import_memory():
+    global to_memory
+    global _has_memory
+    from .._support.memory import to_memory
+    _has_memory = True
 
 
 def nvFatbinGetErrorString(result):
     """const char *nvFatbinGetErrorString(nvFatbinResult result)
+
+    Returns result: str | None.
 
     Symbol: nvFatbinGetErrorString
     """
@@ -37,6 +46,8 @@ def nvFatbinGetErrorString(result):
 def nvFatbinCreate(options):
     """nvFatbinResult nvFatbinCreate(nvFatbinHandle *handle_indirect, const char **options,
         size_t optionsCount)
+
+    Returns handle_indirect: nvFatbinHandle.
 
     Symbol: nvFatbinCreate
     """
@@ -51,6 +62,8 @@ def nvFatbinCreate(options):
 
 def nvFatbinDestroy(handle_indirect):
     """nvFatbinResult nvFatbinDestroy(nvFatbinHandle *handle_indirect)
+
+    Returns None.
 
     Symbol: nvFatbinDestroy
     """
@@ -68,8 +81,11 @@ def nvFatbinAddPTX(handle, code, size, arch, identifier, optionsCmdLine):
     """nvFatbinResult nvFatbinAddPTX(nvFatbinHandle handle, const char *code, size_t size,
         const char *arch, const char *identifier, const char *optionsCmdLine)
 
+    Returns None.
+
     Symbol: nvFatbinAddPTX
     """
+    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddPTX(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -87,8 +103,11 @@ def nvFatbinAddCubin(handle, code, size, arch, identifier):
     """nvFatbinResult nvFatbinAddCubin(nvFatbinHandle handle, const void *code, size_t size,
         const char *arch, const char *identifier)
 
+    Returns None.
+
     Symbol: nvFatbinAddCubin
     """
+    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddCubin(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -105,8 +124,11 @@ def nvFatbinAddLTOIR(handle, code, size, arch, identifier, optionsCmdLine):
     """nvFatbinResult nvFatbinAddLTOIR(nvFatbinHandle handle, const void *code, size_t size,
         const char *arch, const char *identifier, const char *optionsCmdLine)
 
+    Returns None.
+
     Symbol: nvFatbinAddLTOIR
     """
+    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddLTOIR(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -126,8 +148,11 @@ def nvFatbinAddIndex(handle, code, size, identifier):
     """nvFatbinResult nvFatbinAddIndex(nvFatbinHandle handle, const void *code, size_t size,
         const char *identifier)
 
+    Returns None.
+
     Symbol: nvFatbinAddIndex
     """
+    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddIndex(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -142,8 +167,11 @@ def nvFatbinAddIndex(handle, code, size, identifier):
 def nvFatbinAddReloc(handle, code, size):
     """nvFatbinResult nvFatbinAddReloc(nvFatbinHandle handle, const void *code, size_t size)
 
+    Returns None.
+
     Symbol: nvFatbinAddReloc
     """
+    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddReloc(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -158,8 +186,11 @@ def nvFatbinAddTileIR(handle, code, size, identifier, optionsCmdLine):
     """nvFatbinResult nvFatbinAddTileIR(nvFatbinHandle handle, const void *code, size_t size,
         const char *identifier, const char *optionsCmdLine)
 
+    Returns None.
+
     Symbol: nvFatbinAddTileIR
     """
+    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddTileIR(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -175,6 +206,8 @@ def nvFatbinAddTileIR(handle, code, size, identifier, optionsCmdLine):
 def nvFatbinSize(handle):
     """nvFatbinResult nvFatbinSize(nvFatbinHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvFatbinSize
     """
     if type(handle) is not _handle__nvFatbinHandle:
@@ -187,6 +220,8 @@ def nvFatbinSize(handle):
 
 def nvFatbinGet(handle):
     """nvFatbinResult nvFatbinGet(nvFatbinHandle handle, void *buffer)
+
+    Returns buffer: bytes.
 
     Symbol: nvFatbinGet
     """
@@ -201,6 +236,8 @@ def nvFatbinGet(handle):
 
 def nvFatbinVersion():
     """nvFatbinResult nvFatbinVersion(unsigned int *major, unsigned int *minor)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: nvFatbinVersion
     """

@@ -2,14 +2,13 @@
 """Checked bindings for nvJitLink (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint32, create_string_buffer
 
 from .._support.arrays import count_of, new_tuple, output_types, to_array
 from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
-from .._support.memory import to_memory
 from .._support.owners import release, to_owned
 from ..nvjitlink import _api, _nvjitlink, _nvjitlink_statuses
 
@@ -21,11 +20,21 @@ _link.inherit_names()
 _one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _handle_nvJitLink = None
+_has_memory = False
+
+
+def _import_memory():
+    global to_memory
+    global _has_memory
+    from .._support.memory import to_memory
+    _has_memory = True
 
 
 def nvJitLinkCreate(options):
     """nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle *handle, uint32_t numOptions,
         const char **options)
+
+    Returns handle: nvJitLinkHandle.
 
     Symbol: nvJitLinkCreate
     """
@@ -40,6 +49,8 @@ def nvJitLinkCreate(options):
 
 def nvJitLinkDestroy(handle):
     """nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle *handle)
+
+    Returns None.
 
     Symbol: nvJitLinkDestroy
     """
@@ -57,8 +68,11 @@ def nvJitLinkAddData(handle, inputType, data, size, name):
     """nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType,
         const void *data, size_t size, const char *name)
 
+    Returns None.
+
     Symbol: nvJitLinkAddData
     """
+    _has_memory or _import_memory()
     if type(handle) is not _handle_nvJitLink:
         handle = to_handle(handle, _find_handle("nvJitLink"), "nvJitLinkAddData(handle)")
     if not isinstance(inputType, int) or inputType >> 31:
@@ -76,6 +90,8 @@ def nvJitLinkAddFile(handle, inputType, fileName):
     """nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType inputType,
         const char *fileName)
 
+    Returns None.
+
     Symbol: nvJitLinkAddFile
     """
     if type(handle) is not _handle_nvJitLink:
@@ -90,6 +106,8 @@ def nvJitLinkAddFile(handle, inputType, fileName):
 def nvJitLinkComplete(handle):
     """nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle)
 
+    Returns None.
+
     Symbol: nvJitLinkComplete
     """
     if type(handle) is not _handle_nvJitLink:
@@ -100,6 +118,8 @@ def nvJitLinkComplete(handle):
 
 def nvJitLinkGetLinkedCubinSize(handle):
     """nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t *size)
+
+    Returns size: int.
 
     Symbol: nvJitLinkGetLinkedCubinSize
     """
@@ -113,6 +133,8 @@ def nvJitLinkGetLinkedCubinSize(handle):
 
 def nvJitLinkGetLinkedCubin(handle):
     """nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void *cubin)
+
+    Returns cubin: bytes.
 
     Symbol: nvJitLinkGetLinkedCubin
     """
@@ -128,6 +150,8 @@ def nvJitLinkGetLinkedCubin(handle):
 def nvJitLinkGetLinkedPtxSize(handle):
     """nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvJitLinkGetLinkedPtxSize
     """
     if type(handle) is not _handle_nvJitLink:
@@ -140,6 +164,8 @@ def nvJitLinkGetLinkedPtxSize(handle):
 
 def nvJitLinkGetLinkedPtx(handle):
     """nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char *ptx)
+
+    Returns ptx: str.
 
     Symbol: nvJitLinkGetLinkedPtx
     """
@@ -155,6 +181,8 @@ def nvJitLinkGetLinkedPtx(handle):
 def nvJitLinkGetLinkedLTOIRSize(handle):
     """nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvJitLinkGetLinkedLTOIRSize
     """
     if type(handle) is not _handle_nvJitLink:
@@ -167,6 +195,8 @@ def nvJitLinkGetLinkedLTOIRSize(handle):
 
 def nvJitLinkGetLinkedLTOIR(handle):
     """nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void *ltoir)
+
+    Returns ltoir: bytes.
 
     Symbol: nvJitLinkGetLinkedLTOIR
     """
@@ -182,6 +212,8 @@ def nvJitLinkGetLinkedLTOIR(handle):
 def nvJitLinkGetErrorLogSize(handle):
     """nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvJitLinkGetErrorLogSize
     """
     if type(handle) is not _handle_nvJitLink:
@@ -194,6 +226,8 @@ def nvJitLinkGetErrorLogSize(handle):
 
 def nvJitLinkGetErrorLog(handle):
     """nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char *log)
+
+    Returns log: str.
 
     Symbol: nvJitLinkGetErrorLog
     """
@@ -209,6 +243,8 @@ def nvJitLinkGetErrorLog(handle):
 def nvJitLinkGetInfoLogSize(handle):
     """nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvJitLinkGetInfoLogSize
     """
     if type(handle) is not _handle_nvJitLink:
@@ -221,6 +257,8 @@ def nvJitLinkGetInfoLogSize(handle):
 
 def nvJitLinkGetInfoLog(handle):
     """nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char *log)
+
+    Returns log: str.
 
     Symbol: nvJitLinkGetInfoLog
     """
@@ -235,6 +273,8 @@ def nvJitLinkGetInfoLog(handle):
 
 def nvJitLinkVersion():
     """nvJitLinkResult nvJitLinkVersion(unsigned int *major, unsigned int *minor)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: nvJitLinkVersion
     """

@@ -2,7 +2,7 @@
 """Checked bindings for NVML."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_int, c_uint, c_ulong, c_ulonglong, create_string_buffer
 
@@ -12,11 +12,8 @@ from .._support.arrays import (
 from .._support.conversions import (
     from_text, to_enum, to_filled, to_handle, to_integer, to_reference, to_text, wide
 )
-from .._support.counts import require_counts
 from .._support.layer import Link
-from .._support.memory import to_memory
 from .._support.owners import release, to_owned
-from .._support.rows import Rows
 from ..nvml import _api, _nvml, _nvml_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -34,10 +31,44 @@ _handle_nvmlEventSet_st = None
 _handle_nvmlGpmSample_st = None
 _handle_nvmlGpuInstance_st = None
 _handle_nvmlUnit_st = None
+_has_counts = False
+_has_memory = False
+_has_rows = False
+_has_unknowns = False
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from .._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_memory():
+    global to_memory
+    global _has_memory
+    from .._support.memory import to_memory
+    _has_memory = True
+
+
+def _import_rows():
+    global Rows
+    global _has_rows
+    from .._support.rows import Rows
+    _has_rows = True
+
+
+def _import_unknowns():
+    global mark_checked
+    global _has_unknowns
+    from .._support.unknowns import mark_checked
+    _has_unknowns = True
 
 
 def nvmlInit():
     """nvmlReturn_t nvmlInit_v2(void)
+
+    Returns None.
 
     Symbol: nvmlInit_v2
     """
@@ -51,6 +82,8 @@ nvmlInit_v2 = nvmlInit
 def nvmlInitWithFlags(flags):
     """nvmlReturn_t nvmlInitWithFlags(unsigned int flags)
 
+    Returns None.
+
     Symbol: nvmlInitWithFlags
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -62,6 +95,8 @@ def nvmlInitWithFlags(flags):
 def nvmlShutdown():
     """nvmlReturn_t nvmlShutdown(void)
 
+    Returns None.
+
     Symbol: nvmlShutdown
     """
     if _status := _call_nvmlShutdown():
@@ -70,6 +105,8 @@ def nvmlShutdown():
 
 def nvmlErrorString(result):
     """const char *nvmlErrorString(nvmlReturn_t result)
+
+    Returns result: str | None.
 
     Symbol: nvmlErrorString
     """
@@ -82,6 +119,8 @@ def nvmlErrorString(result):
 def nvmlSystemGetDriverVersion():
     """nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length)
 
+    Returns version: str.
+
     Symbol: nvmlSystemGetDriverVersion
     """
     version = create_string_buffer(1024)
@@ -92,6 +131,8 @@ def nvmlSystemGetDriverVersion():
 
 def nvmlSystemGetNVMLVersion():
     """nvmlReturn_t nvmlSystemGetNVMLVersion(char *version, unsigned int length)
+
+    Returns version: str.
 
     Symbol: nvmlSystemGetNVMLVersion
     """
@@ -104,6 +145,8 @@ def nvmlSystemGetNVMLVersion():
 def nvmlSystemGetCudaDriverVersion():
     """nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *cudaDriverVersion)
 
+    Returns cudaDriverVersion: int.
+
     Symbol: nvmlSystemGetCudaDriverVersion
     """
     cudaDriverVersion = _one_c_int()
@@ -115,6 +158,8 @@ def nvmlSystemGetCudaDriverVersion():
 def nvmlSystemGetCudaDriverVersion_v2():
     """nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cudaDriverVersion)
 
+    Returns cudaDriverVersion: int.
+
     Symbol: nvmlSystemGetCudaDriverVersion_v2
     """
     cudaDriverVersion = _one_c_int()
@@ -125,6 +170,8 @@ def nvmlSystemGetCudaDriverVersion_v2():
 
 def nvmlSystemGetProcessName(pid):
     """nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length)
+
+    Returns name: str.
 
     Symbol: nvmlSystemGetProcessName
     """
@@ -139,6 +186,8 @@ def nvmlSystemGetProcessName(pid):
 def nvmlSystemGetHicVersion():
     """nvmlReturn_t nvmlSystemGetHicVersion(unsigned int *hwbcCount,
         nvmlHwbcEntry_t *hwbcEntries)
+
+    Returns hwbcEntries: list[nvmlHwbcEntry_st].
 
     Symbol: nvmlSystemGetHicVersion
     """
@@ -160,6 +209,8 @@ def nvmlSystemGetHicVersion():
 def nvmlSystemGetTopologyGpuSet(cpuNumber):
     """nvmlReturn_t nvmlSystemGetTopologyGpuSet(unsigned int cpuNumber, unsigned int *count,
         nvmlDevice_t *deviceArray)
+
+    Returns deviceArray: list[nvmlDevice_t].
 
     Symbol: nvmlSystemGetTopologyGpuSet
     """
@@ -184,6 +235,8 @@ def nvmlSystemGetDriverBranch(branchInfo=None):
     """nvmlReturn_t nvmlSystemGetDriverBranch(nvmlSystemDriverBranchInfo_t *branchInfo,
         unsigned int length)
 
+    Returns branchInfo: nvmlSystemDriverBranchInfo_v1_t.
+
     Symbol: nvmlSystemGetDriverBranch
     """
     branchInfo = to_filled(
@@ -199,8 +252,11 @@ def nvmlSystemGetDriverBranch(branchInfo=None):
 def nvmlSystemGetCPER_v1(cper=None):
     """nvmlReturn_t nvmlSystemGetCPER_v1(nvmlGetCPER_v1_t *cper)
 
+    Returns cper: nvmlGetCPER_v1_t.
+
     Symbol: nvmlSystemGetCPER_v1
     """
+    _has_counts or _import_counts()
     cper = to_filled(cper, _raw.nvmlGetCPER_v1_t, "nvmlSystemGetCPER_v1(cper)")
     require_counts(cper, "")
     if _status := _call_nvmlSystemGetCPER_v1(byref(cper)):
@@ -210,6 +266,8 @@ def nvmlSystemGetCPER_v1(cper=None):
 
 def nvmlUnitGetCount():
     """nvmlReturn_t nvmlUnitGetCount(unsigned int *unitCount)
+
+    Returns unitCount: int.
 
     Symbol: nvmlUnitGetCount
     """
@@ -221,6 +279,8 @@ def nvmlUnitGetCount():
 
 def nvmlUnitGetHandleByIndex(index):
     """nvmlReturn_t nvmlUnitGetHandleByIndex(unsigned int index, nvmlUnit_t *unit)
+
+    Returns unit: nvmlUnit_t.
 
     Symbol: nvmlUnitGetHandleByIndex
     """
@@ -235,6 +295,8 @@ def nvmlUnitGetHandleByIndex(index):
 def nvmlUnitGetUnitInfo(unit, info=None):
     """nvmlReturn_t nvmlUnitGetUnitInfo(nvmlUnit_t unit, nvmlUnitInfo_t *info)
 
+    Returns info: nvmlUnitInfo_st.
+
     Symbol: nvmlUnitGetUnitInfo
     """
     if type(unit) is not _handle_nvmlUnit_st:
@@ -247,6 +309,8 @@ def nvmlUnitGetUnitInfo(unit, info=None):
 
 def nvmlUnitGetLedState(unit, state=None):
     """nvmlReturn_t nvmlUnitGetLedState(nvmlUnit_t unit, nvmlLedState_t *state)
+
+    Returns state: nvmlLedState_st.
 
     Symbol: nvmlUnitGetLedState
     """
@@ -261,6 +325,8 @@ def nvmlUnitGetLedState(unit, state=None):
 def nvmlUnitGetPsuInfo(unit, psu=None):
     """nvmlReturn_t nvmlUnitGetPsuInfo(nvmlUnit_t unit, nvmlPSUInfo_t *psu)
 
+    Returns psu: nvmlPSUInfo_st.
+
     Symbol: nvmlUnitGetPsuInfo
     """
     if type(unit) is not _handle_nvmlUnit_st:
@@ -274,6 +340,8 @@ def nvmlUnitGetPsuInfo(unit, psu=None):
 def nvmlUnitGetTemperature(unit, type):
     """nvmlReturn_t nvmlUnitGetTemperature(nvmlUnit_t unit, unsigned int type,
         unsigned int *temp)
+
+    Returns temp: int.
 
     Symbol: nvmlUnitGetTemperature
     """
@@ -290,6 +358,8 @@ def nvmlUnitGetTemperature(unit, type):
 def nvmlUnitGetFanSpeedInfo(unit, fanSpeeds=None):
     """nvmlReturn_t nvmlUnitGetFanSpeedInfo(nvmlUnit_t unit, nvmlUnitFanSpeeds_t *fanSpeeds)
 
+    Returns fanSpeeds: nvmlUnitFanSpeeds_st.
+
     Symbol: nvmlUnitGetFanSpeedInfo
     """
     if type(unit) is not _handle_nvmlUnit_st:
@@ -303,6 +373,8 @@ def nvmlUnitGetFanSpeedInfo(unit, fanSpeeds=None):
 def nvmlUnitGetDevices(unit):
     """nvmlReturn_t nvmlUnitGetDevices(nvmlUnit_t unit, unsigned int *deviceCount,
         nvmlDevice_t *devices)
+
+    Returns devices: list[nvmlDevice_t].
 
     Symbol: nvmlUnitGetDevices
     """
@@ -326,6 +398,8 @@ def nvmlUnitGetDevices(unit):
 def nvmlDeviceGetCount():
     """nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *deviceCount)
 
+    Returns deviceCount: int.
+
     Symbol: nvmlDeviceGetCount_v2
     """
     deviceCount = _one_c_uint()
@@ -340,6 +414,8 @@ nvmlDeviceGetCount_v2 = nvmlDeviceGetCount
 def nvmlDeviceGetAttributes(device, attributes=None):
     """nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t device,
         nvmlDeviceAttributes_t *attributes)
+
+    Returns attributes: nvmlDeviceAttributes_st.
 
     Symbol: nvmlDeviceGetAttributes_v2
     """
@@ -359,6 +435,8 @@ nvmlDeviceGetAttributes_v2 = nvmlDeviceGetAttributes
 def nvmlDeviceGetHandleByIndex(index):
     """nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device)
 
+    Returns device: nvmlDevice_t.
+
     Symbol: nvmlDeviceGetHandleByIndex_v2
     """
     if not isinstance(index, int) or index >> 32:
@@ -375,6 +453,8 @@ nvmlDeviceGetHandleByIndex_v2 = nvmlDeviceGetHandleByIndex
 def nvmlDeviceGetHandleBySerial(serial):
     """nvmlReturn_t nvmlDeviceGetHandleBySerial(const char *serial, nvmlDevice_t *device)
 
+    Returns device: nvmlDevice_t.
+
     Symbol: nvmlDeviceGetHandleBySerial
     """
     serial = to_text(serial, "nvmlDeviceGetHandleBySerial(serial)")
@@ -386,6 +466,8 @@ def nvmlDeviceGetHandleBySerial(serial):
 
 def nvmlDeviceGetHandleByUUID(uuid):
     """nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device)
+
+    Returns device: nvmlDevice_t.
 
     Symbol: nvmlDeviceGetHandleByUUID
     """
@@ -399,6 +481,8 @@ def nvmlDeviceGetHandleByUUID(uuid):
 def nvmlDeviceGetHandleByUUIDV(uuid):
     """nvmlReturn_t nvmlDeviceGetHandleByUUIDV(const nvmlUUID_t *uuid, nvmlDevice_t *device)
 
+    Returns device: nvmlDevice_t.
+
     Symbol: nvmlDeviceGetHandleByUUIDV
     """
     uuid = to_reference(uuid, _raw.nvmlUUID_t, "nvmlDeviceGetHandleByUUIDV(uuid)")
@@ -410,6 +494,8 @@ def nvmlDeviceGetHandleByUUIDV(uuid):
 
 def nvmlDeviceGetHandleByPciBusId(pciBusId):
     """nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pciBusId, nvmlDevice_t *device)
+
+    Returns device: nvmlDevice_t.
 
     Symbol: nvmlDeviceGetHandleByPciBusId_v2
     """
@@ -426,6 +512,8 @@ nvmlDeviceGetHandleByPciBusId_v2 = nvmlDeviceGetHandleByPciBusId
 def nvmlDeviceGetName(device):
     """nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)
 
+    Returns name: str.
+
     Symbol: nvmlDeviceGetName
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -438,6 +526,8 @@ def nvmlDeviceGetName(device):
 
 def nvmlDeviceGetBrand(device):
     """nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t *type)
+
+    Returns type: nvmlBrandType_enum.
 
     Symbol: nvmlDeviceGetBrand
     """
@@ -452,6 +542,8 @@ def nvmlDeviceGetBrand(device):
 def nvmlDeviceGetIndex(device):
     """nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned int *index)
 
+    Returns index: int.
+
     Symbol: nvmlDeviceGetIndex
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -464,6 +556,8 @@ def nvmlDeviceGetIndex(device):
 
 def nvmlDeviceGetSerial(device):
     """nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char *serial, unsigned int length)
+
+    Returns serial: str.
 
     Symbol: nvmlDeviceGetSerial
     """
@@ -478,6 +572,8 @@ def nvmlDeviceGetSerial(device):
 def nvmlDeviceGetModuleId(device):
     """nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned int *moduleId)
 
+    Returns moduleId: int.
+
     Symbol: nvmlDeviceGetModuleId
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -491,6 +587,8 @@ def nvmlDeviceGetModuleId(device):
 def nvmlDeviceGetC2cModeInfoV(device, c2cModeInfo=None):
     """nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device,
         nvmlC2cModeInfo_v1_t *c2cModeInfo)
+
+    Returns c2cModeInfo: nvmlC2cModeInfo_v1_t.
 
     Symbol: nvmlDeviceGetC2cModeInfoV
     """
@@ -509,6 +607,8 @@ def nvmlDeviceGetC2cModeInfoV(device, c2cModeInfo=None):
 def nvmlDeviceGetMemoryAffinity(device, nodeSetSize, scope):
     """nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned int nodeSetSize,
         unsigned long *nodeSet, nvmlAffinityScope_t scope)
+
+    Returns nodeSet: list[int].
 
     Symbol: nvmlDeviceGetMemoryAffinity
     """
@@ -529,6 +629,8 @@ def nvmlDeviceGetMemoryAffinity(device, nodeSetSize, scope):
 def nvmlDeviceGetCpuAffinityWithinScope(device, cpuSetSize, scope):
     """nvmlReturn_t nvmlDeviceGetCpuAffinityWithinScope(nvmlDevice_t device,
         unsigned int cpuSetSize, unsigned long *cpuSet, nvmlAffinityScope_t scope)
+
+    Returns cpuSet: list[int].
 
     Symbol: nvmlDeviceGetCpuAffinityWithinScope
     """
@@ -554,6 +656,8 @@ def nvmlDeviceGetCpuAffinity(device, cpuSetSize):
     """nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned int cpuSetSize,
         unsigned long *cpuSet)
 
+    Returns cpuSet: list[int].
+
     Symbol: nvmlDeviceGetCpuAffinity
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -571,6 +675,8 @@ def nvmlDeviceGetCpuAffinity(device, cpuSetSize):
 def nvmlDeviceSetCpuAffinity(device):
     """nvmlReturn_t nvmlDeviceSetCpuAffinity(nvmlDevice_t device)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetCpuAffinity
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -583,6 +689,8 @@ def nvmlDeviceSetCpuAffinity(device):
 
 def nvmlDeviceClearCpuAffinity(device):
     """nvmlReturn_t nvmlDeviceClearCpuAffinity(nvmlDevice_t device)
+
+    Returns None.
 
     Symbol: nvmlDeviceClearCpuAffinity
     """
@@ -597,6 +705,8 @@ def nvmlDeviceClearCpuAffinity(device):
 def nvmlDeviceGetNumaNodeId(device):
     """nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned int *node)
 
+    Returns node: int.
+
     Symbol: nvmlDeviceGetNumaNodeId
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -610,6 +720,8 @@ def nvmlDeviceGetNumaNodeId(device):
 def nvmlDeviceGetAddressingMode(device, mode=None):
     """nvmlReturn_t nvmlDeviceGetAddressingMode(nvmlDevice_t device,
         nvmlDeviceAddressingMode_t *mode)
+
+    Returns mode: nvmlDeviceAddressingMode_v1_t.
 
     Symbol: nvmlDeviceGetAddressingMode
     """
@@ -626,6 +738,8 @@ def nvmlDeviceGetAddressingMode(device, mode=None):
 def nvmlDeviceGetRepairStatus(device, repairStatus=None):
     """nvmlReturn_t nvmlDeviceGetRepairStatus(nvmlDevice_t device,
         nvmlRepairStatus_t *repairStatus)
+
+    Returns repairStatus: nvmlRepairStatus_v1_t.
 
     Symbol: nvmlDeviceGetRepairStatus
     """
@@ -644,6 +758,8 @@ def nvmlDeviceGetRepairStatus(device, repairStatus=None):
 def nvmlDeviceGetUnrepairableMemoryFlag_v1(device, unrepairableMemoryStatus=None):
     """nvmlReturn_t nvmlDeviceGetUnrepairableMemoryFlag_v1(nvmlDevice_t device,
         nvmlUnrepairableMemoryStatus_v1_t *unrepairableMemoryStatus)
+
+    Returns unrepairableMemoryStatus: nvmlUnrepairableMemoryStatus_v1_t.
 
     Symbol: nvmlDeviceGetUnrepairableMemoryFlag_v1
     """
@@ -669,6 +785,8 @@ def nvmlDeviceGetTopologyCommonAncestor(device1, device2):
     """nvmlReturn_t nvmlDeviceGetTopologyCommonAncestor(nvmlDevice_t device1,
         nvmlDevice_t device2, nvmlGpuTopologyLevel_t *pathInfo)
 
+    Returns pathInfo: nvmlGpuLevel_enum.
+
     Symbol: nvmlDeviceGetTopologyCommonAncestor
     """
     if type(device1) is not _handle_nvmlDevice_st:
@@ -688,6 +806,8 @@ def nvmlDeviceGetTopologyCommonAncestor(device1, device2):
 def nvmlDeviceGetTopologyNearestGpus(device, level):
     """nvmlReturn_t nvmlDeviceGetTopologyNearestGpus(nvmlDevice_t device,
         nvmlGpuTopologyLevel_t level, unsigned int *count, nvmlDevice_t *deviceArray)
+
+    Returns deviceArray: list[nvmlDevice_t].
 
     Symbol: nvmlDeviceGetTopologyNearestGpus
     """
@@ -716,6 +836,8 @@ def nvmlDeviceGetP2PStatus(device1, device2, p2pIndex):
     """nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device1, nvmlDevice_t device2,
         nvmlGpuP2PCapsIndex_t p2pIndex, nvmlGpuP2PStatus_t *p2pStatus)
 
+    Returns p2pStatus: nvmlGpuP2PStatus_enum.
+
     Symbol: nvmlDeviceGetP2PStatus
     """
     if type(device1) is not _handle_nvmlDevice_st:
@@ -739,6 +861,8 @@ def nvmlDeviceGetP2PStatus(device1, device2, p2pIndex):
 def nvmlDeviceGetUUID(device):
     """nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)
 
+    Returns uuid: str.
+
     Symbol: nvmlDeviceGetUUID
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -751,6 +875,8 @@ def nvmlDeviceGetUUID(device):
 
 def nvmlDeviceGetMinorNumber(device):
     """nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minorNumber)
+
+    Returns minorNumber: int.
 
     Symbol: nvmlDeviceGetMinorNumber
     """
@@ -768,6 +894,8 @@ def nvmlDeviceGetBoardPartNumber(device):
     """nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char *partNumber,
         unsigned int length)
 
+    Returns partNumber: str.
+
     Symbol: nvmlDeviceGetBoardPartNumber
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -783,6 +911,8 @@ def nvmlDeviceGetBoardPartNumber(device):
 def nvmlDeviceGetInforomVersion(device, object):
     """nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device,
         nvmlInforomObject_t object, char *version, unsigned int length)
+
+    Returns version: str.
 
     Symbol: nvmlDeviceGetInforomVersion
     """
@@ -802,6 +932,8 @@ def nvmlDeviceGetInforomImageVersion(device):
     """nvmlReturn_t nvmlDeviceGetInforomImageVersion(nvmlDevice_t device, char *version,
         unsigned int length)
 
+    Returns version: str.
+
     Symbol: nvmlDeviceGetInforomImageVersion
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -817,6 +949,8 @@ def nvmlDeviceGetInforomImageVersion(device):
 def nvmlDeviceGetInforomConfigurationChecksum(device):
     """nvmlReturn_t nvmlDeviceGetInforomConfigurationChecksum(nvmlDevice_t device,
         unsigned int *checksum)
+
+    Returns checksum: int.
 
     Symbol: nvmlDeviceGetInforomConfigurationChecksum
     """
@@ -834,6 +968,8 @@ def nvmlDeviceGetInforomConfigurationChecksum(device):
 def nvmlDeviceValidateInforom(device):
     """nvmlReturn_t nvmlDeviceValidateInforom(nvmlDevice_t device)
 
+    Returns None.
+
     Symbol: nvmlDeviceValidateInforom
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -847,6 +983,8 @@ def nvmlDeviceValidateInforom(device):
 def nvmlDeviceGetLastBBXFlushTime(device):
     """nvmlReturn_t nvmlDeviceGetLastBBXFlushTime(nvmlDevice_t device,
         unsigned long long *timestamp, unsigned long *durationUs)
+
+    Returns the named tuple (timestamp: int, durationUs: int).
 
     Symbol: nvmlDeviceGetLastBBXFlushTime
     """
@@ -868,6 +1006,8 @@ def nvmlDeviceGetBBXTimeData_v1(device, timeData=None):
     """nvmlReturn_t nvmlDeviceGetBBXTimeData_v1(nvmlDevice_t device,
         nvmlBBXTimeData_v1_t *timeData)
 
+    Returns timeData: nvmlBBXTimeData_v1_t.
+
     Symbol: nvmlDeviceGetBBXTimeData_v1
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -885,6 +1025,8 @@ def nvmlDeviceGetBBXTimeData_v1(device, timeData=None):
 def nvmlDeviceGetGpuUptime_v1(device, uptime=None):
     """nvmlReturn_t nvmlDeviceGetGpuUptime_v1(nvmlDevice_t device, nvmlGpuUptime_v1_t *uptime)
 
+    Returns uptime: nvmlGpuUptime_v1_t.
+
     Symbol: nvmlDeviceGetGpuUptime_v1
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -899,6 +1041,8 @@ def nvmlDeviceGetGpuUptime_v1(device, uptime=None):
 
 def nvmlDeviceGetDisplayMode(device):
     """nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t *display)
+
+    Returns display: nvmlEnableState_enum.
 
     Symbol: nvmlDeviceGetDisplayMode
     """
@@ -915,6 +1059,8 @@ def nvmlDeviceGetDisplayMode(device):
 def nvmlDeviceGetDisplayActive(device):
     """nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t *isActive)
 
+    Returns isActive: nvmlEnableState_enum.
+
     Symbol: nvmlDeviceGetDisplayActive
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -929,6 +1075,8 @@ def nvmlDeviceGetDisplayActive(device):
 
 def nvmlDeviceGetPersistenceMode(device):
     """nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)
+
+    Returns mode: nvmlEnableState_enum.
 
     Symbol: nvmlDeviceGetPersistenceMode
     """
@@ -945,6 +1093,8 @@ def nvmlDeviceGetPersistenceMode(device):
 def nvmlDeviceGetPciInfoExt(device, pci=None):
     """nvmlReturn_t nvmlDeviceGetPciInfoExt(nvmlDevice_t device, nvmlPciInfoExt_t *pci)
 
+    Returns pci: nvmlPciInfoExt_v1_t.
+
     Symbol: nvmlDeviceGetPciInfoExt
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -957,6 +1107,8 @@ def nvmlDeviceGetPciInfoExt(device, pci=None):
 
 def nvmlDeviceGetPciInfo(device, pci=None):
     """nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
+
+    Returns pci: nvmlPciInfo_st.
 
     Symbol: nvmlDeviceGetPciInfo_v3
     """
@@ -975,6 +1127,8 @@ def nvmlDeviceGetMaxPcieLinkGeneration(device):
     """nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device,
         unsigned int *maxLinkGen)
 
+    Returns maxLinkGen: int.
+
     Symbol: nvmlDeviceGetMaxPcieLinkGeneration
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -990,6 +1144,8 @@ def nvmlDeviceGetMaxPcieLinkGeneration(device):
 def nvmlDeviceGetGpuMaxPcieLinkGeneration(device):
     """nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(nvmlDevice_t device,
         unsigned int *maxLinkGenDevice)
+
+    Returns maxLinkGenDevice: int.
 
     Symbol: nvmlDeviceGetGpuMaxPcieLinkGeneration
     """
@@ -1007,6 +1163,8 @@ def nvmlDeviceGetMaxPcieLinkWidth(device):
     """nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device,
         unsigned int *maxLinkWidth)
 
+    Returns maxLinkWidth: int.
+
     Symbol: nvmlDeviceGetMaxPcieLinkWidth
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1022,6 +1180,8 @@ def nvmlDeviceGetMaxPcieLinkWidth(device):
 def nvmlDeviceGetCurrPcieLinkGeneration(device):
     """nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device,
         unsigned int *currLinkGen)
+
+    Returns currLinkGen: int.
 
     Symbol: nvmlDeviceGetCurrPcieLinkGeneration
     """
@@ -1039,6 +1199,8 @@ def nvmlDeviceGetCurrPcieLinkWidth(device):
     """nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device,
         unsigned int *currLinkWidth)
 
+    Returns currLinkWidth: int.
+
     Symbol: nvmlDeviceGetCurrPcieLinkWidth
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1054,6 +1216,8 @@ def nvmlDeviceGetCurrPcieLinkWidth(device):
 def nvmlDeviceGetPcieThroughput(device, counter):
     """nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device,
         nvmlPcieUtilCounter_t counter, unsigned int *value)
+
+    Returns value: int.
 
     Symbol: nvmlDeviceGetPcieThroughput
     """
@@ -1072,6 +1236,8 @@ def nvmlDeviceGetPcieThroughput(device, counter):
 def nvmlDeviceGetPcieReplayCounter(device):
     """nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *value)
 
+    Returns value: int.
+
     Symbol: nvmlDeviceGetPcieReplayCounter
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1088,6 +1254,8 @@ def nvmlDeviceGetClockInfo(device, type):
     """nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type,
         unsigned int *clock)
 
+    Returns clock: int.
+
     Symbol: nvmlDeviceGetClockInfo
     """
     if device.__class__ is not _handle_nvmlDevice_st:
@@ -1103,6 +1271,8 @@ def nvmlDeviceGetClockInfo(device, type):
 def nvmlDeviceGetMaxClockInfo(device, type):
     """nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type,
         unsigned int *clock)
+
+    Returns clock: int.
 
     Symbol: nvmlDeviceGetMaxClockInfo
     """
@@ -1121,6 +1291,8 @@ def nvmlDeviceGetMaxClockInfo(device, type):
 def nvmlDeviceGetGpcClkVfOffset(device):
     """nvmlReturn_t nvmlDeviceGetGpcClkVfOffset(nvmlDevice_t device, int *offset)
 
+    Returns offset: int.
+
     Symbol: nvmlDeviceGetGpcClkVfOffset
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1136,6 +1308,8 @@ def nvmlDeviceGetGpcClkVfOffset(device):
 def nvmlDeviceGetApplicationsClock(device, clockType):
     """nvmlReturn_t nvmlDeviceGetApplicationsClock(nvmlDevice_t device,
         nvmlClockType_t clockType, unsigned int *clockMHz)
+
+    Returns clockMHz: int.
 
     Symbol: nvmlDeviceGetApplicationsClock
     """
@@ -1155,6 +1329,8 @@ def nvmlDeviceGetDefaultApplicationsClock(device, clockType):
     """nvmlReturn_t nvmlDeviceGetDefaultApplicationsClock(nvmlDevice_t device,
         nvmlClockType_t clockType, unsigned int *clockMHz)
 
+    Returns clockMHz: int.
+
     Symbol: nvmlDeviceGetDefaultApplicationsClock
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1172,6 +1348,8 @@ def nvmlDeviceGetDefaultApplicationsClock(device, clockType):
 def nvmlDeviceGetClock(device, clockType, clockId):
     """nvmlReturn_t nvmlDeviceGetClock(nvmlDevice_t device, nvmlClockType_t clockType,
         nvmlClockId_t clockId, unsigned int *clockMHz)
+
+    Returns clockMHz: int.
 
     Symbol: nvmlDeviceGetClock
     """
@@ -1191,6 +1369,8 @@ def nvmlDeviceGetMaxCustomerBoostClock(device, clockType):
     """nvmlReturn_t nvmlDeviceGetMaxCustomerBoostClock(nvmlDevice_t device,
         nvmlClockType_t clockType, unsigned int *clockMHz)
 
+    Returns clockMHz: int.
+
     Symbol: nvmlDeviceGetMaxCustomerBoostClock
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1208,6 +1388,8 @@ def nvmlDeviceGetMaxCustomerBoostClock(device, clockType):
 def nvmlDeviceGetSupportedMemoryClocks(device):
     """nvmlReturn_t nvmlDeviceGetSupportedMemoryClocks(nvmlDevice_t device,
         unsigned int *count, unsigned int *clocksMHz)
+
+    Returns clocksMHz: list[int].
 
     Symbol: nvmlDeviceGetSupportedMemoryClocks
     """
@@ -1233,6 +1415,8 @@ def nvmlDeviceGetSupportedMemoryClocks(device):
 def nvmlDeviceGetSupportedGraphicsClocks(device, memoryClockMHz):
     """nvmlReturn_t nvmlDeviceGetSupportedGraphicsClocks(nvmlDevice_t device,
         unsigned int memoryClockMHz, unsigned int *count, unsigned int *clocksMHz)
+
+    Returns clocksMHz: list[int].
 
     Symbol: nvmlDeviceGetSupportedGraphicsClocks
     """
@@ -1265,6 +1449,9 @@ def nvmlDeviceGetAutoBoostedClocksEnabled(device):
     """nvmlReturn_t nvmlDeviceGetAutoBoostedClocksEnabled(nvmlDevice_t device,
         nvmlEnableState_t *isEnabled, nvmlEnableState_t *defaultIsEnabled)
 
+    Returns the named tuple (isEnabled: nvmlEnableState_enum,
+        defaultIsEnabled: nvmlEnableState_enum).
+
     Symbol: nvmlDeviceGetAutoBoostedClocksEnabled
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1284,6 +1471,8 @@ def nvmlDeviceGetAutoBoostedClocksEnabled(device):
 def nvmlDeviceGetFanSpeed(device):
     """nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned int *speed)
 
+    Returns speed: int.
+
     Symbol: nvmlDeviceGetFanSpeed
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1297,6 +1486,8 @@ def nvmlDeviceGetFanSpeed(device):
 def nvmlDeviceGetFanSpeed_v2(device, fan):
     """nvmlReturn_t nvmlDeviceGetFanSpeed_v2(nvmlDevice_t device, unsigned int fan,
         unsigned int *speed)
+
+    Returns speed: int.
 
     Symbol: nvmlDeviceGetFanSpeed_v2
     """
@@ -1315,6 +1506,8 @@ def nvmlDeviceGetFanSpeed_v2(device, fan):
 def nvmlDeviceGetFanSpeedRPM(device, fanSpeed=None):
     """nvmlReturn_t nvmlDeviceGetFanSpeedRPM(nvmlDevice_t device, nvmlFanSpeedInfo_t *fanSpeed)
 
+    Returns fanSpeed: nvmlFanSpeedInfo_v1_t.
+
     Symbol: nvmlDeviceGetFanSpeedRPM
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1330,6 +1523,8 @@ def nvmlDeviceGetFanSpeedRPM(device, fanSpeed=None):
 def nvmlDeviceGetTargetFanSpeed(device, fan):
     """nvmlReturn_t nvmlDeviceGetTargetFanSpeed(nvmlDevice_t device, unsigned int fan,
         unsigned int *targetSpeed)
+
+    Returns targetSpeed: int.
 
     Symbol: nvmlDeviceGetTargetFanSpeed
     """
@@ -1348,6 +1543,8 @@ def nvmlDeviceGetTargetFanSpeed(device, fan):
 def nvmlDeviceGetMinMaxFanSpeed(device):
     """nvmlReturn_t nvmlDeviceGetMinMaxFanSpeed(nvmlDevice_t device, unsigned int *minSpeed,
         unsigned int *maxSpeed)
+
+    Returns the named tuple (minSpeed: int, maxSpeed: int).
 
     Symbol: nvmlDeviceGetMinMaxFanSpeed
     """
@@ -1368,6 +1565,8 @@ def nvmlDeviceGetFanControlPolicy_v2(device, fan):
     """nvmlReturn_t nvmlDeviceGetFanControlPolicy_v2(nvmlDevice_t device, unsigned int fan,
         nvmlFanControlPolicy_t *policy)
 
+    Returns policy: int.
+
     Symbol: nvmlDeviceGetFanControlPolicy_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1385,6 +1584,8 @@ def nvmlDeviceGetFanControlPolicy_v2(device, fan):
 def nvmlDeviceGetNumFans(device):
     """nvmlReturn_t nvmlDeviceGetNumFans(nvmlDevice_t device, unsigned int *numFans)
 
+    Returns numFans: int.
+
     Symbol: nvmlDeviceGetNumFans
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1398,6 +1599,8 @@ def nvmlDeviceGetNumFans(device):
 def nvmlDeviceGetTemperature(device, sensorType):
     """nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device,
         nvmlTemperatureSensors_t sensorType, unsigned int *temp)
+
+    Returns temp: int.
 
     Symbol: nvmlDeviceGetTemperature
     """
@@ -1416,6 +1619,8 @@ def nvmlDeviceGetTemperature(device, sensorType):
 def nvmlDeviceGetCoolerInfo(device, coolerInfo=None):
     """nvmlReturn_t nvmlDeviceGetCoolerInfo(nvmlDevice_t device, nvmlCoolerInfo_t *coolerInfo)
 
+    Returns coolerInfo: nvmlCoolerInfo_v1_t.
+
     Symbol: nvmlDeviceGetCoolerInfo
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1429,6 +1634,8 @@ def nvmlDeviceGetCoolerInfo(device, coolerInfo=None):
 def nvmlDeviceGetTemperatureV(device, temperature=None):
     """nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device,
         nvmlTemperature_t *temperature)
+
+    Returns temperature: nvmlTemperature_v1_t.
 
     Symbol: nvmlDeviceGetTemperatureV
     """
@@ -1448,6 +1655,8 @@ def nvmlDeviceGetTemperatureThreshold(device, thresholdType):
     """nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t device,
         nvmlTemperatureThresholds_t thresholdType, unsigned int *temp)
 
+    Returns temp: int.
+
     Symbol: nvmlDeviceGetTemperatureThreshold
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1465,6 +1674,8 @@ def nvmlDeviceGetTemperatureThreshold(device, thresholdType):
 def nvmlDeviceGetMarginTemperature(device, marginTempInfo=None):
     """nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device,
         nvmlMarginTemperature_t *marginTempInfo)
+
+    Returns marginTempInfo: nvmlMarginTemperature_v1_t.
 
     Symbol: nvmlDeviceGetMarginTemperature
     """
@@ -1484,6 +1695,8 @@ def nvmlDeviceGetMarginTemperature(device, marginTempInfo=None):
 def nvmlDeviceGetThermalSettings(device, sensorIndex, pThermalSettings=None):
     """nvmlReturn_t nvmlDeviceGetThermalSettings(nvmlDevice_t device, unsigned int sensorIndex,
         nvmlGpuThermalSettings_t *pThermalSettings)
+
+    Returns pThermalSettings: nvmlGpuThermalSettings_t.
 
     Symbol: nvmlDeviceGetThermalSettings
     """
@@ -1505,6 +1718,8 @@ def nvmlDeviceGetThermalSettings(device, sensorIndex, pThermalSettings=None):
 def nvmlDeviceGetPerformanceState(device):
     """nvmlReturn_t nvmlDeviceGetPerformanceState(nvmlDevice_t device, nvmlPstates_t *pState)
 
+    Returns pState: nvmlPStates_enum.
+
     Symbol: nvmlDeviceGetPerformanceState
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1520,6 +1735,8 @@ def nvmlDeviceGetPerformanceState(device):
 def nvmlDeviceGetCurrentClocksEventReasons(device):
     """nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
         unsigned long long *clocksEventReasons)
+
+    Returns clocksEventReasons: int.
 
     Symbol: nvmlDeviceGetCurrentClocksEventReasons
     """
@@ -1537,6 +1754,8 @@ def nvmlDeviceGetCurrentClocksThrottleReasons(device):
     """nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
         unsigned long long *clocksThrottleReasons)
 
+    Returns clocksThrottleReasons: int.
+
     Symbol: nvmlDeviceGetCurrentClocksThrottleReasons
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1553,6 +1772,8 @@ def nvmlDeviceGetCurrentClocksThrottleReasons(device):
 def nvmlDeviceGetSupportedClocksEventReasons(device):
     """nvmlReturn_t nvmlDeviceGetSupportedClocksEventReasons(nvmlDevice_t device,
         unsigned long long *supportedClocksEventReasons)
+
+    Returns supportedClocksEventReasons: int.
 
     Symbol: nvmlDeviceGetSupportedClocksEventReasons
     """
@@ -1573,6 +1794,8 @@ def nvmlDeviceGetSupportedClocksThrottleReasons(device):
     """nvmlReturn_t nvmlDeviceGetSupportedClocksThrottleReasons(nvmlDevice_t device,
         unsigned long long *supportedClocksThrottleReasons)
 
+    Returns supportedClocksThrottleReasons: int.
+
     Symbol: nvmlDeviceGetSupportedClocksThrottleReasons
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1591,6 +1814,8 @@ def nvmlDeviceGetSupportedClocksThrottleReasons(device):
 def nvmlDeviceGetPowerState(device):
     """nvmlReturn_t nvmlDeviceGetPowerState(nvmlDevice_t device, nvmlPstates_t *pState)
 
+    Returns pState: nvmlPStates_enum.
+
     Symbol: nvmlDeviceGetPowerState
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1604,6 +1829,8 @@ def nvmlDeviceGetPowerState(device):
 def nvmlDeviceGetDynamicPstatesInfo(device, pDynamicPstatesInfo=None):
     """nvmlReturn_t nvmlDeviceGetDynamicPstatesInfo(nvmlDevice_t device,
         nvmlGpuDynamicPstatesInfo_t *pDynamicPstatesInfo)
+
+    Returns pDynamicPstatesInfo: nvmlGpuDynamicPstatesInfo_st.
 
     Symbol: nvmlDeviceGetDynamicPstatesInfo
     """
@@ -1623,6 +1850,8 @@ def nvmlDeviceGetDynamicPstatesInfo(device, pDynamicPstatesInfo=None):
 def nvmlDeviceGetMemClkVfOffset(device):
     """nvmlReturn_t nvmlDeviceGetMemClkVfOffset(nvmlDevice_t device, int *offset)
 
+    Returns offset: int.
+
     Symbol: nvmlDeviceGetMemClkVfOffset
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1638,6 +1867,8 @@ def nvmlDeviceGetMemClkVfOffset(device):
 def nvmlDeviceGetMinMaxClockOfPState(device, type, pstate):
     """nvmlReturn_t nvmlDeviceGetMinMaxClockOfPState(nvmlDevice_t device, nvmlClockType_t type,
         nvmlPstates_t pstate, unsigned int *minClockMHz, unsigned int *maxClockMHz)
+
+    Returns the named tuple (minClockMHz: int, maxClockMHz: int).
 
     Symbol: nvmlDeviceGetMinMaxClockOfPState
     """
@@ -1665,6 +1896,8 @@ def nvmlDeviceGetSupportedPerformanceStates(device):
     """nvmlReturn_t nvmlDeviceGetSupportedPerformanceStates(nvmlDevice_t device,
         nvmlPstates_t *pstates, unsigned int size)
 
+    Returns pstates: list[nvmlPStates_enum].
+
     Symbol: nvmlDeviceGetSupportedPerformanceStates
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1682,6 +1915,8 @@ def nvmlDeviceGetSupportedPerformanceStates(device):
 def nvmlDeviceGetGpcClkMinMaxVfOffset(device):
     """nvmlReturn_t nvmlDeviceGetGpcClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset,
         int *maxOffset)
+
+    Returns the named tuple (minOffset: int, maxOffset: int).
 
     Symbol: nvmlDeviceGetGpcClkMinMaxVfOffset
     """
@@ -1703,6 +1938,8 @@ def nvmlDeviceGetMemClkMinMaxVfOffset(device):
     """nvmlReturn_t nvmlDeviceGetMemClkMinMaxVfOffset(nvmlDevice_t device, int *minOffset,
         int *maxOffset)
 
+    Returns the named tuple (minOffset: int, maxOffset: int).
+
     Symbol: nvmlDeviceGetMemClkMinMaxVfOffset
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1722,6 +1959,8 @@ def nvmlDeviceGetMemClkMinMaxVfOffset(device):
 def nvmlDeviceGetClockOffsets(device, info=None):
     """nvmlReturn_t nvmlDeviceGetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)
 
+    Returns info: nvmlClockOffset_v1_t.
+
     Symbol: nvmlDeviceGetClockOffsets
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1737,6 +1976,8 @@ def nvmlDeviceGetClockOffsets(device, info=None):
 def nvmlDeviceSetClockOffsets(device, info):
     """nvmlReturn_t nvmlDeviceSetClockOffsets(nvmlDevice_t device, nvmlClockOffset_t *info)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetClockOffsets
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1751,6 +1992,8 @@ def nvmlDeviceSetClockOffsets(device, info):
 def nvmlDeviceGetPerformanceModes(device, perfModes=None):
     """nvmlReturn_t nvmlDeviceGetPerformanceModes(nvmlDevice_t device,
         nvmlDevicePerfModes_t *perfModes)
+
+    Returns perfModes: nvmlDevicePerfModes_v1_t.
 
     Symbol: nvmlDeviceGetPerformanceModes
     """
@@ -1769,6 +2012,8 @@ def nvmlDeviceGetPerformanceModes(device, perfModes=None):
 def nvmlDeviceGetCurrentClockFreqs(device, currentClockFreqs=None):
     """nvmlReturn_t nvmlDeviceGetCurrentClockFreqs(nvmlDevice_t device,
         nvmlDeviceCurrentClockFreqs_t *currentClockFreqs)
+
+    Returns currentClockFreqs: nvmlDeviceCurrentClockFreqs_v1_t.
 
     Symbol: nvmlDeviceGetCurrentClockFreqs
     """
@@ -1789,6 +2034,8 @@ def nvmlDeviceGetPowerManagementMode(device):
     """nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t device,
         nvmlEnableState_t *mode)
 
+    Returns mode: nvmlEnableState_enum.
+
     Symbol: nvmlDeviceGetPowerManagementMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1803,6 +2050,8 @@ def nvmlDeviceGetPowerManagementMode(device):
 
 def nvmlDeviceGetPowerManagementLimit(device):
     """nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned int *limit)
+
+    Returns limit: int.
 
     Symbol: nvmlDeviceGetPowerManagementLimit
     """
@@ -1819,6 +2068,8 @@ def nvmlDeviceGetPowerManagementLimit(device):
 def nvmlDeviceGetPowerManagementLimitConstraints(device):
     """nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device,
         unsigned int *minLimit, unsigned int *maxLimit)
+
+    Returns the named tuple (minLimit: int, maxLimit: int).
 
     Symbol: nvmlDeviceGetPowerManagementLimitConstraints
     """
@@ -1841,6 +2092,8 @@ def nvmlDeviceGetPowerManagementDefaultLimit(device):
     """nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device,
         unsigned int *defaultLimit)
 
+    Returns defaultLimit: int.
+
     Symbol: nvmlDeviceGetPowerManagementDefaultLimit
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1857,6 +2110,8 @@ def nvmlDeviceGetPowerManagementDefaultLimit(device):
 def nvmlDeviceGetPowerUsage(device):
     """nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)
 
+    Returns power: int.
+
     Symbol: nvmlDeviceGetPowerUsage
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1870,6 +2125,8 @@ def nvmlDeviceGetPowerUsage(device):
 def nvmlDeviceGetPowerMizerMode_v1(device, powerMizerMode=None):
     """nvmlReturn_t nvmlDeviceGetPowerMizerMode_v1(nvmlDevice_t device,
         nvmlDevicePowerMizerModes_v1_t *powerMizerMode)
+
+    Returns powerMizerMode: nvmlDevicePowerMizerModes_v1_t.
 
     Symbol: nvmlDeviceGetPowerMizerMode_v1
     """
@@ -1890,6 +2147,8 @@ def nvmlDeviceSetPowerMizerMode_v1(device, powerMizerMode):
     """nvmlReturn_t nvmlDeviceSetPowerMizerMode_v1(nvmlDevice_t device,
         nvmlDevicePowerMizerModes_v1_t *powerMizerMode)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetPowerMizerMode_v1
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1908,6 +2167,8 @@ def nvmlDeviceGetTotalEnergyConsumption(device):
     """nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device,
         unsigned long long *energy)
 
+    Returns energy: int.
+
     Symbol: nvmlDeviceGetTotalEnergyConsumption
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1922,6 +2183,8 @@ def nvmlDeviceGetTotalEnergyConsumption(device):
 
 def nvmlDeviceGetEnforcedPowerLimit(device):
     """nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)
+
+    Returns limit: int.
 
     Symbol: nvmlDeviceGetEnforcedPowerLimit
     """
@@ -1938,6 +2201,8 @@ def nvmlDeviceGetEnforcedPowerLimit(device):
 def nvmlDeviceSetAdaptiveTgpMode_v1(device, mode):
     """nvmlReturn_t nvmlDeviceSetAdaptiveTgpMode_v1(nvmlDevice_t device, nvmlEnableState_t mode)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetAdaptiveTgpMode_v1
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -1953,6 +2218,8 @@ def nvmlDeviceSetAdaptiveTgpMode_v1(device, mode):
 def nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, info=None):
     """nvmlReturn_t nvmlDeviceGetAdaptiveTgpModeInfo_v1(nvmlDevice_t device,
         nvmlAdaptiveTgpModeInfo_v1_t *info)
+
+    Returns info: nvmlAdaptiveTgpModeInfo_v1_t.
 
     Symbol: nvmlDeviceGetAdaptiveTgpModeInfo_v1
     """
@@ -1971,6 +2238,8 @@ def nvmlDeviceGetAdaptiveTgpModeInfo_v1(device, info=None):
 def nvmlDeviceGetGpuOperationMode(device):
     """nvmlReturn_t nvmlDeviceGetGpuOperationMode(nvmlDevice_t device,
         nvmlGpuOperationMode_t *current, nvmlGpuOperationMode_t *pending)
+
+    Returns the named tuple (current: nvmlGom_enum, pending: nvmlGom_enum).
 
     Symbol: nvmlDeviceGetGpuOperationMode
     """
@@ -1991,6 +2260,8 @@ def nvmlDeviceGetGpuOperationMode(device):
 def nvmlDeviceGetMemoryInfo(device, memory=None):
     """nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)
 
+    Returns memory: nvmlMemory_st.
+
     Symbol: nvmlDeviceGetMemoryInfo
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2003,6 +2274,8 @@ def nvmlDeviceGetMemoryInfo(device, memory=None):
 
 def nvmlDeviceGetMemoryInfo_v2(device, memory=None):
     """nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)
+
+    Returns memory: nvmlMemory_v2_st.
 
     Symbol: nvmlDeviceGetMemoryInfo_v2
     """
@@ -2019,6 +2292,8 @@ def nvmlDeviceGetMemoryInfo_v2(device, memory=None):
 def nvmlDeviceSetMemoryLimits_v1(device, limits):
     """nvmlReturn_t nvmlDeviceSetMemoryLimits_v1(nvmlDevice_t device,
         nvmlSetMemoryLimits_v1_t *limits)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetMemoryLimits_v1
     """
@@ -2037,6 +2312,8 @@ def nvmlDeviceGetMemoryLimits_v1(device, limits=None):
     """nvmlReturn_t nvmlDeviceGetMemoryLimits_v1(nvmlDevice_t device,
         nvmlGetMemoryLimits_v1_t *limits)
 
+    Returns limits: nvmlGetMemoryLimits_v1_t.
+
     Symbol: nvmlDeviceGetMemoryLimits_v1
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2054,6 +2331,8 @@ def nvmlDeviceGetMemoryLimits_v1(device, limits=None):
 def nvmlDeviceGetComputeMode(device):
     """nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t *mode)
 
+    Returns mode: nvmlComputeMode_enum.
+
     Symbol: nvmlDeviceGetComputeMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2069,6 +2348,8 @@ def nvmlDeviceGetComputeMode(device):
 def nvmlDeviceGetCudaComputeCapability(device):
     """nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major,
         int *minor)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: nvmlDeviceGetCudaComputeCapability
     """
@@ -2088,6 +2369,9 @@ def nvmlDeviceGetCudaComputeCapability(device):
 def nvmlDeviceGetDramEncryptionMode(device, current=None, pending=None):
     """nvmlReturn_t nvmlDeviceGetDramEncryptionMode(nvmlDevice_t device,
         nvmlDramEncryptionInfo_t *current, nvmlDramEncryptionInfo_t *pending)
+
+    Returns the named tuple (current: nvmlDramEncryptionInfo_v1_t,
+        pending: nvmlDramEncryptionInfo_v1_t).
 
     Symbol: nvmlDeviceGetDramEncryptionMode
     """
@@ -2112,6 +2396,8 @@ def nvmlDeviceSetDramEncryptionMode(device, dramEncryption):
     """nvmlReturn_t nvmlDeviceSetDramEncryptionMode(nvmlDevice_t device,
         const nvmlDramEncryptionInfo_t *dramEncryption)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetDramEncryptionMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2129,6 +2415,8 @@ def nvmlDeviceSetDramEncryptionMode(device, dramEncryption):
 def nvmlDeviceGetEccMode(device):
     """nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current,
         nvmlEnableState_t *pending)
+
+    Returns the named tuple (current: nvmlEnableState_enum, pending: nvmlEnableState_enum).
 
     Symbol: nvmlDeviceGetEccMode
     """
@@ -2148,6 +2436,8 @@ def nvmlDeviceGetDefaultEccMode(device):
     """nvmlReturn_t nvmlDeviceGetDefaultEccMode(nvmlDevice_t device,
         nvmlEnableState_t *defaultMode)
 
+    Returns defaultMode: nvmlEnableState_enum.
+
     Symbol: nvmlDeviceGetDefaultEccMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2163,6 +2453,8 @@ def nvmlDeviceGetDefaultEccMode(device):
 def nvmlDeviceGetBoardId(device):
     """nvmlReturn_t nvmlDeviceGetBoardId(nvmlDevice_t device, unsigned int *boardId)
 
+    Returns boardId: int.
+
     Symbol: nvmlDeviceGetBoardId
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2175,6 +2467,8 @@ def nvmlDeviceGetBoardId(device):
 
 def nvmlDeviceGetMultiGpuBoard(device):
     """nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned int *multiGpuBool)
+
+    Returns multiGpuBool: int.
 
     Symbol: nvmlDeviceGetMultiGpuBoard
     """
@@ -2192,6 +2486,8 @@ def nvmlDeviceGetTotalEccErrors(device, errorType, counterType):
     """nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device,
         nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType,
         unsigned long long *eccCounts)
+
+    Returns eccCounts: int.
 
     Symbol: nvmlDeviceGetTotalEccErrors
     """
@@ -2213,6 +2509,8 @@ def nvmlDeviceGetDetailedEccErrors(device, errorType, counterType, eccCounts=Non
     """nvmlReturn_t nvmlDeviceGetDetailedEccErrors(nvmlDevice_t device,
         nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType,
         nvmlEccErrorCounts_t *eccCounts)
+
+    Returns eccCounts: nvmlEccErrorCounts_st.
 
     Symbol: nvmlDeviceGetDetailedEccErrors
     """
@@ -2239,6 +2537,8 @@ def nvmlDeviceGetMemoryErrorCounter(device, errorType, counterType, locationType
         nvmlMemoryErrorType_t errorType, nvmlEccCounterType_t counterType,
         nvmlMemoryLocation_t locationType, unsigned long long *count)
 
+    Returns count: int.
+
     Symbol: nvmlDeviceGetMemoryErrorCounter
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2263,6 +2563,8 @@ def nvmlDeviceGetUtilizationRates(device, utilization=None):
     """nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device,
         nvmlUtilization_t *utilization)
 
+    Returns utilization: nvmlUtilization_st.
+
     Symbol: nvmlDeviceGetUtilizationRates
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2280,6 +2582,8 @@ def nvmlDeviceGetUtilizationRates(device, utilization=None):
 def nvmlDeviceGetEncoderUtilization(device):
     """nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device,
         unsigned int *utilization, unsigned int *samplingPeriodUs)
+
+    Returns the named tuple (utilization: int, samplingPeriodUs: int).
 
     Symbol: nvmlDeviceGetEncoderUtilization
     """
@@ -2301,6 +2605,8 @@ def nvmlDeviceGetEncoderCapacity(device, encoderQueryType):
     """nvmlReturn_t nvmlDeviceGetEncoderCapacity(nvmlDevice_t device,
         nvmlEncoderType_t encoderQueryType, unsigned int *encoderCapacity)
 
+    Returns encoderCapacity: int.
+
     Symbol: nvmlDeviceGetEncoderCapacity
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2320,6 +2626,8 @@ def nvmlDeviceGetEncoderCapacity(device, encoderQueryType):
 def nvmlDeviceGetEncoderStats(device):
     """nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned int *sessionCount,
         unsigned int *averageFps, unsigned int *averageLatency)
+
+    Returns the named tuple (sessionCount: int, averageFps: int, averageLatency: int).
 
     Symbol: nvmlDeviceGetEncoderStats
     """
@@ -2341,6 +2649,8 @@ def nvmlDeviceGetEncoderStats(device):
 def nvmlDeviceGetEncoderSessions(device):
     """nvmlReturn_t nvmlDeviceGetEncoderSessions(nvmlDevice_t device,
         unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfos)
+
+    Returns sessionInfos: list[nvmlEncoderSessionInfo_st].
 
     Symbol: nvmlDeviceGetEncoderSessions
     """
@@ -2367,6 +2677,8 @@ def nvmlDeviceGetDecoderUtilization(device):
     """nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device,
         unsigned int *utilization, unsigned int *samplingPeriodUs)
 
+    Returns the named tuple (utilization: int, samplingPeriodUs: int).
+
     Symbol: nvmlDeviceGetDecoderUtilization
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2386,6 +2698,8 @@ def nvmlDeviceGetDecoderUtilization(device):
 def nvmlDeviceGetJpgUtilization(device):
     """nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned int *utilization,
         unsigned int *samplingPeriodUs)
+
+    Returns the named tuple (utilization: int, samplingPeriodUs: int).
 
     Symbol: nvmlDeviceGetJpgUtilization
     """
@@ -2407,6 +2721,8 @@ def nvmlDeviceGetOfaUtilization(device):
     """nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned int *utilization,
         unsigned int *samplingPeriodUs)
 
+    Returns the named tuple (utilization: int, samplingPeriodUs: int).
+
     Symbol: nvmlDeviceGetOfaUtilization
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2426,6 +2742,8 @@ def nvmlDeviceGetOfaUtilization(device):
 def nvmlDeviceGetFBCStats(device, fbcStats=None):
     """nvmlReturn_t nvmlDeviceGetFBCStats(nvmlDevice_t device, nvmlFBCStats_t *fbcStats)
 
+    Returns fbcStats: nvmlFBCStats_st.
+
     Symbol: nvmlDeviceGetFBCStats
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2439,6 +2757,8 @@ def nvmlDeviceGetFBCStats(device, fbcStats=None):
 def nvmlDeviceGetFBCSessions(device):
     """nvmlReturn_t nvmlDeviceGetFBCSessions(nvmlDevice_t device, unsigned int *sessionCount,
         nvmlFBCSessionInfo_t *sessionInfo)
+
+    Returns sessionInfo: list[nvmlFBCSessionInfo_st].
 
     Symbol: nvmlDeviceGetFBCSessions
     """
@@ -2465,6 +2785,8 @@ def nvmlDeviceGetDriverModel(device):
     """nvmlReturn_t nvmlDeviceGetDriverModel_v2(nvmlDevice_t device,
         nvmlDriverModel_t *current, nvmlDriverModel_t *pending)
 
+    Returns the named tuple (current: nvmlDriverModel_enum, pending: nvmlDriverModel_enum).
+
     Symbol: nvmlDeviceGetDriverModel_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2488,6 +2810,8 @@ def nvmlDeviceGetVbiosVersion(device):
     """nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version,
         unsigned int length)
 
+    Returns version: str.
+
     Symbol: nvmlDeviceGetVbiosVersion
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2503,6 +2827,8 @@ def nvmlDeviceGetVbiosVersion(device):
 def nvmlDeviceGetBridgeChipInfo(device, bridgeHierarchy=None):
     """nvmlReturn_t nvmlDeviceGetBridgeChipInfo(nvmlDevice_t device,
         nvmlBridgeChipHierarchy_t *bridgeHierarchy)
+
+    Returns bridgeHierarchy: nvmlBridgeChipHierarchy_st.
 
     Symbol: nvmlDeviceGetBridgeChipInfo
     """
@@ -2523,9 +2849,12 @@ def nvmlDeviceGetComputeRunningProcesses(device):
     """nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device,
         unsigned int *infoCount, nvmlProcessInfo_t *infos)
 
+    Returns infos: list[nvmlProcessInfo_v2_st].
+
     Symbol: nvmlDeviceGetComputeRunningProcesses_v3
     """
-    from .._support.unknowns import mark_checked
+    _has_rows or _import_rows()
+    _has_unknowns or _import_unknowns()
     if not _api.available(
         "nvmlDeviceGetComputeRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetComputeRunningProcesses_v2"):
@@ -2558,9 +2887,12 @@ def nvmlDeviceGetGraphicsRunningProcesses(device):
     """nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device,
         unsigned int *infoCount, nvmlProcessInfo_t *infos)
 
+    Returns infos: list[nvmlProcessInfo_v2_st].
+
     Symbol: nvmlDeviceGetGraphicsRunningProcesses_v3
     """
-    from .._support.unknowns import mark_checked
+    _has_rows or _import_rows()
+    _has_unknowns or _import_unknowns()
     if not _api.available(
         "nvmlDeviceGetGraphicsRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetGraphicsRunningProcesses_v2"):
@@ -2593,9 +2925,12 @@ def nvmlDeviceGetMPSComputeRunningProcesses(device):
     """nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device,
         unsigned int *infoCount, nvmlProcessInfo_t *infos)
 
+    Returns infos: list[nvmlProcessInfo_v2_st].
+
     Symbol: nvmlDeviceGetMPSComputeRunningProcesses_v3
     """
-    from .._support.unknowns import mark_checked
+    _has_rows or _import_rows()
+    _has_unknowns or _import_unknowns()
     if not _api.available(
         "nvmlDeviceGetMPSComputeRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetMPSComputeRunningProcesses_v2"):
@@ -2628,9 +2963,12 @@ def nvmlDeviceGetRunningProcessDetailList(device, plist=None):
     """nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device,
         nvmlProcessDetailList_t *plist)
 
+    Returns plist: nvmlProcessDetailList_v1_t.
+
     Symbol: nvmlDeviceGetRunningProcessDetailList
     """
-    from .._support.unknowns import mark_checked
+    _has_counts or _import_counts()
+    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetRunningProcessDetailList(device)"
@@ -2647,6 +2985,8 @@ def nvmlDeviceGetRunningProcessDetailList(device, plist=None):
 def nvmlDeviceOnSameBoard(device1, device2):
     """nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device1, nvmlDevice_t device2,
         int *onSameBoard)
+
+    Returns onSameBoard: int.
 
     Symbol: nvmlDeviceOnSameBoard
     """
@@ -2668,6 +3008,8 @@ def nvmlDeviceGetAPIRestriction(device, apiType):
     """nvmlReturn_t nvmlDeviceGetAPIRestriction(nvmlDevice_t device,
         nvmlRestrictedAPI_t apiType, nvmlEnableState_t *isRestricted)
 
+    Returns isRestricted: nvmlEnableState_enum.
+
     Symbol: nvmlDeviceGetAPIRestriction
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2686,6 +3028,9 @@ def nvmlDeviceGetSamples(device, type, lastSeenTimeStamp):
     """nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type,
         unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType,
         unsigned int *sampleCount, nvmlSample_t *samples)
+
+    Returns the named tuple (sampleValType: nvmlValueType_enum,
+        samples: list[nvmlSample_st]).
 
     Symbol: nvmlDeviceGetSamples
     """
@@ -2727,6 +3072,8 @@ def nvmlDeviceGetBAR1MemoryInfo(device, bar1Memory=None):
     """nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device,
         nvmlBAR1Memory_t *bar1Memory)
 
+    Returns bar1Memory: nvmlBAR1Memory_st.
+
     Symbol: nvmlDeviceGetBAR1MemoryInfo
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2744,6 +3091,8 @@ def nvmlDeviceGetBAR1MemoryInfo(device, bar1Memory=None):
 def nvmlDeviceGetViolationStatus(device, perfPolicyType, violTime=None):
     """nvmlReturn_t nvmlDeviceGetViolationStatus(nvmlDevice_t device,
         nvmlPerfPolicyType_t perfPolicyType, nvmlViolationTime_t *violTime)
+
+    Returns violTime: nvmlViolationTime_st.
 
     Symbol: nvmlDeviceGetViolationStatus
     """
@@ -2764,6 +3113,8 @@ def nvmlDeviceGetViolationStatus(device, perfPolicyType, violTime=None):
 def nvmlDeviceGetIrqNum(device):
     """nvmlReturn_t nvmlDeviceGetIrqNum(nvmlDevice_t device, unsigned int *irqNum)
 
+    Returns irqNum: int.
+
     Symbol: nvmlDeviceGetIrqNum
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2776,6 +3127,8 @@ def nvmlDeviceGetIrqNum(device):
 
 def nvmlDeviceGetNumGpuCores(device):
     """nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int *numCores)
+
+    Returns numCores: int.
 
     Symbol: nvmlDeviceGetNumGpuCores
     """
@@ -2793,6 +3146,8 @@ def nvmlDeviceGetPowerSource(device):
     """nvmlReturn_t nvmlDeviceGetPowerSource(nvmlDevice_t device,
         nvmlPowerSource_t *powerSource)
 
+    Returns powerSource: int.
+
     Symbol: nvmlDeviceGetPowerSource
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2807,6 +3162,8 @@ def nvmlDeviceGetPowerSource(device):
 
 def nvmlDeviceGetMemoryBusWidth(device):
     """nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned int *busWidth)
+
+    Returns busWidth: int.
 
     Symbol: nvmlDeviceGetMemoryBusWidth
     """
@@ -2823,6 +3180,8 @@ def nvmlDeviceGetMemoryBusWidth(device):
 def nvmlDeviceGetPcieLinkMaxSpeed(device):
     """nvmlReturn_t nvmlDeviceGetPcieLinkMaxSpeed(nvmlDevice_t device, unsigned int *maxSpeed)
 
+    Returns maxSpeed: int.
+
     Symbol: nvmlDeviceGetPcieLinkMaxSpeed
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2838,6 +3197,8 @@ def nvmlDeviceGetPcieLinkMaxSpeed(device):
 def nvmlDeviceGetPcieSpeed(device):
     """nvmlReturn_t nvmlDeviceGetPcieSpeed(nvmlDevice_t device, unsigned int *pcieSpeed)
 
+    Returns pcieSpeed: int.
+
     Symbol: nvmlDeviceGetPcieSpeed
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2851,6 +3212,8 @@ def nvmlDeviceGetPcieSpeed(device):
 def nvmlDeviceGetAdaptiveClockInfoStatus(device):
     """nvmlReturn_t nvmlDeviceGetAdaptiveClockInfoStatus(nvmlDevice_t device,
         unsigned int *adaptiveClockStatus)
+
+    Returns adaptiveClockStatus: int.
 
     Symbol: nvmlDeviceGetAdaptiveClockInfoStatus
     """
@@ -2870,6 +3233,8 @@ def nvmlDeviceGetAdaptiveClockInfoStatus(device):
 def nvmlDeviceGetBusType(device):
     """nvmlReturn_t nvmlDeviceGetBusType(nvmlDevice_t device, nvmlBusType_t *type)
 
+    Returns type: int.
+
     Symbol: nvmlDeviceGetBusType
     """
     if device.__class__ is not _handle_nvmlDevice_st:
@@ -2883,6 +3248,8 @@ def nvmlDeviceGetBusType(device):
 def nvmlDeviceGetGpuFabricInfo(device, gpuFabricInfo=None):
     """nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device,
         nvmlGpuFabricInfo_t *gpuFabricInfo)
+
+    Returns gpuFabricInfo: nvmlGpuFabricInfo_t.
 
     Symbol: nvmlDeviceGetGpuFabricInfo
     """
@@ -2902,6 +3269,8 @@ def nvmlDeviceGetGpuFabricInfoV(device, gpuFabricInfo=None):
     """nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device,
         nvmlGpuFabricInfoV_t *gpuFabricInfo)
 
+    Returns gpuFabricInfo: nvmlGpuFabricInfo_v3_t.
+
     Symbol: nvmlDeviceGetGpuFabricInfoV
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2919,6 +3288,8 @@ def nvmlDeviceGetGpuFabricInfoV(device, gpuFabricInfo=None):
 def nvmlDeviceGetGpuFabricInfo_v4(device, gpuFabricInfo=None):
     """nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v4(nvmlDevice_t device,
         nvmlGpuFabricInfo_v4_t *gpuFabricInfo)
+
+    Returns gpuFabricInfo: nvmlGpuFabricInfo_v4_t.
 
     Symbol: nvmlDeviceGetGpuFabricInfo_v4
     """
@@ -2938,6 +3309,8 @@ def nvmlDeviceGetGpuFabricInfo_v5(device, gpuFabricInfo=None):
     """nvmlReturn_t nvmlDeviceGetGpuFabricInfo_v5(nvmlDevice_t device,
         nvmlGpuFabricInfo_v5_t *gpuFabricInfo)
 
+    Returns gpuFabricInfo: nvmlGpuFabricInfo_v5_t.
+
     Symbol: nvmlDeviceGetGpuFabricInfo_v5
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -2956,6 +3329,8 @@ def nvmlSystemGetConfComputeCapabilities(capabilities=None):
     """nvmlReturn_t nvmlSystemGetConfComputeCapabilities(nvmlConfComputeSystemCaps_t
         *capabilities)
 
+    Returns capabilities: nvmlConfComputeSystemCaps_st.
+
     Symbol: nvmlSystemGetConfComputeCapabilities
     """
     capabilities = to_filled(
@@ -2970,6 +3345,8 @@ def nvmlSystemGetConfComputeCapabilities(capabilities=None):
 def nvmlSystemGetConfComputeState(state=None):
     """nvmlReturn_t nvmlSystemGetConfComputeState(nvmlConfComputeSystemState_t *state)
 
+    Returns state: nvmlConfComputeSystemState_st.
+
     Symbol: nvmlSystemGetConfComputeState
     """
     state = to_filled(
@@ -2983,6 +3360,8 @@ def nvmlSystemGetConfComputeState(state=None):
 def nvmlDeviceGetConfComputeMemSizeInfo(device, memInfo=None):
     """nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t device,
         nvmlConfComputeMemSizeInfo_t *memInfo)
+
+    Returns memInfo: nvmlConfComputeMemSizeInfo_st.
 
     Symbol: nvmlDeviceGetConfComputeMemSizeInfo
     """
@@ -3001,6 +3380,8 @@ def nvmlDeviceGetConfComputeMemSizeInfo(device, memInfo=None):
 def nvmlSystemGetConfComputeGpusReadyState():
     """nvmlReturn_t nvmlSystemGetConfComputeGpusReadyState(unsigned int *isAcceptingWork)
 
+    Returns isAcceptingWork: int.
+
     Symbol: nvmlSystemGetConfComputeGpusReadyState
     """
     isAcceptingWork = _one_c_uint()
@@ -3012,6 +3393,8 @@ def nvmlSystemGetConfComputeGpusReadyState():
 def nvmlDeviceGetConfComputeProtectedMemoryUsage(device, memory=None):
     """nvmlReturn_t nvmlDeviceGetConfComputeProtectedMemoryUsage(nvmlDevice_t device,
         nvmlMemory_t *memory)
+
+    Returns memory: nvmlMemory_st.
 
     Symbol: nvmlDeviceGetConfComputeProtectedMemoryUsage
     """
@@ -3032,6 +3415,8 @@ def nvmlDeviceGetConfComputeGpuCertificate(device, gpuCert=None):
     """nvmlReturn_t nvmlDeviceGetConfComputeGpuCertificate(nvmlDevice_t device,
         nvmlConfComputeGpuCertificate_t *gpuCert)
 
+    Returns gpuCert: nvmlConfComputeGpuCertificate_st.
+
     Symbol: nvmlDeviceGetConfComputeGpuCertificate
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3050,6 +3435,8 @@ def nvmlDeviceGetConfComputeGpuCertificate(device, gpuCert=None):
 def nvmlDeviceGetConfComputeGpuAttestationReport(device, gpuAtstReport=None):
     """nvmlReturn_t nvmlDeviceGetConfComputeGpuAttestationReport(nvmlDevice_t device,
         nvmlConfComputeGpuAttestationReport_t *gpuAtstReport)
+
+    Returns gpuAtstReport: nvmlConfComputeGpuAttestationReport_st.
 
     Symbol: nvmlDeviceGetConfComputeGpuAttestationReport
     """
@@ -3073,6 +3460,8 @@ def nvmlSystemGetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo=None):
             nvmlConfComputeGetKeyRotationThresholdInfo_t *pKeyRotationThrInfo
         )
 
+    Returns pKeyRotationThrInfo: nvmlConfComputeGetKeyRotationThresholdInfo_st.
+
     Symbol: nvmlSystemGetConfComputeKeyRotationThresholdInfo
     """
     pKeyRotationThrInfo = to_filled(
@@ -3089,6 +3478,8 @@ def nvmlSystemGetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo=None):
 def nvmlDeviceSetConfComputeUnprotectedMemSize(device, sizeKiB):
     """nvmlReturn_t nvmlDeviceSetConfComputeUnprotectedMemSize(nvmlDevice_t device,
         unsigned long long sizeKiB)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetConfComputeUnprotectedMemSize
     """
@@ -3108,6 +3499,8 @@ def nvmlDeviceSetConfComputeUnprotectedMemSize(device, sizeKiB):
 def nvmlSystemSetConfComputeGpusReadyState(isAcceptingWork):
     """nvmlReturn_t nvmlSystemSetConfComputeGpusReadyState(unsigned int isAcceptingWork)
 
+    Returns None.
+
     Symbol: nvmlSystemSetConfComputeGpusReadyState
     """
     if not isinstance(isAcceptingWork, int) or isAcceptingWork >> 32:
@@ -3124,6 +3517,8 @@ def nvmlSystemSetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo):
             nvmlConfComputeSetKeyRotationThresholdInfo_t *pKeyRotationThrInfo
         )
 
+    Returns None.
+
     Symbol: nvmlSystemSetConfComputeKeyRotationThresholdInfo
     """
     pKeyRotationThrInfo = to_reference(
@@ -3136,6 +3531,8 @@ def nvmlSystemSetConfComputeKeyRotationThresholdInfo(pKeyRotationThrInfo):
 
 def nvmlSystemGetConfComputeSettings(settings=None):
     """nvmlReturn_t nvmlSystemGetConfComputeSettings(nvmlSystemConfComputeSettings_t *settings)
+
+    Returns settings: nvmlSystemConfComputeSettings_v1_t.
 
     Symbol: nvmlSystemGetConfComputeSettings
     """
@@ -3151,6 +3548,8 @@ def nvmlSystemGetConfComputeSettings_v2(settings=None):
     """nvmlReturn_t nvmlSystemGetConfComputeSettings_v2(nvmlSystemConfComputeSettings_v2_t
         *settings)
 
+    Returns settings: nvmlSystemConfComputeSettings_v2_t.
+
     Symbol: nvmlSystemGetConfComputeSettings_v2
     """
     settings = to_filled(
@@ -3164,6 +3563,8 @@ def nvmlSystemGetConfComputeSettings_v2(settings=None):
 
 def nvmlDeviceGetGspFirmwareVersion(device):
     """nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char *version)
+
+    Returns version: str.
 
     Symbol: nvmlDeviceGetGspFirmwareVersion
     """
@@ -3180,6 +3581,8 @@ def nvmlDeviceGetGspFirmwareVersion(device):
 def nvmlDeviceGetGspFirmwareMode(device):
     """nvmlReturn_t nvmlDeviceGetGspFirmwareMode(nvmlDevice_t device, unsigned int *isEnabled,
         unsigned int *defaultMode)
+
+    Returns the named tuple (isEnabled: int, defaultMode: int).
 
     Symbol: nvmlDeviceGetGspFirmwareMode
     """
@@ -3201,6 +3604,8 @@ def nvmlDeviceGetSramEccErrorStatus(device, status=None):
     """nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device,
         nvmlEccSramErrorStatus_t *status)
 
+    Returns status: nvmlEccSramErrorStatus_v1_t.
+
     Symbol: nvmlDeviceGetSramEccErrorStatus
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3219,6 +3624,8 @@ def nvmlDeviceSetPowerManagementLimit_v2(device, powerValue):
     """nvmlReturn_t nvmlDeviceSetPowerManagementLimit_v2(nvmlDevice_t device,
         nvmlPowerValue_v2_t *powerValue)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetPowerManagementLimit_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3234,6 +3641,8 @@ def nvmlDeviceSetPowerManagementLimit_v2(device, powerValue):
 
 def nvmlDeviceGetAccountingMode(device):
     """nvmlReturn_t nvmlDeviceGetAccountingMode(nvmlDevice_t device, nvmlEnableState_t *mode)
+
+    Returns mode: nvmlEnableState_enum.
 
     Symbol: nvmlDeviceGetAccountingMode
     """
@@ -3251,9 +3660,11 @@ def nvmlDeviceGetAccountingStats(device, pid, stats=None):
     """nvmlReturn_t nvmlDeviceGetAccountingStats(nvmlDevice_t device, unsigned int pid,
         nvmlAccountingStats_t *stats)
 
+    Returns stats: nvmlAccountingStats_st.
+
     Symbol: nvmlDeviceGetAccountingStats
     """
-    from .._support.unknowns import mark_checked
+    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetAccountingStats(device)"
@@ -3269,6 +3680,8 @@ def nvmlDeviceGetAccountingStats(device, pid, stats=None):
 def nvmlDeviceGetAccountingPids(device):
     """nvmlReturn_t nvmlDeviceGetAccountingPids(nvmlDevice_t device, unsigned int *count,
         unsigned int *pids)
+
+    Returns pids: list[int].
 
     Symbol: nvmlDeviceGetAccountingPids
     """
@@ -3295,6 +3708,8 @@ def nvmlDeviceGetAccountingBufferSize(device):
     """nvmlReturn_t nvmlDeviceGetAccountingBufferSize(nvmlDevice_t device,
         unsigned int *bufferSize)
 
+    Returns bufferSize: int.
+
     Symbol: nvmlDeviceGetAccountingBufferSize
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3311,9 +3726,11 @@ def nvmlDeviceGetAccountingStats_v2(device, stats=None):
     """nvmlReturn_t nvmlDeviceGetAccountingStats_v2(nvmlDevice_t device,
         nvmlAccountingStats_v2_t *stats)
 
+    Returns stats: nvmlAccountingStats_v2_t.
+
     Symbol: nvmlDeviceGetAccountingStats_v2
     """
-    from .._support.unknowns import mark_checked
+    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetAccountingStats_v2(device)"
@@ -3329,6 +3746,8 @@ def nvmlDeviceGetAccountingStats_v2(device, stats=None):
 def nvmlDeviceGetRetiredPages(device, cause):
     """nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device,
         nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses)
+
+    Returns addresses: list[int].
 
     Symbol: nvmlDeviceGetRetiredPages
     """
@@ -3357,6 +3776,8 @@ def nvmlDeviceGetRetiredPages_v2(device, cause):
     """nvmlReturn_t nvmlDeviceGetRetiredPages_v2(nvmlDevice_t device,
         nvmlPageRetirementCause_t cause, unsigned int *pageCount, unsigned long long *addresses,
         unsigned long long *timestamps)
+
+    Returns the named tuple (addresses: list[int], timestamps: list[int]).
 
     Symbol: nvmlDeviceGetRetiredPages_v2
     """
@@ -3394,6 +3815,8 @@ def nvmlDeviceGetRetiredPagesPendingStatus(device):
     """nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device,
         nvmlEnableState_t *isPending)
 
+    Returns isPending: nvmlEnableState_enum.
+
     Symbol: nvmlDeviceGetRetiredPagesPendingStatus
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3409,6 +3832,9 @@ def nvmlDeviceGetRetiredPagesPendingStatus(device):
 def nvmlDeviceGetRemappedRows(device):
     """nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows,
         unsigned int *uncRows, unsigned int *isPending, unsigned int *failureOccurred)
+
+    Returns the named tuple (corrRows: int, uncRows: int, isPending: int,
+        failureOccurred: int).
 
     Symbol: nvmlDeviceGetRemappedRows
     """
@@ -3436,6 +3862,8 @@ def nvmlDeviceGetRowRemapperHistogram(device, values=None):
     """nvmlReturn_t nvmlDeviceGetRowRemapperHistogram(nvmlDevice_t device,
         nvmlRowRemapperHistogramValues_t *values)
 
+    Returns values: nvmlRowRemapperHistogramValues_st.
+
     Symbol: nvmlDeviceGetRowRemapperHistogram
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3454,6 +3882,8 @@ def nvmlDeviceGetArchitecture(device):
     """nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device,
         nvmlDeviceArchitecture_t *arch)
 
+    Returns arch: int.
+
     Symbol: nvmlDeviceGetArchitecture
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3468,6 +3898,8 @@ def nvmlDeviceGetArchitecture(device):
 
 def nvmlDeviceGetClkMonStatus(device, status=None):
     """nvmlReturn_t nvmlDeviceGetClkMonStatus(nvmlDevice_t device, nvmlClkMonStatus_t *status)
+
+    Returns status: nvmlClkMonStatus_status.
 
     Symbol: nvmlDeviceGetClkMonStatus
     """
@@ -3485,6 +3917,8 @@ def nvmlDeviceGetProcessUtilization(device, lastSeenTimeStamp):
     """nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
         nvmlProcessUtilizationSample_t *utilization, unsigned int *processSamplesCount,
         unsigned long long lastSeenTimeStamp)
+
+    Returns utilization: list[nvmlProcessUtilizationSample_st].
 
     Symbol: nvmlDeviceGetProcessUtilization
     """
@@ -3519,8 +3953,11 @@ def nvmlDeviceGetProcessesUtilizationInfo(device, procesesUtilInfo=None):
     """nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device,
         nvmlProcessesUtilizationInfo_t *procesesUtilInfo)
 
+    Returns procesesUtilInfo: nvmlProcessesUtilizationInfo_v1_t.
+
     Symbol: nvmlDeviceGetProcessesUtilizationInfo
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetProcessesUtilizationInfo(device)"
@@ -3539,6 +3976,8 @@ def nvmlDeviceGetPlatformInfo(device, platformInfo=None):
     """nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device,
         nvmlPlatformInfo_t *platformInfo)
 
+    Returns platformInfo: nvmlPlatformInfo_v2_t.
+
     Symbol: nvmlDeviceGetPlatformInfo
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3556,6 +3995,8 @@ def nvmlDeviceGetPlatformInfo(device, platformInfo=None):
 def nvmlDeviceGetPdi(device, pdi=None):
     """nvmlReturn_t nvmlDeviceGetPdi(nvmlDevice_t device, nvmlPdi_t *pdi)
 
+    Returns pdi: nvmlPdi_v1_t.
+
     Symbol: nvmlDeviceGetPdi
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3568,6 +4009,8 @@ def nvmlDeviceGetPdi(device, pdi=None):
 
 def nvmlDeviceSetHostname_v1(device, hostname):
     """nvmlReturn_t nvmlDeviceSetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetHostname_v1
     """
@@ -3582,6 +4025,8 @@ def nvmlDeviceSetHostname_v1(device, hostname):
 
 def nvmlDeviceGetHostname_v1(device, hostname=None):
     """nvmlReturn_t nvmlDeviceGetHostname_v1(nvmlDevice_t device, nvmlHostname_v1_t *hostname)
+
+    Returns hostname: nvmlHostname_v1_t.
 
     Symbol: nvmlDeviceGetHostname_v1
     """
@@ -3598,6 +4043,8 @@ def nvmlDeviceGetHostname_v1(device, hostname=None):
 def nvmlDevicePerfMetricsGetSamples_v1(device, samples=None):
     """nvmlReturn_t nvmlDevicePerfMetricsGetSamples_v1(nvmlDevice_t device,
         nvmlPerfMetricsSamples_v1_t *samples)
+
+    Returns samples: nvmlPerfMetricsSamples_v1_t.
 
     Symbol: nvmlDevicePerfMetricsGetSamples_v1
     """
@@ -3616,6 +4063,8 @@ def nvmlDevicePerfMetricsGetSamples_v1(device, samples=None):
 def nvmlUnitSetLedState(unit, color):
     """nvmlReturn_t nvmlUnitSetLedState(nvmlUnit_t unit, nvmlLedColor_t color)
 
+    Returns None.
+
     Symbol: nvmlUnitSetLedState
     """
     if type(unit) is not _handle_nvmlUnit_st:
@@ -3628,6 +4077,8 @@ def nvmlUnitSetLedState(unit, color):
 
 def nvmlDeviceSetPersistenceMode(device, mode):
     """nvmlReturn_t nvmlDeviceSetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t mode)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetPersistenceMode
     """
@@ -3644,6 +4095,8 @@ def nvmlDeviceSetPersistenceMode(device, mode):
 def nvmlDeviceSetComputeMode(device, mode):
     """nvmlReturn_t nvmlDeviceSetComputeMode(nvmlDevice_t device, nvmlComputeMode_t mode)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetComputeMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3659,6 +4112,8 @@ def nvmlDeviceSetComputeMode(device, mode):
 def nvmlDeviceSetEccMode(device, ecc):
     """nvmlReturn_t nvmlDeviceSetEccMode(nvmlDevice_t device, nvmlEnableState_t ecc)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetEccMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3672,6 +4127,8 @@ def nvmlDeviceSetEccMode(device, ecc):
 def nvmlDeviceClearEccErrorCounts(device, counterType):
     """nvmlReturn_t nvmlDeviceClearEccErrorCounts(nvmlDevice_t device,
         nvmlEccCounterType_t counterType)
+
+    Returns None.
 
     Symbol: nvmlDeviceClearEccErrorCounts
     """
@@ -3688,6 +4145,8 @@ def nvmlDeviceClearEccErrorCounts(device, counterType):
 def nvmlDeviceSetDriverModel(device, driverModel, flags):
     """nvmlReturn_t nvmlDeviceSetDriverModel(nvmlDevice_t device,
         nvmlDriverModel_t driverModel, unsigned int flags)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetDriverModel
     """
@@ -3706,6 +4165,8 @@ def nvmlDeviceSetDriverModel(device, driverModel, flags):
 def nvmlDeviceSetGpuLockedClocks(device, minGpuClockMHz, maxGpuClockMHz):
     """nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device,
         unsigned int minGpuClockMHz, unsigned int maxGpuClockMHz)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetGpuLockedClocks
     """
@@ -3728,6 +4189,8 @@ def nvmlDeviceSetGpuLockedClocks(device, minGpuClockMHz, maxGpuClockMHz):
 def nvmlDeviceResetGpuLockedClocks(device):
     """nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device)
 
+    Returns None.
+
     Symbol: nvmlDeviceResetGpuLockedClocks
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3741,6 +4204,8 @@ def nvmlDeviceResetGpuLockedClocks(device):
 def nvmlDeviceSetMemoryLockedClocks(device, minMemClockMHz, maxMemClockMHz):
     """nvmlReturn_t nvmlDeviceSetMemoryLockedClocks(nvmlDevice_t device,
         unsigned int minMemClockMHz, unsigned int maxMemClockMHz)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetMemoryLockedClocks
     """
@@ -3763,6 +4228,8 @@ def nvmlDeviceSetMemoryLockedClocks(device, minMemClockMHz, maxMemClockMHz):
 def nvmlDeviceResetMemoryLockedClocks(device):
     """nvmlReturn_t nvmlDeviceResetMemoryLockedClocks(nvmlDevice_t device)
 
+    Returns None.
+
     Symbol: nvmlDeviceResetMemoryLockedClocks
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3776,6 +4243,8 @@ def nvmlDeviceResetMemoryLockedClocks(device):
 def nvmlDeviceSetApplicationsClocks(device, memClockMHz, graphicsClockMHz):
     """nvmlReturn_t nvmlDeviceSetApplicationsClocks(nvmlDevice_t device,
         unsigned int memClockMHz, unsigned int graphicsClockMHz)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetApplicationsClocks
     """
@@ -3798,6 +4267,8 @@ def nvmlDeviceSetApplicationsClocks(device, memClockMHz, graphicsClockMHz):
 def nvmlDeviceResetApplicationsClocks(device):
     """nvmlReturn_t nvmlDeviceResetApplicationsClocks(nvmlDevice_t device)
 
+    Returns None.
+
     Symbol: nvmlDeviceResetApplicationsClocks
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3811,6 +4282,8 @@ def nvmlDeviceResetApplicationsClocks(device):
 def nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled):
     """nvmlReturn_t nvmlDeviceSetAutoBoostedClocksEnabled(nvmlDevice_t device,
         nvmlEnableState_t enabled)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetAutoBoostedClocksEnabled
     """
@@ -3827,6 +4300,8 @@ def nvmlDeviceSetAutoBoostedClocksEnabled(device, enabled):
 def nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags):
     """nvmlReturn_t nvmlDeviceSetDefaultAutoBoostedClocksEnabled(nvmlDevice_t device,
         nvmlEnableState_t enabled, unsigned int flags)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetDefaultAutoBoostedClocksEnabled
     """
@@ -3846,6 +4321,8 @@ def nvmlDeviceSetDefaultAutoBoostedClocksEnabled(device, enabled, flags):
 def nvmlDeviceSetDefaultFanSpeed_v2(device, fan):
     """nvmlReturn_t nvmlDeviceSetDefaultFanSpeed_v2(nvmlDevice_t device, unsigned int fan)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetDefaultFanSpeed_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3861,6 +4338,8 @@ def nvmlDeviceSetDefaultFanSpeed_v2(device, fan):
 def nvmlDeviceSetFanControlPolicy(device, fan, policy):
     """nvmlReturn_t nvmlDeviceSetFanControlPolicy(nvmlDevice_t device, unsigned int fan,
         nvmlFanControlPolicy_t policy)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetFanControlPolicy
     """
@@ -3880,6 +4359,8 @@ def nvmlDeviceSetTemperatureThreshold(device, thresholdType, temp):
     """nvmlReturn_t nvmlDeviceSetTemperatureThreshold(nvmlDevice_t device,
         nvmlTemperatureThresholds_t thresholdType, int *temp)
 
+    Returns temp: int | None.
+
     Symbol: nvmlDeviceSetTemperatureThreshold
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3898,6 +4379,8 @@ def nvmlDeviceSetTemperatureThreshold(device, thresholdType, temp):
 def nvmlDeviceSetPowerManagementLimit(device, limit):
     """nvmlReturn_t nvmlDeviceSetPowerManagementLimit(nvmlDevice_t device, unsigned int limit)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetPowerManagementLimit
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3914,6 +4397,8 @@ def nvmlDeviceSetGpuOperationMode(device, mode):
     """nvmlReturn_t nvmlDeviceSetGpuOperationMode(nvmlDevice_t device,
         nvmlGpuOperationMode_t mode)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetGpuOperationMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3929,6 +4414,8 @@ def nvmlDeviceSetGpuOperationMode(device, mode):
 def nvmlDeviceSetAPIRestriction(device, apiType, isRestricted):
     """nvmlReturn_t nvmlDeviceSetAPIRestriction(nvmlDevice_t device,
         nvmlRestrictedAPI_t apiType, nvmlEnableState_t isRestricted)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetAPIRestriction
     """
@@ -3948,6 +4435,8 @@ def nvmlDeviceSetFanSpeed_v2(device, fan, speed):
     """nvmlReturn_t nvmlDeviceSetFanSpeed_v2(nvmlDevice_t device, unsigned int fan,
         unsigned int speed)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetFanSpeed_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3965,6 +4454,8 @@ def nvmlDeviceSetFanSpeed_v2(device, fan, speed):
 def nvmlDeviceSetGpcClkVfOffset(device, offset):
     """nvmlReturn_t nvmlDeviceSetGpcClkVfOffset(nvmlDevice_t device, int offset)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetGpcClkVfOffset
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -3979,6 +4470,8 @@ def nvmlDeviceSetGpcClkVfOffset(device, offset):
 
 def nvmlDeviceSetMemClkVfOffset(device, offset):
     """nvmlReturn_t nvmlDeviceSetMemClkVfOffset(nvmlDevice_t device, int offset)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetMemClkVfOffset
     """
@@ -3995,6 +4488,8 @@ def nvmlDeviceSetMemClkVfOffset(device, offset):
 def nvmlDeviceSetAccountingMode(device, mode):
     """nvmlReturn_t nvmlDeviceSetAccountingMode(nvmlDevice_t device, nvmlEnableState_t mode)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetAccountingMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4010,6 +4505,8 @@ def nvmlDeviceSetAccountingMode(device, mode):
 def nvmlDeviceClearAccountingPids(device):
     """nvmlReturn_t nvmlDeviceClearAccountingPids(nvmlDevice_t device)
 
+    Returns None.
+
     Symbol: nvmlDeviceClearAccountingPids
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4023,6 +4520,8 @@ def nvmlDeviceClearAccountingPids(device):
 def nvmlDeviceGetNvLinkState(device, link):
     """nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link,
         nvmlEnableState_t *isActive)
+
+    Returns isActive: nvmlEnableState_enum.
 
     Symbol: nvmlDeviceGetNvLinkState
     """
@@ -4042,6 +4541,8 @@ def nvmlDeviceGetNvLinkVersion(device, link):
     """nvmlReturn_t nvmlDeviceGetNvLinkVersion(nvmlDevice_t device, unsigned int link,
         unsigned int *version)
 
+    Returns version: int.
+
     Symbol: nvmlDeviceGetNvLinkVersion
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4059,6 +4560,8 @@ def nvmlDeviceGetNvLinkVersion(device, link):
 def nvmlDeviceGetNvLinkCapability(device, link, capability):
     """nvmlReturn_t nvmlDeviceGetNvLinkCapability(nvmlDevice_t device, unsigned int link,
         nvmlNvLinkCapability_t capability, unsigned int *capResult)
+
+    Returns capResult: int.
 
     Symbol: nvmlDeviceGetNvLinkCapability
     """
@@ -4079,6 +4582,8 @@ def nvmlDeviceGetNvLinkCapability(device, link, capability):
 def nvmlDeviceGetNvLinkRemotePciInfo(device, link, pci=None):
     """nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned int link,
         nvmlPciInfo_t *pci)
+
+    Returns pci: nvmlPciInfo_st.
 
     Symbol: nvmlDeviceGetNvLinkRemotePciInfo_v2
     """
@@ -4101,6 +4606,8 @@ def nvmlDeviceGetNvLinkErrorCounter(device, link, counter):
     """nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link,
         nvmlNvLinkErrorCounter_t counter, unsigned long long *counterValue)
 
+    Returns counterValue: int.
+
     Symbol: nvmlDeviceGetNvLinkErrorCounter
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4120,6 +4627,8 @@ def nvmlDeviceGetNvLinkErrorCounter(device, link, counter):
 def nvmlDeviceResetNvLinkErrorCounters(device, link):
     """nvmlReturn_t nvmlDeviceResetNvLinkErrorCounters(nvmlDevice_t device, unsigned int link)
 
+    Returns None.
+
     Symbol: nvmlDeviceResetNvLinkErrorCounters
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4136,6 +4645,8 @@ def nvmlDeviceSetNvLinkUtilizationControl(device, link, counter, control, reset)
     """nvmlReturn_t nvmlDeviceSetNvLinkUtilizationControl(nvmlDevice_t device,
         unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control,
         unsigned int reset)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetNvLinkUtilizationControl
     """
@@ -4163,6 +4674,8 @@ def nvmlDeviceGetNvLinkUtilizationControl(device, link, counter, control=None):
     """nvmlReturn_t nvmlDeviceGetNvLinkUtilizationControl(nvmlDevice_t device,
         unsigned int link, unsigned int counter, nvmlNvLinkUtilizationControl_t *control)
 
+    Returns control: nvmlNvLinkUtilizationControl_st.
+
     Symbol: nvmlDeviceGetNvLinkUtilizationControl
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4188,6 +4701,8 @@ def nvmlDeviceGetNvLinkUtilizationCounter(device, link, counter):
     """nvmlReturn_t nvmlDeviceGetNvLinkUtilizationCounter(nvmlDevice_t device,
         unsigned int link, unsigned int counter, unsigned long long *rxcounter,
         unsigned long long *txcounter)
+
+    Returns the named tuple (rxcounter: int, txcounter: int).
 
     Symbol: nvmlDeviceGetNvLinkUtilizationCounter
     """
@@ -4215,6 +4730,8 @@ def nvmlDeviceFreezeNvLinkUtilizationCounter(device, link, counter, freeze):
     """nvmlReturn_t nvmlDeviceFreezeNvLinkUtilizationCounter(nvmlDevice_t device,
         unsigned int link, unsigned int counter, nvmlEnableState_t freeze)
 
+    Returns None.
+
     Symbol: nvmlDeviceFreezeNvLinkUtilizationCounter
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4236,6 +4753,8 @@ def nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter):
     """nvmlReturn_t nvmlDeviceResetNvLinkUtilizationCounter(nvmlDevice_t device,
         unsigned int link, unsigned int counter)
 
+    Returns None.
+
     Symbol: nvmlDeviceResetNvLinkUtilizationCounter
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4253,6 +4772,8 @@ def nvmlDeviceResetNvLinkUtilizationCounter(device, link, counter):
 def nvmlDeviceGetNvLinkRemoteDeviceType(device, link):
     """nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned int link,
         nvmlIntNvLinkDeviceType_t *pNvLinkDeviceType)
+
+    Returns pNvLinkDeviceType: nvmlIntNvLinkDeviceType_enum.
 
     Symbol: nvmlDeviceGetNvLinkRemoteDeviceType
     """
@@ -4272,6 +4793,8 @@ def nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, info):
     """nvmlReturn_t nvmlDeviceSetNvLinkDeviceLowPowerThreshold(nvmlDevice_t device,
         nvmlNvLinkPowerThres_t *info)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetNvLinkDeviceLowPowerThreshold
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4289,6 +4812,8 @@ def nvmlDeviceSetNvLinkDeviceLowPowerThreshold(device, info):
 def nvmlSystemSetNvlinkBwMode(nvlinkBwMode):
     """nvmlReturn_t nvmlSystemSetNvlinkBwMode(unsigned int nvlinkBwMode)
 
+    Returns None.
+
     Symbol: nvmlSystemSetNvlinkBwMode
     """
     if not isinstance(nvlinkBwMode, int) or nvlinkBwMode >> 32:
@@ -4299,6 +4824,8 @@ def nvmlSystemSetNvlinkBwMode(nvlinkBwMode):
 
 def nvmlSystemGetNvlinkBwMode():
     """nvmlReturn_t nvmlSystemGetNvlinkBwMode(unsigned int *nvlinkBwMode)
+
+    Returns nvlinkBwMode: int.
 
     Symbol: nvmlSystemGetNvlinkBwMode
     """
@@ -4311,6 +4838,8 @@ def nvmlSystemGetNvlinkBwMode():
 def nvmlDeviceGetNvlinkSupportedBwModes(device, supportedBwMode=None):
     """nvmlReturn_t nvmlDeviceGetNvlinkSupportedBwModes(nvmlDevice_t device,
         nvmlNvlinkSupportedBwModes_t *supportedBwMode)
+
+    Returns supportedBwMode: nvmlNvlinkSupportedBwModes_v1_t.
 
     Symbol: nvmlDeviceGetNvlinkSupportedBwModes
     """
@@ -4331,6 +4860,8 @@ def nvmlDeviceGetNvlinkBwMode(device, getBwMode=None):
     """nvmlReturn_t nvmlDeviceGetNvlinkBwMode(nvmlDevice_t device,
         nvmlNvlinkGetBwMode_t *getBwMode)
 
+    Returns getBwMode: nvmlNvlinkGetBwMode_v1_t.
+
     Symbol: nvmlDeviceGetNvlinkBwMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4349,6 +4880,8 @@ def nvmlDeviceSetNvlinkBwMode(device, setBwMode):
     """nvmlReturn_t nvmlDeviceSetNvlinkBwMode(nvmlDevice_t device,
         nvmlNvlinkSetBwMode_t *setBwMode)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetNvlinkBwMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4365,6 +4898,8 @@ def nvmlDeviceSetNvlinkBwMode(device, setBwMode):
 def nvmlDeviceSetNvlinkBwModeAsync_v1(device, setBwModeAsync):
     """nvmlReturn_t nvmlDeviceSetNvlinkBwModeAsync_v1(nvmlDevice_t device,
         nvmlNvlinkSetBwModeAsync_v1_t *setBwModeAsync)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetNvlinkBwModeAsync_v1
     """
@@ -4383,6 +4918,8 @@ def nvmlDeviceSetNvlinkBwModeAsync_v1(device, setBwModeAsync):
 def nvmlDeviceGetNvLinkInfo(device, info=None):
     """nvmlReturn_t nvmlDeviceGetNvLinkInfo(nvmlDevice_t device, nvmlNvLinkInfo_t *info)
 
+    Returns info: nvmlNvLinkInfo_v2_t.
+
     Symbol: nvmlDeviceGetNvLinkInfo
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4395,6 +4932,8 @@ def nvmlDeviceGetNvLinkInfo(device, info=None):
 
 def nvmlDeviceGetNvLinkInfo_v3(device, info=None):
     """nvmlReturn_t nvmlDeviceGetNvLinkInfo_v3(nvmlDevice_t device, nvmlNvLinkInfo_v3_t *info)
+
+    Returns info: nvmlNvLinkInfo_v3_t.
 
     Symbol: nvmlDeviceGetNvLinkInfo_v3
     """
@@ -4412,8 +4951,11 @@ def nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples=None):
     """nvmlReturn_t nvmlDeviceGetNvLinkTelemetrySamples_v1(nvmlDevice_t device,
         nvmlNvlinkTelemetrySamples_v1_t *samples)
 
+    Returns samples: nvmlNvlinkTelemetrySamples_v1_t.
+
     Symbol: nvmlDeviceGetNvLinkTelemetrySamples_v1
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetNvLinkTelemetrySamples_v1(device)"
@@ -4432,8 +4974,11 @@ def nvmlDeviceGetNvlinkRemapTableInfo_v1(device, remapTableInfo=None):
     """nvmlReturn_t nvmlDeviceGetNvlinkRemapTableInfo_v1(nvmlDevice_t device,
         nvmlNvlinkGetRemapTableInfo_v1_t *remapTableInfo)
 
+    Returns remapTableInfo: nvmlNvlinkGetRemapTableInfo_v1_t.
+
     Symbol: nvmlDeviceGetNvlinkRemapTableInfo_v1
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetNvlinkRemapTableInfo_v1(device)"
@@ -4452,6 +4997,8 @@ def nvmlDeviceSetNvlinkNvleReady_v1(device, setNvleReady):
     """nvmlReturn_t nvmlDeviceSetNvlinkNvleReady_v1(nvmlDevice_t device,
         nvmlNvlinkSetNvleReady_v1_t *setNvleReady)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetNvlinkNvleReady_v1
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4469,6 +5016,8 @@ def nvmlDeviceSetNvlinkNvleReady_v1(device, setNvleReady):
 def nvmlDeviceLockNvlinkRemapTable_v1(device, remapTableLockInfo=None):
     """nvmlReturn_t nvmlDeviceLockNvlinkRemapTable_v1(nvmlDevice_t device,
         nvmlNvlinkLockRemapTable_v1_t *remapTableLockInfo)
+
+    Returns remapTableLockInfo: nvmlNvlinkLockRemapTable_v1_t.
 
     Symbol: nvmlDeviceLockNvlinkRemapTable_v1
     """
@@ -4489,8 +5038,11 @@ def nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(device, encryptionKey=None):
     """nvmlReturn_t nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(nvmlDevice_t device,
         nvmlNvlinkSetupNvleEncryptionKey_v1_t *encryptionKey)
 
+    Returns encryptionKey: nvmlNvlinkSetupNvleEncryptionKey_v1_t.
+
     Symbol: nvmlDeviceSetupNvlinkNvleEncryptionKey_v1
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -4510,8 +5062,11 @@ def nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, privateInfo=None):
     """nvmlReturn_t nvmlDeviceGetNvlinkNvlePrivateInfo_v1(nvmlDevice_t device,
         nvmlNvlinkNvlePrivateInfo_v1_t *privateInfo)
 
+    Returns privateInfo: nvmlNvlinkNvlePrivateInfo_v1_t.
+
     Symbol: nvmlDeviceGetNvlinkNvlePrivateInfo_v1
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device)"
@@ -4529,6 +5084,8 @@ def nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, privateInfo=None):
 def nvmlEventSetCreate():
     """nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)
 
+    Returns set: nvmlEventSet_t.
+
     Symbol: nvmlEventSetCreate
     """
     set = _raw.nvmlEventSet_t()
@@ -4541,6 +5098,8 @@ def nvmlEventSetCreate():
 def nvmlDeviceRegisterEvents(device, eventTypes, set):
     """nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device,
         unsigned long long eventTypes, nvmlEventSet_t set)
+
+    Returns None.
 
     Symbol: nvmlDeviceRegisterEvents
     """
@@ -4560,6 +5119,8 @@ def nvmlDeviceGetSupportedEventTypes(device):
     """nvmlReturn_t nvmlDeviceGetSupportedEventTypes(nvmlDevice_t device,
         unsigned long long *eventTypes)
 
+    Returns eventTypes: int.
+
     Symbol: nvmlDeviceGetSupportedEventTypes
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4575,6 +5136,8 @@ def nvmlDeviceGetSupportedEventTypes(device):
 def nvmlEventSetWait(set, data, timeoutms):
     """nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data,
         unsigned int timeoutms)
+
+    Returns data: nvmlEventData_st.
 
     Symbol: nvmlEventSetWait_v2
     """
@@ -4595,6 +5158,8 @@ def nvmlEventSetRegisterGpuOperationalEvents_v1(eventSet, config):
     """nvmlReturn_t nvmlEventSetRegisterGpuOperationalEvents_v1(nvmlEventSet_t eventSet,
         const nvmlGpuOperationalEventConfig_v1_t *config)
 
+    Returns None.
+
     Symbol: nvmlEventSetRegisterGpuOperationalEvents_v1
     """
     if type(eventSet) is not _handle_nvmlEventSet_st:
@@ -4613,6 +5178,8 @@ def nvmlEventSetRegisterGpuOperationalEvents_v1(eventSet, config):
 def nvmlEventSetWait_v3(set, params=None):
     """nvmlReturn_t nvmlEventSetWait_v3(nvmlEventSet_t set, nvmlEventSetWait_v3_t *params)
 
+    Returns params: nvmlEventSetWait_v3_t.
+
     Symbol: nvmlEventSetWait_v3
     """
     if type(set) is not _handle_nvmlEventSet_st:
@@ -4626,6 +5193,8 @@ def nvmlEventSetWait_v3(set, params=None):
 def nvmlEventSetGetContextCount_v1(set, params=None):
     """nvmlReturn_t nvmlEventSetGetContextCount_v1(nvmlEventSet_t set,
         nvmlEventSetGetContextCount_v1_t *params)
+
+    Returns params: nvmlEventSetGetContextCount_v1_t.
 
     Symbol: nvmlEventSetGetContextCount_v1
     """
@@ -4643,6 +5212,8 @@ def nvmlEventSetGetContextInfo_v1(set, params=None):
     """nvmlReturn_t nvmlEventSetGetContextInfo_v1(nvmlEventSet_t set,
         nvmlEventSetGetContextInfo_v1_t *params)
 
+    Returns params: nvmlEventSetGetContextInfo_v1_t.
+
     Symbol: nvmlEventSetGetContextInfo_v1
     """
     if type(set) is not _handle_nvmlEventSet_st:
@@ -4659,8 +5230,11 @@ def nvmlEventSetGetContextData_v1(set, params=None):
     """nvmlReturn_t nvmlEventSetGetContextData_v1(nvmlEventSet_t set,
         nvmlEventSetGetContextData_v1_t *params)
 
+    Returns params: nvmlEventSetGetContextData_v1_t.
+
     Symbol: nvmlEventSetGetContextData_v1
     """
+    _has_counts or _import_counts()
     if type(set) is not _handle_nvmlEventSet_st:
         set = to_handle(set, _find_handle("nvmlEventSet_st"), "nvmlEventSetGetContextData_v1(set)")
     params = to_filled(
@@ -4675,6 +5249,8 @@ def nvmlEventSetGetContextData_v1(set, params=None):
 def nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params=None):
     """nvmlReturn_t nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(nvmlEventSet_t set,
         nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t *params)
+
+    Returns params: nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1_t.
 
     Symbol: nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1
     """
@@ -4695,6 +5271,8 @@ def nvmlEventSetGetGpuOperationalEventContextLegacyXid_v1(set, params=None):
 def nvmlEventSetFree(set):
     """nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)
 
+    Returns None.
+
     Symbol: nvmlEventSetFree
     """
     set = to_handle(
@@ -4707,6 +5285,8 @@ def nvmlEventSetFree(set):
 
 def nvmlSystemEventSetCreate(request=None):
     """nvmlReturn_t nvmlSystemEventSetCreate(nvmlSystemEventSetCreateRequest_t *request)
+
+    Returns request: nvmlSystemEventSetCreateRequest_v1_t.
 
     Symbol: nvmlSystemEventSetCreate
     """
@@ -4721,6 +5301,8 @@ def nvmlSystemEventSetCreate(request=None):
 def nvmlSystemEventSetFree(request):
     """nvmlReturn_t nvmlSystemEventSetFree(nvmlSystemEventSetFreeRequest_t *request)
 
+    Returns None.
+
     Symbol: nvmlSystemEventSetFree
     """
     request = to_reference(
@@ -4732,6 +5314,8 @@ def nvmlSystemEventSetFree(request):
 
 def nvmlSystemRegisterEvents(request):
     """nvmlReturn_t nvmlSystemRegisterEvents(nvmlSystemRegisterEventRequest_t *request)
+
+    Returns None.
 
     Symbol: nvmlSystemRegisterEvents
     """
@@ -4745,8 +5329,11 @@ def nvmlSystemRegisterEvents(request):
 def nvmlSystemEventSetWait(request=None):
     """nvmlReturn_t nvmlSystemEventSetWait(nvmlSystemEventSetWaitRequest_t *request)
 
+    Returns request: nvmlSystemEventSetWaitRequest_v1_t.
+
     Symbol: nvmlSystemEventSetWait
     """
+    _has_counts or _import_counts()
     request = to_filled(
         request, _raw.nvmlSystemEventSetWaitRequest_t, "nvmlSystemEventSetWait(request)"
     )
@@ -4759,6 +5346,8 @@ def nvmlSystemEventSetWait(request=None):
 def nvmlDeviceModifyDrainState(pciInfo, newState):
     """nvmlReturn_t nvmlDeviceModifyDrainState(nvmlPciInfo_t *pciInfo,
         nvmlEnableState_t newState)
+
+    Returns None.
 
     Symbol: nvmlDeviceModifyDrainState
     """
@@ -4773,6 +5362,8 @@ def nvmlDeviceQueryDrainState(pciInfo):
     """nvmlReturn_t nvmlDeviceQueryDrainState(nvmlPciInfo_t *pciInfo,
         nvmlEnableState_t *currentState)
 
+    Returns currentState: nvmlEnableState_enum.
+
     Symbol: nvmlDeviceQueryDrainState
     """
     pciInfo = to_reference(pciInfo, _raw.nvmlPciInfo_t, "nvmlDeviceQueryDrainState(pciInfo)")
@@ -4785,6 +5376,8 @@ def nvmlDeviceQueryDrainState(pciInfo):
 def nvmlDeviceRemoveGpu(pciInfo, gpuState, linkState):
     """nvmlReturn_t nvmlDeviceRemoveGpu_v2(nvmlPciInfo_t *pciInfo,
         nvmlDetachGpuState_t gpuState, nvmlPcieLinkState_t linkState)
+
+    Returns None.
 
     Symbol: nvmlDeviceRemoveGpu_v2
     """
@@ -4803,6 +5396,8 @@ nvmlDeviceRemoveGpu_v2 = nvmlDeviceRemoveGpu
 def nvmlDeviceDiscoverGpus(pciInfo):
     """nvmlReturn_t nvmlDeviceDiscoverGpus(nvmlPciInfo_t *pciInfo)
 
+    Returns None.
+
     Symbol: nvmlDeviceDiscoverGpus
     """
     pciInfo = to_reference(pciInfo, _raw.nvmlPciInfo_t, "nvmlDeviceDiscoverGpus(pciInfo)")
@@ -4813,6 +5408,8 @@ def nvmlDeviceDiscoverGpus(pciInfo):
 def nvmlDeviceGetFieldValues(device, values):
     """nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount,
         nvmlFieldValue_t *values)
+
+    Returns None.
 
     Symbol: nvmlDeviceGetFieldValues
     """
@@ -4831,6 +5428,8 @@ def nvmlDeviceClearFieldValues(device, values):
     """nvmlReturn_t nvmlDeviceClearFieldValues(nvmlDevice_t device, int valuesCount,
         nvmlFieldValue_t *values)
 
+    Returns None.
+
     Symbol: nvmlDeviceClearFieldValues
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4848,6 +5447,8 @@ def nvmlDeviceGetVirtualizationMode(device):
     """nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device,
         nvmlGpuVirtualizationMode_t *pVirtualMode)
 
+    Returns pVirtualMode: nvmlGpuVirtualizationMode.
+
     Symbol: nvmlDeviceGetVirtualizationMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4863,6 +5464,8 @@ def nvmlDeviceGetVirtualizationMode(device):
 def nvmlDeviceGetHostVgpuMode(device):
     """nvmlReturn_t nvmlDeviceGetHostVgpuMode(nvmlDevice_t device,
         nvmlHostVgpuMode_t *pHostVgpuMode)
+
+    Returns pHostVgpuMode: nvmlHostVgpuMode_enum.
 
     Symbol: nvmlDeviceGetHostVgpuMode
     """
@@ -4880,6 +5483,8 @@ def nvmlDeviceSetVirtualizationMode(device, virtualMode):
     """nvmlReturn_t nvmlDeviceSetVirtualizationMode(nvmlDevice_t device,
         nvmlGpuVirtualizationMode_t virtualMode)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetVirtualizationMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4895,6 +5500,8 @@ def nvmlDeviceSetVirtualizationMode(device, virtualMode):
 def nvmlDeviceGetVgpuHeterogeneousMode(device, pHeterogeneousMode=None):
     """nvmlReturn_t nvmlDeviceGetVgpuHeterogeneousMode(nvmlDevice_t device,
         nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)
+
+    Returns pHeterogeneousMode: nvmlVgpuHeterogeneousMode_v1_t.
 
     Symbol: nvmlDeviceGetVgpuHeterogeneousMode
     """
@@ -4915,6 +5522,8 @@ def nvmlDeviceSetVgpuHeterogeneousMode(device, pHeterogeneousMode):
     """nvmlReturn_t nvmlDeviceSetVgpuHeterogeneousMode(nvmlDevice_t device,
         const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetVgpuHeterogeneousMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -4932,6 +5541,8 @@ def nvmlDeviceSetVgpuHeterogeneousMode(device, pHeterogeneousMode):
 def nvmlVgpuInstanceGetPlacementId(vgpuInstance, pPlacement=None):
     """nvmlReturn_t nvmlVgpuInstanceGetPlacementId(nvmlVgpuInstance_t vgpuInstance,
         nvmlVgpuPlacementId_t *pPlacement)
+
+    Returns pPlacement: nvmlVgpuPlacementId_v1_t.
 
     Symbol: nvmlVgpuInstanceGetPlacementId
     """
@@ -4951,8 +5562,11 @@ def nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpuTypeId, pPlacementList=
     """nvmlReturn_t nvmlDeviceGetVgpuTypeSupportedPlacements(nvmlDevice_t device,
         nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)
 
+    Returns pPlacementList: nvmlVgpuPlacementList_v2_t.
+
     Symbol: nvmlDeviceGetVgpuTypeSupportedPlacements
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -4978,8 +5592,11 @@ def nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpuTypeId, pPlacementList=
     """nvmlReturn_t nvmlDeviceGetVgpuTypeCreatablePlacements(nvmlDevice_t device,
         nvmlVgpuTypeId_t vgpuTypeId, nvmlVgpuPlacementList_t *pPlacementList)
 
+    Returns pPlacementList: nvmlVgpuPlacementList_v2_t.
+
     Symbol: nvmlDeviceGetVgpuTypeCreatablePlacements
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -5005,6 +5622,8 @@ def nvmlVgpuTypeGetGspHeapSize(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetGspHeapSize(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned long long *gspHeapSize)
 
+    Returns gspHeapSize: int.
+
     Symbol: nvmlVgpuTypeGetGspHeapSize
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5019,6 +5638,8 @@ def nvmlVgpuTypeGetFbReservation(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetFbReservation(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned long long *fbReservation)
 
+    Returns fbReservation: int.
+
     Symbol: nvmlVgpuTypeGetFbReservation
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5032,6 +5653,8 @@ def nvmlVgpuTypeGetFbReservation(vgpuTypeId):
 def nvmlVgpuInstanceGetRuntimeStateSize(vgpuInstance, pState=None):
     """nvmlReturn_t nvmlVgpuInstanceGetRuntimeStateSize(nvmlVgpuInstance_t vgpuInstance,
         nvmlVgpuRuntimeState_t *pState)
+
+    Returns pState: nvmlVgpuRuntimeState_v1_t.
 
     Symbol: nvmlVgpuInstanceGetRuntimeStateSize
     """
@@ -5051,6 +5674,8 @@ def nvmlDeviceSetVgpuCapabilities(device, capability, state):
     """nvmlReturn_t nvmlDeviceSetVgpuCapabilities(nvmlDevice_t device,
         nvmlDeviceVgpuCapability_t capability, nvmlEnableState_t state)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetVgpuCapabilities
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -5068,6 +5693,8 @@ def nvmlDeviceSetVgpuCapabilities(device, capability, state):
 def nvmlDeviceVgpuForceGspUnload(device):
     """nvmlReturn_t nvmlDeviceVgpuForceGspUnload(nvmlDevice_t device)
 
+    Returns None.
+
     Symbol: nvmlDeviceVgpuForceGspUnload
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -5081,6 +5708,8 @@ def nvmlDeviceVgpuForceGspUnload(device):
 def nvmlDeviceGetGridLicensableFeatures(device, pGridLicensableFeatures=None):
     """nvmlReturn_t nvmlDeviceGetGridLicensableFeatures_v4(nvmlDevice_t device,
         nvmlGridLicensableFeatures_t *pGridLicensableFeatures)
+
+    Returns pGridLicensableFeatures: nvmlGridLicensableFeatures_st.
 
     Symbol: nvmlDeviceGetGridLicensableFeatures_v4
     """
@@ -5106,6 +5735,8 @@ def nvmlGetVgpuDriverCapabilities(capability):
     """nvmlReturn_t nvmlGetVgpuDriverCapabilities(nvmlVgpuDriverCapability_t capability,
         unsigned int *capResult)
 
+    Returns capResult: int.
+
     Symbol: nvmlGetVgpuDriverCapabilities
     """
     if not isinstance(capability, int) or capability >> 31:
@@ -5119,6 +5750,8 @@ def nvmlGetVgpuDriverCapabilities(capability):
 def nvmlDeviceGetVgpuCapabilities(device, capability):
     """nvmlReturn_t nvmlDeviceGetVgpuCapabilities(nvmlDevice_t device,
         nvmlDeviceVgpuCapability_t capability, unsigned int *capResult)
+
+    Returns capResult: int.
 
     Symbol: nvmlDeviceGetVgpuCapabilities
     """
@@ -5137,6 +5770,8 @@ def nvmlDeviceGetVgpuCapabilities(device, capability):
 def nvmlDeviceGetSupportedVgpus(device):
     """nvmlReturn_t nvmlDeviceGetSupportedVgpus(nvmlDevice_t device, unsigned int *vgpuCount,
         nvmlVgpuTypeId_t *vgpuTypeIds)
+
+    Returns vgpuTypeIds: list[int].
 
     Symbol: nvmlDeviceGetSupportedVgpus
     """
@@ -5163,6 +5798,8 @@ def nvmlDeviceGetCreatableVgpus(device):
     """nvmlReturn_t nvmlDeviceGetCreatableVgpus(nvmlDevice_t device, unsigned int *vgpuCount,
         nvmlVgpuTypeId_t *vgpuTypeIds)
 
+    Returns vgpuTypeIds: list[int].
+
     Symbol: nvmlDeviceGetCreatableVgpus
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -5188,6 +5825,8 @@ def nvmlVgpuTypeGetClass(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetClass(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeClass,
         unsigned int *size)
 
+    Returns vgpuTypeClass: str.
+
     Symbol: nvmlVgpuTypeGetClass
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5202,6 +5841,8 @@ def nvmlVgpuTypeGetClass(vgpuTypeId):
 def nvmlVgpuTypeGetName(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetName(nvmlVgpuTypeId_t vgpuTypeId, char *vgpuTypeName,
         unsigned int *size)
+
+    Returns vgpuTypeName: str.
 
     Symbol: nvmlVgpuTypeGetName
     """
@@ -5218,6 +5859,8 @@ def nvmlVgpuTypeGetGpuInstanceProfileId(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetGpuInstanceProfileId(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned int *gpuInstanceProfileId)
 
+    Returns gpuInstanceProfileId: int.
+
     Symbol: nvmlVgpuTypeGetGpuInstanceProfileId
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5233,6 +5876,8 @@ def nvmlVgpuTypeGetGpuInstanceProfileId(vgpuTypeId):
 def nvmlVgpuTypeGetDeviceID(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetDeviceID(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned long long *deviceID, unsigned long long *subsystemID)
+
+    Returns the named tuple (deviceID: int, subsystemID: int).
 
     Symbol: nvmlVgpuTypeGetDeviceID
     """
@@ -5251,6 +5896,8 @@ def nvmlVgpuTypeGetFramebufferSize(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetFramebufferSize(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned long long *fbSize)
 
+    Returns fbSize: int.
+
     Symbol: nvmlVgpuTypeGetFramebufferSize
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5265,6 +5912,8 @@ def nvmlVgpuTypeGetNumDisplayHeads(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetNumDisplayHeads(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned int *numDisplayHeads)
 
+    Returns numDisplayHeads: int.
+
     Symbol: nvmlVgpuTypeGetNumDisplayHeads
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5278,6 +5927,8 @@ def nvmlVgpuTypeGetNumDisplayHeads(vgpuTypeId):
 def nvmlVgpuTypeGetResolution(vgpuTypeId, displayIndex):
     """nvmlReturn_t nvmlVgpuTypeGetResolution(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned int displayIndex, unsigned int *xdim, unsigned int *ydim)
+
+    Returns the named tuple (xdim: int, ydim: int).
 
     Symbol: nvmlVgpuTypeGetResolution
     """
@@ -5296,6 +5947,8 @@ def nvmlVgpuTypeGetLicense(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetLicense(nvmlVgpuTypeId_t vgpuTypeId,
         char *vgpuTypeLicenseString, unsigned int size)
 
+    Returns vgpuTypeLicenseString: str.
+
     Symbol: nvmlVgpuTypeGetLicense
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5310,6 +5963,8 @@ def nvmlVgpuTypeGetFrameRateLimit(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetFrameRateLimit(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned int *frameRateLimit)
 
+    Returns frameRateLimit: int.
+
     Symbol: nvmlVgpuTypeGetFrameRateLimit
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5323,6 +5978,8 @@ def nvmlVgpuTypeGetFrameRateLimit(vgpuTypeId):
 def nvmlVgpuTypeGetMaxInstances(device, vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetMaxInstances(nvmlDevice_t device,
         nvmlVgpuTypeId_t vgpuTypeId, unsigned int *vgpuInstanceCount)
+
+    Returns vgpuInstanceCount: int.
 
     Symbol: nvmlVgpuTypeGetMaxInstances
     """
@@ -5342,6 +5999,8 @@ def nvmlVgpuTypeGetMaxInstancesPerVm(vgpuTypeId):
     """nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerVm(nvmlVgpuTypeId_t vgpuTypeId,
         unsigned int *vgpuInstanceCountPerVm)
 
+    Returns vgpuInstanceCountPerVm: int.
+
     Symbol: nvmlVgpuTypeGetMaxInstancesPerVm
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5356,6 +6015,8 @@ def nvmlVgpuTypeGetBAR1Info(vgpuTypeId, bar1Info=None):
     """nvmlReturn_t nvmlVgpuTypeGetBAR1Info(nvmlVgpuTypeId_t vgpuTypeId,
         nvmlVgpuTypeBar1Info_t *bar1Info)
 
+    Returns bar1Info: nvmlVgpuTypeBar1Info_v1_t.
+
     Symbol: nvmlVgpuTypeGetBAR1Info
     """
     if not isinstance(vgpuTypeId, int) or vgpuTypeId >> 32:
@@ -5369,6 +6030,8 @@ def nvmlVgpuTypeGetBAR1Info(vgpuTypeId, bar1Info=None):
 def nvmlDeviceGetActiveVgpus(device):
     """nvmlReturn_t nvmlDeviceGetActiveVgpus(nvmlDevice_t device, unsigned int *vgpuCount,
         nvmlVgpuInstance_t *vgpuInstances)
+
+    Returns vgpuInstances: list[int].
 
     Symbol: nvmlDeviceGetActiveVgpus
     """
@@ -5395,6 +6058,8 @@ def nvmlVgpuInstanceGetVmID(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetVmID(nvmlVgpuInstance_t vgpuInstance, char *vmId,
         unsigned int size, nvmlVgpuVmIdType_t *vmIdType)
 
+    Returns the named tuple (vmId: str, vmIdType: nvmlVgpuVmIdType).
+
     Symbol: nvmlVgpuInstanceGetVmID
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5413,6 +6078,8 @@ def nvmlVgpuInstanceGetUUID(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetUUID(nvmlVgpuInstance_t vgpuInstance, char *uuid,
         unsigned int size)
 
+    Returns uuid: str.
+
     Symbol: nvmlVgpuInstanceGetUUID
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5426,6 +6093,8 @@ def nvmlVgpuInstanceGetUUID(vgpuInstance):
 def nvmlVgpuInstanceGetVmDriverVersion(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetVmDriverVersion(nvmlVgpuInstance_t vgpuInstance,
         char *version, unsigned int length)
+
+    Returns version: str.
 
     Symbol: nvmlVgpuInstanceGetVmDriverVersion
     """
@@ -5443,6 +6112,8 @@ def nvmlVgpuInstanceGetFbUsage(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetFbUsage(nvmlVgpuInstance_t vgpuInstance,
         unsigned long long *fbUsage)
 
+    Returns fbUsage: int.
+
     Symbol: nvmlVgpuInstanceGetFbUsage
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5456,6 +6127,8 @@ def nvmlVgpuInstanceGetFbUsage(vgpuInstance):
 def nvmlVgpuInstanceGetLicenseStatus(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetLicenseStatus(nvmlVgpuInstance_t vgpuInstance,
         unsigned int *licensed)
+
+    Returns licensed: int.
 
     Symbol: nvmlVgpuInstanceGetLicenseStatus
     """
@@ -5473,6 +6146,8 @@ def nvmlVgpuInstanceGetType(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetType(nvmlVgpuInstance_t vgpuInstance,
         nvmlVgpuTypeId_t *vgpuTypeId)
 
+    Returns vgpuTypeId: int.
+
     Symbol: nvmlVgpuInstanceGetType
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5486,6 +6161,8 @@ def nvmlVgpuInstanceGetType(vgpuInstance):
 def nvmlVgpuInstanceGetFrameRateLimit(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetFrameRateLimit(nvmlVgpuInstance_t vgpuInstance,
         unsigned int *frameRateLimit)
+
+    Returns frameRateLimit: int.
 
     Symbol: nvmlVgpuInstanceGetFrameRateLimit
     """
@@ -5503,6 +6180,8 @@ def nvmlVgpuInstanceGetEccMode(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetEccMode(nvmlVgpuInstance_t vgpuInstance,
         nvmlEnableState_t *eccMode)
 
+    Returns eccMode: nvmlEnableState_enum.
+
     Symbol: nvmlVgpuInstanceGetEccMode
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5516,6 +6195,8 @@ def nvmlVgpuInstanceGetEccMode(vgpuInstance):
 def nvmlVgpuInstanceGetEncoderCapacity(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance,
         unsigned int *encoderCapacity)
+
+    Returns encoderCapacity: int.
 
     Symbol: nvmlVgpuInstanceGetEncoderCapacity
     """
@@ -5532,6 +6213,8 @@ def nvmlVgpuInstanceGetEncoderCapacity(vgpuInstance):
 def nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance, encoderCapacity):
     """nvmlReturn_t nvmlVgpuInstanceSetEncoderCapacity(nvmlVgpuInstance_t vgpuInstance,
         unsigned int encoderCapacity)
+
+    Returns None.
 
     Symbol: nvmlVgpuInstanceSetEncoderCapacity
     """
@@ -5550,6 +6233,8 @@ def nvmlVgpuInstanceSetEncoderCapacity(vgpuInstance, encoderCapacity):
 def nvmlVgpuInstanceGetEncoderStats(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetEncoderStats(nvmlVgpuInstance_t vgpuInstance,
         unsigned int *sessionCount, unsigned int *averageFps, unsigned int *averageLatency)
+
+    Returns the named tuple (sessionCount: int, averageFps: int, averageLatency: int).
 
     Symbol: nvmlVgpuInstanceGetEncoderStats
     """
@@ -5573,6 +6258,8 @@ def nvmlVgpuInstanceGetEncoderStats(vgpuInstance):
 def nvmlVgpuInstanceGetEncoderSessions(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetEncoderSessions(nvmlVgpuInstance_t vgpuInstance,
         unsigned int *sessionCount, nvmlEncoderSessionInfo_t *sessionInfo)
+
+    Returns sessionInfo: list[nvmlEncoderSessionInfo_st].
 
     Symbol: nvmlVgpuInstanceGetEncoderSessions
     """
@@ -5601,6 +6288,8 @@ def nvmlVgpuInstanceGetFBCStats(vgpuInstance, fbcStats=None):
     """nvmlReturn_t nvmlVgpuInstanceGetFBCStats(nvmlVgpuInstance_t vgpuInstance,
         nvmlFBCStats_t *fbcStats)
 
+    Returns fbcStats: nvmlFBCStats_st.
+
     Symbol: nvmlVgpuInstanceGetFBCStats
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5614,6 +6303,8 @@ def nvmlVgpuInstanceGetFBCStats(vgpuInstance, fbcStats=None):
 def nvmlVgpuInstanceGetFBCSessions(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetFBCSessions(nvmlVgpuInstance_t vgpuInstance,
         unsigned int *sessionCount, nvmlFBCSessionInfo_t *sessionInfo)
+
+    Returns sessionInfo: list[nvmlFBCSessionInfo_st].
 
     Symbol: nvmlVgpuInstanceGetFBCSessions
     """
@@ -5642,6 +6333,8 @@ def nvmlVgpuInstanceGetGpuInstanceId(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetGpuInstanceId(nvmlVgpuInstance_t vgpuInstance,
         unsigned int *gpuInstanceId)
 
+    Returns gpuInstanceId: int.
+
     Symbol: nvmlVgpuInstanceGetGpuInstanceId
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5658,6 +6351,8 @@ def nvmlVgpuInstanceGetGpuPciId(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetGpuPciId(nvmlVgpuInstance_t vgpuInstance,
         char *vgpuPciId, unsigned int *length)
 
+    Returns vgpuPciId: str.
+
     Symbol: nvmlVgpuInstanceGetGpuPciId
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5672,6 +6367,8 @@ def nvmlVgpuInstanceGetGpuPciId(vgpuInstance):
 def nvmlVgpuTypeGetCapabilities(vgpuTypeId, capability):
     """nvmlReturn_t nvmlVgpuTypeGetCapabilities(nvmlVgpuTypeId_t vgpuTypeId,
         nvmlVgpuCapability_t capability, unsigned int *capResult)
+
+    Returns capResult: int.
 
     Symbol: nvmlVgpuTypeGetCapabilities
     """
@@ -5689,6 +6386,8 @@ def nvmlVgpuInstanceGetMdevUUID(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetMdevUUID(nvmlVgpuInstance_t vgpuInstance,
         char *mdevUuid, unsigned int size)
 
+    Returns mdevUuid: str.
+
     Symbol: nvmlVgpuInstanceGetMdevUUID
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -5703,8 +6402,11 @@ def nvmlGpuInstanceGetCreatableVgpus(gpuInstance, pVgpus=None):
     """nvmlReturn_t nvmlGpuInstanceGetCreatableVgpus(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuTypeIdInfo_t *pVgpus)
 
+    Returns pVgpus: nvmlVgpuTypeIdInfo_v1_t.
+
     Symbol: nvmlGpuInstanceGetCreatableVgpus
     """
+    _has_counts or _import_counts()
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
         gpuInstance = to_handle(
             gpuInstance, _find_handle("nvmlGpuInstance_st"),
@@ -5723,6 +6425,8 @@ def nvmlVgpuTypeGetMaxInstancesPerGpuInstance(pMaxInstance=None):
     """nvmlReturn_t nvmlVgpuTypeGetMaxInstancesPerGpuInstance(nvmlVgpuTypeMaxInstance_t
         *pMaxInstance)
 
+    Returns pMaxInstance: nvmlVgpuTypeMaxInstance_v1_t.
+
     Symbol: nvmlVgpuTypeGetMaxInstancesPerGpuInstance
     """
     pMaxInstance = to_filled(
@@ -5738,8 +6442,11 @@ def nvmlGpuInstanceGetActiveVgpus(gpuInstance, pVgpuInstanceInfo=None):
     """nvmlReturn_t nvmlGpuInstanceGetActiveVgpus(nvmlGpuInstance_t gpuInstance,
         nvmlActiveVgpuInstanceInfo_t *pVgpuInstanceInfo)
 
+    Returns pVgpuInstanceInfo: nvmlActiveVgpuInstanceInfo_v1_t.
+
     Symbol: nvmlGpuInstanceGetActiveVgpus
     """
+    _has_counts or _import_counts()
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
         gpuInstance = to_handle(
             gpuInstance, _find_handle("nvmlGpuInstance_st"),
@@ -5759,6 +6466,8 @@ def nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance, pScheduler):
     """nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuSchedulerState_t *pScheduler)
 
+    Returns None.
+
     Symbol: nvmlGpuInstanceSetVgpuSchedulerState
     """
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
@@ -5777,6 +6486,8 @@ def nvmlGpuInstanceSetVgpuSchedulerState(gpuInstance, pScheduler):
 def nvmlGpuInstanceGetVgpuSchedulerState(gpuInstance, pSchedulerStateInfo=None):
     """nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuSchedulerStateInfo_t *pSchedulerStateInfo)
+
+    Returns pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_v1_t.
 
     Symbol: nvmlGpuInstanceGetVgpuSchedulerState
     """
@@ -5800,6 +6511,8 @@ def nvmlGpuInstanceGetVgpuSchedulerLog(gpuInstance, pSchedulerLogInfo=None):
     """nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuSchedulerLogInfo_t *pSchedulerLogInfo)
 
+    Returns pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_v1_t.
+
     Symbol: nvmlGpuInstanceGetVgpuSchedulerLog
     """
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
@@ -5820,8 +6533,11 @@ def nvmlGpuInstanceGetVgpuTypeCreatablePlacements(gpuInstance, pCreatablePlaceme
     """nvmlReturn_t nvmlGpuInstanceGetVgpuTypeCreatablePlacements(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuCreatablePlacementInfo_t *pCreatablePlacementInfo)
 
+    Returns pCreatablePlacementInfo: nvmlVgpuCreatablePlacementInfo_v1_t.
+
     Symbol: nvmlGpuInstanceGetVgpuTypeCreatablePlacements
     """
+    _has_counts or _import_counts()
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
         gpuInstance = to_handle(
             gpuInstance, _find_handle("nvmlGpuInstance_st"),
@@ -5842,6 +6558,8 @@ def nvmlGpuInstanceGetVgpuTypeCreatablePlacements(gpuInstance, pCreatablePlaceme
 def nvmlGpuInstanceGetVgpuHeterogeneousMode(gpuInstance, pHeterogeneousMode=None):
     """nvmlReturn_t nvmlGpuInstanceGetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)
+
+    Returns pHeterogeneousMode: nvmlVgpuHeterogeneousMode_v1_t.
 
     Symbol: nvmlGpuInstanceGetVgpuHeterogeneousMode
     """
@@ -5865,6 +6583,8 @@ def nvmlGpuInstanceSetVgpuHeterogeneousMode(gpuInstance, pHeterogeneousMode):
     """nvmlReturn_t nvmlGpuInstanceSetVgpuHeterogeneousMode(nvmlGpuInstance_t gpuInstance,
         const nvmlVgpuHeterogeneousMode_t *pHeterogeneousMode)
 
+    Returns None.
+
     Symbol: nvmlGpuInstanceSetVgpuHeterogeneousMode
     """
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
@@ -5884,6 +6604,8 @@ def nvmlDeviceGetVgpuSchedulerState_v2(device, pSchedulerStateInfo=None):
     """nvmlReturn_t nvmlDeviceGetVgpuSchedulerState_v2(nvmlDevice_t device,
         nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)
 
+    Returns pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_v2_t.
+
     Symbol: nvmlDeviceGetVgpuSchedulerState_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -5902,6 +6624,8 @@ def nvmlDeviceGetVgpuSchedulerState_v2(device, pSchedulerStateInfo=None):
 def nvmlGpuInstanceGetVgpuSchedulerState_v2(gpuInstance, pSchedulerStateInfo=None):
     """nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuSchedulerStateInfo_v2_t *pSchedulerStateInfo)
+
+    Returns pSchedulerStateInfo: nvmlVgpuSchedulerStateInfo_v2_t.
 
     Symbol: nvmlGpuInstanceGetVgpuSchedulerState_v2
     """
@@ -5925,6 +6649,8 @@ def nvmlDeviceGetVgpuSchedulerLog_v2(device, pSchedulerLogInfo=None):
     """nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog_v2(nvmlDevice_t device,
         nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)
 
+    Returns pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_v2_t.
+
     Symbol: nvmlDeviceGetVgpuSchedulerLog_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -5943,6 +6669,8 @@ def nvmlDeviceGetVgpuSchedulerLog_v2(device, pSchedulerLogInfo=None):
 def nvmlGpuInstanceGetVgpuSchedulerLog_v2(gpuInstance, pSchedulerLogInfo=None):
     """nvmlReturn_t nvmlGpuInstanceGetVgpuSchedulerLog_v2(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuSchedulerLogInfo_v2_t *pSchedulerLogInfo)
+
+    Returns pSchedulerLogInfo: nvmlVgpuSchedulerLogInfo_v2_t.
 
     Symbol: nvmlGpuInstanceGetVgpuSchedulerLog_v2
     """
@@ -5966,6 +6694,8 @@ def nvmlDeviceSetVgpuSchedulerState_v2(device, pSchedulerState):
     """nvmlReturn_t nvmlDeviceSetVgpuSchedulerState_v2(nvmlDevice_t device,
         nvmlVgpuSchedulerState_v2_t *pSchedulerState)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetVgpuSchedulerState_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -5983,6 +6713,8 @@ def nvmlDeviceSetVgpuSchedulerState_v2(device, pSchedulerState):
 def nvmlGpuInstanceSetVgpuSchedulerState_v2(gpuInstance, pSchedulerState):
     """nvmlReturn_t nvmlGpuInstanceSetVgpuSchedulerState_v2(nvmlGpuInstance_t gpuInstance,
         nvmlVgpuSchedulerState_v2_t *pSchedulerState)
+
+    Returns None.
 
     Symbol: nvmlGpuInstanceSetVgpuSchedulerState_v2
     """
@@ -6002,6 +6734,8 @@ def nvmlGpuInstanceSetVgpuSchedulerState_v2(gpuInstance, pSchedulerState):
 def nvmlVgpuInstanceGetMetadata(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetMetadata(nvmlVgpuInstance_t vgpuInstance,
         nvmlVgpuMetadata_t *vgpuMetadata, unsigned int *bufferSize)
+
+    Returns vgpuMetadata: bytes.
 
     Symbol: nvmlVgpuInstanceGetMetadata
     """
@@ -6025,6 +6759,8 @@ def nvmlVgpuInstanceGetMetadata(vgpuInstance):
 def nvmlDeviceGetVgpuMetadata(device):
     """nvmlReturn_t nvmlDeviceGetVgpuMetadata(nvmlDevice_t device,
         nvmlVgpuPgpuMetadata_t *pgpuMetadata, unsigned int *bufferSize)
+
+    Returns pgpuMetadata: bytes.
 
     Symbol: nvmlDeviceGetVgpuMetadata
     """
@@ -6051,17 +6787,22 @@ def nvmlGetVgpuCompatibility(vgpuMetadata, pgpuMetadata, compatibilityInfo=None)
     """nvmlReturn_t nvmlGetVgpuCompatibility(nvmlVgpuMetadata_t *vgpuMetadata,
         nvmlVgpuPgpuMetadata_t *pgpuMetadata, nvmlVgpuPgpuCompatibility_t *compatibilityInfo)
 
+    Returns compatibilityInfo: nvmlVgpuPgpuCompatibility_st.
+
     Symbol: nvmlGetVgpuCompatibility
     """
+    _has_memory or _import_memory()
     compatibilityInfo = to_filled(
         compatibilityInfo, _raw.nvmlVgpuPgpuCompatibility_t,
         "nvmlGetVgpuCompatibility(compatibilityInfo)"
     )
     vgpuMetadata = to_memory(
-        vgpuMetadata, size_of(_raw.nvmlVgpuMetadata_t), "nvmlGetVgpuCompatibility(vgpuMetadata)"
+        vgpuMetadata, size_of(_raw.nvmlVgpuMetadata_t), "nvmlGetVgpuCompatibility(vgpuMetadata)",
+        kind=_raw.nvmlVgpuMetadata_t
     )
     pgpuMetadata = to_memory(
-        pgpuMetadata, size_of(_raw.nvmlVgpuPgpuMetadata_t), "nvmlGetVgpuCompatibility(pgpuMetadata)"
+        pgpuMetadata, size_of(_raw.nvmlVgpuPgpuMetadata_t),
+        "nvmlGetVgpuCompatibility(pgpuMetadata)", kind=_raw.nvmlVgpuPgpuMetadata_t
     )
     if _status := _call_nvmlGetVgpuCompatibility(
         vgpuMetadata, pgpuMetadata, byref(compatibilityInfo)
@@ -6073,6 +6814,8 @@ def nvmlGetVgpuCompatibility(vgpuMetadata, pgpuMetadata, compatibilityInfo=None)
 def nvmlDeviceGetPgpuMetadataString(device):
     """nvmlReturn_t nvmlDeviceGetPgpuMetadataString(nvmlDevice_t device, char *pgpuMetadata,
         unsigned int *bufferSize)
+
+    Returns pgpuMetadata: str.
 
     Symbol: nvmlDeviceGetPgpuMetadataString
     """
@@ -6099,6 +6842,8 @@ def nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog=None):
     """nvmlReturn_t nvmlDeviceGetVgpuSchedulerLog(nvmlDevice_t device,
         nvmlVgpuSchedulerLog_t *pSchedulerLog)
 
+    Returns pSchedulerLog: nvmlVgpuSchedulerLog_st.
+
     Symbol: nvmlDeviceGetVgpuSchedulerLog
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -6116,6 +6861,8 @@ def nvmlDeviceGetVgpuSchedulerLog(device, pSchedulerLog=None):
 def nvmlDeviceGetVgpuSchedulerState(device, pSchedulerState=None):
     """nvmlReturn_t nvmlDeviceGetVgpuSchedulerState(nvmlDevice_t device,
         nvmlVgpuSchedulerGetState_t *pSchedulerState)
+
+    Returns pSchedulerState: nvmlVgpuSchedulerGetState_st.
 
     Symbol: nvmlDeviceGetVgpuSchedulerState
     """
@@ -6136,6 +6883,8 @@ def nvmlDeviceSetVgpuSchedulerState(device, pSchedulerState):
     """nvmlReturn_t nvmlDeviceSetVgpuSchedulerState(nvmlDevice_t device,
         nvmlVgpuSchedulerSetState_t *pSchedulerState)
 
+    Returns None.
+
     Symbol: nvmlDeviceSetVgpuSchedulerState
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -6153,6 +6902,8 @@ def nvmlDeviceSetVgpuSchedulerState(device, pSchedulerState):
 def nvmlDeviceGetVgpuSchedulerCapabilities(device, pCapabilities=None):
     """nvmlReturn_t nvmlDeviceGetVgpuSchedulerCapabilities(nvmlDevice_t device,
         nvmlVgpuSchedulerCapabilities_t *pCapabilities)
+
+    Returns pCapabilities: nvmlVgpuSchedulerCapabilities_st.
 
     Symbol: nvmlDeviceGetVgpuSchedulerCapabilities
     """
@@ -6172,6 +6923,8 @@ def nvmlDeviceGetVgpuSchedulerCapabilities(device, pCapabilities=None):
 def nvmlGetVgpuVersion(supported=None, current=None):
     """nvmlReturn_t nvmlGetVgpuVersion(nvmlVgpuVersion_t *supported, nvmlVgpuVersion_t *current)
 
+    Returns the named tuple (supported: nvmlVgpuVersion_st, current: nvmlVgpuVersion_st).
+
     Symbol: nvmlGetVgpuVersion
     """
     supported = to_filled(supported, _raw.nvmlVgpuVersion_t, "nvmlGetVgpuVersion(supported)")
@@ -6183,6 +6936,8 @@ def nvmlGetVgpuVersion(supported=None, current=None):
 
 def nvmlSetVgpuVersion(vgpuVersion):
     """nvmlReturn_t nvmlSetVgpuVersion(nvmlVgpuVersion_t *vgpuVersion)
+
+    Returns None.
 
     Symbol: nvmlSetVgpuVersion
     """
@@ -6198,6 +6953,9 @@ def nvmlDeviceGetVgpuUtilization(device, lastSeenTimeStamp):
         unsigned long long lastSeenTimeStamp, nvmlValueType_t *sampleValType,
         unsigned int *vgpuInstanceSamplesCount,
         nvmlVgpuInstanceUtilizationSample_t *utilizationSamples)
+
+    Returns the named tuple (sampleValType: nvmlValueType_enum,
+        utilizationSamples: list[nvmlVgpuInstanceUtilizationSample_st]).
 
     Symbol: nvmlDeviceGetVgpuUtilization
     """
@@ -6245,8 +7003,11 @@ def nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpuUtilInfo=None):
     """nvmlReturn_t nvmlDeviceGetVgpuInstancesUtilizationInfo(nvmlDevice_t device,
         nvmlVgpuInstancesUtilizationInfo_t *vgpuUtilInfo)
 
+    Returns vgpuUtilInfo: nvmlVgpuInstancesUtilizationInfo_v1_t.
+
     Symbol: nvmlDeviceGetVgpuInstancesUtilizationInfo
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -6266,6 +7027,8 @@ def nvmlDeviceGetVgpuProcessUtilization(device, lastSeenTimeStamp):
     """nvmlReturn_t nvmlDeviceGetVgpuProcessUtilization(nvmlDevice_t device,
         unsigned long long lastSeenTimeStamp, unsigned int *vgpuProcessSamplesCount,
         nvmlVgpuProcessUtilizationSample_t *utilizationSamples)
+
+    Returns utilizationSamples: list[nvmlVgpuProcessUtilizationSample_st].
 
     Symbol: nvmlDeviceGetVgpuProcessUtilization
     """
@@ -6304,8 +7067,11 @@ def nvmlDeviceGetVgpuProcessesUtilizationInfo(device, vgpuProcUtilInfo=None):
     """nvmlReturn_t nvmlDeviceGetVgpuProcessesUtilizationInfo(nvmlDevice_t device,
         nvmlVgpuProcessesUtilizationInfo_t *vgpuProcUtilInfo)
 
+    Returns vgpuProcUtilInfo: nvmlVgpuProcessesUtilizationInfo_v1_t.
+
     Symbol: nvmlDeviceGetVgpuProcessesUtilizationInfo
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -6325,6 +7091,8 @@ def nvmlVgpuInstanceGetAccountingMode(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetAccountingMode(nvmlVgpuInstance_t vgpuInstance,
         nvmlEnableState_t *mode)
 
+    Returns mode: nvmlEnableState_enum.
+
     Symbol: nvmlVgpuInstanceGetAccountingMode
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -6340,6 +7108,8 @@ def nvmlVgpuInstanceGetAccountingMode(vgpuInstance):
 def nvmlVgpuInstanceGetAccountingPids(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceGetAccountingPids(nvmlVgpuInstance_t vgpuInstance,
         unsigned int *count, unsigned int *pids)
+
+    Returns pids: list[int].
 
     Symbol: nvmlVgpuInstanceGetAccountingPids
     """
@@ -6366,9 +7136,11 @@ def nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, stats=None):
     """nvmlReturn_t nvmlVgpuInstanceGetAccountingStats(nvmlVgpuInstance_t vgpuInstance,
         unsigned int pid, nvmlAccountingStats_t *stats)
 
+    Returns stats: nvmlAccountingStats_st.
+
     Symbol: nvmlVgpuInstanceGetAccountingStats
     """
-    from .._support.unknowns import mark_checked
+    _has_unknowns or _import_unknowns()
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
         vgpuInstance = to_integer(
             vgpuInstance, c_uint, "nvmlVgpuInstanceGetAccountingStats(vgpuInstance)"
@@ -6386,6 +7158,8 @@ def nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, stats=None):
 def nvmlVgpuInstanceClearAccountingPids(vgpuInstance):
     """nvmlReturn_t nvmlVgpuInstanceClearAccountingPids(nvmlVgpuInstance_t vgpuInstance)
 
+    Returns None.
+
     Symbol: nvmlVgpuInstanceClearAccountingPids
     """
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
@@ -6399,6 +7173,8 @@ def nvmlVgpuInstanceClearAccountingPids(vgpuInstance):
 def nvmlVgpuInstanceGetLicenseInfo(vgpuInstance, licenseInfo=None):
     """nvmlReturn_t nvmlVgpuInstanceGetLicenseInfo_v2(nvmlVgpuInstance_t vgpuInstance,
         nvmlVgpuLicenseInfo_t *licenseInfo)
+
+    Returns licenseInfo: nvmlVgpuLicenseInfo_st.
 
     Symbol: nvmlVgpuInstanceGetLicenseInfo_v2
     """
@@ -6420,6 +7196,8 @@ nvmlVgpuInstanceGetLicenseInfo_v2 = nvmlVgpuInstanceGetLicenseInfo
 def nvmlGetExcludedDeviceCount():
     """nvmlReturn_t nvmlGetExcludedDeviceCount(unsigned int *deviceCount)
 
+    Returns deviceCount: int.
+
     Symbol: nvmlGetExcludedDeviceCount
     """
     deviceCount = _one_c_uint()
@@ -6434,6 +7212,8 @@ nvmlGetBlacklistDeviceCount = nvmlGetExcludedDeviceCount
 def nvmlGetExcludedDeviceInfoByIndex(index, info=None):
     """nvmlReturn_t nvmlGetExcludedDeviceInfoByIndex(unsigned int index,
         nvmlExcludedDeviceInfo_t *info)
+
+    Returns info: nvmlExcludedDeviceInfo_st.
 
     Symbol: nvmlGetExcludedDeviceInfoByIndex
     """
@@ -6451,8 +7231,11 @@ nvmlGetBlacklistDeviceInfoByIndex = nvmlGetExcludedDeviceInfoByIndex
 def nvmlDeviceReadWritePRM_v1(device, buffer=None):
     """nvmlReturn_t nvmlDeviceReadWritePRM_v1(nvmlDevice_t device, nvmlPRMTLV_v1_t *buffer)
 
+    Returns buffer: nvmlPRMTLV_v1_t.
+
     Symbol: nvmlDeviceReadWritePRM_v1
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceReadWritePRM_v1(device)"
@@ -6468,8 +7251,11 @@ def nvmlDeviceReadPRMCounters_v1(device, counterList=None):
     """nvmlReturn_t nvmlDeviceReadPRMCounters_v1(nvmlDevice_t device,
         nvmlPRMCounterList_v1_t *counterList)
 
+    Returns counterList: nvmlPRMCounterList_v1_t.
+
     Symbol: nvmlDeviceReadPRMCounters_v1
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceReadPRMCounters_v1(device)"
@@ -6486,6 +7272,8 @@ def nvmlDeviceReadPRMCounters_v1(device, counterList=None):
 def nvmlDeviceSetMigMode(device, mode):
     """nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode,
         nvmlReturn_t *activationStatus)
+
+    Returns activationStatus: nvmlReturn_enum.
 
     Symbol: nvmlDeviceSetMigMode
     """
@@ -6505,6 +7293,8 @@ def nvmlDeviceGetMigMode(device):
     """nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *currentMode,
         unsigned int *pendingMode)
 
+    Returns the named tuple (currentMode: int, pendingMode: int).
+
     Symbol: nvmlDeviceGetMigMode
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -6522,6 +7312,8 @@ def nvmlDeviceGetMigMode(device):
 def nvmlDeviceGetGpuInstanceProfileInfo(device, profile, info=None):
     """nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfo(nvmlDevice_t device,
         unsigned int profile, nvmlGpuInstanceProfileInfo_t *info)
+
+    Returns info: nvmlGpuInstanceProfileInfo_st.
 
     Symbol: nvmlDeviceGetGpuInstanceProfileInfo
     """
@@ -6543,6 +7335,8 @@ def nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, info=None):
     """nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device,
         unsigned int profile, nvmlGpuInstanceProfileInfo_v2_t *info)
 
+    Returns info: nvmlGpuInstanceProfileInfo_v2_st.
+
     Symbol: nvmlDeviceGetGpuInstanceProfileInfoV
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -6562,6 +7356,8 @@ def nvmlDeviceGetGpuInstanceProfileInfoV(device, profile, info=None):
 def nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profileId, info=None):
     """nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoByIdV(nvmlDevice_t device,
         unsigned int profileId, nvmlGpuInstanceProfileInfo_v2_t *info)
+
+    Returns info: nvmlGpuInstanceProfileInfo_v2_st.
 
     Symbol: nvmlDeviceGetGpuInstanceProfileInfoByIdV
     """
@@ -6585,6 +7381,8 @@ def nvmlDeviceGetGpuInstanceProfileInfoByIdV(device, profileId, info=None):
 def nvmlDeviceGetGpuInstancePossiblePlacements(device, profileId):
     """nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements_v2(nvmlDevice_t device,
         unsigned int profileId, nvmlGpuInstancePlacement_t *placements, unsigned int *count)
+
+    Returns placements: list[nvmlGpuInstancePlacement_st].
 
     Symbol: nvmlDeviceGetGpuInstancePossiblePlacements_v2
     """
@@ -6621,6 +7419,8 @@ def nvmlDeviceGetGpuInstanceRemainingCapacity(device, profileId):
     """nvmlReturn_t nvmlDeviceGetGpuInstanceRemainingCapacity(nvmlDevice_t device,
         unsigned int profileId, unsigned int *count)
 
+    Returns count: int.
+
     Symbol: nvmlDeviceGetGpuInstanceRemainingCapacity
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -6642,6 +7442,8 @@ def nvmlDeviceCreateGpuInstance(device, profileId):
     """nvmlReturn_t nvmlDeviceCreateGpuInstance(nvmlDevice_t device, unsigned int profileId,
         nvmlGpuInstance_t *gpuInstance)
 
+    Returns gpuInstance: nvmlGpuInstance_t.
+
     Symbol: nvmlDeviceCreateGpuInstance
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -6661,6 +7463,8 @@ def nvmlDeviceCreateGpuInstanceWithPlacement(device, profileId, placement):
     """nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device,
         unsigned int profileId, const nvmlGpuInstancePlacement_t *placement,
         nvmlGpuInstance_t *gpuInstance)
+
+    Returns gpuInstance: nvmlGpuInstance_t.
 
     Symbol: nvmlDeviceCreateGpuInstanceWithPlacement
     """
@@ -6689,6 +7493,8 @@ def nvmlDeviceCreateGpuInstanceWithPlacement(device, profileId, placement):
 def nvmlGpuInstanceDestroy(gpuInstance):
     """nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t gpuInstance)
 
+    Returns None.
+
     Symbol: nvmlGpuInstanceDestroy
     """
     gpuInstance = to_handle(
@@ -6703,6 +7509,8 @@ def nvmlGpuInstanceDestroy(gpuInstance):
 def nvmlDeviceGetGpuInstances(device, profileId):
     """nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned int profileId,
         nvmlGpuInstance_t *gpuInstances, unsigned int *count)
+
+    Returns gpuInstances: list[nvmlGpuInstance_t].
 
     Symbol: nvmlDeviceGetGpuInstances
     """
@@ -6724,6 +7532,8 @@ def nvmlDeviceGetGpuInstanceById(device, id):
     """nvmlReturn_t nvmlDeviceGetGpuInstanceById(nvmlDevice_t device, unsigned int id,
         nvmlGpuInstance_t *gpuInstance)
 
+    Returns gpuInstance: nvmlGpuInstance_t.
+
     Symbol: nvmlDeviceGetGpuInstanceById
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -6743,6 +7553,8 @@ def nvmlGpuInstanceGetInfo(gpuInstance, info=None):
     """nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t gpuInstance,
         nvmlGpuInstanceInfo_t *info)
 
+    Returns info: nvmlGpuInstanceInfo_st.
+
     Symbol: nvmlGpuInstanceGetInfo
     """
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
@@ -6758,6 +7570,8 @@ def nvmlGpuInstanceGetInfo(gpuInstance, info=None):
 def nvmlGpuInstanceGetComputeInstanceProfileInfo(gpuInstance, profile, engProfile, info=None):
     """nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t gpuInstance,
         unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_t *info)
+
+    Returns info: nvmlComputeInstanceProfileInfo_st.
 
     Symbol: nvmlGpuInstanceGetComputeInstanceProfileInfo
     """
@@ -6789,6 +7603,8 @@ def nvmlGpuInstanceGetComputeInstanceProfileInfoV(gpuInstance, profile, engProfi
     """nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t gpuInstance,
         unsigned int profile, unsigned int engProfile, nvmlComputeInstanceProfileInfo_v2_t *info)
 
+    Returns info: nvmlComputeInstanceProfileInfo_v2_st.
+
     Symbol: nvmlGpuInstanceGetComputeInstanceProfileInfoV
     """
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
@@ -6819,6 +7635,8 @@ def nvmlGpuInstanceGetComputeInstanceRemainingCapacity(gpuInstance, profileId):
     """nvmlReturn_t nvmlGpuInstanceGetComputeInstanceRemainingCapacity(nvmlGpuInstance_t
         gpuInstance, unsigned int profileId, unsigned int *count)
 
+    Returns count: int.
+
     Symbol: nvmlGpuInstanceGetComputeInstanceRemainingCapacity
     """
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
@@ -6842,6 +7660,8 @@ def nvmlGpuInstanceGetComputeInstancePossiblePlacements(gpuInstance, profileId):
     """nvmlReturn_t nvmlGpuInstanceGetComputeInstancePossiblePlacements(nvmlGpuInstance_t
         gpuInstance, unsigned int profileId, nvmlComputeInstancePlacement_t *placements,
         unsigned int *count)
+
+    Returns placements: list[nvmlComputeInstancePlacement_st].
 
     Symbol: nvmlGpuInstanceGetComputeInstancePossiblePlacements
     """
@@ -6877,6 +7697,8 @@ def nvmlGpuInstanceCreateComputeInstance(gpuInstance, profileId):
     """nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t gpuInstance,
         unsigned int profileId, nvmlComputeInstance_t *computeInstance)
 
+    Returns computeInstance: nvmlComputeInstance_t.
+
     Symbol: nvmlGpuInstanceCreateComputeInstance
     """
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
@@ -6899,6 +7721,8 @@ def nvmlGpuInstanceCreateComputeInstanceWithPlacement(gpuInstance, profileId, pl
     """nvmlReturn_t nvmlGpuInstanceCreateComputeInstanceWithPlacement(nvmlGpuInstance_t
         gpuInstance, unsigned int profileId, const nvmlComputeInstancePlacement_t *placement,
         nvmlComputeInstance_t *computeInstance)
+
+    Returns computeInstance: nvmlComputeInstance_t.
 
     Symbol: nvmlGpuInstanceCreateComputeInstanceWithPlacement
     """
@@ -6927,6 +7751,8 @@ def nvmlGpuInstanceCreateComputeInstanceWithPlacement(gpuInstance, profileId, pl
 def nvmlComputeInstanceDestroy(computeInstance):
     """nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t computeInstance)
 
+    Returns None.
+
     Symbol: nvmlComputeInstanceDestroy
     """
     computeInstance = to_handle(
@@ -6941,6 +7767,8 @@ def nvmlComputeInstanceDestroy(computeInstance):
 def nvmlGpuInstanceGetComputeInstances(gpuInstance, profileId):
     """nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t gpuInstance,
         unsigned int profileId, nvmlComputeInstance_t *computeInstances, unsigned int *count)
+
+    Returns computeInstances: list[nvmlComputeInstance_t].
 
     Symbol: nvmlGpuInstanceGetComputeInstances
     """
@@ -6967,6 +7795,8 @@ def nvmlGpuInstanceGetComputeInstanceById(gpuInstance, id):
     """nvmlReturn_t nvmlGpuInstanceGetComputeInstanceById(nvmlGpuInstance_t gpuInstance,
         unsigned int id, nvmlComputeInstance_t *computeInstance)
 
+    Returns computeInstance: nvmlComputeInstance_t.
+
     Symbol: nvmlGpuInstanceGetComputeInstanceById
     """
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
@@ -6989,6 +7819,8 @@ def nvmlComputeInstanceGetInfo(computeInstance, info=None):
     """nvmlReturn_t nvmlComputeInstanceGetInfo_v2(nvmlComputeInstance_t computeInstance,
         nvmlComputeInstanceInfo_t *info)
 
+    Returns info: nvmlComputeInstanceInfo_st.
+
     Symbol: nvmlComputeInstanceGetInfo_v2
     """
     if type(computeInstance) is not _handle_nvmlComputeInstance_st:
@@ -7008,6 +7840,8 @@ nvmlComputeInstanceGetInfo_v2 = nvmlComputeInstanceGetInfo
 def nvmlDeviceIsMigDeviceHandle(device):
     """nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned int *isMigDevice)
 
+    Returns isMigDevice: int.
+
     Symbol: nvmlDeviceIsMigDeviceHandle
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7022,6 +7856,8 @@ def nvmlDeviceIsMigDeviceHandle(device):
 
 def nvmlDeviceGetGpuInstanceId(device):
     """nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned int *id)
+
+    Returns id: int.
 
     Symbol: nvmlDeviceGetGpuInstanceId
     """
@@ -7038,6 +7874,8 @@ def nvmlDeviceGetGpuInstanceId(device):
 def nvmlDeviceGetComputeInstanceId(device):
     """nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned int *id)
 
+    Returns id: int.
+
     Symbol: nvmlDeviceGetComputeInstanceId
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7052,6 +7890,8 @@ def nvmlDeviceGetComputeInstanceId(device):
 
 def nvmlDeviceGetMaxMigDeviceCount(device):
     """nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)
+
+    Returns count: int.
 
     Symbol: nvmlDeviceGetMaxMigDeviceCount
     """
@@ -7068,6 +7908,8 @@ def nvmlDeviceGetMaxMigDeviceCount(device):
 def nvmlDeviceGetMigDeviceHandleByIndex(device, index):
     """nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device,
         unsigned int index, nvmlDevice_t *migDevice)
+
+    Returns migDevice: nvmlDevice_t.
 
     Symbol: nvmlDeviceGetMigDeviceHandleByIndex
     """
@@ -7087,6 +7929,8 @@ def nvmlDeviceGetDeviceHandleFromMigDeviceHandle(migDevice):
     """nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice,
         nvmlDevice_t *device)
 
+    Returns device: nvmlDevice_t.
+
     Symbol: nvmlDeviceGetDeviceHandleFromMigDeviceHandle
     """
     if type(migDevice) is not _handle_nvmlDevice_st:
@@ -7103,8 +7947,11 @@ def nvmlDeviceGetDeviceHandleFromMigDeviceHandle(migDevice):
 def nvmlGpmMetricsGet(metricsGet=None):
     """nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *metricsGet)
 
+    Returns metricsGet: nvmlGpmMetricsGet_t.
+
     Symbol: nvmlGpmMetricsGet
     """
+    _has_counts or _import_counts()
     metricsGet = to_filled(metricsGet, _raw.nvmlGpmMetricsGet_t, "nvmlGpmMetricsGet(metricsGet)")
     require_counts(metricsGet, "")
     if _status := _call_nvmlGpmMetricsGet(byref(metricsGet)):
@@ -7114,6 +7961,8 @@ def nvmlGpmMetricsGet(metricsGet=None):
 
 def nvmlGpmSampleFree(gpmSample):
     """nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample)
+
+    Returns None.
 
     Symbol: nvmlGpmSampleFree
     """
@@ -7129,6 +7978,8 @@ def nvmlGpmSampleFree(gpmSample):
 def nvmlGpmSampleAlloc():
     """nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t *gpmSample)
 
+    Returns gpmSample: nvmlGpmSample_t.
+
     Symbol: nvmlGpmSampleAlloc
     """
     gpmSample = _raw.nvmlGpmSample_t()
@@ -7140,6 +7991,8 @@ def nvmlGpmSampleAlloc():
 
 def nvmlGpmSampleGet(device, gpmSample):
     """nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample)
+
+    Returns None.
 
     Symbol: nvmlGpmSampleGet
     """
@@ -7156,6 +8009,8 @@ def nvmlGpmSampleGet(device, gpmSample):
 def nvmlGpmMigSampleGet(device, gpuInstanceId, gpmSample):
     """nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned int gpuInstanceId,
         nvmlGpmSample_t gpmSample)
+
+    Returns None.
 
     Symbol: nvmlGpmMigSampleGet
     """
@@ -7174,6 +8029,8 @@ def nvmlGpmMigSampleGet(device, gpuInstanceId, gpmSample):
 def nvmlGpmQueryDeviceSupport(device, gpmSupport=None):
     """nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t *gpmSupport)
 
+    Returns gpmSupport: nvmlGpmSupport_t.
+
     Symbol: nvmlGpmQueryDeviceSupport
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7191,6 +8048,8 @@ def nvmlGpmQueryDeviceSupport(device, gpmSupport=None):
 def nvmlGpmQueryIfStreamingEnabled(device):
     """nvmlReturn_t nvmlGpmQueryIfStreamingEnabled(nvmlDevice_t device, unsigned int *state)
 
+    Returns state: int.
+
     Symbol: nvmlGpmQueryIfStreamingEnabled
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7205,6 +8064,8 @@ def nvmlGpmQueryIfStreamingEnabled(device):
 
 def nvmlGpmSetStreamingEnabled(device, state):
     """nvmlReturn_t nvmlGpmSetStreamingEnabled(nvmlDevice_t device, unsigned int state)
+
+    Returns None.
 
     Symbol: nvmlGpmSetStreamingEnabled
     """
@@ -7222,6 +8083,8 @@ def nvmlDeviceGetCapabilities(device, caps=None):
     """nvmlReturn_t nvmlDeviceGetCapabilities(nvmlDevice_t device,
         nvmlDeviceCapabilities_t *caps)
 
+    Returns caps: nvmlDeviceCapabilities_v1_t.
+
     Symbol: nvmlDeviceGetCapabilities
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7237,6 +8100,8 @@ def nvmlDeviceGetCapabilities(device, caps=None):
 def nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device, profilesInfo=None):
     """nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetProfilesInfo(nvmlDevice_t device,
         nvmlWorkloadPowerProfileProfilesInfo_t *profilesInfo)
+
+    Returns profilesInfo: nvmlWorkloadPowerProfileProfilesInfo_v1_t.
 
     Symbol: nvmlDeviceWorkloadPowerProfileGetProfilesInfo
     """
@@ -7257,6 +8122,8 @@ def nvmlDeviceWorkloadPowerProfileGetProfilesInfo(device, profilesInfo=None):
 def nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(device, currentProfiles=None):
     """nvmlReturn_t nvmlDeviceWorkloadPowerProfileGetCurrentProfiles(nvmlDevice_t device,
         nvmlWorkloadPowerProfileCurrentProfiles_t *currentProfiles)
+
+    Returns currentProfiles: nvmlWorkloadPowerProfileCurrentProfiles_v1_t.
 
     Symbol: nvmlDeviceWorkloadPowerProfileGetCurrentProfiles
     """
@@ -7280,6 +8147,8 @@ def nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requestedProfiles
     """nvmlReturn_t nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(nvmlDevice_t device,
         nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)
 
+    Returns None.
+
     Symbol: nvmlDeviceWorkloadPowerProfileSetRequestedProfiles
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7300,6 +8169,8 @@ def nvmlDeviceWorkloadPowerProfileSetRequestedProfiles(device, requestedProfiles
 def nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(device, requestedProfiles):
     """nvmlReturn_t nvmlDeviceWorkloadPowerProfileClearRequestedProfiles(nvmlDevice_t device,
         nvmlWorkloadPowerProfileRequestedProfiles_t *requestedProfiles)
+
+    Returns None.
 
     Symbol: nvmlDeviceWorkloadPowerProfileClearRequestedProfiles
     """
@@ -7322,6 +8193,8 @@ def nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, updateProfiles):
     """nvmlReturn_t nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(nvmlDevice_t device,
         nvmlWorkloadPowerProfileUpdateProfiles_v1_t *updateProfiles)
 
+    Returns None.
+
     Symbol: nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7340,6 +8213,8 @@ def nvmlDeviceWorkloadPowerProfileUpdateProfiles_v1(device, updateProfiles):
 def nvmlDevicePowerSmoothingActivatePresetProfile(device, profile):
     """nvmlReturn_t nvmlDevicePowerSmoothingActivatePresetProfile(nvmlDevice_t device,
         nvmlPowerSmoothingProfile_t *profile)
+
+    Returns None.
 
     Symbol: nvmlDevicePowerSmoothingActivatePresetProfile
     """
@@ -7360,6 +8235,8 @@ def nvmlDevicePowerSmoothingUpdatePresetProfileParam(device, profile):
     """nvmlReturn_t nvmlDevicePowerSmoothingUpdatePresetProfileParam(nvmlDevice_t device,
         nvmlPowerSmoothingProfile_t *profile)
 
+    Returns None.
+
     Symbol: nvmlDevicePowerSmoothingUpdatePresetProfileParam
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7379,6 +8256,8 @@ def nvmlDevicePowerSmoothingSetState(device, state):
     """nvmlReturn_t nvmlDevicePowerSmoothingSetState(nvmlDevice_t device,
         nvmlPowerSmoothingState_t *state)
 
+    Returns None.
+
     Symbol: nvmlDevicePowerSmoothingSetState
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7396,8 +8275,11 @@ def nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, errorCounts=None):
     """nvmlReturn_t nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(nvmlDevice_t device,
         nvmlEccSramUniqueUncorrectedErrorCounts_t *errorCounts)
 
+    Returns errorCounts: nvmlEccSramUniqueUncorrectedErrorCounts_v1_t.
+
     Symbol: nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts
     """
+    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -7421,6 +8303,8 @@ def nvmlDeviceGetRemappedRows_v2(device, info=None):
     """nvmlReturn_t nvmlDeviceGetRemappedRows_v2(nvmlDevice_t device,
         nvmlRemappedRowsInfo_v2_t *info)
 
+    Returns info: nvmlRemappedRowsInfo_v2_t.
+
     Symbol: nvmlDeviceGetRemappedRows_v2
     """
     if type(device) is not _handle_nvmlDevice_st:
@@ -7436,6 +8320,8 @@ def nvmlDeviceGetRemappedRows_v2(device, info=None):
 def nvmlDeviceSetRusdSettings_v1(device, settings):
     """nvmlReturn_t nvmlDeviceSetRusdSettings_v1(nvmlDevice_t device,
         nvmlRusdSettings_v1_t *settings)
+
+    Returns None.
 
     Symbol: nvmlDeviceSetRusdSettings_v1
     """
@@ -7453,6 +8339,8 @@ def nvmlDeviceSetRusdSettings_v1(device, settings):
 def nvmlDeviceGetBankRemapperStatus_v1(device, pBankRemapperStatus=None):
     """nvmlReturn_t nvmlDeviceGetBankRemapperStatus_v1(nvmlDevice_t device,
         nvmlEccBankRemapperStatus_v1_t *pBankRemapperStatus)
+
+    Returns pBankRemapperStatus: nvmlEccBankRemapperStatus_v1_t.
 
     Symbol: nvmlDeviceGetBankRemapperStatus_v1
     """
@@ -7475,9 +8363,12 @@ def nvmlDeviceGetComputeRunningProcesses_v2(device):
     """nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device,
         unsigned int *infoCount, nvmlProcessInfo_v2_t *infos)
 
+    Returns infos: list[nvmlProcessInfo_v2_st].
+
     Symbol: nvmlDeviceGetComputeRunningProcesses_v2
     """
-    from .._support.unknowns import mark_checked
+    _has_rows or _import_rows()
+    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetComputeRunningProcesses_v2(device)"
@@ -7503,9 +8394,12 @@ def nvmlDeviceGetGraphicsRunningProcesses_v2(device):
     """nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t device,
         unsigned int *infoCount, nvmlProcessInfo_v2_t *infos)
 
+    Returns infos: list[nvmlProcessInfo_v2_st].
+
     Symbol: nvmlDeviceGetGraphicsRunningProcesses_v2
     """
-    from .._support.unknowns import mark_checked
+    _has_rows or _import_rows()
+    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -7532,9 +8426,12 @@ def nvmlDeviceGetMPSComputeRunningProcesses_v2(device):
     """nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device,
         unsigned int *infoCount, nvmlProcessInfo_v2_t *infos)
 
+    Returns infos: list[nvmlProcessInfo_v2_st].
+
     Symbol: nvmlDeviceGetMPSComputeRunningProcesses_v2
     """
-    from .._support.unknowns import mark_checked
+    _has_rows or _import_rows()
+    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),

@@ -2,7 +2,7 @@
 """Checked bindings for NVTX."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import c_uint32, c_uint64
 
@@ -28,6 +28,8 @@ _handle_nvtxSyncUser = None
 def nvtxInitialize(reserved):
     """void nvtxInitialize(const void *reserved)
 
+    Returns None.
+
     Symbol: nvtxInitialize
     """
     if not isinstance(reserved, int) or reserved >> 64:
@@ -38,6 +40,8 @@ def nvtxInitialize(reserved):
 def nvtxDomainMarkEx(domain, eventAttrib):
     """void nvtxDomainMarkEx(nvtxDomainHandle_t domain,
         const nvtxEventAttributes_t *eventAttrib)
+
+    Returns None.
 
     Symbol: nvtxDomainMarkEx
     """
@@ -54,6 +58,8 @@ def nvtxDomainMarkEx(domain, eventAttrib):
 def nvtxMarkEx(eventAttrib):
     """void nvtxMarkEx(const nvtxEventAttributes_t *eventAttrib)
 
+    Returns None.
+
     Symbol: nvtxMarkEx
     """
     eventAttrib = to_reference(eventAttrib, _raw.nvtxEventAttributes_t, "nvtxMarkEx(eventAttrib)")
@@ -62,6 +68,8 @@ def nvtxMarkEx(eventAttrib):
 
 def nvtxMarkA(message):
     """void nvtxMarkA(const char *message)
+
+    Returns None.
 
     Symbol: nvtxMarkA
     """
@@ -75,6 +83,8 @@ nvtxMark = nvtxMarkA
 def nvtxMarkW(message):
     """void nvtxMarkW(const wchar_t *message)
 
+    Returns None.
+
     Symbol: nvtxMarkW
     """
     message = to_wide_text(message, "nvtxMarkW(message)")
@@ -84,6 +94,8 @@ def nvtxMarkW(message):
 def nvtxDomainRangeStartEx(domain, eventAttrib):
     """nvtxRangeId_t nvtxDomainRangeStartEx(nvtxDomainHandle_t domain,
         const nvtxEventAttributes_t *eventAttrib)
+
+    Returns result: int.
 
     Symbol: nvtxDomainRangeStartEx
     """
@@ -101,6 +113,8 @@ def nvtxDomainRangeStartEx(domain, eventAttrib):
 def nvtxRangeStartEx(eventAttrib):
     """nvtxRangeId_t nvtxRangeStartEx(const nvtxEventAttributes_t *eventAttrib)
 
+    Returns result: int.
+
     Symbol: nvtxRangeStartEx
     """
     eventAttrib = to_reference(
@@ -112,6 +126,8 @@ def nvtxRangeStartEx(eventAttrib):
 
 def nvtxRangeStartA(message):
     """nvtxRangeId_t nvtxRangeStartA(const char *message)
+
+    Returns result: int.
 
     Symbol: nvtxRangeStartA
     """
@@ -126,6 +142,8 @@ nvtxRangeStart = nvtxRangeStartA
 def nvtxRangeStartW(message):
     """nvtxRangeId_t nvtxRangeStartW(const wchar_t *message)
 
+    Returns result: int.
+
     Symbol: nvtxRangeStartW
     """
     message = to_wide_text(message, "nvtxRangeStartW(message)")
@@ -135,6 +153,8 @@ def nvtxRangeStartW(message):
 
 def nvtxDomainRangeEnd(domain, id):
     """void nvtxDomainRangeEnd(nvtxDomainHandle_t domain, nvtxRangeId_t id)
+
+    Returns None.
 
     Symbol: nvtxDomainRangeEnd
     """
@@ -150,6 +170,8 @@ def nvtxDomainRangeEnd(domain, id):
 def nvtxRangeEnd(id):
     """void nvtxRangeEnd(nvtxRangeId_t id)
 
+    Returns None.
+
     Symbol: nvtxRangeEnd
     """
     if not isinstance(id, int) or id >> 64:
@@ -160,6 +182,8 @@ def nvtxRangeEnd(id):
 def nvtxDomainRangePushEx(domain, eventAttrib):
     """int nvtxDomainRangePushEx(nvtxDomainHandle_t domain,
         const nvtxEventAttributes_t *eventAttrib)
+
+    Returns result: int.
 
     Symbol: nvtxDomainRangePushEx
     """
@@ -177,6 +201,8 @@ def nvtxDomainRangePushEx(domain, eventAttrib):
 def nvtxRangePushEx(eventAttrib):
     """int nvtxRangePushEx(const nvtxEventAttributes_t *eventAttrib)
 
+    Returns result: int.
+
     Symbol: nvtxRangePushEx
     """
     eventAttrib = to_reference(
@@ -188,6 +214,8 @@ def nvtxRangePushEx(eventAttrib):
 
 def nvtxRangePushA(message):
     """int nvtxRangePushA(const char *message)
+
+    Returns result: int.
 
     Symbol: nvtxRangePushA
     """
@@ -202,6 +230,8 @@ nvtxRangePush = nvtxRangePushA
 def nvtxRangePushW(message):
     """int nvtxRangePushW(const wchar_t *message)
 
+    Returns result: int.
+
     Symbol: nvtxRangePushW
     """
     message = to_wide_text(message, "nvtxRangePushW(message)")
@@ -211,6 +241,8 @@ def nvtxRangePushW(message):
 
 def nvtxDomainRangePop(domain):
     """int nvtxDomainRangePop(nvtxDomainHandle_t domain)
+
+    Returns result: int.
 
     Symbol: nvtxDomainRangePop
     """
@@ -225,6 +257,8 @@ def nvtxDomainRangePop(domain):
 def nvtxRangePop():
     """int nvtxRangePop(void)
 
+    Returns result: int.
+
     Symbol: nvtxRangePop
     """
     _result = _call_nvtxRangePop()
@@ -234,6 +268,8 @@ def nvtxRangePop():
 def nvtxDomainResourceCreate(domain, attribs):
     """nvtxResourceHandle_t nvtxDomainResourceCreate(nvtxDomainHandle_t domain,
         nvtxResourceAttributes_t *attribs)
+
+    Returns result: nvtxResourceHandle_t.
 
     Symbol: nvtxDomainResourceCreate
     """
@@ -251,6 +287,8 @@ def nvtxDomainResourceCreate(domain, attribs):
 def nvtxDomainResourceDestroy(resource):
     """void nvtxDomainResourceDestroy(nvtxResourceHandle_t resource)
 
+    Returns None.
+
     Symbol: nvtxDomainResourceDestroy
     """
     resource = to_handle(
@@ -264,6 +302,8 @@ def nvtxDomainResourceDestroy(resource):
 def nvtxDomainNameCategoryA(domain, category, name):
     """void nvtxDomainNameCategoryA(nvtxDomainHandle_t domain, uint32_t category,
         const char *name)
+
+    Returns None.
 
     Symbol: nvtxDomainNameCategoryA
     """
@@ -284,6 +324,8 @@ def nvtxDomainNameCategoryW(domain, category, name):
     """void nvtxDomainNameCategoryW(nvtxDomainHandle_t domain, uint32_t category,
         const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxDomainNameCategoryW
     """
     if type(domain) is not _handle_nvtxDomainRegistration_st:
@@ -299,6 +341,8 @@ def nvtxDomainNameCategoryW(domain, category, name):
 def nvtxNameCategoryA(category, name):
     """void nvtxNameCategoryA(uint32_t category, const char *name)
 
+    Returns None.
+
     Symbol: nvtxNameCategoryA
     """
     if not isinstance(category, int) or category >> 32:
@@ -313,6 +357,8 @@ nvtxNameCategory = nvtxNameCategoryA
 def nvtxNameCategoryW(category, name):
     """void nvtxNameCategoryW(uint32_t category, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameCategoryW
     """
     if not isinstance(category, int) or category >> 32:
@@ -323,6 +369,8 @@ def nvtxNameCategoryW(category, name):
 
 def nvtxNameOsThreadA(threadId, name):
     """void nvtxNameOsThreadA(uint32_t threadId, const char *name)
+
+    Returns None.
 
     Symbol: nvtxNameOsThreadA
     """
@@ -338,6 +386,8 @@ nvtxNameOsThread = nvtxNameOsThreadA
 def nvtxNameOsThreadW(threadId, name):
     """void nvtxNameOsThreadW(uint32_t threadId, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameOsThreadW
     """
     if not isinstance(threadId, int) or threadId >> 32:
@@ -349,6 +399,8 @@ def nvtxNameOsThreadW(threadId, name):
 def nvtxDomainRegisterStringA(domain, string):
     """nvtxStringHandle_t nvtxDomainRegisterStringA(nvtxDomainHandle_t domain,
         const char *string)
+
+    Returns result: nvtxStringHandle_t.
 
     Symbol: nvtxDomainRegisterStringA
     """
@@ -368,6 +420,8 @@ def nvtxDomainRegisterStringW(domain, string):
     """nvtxStringHandle_t nvtxDomainRegisterStringW(nvtxDomainHandle_t domain,
         const wchar_t *string)
 
+    Returns result: nvtxStringHandle_t.
+
     Symbol: nvtxDomainRegisterStringW
     """
     if type(domain) is not _handle_nvtxDomainRegistration_st:
@@ -382,6 +436,8 @@ def nvtxDomainRegisterStringW(domain, string):
 def nvtxDomainCreateA(name):
     """nvtxDomainHandle_t nvtxDomainCreateA(const char *name)
 
+    Returns result: nvtxDomainHandle_t.
+
     Symbol: nvtxDomainCreateA
     """
     name = to_text(name, "nvtxDomainCreateA(name)")
@@ -395,6 +451,8 @@ nvtxDomainCreate = nvtxDomainCreateA
 def nvtxDomainCreateW(name):
     """nvtxDomainHandle_t nvtxDomainCreateW(const wchar_t *name)
 
+    Returns result: nvtxDomainHandle_t.
+
     Symbol: nvtxDomainCreateW
     """
     name = to_wide_text(name, "nvtxDomainCreateW(name)")
@@ -404,6 +462,8 @@ def nvtxDomainCreateW(name):
 
 def nvtxDomainDestroy(domain):
     """void nvtxDomainDestroy(nvtxDomainHandle_t domain)
+
+    Returns None.
 
     Symbol: nvtxDomainDestroy
     """
@@ -417,6 +477,8 @@ def nvtxDomainDestroy(domain):
 
 def nvtxNameCuDeviceA(device, name):
     """void nvtxNameCuDeviceA(CUdevice device, const char *name)
+
+    Returns None.
 
     Symbol: nvtxNameCuDeviceA
     """
@@ -432,6 +494,8 @@ nvtxNameCuDevice = nvtxNameCuDeviceA
 def nvtxNameCuDeviceW(device, name):
     """void nvtxNameCuDeviceW(CUdevice device, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameCuDeviceW
     """
     if not isinstance(device, int) or device >> 31:
@@ -442,6 +506,8 @@ def nvtxNameCuDeviceW(device, name):
 
 def nvtxNameCuContextA(context, name):
     """void nvtxNameCuContextA(CUcontext context, const char *name)
+
+    Returns None.
 
     Symbol: nvtxNameCuContextA
     """
@@ -457,6 +523,8 @@ nvtxNameCuContext = nvtxNameCuContextA
 def nvtxNameCuContextW(context, name):
     """void nvtxNameCuContextW(CUcontext context, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameCuContextW
     """
     if type(context) is not _handle_CUctx_st:
@@ -467,6 +535,8 @@ def nvtxNameCuContextW(context, name):
 
 def nvtxNameCuStreamA(stream, name):
     """void nvtxNameCuStreamA(CUstream stream, const char *name)
+
+    Returns None.
 
     Symbol: nvtxNameCuStreamA
     """
@@ -482,6 +552,8 @@ nvtxNameCuStream = nvtxNameCuStreamA
 def nvtxNameCuStreamW(stream, name):
     """void nvtxNameCuStreamW(CUstream stream, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameCuStreamW
     """
     if type(stream) is not _handle_CUstream_st:
@@ -492,6 +564,8 @@ def nvtxNameCuStreamW(stream, name):
 
 def nvtxNameCuEventA(event, name):
     """void nvtxNameCuEventA(CUevent event, const char *name)
+
+    Returns None.
 
     Symbol: nvtxNameCuEventA
     """
@@ -507,6 +581,8 @@ nvtxNameCuEvent = nvtxNameCuEventA
 def nvtxNameCuEventW(event, name):
     """void nvtxNameCuEventW(CUevent event, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameCuEventW
     """
     if type(event) is not _handle_CUevent_st:
@@ -517,6 +593,8 @@ def nvtxNameCuEventW(event, name):
 
 def nvtxNameCudaDeviceA(device, name):
     """void nvtxNameCudaDeviceA(int device, const char *name)
+
+    Returns None.
 
     Symbol: nvtxNameCudaDeviceA
     """
@@ -532,6 +610,8 @@ nvtxNameCudaDevice = nvtxNameCudaDeviceA
 def nvtxNameCudaDeviceW(device, name):
     """void nvtxNameCudaDeviceW(int device, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameCudaDeviceW
     """
     if not isinstance(device, int) or device >> 31:
@@ -542,6 +622,8 @@ def nvtxNameCudaDeviceW(device, name):
 
 def nvtxNameCudaStreamA(stream, name):
     """void nvtxNameCudaStreamA(cudaStream_t stream, const char *name)
+
+    Returns None.
 
     Symbol: nvtxNameCudaStreamA
     """
@@ -557,6 +639,8 @@ nvtxNameCudaStream = nvtxNameCudaStreamA
 def nvtxNameCudaStreamW(stream, name):
     """void nvtxNameCudaStreamW(cudaStream_t stream, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameCudaStreamW
     """
     if type(stream) is not _handle_CUstream_st:
@@ -567,6 +651,8 @@ def nvtxNameCudaStreamW(stream, name):
 
 def nvtxNameCudaEventA(event, name):
     """void nvtxNameCudaEventA(cudaEvent_t event, const char *name)
+
+    Returns None.
 
     Symbol: nvtxNameCudaEventA
     """
@@ -582,6 +668,8 @@ nvtxNameCudaEvent = nvtxNameCudaEventA
 def nvtxNameCudaEventW(event, name):
     """void nvtxNameCudaEventW(cudaEvent_t event, const wchar_t *name)
 
+    Returns None.
+
     Symbol: nvtxNameCudaEventW
     """
     if type(event) is not _handle_CUevent_st:
@@ -593,6 +681,8 @@ def nvtxNameCudaEventW(event, name):
 def nvtxDomainSyncUserCreate(domain, attribs):
     """nvtxSyncUser_t nvtxDomainSyncUserCreate(nvtxDomainHandle_t domain,
         const nvtxSyncUserAttributes_t *attribs)
+
+    Returns result: nvtxSyncUser_t.
 
     Symbol: nvtxDomainSyncUserCreate
     """
@@ -610,6 +700,8 @@ def nvtxDomainSyncUserCreate(domain, attribs):
 def nvtxDomainSyncUserDestroy(handle):
     """void nvtxDomainSyncUserDestroy(nvtxSyncUser_t handle)
 
+    Returns None.
+
     Symbol: nvtxDomainSyncUserDestroy
     """
     handle = to_handle(
@@ -623,6 +715,8 @@ def nvtxDomainSyncUserDestroy(handle):
 def nvtxDomainSyncUserAcquireStart(handle):
     """void nvtxDomainSyncUserAcquireStart(nvtxSyncUser_t handle)
 
+    Returns None.
+
     Symbol: nvtxDomainSyncUserAcquireStart
     """
     if type(handle) is not _handle_nvtxSyncUser:
@@ -634,6 +728,8 @@ def nvtxDomainSyncUserAcquireStart(handle):
 
 def nvtxDomainSyncUserAcquireFailed(handle):
     """void nvtxDomainSyncUserAcquireFailed(nvtxSyncUser_t handle)
+
+    Returns None.
 
     Symbol: nvtxDomainSyncUserAcquireFailed
     """
@@ -647,6 +743,8 @@ def nvtxDomainSyncUserAcquireFailed(handle):
 def nvtxDomainSyncUserAcquireSuccess(handle):
     """void nvtxDomainSyncUserAcquireSuccess(nvtxSyncUser_t handle)
 
+    Returns None.
+
     Symbol: nvtxDomainSyncUserAcquireSuccess
     """
     if type(handle) is not _handle_nvtxSyncUser:
@@ -658,6 +756,8 @@ def nvtxDomainSyncUserAcquireSuccess(handle):
 
 def nvtxDomainSyncUserReleasing(handle):
     """void nvtxDomainSyncUserReleasing(nvtxSyncUser_t handle)
+
+    Returns None.
 
     Symbol: nvtxDomainSyncUserReleasing
     """

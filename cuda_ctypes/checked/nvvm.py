@@ -2,14 +2,13 @@
 """Checked bindings for NVVM."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 
 from .._support.arrays import count_of, new_tuple, output_types, to_array
 from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
-from .._support.memory import address_of, to_memory
 from .._support.owners import keep_until_released, release, to_owned
 from ..nvvm import _api, _nvvm, _nvvm_statuses
 
@@ -21,10 +20,21 @@ _link.inherit_names()
 _one_c_int = c_int * 1
 _one_c_size_t = c_size_t * 1
 _handle__nvvmProgram = None
+_has_memory = False
+
+
+def _import_memory():
+    global address_of
+    global to_memory
+    global _has_memory
+    from .._support.memory import address_of, to_memory
+    _has_memory = True
 
 
 def nvvmGetErrorString(result):
     """const char *nvvmGetErrorString(nvvmResult result)
+
+    Returns result: str | None.
 
     Symbol: nvvmGetErrorString
     """
@@ -37,6 +47,8 @@ def nvvmGetErrorString(result):
 def nvvmVersion():
     """nvvmResult nvvmVersion(int *major, int *minor)
 
+    Returns the named tuple (major: int, minor: int).
+
     Symbol: nvvmVersion
     """
     major = _one_c_int()
@@ -48,6 +60,8 @@ def nvvmVersion():
 
 def nvvmIRVersion():
     """nvvmResult nvvmIRVersion(int *majorIR, int *minorIR, int *majorDbg, int *minorDbg)
+
+    Returns the named tuple (majorIR: int, minorIR: int, majorDbg: int, minorDbg: int).
 
     Symbol: nvvmIRVersion
     """
@@ -66,6 +80,8 @@ def nvvmIRVersion():
 def nvvmLLVMVersion(arch):
     """nvvmResult nvvmLLVMVersion(const char *arch, int *major)
 
+    Returns major: int.
+
     Symbol: nvvmLLVMVersion
     """
     arch = to_text(arch, "nvvmLLVMVersion(arch)")
@@ -78,6 +94,8 @@ def nvvmLLVMVersion(arch):
 def nvvmCreateProgram():
     """nvvmResult nvvmCreateProgram(nvvmProgram *prog)
 
+    Returns prog: nvvmProgram.
+
     Symbol: nvvmCreateProgram
     """
     prog = _raw.nvvmProgram()
@@ -89,6 +107,8 @@ def nvvmCreateProgram():
 
 def nvvmDestroyProgram(prog):
     """nvvmResult nvvmDestroyProgram(nvvmProgram *prog)
+
+    Returns None.
 
     Symbol: nvvmDestroyProgram
     """
@@ -105,8 +125,11 @@ def nvvmAddModuleToProgram(prog, buffer, size, name):
     """nvvmResult nvvmAddModuleToProgram(nvvmProgram prog, const char *buffer, size_t size,
         const char *name)
 
+    Returns None.
+
     Symbol: nvvmAddModuleToProgram
     """
+    _has_memory or _import_memory()
     if type(prog) is not _handle__nvvmProgram:
         prog = to_handle(prog, _find_handle("_nvvmProgram"), "nvvmAddModuleToProgram(prog)")
     if not isinstance(size, int) or size >> 64:
@@ -122,8 +145,11 @@ def nvvmLazyAddModuleToProgram(prog, buffer, size, name):
     """nvvmResult nvvmLazyAddModuleToProgram(nvvmProgram prog, const char *buffer, size_t size,
         const char *name)
 
+    Returns None.
+
     Symbol: nvvmLazyAddModuleToProgram
     """
+    _has_memory or _import_memory()
     prog = to_handle(prog, _raw.nvvmProgram, "nvvmLazyAddModuleToProgram(prog)")
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "nvvmLazyAddModuleToProgram(size)")
@@ -138,6 +164,8 @@ def nvvmLazyAddModuleToProgram(prog, buffer, size, name):
 def nvvmCompileProgram(prog, options):
     """nvvmResult nvvmCompileProgram(nvvmProgram prog, int numOptions, const char **options)
 
+    Returns None.
+
     Symbol: nvvmCompileProgram
     """
     if type(prog) is not _handle__nvvmProgram:
@@ -150,6 +178,8 @@ def nvvmCompileProgram(prog, options):
 
 def nvvmVerifyProgram(prog, options):
     """nvvmResult nvvmVerifyProgram(nvvmProgram prog, int numOptions, const char **options)
+
+    Returns None.
 
     Symbol: nvvmVerifyProgram
     """
@@ -164,6 +194,8 @@ def nvvmVerifyProgram(prog, options):
 def nvvmGetCompiledResultSize(prog):
     """nvvmResult nvvmGetCompiledResultSize(nvvmProgram prog, size_t *bufferSizeRet)
 
+    Returns bufferSizeRet: int.
+
     Symbol: nvvmGetCompiledResultSize
     """
     if type(prog) is not _handle__nvvmProgram:
@@ -176,6 +208,8 @@ def nvvmGetCompiledResultSize(prog):
 
 def nvvmGetCompiledResult(prog):
     """nvvmResult nvvmGetCompiledResult(nvvmProgram prog, char *buffer)
+
+    Returns buffer: bytes.
 
     Symbol: nvvmGetCompiledResult
     """
@@ -191,6 +225,8 @@ def nvvmGetCompiledResult(prog):
 def nvvmGetProgramLogSize(prog):
     """nvvmResult nvvmGetProgramLogSize(nvvmProgram prog, size_t *bufferSizeRet)
 
+    Returns bufferSizeRet: int.
+
     Symbol: nvvmGetProgramLogSize
     """
     if type(prog) is not _handle__nvvmProgram:
@@ -203,6 +239,8 @@ def nvvmGetProgramLogSize(prog):
 
 def nvvmGetProgramLog(prog):
     """nvvmResult nvvmGetProgramLog(nvvmProgram prog, char *buffer)
+
+    Returns buffer: str.
 
     Symbol: nvvmGetProgramLog
     """

@@ -9,9 +9,10 @@ from .roles import Expression, Name, Role, Table
 _FORMS = (
     *(ast.Name, ast.Load, ast.Call, ast.Attribute, ast.Subscript, ast.Tuple, ast.Compare),
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.cmpop, ast.boolop, ast.unaryop),
-    *(ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod),
+    *(ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, ast.IfExp),
 )
-BUILT_IN = frozenset({"len", "max", "abs"})
+SUPPORT_FUNCTIONS = frozenset({"items_spanned", "note_of"})  # the support code has these
+BUILT_IN = frozenset({"len", "max", "abs", *SUPPORT_FUNCTIONS})
 
 
 def parse_expression(text: str) -> ast.expr:

@@ -58,9 +58,14 @@ class Address(Role):
 
 @dataclass(frozen=True)
 class DeviceMemory(Role):
-    """A device pointer. The call touches `extent` bytes from there."""
+    """Device memory, of which the call touches `extent` bytes, or as many `items` of its type."""
 
     extent: Expression = NO_EXPRESSION
+    items: Expression = NO_EXPRESSION
+    read_only: bool = False  # although it is not const
+    written: bool = False  # for an address in an integer, which cannot be const
+    any_order: bool = False  # it is a matrix, which may be contiguous in Fortran's order too
+    owner: Name = NO_NAME  # it is kept alive until that is released, or the same call replaces it
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,7 @@ class Output(Role):
     room: Expression = NO_EXPRESSION  # the library may write so many; the first is returned
     optional: bool = False  # a keyword of its name can ask for NULL
     late: bool = False  # the library may write it after the call has returned
+    note: int = 0  # what `note_of(handle)` gives for this handle in a later call's expression
 
 
 @dataclass(frozen=True)

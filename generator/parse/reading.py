@@ -1,9 +1,10 @@
 """Reads one library: its headers on each platform, and what lies beside the declarations."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from ..errors import BindgenError
 from ..model.bindings import Bindings, Located
@@ -60,7 +61,21 @@ def read_api(located: Located, *, quick: bool = False) -> Bindings:
     status = _status_type(headers[0], api)
     text_function = api.status.text_function or _text_function(headers[0], status)
     api = replace(api, status=replace(api.status, text_function=text_function))
+    if not api.is_ours and not api.library.package:
+        api = replace(api, library=replace(api.library, package=_wheel_folder(located.paths[0])))
     return Bindings(api, version, headers, status, tables)
+
+
+def _wheel_folder(header: Path) -> str:
+    """The folder inside `site-packages` that has the header's `include`, and so has its `lib`."""
+    folders = Path(os.path.abspath(header)).parents
+    for root in (each.parent for each in folders if each.name == "include"):
+        for site in root.parents[:3]:
+            if site.name.endswith("-packages") or any(site.glob("*.dist-info")):
+                inside = root.relative_to(site)
+                is_searched = inside.parent.name == "nvidia"  # by the loader, whatever we say
+                return "" if is_searched else inside.as_posix()
+    return ""
 
 
 def _source(located: Located, platform: Platform, *more: str) -> Source:

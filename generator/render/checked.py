@@ -8,7 +8,7 @@ from ..model.bindings import Bindings
 from ..model.declarations import VOID, Alias, Function, unrevised
 from ..model.roles import OutArray, Plan, Released
 from ..model.shapes import Shape, shape_of, target_of
-from .hints import Hints
+from .hints import Hints, plain_hint
 from .naming import function_name, parameter_name
 from .steps import Call, Needs, Step, step_for
 from .templating import literal
@@ -76,11 +76,12 @@ def _wrapper(call: Call, aliases: list[str]) -> Wrapper:
         result_hint, fields = f"_{name}_Outputs", {key: hint for key, (_, hint) in results.items()}
     since = f", since CUDA {function.since}" if function.since else ""
     plain, hinted = _parameters(call, steps)
+    symbol = f"Symbol: {function.symbol or function.name}{since}"
     return Wrapper(
         function_name(call.name),
         function.name,
         [function_name(alias) for alias in aliases],
-        docstring(f"{function.prototype}\n\nSymbol: {function.symbol or function.name}{since}"),
+        docstring(f"{function.prototype}\n\n{_what_it_returns(call, results)}\n\n{symbol}"),
         plain,
         body,
         call.needs,
@@ -89,6 +90,15 @@ def _wrapper(call: Call, aliases: list[str]) -> Wrapper:
         fields,
         function.deprecated,
     )
+
+
+def _what_it_returns(call: Call, results: Mapping[str, tuple[str, str]]) -> str:
+    """A sentence for `help()`. `results` has each one's expression and hint, by its name."""
+    if call.plan.returns and call.plan.returns.form == "ready":
+        return "Returns True if the work is done, and False if not."
+    named = [f"{name}: {plain_hint(hint)}" for name, (_, hint) in results.items()]
+    listed = f"the named tuple ({', '.join(named)})" if named[1:] else "".join(named)
+    return f"Returns {listed or None}."
 
 
 def _falling_back(plan: Plan, steps: Mapping[str, Step]) -> list[str]:

@@ -22,6 +22,11 @@ from .raw import handle_name, handle_names
 from .spelling import is_binary
 
 
+def plain_hint(hint: str) -> str:
+    """A hint as a reader would write it, without the names that only stubs have."""
+    return hint.replace("_t.Text", "bytes").replace("_t.", "").replace("_c.", "ctypes.")
+
+
 class Hints:
     def __init__(self, header: Header, handles: Mapping[str, str]) -> None:
         # The module's own name for a handle, where it has one: `cudaStream_t` for `CUstream`.

@@ -145,13 +145,17 @@ def _fits(role: Role, parameter: Parameter, header: Header) -> bool:
     if isinstance(role, _WRITTEN) and getattr(header.resolve(parameter.type), "const", False):
         return False
     match role:
+        case kinds.Output(note=note) if note:
+            return target is Shape.HANDLE and not role.room and not role.optional
         case kinds.Output(is_address=False) if shape is not Shape.POINTER:
             return False  # how much is written is not in its type
-        case kinds.DeviceMemory() | kinds.Released() if shape is Shape.INTEGER:
+        case kinds.Memory(items=items) | kinds.DeviceMemory(items=items) if items:
+            return shape is Shape.POINTER
+        case kinds.Released() if shape is Shape.INTEGER:
+            return isinstance(parameter.type, Named)
+        case kinds.DeviceMemory() if shape is Shape.INTEGER:
             return isinstance(parameter.type, Named) and layout(parameter.type, header).size == 8
         case kinds.Scalar(types="") if shape is not Shape.POINTER:
-            return False
-        case kinds.Memory(items=items) if items and shape is not Shape.POINTER:
             return False
         case kinds.OutArray(longer_rows=size) if size:
             return target is Shape.RECORD

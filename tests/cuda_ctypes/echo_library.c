@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-int status, capturing, calls;
+int status, capturing, calls, asked, second_size = 4;
 volatile int released;
 unsigned long long seen[4];
 void (*host_function)(void *);
@@ -47,7 +47,8 @@ int cuLogsRegisterCallback(void *function, void *data, u64 *handle) { log_functi
 int cuLogsUnregisterCallback() { return 0; }
 int cuOccupancyMaxPotentialBlockSize(int *grid, int *block, u64 function, size_t (*size)(int)) { *block = size ? size(32) : -1; return 0; }
 int cuCtxSynchronize() { calls++; for (int i = 0; i < 10000 && !released; i++) usleep(1000); return !released; }
-int cuFuncGetParamInfo(u64 function, u64 index, u64 *offset, u64 *size) { *size = index ? 4 : 8; return function != 77 || index > 1; }
+int cuFuncGetParamInfo(u64 function, u64 index, u64 *offset, u64 *size) { asked++; *size = index ? second_size : 8; return function != 77 || index > 1; }
+int cuModuleUnload() { return 0; }
 int cuTensorMapEncodeTiled(u64 map, int type, int rank, u64 address, u64 sizes, u64 strides) ANSWER(rank, strides)
 int cuDevSmResourceSplit(u64 result, int count, u64 input, u64 rest, int flags, int *groups) { *groups = 12; ANSWER(result, count, rest) }
 int cudaMallocManaged(u64 pointer, u64 size, int flags) ANSWER(size, flags)

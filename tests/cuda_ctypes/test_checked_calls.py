@@ -8,9 +8,12 @@ import re
 import sys
 import threading
 from array import array
+from collections import deque
 from pathlib import Path
 
 import pytest
+
+from tests.support.building import sibling
 
 MISTAKES = {
     TypeError: [
@@ -324,3 +327,60 @@ def test_a_blocking_call_lets_other_threads_run(echo):
 
     threading.Thread(target=release_once_it_blocks).start()
     assert echo.driver.cuCtxSynchronize() is None
+
+
+def test_help_says_what_a_call_returns(echo):
+    for name, words in [
+        ("cuMemGetInfo", "Returns the named tuple (free: int, total: int)."),
+        ("cuStreamCreate", "Returns phStream: CUstream."),
+        ("cuGraphGetNodes", "Returns nodes: list[CUgraphNode]."),
+        ("cuStreamQuery", "Returns True if"),
+        ("cuInit", "Returns None."),
+    ]:
+        assert words in getattr(echo.driver, name).__doc__
+
+
+def test_what_is_remembered_of_a_kernel_refuses_no_right_call(echo):
+    def launch(second):
+        echo.driver.cuLaunchKernelEx(None, 77, [ctypes.c_void_p(), second], None)
+
+    launch(ctypes.c_int())
+    echo["asked"] = 0
+    launch(ctypes.c_int())
+    assert echo["asked"] == 0
+    with pytest.raises(ValueError, match="kernel takes 4"):
+        launch((ctypes.c_short * 1)())
+    try:
+        echo["second_size"] = 2  # as if another kernel had come to have this address
+        launch((ctypes.c_short * 1)())
+    finally:
+        echo["second_size"] = 4
+        echo.driver.cuModuleUnload(1)
+    with pytest.raises(ValueError, match="kernel takes 4"):
+        launch((ctypes.c_short * 1)())
+
+
+def test_the_quick_way_for_lists_of_integers_agrees_with_the_plain_one(echo):
+    to_array = sibling(echo.driver, "_support.arrays").to_array
+
+    def outcome(values, kind):
+        try:
+            return bytes(to_array(values, kind, "label"))
+        except (TypeError, OverflowError) as error:
+            return repr(error)
+
+    edges = [
+        sign * 2**bits + step
+        for sign in (1, -1)
+        for bits in (7, 8, 31, 32, 63, 64)
+        for step in (-1, 0)
+    ]
+    for kind in (
+        ctypes.c_int8,
+        ctypes.c_uint,
+        ctypes.c_int64,
+        ctypes.c_size_t,
+        echo.driver.CUresult,
+    ):
+        for value in (0, -1, True, 1.0, None, *edges):
+            assert outcome([1, value], kind) == outcome(deque([1, value]), kind)

@@ -1,7 +1,10 @@
 """Checked calls take the objects, although the support code does not know them."""
 
+import ctypes
+
 import pytest
 
+from cuda_ctypes._support.device_arrays import to_device_pointer
 from cuda_ctypes.cu11.checked import driver
 
 
@@ -46,3 +49,10 @@ def test_an_object_in_the_wrong_place_is_refused(device):
     buffer.close()
     with pytest.raises(ValueError, match="closed"):
         driver.cuMemsetD8(buffer, 0, 1)
+
+
+def test_a_buffer_of_plain_bytes_fits_a_typed_pointer_and_one_of_another_type_does_not(device):
+    plain = device.alloc(8)
+    assert to_device_pointer(plain, 8, "x", ctypes.c_float) == plain.ptr
+    with pytest.raises(TypeError, match="array of float32 or plain bytes, not of int8"):
+        to_device_pointer(plain.view("int8"), 8, "x", ctypes.c_float)

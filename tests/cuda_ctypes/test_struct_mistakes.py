@@ -18,6 +18,9 @@ UNCOUNTED = [
     *("kernelParams", "extra", "args", "phGraph_out", "customStorageInfo_out", "dstActBytes"),
     *("cigParams", "streamCigParams", "nextResource", "next", "ext", "fs_ops"),
     *("shortName", "longName", "unit", "unicode"),
+    *("outBufferHandle", "outGinSignalStart", "outGinCounterStart", "outMultimemHandle"),
+    *("resourceRequirementsList", "teamRequirementsList", "lsaFlatBase", "ginSignalShadows"),
+    "abortFlag",
 ]
 
 measures_ctypes_arrays = pytest.mark.skipif(

@@ -29,6 +29,7 @@ def package(bindgen, tmp_path):
 def test_output_is_as_expected(package, name):
     expected = HERE / "expected" / f"{name}.txt"
     written = (package(name) / "__init__.py").read_text().partition(f'"{name}.h"]\n\n')[2]
+    written = written.rpartition("\nerrors = ")[0]
     if not expected.exists():
         expected.write_text(written)
         pytest.fail(f"wrote {expected}: read it")

@@ -1,9 +1,20 @@
 """`--only` and `-o OUT.py`."""
 
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
 import pytest
+from cuda_bindgen.apis import pinned
+from cuda_bindgen.headers.locating import locate_release
+from cuda_bindgen.model.selection import reached
+from cuda_bindgen.parse import read_api
+from cuda_bindgen.render.modules import Job, single_stub
+from cuda_bindgen.roles import plans
 
 from tests.support import nvidia
-from tests.support.building import import_path, python
+from tests.support.building import import_path, python, shared_library
 from tests.support.needs import program
 
 
@@ -63,3 +74,50 @@ def test_a_pattern_that_matches_nothing_gets_near_names(only, tmp_path):
     assert done.status == 2
     assert "'cuMemAloc' matches nothing. Near names: cuMemAlloc" in done.err
     assert not (tmp_path / "one.py").exists()
+
+
+PROGRAM = """
+import ctypes, one
+try:
+    one.check_driver(1)
+except one.errors.CUDA_ERROR_INVALID_VALUE as error:
+    name: str | None = error.name
+config = one.CUlaunchConfig(gridDimX=1, hStream=one.cudaStream_t(2))
+code: one.CUresult = one.CUDA_SUCCESS
+number: int = CALL
+config.gridDim = 1  # wrong
+one.cuMemFree  # wrong
+one.cudaStreamQuery(one.CUfunction())  # wrong
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("checked", "call"),
+    [(True, "one.cuMemGetInfo().total"), (False, "one.cuMemGetInfo(ctypes.c_size_t(), None)")],
+)
+def test_the_stub_needs_nothing_installed_and_mypy_sees_every_name(tmp_path, checked, call):
+    located = locate_release(None, [nvidia.include("13.5")], pinned()[:2])
+    names = ["cuMemGetInfo", "cuLaunchKernelEx", "cudaStreamQuery", "CUresult"]
+    whole = [read_api(each, quick=True) for each in located]
+    chosen = [replace(each, headers=(reached(each.header, names),)) for each in whole]
+    job = Job(chosen, {each.api.name: plans(each) for each in chosen}, "a test")
+    (tmp_path / "one.pyi").write_text(single_stub(job, checked=checked))
+    (tmp_path / "program.py").write_text(PROGRAM.replace("CALL", call))
+    command = [sys.executable, "-m", "mypy", "--strict", "--no-site-packages", "program.py"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    wrong = [n for n, line in enumerate(PROGRAM.splitlines(), 1) if line.endswith("# wrong")]
+    found = re.findall(r"^(\S+): error", said, re.MULTILINE)
+    assert found == [f"program.py:{n}" for n in wrong], said
+
+
+def test_a_library_is_found_beside_its_headers_wheel(bindgen, tmp_path):
+    site = tmp_path / "site"
+    (site / "quantum-1.0.dist-info").mkdir(parents=True)
+    (site / "quantum/include").mkdir(parents=True)
+    (site / "quantum/include/state.h").write_text("int answer(void);")
+    shared_library(site / "quantum/lib/libstate.so.1", "int answer(void) { return 42; }")
+    source = ["--header", site / "quantum/include/state.h", "--library", "libstate.so.1"]
+    assert bindgen("generate", *source, "-o", tmp_path / "state.py").status == 0
+    elsewhere = site.rename(tmp_path / "another-machine")
+    assert python("import state; print(state.answer())", cwd=tmp_path, PYTHONPATH=elsewhere) == "42"

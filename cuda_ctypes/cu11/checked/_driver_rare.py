@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA driver (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64, c_ulonglong, c_ushort,
@@ -14,12 +14,10 @@ from ..._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list
 )
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle,
-    to_integer, to_real, to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_real,
+    to_record, to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
 from ..._support.owners import keep_until_released, release, to_owned
 from ..driver import _api, _driver, _driver_statuses
 
@@ -51,6 +49,57 @@ _handle_CUstream_st = None
 _handle_CUsurfref_st = None
 _handle_CUtexref_st = None
 _handle_CUuserObject_st = None
+_has_attributes = False
+_has_callbacks = False
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+_has_pointer_arrays = False
+
+
+def _import_attributes():
+    global Cell
+    global Cells
+    global _has_attributes
+    from ..._support.attributes import Cell, Cells
+    _has_attributes = True
+
+
+def _import_callbacks():
+    global Registration
+    global keep_callbacks
+    global to_callback
+    global _has_callbacks
+    from ..._support.callbacks import Registration, keep_callbacks, to_callback
+    _has_callbacks = True
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from ..._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from ..._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_memory
+    global _has_memory
+    from ..._support.memory import to_memory
+    _has_memory = True
+
+
+def _import_pointer_arrays():
+    global to_options
+    global _has_pointer_arrays
+    from ..._support.pointer_arrays import to_options
+    _has_pointer_arrays = True
 
 
 def _driver_jit_sizes(key):
@@ -84,6 +133,8 @@ def _driver_range_type(key):
 def cuCtxGetCacheConfig():
     """CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
 
+    Returns pconfig: CUfunc_cache_enum.
+
     Symbol: cuCtxGetCacheConfig, since CUDA 3.2
     """
     pconfig = _one_c_uint()
@@ -94,6 +145,8 @@ def cuCtxGetCacheConfig():
 
 def cuCtxSetCacheConfig(config):
     """CUresult cuCtxSetCacheConfig(CUfunc_cache config)
+
+    Returns None.
 
     Symbol: cuCtxSetCacheConfig, since CUDA 3.2
     """
@@ -106,6 +159,8 @@ def cuCtxSetCacheConfig(config):
 def cuCtxGetSharedMemConfig():
     """CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)
 
+    Returns pConfig: CUsharedconfig_enum.
+
     Symbol: cuCtxGetSharedMemConfig, since CUDA 4.2
     """
     pConfig = _one_c_uint()
@@ -116,6 +171,8 @@ def cuCtxGetSharedMemConfig():
 
 def cuCtxSetSharedMemConfig(config):
     """CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)
+
+    Returns None.
 
     Symbol: cuCtxSetSharedMemConfig, since CUDA 4.2
     """
@@ -129,9 +186,11 @@ def cuLinkCreate(options, optionValues):
     """CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options,
         void **optionValues, CUlinkState *stateOut)
 
+    Returns stateOut: CUlinkState.
+
     Symbol: cuLinkCreate_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     options = to_array(options, _raw.CUjit_option, "cuLinkCreate(options)")
     optionValues = to_options(
         optionValues, options, "cuLinkCreate(optionValues)", sizes=_driver_jit_sizes,
@@ -158,9 +217,12 @@ def cuLinkAddData(state, type, data, size, name, options, optionValues):
         size_t size, const char *name, unsigned int numOptions, CUjit_option *options,
         void **optionValues)
 
+    Returns None.
+
     Symbol: cuLinkAddData_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_memory or _import_memory()
+    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
     if not isinstance(type, int) or type >> 31:
@@ -191,9 +253,11 @@ def cuLinkAddFile(state, type, path, options, optionValues):
     """CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path,
         unsigned int numOptions, CUjit_option *options, void **optionValues)
 
+    Returns None.
+
     Symbol: cuLinkAddFile_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
     if not isinstance(type, int) or type >> 31:
@@ -219,6 +283,8 @@ cuLinkAddFile_v2 = cuLinkAddFile
 def cuLinkComplete(state):
     """CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)
 
+    Returns the named tuple (cubinOut: int, sizeOut: int).
+
     Symbol: cuLinkComplete, since CUDA 5.5
     """
     if type(state) is not _handle_CUlinkState_st:
@@ -235,6 +301,8 @@ def cuLinkComplete(state):
 def cuLinkDestroy(state):
     """CUresult cuLinkDestroy(CUlinkState state)
 
+    Returns None.
+
     Symbol: cuLinkDestroy, since CUDA 5.5
     """
     state = to_handle(
@@ -247,6 +315,8 @@ def cuLinkDestroy(state):
 
 def cuIpcGetEventHandle(event):
     """CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)
+
+    Returns pHandle: CUipcEventHandle_st.
 
     Symbol: cuIpcGetEventHandle, since CUDA 4.1
     """
@@ -261,6 +331,8 @@ def cuIpcGetEventHandle(event):
 def cuIpcOpenEventHandle(handle):
     """CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuIpcOpenEventHandle, since CUDA 4.1
     """
     handle = to_record(handle, _raw.CUipcEventHandle, "cuIpcOpenEventHandle(handle)")
@@ -274,8 +346,11 @@ def cuIpcOpenEventHandle(handle):
 def cuIpcGetMemHandle(dptr):
     """CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)
 
+    Returns pHandle: CUipcMemHandle_st.
+
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     pHandle = _raw.CUipcMemHandle()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcGetMemHandle(dptr)")
@@ -287,6 +362,8 @@ def cuIpcGetMemHandle(dptr):
 def cuIpcOpenMemHandle(handle, Flags):
     """CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle,
         unsigned int Flags)
+
+    Returns pdptr: int.
 
     Symbol: cuIpcOpenMemHandle_v2, since CUDA 11.0
     """
@@ -305,8 +382,11 @@ cuIpcOpenMemHandle_v2 = cuIpcOpenMemHandle
 def cuIpcCloseMemHandle(dptr):
     """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
 
+    Returns None.
+
     Symbol: cuIpcCloseMemHandle, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
     if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
@@ -317,8 +397,11 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if type(srcContext) is not _handle_CUctx_st:
@@ -326,7 +409,7 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeer(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeer(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeer(dstDevice)", written=True)
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyPeer(srcDevice)")
     if _status := _call_cuMemcpyPeer(
@@ -339,8 +422,11 @@ def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -362,8 +448,11 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -371,7 +460,7 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyAtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyAtoD(dstDevice)", written=True)
     if _status := _call_cuMemcpyAtoD_v2(
         wide(dstDevice), srcArray, wide(srcOffset), wide(ByteCount)
     ):
@@ -385,8 +474,11 @@ def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
     """CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoA_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -406,8 +498,11 @@ def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoH_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoH(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -425,6 +520,8 @@ cuMemcpyAtoH_v2 = cuMemcpyAtoH
 def cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray,
         size_t srcOffset, size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyAtoA_v2, since CUDA 3.2
     """
@@ -450,6 +547,8 @@ cuMemcpyAtoA_v2 = cuMemcpyAtoA
 def cuMemcpy2D(pCopy):
     """CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy2D_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2D(pCopy)")
@@ -462,6 +561,8 @@ cuMemcpy2D_v2 = cuMemcpy2D
 
 def cuMemcpy2DUnaligned(pCopy):
     """CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy)
+
+    Returns None.
 
     Symbol: cuMemcpy2DUnaligned_v2, since CUDA 3.2
     """
@@ -476,6 +577,8 @@ cuMemcpy2DUnaligned_v2 = cuMemcpy2DUnaligned
 def cuMemcpy3D(pCopy):
     """CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy3D_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D, "cuMemcpy3D(pCopy)")
@@ -489,6 +592,8 @@ cuMemcpy3D_v2 = cuMemcpy3D
 def cuMemcpy3DPeer(pCopy):
     """CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy3DPeer, since CUDA 4.0
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeer(pCopy)")
@@ -500,8 +605,11 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
     """CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(
             dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)"
@@ -520,7 +628,9 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyPeerAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeerAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyPeerAsync(dstDevice)", written=True
+        )
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyPeerAsync(srcDevice)")
     if _status := _call_cuMemcpyPeerAsync(
@@ -533,8 +643,11 @@ def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoAAsync(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -563,8 +676,11 @@ def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
     """CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoHAsync(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -591,6 +707,8 @@ cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 def cuMemcpy2DAsync(pCopy, hStream):
     """CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy2DAsync_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2DAsync(pCopy)")
@@ -610,6 +728,8 @@ cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 
 def cuMemcpy3DAsync(pCopy, hStream):
     """CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpy3DAsync_v2, since CUDA 3.2
     """
@@ -631,6 +751,8 @@ cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 def cuMemcpy3DPeerAsync(pCopy, hStream):
     """CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy3DPeerAsync, since CUDA 4.0
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeerAsync(pCopy)")
@@ -651,8 +773,11 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
     """CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -663,7 +788,8 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D8(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D8_v2(
         wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height)
@@ -678,8 +804,11 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
     """CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -690,7 +819,8 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D16(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + 2 * Width, "cuMemsetD2D16(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + 2 * Width, "cuMemsetD2D16(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D16_v2(
         wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height)
@@ -705,8 +835,11 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
     """CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -717,7 +850,8 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D32(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + 4 * Width, "cuMemsetD2D32(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + 4 * Width, "cuMemsetD2D32(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D32_v2(
         wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height)
@@ -732,8 +866,11 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
     """CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8Async(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -751,7 +888,8 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D8Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8Async(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8Async(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D8Async(
         wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height), hStream
@@ -763,8 +901,11 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
     """CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16Async(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -783,7 +924,7 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
             dstDevice, Height and (Height - 1) * dstPitch + 2 * Width,
-            "cuMemsetD2D16Async(dstDevice)"
+            "cuMemsetD2D16Async(dstDevice)", written=True
         )
     if _status := _call_cuMemsetD2D16Async(
         wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height), hStream
@@ -795,8 +936,11 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
     """CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32Async(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -815,7 +959,7 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
             dstDevice, Height and (Height - 1) * dstPitch + 4 * Width,
-            "cuMemsetD2D32Async(dstDevice)"
+            "cuMemsetD2D32Async(dstDevice)", written=True
         )
     if _status := _call_cuMemsetD2D32Async(
         wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height), hStream
@@ -825,6 +969,8 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
 def cuArrayCreate(pAllocateArray):
     """CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)
+
+    Returns pHandle: CUarray.
 
     Symbol: cuArrayCreate_v2, since CUDA 3.2
     """
@@ -844,6 +990,8 @@ cuArrayCreate_v2 = cuArrayCreate
 def cuArrayGetDescriptor(hArray):
     """CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)
 
+    Returns pArrayDescriptor: CUDA_ARRAY_DESCRIPTOR_st.
+
     Symbol: cuArrayGetDescriptor_v2, since CUDA 3.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -861,6 +1009,8 @@ def cuArrayGetSparseProperties(array):
     """CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties,
         CUarray array)
 
+    Returns sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES_st.
+
     Symbol: cuArrayGetSparseProperties, since CUDA 11.1
     """
     if type(array) is not _handle_CUarray_st:
@@ -874,6 +1024,8 @@ def cuArrayGetSparseProperties(array):
 def cuMipmappedArrayGetSparseProperties(mipmap):
     """CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES
         *sparseProperties, CUmipmappedArray mipmap)
+
+    Returns sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES_st.
 
     Symbol: cuMipmappedArrayGetSparseProperties, since CUDA 11.1
     """
@@ -892,6 +1044,8 @@ def cuArrayGetMemoryRequirements(array, device):
     """CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements,
         CUarray array, CUdevice device)
 
+    Returns memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS_st.
+
     Symbol: cuArrayGetMemoryRequirements, since CUDA 11.6
     """
     if type(array) is not _handle_CUarray_st:
@@ -907,6 +1061,8 @@ def cuArrayGetMemoryRequirements(array, device):
 def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
     """CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS
         *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)
+
+    Returns memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS_st.
 
     Symbol: cuMipmappedArrayGetMemoryRequirements, since CUDA 11.6
     """
@@ -928,6 +1084,8 @@ def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
 def cuArrayGetPlane(hArray, planeIdx):
     """CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)
 
+    Returns pPlaneArray: CUarray.
+
     Symbol: cuArrayGetPlane, since CUDA 11.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -944,6 +1102,8 @@ def cuArrayGetPlane(hArray, planeIdx):
 def cuArrayDestroy(hArray):
     """CUresult cuArrayDestroy(CUarray hArray)
 
+    Returns None.
+
     Symbol: cuArrayDestroy, since CUDA 2.0
     """
     hArray = to_handle(
@@ -957,6 +1117,8 @@ def cuArrayDestroy(hArray):
 def cuArray3DCreate(pAllocateArray):
     """CUresult cuArray3DCreate_v2(CUarray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)
+
+    Returns pHandle: CUarray.
 
     Symbol: cuArray3DCreate_v2, since CUDA 3.2
     """
@@ -977,6 +1139,8 @@ def cuArray3DGetDescriptor(hArray):
     """CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor,
         CUarray hArray)
 
+    Returns pArrayDescriptor: CUDA_ARRAY3D_DESCRIPTOR_st.
+
     Symbol: cuArray3DGetDescriptor_v2, since CUDA 3.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -993,6 +1157,8 @@ cuArray3DGetDescriptor_v2 = cuArray3DGetDescriptor
 def cuMipmappedArrayCreate(pMipmappedArrayDesc, numMipmapLevels):
     """CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)
+
+    Returns pHandle: CUmipmappedArray.
 
     Symbol: cuMipmappedArrayCreate, since CUDA 5.0
     """
@@ -1017,6 +1183,8 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     """CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray,
         CUmipmappedArray hMipmappedArray, unsigned int level)
 
+    Returns pLevelArray: CUarray.
+
     Symbol: cuMipmappedArrayGetLevel, since CUDA 5.0
     """
     if type(hMipmappedArray) is not _handle_CUmipmappedArray_st:
@@ -1036,6 +1204,8 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
 def cuMipmappedArrayDestroy(hMipmappedArray):
     """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
 
+    Returns None.
+
     Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
     """
     hMipmappedArray = to_handle(
@@ -1051,8 +1221,11 @@ def cuMemAddressReserve(size, alignment, addr, flags):
     """CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment,
         CUdeviceptr addr, unsigned long long flags)
 
+    Returns ptr: int.
+
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressReserve(size)")
     if not isinstance(alignment, int) or alignment >> 64:
@@ -1072,8 +1245,11 @@ def cuMemAddressReserve(size, alignment, addr, flags):
 def cuMemAddressFree(ptr, size):
     """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
 
+    Returns None.
+
     Symbol: cuMemAddressFree, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1085,6 +1261,8 @@ def cuMemAddressFree(ptr, size):
 def cuMemCreate(size, prop, flags):
     """CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
         const CUmemAllocationProp *prop, unsigned long long flags)
+
+    Returns handle: int.
 
     Symbol: cuMemCreate, since CUDA 10.2
     """
@@ -1102,6 +1280,8 @@ def cuMemCreate(size, prop, flags):
 def cuMemRelease(handle):
     """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
 
+    Returns None.
+
     Symbol: cuMemRelease, since CUDA 10.2
     """
     if not isinstance(handle, int) or handle >> 64:
@@ -1114,8 +1294,11 @@ def cuMemMap(ptr, size, offset, handle, flags):
     """CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset,
         CUmemGenericAllocationHandle handle, unsigned long long flags)
 
+    Returns None.
+
     Symbol: cuMemMap, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemMap(size)")
     if not isinstance(offset, int) or offset >> 64:
@@ -1133,6 +1316,8 @@ def cuMemMap(ptr, size, offset, handle, flags):
 def cuMemMapArrayAsync(mapInfoList, hStream):
     """CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemMapArrayAsync, since CUDA 11.1
     """
@@ -1152,8 +1337,11 @@ def cuMemMapArrayAsync(mapInfoList, hStream):
 def cuMemUnmap(ptr, size):
     """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
 
+    Returns None.
+
     Symbol: cuMemUnmap, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemUnmap(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1166,8 +1354,11 @@ def cuMemSetAccess(ptr, size, desc):
     """CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc,
         size_t count)
 
+    Returns None.
+
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
@@ -1182,8 +1373,11 @@ def cuMemGetAccess(location, ptr):
     """CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
         CUdeviceptr ptr)
 
+    Returns flags: int.
+
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
     flags = _one_c_ulonglong()
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1198,9 +1392,11 @@ def cuMemExportToShareableHandle(handle, handleType, flags):
         CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType,
         unsigned long long flags)
 
+    Returns shareableHandle: Any.
+
     Symbol: cuMemExportToShareableHandle, since CUDA 10.2
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemExportToShareableHandle(handle)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1219,8 +1415,11 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
     """CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle,
         void *osHandle, CUmemAllocationHandleType shHandleType)
 
+    Returns handle: int.
+
     Symbol: cuMemImportFromShareableHandle, since CUDA 10.2
     """
+    _has_memory or _import_memory()
     if not isinstance(shHandleType, int) or shHandleType >> 31:
         shHandleType = to_enum(shHandleType, "cuMemImportFromShareableHandle(shHandleType)")
     handle = _one_c_ulonglong()
@@ -1233,6 +1432,8 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
 def cuMemGetAllocationGranularity(prop, option):
     """CUresult cuMemGetAllocationGranularity(size_t *granularity,
         const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)
+
+    Returns granularity: int.
 
     Symbol: cuMemGetAllocationGranularity, since CUDA 10.2
     """
@@ -1249,6 +1450,8 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
     """CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop,
         CUmemGenericAllocationHandle handle)
 
+    Returns prop: CUmemAllocationProp_st.
+
     Symbol: cuMemGetAllocationPropertiesFromHandle, since CUDA 10.2
     """
     if not isinstance(handle, int) or handle >> 64:
@@ -1261,6 +1464,8 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
 
 def cuMemRetainAllocationHandle(addr):
     """CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)
+
+    Returns handle: int.
 
     Symbol: cuMemRetainAllocationHandle, since CUDA 11.0
     """
@@ -1276,9 +1481,11 @@ def cuMemPoolExportToShareableHandle(pool, handleType, flags):
     """CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool,
         CUmemAllocationHandleType handleType, unsigned long long flags)
 
+    Returns handle_out: Any.
+
     Symbol: cuMemPoolExportToShareableHandle, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(
             pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)"
@@ -1299,8 +1506,11 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
     """CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle,
         CUmemAllocationHandleType handleType, unsigned long long flags)
 
+    Returns pool_out: CUmemoryPool.
+
     Symbol: cuMemPoolImportFromShareableHandle, since CUDA 11.2
     """
+    _has_memory or _import_memory()
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuMemPoolImportFromShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 64:
@@ -1319,8 +1529,11 @@ def cuMemPrefetchAsync(devPtr, count, dstDevice, hStream):
     """CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemPrefetchAsync, since CUDA 8.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -1342,8 +1555,11 @@ def cuMemAdvise(devPtr, count, advice, device):
     """CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice,
         CUdevice device)
 
+    Returns None.
+
     Symbol: cuMemAdvise, since CUDA 8.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -1360,9 +1576,12 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """CUresult cuMemRangeGetAttribute(void *data, size_t dataSize,
         CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)
 
+    Returns data: Any.
+
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -1384,9 +1603,12 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr,
         size_t count)
 
+    Returns data: list[Any].
+
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
-    from ..._support.attributes import Cells
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -1411,6 +1633,8 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 def cuStreamBeginCapture(hStream, mode):
     """CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
 
+    Returns None.
+
     Symbol: cuStreamBeginCapture_v2, since CUDA 10.1
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1434,6 +1658,8 @@ cuStreamBeginCapture_v2 = cuStreamBeginCapture
 def cuStreamEndCapture(hStream):
     """CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 
+    Returns phGraph: CUgraph.
+
     Symbol: cuStreamEndCapture, since CUDA 10.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1453,6 +1679,8 @@ def cuStreamEndCapture(hStream):
 def cuStreamGetCaptureInfo(hStream):
     """CUresult cuStreamGetCaptureInfo(CUstream hStream,
         CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)
+
+    Returns the named tuple (captureStatus_out: CUstreamCaptureStatus_enum, id_out: int).
 
     Symbol: cuStreamGetCaptureInfo, since CUDA 10.1
     """
@@ -1479,6 +1707,9 @@ def cuStreamGetCaptureInfo_v2(hStream):
     """CUresult cuStreamGetCaptureInfo_v2(CUstream hStream,
         CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out,
         const CUgraphNode **dependencies_out, size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: CUstreamCaptureStatus_enum, id_out: int,
+        graph_out: CUgraph, dependencies_out: list[CUgraphNode]).
 
     Symbol: cuStreamGetCaptureInfo_v2, since CUDA 11.3
     """
@@ -1516,6 +1747,8 @@ def cuStreamUpdateCaptureDependencies(hStream, dependencies, flags):
     """CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies,
         size_t numDependencies, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamUpdateCaptureDependencies, since CUDA 11.3
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1545,6 +1778,8 @@ def cuImportExternalMemory(memHandleDesc):
     """CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
         const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)
 
+    Returns extMem_out: CUexternalMemory.
+
     Symbol: cuImportExternalMemory, since CUDA 10.0
     """
     memHandleDesc = to_reference(
@@ -1561,6 +1796,8 @@ def cuImportExternalMemory(memHandleDesc):
 def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem,
         const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cuExternalMemoryGetMappedBuffer, since CUDA 10.0
     """
@@ -1581,6 +1818,8 @@ def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
 def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap,
         CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)
+
+    Returns mipmap: CUmipmappedArray.
 
     Symbol: cuExternalMemoryGetMappedMipmappedArray, since CUDA 10.0
     """
@@ -1603,6 +1842,8 @@ def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
 def cuDestroyExternalMemory(extMem):
     """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
 
+    Returns None.
+
     Symbol: cuDestroyExternalMemory, since CUDA 10.0
     """
     extMem = to_handle(
@@ -1617,6 +1858,8 @@ def cuDestroyExternalMemory(extMem):
 def cuImportExternalSemaphore(semHandleDesc):
     """CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out,
         const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)
+
+    Returns extSem_out: CUexternalSemaphore.
 
     Symbol: cuImportExternalSemaphore, since CUDA 10.0
     """
@@ -1635,6 +1878,8 @@ def cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream):
     """CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
         const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems,
         CUstream stream)
+
+    Returns None.
 
     Symbol: cuSignalExternalSemaphoresAsync, since CUDA 10.0
     """
@@ -1669,6 +1914,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
         const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems,
         CUstream stream)
 
+    Returns None.
+
     Symbol: cuWaitExternalSemaphoresAsync, since CUDA 10.0
     """
     extSemArray = to_array(
@@ -1700,6 +1947,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
 def cuDestroyExternalSemaphore(extSem):
     """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
 
+    Returns None.
+
     Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
     """
     extSem = to_handle(
@@ -1715,8 +1964,11 @@ def cuStreamWaitValue32(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue32, since CUDA 8.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1738,8 +1990,11 @@ def cuStreamWaitValue64(stream, addr, value, flags):
     """CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue64, since CUDA 9.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1761,8 +2016,11 @@ def cuStreamWriteValue32(stream, addr, value, flags):
     """CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue32, since CUDA 8.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1784,8 +2042,11 @@ def cuStreamWriteValue64(stream, addr, value, flags):
     """CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue64, since CUDA 9.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1806,6 +2067,8 @@ def cuStreamWriteValue64(stream, addr, value, flags):
 def cuStreamBatchMemOp(stream, paramArray, flags):
     """CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count,
         CUstreamBatchMemOpParams *paramArray, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuStreamBatchMemOp, since CUDA 8.0
     """
@@ -1830,8 +2093,11 @@ def cuStreamWaitValue32_v2(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1855,8 +2121,11 @@ def cuStreamWaitValue64_v2(stream, addr, value, flags):
     """CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1880,8 +2149,11 @@ def cuStreamWriteValue32_v2(stream, addr, value, flags):
     """CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1905,8 +2177,11 @@ def cuStreamWriteValue64_v2(stream, addr, value, flags):
     """CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1930,6 +2205,8 @@ def cuStreamBatchMemOp_v2(stream, paramArray, flags):
     """CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count,
         CUstreamBatchMemOpParams *paramArray, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamBatchMemOp_v2, since CUDA 11.7
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1952,6 +2229,8 @@ def cuStreamBatchMemOp_v2(stream, paramArray, flags):
 def cuFuncSetCacheConfig(hfunc, config):
     """CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)
 
+    Returns None.
+
     Symbol: cuFuncSetCacheConfig, since CUDA 3.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -1964,6 +2243,8 @@ def cuFuncSetCacheConfig(hfunc, config):
 
 def cuFuncSetSharedMemConfig(hfunc, config):
     """CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)
+
+    Returns None.
 
     Symbol: cuFuncSetSharedMemConfig, since CUDA 4.2
     """
@@ -1978,6 +2259,8 @@ def cuFuncSetSharedMemConfig(hfunc, config):
 def cuParamSetSize(hfunc, numbytes):
     """CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)
 
+    Returns None.
+
     Symbol: cuParamSetSize, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -1990,6 +2273,8 @@ def cuParamSetSize(hfunc, numbytes):
 
 def cuParamSeti(hfunc, offset, value):
     """CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)
+
+    Returns None.
 
     Symbol: cuParamSeti, since CUDA 2.0
     """
@@ -2006,6 +2291,8 @@ def cuParamSeti(hfunc, offset, value):
 def cuParamSetf(hfunc, offset, value):
     """CUresult cuParamSetf(CUfunction hfunc, int offset, float value)
 
+    Returns None.
+
     Symbol: cuParamSetf, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2020,8 +2307,11 @@ def cuParamSetf(hfunc, offset, value):
 def cuParamSetv(hfunc, offset, ptr, numbytes):
     """CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)
 
+    Returns None.
+
     Symbol: cuParamSetv, since CUDA 2.0
     """
+    _has_memory or _import_memory()
     if type(hfunc) is not _handle_CUfunc_st:
         hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetv(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
@@ -2036,6 +2326,8 @@ def cuParamSetv(hfunc, offset, ptr, numbytes):
 
 def cuLaunchGrid(f, grid_width, grid_height):
     """CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)
+
+    Returns None.
 
     Symbol: cuLaunchGrid, since CUDA 2.0
     """
@@ -2052,6 +2344,8 @@ def cuLaunchGrid(f, grid_width, grid_height):
 def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
     """CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuLaunchGridAsync, since CUDA 2.0
     """
@@ -2075,6 +2369,8 @@ def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
 def cuParamSetTexRef(hfunc, texunit, hTexRef):
     """CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)
 
+    Returns None.
+
     Symbol: cuParamSetTexRef, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2089,6 +2385,8 @@ def cuParamSetTexRef(hfunc, texunit, hTexRef):
 
 def cuGraphCreate(flags):
     """CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)
+
+    Returns phGraph: CUgraph.
 
     Symbol: cuGraphCreate, since CUDA 10.0
     """
@@ -2105,6 +2403,8 @@ def cuGraphAddKernelNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddKernelNode, since CUDA 10.0
     """
@@ -2130,6 +2430,8 @@ def cuGraphKernelNodeGetParams(hNode):
     """CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode,
         CUDA_KERNEL_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_KERNEL_NODE_PARAMS_st.
+
     Symbol: cuGraphKernelNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2145,6 +2447,8 @@ def cuGraphKernelNodeGetParams(hNode):
 def cuGraphKernelNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphKernelNodeSetParams, since CUDA 10.0
     """
@@ -2163,6 +2467,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
     """CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemcpyNode, since CUDA 10.0
     """
@@ -2187,6 +2493,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
 def cuGraphMemcpyNodeGetParams(hNode):
     """CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)
 
+    Returns nodeParams: CUDA_MEMCPY3D_st.
+
     Symbol: cuGraphMemcpyNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2201,6 +2509,8 @@ def cuGraphMemcpyNodeGetParams(hNode):
 
 def cuGraphMemcpyNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphMemcpyNodeSetParams, since CUDA 10.0
     """
@@ -2219,6 +2529,8 @@ def cuGraphAddMemsetNode(hGraph, dependencies, memsetParams, ctx):
     """CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemsetNode, since CUDA 10.0
     """
@@ -2246,6 +2558,8 @@ def cuGraphMemsetNodeGetParams(hNode):
     """CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode,
         CUDA_MEMSET_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_MEMSET_NODE_PARAMS_st.
+
     Symbol: cuGraphMemsetNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2261,6 +2575,8 @@ def cuGraphMemsetNodeGetParams(hNode):
 def cuGraphMemsetNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode,
         const CUDA_MEMSET_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphMemsetNodeSetParams, since CUDA 10.0
     """
@@ -2280,9 +2596,11 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddHostNode, since CUDA 10.0
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddHostNode(dependencies)")
@@ -2305,6 +2623,8 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
 def cuGraphHostNodeGetParams(hNode):
     """CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_HOST_NODE_PARAMS_st.
+
     Symbol: cuGraphHostNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2319,9 +2639,11 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphHostNodeSetParams(CUgraphNode hNode,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphHostNodeSetParams, since CUDA 10.0
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -2335,6 +2657,8 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
 def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
     """CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddChildGraphNode, since CUDA 10.0
     """
@@ -2362,6 +2686,8 @@ def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
 def cuGraphChildGraphNodeGetGraph(hNode):
     """CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)
 
+    Returns phGraph: CUgraph.
+
     Symbol: cuGraphChildGraphNodeGetGraph, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2378,6 +2704,8 @@ def cuGraphChildGraphNodeGetGraph(hNode):
 def cuGraphAddEmptyNode(hGraph, dependencies):
     """CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEmptyNode, since CUDA 10.0
     """
@@ -2399,6 +2727,8 @@ def cuGraphAddEmptyNode(hGraph, dependencies):
 def cuGraphAddEventRecordNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUevent event)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEventRecordNode, since CUDA 11.1
     """
@@ -2424,6 +2754,8 @@ def cuGraphAddEventRecordNode(hGraph, dependencies, event):
 def cuGraphEventRecordNodeGetEvent(hNode):
     """CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)
 
+    Returns event_out: CUevent.
+
     Symbol: cuGraphEventRecordNodeGetEvent, since CUDA 11.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2439,6 +2771,8 @@ def cuGraphEventRecordNodeGetEvent(hNode):
 
 def cuGraphEventRecordNodeSetEvent(hNode, event):
     """CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphEventRecordNodeSetEvent, since CUDA 11.1
     """
@@ -2457,6 +2791,8 @@ def cuGraphEventRecordNodeSetEvent(hNode, event):
 def cuGraphAddEventWaitNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUevent event)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEventWaitNode, since CUDA 11.1
     """
@@ -2480,6 +2816,8 @@ def cuGraphAddEventWaitNode(hGraph, dependencies, event):
 def cuGraphEventWaitNodeGetEvent(hNode):
     """CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)
 
+    Returns event_out: CUevent.
+
     Symbol: cuGraphEventWaitNodeGetEvent, since CUDA 11.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2495,6 +2833,8 @@ def cuGraphEventWaitNodeGetEvent(hNode):
 
 def cuGraphEventWaitNodeSetEvent(hNode, event):
     """CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphEventWaitNodeSetEvent, since CUDA 11.1
     """
@@ -2513,8 +2853,11 @@ def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
         CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresSignalNode(hGraph)"
@@ -2544,6 +2887,8 @@ def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode,
         CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st.
+
     Symbol: cuGraphExternalSemaphoresSignalNodeGetParams, since CUDA 11.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2561,8 +2906,11 @@ def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode,
         const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2582,8 +2930,11 @@ def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresWaitNode(hGraph)"
@@ -2612,6 +2963,8 @@ def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode,
         CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st.
+
     Symbol: cuGraphExternalSemaphoresWaitNodeGetParams, since CUDA 11.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2629,8 +2982,11 @@ def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode,
         const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2650,8 +3006,11 @@ def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddBatchMemOpNode, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddBatchMemOpNode(hGraph)")
     dependencies = to_array(
@@ -2677,6 +3036,8 @@ def cuGraphBatchMemOpNodeGetParams(hNode):
     """CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode,
         CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)
 
+    Returns nodeParams_out: CUDA_BATCH_MEM_OP_NODE_PARAMS_st.
+
     Symbol: cuGraphBatchMemOpNodeGetParams, since CUDA 11.7
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2693,8 +3054,11 @@ def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeSetParams(hNode)"
@@ -2711,8 +3075,11 @@ def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2736,8 +3103,11 @@ def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddMemAllocNode, since CUDA 11.4
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemAllocNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemAllocNode(dependencies)")
@@ -2761,6 +3131,8 @@ def cuGraphMemAllocNodeGetParams(hNode):
     """CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode,
         CUDA_MEM_ALLOC_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_MEM_ALLOC_NODE_PARAMS_st.
+
     Symbol: cuGraphMemAllocNodeGetParams, since CUDA 11.4
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2777,8 +3149,11 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
     """CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
@@ -2799,6 +3174,8 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 def cuGraphMemFreeNodeGetParams(hNode):
     """CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)
 
+    Returns dptr_out: int.
+
     Symbol: cuGraphMemFreeNodeGetParams, since CUDA 11.4
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2813,6 +3190,8 @@ def cuGraphMemFreeNodeGetParams(hNode):
 
 def cuGraphClone(originalGraph):
     """CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)
+
+    Returns phGraphClone: CUgraph.
 
     Symbol: cuGraphClone, since CUDA 10.0
     """
@@ -2830,6 +3209,8 @@ def cuGraphClone(originalGraph):
 def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
     """CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode,
         CUgraph hClonedGraph)
+
+    Returns phNode: CUgraphNode.
 
     Symbol: cuGraphNodeFindInClone, since CUDA 10.0
     """
@@ -2851,6 +3232,8 @@ def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
 def cuGraphNodeGetType(hNode):
     """CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
 
+    Returns type: CUgraphNodeType_enum.
+
     Symbol: cuGraphNodeGetType, since CUDA 10.0
     """
     if hNode.__class__ is not _handle_CUgraphNode_st:
@@ -2863,6 +3246,8 @@ def cuGraphNodeGetType(hNode):
 
 def cuGraphGetNodes(hGraph):
     """CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
+
+    Returns nodes: list[CUgraphNode].
 
     Symbol: cuGraphGetNodes, since CUDA 10.0
     """
@@ -2881,6 +3266,8 @@ def cuGraphGetRootNodes(hGraph):
     """CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes,
         size_t *numRootNodes)
 
+    Returns rootNodes: list[CUgraphNode].
+
     Symbol: cuGraphGetRootNodes, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2897,6 +3284,8 @@ def cuGraphGetRootNodes(hGraph):
 def cuGraphGetEdges(hGraph):
     """CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
         size_t *numEdges)
+
+    Returns the named tuple (from_: list[CUgraphNode], to: list[CUgraphNode]).
 
     Symbol: cuGraphGetEdges, since CUDA 10.0
     """
@@ -2919,6 +3308,8 @@ def cuGraphNodeGetDependencies(hNode):
     """CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies,
         size_t *numDependencies)
 
+    Returns dependencies: list[CUgraphNode].
+
     Symbol: cuGraphNodeGetDependencies, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2937,6 +3328,8 @@ def cuGraphNodeGetDependencies(hNode):
 def cuGraphNodeGetDependentNodes(hNode):
     """CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes,
         size_t *numDependentNodes)
+
+    Returns dependentNodes: list[CUgraphNode].
 
     Symbol: cuGraphNodeGetDependentNodes, since CUDA 10.0
     """
@@ -2959,6 +3352,8 @@ def cuGraphAddDependencies(hGraph, from_, to):
     """CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cuGraphAddDependencies, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2978,6 +3373,8 @@ def cuGraphRemoveDependencies(hGraph, from_, to):
     """CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cuGraphRemoveDependencies, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2996,6 +3393,8 @@ def cuGraphRemoveDependencies(hGraph, from_, to):
 def cuGraphDestroyNode(hNode):
     """CUresult cuGraphDestroyNode(CUgraphNode hNode)
 
+    Returns None.
+
     Symbol: cuGraphDestroyNode, since CUDA 10.0
     """
     hNode = to_handle(
@@ -3009,6 +3408,9 @@ def cuGraphDestroyNode(hNode):
 def cuGraphInstantiate(hGraph):
     """CUresult cuGraphInstantiate_v2(CUgraphExec *phGraphExec, CUgraph hGraph,
         CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)
+
+    Returns the named tuple (phGraphExec: CUgraphExec, phErrorNode: CUgraphNode,
+        logBuffer: str).
 
     Symbol: cuGraphInstantiate_v2, since CUDA 11.0
     """
@@ -3039,6 +3441,8 @@ def cuGraphInstantiateWithFlags(hGraph, flags):
     """CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
         unsigned long long flags)
 
+    Returns phGraphExec: CUgraphExec.
+
     Symbol: cuGraphInstantiateWithFlags, since CUDA 11.4
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3057,6 +3461,8 @@ def cuGraphInstantiateWithFlags(hGraph, flags):
 def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphExecKernelNodeSetParams, since CUDA 10.1
     """
@@ -3078,6 +3484,8 @@ def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
 def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
     """CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
+
+    Returns None.
 
     Symbol: cuGraphExecMemcpyNodeSetParams, since CUDA 10.2
     """
@@ -3102,6 +3510,8 @@ def cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
     """CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuGraphExecMemsetNodeSetParams, since CUDA 10.2
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3125,9 +3535,11 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecHostNodeSetParams, since CUDA 10.2
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)"
@@ -3147,6 +3559,8 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
 def cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
     """CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUgraph childGraph)
+
+    Returns None.
 
     Symbol: cuGraphExecChildGraphNodeSetParams, since CUDA 11.1
     """
@@ -3171,6 +3585,8 @@ def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUevent event)
 
+    Returns None.
+
     Symbol: cuGraphExecEventRecordNodeSetEvent, since CUDA 11.1
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3193,6 +3609,8 @@ def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
 def cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphExecEventWaitNodeSetEvent, since CUDA 11.1
     """
@@ -3217,8 +3635,11 @@ def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePara
     """CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec,
         CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3244,8 +3665,11 @@ def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams
     """CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec,
         CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3271,6 +3695,8 @@ def cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cuGraphNodeSetEnabled, since CUDA 11.6
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3289,6 +3715,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
     """CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode,
         unsigned int *isEnabled)
 
+    Returns isEnabled: int.
+
     Symbol: cuGraphNodeGetEnabled, since CUDA 11.6
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3305,6 +3733,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
 
 def cuGraphUpload(hGraphExec, hStream):
     """CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuGraphUpload, since CUDA 11.1
     """
@@ -3326,6 +3756,8 @@ def cuGraphUpload(hGraphExec, hStream):
 def cuGraphLaunch(hGraphExec, hStream):
     """CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGraphLaunch, since CUDA 10.0
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3346,6 +3778,8 @@ def cuGraphLaunch(hGraphExec, hStream):
 def cuGraphExecDestroy(hGraphExec):
     """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
 
+    Returns None.
+
     Symbol: cuGraphExecDestroy, since CUDA 10.0
     """
     hGraphExec = to_handle(
@@ -3360,6 +3794,8 @@ def cuGraphExecDestroy(hGraphExec):
 def cuGraphDestroy(hGraph):
     """CUresult cuGraphDestroy(CUgraph hGraph)
 
+    Returns None.
+
     Symbol: cuGraphDestroy, since CUDA 10.0
     """
     hGraph = to_handle(
@@ -3373,6 +3809,9 @@ def cuGraphDestroy(hGraph):
 def cuGraphExecUpdate(hGraphExec, hGraph):
     """CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph,
         CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)
+
+    Returns the named tuple (hErrorNode_out: CUgraphNode,
+        updateResult_out: CUgraphExecUpdateResult_enum).
 
     Symbol: cuGraphExecUpdate, since CUDA 10.2
     """
@@ -3401,6 +3840,8 @@ def cuGraphExecUpdate(hGraphExec, hGraph):
 def cuGraphKernelNodeCopyAttributes(dst, src):
     """CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)
 
+    Returns None.
+
     Symbol: cuGraphKernelNodeCopyAttributes, since CUDA 11.0
     """
     if type(dst) is not _handle_CUgraphNode_st:
@@ -3414,6 +3855,8 @@ def cuGraphKernelNodeCopyAttributes(dst, src):
 def cuGraphKernelNodeGetAttribute(hNode, attr):
     """CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
         CUkernelNodeAttrValue *value_out)
+
+    Returns value_out: CUlaunchAttributeValue_union.
 
     Symbol: cuGraphKernelNodeGetAttribute, since CUDA 11.0
     """
@@ -3433,6 +3876,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
     """CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
         const CUkernelNodeAttrValue *value)
 
+    Returns None.
+
     Symbol: cuGraphKernelNodeSetAttribute, since CUDA 11.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3449,6 +3894,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
 def cuGraphDebugDotPrint(hGraph, path, flags):
     """CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuGraphDebugDotPrint, since CUDA 11.3
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3464,9 +3911,11 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy,
         unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: CUuserObject.
+
     Symbol: cuUserObjectCreate, since CUDA 11.3
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(initialRefcount, c_uint, "cuUserObjectCreate(initialRefcount)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3486,6 +3935,8 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cuUserObjectRetain(object, count):
     """CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)
 
+    Returns None.
+
     Symbol: cuUserObjectRetain, since CUDA 11.3
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -3498,6 +3949,8 @@ def cuUserObjectRetain(object, count):
 
 def cuUserObjectRelease(object, count):
     """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
+
+    Returns None.
 
     Symbol: cuUserObjectRelease, since CUDA 11.3
     """
@@ -3512,6 +3965,8 @@ def cuUserObjectRelease(object, count):
 def cuGraphRetainUserObject(graph, object, count, flags):
     """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cuGraphRetainUserObject, since CUDA 11.3
     """
@@ -3532,6 +3987,8 @@ def cuGraphRetainUserObject(graph, object, count, flags):
 def cuGraphReleaseUserObject(graph, object, count):
     """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
 
+    Returns None.
+
     Symbol: cuGraphReleaseUserObject, since CUDA 11.3
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -3549,6 +4006,8 @@ def cuGraphReleaseUserObject(graph, object, count):
 def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func,
         int blockSize, size_t dynamicSMemSize)
+
+    Returns numBlocks: int.
 
     Symbol: cuOccupancyMaxActiveBlocksPerMultiprocessor, since CUDA 6.5
     """
@@ -3576,6 +4035,8 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize
 def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks,
         CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)
+
+    Returns numBlocks: int.
 
     Symbol: cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, since CUDA 7.0
     """
@@ -3614,9 +4075,11 @@ def cuOccupancyMaxPotentialBlockSize(
         CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize,
         int blockSizeLimit)
 
+    Returns the named tuple (minGridSize: int, blockSize: int).
+
     Symbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5
     """
-    from ..._support.callbacks import to_callback
+    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
     blockSizeToDynamicSMemSize = to_callback(
@@ -3651,9 +4114,11 @@ def cuOccupancyMaxPotentialBlockSizeWithFlags(
         CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize,
         int blockSizeLimit, unsigned int flags)
 
+    Returns the named tuple (minGridSize: int, blockSize: int).
+
     Symbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0
     """
-    from ..._support.callbacks import to_callback
+    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)"
@@ -3689,6 +4154,8 @@ def cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize,
         CUfunction func, int numBlocks, int blockSize)
 
+    Returns dynamicSmemSize: int.
+
     Symbol: cuOccupancyAvailableDynamicSMemPerBlock, since CUDA 10.2
     """
     if type(func) is not _handle_CUfunc_st:
@@ -3715,8 +4182,11 @@ def cuOccupancyMaxPotentialClusterSize(func, config):
     """CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func,
         const CUlaunchConfig *config)
 
+    Returns clusterSize: int.
+
     Symbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialClusterSize(func)"
@@ -3733,8 +4203,11 @@ def cuOccupancyMaxActiveClusters(func, config):
     """CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func,
         const CUlaunchConfig *config)
 
+    Returns numClusters: int.
+
     Symbol: cuOccupancyMaxActiveClusters, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveClusters(func)")
     require_counts(config, "")
@@ -3747,6 +4220,8 @@ def cuOccupancyMaxActiveClusters(func, config):
 
 def cuTexRefSetArray(hTexRef, hArray, Flags):
     """CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuTexRefSetArray, since CUDA 2.0
     """
@@ -3763,6 +4238,8 @@ def cuTexRefSetArray(hTexRef, hArray, Flags):
 def cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
     """CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray,
         unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmappedArray, since CUDA 5.0
     """
@@ -3785,8 +4262,11 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
     """CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr,
         size_t bytes)
 
+    Returns ByteOffset: int.
+
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -3806,8 +4286,11 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
     """CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc,
         CUdeviceptr dptr, size_t Pitch)
 
+    Returns None.
+
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
@@ -3824,6 +4307,8 @@ cuTexRefSetAddress2D_v3 = cuTexRefSetAddress2D
 
 def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
     """CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)
+
+    Returns None.
 
     Symbol: cuTexRefSetFormat, since CUDA 2.0
     """
@@ -3842,6 +4327,8 @@ def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
 def cuTexRefSetAddressMode(hTexRef, dim, am):
     """CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)
 
+    Returns None.
+
     Symbol: cuTexRefSetAddressMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3857,6 +4344,8 @@ def cuTexRefSetAddressMode(hTexRef, dim, am):
 def cuTexRefSetFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)
 
+    Returns None.
+
     Symbol: cuTexRefSetFilterMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3869,6 +4358,8 @@ def cuTexRefSetFilterMode(hTexRef, fm):
 
 def cuTexRefSetMipmapFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmapFilterMode, since CUDA 5.0
     """
@@ -3885,6 +4376,8 @@ def cuTexRefSetMipmapFilterMode(hTexRef, fm):
 def cuTexRefSetMipmapLevelBias(hTexRef, bias):
     """CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)
 
+    Returns None.
+
     Symbol: cuTexRefSetMipmapLevelBias, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3899,6 +4392,8 @@ def cuTexRefSetMipmapLevelBias(hTexRef, bias):
 def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
     """CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp,
         float maxMipmapLevelClamp)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmapLevelClamp, since CUDA 5.0
     """
@@ -3921,6 +4416,8 @@ def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClam
 def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
     """CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)
 
+    Returns None.
+
     Symbol: cuTexRefSetMaxAnisotropy, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3936,6 +4433,8 @@ def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
 def cuTexRefSetBorderColor(hTexRef, pBorderColor):
     """CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)
 
+    Returns None.
+
     Symbol: cuTexRefSetBorderColor, since CUDA 8.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3949,6 +4448,8 @@ def cuTexRefSetBorderColor(hTexRef, pBorderColor):
 def cuTexRefSetFlags(hTexRef, Flags):
     """CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuTexRefSetFlags, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3961,6 +4462,8 @@ def cuTexRefSetFlags(hTexRef, Flags):
 
 def cuTexRefGetAddress(hTexRef):
     """CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)
+
+    Returns pdptr: int.
 
     Symbol: cuTexRefGetAddress_v2, since CUDA 3.2
     """
@@ -3978,6 +4481,8 @@ cuTexRefGetAddress_v2 = cuTexRefGetAddress
 def cuTexRefGetArray(hTexRef):
     """CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)
 
+    Returns phArray: CUarray.
+
     Symbol: cuTexRefGetArray, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3991,6 +4496,8 @@ def cuTexRefGetArray(hTexRef):
 
 def cuTexRefGetMipmappedArray(hTexRef):
     """CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)
+
+    Returns phMipmappedArray: CUmipmappedArray.
 
     Symbol: cuTexRefGetMipmappedArray, since CUDA 5.0
     """
@@ -4008,6 +4515,8 @@ def cuTexRefGetMipmappedArray(hTexRef):
 def cuTexRefGetAddressMode(hTexRef, dim):
     """CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)
 
+    Returns pam: CUaddress_mode_enum.
+
     Symbol: cuTexRefGetAddressMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4023,6 +4532,8 @@ def cuTexRefGetAddressMode(hTexRef, dim):
 def cuTexRefGetFilterMode(hTexRef):
     """CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)
 
+    Returns pfm: CUfilter_mode_enum.
+
     Symbol: cuTexRefGetFilterMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4035,6 +4546,8 @@ def cuTexRefGetFilterMode(hTexRef):
 
 def cuTexRefGetFormat(hTexRef):
     """CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)
+
+    Returns the named tuple (pFormat: CUarray_format_enum, pNumChannels: int).
 
     Symbol: cuTexRefGetFormat, since CUDA 2.0
     """
@@ -4053,6 +4566,8 @@ def cuTexRefGetFormat(hTexRef):
 def cuTexRefGetMipmapFilterMode(hTexRef):
     """CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)
 
+    Returns pfm: CUfilter_mode_enum.
+
     Symbol: cuTexRefGetMipmapFilterMode, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4067,6 +4582,8 @@ def cuTexRefGetMipmapFilterMode(hTexRef):
 
 def cuTexRefGetMipmapLevelBias(hTexRef):
     """CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)
+
+    Returns pbias: float.
 
     Symbol: cuTexRefGetMipmapLevelBias, since CUDA 5.0
     """
@@ -4083,6 +4600,8 @@ def cuTexRefGetMipmapLevelBias(hTexRef):
 def cuTexRefGetMipmapLevelClamp(hTexRef):
     """CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp,
         float *pmaxMipmapLevelClamp, CUtexref hTexRef)
+
+    Returns the named tuple (pminMipmapLevelClamp: float, pmaxMipmapLevelClamp: float).
 
     Symbol: cuTexRefGetMipmapLevelClamp, since CUDA 5.0
     """
@@ -4105,6 +4624,8 @@ def cuTexRefGetMipmapLevelClamp(hTexRef):
 def cuTexRefGetMaxAnisotropy(hTexRef):
     """CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)
 
+    Returns pmaxAniso: int.
+
     Symbol: cuTexRefGetMaxAnisotropy, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4120,6 +4641,8 @@ def cuTexRefGetMaxAnisotropy(hTexRef):
 def cuTexRefGetBorderColor(hTexRef):
     """CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)
 
+    Returns pBorderColor: list[float].
+
     Symbol: cuTexRefGetBorderColor, since CUDA 8.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4132,6 +4655,8 @@ def cuTexRefGetBorderColor(hTexRef):
 
 def cuTexRefGetFlags(hTexRef):
     """CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)
+
+    Returns pFlags: int.
 
     Symbol: cuTexRefGetFlags, since CUDA 2.0
     """
@@ -4146,6 +4671,8 @@ def cuTexRefGetFlags(hTexRef):
 def cuTexRefCreate():
     """CUresult cuTexRefCreate(CUtexref *pTexRef)
 
+    Returns pTexRef: CUtexref.
+
     Symbol: cuTexRefCreate, since CUDA 2.0
     """
     pTexRef = _raw.CUtexref()
@@ -4157,6 +4684,8 @@ def cuTexRefCreate():
 
 def cuTexRefDestroy(hTexRef):
     """CUresult cuTexRefDestroy(CUtexref hTexRef)
+
+    Returns None.
 
     Symbol: cuTexRefDestroy, since CUDA 2.0
     """
@@ -4170,6 +4699,8 @@ def cuTexRefDestroy(hTexRef):
 
 def cuSurfRefSetArray(hSurfRef, hArray, Flags):
     """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuSurfRefSetArray, since CUDA 3.0
     """
@@ -4186,6 +4717,8 @@ def cuSurfRefSetArray(hSurfRef, hArray, Flags):
 def cuSurfRefGetArray(hSurfRef):
     """CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)
 
+    Returns phArray: CUarray.
+
     Symbol: cuSurfRefGetArray, since CUDA 3.0
     """
     if type(hSurfRef) is not _handle_CUsurfref_st:
@@ -4200,6 +4733,8 @@ def cuSurfRefGetArray(hSurfRef):
 def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
     """CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
         const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)
+
+    Returns pTexObject: int.
 
     Symbol: cuTexObjectCreate, since CUDA 5.0
     """
@@ -4217,6 +4752,8 @@ def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
 def cuTexObjectDestroy(texObject):
     """CUresult cuTexObjectDestroy(CUtexObject texObject)
 
+    Returns None.
+
     Symbol: cuTexObjectDestroy, since CUDA 5.0
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -4227,6 +4764,8 @@ def cuTexObjectDestroy(texObject):
 
 def cuTexObjectGetResourceDesc(texObject):
     """CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)
+
+    Returns pResDesc: CUDA_RESOURCE_DESC_st.
 
     Symbol: cuTexObjectGetResourceDesc, since CUDA 5.0
     """
@@ -4240,6 +4779,8 @@ def cuTexObjectGetResourceDesc(texObject):
 
 def cuTexObjectGetTextureDesc(texObject):
     """CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)
+
+    Returns pTexDesc: CUDA_TEXTURE_DESC_st.
 
     Symbol: cuTexObjectGetTextureDesc, since CUDA 5.0
     """
@@ -4255,6 +4796,8 @@ def cuTexObjectGetResourceViewDesc(texObject):
     """CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc,
         CUtexObject texObject)
 
+    Returns pResViewDesc: CUDA_RESOURCE_VIEW_DESC_st.
+
     Symbol: cuTexObjectGetResourceViewDesc, since CUDA 5.0
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -4269,6 +4812,8 @@ def cuSurfObjectCreate(pResDesc):
     """CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject,
         const CUDA_RESOURCE_DESC *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cuSurfObjectCreate, since CUDA 5.0
     """
     pResDesc = to_reference(pResDesc, _raw.CUDA_RESOURCE_DESC, "cuSurfObjectCreate(pResDesc)")
@@ -4280,6 +4825,8 @@ def cuSurfObjectCreate(pResDesc):
 
 def cuSurfObjectDestroy(surfObject):
     """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
+
+    Returns None.
 
     Symbol: cuSurfObjectDestroy, since CUDA 5.0
     """
@@ -4293,6 +4840,8 @@ def cuSurfObjectGetResourceDesc(surfObject):
     """CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc,
         CUsurfObject surfObject)
 
+    Returns pResDesc: CUDA_RESOURCE_DESC_st.
+
     Symbol: cuSurfObjectGetResourceDesc, since CUDA 5.0
     """
     if not isinstance(surfObject, int) or surfObject >> 64:
@@ -4305,6 +4854,8 @@ def cuSurfObjectGetResourceDesc(surfObject):
 
 def cuDeviceCanAccessPeer(dev, peerDev):
     """CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
+
+    Returns canAccessPeer: int.
 
     Symbol: cuDeviceCanAccessPeer, since CUDA 4.0
     """
@@ -4321,6 +4872,8 @@ def cuDeviceCanAccessPeer(dev, peerDev):
 def cuCtxEnablePeerAccess(peerContext, Flags):
     """CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuCtxEnablePeerAccess, since CUDA 4.0
     """
     if type(peerContext) is not _handle_CUctx_st:
@@ -4336,6 +4889,8 @@ def cuCtxEnablePeerAccess(peerContext, Flags):
 def cuCtxDisablePeerAccess(peerContext):
     """CUresult cuCtxDisablePeerAccess(CUcontext peerContext)
 
+    Returns None.
+
     Symbol: cuCtxDisablePeerAccess, since CUDA 4.0
     """
     if type(peerContext) is not _handle_CUctx_st:
@@ -4349,6 +4904,8 @@ def cuCtxDisablePeerAccess(peerContext):
 def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
     """CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib,
         CUdevice srcDevice, CUdevice dstDevice)
+
+    Returns value: int.
 
     Symbol: cuDeviceGetP2PAttribute, since CUDA 8.0
     """
@@ -4367,6 +4924,8 @@ def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
 def cuGraphicsUnregisterResource(resource):
     """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
 
+    Returns None.
+
     Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
     """
     resource = to_handle(
@@ -4381,6 +4940,8 @@ def cuGraphicsUnregisterResource(resource):
 def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray,
         CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns pArray: CUarray.
 
     Symbol: cuGraphicsSubResourceGetMappedArray, since CUDA 3.0
     """
@@ -4408,6 +4969,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
     """CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray,
         CUgraphicsResource resource)
 
+    Returns pMipmappedArray: CUmipmappedArray.
+
     Symbol: cuGraphicsResourceGetMappedMipmappedArray, since CUDA 5.0
     """
     if type(resource) is not _handle_CUgraphicsResource_st:
@@ -4425,6 +4988,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
 def cuGraphicsResourceGetMappedPointer(resource):
     """CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize,
         CUgraphicsResource resource)
+
+    Returns the named tuple (pDevPtr: int, pSize: int).
 
     Symbol: cuGraphicsResourceGetMappedPointer_v2, since CUDA 3.2
     """
@@ -4449,6 +5014,8 @@ def cuGraphicsResourceSetMapFlags(resource, flags):
     """CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuGraphicsResourceSetMapFlags_v2, since CUDA 6.5
     """
     if type(resource) is not _handle_CUgraphicsResource_st:
@@ -4468,6 +5035,8 @@ cuGraphicsResourceSetMapFlags_v2 = cuGraphicsResourceSetMapFlags
 def cuGraphicsMapResources(resources, hStream):
     """CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuGraphicsMapResources, since CUDA 3.0
     """
@@ -4490,6 +5059,8 @@ def cuGraphicsUnmapResources(resources, hStream):
     """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGraphicsUnmapResources, since CUDA 3.0
     """
     resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
@@ -4511,6 +5082,8 @@ def cuProfilerInitialize(configFile, outputFile, outputMode):
     """CUresult cuProfilerInitialize(const char *configFile, const char *outputFile,
         CUoutput_mode outputMode)
 
+    Returns None.
+
     Symbol: cuProfilerInitialize, since CUDA 4.0
     """
     configFile = to_text(configFile, "cuProfilerInitialize(configFile)")
@@ -4524,6 +5097,8 @@ def cuProfilerInitialize(configFile, outputFile, outputMode):
 def cuProfilerStart():
     """CUresult cuProfilerStart(void)
 
+    Returns None.
+
     Symbol: cuProfilerStart, since CUDA 4.0
     """
     if _status := _call_cuProfilerStart():
@@ -4532,6 +5107,8 @@ def cuProfilerStart():
 
 def cuProfilerStop():
     """CUresult cuProfilerStop(void)
+
+    Returns None.
 
     Symbol: cuProfilerStop, since CUDA 4.0
     """
@@ -4542,6 +5119,8 @@ def cuProfilerStop():
 def cuGraphicsGLRegisterBuffer(buffer, Flags):
     """CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *pCudaResource, GLuint buffer,
         unsigned int Flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsGLRegisterBuffer, since CUDA 3.0
     """
@@ -4559,6 +5138,8 @@ def cuGraphicsGLRegisterBuffer(buffer, Flags):
 def cuGraphicsGLRegisterImage(image, target, Flags):
     """CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *pCudaResource, GLuint image,
         GLenum target, unsigned int Flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsGLRegisterImage, since CUDA 3.0
     """
@@ -4578,6 +5159,8 @@ def cuGraphicsGLRegisterImage(image, target, Flags):
 def cuGLGetDevices(cudaDeviceCount, deviceList):
     """CUresult cuGLGetDevices_v2(unsigned int *pCudaDeviceCount, CUdevice *pCudaDevices,
         unsigned int cudaDeviceCount, CUGLDeviceList deviceList)
+
+    Returns pCudaDevices: list[int].
 
     Symbol: cuGLGetDevices_v2, since CUDA 6.5
     """
@@ -4600,6 +5183,8 @@ cuGLGetDevices_v2 = cuGLGetDevices
 def cuGLCtxCreate(Flags, device):
     """CUresult cuGLCtxCreate_v2(CUcontext *pCtx, unsigned int Flags, CUdevice device)
 
+    Returns pCtx: CUcontext.
+
     Symbol: cuGLCtxCreate_v2, since CUDA 3.2
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -4619,6 +5204,8 @@ cuGLCtxCreate_v2 = cuGLCtxCreate
 def cuGLInit():
     """CUresult cuGLInit(void)
 
+    Returns None.
+
     Symbol: cuGLInit, since CUDA 2.0
     """
     if _status := _call_cuGLInit():
@@ -4627,6 +5214,8 @@ def cuGLInit():
 
 def cuGLRegisterBufferObject(buffer):
     """CUresult cuGLRegisterBufferObject(GLuint buffer)
+
+    Returns None.
 
     Symbol: cuGLRegisterBufferObject, since CUDA 2.0
     """
@@ -4638,6 +5227,8 @@ def cuGLRegisterBufferObject(buffer):
 
 def cuGLMapBufferObject(buffer):
     """CUresult cuGLMapBufferObject_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer)
+
+    Returns the named tuple (dptr: int, size: int).
 
     Symbol: cuGLMapBufferObject_v2, since CUDA 3.2
     """
@@ -4656,6 +5247,8 @@ cuGLMapBufferObject_v2 = cuGLMapBufferObject
 def cuGLUnmapBufferObject(buffer):
     """CUresult cuGLUnmapBufferObject(GLuint buffer)
 
+    Returns None.
+
     Symbol: cuGLUnmapBufferObject, since CUDA 2.0
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -4667,6 +5260,8 @@ def cuGLUnmapBufferObject(buffer):
 def cuGLUnregisterBufferObject(buffer):
     """CUresult cuGLUnregisterBufferObject(GLuint buffer)
 
+    Returns None.
+
     Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -4677,6 +5272,8 @@ def cuGLUnregisterBufferObject(buffer):
 
 def cuGLSetBufferObjectMapFlags(buffer, Flags):
     """CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuGLSetBufferObjectMapFlags, since CUDA 2.3
     """
@@ -4691,6 +5288,8 @@ def cuGLSetBufferObjectMapFlags(buffer, Flags):
 def cuGLMapBufferObjectAsync(buffer, hStream):
     """CUresult cuGLMapBufferObjectAsync_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer,
         CUstream hStream)
+
+    Returns the named tuple (dptr: int, size: int).
 
     Symbol: cuGLMapBufferObjectAsync_v2, since CUDA 3.2
     """
@@ -4718,6 +5317,8 @@ cuGLMapBufferObjectAsync_v2 = cuGLMapBufferObjectAsync
 def cuGLUnmapBufferObjectAsync(buffer, hStream):
     """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -4739,6 +5340,8 @@ def cuGraphicsEGLRegisterImage(image, flags):
     """CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource *pCudaResource,
         EGLImageKHR image, unsigned int flags)
 
+    Returns pCudaResource: CUgraphicsResource.
+
     Symbol: cuGraphicsEGLRegisterImage, since CUDA 7.0
     """
     if not isinstance(image, int) or image >> 64:
@@ -4755,6 +5358,8 @@ def cuGraphicsEGLRegisterImage(image, flags):
 def cuEGLStreamConsumerConnect(stream):
     """CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream)
 
+    Returns conn: CUeglStreamConnection.
+
     Symbol: cuEGLStreamConsumerConnect, since CUDA 7.0
     """
     if not isinstance(stream, int) or stream >> 64:
@@ -4768,6 +5373,8 @@ def cuEGLStreamConsumerConnect(stream):
 def cuEGLStreamConsumerConnectWithFlags(stream, flags):
     """CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection *conn,
         EGLStreamKHR stream, unsigned int flags)
+
+    Returns conn: CUeglStreamConnection.
 
     Symbol: cuEGLStreamConsumerConnectWithFlags, since CUDA 8.0
     """
@@ -4784,6 +5391,8 @@ def cuEGLStreamConsumerConnectWithFlags(stream, flags):
 def cuEGLStreamConsumerDisconnect(conn):
     """CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cuEGLStreamConsumerDisconnect, since CUDA 7.0
     """
     if conn is not None:
@@ -4795,6 +5404,8 @@ def cuEGLStreamConsumerDisconnect(conn):
 def cuEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """CUresult cuEGLStreamConsumerAcquireFrame(CUeglStreamConnection *conn,
         CUgraphicsResource *pCudaResource, CUstream *pStream, unsigned int timeout)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuEGLStreamConsumerAcquireFrame, since CUDA 7.0
     """
@@ -4817,6 +5428,8 @@ def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
     """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
         CUgraphicsResource pCudaResource, CUstream *pStream)
 
+    Returns None.
+
     Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
     """
     if conn is not None:
@@ -4836,6 +5449,8 @@ def cuEGLStreamProducerConnect(stream, width, height):
     """CUresult cuEGLStreamProducerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream,
         EGLint width, EGLint height)
 
+    Returns conn: CUeglStreamConnection.
+
     Symbol: cuEGLStreamProducerConnect, since CUDA 7.0
     """
     if not isinstance(stream, int) or stream >> 64:
@@ -4853,6 +5468,8 @@ def cuEGLStreamProducerConnect(stream, width, height):
 def cuEGLStreamProducerDisconnect(conn):
     """CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cuEGLStreamProducerDisconnect, since CUDA 7.0
     """
     if conn is not None:
@@ -4864,6 +5481,8 @@ def cuEGLStreamProducerDisconnect(conn):
 def cuEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn,
         CUeglFrame eglframe, CUstream *pStream)
+
+    Returns None.
 
     Symbol: cuEGLStreamProducerPresentFrame, since CUDA 7.0
     """
@@ -4880,6 +5499,8 @@ def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn,
         CUeglFrame *eglframe, CUstream *pStream)
 
+    Returns eglframe: CUeglFrame_st.
+
     Symbol: cuEGLStreamProducerReturnFrame, since CUDA 7.0
     """
     if conn is not None:
@@ -4895,6 +5516,8 @@ def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cuGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame *eglFrame,
         CUgraphicsResource resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: CUeglFrame_st.
 
     Symbol: cuGraphicsResourceGetMappedEglFrame, since CUDA 7.0
     """
@@ -4919,6 +5542,8 @@ def cuEventCreateFromEGLSync(eglSync, flags):
     """CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuEventCreateFromEGLSync, since CUDA 9.0
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -4936,6 +5561,8 @@ def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """CUresult cuVDPAUGetDevice(CUdevice *pDevice, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns pDevice: int.
+
     Symbol: cuVDPAUGetDevice, since CUDA 3.1
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -4951,6 +5578,8 @@ def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cuVDPAUCtxCreate(flags, device, vdpDevice, vdpGetProcAddress):
     """CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device,
         VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns pCtx: CUcontext.
 
     Symbol: cuVDPAUCtxCreate_v2, since CUDA 3.2
     """
@@ -4978,6 +5607,8 @@ def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns pCudaResource: CUgraphicsResource.
+
     Symbol: cuGraphicsVDPAURegisterVideoSurface, since CUDA 3.1
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -4998,6 +5629,8 @@ def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cuGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource *pCudaResource,
         VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsVDPAURegisterOutputSurface, since CUDA 3.1
     """

@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA runtime (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_int, c_size_t, c_uint, c_uint32, c_ulonglong, c_void_p, create_string_buffer
@@ -11,12 +11,10 @@ from ctypes import (
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle,
-    to_integer, to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_record,
+    to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
 from ..._support.owners import release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
@@ -40,11 +38,46 @@ _handle_CUuserObject_st = None
 _handle_cudaArray = None
 _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
+_has_callbacks = False
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+
+
+def _import_callbacks():
+    global Registration
+    global keep_callbacks
+    global _has_callbacks
+    from ..._support.callbacks import Registration, keep_callbacks
+    _has_callbacks = True
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from ..._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from ..._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_memory
+    global _has_memory
+    from ..._support.memory import to_memory
+    _has_memory = True
 
 
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
     """cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         const struct cudaChannelFormatDesc *fmtDesc, int device)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cudaDeviceGetTexture1DLinearMaxWidth
     """
@@ -63,6 +96,8 @@ def cudaImportExternalMemory(memHandleDesc):
     """cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out,
         const struct cudaExternalMemoryHandleDesc *memHandleDesc)
 
+    Returns extMem_out: cudaExternalMemory_t.
+
     Symbol: cudaImportExternalMemory
     """
     memHandleDesc = to_reference(
@@ -78,6 +113,8 @@ def cudaImportExternalMemory(memHandleDesc):
 def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr,
         cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cudaExternalMemoryGetMappedBuffer
     """
@@ -99,6 +136,8 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap,
         cudaExternalMemory_t extMem,
         const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)
+
+    Returns mipmap: cudaMipmappedArray_t.
 
     Symbol: cudaExternalMemoryGetMappedMipmappedArray
     """
@@ -123,6 +162,8 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
 def cudaDestroyExternalMemory(extMem):
     """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
 
+    Returns None.
+
     Symbol: cudaDestroyExternalMemory
     """
     extMem = to_handle(
@@ -137,6 +178,8 @@ def cudaDestroyExternalMemory(extMem):
 def cudaImportExternalSemaphore(semHandleDesc):
     """cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out,
         const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)
+
+    Returns extSem_out: cudaExternalSemaphore_t.
 
     Symbol: cudaImportExternalSemaphore
     """
@@ -155,6 +198,8 @@ def cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaSignalExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t
         *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray,
         unsigned int numExtSems, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaSignalExternalSemaphoresAsync_v2
     """
@@ -192,6 +237,8 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
         *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray,
         unsigned int numExtSems, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaWaitExternalSemaphoresAsync_v2
     """
     extSemArray = to_array(
@@ -226,6 +273,8 @@ cudaWaitExternalSemaphoresAsync_v2 = cudaWaitExternalSemaphoresAsync
 def cudaDestroyExternalSemaphore(extSem):
     """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
 
+    Returns None.
+
     Symbol: cudaDestroyExternalSemaphore
     """
     extSem = to_handle(
@@ -241,6 +290,8 @@ def cudaMallocArray(desc, width, height=0, flags=0):
     """cudaError_t cudaMallocArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, size_t width, size_t height,
         unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMallocArray
     """
@@ -261,6 +312,8 @@ def cudaMallocArray(desc, width, height=0, flags=0):
 def cudaFreeArray(array):
     """cudaError_t cudaFreeArray(cudaArray_t array)
 
+    Returns None.
+
     Symbol: cudaFreeArray
     """
     array = to_handle(
@@ -273,6 +326,8 @@ def cudaFreeArray(array):
 
 def cudaFreeMipmappedArray(mipmappedArray):
     """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
+
+    Returns None.
 
     Symbol: cudaFreeMipmappedArray
     """
@@ -288,6 +343,8 @@ def cudaFreeMipmappedArray(mipmappedArray):
 def cudaMalloc3DArray(desc, extent, flags=0):
     """cudaError_t cudaMalloc3DArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMalloc3DArray
     """
@@ -306,6 +363,8 @@ def cudaMallocMipmappedArray(desc, extent, numLevels, flags=0):
     """cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent,
         unsigned int numLevels, unsigned int flags)
+
+    Returns mipmappedArray: cudaMipmappedArray_t.
 
     Symbol: cudaMallocMipmappedArray
     """
@@ -328,6 +387,8 @@ def cudaGetMipmappedArrayLevel(mipmappedArray, level):
     """cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray,
         cudaMipmappedArray_const_t mipmappedArray, unsigned int level)
 
+    Returns levelArray: cudaArray_t.
+
     Symbol: cudaGetMipmappedArrayLevel
     """
     if type(mipmappedArray) is not _handle_cudaMipmappedArray:
@@ -348,6 +409,8 @@ def cudaArrayGetInfo(array):
     """cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc,
         struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)
 
+    Returns the named tuple (desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int).
+
     Symbol: cudaArrayGetInfo
     """
     if type(array) is not _handle_cudaArray:
@@ -363,6 +426,8 @@ def cudaArrayGetInfo(array):
 def cudaArrayGetPlane(hArray, planeIdx):
     """cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray,
         unsigned int planeIdx)
+
+    Returns pPlaneArray: cudaArray_t.
 
     Symbol: cudaArrayGetPlane
     """
@@ -381,6 +446,8 @@ def cudaArrayGetMemoryRequirements(array, device):
     """cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaArray_t array, int device)
 
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
+
     Symbol: cudaArrayGetMemoryRequirements
     """
     if type(array) is not _handle_cudaArray:
@@ -396,6 +463,8 @@ def cudaArrayGetMemoryRequirements(array, device):
 def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
     """cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaMipmappedArray_t mipmap, int device)
+
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
 
     Symbol: cudaMipmappedArrayGetMemoryRequirements
     """
@@ -418,6 +487,8 @@ def cudaArrayGetSparseProperties(array):
     """cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaArray_t array)
 
+    Returns sparseProperties: cudaArraySparseProperties.
+
     Symbol: cudaArrayGetSparseProperties
     """
     if type(array) is not _handle_cudaArray:
@@ -431,6 +502,8 @@ def cudaArrayGetSparseProperties(array):
 def cudaMipmappedArrayGetSparseProperties(mipmap):
     """cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaMipmappedArray_t mipmap)
+
+    Returns sparseProperties: cudaArraySparseProperties.
 
     Symbol: cudaMipmappedArrayGetSparseProperties
     """
@@ -449,8 +522,11 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
     """cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DToArray
     """
+    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -480,8 +556,11 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
     """cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src,
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DFromArray
     """
+    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArray(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -513,6 +592,8 @@ def cudaMemcpy2DArrayToArray(
     """cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst,
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DArrayToArray
     """
@@ -546,8 +627,11 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DToArrayAsync
     """
+    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -590,8 +674,11 @@ def cudaMemcpy2DFromArrayAsync(
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DFromArrayAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArrayAsync(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -632,8 +719,11 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
     """cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToArray
     """
+    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -659,8 +749,11 @@ def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
     """cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromArray
     """
+    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -686,6 +779,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
     """cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst,
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpyArrayToArray
     """
@@ -716,8 +811,11 @@ def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None)
     """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyToArrayAsync
     """
+    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -752,8 +850,11 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
     """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromArrayAsync
     """
+    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -787,6 +888,8 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
 def cudaGraphicsUnregisterResource(resource):
     """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
 
+    Returns None.
+
     Symbol: cudaGraphicsUnregisterResource
     """
     resource = to_handle(
@@ -801,6 +904,8 @@ def cudaGraphicsUnregisterResource(resource):
 def cudaGraphicsResourceSetMapFlags(resource, flags):
     """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphicsResourceSetMapFlags
     """
@@ -818,6 +923,8 @@ def cudaGraphicsResourceSetMapFlags(resource, flags):
 def cudaGraphicsMapResources(resources, stream=None):
     """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphicsMapResources
     """
@@ -842,6 +949,8 @@ def cudaGraphicsUnmapResources(resources, stream=None):
     """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGraphicsUnmapResources
     """
     resources = to_array(
@@ -865,6 +974,8 @@ def cudaGraphicsResourceGetMappedPointer(resource):
     """cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size,
         cudaGraphicsResource_t resource)
 
+    Returns the named tuple (devPtr: int, size: int).
+
     Symbol: cudaGraphicsResourceGetMappedPointer
     """
     if type(resource) is not _handle_cudaGraphicsResource:
@@ -884,6 +995,8 @@ def cudaGraphicsResourceGetMappedPointer(resource):
 def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array,
         cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaGraphicsSubResourceGetMappedArray
     """
@@ -911,6 +1024,8 @@ def cudaGraphicsResourceGetMappedMipmappedArray(resource):
     """cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t
         *mipmappedArray, cudaGraphicsResource_t resource)
 
+    Returns mipmappedArray: cudaMipmappedArray_t.
+
     Symbol: cudaGraphicsResourceGetMappedMipmappedArray
     """
     if type(resource) is not _handle_cudaGraphicsResource:
@@ -931,8 +1046,11 @@ def cudaBindTexture(texref, devPtr, desc, size=4294967295):
     """cudaError_t cudaBindTexture(size_t *offset, const struct textureReference *texref,
         const void *devPtr, const struct cudaChannelFormatDesc *desc, size_t size)
 
+    Returns offset: int.
+
     Symbol: cudaBindTexture
     """
+    _has_device_arrays or _import_device_arrays()
     texref = to_reference(texref, _raw.textureReference, "cudaBindTexture(texref)")
     desc = to_reference(desc, _raw.cudaChannelFormatDesc, "cudaBindTexture(desc)")
     if not isinstance(size, int) or size >> 64:
@@ -950,8 +1068,11 @@ def cudaBindTexture2D(texref, devPtr, desc, width, height, pitch):
         const void *devPtr, const struct cudaChannelFormatDesc *desc, size_t width,
         size_t height, size_t pitch)
 
+    Returns offset: int.
+
     Symbol: cudaBindTexture2D
     """
+    _has_device_arrays or _import_device_arrays()
     texref = to_reference(texref, _raw.textureReference, "cudaBindTexture2D(texref)")
     desc = to_reference(desc, _raw.cudaChannelFormatDesc, "cudaBindTexture2D(desc)")
     if not isinstance(width, int) or width >> 64:
@@ -974,6 +1095,8 @@ def cudaBindTextureToArray(texref, array, desc):
     """cudaError_t cudaBindTextureToArray(const struct textureReference *texref,
         cudaArray_const_t array, const struct cudaChannelFormatDesc *desc)
 
+    Returns None.
+
     Symbol: cudaBindTextureToArray
     """
     texref = to_reference(texref, _raw.textureReference, "cudaBindTextureToArray(texref)")
@@ -987,6 +1110,8 @@ def cudaBindTextureToArray(texref, array, desc):
 def cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc):
     """cudaError_t cudaBindTextureToMipmappedArray(const struct textureReference *texref,
         cudaMipmappedArray_const_t mipmappedArray, const struct cudaChannelFormatDesc *desc)
+
+    Returns None.
 
     Symbol: cudaBindTextureToMipmappedArray
     """
@@ -1004,6 +1129,8 @@ def cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc):
 def cudaUnbindTexture(texref):
     """cudaError_t cudaUnbindTexture(const struct textureReference *texref)
 
+    Returns None.
+
     Symbol: cudaUnbindTexture
     """
     texref = to_reference(texref, _raw.textureReference, "cudaUnbindTexture(texref)")
@@ -1014,6 +1141,8 @@ def cudaUnbindTexture(texref):
 def cudaGetTextureAlignmentOffset(texref):
     """cudaError_t cudaGetTextureAlignmentOffset(size_t *offset,
         const struct textureReference *texref)
+
+    Returns offset: int.
 
     Symbol: cudaGetTextureAlignmentOffset
     """
@@ -1027,6 +1156,8 @@ def cudaGetTextureAlignmentOffset(texref):
 def cudaGetTextureReference(symbol):
     """cudaError_t cudaGetTextureReference(const struct textureReference **texref,
         const void *symbol)
+
+    Returns texref: textureReference | None.
 
     Symbol: cudaGetTextureReference
     """
@@ -1042,6 +1173,8 @@ def cudaBindSurfaceToArray(surfref, array, desc):
     """cudaError_t cudaBindSurfaceToArray(const struct surfaceReference *surfref,
         cudaArray_const_t array, const struct cudaChannelFormatDesc *desc)
 
+    Returns None.
+
     Symbol: cudaBindSurfaceToArray
     """
     surfref = to_reference(surfref, _raw.surfaceReference, "cudaBindSurfaceToArray(surfref)")
@@ -1055,6 +1188,8 @@ def cudaBindSurfaceToArray(surfref, array, desc):
 def cudaGetSurfaceReference(symbol):
     """cudaError_t cudaGetSurfaceReference(const struct surfaceReference **surfref,
         const void *symbol)
+
+    Returns surfref: surfaceReference | None.
 
     Symbol: cudaGetSurfaceReference
     """
@@ -1070,6 +1205,8 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
     """cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject,
         const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc *pTexDesc,
         const struct cudaResourceViewDesc *pResViewDesc)
+
+    Returns pTexObject: int.
 
     Symbol: cudaCreateTextureObject
     """
@@ -1089,6 +1226,8 @@ def cudaCreateTextureObject_v2(pResDesc, pTexDesc, pResViewDesc):
         const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc_v2 *pTexDesc,
         const struct cudaResourceViewDesc *pResViewDesc)
 
+    Returns pTexObject: int.
+
     Symbol: cudaCreateTextureObject_v2
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateTextureObject_v2(pResDesc)")
@@ -1107,6 +1246,8 @@ def cudaCreateTextureObject_v2(pResDesc, pTexDesc, pResViewDesc):
 def cudaDestroyTextureObject(texObject):
     """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
 
+    Returns None.
+
     Symbol: cudaDestroyTextureObject
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1118,6 +1259,8 @@ def cudaDestroyTextureObject(texObject):
 def cudaGetTextureObjectResourceDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaTextureObject_t texObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetTextureObjectResourceDesc
     """
@@ -1135,6 +1278,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
     """cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc,
         cudaTextureObject_t texObject)
 
+    Returns pTexDesc: cudaTextureDesc.
+
     Symbol: cudaGetTextureObjectTextureDesc
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1148,6 +1293,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
 def cudaGetTextureObjectTextureDesc_v2(texObject):
     """cudaError_t cudaGetTextureObjectTextureDesc_v2(struct cudaTextureDesc_v2 *pTexDesc,
         cudaTextureObject_t texObject)
+
+    Returns pTexDesc: cudaTextureDesc_v2.
 
     Symbol: cudaGetTextureObjectTextureDesc_v2
     """
@@ -1165,6 +1312,8 @@ def cudaGetTextureObjectResourceViewDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc
         *pResViewDesc, cudaTextureObject_t texObject)
 
+    Returns pResViewDesc: cudaResourceViewDesc.
+
     Symbol: cudaGetTextureObjectResourceViewDesc
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1181,6 +1330,8 @@ def cudaCreateSurfaceObject(pResDesc):
     """cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject,
         const struct cudaResourceDesc *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cudaCreateSurfaceObject
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateSurfaceObject(pResDesc)")
@@ -1193,6 +1344,8 @@ def cudaCreateSurfaceObject(pResDesc):
 def cudaDestroySurfaceObject(surfObject):
     """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
 
+    Returns None.
+
     Symbol: cudaDestroySurfaceObject
     """
     if not isinstance(surfObject, int) or surfObject >> 64:
@@ -1204,6 +1357,8 @@ def cudaDestroySurfaceObject(surfObject):
 def cudaGetSurfaceObjectResourceDesc(surfObject):
     """cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaSurfaceObject_t surfObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetSurfaceObjectResourceDesc
     """
@@ -1220,6 +1375,8 @@ def cudaGetSurfaceObjectResourceDesc(surfObject):
 def cudaGraphCreate(flags):
     """cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphCreate
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -1235,6 +1392,8 @@ def cudaGraphAddKernelNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddKernelNode
     """
@@ -1262,6 +1421,8 @@ def cudaGraphKernelNodeGetParams(node):
     """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
         struct cudaKernelNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaKernelNodeParams.
+
     Symbol: cudaGraphKernelNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1276,6 +1437,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
         const struct cudaKernelNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphKernelNodeSetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1289,6 +1452,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
 
 def cudaGraphKernelNodeCopyAttributes(hSrc, hDst):
     """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeCopyAttributes
     """
@@ -1308,6 +1473,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
     """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaGraphKernelNodeGetAttribute
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1325,6 +1492,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
 def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
     """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeSetAttribute
     """
@@ -1345,6 +1514,8 @@ def cudaGraphAddMemcpyNode(graph, pDependencies, pCopyParams):
     """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemcpy3DParms *pCopyParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemcpyNode
     """
@@ -1374,8 +1545,11 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNodeToSymbol
     """
+    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeToSymbol(graph)"
@@ -1414,8 +1588,11 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNodeFromSymbol
     """
+    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeFromSymbol(graph)"
@@ -1454,8 +1631,11 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNode1D
     """
+    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode1D(graph)")
     pDependencies = to_array(
@@ -1492,6 +1672,8 @@ def cudaGraphMemcpyNodeGetParams(node):
     """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node,
         struct cudaMemcpy3DParms *pNodeParams)
 
+    Returns pNodeParams: cudaMemcpy3DParms.
+
     Symbol: cudaGraphMemcpyNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1505,6 +1687,8 @@ def cudaGraphMemcpyNodeGetParams(node):
 def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemcpy3DParms *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParams
     """
@@ -1522,8 +1706,11 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParamsToSymbol
     """
+    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsToSymbol(node)"
@@ -1551,8 +1738,11 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
     """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst,
         const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParamsFromSymbol
     """
+    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsFromSymbol(node)"
@@ -1580,8 +1770,11 @@ def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParams1D
     """
+    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams1D(node)"
@@ -1609,6 +1802,8 @@ def cudaGraphAddMemsetNode(graph, pDependencies, pMemsetParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemsetParams *pMemsetParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemsetNode
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1635,6 +1830,8 @@ def cudaGraphMemsetNodeGetParams(node):
     """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node,
         struct cudaMemsetParams *pNodeParams)
 
+    Returns pNodeParams: cudaMemsetParams.
+
     Symbol: cudaGraphMemsetNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1648,6 +1845,8 @@ def cudaGraphMemsetNodeGetParams(node):
 def cudaGraphMemsetNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemsetParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemsetNodeSetParams
     """
@@ -1665,9 +1864,11 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddHostNode
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(
@@ -1693,6 +1894,8 @@ def cudaGraphHostNodeGetParams(node):
     """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node,
         struct cudaHostNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaHostNodeParams.
+
     Symbol: cudaGraphHostNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1707,9 +1910,11 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
@@ -1723,6 +1928,8 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
     """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddChildGraphNode
     """
@@ -1750,6 +1957,8 @@ def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
 def cudaGraphChildGraphNodeGetGraph(node):
     """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphChildGraphNodeGetGraph
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1766,6 +1975,8 @@ def cudaGraphChildGraphNodeGetGraph(node):
 def cudaGraphAddEmptyNode(graph, pDependencies):
     """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEmptyNode
     """
@@ -1789,6 +2000,8 @@ def cudaGraphAddEmptyNode(graph, pDependencies):
 def cudaGraphAddEventRecordNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventRecordNode
     """
@@ -1815,6 +2028,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
     """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node,
         cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventRecordNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1830,6 +2045,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
 
 def cudaGraphEventRecordNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventRecordNodeSetEvent
     """
@@ -1848,6 +2065,8 @@ def cudaGraphEventRecordNodeSetEvent(node, event):
 def cudaGraphAddEventWaitNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventWaitNode
     """
@@ -1873,6 +2092,8 @@ def cudaGraphAddEventWaitNode(graph, pDependencies, event):
 def cudaGraphEventWaitNodeGetEvent(node):
     """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventWaitNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1888,6 +2109,8 @@ def cudaGraphEventWaitNodeGetEvent(node):
 
 def cudaGraphEventWaitNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventWaitNodeSetEvent
     """
@@ -1908,8 +2131,11 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddExternalSemaphoresSignalNode
     """
+    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresSignalNode(graph)"
@@ -1940,6 +2166,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreSignalNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreSignalNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresSignalNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1957,8 +2185,11 @@ def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExternalSemaphoresSignalNodeSetParams
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -1978,8 +2209,11 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddExternalSemaphoresWaitNode
     """
+    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresWaitNode(graph)"
@@ -2009,6 +2243,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreWaitNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreWaitNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresWaitNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2026,8 +2262,11 @@ def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExternalSemaphoresWaitNodeSetParams
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2047,8 +2286,11 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         struct cudaMemAllocNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemAllocNode
     """
+    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemAllocNode(graph)")
     pDependencies = to_array(
@@ -2074,6 +2316,8 @@ def cudaGraphMemAllocNodeGetParams(node):
     """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node,
         struct cudaMemAllocNodeParams *params_out)
 
+    Returns params_out: cudaMemAllocNodeParams.
+
     Symbol: cudaGraphMemAllocNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2090,8 +2334,11 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemFreeNode
     """
+    _has_device_arrays or _import_device_arrays()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(
@@ -2102,7 +2349,7 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     )
     pGraphNode = _raw.cudaGraphNode_t()
     if not isinstance(dptr, int) or dptr >> 64:
-        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)")
+        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)", written=True)
     if _status := _call_cudaGraphAddMemFreeNode(
         byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(dptr)
     ):
@@ -2113,6 +2360,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
 def cudaGraphMemFreeNodeGetParams(node):
     """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)
+
+    Returns dptr_out: int.
 
     Symbol: cudaGraphMemFreeNodeGetParams
     """
@@ -2128,6 +2377,8 @@ def cudaGraphMemFreeNodeGetParams(node):
 
 def cudaGraphClone(originalGraph):
     """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)
+
+    Returns pGraphClone: cudaGraph_t.
 
     Symbol: cudaGraphClone
     """
@@ -2145,6 +2396,8 @@ def cudaGraphClone(originalGraph):
 def cudaGraphNodeFindInClone(originalNode, clonedGraph):
     """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode,
         cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)
+
+    Returns pNode: cudaGraphNode_t.
 
     Symbol: cudaGraphNodeFindInClone
     """
@@ -2166,6 +2419,8 @@ def cudaGraphNodeFindInClone(originalNode, clonedGraph):
 def cudaGraphNodeGetType(node):
     """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)
 
+    Returns pType: cudaGraphNodeType.
+
     Symbol: cudaGraphNodeGetType
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2179,6 +2434,8 @@ def cudaGraphNodeGetType(node):
 def cudaGraphGetNodes(graph):
     """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes,
         size_t *numNodes)
+
+    Returns nodes: list[cudaGraphNode_t].
 
     Symbol: cudaGraphGetNodes
     """
@@ -2197,6 +2454,8 @@ def cudaGraphGetRootNodes(graph):
     """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes,
         size_t *pNumRootNodes)
 
+    Returns pRootNodes: list[cudaGraphNode_t].
+
     Symbol: cudaGraphGetRootNodes
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2213,6 +2472,8 @@ def cudaGraphGetRootNodes(graph):
 def cudaGraphGetEdges(graph):
     """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from,
         cudaGraphNode_t *to, size_t *numEdges)
+
+    Returns the named tuple (from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t]).
 
     Symbol: cudaGraphGetEdges
     """
@@ -2238,6 +2499,8 @@ def cudaGraphNodeGetDependencies(node):
     """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node,
         cudaGraphNode_t *pDependencies, size_t *pNumDependencies)
 
+    Returns pDependencies: list[cudaGraphNode_t].
+
     Symbol: cudaGraphNodeGetDependencies
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2254,6 +2517,8 @@ def cudaGraphNodeGetDependencies(node):
 def cudaGraphNodeGetDependentNodes(node):
     """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
         cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)
+
+    Returns pDependentNodes: list[cudaGraphNode_t].
 
     Symbol: cudaGraphNodeGetDependentNodes
     """
@@ -2276,6 +2541,8 @@ def cudaGraphAddDependencies(graph, from_, to):
     """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphAddDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2295,6 +2562,8 @@ def cudaGraphRemoveDependencies(graph, from_, to):
     """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphRemoveDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2313,6 +2582,8 @@ def cudaGraphRemoveDependencies(graph, from_, to):
 def cudaGraphDestroyNode(node):
     """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
 
+    Returns None.
+
     Symbol: cudaGraphDestroyNode
     """
     node = to_handle(
@@ -2327,6 +2598,9 @@ def cudaGraphDestroyNode(node):
 def cudaGraphInstantiate(graph):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)
+
+    Returns the named tuple (pGraphExec: cudaGraphExec_t, pErrorNode: cudaGraphNode_t,
+        pLogBuffer: str).
 
     Symbol: cudaGraphInstantiate
     """
@@ -2354,6 +2628,8 @@ def cudaGraphInstantiateWithFlags(graph, flags):
     """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec,
         cudaGraph_t graph, unsigned long long flags)
 
+    Returns pGraphExec: cudaGraphExec_t.
+
     Symbol: cudaGraphInstantiateWithFlags
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2370,6 +2646,8 @@ def cudaGraphInstantiateWithFlags(graph, flags):
 def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecKernelNodeSetParams
     """
@@ -2392,6 +2670,8 @@ def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
 def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecMemcpyNodeSetParams
     """
@@ -2416,8 +2696,11 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
         cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParamsToSymbol
     """
+    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2451,8 +2734,11 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
         cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol
     """
+    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2485,8 +2771,11 @@ def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParams1D
     """
+    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2520,6 +2809,8 @@ def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemsetNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2542,9 +2833,11 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)"
@@ -2564,6 +2857,8 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 def cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
     """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, cudaGraph_t childGraph)
+
+    Returns None.
 
     Symbol: cudaGraphExecChildGraphNodeSetParams
     """
@@ -2589,6 +2884,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaGraphExecEventRecordNodeSetEvent
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2611,6 +2908,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
 def cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphExecEventWaitNodeSetEvent
     """
@@ -2636,8 +2935,11 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
         hGraphExec, cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2663,8 +2965,11 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
     """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2690,6 +2995,8 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cudaGraphNodeSetEnabled
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2708,6 +3015,8 @@ def cudaGraphNodeGetEnabled(hGraphExec, hNode):
     """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int *isEnabled)
 
+    Returns isEnabled: int.
+
     Symbol: cudaGraphNodeGetEnabled
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2725,6 +3034,9 @@ def cudaGraphNodeGetEnabled(hGraphExec, hNode):
 def cudaGraphExecUpdate(hGraphExec, hGraph):
     """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
         cudaGraphNode_t *hErrorNode_out, enum cudaGraphExecUpdateResult *updateResult_out)
+
+    Returns the named tuple (hErrorNode_out: cudaGraphNode_t,
+        updateResult_out: cudaGraphExecUpdateResult).
 
     Symbol: cudaGraphExecUpdate
     """
@@ -2753,6 +3065,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
 def cudaGraphUpload(graphExec, stream):
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGraphUpload
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2772,6 +3086,8 @@ def cudaGraphUpload(graphExec, stream):
 
 def cudaGraphLaunch(graphExec, stream):
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphLaunch
     """
@@ -2793,6 +3109,8 @@ def cudaGraphLaunch(graphExec, stream):
 def cudaGraphExecDestroy(graphExec):
     """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
 
+    Returns None.
+
     Symbol: cudaGraphExecDestroy
     """
     graphExec = to_handle(
@@ -2807,6 +3125,8 @@ def cudaGraphExecDestroy(graphExec):
 def cudaGraphDestroy(graph):
     """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
 
+    Returns None.
+
     Symbol: cudaGraphDestroy
     """
     graph = to_handle(
@@ -2820,6 +3140,8 @@ def cudaGraphDestroy(graph):
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphDebugDotPrint
     """
@@ -2836,9 +3158,11 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr,
         cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: cudaUserObject_t.
+
     Symbol: cudaUserObjectCreate
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(
             initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)"
@@ -2860,6 +3184,8 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cudaUserObjectRetain(object, count=1):
     """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)
 
+    Returns None.
+
     Symbol: cudaUserObjectRetain
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -2872,6 +3198,8 @@ def cudaUserObjectRetain(object, count=1):
 
 def cudaUserObjectRelease(object, count=1):
     """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
+
+    Returns None.
 
     Symbol: cudaUserObjectRelease
     """
@@ -2886,6 +3214,8 @@ def cudaUserObjectRelease(object, count=1):
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphRetainUserObject
     """
@@ -2907,6 +3237,8 @@ def cudaGraphReleaseUserObject(graph, object, count=1):
     """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count)
 
+    Returns None.
+
     Symbol: cudaGraphReleaseUserObject
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2924,6 +3256,8 @@ def cudaGraphReleaseUserObject(graph, object, count=1):
 def cudaGLGetDevices(cudaDeviceCount, deviceList):
     """cudaError_t cudaGLGetDevices(unsigned int *pCudaDeviceCount, int *pCudaDevices,
         unsigned int cudaDeviceCount, enum cudaGLDeviceList deviceList)
+
+    Returns pCudaDevices: list[int].
 
     Symbol: cudaGLGetDevices
     """
@@ -2944,6 +3278,8 @@ def cudaGraphicsGLRegisterImage(image, target, flags):
     """cudaError_t cudaGraphicsGLRegisterImage(struct cudaGraphicsResource **resource,
         GLuint image, GLenum target, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsGLRegisterImage
     """
     if not isinstance(image, int) or image >> 32:
@@ -2963,6 +3299,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
     """cudaError_t cudaGraphicsGLRegisterBuffer(struct cudaGraphicsResource **resource,
         GLuint buffer, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsGLRegisterBuffer
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -2979,6 +3317,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
 def cudaGLSetGLDevice(device):
     """cudaError_t cudaGLSetGLDevice(int device)
 
+    Returns None.
+
     Symbol: cudaGLSetGLDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -2990,6 +3330,8 @@ def cudaGLSetGLDevice(device):
 def cudaGLRegisterBufferObject(bufObj):
     """cudaError_t cudaGLRegisterBufferObject(GLuint bufObj)
 
+    Returns None.
+
     Symbol: cudaGLRegisterBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3000,6 +3342,8 @@ def cudaGLRegisterBufferObject(bufObj):
 
 def cudaGLMapBufferObject(bufObj):
     """cudaError_t cudaGLMapBufferObject(void **devPtr, GLuint bufObj)
+
+    Returns devPtr: int.
 
     Symbol: cudaGLMapBufferObject
     """
@@ -3014,6 +3358,8 @@ def cudaGLMapBufferObject(bufObj):
 def cudaGLUnmapBufferObject(bufObj):
     """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
 
+    Returns None.
+
     Symbol: cudaGLUnmapBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3025,6 +3371,8 @@ def cudaGLUnmapBufferObject(bufObj):
 def cudaGLUnregisterBufferObject(bufObj):
     """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
 
+    Returns None.
+
     Symbol: cudaGLUnregisterBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3035,6 +3383,8 @@ def cudaGLUnregisterBufferObject(bufObj):
 
 def cudaGLSetBufferObjectMapFlags(bufObj, flags):
     """cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGLSetBufferObjectMapFlags
     """
@@ -3048,6 +3398,8 @@ def cudaGLSetBufferObjectMapFlags(bufObj, flags):
 
 def cudaGLMapBufferObjectAsync(bufObj, stream):
     """cudaError_t cudaGLMapBufferObjectAsync(void **devPtr, GLuint bufObj, cudaStream_t stream)
+
+    Returns devPtr: int.
 
     Symbol: cudaGLMapBufferObjectAsync
     """
@@ -3071,6 +3423,8 @@ def cudaGLMapBufferObjectAsync(bufObj, stream):
 def cudaGLUnmapBufferObjectAsync(bufObj, stream):
     """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGLUnmapBufferObjectAsync
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3092,6 +3446,8 @@ def cudaGraphicsEGLRegisterImage(image, flags):
     """cudaError_t cudaGraphicsEGLRegisterImage(struct cudaGraphicsResource **pCudaResource,
         EGLImageKHR image, unsigned int flags)
 
+    Returns pCudaResource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsEGLRegisterImage
     """
     if not isinstance(image, int) or image >> 64:
@@ -3109,6 +3465,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
     """cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream)
 
+    Returns conn: cudaEglStreamConnection.
+
     Symbol: cudaEGLStreamConsumerConnect
     """
     if not isinstance(eglStream, int) or eglStream >> 64:
@@ -3122,6 +3480,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
 def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
     """cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, unsigned int flags)
+
+    Returns conn: cudaEglStreamConnection.
 
     Symbol: cudaEGLStreamConsumerConnectWithFlags
     """
@@ -3138,6 +3498,8 @@ def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
 def cudaEGLStreamConsumerDisconnect(conn):
     """cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamConsumerDisconnect
     """
     if conn is not None:
@@ -3151,6 +3513,8 @@ def cudaEGLStreamConsumerDisconnect(conn):
 def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """cudaError_t cudaEGLStreamConsumerAcquireFrame(cudaEglStreamConnection *conn,
         cudaGraphicsResource_t *pCudaResource, cudaStream_t *pStream, unsigned int timeout)
+
+    Returns pCudaResource: cudaGraphicsResource_t.
 
     Symbol: cudaEGLStreamConsumerAcquireFrame
     """
@@ -3177,6 +3541,8 @@ def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
     """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
         cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
 
+    Returns None.
+
     Symbol: cudaEGLStreamConsumerReleaseFrame
     """
     if conn is not None:
@@ -3200,6 +3566,8 @@ def cudaEGLStreamProducerConnect(eglStream, width, height):
     """cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, EGLint width, EGLint height)
 
+    Returns conn: cudaEglStreamConnection.
+
     Symbol: cudaEGLStreamProducerConnect
     """
     if not isinstance(eglStream, int) or eglStream >> 64:
@@ -3217,6 +3585,8 @@ def cudaEGLStreamProducerConnect(eglStream, width, height):
 def cudaEGLStreamProducerDisconnect(conn):
     """cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamProducerDisconnect
     """
     if conn is not None:
@@ -3231,8 +3601,11 @@ def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection *conn,
         cudaEglFrame eglframe, cudaStream_t *pStream)
 
+    Returns None.
+
     Symbol: cudaEGLStreamProducerPresentFrame
     """
+    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerPresentFrame(conn)"
@@ -3251,8 +3624,11 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection *conn,
         cudaEglFrame *eglframe, cudaStream_t *pStream)
 
+    Returns eglframe: cudaEglFrame_st.
+
     Symbol: cudaEGLStreamProducerReturnFrame
     """
+    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerReturnFrame(conn)"
@@ -3271,6 +3647,8 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cudaGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame *eglFrame,
         cudaGraphicsResource_t resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: cudaEglFrame_st.
 
     Symbol: cudaGraphicsResourceGetMappedEglFrame
     """
@@ -3295,6 +3673,8 @@ def cudaEventCreateFromEGLSync(eglSync, flags):
     """cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: cudaEvent_t.
+
     Symbol: cudaEventCreateFromEGLSync
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -3312,6 +3692,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUGetDevice(int *device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns device: int.
+
     Symbol: cudaVDPAUGetDevice
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -3327,6 +3709,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cudaVDPAUSetVDPAUDevice(device, vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns None.
 
     Symbol: cudaVDPAUSetVDPAUDevice
     """
@@ -3346,6 +3730,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterVideoSurface(struct cudaGraphicsResource **resource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsVDPAURegisterVideoSurface
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -3364,6 +3750,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cudaGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterOutputSurface(struct cudaGraphicsResource
         **resource, VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns resource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsVDPAURegisterOutputSurface
     """

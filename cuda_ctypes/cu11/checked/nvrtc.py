@@ -2,7 +2,7 @@
 """Checked bindings for NVRTC (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 
@@ -26,6 +26,8 @@ _handle__nvrtcProgram = None
 def nvrtcGetErrorString(result):
     """const char *nvrtcGetErrorString(nvrtcResult result)
 
+    Returns result: str | None.
+
     Symbol: nvrtcGetErrorString
     """
     if not isinstance(result, int) or result >> 31:
@@ -36,6 +38,8 @@ def nvrtcGetErrorString(result):
 
 def nvrtcVersion():
     """nvrtcResult nvrtcVersion(int *major, int *minor)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: nvrtcVersion
     """
@@ -49,6 +53,8 @@ def nvrtcVersion():
 def nvrtcGetNumSupportedArchs():
     """nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)
 
+    Returns numArchs: int.
+
     Symbol: nvrtcGetNumSupportedArchs
     """
     numArchs = _one_c_int()
@@ -59,6 +65,8 @@ def nvrtcGetNumSupportedArchs():
 
 def nvrtcGetSupportedArchs():
     """nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)
+
+    Returns supportedArchs: list[int].
 
     Symbol: nvrtcGetSupportedArchs
     """
@@ -72,6 +80,8 @@ def nvrtcGetSupportedArchs():
 def nvrtcCreateProgram(src, name, headers, includeNames):
     """nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
         int numHeaders, const char *const *headers, const char *const *includeNames)
+
+    Returns prog: nvrtcProgram.
 
     Symbol: nvrtcCreateProgram
     """
@@ -94,6 +104,8 @@ def nvrtcCreateProgram(src, name, headers, includeNames):
 def nvrtcDestroyProgram(prog):
     """nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)
 
+    Returns None.
+
     Symbol: nvrtcDestroyProgram
     """
     prog = to_handle(
@@ -109,6 +121,8 @@ def nvrtcCompileProgram(prog, options):
     """nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions,
         const char *const *options)
 
+    Returns None.
+
     Symbol: nvrtcCompileProgram
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -122,6 +136,8 @@ def nvrtcCompileProgram(prog, options):
 def nvrtcGetPTXSize(prog):
     """nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)
 
+    Returns ptxSizeRet: int.
+
     Symbol: nvrtcGetPTXSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -134,6 +150,8 @@ def nvrtcGetPTXSize(prog):
 
 def nvrtcGetPTX(prog):
     """nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)
+
+    Returns ptx: str.
 
     Symbol: nvrtcGetPTX
     """
@@ -149,6 +167,8 @@ def nvrtcGetPTX(prog):
 def nvrtcGetCUBINSize(prog):
     """nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)
 
+    Returns cubinSizeRet: int.
+
     Symbol: nvrtcGetCUBINSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -161,6 +181,8 @@ def nvrtcGetCUBINSize(prog):
 
 def nvrtcGetCUBIN(prog):
     """nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)
+
+    Returns cubin: bytes.
 
     Symbol: nvrtcGetCUBIN
     """
@@ -176,6 +198,8 @@ def nvrtcGetCUBIN(prog):
 def nvrtcGetNVVMSize(prog):
     """nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet)
 
+    Returns nvvmSizeRet: int.
+
     Symbol: nvrtcGetNVVMSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -188,6 +212,8 @@ def nvrtcGetNVVMSize(prog):
 
 def nvrtcGetNVVM(prog):
     """nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm)
+
+    Returns nvvm: bytes.
 
     Symbol: nvrtcGetNVVM
     """
@@ -203,6 +229,8 @@ def nvrtcGetNVVM(prog):
 def nvrtcGetProgramLogSize(prog):
     """nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)
 
+    Returns logSizeRet: int.
+
     Symbol: nvrtcGetProgramLogSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -215,6 +243,8 @@ def nvrtcGetProgramLogSize(prog):
 
 def nvrtcGetProgramLog(prog):
     """nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)
+
+    Returns log: str.
 
     Symbol: nvrtcGetProgramLog
     """
@@ -230,6 +260,8 @@ def nvrtcGetProgramLog(prog):
 def nvrtcAddNameExpression(prog, name_expression):
     """nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *const name_expression)
 
+    Returns None.
+
     Symbol: nvrtcAddNameExpression
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -242,6 +274,8 @@ def nvrtcAddNameExpression(prog, name_expression):
 def nvrtcGetLoweredName(prog, name_expression):
     """nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression,
         const char **lowered_name)
+
+    Returns lowered_name: str | None.
 
     Symbol: nvrtcGetLoweredName
     """

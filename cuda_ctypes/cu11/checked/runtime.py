@@ -2,7 +2,7 @@
 """Checked bindings for the CUDA runtime (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_double, c_float, c_int, c_size_t, c_uint, c_uint64, c_ulonglong, c_void_p,
@@ -11,12 +11,10 @@ from ctypes import (
 
 from ..._support.arrays import copy_to_list, count_of, new_tuple, output_types, to_array
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_handle, to_integer,
-    to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_handle, to_integer, to_record, to_reference,
+    to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
 from ..._support.owners import release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
@@ -43,6 +41,57 @@ _handle_CUevent_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUstream_st = None
 _handle_cudaArray = None
+_has_attributes = False
+_has_callbacks = False
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+_has_parameters = False
+
+
+def _import_attributes():
+    global Cell
+    global Cells
+    global _has_attributes
+    from ..._support.attributes import Cell, Cells
+    _has_attributes = True
+
+
+def _import_callbacks():
+    global Registration
+    global is_capturing
+    global _has_callbacks
+    from ..._support.callbacks import Registration, is_capturing
+    _has_callbacks = True
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from ..._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from ..._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_memory
+    global _has_memory
+    from ..._support.memory import to_memory
+    _has_memory = True
+
+
+def _import_parameters():
+    global require_parameters
+    global to_parameters
+    global _has_parameters
+    from ..._support.parameters import require_parameters, to_parameters
+    _has_parameters = True
 
 
 def _runtime_range_type(key):
@@ -72,6 +121,8 @@ def _runtime_graph_memory_type(key):
 def cudaDeviceReset():
     """cudaError_t cudaDeviceReset(void)
 
+    Returns None.
+
     Symbol: cudaDeviceReset
     """
     if _status := _call_cudaDeviceReset():
@@ -81,6 +132,8 @@ def cudaDeviceReset():
 def cudaDeviceSynchronize():
     """cudaError_t cudaDeviceSynchronize(void)
 
+    Returns None.
+
     Symbol: cudaDeviceSynchronize
     """
     if _status := _call_cudaDeviceSynchronize():
@@ -89,6 +142,8 @@ def cudaDeviceSynchronize():
 
 def cudaDeviceSetLimit(limit, value):
     """cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cudaDeviceSetLimit
     """
@@ -103,6 +158,8 @@ def cudaDeviceSetLimit(limit, value):
 def cudaDeviceGetLimit(limit):
     """cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
 
+    Returns pValue: int.
+
     Symbol: cudaDeviceGetLimit
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -116,6 +173,8 @@ def cudaDeviceGetLimit(limit):
 def cudaDeviceGetCacheConfig():
     """cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)
 
+    Returns pCacheConfig: cudaFuncCache.
+
     Symbol: cudaDeviceGetCacheConfig
     """
     pCacheConfig = _one_c_uint()
@@ -126,6 +185,8 @@ def cudaDeviceGetCacheConfig():
 
 def cudaDeviceGetStreamPriorityRange():
     """cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+
+    Returns the named tuple (leastPriority: int, greatestPriority: int).
 
     Symbol: cudaDeviceGetStreamPriorityRange
     """
@@ -142,6 +203,8 @@ def cudaDeviceGetStreamPriorityRange():
 def cudaDeviceSetCacheConfig(cacheConfig):
     """cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)
 
+    Returns None.
+
     Symbol: cudaDeviceSetCacheConfig
     """
     if not isinstance(cacheConfig, int) or cacheConfig >> 31:
@@ -152,6 +215,8 @@ def cudaDeviceSetCacheConfig(cacheConfig):
 
 def cudaDeviceGetSharedMemConfig():
     """cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)
+
+    Returns pConfig: cudaSharedMemConfig.
 
     Symbol: cudaDeviceGetSharedMemConfig
     """
@@ -164,6 +229,8 @@ def cudaDeviceGetSharedMemConfig():
 def cudaDeviceSetSharedMemConfig(config):
     """cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)
 
+    Returns None.
+
     Symbol: cudaDeviceSetSharedMemConfig
     """
     if not isinstance(config, int) or config >> 31:
@@ -174,6 +241,8 @@ def cudaDeviceSetSharedMemConfig(config):
 
 def cudaDeviceGetByPCIBusId(pciBusId):
     """cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)
+
+    Returns device: int.
 
     Symbol: cudaDeviceGetByPCIBusId
     """
@@ -186,6 +255,8 @@ def cudaDeviceGetByPCIBusId(pciBusId):
 
 def cudaDeviceGetPCIBusId(device):
     """cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)
+
+    Returns pciBusId: str.
 
     Symbol: cudaDeviceGetPCIBusId
     """
@@ -200,6 +271,8 @@ def cudaDeviceGetPCIBusId(device):
 def cudaIpcGetEventHandle(event):
     """cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)
 
+    Returns handle: cudaIpcEventHandle_st.
+
     Symbol: cudaIpcGetEventHandle
     """
     if type(event) is not _handle_CUevent_st:
@@ -212,6 +285,8 @@ def cudaIpcGetEventHandle(event):
 
 def cudaIpcOpenEventHandle(handle):
     """cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)
+
+    Returns event: cudaEvent_t.
 
     Symbol: cudaIpcOpenEventHandle
     """
@@ -226,11 +301,14 @@ def cudaIpcOpenEventHandle(handle):
 def cudaIpcGetMemHandle(devPtr):
     """cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)
 
+    Returns handle: cudaIpcMemHandle_st.
+
     Symbol: cudaIpcGetMemHandle
     """
+    _has_device_arrays or _import_device_arrays()
     handle = _raw.cudaIpcMemHandle_t()
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcGetMemHandle(byref(handle), wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcGetMemHandle")
     return handle
@@ -239,6 +317,8 @@ def cudaIpcGetMemHandle(devPtr):
 def cudaIpcOpenMemHandle(handle, flags):
     """cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle,
         unsigned int flags)
+
+    Returns devPtr: int.
 
     Symbol: cudaIpcOpenMemHandle
     """
@@ -254,10 +334,13 @@ def cudaIpcOpenMemHandle(handle, flags):
 def cudaIpcCloseMemHandle(devPtr):
     """cudaError_t cudaIpcCloseMemHandle(void *devPtr)
 
+    Returns None.
+
     Symbol: cudaIpcCloseMemHandle
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcCloseMemHandle(wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcCloseMemHandle")
 
@@ -265,6 +348,8 @@ def cudaIpcCloseMemHandle(devPtr):
 def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
     """cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWritesTarget
         target, enum cudaFlushGPUDirectRDMAWritesScope scope)
+
+    Returns None.
 
     Symbol: cudaDeviceFlushGPUDirectRDMAWrites
     """
@@ -279,6 +364,8 @@ def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
 def cudaThreadExit():
     """cudaError_t cudaThreadExit(void)
 
+    Returns None.
+
     Symbol: cudaThreadExit
     """
     if _status := _call_cudaThreadExit():
@@ -288,6 +375,8 @@ def cudaThreadExit():
 def cudaThreadSynchronize():
     """cudaError_t cudaThreadSynchronize(void)
 
+    Returns None.
+
     Symbol: cudaThreadSynchronize
     """
     if _status := _call_cudaThreadSynchronize():
@@ -296,6 +385,8 @@ def cudaThreadSynchronize():
 
 def cudaThreadSetLimit(limit, value):
     """cudaError_t cudaThreadSetLimit(enum cudaLimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cudaThreadSetLimit
     """
@@ -310,6 +401,8 @@ def cudaThreadSetLimit(limit, value):
 def cudaThreadGetLimit(limit):
     """cudaError_t cudaThreadGetLimit(size_t *pValue, enum cudaLimit limit)
 
+    Returns pValue: int.
+
     Symbol: cudaThreadGetLimit
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -323,6 +416,8 @@ def cudaThreadGetLimit(limit):
 def cudaThreadGetCacheConfig():
     """cudaError_t cudaThreadGetCacheConfig(enum cudaFuncCache *pCacheConfig)
 
+    Returns pCacheConfig: cudaFuncCache.
+
     Symbol: cudaThreadGetCacheConfig
     """
     pCacheConfig = _one_c_uint()
@@ -333,6 +428,8 @@ def cudaThreadGetCacheConfig():
 
 def cudaThreadSetCacheConfig(cacheConfig):
     """cudaError_t cudaThreadSetCacheConfig(enum cudaFuncCache cacheConfig)
+
+    Returns None.
 
     Symbol: cudaThreadSetCacheConfig
     """
@@ -345,6 +442,8 @@ def cudaThreadSetCacheConfig(cacheConfig):
 def cudaGetLastError():
     """cudaError_t cudaGetLastError(void)
 
+    Returns result: cudaError.
+
     Symbol: cudaGetLastError
     """
     _result = _call_cudaGetLastError()
@@ -354,6 +453,8 @@ def cudaGetLastError():
 def cudaPeekAtLastError():
     """cudaError_t cudaPeekAtLastError(void)
 
+    Returns result: cudaError.
+
     Symbol: cudaPeekAtLastError
     """
     _result = _call_cudaPeekAtLastError()
@@ -362,6 +463,8 @@ def cudaPeekAtLastError():
 
 def cudaGetErrorName(error):
     """const char *cudaGetErrorName(cudaError_t error)
+
+    Returns result: str | None.
 
     Symbol: cudaGetErrorName
     """
@@ -374,6 +477,8 @@ def cudaGetErrorName(error):
 def cudaGetErrorString(error):
     """const char *cudaGetErrorString(cudaError_t error)
 
+    Returns result: str | None.
+
     Symbol: cudaGetErrorString
     """
     if not isinstance(error, int) or error >> 31:
@@ -385,6 +490,8 @@ def cudaGetErrorString(error):
 def cudaGetDeviceCount():
     """cudaError_t cudaGetDeviceCount(int *count)
 
+    Returns count: int.
+
     Symbol: cudaGetDeviceCount
     """
     count = _one_c_int()
@@ -395,6 +502,8 @@ def cudaGetDeviceCount():
 
 def cudaGetDeviceProperties(device):
     """cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
+
+    Returns prop: cudaDeviceProp.
 
     Symbol: cudaGetDeviceProperties
     """
@@ -408,6 +517,8 @@ def cudaGetDeviceProperties(device):
 
 def cudaDeviceGetAttribute(attr, device):
     """cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)
+
+    Returns value: int.
 
     Symbol: cudaDeviceGetAttribute
     """
@@ -424,6 +535,8 @@ def cudaDeviceGetAttribute(attr, device):
 def cudaDeviceGetDefaultMemPool(device):
     """cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaDeviceGetDefaultMemPool
     """
     if not isinstance(device, int) or device >> 31:
@@ -437,6 +550,8 @@ def cudaDeviceGetDefaultMemPool(device):
 
 def cudaDeviceSetMemPool(device, memPool):
     """cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaDeviceSetMemPool
     """
@@ -453,6 +568,8 @@ def cudaDeviceSetMemPool(device, memPool):
 def cudaDeviceGetMemPool(device):
     """cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaDeviceGetMemPool
     """
     if not isinstance(device, int) or device >> 31:
@@ -467,6 +584,8 @@ def cudaDeviceGetMemPool(device):
 def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags):
     """cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device,
         int flags)
+
+    Returns None.
 
     Symbol: cudaDeviceGetNvSciSyncAttributes
     """
@@ -486,6 +605,8 @@ def cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice):
     """cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attr,
         int srcDevice, int dstDevice)
 
+    Returns value: int.
+
     Symbol: cudaDeviceGetP2PAttribute
     """
     if not isinstance(attr, int) or attr >> 31:
@@ -503,6 +624,8 @@ def cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice):
 def cudaChooseDevice(prop):
     """cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)
 
+    Returns device: int.
+
     Symbol: cudaChooseDevice
     """
     prop = to_reference(prop, _raw.cudaDeviceProp, "cudaChooseDevice(prop)")
@@ -515,6 +638,8 @@ def cudaChooseDevice(prop):
 def cudaSetDevice(device):
     """cudaError_t cudaSetDevice(int device)
 
+    Returns None.
+
     Symbol: cudaSetDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -525,6 +650,8 @@ def cudaSetDevice(device):
 
 def cudaGetDevice():
     """cudaError_t cudaGetDevice(int *device)
+
+    Returns device: int.
 
     Symbol: cudaGetDevice
     """
@@ -537,6 +664,8 @@ def cudaGetDevice():
 def cudaSetValidDevices(device_arr):
     """cudaError_t cudaSetValidDevices(int *device_arr, int len)
 
+    Returns None.
+
     Symbol: cudaSetValidDevices
     """
     device_arr = to_array(device_arr, c_int, "cudaSetValidDevices(device_arr)")
@@ -547,6 +676,8 @@ def cudaSetValidDevices(device_arr):
 
 def cudaSetDeviceFlags(flags):
     """cudaError_t cudaSetDeviceFlags(unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaSetDeviceFlags
     """
@@ -559,6 +690,8 @@ def cudaSetDeviceFlags(flags):
 def cudaGetDeviceFlags():
     """cudaError_t cudaGetDeviceFlags(unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cudaGetDeviceFlags
     """
     flags = _one_c_uint()
@@ -569,6 +702,8 @@ def cudaGetDeviceFlags():
 
 def cudaStreamCreate():
     """cudaError_t cudaStreamCreate(cudaStream_t *pStream)
+
+    Returns pStream: cudaStream_t.
 
     Symbol: cudaStreamCreate
     """
@@ -581,6 +716,8 @@ def cudaStreamCreate():
 
 def cudaStreamCreateWithFlags(flags):
     """cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)
+
+    Returns pStream: cudaStream_t.
 
     Symbol: cudaStreamCreateWithFlags
     """
@@ -597,6 +734,8 @@ def cudaStreamCreateWithPriority(flags, priority):
     """cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags,
         int priority)
 
+    Returns pStream: cudaStream_t.
+
     Symbol: cudaStreamCreateWithPriority
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -612,6 +751,8 @@ def cudaStreamCreateWithPriority(flags, priority):
 
 def cudaStreamGetPriority(hStream):
     """cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)
+
+    Returns priority: int.
 
     Symbol: cudaStreamGetPriority
     """
@@ -633,6 +774,8 @@ def cudaStreamGetPriority(hStream):
 def cudaStreamGetFlags(hStream):
     """cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cudaStreamGetFlags
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -651,6 +794,8 @@ def cudaStreamGetFlags(hStream):
 def cudaCtxResetPersistingL2Cache():
     """cudaError_t cudaCtxResetPersistingL2Cache(void)
 
+    Returns None.
+
     Symbol: cudaCtxResetPersistingL2Cache
     """
     if _status := _call_cudaCtxResetPersistingL2Cache():
@@ -659,6 +804,8 @@ def cudaCtxResetPersistingL2Cache():
 
 def cudaStreamCopyAttributes(dst, src):
     """cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)
+
+    Returns None.
 
     Symbol: cudaStreamCopyAttributes
     """
@@ -684,6 +831,8 @@ def cudaStreamGetAttribute(hStream, attr):
     """cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
         cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaStreamGetAttribute
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -707,6 +856,8 @@ def cudaStreamSetAttribute(hStream, attr, value):
     """cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
         const cudaLaunchAttributeValue *value)
 
+    Returns None.
+
     Symbol: cudaStreamSetAttribute
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -728,6 +879,8 @@ def cudaStreamSetAttribute(hStream, attr, value):
 def cudaStreamDestroy(stream):
     """cudaError_t cudaStreamDestroy(cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaStreamDestroy
     """
     stream = to_handle(
@@ -742,6 +895,8 @@ def cudaStreamDestroy(stream):
 def cudaStreamWaitEvent(stream, event, flags=0):
     """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaStreamWaitEvent
     """
@@ -764,9 +919,11 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
     """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
         void *userData, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamAddCallback
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -788,6 +945,8 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
 def cudaStreamSynchronize(stream):
     """cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaStreamSynchronize
     """
     if type(stream) is not _handle_CUstream_st:
@@ -803,6 +962,8 @@ def cudaStreamSynchronize(stream):
 
 def cudaStreamQuery(stream):
     """cudaError_t cudaStreamQuery(cudaStream_t stream)
+
+    Returns True if the work is done, and False if not.
 
     Symbol: cudaStreamQuery
     """
@@ -823,8 +984,11 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     """cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamAttachMemAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -839,13 +1003,15 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamAttachMemAsync(flags)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaStreamAttachMemAsync(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaStreamAttachMemAsync(devPtr)", written=True)
     if _status := _call_cudaStreamAttachMemAsync(stream, wide(devPtr), wide(length), flags):
         raise _runtime_statuses.error(_status, "cudaStreamAttachMemAsync")
 
 
 def cudaStreamBeginCapture(stream, mode):
     """cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cudaStreamBeginCapture
     """
@@ -867,6 +1033,8 @@ def cudaStreamBeginCapture(stream, mode):
 def cudaThreadExchangeStreamCaptureMode(mode):
     """cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)
 
+    Returns mode: cudaStreamCaptureMode | None.
+
     Symbol: cudaThreadExchangeStreamCaptureMode
     """
     if mode is not None:
@@ -880,6 +1048,8 @@ def cudaThreadExchangeStreamCaptureMode(mode):
 
 def cudaStreamEndCapture(stream):
     """cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)
+
+    Returns pGraph: cudaGraph_t.
 
     Symbol: cudaStreamEndCapture
     """
@@ -900,6 +1070,8 @@ def cudaStreamEndCapture(stream):
 def cudaStreamIsCapturing(stream):
     """cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
         enum cudaStreamCaptureStatus *pCaptureStatus)
+
+    Returns pCaptureStatus: cudaStreamCaptureStatus.
 
     Symbol: cudaStreamIsCapturing
     """
@@ -922,6 +1094,8 @@ def cudaStreamIsCapturing(stream):
 def cudaStreamGetCaptureInfo(stream):
     """cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream,
         enum cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)
+
+    Returns the named tuple (pCaptureStatus: cudaStreamCaptureStatus, pId: int).
 
     Symbol: cudaStreamGetCaptureInfo
     """
@@ -952,6 +1126,9 @@ def cudaStreamGetCaptureInfo_v2(stream):
         enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out,
         cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out,
         size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: cudaStreamCaptureStatus, id_out: int,
+        graph_out: cudaGraph_t, dependencies_out: list[cudaGraphNode_t]).
 
     Symbol: cudaStreamGetCaptureInfo_v2
     """
@@ -989,6 +1166,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, flags=0):
     """cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream,
         cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamUpdateCaptureDependencies
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1017,6 +1196,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, flags=0):
 def cudaEventCreate():
     """cudaError_t cudaEventCreate(cudaEvent_t *event)
 
+    Returns event: cudaEvent_t.
+
     Symbol: cudaEventCreate
     """
     event = _raw.cudaEvent_t()
@@ -1028,6 +1209,8 @@ def cudaEventCreate():
 
 def cudaEventCreateWithFlags(flags):
     """cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)
+
+    Returns event: cudaEvent_t.
 
     Symbol: cudaEventCreateWithFlags
     """
@@ -1042,6 +1225,8 @@ def cudaEventCreateWithFlags(flags):
 
 def cudaEventRecord(event, stream=None):
     """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaEventRecord
     """
@@ -1061,6 +1246,8 @@ def cudaEventRecord(event, stream=None):
 def cudaEventRecordWithFlags(event, stream=None, flags=0):
     """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaEventRecordWithFlags
     """
@@ -1084,6 +1271,8 @@ def cudaEventRecordWithFlags(event, stream=None, flags=0):
 def cudaEventQuery(event):
     """cudaError_t cudaEventQuery(cudaEvent_t event)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cudaEventQuery
     """
     if type(event) is not _handle_CUevent_st:
@@ -1097,6 +1286,8 @@ def cudaEventQuery(event):
 def cudaEventSynchronize(event):
     """cudaError_t cudaEventSynchronize(cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaEventSynchronize
     """
     if type(event) is not _handle_CUevent_st:
@@ -1107,6 +1298,8 @@ def cudaEventSynchronize(event):
 
 def cudaEventDestroy(event):
     """cudaError_t cudaEventDestroy(cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaEventDestroy
     """
@@ -1120,6 +1313,8 @@ def cudaEventDestroy(event):
 
 def cudaEventElapsedTime(start, end):
     """cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
+
+    Returns ms: float.
 
     Symbol: cudaEventElapsedTime
     """
@@ -1137,9 +1332,11 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
     """cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
         size_t sharedMem, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaLaunchKernel
     """
-    from ..._support.parameters import require_parameters, to_parameters
+    _has_parameters or _import_parameters()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchKernel(gridDim)")
@@ -1155,7 +1352,7 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchKernel(stream)")
     args = to_parameters(args, "cudaLaunchKernel(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchKernel(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchKernel(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchKernel(
@@ -1168,16 +1365,19 @@ def cudaLaunchKernelExC(config, func, args):
     """cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func,
         void **args)
 
+    Returns None.
+
     Symbol: cudaLaunchKernelExC
     """
-    from ..._support.parameters import require_parameters, to_parameters
+    _has_counts or _import_counts()
+    _has_parameters or _import_parameters()
     require_counts(config, "")
     config = to_reference(config, _raw.cudaLaunchConfig_t, "cudaLaunchKernelExC(config)")
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernelExC(func)")
     args = to_parameters(args, "cudaLaunchKernelExC(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchKernelExC(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchKernelExC(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchKernelExC(config, wide(func), args or None):
@@ -1188,9 +1388,11 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
     """cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim,
         void **args, size_t sharedMem, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaLaunchCooperativeKernel
     """
-    from ..._support.parameters import require_parameters, to_parameters
+    _has_parameters or _import_parameters()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchCooperativeKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchCooperativeKernel(gridDim)")
@@ -1208,7 +1410,7 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
             )
     args = to_parameters(args, "cudaLaunchCooperativeKernel(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchCooperativeKernel(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchCooperativeKernel(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchCooperativeKernel(
@@ -1220,6 +1422,8 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
 def cudaLaunchCooperativeKernelMultiDevice(launchParamsList, flags=0):
     """cudaError_t cudaLaunchCooperativeKernelMultiDevice(struct cudaLaunchParams
         *launchParamsList, unsigned int numDevices, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaLaunchCooperativeKernelMultiDevice
     """
@@ -1242,6 +1446,8 @@ def cudaLaunchCooperativeKernelMultiDevice(launchParamsList, flags=0):
 def cudaFuncSetCacheConfig(func, cacheConfig):
     """cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)
 
+    Returns None.
+
     Symbol: cudaFuncSetCacheConfig
     """
     if not isinstance(func, int) or func >> 64:
@@ -1254,6 +1460,8 @@ def cudaFuncSetCacheConfig(func, cacheConfig):
 
 def cudaFuncSetSharedMemConfig(func, config):
     """cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config)
+
+    Returns None.
 
     Symbol: cudaFuncSetSharedMemConfig
     """
@@ -1268,6 +1476,8 @@ def cudaFuncSetSharedMemConfig(func, config):
 def cudaFuncGetAttributes(func):
     """cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
 
+    Returns attr: cudaFuncAttributes.
+
     Symbol: cudaFuncGetAttributes
     """
     if not isinstance(func, int) or func >> 64:
@@ -1281,6 +1491,8 @@ def cudaFuncGetAttributes(func):
 def cudaFuncSetAttribute(func, attr, value):
     """cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr,
         int value)
+
+    Returns None.
 
     Symbol: cudaFuncSetAttribute
     """
@@ -1297,6 +1509,8 @@ def cudaFuncSetAttribute(func, attr, value):
 def cudaSetDoubleForDevice(d):
     """cudaError_t cudaSetDoubleForDevice(double *d)
 
+    Returns d: float | None.
+
     Symbol: cudaSetDoubleForDevice
     """
     if d is not None:
@@ -1308,6 +1522,8 @@ def cudaSetDoubleForDevice(d):
 
 def cudaSetDoubleForHost(d):
     """cudaError_t cudaSetDoubleForHost(double *d)
+
+    Returns d: float | None.
 
     Symbol: cudaSetDoubleForHost
     """
@@ -1321,9 +1537,11 @@ def cudaSetDoubleForHost(d):
 def cudaLaunchHostFunc(stream, fn, userData=None):
     """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
 
+    Returns None.
+
     Symbol: cudaLaunchHostFunc
     """
-    from ..._support.callbacks import Registration, is_capturing
+    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1343,6 +1561,8 @@ def cudaLaunchHostFunc(stream, fn, userData=None):
 def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
     """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks,
         const void *func, int blockSize, size_t dynamicSMemSize)
+
+    Returns numBlocks: int.
 
     Symbol: cudaOccupancyMaxActiveBlocksPerMultiprocessor
     """
@@ -1369,6 +1589,8 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize,
         const void *func, int numBlocks, int blockSize)
 
+    Returns dynamicSmemSize: int.
+
     Symbol: cudaOccupancyAvailableDynamicSMemPerBlock
     """
     if not isinstance(func, int) or func >> 64:
@@ -1392,6 +1614,8 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
 def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks,
         const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)
+
+    Returns numBlocks: int.
 
     Symbol: cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
     """
@@ -1424,8 +1648,11 @@ def cudaOccupancyMaxPotentialClusterSize(func, launchConfig):
     """cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,
         const cudaLaunchConfig_t *launchConfig)
 
+    Returns clusterSize: int.
+
     Symbol: cudaOccupancyMaxPotentialClusterSize
     """
+    _has_counts or _import_counts()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaOccupancyMaxPotentialClusterSize(func)")
     require_counts(launchConfig, "")
@@ -1442,8 +1669,11 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
     """cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
         const cudaLaunchConfig_t *launchConfig)
 
+    Returns numClusters: int.
+
     Symbol: cudaOccupancyMaxActiveClusters
     """
+    _has_counts or _import_counts()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaOccupancyMaxActiveClusters(func)")
     require_counts(launchConfig, "")
@@ -1458,6 +1688,8 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
 
 def cudaMallocManaged(size, flags=1):
     """cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)
+
+    Returns devPtr: int.
 
     Symbol: cudaMallocManaged
     """
@@ -1474,6 +1706,8 @@ def cudaMallocManaged(size, flags=1):
 def cudaMalloc(size):
     """cudaError_t cudaMalloc(void **devPtr, size_t size)
 
+    Returns devPtr: int.
+
     Symbol: cudaMalloc
     """
     if not isinstance(size, int) or size >> 64:
@@ -1487,6 +1721,8 @@ def cudaMalloc(size):
 def cudaMallocHost(size):
     """cudaError_t cudaMallocHost(void **ptr, size_t size)
 
+    Returns ptr: int.
+
     Symbol: cudaMallocHost
     """
     if not isinstance(size, int) or size >> 64:
@@ -1499,6 +1735,8 @@ def cudaMallocHost(size):
 
 def cudaMallocPitch(width, height):
     """cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
+
+    Returns the named tuple (devPtr: int, pitch: int).
 
     Symbol: cudaMallocPitch
     """
@@ -1516,6 +1754,8 @@ def cudaMallocPitch(width, height):
 def cudaFree(devPtr):
     """cudaError_t cudaFree(void *devPtr)
 
+    Returns None.
+
     Symbol: cudaFree
     """
     devPtr = to_address(to_owned(devPtr, "cudaFree(devPtr)"), "cudaFree(devPtr)")
@@ -1527,6 +1767,8 @@ def cudaFree(devPtr):
 def cudaFreeHost(ptr):
     """cudaError_t cudaFreeHost(void *ptr)
 
+    Returns None.
+
     Symbol: cudaFreeHost
     """
     ptr = to_address(to_owned(ptr, "cudaFreeHost(ptr)"), "cudaFreeHost(ptr)")
@@ -1537,6 +1779,8 @@ def cudaFreeHost(ptr):
 
 def cudaHostAlloc(size, flags):
     """cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
+
+    Returns pHost: int.
 
     Symbol: cudaHostAlloc
     """
@@ -1553,8 +1797,11 @@ def cudaHostAlloc(size, flags):
 def cudaHostRegister(ptr, size, flags):
     """cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaHostRegister
     """
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaHostRegister(size)")
     if not isinstance(flags, int) or flags >> 32:
@@ -1568,8 +1815,11 @@ def cudaHostRegister(ptr, size, flags):
 def cudaHostUnregister(ptr):
     """cudaError_t cudaHostUnregister(void *ptr)
 
+    Returns None.
+
     Symbol: cudaHostUnregister
     """
+    _has_memory or _import_memory()
     ptr = to_memory(ptr, 0, "cudaHostUnregister(ptr)")
     if _status := _call_cudaHostUnregister(ptr):
         raise _runtime_statuses.error(_status, "cudaHostUnregister")
@@ -1578,8 +1828,11 @@ def cudaHostUnregister(ptr):
 def cudaHostGetDevicePointer(pHost, flags):
     """cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)
 
+    Returns pDevice: int.
+
     Symbol: cudaHostGetDevicePointer
     """
+    _has_memory or _import_memory()
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaHostGetDevicePointer(flags)")
     pDevice = _one_c_void_p()
@@ -1592,8 +1845,11 @@ def cudaHostGetDevicePointer(pHost, flags):
 def cudaHostGetFlags(pHost):
     """cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)
 
+    Returns pFlags: int.
+
     Symbol: cudaHostGetFlags
     """
+    _has_memory or _import_memory()
     pFlags = _one_c_uint()
     pHost = to_memory(pHost, 0, "cudaHostGetFlags(pHost)")
     if _status := _call_cudaHostGetFlags(pFlags, pHost):
@@ -1603,6 +1859,8 @@ def cudaHostGetFlags(pHost):
 
 def cudaMalloc3D(extent):
     """cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)
+
+    Returns pitchedDevPtr: cudaPitchedPtr.
 
     Symbol: cudaMalloc3D
     """
@@ -1616,6 +1874,8 @@ def cudaMalloc3D(extent):
 def cudaMemcpy3D(p):
     """cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)
 
+    Returns None.
+
     Symbol: cudaMemcpy3D
     """
     p = to_reference(p, _raw.cudaMemcpy3DParms, "cudaMemcpy3D(p)")
@@ -1626,6 +1886,8 @@ def cudaMemcpy3D(p):
 def cudaMemcpy3DPeer(p):
     """cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DPeer
     """
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeer(p)")
@@ -1635,6 +1897,8 @@ def cudaMemcpy3DPeer(p):
 
 def cudaMemcpy3DAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy3DAsync
     """
@@ -1654,6 +1918,8 @@ def cudaMemcpy3DPeerAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DPeerAsync
     """
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeerAsync(p)")
@@ -1671,6 +1937,8 @@ def cudaMemcpy3DPeerAsync(p, stream=None):
 def cudaMemGetInfo():
     """cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 
+    Returns the named tuple (free: int, total: int).
+
     Symbol: cudaMemGetInfo
     """
     free = _one_c_size_t()
@@ -1684,8 +1952,11 @@ def cudaMemcpy(dst, src, count, kind):
     """cudaError_t cudaMemcpy(void *dst, const void *src, size_t count,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy
     """
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpy(count)")
     if not isinstance(kind, int) or kind >> 31:
@@ -1708,8 +1979,11 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
     """cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice,
         size_t count)
 
+    Returns None.
+
     Symbol: cudaMemcpyPeer
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeer(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -1717,7 +1991,7 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyPeer(count)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, count, "cudaMemcpyPeer(dst)")
+        dst = to_device_pointer(dst, count, "cudaMemcpyPeer(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, count, "cudaMemcpyPeer(src)")
     if _status := _call_cudaMemcpyPeer(wide(dst), dstDevice, wide(src), srcDevice, wide(count)):
@@ -1728,8 +2002,11 @@ def cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch,
         size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2D
     """
+    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2D(dpitch)")
     if not isinstance(spitch, int) or spitch >> 64:
@@ -1760,8 +2037,11 @@ def cudaMemcpyToSymbol(symbol, src, count, offset=0, kind=1):
     """cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count,
         size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToSymbol
     """
+    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyToSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -1783,8 +2063,11 @@ def cudaMemcpyFromSymbol(dst, symbol, count, offset=0, kind=2):
     """cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count,
         size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromSymbol
     """
+    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyFromSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -1806,8 +2089,11 @@ def cudaMemcpyAsync(dst, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count,
         enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
@@ -1837,8 +2123,11 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
     """cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src,
         int srcDevice, size_t count, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyPeerAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeerAsync(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -1853,7 +2142,7 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyPeerAsync(stream)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, count, "cudaMemcpyPeerAsync(dst)")
+        dst = to_device_pointer(dst, count, "cudaMemcpyPeerAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, count, "cudaMemcpyPeerAsync(src)")
     if _status := _call_cudaMemcpyPeerAsync(
@@ -1866,8 +2155,11 @@ def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream=None
     """cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
         size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DAsync(dpitch)")
     if not isinstance(spitch, int) or spitch >> 64:
@@ -1905,8 +2197,11 @@ def cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream=None):
     """cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count,
         size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyToSymbolAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyToSymbolAsync(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -1939,8 +2234,11 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
     """cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count,
         size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromSymbolAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyFromSymbolAsync(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -1972,14 +2270,17 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
 def cudaMemset(devPtr, value, count):
     """cudaError_t cudaMemset(void *devPtr, int value, size_t count)
 
+    Returns None.
+
     Symbol: cudaMemset
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemset(value)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemset(count)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, count, "cudaMemset(devPtr)")
+        devPtr = to_device_pointer(devPtr, count, "cudaMemset(devPtr)", written=True)
     if _status := _call_cudaMemset(wide(devPtr), value, wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemset")
 
@@ -1988,8 +2289,11 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
     """cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width,
         size_t height)
 
+    Returns None.
+
     Symbol: cudaMemset2D
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2D(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2000,7 +2304,7 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
         height = to_integer(height, c_size_t, "cudaMemset2D(height)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(
-            devPtr, height and (height - 1) * pitch + width, "cudaMemset2D(devPtr)"
+            devPtr, height and (height - 1) * pitch + width, "cudaMemset2D(devPtr)", written=True
         )
     if _status := _call_cudaMemset2D(wide(devPtr), wide(pitch), value, wide(width), wide(height)):
         raise _runtime_statuses.error(_status, "cudaMemset2D")
@@ -2009,6 +2313,8 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
 def cudaMemset3D(pitchedDevPtr, value, extent):
     """cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value,
         struct cudaExtent extent)
+
+    Returns None.
 
     Symbol: cudaMemset3D
     """
@@ -2023,8 +2329,11 @@ def cudaMemset3D(pitchedDevPtr, value, extent):
 def cudaMemsetAsync(devPtr, value, count, stream=None):
     """cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemsetAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemsetAsync(value)")
     if not isinstance(count, int) or count >> 64:
@@ -2037,7 +2346,7 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemsetAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, count, "cudaMemsetAsync(devPtr)")
+        devPtr = to_device_pointer(devPtr, count, "cudaMemsetAsync(devPtr)", written=True)
     if _status := _call_cudaMemsetAsync(wide(devPtr), value, wide(count), stream):
         raise _runtime_statuses.error(_status, "cudaMemsetAsync")
 
@@ -2046,8 +2355,11 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
     """cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width,
         size_t height, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemset2DAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2DAsync(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2065,7 +2377,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemset2DAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(
-            devPtr, height and (height - 1) * pitch + width, "cudaMemset2DAsync(devPtr)"
+            devPtr, height and (height - 1) * pitch + width, "cudaMemset2DAsync(devPtr)",
+            written=True
         )
     if _status := _call_cudaMemset2DAsync(
         wide(devPtr), wide(pitch), value, wide(width), wide(height), stream
@@ -2076,6 +2389,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
 def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
     """cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
         struct cudaExtent extent, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemset3DAsync
     """
@@ -2099,6 +2414,8 @@ def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
 def cudaGetSymbolAddress(symbol):
     """cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
 
+    Returns devPtr: int.
+
     Symbol: cudaGetSymbolAddress
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -2111,6 +2428,8 @@ def cudaGetSymbolAddress(symbol):
 
 def cudaGetSymbolSize(symbol):
     """cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
+
+    Returns size: int.
 
     Symbol: cudaGetSymbolSize
     """
@@ -2126,8 +2445,11 @@ def cudaMemPrefetchAsync(devPtr, count, dstDevice, stream=None):
     """cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemPrefetchAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -2149,8 +2471,11 @@ def cudaMemAdvise(devPtr, count, advice, device):
     """cudaError_t cudaMemAdvise(const void *devPtr, size_t count,
         enum cudaMemoryAdvise advice, int device)
 
+    Returns None.
+
     Symbol: cudaMemAdvise
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2167,9 +2492,12 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
         enum cudaMemRangeAttribute attribute, const void *devPtr, size_t count)
 
+    Returns data: Any.
+
     Symbol: cudaMemRangeGetAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cudaMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2191,9 +2519,12 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr,
         size_t count)
 
+    Returns data: list[Any].
+
     Symbol: cudaMemRangeGetAttributes
     """
-    from ..._support.attributes import Cells
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     dataSizes = to_array(dataSizes, c_size_t, "cudaMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.cudaMemRangeAttribute, "cudaMemRangeGetAttributes(attributes)"
@@ -2218,6 +2549,8 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 def cudaMallocAsync(size, hStream):
     """cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
 
+    Returns devPtr: int.
+
     Symbol: cudaMallocAsync
     """
     if not isinstance(size, int) or size >> 64:
@@ -2238,6 +2571,8 @@ def cudaMallocAsync(size, hStream):
 def cudaFreeAsync(devPtr, hStream):
     """cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
 
+    Returns None.
+
     Symbol: cudaFreeAsync
     """
     devPtr = to_address(to_owned(devPtr, "cudaFreeAsync(devPtr)"), "cudaFreeAsync(devPtr)")
@@ -2256,6 +2591,8 @@ def cudaFreeAsync(devPtr, hStream):
 def cudaMemPoolTrimTo(memPool, minBytesToKeep):
     """cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)
 
+    Returns None.
+
     Symbol: cudaMemPoolTrimTo
     """
     if type(memPool) is not _handle_CUmemPoolHandle_st:
@@ -2272,9 +2609,11 @@ def cudaMemPoolSetAttribute(memPool, attr, value):
     """cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
         void *value)
 
+    Returns None.
+
     Symbol: cudaMemPoolSetAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAttribute(memPool)"
@@ -2290,9 +2629,11 @@ def cudaMemPoolGetAttribute(memPool, attr):
     """cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
         void *value)
 
+    Returns value: Any.
+
     Symbol: cudaMemPoolGetAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAttribute(memPool)"
@@ -2309,6 +2650,8 @@ def cudaMemPoolSetAccess(memPool, descList):
     """cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool,
         const struct cudaMemAccessDesc *descList, size_t count)
 
+    Returns None.
+
     Symbol: cudaMemPoolSetAccess
     """
     if type(memPool) is not _handle_CUmemPoolHandle_st:
@@ -2324,6 +2667,8 @@ def cudaMemPoolSetAccess(memPool, descList):
 def cudaMemPoolGetAccess(memPool, location):
     """cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool,
         struct cudaMemLocation *location)
+
+    Returns flags: cudaMemAccessFlags.
 
     Symbol: cudaMemPoolGetAccess
     """
@@ -2342,6 +2687,8 @@ def cudaMemPoolCreate(poolProps):
     """cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool,
         const struct cudaMemPoolProps *poolProps)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaMemPoolCreate
     """
     poolProps = to_reference(poolProps, _raw.cudaMemPoolProps, "cudaMemPoolCreate(poolProps)")
@@ -2354,6 +2701,8 @@ def cudaMemPoolCreate(poolProps):
 
 def cudaMemPoolDestroy(memPool):
     """cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaMemPoolDestroy
     """
@@ -2369,6 +2718,8 @@ def cudaMemPoolDestroy(memPool):
 def cudaMallocFromPoolAsync(size, memPool, stream):
     """cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,
         cudaStream_t stream)
+
+    Returns ptr: int.
 
     Symbol: cudaMallocFromPoolAsync
     """
@@ -2397,9 +2748,11 @@ def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
     """cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle,
         cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)
 
+    Returns shareableHandle: Any.
+
     Symbol: cudaMemPoolExportToShareableHandle
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"),
@@ -2421,8 +2774,11 @@ def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
     """cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool,
         void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaMemPoolImportFromShareableHandle
     """
+    _has_memory or _import_memory()
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cudaMemPoolImportFromShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 32:
@@ -2443,11 +2799,14 @@ def cudaMemPoolExportPointer(ptr):
     """cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData,
         void *ptr)
 
+    Returns exportData: cudaMemPoolPtrExportData.
+
     Symbol: cudaMemPoolExportPointer
     """
+    _has_device_arrays or _import_device_arrays()
     exportData = _raw.cudaMemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)")
+        ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)", written=True)
     if _status := _call_cudaMemPoolExportPointer(byref(exportData), wide(ptr)):
         raise _runtime_statuses.error(_status, "cudaMemPoolExportPointer")
     return exportData
@@ -2456,6 +2815,8 @@ def cudaMemPoolExportPointer(ptr):
 def cudaMemPoolImportPointer(memPool, exportData):
     """cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool,
         struct cudaMemPoolPtrExportData *exportData)
+
+    Returns ptr: int.
 
     Symbol: cudaMemPoolImportPointer
     """
@@ -2476,8 +2837,11 @@ def cudaPointerGetAttributes(ptr):
     """cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
         const void *ptr)
 
+    Returns attributes: cudaPointerAttributes.
+
     Symbol: cudaPointerGetAttributes
     """
+    _has_memory or _import_memory()
     attributes = _raw.cudaPointerAttributes()
     ptr = to_memory(ptr, 0, "cudaPointerGetAttributes(ptr)", anywhere=True)
     if _status := _call_cudaPointerGetAttributes(byref(attributes), ptr):
@@ -2487,6 +2851,8 @@ def cudaPointerGetAttributes(ptr):
 
 def cudaDeviceCanAccessPeer(device, peerDevice):
     """cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)
+
+    Returns canAccessPeer: int.
 
     Symbol: cudaDeviceCanAccessPeer
     """
@@ -2503,6 +2869,8 @@ def cudaDeviceCanAccessPeer(device, peerDevice):
 def cudaDeviceEnablePeerAccess(peerDevice, flags):
     """cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaDeviceEnablePeerAccess
     """
     if not isinstance(peerDevice, int) or peerDevice >> 31:
@@ -2516,6 +2884,8 @@ def cudaDeviceEnablePeerAccess(peerDevice, flags):
 def cudaDeviceDisablePeerAccess(peerDevice):
     """cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
 
+    Returns None.
+
     Symbol: cudaDeviceDisablePeerAccess
     """
     if not isinstance(peerDevice, int) or peerDevice >> 31:
@@ -2527,6 +2897,8 @@ def cudaDeviceDisablePeerAccess(peerDevice):
 def cudaGetChannelDesc(array):
     """cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc,
         cudaArray_const_t array)
+
+    Returns desc: cudaChannelFormatDesc.
 
     Symbol: cudaGetChannelDesc
     """
@@ -2541,6 +2913,8 @@ def cudaGetChannelDesc(array):
 def cudaCreateChannelDesc(x, y, z, w, f):
     """struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
         enum cudaChannelFormatKind f)
+
+    Returns result: cudaChannelFormatDesc.
 
     Symbol: cudaCreateChannelDesc
     """
@@ -2561,6 +2935,8 @@ def cudaCreateChannelDesc(x, y, z, w, f):
 def cudaDriverGetVersion():
     """cudaError_t cudaDriverGetVersion(int *driverVersion)
 
+    Returns driverVersion: int.
+
     Symbol: cudaDriverGetVersion
     """
     driverVersion = _one_c_int()
@@ -2572,6 +2948,8 @@ def cudaDriverGetVersion():
 def cudaRuntimeGetVersion():
     """cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 
+    Returns runtimeVersion: int.
+
     Symbol: cudaRuntimeGetVersion
     """
     runtimeVersion = _one_c_int()
@@ -2582,6 +2960,8 @@ def cudaRuntimeGetVersion():
 
 def cudaDeviceGraphMemTrim(device):
     """cudaError_t cudaDeviceGraphMemTrim(int device)
+
+    Returns None.
 
     Symbol: cudaDeviceGraphMemTrim
     """
@@ -2595,9 +2975,11 @@ def cudaDeviceGetGraphMemAttribute(device, attr):
     """cudaError_t cudaDeviceGetGraphMemAttribute(int device,
         enum cudaGraphMemAttributeType attr, void *value)
 
+    Returns value: Any.
+
     Symbol: cudaDeviceGetGraphMemAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2612,9 +2994,11 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
     """cudaError_t cudaDeviceSetGraphMemAttribute(int device,
         enum cudaGraphMemAttributeType attr, void *value)
 
+    Returns None.
+
     Symbol: cudaDeviceSetGraphMemAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2629,6 +3013,8 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
 def cudaGetDriverEntryPoint(symbol, flags):
     """cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr,
         unsigned long long flags)
+
+    Returns funcPtr: int.
 
     Symbol: cudaGetDriverEntryPoint
     """
@@ -2645,6 +3031,8 @@ def cudaGetExportTable(pExportTableId):
     """cudaError_t cudaGetExportTable(const void **ppExportTable,
         const cudaUUID_t *pExportTableId)
 
+    Returns ppExportTable: int.
+
     Symbol: cudaGetExportTable
     """
     pExportTableId = to_reference(
@@ -2658,6 +3046,8 @@ def cudaGetExportTable(pExportTableId):
 
 def cudaGetFuncBySymbol(symbolPtr):
     """cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)
+
+    Returns functionPtr: cudaFunction_t.
 
     Symbol: cudaGetFuncBySymbol
     """
@@ -2673,6 +3063,8 @@ def cudaProfilerInitialize(configFile, outputFile, outputMode):
     """cudaError_t cudaProfilerInitialize(const char *configFile, const char *outputFile,
         cudaOutputMode_t outputMode)
 
+    Returns None.
+
     Symbol: cudaProfilerInitialize
     """
     configFile = to_text(configFile, "cudaProfilerInitialize(configFile)")
@@ -2686,6 +3078,8 @@ def cudaProfilerInitialize(configFile, outputFile, outputMode):
 def cudaProfilerStart():
     """cudaError_t cudaProfilerStart(void)
 
+    Returns None.
+
     Symbol: cudaProfilerStart
     """
     if _status := _call_cudaProfilerStart():
@@ -2694,6 +3088,8 @@ def cudaProfilerStart():
 
 def cudaProfilerStop():
     """cudaError_t cudaProfilerStop(void)
+
+    Returns None.
 
     Symbol: cudaProfilerStop
     """

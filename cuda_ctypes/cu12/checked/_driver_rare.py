@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA driver (CUDA 12.9)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_bool, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64,
@@ -14,12 +14,10 @@ from ..._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list
 )
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle,
-    to_integer, to_real, to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_real,
+    to_record, to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_image, to_memory
 from ..._support.owners import keep_until_released, release, to_owned
 from ..driver import _api, _driver, _driver_statuses
 
@@ -56,6 +54,59 @@ _handle_CUstream_st = None
 _handle_CUsurfref_st = None
 _handle_CUtexref_st = None
 _handle_CUuserObject_st = None
+_has_attributes = False
+_has_callbacks = False
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+_has_pointer_arrays = False
+
+
+def _import_attributes():
+    global Cell
+    global Cells
+    global _has_attributes
+    from ..._support.attributes import Cell, Cells
+    _has_attributes = True
+
+
+def _import_callbacks():
+    global Registration
+    global keep_callbacks
+    global read_text
+    global to_callback
+    global _has_callbacks
+    from ..._support.callbacks import Registration, keep_callbacks, read_text, to_callback
+    _has_callbacks = True
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from ..._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from ..._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_image
+    global to_memory
+    global _has_memory
+    from ..._support.memory import to_image, to_memory
+    _has_memory = True
+
+
+def _import_pointer_arrays():
+    global to_options
+    global _has_pointer_arrays
+    from ..._support.pointer_arrays import to_options
+    _has_pointer_arrays = True
 
 
 def _driver_jit_sizes(key):
@@ -104,6 +155,8 @@ def _driver_coredump_type(key):
 def cuCtxGetCacheConfig():
     """CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
 
+    Returns pconfig: CUfunc_cache_enum.
+
     Symbol: cuCtxGetCacheConfig, since CUDA 3.2
     """
     pconfig = _one_c_uint()
@@ -114,6 +167,8 @@ def cuCtxGetCacheConfig():
 
 def cuCtxSetCacheConfig(config):
     """CUresult cuCtxSetCacheConfig(CUfunc_cache config)
+
+    Returns None.
 
     Symbol: cuCtxSetCacheConfig, since CUDA 3.2
     """
@@ -126,6 +181,8 @@ def cuCtxSetCacheConfig(config):
 def cuCtxGetSharedMemConfig():
     """CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)
 
+    Returns pConfig: CUsharedconfig_enum.
+
     Symbol: cuCtxGetSharedMemConfig, since CUDA 4.2
     """
     pConfig = _one_c_uint()
@@ -136,6 +193,8 @@ def cuCtxGetSharedMemConfig():
 
 def cuCtxSetSharedMemConfig(config):
     """CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)
+
+    Returns None.
 
     Symbol: cuCtxSetSharedMemConfig, since CUDA 4.2
     """
@@ -149,9 +208,11 @@ def cuLinkCreate(options, optionValues):
     """CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options,
         void **optionValues, CUlinkState *stateOut)
 
+    Returns stateOut: CUlinkState.
+
     Symbol: cuLinkCreate_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     options = to_array(options, _raw.CUjit_option, "cuLinkCreate(options)")
     optionValues = to_options(
         optionValues, options, "cuLinkCreate(optionValues)", sizes=_driver_jit_sizes,
@@ -178,9 +239,12 @@ def cuLinkAddData(state, type, data, size, name, options, optionValues):
         size_t size, const char *name, unsigned int numOptions, CUjit_option *options,
         void **optionValues)
 
+    Returns None.
+
     Symbol: cuLinkAddData_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_memory or _import_memory()
+    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
     if not isinstance(type, int) or type >> 31:
@@ -211,9 +275,11 @@ def cuLinkAddFile(state, type, path, options, optionValues):
     """CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path,
         unsigned int numOptions, CUjit_option *options, void **optionValues)
 
+    Returns None.
+
     Symbol: cuLinkAddFile_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
     if not isinstance(type, int) or type >> 31:
@@ -239,6 +305,8 @@ cuLinkAddFile_v2 = cuLinkAddFile
 def cuLinkComplete(state):
     """CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)
 
+    Returns the named tuple (cubinOut: int, sizeOut: int).
+
     Symbol: cuLinkComplete, since CUDA 5.5
     """
     if type(state) is not _handle_CUlinkState_st:
@@ -254,6 +322,8 @@ def cuLinkComplete(state):
 
 def cuLinkDestroy(state):
     """CUresult cuLinkDestroy(CUlinkState state)
+
+    Returns None.
 
     Symbol: cuLinkDestroy, since CUDA 5.5
     """
@@ -271,9 +341,12 @@ def cuLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, librar
         CUlibraryOption *libraryOptions, void **libraryOptionValues,
         unsigned int numLibraryOptions)
 
+    Returns library: CUlibrary.
+
     Symbol: cuLibraryLoadData, since CUDA 12.0
     """
-    from ..._support.parameters import to_options
+    _has_memory or _import_memory()
+    _has_pointer_arrays or _import_pointer_arrays()
     code = to_image(code, "cuLibraryLoadData(code)")
     jitOptions = to_array(jitOptions, _raw.CUjit_option, "cuLibraryLoadData(jitOptions)")
     libraryOptions = to_array(
@@ -315,9 +388,11 @@ def cuLibraryLoadFromFile(
         CUlibraryOption *libraryOptions, void **libraryOptionValues,
         unsigned int numLibraryOptions)
 
+    Returns library: CUlibrary.
+
     Symbol: cuLibraryLoadFromFile, since CUDA 12.0
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     fileName = to_text(fileName, "cuLibraryLoadFromFile(fileName)")
     jitOptions = to_array(jitOptions, _raw.CUjit_option, "cuLibraryLoadFromFile(jitOptions)")
     libraryOptions = to_array(
@@ -353,6 +428,8 @@ def cuLibraryLoadFromFile(
 def cuLibraryUnload(library):
     """CUresult cuLibraryUnload(CUlibrary library)
 
+    Returns None.
+
     Symbol: cuLibraryUnload, since CUDA 12.0
     """
     library = to_handle(
@@ -365,6 +442,8 @@ def cuLibraryUnload(library):
 
 def cuLibraryGetKernel(library, name):
     """CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)
+
+    Returns pKernel: CUkernel.
 
     Symbol: cuLibraryGetKernel, since CUDA 12.0
     """
@@ -380,6 +459,8 @@ def cuLibraryGetKernel(library, name):
 def cuLibraryGetModule(library):
     """CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)
 
+    Returns pMod: CUmodule.
+
     Symbol: cuLibraryGetModule, since CUDA 12.0
     """
     if type(library) is not _handle_CUlib_st:
@@ -394,6 +475,8 @@ def cuLibraryGetModule(library):
 def cuKernelGetFunction(kernel):
     """CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
 
+    Returns pFunc: CUfunction.
+
     Symbol: cuKernelGetFunction, since CUDA 12.0
     """
     if type(kernel) is not _handle_CUkern_st:
@@ -406,6 +489,8 @@ def cuKernelGetFunction(kernel):
 
 def cuKernelGetLibrary(kernel):
     """CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)
+
+    Returns pLib: CUlibrary.
 
     Symbol: cuKernelGetLibrary, since CUDA 12.5
     """
@@ -421,6 +506,8 @@ def cuKernelGetLibrary(kernel):
 def cuLibraryGetGlobal(library, name):
     """CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library,
         const char *name)
+
+    Returns the named tuple (dptr: int, bytes: int).
 
     Symbol: cuLibraryGetGlobal, since CUDA 12.0
     """
@@ -438,6 +525,8 @@ def cuLibraryGetManaged(library, name):
     """CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library,
         const char *name)
 
+    Returns the named tuple (dptr: int, bytes: int).
+
     Symbol: cuLibraryGetManaged, since CUDA 12.0
     """
     if type(library) is not _handle_CUlib_st:
@@ -452,6 +541,8 @@ def cuLibraryGetManaged(library, name):
 
 def cuLibraryGetUnifiedFunction(library, symbol):
     """CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)
+
+    Returns fptr: int.
 
     Symbol: cuLibraryGetUnifiedFunction, since CUDA 12.0
     """
@@ -469,6 +560,8 @@ def cuLibraryGetUnifiedFunction(library, symbol):
 def cuKernelGetAttribute(attrib, kernel, dev):
     """CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel,
         CUdevice dev)
+
+    Returns pi: int.
 
     Symbol: cuKernelGetAttribute, since CUDA 12.0
     """
@@ -488,6 +581,8 @@ def cuKernelSetAttribute(attrib, val, kernel, dev):
     """CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel,
         CUdevice dev)
 
+    Returns None.
+
     Symbol: cuKernelSetAttribute, since CUDA 12.0
     """
     if not isinstance(attrib, int) or attrib >> 31:
@@ -505,6 +600,8 @@ def cuKernelSetAttribute(attrib, val, kernel, dev):
 def cuKernelSetCacheConfig(kernel, config, dev):
     """CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)
 
+    Returns None.
+
     Symbol: cuKernelSetCacheConfig, since CUDA 12.0
     """
     if type(kernel) is not _handle_CUkern_st:
@@ -520,6 +617,8 @@ def cuKernelSetCacheConfig(kernel, config, dev):
 def cuKernelGetName(hfunc):
     """CUresult cuKernelGetName(const char **name, CUkernel hfunc)
 
+    Returns name: str | None.
+
     Symbol: cuKernelGetName, since CUDA 12.3
     """
     if type(hfunc) is not _handle_CUkern_st:
@@ -533,6 +632,8 @@ def cuKernelGetName(hfunc):
 def cuKernelGetParamInfo(kernel, paramIndex):
     """CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset,
         size_t *paramSize)
+
+    Returns the named tuple (paramOffset: int, paramSize: int).
 
     Symbol: cuKernelGetParamInfo, since CUDA 12.4
     """
@@ -553,9 +654,11 @@ def cuDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
     """CUresult cuDeviceRegisterAsyncNotification(CUdevice device,
         CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)
 
+    Returns callback: CUasyncCallbackHandle.
+
     Symbol: cuDeviceRegisterAsyncNotification, since CUDA 12.4
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceRegisterAsyncNotification(device)")
     callback = _raw.CUasyncCallbackHandle()
@@ -577,6 +680,8 @@ def cuDeviceUnregisterAsyncNotification(device, callback):
     """CUresult cuDeviceUnregisterAsyncNotification(CUdevice device,
         CUasyncCallbackHandle callback)
 
+    Returns None.
+
     Symbol: cuDeviceUnregisterAsyncNotification, since CUDA 12.4
     """
     if not isinstance(device, int) or device >> 31:
@@ -593,6 +698,8 @@ def cuDeviceUnregisterAsyncNotification(device, callback):
 def cuIpcGetEventHandle(event):
     """CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)
 
+    Returns pHandle: CUipcEventHandle_st.
+
     Symbol: cuIpcGetEventHandle, since CUDA 4.1
     """
     if type(event) is not _handle_CUevent_st:
@@ -605,6 +712,8 @@ def cuIpcGetEventHandle(event):
 
 def cuIpcOpenEventHandle(handle):
     """CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)
+
+    Returns phEvent: CUevent.
 
     Symbol: cuIpcOpenEventHandle, since CUDA 4.1
     """
@@ -619,8 +728,11 @@ def cuIpcOpenEventHandle(handle):
 def cuIpcGetMemHandle(dptr):
     """CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)
 
+    Returns pHandle: CUipcMemHandle_st.
+
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     pHandle = _raw.CUipcMemHandle()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcGetMemHandle(dptr)")
@@ -632,6 +744,8 @@ def cuIpcGetMemHandle(dptr):
 def cuIpcOpenMemHandle(handle, Flags):
     """CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle,
         unsigned int Flags)
+
+    Returns pdptr: int.
 
     Symbol: cuIpcOpenMemHandle_v2, since CUDA 11.0
     """
@@ -650,8 +764,11 @@ cuIpcOpenMemHandle_v2 = cuIpcOpenMemHandle
 def cuIpcCloseMemHandle(dptr):
     """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
 
+    Returns None.
+
     Symbol: cuIpcCloseMemHandle, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
     if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
@@ -662,8 +779,11 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if type(srcContext) is not _handle_CUctx_st:
@@ -671,7 +791,7 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeer(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeer(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeer(dstDevice)", written=True)
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyPeer(srcDevice)")
     if _status := _call_cuMemcpyPeer(
@@ -684,8 +804,11 @@ def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -707,8 +830,11 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -716,7 +842,7 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyAtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyAtoD(dstDevice)", written=True)
     if _status := _call_cuMemcpyAtoD_v2(
         wide(dstDevice), srcArray, wide(srcOffset), wide(ByteCount)
     ):
@@ -730,8 +856,11 @@ def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
     """CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoA_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -751,8 +880,11 @@ def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoH_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoH(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -770,6 +902,8 @@ cuMemcpyAtoH_v2 = cuMemcpyAtoH
 def cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray,
         size_t srcOffset, size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyAtoA_v2, since CUDA 3.2
     """
@@ -795,6 +929,8 @@ cuMemcpyAtoA_v2 = cuMemcpyAtoA
 def cuMemcpy2D(pCopy):
     """CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy2D_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2D(pCopy)")
@@ -807,6 +943,8 @@ cuMemcpy2D_v2 = cuMemcpy2D
 
 def cuMemcpy2DUnaligned(pCopy):
     """CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy)
+
+    Returns None.
 
     Symbol: cuMemcpy2DUnaligned_v2, since CUDA 3.2
     """
@@ -821,6 +959,8 @@ cuMemcpy2DUnaligned_v2 = cuMemcpy2DUnaligned
 def cuMemcpy3D(pCopy):
     """CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy3D_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D, "cuMemcpy3D(pCopy)")
@@ -834,6 +974,8 @@ cuMemcpy3D_v2 = cuMemcpy3D
 def cuMemcpy3DPeer(pCopy):
     """CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy3DPeer, since CUDA 4.0
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeer(pCopy)")
@@ -845,8 +987,11 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
     """CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(
             dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)"
@@ -865,7 +1010,9 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyPeerAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeerAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyPeerAsync(dstDevice)", written=True
+        )
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyPeerAsync(srcDevice)")
     if _status := _call_cuMemcpyPeerAsync(
@@ -878,8 +1025,11 @@ def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoAAsync(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -908,8 +1058,11 @@ def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
     """CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoHAsync(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -936,6 +1089,8 @@ cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 def cuMemcpy2DAsync(pCopy, hStream):
     """CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy2DAsync_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2DAsync(pCopy)")
@@ -955,6 +1110,8 @@ cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 
 def cuMemcpy3DAsync(pCopy, hStream):
     """CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpy3DAsync_v2, since CUDA 3.2
     """
@@ -976,6 +1133,8 @@ cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 def cuMemcpy3DPeerAsync(pCopy, hStream):
     """CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy3DPeerAsync, since CUDA 4.0
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeerAsync(pCopy)")
@@ -996,6 +1155,8 @@ def cuMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, hStream):
     """CUresult cuMemcpyBatchAsync(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes,
         size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs,
         size_t *failIdx, CUstream hStream)
+
+    Returns failIdx: int.
 
     Symbol: cuMemcpyBatchAsync, since CUDA 12.8
     """
@@ -1026,6 +1187,8 @@ def cuMemcpy3DBatchAsync(opList, flags, hStream):
     """CUresult cuMemcpy3DBatchAsync(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList,
         size_t *failIdx, unsigned long long flags, CUstream hStream)
 
+    Returns failIdx: int.
+
     Symbol: cuMemcpy3DBatchAsync, since CUDA 12.8
     """
     opList = to_array(opList, _raw.CUDA_MEMCPY3D_BATCH_OP, "cuMemcpy3DBatchAsync(opList)")
@@ -1053,8 +1216,11 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
     """CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1065,7 +1231,8 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D8(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D8_v2(
         wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height)
@@ -1080,8 +1247,11 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
     """CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1092,7 +1262,8 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D16(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + 2 * Width, "cuMemsetD2D16(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + 2 * Width, "cuMemsetD2D16(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D16_v2(
         wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height)
@@ -1107,8 +1278,11 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
     """CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1119,7 +1293,8 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D32(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + 4 * Width, "cuMemsetD2D32(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + 4 * Width, "cuMemsetD2D32(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D32_v2(
         wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height)
@@ -1134,8 +1309,11 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
     """CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8Async(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1153,7 +1331,8 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D8Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8Async(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8Async(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D8Async(
         wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height), hStream
@@ -1165,8 +1344,11 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
     """CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16Async(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1185,7 +1367,7 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
             dstDevice, Height and (Height - 1) * dstPitch + 2 * Width,
-            "cuMemsetD2D16Async(dstDevice)"
+            "cuMemsetD2D16Async(dstDevice)", written=True
         )
     if _status := _call_cuMemsetD2D16Async(
         wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height), hStream
@@ -1197,8 +1379,11 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
     """CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32Async(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1217,7 +1402,7 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
             dstDevice, Height and (Height - 1) * dstPitch + 4 * Width,
-            "cuMemsetD2D32Async(dstDevice)"
+            "cuMemsetD2D32Async(dstDevice)", written=True
         )
     if _status := _call_cuMemsetD2D32Async(
         wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height), hStream
@@ -1227,6 +1412,8 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
 def cuArrayCreate(pAllocateArray):
     """CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)
+
+    Returns pHandle: CUarray.
 
     Symbol: cuArrayCreate_v2, since CUDA 3.2
     """
@@ -1246,6 +1433,8 @@ cuArrayCreate_v2 = cuArrayCreate
 def cuArrayGetDescriptor(hArray):
     """CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)
 
+    Returns pArrayDescriptor: CUDA_ARRAY_DESCRIPTOR_st.
+
     Symbol: cuArrayGetDescriptor_v2, since CUDA 3.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -1263,6 +1452,8 @@ def cuArrayGetSparseProperties(array):
     """CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties,
         CUarray array)
 
+    Returns sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES_st.
+
     Symbol: cuArrayGetSparseProperties, since CUDA 11.1
     """
     if type(array) is not _handle_CUarray_st:
@@ -1276,6 +1467,8 @@ def cuArrayGetSparseProperties(array):
 def cuMipmappedArrayGetSparseProperties(mipmap):
     """CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES
         *sparseProperties, CUmipmappedArray mipmap)
+
+    Returns sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES_st.
 
     Symbol: cuMipmappedArrayGetSparseProperties, since CUDA 11.1
     """
@@ -1294,6 +1487,8 @@ def cuArrayGetMemoryRequirements(array, device):
     """CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements,
         CUarray array, CUdevice device)
 
+    Returns memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS_st.
+
     Symbol: cuArrayGetMemoryRequirements, since CUDA 11.6
     """
     if type(array) is not _handle_CUarray_st:
@@ -1309,6 +1504,8 @@ def cuArrayGetMemoryRequirements(array, device):
 def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
     """CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS
         *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)
+
+    Returns memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS_st.
 
     Symbol: cuMipmappedArrayGetMemoryRequirements, since CUDA 11.6
     """
@@ -1330,6 +1527,8 @@ def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
 def cuArrayGetPlane(hArray, planeIdx):
     """CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)
 
+    Returns pPlaneArray: CUarray.
+
     Symbol: cuArrayGetPlane, since CUDA 11.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -1346,6 +1545,8 @@ def cuArrayGetPlane(hArray, planeIdx):
 def cuArrayDestroy(hArray):
     """CUresult cuArrayDestroy(CUarray hArray)
 
+    Returns None.
+
     Symbol: cuArrayDestroy, since CUDA 2.0
     """
     hArray = to_handle(
@@ -1359,6 +1560,8 @@ def cuArrayDestroy(hArray):
 def cuArray3DCreate(pAllocateArray):
     """CUresult cuArray3DCreate_v2(CUarray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)
+
+    Returns pHandle: CUarray.
 
     Symbol: cuArray3DCreate_v2, since CUDA 3.2
     """
@@ -1379,6 +1582,8 @@ def cuArray3DGetDescriptor(hArray):
     """CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor,
         CUarray hArray)
 
+    Returns pArrayDescriptor: CUDA_ARRAY3D_DESCRIPTOR_st.
+
     Symbol: cuArray3DGetDescriptor_v2, since CUDA 3.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -1395,6 +1600,8 @@ cuArray3DGetDescriptor_v2 = cuArray3DGetDescriptor
 def cuMipmappedArrayCreate(pMipmappedArrayDesc, numMipmapLevels):
     """CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)
+
+    Returns pHandle: CUmipmappedArray.
 
     Symbol: cuMipmappedArrayCreate, since CUDA 5.0
     """
@@ -1419,6 +1626,8 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     """CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray,
         CUmipmappedArray hMipmappedArray, unsigned int level)
 
+    Returns pLevelArray: CUarray.
+
     Symbol: cuMipmappedArrayGetLevel, since CUDA 5.0
     """
     if type(hMipmappedArray) is not _handle_CUmipmappedArray_st:
@@ -1438,6 +1647,8 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
 def cuMipmappedArrayDestroy(hMipmappedArray):
     """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
 
+    Returns None.
+
     Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
     """
     hMipmappedArray = to_handle(
@@ -1453,8 +1664,11 @@ def cuMemBatchDecompressAsync(paramsArray, flags, stream):
     """CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count,
         unsigned int flags, size_t *errorIndex, CUstream stream)
 
+    Returns errorIndex: int.
+
     Symbol: cuMemBatchDecompressAsync, since CUDA 12.6
     """
+    _has_counts or _import_counts()
     paramsArray = to_array(
         paramsArray, _raw.CUmemDecompressParams, "cuMemBatchDecompressAsync(paramsArray)"
     )
@@ -1483,8 +1697,11 @@ def cuMemAddressReserve(size, alignment, addr, flags):
     """CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment,
         CUdeviceptr addr, unsigned long long flags)
 
+    Returns ptr: int.
+
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressReserve(size)")
     if not isinstance(alignment, int) or alignment >> 64:
@@ -1504,8 +1721,11 @@ def cuMemAddressReserve(size, alignment, addr, flags):
 def cuMemAddressFree(ptr, size):
     """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
 
+    Returns None.
+
     Symbol: cuMemAddressFree, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1517,6 +1737,8 @@ def cuMemAddressFree(ptr, size):
 def cuMemCreate(size, prop, flags):
     """CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
         const CUmemAllocationProp *prop, unsigned long long flags)
+
+    Returns handle: int.
 
     Symbol: cuMemCreate, since CUDA 10.2
     """
@@ -1534,6 +1756,8 @@ def cuMemCreate(size, prop, flags):
 def cuMemRelease(handle):
     """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
 
+    Returns None.
+
     Symbol: cuMemRelease, since CUDA 10.2
     """
     if not isinstance(handle, int) or handle >> 64:
@@ -1546,8 +1770,11 @@ def cuMemMap(ptr, size, offset, handle, flags):
     """CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset,
         CUmemGenericAllocationHandle handle, unsigned long long flags)
 
+    Returns None.
+
     Symbol: cuMemMap, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemMap(size)")
     if not isinstance(offset, int) or offset >> 64:
@@ -1565,6 +1792,8 @@ def cuMemMap(ptr, size, offset, handle, flags):
 def cuMemMapArrayAsync(mapInfoList, hStream):
     """CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemMapArrayAsync, since CUDA 11.1
     """
@@ -1584,8 +1813,11 @@ def cuMemMapArrayAsync(mapInfoList, hStream):
 def cuMemUnmap(ptr, size):
     """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
 
+    Returns None.
+
     Symbol: cuMemUnmap, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemUnmap(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1598,8 +1830,11 @@ def cuMemSetAccess(ptr, size, desc):
     """CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc,
         size_t count)
 
+    Returns None.
+
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
@@ -1614,8 +1849,11 @@ def cuMemGetAccess(location, ptr):
     """CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
         CUdeviceptr ptr)
 
+    Returns flags: int.
+
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
     flags = _one_c_ulonglong()
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1630,9 +1868,11 @@ def cuMemExportToShareableHandle(handle, handleType, flags):
         CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType,
         unsigned long long flags)
 
+    Returns shareableHandle: Any.
+
     Symbol: cuMemExportToShareableHandle, since CUDA 10.2
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemExportToShareableHandle(handle)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1651,8 +1891,11 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
     """CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle,
         void *osHandle, CUmemAllocationHandleType shHandleType)
 
+    Returns handle: int.
+
     Symbol: cuMemImportFromShareableHandle, since CUDA 10.2
     """
+    _has_memory or _import_memory()
     if not isinstance(shHandleType, int) or shHandleType >> 31:
         shHandleType = to_enum(shHandleType, "cuMemImportFromShareableHandle(shHandleType)")
     handle = _one_c_ulonglong()
@@ -1665,6 +1908,8 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
 def cuMemGetAllocationGranularity(prop, option):
     """CUresult cuMemGetAllocationGranularity(size_t *granularity,
         const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)
+
+    Returns granularity: int.
 
     Symbol: cuMemGetAllocationGranularity, since CUDA 10.2
     """
@@ -1681,6 +1926,8 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
     """CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop,
         CUmemGenericAllocationHandle handle)
 
+    Returns prop: CUmemAllocationProp_st.
+
     Symbol: cuMemGetAllocationPropertiesFromHandle, since CUDA 10.2
     """
     if not isinstance(handle, int) or handle >> 64:
@@ -1693,6 +1940,8 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
 
 def cuMemRetainAllocationHandle(addr):
     """CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)
+
+    Returns handle: int.
 
     Symbol: cuMemRetainAllocationHandle, since CUDA 11.0
     """
@@ -1708,9 +1957,11 @@ def cuMemPoolExportToShareableHandle(pool, handleType, flags):
     """CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool,
         CUmemAllocationHandleType handleType, unsigned long long flags)
 
+    Returns handle_out: Any.
+
     Symbol: cuMemPoolExportToShareableHandle, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(
             pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)"
@@ -1731,8 +1982,11 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
     """CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle,
         CUmemAllocationHandleType handleType, unsigned long long flags)
 
+    Returns pool_out: CUmemoryPool.
+
     Symbol: cuMemPoolImportFromShareableHandle, since CUDA 11.2
     """
+    _has_memory or _import_memory()
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuMemPoolImportFromShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 64:
@@ -1751,6 +2005,8 @@ def cuMulticastCreate(prop):
     """CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle,
         const CUmulticastObjectProp *prop)
 
+    Returns mcHandle: int.
+
     Symbol: cuMulticastCreate, since CUDA 12.1
     """
     prop = to_reference(prop, _raw.CUmulticastObjectProp, "cuMulticastCreate(prop)")
@@ -1762,6 +2018,8 @@ def cuMulticastCreate(prop):
 
 def cuMulticastAddDevice(mcHandle, dev):
     """CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)
+
+    Returns None.
 
     Symbol: cuMulticastAddDevice, since CUDA 12.1
     """
@@ -1777,6 +2035,8 @@ def cuMulticastBindMem(mcHandle, mcOffset, memHandle, memOffset, size, flags):
     """CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset,
         CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size,
         unsigned long long flags)
+
+    Returns None.
 
     Symbol: cuMulticastBindMem, since CUDA 12.1
     """
@@ -1802,8 +2062,11 @@ def cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags):
     """CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset,
         CUdeviceptr memptr, size_t size, unsigned long long flags)
 
+    Returns None.
+
     Symbol: cuMulticastBindAddr, since CUDA 12.1
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(mcHandle, int) or mcHandle >> 64:
         mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastBindAddr(mcHandle)")
     if not isinstance(mcOffset, int) or mcOffset >> 64:
@@ -1824,6 +2087,8 @@ def cuMulticastUnbind(mcHandle, dev, mcOffset, size):
     """CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev,
         size_t mcOffset, size_t size)
 
+    Returns None.
+
     Symbol: cuMulticastUnbind, since CUDA 12.1
     """
     if not isinstance(mcHandle, int) or mcHandle >> 64:
@@ -1842,6 +2107,8 @@ def cuMulticastGetGranularity(prop, option):
     """CUresult cuMulticastGetGranularity(size_t *granularity,
         const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)
 
+    Returns granularity: int.
+
     Symbol: cuMulticastGetGranularity, since CUDA 12.1
     """
     prop = to_reference(prop, _raw.CUmulticastObjectProp, "cuMulticastGetGranularity(prop)")
@@ -1857,8 +2124,11 @@ def cuMemPrefetchAsync(devPtr, count, dstDevice, hStream):
     """CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemPrefetchAsync, since CUDA 8.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -1880,8 +2150,11 @@ def cuMemPrefetchAsync_v2(devPtr, count, location, flags, hStream):
     """CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location,
         unsigned int flags, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemPrefetchAsync_v2, since CUDA 12.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync_v2(count)")
     location = to_record(location, _raw.CUmemLocation, "cuMemPrefetchAsync_v2(location)")
@@ -1906,8 +2179,11 @@ def cuMemAdvise(devPtr, count, advice, device):
     """CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice,
         CUdevice device)
 
+    Returns None.
+
     Symbol: cuMemAdvise, since CUDA 8.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -1924,8 +2200,11 @@ def cuMemAdvise_v2(devPtr, count, advice, location):
     """CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice,
         CUmemLocation location)
 
+    Returns None.
+
     Symbol: cuMemAdvise_v2, since CUDA 12.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise_v2(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -1941,9 +2220,12 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """CUresult cuMemRangeGetAttribute(void *data, size_t dataSize,
         CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)
 
+    Returns data: Any.
+
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -1965,9 +2247,12 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr,
         size_t count)
 
+    Returns data: list[Any].
+
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
-    from ..._support.attributes import Cells
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -1991,6 +2276,8 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 
 def cuStreamBeginCapture(hStream, mode):
     """CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cuStreamBeginCapture_v2, since CUDA 10.1
     """
@@ -2016,6 +2303,8 @@ def cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData, m
     """CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph,
         const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
         size_t numDependencies, CUstreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cuStreamBeginCaptureToGraph, since CUDA 12.3
     """
@@ -2053,6 +2342,8 @@ def cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData, m
 def cuStreamEndCapture(hStream):
     """CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 
+    Returns phGraph: CUgraph.
+
     Symbol: cuStreamEndCapture, since CUDA 10.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2073,6 +2364,9 @@ def cuStreamGetCaptureInfo(hStream):
     """CUresult cuStreamGetCaptureInfo_v2(CUstream hStream,
         CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out,
         const CUgraphNode **dependencies_out, size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: CUstreamCaptureStatus_enum, id_out: int,
+        graph_out: CUgraph, dependencies_out: list[CUgraphNode]).
 
     Symbol: cuStreamGetCaptureInfo_v2, since CUDA 11.3
     """
@@ -2112,6 +2406,10 @@ def cuStreamGetCaptureInfo_v3(hStream):
         CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out,
         const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out,
         size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: CUstreamCaptureStatus_enum, id_out: int,
+        graph_out: CUgraph, dependencies_out: list[CUgraphNode],
+        edgeData_out: list[CUgraphEdgeData_st]).
 
     Symbol: cuStreamGetCaptureInfo_v3, since CUDA 12.3
     """
@@ -2153,6 +2451,8 @@ def cuStreamUpdateCaptureDependencies(hStream, dependencies, flags):
     """CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies,
         size_t numDependencies, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamUpdateCaptureDependencies, since CUDA 11.3
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2182,6 +2482,8 @@ def cuStreamUpdateCaptureDependencies_v2(hStream, dependencies, dependencyData, 
     """CUresult cuStreamUpdateCaptureDependencies_v2(CUstream hStream,
         CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
         size_t numDependencies, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuStreamUpdateCaptureDependencies_v2, since CUDA 12.3
     """
@@ -2217,6 +2519,8 @@ def cuImportExternalMemory(memHandleDesc):
     """CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
         const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)
 
+    Returns extMem_out: CUexternalMemory.
+
     Symbol: cuImportExternalMemory, since CUDA 10.0
     """
     memHandleDesc = to_reference(
@@ -2233,6 +2537,8 @@ def cuImportExternalMemory(memHandleDesc):
 def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem,
         const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cuExternalMemoryGetMappedBuffer, since CUDA 10.0
     """
@@ -2253,6 +2559,8 @@ def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
 def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap,
         CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)
+
+    Returns mipmap: CUmipmappedArray.
 
     Symbol: cuExternalMemoryGetMappedMipmappedArray, since CUDA 10.0
     """
@@ -2275,6 +2583,8 @@ def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
 def cuDestroyExternalMemory(extMem):
     """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
 
+    Returns None.
+
     Symbol: cuDestroyExternalMemory, since CUDA 10.0
     """
     extMem = to_handle(
@@ -2289,6 +2599,8 @@ def cuDestroyExternalMemory(extMem):
 def cuImportExternalSemaphore(semHandleDesc):
     """CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out,
         const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)
+
+    Returns extSem_out: CUexternalSemaphore.
 
     Symbol: cuImportExternalSemaphore, since CUDA 10.0
     """
@@ -2307,6 +2619,8 @@ def cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream):
     """CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
         const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems,
         CUstream stream)
+
+    Returns None.
 
     Symbol: cuSignalExternalSemaphoresAsync, since CUDA 10.0
     """
@@ -2341,6 +2655,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
         const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems,
         CUstream stream)
 
+    Returns None.
+
     Symbol: cuWaitExternalSemaphoresAsync, since CUDA 10.0
     """
     extSemArray = to_array(
@@ -2372,6 +2688,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
 def cuDestroyExternalSemaphore(extSem):
     """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
 
+    Returns None.
+
     Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
     """
     extSem = to_handle(
@@ -2387,8 +2705,11 @@ def cuStreamWaitValue32(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2413,8 +2734,11 @@ def cuStreamWaitValue64(stream, addr, value, flags):
     """CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2439,8 +2763,11 @@ def cuStreamWriteValue32(stream, addr, value, flags):
     """CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2465,8 +2792,11 @@ def cuStreamWriteValue64(stream, addr, value, flags):
     """CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2490,6 +2820,8 @@ cuStreamWriteValue64_v2 = cuStreamWriteValue64
 def cuStreamBatchMemOp(stream, paramArray, flags):
     """CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count,
         CUstreamBatchMemOpParams *paramArray, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuStreamBatchMemOp_v2, since CUDA 11.7
     """
@@ -2516,6 +2848,8 @@ cuStreamBatchMemOp_v2 = cuStreamBatchMemOp
 def cuFuncSetCacheConfig(hfunc, config):
     """CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)
 
+    Returns None.
+
     Symbol: cuFuncSetCacheConfig, since CUDA 3.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2529,6 +2863,8 @@ def cuFuncSetCacheConfig(hfunc, config):
 def cuParamSetSize(hfunc, numbytes):
     """CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)
 
+    Returns None.
+
     Symbol: cuParamSetSize, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2541,6 +2877,8 @@ def cuParamSetSize(hfunc, numbytes):
 
 def cuParamSeti(hfunc, offset, value):
     """CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)
+
+    Returns None.
 
     Symbol: cuParamSeti, since CUDA 2.0
     """
@@ -2557,6 +2895,8 @@ def cuParamSeti(hfunc, offset, value):
 def cuParamSetf(hfunc, offset, value):
     """CUresult cuParamSetf(CUfunction hfunc, int offset, float value)
 
+    Returns None.
+
     Symbol: cuParamSetf, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2571,8 +2911,11 @@ def cuParamSetf(hfunc, offset, value):
 def cuParamSetv(hfunc, offset, ptr, numbytes):
     """CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)
 
+    Returns None.
+
     Symbol: cuParamSetv, since CUDA 2.0
     """
+    _has_memory or _import_memory()
     if type(hfunc) is not _handle_CUfunc_st:
         hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetv(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
@@ -2587,6 +2930,8 @@ def cuParamSetv(hfunc, offset, ptr, numbytes):
 
 def cuLaunchGrid(f, grid_width, grid_height):
     """CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)
+
+    Returns None.
 
     Symbol: cuLaunchGrid, since CUDA 2.0
     """
@@ -2603,6 +2948,8 @@ def cuLaunchGrid(f, grid_width, grid_height):
 def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
     """CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuLaunchGridAsync, since CUDA 2.0
     """
@@ -2626,6 +2973,8 @@ def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
 def cuParamSetTexRef(hfunc, texunit, hTexRef):
     """CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)
 
+    Returns None.
+
     Symbol: cuParamSetTexRef, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2641,6 +2990,8 @@ def cuParamSetTexRef(hfunc, texunit, hTexRef):
 def cuFuncSetSharedMemConfig(hfunc, config):
     """CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)
 
+    Returns None.
+
     Symbol: cuFuncSetSharedMemConfig, since CUDA 4.2
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2653,6 +3004,8 @@ def cuFuncSetSharedMemConfig(hfunc, config):
 
 def cuGraphCreate(flags):
     """CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)
+
+    Returns phGraph: CUgraph.
 
     Symbol: cuGraphCreate, since CUDA 10.0
     """
@@ -2669,6 +3022,8 @@ def cuGraphAddKernelNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddKernelNode_v2, since CUDA 12.0
     """
@@ -2697,6 +3052,8 @@ def cuGraphKernelNodeGetParams(hNode):
     """CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode hNode,
         CUDA_KERNEL_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_KERNEL_NODE_PARAMS_v2_st.
+
     Symbol: cuGraphKernelNodeGetParams_v2, since CUDA 12.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2715,6 +3072,8 @@ cuGraphKernelNodeGetParams_v2 = cuGraphKernelNodeGetParams
 def cuGraphKernelNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphKernelNodeSetParams_v2, since CUDA 12.0
     """
@@ -2736,6 +3095,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
     """CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemcpyNode, since CUDA 10.0
     """
@@ -2760,6 +3121,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
 def cuGraphMemcpyNodeGetParams(hNode):
     """CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)
 
+    Returns nodeParams: CUDA_MEMCPY3D_st.
+
     Symbol: cuGraphMemcpyNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2774,6 +3137,8 @@ def cuGraphMemcpyNodeGetParams(hNode):
 
 def cuGraphMemcpyNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphMemcpyNodeSetParams, since CUDA 10.0
     """
@@ -2792,6 +3157,8 @@ def cuGraphAddMemsetNode(hGraph, dependencies, memsetParams, ctx):
     """CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemsetNode, since CUDA 10.0
     """
@@ -2819,6 +3186,8 @@ def cuGraphMemsetNodeGetParams(hNode):
     """CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode,
         CUDA_MEMSET_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_MEMSET_NODE_PARAMS_st.
+
     Symbol: cuGraphMemsetNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2834,6 +3203,8 @@ def cuGraphMemsetNodeGetParams(hNode):
 def cuGraphMemsetNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode,
         const CUDA_MEMSET_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphMemsetNodeSetParams, since CUDA 10.0
     """
@@ -2853,9 +3224,11 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddHostNode, since CUDA 10.0
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddHostNode(dependencies)")
@@ -2878,6 +3251,8 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
 def cuGraphHostNodeGetParams(hNode):
     """CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_HOST_NODE_PARAMS_st.
+
     Symbol: cuGraphHostNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2892,9 +3267,11 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphHostNodeSetParams(CUgraphNode hNode,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphHostNodeSetParams, since CUDA 10.0
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -2908,6 +3285,8 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
 def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
     """CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddChildGraphNode, since CUDA 10.0
     """
@@ -2935,6 +3314,8 @@ def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
 def cuGraphChildGraphNodeGetGraph(hNode):
     """CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)
 
+    Returns phGraph: CUgraph.
+
     Symbol: cuGraphChildGraphNodeGetGraph, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2951,6 +3332,8 @@ def cuGraphChildGraphNodeGetGraph(hNode):
 def cuGraphAddEmptyNode(hGraph, dependencies):
     """CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEmptyNode, since CUDA 10.0
     """
@@ -2972,6 +3355,8 @@ def cuGraphAddEmptyNode(hGraph, dependencies):
 def cuGraphAddEventRecordNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUevent event)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEventRecordNode, since CUDA 11.1
     """
@@ -2997,6 +3382,8 @@ def cuGraphAddEventRecordNode(hGraph, dependencies, event):
 def cuGraphEventRecordNodeGetEvent(hNode):
     """CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)
 
+    Returns event_out: CUevent.
+
     Symbol: cuGraphEventRecordNodeGetEvent, since CUDA 11.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3012,6 +3399,8 @@ def cuGraphEventRecordNodeGetEvent(hNode):
 
 def cuGraphEventRecordNodeSetEvent(hNode, event):
     """CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphEventRecordNodeSetEvent, since CUDA 11.1
     """
@@ -3030,6 +3419,8 @@ def cuGraphEventRecordNodeSetEvent(hNode, event):
 def cuGraphAddEventWaitNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUevent event)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEventWaitNode, since CUDA 11.1
     """
@@ -3053,6 +3444,8 @@ def cuGraphAddEventWaitNode(hGraph, dependencies, event):
 def cuGraphEventWaitNodeGetEvent(hNode):
     """CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)
 
+    Returns event_out: CUevent.
+
     Symbol: cuGraphEventWaitNodeGetEvent, since CUDA 11.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3068,6 +3461,8 @@ def cuGraphEventWaitNodeGetEvent(hNode):
 
 def cuGraphEventWaitNodeSetEvent(hNode, event):
     """CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphEventWaitNodeSetEvent, since CUDA 11.1
     """
@@ -3086,8 +3481,11 @@ def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
         CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresSignalNode(hGraph)"
@@ -3117,6 +3515,8 @@ def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode,
         CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st.
+
     Symbol: cuGraphExternalSemaphoresSignalNodeGetParams, since CUDA 11.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3134,8 +3534,11 @@ def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode,
         const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -3155,8 +3558,11 @@ def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresWaitNode(hGraph)"
@@ -3185,6 +3591,8 @@ def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode,
         CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st.
+
     Symbol: cuGraphExternalSemaphoresWaitNodeGetParams, since CUDA 11.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3202,8 +3610,11 @@ def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode,
         const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -3223,8 +3634,11 @@ def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddBatchMemOpNode, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddBatchMemOpNode(hGraph)")
     dependencies = to_array(
@@ -3250,6 +3664,8 @@ def cuGraphBatchMemOpNodeGetParams(hNode):
     """CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode,
         CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)
 
+    Returns nodeParams_out: CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st.
+
     Symbol: cuGraphBatchMemOpNodeGetParams, since CUDA 11.7
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3266,8 +3682,11 @@ def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeSetParams(hNode)"
@@ -3284,8 +3703,11 @@ def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3309,8 +3731,11 @@ def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddMemAllocNode, since CUDA 11.4
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemAllocNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemAllocNode(dependencies)")
@@ -3334,6 +3759,8 @@ def cuGraphMemAllocNodeGetParams(hNode):
     """CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode,
         CUDA_MEM_ALLOC_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_MEM_ALLOC_NODE_PARAMS_v1_st.
+
     Symbol: cuGraphMemAllocNodeGetParams, since CUDA 11.4
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3350,8 +3777,11 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
     """CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
@@ -3372,6 +3802,8 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 def cuGraphMemFreeNodeGetParams(hNode):
     """CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)
 
+    Returns dptr_out: int.
+
     Symbol: cuGraphMemFreeNodeGetParams, since CUDA 11.4
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3386,6 +3818,8 @@ def cuGraphMemFreeNodeGetParams(hNode):
 
 def cuGraphClone(originalGraph):
     """CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)
+
+    Returns phGraphClone: CUgraph.
 
     Symbol: cuGraphClone, since CUDA 10.0
     """
@@ -3403,6 +3837,8 @@ def cuGraphClone(originalGraph):
 def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
     """CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode,
         CUgraph hClonedGraph)
+
+    Returns phNode: CUgraphNode.
 
     Symbol: cuGraphNodeFindInClone, since CUDA 10.0
     """
@@ -3424,6 +3860,8 @@ def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
 def cuGraphNodeGetType(hNode):
     """CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
 
+    Returns type: CUgraphNodeType_enum.
+
     Symbol: cuGraphNodeGetType, since CUDA 10.0
     """
     if hNode.__class__ is not _handle_CUgraphNode_st:
@@ -3436,6 +3874,8 @@ def cuGraphNodeGetType(hNode):
 
 def cuGraphGetNodes(hGraph):
     """CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
+
+    Returns nodes: list[CUgraphNode].
 
     Symbol: cuGraphGetNodes, since CUDA 10.0
     """
@@ -3454,6 +3894,8 @@ def cuGraphGetRootNodes(hGraph):
     """CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes,
         size_t *numRootNodes)
 
+    Returns rootNodes: list[CUgraphNode].
+
     Symbol: cuGraphGetRootNodes, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3470,6 +3912,8 @@ def cuGraphGetRootNodes(hGraph):
 def cuGraphGetEdges(hGraph):
     """CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
         size_t *numEdges)
+
+    Returns the named tuple (from_: list[CUgraphNode], to: list[CUgraphNode]).
 
     Symbol: cuGraphGetEdges, since CUDA 10.0
     """
@@ -3491,6 +3935,9 @@ def cuGraphGetEdges(hGraph):
 def cuGraphGetEdges_v2(hGraph):
     """CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
         CUgraphEdgeData *edgeData, size_t *numEdges)
+
+    Returns the named tuple (from_: list[CUgraphNode], to: list[CUgraphNode],
+        edgeData: list[CUgraphEdgeData_st]).
 
     Symbol: cuGraphGetEdges_v2, since CUDA 12.3
     """
@@ -3520,6 +3967,8 @@ def cuGraphNodeGetDependencies(hNode):
     """CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies,
         size_t *numDependencies)
 
+    Returns dependencies: list[CUgraphNode].
+
     Symbol: cuGraphNodeGetDependencies, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3538,6 +3987,9 @@ def cuGraphNodeGetDependencies(hNode):
 def cuGraphNodeGetDependencies_v2(hNode):
     """CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies,
         CUgraphEdgeData *edgeData, size_t *numDependencies)
+
+    Returns the named tuple (dependencies: list[CUgraphNode],
+        edgeData: list[CUgraphEdgeData_st]).
 
     Symbol: cuGraphNodeGetDependencies_v2, since CUDA 12.3
     """
@@ -3567,6 +4019,8 @@ def cuGraphNodeGetDependentNodes(hNode):
     """CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes,
         size_t *numDependentNodes)
 
+    Returns dependentNodes: list[CUgraphNode].
+
     Symbol: cuGraphNodeGetDependentNodes, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3587,6 +4041,9 @@ def cuGraphNodeGetDependentNodes(hNode):
 def cuGraphNodeGetDependentNodes_v2(hNode):
     """CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes,
         CUgraphEdgeData *edgeData, size_t *numDependentNodes)
+
+    Returns the named tuple (dependentNodes: list[CUgraphNode],
+        edgeData: list[CUgraphEdgeData_st]).
 
     Symbol: cuGraphNodeGetDependentNodes_v2, since CUDA 12.3
     """
@@ -3616,6 +4073,8 @@ def cuGraphAddDependencies(hGraph, from_, to):
     """CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cuGraphAddDependencies, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3634,6 +4093,8 @@ def cuGraphAddDependencies(hGraph, from_, to):
 def cuGraphAddDependencies_v2(hGraph, from_, to, edgeData):
     """CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)
+
+    Returns None.
 
     Symbol: cuGraphAddDependencies_v2, since CUDA 12.3
     """
@@ -3656,6 +4117,8 @@ def cuGraphRemoveDependencies(hGraph, from_, to):
     """CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cuGraphRemoveDependencies, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3674,6 +4137,8 @@ def cuGraphRemoveDependencies(hGraph, from_, to):
 def cuGraphRemoveDependencies_v2(hGraph, from_, to, edgeData):
     """CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)
+
+    Returns None.
 
     Symbol: cuGraphRemoveDependencies_v2, since CUDA 12.3
     """
@@ -3697,6 +4162,8 @@ def cuGraphRemoveDependencies_v2(hGraph, from_, to, edgeData):
 def cuGraphDestroyNode(hNode):
     """CUresult cuGraphDestroyNode(CUgraphNode hNode)
 
+    Returns None.
+
     Symbol: cuGraphDestroyNode, since CUDA 10.0
     """
     hNode = to_handle(
@@ -3710,6 +4177,8 @@ def cuGraphDestroyNode(hNode):
 def cuGraphInstantiateWithFlags(hGraph, flags):
     """CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
         unsigned long long flags)
+
+    Returns phGraphExec: CUgraphExec.
 
     Symbol: cuGraphInstantiateWithFlags, since CUDA 11.4
     """
@@ -3733,6 +4202,8 @@ def cuGraphInstantiateWithParams(hGraph, instantiateParams):
     """CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph,
         CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)
 
+    Returns phGraphExec: CUgraphExec.
+
     Symbol: cuGraphInstantiateWithParams, since CUDA 12.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3753,6 +4224,8 @@ def cuGraphInstantiateWithParams(hGraph, instantiateParams):
 def cuGraphExecGetFlags(hGraphExec):
     """CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)
 
+    Returns flags: int.
+
     Symbol: cuGraphExecGetFlags, since CUDA 12.0
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3768,6 +4241,8 @@ def cuGraphExecGetFlags(hGraphExec):
 def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphExecKernelNodeSetParams_v2, since CUDA 12.0
     """
@@ -3793,6 +4268,8 @@ def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
     """CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuGraphExecMemcpyNodeSetParams, since CUDA 10.2
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3815,6 +4292,8 @@ def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
 def cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
     """CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
+
+    Returns None.
 
     Symbol: cuGraphExecMemsetNodeSetParams, since CUDA 10.2
     """
@@ -3839,9 +4318,11 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecHostNodeSetParams, since CUDA 10.2
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)"
@@ -3861,6 +4342,8 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
 def cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
     """CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUgraph childGraph)
+
+    Returns None.
 
     Symbol: cuGraphExecChildGraphNodeSetParams, since CUDA 11.1
     """
@@ -3885,6 +4368,8 @@ def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUevent event)
 
+    Returns None.
+
     Symbol: cuGraphExecEventRecordNodeSetEvent, since CUDA 11.1
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3907,6 +4392,8 @@ def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
 def cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphExecEventWaitNodeSetEvent, since CUDA 11.1
     """
@@ -3931,8 +4418,11 @@ def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePara
     """CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec,
         CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3958,8 +4448,11 @@ def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams
     """CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec,
         CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3985,6 +4478,8 @@ def cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cuGraphNodeSetEnabled, since CUDA 11.6
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4003,6 +4498,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
     """CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode,
         unsigned int *isEnabled)
 
+    Returns isEnabled: int.
+
     Symbol: cuGraphNodeGetEnabled, since CUDA 11.6
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4019,6 +4516,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
 
 def cuGraphUpload(hGraphExec, hStream):
     """CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuGraphUpload, since CUDA 11.1
     """
@@ -4040,6 +4539,8 @@ def cuGraphUpload(hGraphExec, hStream):
 def cuGraphLaunch(hGraphExec, hStream):
     """CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGraphLaunch, since CUDA 10.0
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4060,6 +4561,8 @@ def cuGraphLaunch(hGraphExec, hStream):
 def cuGraphExecDestroy(hGraphExec):
     """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
 
+    Returns None.
+
     Symbol: cuGraphExecDestroy, since CUDA 10.0
     """
     hGraphExec = to_handle(
@@ -4074,6 +4577,8 @@ def cuGraphExecDestroy(hGraphExec):
 def cuGraphDestroy(hGraph):
     """CUresult cuGraphDestroy(CUgraph hGraph)
 
+    Returns None.
+
     Symbol: cuGraphDestroy, since CUDA 10.0
     """
     hGraph = to_handle(
@@ -4087,6 +4592,8 @@ def cuGraphDestroy(hGraph):
 def cuGraphExecUpdate(hGraphExec, hGraph):
     """CUresult cuGraphExecUpdate_v2(CUgraphExec hGraphExec, CUgraph hGraph,
         CUgraphExecUpdateResultInfo *resultInfo)
+
+    Returns resultInfo: CUgraphExecUpdateResultInfo_st.
 
     Symbol: cuGraphExecUpdate_v2, since CUDA 12.0
     """
@@ -4108,6 +4615,8 @@ cuGraphExecUpdate_v2 = cuGraphExecUpdate
 def cuGraphKernelNodeCopyAttributes(dst, src):
     """CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)
 
+    Returns None.
+
     Symbol: cuGraphKernelNodeCopyAttributes, since CUDA 11.0
     """
     if type(dst) is not _handle_CUgraphNode_st:
@@ -4121,6 +4630,8 @@ def cuGraphKernelNodeCopyAttributes(dst, src):
 def cuGraphKernelNodeGetAttribute(hNode, attr):
     """CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
         CUkernelNodeAttrValue *value_out)
+
+    Returns value_out: CUlaunchAttributeValue_union.
 
     Symbol: cuGraphKernelNodeGetAttribute, since CUDA 11.0
     """
@@ -4140,6 +4651,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
     """CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
         const CUkernelNodeAttrValue *value)
 
+    Returns None.
+
     Symbol: cuGraphKernelNodeSetAttribute, since CUDA 11.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -4156,6 +4669,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
 def cuGraphDebugDotPrint(hGraph, path, flags):
     """CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuGraphDebugDotPrint, since CUDA 11.3
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -4171,9 +4686,11 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy,
         unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: CUuserObject.
+
     Symbol: cuUserObjectCreate, since CUDA 11.3
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(initialRefcount, c_uint, "cuUserObjectCreate(initialRefcount)")
     if not isinstance(flags, int) or flags >> 32:
@@ -4193,6 +4710,8 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cuUserObjectRetain(object, count):
     """CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)
 
+    Returns None.
+
     Symbol: cuUserObjectRetain, since CUDA 11.3
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -4205,6 +4724,8 @@ def cuUserObjectRetain(object, count):
 
 def cuUserObjectRelease(object, count):
     """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
+
+    Returns None.
 
     Symbol: cuUserObjectRelease, since CUDA 11.3
     """
@@ -4219,6 +4740,8 @@ def cuUserObjectRelease(object, count):
 def cuGraphRetainUserObject(graph, object, count, flags):
     """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cuGraphRetainUserObject, since CUDA 11.3
     """
@@ -4239,6 +4762,8 @@ def cuGraphRetainUserObject(graph, object, count, flags):
 def cuGraphReleaseUserObject(graph, object, count):
     """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
 
+    Returns None.
+
     Symbol: cuGraphReleaseUserObject, since CUDA 11.3
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -4257,9 +4782,12 @@ def cuGraphAddNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddNode, since CUDA 12.2
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddNode(dependencies)")
@@ -4286,9 +4814,12 @@ def cuGraphAddNode_v2(hGraph, dependencies, dependencyData, nodeParams):
         const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
         size_t numDependencies, CUgraphNodeParams *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddNode_v2, since CUDA 12.3
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddNode_v2(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddNode_v2(dependencies)")
@@ -4318,9 +4849,12 @@ def cuGraphAddNode_v2(hGraph, dependencies, dependencyData, nodeParams):
 def cuGraphNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphNodeSetParams, since CUDA 12.2
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -4339,9 +4873,12 @@ def cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUgraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecNodeSetParams, since CUDA 12.2
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecNodeSetParams(hGraphExec)"
@@ -4363,6 +4900,8 @@ def cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
 def cuGraphConditionalHandleCreate(hGraph, ctx, defaultLaunchValue, flags):
     """CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out,
         CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)
+
+    Returns pHandle_out: int.
 
     Symbol: cuGraphConditionalHandleCreate, since CUDA 12.3
     """
@@ -4390,6 +4929,8 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func,
         int blockSize, size_t dynamicSMemSize)
 
+    Returns numBlocks: int.
+
     Symbol: cuOccupancyMaxActiveBlocksPerMultiprocessor, since CUDA 6.5
     """
     if type(func) is not _handle_CUfunc_st:
@@ -4416,6 +4957,8 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize
 def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks,
         CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)
+
+    Returns numBlocks: int.
 
     Symbol: cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, since CUDA 7.0
     """
@@ -4454,9 +4997,11 @@ def cuOccupancyMaxPotentialBlockSize(
         CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize,
         int blockSizeLimit)
 
+    Returns the named tuple (minGridSize: int, blockSize: int).
+
     Symbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5
     """
-    from ..._support.callbacks import to_callback
+    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
     blockSizeToDynamicSMemSize = to_callback(
@@ -4491,9 +5036,11 @@ def cuOccupancyMaxPotentialBlockSizeWithFlags(
         CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize,
         int blockSizeLimit, unsigned int flags)
 
+    Returns the named tuple (minGridSize: int, blockSize: int).
+
     Symbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0
     """
-    from ..._support.callbacks import to_callback
+    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)"
@@ -4529,6 +5076,8 @@ def cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize,
         CUfunction func, int numBlocks, int blockSize)
 
+    Returns dynamicSmemSize: int.
+
     Symbol: cuOccupancyAvailableDynamicSMemPerBlock, since CUDA 10.2
     """
     if type(func) is not _handle_CUfunc_st:
@@ -4555,8 +5104,11 @@ def cuOccupancyMaxPotentialClusterSize(func, config):
     """CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func,
         const CUlaunchConfig *config)
 
+    Returns clusterSize: int.
+
     Symbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialClusterSize(func)"
@@ -4573,8 +5125,11 @@ def cuOccupancyMaxActiveClusters(func, config):
     """CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func,
         const CUlaunchConfig *config)
 
+    Returns numClusters: int.
+
     Symbol: cuOccupancyMaxActiveClusters, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveClusters(func)")
     require_counts(config, "")
@@ -4587,6 +5142,8 @@ def cuOccupancyMaxActiveClusters(func, config):
 
 def cuTexRefSetArray(hTexRef, hArray, Flags):
     """CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuTexRefSetArray, since CUDA 2.0
     """
@@ -4603,6 +5160,8 @@ def cuTexRefSetArray(hTexRef, hArray, Flags):
 def cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
     """CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray,
         unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmappedArray, since CUDA 5.0
     """
@@ -4625,8 +5184,11 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
     """CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr,
         size_t bytes)
 
+    Returns ByteOffset: int.
+
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -4646,8 +5208,11 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
     """CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc,
         CUdeviceptr dptr, size_t Pitch)
 
+    Returns None.
+
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
@@ -4664,6 +5229,8 @@ cuTexRefSetAddress2D_v3 = cuTexRefSetAddress2D
 
 def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
     """CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)
+
+    Returns None.
 
     Symbol: cuTexRefSetFormat, since CUDA 2.0
     """
@@ -4682,6 +5249,8 @@ def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
 def cuTexRefSetAddressMode(hTexRef, dim, am):
     """CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)
 
+    Returns None.
+
     Symbol: cuTexRefSetAddressMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4697,6 +5266,8 @@ def cuTexRefSetAddressMode(hTexRef, dim, am):
 def cuTexRefSetFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)
 
+    Returns None.
+
     Symbol: cuTexRefSetFilterMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4709,6 +5280,8 @@ def cuTexRefSetFilterMode(hTexRef, fm):
 
 def cuTexRefSetMipmapFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmapFilterMode, since CUDA 5.0
     """
@@ -4725,6 +5298,8 @@ def cuTexRefSetMipmapFilterMode(hTexRef, fm):
 def cuTexRefSetMipmapLevelBias(hTexRef, bias):
     """CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)
 
+    Returns None.
+
     Symbol: cuTexRefSetMipmapLevelBias, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4739,6 +5314,8 @@ def cuTexRefSetMipmapLevelBias(hTexRef, bias):
 def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
     """CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp,
         float maxMipmapLevelClamp)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmapLevelClamp, since CUDA 5.0
     """
@@ -4761,6 +5338,8 @@ def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClam
 def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
     """CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)
 
+    Returns None.
+
     Symbol: cuTexRefSetMaxAnisotropy, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4776,6 +5355,8 @@ def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
 def cuTexRefSetBorderColor(hTexRef, pBorderColor):
     """CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)
 
+    Returns None.
+
     Symbol: cuTexRefSetBorderColor, since CUDA 8.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4789,6 +5370,8 @@ def cuTexRefSetBorderColor(hTexRef, pBorderColor):
 def cuTexRefSetFlags(hTexRef, Flags):
     """CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuTexRefSetFlags, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4801,6 +5384,8 @@ def cuTexRefSetFlags(hTexRef, Flags):
 
 def cuTexRefGetAddress(hTexRef):
     """CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)
+
+    Returns pdptr: int.
 
     Symbol: cuTexRefGetAddress_v2, since CUDA 3.2
     """
@@ -4818,6 +5403,8 @@ cuTexRefGetAddress_v2 = cuTexRefGetAddress
 def cuTexRefGetArray(hTexRef):
     """CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)
 
+    Returns phArray: CUarray.
+
     Symbol: cuTexRefGetArray, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4831,6 +5418,8 @@ def cuTexRefGetArray(hTexRef):
 
 def cuTexRefGetMipmappedArray(hTexRef):
     """CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)
+
+    Returns phMipmappedArray: CUmipmappedArray.
 
     Symbol: cuTexRefGetMipmappedArray, since CUDA 5.0
     """
@@ -4848,6 +5437,8 @@ def cuTexRefGetMipmappedArray(hTexRef):
 def cuTexRefGetAddressMode(hTexRef, dim):
     """CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)
 
+    Returns pam: CUaddress_mode_enum.
+
     Symbol: cuTexRefGetAddressMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4863,6 +5454,8 @@ def cuTexRefGetAddressMode(hTexRef, dim):
 def cuTexRefGetFilterMode(hTexRef):
     """CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)
 
+    Returns pfm: CUfilter_mode_enum.
+
     Symbol: cuTexRefGetFilterMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4875,6 +5468,8 @@ def cuTexRefGetFilterMode(hTexRef):
 
 def cuTexRefGetFormat(hTexRef):
     """CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)
+
+    Returns the named tuple (pFormat: CUarray_format_enum, pNumChannels: int).
 
     Symbol: cuTexRefGetFormat, since CUDA 2.0
     """
@@ -4893,6 +5488,8 @@ def cuTexRefGetFormat(hTexRef):
 def cuTexRefGetMipmapFilterMode(hTexRef):
     """CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)
 
+    Returns pfm: CUfilter_mode_enum.
+
     Symbol: cuTexRefGetMipmapFilterMode, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4907,6 +5504,8 @@ def cuTexRefGetMipmapFilterMode(hTexRef):
 
 def cuTexRefGetMipmapLevelBias(hTexRef):
     """CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)
+
+    Returns pbias: float.
 
     Symbol: cuTexRefGetMipmapLevelBias, since CUDA 5.0
     """
@@ -4923,6 +5522,8 @@ def cuTexRefGetMipmapLevelBias(hTexRef):
 def cuTexRefGetMipmapLevelClamp(hTexRef):
     """CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp,
         float *pmaxMipmapLevelClamp, CUtexref hTexRef)
+
+    Returns the named tuple (pminMipmapLevelClamp: float, pmaxMipmapLevelClamp: float).
 
     Symbol: cuTexRefGetMipmapLevelClamp, since CUDA 5.0
     """
@@ -4945,6 +5546,8 @@ def cuTexRefGetMipmapLevelClamp(hTexRef):
 def cuTexRefGetMaxAnisotropy(hTexRef):
     """CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)
 
+    Returns pmaxAniso: int.
+
     Symbol: cuTexRefGetMaxAnisotropy, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4960,6 +5563,8 @@ def cuTexRefGetMaxAnisotropy(hTexRef):
 def cuTexRefGetBorderColor(hTexRef):
     """CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)
 
+    Returns pBorderColor: list[float].
+
     Symbol: cuTexRefGetBorderColor, since CUDA 8.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4972,6 +5577,8 @@ def cuTexRefGetBorderColor(hTexRef):
 
 def cuTexRefGetFlags(hTexRef):
     """CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)
+
+    Returns pFlags: int.
 
     Symbol: cuTexRefGetFlags, since CUDA 2.0
     """
@@ -4986,6 +5593,8 @@ def cuTexRefGetFlags(hTexRef):
 def cuTexRefCreate():
     """CUresult cuTexRefCreate(CUtexref *pTexRef)
 
+    Returns pTexRef: CUtexref.
+
     Symbol: cuTexRefCreate, since CUDA 2.0
     """
     pTexRef = _raw.CUtexref()
@@ -4997,6 +5606,8 @@ def cuTexRefCreate():
 
 def cuTexRefDestroy(hTexRef):
     """CUresult cuTexRefDestroy(CUtexref hTexRef)
+
+    Returns None.
 
     Symbol: cuTexRefDestroy, since CUDA 2.0
     """
@@ -5010,6 +5621,8 @@ def cuTexRefDestroy(hTexRef):
 
 def cuSurfRefSetArray(hSurfRef, hArray, Flags):
     """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuSurfRefSetArray, since CUDA 3.0
     """
@@ -5026,6 +5639,8 @@ def cuSurfRefSetArray(hSurfRef, hArray, Flags):
 def cuSurfRefGetArray(hSurfRef):
     """CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)
 
+    Returns phArray: CUarray.
+
     Symbol: cuSurfRefGetArray, since CUDA 3.0
     """
     if type(hSurfRef) is not _handle_CUsurfref_st:
@@ -5040,6 +5655,8 @@ def cuSurfRefGetArray(hSurfRef):
 def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
     """CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
         const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)
+
+    Returns pTexObject: int.
 
     Symbol: cuTexObjectCreate, since CUDA 5.0
     """
@@ -5057,6 +5674,8 @@ def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
 def cuTexObjectDestroy(texObject):
     """CUresult cuTexObjectDestroy(CUtexObject texObject)
 
+    Returns None.
+
     Symbol: cuTexObjectDestroy, since CUDA 5.0
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -5067,6 +5686,8 @@ def cuTexObjectDestroy(texObject):
 
 def cuTexObjectGetResourceDesc(texObject):
     """CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)
+
+    Returns pResDesc: CUDA_RESOURCE_DESC_st.
 
     Symbol: cuTexObjectGetResourceDesc, since CUDA 5.0
     """
@@ -5080,6 +5701,8 @@ def cuTexObjectGetResourceDesc(texObject):
 
 def cuTexObjectGetTextureDesc(texObject):
     """CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)
+
+    Returns pTexDesc: CUDA_TEXTURE_DESC_st.
 
     Symbol: cuTexObjectGetTextureDesc, since CUDA 5.0
     """
@@ -5095,6 +5718,8 @@ def cuTexObjectGetResourceViewDesc(texObject):
     """CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc,
         CUtexObject texObject)
 
+    Returns pResViewDesc: CUDA_RESOURCE_VIEW_DESC_st.
+
     Symbol: cuTexObjectGetResourceViewDesc, since CUDA 5.0
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -5109,6 +5734,8 @@ def cuSurfObjectCreate(pResDesc):
     """CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject,
         const CUDA_RESOURCE_DESC *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cuSurfObjectCreate, since CUDA 5.0
     """
     pResDesc = to_reference(pResDesc, _raw.CUDA_RESOURCE_DESC, "cuSurfObjectCreate(pResDesc)")
@@ -5121,6 +5748,8 @@ def cuSurfObjectCreate(pResDesc):
 def cuSurfObjectDestroy(surfObject):
     """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
 
+    Returns None.
+
     Symbol: cuSurfObjectDestroy, since CUDA 5.0
     """
     if not isinstance(surfObject, int) or surfObject >> 64:
@@ -5132,6 +5761,8 @@ def cuSurfObjectDestroy(surfObject):
 def cuSurfObjectGetResourceDesc(surfObject):
     """CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc,
         CUsurfObject surfObject)
+
+    Returns pResDesc: CUDA_RESOURCE_DESC_st.
 
     Symbol: cuSurfObjectGetResourceDesc, since CUDA 5.0
     """
@@ -5154,8 +5785,11 @@ def cuTensorMapEncodeTiled(
         CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
         CUtensorMapFloatOOBfill oobFill)
 
+    Returns tensorMap: CUtensorMap_st.
+
     Symbol: cuTensorMapEncodeTiled, since CUDA 12.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeTiled(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeTiled(globalDim)")
@@ -5176,7 +5810,9 @@ def cuTensorMapEncodeTiled(
     )
     tensorMap = _raw.CUtensorMap()
     if not isinstance(globalAddress, int) or globalAddress >> 64:
-        globalAddress = to_device_pointer(globalAddress, 0, "cuTensorMapEncodeTiled(globalAddress)")
+        globalAddress = to_device_pointer(
+            globalAddress, 0, "cuTensorMapEncodeTiled(globalAddress)", any_order=True
+        )
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeTiled(globalStrides)")
     if not globalStrides and tensorRank - 1 <= 0:
         globalStrides = new_array(c_uint64, 1)
@@ -5203,8 +5839,11 @@ def cuTensorMapEncodeIm2col(
         CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
         CUtensorMapFloatOOBfill oobFill)
 
+    Returns tensorMap: CUtensorMap_st.
+
     Symbol: cuTensorMapEncodeIm2col, since CUDA 12.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2col(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2col(globalDim)")
@@ -5239,7 +5878,7 @@ def cuTensorMapEncodeIm2col(
     tensorMap = _raw.CUtensorMap()
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(
-            globalAddress, 0, "cuTensorMapEncodeIm2col(globalAddress)"
+            globalAddress, 0, "cuTensorMapEncodeIm2col(globalAddress)", any_order=True
         )
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeIm2col(globalStrides)")
     if not globalStrides and tensorRank - 1 <= 0:
@@ -5273,8 +5912,11 @@ def cuTensorMapEncodeIm2colWide(
         CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
         CUtensorMapFloatOOBfill oobFill)
 
+    Returns tensorMap: CUtensorMap_st.
+
     Symbol: cuTensorMapEncodeIm2colWide, since CUDA 12.8
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2colWide(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2colWide(globalDim)")
@@ -5315,7 +5957,7 @@ def cuTensorMapEncodeIm2colWide(
     tensorMap = _raw.CUtensorMap()
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(
-            globalAddress, 0, "cuTensorMapEncodeIm2colWide(globalAddress)"
+            globalAddress, 0, "cuTensorMapEncodeIm2colWide(globalAddress)", any_order=True
         )
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeIm2colWide(globalStrides)")
     if not globalStrides and tensorRank - 1 <= 0:
@@ -5332,12 +5974,15 @@ def cuTensorMapEncodeIm2colWide(
 def cuTensorMapReplaceAddress(tensorMap, globalAddress):
     """CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)
 
+    Returns None.
+
     Symbol: cuTensorMapReplaceAddress, since CUDA 12.0
     """
+    _has_device_arrays or _import_device_arrays()
     tensorMap = to_reference(tensorMap, _raw.CUtensorMap, "cuTensorMapReplaceAddress(tensorMap)")
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(
-            globalAddress, 0, "cuTensorMapReplaceAddress(globalAddress)"
+            globalAddress, 0, "cuTensorMapReplaceAddress(globalAddress)", any_order=True
         )
     if _status := _call_cuTensorMapReplaceAddress(tensorMap, wide(globalAddress)):
         raise _driver_statuses.error(_status, "cuTensorMapReplaceAddress")
@@ -5345,6 +5990,8 @@ def cuTensorMapReplaceAddress(tensorMap, globalAddress):
 
 def cuDeviceCanAccessPeer(dev, peerDev):
     """CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
+
+    Returns canAccessPeer: int.
 
     Symbol: cuDeviceCanAccessPeer, since CUDA 4.0
     """
@@ -5361,6 +6008,8 @@ def cuDeviceCanAccessPeer(dev, peerDev):
 def cuCtxEnablePeerAccess(peerContext, Flags):
     """CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuCtxEnablePeerAccess, since CUDA 4.0
     """
     if type(peerContext) is not _handle_CUctx_st:
@@ -5376,6 +6025,8 @@ def cuCtxEnablePeerAccess(peerContext, Flags):
 def cuCtxDisablePeerAccess(peerContext):
     """CUresult cuCtxDisablePeerAccess(CUcontext peerContext)
 
+    Returns None.
+
     Symbol: cuCtxDisablePeerAccess, since CUDA 4.0
     """
     if type(peerContext) is not _handle_CUctx_st:
@@ -5389,6 +6040,8 @@ def cuCtxDisablePeerAccess(peerContext):
 def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
     """CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib,
         CUdevice srcDevice, CUdevice dstDevice)
+
+    Returns value: int.
 
     Symbol: cuDeviceGetP2PAttribute, since CUDA 8.0
     """
@@ -5407,6 +6060,8 @@ def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
 def cuGraphicsUnregisterResource(resource):
     """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
 
+    Returns None.
+
     Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
     """
     resource = to_handle(
@@ -5421,6 +6076,8 @@ def cuGraphicsUnregisterResource(resource):
 def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray,
         CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns pArray: CUarray.
 
     Symbol: cuGraphicsSubResourceGetMappedArray, since CUDA 3.0
     """
@@ -5448,6 +6105,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
     """CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray,
         CUgraphicsResource resource)
 
+    Returns pMipmappedArray: CUmipmappedArray.
+
     Symbol: cuGraphicsResourceGetMappedMipmappedArray, since CUDA 5.0
     """
     if type(resource) is not _handle_CUgraphicsResource_st:
@@ -5465,6 +6124,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
 def cuGraphicsResourceGetMappedPointer(resource):
     """CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize,
         CUgraphicsResource resource)
+
+    Returns the named tuple (pDevPtr: int, pSize: int).
 
     Symbol: cuGraphicsResourceGetMappedPointer_v2, since CUDA 3.2
     """
@@ -5489,6 +6150,8 @@ def cuGraphicsResourceSetMapFlags(resource, flags):
     """CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuGraphicsResourceSetMapFlags_v2, since CUDA 6.5
     """
     if type(resource) is not _handle_CUgraphicsResource_st:
@@ -5508,6 +6171,8 @@ cuGraphicsResourceSetMapFlags_v2 = cuGraphicsResourceSetMapFlags
 def cuGraphicsMapResources(resources, hStream):
     """CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuGraphicsMapResources, since CUDA 3.0
     """
@@ -5530,6 +6195,8 @@ def cuGraphicsUnmapResources(resources, hStream):
     """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGraphicsUnmapResources, since CUDA 3.0
     """
     resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
@@ -5550,9 +6217,11 @@ def cuGraphicsUnmapResources(resources, hStream):
 def cuCoredumpGetAttribute(attrib):
     """CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)
 
+    Returns value: Any.
+
     Symbol: cuCoredumpGetAttribute, since CUDA 12.1
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpGetAttribute(attrib)")
     value = Cell(_driver_coredump_type(attrib))
@@ -5566,9 +6235,11 @@ def cuCoredumpGetAttributeGlobal(attrib):
     """CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value,
         size_t *size)
 
+    Returns value: Any.
+
     Symbol: cuCoredumpGetAttributeGlobal, since CUDA 12.1
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpGetAttributeGlobal(attrib)")
     value = Cell(_driver_coredump_type(attrib))
@@ -5581,9 +6252,11 @@ def cuCoredumpGetAttributeGlobal(attrib):
 def cuCoredumpSetAttribute(attrib, value):
     """CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)
 
+    Returns None.
+
     Symbol: cuCoredumpSetAttribute, since CUDA 12.1
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpSetAttribute(attrib)")
     value = Cell.holding(value, _driver_coredump_type(attrib), "cuCoredumpSetAttribute(value)")
@@ -5596,9 +6269,11 @@ def cuCoredumpSetAttributeGlobal(attrib, value):
     """CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value,
         size_t *size)
 
+    Returns None.
+
     Symbol: cuCoredumpSetAttributeGlobal, since CUDA 12.1
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpSetAttributeGlobal(attrib)")
     value = Cell.holding(
@@ -5612,6 +6287,8 @@ def cuCoredumpSetAttributeGlobal(attrib, value):
 def cuGreenCtxCreate(desc, dev, flags):
     """CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev,
         unsigned int flags)
+
+    Returns phCtx: CUgreenCtx.
 
     Symbol: cuGreenCtxCreate, since CUDA 12.4
     """
@@ -5631,6 +6308,8 @@ def cuGreenCtxCreate(desc, dev, flags):
 def cuGreenCtxDestroy(hCtx):
     """CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)
 
+    Returns None.
+
     Symbol: cuGreenCtxDestroy, since CUDA 12.4
     """
     hCtx = to_handle(
@@ -5644,6 +6323,8 @@ def cuGreenCtxDestroy(hCtx):
 def cuDeviceGetDevResource(device, type):
     """CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource,
         CUdevResourceType type)
+
+    Returns resource: CUdevResource_st.
 
     Symbol: cuDeviceGetDevResource, since CUDA 12.4
     """
@@ -5661,6 +6342,8 @@ def cuCtxGetDevResource(hCtx, type):
     """CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource,
         CUdevResourceType type)
 
+    Returns resource: CUdevResource_st.
+
     Symbol: cuCtxGetDevResource, since CUDA 12.4
     """
     if hCtx.__class__ is not _handle_CUctx_st:
@@ -5676,6 +6359,8 @@ def cuCtxGetDevResource(hCtx, type):
 def cuGreenCtxGetDevResource(hCtx, type):
     """CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource,
         CUdevResourceType type)
+
+    Returns resource: CUdevResource_st.
 
     Symbol: cuGreenCtxGetDevResource, since CUDA 12.4
     """
@@ -5693,6 +6378,9 @@ def cuDevSmResourceSplitByCount(nbGroups, input, useFlags, minCount, *, remainin
     """CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups,
         const CUdevResource *input, CUdevResource *remaining, unsigned int useFlags,
         unsigned int minCount)
+
+    Returns the named tuple (result: list[CUdevResource_st],
+        remaining: CUdevResource_st | None).
 
     Symbol: cuDevSmResourceSplitByCount, since CUDA 12.4
     """
@@ -5728,6 +6416,8 @@ def cuDevResourceGenerateDesc(resources):
     """CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources,
         unsigned int nbResources)
 
+    Returns phDesc: CUdevResourceDesc.
+
     Symbol: cuDevResourceGenerateDesc, since CUDA 12.4
     """
     resources = to_array(resources, _raw.CUdevResource, "cuDevResourceGenerateDesc(resources)")
@@ -5740,6 +6430,8 @@ def cuDevResourceGenerateDesc(resources):
 
 def cuGreenCtxRecordEvent(hCtx, hEvent):
     """CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)
+
+    Returns None.
 
     Symbol: cuGreenCtxRecordEvent, since CUDA 12.4
     """
@@ -5754,6 +6446,8 @@ def cuGreenCtxRecordEvent(hCtx, hEvent):
 def cuGreenCtxWaitEvent(hCtx, hEvent):
     """CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuGreenCtxWaitEvent, since CUDA 12.4
     """
     if type(hCtx) is not _handle_CUgreenCtx_st:
@@ -5767,6 +6461,8 @@ def cuGreenCtxWaitEvent(hCtx, hEvent):
 def cuGreenCtxStreamCreate(greenCtx, flags, priority):
     """CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx,
         unsigned int flags, int priority)
+
+    Returns phStream: CUstream.
 
     Symbol: cuGreenCtxStreamCreate, since CUDA 12.5
     """
@@ -5789,9 +6485,11 @@ def cuLogsRegisterCallback(callbackFunc, userData=None):
     """CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData,
         CUlogsCallbackHandle *callback_out)
 
+    Returns callback_out: CUlogsCallbackHandle.
+
     Symbol: cuLogsRegisterCallback, since CUDA 12.9
     """
-    from ..._support.callbacks import Registration, read_text
+    _has_callbacks or _import_callbacks()
     callback_out = _raw.CUlogsCallbackHandle()
     callbackFunc = Registration(
         callbackFunc, userData, _types.cuLogsRegisterCallback[0],
@@ -5810,6 +6508,8 @@ def cuLogsRegisterCallback(callbackFunc, userData=None):
 def cuLogsUnregisterCallback(callback):
     """CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)
 
+    Returns None.
+
     Symbol: cuLogsUnregisterCallback, since CUDA 12.9
     """
     callback = to_handle(
@@ -5824,6 +6524,8 @@ def cuLogsUnregisterCallback(callback):
 def cuLogsCurrent(flags):
     """CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)
 
+    Returns iterator_out: int.
+
     Symbol: cuLogsCurrent, since CUDA 12.9
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -5837,6 +6539,8 @@ def cuLogsCurrent(flags):
 def cuLogsDumpToFile(iterator, pathToFile, flags):
     """CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile,
         unsigned int flags)
+
+    Returns iterator: int | None.
 
     Symbol: cuLogsDumpToFile, since CUDA 12.9
     """
@@ -5853,6 +6557,8 @@ def cuLogsDumpToFile(iterator, pathToFile, flags):
 def cuLogsDumpToMemory(iterator, flags):
     """CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size,
         unsigned int flags)
+
+    Returns the named tuple (iterator: int | None, buffer: str).
 
     Symbol: cuLogsDumpToMemory, since CUDA 12.9
     """
@@ -5873,6 +6579,8 @@ def cuLogsDumpToMemory(iterator, flags):
 def cuCheckpointProcessGetRestoreThreadId(pid):
     """CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)
 
+    Returns tid: int.
+
     Symbol: cuCheckpointProcessGetRestoreThreadId, since CUDA 12.8
     """
     if not isinstance(pid, int) or pid >> 31:
@@ -5885,6 +6593,8 @@ def cuCheckpointProcessGetRestoreThreadId(pid):
 
 def cuCheckpointProcessGetState(pid):
     """CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)
+
+    Returns state: CUprocessState_enum.
 
     Symbol: cuCheckpointProcessGetState, since CUDA 12.8
     """
@@ -5899,6 +6609,8 @@ def cuCheckpointProcessGetState(pid):
 def cuCheckpointProcessLock(pid, args):
     """CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)
 
+    Returns None.
+
     Symbol: cuCheckpointProcessLock, since CUDA 12.8
     """
     if not isinstance(pid, int) or pid >> 31:
@@ -5910,6 +6622,8 @@ def cuCheckpointProcessLock(pid, args):
 
 def cuCheckpointProcessCheckpoint(pid, args):
     """CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)
+
+    Returns None.
 
     Symbol: cuCheckpointProcessCheckpoint, since CUDA 12.8
     """
@@ -5925,6 +6639,8 @@ def cuCheckpointProcessCheckpoint(pid, args):
 def cuCheckpointProcessRestore(pid, args):
     """CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)
 
+    Returns None.
+
     Symbol: cuCheckpointProcessRestore, since CUDA 12.8
     """
     if not isinstance(pid, int) or pid >> 31:
@@ -5936,6 +6652,8 @@ def cuCheckpointProcessRestore(pid, args):
 
 def cuCheckpointProcessUnlock(pid, args):
     """CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)
+
+    Returns None.
 
     Symbol: cuCheckpointProcessUnlock, since CUDA 12.8
     """
@@ -5950,6 +6668,8 @@ def cuProfilerInitialize(configFile, outputFile, outputMode):
     """CUresult cuProfilerInitialize(const char *configFile, const char *outputFile,
         CUoutput_mode outputMode)
 
+    Returns None.
+
     Symbol: cuProfilerInitialize, since CUDA 4.0
     """
     configFile = to_text(configFile, "cuProfilerInitialize(configFile)")
@@ -5963,6 +6683,8 @@ def cuProfilerInitialize(configFile, outputFile, outputMode):
 def cuProfilerStart():
     """CUresult cuProfilerStart(void)
 
+    Returns None.
+
     Symbol: cuProfilerStart, since CUDA 4.0
     """
     if _status := _call_cuProfilerStart():
@@ -5971,6 +6693,8 @@ def cuProfilerStart():
 
 def cuProfilerStop():
     """CUresult cuProfilerStop(void)
+
+    Returns None.
 
     Symbol: cuProfilerStop, since CUDA 4.0
     """
@@ -5981,6 +6705,8 @@ def cuProfilerStop():
 def cuGraphicsGLRegisterBuffer(buffer, Flags):
     """CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *pCudaResource, GLuint buffer,
         unsigned int Flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsGLRegisterBuffer, since CUDA 3.0
     """
@@ -5998,6 +6724,8 @@ def cuGraphicsGLRegisterBuffer(buffer, Flags):
 def cuGraphicsGLRegisterImage(image, target, Flags):
     """CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *pCudaResource, GLuint image,
         GLenum target, unsigned int Flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsGLRegisterImage, since CUDA 3.0
     """
@@ -6017,6 +6745,8 @@ def cuGraphicsGLRegisterImage(image, target, Flags):
 def cuGLGetDevices(cudaDeviceCount, deviceList):
     """CUresult cuGLGetDevices_v2(unsigned int *pCudaDeviceCount, CUdevice *pCudaDevices,
         unsigned int cudaDeviceCount, CUGLDeviceList deviceList)
+
+    Returns pCudaDevices: list[int].
 
     Symbol: cuGLGetDevices_v2, since CUDA 6.5
     """
@@ -6039,6 +6769,8 @@ cuGLGetDevices_v2 = cuGLGetDevices
 def cuGLCtxCreate(Flags, device):
     """CUresult cuGLCtxCreate_v2(CUcontext *pCtx, unsigned int Flags, CUdevice device)
 
+    Returns pCtx: CUcontext.
+
     Symbol: cuGLCtxCreate_v2, since CUDA 3.2
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -6058,6 +6790,8 @@ cuGLCtxCreate_v2 = cuGLCtxCreate
 def cuGLInit():
     """CUresult cuGLInit(void)
 
+    Returns None.
+
     Symbol: cuGLInit, since CUDA 2.0
     """
     if _status := _call_cuGLInit():
@@ -6066,6 +6800,8 @@ def cuGLInit():
 
 def cuGLRegisterBufferObject(buffer):
     """CUresult cuGLRegisterBufferObject(GLuint buffer)
+
+    Returns None.
 
     Symbol: cuGLRegisterBufferObject, since CUDA 2.0
     """
@@ -6077,6 +6813,8 @@ def cuGLRegisterBufferObject(buffer):
 
 def cuGLMapBufferObject(buffer):
     """CUresult cuGLMapBufferObject_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer)
+
+    Returns the named tuple (dptr: int, size: int).
 
     Symbol: cuGLMapBufferObject_v2, since CUDA 3.2
     """
@@ -6095,6 +6833,8 @@ cuGLMapBufferObject_v2 = cuGLMapBufferObject
 def cuGLUnmapBufferObject(buffer):
     """CUresult cuGLUnmapBufferObject(GLuint buffer)
 
+    Returns None.
+
     Symbol: cuGLUnmapBufferObject, since CUDA 2.0
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -6106,6 +6846,8 @@ def cuGLUnmapBufferObject(buffer):
 def cuGLUnregisterBufferObject(buffer):
     """CUresult cuGLUnregisterBufferObject(GLuint buffer)
 
+    Returns None.
+
     Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -6116,6 +6858,8 @@ def cuGLUnregisterBufferObject(buffer):
 
 def cuGLSetBufferObjectMapFlags(buffer, Flags):
     """CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuGLSetBufferObjectMapFlags, since CUDA 2.3
     """
@@ -6130,6 +6874,8 @@ def cuGLSetBufferObjectMapFlags(buffer, Flags):
 def cuGLMapBufferObjectAsync(buffer, hStream):
     """CUresult cuGLMapBufferObjectAsync_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer,
         CUstream hStream)
+
+    Returns the named tuple (dptr: int, size: int).
 
     Symbol: cuGLMapBufferObjectAsync_v2, since CUDA 3.2
     """
@@ -6157,6 +6903,8 @@ cuGLMapBufferObjectAsync_v2 = cuGLMapBufferObjectAsync
 def cuGLUnmapBufferObjectAsync(buffer, hStream):
     """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -6178,6 +6926,8 @@ def cuGraphicsEGLRegisterImage(image, flags):
     """CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource *pCudaResource,
         EGLImageKHR image, unsigned int flags)
 
+    Returns pCudaResource: CUgraphicsResource.
+
     Symbol: cuGraphicsEGLRegisterImage, since CUDA 7.0
     """
     if not isinstance(image, int) or image >> 64:
@@ -6194,6 +6944,8 @@ def cuGraphicsEGLRegisterImage(image, flags):
 def cuEGLStreamConsumerConnect(stream):
     """CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream)
 
+    Returns conn: CUeglStreamConnection.
+
     Symbol: cuEGLStreamConsumerConnect, since CUDA 7.0
     """
     if not isinstance(stream, int) or stream >> 64:
@@ -6207,6 +6959,8 @@ def cuEGLStreamConsumerConnect(stream):
 def cuEGLStreamConsumerConnectWithFlags(stream, flags):
     """CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection *conn,
         EGLStreamKHR stream, unsigned int flags)
+
+    Returns conn: CUeglStreamConnection.
 
     Symbol: cuEGLStreamConsumerConnectWithFlags, since CUDA 8.0
     """
@@ -6223,6 +6977,8 @@ def cuEGLStreamConsumerConnectWithFlags(stream, flags):
 def cuEGLStreamConsumerDisconnect(conn):
     """CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cuEGLStreamConsumerDisconnect, since CUDA 7.0
     """
     if conn is not None:
@@ -6234,6 +6990,8 @@ def cuEGLStreamConsumerDisconnect(conn):
 def cuEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """CUresult cuEGLStreamConsumerAcquireFrame(CUeglStreamConnection *conn,
         CUgraphicsResource *pCudaResource, CUstream *pStream, unsigned int timeout)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuEGLStreamConsumerAcquireFrame, since CUDA 7.0
     """
@@ -6256,6 +7014,8 @@ def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
     """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
         CUgraphicsResource pCudaResource, CUstream *pStream)
 
+    Returns None.
+
     Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
     """
     if conn is not None:
@@ -6275,6 +7035,8 @@ def cuEGLStreamProducerConnect(stream, width, height):
     """CUresult cuEGLStreamProducerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream,
         EGLint width, EGLint height)
 
+    Returns conn: CUeglStreamConnection.
+
     Symbol: cuEGLStreamProducerConnect, since CUDA 7.0
     """
     if not isinstance(stream, int) or stream >> 64:
@@ -6292,6 +7054,8 @@ def cuEGLStreamProducerConnect(stream, width, height):
 def cuEGLStreamProducerDisconnect(conn):
     """CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cuEGLStreamProducerDisconnect, since CUDA 7.0
     """
     if conn is not None:
@@ -6303,6 +7067,8 @@ def cuEGLStreamProducerDisconnect(conn):
 def cuEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn,
         CUeglFrame eglframe, CUstream *pStream)
+
+    Returns None.
 
     Symbol: cuEGLStreamProducerPresentFrame, since CUDA 7.0
     """
@@ -6319,6 +7085,8 @@ def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn,
         CUeglFrame *eglframe, CUstream *pStream)
 
+    Returns eglframe: CUeglFrame_st.
+
     Symbol: cuEGLStreamProducerReturnFrame, since CUDA 7.0
     """
     if conn is not None:
@@ -6334,6 +7102,8 @@ def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cuGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame *eglFrame,
         CUgraphicsResource resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: CUeglFrame_st.
 
     Symbol: cuGraphicsResourceGetMappedEglFrame, since CUDA 7.0
     """
@@ -6358,6 +7128,8 @@ def cuEventCreateFromEGLSync(eglSync, flags):
     """CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuEventCreateFromEGLSync, since CUDA 9.0
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -6375,6 +7147,8 @@ def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """CUresult cuVDPAUGetDevice(CUdevice *pDevice, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns pDevice: int.
+
     Symbol: cuVDPAUGetDevice, since CUDA 3.1
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -6390,6 +7164,8 @@ def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cuVDPAUCtxCreate(flags, device, vdpDevice, vdpGetProcAddress):
     """CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device,
         VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns pCtx: CUcontext.
 
     Symbol: cuVDPAUCtxCreate_v2, since CUDA 3.2
     """
@@ -6417,6 +7193,8 @@ def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns pCudaResource: CUgraphicsResource.
+
     Symbol: cuGraphicsVDPAURegisterVideoSurface, since CUDA 3.1
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -6437,6 +7215,8 @@ def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cuGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource *pCudaResource,
         VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsVDPAURegisterOutputSurface, since CUDA 3.1
     """

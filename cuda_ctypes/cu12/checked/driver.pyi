@@ -458,60 +458,69 @@ cuMemcpy3D_v2 = cuMemcpy3D
 def cuMemcpy3DPeer(pCopy: CUDA_MEMCPY3D_PEER_st | None) -> None: ...
 
 def cuMemcpyAsync(
-    dst: _t.DevicePointer, src: _t.DevicePointer, ByteCount: int, hStream: _t.HandleOf[CUstream]
+    dst: _t.DevicePointer, src: _t.DevicePointer, ByteCount: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemcpyPeerAsync(
     dstDevice: _t.DevicePointer, dstContext: _t.HandleOf[CUcontext], srcDevice: _t.DevicePointer,
-    srcContext: _t.HandleOf[CUcontext], ByteCount: int, hStream: _t.HandleOf[CUstream]
+    srcContext: _t.HandleOf[CUcontext], ByteCount: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemcpyHtoDAsync(
-    dstDevice: _t.DevicePointer, srcHost: _t.Memory, ByteCount: int, hStream: _t.HandleOf[CUstream]
+    dstDevice: _t.DevicePointer, srcHost: _t.Memory, ByteCount: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyHtoDAsync_v2 = cuMemcpyHtoDAsync
 
 def cuMemcpyDtoHAsync(
-    dstHost: _t.Memory, srcDevice: _t.DevicePointer, ByteCount: int, hStream: _t.HandleOf[CUstream]
+    dstHost: _t.Memory, srcDevice: _t.DevicePointer, ByteCount: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyDtoHAsync_v2 = cuMemcpyDtoHAsync
 
 def cuMemcpyDtoDAsync(
     dstDevice: _t.DevicePointer, srcDevice: _t.DevicePointer, ByteCount: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync
 
 def cuMemcpyHtoAAsync(
     dstArray: _t.HandleOf[CUarray], dstOffset: int, srcHost: _t.Memory, ByteCount: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyHtoAAsync_v2 = cuMemcpyHtoAAsync
 
 def cuMemcpyAtoHAsync(
     dstHost: _t.Memory, srcArray: _t.HandleOf[CUarray], srcOffset: int, ByteCount: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 
-def cuMemcpy2DAsync(pCopy: CUDA_MEMCPY2D_st | None, hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuMemcpy2DAsync(
+    pCopy: CUDA_MEMCPY2D_st | None, hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 
-def cuMemcpy3DAsync(pCopy: CUDA_MEMCPY3D_st | None, hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuMemcpy3DAsync(
+    pCopy: CUDA_MEMCPY3D_st | None, hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 
 def cuMemcpy3DPeerAsync(
-    pCopy: CUDA_MEMCPY3D_PEER_st | None, hStream: _t.HandleOf[CUstream]
+    pCopy: CUDA_MEMCPY3D_PEER_st | None, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemcpyBatchAsync(
     dsts: _t.Many[int] | None, srcs: _t.Many[int] | None, sizes: _t.Many[int] | None,
     attrs: _t.Many[CUmemcpyAttributes_st] | None, attrsIdxs: _t.Many[int] | None,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> int: ...
 
 def cuMemcpy3DBatchAsync(
-    opList: _t.Many[CUDA_MEMCPY3D_BATCH_OP_st] | None, flags: int, hStream: _t.HandleOf[CUstream]
+    opList: _t.Many[CUDA_MEMCPY3D_BATCH_OP_st] | None, flags: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> int: ...
 
 def cuMemsetD8(dstDevice: _t.DevicePointer, uc: int, N: int) -> None: ...
@@ -539,30 +548,30 @@ def cuMemsetD2D32(
 cuMemsetD2D32_v2 = cuMemsetD2D32
 
 def cuMemsetD8Async(
-    dstDevice: _t.DevicePointer, uc: int, N: int, hStream: _t.HandleOf[CUstream]
+    dstDevice: _t.DevicePointer, uc: int, N: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD16Async(
-    dstDevice: _t.DevicePointer, us: int, N: int, hStream: _t.HandleOf[CUstream]
+    dstDevice: _t.DevicePointer, us: int, N: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD32Async(
-    dstDevice: _t.DevicePointer, ui: int, N: int, hStream: _t.HandleOf[CUstream]
+    dstDevice: _t.DevicePointer, ui: int, N: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD2D8Async(
     dstDevice: _t.DevicePointer, dstPitch: int, uc: int, Width: int, Height: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD2D16Async(
     dstDevice: _t.DevicePointer, dstPitch: int, us: int, Width: int, Height: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD2D32Async(
     dstDevice: _t.DevicePointer, dstPitch: int, ui: int, Width: int, Height: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuArrayCreate(pAllocateArray: CUDA_ARRAY_DESCRIPTOR_st | None) -> CUarray: ...
@@ -610,7 +619,8 @@ def cuMemGetHandleForAddressRange(
 ) -> _t.Any: ...
 
 def cuMemBatchDecompressAsync(
-    paramsArray: _t.Many[CUmemDecompressParams_st] | None, flags: int, stream: _t.HandleOf[CUstream]
+    paramsArray: _t.Many[CUmemDecompressParams_st] | None, flags: int,
+    stream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> int: ...
 
 def cuMemAddressReserve(size: int, alignment: int, addr: _t.DevicePointer, flags: int) -> int: ...
@@ -624,7 +634,7 @@ def cuMemRelease(handle: int) -> None: ...
 def cuMemMap(ptr: _t.DevicePointer, size: int, offset: int, handle: int, flags: int) -> None: ...
 
 def cuMemMapArrayAsync(
-    mapInfoList: _t.Many[CUarrayMapInfo_st] | None, hStream: _t.HandleOf[CUstream]
+    mapInfoList: _t.Many[CUarrayMapInfo_st] | None, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemUnmap(ptr: _t.DevicePointer, size: int) -> None: ...
@@ -645,9 +655,9 @@ def cuMemGetAllocationPropertiesFromHandle(handle: int) -> CUmemAllocationProp_s
 
 def cuMemRetainAllocationHandle(addr: _t.Address) -> int: ...
 
-def cuMemFreeAsync(dptr: _t.Address, hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuMemFreeAsync(dptr: _t.Address, hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> None: ...
 
-def cuMemAllocAsync(bytesize: int, hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuMemAllocAsync(bytesize: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
 def cuMemPoolTrimTo(pool: _t.HandleOf[CUmemoryPool], minBytesToKeep: int) -> None: ...
 
@@ -668,7 +678,7 @@ def cuMemPoolCreate(poolProps: CUmemPoolProps_st | None) -> CUmemoryPool: ...
 def cuMemPoolDestroy(pool: CUmemoryPool | int | None) -> None: ...
 
 def cuMemAllocFromPoolAsync(
-    bytesize: int, pool: _t.HandleOf[CUmemoryPool], hStream: _t.HandleOf[CUstream]
+    bytesize: int, pool: _t.HandleOf[CUmemoryPool], hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> int: ...
 
 def cuMemPoolExportToShareableHandle(
@@ -704,12 +714,13 @@ def cuMulticastGetGranularity(prop: CUmulticastObjectProp_st | None, option: int
 def cuPointerGetAttribute(attribute: int, ptr: _t.DevicePointer) -> _t.Any: ...
 
 def cuMemPrefetchAsync(
-    devPtr: _t.DevicePointer, count: int, dstDevice: _t.Device, hStream: _t.HandleOf[CUstream]
+    devPtr: _t.DevicePointer, count: int, dstDevice: _t.Device,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemPrefetchAsync_v2(
     devPtr: _t.DevicePointer, count: int, location: CUmemLocation_st, flags: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemAdvise(devPtr: _t.DevicePointer, count: int, advice: int, device: _t.Device) -> None: ...
@@ -737,44 +748,49 @@ def cuStreamCreate(Flags: int) -> CUstream: ...
 
 def cuStreamCreateWithPriority(flags: int, priority: int) -> CUstream: ...
 
-def cuStreamGetPriority(hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuStreamGetPriority(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
-def cuStreamGetDevice(hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuStreamGetDevice(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
-def cuStreamGetFlags(hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuStreamGetFlags(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
-def cuStreamGetId(hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuStreamGetId(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
-def cuStreamGetCtx(hStream: _t.HandleOf[CUstream]) -> CUcontext: ...
+def cuStreamGetCtx(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> CUcontext: ...
 
 class _cuStreamGetCtx_v2_Outputs(_NamedTuple):
     pCtx: CUcontext
     pGreenCtx: CUgreenCtx
 
-def cuStreamGetCtx_v2(hStream: _t.HandleOf[CUstream]) -> _cuStreamGetCtx_v2_Outputs: ...
+def cuStreamGetCtx_v2(
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> _cuStreamGetCtx_v2_Outputs: ...
 
 def cuStreamWaitEvent(
-    hStream: _t.HandleOf[CUstream], hEvent: _t.HandleOf[CUevent], Flags: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, hEvent: _t.HandleOf[CUevent], Flags: int
 ) -> None: ...
 
 def cuStreamAddCallback(
-    hStream: _t.HandleOf[CUstream], callback: _t.AnyCallback, userData: object, flags: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, callback: _t.AnyCallback, userData: object,
+    flags: int
 ) -> None: ...
 
-def cuStreamBeginCapture(hStream: _t.HandleOf[CUstream], mode: int) -> None: ...
+def cuStreamBeginCapture(hStream: _t.HandleOf[CUstream] | _t.CudaStream, mode: int) -> None: ...
 cuStreamBeginCapture_v2 = cuStreamBeginCapture
 
 def cuStreamBeginCaptureToGraph(
-    hStream: _t.HandleOf[CUstream], hGraph: _t.HandleOf[CUgraph],
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, hGraph: _t.HandleOf[CUgraph],
     dependencies: _t.Many[_t.HandleOf[CUgraphNode]] | None,
     dependencyData: _t.Many[CUgraphEdgeData_st] | None, mode: int
 ) -> None: ...
 
 def cuThreadExchangeStreamCaptureMode(mode: int | None) -> CUstreamCaptureMode_enum | None: ...
 
-def cuStreamEndCapture(hStream: _t.HandleOf[CUstream]) -> CUgraph: ...
+def cuStreamEndCapture(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> CUgraph: ...
 
-def cuStreamIsCapturing(hStream: _t.HandleOf[CUstream]) -> CUstreamCaptureStatus_enum: ...
+def cuStreamIsCapturing(
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> CUstreamCaptureStatus_enum: ...
 
 class _cuStreamGetCaptureInfo_Outputs(_NamedTuple):
     captureStatus_out: CUstreamCaptureStatus_enum
@@ -782,7 +798,9 @@ class _cuStreamGetCaptureInfo_Outputs(_NamedTuple):
     graph_out: CUgraph
     dependencies_out: list[CUgraphNode]
 
-def cuStreamGetCaptureInfo(hStream: _t.HandleOf[CUstream]) -> _cuStreamGetCaptureInfo_Outputs: ...
+def cuStreamGetCaptureInfo(
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> _cuStreamGetCaptureInfo_Outputs: ...
 cuStreamGetCaptureInfo_v2 = cuStreamGetCaptureInfo
 
 class _cuStreamGetCaptureInfo_v3_Outputs(_NamedTuple):
@@ -793,46 +811,52 @@ class _cuStreamGetCaptureInfo_v3_Outputs(_NamedTuple):
     edgeData_out: list[CUgraphEdgeData_st]
 
 def cuStreamGetCaptureInfo_v3(
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> _cuStreamGetCaptureInfo_v3_Outputs: ...
 
 def cuStreamUpdateCaptureDependencies(
-    hStream: _t.HandleOf[CUstream], dependencies: _t.Many[_t.HandleOf[CUgraphNode]] | None,
-    flags: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream,
+    dependencies: _t.Many[_t.HandleOf[CUgraphNode]] | None, flags: int
 ) -> None: ...
 
 def cuStreamUpdateCaptureDependencies_v2(
-    hStream: _t.HandleOf[CUstream], dependencies: _t.Many[_t.HandleOf[CUgraphNode]] | None,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream,
+    dependencies: _t.Many[_t.HandleOf[CUgraphNode]] | None,
     dependencyData: _t.Many[CUgraphEdgeData_st] | None, flags: int
 ) -> None: ...
 
 def cuStreamAttachMemAsync(
-    hStream: _t.HandleOf[CUstream], dptr: _t.DevicePointer, length: int, flags: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, dptr: _t.DevicePointer, length: int, flags: int
 ) -> None: ...
 
-def cuStreamQuery(hStream: _t.HandleOf[CUstream]) -> bool: ...
+def cuStreamQuery(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> bool: ...
 
-def cuStreamSynchronize(hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuStreamSynchronize(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> None: ...
 
 def cuStreamDestroy(hStream: CUstream | int | None) -> None: ...
 cuStreamDestroy_v2 = cuStreamDestroy
 
-def cuStreamCopyAttributes(dst: _t.HandleOf[CUstream], src: _t.HandleOf[CUstream]) -> None: ...
+def cuStreamCopyAttributes(
+    dst: _t.HandleOf[CUstream] | _t.CudaStream, src: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
 def cuStreamGetAttribute(
-    hStream: _t.HandleOf[CUstream], attr: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, attr: int
 ) -> CUlaunchAttributeValue_union: ...
 
 def cuStreamSetAttribute(
-    hStream: _t.HandleOf[CUstream], attr: int, value: CUlaunchAttributeValue_union | None
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, attr: int,
+    value: CUlaunchAttributeValue_union | None
 ) -> None: ...
 
 def cuEventCreate(Flags: int) -> CUevent: ...
 
-def cuEventRecord(hEvent: _t.HandleOf[CUevent], hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuEventRecord(
+    hEvent: _t.HandleOf[CUevent], hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
 def cuEventRecordWithFlags(
-    hEvent: _t.HandleOf[CUevent], hStream: _t.HandleOf[CUstream], flags: int
+    hEvent: _t.HandleOf[CUevent], hStream: _t.HandleOf[CUstream] | _t.CudaStream, flags: int
 ) -> None: ...
 
 def cuEventQuery(hEvent: _t.HandleOf[CUevent]) -> bool: ...
@@ -868,40 +892,40 @@ def cuImportExternalSemaphore(
 def cuSignalExternalSemaphoresAsync(
     extSemArray: _t.Many[_t.HandleOf[CUexternalSemaphore]] | None,
     paramsArray: _t.Many[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st] | None,
-    stream: _t.HandleOf[CUstream]
+    stream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuWaitExternalSemaphoresAsync(
     extSemArray: _t.Many[_t.HandleOf[CUexternalSemaphore]] | None,
     paramsArray: _t.Many[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st] | None,
-    stream: _t.HandleOf[CUstream]
+    stream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuDestroyExternalSemaphore(extSem: CUexternalSemaphore | int | None) -> None: ...
 
 def cuStreamWaitValue32(
-    stream: _t.HandleOf[CUstream], addr: _t.DevicePointer, value: int, flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream, addr: _t.DevicePointer, value: int, flags: int
 ) -> None: ...
 cuStreamWaitValue32_v2 = cuStreamWaitValue32
 
 def cuStreamWaitValue64(
-    stream: _t.HandleOf[CUstream], addr: _t.DevicePointer, value: int, flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream, addr: _t.DevicePointer, value: int, flags: int
 ) -> None: ...
 cuStreamWaitValue64_v2 = cuStreamWaitValue64
 
 def cuStreamWriteValue32(
-    stream: _t.HandleOf[CUstream], addr: _t.DevicePointer, value: int, flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream, addr: _t.DevicePointer, value: int, flags: int
 ) -> None: ...
 cuStreamWriteValue32_v2 = cuStreamWriteValue32
 
 def cuStreamWriteValue64(
-    stream: _t.HandleOf[CUstream], addr: _t.DevicePointer, value: int, flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream, addr: _t.DevicePointer, value: int, flags: int
 ) -> None: ...
 cuStreamWriteValue64_v2 = cuStreamWriteValue64
 
 def cuStreamBatchMemOp(
-    stream: _t.HandleOf[CUstream], paramArray: _t.Many[CUstreamBatchMemOpParams_union] | None,
-    flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream,
+    paramArray: _t.Many[CUstreamBatchMemOpParams_union] | None, flags: int
 ) -> None: ...
 cuStreamBatchMemOp_v2 = cuStreamBatchMemOp
 
@@ -929,8 +953,9 @@ def cuFuncLoad(function: _t.HandleOf[CUfunction]) -> None: ...
 
 def cuLaunchKernel(
     f: _t.HandleOf[CUfunction], gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int,
-    blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: _t.HandleOf[CUstream],
-    kernelParams: _t.Many[_t.Memory] | None, extra: _t.Many[_t.Memory] | None
+    blockDimY: int, blockDimZ: int, sharedMemBytes: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, kernelParams: _t.Many[_t.Memory] | None,
+    extra: _t.Many[_t.Memory] | None
 ) -> None: ...
 
 def cuLaunchKernelEx(
@@ -940,8 +965,8 @@ def cuLaunchKernelEx(
 
 def cuLaunchCooperativeKernel(
     f: _t.HandleOf[CUfunction], gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int,
-    blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: _t.HandleOf[CUstream],
-    kernelParams: _t.Many[_t.Memory] | None
+    blockDimY: int, blockDimZ: int, sharedMemBytes: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, kernelParams: _t.Many[_t.Memory] | None
 ) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
@@ -950,7 +975,7 @@ def cuLaunchCooperativeKernelMultiDevice(
 ) -> None: ...
 
 def cuLaunchHostFunc(
-    hStream: _t.HandleOf[CUstream], fn: _t.AnyCallback, userData: object = ...
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, fn: _t.AnyCallback, userData: object = ...
 ) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
@@ -981,7 +1006,8 @@ def cuLaunchGrid(f: _t.HandleOf[CUfunction], grid_width: int, grid_height: int) 
 
 @_deprecated("NVIDIA has deprecated it")
 def cuLaunchGridAsync(
-    f: _t.HandleOf[CUfunction], grid_width: int, grid_height: int, hStream: _t.HandleOf[CUstream]
+    f: _t.HandleOf[CUfunction], grid_width: int, grid_height: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
@@ -1272,9 +1298,13 @@ def cuGraphNodeGetEnabled(
     hGraphExec: _t.HandleOf[CUgraphExec], hNode: _t.HandleOf[CUgraphNode]
 ) -> int: ...
 
-def cuGraphUpload(hGraphExec: _t.HandleOf[CUgraphExec], hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuGraphUpload(
+    hGraphExec: _t.HandleOf[CUgraphExec], hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
-def cuGraphLaunch(hGraphExec: _t.HandleOf[CUgraphExec], hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuGraphLaunch(
+    hGraphExec: _t.HandleOf[CUgraphExec], hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
 def cuGraphExecDestroy(hGraphExec: CUgraphExec | int | None) -> None: ...
 
@@ -1572,11 +1602,13 @@ def cuGraphicsResourceSetMapFlags(
 cuGraphicsResourceSetMapFlags_v2 = cuGraphicsResourceSetMapFlags
 
 def cuGraphicsMapResources(
-    resources: _t.Many[_t.HandleOf[CUgraphicsResource]] | None, hStream: _t.HandleOf[CUstream]
+    resources: _t.Many[_t.HandleOf[CUgraphicsResource]] | None,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuGraphicsUnmapResources(
-    resources: _t.Many[_t.HandleOf[CUgraphicsResource]] | None, hStream: _t.HandleOf[CUstream]
+    resources: _t.Many[_t.HandleOf[CUgraphicsResource]] | None,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 class _cuGetProcAddress_Outputs(_NamedTuple):
@@ -1627,7 +1659,7 @@ def cuGreenCtxRecordEvent(hCtx: _t.HandleOf[CUgreenCtx], hEvent: _t.HandleOf[CUe
 
 def cuGreenCtxWaitEvent(hCtx: _t.HandleOf[CUgreenCtx], hEvent: _t.HandleOf[CUevent]) -> None: ...
 
-def cuStreamGetGreenCtx(hStream: _t.HandleOf[CUstream]) -> CUgreenCtx: ...
+def cuStreamGetGreenCtx(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> CUgreenCtx: ...
 
 def cuGreenCtxStreamCreate(
     greenCtx: _t.HandleOf[CUgreenCtx], flags: int, priority: int
@@ -1708,12 +1740,14 @@ class _cuGLMapBufferObjectAsync_Outputs(_NamedTuple):
 
 @_deprecated("NVIDIA has deprecated it")
 def cuGLMapBufferObjectAsync(
-    buffer: int, hStream: _t.HandleOf[CUstream]
+    buffer: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> _cuGLMapBufferObjectAsync_Outputs: ...
 cuGLMapBufferObjectAsync_v2 = cuGLMapBufferObjectAsync
 
 @_deprecated("NVIDIA has deprecated it")
-def cuGLUnmapBufferObjectAsync(buffer: int, hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuGLUnmapBufferObjectAsync(
+    buffer: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
 def cuGraphicsEGLRegisterImage(image: _t.Address, flags: int) -> CUgraphicsResource: ...
 
@@ -1726,13 +1760,13 @@ def cuEGLStreamConsumerConnectWithFlags(
 def cuEGLStreamConsumerDisconnect(conn: _t.HandleOf[CUeglStreamConnection] | None) -> None: ...
 
 def cuEGLStreamConsumerAcquireFrame(
-    conn: _t.HandleOf[CUeglStreamConnection] | None, pStream: _t.HandleOf[CUstream] | None,
-    timeout: int
+    conn: _t.HandleOf[CUeglStreamConnection] | None,
+    pStream: _t.HandleOf[CUstream] | _t.CudaStream | None, timeout: int
 ) -> CUgraphicsResource: ...
 
 def cuEGLStreamConsumerReleaseFrame(
     conn: _t.HandleOf[CUeglStreamConnection] | None, pCudaResource: _t.HandleOf[CUgraphicsResource],
-    pStream: _t.HandleOf[CUstream] | None
+    pStream: _t.HandleOf[CUstream] | _t.CudaStream | None
 ) -> None: ...
 
 def cuEGLStreamProducerConnect(
@@ -1743,12 +1777,12 @@ def cuEGLStreamProducerDisconnect(conn: _t.HandleOf[CUeglStreamConnection] | Non
 
 def cuEGLStreamProducerPresentFrame(
     conn: _t.HandleOf[CUeglStreamConnection] | None, eglframe: CUeglFrame_st,
-    pStream: _t.HandleOf[CUstream] | None
+    pStream: _t.HandleOf[CUstream] | _t.CudaStream | None
 ) -> None: ...
 
 def cuEGLStreamProducerReturnFrame(
     conn: _t.HandleOf[CUeglStreamConnection] | None, eglframe: CUeglFrame_st | None,
-    pStream: _t.HandleOf[CUstream] | None
+    pStream: _t.HandleOf[CUstream] | _t.CudaStream | None
 ) -> CUeglFrame_st: ...
 
 def cuGraphicsResourceGetMappedEglFrame(

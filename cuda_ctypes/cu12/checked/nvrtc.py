@@ -2,7 +2,7 @@
 """Checked bindings for NVRTC (CUDA 12.9)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 
@@ -21,10 +21,20 @@ _one_c_char_p = c_char_p * 1
 _one_c_int = c_int * 1
 _one_c_size_t = c_size_t * 1
 _handle__nvrtcProgram = None
+_has_callbacks = False
+
+
+def _import_callbacks():
+    global Registration
+    global _has_callbacks
+    from ..._support.callbacks import Registration
+    _has_callbacks = True
 
 
 def nvrtcGetErrorString(result):
     """const char *nvrtcGetErrorString(nvrtcResult result)
+
+    Returns result: str | None.
 
     Symbol: nvrtcGetErrorString
     """
@@ -36,6 +46,8 @@ def nvrtcGetErrorString(result):
 
 def nvrtcVersion():
     """nvrtcResult nvrtcVersion(int *major, int *minor)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: nvrtcVersion
     """
@@ -49,6 +61,8 @@ def nvrtcVersion():
 def nvrtcGetNumSupportedArchs():
     """nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs)
 
+    Returns numArchs: int.
+
     Symbol: nvrtcGetNumSupportedArchs
     """
     numArchs = _one_c_int()
@@ -59,6 +73,8 @@ def nvrtcGetNumSupportedArchs():
 
 def nvrtcGetSupportedArchs():
     """nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs)
+
+    Returns supportedArchs: list[int].
 
     Symbol: nvrtcGetSupportedArchs
     """
@@ -72,6 +88,8 @@ def nvrtcGetSupportedArchs():
 def nvrtcCreateProgram(src, name, headers, includeNames):
     """nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
         int numHeaders, const char *const *headers, const char *const *includeNames)
+
+    Returns prog: nvrtcProgram.
 
     Symbol: nvrtcCreateProgram
     """
@@ -94,6 +112,8 @@ def nvrtcCreateProgram(src, name, headers, includeNames):
 def nvrtcDestroyProgram(prog):
     """nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)
 
+    Returns None.
+
     Symbol: nvrtcDestroyProgram
     """
     prog = to_handle(
@@ -109,6 +129,8 @@ def nvrtcCompileProgram(prog, options):
     """nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions,
         const char *const *options)
 
+    Returns None.
+
     Symbol: nvrtcCompileProgram
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -122,6 +144,8 @@ def nvrtcCompileProgram(prog, options):
 def nvrtcGetPTXSize(prog):
     """nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)
 
+    Returns ptxSizeRet: int.
+
     Symbol: nvrtcGetPTXSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -134,6 +158,8 @@ def nvrtcGetPTXSize(prog):
 
 def nvrtcGetPTX(prog):
     """nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx)
+
+    Returns ptx: str.
 
     Symbol: nvrtcGetPTX
     """
@@ -149,6 +175,8 @@ def nvrtcGetPTX(prog):
 def nvrtcGetCUBINSize(prog):
     """nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet)
 
+    Returns cubinSizeRet: int.
+
     Symbol: nvrtcGetCUBINSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -161,6 +189,8 @@ def nvrtcGetCUBINSize(prog):
 
 def nvrtcGetCUBIN(prog):
     """nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin)
+
+    Returns cubin: bytes.
 
     Symbol: nvrtcGetCUBIN
     """
@@ -176,6 +206,8 @@ def nvrtcGetCUBIN(prog):
 def nvrtcGetNVVMSize(prog):
     """nvrtcResult nvrtcGetNVVMSize(nvrtcProgram prog, size_t *nvvmSizeRet)
 
+    Returns nvvmSizeRet: int.
+
     Symbol: nvrtcGetNVVMSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -188,6 +220,8 @@ def nvrtcGetNVVMSize(prog):
 
 def nvrtcGetNVVM(prog):
     """nvrtcResult nvrtcGetNVVM(nvrtcProgram prog, char *nvvm)
+
+    Returns nvvm: bytes.
 
     Symbol: nvrtcGetNVVM
     """
@@ -203,6 +237,8 @@ def nvrtcGetNVVM(prog):
 def nvrtcGetLTOIRSize(prog):
     """nvrtcResult nvrtcGetLTOIRSize(nvrtcProgram prog, size_t *LTOIRSizeRet)
 
+    Returns LTOIRSizeRet: int.
+
     Symbol: nvrtcGetLTOIRSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -215,6 +251,8 @@ def nvrtcGetLTOIRSize(prog):
 
 def nvrtcGetLTOIR(prog):
     """nvrtcResult nvrtcGetLTOIR(nvrtcProgram prog, char *LTOIR)
+
+    Returns LTOIR: bytes.
 
     Symbol: nvrtcGetLTOIR
     """
@@ -230,6 +268,8 @@ def nvrtcGetLTOIR(prog):
 def nvrtcGetOptiXIRSize(prog):
     """nvrtcResult nvrtcGetOptiXIRSize(nvrtcProgram prog, size_t *optixirSizeRet)
 
+    Returns optixirSizeRet: int.
+
     Symbol: nvrtcGetOptiXIRSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -242,6 +282,8 @@ def nvrtcGetOptiXIRSize(prog):
 
 def nvrtcGetOptiXIR(prog):
     """nvrtcResult nvrtcGetOptiXIR(nvrtcProgram prog, char *optixir)
+
+    Returns optixir: bytes.
 
     Symbol: nvrtcGetOptiXIR
     """
@@ -257,6 +299,8 @@ def nvrtcGetOptiXIR(prog):
 def nvrtcGetProgramLogSize(prog):
     """nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram prog, size_t *logSizeRet)
 
+    Returns logSizeRet: int.
+
     Symbol: nvrtcGetProgramLogSize
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -269,6 +313,8 @@ def nvrtcGetProgramLogSize(prog):
 
 def nvrtcGetProgramLog(prog):
     """nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log)
+
+    Returns log: str.
 
     Symbol: nvrtcGetProgramLog
     """
@@ -284,6 +330,8 @@ def nvrtcGetProgramLog(prog):
 def nvrtcAddNameExpression(prog, name_expression):
     """nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *const name_expression)
 
+    Returns None.
+
     Symbol: nvrtcAddNameExpression
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -296,6 +344,8 @@ def nvrtcAddNameExpression(prog, name_expression):
 def nvrtcGetLoweredName(prog, name_expression):
     """nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression,
         const char **lowered_name)
+
+    Returns lowered_name: str | None.
 
     Symbol: nvrtcGetLoweredName
     """
@@ -311,6 +361,8 @@ def nvrtcGetLoweredName(prog, name_expression):
 def nvrtcGetPCHHeapSize():
     """nvrtcResult nvrtcGetPCHHeapSize(size_t *ret)
 
+    Returns ret: int.
+
     Symbol: nvrtcGetPCHHeapSize
     """
     ret = _one_c_size_t()
@@ -322,6 +374,8 @@ def nvrtcGetPCHHeapSize():
 def nvrtcSetPCHHeapSize(size):
     """nvrtcResult nvrtcSetPCHHeapSize(size_t size)
 
+    Returns None.
+
     Symbol: nvrtcSetPCHHeapSize
     """
     if not isinstance(size, int) or size >> 64:
@@ -332,6 +386,8 @@ def nvrtcSetPCHHeapSize(size):
 
 def nvrtcGetPCHCreateStatus(prog):
     """nvrtcResult nvrtcGetPCHCreateStatus(nvrtcProgram prog)
+
+    Returns result: nvrtcResult.
 
     Symbol: nvrtcGetPCHCreateStatus
     """
@@ -347,6 +403,8 @@ def nvrtcGetPCHCreateStatus(prog):
 def nvrtcGetPCHHeapSizeRequired(prog):
     """nvrtcResult nvrtcGetPCHHeapSizeRequired(nvrtcProgram prog, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvrtcGetPCHHeapSizeRequired
     """
     if type(prog) is not _handle__nvrtcProgram:
@@ -361,9 +419,11 @@ def nvrtcSetFlowCallback(prog, callback, payload=None):
     """nvrtcResult nvrtcSetFlowCallback(nvrtcProgram prog, int (*callback)(void *, void *),
         void *payload)
 
+    Returns None.
+
     Symbol: nvrtcSetFlowCallback
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     prog = to_handle(prog, _raw.nvrtcProgram, "nvrtcSetFlowCallback(prog)")
     callback = Registration(
         callback, payload, _types.nvrtcSetFlowCallback[1], {}, "nvrtcSetFlowCallback(callback)",

@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA driver (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_bool, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64,
@@ -15,12 +15,10 @@ from ..._support.arrays import (
     write_back
 )
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle,
-    to_integer, to_real, to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_real,
+    to_record, to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_image, to_memory
 from ..._support.owners import keep_until_released, release, to_owned
 from ..driver import _api, _driver, _driver_statuses
 
@@ -59,6 +57,59 @@ _handle_CUstream_st = None
 _handle_CUsurfref_st = None
 _handle_CUtexref_st = None
 _handle_CUuserObject_st = None
+_has_attributes = False
+_has_callbacks = False
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+_has_pointer_arrays = False
+
+
+def _import_attributes():
+    global Cell
+    global Cells
+    global _has_attributes
+    from ..._support.attributes import Cell, Cells
+    _has_attributes = True
+
+
+def _import_callbacks():
+    global Registration
+    global keep_callbacks
+    global read_text
+    global to_callback
+    global _has_callbacks
+    from ..._support.callbacks import Registration, keep_callbacks, read_text, to_callback
+    _has_callbacks = True
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from ..._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from ..._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_image
+    global to_memory
+    global _has_memory
+    from ..._support.memory import to_image, to_memory
+    _has_memory = True
+
+
+def _import_pointer_arrays():
+    global to_options
+    global _has_pointer_arrays
+    from ..._support.pointer_arrays import to_options
+    _has_pointer_arrays = True
 
 
 def _driver_jit_sizes(key):
@@ -114,6 +165,8 @@ def cuDeviceGetHostAtomicCapabilities(operations, dev):
     """CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities,
         const CUatomicOperation *operations, unsigned int count, CUdevice dev)
 
+    Returns capabilities: list[int].
+
     Symbol: cuDeviceGetHostAtomicCapabilities, since CUDA 13.0
     """
     operations = to_array(
@@ -133,6 +186,8 @@ def cuDeviceGetHostAtomicCapabilities(operations, dev):
 def cuCtxGetCacheConfig():
     """CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
 
+    Returns pconfig: CUfunc_cache_enum.
+
     Symbol: cuCtxGetCacheConfig, since CUDA 3.2
     """
     pconfig = _one_c_uint()
@@ -143,6 +198,8 @@ def cuCtxGetCacheConfig():
 
 def cuCtxSetCacheConfig(config):
     """CUresult cuCtxSetCacheConfig(CUfunc_cache config)
+
+    Returns None.
 
     Symbol: cuCtxSetCacheConfig, since CUDA 3.2
     """
@@ -155,6 +212,8 @@ def cuCtxSetCacheConfig(config):
 def cuCtxGetSharedMemConfig():
     """CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)
 
+    Returns pConfig: CUsharedconfig_enum.
+
     Symbol: cuCtxGetSharedMemConfig, since CUDA 4.2
     """
     pConfig = _one_c_uint()
@@ -165,6 +224,8 @@ def cuCtxGetSharedMemConfig():
 
 def cuCtxSetSharedMemConfig(config):
     """CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)
+
+    Returns None.
 
     Symbol: cuCtxSetSharedMemConfig, since CUDA 4.2
     """
@@ -178,9 +239,11 @@ def cuLinkCreate(options, optionValues):
     """CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options,
         void **optionValues, CUlinkState *stateOut)
 
+    Returns stateOut: CUlinkState.
+
     Symbol: cuLinkCreate_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     options = to_array(options, _raw.CUjit_option, "cuLinkCreate(options)")
     optionValues = to_options(
         optionValues, options, "cuLinkCreate(optionValues)", sizes=_driver_jit_sizes,
@@ -207,9 +270,12 @@ def cuLinkAddData(state, type, data, size, name, options, optionValues):
         size_t size, const char *name, unsigned int numOptions, CUjit_option *options,
         void **optionValues)
 
+    Returns None.
+
     Symbol: cuLinkAddData_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_memory or _import_memory()
+    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
     if not isinstance(type, int) or type >> 31:
@@ -240,9 +306,11 @@ def cuLinkAddFile(state, type, path, options, optionValues):
     """CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path,
         unsigned int numOptions, CUjit_option *options, void **optionValues)
 
+    Returns None.
+
     Symbol: cuLinkAddFile_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
     if not isinstance(type, int) or type >> 31:
@@ -268,6 +336,8 @@ cuLinkAddFile_v2 = cuLinkAddFile
 def cuLinkComplete(state):
     """CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)
 
+    Returns the named tuple (cubinOut: int, sizeOut: int).
+
     Symbol: cuLinkComplete, since CUDA 5.5
     """
     if type(state) is not _handle_CUlinkState_st:
@@ -283,6 +353,8 @@ def cuLinkComplete(state):
 
 def cuLinkDestroy(state):
     """CUresult cuLinkDestroy(CUlinkState state)
+
+    Returns None.
 
     Symbol: cuLinkDestroy, since CUDA 5.5
     """
@@ -300,9 +372,12 @@ def cuLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, librar
         CUlibraryOption *libraryOptions, void **libraryOptionValues,
         unsigned int numLibraryOptions)
 
+    Returns library: CUlibrary.
+
     Symbol: cuLibraryLoadData, since CUDA 12.0
     """
-    from ..._support.parameters import to_options
+    _has_memory or _import_memory()
+    _has_pointer_arrays or _import_pointer_arrays()
     code = to_image(code, "cuLibraryLoadData(code)")
     jitOptions = to_array(jitOptions, _raw.CUjit_option, "cuLibraryLoadData(jitOptions)")
     libraryOptions = to_array(
@@ -344,9 +419,11 @@ def cuLibraryLoadFromFile(
         CUlibraryOption *libraryOptions, void **libraryOptionValues,
         unsigned int numLibraryOptions)
 
+    Returns library: CUlibrary.
+
     Symbol: cuLibraryLoadFromFile, since CUDA 12.0
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     fileName = to_text(fileName, "cuLibraryLoadFromFile(fileName)")
     jitOptions = to_array(jitOptions, _raw.CUjit_option, "cuLibraryLoadFromFile(jitOptions)")
     libraryOptions = to_array(
@@ -382,6 +459,8 @@ def cuLibraryLoadFromFile(
 def cuLibraryUnload(library):
     """CUresult cuLibraryUnload(CUlibrary library)
 
+    Returns None.
+
     Symbol: cuLibraryUnload, since CUDA 12.0
     """
     library = to_handle(
@@ -394,6 +473,8 @@ def cuLibraryUnload(library):
 
 def cuLibraryGetKernel(library, name):
     """CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)
+
+    Returns pKernel: CUkernel.
 
     Symbol: cuLibraryGetKernel, since CUDA 12.0
     """
@@ -409,6 +490,8 @@ def cuLibraryGetKernel(library, name):
 def cuLibraryGetModule(library):
     """CUresult cuLibraryGetModule(CUmodule *pMod, CUlibrary library)
 
+    Returns pMod: CUmodule.
+
     Symbol: cuLibraryGetModule, since CUDA 12.0
     """
     if type(library) is not _handle_CUlib_st:
@@ -423,6 +506,8 @@ def cuLibraryGetModule(library):
 def cuKernelGetFunction(kernel):
     """CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
 
+    Returns pFunc: CUfunction.
+
     Symbol: cuKernelGetFunction, since CUDA 12.0
     """
     if type(kernel) is not _handle_CUkern_st:
@@ -435,6 +520,8 @@ def cuKernelGetFunction(kernel):
 
 def cuKernelGetLibrary(kernel):
     """CUresult cuKernelGetLibrary(CUlibrary *pLib, CUkernel kernel)
+
+    Returns pLib: CUlibrary.
 
     Symbol: cuKernelGetLibrary, since CUDA 12.5
     """
@@ -450,6 +537,8 @@ def cuKernelGetLibrary(kernel):
 def cuLibraryGetGlobal(library, name):
     """CUresult cuLibraryGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUlibrary library,
         const char *name)
+
+    Returns the named tuple (dptr: int, bytes: int).
 
     Symbol: cuLibraryGetGlobal, since CUDA 12.0
     """
@@ -467,6 +556,8 @@ def cuLibraryGetManaged(library, name):
     """CUresult cuLibraryGetManaged(CUdeviceptr *dptr, size_t *bytes, CUlibrary library,
         const char *name)
 
+    Returns the named tuple (dptr: int, bytes: int).
+
     Symbol: cuLibraryGetManaged, since CUDA 12.0
     """
     if type(library) is not _handle_CUlib_st:
@@ -481,6 +572,8 @@ def cuLibraryGetManaged(library, name):
 
 def cuLibraryGetUnifiedFunction(library, symbol):
     """CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)
+
+    Returns fptr: int.
 
     Symbol: cuLibraryGetUnifiedFunction, since CUDA 12.0
     """
@@ -498,6 +591,8 @@ def cuLibraryGetUnifiedFunction(library, symbol):
 def cuKernelGetAttribute(attrib, kernel, dev):
     """CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel,
         CUdevice dev)
+
+    Returns pi: int.
 
     Symbol: cuKernelGetAttribute, since CUDA 12.0
     """
@@ -517,6 +612,8 @@ def cuKernelSetAttribute(attrib, val, kernel, dev):
     """CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel,
         CUdevice dev)
 
+    Returns None.
+
     Symbol: cuKernelSetAttribute, since CUDA 12.0
     """
     if not isinstance(attrib, int) or attrib >> 31:
@@ -534,6 +631,8 @@ def cuKernelSetAttribute(attrib, val, kernel, dev):
 def cuKernelSetCacheConfig(kernel, config, dev):
     """CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev)
 
+    Returns None.
+
     Symbol: cuKernelSetCacheConfig, since CUDA 12.0
     """
     if type(kernel) is not _handle_CUkern_st:
@@ -549,6 +648,8 @@ def cuKernelSetCacheConfig(kernel, config, dev):
 def cuKernelGetName(hfunc):
     """CUresult cuKernelGetName(const char **name, CUkernel hfunc)
 
+    Returns name: str | None.
+
     Symbol: cuKernelGetName, since CUDA 12.3
     """
     if type(hfunc) is not _handle_CUkern_st:
@@ -562,6 +663,8 @@ def cuKernelGetName(hfunc):
 def cuKernelGetParamInfo(kernel, paramIndex):
     """CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset,
         size_t *paramSize)
+
+    Returns the named tuple (paramOffset: int, paramSize: int).
 
     Symbol: cuKernelGetParamInfo, since CUDA 12.4
     """
@@ -581,6 +684,8 @@ def cuKernelGetParamInfo(kernel, paramIndex):
 def cuKernelGetParamCount(kernel):
     """CUresult cuKernelGetParamCount(CUkernel kernel, size_t *paramCount)
 
+    Returns paramCount: int.
+
     Symbol: cuKernelGetParamCount, since CUDA 13.2
     """
     if type(kernel) is not _handle_CUkern_st:
@@ -595,9 +700,11 @@ def cuDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
     """CUresult cuDeviceRegisterAsyncNotification(CUdevice device,
         CUasyncCallback callbackFunc, void *userData, CUasyncCallbackHandle *callback)
 
+    Returns callback: CUasyncCallbackHandle.
+
     Symbol: cuDeviceRegisterAsyncNotification, since CUDA 12.4
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceRegisterAsyncNotification(device)")
     callback = _raw.CUasyncCallbackHandle()
@@ -619,6 +726,8 @@ def cuDeviceUnregisterAsyncNotification(device, callback):
     """CUresult cuDeviceUnregisterAsyncNotification(CUdevice device,
         CUasyncCallbackHandle callback)
 
+    Returns None.
+
     Symbol: cuDeviceUnregisterAsyncNotification, since CUDA 12.4
     """
     if not isinstance(device, int) or device >> 31:
@@ -635,6 +744,8 @@ def cuDeviceUnregisterAsyncNotification(device, callback):
 def cuIpcGetEventHandle(event):
     """CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)
 
+    Returns pHandle: CUipcEventHandle_st.
+
     Symbol: cuIpcGetEventHandle, since CUDA 4.1
     """
     if type(event) is not _handle_CUevent_st:
@@ -647,6 +758,8 @@ def cuIpcGetEventHandle(event):
 
 def cuIpcOpenEventHandle(handle):
     """CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)
+
+    Returns phEvent: CUevent.
 
     Symbol: cuIpcOpenEventHandle, since CUDA 4.1
     """
@@ -661,8 +774,11 @@ def cuIpcOpenEventHandle(handle):
 def cuIpcGetMemHandle(dptr):
     """CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)
 
+    Returns pHandle: CUipcMemHandle_st.
+
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     pHandle = _raw.CUipcMemHandle()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcGetMemHandle(dptr)")
@@ -674,6 +790,8 @@ def cuIpcGetMemHandle(dptr):
 def cuIpcOpenMemHandle(handle, Flags):
     """CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle,
         unsigned int Flags)
+
+    Returns pdptr: int.
 
     Symbol: cuIpcOpenMemHandle_v2, since CUDA 11.0
     """
@@ -692,8 +810,11 @@ cuIpcOpenMemHandle_v2 = cuIpcOpenMemHandle
 def cuIpcCloseMemHandle(dptr):
     """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
 
+    Returns None.
+
     Symbol: cuIpcCloseMemHandle, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
     if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
@@ -704,8 +825,11 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if type(srcContext) is not _handle_CUctx_st:
@@ -713,7 +837,7 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeer(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeer(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeer(dstDevice)", written=True)
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyPeer(srcDevice)")
     if _status := _call_cuMemcpyPeer(
@@ -726,8 +850,11 @@ def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -749,8 +876,11 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -758,7 +888,7 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyAtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyAtoD(dstDevice)", written=True)
     if _status := _call_cuMemcpyAtoD_v2(
         wide(dstDevice), srcArray, wide(srcOffset), wide(ByteCount)
     ):
@@ -772,8 +902,11 @@ def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
     """CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoA_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -793,8 +926,11 @@ def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoH_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoH(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -812,6 +948,8 @@ cuMemcpyAtoH_v2 = cuMemcpyAtoH
 def cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray,
         size_t srcOffset, size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyAtoA_v2, since CUDA 3.2
     """
@@ -837,6 +975,8 @@ cuMemcpyAtoA_v2 = cuMemcpyAtoA
 def cuMemcpy2D(pCopy):
     """CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy2D_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2D(pCopy)")
@@ -849,6 +989,8 @@ cuMemcpy2D_v2 = cuMemcpy2D
 
 def cuMemcpy2DUnaligned(pCopy):
     """CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy)
+
+    Returns None.
 
     Symbol: cuMemcpy2DUnaligned_v2, since CUDA 3.2
     """
@@ -863,6 +1005,8 @@ cuMemcpy2DUnaligned_v2 = cuMemcpy2DUnaligned
 def cuMemcpy3D(pCopy):
     """CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy3D_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D, "cuMemcpy3D(pCopy)")
@@ -876,6 +1020,8 @@ cuMemcpy3D_v2 = cuMemcpy3D
 def cuMemcpy3DPeer(pCopy):
     """CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy3DPeer, since CUDA 4.0
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeer(pCopy)")
@@ -887,8 +1033,11 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
     """CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(
             dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)"
@@ -907,7 +1056,9 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyPeerAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeerAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyPeerAsync(dstDevice)", written=True
+        )
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyPeerAsync(srcDevice)")
     if _status := _call_cuMemcpyPeerAsync(
@@ -920,8 +1071,11 @@ def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoAAsync(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -950,8 +1104,11 @@ def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
     """CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoHAsync(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -978,6 +1135,8 @@ cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 def cuMemcpy2DAsync(pCopy, hStream):
     """CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy2DAsync_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2DAsync(pCopy)")
@@ -997,6 +1156,8 @@ cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 
 def cuMemcpy3DAsync(pCopy, hStream):
     """CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpy3DAsync_v2, since CUDA 3.2
     """
@@ -1018,6 +1179,8 @@ cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 def cuMemcpy3DPeerAsync(pCopy, hStream):
     """CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy3DPeerAsync, since CUDA 4.0
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeerAsync(pCopy)")
@@ -1038,6 +1201,8 @@ def cuMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, hStream):
     """CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes,
         size_t count, CUmemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyBatchAsync_v2, since CUDA 13.0
     """
@@ -1069,6 +1234,8 @@ def cuMemcpy3DBatchAsync(opList, flags, hStream):
     """CUresult cuMemcpy3DBatchAsync_v2(size_t numOps, CUDA_MEMCPY3D_BATCH_OP *opList,
         unsigned long long flags, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy3DBatchAsync_v2, since CUDA 13.0
     """
     opList = to_array(opList, _raw.CUDA_MEMCPY3D_BATCH_OP, "cuMemcpy3DBatchAsync(opList)")
@@ -1095,6 +1262,8 @@ def cuMemcpy3DWithAttributesAsync(op, flags, hStream):
     """CUresult cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP *op,
         unsigned long long flags, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy3DWithAttributesAsync, since CUDA 13.2
     """
     op = to_reference(op, _raw.CUDA_MEMCPY3D_BATCH_OP, "cuMemcpy3DWithAttributesAsync(op)")
@@ -1117,8 +1286,11 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
     """CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1129,7 +1301,8 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D8(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D8_v2(
         wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height)
@@ -1144,8 +1317,11 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
     """CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1156,7 +1332,8 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D16(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + 2 * Width, "cuMemsetD2D16(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + 2 * Width, "cuMemsetD2D16(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D16_v2(
         wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height)
@@ -1171,8 +1348,11 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
     """CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1183,7 +1363,8 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D32(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + 4 * Width, "cuMemsetD2D32(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + 4 * Width, "cuMemsetD2D32(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D32_v2(
         wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height)
@@ -1198,8 +1379,11 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
     """CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8Async(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1217,7 +1401,8 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D8Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8Async(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8Async(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D8Async(
         wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height), hStream
@@ -1229,8 +1414,11 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
     """CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16Async(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1249,7 +1437,7 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
             dstDevice, Height and (Height - 1) * dstPitch + 2 * Width,
-            "cuMemsetD2D16Async(dstDevice)"
+            "cuMemsetD2D16Async(dstDevice)", written=True
         )
     if _status := _call_cuMemsetD2D16Async(
         wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height), hStream
@@ -1261,8 +1449,11 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
     """CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui,
         size_t Width, size_t Height, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32Async(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1281,7 +1472,7 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
             dstDevice, Height and (Height - 1) * dstPitch + 4 * Width,
-            "cuMemsetD2D32Async(dstDevice)"
+            "cuMemsetD2D32Async(dstDevice)", written=True
         )
     if _status := _call_cuMemsetD2D32Async(
         wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height), hStream
@@ -1291,6 +1482,8 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
 def cuArrayCreate(pAllocateArray):
     """CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)
+
+    Returns pHandle: CUarray.
 
     Symbol: cuArrayCreate_v2, since CUDA 3.2
     """
@@ -1310,6 +1503,8 @@ cuArrayCreate_v2 = cuArrayCreate
 def cuArrayGetDescriptor(hArray):
     """CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)
 
+    Returns pArrayDescriptor: CUDA_ARRAY_DESCRIPTOR_st.
+
     Symbol: cuArrayGetDescriptor_v2, since CUDA 3.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -1327,6 +1522,8 @@ def cuArrayGetSparseProperties(array):
     """CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties,
         CUarray array)
 
+    Returns sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES_st.
+
     Symbol: cuArrayGetSparseProperties, since CUDA 11.1
     """
     if type(array) is not _handle_CUarray_st:
@@ -1340,6 +1537,8 @@ def cuArrayGetSparseProperties(array):
 def cuMipmappedArrayGetSparseProperties(mipmap):
     """CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES
         *sparseProperties, CUmipmappedArray mipmap)
+
+    Returns sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES_st.
 
     Symbol: cuMipmappedArrayGetSparseProperties, since CUDA 11.1
     """
@@ -1358,6 +1557,8 @@ def cuArrayGetMemoryRequirements(array, device):
     """CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements,
         CUarray array, CUdevice device)
 
+    Returns memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS_st.
+
     Symbol: cuArrayGetMemoryRequirements, since CUDA 11.6
     """
     if type(array) is not _handle_CUarray_st:
@@ -1373,6 +1574,8 @@ def cuArrayGetMemoryRequirements(array, device):
 def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
     """CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS
         *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)
+
+    Returns memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS_st.
 
     Symbol: cuMipmappedArrayGetMemoryRequirements, since CUDA 11.6
     """
@@ -1394,6 +1597,8 @@ def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
 def cuArrayGetPlane(hArray, planeIdx):
     """CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)
 
+    Returns pPlaneArray: CUarray.
+
     Symbol: cuArrayGetPlane, since CUDA 11.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -1410,6 +1615,8 @@ def cuArrayGetPlane(hArray, planeIdx):
 def cuArrayDestroy(hArray):
     """CUresult cuArrayDestroy(CUarray hArray)
 
+    Returns None.
+
     Symbol: cuArrayDestroy, since CUDA 2.0
     """
     hArray = to_handle(
@@ -1423,6 +1630,8 @@ def cuArrayDestroy(hArray):
 def cuArray3DCreate(pAllocateArray):
     """CUresult cuArray3DCreate_v2(CUarray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)
+
+    Returns pHandle: CUarray.
 
     Symbol: cuArray3DCreate_v2, since CUDA 3.2
     """
@@ -1443,6 +1652,8 @@ def cuArray3DGetDescriptor(hArray):
     """CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor,
         CUarray hArray)
 
+    Returns pArrayDescriptor: CUDA_ARRAY3D_DESCRIPTOR_st.
+
     Symbol: cuArray3DGetDescriptor_v2, since CUDA 3.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -1459,6 +1670,8 @@ cuArray3DGetDescriptor_v2 = cuArray3DGetDescriptor
 def cuMipmappedArrayCreate(pMipmappedArrayDesc, numMipmapLevels):
     """CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)
+
+    Returns pHandle: CUmipmappedArray.
 
     Symbol: cuMipmappedArrayCreate, since CUDA 5.0
     """
@@ -1483,6 +1696,8 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     """CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray,
         CUmipmappedArray hMipmappedArray, unsigned int level)
 
+    Returns pLevelArray: CUarray.
+
     Symbol: cuMipmappedArrayGetLevel, since CUDA 5.0
     """
     if type(hMipmappedArray) is not _handle_CUmipmappedArray_st:
@@ -1502,6 +1717,8 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
 def cuMipmappedArrayDestroy(hMipmappedArray):
     """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
 
+    Returns None.
+
     Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
     """
     hMipmappedArray = to_handle(
@@ -1517,8 +1734,11 @@ def cuMemBatchDecompressAsync(paramsArray, flags, stream):
     """CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count,
         unsigned int flags, size_t *errorIndex, CUstream stream)
 
+    Returns errorIndex: int.
+
     Symbol: cuMemBatchDecompressAsync, since CUDA 12.6
     """
+    _has_counts or _import_counts()
     paramsArray = to_array(
         paramsArray, _raw.CUmemDecompressParams, "cuMemBatchDecompressAsync(paramsArray)"
     )
@@ -1547,8 +1767,11 @@ def cuMemAddressReserve(size, alignment, addr, flags):
     """CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment,
         CUdeviceptr addr, unsigned long long flags)
 
+    Returns ptr: int.
+
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressReserve(size)")
     if not isinstance(alignment, int) or alignment >> 64:
@@ -1568,8 +1791,11 @@ def cuMemAddressReserve(size, alignment, addr, flags):
 def cuMemAddressFree(ptr, size):
     """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
 
+    Returns None.
+
     Symbol: cuMemAddressFree, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1581,6 +1807,8 @@ def cuMemAddressFree(ptr, size):
 def cuMemCreate(size, prop, flags):
     """CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
         const CUmemAllocationProp *prop, unsigned long long flags)
+
+    Returns handle: int.
 
     Symbol: cuMemCreate, since CUDA 10.2
     """
@@ -1598,6 +1826,8 @@ def cuMemCreate(size, prop, flags):
 def cuMemRelease(handle):
     """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
 
+    Returns None.
+
     Symbol: cuMemRelease, since CUDA 10.2
     """
     if not isinstance(handle, int) or handle >> 64:
@@ -1610,8 +1840,11 @@ def cuMemMap(ptr, size, offset, handle, flags):
     """CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset,
         CUmemGenericAllocationHandle handle, unsigned long long flags)
 
+    Returns None.
+
     Symbol: cuMemMap, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemMap(size)")
     if not isinstance(offset, int) or offset >> 64:
@@ -1629,6 +1862,8 @@ def cuMemMap(ptr, size, offset, handle, flags):
 def cuMemMapArrayAsync(mapInfoList, hStream):
     """CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemMapArrayAsync, since CUDA 11.1
     """
@@ -1648,8 +1883,11 @@ def cuMemMapArrayAsync(mapInfoList, hStream):
 def cuMemUnmap(ptr, size):
     """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
 
+    Returns None.
+
     Symbol: cuMemUnmap, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemUnmap(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1662,8 +1900,11 @@ def cuMemSetAccess(ptr, size, desc):
     """CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc,
         size_t count)
 
+    Returns None.
+
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
@@ -1678,8 +1919,11 @@ def cuMemGetAccess(location, ptr):
     """CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
         CUdeviceptr ptr)
 
+    Returns flags: int.
+
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
+    _has_device_arrays or _import_device_arrays()
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
     flags = _one_c_ulonglong()
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1694,9 +1938,11 @@ def cuMemExportToShareableHandle(handle, handleType, flags):
         CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType,
         unsigned long long flags)
 
+    Returns shareableHandle: Any.
+
     Symbol: cuMemExportToShareableHandle, since CUDA 10.2
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemExportToShareableHandle(handle)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1715,8 +1961,11 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
     """CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle,
         void *osHandle, CUmemAllocationHandleType shHandleType)
 
+    Returns handle: int.
+
     Symbol: cuMemImportFromShareableHandle, since CUDA 10.2
     """
+    _has_memory or _import_memory()
     if not isinstance(shHandleType, int) or shHandleType >> 31:
         shHandleType = to_enum(shHandleType, "cuMemImportFromShareableHandle(shHandleType)")
     handle = _one_c_ulonglong()
@@ -1729,6 +1978,8 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
 def cuMemGetAllocationGranularity(prop, option):
     """CUresult cuMemGetAllocationGranularity(size_t *granularity,
         const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)
+
+    Returns granularity: int.
 
     Symbol: cuMemGetAllocationGranularity, since CUDA 10.2
     """
@@ -1745,6 +1996,8 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
     """CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop,
         CUmemGenericAllocationHandle handle)
 
+    Returns prop: CUmemAllocationProp_st.
+
     Symbol: cuMemGetAllocationPropertiesFromHandle, since CUDA 10.2
     """
     if not isinstance(handle, int) or handle >> 64:
@@ -1757,6 +2010,8 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
 
 def cuMemRetainAllocationHandle(addr):
     """CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)
+
+    Returns handle: int.
 
     Symbol: cuMemRetainAllocationHandle, since CUDA 11.0
     """
@@ -1772,9 +2027,11 @@ def cuMemPoolExportToShareableHandle(pool, handleType, flags):
     """CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool,
         CUmemAllocationHandleType handleType, unsigned long long flags)
 
+    Returns handle_out: Any.
+
     Symbol: cuMemPoolExportToShareableHandle, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(
             pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)"
@@ -1795,8 +2052,11 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
     """CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle,
         CUmemAllocationHandleType handleType, unsigned long long flags)
 
+    Returns pool_out: CUmemoryPool.
+
     Symbol: cuMemPoolImportFromShareableHandle, since CUDA 11.2
     """
+    _has_memory or _import_memory()
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuMemPoolImportFromShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 64:
@@ -1815,6 +2075,8 @@ def cuMulticastCreate(prop):
     """CUresult cuMulticastCreate(CUmemGenericAllocationHandle *mcHandle,
         const CUmulticastObjectProp *prop)
 
+    Returns mcHandle: int.
+
     Symbol: cuMulticastCreate, since CUDA 12.1
     """
     prop = to_reference(prop, _raw.CUmulticastObjectProp, "cuMulticastCreate(prop)")
@@ -1826,6 +2088,8 @@ def cuMulticastCreate(prop):
 
 def cuMulticastAddDevice(mcHandle, dev):
     """CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle mcHandle, CUdevice dev)
+
+    Returns None.
 
     Symbol: cuMulticastAddDevice, since CUDA 12.1
     """
@@ -1841,6 +2105,8 @@ def cuMulticastBindMem(mcHandle, mcOffset, memHandle, memOffset, size, flags):
     """CUresult cuMulticastBindMem(CUmemGenericAllocationHandle mcHandle, size_t mcOffset,
         CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size,
         unsigned long long flags)
+
+    Returns None.
 
     Symbol: cuMulticastBindMem, since CUDA 12.1
     """
@@ -1866,6 +2132,8 @@ def cuMulticastBindMem_v2(mcHandle, dev, mcOffset, memHandle, memOffset, size, f
     """CUresult cuMulticastBindMem_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev,
         size_t mcOffset, CUmemGenericAllocationHandle memHandle, size_t memOffset, size_t size,
         unsigned long long flags)
+
+    Returns None.
 
     Symbol: cuMulticastBindMem_v2, since CUDA 13.1
     """
@@ -1894,8 +2162,11 @@ def cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags):
     """CUresult cuMulticastBindAddr(CUmemGenericAllocationHandle mcHandle, size_t mcOffset,
         CUdeviceptr memptr, size_t size, unsigned long long flags)
 
+    Returns None.
+
     Symbol: cuMulticastBindAddr, since CUDA 12.1
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(mcHandle, int) or mcHandle >> 64:
         mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastBindAddr(mcHandle)")
     if not isinstance(mcOffset, int) or mcOffset >> 64:
@@ -1916,8 +2187,11 @@ def cuMulticastBindAddr_v2(mcHandle, dev, mcOffset, memptr, size, flags):
     """CUresult cuMulticastBindAddr_v2(CUmemGenericAllocationHandle mcHandle, CUdevice dev,
         size_t mcOffset, CUdeviceptr memptr, size_t size, unsigned long long flags)
 
+    Returns None.
+
     Symbol: cuMulticastBindAddr_v2, since CUDA 13.1
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(mcHandle, int) or mcHandle >> 64:
         mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastBindAddr_v2(mcHandle)")
     if not isinstance(dev, int) or dev >> 31:
@@ -1940,6 +2214,8 @@ def cuMulticastUnbind(mcHandle, dev, mcOffset, size):
     """CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev,
         size_t mcOffset, size_t size)
 
+    Returns None.
+
     Symbol: cuMulticastUnbind, since CUDA 12.1
     """
     if not isinstance(mcHandle, int) or mcHandle >> 64:
@@ -1958,6 +2234,8 @@ def cuMulticastGetGranularity(prop, option):
     """CUresult cuMulticastGetGranularity(size_t *granularity,
         const CUmulticastObjectProp *prop, CUmulticastGranularity_flags option)
 
+    Returns granularity: int.
+
     Symbol: cuMulticastGetGranularity, since CUDA 12.1
     """
     prop = to_reference(prop, _raw.CUmulticastObjectProp, "cuMulticastGetGranularity(prop)")
@@ -1972,6 +2250,8 @@ def cuMulticastGetGranularity(prop, option):
 def cuDeviceGetFabricClusterUuid(dev):
     """CUresult cuDeviceGetFabricClusterUuid(CUuuid *uuid, CUdevice dev)
 
+    Returns uuid: CUuuid_st.
+
     Symbol: cuDeviceGetFabricClusterUuid, since CUDA 13.4
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -1985,6 +2265,8 @@ def cuDeviceGetFabricClusterUuid(dev):
 def cuLogicalEndpointIdReserve(count):
     """CUresult cuLogicalEndpointIdReserve(CUlogicalEndpointId *baseLeId, cuuint32_t count)
 
+    Returns baseLeId: int.
+
     Symbol: cuLogicalEndpointIdReserve, since CUDA 13.3
     """
     if not isinstance(count, int) or count >> 32:
@@ -1997,6 +2279,8 @@ def cuLogicalEndpointIdReserve(count):
 
 def cuLogicalEndpointIdRelease(baseLeId, count):
     """CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)
+
+    Returns None.
 
     Symbol: cuLogicalEndpointIdRelease, since CUDA 13.3
     """
@@ -2012,6 +2296,8 @@ def cuLogicalEndpointCreate(leId, prop):
     """CUresult cuLogicalEndpointCreate(CUlogicalEndpointId leId,
         const CUlogicalEndpointProp *prop)
 
+    Returns None.
+
     Symbol: cuLogicalEndpointCreate, since CUDA 13.3
     """
     if not isinstance(leId, int) or leId >> 32:
@@ -2023,6 +2309,8 @@ def cuLogicalEndpointCreate(leId, prop):
 
 def cuLogicalEndpointAddDevice(leId, dev):
     """CUresult cuLogicalEndpointAddDevice(CUlogicalEndpointId leId, CUdevice dev)
+
+    Returns None.
 
     Symbol: cuLogicalEndpointAddDevice, since CUDA 13.3
     """
@@ -2037,6 +2325,8 @@ def cuLogicalEndpointAddDevice(leId, dev):
 def cuLogicalEndpointDestroy(leId):
     """CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)
 
+    Returns None.
+
     Symbol: cuLogicalEndpointDestroy, since CUDA 13.3
     """
     if not isinstance(leId, int) or leId >> 32:
@@ -2049,8 +2339,11 @@ def cuLogicalEndpointBindAddr(leId, dev, offset, ptr, size, flags):
     """CUresult cuLogicalEndpointBindAddr(CUlogicalEndpointId leId, CUdevice dev,
         cuuint64_t offset, void *ptr, cuuint64_t size, unsigned long long flags)
 
+    Returns None.
+
     Symbol: cuLogicalEndpointBindAddr, since CUDA 13.3
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(leId, int) or leId >> 32:
         leId = to_integer(leId, c_uint32, "cuLogicalEndpointBindAddr(leId)")
     if not isinstance(dev, int) or dev >> 31:
@@ -2062,7 +2355,7 @@ def cuLogicalEndpointBindAddr(leId, dev, offset, ptr, size, flags):
     if not isinstance(flags, int) or flags >> 64:
         flags = to_integer(flags, c_ulonglong, "cuLogicalEndpointBindAddr(flags)")
     if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cuLogicalEndpointBindAddr(ptr)")
+        ptr = to_device_pointer(ptr, 0, "cuLogicalEndpointBindAddr(ptr)", written=True)
     if _status := _call_cuLogicalEndpointBindAddr(
         leId, dev, wide(offset), wide(ptr), wide(size), wide(flags)
     ):
@@ -2073,6 +2366,8 @@ def cuLogicalEndpointBindMem(leId, dev, offset, memHandle, memOffset, size, flag
     """CUresult cuLogicalEndpointBindMem(CUlogicalEndpointId leId, CUdevice dev,
         cuuint64_t offset, CUmemGenericAllocationHandle memHandle, cuuint64_t memOffset,
         cuuint64_t size, unsigned long long flags)
+
+    Returns None.
 
     Symbol: cuLogicalEndpointBindMem, since CUDA 13.3
     """
@@ -2100,6 +2395,8 @@ def cuLogicalEndpointUnbind(leId, dev, offset, size):
     """CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev,
         cuuint64_t offset, cuuint64_t size)
 
+    Returns None.
+
     Symbol: cuLogicalEndpointUnbind, since CUDA 13.3
     """
     if not isinstance(leId, int) or leId >> 32:
@@ -2118,9 +2415,11 @@ def cuLogicalEndpointExport(leId, handleType):
     """CUresult cuLogicalEndpointExport(void *handle, CUlogicalEndpointId leId,
         CUlogicalEndpointIpcHandleType handleType)
 
+    Returns handle: Any.
+
     Symbol: cuLogicalEndpointExport, since CUDA 13.3
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(leId, int) or leId >> 32:
         leId = to_integer(leId, c_uint32, "cuLogicalEndpointExport(leId)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -2135,8 +2434,11 @@ def cuLogicalEndpointImport(leId, handle, handleType):
     """CUresult cuLogicalEndpointImport(CUlogicalEndpointId leId, const void *handle,
         CUlogicalEndpointIpcHandleType handleType)
 
+    Returns None.
+
     Symbol: cuLogicalEndpointImport, since CUDA 13.3
     """
+    _has_memory or _import_memory()
     if not isinstance(leId, int) or leId >> 32:
         leId = to_integer(leId, c_uint32, "cuLogicalEndpointImport(leId)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -2149,6 +2451,8 @@ def cuLogicalEndpointImport(leId, handle, handleType):
 def cuLogicalEndpointGetLimits(prop):
     """CUresult cuLogicalEndpointGetLimits(cuuint64_t *bindAlignment, cuuint64_t *maxSize,
         const CUlogicalEndpointProp *prop)
+
+    Returns the named tuple (bindAlignment: int, maxSize: int).
 
     Symbol: cuLogicalEndpointGetLimits, since CUDA 13.3
     """
@@ -2167,6 +2471,8 @@ def cuLogicalEndpointQuery(leId, count):
     """CUresult cuLogicalEndpointQuery(CUlogicalEndpointId leId, cuuint32_t count,
         int *queryStatus)
 
+    Returns queryStatus: int.
+
     Symbol: cuLogicalEndpointQuery, since CUDA 13.3
     """
     if not isinstance(leId, int) or leId >> 32:
@@ -2182,6 +2488,8 @@ def cuLogicalEndpointQuery(leId, count):
 def cuFabricCpyBatchAsync(opList, flags, hStream):
     """CUresult cuFabricCpyBatchAsync(size_t numOps, CUDA_FABRIC_COPY_BATCH_OP *opList,
         unsigned long long flags, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuFabricCpyBatchAsync, since CUDA 13.5
     """
@@ -2206,8 +2514,11 @@ def cuMemPrefetchAsync(devPtr, count, location, flags, hStream):
     """CUresult cuMemPrefetchAsync_v2(CUdeviceptr devPtr, size_t count, CUmemLocation location,
         unsigned int flags, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemPrefetchAsync_v2, since CUDA 12.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync(count)")
     location = to_record(location, _raw.CUmemLocation, "cuMemPrefetchAsync(location)")
@@ -2233,8 +2544,11 @@ def cuMemAdvise(devPtr, count, advice, location):
     """CUresult cuMemAdvise_v2(CUdeviceptr devPtr, size_t count, CUmem_advise advice,
         CUmemLocation location)
 
+    Returns None.
+
     Symbol: cuMemAdvise_v2, since CUDA 12.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2253,6 +2567,8 @@ def cuMemPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocIdxs, flags, 
     """CUresult cuMemPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count,
         CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs,
         unsigned long long flags, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemPrefetchBatchAsync, since CUDA 13.0
     """
@@ -2291,6 +2607,8 @@ def cuMemDiscardBatchAsync(dptrs, sizes, flags, hStream):
     """CUresult cuMemDiscardBatchAsync(CUdeviceptr *dptrs, size_t *sizes, size_t count,
         unsigned long long flags, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemDiscardBatchAsync, since CUDA 13.0
     """
     dptrs = to_array(dptrs, c_ulonglong, "cuMemDiscardBatchAsync(dptrs)")
@@ -2317,6 +2635,8 @@ def cuMemDiscardAndPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocIdx
     """CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr *dptrs, size_t *sizes,
         size_t count, CUmemLocation *prefetchLocs, size_t *prefetchLocIdxs,
         size_t numPrefetchLocs, unsigned long long flags, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemDiscardAndPrefetchBatchAsync, since CUDA 13.0
     """
@@ -2355,9 +2675,12 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """CUresult cuMemRangeGetAttribute(void *data, size_t dataSize,
         CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)
 
+    Returns data: Any.
+
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2379,9 +2702,12 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr,
         size_t count)
 
+    Returns data: list[Any].
+
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
-    from ..._support.attributes import Cells
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -2407,6 +2733,8 @@ def cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams):
     """CUresult cuStreamBeginCaptureToCig(CUstream hStream,
         CUstreamCigCaptureParams *streamCigCaptureParams)
 
+    Returns None.
+
     Symbol: cuStreamBeginCaptureToCig, since CUDA 13.1
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2429,6 +2757,8 @@ def cuStreamBeginCaptureToCig(hStream, streamCigCaptureParams):
 def cuStreamEndCaptureToCig(hStream):
     """CUresult cuStreamEndCaptureToCig(CUstream hStream)
 
+    Returns None.
+
     Symbol: cuStreamEndCaptureToCig, since CUDA 13.1
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2446,6 +2776,8 @@ def cuStreamEndCaptureToCig(hStream):
 
 def cuStreamBeginCapture(hStream, mode):
     """CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cuStreamBeginCapture_v2, since CUDA 10.1
     """
@@ -2471,6 +2803,8 @@ def cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData, m
     """CUresult cuStreamBeginCaptureToGraph(CUstream hStream, CUgraph hGraph,
         const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
         size_t numDependencies, CUstreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cuStreamBeginCaptureToGraph, since CUDA 12.3
     """
@@ -2508,6 +2842,8 @@ def cuStreamBeginCaptureToGraph(hStream, hGraph, dependencies, dependencyData, m
 def cuStreamEndCapture(hStream):
     """CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 
+    Returns phGraph: CUgraph.
+
     Symbol: cuStreamEndCapture, since CUDA 10.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2529,6 +2865,10 @@ def cuStreamGetCaptureInfo(hStream):
         CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out,
         const CUgraphNode **dependencies_out, const CUgraphEdgeData **edgeData_out,
         size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: CUstreamCaptureStatus_enum, id_out: int,
+        graph_out: CUgraph, dependencies_out: list[CUgraphNode],
+        edgeData_out: list[CUgraphEdgeData_st]).
 
     Symbol: cuStreamGetCaptureInfo_v3, since CUDA 12.3
     """
@@ -2574,6 +2914,8 @@ def cuStreamUpdateCaptureDependencies(hStream, dependencies, dependencyData, fla
         CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
         size_t numDependencies, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamUpdateCaptureDependencies_v2, since CUDA 12.3
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2610,6 +2952,8 @@ def cuImportExternalMemory(memHandleDesc):
     """CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
         const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)
 
+    Returns extMem_out: CUexternalMemory.
+
     Symbol: cuImportExternalMemory, since CUDA 10.0
     """
     memHandleDesc = to_reference(
@@ -2626,6 +2970,8 @@ def cuImportExternalMemory(memHandleDesc):
 def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem,
         const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cuExternalMemoryGetMappedBuffer, since CUDA 10.0
     """
@@ -2646,6 +2992,8 @@ def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
 def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap,
         CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)
+
+    Returns mipmap: CUmipmappedArray.
 
     Symbol: cuExternalMemoryGetMappedMipmappedArray, since CUDA 10.0
     """
@@ -2668,6 +3016,8 @@ def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
 def cuDestroyExternalMemory(extMem):
     """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
 
+    Returns None.
+
     Symbol: cuDestroyExternalMemory, since CUDA 10.0
     """
     extMem = to_handle(
@@ -2682,6 +3032,8 @@ def cuDestroyExternalMemory(extMem):
 def cuImportExternalSemaphore(semHandleDesc):
     """CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out,
         const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)
+
+    Returns extSem_out: CUexternalSemaphore.
 
     Symbol: cuImportExternalSemaphore, since CUDA 10.0
     """
@@ -2700,6 +3052,8 @@ def cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream):
     """CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
         const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems,
         CUstream stream)
+
+    Returns None.
 
     Symbol: cuSignalExternalSemaphoresAsync, since CUDA 10.0
     """
@@ -2734,6 +3088,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
         const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems,
         CUstream stream)
 
+    Returns None.
+
     Symbol: cuWaitExternalSemaphoresAsync, since CUDA 10.0
     """
     extSemArray = to_array(
@@ -2765,6 +3121,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
 def cuDestroyExternalSemaphore(extSem):
     """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
 
+    Returns None.
+
     Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
     """
     extSem = to_handle(
@@ -2780,8 +3138,11 @@ def cuStreamWaitValue32(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2806,8 +3167,11 @@ def cuStreamWaitValue64(stream, addr, value, flags):
     """CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2832,8 +3196,11 @@ def cuStreamWriteValue32(stream, addr, value, flags):
     """CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2858,8 +3225,11 @@ def cuStreamWriteValue64(stream, addr, value, flags):
     """CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2883,6 +3253,8 @@ cuStreamWriteValue64_v2 = cuStreamWriteValue64
 def cuStreamBatchMemOp(stream, paramArray, flags):
     """CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count,
         CUstreamBatchMemOpParams *paramArray, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuStreamBatchMemOp_v2, since CUDA 11.7
     """
@@ -2909,6 +3281,8 @@ cuStreamBatchMemOp_v2 = cuStreamBatchMemOp
 def cuFuncSetCacheConfig(hfunc, config):
     """CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)
 
+    Returns None.
+
     Symbol: cuFuncSetCacheConfig, since CUDA 3.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2922,6 +3296,8 @@ def cuFuncSetCacheConfig(hfunc, config):
 def cuParamSetSize(hfunc, numbytes):
     """CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)
 
+    Returns None.
+
     Symbol: cuParamSetSize, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2934,6 +3310,8 @@ def cuParamSetSize(hfunc, numbytes):
 
 def cuParamSeti(hfunc, offset, value):
     """CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)
+
+    Returns None.
 
     Symbol: cuParamSeti, since CUDA 2.0
     """
@@ -2950,6 +3328,8 @@ def cuParamSeti(hfunc, offset, value):
 def cuParamSetf(hfunc, offset, value):
     """CUresult cuParamSetf(CUfunction hfunc, int offset, float value)
 
+    Returns None.
+
     Symbol: cuParamSetf, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2964,8 +3344,11 @@ def cuParamSetf(hfunc, offset, value):
 def cuParamSetv(hfunc, offset, ptr, numbytes):
     """CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)
 
+    Returns None.
+
     Symbol: cuParamSetv, since CUDA 2.0
     """
+    _has_memory or _import_memory()
     if type(hfunc) is not _handle_CUfunc_st:
         hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetv(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
@@ -2980,6 +3363,8 @@ def cuParamSetv(hfunc, offset, ptr, numbytes):
 
 def cuLaunchGrid(f, grid_width, grid_height):
     """CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)
+
+    Returns None.
 
     Symbol: cuLaunchGrid, since CUDA 2.0
     """
@@ -2996,6 +3381,8 @@ def cuLaunchGrid(f, grid_width, grid_height):
 def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
     """CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuLaunchGridAsync, since CUDA 2.0
     """
@@ -3019,6 +3406,8 @@ def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
 def cuParamSetTexRef(hfunc, texunit, hTexRef):
     """CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)
 
+    Returns None.
+
     Symbol: cuParamSetTexRef, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -3034,6 +3423,8 @@ def cuParamSetTexRef(hfunc, texunit, hTexRef):
 def cuFuncSetSharedMemConfig(hfunc, config):
     """CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)
 
+    Returns None.
+
     Symbol: cuFuncSetSharedMemConfig, since CUDA 4.2
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -3046,6 +3437,8 @@ def cuFuncSetSharedMemConfig(hfunc, config):
 
 def cuGraphCreate(flags):
     """CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)
+
+    Returns phGraph: CUgraph.
 
     Symbol: cuGraphCreate, since CUDA 10.0
     """
@@ -3062,6 +3455,8 @@ def cuGraphAddKernelNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddKernelNode_v2(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddKernelNode_v2, since CUDA 12.0
     """
@@ -3090,6 +3485,8 @@ def cuGraphKernelNodeGetParams(hNode):
     """CUresult cuGraphKernelNodeGetParams_v2(CUgraphNode hNode,
         CUDA_KERNEL_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_KERNEL_NODE_PARAMS_v2_st.
+
     Symbol: cuGraphKernelNodeGetParams_v2, since CUDA 12.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3108,6 +3505,8 @@ cuGraphKernelNodeGetParams_v2 = cuGraphKernelNodeGetParams
 def cuGraphKernelNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphKernelNodeSetParams_v2(CUgraphNode hNode,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphKernelNodeSetParams_v2, since CUDA 12.0
     """
@@ -3129,6 +3528,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
     """CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemcpyNode, since CUDA 10.0
     """
@@ -3153,6 +3554,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
 def cuGraphMemcpyNodeGetParams(hNode):
     """CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)
 
+    Returns nodeParams: CUDA_MEMCPY3D_st.
+
     Symbol: cuGraphMemcpyNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3167,6 +3570,8 @@ def cuGraphMemcpyNodeGetParams(hNode):
 
 def cuGraphMemcpyNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphMemcpyNodeSetParams, since CUDA 10.0
     """
@@ -3185,6 +3590,8 @@ def cuGraphAddMemsetNode(hGraph, dependencies, memsetParams, ctx):
     """CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemsetNode, since CUDA 10.0
     """
@@ -3212,6 +3619,8 @@ def cuGraphMemsetNodeGetParams(hNode):
     """CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode,
         CUDA_MEMSET_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_MEMSET_NODE_PARAMS_st.
+
     Symbol: cuGraphMemsetNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3227,6 +3636,8 @@ def cuGraphMemsetNodeGetParams(hNode):
 def cuGraphMemsetNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode,
         const CUDA_MEMSET_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphMemsetNodeSetParams, since CUDA 10.0
     """
@@ -3246,9 +3657,11 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddHostNode, since CUDA 10.0
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddHostNode(dependencies)")
@@ -3271,6 +3684,8 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
 def cuGraphHostNodeGetParams(hNode):
     """CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_HOST_NODE_PARAMS_st.
+
     Symbol: cuGraphHostNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3285,9 +3700,11 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphHostNodeSetParams(CUgraphNode hNode,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphHostNodeSetParams, since CUDA 10.0
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -3301,6 +3718,8 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
 def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
     """CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddChildGraphNode, since CUDA 10.0
     """
@@ -3328,6 +3747,8 @@ def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
 def cuGraphChildGraphNodeGetGraph(hNode):
     """CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)
 
+    Returns phGraph: CUgraph.
+
     Symbol: cuGraphChildGraphNodeGetGraph, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3344,6 +3765,8 @@ def cuGraphChildGraphNodeGetGraph(hNode):
 def cuGraphAddEmptyNode(hGraph, dependencies):
     """CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEmptyNode, since CUDA 10.0
     """
@@ -3365,6 +3788,8 @@ def cuGraphAddEmptyNode(hGraph, dependencies):
 def cuGraphAddEventRecordNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUevent event)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEventRecordNode, since CUDA 11.1
     """
@@ -3390,6 +3815,8 @@ def cuGraphAddEventRecordNode(hGraph, dependencies, event):
 def cuGraphEventRecordNodeGetEvent(hNode):
     """CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)
 
+    Returns event_out: CUevent.
+
     Symbol: cuGraphEventRecordNodeGetEvent, since CUDA 11.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3405,6 +3832,8 @@ def cuGraphEventRecordNodeGetEvent(hNode):
 
 def cuGraphEventRecordNodeSetEvent(hNode, event):
     """CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphEventRecordNodeSetEvent, since CUDA 11.1
     """
@@ -3423,6 +3852,8 @@ def cuGraphEventRecordNodeSetEvent(hNode, event):
 def cuGraphAddEventWaitNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUevent event)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEventWaitNode, since CUDA 11.1
     """
@@ -3446,6 +3877,8 @@ def cuGraphAddEventWaitNode(hGraph, dependencies, event):
 def cuGraphEventWaitNodeGetEvent(hNode):
     """CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)
 
+    Returns event_out: CUevent.
+
     Symbol: cuGraphEventWaitNodeGetEvent, since CUDA 11.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3461,6 +3894,8 @@ def cuGraphEventWaitNodeGetEvent(hNode):
 
 def cuGraphEventWaitNodeSetEvent(hNode, event):
     """CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphEventWaitNodeSetEvent, since CUDA 11.1
     """
@@ -3479,8 +3914,11 @@ def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
         CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresSignalNode(hGraph)"
@@ -3510,6 +3948,8 @@ def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode,
         CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st.
+
     Symbol: cuGraphExternalSemaphoresSignalNodeGetParams, since CUDA 11.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3527,8 +3967,11 @@ def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode,
         const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -3548,8 +3991,11 @@ def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresWaitNode(hGraph)"
@@ -3578,6 +4024,8 @@ def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode,
         CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st.
+
     Symbol: cuGraphExternalSemaphoresWaitNodeGetParams, since CUDA 11.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3595,8 +4043,11 @@ def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode,
         const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -3616,8 +4067,11 @@ def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddBatchMemOpNode, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddBatchMemOpNode(hGraph)")
     dependencies = to_array(
@@ -3643,6 +4097,8 @@ def cuGraphBatchMemOpNodeGetParams(hNode):
     """CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode,
         CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)
 
+    Returns nodeParams_out: CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st.
+
     Symbol: cuGraphBatchMemOpNodeGetParams, since CUDA 11.7
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3659,8 +4115,11 @@ def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeSetParams(hNode)"
@@ -3677,8 +4136,11 @@ def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3702,8 +4164,11 @@ def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddMemAllocNode, since CUDA 11.4
     """
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemAllocNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemAllocNode(dependencies)")
@@ -3727,6 +4192,8 @@ def cuGraphMemAllocNodeGetParams(hNode):
     """CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode,
         CUDA_MEM_ALLOC_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_MEM_ALLOC_NODE_PARAMS_v1_st.
+
     Symbol: cuGraphMemAllocNodeGetParams, since CUDA 11.4
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3743,8 +4210,11 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
     """CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
@@ -3765,6 +4235,8 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 def cuGraphMemFreeNodeGetParams(hNode):
     """CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)
 
+    Returns dptr_out: int.
+
     Symbol: cuGraphMemFreeNodeGetParams, since CUDA 11.4
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3779,6 +4251,8 @@ def cuGraphMemFreeNodeGetParams(hNode):
 
 def cuGraphClone(originalGraph):
     """CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)
+
+    Returns phGraphClone: CUgraph.
 
     Symbol: cuGraphClone, since CUDA 10.0
     """
@@ -3796,6 +4270,8 @@ def cuGraphClone(originalGraph):
 def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
     """CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode,
         CUgraph hClonedGraph)
+
+    Returns phNode: CUgraphNode.
 
     Symbol: cuGraphNodeFindInClone, since CUDA 10.0
     """
@@ -3817,6 +4293,8 @@ def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
 def cuGraphNodeGetType(hNode):
     """CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
 
+    Returns type: CUgraphNodeType_enum.
+
     Symbol: cuGraphNodeGetType, since CUDA 10.0
     """
     if hNode.__class__ is not _handle_CUgraphNode_st:
@@ -3829,6 +4307,8 @@ def cuGraphNodeGetType(hNode):
 
 def cuGraphNodeGetContainingGraph(hNode):
     """CUresult cuGraphNodeGetContainingGraph(CUgraphNode hNode, CUgraph *phGraph)
+
+    Returns phGraph: CUgraph.
 
     Symbol: cuGraphNodeGetContainingGraph, since CUDA 13.1
     """
@@ -3846,6 +4326,8 @@ def cuGraphNodeGetContainingGraph(hNode):
 def cuGraphNodeGetLocalId(hNode):
     """CUresult cuGraphNodeGetLocalId(CUgraphNode hNode, unsigned int *nodeId)
 
+    Returns nodeId: int.
+
     Symbol: cuGraphNodeGetLocalId, since CUDA 13.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3858,6 +4340,8 @@ def cuGraphNodeGetLocalId(hNode):
 
 def cuGraphNodeGetToolsId(hNode):
     """CUresult cuGraphNodeGetToolsId(CUgraphNode hNode, unsigned long long *toolsNodeId)
+
+    Returns toolsNodeId: int.
 
     Symbol: cuGraphNodeGetToolsId, since CUDA 13.1
     """
@@ -3872,6 +4356,8 @@ def cuGraphNodeGetToolsId(hNode):
 def cuGraphGetId(hGraph):
     """CUresult cuGraphGetId(CUgraph hGraph, unsigned int *graphId)
 
+    Returns graphId: int.
+
     Symbol: cuGraphGetId, since CUDA 13.1
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3884,6 +4370,8 @@ def cuGraphGetId(hGraph):
 
 def cuGraphExecGetId(hGraphExec):
     """CUresult cuGraphExecGetId(CUgraphExec hGraphExec, unsigned int *graphId)
+
+    Returns graphId: int.
 
     Symbol: cuGraphExecGetId, since CUDA 13.1
     """
@@ -3899,6 +4387,8 @@ def cuGraphExecGetId(hGraphExec):
 
 def cuGraphGetNodes(hGraph):
     """CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
+
+    Returns nodes: list[CUgraphNode].
 
     Symbol: cuGraphGetNodes, since CUDA 10.0
     """
@@ -3917,6 +4407,8 @@ def cuGraphGetRootNodes(hGraph):
     """CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes,
         size_t *numRootNodes)
 
+    Returns rootNodes: list[CUgraphNode].
+
     Symbol: cuGraphGetRootNodes, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3933,6 +4425,9 @@ def cuGraphGetRootNodes(hGraph):
 def cuGraphGetEdges(hGraph):
     """CUresult cuGraphGetEdges_v2(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
         CUgraphEdgeData *edgeData, size_t *numEdges)
+
+    Returns the named tuple (from_: list[CUgraphNode], to: list[CUgraphNode],
+        edgeData: list[CUgraphEdgeData_st]).
 
     Symbol: cuGraphGetEdges_v2, since CUDA 12.3
     """
@@ -3965,6 +4460,9 @@ def cuGraphNodeGetDependencies(hNode):
     """CUresult cuGraphNodeGetDependencies_v2(CUgraphNode hNode, CUgraphNode *dependencies,
         CUgraphEdgeData *edgeData, size_t *numDependencies)
 
+    Returns the named tuple (dependencies: list[CUgraphNode],
+        edgeData: list[CUgraphEdgeData_st]).
+
     Symbol: cuGraphNodeGetDependencies_v2, since CUDA 12.3
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3995,6 +4493,9 @@ cuGraphNodeGetDependencies_v2 = cuGraphNodeGetDependencies
 def cuGraphNodeGetDependentNodes(hNode):
     """CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode hNode, CUgraphNode *dependentNodes,
         CUgraphEdgeData *edgeData, size_t *numDependentNodes)
+
+    Returns the named tuple (dependentNodes: list[CUgraphNode],
+        edgeData: list[CUgraphEdgeData_st]).
 
     Symbol: cuGraphNodeGetDependentNodes_v2, since CUDA 12.3
     """
@@ -4027,6 +4528,8 @@ def cuGraphAddDependencies(hGraph, from_, to, edgeData):
     """CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cuGraphAddDependencies_v2, since CUDA 12.3
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -4049,6 +4552,8 @@ cuGraphAddDependencies_v2 = cuGraphAddDependencies
 def cuGraphRemoveDependencies(hGraph, from_, to, edgeData):
     """CUresult cuGraphRemoveDependencies_v2(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, const CUgraphEdgeData *edgeData, size_t numDependencies)
+
+    Returns None.
 
     Symbol: cuGraphRemoveDependencies_v2, since CUDA 12.3
     """
@@ -4073,6 +4578,8 @@ cuGraphRemoveDependencies_v2 = cuGraphRemoveDependencies
 def cuGraphDestroyNode(hNode):
     """CUresult cuGraphDestroyNode(CUgraphNode hNode)
 
+    Returns None.
+
     Symbol: cuGraphDestroyNode, since CUDA 10.0
     """
     hNode = to_handle(
@@ -4086,6 +4593,8 @@ def cuGraphDestroyNode(hNode):
 def cuGraphInstantiateWithFlags(hGraph, flags):
     """CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
         unsigned long long flags)
+
+    Returns phGraphExec: CUgraphExec.
 
     Symbol: cuGraphInstantiateWithFlags, since CUDA 11.4
     """
@@ -4109,6 +4618,8 @@ def cuGraphInstantiateWithParams(hGraph, instantiateParams):
     """CUresult cuGraphInstantiateWithParams(CUgraphExec *phGraphExec, CUgraph hGraph,
         CUDA_GRAPH_INSTANTIATE_PARAMS *instantiateParams)
 
+    Returns phGraphExec: CUgraphExec.
+
     Symbol: cuGraphInstantiateWithParams, since CUDA 12.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -4129,6 +4640,8 @@ def cuGraphInstantiateWithParams(hGraph, instantiateParams):
 def cuGraphExecGetFlags(hGraphExec):
     """CUresult cuGraphExecGetFlags(CUgraphExec hGraphExec, cuuint64_t *flags)
 
+    Returns flags: int.
+
     Symbol: cuGraphExecGetFlags, since CUDA 12.0
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4144,6 +4657,8 @@ def cuGraphExecGetFlags(hGraphExec):
 def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphExecKernelNodeSetParams_v2, since CUDA 12.0
     """
@@ -4169,6 +4684,8 @@ def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
     """CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuGraphExecMemcpyNodeSetParams, since CUDA 10.2
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4191,6 +4708,8 @@ def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
 def cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
     """CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
+
+    Returns None.
 
     Symbol: cuGraphExecMemsetNodeSetParams, since CUDA 10.2
     """
@@ -4215,9 +4734,11 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecHostNodeSetParams, since CUDA 10.2
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)"
@@ -4237,6 +4758,8 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
 def cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
     """CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUgraph childGraph)
+
+    Returns None.
 
     Symbol: cuGraphExecChildGraphNodeSetParams, since CUDA 11.1
     """
@@ -4261,6 +4784,8 @@ def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUevent event)
 
+    Returns None.
+
     Symbol: cuGraphExecEventRecordNodeSetEvent, since CUDA 11.1
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4283,6 +4808,8 @@ def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
 def cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphExecEventWaitNodeSetEvent, since CUDA 11.1
     """
@@ -4307,8 +4834,11 @@ def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePara
     """CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec,
         CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -4334,8 +4864,11 @@ def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams
     """CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec,
         CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -4361,6 +4894,8 @@ def cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cuGraphNodeSetEnabled, since CUDA 11.6
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4379,6 +4914,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
     """CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode,
         unsigned int *isEnabled)
 
+    Returns isEnabled: int.
+
     Symbol: cuGraphNodeGetEnabled, since CUDA 11.6
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4395,6 +4932,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
 
 def cuGraphUpload(hGraphExec, hStream):
     """CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuGraphUpload, since CUDA 11.1
     """
@@ -4416,6 +4955,8 @@ def cuGraphUpload(hGraphExec, hStream):
 def cuGraphLaunch(hGraphExec, hStream):
     """CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGraphLaunch, since CUDA 10.0
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -4436,6 +4977,8 @@ def cuGraphLaunch(hGraphExec, hStream):
 def cuGraphExecDestroy(hGraphExec):
     """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
 
+    Returns None.
+
     Symbol: cuGraphExecDestroy, since CUDA 10.0
     """
     hGraphExec = to_handle(
@@ -4450,6 +4993,8 @@ def cuGraphExecDestroy(hGraphExec):
 def cuGraphDestroy(hGraph):
     """CUresult cuGraphDestroy(CUgraph hGraph)
 
+    Returns None.
+
     Symbol: cuGraphDestroy, since CUDA 10.0
     """
     hGraph = to_handle(
@@ -4463,6 +5008,8 @@ def cuGraphDestroy(hGraph):
 def cuGraphExecUpdate(hGraphExec, hGraph):
     """CUresult cuGraphExecUpdate_v2(CUgraphExec hGraphExec, CUgraph hGraph,
         CUgraphExecUpdateResultInfo *resultInfo)
+
+    Returns resultInfo: CUgraphExecUpdateResultInfo_st.
 
     Symbol: cuGraphExecUpdate_v2, since CUDA 12.0
     """
@@ -4484,6 +5031,8 @@ cuGraphExecUpdate_v2 = cuGraphExecUpdate
 def cuGraphKernelNodeCopyAttributes(dst, src):
     """CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)
 
+    Returns None.
+
     Symbol: cuGraphKernelNodeCopyAttributes, since CUDA 11.0
     """
     if type(dst) is not _handle_CUgraphNode_st:
@@ -4497,6 +5046,8 @@ def cuGraphKernelNodeCopyAttributes(dst, src):
 def cuGraphKernelNodeGetAttribute(hNode, attr):
     """CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
         CUkernelNodeAttrValue *value_out)
+
+    Returns value_out: CUlaunchAttributeValue_union.
 
     Symbol: cuGraphKernelNodeGetAttribute, since CUDA 11.0
     """
@@ -4516,6 +5067,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
     """CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
         const CUkernelNodeAttrValue *value)
 
+    Returns None.
+
     Symbol: cuGraphKernelNodeSetAttribute, since CUDA 11.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -4532,6 +5085,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
 def cuGraphDebugDotPrint(hGraph, path, flags):
     """CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuGraphDebugDotPrint, since CUDA 11.3
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -4547,9 +5102,11 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy,
         unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: CUuserObject.
+
     Symbol: cuUserObjectCreate, since CUDA 11.3
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(initialRefcount, c_uint, "cuUserObjectCreate(initialRefcount)")
     if not isinstance(flags, int) or flags >> 32:
@@ -4569,6 +5126,8 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cuUserObjectRetain(object, count):
     """CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)
 
+    Returns None.
+
     Symbol: cuUserObjectRetain, since CUDA 11.3
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -4581,6 +5140,8 @@ def cuUserObjectRetain(object, count):
 
 def cuUserObjectRelease(object, count):
     """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
+
+    Returns None.
 
     Symbol: cuUserObjectRelease, since CUDA 11.3
     """
@@ -4595,6 +5156,8 @@ def cuUserObjectRelease(object, count):
 def cuGraphRetainUserObject(graph, object, count, flags):
     """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cuGraphRetainUserObject, since CUDA 11.3
     """
@@ -4615,6 +5178,8 @@ def cuGraphRetainUserObject(graph, object, count, flags):
 def cuGraphReleaseUserObject(graph, object, count):
     """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
 
+    Returns None.
+
     Symbol: cuGraphReleaseUserObject, since CUDA 11.3
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -4634,9 +5199,12 @@ def cuGraphAddNode(hGraph, dependencies, dependencyData, nodeParams):
         const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
         size_t numDependencies, CUgraphNodeParams *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddNode_v2, since CUDA 12.3
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddNode(dependencies)")
@@ -4673,9 +5241,12 @@ def cuGraphAddNode_v3(hGraph, dependencies, dependencyData, nodeParams):
         const CUgraphNode *dependencies, const CUgraphEdgeData *dependencyData,
         size_t numDependencies, CUgraphNodeParams *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddNode_v3, since CUDA 13.4
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddNode_v3(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddNode_v3(dependencies)")
@@ -4707,9 +5278,12 @@ def cuGraphAddNode_v3(hGraph, dependencies, dependencyData, nodeParams):
 def cuGraphNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphNodeSetParams, since CUDA 12.2
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -4729,9 +5303,12 @@ def cuGraphNodeSetParams(hNode, nodeParams):
 def cuGraphNodeSetParams_v2(hNode, nodeParams):
     """CUresult cuGraphNodeSetParams_v2(CUgraphNode hNode, CUgraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphNodeSetParams_v2, since CUDA 13.4
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetParams_v2(hNode)")
     keep_callbacks(nodeParams)
@@ -4751,6 +5328,8 @@ def cuGraphNodeSetParams_v2(hNode, nodeParams):
 def cuGraphNodeGetParams(hNode):
     """CUresult cuGraphNodeGetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)
 
+    Returns nodeParams: CUgraphNodeParams_st.
+
     Symbol: cuGraphNodeGetParams, since CUDA 13.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -4765,9 +5344,12 @@ def cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUgraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecNodeSetParams, since CUDA 12.2
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecNodeSetParams(hGraphExec)"
@@ -4791,6 +5373,8 @@ def cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
 def cuGraphConditionalHandleCreate(hGraph, ctx, defaultLaunchValue, flags):
     """CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out,
         CUgraph hGraph, CUcontext ctx, unsigned int defaultLaunchValue, unsigned int flags)
+
+    Returns pHandle_out: int.
 
     Symbol: cuGraphConditionalHandleCreate, since CUDA 12.3
     """
@@ -4818,6 +5402,8 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func,
         int blockSize, size_t dynamicSMemSize)
 
+    Returns numBlocks: int.
+
     Symbol: cuOccupancyMaxActiveBlocksPerMultiprocessor, since CUDA 6.5
     """
     if type(func) is not _handle_CUfunc_st:
@@ -4844,6 +5430,8 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize
 def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks,
         CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)
+
+    Returns numBlocks: int.
 
     Symbol: cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, since CUDA 7.0
     """
@@ -4882,9 +5470,11 @@ def cuOccupancyMaxPotentialBlockSize(
         CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize,
         int blockSizeLimit)
 
+    Returns the named tuple (minGridSize: int, blockSize: int).
+
     Symbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5
     """
-    from ..._support.callbacks import to_callback
+    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
     blockSizeToDynamicSMemSize = to_callback(
@@ -4919,9 +5509,11 @@ def cuOccupancyMaxPotentialBlockSizeWithFlags(
         CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize,
         int blockSizeLimit, unsigned int flags)
 
+    Returns the named tuple (minGridSize: int, blockSize: int).
+
     Symbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0
     """
-    from ..._support.callbacks import to_callback
+    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)"
@@ -4957,6 +5549,8 @@ def cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize,
         CUfunction func, int numBlocks, int blockSize)
 
+    Returns dynamicSmemSize: int.
+
     Symbol: cuOccupancyAvailableDynamicSMemPerBlock, since CUDA 10.2
     """
     if type(func) is not _handle_CUfunc_st:
@@ -4983,8 +5577,11 @@ def cuOccupancyMaxPotentialClusterSize(func, config):
     """CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func,
         const CUlaunchConfig *config)
 
+    Returns clusterSize: int.
+
     Symbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialClusterSize(func)"
@@ -5001,8 +5598,11 @@ def cuOccupancyMaxActiveClusters(func, config):
     """CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func,
         const CUlaunchConfig *config)
 
+    Returns numClusters: int.
+
     Symbol: cuOccupancyMaxActiveClusters, since CUDA 11.7
     """
+    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveClusters(func)")
     require_counts(config, "")
@@ -5015,6 +5615,8 @@ def cuOccupancyMaxActiveClusters(func, config):
 
 def cuTexRefSetArray(hTexRef, hArray, Flags):
     """CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuTexRefSetArray, since CUDA 2.0
     """
@@ -5031,6 +5633,8 @@ def cuTexRefSetArray(hTexRef, hArray, Flags):
 def cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
     """CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray,
         unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmappedArray, since CUDA 5.0
     """
@@ -5053,8 +5657,11 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
     """CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr,
         size_t bytes)
 
+    Returns ByteOffset: int.
+
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -5074,8 +5681,11 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
     """CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc,
         CUdeviceptr dptr, size_t Pitch)
 
+    Returns None.
+
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
@@ -5092,6 +5702,8 @@ cuTexRefSetAddress2D_v3 = cuTexRefSetAddress2D
 
 def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
     """CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)
+
+    Returns None.
 
     Symbol: cuTexRefSetFormat, since CUDA 2.0
     """
@@ -5110,6 +5722,8 @@ def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
 def cuTexRefSetAddressMode(hTexRef, dim, am):
     """CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)
 
+    Returns None.
+
     Symbol: cuTexRefSetAddressMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5125,6 +5739,8 @@ def cuTexRefSetAddressMode(hTexRef, dim, am):
 def cuTexRefSetFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)
 
+    Returns None.
+
     Symbol: cuTexRefSetFilterMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5137,6 +5753,8 @@ def cuTexRefSetFilterMode(hTexRef, fm):
 
 def cuTexRefSetMipmapFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmapFilterMode, since CUDA 5.0
     """
@@ -5153,6 +5771,8 @@ def cuTexRefSetMipmapFilterMode(hTexRef, fm):
 def cuTexRefSetMipmapLevelBias(hTexRef, bias):
     """CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)
 
+    Returns None.
+
     Symbol: cuTexRefSetMipmapLevelBias, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5167,6 +5787,8 @@ def cuTexRefSetMipmapLevelBias(hTexRef, bias):
 def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
     """CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp,
         float maxMipmapLevelClamp)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmapLevelClamp, since CUDA 5.0
     """
@@ -5189,6 +5811,8 @@ def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClam
 def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
     """CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)
 
+    Returns None.
+
     Symbol: cuTexRefSetMaxAnisotropy, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5204,6 +5828,8 @@ def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
 def cuTexRefSetBorderColor(hTexRef, pBorderColor):
     """CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)
 
+    Returns None.
+
     Symbol: cuTexRefSetBorderColor, since CUDA 8.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5217,6 +5843,8 @@ def cuTexRefSetBorderColor(hTexRef, pBorderColor):
 def cuTexRefSetFlags(hTexRef, Flags):
     """CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuTexRefSetFlags, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5229,6 +5857,8 @@ def cuTexRefSetFlags(hTexRef, Flags):
 
 def cuTexRefGetAddress(hTexRef):
     """CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)
+
+    Returns pdptr: int.
 
     Symbol: cuTexRefGetAddress_v2, since CUDA 3.2
     """
@@ -5246,6 +5876,8 @@ cuTexRefGetAddress_v2 = cuTexRefGetAddress
 def cuTexRefGetArray(hTexRef):
     """CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)
 
+    Returns phArray: CUarray.
+
     Symbol: cuTexRefGetArray, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5259,6 +5891,8 @@ def cuTexRefGetArray(hTexRef):
 
 def cuTexRefGetMipmappedArray(hTexRef):
     """CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)
+
+    Returns phMipmappedArray: CUmipmappedArray.
 
     Symbol: cuTexRefGetMipmappedArray, since CUDA 5.0
     """
@@ -5276,6 +5910,8 @@ def cuTexRefGetMipmappedArray(hTexRef):
 def cuTexRefGetAddressMode(hTexRef, dim):
     """CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)
 
+    Returns pam: CUaddress_mode_enum.
+
     Symbol: cuTexRefGetAddressMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5291,6 +5927,8 @@ def cuTexRefGetAddressMode(hTexRef, dim):
 def cuTexRefGetFilterMode(hTexRef):
     """CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)
 
+    Returns pfm: CUfilter_mode_enum.
+
     Symbol: cuTexRefGetFilterMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5303,6 +5941,8 @@ def cuTexRefGetFilterMode(hTexRef):
 
 def cuTexRefGetFormat(hTexRef):
     """CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)
+
+    Returns the named tuple (pFormat: CUarray_format_enum, pNumChannels: int).
 
     Symbol: cuTexRefGetFormat, since CUDA 2.0
     """
@@ -5321,6 +5961,8 @@ def cuTexRefGetFormat(hTexRef):
 def cuTexRefGetMipmapFilterMode(hTexRef):
     """CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)
 
+    Returns pfm: CUfilter_mode_enum.
+
     Symbol: cuTexRefGetMipmapFilterMode, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5335,6 +5977,8 @@ def cuTexRefGetMipmapFilterMode(hTexRef):
 
 def cuTexRefGetMipmapLevelBias(hTexRef):
     """CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)
+
+    Returns pbias: float.
 
     Symbol: cuTexRefGetMipmapLevelBias, since CUDA 5.0
     """
@@ -5351,6 +5995,8 @@ def cuTexRefGetMipmapLevelBias(hTexRef):
 def cuTexRefGetMipmapLevelClamp(hTexRef):
     """CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp,
         float *pmaxMipmapLevelClamp, CUtexref hTexRef)
+
+    Returns the named tuple (pminMipmapLevelClamp: float, pmaxMipmapLevelClamp: float).
 
     Symbol: cuTexRefGetMipmapLevelClamp, since CUDA 5.0
     """
@@ -5373,6 +6019,8 @@ def cuTexRefGetMipmapLevelClamp(hTexRef):
 def cuTexRefGetMaxAnisotropy(hTexRef):
     """CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)
 
+    Returns pmaxAniso: int.
+
     Symbol: cuTexRefGetMaxAnisotropy, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5388,6 +6036,8 @@ def cuTexRefGetMaxAnisotropy(hTexRef):
 def cuTexRefGetBorderColor(hTexRef):
     """CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)
 
+    Returns pBorderColor: list[float].
+
     Symbol: cuTexRefGetBorderColor, since CUDA 8.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -5400,6 +6050,8 @@ def cuTexRefGetBorderColor(hTexRef):
 
 def cuTexRefGetFlags(hTexRef):
     """CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)
+
+    Returns pFlags: int.
 
     Symbol: cuTexRefGetFlags, since CUDA 2.0
     """
@@ -5414,6 +6066,8 @@ def cuTexRefGetFlags(hTexRef):
 def cuTexRefCreate():
     """CUresult cuTexRefCreate(CUtexref *pTexRef)
 
+    Returns pTexRef: CUtexref.
+
     Symbol: cuTexRefCreate, since CUDA 2.0
     """
     pTexRef = _raw.CUtexref()
@@ -5425,6 +6079,8 @@ def cuTexRefCreate():
 
 def cuTexRefDestroy(hTexRef):
     """CUresult cuTexRefDestroy(CUtexref hTexRef)
+
+    Returns None.
 
     Symbol: cuTexRefDestroy, since CUDA 2.0
     """
@@ -5438,6 +6094,8 @@ def cuTexRefDestroy(hTexRef):
 
 def cuSurfRefSetArray(hSurfRef, hArray, Flags):
     """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuSurfRefSetArray, since CUDA 3.0
     """
@@ -5454,6 +6112,8 @@ def cuSurfRefSetArray(hSurfRef, hArray, Flags):
 def cuSurfRefGetArray(hSurfRef):
     """CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)
 
+    Returns phArray: CUarray.
+
     Symbol: cuSurfRefGetArray, since CUDA 3.0
     """
     if type(hSurfRef) is not _handle_CUsurfref_st:
@@ -5468,6 +6128,8 @@ def cuSurfRefGetArray(hSurfRef):
 def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
     """CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
         const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)
+
+    Returns pTexObject: int.
 
     Symbol: cuTexObjectCreate, since CUDA 5.0
     """
@@ -5485,6 +6147,8 @@ def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
 def cuTexObjectDestroy(texObject):
     """CUresult cuTexObjectDestroy(CUtexObject texObject)
 
+    Returns None.
+
     Symbol: cuTexObjectDestroy, since CUDA 5.0
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -5495,6 +6159,8 @@ def cuTexObjectDestroy(texObject):
 
 def cuTexObjectGetResourceDesc(texObject):
     """CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)
+
+    Returns pResDesc: CUDA_RESOURCE_DESC_st.
 
     Symbol: cuTexObjectGetResourceDesc, since CUDA 5.0
     """
@@ -5508,6 +6174,8 @@ def cuTexObjectGetResourceDesc(texObject):
 
 def cuTexObjectGetTextureDesc(texObject):
     """CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)
+
+    Returns pTexDesc: CUDA_TEXTURE_DESC_st.
 
     Symbol: cuTexObjectGetTextureDesc, since CUDA 5.0
     """
@@ -5523,6 +6191,8 @@ def cuTexObjectGetResourceViewDesc(texObject):
     """CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc,
         CUtexObject texObject)
 
+    Returns pResViewDesc: CUDA_RESOURCE_VIEW_DESC_st.
+
     Symbol: cuTexObjectGetResourceViewDesc, since CUDA 5.0
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -5537,6 +6207,8 @@ def cuSurfObjectCreate(pResDesc):
     """CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject,
         const CUDA_RESOURCE_DESC *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cuSurfObjectCreate, since CUDA 5.0
     """
     pResDesc = to_reference(pResDesc, _raw.CUDA_RESOURCE_DESC, "cuSurfObjectCreate(pResDesc)")
@@ -5549,6 +6221,8 @@ def cuSurfObjectCreate(pResDesc):
 def cuSurfObjectDestroy(surfObject):
     """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
 
+    Returns None.
+
     Symbol: cuSurfObjectDestroy, since CUDA 5.0
     """
     if not isinstance(surfObject, int) or surfObject >> 64:
@@ -5560,6 +6234,8 @@ def cuSurfObjectDestroy(surfObject):
 def cuSurfObjectGetResourceDesc(surfObject):
     """CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc,
         CUsurfObject surfObject)
+
+    Returns pResDesc: CUDA_RESOURCE_DESC_st.
 
     Symbol: cuSurfObjectGetResourceDesc, since CUDA 5.0
     """
@@ -5582,8 +6258,11 @@ def cuTensorMapEncodeTiled(
         CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
         CUtensorMapFloatOOBfill oobFill)
 
+    Returns tensorMap: CUtensorMap_st.
+
     Symbol: cuTensorMapEncodeTiled, since CUDA 12.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeTiled(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeTiled(globalDim)")
@@ -5604,7 +6283,9 @@ def cuTensorMapEncodeTiled(
     )
     tensorMap = _raw.CUtensorMap()
     if not isinstance(globalAddress, int) or globalAddress >> 64:
-        globalAddress = to_device_pointer(globalAddress, 0, "cuTensorMapEncodeTiled(globalAddress)")
+        globalAddress = to_device_pointer(
+            globalAddress, 0, "cuTensorMapEncodeTiled(globalAddress)", any_order=True
+        )
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeTiled(globalStrides)")
     if not globalStrides and tensorRank - 1 <= 0:
         globalStrides = new_array(c_uint64, 1)
@@ -5631,8 +6312,11 @@ def cuTensorMapEncodeIm2col(
         CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
         CUtensorMapFloatOOBfill oobFill)
 
+    Returns tensorMap: CUtensorMap_st.
+
     Symbol: cuTensorMapEncodeIm2col, since CUDA 12.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2col(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2col(globalDim)")
@@ -5667,7 +6351,7 @@ def cuTensorMapEncodeIm2col(
     tensorMap = _raw.CUtensorMap()
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(
-            globalAddress, 0, "cuTensorMapEncodeIm2col(globalAddress)"
+            globalAddress, 0, "cuTensorMapEncodeIm2col(globalAddress)", any_order=True
         )
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeIm2col(globalStrides)")
     if not globalStrides and tensorRank - 1 <= 0:
@@ -5701,8 +6385,11 @@ def cuTensorMapEncodeIm2colWide(
         CUtensorMapSwizzle swizzle, CUtensorMapL2promotion l2Promotion,
         CUtensorMapFloatOOBfill oobFill)
 
+    Returns tensorMap: CUtensorMap_st.
+
     Symbol: cuTensorMapEncodeIm2colWide, since CUDA 12.8
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2colWide(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2colWide(globalDim)")
@@ -5743,7 +6430,7 @@ def cuTensorMapEncodeIm2colWide(
     tensorMap = _raw.CUtensorMap()
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(
-            globalAddress, 0, "cuTensorMapEncodeIm2colWide(globalAddress)"
+            globalAddress, 0, "cuTensorMapEncodeIm2colWide(globalAddress)", any_order=True
         )
     require_length(globalStrides, tensorRank - 1, "cuTensorMapEncodeIm2colWide(globalStrides)")
     if not globalStrides and tensorRank - 1 <= 0:
@@ -5760,12 +6447,15 @@ def cuTensorMapEncodeIm2colWide(
 def cuTensorMapReplaceAddress(tensorMap, globalAddress):
     """CUresult cuTensorMapReplaceAddress(CUtensorMap *tensorMap, void *globalAddress)
 
+    Returns None.
+
     Symbol: cuTensorMapReplaceAddress, since CUDA 12.0
     """
+    _has_device_arrays or _import_device_arrays()
     tensorMap = to_reference(tensorMap, _raw.CUtensorMap, "cuTensorMapReplaceAddress(tensorMap)")
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(
-            globalAddress, 0, "cuTensorMapReplaceAddress(globalAddress)"
+            globalAddress, 0, "cuTensorMapReplaceAddress(globalAddress)", any_order=True
         )
     if _status := _call_cuTensorMapReplaceAddress(tensorMap, wide(globalAddress)):
         raise _driver_statuses.error(_status, "cuTensorMapReplaceAddress")
@@ -5774,6 +6464,8 @@ def cuTensorMapReplaceAddress(tensorMap, globalAddress):
 def cuTensorMapSetAllocationClass(tensorMap, allocClass):
     """CUresult cuTensorMapSetAllocationClass(CUtensorMap *tensorMap,
         CUtensorMapAllocClass allocClass, CUtensorMapAllocClass *outAllocClass)
+
+    Returns outAllocClass: CUtensorMapAllocClass_enum.
 
     Symbol: cuTensorMapSetAllocationClass, since CUDA 13.5
     """
@@ -5791,6 +6483,8 @@ def cuTensorMapSetAllocationClass(tensorMap, allocClass):
 def cuDeviceCanAccessPeer(dev, peerDev):
     """CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
 
+    Returns canAccessPeer: int.
+
     Symbol: cuDeviceCanAccessPeer, since CUDA 4.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -5805,6 +6499,8 @@ def cuDeviceCanAccessPeer(dev, peerDev):
 
 def cuCtxEnablePeerAccess(peerContext, Flags):
     """CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuCtxEnablePeerAccess, since CUDA 4.0
     """
@@ -5821,6 +6517,8 @@ def cuCtxEnablePeerAccess(peerContext, Flags):
 def cuCtxDisablePeerAccess(peerContext):
     """CUresult cuCtxDisablePeerAccess(CUcontext peerContext)
 
+    Returns None.
+
     Symbol: cuCtxDisablePeerAccess, since CUDA 4.0
     """
     if type(peerContext) is not _handle_CUctx_st:
@@ -5834,6 +6532,8 @@ def cuCtxDisablePeerAccess(peerContext):
 def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
     """CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib,
         CUdevice srcDevice, CUdevice dstDevice)
+
+    Returns value: int.
 
     Symbol: cuDeviceGetP2PAttribute, since CUDA 8.0
     """
@@ -5853,6 +6553,8 @@ def cuDeviceGetP2PAtomicCapabilities(operations, srcDevice, dstDevice):
     """CUresult cuDeviceGetP2PAtomicCapabilities(unsigned int *capabilities,
         const CUatomicOperation *operations, unsigned int count, CUdevice srcDevice,
         CUdevice dstDevice)
+
+    Returns capabilities: list[int].
 
     Symbol: cuDeviceGetP2PAtomicCapabilities, since CUDA 13.0
     """
@@ -5875,6 +6577,8 @@ def cuDeviceGetP2PAtomicCapabilities(operations, srcDevice, dstDevice):
 def cuGraphicsUnregisterResource(resource):
     """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
 
+    Returns None.
+
     Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
     """
     resource = to_handle(
@@ -5889,6 +6593,8 @@ def cuGraphicsUnregisterResource(resource):
 def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray,
         CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns pArray: CUarray.
 
     Symbol: cuGraphicsSubResourceGetMappedArray, since CUDA 3.0
     """
@@ -5916,6 +6622,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
     """CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray,
         CUgraphicsResource resource)
 
+    Returns pMipmappedArray: CUmipmappedArray.
+
     Symbol: cuGraphicsResourceGetMappedMipmappedArray, since CUDA 5.0
     """
     if type(resource) is not _handle_CUgraphicsResource_st:
@@ -5933,6 +6641,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
 def cuGraphicsResourceGetMappedPointer(resource):
     """CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize,
         CUgraphicsResource resource)
+
+    Returns the named tuple (pDevPtr: int, pSize: int).
 
     Symbol: cuGraphicsResourceGetMappedPointer_v2, since CUDA 3.2
     """
@@ -5957,6 +6667,8 @@ def cuGraphicsResourceSetMapFlags(resource, flags):
     """CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuGraphicsResourceSetMapFlags_v2, since CUDA 6.5
     """
     if type(resource) is not _handle_CUgraphicsResource_st:
@@ -5976,6 +6688,8 @@ cuGraphicsResourceSetMapFlags_v2 = cuGraphicsResourceSetMapFlags
 def cuGraphicsMapResources(resources, hStream):
     """CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuGraphicsMapResources, since CUDA 3.0
     """
@@ -5998,6 +6712,8 @@ def cuGraphicsUnmapResources(resources, hStream):
     """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGraphicsUnmapResources, since CUDA 3.0
     """
     resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
@@ -6018,9 +6734,11 @@ def cuGraphicsUnmapResources(resources, hStream):
 def cuCoredumpGetAttribute(attrib):
     """CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)
 
+    Returns value: Any.
+
     Symbol: cuCoredumpGetAttribute, since CUDA 12.1
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpGetAttribute(attrib)")
     value = Cell(_driver_coredump_type(attrib))
@@ -6034,9 +6752,11 @@ def cuCoredumpGetAttributeGlobal(attrib):
     """CUresult cuCoredumpGetAttributeGlobal(CUcoredumpSettings attrib, void *value,
         size_t *size)
 
+    Returns value: Any.
+
     Symbol: cuCoredumpGetAttributeGlobal, since CUDA 12.1
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpGetAttributeGlobal(attrib)")
     value = Cell(_driver_coredump_type(attrib))
@@ -6049,9 +6769,11 @@ def cuCoredumpGetAttributeGlobal(attrib):
 def cuCoredumpSetAttribute(attrib, value):
     """CUresult cuCoredumpSetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)
 
+    Returns None.
+
     Symbol: cuCoredumpSetAttribute, since CUDA 12.1
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpSetAttribute(attrib)")
     value = Cell.holding(value, _driver_coredump_type(attrib), "cuCoredumpSetAttribute(value)")
@@ -6064,9 +6786,11 @@ def cuCoredumpSetAttributeGlobal(attrib, value):
     """CUresult cuCoredumpSetAttributeGlobal(CUcoredumpSettings attrib, void *value,
         size_t *size)
 
+    Returns None.
+
     Symbol: cuCoredumpSetAttributeGlobal, since CUDA 12.1
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpSetAttributeGlobal(attrib)")
     value = Cell.holding(
@@ -6081,9 +6805,11 @@ def cuCoredumpRegisterStartCallback(callback, userData=None):
     """CUresult cuCoredumpRegisterStartCallback(CUcoredumpStatusCallback callback,
         void *userData, CUcoredumpCallbackHandle *callbackOut)
 
+    Returns callbackOut: CUcoredumpCallbackHandle.
+
     Symbol: cuCoredumpRegisterStartCallback, since CUDA 13.2
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     callbackOut = _raw.CUcoredumpCallbackHandle()
     callback = Registration(
         callback, userData, _types.cuCoredumpRegisterStartCallback[0], {},
@@ -6103,9 +6829,11 @@ def cuCoredumpRegisterCompleteCallback(callback, userData=None):
     """CUresult cuCoredumpRegisterCompleteCallback(CUcoredumpStatusCallback callback,
         void *userData, CUcoredumpCallbackHandle *callbackOut)
 
+    Returns callbackOut: CUcoredumpCallbackHandle.
+
     Symbol: cuCoredumpRegisterCompleteCallback, since CUDA 13.2
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     callbackOut = _raw.CUcoredumpCallbackHandle()
     callback = Registration(
         callback, userData, _types.cuCoredumpRegisterCompleteCallback[0], {},
@@ -6124,6 +6852,8 @@ def cuCoredumpRegisterCompleteCallback(callback, userData=None):
 def cuCoredumpDeregisterStartCallback(callback):
     """CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)
 
+    Returns None.
+
     Symbol: cuCoredumpDeregisterStartCallback, since CUDA 13.2
     """
     callback = to_handle(
@@ -6137,6 +6867,8 @@ def cuCoredumpDeregisterStartCallback(callback):
 
 def cuCoredumpDeregisterCompleteCallback(callback):
     """CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)
+
+    Returns None.
 
     Symbol: cuCoredumpDeregisterCompleteCallback, since CUDA 13.2
     """
@@ -6152,6 +6884,8 @@ def cuCoredumpDeregisterCompleteCallback(callback):
 def cuGreenCtxCreate(desc, dev, flags):
     """CUresult cuGreenCtxCreate(CUgreenCtx *phCtx, CUdevResourceDesc desc, CUdevice dev,
         unsigned int flags)
+
+    Returns phCtx: CUgreenCtx.
 
     Symbol: cuGreenCtxCreate, since CUDA 12.4
     """
@@ -6171,6 +6905,8 @@ def cuGreenCtxCreate(desc, dev, flags):
 def cuGreenCtxDestroy(hCtx):
     """CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)
 
+    Returns None.
+
     Symbol: cuGreenCtxDestroy, since CUDA 12.4
     """
     hCtx = to_handle(
@@ -6184,6 +6920,8 @@ def cuGreenCtxDestroy(hCtx):
 def cuDeviceGetDevResource(device, type):
     """CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource *resource,
         CUdevResourceType type)
+
+    Returns resource: CUdevResource_st.
 
     Symbol: cuDeviceGetDevResource, since CUDA 12.4
     """
@@ -6201,6 +6939,8 @@ def cuCtxGetDevResource(hCtx, type):
     """CUresult cuCtxGetDevResource(CUcontext hCtx, CUdevResource *resource,
         CUdevResourceType type)
 
+    Returns resource: CUdevResource_st.
+
     Symbol: cuCtxGetDevResource, since CUDA 12.4
     """
     if hCtx.__class__ is not _handle_CUctx_st:
@@ -6216,6 +6956,8 @@ def cuCtxGetDevResource(hCtx, type):
 def cuGreenCtxGetDevResource(hCtx, type):
     """CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource,
         CUdevResourceType type)
+
+    Returns resource: CUdevResource_st.
 
     Symbol: cuGreenCtxGetDevResource, since CUDA 12.4
     """
@@ -6233,6 +6975,9 @@ def cuDevSmResourceSplitByCount(nbGroups, input, flags, minCount, *, remainder=T
     """CUresult cuDevSmResourceSplitByCount(CUdevResource *result, unsigned int *nbGroups,
         const CUdevResource *input, CUdevResource *remainder, unsigned int flags,
         unsigned int minCount)
+
+    Returns the named tuple (result: list[CUdevResource_st],
+        remainder: CUdevResource_st | None).
 
     Symbol: cuDevSmResourceSplitByCount, since CUDA 12.4
     """
@@ -6268,6 +7013,9 @@ def cuDevSmResourceSplit(input, flags, groupParams, *, result=True, remainder=Tr
         const CUdevResource *input, CUdevResource *remainder, unsigned int flags,
         CU_DEV_SM_RESOURCE_GROUP_PARAMS *groupParams)
 
+    Returns the named tuple (result: list[CUdevResource_st] | None,
+        remainder: CUdevResource_st | None).
+
     Symbol: cuDevSmResourceSplit, since CUDA 13.1
     """
     input = to_reference(input, _raw.CUdevResource, "cuDevSmResourceSplit(input)")
@@ -6295,6 +7043,8 @@ def cuDevResourceGenerateDesc(resources):
     """CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *phDesc, CUdevResource *resources,
         unsigned int nbResources)
 
+    Returns phDesc: CUdevResourceDesc.
+
     Symbol: cuDevResourceGenerateDesc, since CUDA 12.4
     """
     resources = to_array(resources, _raw.CUdevResource, "cuDevResourceGenerateDesc(resources)")
@@ -6307,6 +7057,8 @@ def cuDevResourceGenerateDesc(resources):
 
 def cuGreenCtxRecordEvent(hCtx, hEvent):
     """CUresult cuGreenCtxRecordEvent(CUgreenCtx hCtx, CUevent hEvent)
+
+    Returns None.
 
     Symbol: cuGreenCtxRecordEvent, since CUDA 12.4
     """
@@ -6321,6 +7073,8 @@ def cuGreenCtxRecordEvent(hCtx, hEvent):
 def cuGreenCtxWaitEvent(hCtx, hEvent):
     """CUresult cuGreenCtxWaitEvent(CUgreenCtx hCtx, CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuGreenCtxWaitEvent, since CUDA 12.4
     """
     if type(hCtx) is not _handle_CUgreenCtx_st:
@@ -6334,6 +7088,8 @@ def cuGreenCtxWaitEvent(hCtx, hEvent):
 def cuGreenCtxStreamCreate(greenCtx, flags, priority):
     """CUresult cuGreenCtxStreamCreate(CUstream *phStream, CUgreenCtx greenCtx,
         unsigned int flags, int priority)
+
+    Returns phStream: CUstream.
 
     Symbol: cuGreenCtxStreamCreate, since CUDA 12.5
     """
@@ -6355,6 +7111,8 @@ def cuGreenCtxStreamCreate(greenCtx, flags, priority):
 def cuGreenCtxGetId(greenCtx):
     """CUresult cuGreenCtxGetId(CUgreenCtx greenCtx, unsigned long long *greenCtxId)
 
+    Returns greenCtxId: int.
+
     Symbol: cuGreenCtxGetId, since CUDA 12.9
     """
     if type(greenCtx) is not _handle_CUgreenCtx_st:
@@ -6368,6 +7126,8 @@ def cuGreenCtxGetId(greenCtx):
 def cuStreamGetDevResource(hStream, type):
     """CUresult cuStreamGetDevResource(CUstream hStream, CUdevResource *resource,
         CUdevResourceType type)
+
+    Returns resource: CUdevResource_st.
 
     Symbol: cuStreamGetDevResource, since CUDA 13.1
     """
@@ -6392,9 +7152,11 @@ def cuLogsRegisterCallback(callbackFunc, userData=None):
     """CUresult cuLogsRegisterCallback(CUlogsCallback callbackFunc, void *userData,
         CUlogsCallbackHandle *callback_out)
 
+    Returns callback_out: CUlogsCallbackHandle.
+
     Symbol: cuLogsRegisterCallback, since CUDA 12.9
     """
-    from ..._support.callbacks import Registration, read_text
+    _has_callbacks or _import_callbacks()
     callback_out = _raw.CUlogsCallbackHandle()
     callbackFunc = Registration(
         callbackFunc, userData, _types.cuLogsRegisterCallback[0],
@@ -6413,6 +7175,8 @@ def cuLogsRegisterCallback(callbackFunc, userData=None):
 def cuLogsUnregisterCallback(callback):
     """CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)
 
+    Returns None.
+
     Symbol: cuLogsUnregisterCallback, since CUDA 12.9
     """
     callback = to_handle(
@@ -6427,6 +7191,8 @@ def cuLogsUnregisterCallback(callback):
 def cuLogsCurrent(flags):
     """CUresult cuLogsCurrent(CUlogIterator *iterator_out, unsigned int flags)
 
+    Returns iterator_out: int.
+
     Symbol: cuLogsCurrent, since CUDA 12.9
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -6440,6 +7206,8 @@ def cuLogsCurrent(flags):
 def cuLogsDumpToFile(iterator, pathToFile, flags):
     """CUresult cuLogsDumpToFile(CUlogIterator *iterator, const char *pathToFile,
         unsigned int flags)
+
+    Returns iterator: int | None.
 
     Symbol: cuLogsDumpToFile, since CUDA 12.9
     """
@@ -6456,6 +7224,8 @@ def cuLogsDumpToFile(iterator, pathToFile, flags):
 def cuLogsDumpToMemory(iterator, flags):
     """CUresult cuLogsDumpToMemory(CUlogIterator *iterator, char *buffer, size_t *size,
         unsigned int flags)
+
+    Returns the named tuple (iterator: int | None, buffer: str).
 
     Symbol: cuLogsDumpToMemory, since CUDA 12.9
     """
@@ -6476,6 +7246,8 @@ def cuLogsDumpToMemory(iterator, flags):
 def cuCheckpointProcessGetRestoreThreadId(pid):
     """CUresult cuCheckpointProcessGetRestoreThreadId(int pid, int *tid)
 
+    Returns tid: int.
+
     Symbol: cuCheckpointProcessGetRestoreThreadId, since CUDA 12.8
     """
     if not isinstance(pid, int) or pid >> 31:
@@ -6488,6 +7260,8 @@ def cuCheckpointProcessGetRestoreThreadId(pid):
 
 def cuCheckpointProcessGetState(pid):
     """CUresult cuCheckpointProcessGetState(int pid, CUprocessState *state)
+
+    Returns state: CUprocessState_enum.
 
     Symbol: cuCheckpointProcessGetState, since CUDA 12.8
     """
@@ -6502,6 +7276,8 @@ def cuCheckpointProcessGetState(pid):
 def cuCheckpointProcessLock(pid, args):
     """CUresult cuCheckpointProcessLock(int pid, CUcheckpointLockArgs *args)
 
+    Returns None.
+
     Symbol: cuCheckpointProcessLock, since CUDA 12.8
     """
     if not isinstance(pid, int) or pid >> 31:
@@ -6513,6 +7289,8 @@ def cuCheckpointProcessLock(pid, args):
 
 def cuCheckpointProcessCheckpoint(pid, args):
     """CUresult cuCheckpointProcessCheckpoint(int pid, CUcheckpointCheckpointArgs *args)
+
+    Returns None.
 
     Symbol: cuCheckpointProcessCheckpoint, since CUDA 12.8
     """
@@ -6528,8 +7306,11 @@ def cuCheckpointProcessCheckpoint(pid, args):
 def cuCheckpointProcessRestore(pid, args):
     """CUresult cuCheckpointProcessRestore(int pid, CUcheckpointRestoreArgs *args)
 
+    Returns None.
+
     Symbol: cuCheckpointProcessRestore, since CUDA 12.8
     """
+    _has_counts or _import_counts()
     if not isinstance(pid, int) or pid >> 31:
         pid = to_integer(pid, c_int, "cuCheckpointProcessRestore(pid)")
     require_counts(args, "")
@@ -6540,6 +7321,8 @@ def cuCheckpointProcessRestore(pid, args):
 
 def cuCheckpointOperationComplete(handle):
     """CUresult cuCheckpointOperationComplete(CUcheckpointOperationHandle handle)
+
+    Returns None.
 
     Symbol: cuCheckpointOperationComplete, since CUDA 13.4
     """
@@ -6555,6 +7338,8 @@ def cuCheckpointOperationComplete(handle):
 def cuCheckpointProcessUnlock(pid, args):
     """CUresult cuCheckpointProcessUnlock(int pid, CUcheckpointUnlockArgs *args)
 
+    Returns None.
+
     Symbol: cuCheckpointProcessUnlock, since CUDA 12.8
     """
     if not isinstance(pid, int) or pid >> 31:
@@ -6567,6 +7352,8 @@ def cuCheckpointProcessUnlock(pid, args):
 def cuProfilerInitialize(configFile, outputFile, outputMode):
     """CUresult cuProfilerInitialize(const char *configFile, const char *outputFile,
         CUoutput_mode outputMode)
+
+    Returns None.
 
     Symbol: cuProfilerInitialize, since CUDA 4.0
     """
@@ -6581,6 +7368,8 @@ def cuProfilerInitialize(configFile, outputFile, outputMode):
 def cuProfilerStart():
     """CUresult cuProfilerStart(void)
 
+    Returns None.
+
     Symbol: cuProfilerStart, since CUDA 4.0
     """
     if _status := _call_cuProfilerStart():
@@ -6589,6 +7378,8 @@ def cuProfilerStart():
 
 def cuProfilerStop():
     """CUresult cuProfilerStop(void)
+
+    Returns None.
 
     Symbol: cuProfilerStop, since CUDA 4.0
     """
@@ -6599,6 +7390,8 @@ def cuProfilerStop():
 def cuGraphicsGLRegisterBuffer(buffer, Flags):
     """CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *pCudaResource, GLuint buffer,
         unsigned int Flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsGLRegisterBuffer, since CUDA 3.0
     """
@@ -6616,6 +7409,8 @@ def cuGraphicsGLRegisterBuffer(buffer, Flags):
 def cuGraphicsGLRegisterImage(image, target, Flags):
     """CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *pCudaResource, GLuint image,
         GLenum target, unsigned int Flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsGLRegisterImage, since CUDA 3.0
     """
@@ -6635,6 +7430,8 @@ def cuGraphicsGLRegisterImage(image, target, Flags):
 def cuGLGetDevices(cudaDeviceCount, deviceList):
     """CUresult cuGLGetDevices_v2(unsigned int *pCudaDeviceCount, CUdevice *pCudaDevices,
         unsigned int cudaDeviceCount, CUGLDeviceList deviceList)
+
+    Returns pCudaDevices: list[int].
 
     Symbol: cuGLGetDevices_v2, since CUDA 6.5
     """
@@ -6657,6 +7454,8 @@ cuGLGetDevices_v2 = cuGLGetDevices
 def cuGLCtxCreate(Flags, device):
     """CUresult cuGLCtxCreate_v2(CUcontext *pCtx, unsigned int Flags, CUdevice device)
 
+    Returns pCtx: CUcontext.
+
     Symbol: cuGLCtxCreate_v2, since CUDA 3.2
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -6676,6 +7475,8 @@ cuGLCtxCreate_v2 = cuGLCtxCreate
 def cuGLInit():
     """CUresult cuGLInit(void)
 
+    Returns None.
+
     Symbol: cuGLInit, since CUDA 2.0
     """
     if _status := _call_cuGLInit():
@@ -6684,6 +7485,8 @@ def cuGLInit():
 
 def cuGLRegisterBufferObject(buffer):
     """CUresult cuGLRegisterBufferObject(GLuint buffer)
+
+    Returns None.
 
     Symbol: cuGLRegisterBufferObject, since CUDA 2.0
     """
@@ -6695,6 +7498,8 @@ def cuGLRegisterBufferObject(buffer):
 
 def cuGLMapBufferObject(buffer):
     """CUresult cuGLMapBufferObject_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer)
+
+    Returns the named tuple (dptr: int, size: int).
 
     Symbol: cuGLMapBufferObject_v2, since CUDA 3.2
     """
@@ -6713,6 +7518,8 @@ cuGLMapBufferObject_v2 = cuGLMapBufferObject
 def cuGLUnmapBufferObject(buffer):
     """CUresult cuGLUnmapBufferObject(GLuint buffer)
 
+    Returns None.
+
     Symbol: cuGLUnmapBufferObject, since CUDA 2.0
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -6724,6 +7531,8 @@ def cuGLUnmapBufferObject(buffer):
 def cuGLUnregisterBufferObject(buffer):
     """CUresult cuGLUnregisterBufferObject(GLuint buffer)
 
+    Returns None.
+
     Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -6734,6 +7543,8 @@ def cuGLUnregisterBufferObject(buffer):
 
 def cuGLSetBufferObjectMapFlags(buffer, Flags):
     """CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuGLSetBufferObjectMapFlags, since CUDA 2.3
     """
@@ -6748,6 +7559,8 @@ def cuGLSetBufferObjectMapFlags(buffer, Flags):
 def cuGLMapBufferObjectAsync(buffer, hStream):
     """CUresult cuGLMapBufferObjectAsync_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer,
         CUstream hStream)
+
+    Returns the named tuple (dptr: int, size: int).
 
     Symbol: cuGLMapBufferObjectAsync_v2, since CUDA 3.2
     """
@@ -6775,6 +7588,8 @@ cuGLMapBufferObjectAsync_v2 = cuGLMapBufferObjectAsync
 def cuGLUnmapBufferObjectAsync(buffer, hStream):
     """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -6796,6 +7611,8 @@ def cuGraphicsEGLRegisterImage(image, flags):
     """CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource *pCudaResource,
         EGLImageKHR image, unsigned int flags)
 
+    Returns pCudaResource: CUgraphicsResource.
+
     Symbol: cuGraphicsEGLRegisterImage, since CUDA 7.0
     """
     if not isinstance(image, int) or image >> 64:
@@ -6812,6 +7629,8 @@ def cuGraphicsEGLRegisterImage(image, flags):
 def cuEGLStreamConsumerConnect(stream):
     """CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream)
 
+    Returns conn: CUeglStreamConnection.
+
     Symbol: cuEGLStreamConsumerConnect, since CUDA 7.0
     """
     if not isinstance(stream, int) or stream >> 64:
@@ -6825,6 +7644,8 @@ def cuEGLStreamConsumerConnect(stream):
 def cuEGLStreamConsumerConnectWithFlags(stream, flags):
     """CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection *conn,
         EGLStreamKHR stream, unsigned int flags)
+
+    Returns conn: CUeglStreamConnection.
 
     Symbol: cuEGLStreamConsumerConnectWithFlags, since CUDA 8.0
     """
@@ -6841,6 +7662,8 @@ def cuEGLStreamConsumerConnectWithFlags(stream, flags):
 def cuEGLStreamConsumerDisconnect(conn):
     """CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cuEGLStreamConsumerDisconnect, since CUDA 7.0
     """
     if conn is not None:
@@ -6852,6 +7675,8 @@ def cuEGLStreamConsumerDisconnect(conn):
 def cuEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """CUresult cuEGLStreamConsumerAcquireFrame(CUeglStreamConnection *conn,
         CUgraphicsResource *pCudaResource, CUstream *pStream, unsigned int timeout)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuEGLStreamConsumerAcquireFrame, since CUDA 7.0
     """
@@ -6874,6 +7699,8 @@ def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
     """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
         CUgraphicsResource pCudaResource, CUstream *pStream)
 
+    Returns None.
+
     Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
     """
     if conn is not None:
@@ -6893,6 +7720,8 @@ def cuEGLStreamProducerConnect(stream, width, height):
     """CUresult cuEGLStreamProducerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream,
         EGLint width, EGLint height)
 
+    Returns conn: CUeglStreamConnection.
+
     Symbol: cuEGLStreamProducerConnect, since CUDA 7.0
     """
     if not isinstance(stream, int) or stream >> 64:
@@ -6910,6 +7739,8 @@ def cuEGLStreamProducerConnect(stream, width, height):
 def cuEGLStreamProducerDisconnect(conn):
     """CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cuEGLStreamProducerDisconnect, since CUDA 7.0
     """
     if conn is not None:
@@ -6921,6 +7752,8 @@ def cuEGLStreamProducerDisconnect(conn):
 def cuEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn,
         CUeglFrame eglframe, CUstream *pStream)
+
+    Returns None.
 
     Symbol: cuEGLStreamProducerPresentFrame, since CUDA 7.0
     """
@@ -6937,6 +7770,8 @@ def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn,
         CUeglFrame *eglframe, CUstream *pStream)
 
+    Returns eglframe: CUeglFrame_st.
+
     Symbol: cuEGLStreamProducerReturnFrame, since CUDA 7.0
     """
     if conn is not None:
@@ -6952,6 +7787,8 @@ def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cuGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame *eglFrame,
         CUgraphicsResource resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: CUeglFrame_st.
 
     Symbol: cuGraphicsResourceGetMappedEglFrame, since CUDA 7.0
     """
@@ -6976,6 +7813,8 @@ def cuEventCreateFromEGLSync(eglSync, flags):
     """CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuEventCreateFromEGLSync, since CUDA 9.0
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -6993,6 +7832,8 @@ def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """CUresult cuVDPAUGetDevice(CUdevice *pDevice, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns pDevice: int.
+
     Symbol: cuVDPAUGetDevice, since CUDA 3.1
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -7008,6 +7849,8 @@ def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cuVDPAUCtxCreate(flags, device, vdpDevice, vdpGetProcAddress):
     """CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device,
         VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns pCtx: CUcontext.
 
     Symbol: cuVDPAUCtxCreate_v2, since CUDA 3.2
     """
@@ -7035,6 +7878,8 @@ def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns pCudaResource: CUgraphicsResource.
+
     Symbol: cuGraphicsVDPAURegisterVideoSurface, since CUDA 3.1
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -7055,6 +7900,8 @@ def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cuGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource *pCudaResource,
         VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsVDPAURegisterOutputSurface, since CUDA 3.1
     """

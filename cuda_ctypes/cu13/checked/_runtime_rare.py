@@ -3,22 +3,20 @@
 """Checked bindings for the CUDA runtime (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_int, c_size_t, c_uint, c_uint32, c_ulonglong, c_void_p, create_string_buffer
 )
 
 from ..._support.arrays import (
-    count_of, new_array, new_tuple, output_types, to_array, to_list, to_pointers, write_back
+    count_of, new_array, new_tuple, output_types, to_array, to_list, write_back
 )
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle,
-    to_integer, to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_record,
+    to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
 from ..._support.owners import keep_until_released, release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
@@ -43,11 +41,55 @@ _handle_cudaArray = None
 _handle_cudaExecutionContext_st = None
 _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
+_has_callbacks = False
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+_has_pointer_arrays = False
+
+
+def _import_callbacks():
+    global Registration
+    global keep_callbacks
+    global read_text
+    global _has_callbacks
+    from ..._support.callbacks import Registration, keep_callbacks, read_text
+    _has_callbacks = True
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from ..._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from ..._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_memory
+    global _has_memory
+    from ..._support.memory import to_memory
+    _has_memory = True
+
+
+def _import_pointer_arrays():
+    global to_pointers
+    global _has_pointer_arrays
+    from ..._support.pointer_arrays import to_pointers
+    _has_pointer_arrays = True
 
 
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
     """cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         const struct cudaChannelFormatDesc *fmtDesc, int device)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cudaDeviceGetTexture1DLinearMaxWidth
     """
@@ -66,6 +108,8 @@ def cudaImportExternalMemory(memHandleDesc):
     """cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out,
         const struct cudaExternalMemoryHandleDesc *memHandleDesc)
 
+    Returns extMem_out: cudaExternalMemory_t.
+
     Symbol: cudaImportExternalMemory
     """
     memHandleDesc = to_reference(
@@ -81,6 +125,8 @@ def cudaImportExternalMemory(memHandleDesc):
 def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr,
         cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cudaExternalMemoryGetMappedBuffer
     """
@@ -102,6 +148,8 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """cudaError_t cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t *mipmap,
         cudaExternalMemory_t extMem,
         const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)
+
+    Returns mipmap: cudaMipmappedArray_t.
 
     Symbol: cudaExternalMemoryGetMappedMipmappedArray
     """
@@ -126,6 +174,8 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
 def cudaDestroyExternalMemory(extMem):
     """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
 
+    Returns None.
+
     Symbol: cudaDestroyExternalMemory
     """
     extMem = to_handle(
@@ -140,6 +190,8 @@ def cudaDestroyExternalMemory(extMem):
 def cudaImportExternalSemaphore(semHandleDesc):
     """cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out,
         const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)
+
+    Returns extSem_out: cudaExternalSemaphore_t.
 
     Symbol: cudaImportExternalSemaphore
     """
@@ -158,6 +210,8 @@ def cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray,
         const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaSignalExternalSemaphoresAsync
     """
@@ -192,6 +246,8 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
         const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaWaitExternalSemaphoresAsync
     """
     extSemArray = to_array(
@@ -223,6 +279,8 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
 def cudaDestroyExternalSemaphore(extSem):
     """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
 
+    Returns None.
+
     Symbol: cudaDestroyExternalSemaphore
     """
     extSem = to_handle(
@@ -238,6 +296,8 @@ def cudaMallocArray(desc, width, height=0, flags=0):
     """cudaError_t cudaMallocArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, size_t width, size_t height,
         unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMallocArray
     """
@@ -258,6 +318,8 @@ def cudaMallocArray(desc, width, height=0, flags=0):
 def cudaFreeArray(array):
     """cudaError_t cudaFreeArray(cudaArray_t array)
 
+    Returns None.
+
     Symbol: cudaFreeArray
     """
     array = to_handle(
@@ -270,6 +332,8 @@ def cudaFreeArray(array):
 
 def cudaFreeMipmappedArray(mipmappedArray):
     """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
+
+    Returns None.
 
     Symbol: cudaFreeMipmappedArray
     """
@@ -285,6 +349,8 @@ def cudaFreeMipmappedArray(mipmappedArray):
 def cudaMalloc3DArray(desc, extent, flags=0):
     """cudaError_t cudaMalloc3DArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMalloc3DArray
     """
@@ -303,6 +369,8 @@ def cudaMallocMipmappedArray(desc, extent, numLevels, flags=0):
     """cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent,
         unsigned int numLevels, unsigned int flags)
+
+    Returns mipmappedArray: cudaMipmappedArray_t.
 
     Symbol: cudaMallocMipmappedArray
     """
@@ -325,6 +393,8 @@ def cudaGetMipmappedArrayLevel(mipmappedArray, level):
     """cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray,
         cudaMipmappedArray_const_t mipmappedArray, unsigned int level)
 
+    Returns levelArray: cudaArray_t.
+
     Symbol: cudaGetMipmappedArrayLevel
     """
     if type(mipmappedArray) is not _handle_cudaMipmappedArray:
@@ -345,6 +415,8 @@ def cudaArrayGetInfo(array):
     """cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc,
         struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)
 
+    Returns the named tuple (desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int).
+
     Symbol: cudaArrayGetInfo
     """
     if type(array) is not _handle_cudaArray:
@@ -360,6 +432,8 @@ def cudaArrayGetInfo(array):
 def cudaArrayGetPlane(hArray, planeIdx):
     """cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray,
         unsigned int planeIdx)
+
+    Returns pPlaneArray: cudaArray_t.
 
     Symbol: cudaArrayGetPlane
     """
@@ -378,6 +452,8 @@ def cudaArrayGetMemoryRequirements(array, device):
     """cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaArray_t array, int device)
 
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
+
     Symbol: cudaArrayGetMemoryRequirements
     """
     if type(array) is not _handle_cudaArray:
@@ -393,6 +469,8 @@ def cudaArrayGetMemoryRequirements(array, device):
 def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
     """cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaMipmappedArray_t mipmap, int device)
+
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
 
     Symbol: cudaMipmappedArrayGetMemoryRequirements
     """
@@ -415,6 +493,8 @@ def cudaArrayGetSparseProperties(array):
     """cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaArray_t array)
 
+    Returns sparseProperties: cudaArraySparseProperties.
+
     Symbol: cudaArrayGetSparseProperties
     """
     if type(array) is not _handle_cudaArray:
@@ -428,6 +508,8 @@ def cudaArrayGetSparseProperties(array):
 def cudaMipmappedArrayGetSparseProperties(mipmap):
     """cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaMipmappedArray_t mipmap)
+
+    Returns sparseProperties: cudaArraySparseProperties.
 
     Symbol: cudaMipmappedArrayGetSparseProperties
     """
@@ -446,8 +528,11 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
     """cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DToArray
     """
+    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -477,8 +562,11 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
     """cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src,
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DFromArray
     """
+    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArray(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -510,6 +598,8 @@ def cudaMemcpy2DArrayToArray(
     """cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t dst, size_t wOffsetDst,
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DArrayToArray
     """
@@ -543,8 +633,11 @@ def cudaMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, stream):
         const size_t *sizes, size_t count, struct cudaMemcpyAttributes *attrs,
         size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyBatchAsync
     """
+    _has_pointer_arrays or _import_pointer_arrays()
     sizes = to_array(sizes, c_size_t, "cudaMemcpyBatchAsync(sizes)")
     attrs = to_array(attrs, _raw.cudaMemcpyAttributes, "cudaMemcpyBatchAsync(attrs)")
     attrsIdxs = to_array(attrsIdxs, c_size_t, "cudaMemcpyBatchAsync(attrsIdxs)")
@@ -572,6 +665,8 @@ def cudaMemcpy3DBatchAsync(opList, flags, stream):
     """cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3DBatchOp *opList,
         unsigned long long flags, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DBatchAsync
     """
     opList = to_array(opList, _raw.cudaMemcpy3DBatchOp, "cudaMemcpy3DBatchAsync(opList)")
@@ -596,8 +691,11 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DToArrayAsync
     """
+    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -640,8 +738,11 @@ def cudaMemcpy2DFromArrayAsync(
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DFromArrayAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArrayAsync(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -683,6 +784,8 @@ def cudaMemPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocIdxs, flags
         struct cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs,
         unsigned long long flags, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemPrefetchBatchAsync
     """
     dptrs = to_array(dptrs, c_void_p, "cudaMemPrefetchBatchAsync(dptrs)")
@@ -720,6 +823,8 @@ def cudaMemDiscardBatchAsync(dptrs, sizes, flags, stream):
     """cudaError_t cudaMemDiscardBatchAsync(void **dptrs, size_t *sizes, size_t count,
         unsigned long long flags, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemDiscardBatchAsync
     """
     dptrs = to_array(dptrs, c_void_p, "cudaMemDiscardBatchAsync(dptrs)")
@@ -746,6 +851,8 @@ def cudaMemDiscardAndPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocI
     """cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes,
         size_t count, struct cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs,
         size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemDiscardAndPrefetchBatchAsync
     """
@@ -786,8 +893,11 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
     """cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToArray
     """
+    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -813,8 +923,11 @@ def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
     """cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromArray
     """
+    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -840,6 +953,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
     """cudaError_t cudaMemcpyArrayToArray(cudaArray_t dst, size_t wOffsetDst,
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpyArrayToArray
     """
@@ -870,8 +985,11 @@ def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None)
     """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyToArrayAsync
     """
+    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -906,8 +1024,11 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
     """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromArrayAsync
     """
+    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -941,6 +1062,8 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
 def cudaGraphicsUnregisterResource(resource):
     """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
 
+    Returns None.
+
     Symbol: cudaGraphicsUnregisterResource
     """
     resource = to_handle(
@@ -955,6 +1078,8 @@ def cudaGraphicsUnregisterResource(resource):
 def cudaGraphicsResourceSetMapFlags(resource, flags):
     """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphicsResourceSetMapFlags
     """
@@ -972,6 +1097,8 @@ def cudaGraphicsResourceSetMapFlags(resource, flags):
 def cudaGraphicsMapResources(resources, stream=None):
     """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphicsMapResources
     """
@@ -996,6 +1123,8 @@ def cudaGraphicsUnmapResources(resources, stream=None):
     """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGraphicsUnmapResources
     """
     resources = to_array(
@@ -1019,6 +1148,8 @@ def cudaGraphicsResourceGetMappedPointer(resource):
     """cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size,
         cudaGraphicsResource_t resource)
 
+    Returns the named tuple (devPtr: int, size: int).
+
     Symbol: cudaGraphicsResourceGetMappedPointer
     """
     if type(resource) is not _handle_cudaGraphicsResource:
@@ -1038,6 +1169,8 @@ def cudaGraphicsResourceGetMappedPointer(resource):
 def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array,
         cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaGraphicsSubResourceGetMappedArray
     """
@@ -1065,6 +1198,8 @@ def cudaGraphicsResourceGetMappedMipmappedArray(resource):
     """cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t
         *mipmappedArray, cudaGraphicsResource_t resource)
 
+    Returns mipmappedArray: cudaMipmappedArray_t.
+
     Symbol: cudaGraphicsResourceGetMappedMipmappedArray
     """
     if type(resource) is not _handle_cudaGraphicsResource:
@@ -1086,6 +1221,8 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
         const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc *pTexDesc,
         const struct cudaResourceViewDesc *pResViewDesc)
 
+    Returns pTexObject: int.
+
     Symbol: cudaCreateTextureObject
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateTextureObject(pResDesc)")
@@ -1102,6 +1239,8 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
 def cudaDestroyTextureObject(texObject):
     """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
 
+    Returns None.
+
     Symbol: cudaDestroyTextureObject
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1113,6 +1252,8 @@ def cudaDestroyTextureObject(texObject):
 def cudaGetTextureObjectResourceDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaTextureObject_t texObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetTextureObjectResourceDesc
     """
@@ -1130,6 +1271,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
     """cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc,
         cudaTextureObject_t texObject)
 
+    Returns pTexDesc: cudaTextureDesc.
+
     Symbol: cudaGetTextureObjectTextureDesc
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1143,6 +1286,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
 def cudaGetTextureObjectResourceViewDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc
         *pResViewDesc, cudaTextureObject_t texObject)
+
+    Returns pResViewDesc: cudaResourceViewDesc.
 
     Symbol: cudaGetTextureObjectResourceViewDesc
     """
@@ -1160,6 +1305,8 @@ def cudaCreateSurfaceObject(pResDesc):
     """cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject,
         const struct cudaResourceDesc *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cudaCreateSurfaceObject
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateSurfaceObject(pResDesc)")
@@ -1172,6 +1319,8 @@ def cudaCreateSurfaceObject(pResDesc):
 def cudaDestroySurfaceObject(surfObject):
     """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
 
+    Returns None.
+
     Symbol: cudaDestroySurfaceObject
     """
     if not isinstance(surfObject, int) or surfObject >> 64:
@@ -1183,6 +1332,8 @@ def cudaDestroySurfaceObject(surfObject):
 def cudaGetSurfaceObjectResourceDesc(surfObject):
     """cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaSurfaceObject_t surfObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetSurfaceObjectResourceDesc
     """
@@ -1200,9 +1351,11 @@ def cudaLogsRegisterCallback(callbackFunc, userData=None):
     """cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void *userData,
         cudaLogsCallbackHandle *callback_out)
 
+    Returns callback_out: cudaLogsCallbackHandle.
+
     Symbol: cudaLogsRegisterCallback
     """
-    from ..._support.callbacks import Registration, read_text
+    _has_callbacks or _import_callbacks()
     callback_out = _raw.cudaLogsCallbackHandle()
     callbackFunc = Registration(
         callbackFunc, userData, _types.cudaLogsRegisterCallback[0],
@@ -1221,6 +1374,8 @@ def cudaLogsRegisterCallback(callbackFunc, userData=None):
 def cudaLogsUnregisterCallback(callback):
     """cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)
 
+    Returns None.
+
     Symbol: cudaLogsUnregisterCallback
     """
     callback = to_handle(
@@ -1235,6 +1390,8 @@ def cudaLogsUnregisterCallback(callback):
 def cudaLogsCurrent(flags):
     """cudaError_t cudaLogsCurrent(cudaLogIterator *iterator_out, unsigned int flags)
 
+    Returns iterator_out: int.
+
     Symbol: cudaLogsCurrent
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -1248,6 +1405,8 @@ def cudaLogsCurrent(flags):
 def cudaLogsDumpToFile(iterator, pathToFile, flags):
     """cudaError_t cudaLogsDumpToFile(cudaLogIterator *iterator, const char *pathToFile,
         unsigned int flags)
+
+    Returns iterator: int | None.
 
     Symbol: cudaLogsDumpToFile
     """
@@ -1264,6 +1423,8 @@ def cudaLogsDumpToFile(iterator, pathToFile, flags):
 def cudaLogsDumpToMemory(iterator, flags):
     """cudaError_t cudaLogsDumpToMemory(cudaLogIterator *iterator, char *buffer, size_t *size,
         unsigned int flags)
+
+    Returns the named tuple (iterator: int | None, buffer: str).
 
     Symbol: cudaLogsDumpToMemory
     """
@@ -1284,6 +1445,8 @@ def cudaLogsDumpToMemory(iterator, flags):
 def cudaGraphCreate(flags=0):
     """cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphCreate
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -1299,6 +1462,8 @@ def cudaGraphAddKernelNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddKernelNode
     """
@@ -1326,6 +1491,8 @@ def cudaGraphKernelNodeGetParams(node):
     """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
         struct cudaKernelNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaKernelNodeParams.
+
     Symbol: cudaGraphKernelNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1340,6 +1507,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
         const struct cudaKernelNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphKernelNodeSetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1353,6 +1522,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
 
 def cudaGraphKernelNodeCopyAttributes(hDst, hSrc):
     """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hDst, cudaGraphNode_t hSrc)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeCopyAttributes
     """
@@ -1372,6 +1543,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
     """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaGraphKernelNodeGetAttribute
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1389,6 +1562,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
 def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
     """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeSetAttribute
     """
@@ -1409,6 +1584,8 @@ def cudaGraphAddMemcpyNode(graph, pDependencies, pCopyParams):
     """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemcpy3DParms *pCopyParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemcpyNode
     """
@@ -1438,8 +1615,11 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNodeToSymbol
     """
+    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeToSymbol(graph)"
@@ -1478,8 +1658,11 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNodeFromSymbol
     """
+    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeFromSymbol(graph)"
@@ -1518,8 +1701,11 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNode1D
     """
+    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode1D(graph)")
     pDependencies = to_array(
@@ -1556,6 +1742,8 @@ def cudaGraphMemcpyNodeGetParams(node):
     """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node,
         struct cudaMemcpy3DParms *pNodeParams)
 
+    Returns pNodeParams: cudaMemcpy3DParms.
+
     Symbol: cudaGraphMemcpyNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1569,6 +1757,8 @@ def cudaGraphMemcpyNodeGetParams(node):
 def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemcpy3DParms *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParams
     """
@@ -1586,8 +1776,11 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParamsToSymbol
     """
+    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsToSymbol(node)"
@@ -1615,8 +1808,11 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
     """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst,
         const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParamsFromSymbol
     """
+    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsFromSymbol(node)"
@@ -1644,8 +1840,11 @@ def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParams1D
     """
+    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams1D(node)"
@@ -1673,6 +1872,8 @@ def cudaGraphAddMemsetNode(graph, pDependencies, pMemsetParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemsetParams *pMemsetParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemsetNode
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1699,6 +1900,8 @@ def cudaGraphMemsetNodeGetParams(node):
     """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node,
         struct cudaMemsetParams *pNodeParams)
 
+    Returns pNodeParams: cudaMemsetParams.
+
     Symbol: cudaGraphMemsetNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1712,6 +1915,8 @@ def cudaGraphMemsetNodeGetParams(node):
 def cudaGraphMemsetNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemsetParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemsetNodeSetParams
     """
@@ -1729,9 +1934,11 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddHostNode
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(
@@ -1757,6 +1964,8 @@ def cudaGraphHostNodeGetParams(node):
     """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node,
         struct cudaHostNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaHostNodeParams.
+
     Symbol: cudaGraphHostNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1771,9 +1980,11 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
@@ -1787,6 +1998,8 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
     """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddChildGraphNode
     """
@@ -1814,6 +2027,8 @@ def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
 def cudaGraphChildGraphNodeGetGraph(node):
     """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphChildGraphNodeGetGraph
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1830,6 +2045,8 @@ def cudaGraphChildGraphNodeGetGraph(node):
 def cudaGraphAddEmptyNode(graph, pDependencies):
     """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEmptyNode
     """
@@ -1853,6 +2070,8 @@ def cudaGraphAddEmptyNode(graph, pDependencies):
 def cudaGraphAddEventRecordNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventRecordNode
     """
@@ -1879,6 +2098,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
     """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node,
         cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventRecordNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1894,6 +2115,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
 
 def cudaGraphEventRecordNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventRecordNodeSetEvent
     """
@@ -1912,6 +2135,8 @@ def cudaGraphEventRecordNodeSetEvent(node, event):
 def cudaGraphAddEventWaitNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventWaitNode
     """
@@ -1937,6 +2162,8 @@ def cudaGraphAddEventWaitNode(graph, pDependencies, event):
 def cudaGraphEventWaitNodeGetEvent(node):
     """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventWaitNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1952,6 +2179,8 @@ def cudaGraphEventWaitNodeGetEvent(node):
 
 def cudaGraphEventWaitNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventWaitNodeSetEvent
     """
@@ -1972,8 +2201,11 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddExternalSemaphoresSignalNode
     """
+    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresSignalNode(graph)"
@@ -2004,6 +2236,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreSignalNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreSignalNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresSignalNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2021,8 +2255,11 @@ def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExternalSemaphoresSignalNodeSetParams
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2042,8 +2279,11 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddExternalSemaphoresWaitNode
     """
+    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresWaitNode(graph)"
@@ -2073,6 +2313,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreWaitNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreWaitNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresWaitNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2090,8 +2332,11 @@ def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExternalSemaphoresWaitNodeSetParams
     """
+    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2111,8 +2356,11 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         struct cudaMemAllocNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemAllocNode
     """
+    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemAllocNode(graph)")
     pDependencies = to_array(
@@ -2138,6 +2386,8 @@ def cudaGraphMemAllocNodeGetParams(node):
     """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node,
         struct cudaMemAllocNodeParams *params_out)
 
+    Returns params_out: cudaMemAllocNodeParams.
+
     Symbol: cudaGraphMemAllocNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2154,8 +2404,11 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemFreeNode
     """
+    _has_device_arrays or _import_device_arrays()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(
@@ -2166,7 +2419,7 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     )
     pGraphNode = _raw.cudaGraphNode_t()
     if not isinstance(dptr, int) or dptr >> 64:
-        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)")
+        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)", written=True)
     if _status := _call_cudaGraphAddMemFreeNode(
         byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(dptr)
     ):
@@ -2177,6 +2430,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
 def cudaGraphMemFreeNodeGetParams(node):
     """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)
+
+    Returns dptr_out: int.
 
     Symbol: cudaGraphMemFreeNodeGetParams
     """
@@ -2192,6 +2447,8 @@ def cudaGraphMemFreeNodeGetParams(node):
 
 def cudaGraphClone(originalGraph):
     """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)
+
+    Returns pGraphClone: cudaGraph_t.
 
     Symbol: cudaGraphClone
     """
@@ -2209,6 +2466,8 @@ def cudaGraphClone(originalGraph):
 def cudaGraphNodeFindInClone(originalNode, clonedGraph):
     """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode,
         cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)
+
+    Returns pNode: cudaGraphNode_t.
 
     Symbol: cudaGraphNodeFindInClone
     """
@@ -2230,6 +2489,8 @@ def cudaGraphNodeFindInClone(originalNode, clonedGraph):
 def cudaGraphNodeGetType(node):
     """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)
 
+    Returns pType: cudaGraphNodeType.
+
     Symbol: cudaGraphNodeGetType
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2242,6 +2503,8 @@ def cudaGraphNodeGetType(node):
 
 def cudaGraphNodeGetContainingGraph(hNode):
     """cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)
+
+    Returns phGraph: cudaGraph_t.
 
     Symbol: cudaGraphNodeGetContainingGraph
     """
@@ -2259,6 +2522,8 @@ def cudaGraphNodeGetContainingGraph(hNode):
 def cudaGraphNodeGetLocalId(hNode):
     """cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)
 
+    Returns nodeId: int.
+
     Symbol: cudaGraphNodeGetLocalId
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2273,6 +2538,8 @@ def cudaGraphNodeGetToolsId(hNode):
     """cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode,
         unsigned long long *toolsNodeId)
 
+    Returns toolsNodeId: int.
+
     Symbol: cudaGraphNodeGetToolsId
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2286,6 +2553,8 @@ def cudaGraphNodeGetToolsId(hNode):
 def cudaGraphGetId(hGraph):
     """cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)
 
+    Returns graphID: int.
+
     Symbol: cudaGraphGetId
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2298,6 +2567,8 @@ def cudaGraphGetId(hGraph):
 
 def cudaGraphExecGetId(hGraphExec):
     """cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)
+
+    Returns graphID: int.
 
     Symbol: cudaGraphExecGetId
     """
@@ -2314,6 +2585,8 @@ def cudaGraphExecGetId(hGraphExec):
 def cudaGraphGetNodes(graph):
     """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes,
         size_t *numNodes)
+
+    Returns nodes: list[cudaGraphNode_t].
 
     Symbol: cudaGraphGetNodes
     """
@@ -2332,6 +2605,8 @@ def cudaGraphGetRootNodes(graph):
     """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes,
         size_t *pNumRootNodes)
 
+    Returns pRootNodes: list[cudaGraphNode_t].
+
     Symbol: cudaGraphGetRootNodes
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2348,6 +2623,9 @@ def cudaGraphGetRootNodes(graph):
 def cudaGraphGetEdges(graph):
     """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from,
         cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)
+
+    Returns the named tuple (from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaGraphGetEdges
     """
@@ -2377,6 +2655,9 @@ def cudaGraphNodeGetDependencies(node):
     """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node,
         cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)
 
+    Returns the named tuple (pDependencies: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
+
     Symbol: cudaGraphNodeGetDependencies
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2403,6 +2684,9 @@ def cudaGraphNodeGetDependentNodes(node):
     """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
         cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData,
         size_t *pNumDependentNodes)
+
+    Returns the named tuple (pDependentNodes: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaGraphNodeGetDependentNodes
     """
@@ -2432,6 +2716,8 @@ def cudaGraphAddDependencies(graph, from_, to, edgeData):
     """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphAddDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2451,6 +2737,8 @@ def cudaGraphAddDependencies(graph, from_, to, edgeData):
 def cudaGraphRemoveDependencies(graph, from_, to, edgeData):
     """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)
+
+    Returns None.
 
     Symbol: cudaGraphRemoveDependencies
     """
@@ -2472,6 +2760,8 @@ def cudaGraphRemoveDependencies(graph, from_, to, edgeData):
 def cudaGraphDestroyNode(node):
     """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
 
+    Returns None.
+
     Symbol: cudaGraphDestroyNode
     """
     node = to_handle(
@@ -2486,6 +2776,8 @@ def cudaGraphDestroyNode(node):
 def cudaGraphInstantiate(graph, flags=0):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         unsigned long long flags)
+
+    Returns pGraphExec: cudaGraphExec_t.
 
     Symbol: cudaGraphInstantiate
     """
@@ -2504,6 +2796,8 @@ def cudaGraphInstantiateWithFlags(graph, flags=0):
     """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec,
         cudaGraph_t graph, unsigned long long flags)
 
+    Returns pGraphExec: cudaGraphExec_t.
+
     Symbol: cudaGraphInstantiateWithFlags
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2520,6 +2814,8 @@ def cudaGraphInstantiateWithFlags(graph, flags=0):
 def cudaGraphInstantiateWithParams(graph, instantiateParams):
     """cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec,
         cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)
+
+    Returns pGraphExec: cudaGraphExec_t.
 
     Symbol: cudaGraphInstantiateWithParams
     """
@@ -2541,6 +2837,8 @@ def cudaGraphInstantiateWithParams(graph, instantiateParams):
 def cudaGraphExecGetFlags(graphExec):
     """cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)
 
+    Returns flags: int.
+
     Symbol: cudaGraphExecGetFlags
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2556,6 +2854,8 @@ def cudaGraphExecGetFlags(graphExec):
 def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecKernelNodeSetParams
     """
@@ -2578,6 +2878,8 @@ def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
 def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecMemcpyNodeSetParams
     """
@@ -2602,8 +2904,11 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
         cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParamsToSymbol
     """
+    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2637,8 +2942,11 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
         cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol
     """
+    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2671,8 +2979,11 @@ def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParams1D
     """
+    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2706,6 +3017,8 @@ def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemsetNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2728,9 +3041,11 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)"
@@ -2750,6 +3065,8 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 def cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
     """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, cudaGraph_t childGraph)
+
+    Returns None.
 
     Symbol: cudaGraphExecChildGraphNodeSetParams
     """
@@ -2775,6 +3092,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaGraphExecEventRecordNodeSetEvent
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2797,6 +3116,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
 def cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphExecEventWaitNodeSetEvent
     """
@@ -2822,8 +3143,11 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
         hGraphExec, cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2849,8 +3173,11 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
     """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams
     """
+    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2876,6 +3203,8 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cudaGraphNodeSetEnabled
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2893,6 +3222,8 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
 def cudaGraphNodeGetEnabled(hGraphExec, hNode):
     """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int *isEnabled)
+
+    Returns isEnabled: int.
 
     Symbol: cudaGraphNodeGetEnabled
     """
@@ -2912,6 +3243,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
     """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
         cudaGraphExecUpdateResultInfo *resultInfo)
 
+    Returns resultInfo: cudaGraphExecUpdateResultInfo_st.
+
     Symbol: cudaGraphExecUpdate
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2928,6 +3261,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
 
 def cudaGraphUpload(graphExec, stream):
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphUpload
     """
@@ -2949,6 +3284,8 @@ def cudaGraphUpload(graphExec, stream):
 def cudaGraphLaunch(graphExec, stream):
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGraphLaunch
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2969,6 +3306,8 @@ def cudaGraphLaunch(graphExec, stream):
 def cudaGraphExecDestroy(graphExec):
     """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
 
+    Returns None.
+
     Symbol: cudaGraphExecDestroy
     """
     graphExec = to_handle(
@@ -2983,6 +3322,8 @@ def cudaGraphExecDestroy(graphExec):
 def cudaGraphDestroy(graph):
     """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
 
+    Returns None.
+
     Symbol: cudaGraphDestroy
     """
     graph = to_handle(
@@ -2996,6 +3337,8 @@ def cudaGraphDestroy(graph):
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphDebugDotPrint
     """
@@ -3012,9 +3355,11 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr,
         cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: cudaUserObject_t.
+
     Symbol: cudaUserObjectCreate
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(
             initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)"
@@ -3036,6 +3381,8 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cudaUserObjectRetain(object, count=1):
     """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)
 
+    Returns None.
+
     Symbol: cudaUserObjectRetain
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -3048,6 +3395,8 @@ def cudaUserObjectRetain(object, count=1):
 
 def cudaUserObjectRelease(object, count=1):
     """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
+
+    Returns None.
 
     Symbol: cudaUserObjectRelease
     """
@@ -3062,6 +3411,8 @@ def cudaUserObjectRelease(object, count=1):
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphRetainUserObject
     """
@@ -3083,6 +3434,8 @@ def cudaGraphReleaseUserObject(graph, object, count=1):
     """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count)
 
+    Returns None.
+
     Symbol: cudaGraphReleaseUserObject
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -3102,9 +3455,12 @@ def cudaGraphAddNode(graph, pDependencies, dependencyData, nodeParams):
         const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData,
         size_t numDependencies, struct cudaGraphNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddNode
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddNode(pDependencies)")
@@ -3135,9 +3491,12 @@ def cudaGraphNodeSetParams(node, nodeParams):
     """cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetParams(node)")
     keep_callbacks(nodeParams)
@@ -3156,6 +3515,8 @@ def cudaGraphNodeGetParams(node):
     """cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns nodeParams: cudaGraphNodeParams.
+
     Symbol: cudaGraphNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -3170,9 +3531,12 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
     """cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
+    _has_counts or _import_counts()
     if type(graphExec) is not _handle_CUgraphExec_st:
         graphExec = to_handle(
             graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecNodeSetParams(graphExec)"
@@ -3194,6 +3558,8 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
 def cudaGraphConditionalHandleCreate(graph, defaultLaunchValue=0, flags=0):
     """cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out,
         cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)
+
+    Returns pHandle_out: int.
 
     Symbol: cudaGraphConditionalHandleCreate
     """
@@ -3219,6 +3585,8 @@ def cudaGraphConditionalHandleCreate_v2(graph, ctx=None, defaultLaunchValue=0, f
     """cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out,
         cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue,
         unsigned int flags)
+
+    Returns pHandle_out: int.
 
     Symbol: cudaGraphConditionalHandleCreate_v2
     """
@@ -3248,6 +3616,8 @@ def cudaDeviceGetDevResource(device, type):
     """cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource,
         enum cudaDevResourceType type)
 
+    Returns resource: cudaDevResource_st.
+
     Symbol: cudaDeviceGetDevResource
     """
     if not isinstance(device, int) or device >> 31:
@@ -3264,6 +3634,9 @@ def cudaDevSmResourceSplitByCount(nbGroups, input, flags, minCount, *, remaining
     """cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result,
         unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining,
         unsigned int flags, unsigned int minCount)
+
+    Returns the named tuple (result: list[cudaDevResource_st],
+        remaining: cudaDevResource_st | None).
 
     Symbol: cudaDevSmResourceSplitByCount
     """
@@ -3299,6 +3672,9 @@ def cudaDevSmResourceSplit(input, flags, groupParams, *, result=True, remainder=
         const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags,
         cudaDevSmResourceGroupParams *groupParams)
 
+    Returns the named tuple (result: list[cudaDevResource_st] | None,
+        remainder: cudaDevResource_st | None).
+
     Symbol: cudaDevSmResourceSplit
     """
     input = to_reference(input, _raw.cudaDevResource, "cudaDevSmResourceSplit(input)")
@@ -3326,6 +3702,8 @@ def cudaDevResourceGenerateDesc(resources):
     """cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc,
         cudaDevResource *resources, unsigned int nbResources)
 
+    Returns phDesc: cudaDevResourceDesc_t.
+
     Symbol: cudaDevResourceGenerateDesc
     """
     resources = to_array(resources, _raw.cudaDevResource, "cudaDevResourceGenerateDesc(resources)")
@@ -3339,6 +3717,8 @@ def cudaDevResourceGenerateDesc(resources):
 def cudaExecutionCtxGetDevResource(ctx, type):
     """cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx,
         cudaDevResource *resource, enum cudaDevResourceType type)
+
+    Returns resource: cudaDevResource_st.
 
     Symbol: cudaExecutionCtxGetDevResource
     """
@@ -3357,6 +3737,8 @@ def cudaExecutionCtxGetDevResource(ctx, type):
 def cudaStreamGetDevResource(hStream, type):
     """cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource,
         enum cudaDevResourceType type)
+
+    Returns resource: cudaDevResource_st.
 
     Symbol: cudaStreamGetDevResource
     """
@@ -3381,6 +3763,8 @@ def cudaGLGetDevices(cudaDeviceCount, deviceList):
     """cudaError_t cudaGLGetDevices(unsigned int *pCudaDeviceCount, int *pCudaDevices,
         unsigned int cudaDeviceCount, enum cudaGLDeviceList deviceList)
 
+    Returns pCudaDevices: list[int].
+
     Symbol: cudaGLGetDevices
     """
     if not isinstance(cudaDeviceCount, int) or cudaDeviceCount >> 32:
@@ -3399,6 +3783,8 @@ def cudaGLGetDevices(cudaDeviceCount, deviceList):
 def cudaGraphicsGLRegisterImage(image, target, flags):
     """cudaError_t cudaGraphicsGLRegisterImage(struct cudaGraphicsResource **resource,
         GLuint image, GLenum target, unsigned int flags)
+
+    Returns resource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsGLRegisterImage
     """
@@ -3419,6 +3805,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
     """cudaError_t cudaGraphicsGLRegisterBuffer(struct cudaGraphicsResource **resource,
         GLuint buffer, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsGLRegisterBuffer
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -3435,6 +3823,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
 def cudaGLSetGLDevice(device):
     """cudaError_t cudaGLSetGLDevice(int device)
 
+    Returns None.
+
     Symbol: cudaGLSetGLDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -3446,6 +3836,8 @@ def cudaGLSetGLDevice(device):
 def cudaGLRegisterBufferObject(bufObj):
     """cudaError_t cudaGLRegisterBufferObject(GLuint bufObj)
 
+    Returns None.
+
     Symbol: cudaGLRegisterBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3456,6 +3848,8 @@ def cudaGLRegisterBufferObject(bufObj):
 
 def cudaGLMapBufferObject(bufObj):
     """cudaError_t cudaGLMapBufferObject(void **devPtr, GLuint bufObj)
+
+    Returns devPtr: int.
 
     Symbol: cudaGLMapBufferObject
     """
@@ -3470,6 +3864,8 @@ def cudaGLMapBufferObject(bufObj):
 def cudaGLUnmapBufferObject(bufObj):
     """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
 
+    Returns None.
+
     Symbol: cudaGLUnmapBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3481,6 +3877,8 @@ def cudaGLUnmapBufferObject(bufObj):
 def cudaGLUnregisterBufferObject(bufObj):
     """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
 
+    Returns None.
+
     Symbol: cudaGLUnregisterBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3491,6 +3889,8 @@ def cudaGLUnregisterBufferObject(bufObj):
 
 def cudaGLSetBufferObjectMapFlags(bufObj, flags):
     """cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGLSetBufferObjectMapFlags
     """
@@ -3504,6 +3904,8 @@ def cudaGLSetBufferObjectMapFlags(bufObj, flags):
 
 def cudaGLMapBufferObjectAsync(bufObj, stream):
     """cudaError_t cudaGLMapBufferObjectAsync(void **devPtr, GLuint bufObj, cudaStream_t stream)
+
+    Returns devPtr: int.
 
     Symbol: cudaGLMapBufferObjectAsync
     """
@@ -3527,6 +3929,8 @@ def cudaGLMapBufferObjectAsync(bufObj, stream):
 def cudaGLUnmapBufferObjectAsync(bufObj, stream):
     """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGLUnmapBufferObjectAsync
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3548,6 +3952,8 @@ def cudaGraphicsEGLRegisterImage(image, flags):
     """cudaError_t cudaGraphicsEGLRegisterImage(struct cudaGraphicsResource **pCudaResource,
         EGLImageKHR image, unsigned int flags)
 
+    Returns pCudaResource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsEGLRegisterImage
     """
     if not isinstance(image, int) or image >> 64:
@@ -3565,6 +3971,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
     """cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream)
 
+    Returns conn: cudaEglStreamConnection.
+
     Symbol: cudaEGLStreamConsumerConnect
     """
     if not isinstance(eglStream, int) or eglStream >> 64:
@@ -3578,6 +3986,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
 def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
     """cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, unsigned int flags)
+
+    Returns conn: cudaEglStreamConnection.
 
     Symbol: cudaEGLStreamConsumerConnectWithFlags
     """
@@ -3594,6 +4004,8 @@ def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
 def cudaEGLStreamConsumerDisconnect(conn):
     """cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamConsumerDisconnect
     """
     if conn is not None:
@@ -3607,6 +4019,8 @@ def cudaEGLStreamConsumerDisconnect(conn):
 def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """cudaError_t cudaEGLStreamConsumerAcquireFrame(cudaEglStreamConnection *conn,
         cudaGraphicsResource_t *pCudaResource, cudaStream_t *pStream, unsigned int timeout)
+
+    Returns pCudaResource: cudaGraphicsResource_t.
 
     Symbol: cudaEGLStreamConsumerAcquireFrame
     """
@@ -3633,6 +4047,8 @@ def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
     """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
         cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
 
+    Returns None.
+
     Symbol: cudaEGLStreamConsumerReleaseFrame
     """
     if conn is not None:
@@ -3656,6 +4072,8 @@ def cudaEGLStreamProducerConnect(eglStream, width, height):
     """cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, EGLint width, EGLint height)
 
+    Returns conn: cudaEglStreamConnection.
+
     Symbol: cudaEGLStreamProducerConnect
     """
     if not isinstance(eglStream, int) or eglStream >> 64:
@@ -3673,6 +4091,8 @@ def cudaEGLStreamProducerConnect(eglStream, width, height):
 def cudaEGLStreamProducerDisconnect(conn):
     """cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamProducerDisconnect
     """
     if conn is not None:
@@ -3687,8 +4107,11 @@ def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection *conn,
         cudaEglFrame eglframe, cudaStream_t *pStream)
 
+    Returns None.
+
     Symbol: cudaEGLStreamProducerPresentFrame
     """
+    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerPresentFrame(conn)"
@@ -3707,8 +4130,11 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection *conn,
         cudaEglFrame *eglframe, cudaStream_t *pStream)
 
+    Returns eglframe: cudaEglFrame_st.
+
     Symbol: cudaEGLStreamProducerReturnFrame
     """
+    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerReturnFrame(conn)"
@@ -3727,6 +4153,8 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cudaGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame *eglFrame,
         cudaGraphicsResource_t resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: cudaEglFrame_st.
 
     Symbol: cudaGraphicsResourceGetMappedEglFrame
     """
@@ -3751,6 +4179,8 @@ def cudaEventCreateFromEGLSync(eglSync, flags):
     """cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: cudaEvent_t.
+
     Symbol: cudaEventCreateFromEGLSync
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -3768,6 +4198,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUGetDevice(int *device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns device: int.
+
     Symbol: cudaVDPAUGetDevice
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -3783,6 +4215,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cudaVDPAUSetVDPAUDevice(device, vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns None.
 
     Symbol: cudaVDPAUSetVDPAUDevice
     """
@@ -3802,6 +4236,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterVideoSurface(struct cudaGraphicsResource **resource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsVDPAURegisterVideoSurface
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -3820,6 +4256,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cudaGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterOutputSurface(struct cudaGraphicsResource
         **resource, VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns resource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsVDPAURegisterOutputSurface
     """

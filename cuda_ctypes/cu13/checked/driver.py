@@ -2,7 +2,7 @@
 """Checked bindings for the CUDA driver (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_ulonglong, c_ushort,
@@ -11,12 +11,10 @@ from ctypes import (
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
 from ..._support.conversions import (
-    ZERO, from_text, require_positive, to_address, to_device, to_device_pointer, to_enum, to_handle,
-    to_integer, to_reference, to_text, wide
+    ZERO, from_text, require_positive, to_address, to_device, to_enum, to_handle, to_integer,
+    to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_image, to_memory
 from ..._support.owners import release, to_owned
 from ..driver import _api, _driver, _driver_statuses
 
@@ -49,6 +47,67 @@ _handle_CUlib_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUmod_st = None
 _handle_CUstream_st = None
+_has_attributes = False
+_has_callbacks = False
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+_has_parameters = False
+_has_pointer_arrays = False
+
+
+def _import_attributes():
+    global Cell
+    global Cells
+    global _has_attributes
+    from ..._support.attributes import Cell, Cells
+    _has_attributes = True
+
+
+def _import_callbacks():
+    global Registration
+    global is_capturing
+    global _has_callbacks
+    from ..._support.callbacks import Registration, is_capturing
+    _has_callbacks = True
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from ..._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from ..._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_image
+    global to_memory
+    global _has_memory
+    from ..._support.memory import to_image, to_memory
+    _has_memory = True
+
+
+def _import_parameters():
+    global require_parameters
+    global to_parameters
+    global _has_parameters
+    from ..._support.parameters import require_parameters, to_parameters
+    _has_parameters = True
+
+
+def _import_pointer_arrays():
+    global to_options
+    global to_packed
+    global _has_pointer_arrays
+    from ..._support.pointer_arrays import to_options, to_packed
+    _has_pointer_arrays = True
 
 
 def _driver_jit_sizes(key):
@@ -105,6 +164,8 @@ def _driver_graph_memory_type(key):
 def cuGetErrorString(error):
     """CUresult cuGetErrorString(CUresult error, const char **pStr)
 
+    Returns pStr: str | None.
+
     Symbol: cuGetErrorString, since CUDA 6.0
     """
     if not isinstance(error, int) or error >> 31:
@@ -117,6 +178,8 @@ def cuGetErrorString(error):
 
 def cuGetErrorName(error):
     """CUresult cuGetErrorName(CUresult error, const char **pStr)
+
+    Returns pStr: str | None.
 
     Symbol: cuGetErrorName, since CUDA 6.0
     """
@@ -131,6 +194,8 @@ def cuGetErrorName(error):
 def cuInit(Flags):
     """CUresult cuInit(unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuInit, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -142,6 +207,8 @@ def cuInit(Flags):
 def cuDriverGetVersion():
     """CUresult cuDriverGetVersion(int *driverVersion)
 
+    Returns driverVersion: int.
+
     Symbol: cuDriverGetVersion, since CUDA 2.2
     """
     driverVersion = _one_c_int()
@@ -152,6 +219,8 @@ def cuDriverGetVersion():
 
 def cuDeviceGet(ordinal):
     """CUresult cuDeviceGet(CUdevice *device, int ordinal)
+
+    Returns device: int.
 
     Symbol: cuDeviceGet, since CUDA 2.0
     """
@@ -166,6 +235,8 @@ def cuDeviceGet(ordinal):
 def cuDeviceGetCount():
     """CUresult cuDeviceGetCount(int *count)
 
+    Returns count: int.
+
     Symbol: cuDeviceGetCount, since CUDA 2.0
     """
     count = _one_c_int()
@@ -176,6 +247,8 @@ def cuDeviceGetCount():
 
 def cuDeviceGetName(dev):
     """CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+
+    Returns name: str.
 
     Symbol: cuDeviceGetName, since CUDA 2.0
     """
@@ -189,6 +262,8 @@ def cuDeviceGetName(dev):
 
 def cuDeviceGetUuid(dev):
     """CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
+
+    Returns uuid: CUuuid_st.
 
     Symbol: cuDeviceGetUuid_v2, since CUDA 11.4
     """
@@ -206,6 +281,8 @@ cuDeviceGetUuid_v2 = cuDeviceGetUuid
 def cuDeviceGetLuid(dev):
     """CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)
 
+    Returns the named tuple (luid: bytes, deviceNodeMask: int).
+
     Symbol: cuDeviceGetLuid, since CUDA 10.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -221,6 +298,8 @@ def cuDeviceGetLuid(dev):
 
 def cuDeviceTotalMem(dev):
     """CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
+
+    Returns bytes: int.
 
     Symbol: cuDeviceTotalMem_v2, since CUDA 3.2
     """
@@ -238,6 +317,8 @@ cuDeviceTotalMem_v2 = cuDeviceTotalMem
 def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
     """CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         CUarray_format format, unsigned numChannels, CUdevice dev)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cuDeviceGetTexture1DLinearMaxWidth, since CUDA 11.1
     """
@@ -260,6 +341,8 @@ def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
 def cuDeviceGetAttribute(attrib, dev):
     """CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 
+    Returns pi: int.
+
     Symbol: cuDeviceGetAttribute, since CUDA 2.0
     """
     if not isinstance(attrib, int) or attrib >> 31:
@@ -274,6 +357,8 @@ def cuDeviceGetAttribute(attrib, dev):
 
 def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
     """CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)
+
+    Returns None.
 
     Symbol: cuDeviceGetNvSciSyncAttributes, since CUDA 10.2
     """
@@ -292,6 +377,8 @@ def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
 def cuDeviceSetMemPool(dev, pool):
     """CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)
 
+    Returns None.
+
     Symbol: cuDeviceSetMemPool, since CUDA 11.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -304,6 +391,8 @@ def cuDeviceSetMemPool(dev, pool):
 
 def cuDeviceGetMemPool(dev):
     """CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)
+
+    Returns pool: CUmemoryPool.
 
     Symbol: cuDeviceGetMemPool, since CUDA 11.2
     """
@@ -319,6 +408,8 @@ def cuDeviceGetMemPool(dev):
 def cuDeviceGetDefaultMemPool(dev):
     """CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)
 
+    Returns pool_out: CUmemoryPool.
+
     Symbol: cuDeviceGetDefaultMemPool, since CUDA 11.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -332,6 +423,8 @@ def cuDeviceGetDefaultMemPool(dev):
 
 def cuDeviceGetExecAffinitySupport(type, dev):
     """CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)
+
+    Returns pi: int.
 
     Symbol: cuDeviceGetExecAffinitySupport, since CUDA 11.4
     """
@@ -349,6 +442,8 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
     """CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
         CUflushGPUDirectRDMAWritesScope scope)
 
+    Returns None.
+
     Symbol: cuFlushGPUDirectRDMAWrites, since CUDA 11.3
     """
     if not isinstance(target, int) or target >> 31:
@@ -362,6 +457,8 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
 def cuDeviceGetProperties(dev):
     """CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)
 
+    Returns prop: CUdevprop_st.
+
     Symbol: cuDeviceGetProperties, since CUDA 2.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -374,6 +471,8 @@ def cuDeviceGetProperties(dev):
 
 def cuDeviceComputeCapability(dev):
     """CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: cuDeviceComputeCapability, since CUDA 2.0
     """
@@ -389,6 +488,8 @@ def cuDeviceComputeCapability(dev):
 def cuDevicePrimaryCtxRetain(dev):
     """CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 
+    Returns pctx: CUcontext.
+
     Symbol: cuDevicePrimaryCtxRetain, since CUDA 7.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -403,6 +504,8 @@ def cuDevicePrimaryCtxRetain(dev):
 def cuDevicePrimaryCtxRelease(dev):
     """CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
 
+    Returns None.
+
     Symbol: cuDevicePrimaryCtxRelease_v2, since CUDA 11.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -416,6 +519,8 @@ cuDevicePrimaryCtxRelease_v2 = cuDevicePrimaryCtxRelease
 
 def cuDevicePrimaryCtxSetFlags(dev, flags):
     """CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuDevicePrimaryCtxSetFlags_v2, since CUDA 11.0
     """
@@ -433,6 +538,8 @@ cuDevicePrimaryCtxSetFlags_v2 = cuDevicePrimaryCtxSetFlags
 def cuDevicePrimaryCtxGetState(dev):
     """CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)
 
+    Returns the named tuple (flags: int, active: int).
+
     Symbol: cuDevicePrimaryCtxGetState, since CUDA 7.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -446,6 +553,8 @@ def cuDevicePrimaryCtxGetState(dev):
 
 def cuDevicePrimaryCtxReset(dev):
     """CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)
+
+    Returns None.
 
     Symbol: cuDevicePrimaryCtxReset_v2, since CUDA 11.0
     """
@@ -462,8 +571,11 @@ def cuCtxCreate(ctxCreateParams, flags, dev):
     """CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams,
         unsigned int flags, CUdevice dev)
 
+    Returns pctx: CUcontext.
+
     Symbol: cuCtxCreate_v4, since CUDA 12.5
     """
+    _has_counts or _import_counts()
     require_counts(ctxCreateParams, "")
     ctxCreateParams = to_reference(
         ctxCreateParams, _raw.CUctxCreateParams, "cuCtxCreate(ctxCreateParams)"
@@ -485,6 +597,8 @@ cuCtxCreate_v4 = cuCtxCreate
 def cuCtxDestroy(ctx):
     """CUresult cuCtxDestroy_v2(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxDestroy_v2, since CUDA 4.0
     """
     ctx = to_handle(to_owned(ctx, "cuCtxDestroy(ctx)"), _raw.CUcontext, "cuCtxDestroy(ctx)")
@@ -499,6 +613,8 @@ cuCtxDestroy_v2 = cuCtxDestroy
 def cuCtxPushCurrent(ctx):
     """CUresult cuCtxPushCurrent_v2(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxPushCurrent_v2, since CUDA 4.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -512,6 +628,8 @@ cuCtxPushCurrent_v2 = cuCtxPushCurrent
 
 def cuCtxPopCurrent():
     """CUresult cuCtxPopCurrent_v2(CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxPopCurrent_v2, since CUDA 4.0
     """
@@ -528,6 +646,8 @@ cuCtxPopCurrent_v2 = cuCtxPopCurrent
 def cuCtxSetCurrent(ctx):
     """CUresult cuCtxSetCurrent(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxSetCurrent, since CUDA 4.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -538,6 +658,8 @@ def cuCtxSetCurrent(ctx):
 
 def cuCtxGetCurrent():
     """CUresult cuCtxGetCurrent(CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxGetCurrent, since CUDA 4.0
     """
@@ -551,6 +673,8 @@ def cuCtxGetCurrent():
 def cuCtxGetDevice():
     """CUresult cuCtxGetDevice(CUdevice *device)
 
+    Returns device: int.
+
     Symbol: cuCtxGetDevice, since CUDA 2.0
     """
     device = _one_c_int()
@@ -561,6 +685,8 @@ def cuCtxGetDevice():
 
 def cuCtxGetDevice_v2(ctx):
     """CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)
+
+    Returns device: int.
 
     Symbol: cuCtxGetDevice_v2, since CUDA 13.0
     """
@@ -575,6 +701,8 @@ def cuCtxGetDevice_v2(ctx):
 def cuCtxGetFlags():
     """CUresult cuCtxGetFlags(unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cuCtxGetFlags, since CUDA 7.0
     """
     flags = _one_c_uint()
@@ -586,6 +714,8 @@ def cuCtxGetFlags():
 def cuCtxSetFlags(flags):
     """CUresult cuCtxSetFlags(unsigned int flags)
 
+    Returns None.
+
     Symbol: cuCtxSetFlags, since CUDA 12.1
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -596,6 +726,8 @@ def cuCtxSetFlags(flags):
 
 def cuCtxGetId(ctx):
     """CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
+
+    Returns ctxId: int.
 
     Symbol: cuCtxGetId, since CUDA 12.0
     """
@@ -610,6 +742,8 @@ def cuCtxGetId(ctx):
 def cuCtxSynchronize():
     """CUresult cuCtxSynchronize(void)
 
+    Returns None.
+
     Symbol: cuCtxSynchronize, since CUDA 2.0
     """
     if _status := _call_cuCtxSynchronize():
@@ -618,6 +752,8 @@ def cuCtxSynchronize():
 
 def cuCtxSynchronize_v2(ctx):
     """CUresult cuCtxSynchronize_v2(CUcontext ctx)
+
+    Returns None.
 
     Symbol: cuCtxSynchronize_v2, since CUDA 13.0
     """
@@ -629,6 +765,8 @@ def cuCtxSynchronize_v2(ctx):
 
 def cuCtxSetLimit(limit, value):
     """CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cuCtxSetLimit, since CUDA 3.1
     """
@@ -643,6 +781,8 @@ def cuCtxSetLimit(limit, value):
 def cuCtxGetLimit(limit):
     """CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)
 
+    Returns pvalue: int.
+
     Symbol: cuCtxGetLimit, since CUDA 3.1
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -656,6 +796,8 @@ def cuCtxGetLimit(limit):
 def cuCtxGetApiVersion(ctx):
     """CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)
 
+    Returns version: int.
+
     Symbol: cuCtxGetApiVersion, since CUDA 3.2
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -668,6 +810,8 @@ def cuCtxGetApiVersion(ctx):
 
 def cuCtxGetStreamPriorityRange():
     """CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+
+    Returns the named tuple (leastPriority: int, greatestPriority: int).
 
     Symbol: cuCtxGetStreamPriorityRange, since CUDA 5.5
     """
@@ -684,6 +828,8 @@ def cuCtxGetStreamPriorityRange():
 def cuCtxResetPersistingL2Cache():
     """CUresult cuCtxResetPersistingL2Cache(void)
 
+    Returns None.
+
     Symbol: cuCtxResetPersistingL2Cache, since CUDA 11.0
     """
     if _status := _call_cuCtxResetPersistingL2Cache():
@@ -693,6 +839,8 @@ def cuCtxResetPersistingL2Cache():
 def cuCtxGetExecAffinity(type):
     """CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity,
         CUexecAffinityType type)
+
+    Returns pExecAffinity: CUexecAffinityParam_st.
 
     Symbol: cuCtxGetExecAffinity, since CUDA 11.4
     """
@@ -707,6 +855,8 @@ def cuCtxGetExecAffinity(type):
 def cuCtxRecordEvent(hCtx, hEvent):
     """CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuCtxRecordEvent, since CUDA 12.5
     """
     if type(hCtx) is not _handle_CUctx_st:
@@ -720,6 +870,8 @@ def cuCtxRecordEvent(hCtx, hEvent):
 def cuCtxWaitEvent(hCtx, hEvent):
     """CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuCtxWaitEvent, since CUDA 12.5
     """
     if type(hCtx) is not _handle_CUctx_st:
@@ -732,6 +884,8 @@ def cuCtxWaitEvent(hCtx, hEvent):
 
 def cuCtxAttach(flags):
     """CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxAttach, since CUDA 2.0
     """
@@ -747,6 +901,8 @@ def cuCtxAttach(flags):
 def cuCtxDetach(ctx):
     """CUresult cuCtxDetach(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxDetach, since CUDA 2.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -757,6 +913,8 @@ def cuCtxDetach(ctx):
 
 def cuModuleLoad(fname):
     """CUresult cuModuleLoad(CUmodule *module, const char *fname)
+
+    Returns module: CUmodule.
 
     Symbol: cuModuleLoad, since CUDA 2.0
     """
@@ -771,8 +929,11 @@ def cuModuleLoad(fname):
 def cuModuleLoadData(image):
     """CUresult cuModuleLoadData(CUmodule *module, const void *image)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadData, since CUDA 2.0
     """
+    _has_memory or _import_memory()
     image = to_image(image, "cuModuleLoadData(image)")
     module = _raw.CUmodule()
     if _status := _call_cuModuleLoadData(byref(module), image):
@@ -785,9 +946,12 @@ def cuModuleLoadDataEx(image, options, optionValues):
     """CUresult cuModuleLoadDataEx(CUmodule *module, const void *image,
         unsigned int numOptions, CUjit_option *options, void **optionValues)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadDataEx, since CUDA 2.1
     """
-    from ..._support.parameters import to_options
+    _has_memory or _import_memory()
+    _has_pointer_arrays or _import_pointer_arrays()
     image = to_image(image, "cuModuleLoadDataEx(image)")
     options = to_array(options, _raw.CUjit_option, "cuModuleLoadDataEx(options)")
     optionValues = to_options(
@@ -809,8 +973,11 @@ def cuModuleLoadDataEx(image, options, optionValues):
 def cuModuleLoadFatBinary(fatCubin):
     """CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadFatBinary, since CUDA 2.0
     """
+    _has_memory or _import_memory()
     fatCubin = to_image(fatCubin, "cuModuleLoadFatBinary(fatCubin)")
     module = _raw.CUmodule()
     if _status := _call_cuModuleLoadFatBinary(byref(module), fatCubin):
@@ -821,6 +988,8 @@ def cuModuleLoadFatBinary(fatCubin):
 
 def cuModuleUnload(hmod):
     """CUresult cuModuleUnload(CUmodule hmod)
+
+    Returns None.
 
     Symbol: cuModuleUnload, since CUDA 2.0
     """
@@ -833,6 +1002,8 @@ def cuModuleUnload(hmod):
 def cuModuleGetLoadingMode():
     """CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 
+    Returns mode: CUmoduleLoadingMode_enum.
+
     Symbol: cuModuleGetLoadingMode, since CUDA 11.7
     """
     mode = _one_c_uint()
@@ -843,6 +1014,8 @@ def cuModuleGetLoadingMode():
 
 def cuModuleGetFunction(hmod, name):
     """CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+
+    Returns hfunc: CUfunction.
 
     Symbol: cuModuleGetFunction, since CUDA 2.0
     """
@@ -858,6 +1031,8 @@ def cuModuleGetFunction(hmod, name):
 def cuModuleGetFunctionCount(mod):
     """CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)
 
+    Returns count: int.
+
     Symbol: cuModuleGetFunctionCount, since CUDA 12.4
     """
     if type(mod) is not _handle_CUmod_st:
@@ -871,6 +1046,8 @@ def cuModuleGetFunctionCount(mod):
 def cuModuleEnumerateFunctions(mod):
     """CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions,
         CUmodule mod)
+
+    Returns functions: list[CUfunction].
 
     Symbol: cuModuleEnumerateFunctions, since CUDA 12.4
     """
@@ -886,6 +1063,8 @@ def cuModuleEnumerateFunctions(mod):
 def cuModuleGetGlobal(hmod, name):
     """CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod,
         const char *name)
+
+    Returns the named tuple (dptr: int, bytes: int).
 
     Symbol: cuModuleGetGlobal_v2, since CUDA 3.2
     """
@@ -905,6 +1084,8 @@ cuModuleGetGlobal_v2 = cuModuleGetGlobal
 def cuModuleGetTexRef(hmod, name):
     """CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)
 
+    Returns pTexRef: CUtexref.
+
     Symbol: cuModuleGetTexRef, since CUDA 2.0
     """
     if type(hmod) is not _handle_CUmod_st:
@@ -920,6 +1101,8 @@ def cuModuleGetTexRef(hmod, name):
 def cuModuleGetSurfRef(hmod, name):
     """CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)
 
+    Returns pSurfRef: CUsurfref.
+
     Symbol: cuModuleGetSurfRef, since CUDA 3.0
     """
     if type(hmod) is not _handle_CUmod_st:
@@ -933,6 +1116,8 @@ def cuModuleGetSurfRef(hmod, name):
 
 def cuLibraryGetKernelCount(lib):
     """CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)
+
+    Returns count: int.
 
     Symbol: cuLibraryGetKernelCount, since CUDA 12.4
     """
@@ -948,6 +1133,8 @@ def cuLibraryEnumerateKernels(lib):
     """CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels,
         CUlibrary lib)
 
+    Returns kernels: list[CUkernel].
+
     Symbol: cuLibraryEnumerateKernels, since CUDA 12.4
     """
     _asked_kernel_count = cuLibraryGetKernelCount(lib)
@@ -961,6 +1148,8 @@ def cuLibraryEnumerateKernels(lib):
 
 def cuMemGetInfo():
     """CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
+
+    Returns the named tuple (free: int, total: int).
 
     Symbol: cuMemGetInfo_v2, since CUDA 3.2
     """
@@ -976,6 +1165,8 @@ cuMemGetInfo_v2 = cuMemGetInfo
 
 def cuMemAlloc(bytesize):
     """CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+
+    Returns dptr: int.
 
     Symbol: cuMemAlloc_v2, since CUDA 3.2
     """
@@ -993,6 +1184,8 @@ cuMemAlloc_v2 = cuMemAlloc
 def cuMemAllocPitch(WidthInBytes, Height, ElementSizeBytes):
     """CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes,
         size_t Height, unsigned int ElementSizeBytes)
+
+    Returns the named tuple (dptr: int, pPitch: int).
 
     Symbol: cuMemAllocPitch_v2, since CUDA 3.2
     """
@@ -1017,6 +1210,8 @@ cuMemAllocPitch_v2 = cuMemAllocPitch
 def cuMemFree(dptr):
     """CUresult cuMemFree_v2(CUdeviceptr dptr)
 
+    Returns None.
+
     Symbol: cuMemFree_v2, since CUDA 3.2
     """
     dptr = to_address(to_owned(dptr, "cuMemFree(dptr)"), "cuMemFree(dptr)")
@@ -1031,8 +1226,11 @@ cuMemFree_v2 = cuMemFree
 def cuMemGetAddressRange(dptr):
     """CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
 
+    Returns the named tuple (pbase: int, psize: int).
+
     Symbol: cuMemGetAddressRange_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     pbase = _one_c_ulonglong()
     psize = _one_c_size_t()
     if not isinstance(dptr, int) or dptr >> 64:
@@ -1047,6 +1245,8 @@ cuMemGetAddressRange_v2 = cuMemGetAddressRange
 
 def cuMemAllocHost(bytesize):
     """CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)
+
+    Returns pp: int.
 
     Symbol: cuMemAllocHost_v2, since CUDA 3.2
     """
@@ -1064,6 +1264,8 @@ cuMemAllocHost_v2 = cuMemAllocHost
 def cuMemFreeHost(p):
     """CUresult cuMemFreeHost(void *p)
 
+    Returns None.
+
     Symbol: cuMemFreeHost, since CUDA 2.0
     """
     p = to_address(to_owned(p, "cuMemFreeHost(p)"), "cuMemFreeHost(p)")
@@ -1074,6 +1276,8 @@ def cuMemFreeHost(p):
 
 def cuMemHostAlloc(bytesize, Flags):
     """CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
+
+    Returns pp: int.
 
     Symbol: cuMemHostAlloc, since CUDA 2.2
     """
@@ -1090,8 +1294,11 @@ def cuMemHostAlloc(bytesize, Flags):
 def cuMemHostGetDevicePointer(p, Flags):
     """CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)
 
+    Returns pdptr: int.
+
     Symbol: cuMemHostGetDevicePointer_v2, since CUDA 3.2
     """
+    _has_memory or _import_memory()
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuMemHostGetDevicePointer(Flags)")
     pdptr = _one_c_ulonglong()
@@ -1107,8 +1314,11 @@ cuMemHostGetDevicePointer_v2 = cuMemHostGetDevicePointer
 def cuMemHostGetFlags(p):
     """CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)
 
+    Returns pFlags: int.
+
     Symbol: cuMemHostGetFlags, since CUDA 2.3
     """
+    _has_memory or _import_memory()
     pFlags = _one_c_uint()
     p = to_memory(p, 0, "cuMemHostGetFlags(p)")
     if _status := _call_cuMemHostGetFlags(pFlags, p):
@@ -1118,6 +1328,8 @@ def cuMemHostGetFlags(p):
 
 def cuMemAllocManaged(bytesize, flags):
     """CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocManaged, since CUDA 6.0
     """
@@ -1134,6 +1346,8 @@ def cuMemAllocManaged(bytesize, flags):
 def cuDeviceGetByPCIBusId(pciBusId):
     """CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)
 
+    Returns dev: int.
+
     Symbol: cuDeviceGetByPCIBusId, since CUDA 4.1
     """
     pciBusId = to_text(pciBusId, "cuDeviceGetByPCIBusId(pciBusId)")
@@ -1145,6 +1359,8 @@ def cuDeviceGetByPCIBusId(pciBusId):
 
 def cuDeviceGetPCIBusId(dev):
     """CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
+
+    Returns pciBusId: str.
 
     Symbol: cuDeviceGetPCIBusId, since CUDA 4.1
     """
@@ -1159,8 +1375,11 @@ def cuDeviceGetPCIBusId(dev):
 def cuMemHostRegister(p, bytesize, Flags):
     """CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuMemHostRegister_v2, since CUDA 6.5
     """
+    _has_memory or _import_memory()
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemHostRegister(bytesize)")
     if not isinstance(Flags, int) or Flags >> 32:
@@ -1177,8 +1396,11 @@ cuMemHostRegister_v2 = cuMemHostRegister
 def cuMemHostUnregister(p):
     """CUresult cuMemHostUnregister(void *p)
 
+    Returns None.
+
     Symbol: cuMemHostUnregister, since CUDA 4.0
     """
+    _has_memory or _import_memory()
     p = to_memory(p, 0, "cuMemHostUnregister(p)")
     if _status := _call_cuMemHostUnregister(p):
         raise _driver_statuses.error(_status, "cuMemHostUnregister")
@@ -1187,12 +1409,15 @@ def cuMemHostUnregister(p):
 def cuMemcpy(dst, src, ByteCount):
     """CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpy, since CUDA 4.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpy(ByteCount)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, ByteCount, "cuMemcpy(dst)")
+        dst = to_device_pointer(dst, ByteCount, "cuMemcpy(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, ByteCount, "cuMemcpy(src)")
     if _status := _call_cuMemcpy(wide(dst), wide(src), wide(ByteCount)):
@@ -1202,12 +1427,16 @@ def cuMemcpy(dst, src, ByteCount):
 def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
     """CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoD_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoD(dstDevice)", written=True)
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoD(srcHost)")
     if _status := _call_cuMemcpyHtoD_v2(wide(dstDevice), srcHost, wide(ByteCount)):
@@ -1220,8 +1449,12 @@ cuMemcpyHtoD_v2 = cuMemcpyHtoD
 def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoH_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoH(ByteCount)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyDtoH(dstHost)", written=True)
@@ -1237,12 +1470,15 @@ cuMemcpyDtoH_v2 = cuMemcpyDtoH
 def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoD_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoD(dstDevice)", written=True)
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyDtoD(srcDevice)")
     if _status := _call_cuMemcpyDtoD_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount)):
@@ -1256,8 +1492,11 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
     """CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyAsync, since CUDA 4.0
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1268,7 +1507,7 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAsync(hStream)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, ByteCount, "cuMemcpyAsync(dst)")
+        dst = to_device_pointer(dst, ByteCount, "cuMemcpyAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, ByteCount, "cuMemcpyAsync(src)")
     if _status := _call_cuMemcpyAsync(wide(dst), wide(src), wide(ByteCount), hStream):
@@ -1279,8 +1518,12 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoDAsync_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoDAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1291,7 +1534,9 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoDAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoDAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyHtoDAsync(dstDevice)", written=True
+        )
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoDAsync(srcHost)")
     if _status := _call_cuMemcpyHtoDAsync_v2(wide(dstDevice), srcHost, wide(ByteCount), hStream):
@@ -1305,8 +1550,12 @@ def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
     """CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoHAsync_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoHAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1330,8 +1579,11 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
     """CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoDAsync_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoDAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1342,7 +1594,9 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoDAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoDAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyDtoDAsync(dstDevice)", written=True
+        )
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyDtoDAsync(srcDevice)")
     if _status := _call_cuMemcpyDtoDAsync_v2(
@@ -1358,8 +1612,11 @@ def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
     """CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size,
         CUmemcpyAttributes *attr, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyWithAttributesAsync, since CUDA 13.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemcpyWithAttributesAsync(size)")
     attr = to_reference(attr, _raw.CUmemcpyAttributes, "cuMemcpyWithAttributesAsync(attr)")
@@ -1373,7 +1630,7 @@ def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
                 hStream, _find_handle("CUstream_st"), "cuMemcpyWithAttributesAsync(hStream)"
             )
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, size, "cuMemcpyWithAttributesAsync(dst)")
+        dst = to_device_pointer(dst, size, "cuMemcpyWithAttributesAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, size, "cuMemcpyWithAttributesAsync(src)")
     if _status := _call_cuMemcpyWithAttributesAsync(
@@ -1385,14 +1642,17 @@ def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
 def cuMemsetD8(dstDevice, uc, N):
     """CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD8_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(uc, int) or uc >> 8:
         uc = to_integer(uc, c_ubyte, "cuMemsetD8(uc)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD8(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8(dstDevice)", written=True)
     if _status := _call_cuMemsetD8_v2(wide(dstDevice), uc, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD8")
 
@@ -1403,14 +1663,17 @@ cuMemsetD8_v2 = cuMemsetD8
 def cuMemsetD16(dstDevice, us, N):
     """CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD16_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(us, int) or us >> 16:
         us = to_integer(us, c_ushort, "cuMemsetD16(us)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD16(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16(dstDevice)", written=True)
     if _status := _call_cuMemsetD16_v2(wide(dstDevice), us, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD16")
 
@@ -1421,14 +1684,17 @@ cuMemsetD16_v2 = cuMemsetD16
 def cuMemsetD32(dstDevice, ui, N):
     """CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD32_v2, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(ui, int) or ui >> 32:
         ui = to_integer(ui, c_uint, "cuMemsetD32(ui)")
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD32(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32(dstDevice)", written=True)
     if _status := _call_cuMemsetD32_v2(wide(dstDevice), ui, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD32")
 
@@ -1440,8 +1706,11 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
     """CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD8Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(uc, int) or uc >> 8:
         uc = to_integer(uc, c_ubyte, "cuMemsetD8Async(uc)")
     if not isinstance(N, int) or N >> 64:
@@ -1454,7 +1723,7 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD8Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD8Async(wide(dstDevice), uc, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD8Async")
 
@@ -1463,8 +1732,11 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
     """CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD16Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(us, int) or us >> 16:
         us = to_integer(us, c_ushort, "cuMemsetD16Async(us)")
     if not isinstance(N, int) or N >> 64:
@@ -1477,7 +1749,7 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD16Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD16Async(wide(dstDevice), us, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD16Async")
 
@@ -1486,8 +1758,11 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
     """CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemsetD32Async, since CUDA 3.2
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(ui, int) or ui >> 32:
         ui = to_integer(ui, c_uint, "cuMemsetD32Async(ui)")
     if not isinstance(N, int) or N >> 64:
@@ -1500,7 +1775,7 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD32Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD32Async(wide(dstDevice), ui, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD32Async")
 
@@ -1509,9 +1784,12 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     """CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
         CUmemRangeHandleType handleType, unsigned long long flags)
 
+    Returns handle: Any.
+
     Symbol: cuMemGetHandleForAddressRange, since CUDA 11.7
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetHandleForAddressRange(size)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1531,6 +1809,8 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
 def cuMemFreeAsync(dptr, hStream):
     """CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemFreeAsync, since CUDA 11.2
     """
     dptr = to_address(to_owned(dptr, "cuMemFreeAsync(dptr)"), "cuMemFreeAsync(dptr)")
@@ -1548,6 +1828,8 @@ def cuMemFreeAsync(dptr, hStream):
 
 def cuMemAllocAsync(bytesize, hStream):
     """CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocAsync, since CUDA 11.2
     """
@@ -1569,6 +1851,8 @@ def cuMemAllocAsync(bytesize, hStream):
 def cuMemPoolTrimTo(pool, minBytesToKeep):
     """CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)
 
+    Returns None.
+
     Symbol: cuMemPoolTrimTo, since CUDA 11.2
     """
     if type(pool) is not _handle_CUmemPoolHandle_st:
@@ -1582,9 +1866,11 @@ def cuMemPoolTrimTo(pool, minBytesToKeep):
 def cuMemPoolSetAttribute(pool, attr, value):
     """CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 
+    Returns None.
+
     Symbol: cuMemPoolSetAttribute, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
@@ -1597,9 +1883,11 @@ def cuMemPoolSetAttribute(pool, attr, value):
 def cuMemPoolGetAttribute(pool, attr):
     """CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 
+    Returns value: Any.
+
     Symbol: cuMemPoolGetAttribute, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
@@ -1612,6 +1900,8 @@ def cuMemPoolGetAttribute(pool, attr):
 
 def cuMemPoolSetAccess(pool, map):
     """CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)
+
+    Returns None.
 
     Symbol: cuMemPoolSetAccess, since CUDA 11.2
     """
@@ -1626,6 +1916,8 @@ def cuMemPoolSetAccess(pool, map):
 def cuMemPoolGetAccess(memPool, location):
     """CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool,
         CUmemLocation *location)
+
+    Returns flags: CUmemAccess_flags_enum.
 
     Symbol: cuMemPoolGetAccess, since CUDA 11.2
     """
@@ -1643,6 +1935,8 @@ def cuMemPoolGetAccess(memPool, location):
 def cuMemPoolCreate(poolProps):
     """CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
 
+    Returns pool: CUmemoryPool.
+
     Symbol: cuMemPoolCreate, since CUDA 11.2
     """
     poolProps = to_reference(poolProps, _raw.CUmemPoolProps, "cuMemPoolCreate(poolProps)")
@@ -1655,6 +1949,8 @@ def cuMemPoolCreate(poolProps):
 
 def cuMemPoolDestroy(pool):
     """CUresult cuMemPoolDestroy(CUmemoryPool pool)
+
+    Returns None.
 
     Symbol: cuMemPoolDestroy, since CUDA 11.2
     """
@@ -1669,6 +1965,8 @@ def cuMemPoolDestroy(pool):
 def cuMemGetDefaultMemPool(location, type):
     """CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location,
         CUmemAllocationType type)
+
+    Returns pool_out: CUmemoryPool.
 
     Symbol: cuMemGetDefaultMemPool, since CUDA 13.0
     """
@@ -1686,6 +1984,8 @@ def cuMemGetMemPool(location, type):
     """CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location,
         CUmemAllocationType type)
 
+    Returns pool: CUmemoryPool.
+
     Symbol: cuMemGetMemPool, since CUDA 13.0
     """
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetMemPool(location)")
@@ -1702,6 +2002,8 @@ def cuMemSetMemPool(location, type, pool):
     """CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type,
         CUmemoryPool pool)
 
+    Returns None.
+
     Symbol: cuMemSetMemPool, since CUDA 13.0
     """
     location = to_reference(location, _raw.CUmemLocation, "cuMemSetMemPool(location)")
@@ -1716,6 +2018,8 @@ def cuMemSetMemPool(location, type, pool):
 def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
     """CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
         CUstream hStream)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocFromPoolAsync, since CUDA 11.2
     """
@@ -1741,8 +2045,11 @@ def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
 def cuMemPoolExportPointer(ptr):
     """CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)
 
+    Returns shareData_out: CUmemPoolPtrExportData_st.
+
     Symbol: cuMemPoolExportPointer, since CUDA 11.2
     """
+    _has_device_arrays or _import_device_arrays()
     shareData_out = _raw.CUmemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuMemPoolExportPointer(ptr)")
@@ -1754,6 +2061,8 @@ def cuMemPoolExportPointer(ptr):
 def cuMemPoolImportPointer(pool, shareData):
     """CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool,
         CUmemPoolPtrExportData *shareData)
+
+    Returns ptr_out: int.
 
     Symbol: cuMemPoolImportPointer, since CUDA 11.2
     """
@@ -1771,6 +2080,8 @@ def cuMemPoolImportPointer(pool, shareData):
 def cuDeviceGetCliqueCount(dev):
     """CUresult cuDeviceGetCliqueCount(size_t *count, CUdevice dev)
 
+    Returns count: int.
+
     Symbol: cuDeviceGetCliqueCount, since CUDA 13.4
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -1783,6 +2094,8 @@ def cuDeviceGetCliqueCount(dev):
 
 def cuDeviceGetCliqueInfo(dev):
     """CUresult cuDeviceGetCliqueInfo(CUcliqueInfo *cliqueInfo, size_t *count, CUdevice dev)
+
+    Returns cliqueInfo: list[CUcliqueInfo_st].
 
     Symbol: cuDeviceGetCliqueInfo, since CUDA 13.4
     """
@@ -1800,9 +2113,12 @@ def cuPointerGetAttribute(attribute, ptr):
     """CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute,
         CUdeviceptr ptr)
 
+    Returns data: Any.
+
     Symbol: cuPointerGetAttribute, since CUDA 4.0
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerGetAttribute(attribute)")
     data = Cell(_driver_pointer_type(attribute))
@@ -1817,8 +2133,11 @@ def cuMemGetLocationInfo(ptr, size, summaryGranularity, samplingGranularity):
     """CUresult cuMemGetLocationInfo(CUdeviceptr ptr, size_t size, size_t summaryGranularity,
         size_t samplingGranularity, CUmemLocation *location_out)
 
+    Returns location_out: list[CUmemLocation_st].
+
     Symbol: cuMemGetLocationInfo, since CUDA 13.4
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetLocationInfo(size)")
     if not isinstance(summaryGranularity, int) or summaryGranularity >> 64:
@@ -1845,9 +2164,12 @@ def cuPointerSetAttribute(value, attribute, ptr):
     """CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
         CUdeviceptr ptr)
 
+    Returns None.
+
     Symbol: cuPointerSetAttribute, since CUDA 6.0
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerSetAttribute(attribute)")
     value = Cell.holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
@@ -1861,9 +2183,12 @@ def cuPointerGetAttributes(attributes, ptr):
     """CUresult cuPointerGetAttributes(unsigned int numAttributes,
         CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)
 
+    Returns data: list[Any].
+
     Symbol: cuPointerGetAttributes, since CUDA 7.0
     """
-    from ..._support.attributes import Cells
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     attributes = to_array(
         attributes, _raw.CUpointer_attribute, "cuPointerGetAttributes(attributes)"
     )
@@ -1881,6 +2206,8 @@ def cuPointerGetAttributes(attributes, ptr):
 def cuStreamCreate(Flags):
     """CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
 
+    Returns phStream: CUstream.
+
     Symbol: cuStreamCreate, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -1894,6 +2221,8 @@ def cuStreamCreate(Flags):
 
 def cuStreamCreateWithPriority(flags, priority):
     """CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)
+
+    Returns phStream: CUstream.
 
     Symbol: cuStreamCreateWithPriority, since CUDA 5.5
     """
@@ -1910,6 +2239,8 @@ def cuStreamCreateWithPriority(flags, priority):
 
 def cuStreamGetPriority(hStream):
     """CUresult cuStreamGetPriority(CUstream hStream, int *priority)
+
+    Returns priority: int.
 
     Symbol: cuStreamGetPriority, since CUDA 5.5
     """
@@ -1931,6 +2262,8 @@ def cuStreamGetPriority(hStream):
 def cuStreamGetDevice(hStream):
     """CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)
 
+    Returns device: int.
+
     Symbol: cuStreamGetDevice, since CUDA 12.8
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1948,6 +2281,8 @@ def cuStreamGetDevice(hStream):
 
 def cuStreamGetFlags(hStream):
     """CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)
+
+    Returns flags: int.
 
     Symbol: cuStreamGetFlags, since CUDA 5.5
     """
@@ -1967,6 +2302,8 @@ def cuStreamGetFlags(hStream):
 def cuStreamGetId(hStream):
     """CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)
 
+    Returns streamId: int.
+
     Symbol: cuStreamGetId, since CUDA 12.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1984,6 +2321,8 @@ def cuStreamGetId(hStream):
 
 def cuStreamGetCtx(hStream):
     """CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuStreamGetCtx, since CUDA 9.2
     """
@@ -2003,6 +2342,8 @@ def cuStreamGetCtx(hStream):
 
 def cuStreamGetCtx_v2(hStream):
     """CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)
+
+    Returns the named tuple (pCtx: CUcontext, pGreenCtx: CUgreenCtx).
 
     Symbol: cuStreamGetCtx_v2, since CUDA 12.5
     """
@@ -2025,6 +2366,8 @@ def cuStreamGetCtx_v2(hStream):
 def cuStreamWaitEvent(hStream, hEvent, Flags):
     """CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitEvent, since CUDA 3.2
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2046,9 +2389,11 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
     """CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback,
         void *userData, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamAddCallback, since CUDA 5.0
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2073,9 +2418,11 @@ def cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData=
     """CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode,
         CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)
 
+    Returns None.
+
     Symbol: cuStreamBeginRecaptureToGraph, since CUDA 13.3
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2105,6 +2452,8 @@ def cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData=
 def cuThreadExchangeStreamCaptureMode(mode):
     """CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 
+    Returns mode: CUstreamCaptureMode_enum | None.
+
     Symbol: cuThreadExchangeStreamCaptureMode, since CUDA 10.1
     """
     if mode is not None:
@@ -2116,6 +2465,8 @@ def cuThreadExchangeStreamCaptureMode(mode):
 
 def cuStreamIsCapturing(hStream):
     """CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+
+    Returns captureStatus: CUstreamCaptureStatus_enum.
 
     Symbol: cuStreamIsCapturing, since CUDA 10.0
     """
@@ -2141,8 +2492,11 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
     """CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamAttachMemAsync, since CUDA 6.0
     """
+    _has_device_arrays or _import_device_arrays()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2165,6 +2519,8 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
 def cuStreamQuery(hStream):
     """CUresult cuStreamQuery(CUstream hStream)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cuStreamQuery, since CUDA 2.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2182,6 +2538,8 @@ def cuStreamQuery(hStream):
 
 def cuStreamSynchronize(hStream):
     """CUresult cuStreamSynchronize(CUstream hStream)
+
+    Returns None.
 
     Symbol: cuStreamSynchronize, since CUDA 2.0
     """
@@ -2201,6 +2559,8 @@ def cuStreamSynchronize(hStream):
 def cuStreamDestroy(hStream):
     """CUresult cuStreamDestroy_v2(CUstream hStream)
 
+    Returns None.
+
     Symbol: cuStreamDestroy_v2, since CUDA 4.0
     """
     hStream = to_handle(
@@ -2216,6 +2576,8 @@ cuStreamDestroy_v2 = cuStreamDestroy
 
 def cuStreamCopyAttributes(dst, src):
     """CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)
+
+    Returns None.
 
     Symbol: cuStreamCopyAttributes, since CUDA 11.0
     """
@@ -2241,6 +2603,8 @@ def cuStreamGetAttribute(hStream, attr):
     """CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr,
         CUstreamAttrValue *value_out)
 
+    Returns value_out: CUlaunchAttributeValue_union.
+
     Symbol: cuStreamGetAttribute, since CUDA 11.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2264,6 +2628,8 @@ def cuStreamSetAttribute(hStream, attr, value):
     """CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr,
         const CUstreamAttrValue *value)
 
+    Returns None.
+
     Symbol: cuStreamSetAttribute, since CUDA 11.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2285,6 +2651,8 @@ def cuStreamSetAttribute(hStream, attr, value):
 def cuEventCreate(Flags):
     """CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuEventCreate, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -2298,6 +2666,8 @@ def cuEventCreate(Flags):
 
 def cuEventRecord(hEvent, hStream):
     """CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuEventRecord, since CUDA 2.0
     """
@@ -2316,6 +2686,8 @@ def cuEventRecord(hEvent, hStream):
 
 def cuEventRecordWithFlags(hEvent, hStream, flags):
     """CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuEventRecordWithFlags, since CUDA 11.1
     """
@@ -2339,6 +2711,8 @@ def cuEventRecordWithFlags(hEvent, hStream, flags):
 def cuEventQuery(hEvent):
     """CUresult cuEventQuery(CUevent hEvent)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cuEventQuery, since CUDA 2.0
     """
     if type(hEvent) is not _handle_CUevent_st:
@@ -2352,6 +2726,8 @@ def cuEventQuery(hEvent):
 def cuEventSynchronize(hEvent):
     """CUresult cuEventSynchronize(CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuEventSynchronize, since CUDA 2.0
     """
     if type(hEvent) is not _handle_CUevent_st:
@@ -2362,6 +2738,8 @@ def cuEventSynchronize(hEvent):
 
 def cuEventDestroy(hEvent):
     """CUresult cuEventDestroy_v2(CUevent hEvent)
+
+    Returns None.
 
     Symbol: cuEventDestroy_v2, since CUDA 4.0
     """
@@ -2378,6 +2756,8 @@ cuEventDestroy_v2 = cuEventDestroy
 
 def cuEventElapsedTime(hStart, hEnd):
     """CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+
+    Returns pMilliseconds: float.
 
     Symbol: cuEventElapsedTime_v2, since CUDA 12.8
     """
@@ -2397,6 +2777,8 @@ cuEventElapsedTime_v2 = cuEventElapsedTime
 def cuFuncGetAttribute(attrib, hfunc):
     """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
 
+    Returns pi: int.
+
     Symbol: cuFuncGetAttribute, since CUDA 2.2
     """
     if not isinstance(attrib, int) or attrib >> 31:
@@ -2411,6 +2793,8 @@ def cuFuncGetAttribute(attrib, hfunc):
 
 def cuFuncSetAttribute(hfunc, attrib, value):
     """CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
+
+    Returns None.
 
     Symbol: cuFuncSetAttribute, since CUDA 9.0
     """
@@ -2427,6 +2811,8 @@ def cuFuncSetAttribute(hfunc, attrib, value):
 def cuFuncGetModule(hfunc):
     """CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
 
+    Returns hmod: CUmodule.
+
     Symbol: cuFuncGetModule, since CUDA 11.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2441,6 +2827,8 @@ def cuFuncGetModule(hfunc):
 def cuFuncGetName(hfunc):
     """CUresult cuFuncGetName(const char **name, CUfunction hfunc)
 
+    Returns name: str | None.
+
     Symbol: cuFuncGetName, since CUDA 12.3
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2454,6 +2842,8 @@ def cuFuncGetName(hfunc):
 def cuFuncGetParamInfo(func, paramIndex):
     """CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
         size_t *paramSize)
+
+    Returns the named tuple (paramOffset: int, paramSize: int).
 
     Symbol: cuFuncGetParamInfo, since CUDA 12.4
     """
@@ -2473,6 +2863,8 @@ def cuFuncGetParamInfo(func, paramIndex):
 def cuFuncGetParamCount(func):
     """CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)
 
+    Returns paramCount: int.
+
     Symbol: cuFuncGetParamCount, since CUDA 13.2
     """
     if type(func) is not _handle_CUfunc_st:
@@ -2486,6 +2878,8 @@ def cuFuncGetParamCount(func):
 def cuFuncIsLoaded(function):
     """CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)
 
+    Returns state: CUfunctionLoadingState_enum.
+
     Symbol: cuFuncIsLoaded, since CUDA 12.4
     """
     if type(function) is not _handle_CUfunc_st:
@@ -2498,6 +2892,8 @@ def cuFuncIsLoaded(function):
 
 def cuFuncLoad(function):
     """CUresult cuFuncLoad(CUfunction function)
+
+    Returns None.
 
     Symbol: cuFuncLoad, since CUDA 12.4
     """
@@ -2516,9 +2912,12 @@ def cuLaunchKernel(
         unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
         void **kernelParams, void **extra)
 
+    Returns None.
+
     Symbol: cuLaunchKernel, since CUDA 4.0
     """
-    from ..._support.parameters import require_parameters, to_packed, to_parameters
+    _has_parameters or _import_parameters()
+    _has_pointer_arrays or _import_pointer_arrays()
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2562,9 +2961,13 @@ def cuLaunchKernelEx(config, f, kernelParams, extra):
     """CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f,
         void **kernelParams, void **extra)
 
+    Returns None.
+
     Symbol: cuLaunchKernelEx, since CUDA 11.6
     """
-    from ..._support.parameters import require_parameters, to_packed, to_parameters
+    _has_counts or _import_counts()
+    _has_parameters or _import_parameters()
+    _has_pointer_arrays or _import_pointer_arrays()
     require_counts(config, "")
     config = to_reference(config, _raw.CUlaunchConfig, "cuLaunchKernelEx(config)")
     if type(f) is not _handle_CUfunc_st:
@@ -2591,9 +2994,11 @@ def cuLaunchCooperativeKernel(
         unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes,
         CUstream hStream, void **kernelParams)
 
+    Returns None.
+
     Symbol: cuLaunchCooperativeKernel, since CUDA 9.0
     """
-    from ..._support.parameters import require_parameters, to_parameters
+    _has_parameters or _import_parameters()
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2635,9 +3040,11 @@ def cuLaunchCooperativeKernel(
 def cuLaunchHostFunc(hStream, fn, userData=None):
     """CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
 
+    Returns None.
+
     Symbol: cuLaunchHostFunc, since CUDA 10.0
     """
-    from ..._support.callbacks import Registration, is_capturing
+    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2658,9 +3065,11 @@ def cuLaunchHostFunc_v2(hStream, fn, userData, syncMode):
     """CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData,
         unsigned int syncMode)
 
+    Returns None.
+
     Symbol: cuLaunchHostFunc_v2, since CUDA 13.1
     """
-    from ..._support.callbacks import Registration, is_capturing
+    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2684,6 +3093,8 @@ def cuLaunchHostFunc_v2(hStream, fn, userData, syncMode):
 def cuFuncSetBlockShape(hfunc, x, y, z):
     """CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)
 
+    Returns None.
+
     Symbol: cuFuncSetBlockShape, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2701,6 +3112,8 @@ def cuFuncSetBlockShape(hfunc, x, y, z):
 def cuFuncSetSharedSize(hfunc, bytes):
     """CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)
 
+    Returns None.
+
     Symbol: cuFuncSetSharedSize, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2714,6 +3127,8 @@ def cuFuncSetSharedSize(hfunc, bytes):
 def cuLaunch(f):
     """CUresult cuLaunch(CUfunction f)
 
+    Returns None.
+
     Symbol: cuLaunch, since CUDA 2.0
     """
     if type(f) is not _handle_CUfunc_st:
@@ -2725,6 +3140,8 @@ def cuLaunch(f):
 def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
     """CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList,
         unsigned int numDevices, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuLaunchCooperativeKernelMultiDevice, since CUDA 9.0
     """
@@ -2747,6 +3164,8 @@ def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
 def cuDeviceGraphMemTrim(device):
     """CUresult cuDeviceGraphMemTrim(CUdevice device)
 
+    Returns None.
+
     Symbol: cuDeviceGraphMemTrim, since CUDA 11.4
     """
     if not isinstance(device, int) or device >> 31:
@@ -2759,9 +3178,11 @@ def cuDeviceGetGraphMemAttribute(device, attr):
     """CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
         void *value)
 
+    Returns value: Any.
+
     Symbol: cuDeviceGetGraphMemAttribute, since CUDA 11.4
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2776,9 +3197,11 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
     """CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
         void *value)
 
+    Returns None.
+
     Symbol: cuDeviceSetGraphMemAttribute, since CUDA 11.4
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2793,6 +3216,8 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
 def cuGetProcAddress(symbol, cudaVersion, flags):
     """CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion,
         cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)
+
+    Returns the named tuple (pfn: int, symbolStatus: CUdriverProcAddressQueryResult_enum).
 
     Symbol: cuGetProcAddress_v2, since CUDA 12.0
     """
@@ -2820,6 +3245,8 @@ cuGetProcAddress_v2 = cuGetProcAddress
 def cuGetExportTable(pExportTableId):
     """CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
 
+    Returns ppExportTable: int.
+
     Symbol: cuGetExportTable, since CUDA 3.0
     """
     pExportTableId = to_reference(pExportTableId, _raw.CUuuid, "cuGetExportTable(pExportTableId)")
@@ -2831,6 +3258,8 @@ def cuGetExportTable(pExportTableId):
 
 def cuCtxFromGreenCtx(hCtx):
     """CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)
+
+    Returns pContext: CUcontext.
 
     Symbol: cuCtxFromGreenCtx, since CUDA 12.4
     """
@@ -2845,6 +3274,8 @@ def cuCtxFromGreenCtx(hCtx):
 
 def cuStreamGetGreenCtx(hStream):
     """CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)
+
+    Returns phCtx: CUgreenCtx.
 
     Symbol: cuStreamGetGreenCtx, since CUDA 12.4
     """

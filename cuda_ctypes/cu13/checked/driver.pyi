@@ -475,71 +475,80 @@ cuMemcpy3D_v2 = cuMemcpy3D
 def cuMemcpy3DPeer(pCopy: CUDA_MEMCPY3D_PEER_st | None) -> None: ...
 
 def cuMemcpyAsync(
-    dst: _t.DevicePointer, src: _t.DevicePointer, ByteCount: int, hStream: _t.HandleOf[CUstream]
+    dst: _t.DevicePointer, src: _t.DevicePointer, ByteCount: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemcpyPeerAsync(
     dstDevice: _t.DevicePointer, dstContext: _t.HandleOf[CUcontext], srcDevice: _t.DevicePointer,
-    srcContext: _t.HandleOf[CUcontext], ByteCount: int, hStream: _t.HandleOf[CUstream]
+    srcContext: _t.HandleOf[CUcontext], ByteCount: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemcpyHtoDAsync(
-    dstDevice: _t.DevicePointer, srcHost: _t.Memory, ByteCount: int, hStream: _t.HandleOf[CUstream]
+    dstDevice: _t.DevicePointer, srcHost: _t.Memory, ByteCount: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyHtoDAsync_v2 = cuMemcpyHtoDAsync
 
 def cuMemcpyDtoHAsync(
-    dstHost: _t.Memory, srcDevice: _t.DevicePointer, ByteCount: int, hStream: _t.HandleOf[CUstream]
+    dstHost: _t.Memory, srcDevice: _t.DevicePointer, ByteCount: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyDtoHAsync_v2 = cuMemcpyDtoHAsync
 
 def cuMemcpyDtoDAsync(
     dstDevice: _t.DevicePointer, srcDevice: _t.DevicePointer, ByteCount: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync
 
 def cuMemcpyHtoAAsync(
     dstArray: _t.HandleOf[CUarray], dstOffset: int, srcHost: _t.Memory, ByteCount: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyHtoAAsync_v2 = cuMemcpyHtoAAsync
 
 def cuMemcpyAtoHAsync(
     dstHost: _t.Memory, srcArray: _t.HandleOf[CUarray], srcOffset: int, ByteCount: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 
-def cuMemcpy2DAsync(pCopy: CUDA_MEMCPY2D_st | None, hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuMemcpy2DAsync(
+    pCopy: CUDA_MEMCPY2D_st | None, hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 
-def cuMemcpy3DAsync(pCopy: CUDA_MEMCPY3D_st | None, hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuMemcpy3DAsync(
+    pCopy: CUDA_MEMCPY3D_st | None, hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 
 def cuMemcpy3DPeerAsync(
-    pCopy: CUDA_MEMCPY3D_PEER_st | None, hStream: _t.HandleOf[CUstream]
+    pCopy: CUDA_MEMCPY3D_PEER_st | None, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemcpyBatchAsync(
     dsts: _t.Many[int] | None, srcs: _t.Many[int] | None, sizes: _t.Many[int] | None,
     attrs: _t.Many[CUmemcpyAttributes_st] | None, attrsIdxs: _t.Many[int] | None,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpyBatchAsync_v2 = cuMemcpyBatchAsync
 
 def cuMemcpy3DBatchAsync(
-    opList: _t.Many[CUDA_MEMCPY3D_BATCH_OP_st] | None, flags: int, hStream: _t.HandleOf[CUstream]
+    opList: _t.Many[CUDA_MEMCPY3D_BATCH_OP_st] | None, flags: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemcpy3DBatchAsync_v2 = cuMemcpy3DBatchAsync
 
 def cuMemcpyWithAttributesAsync(
     dst: _t.DevicePointer, src: _t.DevicePointer, size: int, attr: CUmemcpyAttributes_st | None,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemcpy3DWithAttributesAsync(
-    op: CUDA_MEMCPY3D_BATCH_OP_st | None, flags: int, hStream: _t.HandleOf[CUstream]
+    op: CUDA_MEMCPY3D_BATCH_OP_st | None, flags: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD8(dstDevice: _t.DevicePointer, uc: int, N: int) -> None: ...
@@ -567,30 +576,30 @@ def cuMemsetD2D32(
 cuMemsetD2D32_v2 = cuMemsetD2D32
 
 def cuMemsetD8Async(
-    dstDevice: _t.DevicePointer, uc: int, N: int, hStream: _t.HandleOf[CUstream]
+    dstDevice: _t.DevicePointer, uc: int, N: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD16Async(
-    dstDevice: _t.DevicePointer, us: int, N: int, hStream: _t.HandleOf[CUstream]
+    dstDevice: _t.DevicePointer, us: int, N: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD32Async(
-    dstDevice: _t.DevicePointer, ui: int, N: int, hStream: _t.HandleOf[CUstream]
+    dstDevice: _t.DevicePointer, ui: int, N: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD2D8Async(
     dstDevice: _t.DevicePointer, dstPitch: int, uc: int, Width: int, Height: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD2D16Async(
     dstDevice: _t.DevicePointer, dstPitch: int, us: int, Width: int, Height: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemsetD2D32Async(
     dstDevice: _t.DevicePointer, dstPitch: int, ui: int, Width: int, Height: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuArrayCreate(pAllocateArray: CUDA_ARRAY_DESCRIPTOR_st | None) -> CUarray: ...
@@ -638,7 +647,8 @@ def cuMemGetHandleForAddressRange(
 ) -> _t.Any: ...
 
 def cuMemBatchDecompressAsync(
-    paramsArray: _t.Many[CUmemDecompressParams_st] | None, flags: int, stream: _t.HandleOf[CUstream]
+    paramsArray: _t.Many[CUmemDecompressParams_st] | None, flags: int,
+    stream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> int: ...
 
 def cuMemAddressReserve(size: int, alignment: int, addr: _t.DevicePointer, flags: int) -> int: ...
@@ -652,7 +662,7 @@ def cuMemRelease(handle: int) -> None: ...
 def cuMemMap(ptr: _t.DevicePointer, size: int, offset: int, handle: int, flags: int) -> None: ...
 
 def cuMemMapArrayAsync(
-    mapInfoList: _t.Many[CUarrayMapInfo_st] | None, hStream: _t.HandleOf[CUstream]
+    mapInfoList: _t.Many[CUarrayMapInfo_st] | None, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemUnmap(ptr: _t.DevicePointer, size: int) -> None: ...
@@ -673,9 +683,9 @@ def cuMemGetAllocationPropertiesFromHandle(handle: int) -> CUmemAllocationProp_s
 
 def cuMemRetainAllocationHandle(addr: _t.Address) -> int: ...
 
-def cuMemFreeAsync(dptr: _t.Address, hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuMemFreeAsync(dptr: _t.Address, hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> None: ...
 
-def cuMemAllocAsync(bytesize: int, hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuMemAllocAsync(bytesize: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
 def cuMemPoolTrimTo(pool: _t.HandleOf[CUmemoryPool], minBytesToKeep: int) -> None: ...
 
@@ -704,7 +714,7 @@ def cuMemSetMemPool(
 ) -> None: ...
 
 def cuMemAllocFromPoolAsync(
-    bytesize: int, pool: _t.HandleOf[CUmemoryPool], hStream: _t.HandleOf[CUstream]
+    bytesize: int, pool: _t.HandleOf[CUmemoryPool], hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> int: ...
 
 def cuMemPoolExportToShareableHandle(
@@ -787,14 +797,15 @@ def cuLogicalEndpointGetLimits(
 def cuLogicalEndpointQuery(leId: int, count: int) -> int: ...
 
 def cuFabricCpyBatchAsync(
-    opList: _t.Many[CUDA_FABRIC_COPY_BATCH_OP_st] | None, flags: int, hStream: _t.HandleOf[CUstream]
+    opList: _t.Many[CUDA_FABRIC_COPY_BATCH_OP_st] | None, flags: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuPointerGetAttribute(attribute: int, ptr: _t.DevicePointer) -> _t.Any: ...
 
 def cuMemPrefetchAsync(
     devPtr: _t.DevicePointer, count: int, location: CUmemLocation_st, flags: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 cuMemPrefetchAsync_v2 = cuMemPrefetchAsync
 
@@ -806,18 +817,18 @@ cuMemAdvise_v2 = cuMemAdvise
 def cuMemPrefetchBatchAsync(
     dptrs: _t.Many[int] | None, sizes: _t.Many[int] | None,
     prefetchLocs: _t.Many[CUmemLocation_st] | None, prefetchLocIdxs: _t.Many[int] | None,
-    flags: int, hStream: _t.HandleOf[CUstream]
+    flags: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemDiscardBatchAsync(
     dptrs: _t.Many[int] | None, sizes: _t.Many[int] | None, flags: int,
-    hStream: _t.HandleOf[CUstream]
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemDiscardAndPrefetchBatchAsync(
     dptrs: _t.Many[int] | None, sizes: _t.Many[int] | None,
     prefetchLocs: _t.Many[CUmemLocation_st] | None, prefetchLocIdxs: _t.Many[int] | None,
-    flags: int, hStream: _t.HandleOf[CUstream]
+    flags: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuMemGetLocationInfo(
@@ -844,54 +855,60 @@ def cuStreamCreate(Flags: int) -> CUstream: ...
 def cuStreamCreateWithPriority(flags: int, priority: int) -> CUstream: ...
 
 def cuStreamBeginCaptureToCig(
-    hStream: _t.HandleOf[CUstream], streamCigCaptureParams: CUstreamCigCaptureParams_st | None
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream,
+    streamCigCaptureParams: CUstreamCigCaptureParams_st | None
 ) -> None: ...
 
-def cuStreamEndCaptureToCig(hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuStreamEndCaptureToCig(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> None: ...
 
-def cuStreamGetPriority(hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuStreamGetPriority(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
-def cuStreamGetDevice(hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuStreamGetDevice(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
-def cuStreamGetFlags(hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuStreamGetFlags(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
-def cuStreamGetId(hStream: _t.HandleOf[CUstream]) -> int: ...
+def cuStreamGetId(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> int: ...
 
-def cuStreamGetCtx(hStream: _t.HandleOf[CUstream]) -> CUcontext: ...
+def cuStreamGetCtx(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> CUcontext: ...
 
 class _cuStreamGetCtx_v2_Outputs(_NamedTuple):
     pCtx: CUcontext
     pGreenCtx: CUgreenCtx
 
-def cuStreamGetCtx_v2(hStream: _t.HandleOf[CUstream]) -> _cuStreamGetCtx_v2_Outputs: ...
+def cuStreamGetCtx_v2(
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> _cuStreamGetCtx_v2_Outputs: ...
 
 def cuStreamWaitEvent(
-    hStream: _t.HandleOf[CUstream], hEvent: _t.HandleOf[CUevent], Flags: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, hEvent: _t.HandleOf[CUevent], Flags: int
 ) -> None: ...
 
 def cuStreamAddCallback(
-    hStream: _t.HandleOf[CUstream], callback: _t.AnyCallback, userData: object, flags: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, callback: _t.AnyCallback, userData: object,
+    flags: int
 ) -> None: ...
 
-def cuStreamBeginCapture(hStream: _t.HandleOf[CUstream], mode: int) -> None: ...
+def cuStreamBeginCapture(hStream: _t.HandleOf[CUstream] | _t.CudaStream, mode: int) -> None: ...
 cuStreamBeginCapture_v2 = cuStreamBeginCapture
 
 def cuStreamBeginRecaptureToGraph(
-    hStream: _t.HandleOf[CUstream], mode: int, hGraph: _t.HandleOf[CUgraph],
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, mode: int, hGraph: _t.HandleOf[CUgraph],
     callbackFunc: _t.AnyCallback, userData: object = ...
 ) -> None: ...
 
 def cuStreamBeginCaptureToGraph(
-    hStream: _t.HandleOf[CUstream], hGraph: _t.HandleOf[CUgraph],
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, hGraph: _t.HandleOf[CUgraph],
     dependencies: _t.Many[_t.HandleOf[CUgraphNode]] | None,
     dependencyData: _t.Many[CUgraphEdgeData_st] | None, mode: int
 ) -> None: ...
 
 def cuThreadExchangeStreamCaptureMode(mode: int | None) -> CUstreamCaptureMode_enum | None: ...
 
-def cuStreamEndCapture(hStream: _t.HandleOf[CUstream]) -> CUgraph: ...
+def cuStreamEndCapture(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> CUgraph: ...
 
-def cuStreamIsCapturing(hStream: _t.HandleOf[CUstream]) -> CUstreamCaptureStatus_enum: ...
+def cuStreamIsCapturing(
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> CUstreamCaptureStatus_enum: ...
 
 class _cuStreamGetCaptureInfo_Outputs(_NamedTuple):
     captureStatus_out: CUstreamCaptureStatus_enum
@@ -900,42 +917,50 @@ class _cuStreamGetCaptureInfo_Outputs(_NamedTuple):
     dependencies_out: list[CUgraphNode]
     edgeData_out: list[CUgraphEdgeData_st]
 
-def cuStreamGetCaptureInfo(hStream: _t.HandleOf[CUstream]) -> _cuStreamGetCaptureInfo_Outputs: ...
+def cuStreamGetCaptureInfo(
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> _cuStreamGetCaptureInfo_Outputs: ...
 cuStreamGetCaptureInfo_v3 = cuStreamGetCaptureInfo
 
 def cuStreamUpdateCaptureDependencies(
-    hStream: _t.HandleOf[CUstream], dependencies: _t.Many[_t.HandleOf[CUgraphNode]] | None,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream,
+    dependencies: _t.Many[_t.HandleOf[CUgraphNode]] | None,
     dependencyData: _t.Many[CUgraphEdgeData_st] | None, flags: int
 ) -> None: ...
 cuStreamUpdateCaptureDependencies_v2 = cuStreamUpdateCaptureDependencies
 
 def cuStreamAttachMemAsync(
-    hStream: _t.HandleOf[CUstream], dptr: _t.DevicePointer, length: int, flags: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, dptr: _t.DevicePointer, length: int, flags: int
 ) -> None: ...
 
-def cuStreamQuery(hStream: _t.HandleOf[CUstream]) -> bool: ...
+def cuStreamQuery(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> bool: ...
 
-def cuStreamSynchronize(hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuStreamSynchronize(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> None: ...
 
 def cuStreamDestroy(hStream: CUstream | int | None) -> None: ...
 cuStreamDestroy_v2 = cuStreamDestroy
 
-def cuStreamCopyAttributes(dst: _t.HandleOf[CUstream], src: _t.HandleOf[CUstream]) -> None: ...
+def cuStreamCopyAttributes(
+    dst: _t.HandleOf[CUstream] | _t.CudaStream, src: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
 def cuStreamGetAttribute(
-    hStream: _t.HandleOf[CUstream], attr: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, attr: int
 ) -> CUlaunchAttributeValue_union: ...
 
 def cuStreamSetAttribute(
-    hStream: _t.HandleOf[CUstream], attr: int, value: CUlaunchAttributeValue_union | None
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, attr: int,
+    value: CUlaunchAttributeValue_union | None
 ) -> None: ...
 
 def cuEventCreate(Flags: int) -> CUevent: ...
 
-def cuEventRecord(hEvent: _t.HandleOf[CUevent], hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuEventRecord(
+    hEvent: _t.HandleOf[CUevent], hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
 def cuEventRecordWithFlags(
-    hEvent: _t.HandleOf[CUevent], hStream: _t.HandleOf[CUstream], flags: int
+    hEvent: _t.HandleOf[CUevent], hStream: _t.HandleOf[CUstream] | _t.CudaStream, flags: int
 ) -> None: ...
 
 def cuEventQuery(hEvent: _t.HandleOf[CUevent]) -> bool: ...
@@ -970,40 +995,40 @@ def cuImportExternalSemaphore(
 def cuSignalExternalSemaphoresAsync(
     extSemArray: _t.Many[_t.HandleOf[CUexternalSemaphore]] | None,
     paramsArray: _t.Many[CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st] | None,
-    stream: _t.HandleOf[CUstream]
+    stream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuWaitExternalSemaphoresAsync(
     extSemArray: _t.Many[_t.HandleOf[CUexternalSemaphore]] | None,
     paramsArray: _t.Many[CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st] | None,
-    stream: _t.HandleOf[CUstream]
+    stream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuDestroyExternalSemaphore(extSem: CUexternalSemaphore | int | None) -> None: ...
 
 def cuStreamWaitValue32(
-    stream: _t.HandleOf[CUstream], addr: _t.DevicePointer, value: int, flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream, addr: _t.DevicePointer, value: int, flags: int
 ) -> None: ...
 cuStreamWaitValue32_v2 = cuStreamWaitValue32
 
 def cuStreamWaitValue64(
-    stream: _t.HandleOf[CUstream], addr: _t.DevicePointer, value: int, flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream, addr: _t.DevicePointer, value: int, flags: int
 ) -> None: ...
 cuStreamWaitValue64_v2 = cuStreamWaitValue64
 
 def cuStreamWriteValue32(
-    stream: _t.HandleOf[CUstream], addr: _t.DevicePointer, value: int, flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream, addr: _t.DevicePointer, value: int, flags: int
 ) -> None: ...
 cuStreamWriteValue32_v2 = cuStreamWriteValue32
 
 def cuStreamWriteValue64(
-    stream: _t.HandleOf[CUstream], addr: _t.DevicePointer, value: int, flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream, addr: _t.DevicePointer, value: int, flags: int
 ) -> None: ...
 cuStreamWriteValue64_v2 = cuStreamWriteValue64
 
 def cuStreamBatchMemOp(
-    stream: _t.HandleOf[CUstream], paramArray: _t.Many[CUstreamBatchMemOpParams_union] | None,
-    flags: int
+    stream: _t.HandleOf[CUstream] | _t.CudaStream,
+    paramArray: _t.Many[CUstreamBatchMemOpParams_union] | None, flags: int
 ) -> None: ...
 cuStreamBatchMemOp_v2 = cuStreamBatchMemOp
 
@@ -1033,8 +1058,9 @@ def cuFuncLoad(function: _t.HandleOf[CUfunction]) -> None: ...
 
 def cuLaunchKernel(
     f: _t.HandleOf[CUfunction], gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int,
-    blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: _t.HandleOf[CUstream],
-    kernelParams: _t.Many[_t.Memory] | None, extra: _t.Many[_t.Memory] | None
+    blockDimY: int, blockDimZ: int, sharedMemBytes: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, kernelParams: _t.Many[_t.Memory] | None,
+    extra: _t.Many[_t.Memory] | None
 ) -> None: ...
 
 def cuLaunchKernelEx(
@@ -1044,16 +1070,17 @@ def cuLaunchKernelEx(
 
 def cuLaunchCooperativeKernel(
     f: _t.HandleOf[CUfunction], gridDimX: int, gridDimY: int, gridDimZ: int, blockDimX: int,
-    blockDimY: int, blockDimZ: int, sharedMemBytes: int, hStream: _t.HandleOf[CUstream],
-    kernelParams: _t.Many[_t.Memory] | None
+    blockDimY: int, blockDimZ: int, sharedMemBytes: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, kernelParams: _t.Many[_t.Memory] | None
 ) -> None: ...
 
 def cuLaunchHostFunc(
-    hStream: _t.HandleOf[CUstream], fn: _t.AnyCallback, userData: object = ...
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, fn: _t.AnyCallback, userData: object = ...
 ) -> None: ...
 
 def cuLaunchHostFunc_v2(
-    hStream: _t.HandleOf[CUstream], fn: _t.AnyCallback, userData: object, syncMode: int
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, fn: _t.AnyCallback, userData: object,
+    syncMode: int
 ) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
@@ -1084,7 +1111,8 @@ def cuLaunchGrid(f: _t.HandleOf[CUfunction], grid_width: int, grid_height: int) 
 
 @_deprecated("NVIDIA has deprecated it")
 def cuLaunchGridAsync(
-    f: _t.HandleOf[CUfunction], grid_width: int, grid_height: int, hStream: _t.HandleOf[CUstream]
+    f: _t.HandleOf[CUfunction], grid_width: int, grid_height: int,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 @_deprecated("NVIDIA has deprecated it")
@@ -1375,9 +1403,13 @@ def cuGraphNodeGetEnabled(
     hGraphExec: _t.HandleOf[CUgraphExec], hNode: _t.HandleOf[CUgraphNode]
 ) -> int: ...
 
-def cuGraphUpload(hGraphExec: _t.HandleOf[CUgraphExec], hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuGraphUpload(
+    hGraphExec: _t.HandleOf[CUgraphExec], hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
-def cuGraphLaunch(hGraphExec: _t.HandleOf[CUgraphExec], hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuGraphLaunch(
+    hGraphExec: _t.HandleOf[CUgraphExec], hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
 def cuGraphExecDestroy(hGraphExec: CUgraphExec | int | None) -> None: ...
 
@@ -1690,11 +1722,13 @@ def cuGraphicsResourceSetMapFlags(
 cuGraphicsResourceSetMapFlags_v2 = cuGraphicsResourceSetMapFlags
 
 def cuGraphicsMapResources(
-    resources: _t.Many[_t.HandleOf[CUgraphicsResource]] | None, hStream: _t.HandleOf[CUstream]
+    resources: _t.Many[_t.HandleOf[CUgraphicsResource]] | None,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 def cuGraphicsUnmapResources(
-    resources: _t.Many[_t.HandleOf[CUgraphicsResource]] | None, hStream: _t.HandleOf[CUstream]
+    resources: _t.Many[_t.HandleOf[CUgraphicsResource]] | None,
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> None: ...
 
 class _cuGetProcAddress_Outputs(_NamedTuple):
@@ -1769,7 +1803,7 @@ def cuGreenCtxRecordEvent(hCtx: _t.HandleOf[CUgreenCtx], hEvent: _t.HandleOf[CUe
 
 def cuGreenCtxWaitEvent(hCtx: _t.HandleOf[CUgreenCtx], hEvent: _t.HandleOf[CUevent]) -> None: ...
 
-def cuStreamGetGreenCtx(hStream: _t.HandleOf[CUstream]) -> CUgreenCtx: ...
+def cuStreamGetGreenCtx(hStream: _t.HandleOf[CUstream] | _t.CudaStream) -> CUgreenCtx: ...
 
 def cuGreenCtxStreamCreate(
     greenCtx: _t.HandleOf[CUgreenCtx], flags: int, priority: int
@@ -1777,7 +1811,9 @@ def cuGreenCtxStreamCreate(
 
 def cuGreenCtxGetId(greenCtx: _t.HandleOf[CUgreenCtx]) -> int: ...
 
-def cuStreamGetDevResource(hStream: _t.HandleOf[CUstream], type: int) -> CUdevResource_st: ...
+def cuStreamGetDevResource(
+    hStream: _t.HandleOf[CUstream] | _t.CudaStream, type: int
+) -> CUdevResource_st: ...
 
 def cuLogsRegisterCallback(
     callbackFunc: _t.AnyCallback, userData: object = ...
@@ -1856,12 +1892,14 @@ class _cuGLMapBufferObjectAsync_Outputs(_NamedTuple):
 
 @_deprecated("NVIDIA has deprecated it")
 def cuGLMapBufferObjectAsync(
-    buffer: int, hStream: _t.HandleOf[CUstream]
+    buffer: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
 ) -> _cuGLMapBufferObjectAsync_Outputs: ...
 cuGLMapBufferObjectAsync_v2 = cuGLMapBufferObjectAsync
 
 @_deprecated("NVIDIA has deprecated it")
-def cuGLUnmapBufferObjectAsync(buffer: int, hStream: _t.HandleOf[CUstream]) -> None: ...
+def cuGLUnmapBufferObjectAsync(
+    buffer: int, hStream: _t.HandleOf[CUstream] | _t.CudaStream
+) -> None: ...
 
 def cuGraphicsEGLRegisterImage(image: _t.Address, flags: int) -> CUgraphicsResource: ...
 
@@ -1874,13 +1912,13 @@ def cuEGLStreamConsumerConnectWithFlags(
 def cuEGLStreamConsumerDisconnect(conn: _t.HandleOf[CUeglStreamConnection] | None) -> None: ...
 
 def cuEGLStreamConsumerAcquireFrame(
-    conn: _t.HandleOf[CUeglStreamConnection] | None, pStream: _t.HandleOf[CUstream] | None,
-    timeout: int
+    conn: _t.HandleOf[CUeglStreamConnection] | None,
+    pStream: _t.HandleOf[CUstream] | _t.CudaStream | None, timeout: int
 ) -> CUgraphicsResource: ...
 
 def cuEGLStreamConsumerReleaseFrame(
     conn: _t.HandleOf[CUeglStreamConnection] | None, pCudaResource: _t.HandleOf[CUgraphicsResource],
-    pStream: _t.HandleOf[CUstream] | None
+    pStream: _t.HandleOf[CUstream] | _t.CudaStream | None
 ) -> None: ...
 
 def cuEGLStreamProducerConnect(
@@ -1891,12 +1929,12 @@ def cuEGLStreamProducerDisconnect(conn: _t.HandleOf[CUeglStreamConnection] | Non
 
 def cuEGLStreamProducerPresentFrame(
     conn: _t.HandleOf[CUeglStreamConnection] | None, eglframe: CUeglFrame_st,
-    pStream: _t.HandleOf[CUstream] | None
+    pStream: _t.HandleOf[CUstream] | _t.CudaStream | None
 ) -> None: ...
 
 def cuEGLStreamProducerReturnFrame(
     conn: _t.HandleOf[CUeglStreamConnection] | None, eglframe: CUeglFrame_st | None,
-    pStream: _t.HandleOf[CUstream] | None
+    pStream: _t.HandleOf[CUstream] | _t.CudaStream | None
 ) -> CUeglFrame_st: ...
 
 def cuGraphicsResourceGetMappedEglFrame(

@@ -2,7 +2,7 @@
 """Checked bindings for the CUDA runtime (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: E501, F401, I001, RUF100, SIM102
+# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_float, c_int, c_size_t, c_uint, c_uint64, c_ulonglong, c_void_p,
@@ -13,12 +13,10 @@ from ..._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, to_array, to_list
 )
 from ..._support.conversions import (
-    ZERO, from_text, require_positive, to_address, to_device, to_device_pointer, to_enum, to_handle,
-    to_integer, to_record, to_reference, to_text, wide
+    ZERO, from_text, require_positive, to_address, to_device, to_enum, to_handle, to_integer,
+    to_record, to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_image, to_memory
 from ..._support.owners import keep_until_released, release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
@@ -51,6 +49,67 @@ _handle_CUmemPoolHandle_st = None
 _handle_CUstream_st = None
 _handle_cudaArray = None
 _handle_cudaExecutionContext_st = None
+_has_attributes = False
+_has_callbacks = False
+_has_counts = False
+_has_device_arrays = False
+_has_memory = False
+_has_parameters = False
+_has_pointer_arrays = False
+
+
+def _import_attributes():
+    global Cell
+    global Cells
+    global _has_attributes
+    from ..._support.attributes import Cell, Cells
+    _has_attributes = True
+
+
+def _import_callbacks():
+    global Registration
+    global is_capturing
+    global keep_callbacks
+    global _has_callbacks
+    from ..._support.callbacks import Registration, is_capturing, keep_callbacks
+    _has_callbacks = True
+
+
+def _import_counts():
+    global require_counts
+    global _has_counts
+    from ..._support.counts import require_counts
+    _has_counts = True
+
+
+def _import_device_arrays():
+    global to_device_pointer
+    global _has_device_arrays
+    from ..._support.device_arrays import to_device_pointer
+    _has_device_arrays = True
+
+
+def _import_memory():
+    global to_image
+    global to_memory
+    global _has_memory
+    from ..._support.memory import to_image, to_memory
+    _has_memory = True
+
+
+def _import_parameters():
+    global require_parameters
+    global to_parameters
+    global _has_parameters
+    from ..._support.parameters import require_parameters, to_parameters
+    _has_parameters = True
+
+
+def _import_pointer_arrays():
+    global to_options
+    global _has_pointer_arrays
+    from ..._support.pointer_arrays import to_options
+    _has_pointer_arrays = True
 
 
 def _runtime_range_type(key):
@@ -96,6 +155,8 @@ def _runtime_jit_sizes(key):
 def cudaDeviceReset():
     """cudaError_t cudaDeviceReset(void)
 
+    Returns None.
+
     Symbol: cudaDeviceReset
     """
     if _status := _call_cudaDeviceReset():
@@ -105,6 +166,8 @@ def cudaDeviceReset():
 def cudaDeviceSynchronize():
     """cudaError_t cudaDeviceSynchronize(void)
 
+    Returns None.
+
     Symbol: cudaDeviceSynchronize
     """
     if _status := _call_cudaDeviceSynchronize():
@@ -113,6 +176,8 @@ def cudaDeviceSynchronize():
 
 def cudaDeviceSetLimit(limit, value):
     """cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cudaDeviceSetLimit
     """
@@ -127,6 +192,8 @@ def cudaDeviceSetLimit(limit, value):
 def cudaDeviceGetLimit(limit):
     """cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
 
+    Returns pValue: int.
+
     Symbol: cudaDeviceGetLimit
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -140,6 +207,8 @@ def cudaDeviceGetLimit(limit):
 def cudaDeviceGetCacheConfig():
     """cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)
 
+    Returns pCacheConfig: cudaFuncCache.
+
     Symbol: cudaDeviceGetCacheConfig
     """
     pCacheConfig = _one_c_uint()
@@ -150,6 +219,8 @@ def cudaDeviceGetCacheConfig():
 
 def cudaDeviceGetStreamPriorityRange():
     """cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+
+    Returns the named tuple (leastPriority: int, greatestPriority: int).
 
     Symbol: cudaDeviceGetStreamPriorityRange
     """
@@ -166,6 +237,8 @@ def cudaDeviceGetStreamPriorityRange():
 def cudaDeviceSetCacheConfig(cacheConfig):
     """cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)
 
+    Returns None.
+
     Symbol: cudaDeviceSetCacheConfig
     """
     if not isinstance(cacheConfig, int) or cacheConfig >> 31:
@@ -176,6 +249,8 @@ def cudaDeviceSetCacheConfig(cacheConfig):
 
 def cudaDeviceGetByPCIBusId(pciBusId):
     """cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)
+
+    Returns device: int.
 
     Symbol: cudaDeviceGetByPCIBusId
     """
@@ -188,6 +263,8 @@ def cudaDeviceGetByPCIBusId(pciBusId):
 
 def cudaDeviceGetPCIBusId(device):
     """cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)
+
+    Returns pciBusId: str.
 
     Symbol: cudaDeviceGetPCIBusId
     """
@@ -202,6 +279,8 @@ def cudaDeviceGetPCIBusId(device):
 def cudaIpcGetEventHandle(event):
     """cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)
 
+    Returns handle: cudaIpcEventHandle_st.
+
     Symbol: cudaIpcGetEventHandle
     """
     if type(event) is not _handle_CUevent_st:
@@ -214,6 +293,8 @@ def cudaIpcGetEventHandle(event):
 
 def cudaIpcOpenEventHandle(handle):
     """cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)
+
+    Returns event: cudaEvent_t.
 
     Symbol: cudaIpcOpenEventHandle
     """
@@ -228,11 +309,14 @@ def cudaIpcOpenEventHandle(handle):
 def cudaIpcGetMemHandle(devPtr):
     """cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)
 
+    Returns handle: cudaIpcMemHandle_st.
+
     Symbol: cudaIpcGetMemHandle
     """
+    _has_device_arrays or _import_device_arrays()
     handle = _raw.cudaIpcMemHandle_t()
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcGetMemHandle(byref(handle), wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcGetMemHandle")
     return handle
@@ -241,6 +325,8 @@ def cudaIpcGetMemHandle(devPtr):
 def cudaIpcOpenMemHandle(handle, flags):
     """cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle,
         unsigned int flags)
+
+    Returns devPtr: int.
 
     Symbol: cudaIpcOpenMemHandle
     """
@@ -256,10 +342,13 @@ def cudaIpcOpenMemHandle(handle, flags):
 def cudaIpcCloseMemHandle(devPtr):
     """cudaError_t cudaIpcCloseMemHandle(void *devPtr)
 
+    Returns None.
+
     Symbol: cudaIpcCloseMemHandle
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcCloseMemHandle(wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcCloseMemHandle")
 
@@ -267,6 +356,8 @@ def cudaIpcCloseMemHandle(devPtr):
 def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
     """cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWritesTarget
         target, enum cudaFlushGPUDirectRDMAWritesScope scope)
+
+    Returns None.
 
     Symbol: cudaDeviceFlushGPUDirectRDMAWrites
     """
@@ -282,9 +373,11 @@ def cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
     """cudaError_t cudaDeviceRegisterAsyncNotification(int device,
         cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)
 
+    Returns callback: cudaAsyncCallbackHandle_t.
+
     Symbol: cudaDeviceRegisterAsyncNotification
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceRegisterAsyncNotification(device)")
     callback = _raw.cudaAsyncCallbackHandle_t()
@@ -306,6 +399,8 @@ def cudaDeviceUnregisterAsyncNotification(device, callback):
     """cudaError_t cudaDeviceUnregisterAsyncNotification(int device,
         cudaAsyncCallbackHandle_t callback)
 
+    Returns None.
+
     Symbol: cudaDeviceUnregisterAsyncNotification
     """
     if not isinstance(device, int) or device >> 31:
@@ -322,6 +417,8 @@ def cudaDeviceUnregisterAsyncNotification(device, callback):
 def cudaDeviceGetSharedMemConfig():
     """cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)
 
+    Returns pConfig: cudaSharedMemConfig.
+
     Symbol: cudaDeviceGetSharedMemConfig
     """
     pConfig = _one_c_uint()
@@ -332,6 +429,8 @@ def cudaDeviceGetSharedMemConfig():
 
 def cudaDeviceSetSharedMemConfig(config):
     """cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)
+
+    Returns None.
 
     Symbol: cudaDeviceSetSharedMemConfig
     """
@@ -344,6 +443,8 @@ def cudaDeviceSetSharedMemConfig(config):
 def cudaGetLastError():
     """cudaError_t cudaGetLastError(void)
 
+    Returns result: cudaError.
+
     Symbol: cudaGetLastError
     """
     _result = _call_cudaGetLastError()
@@ -353,6 +454,8 @@ def cudaGetLastError():
 def cudaPeekAtLastError():
     """cudaError_t cudaPeekAtLastError(void)
 
+    Returns result: cudaError.
+
     Symbol: cudaPeekAtLastError
     """
     _result = _call_cudaPeekAtLastError()
@@ -361,6 +464,8 @@ def cudaPeekAtLastError():
 
 def cudaGetErrorName(error):
     """const char *cudaGetErrorName(cudaError_t error)
+
+    Returns result: str | None.
 
     Symbol: cudaGetErrorName
     """
@@ -373,6 +478,8 @@ def cudaGetErrorName(error):
 def cudaGetErrorString(error):
     """const char *cudaGetErrorString(cudaError_t error)
 
+    Returns result: str | None.
+
     Symbol: cudaGetErrorString
     """
     if not isinstance(error, int) or error >> 31:
@@ -384,6 +491,8 @@ def cudaGetErrorString(error):
 def cudaGetDeviceCount():
     """cudaError_t cudaGetDeviceCount(int *count)
 
+    Returns count: int.
+
     Symbol: cudaGetDeviceCount
     """
     count = _one_c_int()
@@ -394,6 +503,8 @@ def cudaGetDeviceCount():
 
 def cudaGetDeviceProperties(device):
     """cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
+
+    Returns prop: cudaDeviceProp.
 
     Symbol: cudaGetDeviceProperties
     """
@@ -407,6 +518,8 @@ def cudaGetDeviceProperties(device):
 
 def cudaDeviceGetAttribute(attr, device):
     """cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)
+
+    Returns value: int.
 
     Symbol: cudaDeviceGetAttribute
     """
@@ -423,6 +536,8 @@ def cudaDeviceGetAttribute(attr, device):
 def cudaDeviceGetHostAtomicCapabilities(operations, device):
     """cudaError_t cudaDeviceGetHostAtomicCapabilities(unsigned int *capabilities,
         const enum cudaAtomicOperation *operations, unsigned int count, int device)
+
+    Returns capabilities: list[int].
 
     Symbol: cudaDeviceGetHostAtomicCapabilities
     """
@@ -443,6 +558,8 @@ def cudaDeviceGetHostAtomicCapabilities(operations, device):
 def cudaDeviceGetDefaultMemPool(device):
     """cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaDeviceGetDefaultMemPool
     """
     if not isinstance(device, int) or device >> 31:
@@ -456,6 +573,8 @@ def cudaDeviceGetDefaultMemPool(device):
 
 def cudaDeviceSetMemPool(device, memPool):
     """cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaDeviceSetMemPool
     """
@@ -472,6 +591,8 @@ def cudaDeviceSetMemPool(device, memPool):
 def cudaDeviceGetMemPool(device):
     """cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaDeviceGetMemPool
     """
     if not isinstance(device, int) or device >> 31:
@@ -486,6 +607,8 @@ def cudaDeviceGetMemPool(device):
 def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags):
     """cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device,
         int flags)
+
+    Returns None.
 
     Symbol: cudaDeviceGetNvSciSyncAttributes
     """
@@ -505,6 +628,8 @@ def cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice):
     """cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attr,
         int srcDevice, int dstDevice)
 
+    Returns value: int.
+
     Symbol: cudaDeviceGetP2PAttribute
     """
     if not isinstance(attr, int) or attr >> 31:
@@ -523,6 +648,8 @@ def cudaDeviceGetP2PAtomicCapabilities(operations, srcDevice, dstDevice):
     """cudaError_t cudaDeviceGetP2PAtomicCapabilities(unsigned int *capabilities,
         const enum cudaAtomicOperation *operations, unsigned int count, int srcDevice,
         int dstDevice)
+
+    Returns capabilities: list[int].
 
     Symbol: cudaDeviceGetP2PAtomicCapabilities
     """
@@ -545,6 +672,8 @@ def cudaDeviceGetP2PAtomicCapabilities(operations, srcDevice, dstDevice):
 def cudaChooseDevice(prop):
     """cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)
 
+    Returns device: int.
+
     Symbol: cudaChooseDevice
     """
     prop = to_reference(prop, _raw.cudaDeviceProp, "cudaChooseDevice(prop)")
@@ -556,6 +685,8 @@ def cudaChooseDevice(prop):
 
 def cudaInitDevice(device, deviceFlags, flags):
     """cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaInitDevice
     """
@@ -572,6 +703,8 @@ def cudaInitDevice(device, deviceFlags, flags):
 def cudaSetDevice(device):
     """cudaError_t cudaSetDevice(int device)
 
+    Returns None.
+
     Symbol: cudaSetDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -582,6 +715,8 @@ def cudaSetDevice(device):
 
 def cudaGetDevice():
     """cudaError_t cudaGetDevice(int *device)
+
+    Returns device: int.
 
     Symbol: cudaGetDevice
     """
@@ -594,6 +729,8 @@ def cudaGetDevice():
 def cudaSetValidDevices(device_arr):
     """cudaError_t cudaSetValidDevices(int *device_arr, int len)
 
+    Returns None.
+
     Symbol: cudaSetValidDevices
     """
     device_arr = to_array(device_arr, c_int, "cudaSetValidDevices(device_arr)")
@@ -604,6 +741,8 @@ def cudaSetValidDevices(device_arr):
 
 def cudaSetDeviceFlags(flags):
     """cudaError_t cudaSetDeviceFlags(unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaSetDeviceFlags
     """
@@ -616,6 +755,8 @@ def cudaSetDeviceFlags(flags):
 def cudaGetDeviceFlags():
     """cudaError_t cudaGetDeviceFlags(unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cudaGetDeviceFlags
     """
     flags = _one_c_uint()
@@ -626,6 +767,8 @@ def cudaGetDeviceFlags():
 
 def cudaStreamCreate():
     """cudaError_t cudaStreamCreate(cudaStream_t *pStream)
+
+    Returns pStream: cudaStream_t.
 
     Symbol: cudaStreamCreate
     """
@@ -638,6 +781,8 @@ def cudaStreamCreate():
 
 def cudaStreamCreateWithFlags(flags):
     """cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)
+
+    Returns pStream: cudaStream_t.
 
     Symbol: cudaStreamCreateWithFlags
     """
@@ -654,6 +799,8 @@ def cudaStreamCreateWithPriority(flags, priority):
     """cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags,
         int priority)
 
+    Returns pStream: cudaStream_t.
+
     Symbol: cudaStreamCreateWithPriority
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -669,6 +816,8 @@ def cudaStreamCreateWithPriority(flags, priority):
 
 def cudaStreamGetPriority(hStream):
     """cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)
+
+    Returns priority: int.
 
     Symbol: cudaStreamGetPriority
     """
@@ -690,6 +839,8 @@ def cudaStreamGetPriority(hStream):
 def cudaStreamGetFlags(hStream):
     """cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cudaStreamGetFlags
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -708,6 +859,8 @@ def cudaStreamGetFlags(hStream):
 def cudaStreamGetId(hStream):
     """cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)
 
+    Returns streamId: int.
+
     Symbol: cudaStreamGetId
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -725,6 +878,8 @@ def cudaStreamGetId(hStream):
 
 def cudaStreamGetDevice(hStream):
     """cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)
+
+    Returns device: int.
 
     Symbol: cudaStreamGetDevice
     """
@@ -746,6 +901,8 @@ def cudaStreamGetDevice(hStream):
 def cudaCtxResetPersistingL2Cache():
     """cudaError_t cudaCtxResetPersistingL2Cache(void)
 
+    Returns None.
+
     Symbol: cudaCtxResetPersistingL2Cache
     """
     if _status := _call_cudaCtxResetPersistingL2Cache():
@@ -754,6 +911,8 @@ def cudaCtxResetPersistingL2Cache():
 
 def cudaStreamCopyAttributes(dst, src):
     """cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)
+
+    Returns None.
 
     Symbol: cudaStreamCopyAttributes
     """
@@ -779,6 +938,8 @@ def cudaStreamGetAttribute(hStream, attr):
     """cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
         cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaStreamGetAttribute
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -802,6 +963,8 @@ def cudaStreamSetAttribute(hStream, attr, value):
     """cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
         const cudaLaunchAttributeValue *value)
 
+    Returns None.
+
     Symbol: cudaStreamSetAttribute
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -823,6 +986,8 @@ def cudaStreamSetAttribute(hStream, attr, value):
 def cudaStreamDestroy(stream):
     """cudaError_t cudaStreamDestroy(cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaStreamDestroy
     """
     stream = to_handle(
@@ -837,6 +1002,8 @@ def cudaStreamDestroy(stream):
 def cudaStreamWaitEvent(stream, event, flags=0):
     """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaStreamWaitEvent
     """
@@ -859,9 +1026,11 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
     """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
         void *userData, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamAddCallback
     """
-    from ..._support.callbacks import Registration
+    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -883,6 +1052,8 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
 def cudaStreamSynchronize(stream):
     """cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaStreamSynchronize
     """
     if type(stream) is not _handle_CUstream_st:
@@ -898,6 +1069,8 @@ def cudaStreamSynchronize(stream):
 
 def cudaStreamQuery(stream):
     """cudaError_t cudaStreamQuery(cudaStream_t stream)
+
+    Returns True if the work is done, and False if not.
 
     Symbol: cudaStreamQuery
     """
@@ -918,8 +1091,11 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     """cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamAttachMemAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -934,13 +1110,15 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamAttachMemAsync(flags)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaStreamAttachMemAsync(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaStreamAttachMemAsync(devPtr)", written=True)
     if _status := _call_cudaStreamAttachMemAsync(stream, wide(devPtr), wide(length), flags):
         raise _runtime_statuses.error(_status, "cudaStreamAttachMemAsync")
 
 
 def cudaStreamBeginCapture(stream, mode):
     """cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cudaStreamBeginCapture
     """
@@ -964,9 +1142,11 @@ def cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData=None):
         enum cudaStreamCaptureMode mode, cudaGraph_t graph,
         struct cudaGraphRecaptureCallbackData *callbackData)
 
+    Returns None.
+
     Symbol: cudaStreamBeginRecaptureToGraph
     """
-    from ..._support.callbacks import keep_callbacks
+    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -993,6 +1173,8 @@ def cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, m
     """cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
         const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData,
         size_t numDependencies, enum cudaStreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cudaStreamBeginCaptureToGraph
     """
@@ -1028,6 +1210,8 @@ def cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, m
 def cudaThreadExchangeStreamCaptureMode(mode):
     """cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)
 
+    Returns mode: cudaStreamCaptureMode | None.
+
     Symbol: cudaThreadExchangeStreamCaptureMode
     """
     if mode is not None:
@@ -1041,6 +1225,8 @@ def cudaThreadExchangeStreamCaptureMode(mode):
 
 def cudaStreamEndCapture(stream):
     """cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)
+
+    Returns pGraph: cudaGraph_t.
 
     Symbol: cudaStreamEndCapture
     """
@@ -1061,6 +1247,8 @@ def cudaStreamEndCapture(stream):
 def cudaStreamIsCapturing(stream):
     """cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
         enum cudaStreamCaptureStatus *pCaptureStatus)
+
+    Returns pCaptureStatus: cudaStreamCaptureStatus.
 
     Symbol: cudaStreamIsCapturing
     """
@@ -1085,6 +1273,10 @@ def cudaStreamGetCaptureInfo(stream):
         enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out,
         cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out,
         const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: cudaStreamCaptureStatus, id_out: int,
+        graph_out: cudaGraph_t, dependencies_out: list[cudaGraphNode_t],
+        edgeData_out: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaStreamGetCaptureInfo
     """
@@ -1127,6 +1319,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, dependencyData, fl
         cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData,
         size_t numDependencies, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamUpdateCaptureDependencies
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1160,6 +1354,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, dependencyData, fl
 def cudaEventCreate():
     """cudaError_t cudaEventCreate(cudaEvent_t *event)
 
+    Returns event: cudaEvent_t.
+
     Symbol: cudaEventCreate
     """
     event = _raw.cudaEvent_t()
@@ -1171,6 +1367,8 @@ def cudaEventCreate():
 
 def cudaEventCreateWithFlags(flags):
     """cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)
+
+    Returns event: cudaEvent_t.
 
     Symbol: cudaEventCreateWithFlags
     """
@@ -1185,6 +1383,8 @@ def cudaEventCreateWithFlags(flags):
 
 def cudaEventRecord(event, stream=None):
     """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaEventRecord
     """
@@ -1204,6 +1404,8 @@ def cudaEventRecord(event, stream=None):
 def cudaEventRecordWithFlags(event, stream=None, flags=0):
     """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaEventRecordWithFlags
     """
@@ -1227,6 +1429,8 @@ def cudaEventRecordWithFlags(event, stream=None, flags=0):
 def cudaEventQuery(event):
     """cudaError_t cudaEventQuery(cudaEvent_t event)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cudaEventQuery
     """
     if type(event) is not _handle_CUevent_st:
@@ -1240,6 +1444,8 @@ def cudaEventQuery(event):
 def cudaEventSynchronize(event):
     """cudaError_t cudaEventSynchronize(cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaEventSynchronize
     """
     if type(event) is not _handle_CUevent_st:
@@ -1250,6 +1456,8 @@ def cudaEventSynchronize(event):
 
 def cudaEventDestroy(event):
     """cudaError_t cudaEventDestroy(cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaEventDestroy
     """
@@ -1263,6 +1471,8 @@ def cudaEventDestroy(event):
 
 def cudaEventElapsedTime(start, end):
     """cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
+
+    Returns ms: float.
 
     Symbol: cudaEventElapsedTime
     """
@@ -1280,9 +1490,11 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
     """cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
         size_t sharedMem, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaLaunchKernel
     """
-    from ..._support.parameters import require_parameters, to_parameters
+    _has_parameters or _import_parameters()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchKernel(gridDim)")
@@ -1298,7 +1510,7 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchKernel(stream)")
     args = to_parameters(args, "cudaLaunchKernel(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchKernel(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchKernel(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchKernel(
@@ -1311,16 +1523,19 @@ def cudaLaunchKernelExC(config, func, args):
     """cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func,
         void **args)
 
+    Returns None.
+
     Symbol: cudaLaunchKernelExC
     """
-    from ..._support.parameters import require_parameters, to_parameters
+    _has_counts or _import_counts()
+    _has_parameters or _import_parameters()
     require_counts(config, "")
     config = to_reference(config, _raw.cudaLaunchConfig_t, "cudaLaunchKernelExC(config)")
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernelExC(func)")
     args = to_parameters(args, "cudaLaunchKernelExC(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchKernelExC(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchKernelExC(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchKernelExC(config, wide(func), args or None):
@@ -1331,9 +1546,11 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
     """cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim,
         void **args, size_t sharedMem, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaLaunchCooperativeKernel
     """
-    from ..._support.parameters import require_parameters, to_parameters
+    _has_parameters or _import_parameters()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchCooperativeKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchCooperativeKernel(gridDim)")
@@ -1351,7 +1568,7 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
             )
     args = to_parameters(args, "cudaLaunchCooperativeKernel(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchCooperativeKernel(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchCooperativeKernel(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchCooperativeKernel(
@@ -1362,6 +1579,8 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
 
 def cudaFuncSetCacheConfig(func, cacheConfig):
     """cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)
+
+    Returns None.
 
     Symbol: cudaFuncSetCacheConfig
     """
@@ -1376,6 +1595,8 @@ def cudaFuncSetCacheConfig(func, cacheConfig):
 def cudaFuncGetAttributes(func):
     """cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
 
+    Returns attr: cudaFuncAttributes.
+
     Symbol: cudaFuncGetAttributes
     """
     if not isinstance(func, int) or func >> 64:
@@ -1389,6 +1610,8 @@ def cudaFuncGetAttributes(func):
 def cudaFuncSetAttribute(func, attr, value):
     """cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr,
         int value)
+
+    Returns None.
 
     Symbol: cudaFuncSetAttribute
     """
@@ -1405,6 +1628,8 @@ def cudaFuncSetAttribute(func, attr, value):
 def cudaFuncGetName(func):
     """cudaError_t cudaFuncGetName(const char **name, const void *func)
 
+    Returns name: str | None.
+
     Symbol: cudaFuncGetName
     """
     if not isinstance(func, int) or func >> 64:
@@ -1418,6 +1643,8 @@ def cudaFuncGetName(func):
 def cudaFuncGetParamInfo(func, paramIndex):
     """cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex,
         size_t *paramOffset, size_t *paramSize)
+
+    Returns the named tuple (paramOffset: int, paramSize: int).
 
     Symbol: cudaFuncGetParamInfo
     """
@@ -1437,6 +1664,8 @@ def cudaFuncGetParamInfo(func, paramIndex):
 def cudaFuncGetParamCount(func):
     """cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)
 
+    Returns paramCount: int.
+
     Symbol: cudaFuncGetParamCount
     """
     if not isinstance(func, int) or func >> 64:
@@ -1450,9 +1679,11 @@ def cudaFuncGetParamCount(func):
 def cudaLaunchHostFunc(stream, fn, userData=None):
     """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
 
+    Returns None.
+
     Symbol: cudaLaunchHostFunc
     """
-    from ..._support.callbacks import Registration, is_capturing
+    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1473,9 +1704,11 @@ def cudaLaunchHostFunc_v2(stream, fn, userData, syncMode):
     """cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData,
         unsigned int syncMode)
 
+    Returns None.
+
     Symbol: cudaLaunchHostFunc_v2
     """
-    from ..._support.callbacks import Registration, is_capturing
+    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1497,6 +1730,8 @@ def cudaLaunchHostFunc_v2(stream, fn, userData, syncMode):
 def cudaFuncSetSharedMemConfig(func, config):
     """cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config)
 
+    Returns None.
+
     Symbol: cudaFuncSetSharedMemConfig
     """
     if not isinstance(func, int) or func >> 64:
@@ -1510,6 +1745,8 @@ def cudaFuncSetSharedMemConfig(func, config):
 def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
     """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks,
         const void *func, int blockSize, size_t dynamicSMemSize)
+
+    Returns numBlocks: int.
 
     Symbol: cudaOccupancyMaxActiveBlocksPerMultiprocessor
     """
@@ -1536,6 +1773,8 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize,
         const void *func, int numBlocks, int blockSize)
 
+    Returns dynamicSmemSize: int.
+
     Symbol: cudaOccupancyAvailableDynamicSMemPerBlock
     """
     if not isinstance(func, int) or func >> 64:
@@ -1559,6 +1798,8 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
 def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks,
         const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)
+
+    Returns numBlocks: int.
 
     Symbol: cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
     """
@@ -1591,8 +1832,11 @@ def cudaOccupancyMaxPotentialClusterSize(func, launchConfig):
     """cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,
         const cudaLaunchConfig_t *launchConfig)
 
+    Returns clusterSize: int.
+
     Symbol: cudaOccupancyMaxPotentialClusterSize
     """
+    _has_counts or _import_counts()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaOccupancyMaxPotentialClusterSize(func)")
     require_counts(launchConfig, "")
@@ -1609,8 +1853,11 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
     """cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
         const cudaLaunchConfig_t *launchConfig)
 
+    Returns numClusters: int.
+
     Symbol: cudaOccupancyMaxActiveClusters
     """
+    _has_counts or _import_counts()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaOccupancyMaxActiveClusters(func)")
     require_counts(launchConfig, "")
@@ -1625,6 +1872,8 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
 
 def cudaMallocManaged(size, flags=1):
     """cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)
+
+    Returns devPtr: int.
 
     Symbol: cudaMallocManaged
     """
@@ -1641,6 +1890,8 @@ def cudaMallocManaged(size, flags=1):
 def cudaMalloc(size):
     """cudaError_t cudaMalloc(void **devPtr, size_t size)
 
+    Returns devPtr: int.
+
     Symbol: cudaMalloc
     """
     if not isinstance(size, int) or size >> 64:
@@ -1654,6 +1905,8 @@ def cudaMalloc(size):
 def cudaMallocHost(size):
     """cudaError_t cudaMallocHost(void **ptr, size_t size)
 
+    Returns ptr: int.
+
     Symbol: cudaMallocHost
     """
     if not isinstance(size, int) or size >> 64:
@@ -1666,6 +1919,8 @@ def cudaMallocHost(size):
 
 def cudaMallocPitch(width, height):
     """cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
+
+    Returns the named tuple (devPtr: int, pitch: int).
 
     Symbol: cudaMallocPitch
     """
@@ -1683,6 +1938,8 @@ def cudaMallocPitch(width, height):
 def cudaFree(devPtr):
     """cudaError_t cudaFree(void *devPtr)
 
+    Returns None.
+
     Symbol: cudaFree
     """
     devPtr = to_address(to_owned(devPtr, "cudaFree(devPtr)"), "cudaFree(devPtr)")
@@ -1694,6 +1951,8 @@ def cudaFree(devPtr):
 def cudaFreeHost(ptr):
     """cudaError_t cudaFreeHost(void *ptr)
 
+    Returns None.
+
     Symbol: cudaFreeHost
     """
     ptr = to_address(to_owned(ptr, "cudaFreeHost(ptr)"), "cudaFreeHost(ptr)")
@@ -1704,6 +1963,8 @@ def cudaFreeHost(ptr):
 
 def cudaHostAlloc(size, flags):
     """cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
+
+    Returns pHost: int.
 
     Symbol: cudaHostAlloc
     """
@@ -1720,8 +1981,11 @@ def cudaHostAlloc(size, flags):
 def cudaHostRegister(ptr, size, flags):
     """cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaHostRegister
     """
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaHostRegister(size)")
     if not isinstance(flags, int) or flags >> 32:
@@ -1735,8 +1999,11 @@ def cudaHostRegister(ptr, size, flags):
 def cudaHostUnregister(ptr):
     """cudaError_t cudaHostUnregister(void *ptr)
 
+    Returns None.
+
     Symbol: cudaHostUnregister
     """
+    _has_memory or _import_memory()
     ptr = to_memory(ptr, 0, "cudaHostUnregister(ptr)")
     if _status := _call_cudaHostUnregister(ptr):
         raise _runtime_statuses.error(_status, "cudaHostUnregister")
@@ -1745,8 +2012,11 @@ def cudaHostUnregister(ptr):
 def cudaHostGetDevicePointer(pHost, flags):
     """cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)
 
+    Returns pDevice: int.
+
     Symbol: cudaHostGetDevicePointer
     """
+    _has_memory or _import_memory()
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaHostGetDevicePointer(flags)")
     pDevice = _one_c_void_p()
@@ -1759,8 +2029,11 @@ def cudaHostGetDevicePointer(pHost, flags):
 def cudaHostGetFlags(pHost):
     """cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)
 
+    Returns pFlags: int.
+
     Symbol: cudaHostGetFlags
     """
+    _has_memory or _import_memory()
     pFlags = _one_c_uint()
     pHost = to_memory(pHost, 0, "cudaHostGetFlags(pHost)")
     if _status := _call_cudaHostGetFlags(pFlags, pHost):
@@ -1770,6 +2043,8 @@ def cudaHostGetFlags(pHost):
 
 def cudaMalloc3D(extent):
     """cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)
+
+    Returns pitchedDevPtr: cudaPitchedPtr.
 
     Symbol: cudaMalloc3D
     """
@@ -1783,6 +2058,8 @@ def cudaMalloc3D(extent):
 def cudaMemcpy3D(p):
     """cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)
 
+    Returns None.
+
     Symbol: cudaMemcpy3D
     """
     p = to_reference(p, _raw.cudaMemcpy3DParms, "cudaMemcpy3D(p)")
@@ -1793,6 +2070,8 @@ def cudaMemcpy3D(p):
 def cudaMemcpy3DPeer(p):
     """cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DPeer
     """
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeer(p)")
@@ -1802,6 +2081,8 @@ def cudaMemcpy3DPeer(p):
 
 def cudaMemcpy3DAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy3DAsync
     """
@@ -1821,6 +2102,8 @@ def cudaMemcpy3DPeerAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DPeerAsync
     """
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeerAsync(p)")
@@ -1838,6 +2121,8 @@ def cudaMemcpy3DPeerAsync(p, stream=None):
 def cudaMemGetInfo():
     """cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 
+    Returns the named tuple (free: int, total: int).
+
     Symbol: cudaMemGetInfo
     """
     free = _one_c_size_t()
@@ -1851,8 +2136,11 @@ def cudaMemcpy(dst, src, count, kind):
     """cudaError_t cudaMemcpy(void *dst, const void *src, size_t count,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy
     """
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpy(count)")
     if not isinstance(kind, int) or kind >> 31:
@@ -1875,8 +2163,11 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
     """cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice,
         size_t count)
 
+    Returns None.
+
     Symbol: cudaMemcpyPeer
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeer(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -1884,7 +2175,7 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyPeer(count)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, count, "cudaMemcpyPeer(dst)")
+        dst = to_device_pointer(dst, count, "cudaMemcpyPeer(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, count, "cudaMemcpyPeer(src)")
     if _status := _call_cudaMemcpyPeer(wide(dst), dstDevice, wide(src), srcDevice, wide(count)):
@@ -1895,8 +2186,11 @@ def cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch,
         size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2D
     """
+    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2D(dpitch)")
     if not isinstance(spitch, int) or spitch >> 64:
@@ -1927,8 +2221,11 @@ def cudaMemcpyToSymbol(symbol, src, count, offset=0, kind=1):
     """cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count,
         size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToSymbol
     """
+    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyToSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -1950,8 +2247,11 @@ def cudaMemcpyFromSymbol(dst, symbol, count, offset=0, kind=2):
     """cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count,
         size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromSymbol
     """
+    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyFromSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -1973,8 +2273,11 @@ def cudaMemcpyAsync(dst, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count,
         enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
@@ -2004,8 +2307,11 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
     """cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src,
         int srcDevice, size_t count, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyPeerAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeerAsync(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -2020,7 +2326,7 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyPeerAsync(stream)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, count, "cudaMemcpyPeerAsync(dst)")
+        dst = to_device_pointer(dst, count, "cudaMemcpyPeerAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, count, "cudaMemcpyPeerAsync(src)")
     if _status := _call_cudaMemcpyPeerAsync(
@@ -2033,8 +2339,11 @@ def cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream):
     """cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size,
         struct cudaMemcpyAttributes *attr, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyWithAttributesAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMemcpyWithAttributesAsync(size)")
     attr = to_reference(attr, _raw.cudaMemcpyAttributes, "cudaMemcpyWithAttributesAsync(attr)")
@@ -2056,6 +2365,8 @@ def cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream):
 def cudaMemcpy3DWithAttributesAsync(op, flags, stream):
     """cudaError_t cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *op,
         unsigned long long flags, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy3DWithAttributesAsync
     """
@@ -2079,8 +2390,11 @@ def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream=None
     """cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
         size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DAsync(dpitch)")
     if not isinstance(spitch, int) or spitch >> 64:
@@ -2118,8 +2432,11 @@ def cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream=None):
     """cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count,
         size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyToSymbolAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyToSymbolAsync(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2152,8 +2469,11 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
     """cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count,
         size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromSymbolAsync
     """
+    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyFromSymbolAsync(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2185,14 +2505,17 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
 def cudaMemset(devPtr, value, count):
     """cudaError_t cudaMemset(void *devPtr, int value, size_t count)
 
+    Returns None.
+
     Symbol: cudaMemset
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemset(value)")
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemset(count)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, count, "cudaMemset(devPtr)")
+        devPtr = to_device_pointer(devPtr, count, "cudaMemset(devPtr)", written=True)
     if _status := _call_cudaMemset(wide(devPtr), value, wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemset")
 
@@ -2201,8 +2524,11 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
     """cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width,
         size_t height)
 
+    Returns None.
+
     Symbol: cudaMemset2D
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2D(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2213,7 +2539,7 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
         height = to_integer(height, c_size_t, "cudaMemset2D(height)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(
-            devPtr, height and (height - 1) * pitch + width, "cudaMemset2D(devPtr)"
+            devPtr, height and (height - 1) * pitch + width, "cudaMemset2D(devPtr)", written=True
         )
     if _status := _call_cudaMemset2D(wide(devPtr), wide(pitch), value, wide(width), wide(height)):
         raise _runtime_statuses.error(_status, "cudaMemset2D")
@@ -2222,6 +2548,8 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
 def cudaMemset3D(pitchedDevPtr, value, extent):
     """cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value,
         struct cudaExtent extent)
+
+    Returns None.
 
     Symbol: cudaMemset3D
     """
@@ -2236,8 +2564,11 @@ def cudaMemset3D(pitchedDevPtr, value, extent):
 def cudaMemsetAsync(devPtr, value, count, stream=None):
     """cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemsetAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemsetAsync(value)")
     if not isinstance(count, int) or count >> 64:
@@ -2250,7 +2581,7 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemsetAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, count, "cudaMemsetAsync(devPtr)")
+        devPtr = to_device_pointer(devPtr, count, "cudaMemsetAsync(devPtr)", written=True)
     if _status := _call_cudaMemsetAsync(wide(devPtr), value, wide(count), stream):
         raise _runtime_statuses.error(_status, "cudaMemsetAsync")
 
@@ -2259,8 +2590,11 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
     """cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width,
         size_t height, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemset2DAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2DAsync(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2278,7 +2612,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemset2DAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(
-            devPtr, height and (height - 1) * pitch + width, "cudaMemset2DAsync(devPtr)"
+            devPtr, height and (height - 1) * pitch + width, "cudaMemset2DAsync(devPtr)",
+            written=True
         )
     if _status := _call_cudaMemset2DAsync(
         wide(devPtr), wide(pitch), value, wide(width), wide(height), stream
@@ -2289,6 +2624,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
 def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
     """cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
         struct cudaExtent extent, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemset3DAsync
     """
@@ -2312,6 +2649,8 @@ def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
 def cudaGetSymbolAddress(symbol):
     """cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
 
+    Returns devPtr: int.
+
     Symbol: cudaGetSymbolAddress
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -2324,6 +2663,8 @@ def cudaGetSymbolAddress(symbol):
 
 def cudaGetSymbolSize(symbol):
     """cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
+
+    Returns size: int.
 
     Symbol: cudaGetSymbolSize
     """
@@ -2339,8 +2680,11 @@ def cudaMemPrefetchAsync(devPtr, count, location, flags, stream=None):
     """cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count,
         struct cudaMemLocation location, unsigned int flags, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemPrefetchAsync
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemPrefetchAsync(count)")
     location = to_record(location, _raw.cudaMemLocation, "cudaMemPrefetchAsync(location)")
@@ -2363,8 +2707,11 @@ def cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity
     """cudaError_t cudaMemGetLocationInfo(void *devPtr, size_t size, size_t summaryGranularity,
         size_t samplingGranularity, struct cudaMemLocation *location_out)
 
+    Returns location_out: list[cudaMemLocation].
+
     Symbol: cudaMemGetLocationInfo
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMemGetLocationInfo(size)")
     if not isinstance(summaryGranularity, int) or summaryGranularity >> 64:
@@ -2377,7 +2724,7 @@ def cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity
             samplingGranularity, c_size_t, "cudaMemGetLocationInfo(samplingGranularity)"
         )
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaMemGetLocationInfo(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaMemGetLocationInfo(devPtr)", written=True)
     location_out = new_array(_raw.cudaMemLocation, -(-size // summaryGranularity))
     if _status := _call_cudaMemGetLocationInfo(
         wide(devPtr), wide(size), wide(summaryGranularity), wide(samplingGranularity),
@@ -2391,8 +2738,11 @@ def cudaMemAdvise(devPtr, count, advice, location):
     """cudaError_t cudaMemAdvise(const void *devPtr, size_t count,
         enum cudaMemoryAdvise advice, struct cudaMemLocation location)
 
+    Returns None.
+
     Symbol: cudaMemAdvise
     """
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2408,9 +2758,12 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
         enum cudaMemRangeAttribute attribute, const void *devPtr, size_t count)
 
+    Returns data: Any.
+
     Symbol: cudaMemRangeGetAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cudaMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2432,9 +2785,12 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr,
         size_t count)
 
+    Returns data: list[Any].
+
     Symbol: cudaMemRangeGetAttributes
     """
-    from ..._support.attributes import Cells
+    _has_attributes or _import_attributes()
+    _has_device_arrays or _import_device_arrays()
     dataSizes = to_array(dataSizes, c_size_t, "cudaMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.cudaMemRangeAttribute, "cudaMemRangeGetAttributes(attributes)"
@@ -2459,6 +2815,8 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 def cudaMallocAsync(size, hStream):
     """cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
 
+    Returns devPtr: int.
+
     Symbol: cudaMallocAsync
     """
     if not isinstance(size, int) or size >> 64:
@@ -2479,6 +2837,8 @@ def cudaMallocAsync(size, hStream):
 def cudaFreeAsync(devPtr, hStream):
     """cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
 
+    Returns None.
+
     Symbol: cudaFreeAsync
     """
     devPtr = to_address(to_owned(devPtr, "cudaFreeAsync(devPtr)"), "cudaFreeAsync(devPtr)")
@@ -2497,6 +2857,8 @@ def cudaFreeAsync(devPtr, hStream):
 def cudaMemPoolTrimTo(memPool, minBytesToKeep):
     """cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)
 
+    Returns None.
+
     Symbol: cudaMemPoolTrimTo
     """
     if type(memPool) is not _handle_CUmemPoolHandle_st:
@@ -2513,9 +2875,11 @@ def cudaMemPoolSetAttribute(memPool, attr, value):
     """cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
         void *value)
 
+    Returns None.
+
     Symbol: cudaMemPoolSetAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAttribute(memPool)"
@@ -2531,9 +2895,11 @@ def cudaMemPoolGetAttribute(memPool, attr):
     """cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
         void *value)
 
+    Returns value: Any.
+
     Symbol: cudaMemPoolGetAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAttribute(memPool)"
@@ -2550,6 +2916,8 @@ def cudaMemPoolSetAccess(memPool, descList):
     """cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool,
         const struct cudaMemAccessDesc *descList, size_t count)
 
+    Returns None.
+
     Symbol: cudaMemPoolSetAccess
     """
     if type(memPool) is not _handle_CUmemPoolHandle_st:
@@ -2565,6 +2933,8 @@ def cudaMemPoolSetAccess(memPool, descList):
 def cudaMemPoolGetAccess(memPool, location):
     """cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool,
         struct cudaMemLocation *location)
+
+    Returns flags: cudaMemAccessFlags.
 
     Symbol: cudaMemPoolGetAccess
     """
@@ -2583,6 +2953,8 @@ def cudaMemPoolCreate(poolProps):
     """cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool,
         const struct cudaMemPoolProps *poolProps)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaMemPoolCreate
     """
     poolProps = to_reference(poolProps, _raw.cudaMemPoolProps, "cudaMemPoolCreate(poolProps)")
@@ -2595,6 +2967,8 @@ def cudaMemPoolCreate(poolProps):
 
 def cudaMemPoolDestroy(memPool):
     """cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaMemPoolDestroy
     """
@@ -2610,6 +2984,8 @@ def cudaMemPoolDestroy(memPool):
 def cudaMemGetDefaultMemPool(location, type):
     """cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool,
         struct cudaMemLocation *location, enum cudaMemAllocationType type)
+
+    Returns memPool: cudaMemPool_t.
 
     Symbol: cudaMemGetDefaultMemPool
     """
@@ -2627,6 +3003,8 @@ def cudaMemGetMemPool(location, type):
     """cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location,
         enum cudaMemAllocationType type)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaMemGetMemPool
     """
     location = to_reference(location, _raw.cudaMemLocation, "cudaMemGetMemPool(location)")
@@ -2642,6 +3020,8 @@ def cudaMemGetMemPool(location, type):
 def cudaMemSetMemPool(location, type, memPool):
     """cudaError_t cudaMemSetMemPool(struct cudaMemLocation *location,
         enum cudaMemAllocationType type, cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaMemSetMemPool
     """
@@ -2659,6 +3039,8 @@ def cudaMemSetMemPool(location, type, memPool):
 def cudaMallocFromPoolAsync(size, memPool, stream):
     """cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,
         cudaStream_t stream)
+
+    Returns ptr: int.
 
     Symbol: cudaMallocFromPoolAsync
     """
@@ -2687,9 +3069,11 @@ def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
     """cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle,
         cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)
 
+    Returns shareableHandle: Any.
+
     Symbol: cudaMemPoolExportToShareableHandle
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"),
@@ -2711,8 +3095,11 @@ def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
     """cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool,
         void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaMemPoolImportFromShareableHandle
     """
+    _has_memory or _import_memory()
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cudaMemPoolImportFromShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 32:
@@ -2733,11 +3120,14 @@ def cudaMemPoolExportPointer(ptr):
     """cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData,
         void *ptr)
 
+    Returns exportData: cudaMemPoolPtrExportData.
+
     Symbol: cudaMemPoolExportPointer
     """
+    _has_device_arrays or _import_device_arrays()
     exportData = _raw.cudaMemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)")
+        ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)", written=True)
     if _status := _call_cudaMemPoolExportPointer(byref(exportData), wide(ptr)):
         raise _runtime_statuses.error(_status, "cudaMemPoolExportPointer")
     return exportData
@@ -2746,6 +3136,8 @@ def cudaMemPoolExportPointer(ptr):
 def cudaMemPoolImportPointer(memPool, exportData):
     """cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool,
         struct cudaMemPoolPtrExportData *exportData)
+
+    Returns ptr: int.
 
     Symbol: cudaMemPoolImportPointer
     """
@@ -2766,8 +3158,11 @@ def cudaPointerGetAttributes(ptr):
     """cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
         const void *ptr)
 
+    Returns attributes: cudaPointerAttributes.
+
     Symbol: cudaPointerGetAttributes
     """
+    _has_memory or _import_memory()
     attributes = _raw.cudaPointerAttributes()
     ptr = to_memory(ptr, 0, "cudaPointerGetAttributes(ptr)", anywhere=True)
     if _status := _call_cudaPointerGetAttributes(byref(attributes), ptr):
@@ -2777,6 +3172,8 @@ def cudaPointerGetAttributes(ptr):
 
 def cudaDeviceCanAccessPeer(device, peerDevice):
     """cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)
+
+    Returns canAccessPeer: int.
 
     Symbol: cudaDeviceCanAccessPeer
     """
@@ -2793,6 +3190,8 @@ def cudaDeviceCanAccessPeer(device, peerDevice):
 def cudaDeviceEnablePeerAccess(peerDevice, flags):
     """cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaDeviceEnablePeerAccess
     """
     if not isinstance(peerDevice, int) or peerDevice >> 31:
@@ -2806,6 +3205,8 @@ def cudaDeviceEnablePeerAccess(peerDevice, flags):
 def cudaDeviceDisablePeerAccess(peerDevice):
     """cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
 
+    Returns None.
+
     Symbol: cudaDeviceDisablePeerAccess
     """
     if not isinstance(peerDevice, int) or peerDevice >> 31:
@@ -2817,6 +3218,8 @@ def cudaDeviceDisablePeerAccess(peerDevice):
 def cudaGetChannelDesc(array):
     """cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc,
         cudaArray_const_t array)
+
+    Returns desc: cudaChannelFormatDesc.
 
     Symbol: cudaGetChannelDesc
     """
@@ -2831,6 +3234,8 @@ def cudaGetChannelDesc(array):
 def cudaCreateChannelDesc(x, y, z, w, f):
     """struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
         enum cudaChannelFormatKind f)
+
+    Returns result: cudaChannelFormatDesc.
 
     Symbol: cudaCreateChannelDesc
     """
@@ -2851,6 +3256,8 @@ def cudaCreateChannelDesc(x, y, z, w, f):
 def cudaDriverGetVersion():
     """cudaError_t cudaDriverGetVersion(int *driverVersion)
 
+    Returns driverVersion: int.
+
     Symbol: cudaDriverGetVersion
     """
     driverVersion = _one_c_int()
@@ -2862,6 +3269,8 @@ def cudaDriverGetVersion():
 def cudaRuntimeGetVersion():
     """cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 
+    Returns runtimeVersion: int.
+
     Symbol: cudaRuntimeGetVersion
     """
     runtimeVersion = _one_c_int()
@@ -2872,6 +3281,8 @@ def cudaRuntimeGetVersion():
 
 def cudaDeviceGraphMemTrim(device):
     """cudaError_t cudaDeviceGraphMemTrim(int device)
+
+    Returns None.
 
     Symbol: cudaDeviceGraphMemTrim
     """
@@ -2885,9 +3296,11 @@ def cudaDeviceGetGraphMemAttribute(device, attr):
     """cudaError_t cudaDeviceGetGraphMemAttribute(int device,
         enum cudaGraphMemAttributeType attr, void *value)
 
+    Returns value: Any.
+
     Symbol: cudaDeviceGetGraphMemAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2902,9 +3315,11 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
     """cudaError_t cudaDeviceSetGraphMemAttribute(int device,
         enum cudaGraphMemAttributeType attr, void *value)
 
+    Returns None.
+
     Symbol: cudaDeviceSetGraphMemAttribute
     """
-    from ..._support.attributes import Cell
+    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2919,6 +3334,8 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
 def cudaGetDriverEntryPoint(symbol, flags):
     """cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr,
         unsigned long long flags, enum cudaDriverEntryPointQueryResult *driverStatus)
+
+    Returns the named tuple (funcPtr: int, driverStatus: cudaDriverEntryPointQueryResult).
 
     Symbol: cudaGetDriverEntryPoint
     """
@@ -2942,6 +3359,8 @@ def cudaGetDriverEntryPointByVersion(symbol, cudaVersion, flags):
     """cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
         unsigned int cudaVersion, unsigned long long flags,
         enum cudaDriverEntryPointQueryResult *driverStatus)
+
+    Returns the named tuple (funcPtr: int, driverStatus: cudaDriverEntryPointQueryResult).
 
     Symbol: cudaGetDriverEntryPointByVersion
     """
@@ -2973,9 +3392,12 @@ def cudaLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, libr
         enum cudaLibraryOption *libraryOptions, void **libraryOptionValues,
         unsigned int numLibraryOptions)
 
+    Returns library: cudaLibrary_t.
+
     Symbol: cudaLibraryLoadData
     """
-    from ..._support.parameters import to_options
+    _has_memory or _import_memory()
+    _has_pointer_arrays or _import_pointer_arrays()
     code = to_image(code, "cudaLibraryLoadData(code)")
     jitOptions = to_array(jitOptions, _raw.cudaJitOption, "cudaLibraryLoadData(jitOptions)")
     libraryOptions = to_array(
@@ -3017,9 +3439,11 @@ def cudaLibraryLoadFromFile(
         enum cudaLibraryOption *libraryOptions, void **libraryOptionValues,
         unsigned int numLibraryOptions)
 
+    Returns library: cudaLibrary_t.
+
     Symbol: cudaLibraryLoadFromFile
     """
-    from ..._support.parameters import to_options
+    _has_pointer_arrays or _import_pointer_arrays()
     fileName = to_text(fileName, "cudaLibraryLoadFromFile(fileName)")
     jitOptions = to_array(jitOptions, _raw.cudaJitOption, "cudaLibraryLoadFromFile(jitOptions)")
     libraryOptions = to_array(
@@ -3055,6 +3479,8 @@ def cudaLibraryLoadFromFile(
 def cudaLibraryUnload(library):
     """cudaError_t cudaLibraryUnload(cudaLibrary_t library)
 
+    Returns None.
+
     Symbol: cudaLibraryUnload
     """
     library = to_handle(
@@ -3070,6 +3496,8 @@ def cudaLibraryGetKernel(library, name):
     """cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library,
         const char *name)
 
+    Returns pKernel: cudaKernel_t.
+
     Symbol: cudaLibraryGetKernel
     """
     if type(library) is not _handle_CUlib_st:
@@ -3084,6 +3512,8 @@ def cudaLibraryGetKernel(library, name):
 def cudaLibraryGetGlobal(library, name):
     """cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library,
         const char *name)
+
+    Returns the named tuple (dptr: int, bytes: int).
 
     Symbol: cudaLibraryGetGlobal
     """
@@ -3101,6 +3531,8 @@ def cudaLibraryGetManaged(library, name):
     """cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library,
         const char *name)
 
+    Returns the named tuple (dptr: int, bytes: int).
+
     Symbol: cudaLibraryGetManaged
     """
     if type(library) is not _handle_CUlib_st:
@@ -3116,6 +3548,8 @@ def cudaLibraryGetManaged(library, name):
 def cudaLibraryGetUnifiedFunction(library, symbol):
     """cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library,
         const char *symbol)
+
+    Returns fptr: int.
 
     Symbol: cudaLibraryGetUnifiedFunction
     """
@@ -3133,6 +3567,8 @@ def cudaLibraryGetUnifiedFunction(library, symbol):
 def cudaLibraryGetKernelCount(lib):
     """cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)
 
+    Returns count: int.
+
     Symbol: cudaLibraryGetKernelCount
     """
     if type(lib) is not _handle_CUlib_st:
@@ -3146,6 +3582,8 @@ def cudaLibraryGetKernelCount(lib):
 def cudaLibraryEnumerateKernels(lib):
     """cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels,
         cudaLibrary_t lib)
+
+    Returns kernels: list[cudaKernel_t].
 
     Symbol: cudaLibraryEnumerateKernels
     """
@@ -3161,6 +3599,8 @@ def cudaLibraryEnumerateKernels(lib):
 def cudaKernelSetAttributeForDevice(kernel, attr, value, device):
     """cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel,
         enum cudaFuncAttribute attr, int value, int device)
+
+    Returns None.
 
     Symbol: cudaKernelSetAttributeForDevice
     """
@@ -3182,6 +3622,8 @@ def cudaGreenCtxCreate(desc, device, flags):
     """cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx,
         cudaDevResourceDesc_t desc, int device, unsigned int flags)
 
+    Returns phCtx: cudaExecutionContext_t.
+
     Symbol: cudaGreenCtxCreate
     """
     if type(desc) is not _handle_CUdevResourceDesc_st:
@@ -3200,6 +3642,8 @@ def cudaGreenCtxCreate(desc, device, flags):
 def cudaExecutionCtxDestroy(ctx):
     """cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)
 
+    Returns None.
+
     Symbol: cudaExecutionCtxDestroy
     """
     ctx = to_handle(
@@ -3213,6 +3657,8 @@ def cudaExecutionCtxDestroy(ctx):
 
 def cudaExecutionCtxGetDevice(ctx):
     """cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)
+
+    Returns device: int.
 
     Symbol: cudaExecutionCtxGetDevice
     """
@@ -3229,6 +3675,8 @@ def cudaExecutionCtxGetDevice(ctx):
 def cudaExecutionCtxGetId(ctx):
     """cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)
 
+    Returns ctxId: int.
+
     Symbol: cudaExecutionCtxGetId
     """
     if type(ctx) is not _handle_cudaExecutionContext_st:
@@ -3242,6 +3690,8 @@ def cudaExecutionCtxGetId(ctx):
 def cudaExecutionCtxStreamCreate(ctx, flags, priority):
     """cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream,
         cudaExecutionContext_t ctx, unsigned int flags, int priority)
+
+    Returns phStream: cudaStream_t.
 
     Symbol: cudaExecutionCtxStreamCreate
     """
@@ -3263,6 +3713,8 @@ def cudaExecutionCtxStreamCreate(ctx, flags, priority):
 def cudaExecutionCtxSynchronize(ctx):
     """cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)
 
+    Returns None.
+
     Symbol: cudaExecutionCtxSynchronize
     """
     if type(ctx) is not _handle_cudaExecutionContext_st:
@@ -3275,6 +3727,8 @@ def cudaExecutionCtxSynchronize(ctx):
 
 def cudaExecutionCtxRecordEvent(ctx, event):
     """cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaExecutionCtxRecordEvent
     """
@@ -3291,6 +3745,8 @@ def cudaExecutionCtxRecordEvent(ctx, event):
 def cudaExecutionCtxWaitEvent(ctx, event):
     """cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaExecutionCtxWaitEvent
     """
     if type(ctx) is not _handle_cudaExecutionContext_st:
@@ -3305,6 +3761,8 @@ def cudaExecutionCtxWaitEvent(ctx, event):
 
 def cudaDeviceGetExecutionCtx(device):
     """cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)
+
+    Returns ctx: cudaExecutionContext_t.
 
     Symbol: cudaDeviceGetExecutionCtx
     """
@@ -3321,6 +3779,8 @@ def cudaGetExportTable(pExportTableId):
     """cudaError_t cudaGetExportTable(const void **ppExportTable,
         const cudaUUID_t *pExportTableId)
 
+    Returns ppExportTable: int.
+
     Symbol: cudaGetExportTable
     """
     pExportTableId = to_reference(
@@ -3335,6 +3795,8 @@ def cudaGetExportTable(pExportTableId):
 def cudaGetFuncBySymbol(symbolPtr):
     """cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)
 
+    Returns functionPtr: cudaFunction_t.
+
     Symbol: cudaGetFuncBySymbol
     """
     if not isinstance(symbolPtr, int) or symbolPtr >> 64:
@@ -3347,6 +3809,8 @@ def cudaGetFuncBySymbol(symbolPtr):
 
 def cudaGetKernel(entryFuncAddr):
     """cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)
+
+    Returns kernelPtr: cudaKernel_t.
 
     Symbol: cudaGetKernel
     """
@@ -3361,6 +3825,8 @@ def cudaGetKernel(entryFuncAddr):
 def cudaProfilerStart():
     """cudaError_t cudaProfilerStart(void)
 
+    Returns None.
+
     Symbol: cudaProfilerStart
     """
     if _status := _call_cudaProfilerStart():
@@ -3369,6 +3835,8 @@ def cudaProfilerStart():
 
 def cudaProfilerStop():
     """cudaError_t cudaProfilerStop(void)
+
+    Returns None.
 
     Symbol: cudaProfilerStop
     """

@@ -20,7 +20,7 @@ from ...model.declarations import (
     Type,
 )
 from ...model.description import matches
-from ...model.expressions import BUILT_IN, parse_expression
+from ...model.expressions import BUILT_IN, SUPPORT_FUNCTIONS, parse_expression
 from ...model.layout import parts
 from ...model.primitives import PRIMITIVES
 from ...model.roles import Output, Plan
@@ -192,6 +192,15 @@ class Call:
                 return f"{attribute('_raw', self.header.handle_tag(type) or '')}.handle"
         return self.named("c_void_p")
 
+    def element_kind(self, type: Type) -> str:
+        """What a pointer points to, for the check of an array's elements. Empty if any will do."""
+        is_typed = self.shape(type) is Shape.POINTER
+        return (
+            self.kind(self.target(type))
+            if is_typed and self.shape(self.target(type)) is not Shape.OTHER
+            else ""
+        )
+
     def class_of(self, name: str) -> str:
         """`type` is the faster, where no parameter hides it."""
         return f"{name}.__class__" if "type" in self.parameters else f"type({name})"
@@ -206,7 +215,8 @@ class Call:
             case Shape.INTEGER | Shape.ENUM:
                 return "int"
             case Shape.HANDLE:
-                return f"_t.HandleOf[{self.hints.ctype(type)}]"
+                is_stream = self.header.handle_tag(type) == "CUstream_st"
+                return f"_t.HandleOf[{self.hints.ctype(type)}]" + " | _t.CudaStream" * is_stream
             case Shape.STRING:
                 return "_t.String"
             case Shape.VOID_POINTER:
@@ -244,6 +254,8 @@ class _Spelling(ast.NodeTransformer):
             return ast.Name(call.table(name, "number"))
         if isinstance(call.header.follow(name), Function):
             return ast.Name(function_name(name))
+        if name in SUPPORT_FUNCTIONS:
+            return ast.Name(call.named(name))
         return node if name in BUILT_IN else ast.Name(attribute("_raw", name))
 
     def visit_Call(self, node: ast.Call) -> ast.AST:

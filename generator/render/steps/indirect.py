@@ -64,7 +64,7 @@ def scalar(call: Call, it: Subject, role: roles.Scalar) -> Step:
     else:
         code = literal(_format_of(call, it.target))
     options = {"on_device": call.expression(role.on_device), "written": role.written}
-    made = call.use("Scalar", it.name, code, it.label, **options)
+    made = call.use("Scalar", it.name, code, it.label, **options, kind=call.element_kind(it.type))
     step = Step(f"{it.name}.pointer", "_t.Scalar", sized=[f"{it.name} = {made}"])
     if role.written:
         step.default, step.result, step.result_hint = "None", f"{it.name}.read()", "_t.Any"

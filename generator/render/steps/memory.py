@@ -15,23 +15,39 @@ def address(call: Call, it: Subject, role: roles.Address) -> Step:
     return Step(call.use("wide", it.name), "_t.Address", values=lines)
 
 
+def _extent(call: Call, it: Subject, role: roles.Memory | roles.DeviceMemory) -> str:
+    """An expression for the bytes that the call touches."""
+    if not role.items:
+        return call.expression(role.extent) or "0"
+    size, items = call.use("size_of", call.kind(it.target)), call.expression(role.items)
+    factor = items if items.isidentifier() or items.isdigit() else f"({items})"
+    return size if items == "1" else f"{factor} * {size}"
+
+
+def _is_written(call: Call, it: Subject, role: roles.Memory | roles.DeviceMemory) -> bool:
+    pointer = call.header.resolve(it.type)
+    return isinstance(pointer, Pointer) and not pointer.const and not role.read_only
+
+
 def device_memory(call: Call, it: Subject, role: roles.DeviceMemory) -> Step:
-    converted = call.use("to_device_pointer", it.name, call.expression(role.extent) or 0, it.label)
+    options = {
+        "kind": call.element_kind(it.type),
+        "written": role.written or _is_written(call, it, role),
+        "any_order": role.any_order,
+    }
+    converted = call.use("to_device_pointer", it.name, _extent(call, it, role), it.label, **options)
     lines = unless_it_fits(it.name, 64, converted)
-    return Step(call.use("wide", it.name), "_t.DevicePointer", sized=lines)
+    kept = call.keep(role.owner, it.name, literal(it.name))
+    return Step(call.use("wide", it.name), "_t.DevicePointer", sized=lines, on_success=kept)
 
 
 def host_memory(call: Call, it: Subject, role: roles.Memory) -> Step:
-    pointer, name = call.header.resolve(it.type), it.name
-    extent = call.expression(role.extent) or "0"
-    if role.items:
-        size, items = call.use("size_of", call.kind(it.target)), call.expression(role.items)
-        factor = items if items.isidentifier() or items.isdigit() else f"({items})"
-        extent = size if items == "1" else f"{factor} * {size}"
+    name, extent = it.name, _extent(call, it, role)
     options = {
-        "written": isinstance(pointer, Pointer) and not pointer.const and not role.read_only,
+        "written": _is_written(call, it, role),
         "on_device": call.expression(role.on_device),
         "anywhere": call.expression(role.anywhere),
+        "kind": call.element_kind(it.type),
     }
     lines = [f"{name} = {call.use('to_memory', name, extent, it.label, **options)}"]
     takes_bytes = not any(options.values()) and role.extent in call.parameters
@@ -62,10 +78,8 @@ def options(call: Call, it: Subject, role: roles.Options) -> Step:
 
 
 def kernel_parameters(call: Call, it: Subject, role: roles.KernelParameters) -> Step:
-    kernel = parameter_name(role.kernel)
-    is_address = isinstance(call.plan.roles[role.kernel], roles.Address)
     functions = [literal(name) for name in (role.ask, role.peek, role.clear) if name]
-    asked = [call.use("wide", kernel) if is_address else kernel, it.label]
+    asked = [parameter_name(role.kernel), it.label]
     library = call.bindings.api.identifier
     return Step(
         f"{it.name} or None",

@@ -2,7 +2,7 @@
 
 from ...model import roles
 from ...model.declarations import Pointer, Type
-from ...model.layout import parts
+from ...model.layout import layout, parts
 from ...model.primitives import PRIMITIVES
 from ...model.shapes import Shape
 from ..templating import literal
@@ -83,6 +83,9 @@ def as_in_c(call: Call, it: Subject, role: roles.AsInC) -> Step:
 def released(call: Call, it: Subject, role: roles.Released) -> Step:
     name, shape = it.name, call.shape(it.type)
     owned, forgetting = call.use("to_owned", name, it.label), [call.use("release", name)]
+    if shape is Shape.INTEGER and layout(it.type, call.header).size < 8:
+        lines = [f"{name} = {call.use('to_integer', name, call.kind(it.type), it.label)}"]
+        return Step(name, "int", values=lines, on_success=forgetting)
     if shape in (Shape.INTEGER, Shape.VOID_POINTER):
         lines = [f"{name} = {call.use('to_address', owned, it.label)}"]
         return Step(call.use("wide", name), "_t.Address", values=lines, on_success=forgetting)
@@ -138,6 +141,7 @@ def output(call: Call, it: Subject, role: roles.Output) -> Step:
     step.last = [call.use("keep_until_released", "None", name)] if role.late else []
     if call.header.handle_tag(type) in call.destroyed and not role.optional and not role.room:
         step.on_success = [f"{name}._alive_ = True"]
+    step.on_success += [f"{name}._note_ = {role.note}"] if role.note else []
     return step
 
 
