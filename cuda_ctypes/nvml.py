@@ -13,7 +13,7 @@ from ._support.declarations import Declarations
 from ._support.library import DriverLibrary
 from ._support.pointers import loose_pointer, pointer
 from ._support.status import ErrorClasses, Statuses
-from ._support.unknowns import StructWithUnknowns
+from ._support.unknowns import WithUnknowns
 
 _api = Declarations(globals(), ["available", "errors", "check"])
 available = _api.available
@@ -124,7 +124,7 @@ _api.alias("nvmlBAR1Memory_t", "nvmlBAR1Memory_st")
 _api.struct("nvmlProcessInfo_v1_st", '''[
     ("pid", c_uint),
     ("usedGpuMemory", c_ulonglong),
-]''', unknown=["usedGpuMemory"], base=StructWithUnknowns)
+]''', unknown=["usedGpuMemory"], mixin=WithUnknowns)
 _api.alias("nvmlProcessInfo_v1_t", "nvmlProcessInfo_v1_st")
 
 _api.struct("nvmlProcessInfo_v2_st", '''[
@@ -132,7 +132,7 @@ _api.struct("nvmlProcessInfo_v2_st", '''[
     ("usedGpuMemory", c_ulonglong),
     ("gpuInstanceId", c_uint),
     ("computeInstanceId", c_uint),
-]''', unknown=["usedGpuMemory"], base=StructWithUnknowns)
+]''', unknown=["usedGpuMemory"], mixin=WithUnknowns)
 _api.alias("nvmlProcessInfo_v2_t", "nvmlProcessInfo_v2_st")
 _api.alias("nvmlProcessInfo_t", "nvmlProcessInfo_v2_st")
 
@@ -142,7 +142,7 @@ _api.struct("nvmlProcessDetail_v1_t", '''[
     ("gpuInstanceId", c_uint),
     ("computeInstanceId", c_uint),
     ("usedGpuCcProtectedMemory", c_ulonglong),
-]''', unknown=["usedGpuMemory", "usedGpuCcProtectedMemory"], base=StructWithUnknowns)
+]''', unknown=["usedGpuMemory", "usedGpuCcProtectedMemory"], mixin=WithUnknowns)
 
 _api.enum("nvmlProcessMode_enum", c_uint, {
     "NVML_PROCESS_MODE_COMPUTE": 0,
@@ -159,7 +159,7 @@ _api.struct("nvmlProcessDetailList_v1_t", '''[
     ("numProcArrayEntries", c_uint),
     ("procArray", pointer(c.nvmlProcessDetail_v1_t)),
 ]''', start={"version": 16777240}, counts={"procArray": "numProcArrayEntries"},
-unknown=["procArray"], base=StructWithUnknowns)
+unknown=["procArray"], mixin=WithUnknowns)
 _api.alias("nvmlProcessDetailList_t", "nvmlProcessDetailList_v1_t")
 
 _api.struct("nvmlDeviceAttributes_st", '''[
@@ -1562,7 +1562,7 @@ _api.struct("nvmlAccountingStats_st", '''[
     ("startTime", c_ulonglong),
     ("isRunning", c_uint),
     ("reserved", c_uint * 5),
-]''', unknown=["gpuUtilization", "memoryUtilization", "maxMemoryUsage"], base=StructWithUnknowns)
+]''', unknown=["gpuUtilization", "memoryUtilization", "maxMemoryUsage"], mixin=WithUnknowns)
 _api.alias("nvmlAccountingStats_t", "nvmlAccountingStats_st")
 
 _api.struct("nvmlAccountingStats_v2_t", '''[
@@ -1576,7 +1576,7 @@ _api.struct("nvmlAccountingStats_v2_t", '''[
     ("sumFbUtil", c_ulonglong),
     ("time", c_ulonglong),
     ("startTime", c_ulonglong),
-]''', unknown=["gpuUtilization", "memoryUtilization", "maxMemoryUsage"], base=StructWithUnknowns)
+]''', unknown=["gpuUtilization", "memoryUtilization", "maxMemoryUsage"], mixin=WithUnknowns)
 
 _api.enum("nvmlEncoderQueryType_enum", c_uint, {
     "NVML_ENCODER_QUERY_H264": 0,

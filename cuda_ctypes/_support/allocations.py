@@ -14,7 +14,7 @@ def room_at(address: int, holder: Any) -> tuple[int | None, bool]:
     """The bytes up to the end of the object that it points into, and if that is read-only."""
     if isinstance(kept := getattr(holder, "_objects", None), dict) and not holder._b_base_:
         for each in kept.values():  # the usual case, quickly: a list that we made into an array
-            array = each[-1] if type(each) is tuple else None
+            array: Any = each[-1] if type(each) is tuple else None
             if getattr(array, "_room_", None) and ctypes.addressof(array) == address:
                 return array._room_, False
     found = [
@@ -34,7 +34,7 @@ def _allocations(holder: Any) -> Iterator[tuple[int, int, bool]]:
             continue
         seen.add(id(kept))
         if issubclass(type(kept), bytes):  # a UUID field only claims to be one
-            yield ctypes.cast(kept, ctypes.c_void_p).value or 0, len(kept) + 1, True  # type: ignore[arg-type]
+            yield ctypes.cast(kept, ctypes.c_void_p).value or 0, len(kept) + 1, True
         elif isinstance(kept, (dict, tuple, list)):
             pending += kept.values() if isinstance(kept, dict) else kept
         elif isinstance(kept, memoryview):

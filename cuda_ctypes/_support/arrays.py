@@ -52,7 +52,7 @@ def to_array(values: Any, kind: Any, label: str) -> Any:
         if pack and _ONLY_INT.issuperset(map(type, values)):
             try:
                 return array_type.from_buffer_copy(pack(*values))
-            except struct.error:  # a number is out of range, and the code below says which
+            except (struct.error, ValueError, OverflowError):  # the code below names the number
                 pass
         elif hasattr(kind, "_tag_") and {kind}.issuperset(map(type, values)):
             return array_type(*values)

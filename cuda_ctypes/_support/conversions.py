@@ -38,9 +38,11 @@ def to_number(value: Any, label: str) -> int:
 
 
 def _address_of_array(value: Any, label: str) -> int:
-    from .device_arrays import to_device_pointer  # few programs need it, and it slows the import
+    from .device_arrays import address_of_array, is_device_memory  # late, to keep start-up short
 
-    return to_device_pointer(value, 0, label)
+    return (
+        address_of_array(value, 0, label) if is_device_memory(value) else to_address(value, label)
+    )
 
 
 def _index(value: Any, label: str) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 
-from .conversions import to_address, wrong_type
 from .elements import require_elements
 from .pointers import ctype_of
 
@@ -38,7 +37,7 @@ def is_device_memory(value: Any) -> bool:
     return hasattr(value, "__cuda_array_interface__")
 
 
-def to_device_pointer(
+def address_of_array(
     value: Any,
     extent: int,
     label: str,
@@ -46,22 +45,21 @@ def to_device_pointer(
     written: bool = False,
     any_order: bool = False,
 ) -> int:
-    """The address of memory of which the call touches `extent` bytes, as items of `kind`.
+    """The address of a device array of which the call touches `extent` bytes, as items of `kind`.
 
     With `any_order`, an array may also be contiguous in Fortran's order.
     """
-    if not is_device_memory(value):
-        return to_address(value, label)
     address, nbytes, elements, read_only = _describe(value, label, any_order)
     if written and read_only:
-        raise wrong_type(value, "writable memory", label)
+        raise TypeError(f"{label} must be writable memory, and this array is read-only")
     if kind is not None:
         require_elements(elements, kind, label)
         if address % (alignment := ctypes.alignment(ctype_of(kind))) and nbytes:
             raise ValueError(f"{label} must be aligned to {alignment} bytes, unlike {address:#x}")
     if extent > nbytes:
         raise ValueError(f"{label} has {nbytes} bytes, and the call needs {extent}")
-    held = _Held(to_address(address, label))
+    if (held := _Held(address)) >> 64:
+        raise OverflowError(f"{label} is at {address}, which is no address")
     held.owner = value
     return held
 

@@ -35,7 +35,7 @@ def integer_type(plain: Any) -> Any:
         _type_ = plain._type_
 
         def __init__(self, init_value: Any = 0) -> None:
-            self.value = number_in(init_value)
+            plain.__init__(self, number_in(init_value))
 
         def __int__(self) -> int:
             return int(self.value)

@@ -1,4 +1,4 @@
-"""Checked calls: host memory, which is any buffer, and is not copied."""
+"""Checked calls: pointers to memory. On the host that is any buffer, and it is not copied."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ import sys
 
 from .allocations import room_at
 from .conversions import to_address, to_integer, to_text, wide, wrong_type
-from .declarations import Lookup
-from .device_arrays import is_device_memory, to_device_pointer
+from .device_arrays import address_of_array, is_device_memory
 from .elements import elements_on_host, require_elements
 
 TYPE_CHECKING = False
@@ -19,10 +18,16 @@ if TYPE_CHECKING:
 _Pin = ctypes.c_char * 0
 _POINTERS = (ctypes.c_void_p, ctypes.c_char_p, ctypes._Pointer, type(ctypes.byref(_Pin())))
 _PyBuffer = ctypes.c_void_p * 16  # room for CPython's Py_buffer, which starts with the address
-# Functions of our own, on which no other package can have set `argtypes`.
-_python: Any = Lookup(lambda name: ctypes.pythonapi[name])
+_buffer_functions: list[Any] = []  # our own copies, on which nobody can have set `argtypes`
 _MOST_TYPES = 256
 _types_hold_objects: dict[type, bool] = {}
+
+
+def to_device_pointer(value: Any, extent: int, label: str, **checks: Any) -> int:
+    """A bare address, or that of a device array. `checks` are those of `address_of_array`."""
+    if is_device_memory(value):
+        return address_of_array(value, extent, label, **checks)
+    return to_address(value, label)
 
 
 def to_memory(
@@ -42,7 +47,7 @@ def to_memory(
         return wide(value)
     on_device = on_device and not (anywhere and hasattr(type(value), "memory"))
     if on_device or (anywhere and is_device_memory(value)):
-        address = to_device_pointer(value, extent, label, kind, written)
+        address = to_device_pointer(value, extent, label, kind=kind, written=written)
         return wide(address) if type(address) is int else _holding(address)
     if value is None or isinstance(value, int):
         return wide(to_address(value, label))
@@ -148,10 +153,13 @@ def _pin_read_only(view: Any) -> Any:
     if sys.implementation.name == "pypy":
         address = view._pypy_raw_address()
     else:
-        description = _PyBuffer()
-        _python.PyObject_GetBuffer(ctypes.py_object(view), description, 0)
+        if not _buffer_functions:
+            names = "PyObject_GetBuffer", "PyBuffer_Release"
+            _buffer_functions[:] = [ctypes.pythonapi[name] for name in names]
+        (get_buffer, release_buffer), description = _buffer_functions, _PyBuffer()
+        get_buffer(ctypes.py_object(view), description, 0)
         address = description[0] or 0
-        _python.PyBuffer_Release(description)
+        release_buffer(description)
     pin: Any = _Pin.from_address(address)
     pin.view = view
     return pin
@@ -185,7 +193,7 @@ def to_variadic(values: tuple[Any, ...], label: str) -> list[Any]:
 
 def _promoted(value: Any, label: str) -> Any:
     if isinstance(value, (float, ctypes.c_float)):
-        return ctypes.c_double(getattr(value, "value", value))
+        return ctypes.c_double(value if isinstance(value, float) else value.value)
     if isinstance(value, str):
         return to_text(value, label)
     if hasattr(value, "__index__") and not getattr(value, "ndim", None):

@@ -7,8 +7,8 @@ import struct
 
 from .arrays import items_of
 from .conversions import to_address, to_value, wide
-from .device_arrays import is_device_memory, to_device_pointer
-from .memory import holds_objects, room_in, to_memory
+from .device_arrays import is_device_memory
+from .memory import holds_objects, room_in, to_device_pointer, to_memory
 from .owners import fitting_parameters
 from .pointer_arrays import goes_as_it_is, is_readable, pointer_array
 

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_initialize = ctypes.c_void_p.__init__
 _to_void_pointer = ctypes.c_void_p.from_param
 
 
@@ -32,10 +33,9 @@ class Handle(ctypes.c_void_p, metaclass=_HandleType):
     _tag_: str
 
     def __init__(self, init_value: Any = None) -> None:
-        if type(init_value) is int:
-            self.value = init_value
-        elif init_value is not None:
-            self.value = number_in(self._refuse_other_kinds(init_value))
+        if init_value is not None and type(init_value) is not int:
+            init_value = number_in(self._refuse_other_kinds(init_value))
+        _initialize(self, init_value)
 
     @classmethod
     def from_param(cls, value: Any) -> Any:

@@ -256,10 +256,10 @@ def record_type(
     uses: dict[str, str] | None = None,
     counts: dict[str, str] | None = None,
     unknown: Sequence[str] = (),
-    base: Any = None,
+    mixin: Any = None,
 ) -> Any:
     """A struct or union without its fields, so that they can point to it."""
-    base = base or (Union if is_union else Struct)
+    base: Any = Union if is_union else Struct
     members: dict[str, Any] = {"__slots__": (), "__module__": module, "_align_": align}
     members["__doc__"] = f"{'union' if is_union else 'struct'} {name}"  # or help() reads the source
     if pack:
@@ -267,7 +267,7 @@ def record_type(
     if floats:
         members["__hash__"] = None
     members.update(_start_=start or {}, _uses_=uses or {}, _counts_=counts or {}, _unknown_=unknown)
-    return type(base)(name, (base,), members)
+    return type(base)(name, (mixin, base) if mixin else (base,), members)
 
 
 def set_fields(record: Any, declared: list[tuple[Any, ...]]) -> None:

@@ -7,16 +7,13 @@ from __future__ import annotations
 
 import ctypes
 
-from .records import Struct
-from .storage import referents_of
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-class StructWithUnknowns(Struct):
-    """`_unknown_` names those fields, and the pointer fields that lead to such structs."""
+class WithUnknowns:
+    """Mixed into a struct. `_unknown_` has those fields, and the pointers to such structs."""
 
     _unknown_: tuple[str, ...] = ()
     _is_checked_ = False
@@ -27,20 +24,20 @@ class StructWithUnknowns(Struct):
             return None if value + 1 == 1 << 8 * getattr(type(self), name).size else value
         return value
 
-    def _shown_values_(self) -> dict[str, Any]:
+    def _shown_values_(self: Any) -> dict[str, Any]:
         unknown = [name for name in self._unknown_ if getattr(self, name) is None]
         return {**self._values_(), **dict.fromkeys(unknown)}
 
-    def __copy__(self) -> StructWithUnknowns:
-        copy = super().__copy__()
+    def __copy__(self) -> Any:
+        copy = super().__copy__()  # type: ignore[misc]
         copy._is_checked_ = _is_from_checked_call(self)
         return copy
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self: Any) -> tuple[Any, ...]:
         return type(self), (), {**self._values_(), "_is_checked_": _is_from_checked_call(self)}
 
     def __setstate__(self, state: Any) -> None:
-        super().__setstate__(state)
+        super().__setstate__(state)  # type: ignore[misc]
         self._is_checked_ = state.get("_is_checked_", False)
 
 
@@ -55,12 +52,10 @@ def mark_checked(result: Any) -> Any:
     """Marks a struct or a list of them, and the caller's arrays that a struct points to."""
     pending = [result]
     while pending:
-        each = pending.pop()
+        each: Any = pending.pop()
         if isinstance(each, (dict, list, tuple)):
             pending += each.values() if isinstance(each, dict) else each
-        elif isinstance(each, StructWithUnknowns):
-            each._is_checked_ = True
-            pending += [referents_of(each)] if each._counts_ else []
-        elif isinstance(each, ctypes.Array):
+        elif isinstance(each, (WithUnknowns, ctypes.Array)):
             vars(each)["_is_checked_"] = True
+            pending += [each._objects] if getattr(each, "_counts_", None) else []
     return result

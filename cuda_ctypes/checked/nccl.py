@@ -43,7 +43,6 @@ _handle_ncclComm = None
 _handle_ncclParamHandle = None
 _handle_ncclWindow_vidmem = None
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 _has_scalars = False
 
@@ -55,17 +54,11 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from .._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_memory
     global _has_memory
-    from .._support.memory import to_memory
+    from .._support.memory import to_device_pointer, to_memory
     _has_memory = True
 
 
@@ -507,7 +500,7 @@ def ncclCommRegister(comm, buff, size):
 
     Symbol: ncclCommRegister
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(comm) is not _handle_ncclComm:
         comm = to_handle(comm, _find_handle("ncclComm"), "ncclCommRegister(comm)")
     if not isinstance(size, int) or size >> 64:
@@ -593,7 +586,7 @@ def ncclCommWindowRegister(comm, buff, size, winFlags):
 
     Symbol: ncclCommWindowRegister
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(comm) is not _handle_ncclComm:
         comm = to_handle(comm, _find_handle("ncclComm"), "ncclCommWindowRegister(comm)")
     if not isinstance(size, int) or size >> 64:
@@ -694,7 +687,7 @@ def ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream):
 
     Symbol: ncclReduce
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclReduce(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -733,7 +726,7 @@ def ncclBcast(buff, count, datatype, root, comm, stream):
 
     Symbol: ncclBcast
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBcast(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -766,7 +759,7 @@ def ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream):
 
     Symbol: ncclBroadcast
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBroadcast(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -803,7 +796,7 @@ def ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream):
 
     Symbol: ncclAllReduce
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAllReduce(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -842,7 +835,7 @@ def ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 
     Symbol: ncclReduceScatter
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(recvcount, int) or recvcount >> 64:
         recvcount = to_integer(recvcount, c_size_t, "ncclReduceScatter(recvcount)")
@@ -884,7 +877,7 @@ def ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream):
 
     Symbol: ncclAllGather
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(sendcount, int) or sendcount >> 64:
         sendcount = to_integer(sendcount, c_size_t, "ncclAllGather(sendcount)")
@@ -923,7 +916,7 @@ def ncclAlltoAll(sendbuff, recvbuff, count, datatype, comm, stream):
 
     Symbol: ncclAlltoAll
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAlltoAll(count)")
@@ -963,7 +956,7 @@ def ncclGather(sendbuff, recvbuff, count, datatype, root, comm, stream):
 
     Symbol: ncclGather
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclGather(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1000,7 +993,7 @@ def ncclScatter(sendbuff, recvbuff, count, datatype, root, comm, stream):
 
     Symbol: ncclScatter
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclScatter(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1038,7 +1031,7 @@ def ncclAllReduceConfig(sendbuff, recvbuff, count, datatype, op, comm, stream, c
 
     Symbol: ncclAllReduceConfig
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAllReduceConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1080,7 +1073,7 @@ def ncclBroadcastConfig(sendbuff, recvbuff, count, datatype, root, comm, stream,
 
     Symbol: ncclBroadcastConfig
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBroadcastConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1120,7 +1113,7 @@ def ncclReduceConfig(sendbuff, recvbuff, count, datatype, op, root, comm, stream
 
     Symbol: ncclReduceConfig
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclReduceConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1161,7 +1154,7 @@ def ncclAllGatherConfig(sendbuff, recvbuff, sendcount, datatype, comm, stream, c
 
     Symbol: ncclAllGatherConfig
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(sendcount, int) or sendcount >> 64:
         sendcount = to_integer(sendcount, c_size_t, "ncclAllGatherConfig(sendcount)")
@@ -1202,7 +1195,7 @@ def ncclReduceScatterConfig(sendbuff, recvbuff, recvcount, datatype, op, comm, s
 
     Symbol: ncclReduceScatterConfig
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(recvcount, int) or recvcount >> 64:
         recvcount = to_integer(recvcount, c_size_t, "ncclReduceScatterConfig(recvcount)")
@@ -1248,7 +1241,7 @@ def ncclAlltoAllConfig(sendbuff, recvbuff, count, datatype, comm, stream, config
 
     Symbol: ncclAlltoAllConfig
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAlltoAllConfig(count)")
@@ -1290,7 +1283,7 @@ def ncclGatherConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, co
 
     Symbol: ncclGatherConfig
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclGatherConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1329,7 +1322,7 @@ def ncclScatterConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, c
 
     Symbol: ncclScatterConfig
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclScatterConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1367,7 +1360,7 @@ def ncclSend(sendbuff, count, datatype, peer, comm, stream):
 
     Symbol: ncclSend
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclSend(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1400,7 +1393,7 @@ def ncclRecv(recvbuff, count, datatype, peer, comm, stream):
 
     Symbol: ncclRecv
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclRecv(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1436,7 +1429,7 @@ def ncclPutSignal(
 
     Symbol: ncclPutSignal
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclPutSignal(count)")
     if not isinstance(datatype, int) or datatype >> 31:

@@ -283,7 +283,7 @@ def _record(record: Record, header: Header, spelling: Spelling) -> Entry:
     kind = "union" if record.is_union else "struct"
     options = _options(traits)
     if traits["unknown"]:
-        options["base"] = spelling.named("StructWithUnknowns")
+        options["mixin"] = spelling.named("WithUnknowns")
     if any(member.width for member in header.members(record)):
         options["fill"] = spelling.named("set_fields_and_bits")
     return Entry(kind, record.name, items=tuple(items), options=options)

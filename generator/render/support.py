@@ -16,7 +16,7 @@ ERRORS = [
 ]
 # Those whose helpers the body of a checked call may use. A parameter must not hide one of these.
 _MODULES_OF_CALLS = (
-    *("arrays", "attributes", "callbacks", "counts", "device_arrays", "layer", "memory"),
+    *("arrays", "attributes", "callbacks", "counts", "layer", "memory"),
     *("owners", "parameters", "pointer_arrays", "rows", "scalars", "unknowns", "conversions"),
 )
 # What generated code takes from the standard library.

@@ -2,6 +2,7 @@
 
 import ctypes
 import pickle
+import sys
 import uuid
 from ctypes import POINTER, byref, c_int, c_uint64, c_void_p
 
@@ -56,7 +57,8 @@ def test_a_raw_call_takes_plain_types_for_a_device_address_and_an_enum(raw, echo
     echo["capturing"] = 1
     raw.cuStreamIsCapturing(None, byref(status := c_int()))
     assert status.value == 1
-    for given in (raw.CUstream(8), b"bytes"):
+    # Python 3.9 takes whatever has `__int__` for an integer.
+    for given in [b"bytes", *[raw.CUstream(8)] * (sys.version_info >= (3, 10))]:
         with pytest.raises(ctypes.ArgumentError):
             raw.cuMemsetD8(given, 0, 8)
     with pytest.raises(ctypes.ArgumentError):

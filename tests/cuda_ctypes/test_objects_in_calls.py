@@ -4,7 +4,7 @@ import ctypes
 
 import pytest
 
-from cuda_ctypes._support.device_arrays import to_device_pointer
+from cuda_ctypes._support.memory import to_device_pointer
 from cuda_ctypes.cu11.checked import driver
 
 

@@ -58,7 +58,9 @@ class Recorder:
         flags = [f"-I{folder}" for folder in (*found.folders, nvidia.crt_include())]
         flags += [f"-idirafter{STAND_INS / name}" for name in ("cuda", "graphics")]
         flags += [f"-D{name}" for name in found.api.headers.defines]
-        shared_library(path, code, "-Werror", "-Wno-sizeof-array-argument", *flags)
+        shared_library(
+            path, code, "-Werror", "-fgnu89-inline", "-Wno-sizeof-array-argument", *flags
+        )
         self.respond = None
         self.failures = []
         self._hook = _Hook(self._arrived)

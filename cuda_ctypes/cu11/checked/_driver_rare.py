@@ -52,7 +52,6 @@ _handle_CUuserObject_st = None
 _has_attributes = False
 _has_callbacks = False
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 _has_pointer_arrays = False
 
@@ -81,17 +80,11 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from ..._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_memory
     global _has_memory
-    from ..._support.memory import to_memory
+    from ..._support.memory import to_device_pointer, to_memory
     _has_memory = True
 
 
@@ -350,7 +343,7 @@ def cuIpcGetMemHandle(dptr):
 
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     pHandle = _raw.CUipcMemHandle()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcGetMemHandle(dptr)")
@@ -386,7 +379,7 @@ def cuIpcCloseMemHandle(dptr):
 
     Symbol: cuIpcCloseMemHandle, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
     if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
@@ -401,7 +394,7 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
 
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if type(srcContext) is not _handle_CUctx_st:
@@ -426,7 +419,7 @@ def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -452,7 +445,7 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
 
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -609,7 +602,7 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
 
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(
             dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)"
@@ -777,7 +770,7 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
 
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -808,7 +801,7 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
 
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -839,7 +832,7 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
 
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -870,7 +863,7 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
 
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8Async(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -905,7 +898,7 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
 
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16Async(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -940,7 +933,7 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32Async(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1225,7 +1218,7 @@ def cuMemAddressReserve(size, alignment, addr, flags):
 
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressReserve(size)")
     if not isinstance(alignment, int) or alignment >> 64:
@@ -1249,7 +1242,7 @@ def cuMemAddressFree(ptr, size):
 
     Symbol: cuMemAddressFree, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1298,7 +1291,7 @@ def cuMemMap(ptr, size, offset, handle, flags):
 
     Symbol: cuMemMap, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemMap(size)")
     if not isinstance(offset, int) or offset >> 64:
@@ -1341,7 +1334,7 @@ def cuMemUnmap(ptr, size):
 
     Symbol: cuMemUnmap, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemUnmap(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1358,7 +1351,7 @@ def cuMemSetAccess(ptr, size, desc):
 
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
@@ -1377,7 +1370,7 @@ def cuMemGetAccess(location, ptr):
 
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
     flags = _one_c_ulonglong()
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1533,7 +1526,7 @@ def cuMemPrefetchAsync(devPtr, count, dstDevice, hStream):
 
     Symbol: cuMemPrefetchAsync, since CUDA 8.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -1559,7 +1552,7 @@ def cuMemAdvise(devPtr, count, advice, device):
 
     Symbol: cuMemAdvise, since CUDA 8.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -1581,7 +1574,7 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -1608,7 +1601,7 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -1968,7 +1961,7 @@ def cuStreamWaitValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue32, since CUDA 8.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1994,7 +1987,7 @@ def cuStreamWaitValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue64, since CUDA 9.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2020,7 +2013,7 @@ def cuStreamWriteValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue32, since CUDA 8.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2046,7 +2039,7 @@ def cuStreamWriteValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue64, since CUDA 9.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2097,7 +2090,7 @@ def cuStreamWaitValue32_v2(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2125,7 +2118,7 @@ def cuStreamWaitValue64_v2(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2153,7 +2146,7 @@ def cuStreamWriteValue32_v2(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2181,7 +2174,7 @@ def cuStreamWriteValue64_v2(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -3153,7 +3146,7 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
@@ -4266,7 +4259,7 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
 
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -4290,7 +4283,7 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
 
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")

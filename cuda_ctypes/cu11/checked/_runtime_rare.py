@@ -40,7 +40,6 @@ _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
 _has_callbacks = False
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 
 
@@ -59,17 +58,11 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from ..._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_memory
     global _has_memory
-    from ..._support.memory import to_memory
+    from ..._support.memory import to_device_pointer, to_memory
     _has_memory = True
 
 
@@ -1050,7 +1043,7 @@ def cudaBindTexture(texref, devPtr, desc, size=4294967295):
 
     Symbol: cudaBindTexture
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     texref = to_reference(texref, _raw.textureReference, "cudaBindTexture(texref)")
     desc = to_reference(desc, _raw.cudaChannelFormatDesc, "cudaBindTexture(desc)")
     if not isinstance(size, int) or size >> 64:
@@ -1072,7 +1065,7 @@ def cudaBindTexture2D(texref, devPtr, desc, width, height, pitch):
 
     Symbol: cudaBindTexture2D
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     texref = to_reference(texref, _raw.textureReference, "cudaBindTexture2D(texref)")
     desc = to_reference(desc, _raw.cudaChannelFormatDesc, "cudaBindTexture2D(desc)")
     if not isinstance(width, int) or width >> 64:
@@ -2338,7 +2331,7 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
     Symbol: cudaGraphAddMemFreeNode
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(

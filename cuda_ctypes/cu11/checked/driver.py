@@ -47,7 +47,6 @@ _handle_CUstream_st = None
 _has_attributes = False
 _has_callbacks = False
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 _has_parameters = False
 _has_pointer_arrays = False
@@ -76,18 +75,12 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from ..._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_image
     global to_memory
     global _has_memory
-    from ..._support.memory import to_image, to_memory
+    from ..._support.memory import to_device_pointer, to_image, to_memory
     _has_memory = True
 
 
@@ -1097,7 +1090,7 @@ def cuMemGetAddressRange(dptr):
 
     Symbol: cuMemGetAddressRange_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     pbase = _one_c_ulonglong()
     psize = _one_c_size_t()
     if not isinstance(dptr, int) or dptr >> 64:
@@ -1280,7 +1273,7 @@ def cuMemcpy(dst, src, ByteCount):
 
     Symbol: cuMemcpy, since CUDA 4.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpy(ByteCount)")
     if not isinstance(dst, int) or dst >> 64:
@@ -1298,7 +1291,6 @@ def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
 
     Symbol: cuMemcpyHtoD_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
     _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoD(ByteCount)")
@@ -1320,7 +1312,6 @@ def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoH_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
     _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoH(ByteCount)")
@@ -1341,7 +1332,7 @@ def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoD_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
@@ -1363,7 +1354,7 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
 
     Symbol: cuMemcpyAsync, since CUDA 4.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1389,7 +1380,6 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
 
     Symbol: cuMemcpyHtoDAsync_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
     _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoDAsync(ByteCount)")
@@ -1421,7 +1411,6 @@ def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
 
     Symbol: cuMemcpyDtoHAsync_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
     _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoHAsync(ByteCount)")
@@ -1450,7 +1439,7 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
 
     Symbol: cuMemcpyDtoDAsync_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoDAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1482,7 +1471,7 @@ def cuMemsetD8(dstDevice, uc, N):
 
     Symbol: cuMemsetD8_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(uc, int) or uc >> 8:
         uc = to_integer(uc, c_ubyte, "cuMemsetD8(uc)")
     if not isinstance(N, int) or N >> 64:
@@ -1503,7 +1492,7 @@ def cuMemsetD16(dstDevice, us, N):
 
     Symbol: cuMemsetD16_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(us, int) or us >> 16:
         us = to_integer(us, c_ushort, "cuMemsetD16(us)")
     if not isinstance(N, int) or N >> 64:
@@ -1524,7 +1513,7 @@ def cuMemsetD32(dstDevice, ui, N):
 
     Symbol: cuMemsetD32_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ui, int) or ui >> 32:
         ui = to_integer(ui, c_uint, "cuMemsetD32(ui)")
     if not isinstance(N, int) or N >> 64:
@@ -1546,7 +1535,7 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
 
     Symbol: cuMemsetD8Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(uc, int) or uc >> 8:
         uc = to_integer(uc, c_ubyte, "cuMemsetD8Async(uc)")
     if not isinstance(N, int) or N >> 64:
@@ -1572,7 +1561,7 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
 
     Symbol: cuMemsetD16Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(us, int) or us >> 16:
         us = to_integer(us, c_ushort, "cuMemsetD16Async(us)")
     if not isinstance(N, int) or N >> 64:
@@ -1598,7 +1587,7 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
 
     Symbol: cuMemsetD32Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(ui, int) or ui >> 32:
         ui = to_integer(ui, c_uint, "cuMemsetD32Async(ui)")
     if not isinstance(N, int) or N >> 64:
@@ -1625,7 +1614,7 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     Symbol: cuMemGetHandleForAddressRange, since CUDA 11.7
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetHandleForAddressRange(size)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1832,7 +1821,7 @@ def cuMemPoolExportPointer(ptr):
 
     Symbol: cuMemPoolExportPointer, since CUDA 11.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     shareData_out = _raw.CUmemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuMemPoolExportPointer(ptr)")
@@ -1869,7 +1858,7 @@ def cuPointerGetAttribute(attribute, ptr):
     Symbol: cuPointerGetAttribute, since CUDA 4.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerGetAttribute(attribute)")
     data = Cell(_driver_pointer_type(attribute))
@@ -1889,7 +1878,7 @@ def cuPointerSetAttribute(value, attribute, ptr):
     Symbol: cuPointerSetAttribute, since CUDA 6.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerSetAttribute(attribute)")
     value = Cell.holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
@@ -1908,7 +1897,7 @@ def cuPointerGetAttributes(attributes, ptr):
     Symbol: cuPointerGetAttributes, since CUDA 7.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     attributes = to_array(
         attributes, _raw.CUpointer_attribute, "cuPointerGetAttributes(attributes)"
     )
@@ -2118,7 +2107,7 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
 
     Symbol: cuStreamAttachMemAsync, since CUDA 6.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None

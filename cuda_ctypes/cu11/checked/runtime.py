@@ -44,7 +44,6 @@ _handle_cudaArray = None
 _has_attributes = False
 _has_callbacks = False
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 _has_parameters = False
 
@@ -72,17 +71,11 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from ..._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_memory
     global _has_memory
-    from ..._support.memory import to_memory
+    from ..._support.memory import to_device_pointer, to_memory
     _has_memory = True
 
 
@@ -305,7 +298,7 @@ def cudaIpcGetMemHandle(devPtr):
 
     Symbol: cudaIpcGetMemHandle
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     handle = _raw.cudaIpcMemHandle_t()
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)", written=True)
@@ -338,7 +331,7 @@ def cudaIpcCloseMemHandle(devPtr):
 
     Symbol: cudaIpcCloseMemHandle
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcCloseMemHandle(wide(devPtr)):
@@ -988,7 +981,7 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
 
     Symbol: cudaStreamAttachMemAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1983,7 +1976,7 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
 
     Symbol: cudaMemcpyPeer
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeer(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -2127,7 +2120,7 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
 
     Symbol: cudaMemcpyPeerAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeerAsync(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -2274,7 +2267,7 @@ def cudaMemset(devPtr, value, count):
 
     Symbol: cudaMemset
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemset(value)")
     if not isinstance(count, int) or count >> 64:
@@ -2293,7 +2286,7 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
 
     Symbol: cudaMemset2D
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2D(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2333,7 +2326,7 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
 
     Symbol: cudaMemsetAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemsetAsync(value)")
     if not isinstance(count, int) or count >> 64:
@@ -2359,7 +2352,7 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
 
     Symbol: cudaMemset2DAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2DAsync(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2449,7 +2442,7 @@ def cudaMemPrefetchAsync(devPtr, count, dstDevice, stream=None):
 
     Symbol: cudaMemPrefetchAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -2475,7 +2468,7 @@ def cudaMemAdvise(devPtr, count, advice, device):
 
     Symbol: cudaMemAdvise
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2497,7 +2490,7 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     Symbol: cudaMemRangeGetAttribute
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cudaMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2524,7 +2517,7 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
     Symbol: cudaMemRangeGetAttributes
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     dataSizes = to_array(dataSizes, c_size_t, "cudaMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.cudaMemRangeAttribute, "cudaMemRangeGetAttributes(attributes)"
@@ -2803,7 +2796,7 @@ def cudaMemPoolExportPointer(ptr):
 
     Symbol: cudaMemPoolExportPointer
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     exportData = _raw.cudaMemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)", written=True)

@@ -57,7 +57,6 @@ _handle_CUuserObject_st = None
 _has_attributes = False
 _has_callbacks = False
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 _has_pointer_arrays = False
 
@@ -87,18 +86,12 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from ..._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_image
     global to_memory
     global _has_memory
-    from ..._support.memory import to_image, to_memory
+    from ..._support.memory import to_device_pointer, to_image, to_memory
     _has_memory = True
 
 
@@ -732,7 +725,7 @@ def cuIpcGetMemHandle(dptr):
 
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     pHandle = _raw.CUipcMemHandle()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcGetMemHandle(dptr)")
@@ -768,7 +761,7 @@ def cuIpcCloseMemHandle(dptr):
 
     Symbol: cuIpcCloseMemHandle, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
     if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
@@ -783,7 +776,7 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
 
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if type(srcContext) is not _handle_CUctx_st:
@@ -808,7 +801,7 @@ def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -834,7 +827,7 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
 
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -991,7 +984,7 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
 
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(
             dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)"
@@ -1220,7 +1213,7 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
 
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1251,7 +1244,7 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
 
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1282,7 +1275,7 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
 
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1313,7 +1306,7 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
 
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8Async(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1348,7 +1341,7 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
 
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16Async(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1383,7 +1376,7 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32Async(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1701,7 +1694,7 @@ def cuMemAddressReserve(size, alignment, addr, flags):
 
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressReserve(size)")
     if not isinstance(alignment, int) or alignment >> 64:
@@ -1725,7 +1718,7 @@ def cuMemAddressFree(ptr, size):
 
     Symbol: cuMemAddressFree, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1774,7 +1767,7 @@ def cuMemMap(ptr, size, offset, handle, flags):
 
     Symbol: cuMemMap, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemMap(size)")
     if not isinstance(offset, int) or offset >> 64:
@@ -1817,7 +1810,7 @@ def cuMemUnmap(ptr, size):
 
     Symbol: cuMemUnmap, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemUnmap(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1834,7 +1827,7 @@ def cuMemSetAccess(ptr, size, desc):
 
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
@@ -1853,7 +1846,7 @@ def cuMemGetAccess(location, ptr):
 
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
     flags = _one_c_ulonglong()
     if not isinstance(ptr, int) or ptr >> 64:
@@ -2066,7 +2059,7 @@ def cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags):
 
     Symbol: cuMulticastBindAddr, since CUDA 12.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(mcHandle, int) or mcHandle >> 64:
         mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastBindAddr(mcHandle)")
     if not isinstance(mcOffset, int) or mcOffset >> 64:
@@ -2128,7 +2121,7 @@ def cuMemPrefetchAsync(devPtr, count, dstDevice, hStream):
 
     Symbol: cuMemPrefetchAsync, since CUDA 8.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -2154,7 +2147,7 @@ def cuMemPrefetchAsync_v2(devPtr, count, location, flags, hStream):
 
     Symbol: cuMemPrefetchAsync_v2, since CUDA 12.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync_v2(count)")
     location = to_record(location, _raw.CUmemLocation, "cuMemPrefetchAsync_v2(location)")
@@ -2183,7 +2176,7 @@ def cuMemAdvise(devPtr, count, advice, device):
 
     Symbol: cuMemAdvise, since CUDA 8.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2204,7 +2197,7 @@ def cuMemAdvise_v2(devPtr, count, advice, location):
 
     Symbol: cuMemAdvise_v2, since CUDA 12.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise_v2(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2225,7 +2218,7 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2252,7 +2245,7 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -2709,7 +2702,7 @@ def cuStreamWaitValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2738,7 +2731,7 @@ def cuStreamWaitValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2767,7 +2760,7 @@ def cuStreamWriteValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2796,7 +2789,7 @@ def cuStreamWriteValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -3781,7 +3774,7 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
@@ -5188,7 +5181,7 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
 
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -5212,7 +5205,7 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
 
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
@@ -5789,7 +5782,7 @@ def cuTensorMapEncodeTiled(
 
     Symbol: cuTensorMapEncodeTiled, since CUDA 12.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeTiled(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeTiled(globalDim)")
@@ -5843,7 +5836,7 @@ def cuTensorMapEncodeIm2col(
 
     Symbol: cuTensorMapEncodeIm2col, since CUDA 12.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2col(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2col(globalDim)")
@@ -5916,7 +5909,7 @@ def cuTensorMapEncodeIm2colWide(
 
     Symbol: cuTensorMapEncodeIm2colWide, since CUDA 12.8
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2colWide(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2colWide(globalDim)")
@@ -5978,7 +5971,7 @@ def cuTensorMapReplaceAddress(tensorMap, globalAddress):
 
     Symbol: cuTensorMapReplaceAddress, since CUDA 12.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     tensorMap = to_reference(tensorMap, _raw.CUtensorMap, "cuTensorMapReplaceAddress(tensorMap)")
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(

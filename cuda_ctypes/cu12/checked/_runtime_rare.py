@@ -38,7 +38,6 @@ _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
 _has_callbacks = False
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 _has_pointer_arrays = False
 
@@ -58,17 +57,11 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from ..._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_memory
     global _has_memory
-    from ..._support.memory import to_memory
+    from ..._support.memory import to_device_pointer, to_memory
     _has_memory = True
 
 
@@ -2209,7 +2202,7 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
     Symbol: cudaGraphAddMemFreeNode
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(

@@ -60,7 +60,6 @@ _handle_CUuserObject_st = None
 _has_attributes = False
 _has_callbacks = False
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 _has_pointer_arrays = False
 
@@ -90,18 +89,12 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from ..._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_image
     global to_memory
     global _has_memory
-    from ..._support.memory import to_image, to_memory
+    from ..._support.memory import to_device_pointer, to_image, to_memory
     _has_memory = True
 
 
@@ -778,7 +771,7 @@ def cuIpcGetMemHandle(dptr):
 
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     pHandle = _raw.CUipcMemHandle()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcGetMemHandle(dptr)")
@@ -814,7 +807,7 @@ def cuIpcCloseMemHandle(dptr):
 
     Symbol: cuIpcCloseMemHandle, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
     if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
@@ -829,7 +822,7 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
 
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if type(srcContext) is not _handle_CUctx_st:
@@ -854,7 +847,7 @@ def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -880,7 +873,7 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
 
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -1037,7 +1030,7 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
 
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(
             dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)"
@@ -1290,7 +1283,7 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
 
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1321,7 +1314,7 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
 
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1352,7 +1345,7 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
 
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1383,7 +1376,7 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
 
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8Async(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1418,7 +1411,7 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
 
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16Async(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1453,7 +1446,7 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32Async(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1771,7 +1764,7 @@ def cuMemAddressReserve(size, alignment, addr, flags):
 
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressReserve(size)")
     if not isinstance(alignment, int) or alignment >> 64:
@@ -1795,7 +1788,7 @@ def cuMemAddressFree(ptr, size):
 
     Symbol: cuMemAddressFree, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1844,7 +1837,7 @@ def cuMemMap(ptr, size, offset, handle, flags):
 
     Symbol: cuMemMap, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemMap(size)")
     if not isinstance(offset, int) or offset >> 64:
@@ -1887,7 +1880,7 @@ def cuMemUnmap(ptr, size):
 
     Symbol: cuMemUnmap, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemUnmap(size)")
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1904,7 +1897,7 @@ def cuMemSetAccess(ptr, size, desc):
 
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
@@ -1923,7 +1916,7 @@ def cuMemGetAccess(location, ptr):
 
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
     flags = _one_c_ulonglong()
     if not isinstance(ptr, int) or ptr >> 64:
@@ -2166,7 +2159,7 @@ def cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags):
 
     Symbol: cuMulticastBindAddr, since CUDA 12.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(mcHandle, int) or mcHandle >> 64:
         mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastBindAddr(mcHandle)")
     if not isinstance(mcOffset, int) or mcOffset >> 64:
@@ -2191,7 +2184,7 @@ def cuMulticastBindAddr_v2(mcHandle, dev, mcOffset, memptr, size, flags):
 
     Symbol: cuMulticastBindAddr_v2, since CUDA 13.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(mcHandle, int) or mcHandle >> 64:
         mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastBindAddr_v2(mcHandle)")
     if not isinstance(dev, int) or dev >> 31:
@@ -2343,7 +2336,7 @@ def cuLogicalEndpointBindAddr(leId, dev, offset, ptr, size, flags):
 
     Symbol: cuLogicalEndpointBindAddr, since CUDA 13.3
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(leId, int) or leId >> 32:
         leId = to_integer(leId, c_uint32, "cuLogicalEndpointBindAddr(leId)")
     if not isinstance(dev, int) or dev >> 31:
@@ -2518,7 +2511,7 @@ def cuMemPrefetchAsync(devPtr, count, location, flags, hStream):
 
     Symbol: cuMemPrefetchAsync_v2, since CUDA 12.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync(count)")
     location = to_record(location, _raw.CUmemLocation, "cuMemPrefetchAsync(location)")
@@ -2548,7 +2541,7 @@ def cuMemAdvise(devPtr, count, advice, location):
 
     Symbol: cuMemAdvise_v2, since CUDA 12.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2680,7 +2673,7 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2707,7 +2700,7 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -3142,7 +3135,7 @@ def cuStreamWaitValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -3171,7 +3164,7 @@ def cuStreamWaitValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -3200,7 +3193,7 @@ def cuStreamWriteValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -3229,7 +3222,7 @@ def cuStreamWriteValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -4214,7 +4207,7 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
@@ -5661,7 +5654,7 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
 
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -5685,7 +5678,7 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
 
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
@@ -6262,7 +6255,7 @@ def cuTensorMapEncodeTiled(
 
     Symbol: cuTensorMapEncodeTiled, since CUDA 12.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeTiled(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeTiled(globalDim)")
@@ -6316,7 +6309,7 @@ def cuTensorMapEncodeIm2col(
 
     Symbol: cuTensorMapEncodeIm2col, since CUDA 12.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2col(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2col(globalDim)")
@@ -6389,7 +6382,7 @@ def cuTensorMapEncodeIm2colWide(
 
     Symbol: cuTensorMapEncodeIm2colWide, since CUDA 12.8
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2colWide(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2colWide(globalDim)")
@@ -6451,7 +6444,7 @@ def cuTensorMapReplaceAddress(tensorMap, globalAddress):
 
     Symbol: cuTensorMapReplaceAddress, since CUDA 12.0
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     tensorMap = to_reference(tensorMap, _raw.CUtensorMap, "cuTensorMapReplaceAddress(tensorMap)")
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(

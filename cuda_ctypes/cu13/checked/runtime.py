@@ -52,7 +52,6 @@ _handle_cudaExecutionContext_st = None
 _has_attributes = False
 _has_callbacks = False
 _has_counts = False
-_has_device_arrays = False
 _has_memory = False
 _has_parameters = False
 _has_pointer_arrays = False
@@ -82,18 +81,12 @@ def _import_counts():
     _has_counts = True
 
 
-def _import_device_arrays():
-    global to_device_pointer
-    global _has_device_arrays
-    from ..._support.device_arrays import to_device_pointer
-    _has_device_arrays = True
-
-
 def _import_memory():
+    global to_device_pointer
     global to_image
     global to_memory
     global _has_memory
-    from ..._support.memory import to_image, to_memory
+    from ..._support.memory import to_device_pointer, to_image, to_memory
     _has_memory = True
 
 
@@ -313,7 +306,7 @@ def cudaIpcGetMemHandle(devPtr):
 
     Symbol: cudaIpcGetMemHandle
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     handle = _raw.cudaIpcMemHandle_t()
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)", written=True)
@@ -346,7 +339,7 @@ def cudaIpcCloseMemHandle(devPtr):
 
     Symbol: cudaIpcCloseMemHandle
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcCloseMemHandle(wide(devPtr)):
@@ -1095,7 +1088,7 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
 
     Symbol: cudaStreamAttachMemAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2167,7 +2160,7 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
 
     Symbol: cudaMemcpyPeer
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeer(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -2311,7 +2304,7 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
 
     Symbol: cudaMemcpyPeerAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeerAsync(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -2509,7 +2502,7 @@ def cudaMemset(devPtr, value, count):
 
     Symbol: cudaMemset
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemset(value)")
     if not isinstance(count, int) or count >> 64:
@@ -2528,7 +2521,7 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
 
     Symbol: cudaMemset2D
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2D(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2568,7 +2561,7 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
 
     Symbol: cudaMemsetAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemsetAsync(value)")
     if not isinstance(count, int) or count >> 64:
@@ -2594,7 +2587,7 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
 
     Symbol: cudaMemset2DAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2DAsync(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2684,7 +2677,7 @@ def cudaMemPrefetchAsync(devPtr, count, location, flags, stream=None):
 
     Symbol: cudaMemPrefetchAsync
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemPrefetchAsync(count)")
     location = to_record(location, _raw.cudaMemLocation, "cudaMemPrefetchAsync(location)")
@@ -2711,7 +2704,7 @@ def cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity
 
     Symbol: cudaMemGetLocationInfo
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMemGetLocationInfo(size)")
     if not isinstance(summaryGranularity, int) or summaryGranularity >> 64:
@@ -2742,7 +2735,7 @@ def cudaMemAdvise(devPtr, count, advice, location):
 
     Symbol: cudaMemAdvise
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2763,7 +2756,7 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     Symbol: cudaMemRangeGetAttribute
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cudaMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2790,7 +2783,7 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
     Symbol: cudaMemRangeGetAttributes
     """
     _has_attributes or _import_attributes()
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     dataSizes = to_array(dataSizes, c_size_t, "cudaMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.cudaMemRangeAttribute, "cudaMemRangeGetAttributes(attributes)"
@@ -3124,7 +3117,7 @@ def cudaMemPoolExportPointer(ptr):
 
     Symbol: cudaMemPoolExportPointer
     """
-    _has_device_arrays or _import_device_arrays()
+    _has_memory or _import_memory()
     exportData = _raw.cudaMemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)", written=True)

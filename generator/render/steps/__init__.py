@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...model import roles
-from ...model.declarations import Parameter
+from ...model.declarations import Parameter, Record
 from ..naming import parameter_name
 from ..templating import literal
 from . import arrays, indirect, memory, singles
@@ -52,6 +52,7 @@ def step_for(call: Call, parameter: Parameter) -> Step:
     label = literal(f"{call.name}({name})")
     subject = Subject(parameter, name, parameter.type, call.target(parameter.type), label)
     step = _STEPS[type(role)](call, subject, role)
-    if step.result and getattr(call.header.declaration_of(subject.target), "unknown", ()):
+    record = call.header.declaration_of(subject.target)
+    if step.result and isinstance(record, Record) and record.unknown and not record.is_union:
         step.result = call.use("mark_checked", step.result)
     return step
