@@ -46,13 +46,12 @@ values, types = (64, 2.0, address, address), (c_int, c_float, c_void_p, c_void_p
 stored = [kind(value) for kind, value in zip(types, values)]
 addresses, with_buffers = list(map(addressof, stored)), [*stored[:2], buffer, buffer]
 extra = [CU_LAUNCH_PARAM_BUFFER_POINTER, data, CU_LAUNCH_PARAM_BUFFER_SIZE, c_size_t(24), 0]
-config, copy, read_only = CUlaunchConfig(4, 1, 1, 256, 1, 1), CUDA_MEMCPY2D(), memoryview(bytes(256))
+config, copy = CUlaunchConfig(4, 1, 1, 256, 1, 1), CUDA_MEMCPY2D()
+read_only = memoryview(bytes(256))
 with_attribute = CUlaunchConfig(4, 1, 1, 256, 1, 1, attrs=[CUlaunchAttribute()], numAttrs=1)
 """
 LAUNCH = "cuLaunchKernel(kernel, 4, 1, 1, 256, 1, 1, 0, stream, {}, {})"
-UNIT = (
-    "theirs.cuLaunchKernel(their_kernel, 4, 1, 1, 256, 1, 1, 0, their_stream, (values, types), 0)"
-)
+UNIT = "their_launch(their_kernel, 4, 1, 1, 256, 1, 1, 0, their_stream, (values, types), 0)"
 # Launches, a tensor map and structs, and then a call for each role that a parameter can have.
 IN_UNITS = {
     "cuLaunchKernel": LAUNCH.format("stored", None),

@@ -341,7 +341,7 @@ _api.define("CUfileHandle_t", "c_void_p")
 
 _api.function("cuFileHandleRegister",
     "CUfileError_t cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr)",
-    "[c.CUfileError_t, pointer(c.CUfileHandle_t), pointer(c.CUfileDescr_t)]")
+    "[c.CUfileError_t, loose_pointer(c.CUfileHandle_t), pointer(c.CUfileDescr_t)]")
 
 _api.function("cuFileHandleDeregister",
     "void cuFileHandleDeregister(CUfileHandle_t fh)",
@@ -444,7 +444,7 @@ _api.define("CUfileBatchHandle_t", "c_void_p")
 
 _api.function("cuFileBatchIOSetUp",
     "CUfileError_t cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigned nr)",
-    "[c.CUfileError_t, pointer(c.CUfileBatchHandle_t), c_uint]")
+    "[c.CUfileError_t, loose_pointer(c.CUfileBatchHandle_t), c_uint]")
 
 _api.function("cuFileBatchIOSubmit",
     "CUfileError_t cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned nr, "

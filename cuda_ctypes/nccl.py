@@ -175,7 +175,7 @@ _api.alias("ncclSimInfo_t", "ncclSimInfo_v22200")
 
 _api.function("ncclMemAlloc",
     "ncclResult_t ncclMemAlloc(void **ptr, size_t size)",
-    "[c.ncclResult_t, pointer(c_void_p), c_size_t]")
+    "[c.ncclResult_t, loose_pointer(c_void_p), c_size_t]")
 
 _api.function("ncclMemFree",
     "ncclResult_t ncclMemFree(void *ptr)",
@@ -273,7 +273,7 @@ _api.function("ncclCommUserRank",
 
 _api.function("ncclCommRegister",
     "ncclResult_t ncclCommRegister(const ncclComm_t comm, void *buff, size_t size, void **handle)",
-    "[c.ncclResult_t, c.ncclComm_t, c_void_p, c_size_t, pointer(c_void_p)]")
+    "[c.ncclResult_t, c.ncclComm_t, c_void_p, c_size_t, loose_pointer(c_void_p)]")
 
 _api.function("ncclCommDeregister",
     "ncclResult_t ncclCommDeregister(const ncclComm_t comm, void *handle)",
@@ -309,7 +309,7 @@ _api.function("ncclCommWindowDeregister",
 
 _api.function("ncclWinGetUserPtr",
     "ncclResult_t ncclWinGetUserPtr(ncclComm_t comm, ncclWindow_t win, void **outUserPtr)",
-    "[c.ncclResult_t, c.ncclComm_t, c.ncclWindow_t, pointer(c_void_p)]")
+    "[c.ncclResult_t, c.ncclComm_t, c.ncclWindow_t, loose_pointer(c_void_p)]")
 
 _api.enum("ncclRedOp_dummy_t", c_uint, {
     "ncclNumOps_dummy": 5,
@@ -574,7 +574,7 @@ _api.function("ncclParamGetU64",
 
 _api.function("ncclParamGetStr",
     "ncclResult_t ncclParamGetStr(ncclParamHandle_t h, const char **out)",
-    "[c.ncclResult_t, c.ncclParamHandle_t, pointer(c_char_p)]")
+    "[c.ncclResult_t, c.ncclParamHandle_t, loose_pointer(c_char_p)]")
 
 _api.function("ncclParamGet",
     "ncclResult_t ncclParamGet(ncclParamHandle_t h, void *out, int maxLen, int *len)",
@@ -582,7 +582,7 @@ _api.function("ncclParamGet",
 
 _api.function("ncclParamGetParameter",
     "ncclResult_t ncclParamGetParameter(const char *key, const char **value, int *valueLen)",
-    "[c.ncclResult_t, c_char_p, pointer(c_char_p), pointer(c_int)]")
+    "[c.ncclResult_t, c_char_p, loose_pointer(c_char_p), pointer(c_int)]")
 
 _api.function("ncclParamGetAllParameterKeys",
     "ncclResult_t ncclParamGetAllParameterKeys(const char ***table, int *tableLen)",
@@ -838,22 +838,22 @@ _api.function("ncclDevCommDestroy",
 _api.function("ncclGetLsaMultimemDevicePointer",
     "ncclResult_t ncclGetLsaMultimemDevicePointer(ncclWindow_t window, size_t offset, "
     "void **outPtr)",
-    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, pointer(c_void_p)]")
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, loose_pointer(c_void_p)]")
 
 _api.function("ncclGetMultimemDevicePointer",
     "ncclResult_t ncclGetMultimemDevicePointer(ncclWindow_t window, size_t offset, "
     "ncclMultimemHandle_t multimem, void **outPtr)",
-    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c.ncclMultimemHandle_t, pointer(c_void_p)]")
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c.ncclMultimemHandle_t, loose_pointer(c_void_p)]")
 
 _api.function("ncclGetLsaDevicePointer",
     "ncclResult_t ncclGetLsaDevicePointer(ncclWindow_t window, size_t offset, int lsaRank, "
     "void **outPtr)",
-    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c_int, pointer(c_void_p)]")
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c_int, loose_pointer(c_void_p)]")
 
 _api.function("ncclGetPeerDevicePointer",
     "ncclResult_t ncclGetPeerDevicePointer(ncclWindow_t window, size_t offset, int peer, "
     "void **outPtr)",
-    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c_int, pointer(c_void_p)]")
+    "[c.ncclResult_t, c.ncclWindow_t, c_size_t, c_int, loose_pointer(c_void_p)]")
 
 _api.function("ncclGetMultimemDeviceLeInfo",
     "ncclResult_t ncclGetMultimemDeviceLeInfo(ncclWindow_t window, size_t offset, "

@@ -62,7 +62,7 @@ _api.define("nvFatbinHandle", "pointer(c._nvFatbinHandle)")
 _api.function("nvFatbinCreate",
     "nvFatbinResult nvFatbinCreate(nvFatbinHandle *handle_indirect, const char **options, "
     "size_t optionsCount)",
-    "[c.nvFatbinResult, loose_pointer(c.nvFatbinHandle), pointer(c_char_p), c_size_t]")
+    "[c.nvFatbinResult, loose_pointer(c.nvFatbinHandle), loose_pointer(c_char_p), c_size_t]")
 
 _api.function("nvFatbinDestroy",
     "nvFatbinResult nvFatbinDestroy(nvFatbinHandle *handle_indirect)",

@@ -70,7 +70,7 @@ _api.define("nvJitLinkHandle", "pointer(c.nvJitLink)")
 _api.function("nvJitLinkCreate",
     "nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle *handle, uint32_t numOptions, "
     "const char **options)",
-    "[c.nvJitLinkResult, loose_pointer(c.nvJitLinkHandle), c_uint32, pointer(c_char_p)]")
+    "[c.nvJitLinkResult, loose_pointer(c.nvJitLinkHandle), c_uint32, loose_pointer(c_char_p)]")
 
 _api.function("nvJitLinkDestroy",
     "nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle *handle)",

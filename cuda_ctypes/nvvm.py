@@ -85,11 +85,11 @@ _api.function("nvvmLazyAddModuleToProgram",
 
 _api.function("nvvmCompileProgram",
     "nvvmResult nvvmCompileProgram(nvvmProgram prog, int numOptions, const char **options)",
-    "[c.nvvmResult, c.nvvmProgram, c_int, pointer(c_char_p)]")
+    "[c.nvvmResult, c.nvvmProgram, c_int, loose_pointer(c_char_p)]")
 
 _api.function("nvvmVerifyProgram",
     "nvvmResult nvvmVerifyProgram(nvvmProgram prog, int numOptions, const char **options)",
-    "[c.nvvmResult, c.nvvmProgram, c_int, pointer(c_char_p)]")
+    "[c.nvvmResult, c.nvvmProgram, c_int, loose_pointer(c_char_p)]")
 
 _api.function("nvvmGetCompiledResultSize",
     "nvvmResult nvvmGetCompiledResultSize(nvvmProgram prog, size_t *bufferSizeRet)",

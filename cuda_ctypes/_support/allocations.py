@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 def room_at(address: int, holder: Any) -> tuple[int | None, bool]:
-    """The bytes up to the end of the object that it points into, and if that is read-only."""
+    """How many bytes lie between `address` and the end of its object, and if that is read-only.
+
+    `holder` is the ctypes object that has the address. The size is None if it cannot be known.
+    """
     if isinstance(kept := getattr(holder, "_objects", None), dict) and not holder._b_base_:
         for each in kept.values():  # the usual case, quickly: a list that we made into an array
             array: Any = each[-1] if type(each) is tuple else None
@@ -26,7 +29,7 @@ def room_at(address: int, holder: Any) -> tuple[int | None, bool]:
 
 
 def _allocations(holder: Any) -> Iterator[tuple[int, int, bool]]:
-    """Each whole one that a ctypes object lies in or keeps alive: start, size, read-only."""
+    """The start, size and read-only flag of each allocation that `holder` lies in or keeps."""
     pending, seen = [holder], set()
     while pending:
         kept = pending.pop()
@@ -44,7 +47,7 @@ def _allocations(holder: Any) -> Iterator[tuple[int, int, bool]]:
                 yield ctypes.addressof((ctypes.c_char * 0).from_buffer(kept)), kept.nbytes, False
         elif hasattr(kept, "_objects"):
             pending += [kept._objects, getattr(kept, "_b_base_", None)]
-            # What we make for a pointer field says its own size, which may be a Buffer's.
+            # An object that we made for a pointer field has its true size in `_room_`.
             if (size := getattr(kept, "_room_", None)) is not None:
                 yield ctypes.addressof(kept), size, False
             elif getattr(kept, "_b_needsfree_", None):

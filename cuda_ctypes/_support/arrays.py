@@ -68,7 +68,7 @@ def to_array(values: Any, kind: Any, label: str) -> Any:
 
 
 def count_of(ctype: Any, label: str, /, **arrays: Any) -> int:
-    """The length that these arrays share. One that is None has no say."""
+    """The length that these arrays must share. An array that is None is left out."""
     count = -1
     for array in arrays.values():
         if array is not None and len(array) != count:

@@ -17,7 +17,10 @@ _ROOM = 1024
 
 
 class Cell:
-    """`kind` is a ctypes type, an enum, `str`, or `list` for as many ints as `size` holds."""
+    """Memory for one attribute's value.
+
+    `kind` is a ctypes type, an enum, `str`, or `list` for as many ints as fit in `size` bytes.
+    """
 
     def __init__(self, kind: Any, size: int | None = None) -> None:
         natural = _ROOM if kind in (str, list) else ctypes.sizeof(ctype_of(kind))

@@ -1,6 +1,7 @@
 """Bit-fields, at the bits that the generator has worked out.
 
-ctypes' own follow no compiler's rules where a struct is packed or their types differ in size.
+ctypes' own bit-fields follow no compiler's rules where a struct is packed or their types
+differ in size.
 """
 
 from __future__ import annotations
@@ -43,7 +44,7 @@ class BitField:
 def set_fields_and_bits(record: Any, declared: list[tuple[Any, ...]]) -> None:
     """A bit-field is its name, its type, its width and its first bit. Padding holds its bytes."""
     set_fields(record, [each for each in declared if len(each) == 2])
-    # It is refilled, not replaced: CPython would keep the old one in its cache of a union's class.
+    # `_members_` is refilled, not replaced: CPython caches the old dict for a union's class.
     members = record._members_
     ordinary = iter(list(members.items()))
     members.clear()
@@ -54,7 +55,7 @@ def set_fields_and_bits(record: Any, declared: list[tuple[Any, ...]]) -> None:
             setattr(record, name, BitField(ctype_of(kind), *place))
         elif name is not None:
             label, members[label] = next(ordinary)
-            # Those of an anonymous member are the record's too.
+            # The bit-fields of an anonymous member belong to the record too.
             for inner, own in vars(kind).items() if name == "" else ():
                 if isinstance(own, BitField):
                     first = own.first + 8 * getattr(record, label).offset

@@ -23,7 +23,7 @@ def _call_guarded(function: Any, arguments: list[Any], kind: Any) -> Any:
         return None if kind._restype_ is None else kind._restype_(result or 0).value
     except BaseException:
         sys.excepthook(*sys.exc_info())
-        # 1 is "invalid value" as a status and "cancel" as an answer. As a size, take none.
+        # 1 is "invalid value" as a status and "cancel" as an answer. A size gets 0.
         return None if kind._restype_ is None else int(kind._restype_ is not ctypes.c_size_t)
 
 
@@ -36,7 +36,7 @@ def _is_c_function(function: Any, label: str) -> bool:
 
 
 def to_callback(function: Any, kind: Any, label: str, kept: bool = False) -> Any:
-    """For a callback without data. Unless it is `kept`, it is called only during the call."""
+    """A C function for a callback without user data. `kept` keeps it beyond the call, for good."""
     if not _is_c_function(function, label):
         python = function
         function = kind(lambda *arguments: _call_guarded(python, list(arguments), kind))
@@ -48,7 +48,7 @@ def to_callback(function: Any, kind: Any, label: str, kept: bool = False) -> Any
 class Registration:
     """A callable and its data. C gets a dispatcher that is never freed, and a key to this.
 
-    So nothing that C is still running can go away under it, and the data can be any object.
+    That way C never runs a freed callback, and the data can be any Python object.
     """
 
     def __init__(
@@ -100,7 +100,7 @@ def read_text(pointer: Any) -> str | None:
 
 
 def is_capturing(ask: Any, stream: Any) -> bool:
-    """True, too, if the library will not say."""
+    """Whether the stream is being captured. If asking fails, assume that it is."""
     answer = ctypes.c_int()
     return bool(ask(stream, ctypes.byref(answer)) or answer.value)
 
@@ -112,7 +112,7 @@ def keep_callbacks(holder: Any) -> None:
         kept = pending.pop()
         if isinstance(kept, (dict, list, tuple)):
             pending += kept.values() if isinstance(kept, dict) else kept
-        elif isinstance(kept, memoryview):  # of a copy
+        elif isinstance(kept, memoryview):  # the memory of a copied struct
             pending.append(getattr(kept.obj, "referents", None))
         elif callable(kept) or type(kept).__name__ in ("CThunkObject", "CallbackPtr"):
             keep_for_good(kept)

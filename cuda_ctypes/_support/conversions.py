@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # A function without argtypes cuts a Python int to 32 bits. This carries all 64.
 wide = ctypes.c_void_p.from_param
 _INFINITY = float("inf")
-ZERO = 0  # for `is`, the quickest test. A zero that fails it still takes the longer way
+ZERO = 0  # generated code tests `is ZERO`, which is quickest. Any other zero takes the slow way
 
 
 def wrong_type(value: object, wanted: str, label: str) -> TypeError:
@@ -180,7 +180,7 @@ def to_wide_text(value: Any, label: str) -> Any:
 
 
 def to_value(value: Any, kind: Any, label: str) -> Any:
-    """What can be stored in a `kind`, which is a ctypes type or an enum."""
+    """Checks and converts `value` for storing in a `kind`, which is a ctypes type or an enum."""
     if type(value) is kind and hasattr(kind, "_tag_"):
         return value
     if hasattr(kind, "ctype"):
@@ -221,7 +221,7 @@ def from_text(text: bytes | None) -> str | None:
 
 
 def from_value(value: Any, kind: Any) -> Any:
-    """What Python gets for `value`, as read from a `kind`."""
+    """Converts what ctypes read from a `kind` into what a checked call returns."""
     if hasattr(kind, "ctype"):
         return kind(value)
     if kind is ctypes.c_char_p:

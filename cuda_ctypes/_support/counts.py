@@ -1,4 +1,4 @@
-"""Checked calls: a count in one field of a struct, held against the list in another."""
+"""Checked calls: checking the count in one field of a struct against the list in another."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _room_in(record: Any, name: str) -> int | None:
-    """For how many items. None for a null pointer and a bare address, as nothing tells that."""
+    """How many items a field has room for. None for a null pointer or a bare address."""
     kind = record._settable_[name][0]
     if issubclass(kind, ctypes.Array):
         return int(kind._length_)
@@ -31,14 +31,14 @@ def require_own_counts(record: Any) -> None:
 
 
 def require_counts(value: Any, /, *paths: str, **only_if: int) -> None:
-    """Of each struct that a path leads to: "a.b" is `value.a.b`, and "" is `value` itself.
+    """Checks each struct that a path leads to: "a.b" is `value.a.b`, and "" is `value` itself.
 
     For a path into a union, `only_if` has the field of `value` that says which member is in use.
     """
     if paths == ("",) and not only_if and hasattr(value, "_counts_"):  # the usual case, quickly
         require_own_counts(value)
     elif isinstance(value, (ctypes.Array, list)):
-        # The items of a list that we copied into an array still have what they point to.
+        # Our copies of a list's structs do not know what they point to, but the originals do.
         for item in getattr(value, "given", value):
             require_counts(item, *paths, **only_if)
     elif isinstance(value, ctypes._Pointer):

@@ -30,7 +30,7 @@ class EnumType:
 
 
 class Computed:
-    """What is worked out anew at each use."""
+    """A declaration whose value is worked out anew at each use."""
 
     def compute(self) -> Any:
         raise NotImplementedError
@@ -47,14 +47,15 @@ class Lookup:
 
 
 class Declarations:
-    """A recipe is an expression, in which `c.name` is another declaration of the module.
+    """The declarations of one module, each of which has a recipe.
 
+    A recipe is an expression, in which `c.name` is another declaration of the module.
     It is kept as text, which loads in a fraction of the time that a lambda takes.
     """
 
     def __init__(self, namespace: dict[str, Any], exports: list[str]) -> None:
         self.namespace, self.exports = namespace, exports
-        # name -> (kind, details...). They are many, so they are as plain as can be.
+        # name -> (kind, details...). Plain tuples keep the import quick.
         self.declared: dict[str, tuple[Any, ...]] = {}
         self._members: dict[str, dict[str, int]] = {}  # of each enum
         self._built: dict[str, Any] = {}
@@ -90,7 +91,7 @@ class Declarations:
         self.declared.pop(name, None)  # another platform's
 
     def unchecked(self, name: str, reason: str) -> None:
-        """It is declared here, but to this platform's compiler the name is something else."""
+        """The name is bound, but `verify` must skip it: this platform's compiler differs on it."""
         self.reasons[name] = reason
 
     def opaque(self, tag: str, handle: str) -> None:
@@ -235,7 +236,7 @@ class Declarations:
         if f"{name}_" in namespace and f"{name}_" not in self.declared:  # a checked `def` or `open`
             return namespace[f"{name}_"]
         value = self.value(name)
-        # A stand-in is looked up again next time, and our own code needs the built-in names.
+        # Do not cache a missing function, which may turn up later, nor hide a built-in name.
         is_final = not isinstance(value, Function) and not isinstance(self.build(name), Computed)
         if is_final and not hasattr(builtins, name):
             namespace[name] = value
@@ -249,7 +250,7 @@ class Declarations:
         return self.kind_of(first) if kind == "alias" else str(kind)
 
     def names(self) -> list[str]:
-        """Without the variables that cannot be had, on which `import *` and `help` would fail."""
+        """All names but missing variables, on which `import *` and `help` would fail."""
         names = {*self.exports, *self.declared}.union(*self._enums().values())
         return sorted(n for n in names if self.kind_of(n) != "variable" or self.available(n))
 

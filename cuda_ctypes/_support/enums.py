@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class OpenEnum(enum.IntEnum):
-    """Carries a value that it does not list, such as one from a newer driver."""
+    """An enum that also carries a value that it does not list, such as one from a newer driver."""
 
     ctype: Any
 
@@ -36,7 +36,7 @@ class OpenEnum(enum.IntEnum):
 
 
 def usable_members(enum_name: str, members: dict[str, int]) -> dict[str, int]:
-    """A name that `enum` keeps for itself, as `mro`, becomes `mro_`. The module still has it."""
+    """Renames the members that `enum` reserves: `mro` becomes `mro_`. The module keeps `mro`."""
     usable: dict[str, int] = {}
     for name, value in members.items():
         own = name

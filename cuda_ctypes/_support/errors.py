@@ -39,6 +39,7 @@ class CudaWarning(RuntimeWarning):
     """A failure that has nobody to raise to, such as that of a release in the background."""
 
 
-# The package exports them. A single file gets the classes without this loop, and needs none.
+# Tracebacks and pickles name the errors by the package that exports them. One-file bindings
+# copy only the classes, whose module is then right already.
 for _error in (CudaError, *CudaError.__subclasses__()):
     _error.__module__ = __name__.removesuffix("._support.errors")

@@ -16,7 +16,7 @@ _for_good: dict[int, Any] = {}  # what C may call at any time
 
 
 def keep_for_good(function: Any) -> None:
-    """A ctypes function, or the thunk that a struct keeps of one."""
+    """Keeps a ctypes function alive until Python ends, or the thunk that a struct has of one."""
     if not _for_good:
         atexit.register(_LastOfAll().notice_exit)
     kept = referents_of(function)
@@ -41,7 +41,10 @@ def _disarm(thunk: Any, nothing: int) -> None:
 
 
 class _LastOfAll:
-    """atexit lets go of its functions once all have run, and those may still need callbacks."""
+    """Disarms the callbacks after all `atexit` functions have run, since those may need them.
+
+    `atexit` drops its functions only after the last has run, so `__del__` comes at that time.
+    """
 
     exiting = False
 

@@ -16,7 +16,7 @@ STREAM_PER_THREAD = os.environ.get("CUDA_CTYPES_PER_THREAD_DEFAULT_STREAM", "0")
 
 
 class Function:
-    """A declared function. It stands in for the ctypes one for as long as that is missing."""
+    """A declared function. It stands in for the ctypes function while the symbol is missing."""
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import ctypes
 
 from .pointers import number_in
@@ -29,7 +30,7 @@ def integer_type(plain: Any) -> Any:
             return plain * length
 
         def __instancecheck__(cls, value: object) -> bool:
-            return isinstance(value, plain)
+            return type.__instancecheck__(plain if cls is Integer else cls, value)
 
     class Integer(ctypes._SimpleCData, metaclass=Metaclass):  # type: ignore[type-arg]
         _type_ = plain._type_
@@ -43,5 +44,9 @@ def integer_type(plain: Any) -> Any:
         def __reduce__(self) -> tuple[Any, ...]:
             return plain, (self.value,)
 
+    def reduce_class(cls: type) -> Any:
+        return (integer_type, (plain,)) if cls is Integer else cls.__qualname__
+
+    copyreg.pickle(Metaclass, reduce_class)
     Integer.__name__ = Integer.__qualname__ = plain.__name__
     return _integer_types.setdefault(plain, Integer)

@@ -23,7 +23,7 @@ class Link:
         self.argtypes = Lookup(lambda name: api.build(name).argtypes)
 
     def define_calls(self) -> None:
-        """For each function that the module has by now."""
+        """Gives each function of the module a `_call_SYMBOL`, which binds itself on first use."""
         namespace, first_call = self._namespace, self._bind_and_call
         for name in list(namespace):
             symbol = name if name in self._api.declared else name[:-1]  # as of `def_`

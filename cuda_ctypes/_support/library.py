@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     Version = tuple[int, int]
 
 _STUB = "only the stub library, which is for linking and runs nothing"
-chosen_files: dict[str, str] = {}  # by `use_library`, under the variables that they override
+chosen_files: dict[str, str] = {}  # `use_library`'s choices, by the variable that each overrides
 
 
 def named_file(variable: str) -> str | None:
@@ -27,8 +27,8 @@ class Library:
     """A shared library, which is looked for on first use."""
 
     loaded: ctypes.CDLL | None = None
-    version: Version | None = None  # if loading it took asking
-    major = 0  # that it must have
+    version: Version | None = None  # if the library was asked for it while it was loaded
+    major = 0  # the major version that it must have, or 0 for any
     path = ""
     searched = False
 
@@ -73,7 +73,7 @@ class Library:
             return None
 
     def told_version(self) -> Version | None:
-        """It loads the library."""
+        """The version that the library reports. This loads the library."""
         library = self.load()
         return self.version or self._ask_version(library)[1]
 
@@ -91,7 +91,7 @@ class Library:
         return files_in(self._folders(), names)
 
     def _ask_version(self, library: ctypes.CDLL) -> tuple[int | None, Version | None]:
-        """The status, which is None if there is nothing to ask, and the answer."""
+        """The version function's status and answer. Both are None if the library lacks it."""
         ask, form = getattr(library, self._version_function or "-", None), self._version_form
         if ask is None:
             return None, None
@@ -112,7 +112,7 @@ class Library:
         if named:
             who = "use_library" if self.variable in chosen_files else self.variable
             return f"{who} names {named}: {refused[named]}"
-        # A bare name that the system's loader does not know is no find.
+        # Leave out the bare names that the system's loader did not find at all.
         found = [
             f"found {path}: {why}"
             for path, why in refused.items()
@@ -130,7 +130,7 @@ class Library:
 
 
 class DriverLibrary(Library):
-    """One that comes with the driver. The toolkit's stub of it must not be taken."""
+    """A library that comes with the driver. The toolkit's stub of it must not be taken."""
 
     def __init__(self, title: str, *, stub_status: int = 0, **rest: Any) -> None:
         super().__init__(title, **rest)

@@ -149,7 +149,7 @@ def _behind(pointer: Any) -> tuple[int | None, bool]:
 
 
 def _pin_read_only(view: Any) -> Any:
-    """ctypes has no way to a read-only buffer's address, but each interpreter has."""
+    """ctypes cannot take a read-only buffer's address, so ask the interpreter for it."""
     if sys.implementation.name == "pypy":
         address = view._pypy_raw_address()
     else:
@@ -169,7 +169,7 @@ def address_of(memory: Any) -> int:
     """The address of what `to_memory` returned. Keep that alive while the address is in use."""
     if type(memory) is int:
         return memory
-    if isinstance(memory, ctypes.Array):  # a cast would tie it into a cycle
+    if isinstance(memory, ctypes.Array):  # `cast` would put the array into a reference cycle
         return ctypes.addressof(memory)
     return ctypes.cast(memory, ctypes.c_void_p).value or 0
 

@@ -21,7 +21,10 @@ def _identity(owner: Any) -> object:
 
 
 def keep_until_released(owner: Any, thing: object, key: object = None) -> None:
-    """A later thing with the same `key` takes its place. With no owner, it is kept for good."""
+    """Keeps `thing` alive until `owner` is released, or for good if that is None.
+
+    A later thing with the same `key` takes its place.
+    """
     _kept_by_owner.setdefault(_identity(owner), {})[key or id(thing)] = thing
 
 

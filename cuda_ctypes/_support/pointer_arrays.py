@@ -20,7 +20,7 @@ _ERRNOS_OF_A_READ_PATH = (2, 9)  # ENOENT and EBADF
 
 
 def is_readable(address: int) -> bool:
-    """The system tries it for us, and answers with an error where we would crash."""
+    """Asks the system to read the address, since it returns an error where we would crash."""
     if sys.platform == "win32":
         return not _system.IsBadReadPtr(ctypes.c_void_p(address), 1)
     # The quick way: Linux reads a path before it sees that -1 is no folder. That read may also
@@ -65,7 +65,7 @@ def _pin(value: Any, label: str) -> Any:
 
 
 def to_options(values: Any, keys: Any, label: str, sizes: Any = None, lengths: Any = None) -> Any:
-    """Numbers and buffers. `sizes` and `lengths` give the key that measures a buffer's key."""
+    """The values of options. `sizes` and `lengths` map a buffer's key to the key of its size."""
     if goes_as_it_is(values):
         return values or None
     items = [(_as_number(value), own) for value, own in items_of(values, label)]

@@ -13,15 +13,15 @@ _to_void_pointer = ctypes.c_void_p.from_param
 
 
 def number_in(value: Any) -> Any:
-    """What a ctypes number or a handle of cuda-bindings holds. Any other value stays as it is."""
+    """The number in an integer of ctypes or NumPy, or in a handle. Any other value is returned."""
     if isinstance(value, ctypes._SimpleCData):
         return value.value or 0
-    return int(value) if hasattr(value, "getPtr") else value
+    return int(value) if hasattr(value, "getPtr") or hasattr(value, "__index__") else value
 
 
 class _HandleType(type(ctypes.c_void_p)):  # type: ignore[misc]
     def __instancecheck__(cls, value: object) -> bool:
-        """Each copy of this code has its own class for a tag, and takes those of the others."""
+        """Each generated package has its own class for a handle, and accepts the others' too."""
         tag = getattr(cls, "_tag_", None)
         return getattr(type(value), "_tag_", "") == tag or type.__instancecheck__(cls, value)
 
@@ -116,23 +116,28 @@ def is_untyped_pointer(kind: type) -> bool:
     return issubclass(kind, ctypes.c_void_p) and not hasattr(kind, "_tag_")
 
 
+_PLAIN_CODES = [*"iIlLqQPz"]
 _loose_pointer_types: dict[type, type] = {}
 
 
 def loose_pointer(target: Any) -> Any:
-    """A raw call's pointer to a handle, a device address or an enum.
+    """A raw call's pointer to a handle, an address, a text or an enum.
 
-    Hand-written bindings keep the first two in a `c_void_p` and an enum in a `c_int`, so a
-    pointer to one of those is taken too.
+    Hand-written bindings keep these in whatever integer or pointer has the right size, so a
+    pointer to one of those is taken too. One to a handle of another kind is not.
     """
     strict = pointer(target)
-    codes = "P" if ctypes.sizeof(strict._type_) == 8 else "iI" * (strict._type_._type_ in "iI")
 
     def from_param(value: Any) -> Any:
-        item = getattr(value, "_obj", None)  # of a `byref`
+        item: Any = getattr(value, "_obj", None)  # of a `byref`
         item = getattr(value, "_type_", None) if item is None else type(item)
-        is_loose = isinstance(item, type) and getattr(item, "_type_", None) in [*codes]
-        return value if is_loose and not hasattr(item, "_tag_") else strict.from_param(value)
+        if isinstance(item, type) and not hasattr(item, "_tag_"):
+            is_plain = (
+                issubclass(item, ctypes._Pointer) or getattr(item, "_type_", 0) in _PLAIN_CODES
+            )
+            if is_plain and ctypes.sizeof(item) == ctypes.sizeof(strict._type_):
+                return value
+        return strict.from_param(value)
 
     if strict not in _loose_pointer_types:
         members = {"_type_": strict._type_, "from_param": staticmethod(from_param)}

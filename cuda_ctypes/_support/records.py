@@ -53,7 +53,7 @@ class Record:
     _settable_: ClassVar[dict[str, tuple[Any, ...]]]
     # name -> the least int that does not fit. One from 0 up to there needs no other check.
     _limits_: ClassVar[dict[str, int]] = {}
-    _start_: ClassVar[dict[str, Any]] = {}  # the fields that do not start as zero
+    _start_: ClassVar[dict[str, Any]] = {}  # first values, for fields that do not start as zero
     _uses_: ClassVar[dict[str, str]] = {}  # see `to_field`
     _counts_: ClassVar[dict[str, str]] = {}  # a pointer or an array -> the field that counts it
 
@@ -88,7 +88,7 @@ class Record:
             if type(value) is not field[0]:
                 label = f"{type(self).__name__}.{name}"
                 value = _checked(value, field[0], label, self._uses_.get(name, ""), *field[1:])
-        elif not name.startswith("_") and "_members_" in vars(type(self)):  # a subclass may
+        elif not name.startswith("_") and "_members_" in vars(type(self)):  # a subclass may add
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
         _set_field(self, name, value)
 
@@ -160,7 +160,7 @@ class Record:
 
 
 def _checked(value: Any, kind: Any, label: str, use: str, bits: int = 0) -> Any:
-    """What ctypes may be given for a field. By itself it would cut a number in silence."""
+    """Checks and converts a field's new value. ctypes alone would cut a number in silence."""
     code = getattr(kind, "_type_", None)
     if isinstance(value, kind) or code in ("c", "?", "d"):
         return value
@@ -181,7 +181,7 @@ def _checked(value: Any, kind: Any, label: str, use: str, bits: int = 0) -> Any:
 
 
 def _converted(value: Any, kind: Any, label: str, use: str) -> Any:
-    from .fields import to_field  # it is much to import, and few programs need it
+    from .fields import to_field  # late: it is slow to import, and few programs need it
 
     return to_field(value, kind, label, use)
 
@@ -217,7 +217,7 @@ _field_types: dict[object, Any] = {}
 
 
 def _field_type(kind: Any) -> Any:
-    """Texts and structs need no class of ours: what is set in them is checked already."""
+    """An array class that checks its items. Arrays of chars or structs need no such check."""
     if not issubclass(kind, ctypes.Array):
         return kind
     item: Any = kind._type_

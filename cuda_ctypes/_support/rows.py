@@ -14,8 +14,8 @@ _UNWRITTEN = b"\xa5"
 class Rows:
     """Room for `length` rows of `longer` bytes, each of which starts as a `kind` does.
 
-    A library's version and symbols do not reliably tell which size it writes. How far it has
-    written does.
+    A library's version and symbols do not reliably tell which size it writes. So `read` tells it
+    from how far the library has written.
     """
 
     def __init__(self, kind: Any, length: int, longer: int) -> None:

@@ -75,7 +75,7 @@ def driver_folders() -> list[str]:
 
 
 def already_loaded(names: Sequence[str]) -> list[str]:
-    """The copies in this process, those that a wheel renamed to `libx-1a2b3c4d.so` too."""
+    """The files of these libraries in this process, also if renamed to `libx-1a2b3c4d.so`."""
     if sys.platform == "win32":
         kernel, file = ctypes.WinDLL("kernel32"), ctypes.create_unicode_buffer(32768)
         kernel.GetModuleHandleW.restype = ctypes.c_void_p
@@ -96,7 +96,7 @@ def already_loaded(names: Sequence[str]) -> list[str]:
 
 
 def file_of(path: str) -> str:
-    """The file that the system's loader takes for a bare name, or the name if it does not show."""
+    """The file that the system's loader takes for a bare name, or the name if we cannot tell."""
     if os.path.dirname(path):
         return path
     handle = ctypes.CDLL(path)._handle

@@ -135,7 +135,7 @@ class Statuses:
         )
 
     def below_zero(self, result: int, function: str) -> CudaError:
-        """Such a result is a status with its sign turned, or -1 for a failure that errno tells."""
+        """The error for a negative result, which is a negated status, or -1 with errno set."""
         if result != -1:
             return self.error(-result, function)
         number = ctypes.get_errno()
@@ -144,7 +144,7 @@ class Statuses:
         return error
 
     def _ask(self, name: str, status: int) -> str:
-        """The library's own word for a status, which it returns or else writes to a pointer."""
+        """Calls the library's function `name` for a status's text, which it returns or writes."""
         if not name or not self._declarations.available(name):
             return ""
         function, text = self._declarations.value(name), ctypes.c_char_p()

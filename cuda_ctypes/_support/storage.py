@@ -14,7 +14,7 @@ _array_types: dict[object, type] = {}
 
 
 class _Memory(bytearray):
-    """A struct holds on to its memory, and so does any struct that it is assigned into."""
+    """A struct's memory. It keeps `referents` alive, also once that is assigned to a field."""
 
     referents: object
 
@@ -29,7 +29,7 @@ def allocate(kind: Any, referents: object = None) -> Any:
 
 
 def referents_of(value: Any) -> Any:
-    """What a ctypes object's pointers keep alive. A field leaves that to its outermost owner."""
+    """What a ctypes object's pointers keep alive. ctypes stores that on the outermost object."""
     while getattr(value, "_b_base_", None) is not None:
         value = value._b_base_
     return getattr(value, "_objects", None)

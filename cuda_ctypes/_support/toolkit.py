@@ -28,8 +28,9 @@ _ANY_MAJOR = range(20, 0, -1)
 
 
 class ToolkitLibrary(Library):
-    """`{}` in its files' names is the major version, which must be one of `majors`.
+    """A library of the toolkit.
 
+    `{}` in its files' names is the major version, which must be one of `majors`.
     `opens` has the variable and the files of each library that it opens by a bare name.
     """
 
@@ -54,7 +55,7 @@ class ToolkitLibrary(Library):
         self._files = self._names(majors or _ANY_MAJOR)
 
     def installed_major(self, majors: Sequence[int]) -> int | None:
-        """Which of these a search comes upon first."""
+        """The one of these major versions that a search finds first."""
         for path in self._candidates(self._names(majors)):
             try:
                 major = self._identify(path)[1]
@@ -79,7 +80,7 @@ class ToolkitLibrary(Library):
         return already_loaded(names) + super()._search(names)
 
     def _load_what_it_opens(self) -> None:
-        """It would miss a copy that only we can find, unless that is in the process already."""
+        """Loads the driver first if only we can find it, since the library opens it by name."""
         for variable, files in self._opens.items():
             if named_file(variable) or files_in([*filter(None, driver_folders())], files):
                 try:  # noqa: SIM105 (contextlib is slow to import)
@@ -97,7 +98,7 @@ class ToolkitLibrary(Library):
             raise OSError(f"not {self.title}: it has no {self._version_function}")
         if version:
             return library, version[0], version
-        # Without a driver, some fail every call.
+        # Without a driver some libraries fail every call, so go by the library's own name.
         sonames = [name for name in self._names(_ANY_MAJOR[::-1]) if _is_called(library, name)]
         return library, major_in_name(sonames[0]) if sonames else named, None
 
@@ -123,7 +124,7 @@ class ToolkitLibrary(Library):
         return by_name or any(_is_called(library, f"{stem}.so.{major}") for major in _ANY_MAJOR)
 
     def _load_companions(self, path: str) -> None:
-        """It opens them by their bare names, and does not look beside itself."""
+        """Loads the files that the library opens by bare names, since it misses its own folder."""
         paths = [path] if os.path.dirname(path) else already_loaded([path])
         for folder in {
             os.path.dirname(p) for each in paths for p in (each, os.path.realpath(each))
@@ -133,7 +134,7 @@ class ToolkitLibrary(Library):
                     ctypes.CDLL(os.path.join(folder, name))
 
     def _explain(self, refused: dict[str, str]) -> str:
-        """Other majors are looked for only now, and only to name them."""
+        """Also looks for other major versions, so that the message can name them."""
         others = {}
         for path in self._candidates(self._names(_ANY_MAJOR)) if self._majors else []:
             try:

@@ -22,7 +22,7 @@ def _copy_of(kind: Any, address: int) -> Any:
 
 
 class ExportedVariable(Computed):
-    """A `const` one gives its value, and any other a ctypes object in the library's memory.
+    """A `const` variable gives its value, and any other a ctypes object in the library.
 
     Where its size is not known, it gives its address: as a pointer, a handle or a `c_void_p`.
     """
@@ -56,7 +56,7 @@ class ExportedVariable(Computed):
 
 
 class CompoundConstant(Computed):
-    """Each use gives a new one, so that no part of a program can change it for the others.
+    """A struct or an array. Each use gives a new copy, so that nobody can change the constant.
 
     `values` are by the names of fields, or by indices. All that they do not name is zero.
     """

@@ -1732,11 +1732,11 @@ _api.alias("CUgraphInstantiate_flags", "CUgraphInstantiate_flags_enum")
 
 _api.function("cuGetErrorString",
     "CUresult cuGetErrorString(CUresult error, const char **pStr)",
-    "[c.CUresult, c.CUresult, pointer(c_char_p)]", since="6.0")
+    "[c.CUresult, c.CUresult, loose_pointer(c_char_p)]", since="6.0")
 
 _api.function("cuGetErrorName",
     "CUresult cuGetErrorName(CUresult error, const char **pStr)",
-    "[c.CUresult, c.CUresult, pointer(c_char_p)]", since="6.0")
+    "[c.CUresult, c.CUresult, loose_pointer(c_char_p)]", since="6.0")
 
 _api.function("cuInit",
     "CUresult cuInit(unsigned int Flags)",
@@ -1940,7 +1940,7 @@ _api.function("cuModuleLoadDataEx",
     "CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, "
     "CUjit_option *options, void **optionValues)",
     "[c.CUresult, loose_pointer(c.CUmodule), c_void_p, c_uint, loose_pointer(c.CUjit_option), "
-    "pointer(c_void_p)]",
+    "loose_pointer(c_void_p)]",
     since="2.1")
 
 _api.function("cuModuleLoadFatBinary",
@@ -1982,7 +1982,7 @@ _api.function("cuModuleGetSurfRef",
 _api.function("cuLinkCreate_v2",
     "CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, "
     "void **optionValues, CUlinkState *stateOut)",
-    "[c.CUresult, c_uint, loose_pointer(c.CUjit_option), pointer(c_void_p), "
+    "[c.CUresult, c_uint, loose_pointer(c.CUjit_option), loose_pointer(c_void_p), "
     "loose_pointer(c.CUlinkState)]",
     since="6.5")
 
@@ -1990,19 +1990,19 @@ _api.function("cuLinkAddData_v2",
     "CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, "
     "const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)",
     "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_void_p, c_size_t, c_char_p, c_uint, "
-    "loose_pointer(c.CUjit_option), pointer(c_void_p)]",
+    "loose_pointer(c.CUjit_option), loose_pointer(c_void_p)]",
     since="6.5")
 
 _api.function("cuLinkAddFile_v2",
     "CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, "
     "unsigned int numOptions, CUjit_option *options, void **optionValues)",
     "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, "
-    "loose_pointer(c.CUjit_option), pointer(c_void_p)]",
+    "loose_pointer(c.CUjit_option), loose_pointer(c_void_p)]",
     since="6.5")
 
 _api.function("cuLinkComplete",
     "CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)",
-    "[c.CUresult, c.CUlinkState, pointer(c_void_p), pointer(c_size_t)]", since="5.5")
+    "[c.CUresult, c.CUlinkState, loose_pointer(c_void_p), pointer(c_size_t)]", since="5.5")
 
 _api.function("cuLinkDestroy",
     "CUresult cuLinkDestroy(CUlinkState state)",
@@ -2032,7 +2032,7 @@ _api.function("cuMemGetAddressRange_v2",
 
 _api.function("cuMemAllocHost_v2",
     "CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)",
-    "[c.CUresult, pointer(c_void_p), c_size_t]", since="3.2")
+    "[c.CUresult, loose_pointer(c_void_p), c_size_t]", since="3.2")
 
 _api.function("cuMemFreeHost",
     "CUresult cuMemFreeHost(void *p)",
@@ -2040,7 +2040,7 @@ _api.function("cuMemFreeHost",
 
 _api.function("cuMemHostAlloc",
     "CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)",
-    "[c.CUresult, pointer(c_void_p), c_size_t, c_uint]", since="2.2")
+    "[c.CUresult, loose_pointer(c_void_p), c_size_t, c_uint]", since="2.2")
 
 _api.function("cuMemHostGetDevicePointer_v2",
     "CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)",
@@ -2515,8 +2515,8 @@ _api.function("cuMemRangeGetAttribute",
 _api.function("cuMemRangeGetAttributes",
     "CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, "
     "CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)",
-    "[c.CUresult, pointer(c_void_p), pointer(c_size_t), loose_pointer(c.CUmem_range_attribute), "
-    "c_size_t, DeviceAddress, c_size_t]",
+    "[c.CUresult, loose_pointer(c_void_p), pointer(c_size_t), "
+    "loose_pointer(c.CUmem_range_attribute), c_size_t, DeviceAddress, c_size_t]",
     since="8.0")
 
 _api.function("cuPointerSetAttribute",
@@ -2527,7 +2527,8 @@ _api.function("cuPointerSetAttribute",
 _api.function("cuPointerGetAttributes",
     "CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, "
     "void **data, CUdeviceptr ptr)",
-    "[c.CUresult, c_uint, loose_pointer(c.CUpointer_attribute), pointer(c_void_p), DeviceAddress]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUpointer_attribute), loose_pointer(c_void_p), "
+    "DeviceAddress]",
     since="7.0")
 
 _api.function("cuStreamCreate",
@@ -2800,13 +2801,14 @@ _api.function("cuLaunchKernel",
     "unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, "
     "void **extra)",
     "[c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, "
-    "c.CUstream, pointer(c_void_p), pointer(c_void_p)]",
+    "c.CUstream, loose_pointer(c_void_p), loose_pointer(c_void_p)]",
     per_thread="cuLaunchKernel_ptsz", since="4.0")
 
 _api.function("cuLaunchKernelEx",
     "CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, "
     "void **extra)",
-    "[c.CUresult, pointer(c.CUlaunchConfig), c.CUfunction, pointer(c_void_p), pointer(c_void_p)]",
+    "[c.CUresult, pointer(c.CUlaunchConfig), c.CUfunction, loose_pointer(c_void_p), "
+    "loose_pointer(c_void_p)]",
     per_thread="cuLaunchKernelEx_ptsz", since="11.6")
 
 _api.function("cuLaunchCooperativeKernel",
@@ -2815,7 +2817,7 @@ _api.function("cuLaunchCooperativeKernel",
     "unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, "
     "CUstream hStream, void **kernelParams)",
     "[c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, "
-    "c.CUstream, pointer(c_void_p)]",
+    "c.CUstream, loose_pointer(c_void_p)]",
     per_thread="cuLaunchCooperativeKernel_ptsz", since="9.0")
 
 _api.function("cuLaunchCooperativeKernelMultiDevice",
@@ -3527,11 +3529,11 @@ _api.function("cuGraphicsUnmapResources",
 
 _api.function("cuGetProcAddress",
     "CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)",
-    "[c.CUresult, c_char_p, pointer(c_void_p), c_int, c.cuuint64_t]", since="11.3")
+    "[c.CUresult, c_char_p, loose_pointer(c_void_p), c_int, c.cuuint64_t]", since="11.3")
 
 _api.function("cuGetExportTable",
     "CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)",
-    "[c.CUresult, pointer(c_void_p), pointer(c.CUuuid)]", since="3.0")
+    "[c.CUresult, loose_pointer(c_void_p), pointer(c.CUuuid)]", since="3.0")
 
 _api.enum("CUoutput_mode_enum", c_uint, {
     "CU_OUT_KEY_VALUE_PAIR": 0,

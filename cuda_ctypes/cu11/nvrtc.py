@@ -72,8 +72,8 @@ _api.define("nvrtcProgram", "pointer(c._nvrtcProgram)")
 _api.function("nvrtcCreateProgram",
     "nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, "
     "int numHeaders, const char *const *headers, const char *const *includeNames)",
-    "[c.nvrtcResult, loose_pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, pointer(c_char_p), "
-    "pointer(c_char_p)]")
+    "[c.nvrtcResult, loose_pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, "
+    "loose_pointer(c_char_p), loose_pointer(c_char_p)]")
 
 _api.function("nvrtcDestroyProgram",
     "nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)",
@@ -82,7 +82,7 @@ _api.function("nvrtcDestroyProgram",
 _api.function("nvrtcCompileProgram",
     "nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, "
     "const char *const *options)",
-    "[c.nvrtcResult, c.nvrtcProgram, c_int, pointer(c_char_p)]")
+    "[c.nvrtcResult, c.nvrtcProgram, c_int, loose_pointer(c_char_p)]")
 
 _api.function("nvrtcGetPTXSize",
     "nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)",
@@ -123,6 +123,6 @@ _api.function("nvrtcAddNameExpression",
 _api.function("nvrtcGetLoweredName",
     "nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression, "
     "const char **lowered_name)",
-    "[c.nvrtcResult, c.nvrtcProgram, c_char_p, pointer(c_char_p)]")
+    "[c.nvrtcResult, c.nvrtcProgram, c_char_p, loose_pointer(c_char_p)]")
 
 errors = ErrorClasses(_nvrtc_statuses)

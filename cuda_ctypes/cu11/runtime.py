@@ -1677,7 +1677,7 @@ _api.function("cudaIpcGetMemHandle",
 _api.function("cudaIpcOpenMemHandle",
     "cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, "
     "unsigned int flags)",
-    "[c.cudaError_t, pointer(c_void_p), c.cudaIpcMemHandle_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.cudaIpcMemHandle_t, c_uint]")
 
 _api.function("cudaIpcCloseMemHandle",
     "cudaError_t cudaIpcCloseMemHandle(void *devPtr)",
@@ -1940,7 +1940,7 @@ _api.function("cudaImportExternalMemory",
 _api.function("cudaExternalMemoryGetMappedBuffer",
     "cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, "
     "const struct cudaExternalMemoryBufferDesc *bufferDesc)",
-    "[c.cudaError_t, pointer(c_void_p), c.cudaExternalMemory_t, "
+    "[c.cudaError_t, loose_pointer(c_void_p), c.cudaExternalMemory_t, "
     "pointer(c.cudaExternalMemoryBufferDesc)]")
 
 _api.function("cudaExternalMemoryGetMappedMipmappedArray",
@@ -1982,19 +1982,19 @@ _api.function("cudaDestroyExternalSemaphore",
 _api.function("cudaLaunchKernel",
     "cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, "
     "size_t sharedMem, cudaStream_t stream)",
-    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t]",
+    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, loose_pointer(c_void_p), c_size_t, c.cudaStream_t]",
     per_thread="cudaLaunchKernel_ptsz")
 
 _api.function("cudaLaunchKernelExC",
     "cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, "
     "void **args)",
-    "[c.cudaError_t, pointer(c.cudaLaunchConfig_t), c_void_p, pointer(c_void_p)]",
+    "[c.cudaError_t, pointer(c.cudaLaunchConfig_t), c_void_p, loose_pointer(c_void_p)]",
     per_thread="cudaLaunchKernelExC_ptsz")
 
 _api.function("cudaLaunchCooperativeKernel",
     "cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, "
     "void **args, size_t sharedMem, cudaStream_t stream)",
-    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t]",
+    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, loose_pointer(c_void_p), c_size_t, c.cudaStream_t]",
     per_thread="cudaLaunchCooperativeKernel_ptsz")
 
 _api.function("cudaLaunchCooperativeKernelMultiDevice",
@@ -2058,19 +2058,19 @@ _api.function("cudaOccupancyMaxActiveClusters",
 
 _api.function("cudaMallocManaged",
     "cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t, c_uint]")
 
 _api.function("cudaMalloc",
     "cudaError_t cudaMalloc(void **devPtr, size_t size)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t]")
 
 _api.function("cudaMallocHost",
     "cudaError_t cudaMallocHost(void **ptr, size_t size)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t]")
 
 _api.function("cudaMallocPitch",
     "cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, c_size_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c_size_t), c_size_t, c_size_t]")
 
 _api.function("cudaMallocArray",
     "cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, "
@@ -2096,7 +2096,7 @@ _api.function("cudaFreeMipmappedArray",
 
 _api.function("cudaHostAlloc",
     "cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t, c_uint]")
 
 _api.function("cudaHostRegister",
     "cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)",
@@ -2108,7 +2108,7 @@ _api.function("cudaHostUnregister",
 
 _api.function("cudaHostGetDevicePointer",
     "cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)",
-    "[c.cudaError_t, pointer(c_void_p), c_void_p, c_uint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_void_p, c_uint]")
 
 _api.function("cudaHostGetFlags",
     "cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)",
@@ -2316,7 +2316,7 @@ _api.function("cudaMemset3DAsync",
 
 _api.function("cudaGetSymbolAddress",
     "cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)",
-    "[c.cudaError_t, pointer(c_void_p), c_void_p]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_void_p]")
 
 _api.function("cudaGetSymbolSize",
     "cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)",
@@ -2342,7 +2342,7 @@ _api.function("cudaMemRangeGetAttributes",
     "cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, "
     "enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, "
     "size_t count)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), "
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c_size_t), "
     "loose_pointer(c.cudaMemRangeAttribute), c_size_t, c_void_p, c_size_t]")
 
 _api.function("cudaMemcpyToArray",
@@ -2382,7 +2382,7 @@ _api.function("cudaMemcpyFromArrayAsync",
 
 _api.function("cudaMallocAsync",
     "cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaStream_t]",
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t, c.cudaStream_t]",
     per_thread="cudaMallocAsync_ptsz")
 
 _api.function("cudaFreeAsync",
@@ -2426,7 +2426,7 @@ _api.function("cudaMemPoolDestroy",
 _api.function("cudaMallocFromPoolAsync",
     "cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaMemPool_t, c.cudaStream_t]",
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t, c.cudaMemPool_t, c.cudaStream_t]",
     per_thread="cudaMallocFromPoolAsync_ptsz")
 
 _api.function("cudaMemPoolExportToShareableHandle",
@@ -2447,7 +2447,8 @@ _api.function("cudaMemPoolExportPointer",
 _api.function("cudaMemPoolImportPointer",
     "cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, "
     "struct cudaMemPoolPtrExportData *exportData)",
-    "[c.cudaError_t, pointer(c_void_p), c.cudaMemPool_t, pointer(c.cudaMemPoolPtrExportData)]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.cudaMemPool_t, "
+    "pointer(c.cudaMemPoolPtrExportData)]")
 
 _api.function("cudaPointerGetAttributes",
     "cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, "
@@ -2488,7 +2489,7 @@ _api.function("cudaGraphicsUnmapResources",
 _api.function("cudaGraphicsResourceGetMappedPointer",
     "cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, "
     "cudaGraphicsResource_t resource)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaGraphicsResource_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c_size_t), c.cudaGraphicsResource_t]")
 
 _api.function("cudaGraphicsSubResourceGetMappedArray",
     "cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, "
@@ -3053,12 +3054,12 @@ _api.function("cudaGraphReleaseUserObject",
 _api.function("cudaGetDriverEntryPoint",
     "cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, "
     "unsigned long long flags)",
-    "[c.cudaError_t, c_char_p, pointer(c_void_p), c_ulonglong]",
+    "[c.cudaError_t, c_char_p, loose_pointer(c_void_p), c_ulonglong]",
     per_thread="cudaGetDriverEntryPoint_ptsz")
 
 _api.function("cudaGetExportTable",
     "cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c.cudaUUID_t)]")
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c.cudaUUID_t)]")
 
 _api.function("cudaGetFuncBySymbol",
     "cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)",
@@ -3114,7 +3115,7 @@ _api.function("cudaGLRegisterBufferObject",
 
 _api.function("cudaGLMapBufferObject",
     "cudaError_t cudaGLMapBufferObject(void **devPtr, GLuint bufObj)",
-    "[c.cudaError_t, pointer(c_void_p), c.GLuint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.GLuint]")
 
 _api.function("cudaGLUnmapBufferObject",
     "cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)",
@@ -3130,7 +3131,7 @@ _api.function("cudaGLSetBufferObjectMapFlags",
 
 _api.function("cudaGLMapBufferObjectAsync",
     "cudaError_t cudaGLMapBufferObjectAsync(void **devPtr, GLuint bufObj, cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c_void_p), c.GLuint, c.cudaStream_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.GLuint, c.cudaStream_t]")
 
 _api.function("cudaGLUnmapBufferObjectAsync",
     "cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)",

@@ -2340,11 +2340,11 @@ _api.alias("CUcheckpointUnlockArgs", "CUcheckpointUnlockArgs_st")
 
 _api.function("cuGetErrorString",
     "CUresult cuGetErrorString(CUresult error, const char **pStr)",
-    "[c.CUresult, c.CUresult, pointer(c_char_p)]", since="6.0")
+    "[c.CUresult, c.CUresult, loose_pointer(c_char_p)]", since="6.0")
 
 _api.function("cuGetErrorName",
     "CUresult cuGetErrorName(CUresult error, const char **pStr)",
-    "[c.CUresult, c.CUresult, pointer(c_char_p)]", since="6.0")
+    "[c.CUresult, c.CUresult, loose_pointer(c_char_p)]", since="6.0")
 
 _api.function("cuInit",
     "CUresult cuInit(unsigned int Flags)",
@@ -2571,7 +2571,7 @@ _api.function("cuModuleLoadDataEx",
     "CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int numOptions, "
     "CUjit_option *options, void **optionValues)",
     "[c.CUresult, loose_pointer(c.CUmodule), c_void_p, c_uint, loose_pointer(c.CUjit_option), "
-    "pointer(c_void_p)]",
+    "loose_pointer(c_void_p)]",
     since="2.1")
 
 _api.function("cuModuleLoadFatBinary",
@@ -2614,7 +2614,7 @@ _api.function("cuModuleGetGlobal_v2",
 _api.function("cuLinkCreate_v2",
     "CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options, "
     "void **optionValues, CUlinkState *stateOut)",
-    "[c.CUresult, c_uint, loose_pointer(c.CUjit_option), pointer(c_void_p), "
+    "[c.CUresult, c_uint, loose_pointer(c.CUjit_option), loose_pointer(c_void_p), "
     "loose_pointer(c.CUlinkState)]",
     since="6.5")
 
@@ -2622,19 +2622,19 @@ _api.function("cuLinkAddData_v2",
     "CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size, "
     "const char *name, unsigned int numOptions, CUjit_option *options, void **optionValues)",
     "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_void_p, c_size_t, c_char_p, c_uint, "
-    "loose_pointer(c.CUjit_option), pointer(c_void_p)]",
+    "loose_pointer(c.CUjit_option), loose_pointer(c_void_p)]",
     since="6.5")
 
 _api.function("cuLinkAddFile_v2",
     "CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path, "
     "unsigned int numOptions, CUjit_option *options, void **optionValues)",
     "[c.CUresult, c.CUlinkState, c.CUjitInputType, c_char_p, c_uint, "
-    "loose_pointer(c.CUjit_option), pointer(c_void_p)]",
+    "loose_pointer(c.CUjit_option), loose_pointer(c_void_p)]",
     since="6.5")
 
 _api.function("cuLinkComplete",
     "CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)",
-    "[c.CUresult, c.CUlinkState, pointer(c_void_p), pointer(c_size_t)]", since="5.5")
+    "[c.CUresult, c.CUlinkState, loose_pointer(c_void_p), pointer(c_size_t)]", since="5.5")
 
 _api.function("cuLinkDestroy",
     "CUresult cuLinkDestroy(CUlinkState state)",
@@ -2653,7 +2653,8 @@ _api.function("cuLibraryLoadData",
     "void **jitOptionsValues, unsigned int numJitOptions, CUlibraryOption *libraryOptions, "
     "void **libraryOptionValues, unsigned int numLibraryOptions)",
     "[c.CUresult, loose_pointer(c.CUlibrary), c_void_p, loose_pointer(c.CUjit_option), "
-    "pointer(c_void_p), c_uint, loose_pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
+    "loose_pointer(c_void_p), c_uint, loose_pointer(c.CUlibraryOption), loose_pointer(c_void_p), "
+    "c_uint]",
     since="12.0")
 
 _api.function("cuLibraryLoadFromFile",
@@ -2661,7 +2662,8 @@ _api.function("cuLibraryLoadFromFile",
     "CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions, "
     "CUlibraryOption *libraryOptions, void **libraryOptionValues, unsigned int numLibraryOptions)",
     "[c.CUresult, loose_pointer(c.CUlibrary), c_char_p, loose_pointer(c.CUjit_option), "
-    "pointer(c_void_p), c_uint, loose_pointer(c.CUlibraryOption), pointer(c_void_p), c_uint]",
+    "loose_pointer(c_void_p), c_uint, loose_pointer(c.CUlibraryOption), loose_pointer(c_void_p), "
+    "c_uint]",
     since="12.0")
 
 _api.function("cuLibraryUnload",
@@ -2706,7 +2708,7 @@ _api.function("cuLibraryGetManaged",
 
 _api.function("cuLibraryGetUnifiedFunction",
     "CUresult cuLibraryGetUnifiedFunction(void **fptr, CUlibrary library, const char *symbol)",
-    "[c.CUresult, pointer(c_void_p), c.CUlibrary, c_char_p]", since="12.0")
+    "[c.CUresult, loose_pointer(c_void_p), c.CUlibrary, c_char_p]", since="12.0")
 
 _api.function("cuKernelGetAttribute",
     "CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, "
@@ -2724,7 +2726,7 @@ _api.function("cuKernelSetCacheConfig",
 
 _api.function("cuKernelGetName",
     "CUresult cuKernelGetName(const char **name, CUkernel hfunc)",
-    "[c.CUresult, pointer(c_char_p), c.CUkernel]", since="12.3")
+    "[c.CUresult, loose_pointer(c_char_p), c.CUkernel]", since="12.3")
 
 _api.function("cuKernelGetParamInfo",
     "CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t *paramOffset, "
@@ -2755,7 +2757,7 @@ _api.function("cuMemGetAddressRange_v2",
 
 _api.function("cuMemAllocHost_v2",
     "CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)",
-    "[c.CUresult, pointer(c_void_p), c_size_t]", since="3.2")
+    "[c.CUresult, loose_pointer(c_void_p), c_size_t]", since="3.2")
 
 _api.function("cuMemFreeHost",
     "CUresult cuMemFreeHost(void *p)",
@@ -2763,7 +2765,7 @@ _api.function("cuMemFreeHost",
 
 _api.function("cuMemHostAlloc",
     "CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)",
-    "[c.CUresult, pointer(c_void_p), c_size_t, c_uint]", since="2.2")
+    "[c.CUresult, loose_pointer(c_void_p), c_size_t, c_uint]", since="2.2")
 
 _api.function("cuMemHostGetDevicePointer_v2",
     "CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)",
@@ -3339,8 +3341,8 @@ _api.function("cuMemRangeGetAttribute",
 _api.function("cuMemRangeGetAttributes",
     "CUresult cuMemRangeGetAttributes(void **data, size_t *dataSizes, "
     "CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr, size_t count)",
-    "[c.CUresult, pointer(c_void_p), pointer(c_size_t), loose_pointer(c.CUmem_range_attribute), "
-    "c_size_t, DeviceAddress, c_size_t]",
+    "[c.CUresult, loose_pointer(c_void_p), pointer(c_size_t), "
+    "loose_pointer(c.CUmem_range_attribute), c_size_t, DeviceAddress, c_size_t]",
     since="8.0")
 
 _api.function("cuPointerSetAttribute",
@@ -3351,7 +3353,8 @@ _api.function("cuPointerSetAttribute",
 _api.function("cuPointerGetAttributes",
     "CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, "
     "void **data, CUdeviceptr ptr)",
-    "[c.CUresult, c_uint, loose_pointer(c.CUpointer_attribute), pointer(c_void_p), DeviceAddress]",
+    "[c.CUresult, c_uint, loose_pointer(c.CUpointer_attribute), loose_pointer(c_void_p), "
+    "DeviceAddress]",
     since="7.0")
 
 _api.function("cuStreamCreate",
@@ -3632,7 +3635,7 @@ _api.function("cuFuncGetModule",
 
 _api.function("cuFuncGetName",
     "CUresult cuFuncGetName(const char **name, CUfunction hfunc)",
-    "[c.CUresult, pointer(c_char_p), c.CUfunction]", since="12.3")
+    "[c.CUresult, loose_pointer(c_char_p), c.CUfunction]", since="12.3")
 
 _api.function("cuFuncGetParamInfo",
     "CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, "
@@ -3660,13 +3663,14 @@ _api.function("cuLaunchKernel",
     "unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream, void **kernelParams, "
     "void **extra)",
     "[c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, "
-    "c.CUstream, pointer(c_void_p), pointer(c_void_p)]",
+    "c.CUstream, loose_pointer(c_void_p), loose_pointer(c_void_p)]",
     per_thread="cuLaunchKernel_ptsz", since="4.0")
 
 _api.function("cuLaunchKernelEx",
     "CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, "
     "void **extra)",
-    "[c.CUresult, pointer(c.CUlaunchConfig), c.CUfunction, pointer(c_void_p), pointer(c_void_p)]",
+    "[c.CUresult, pointer(c.CUlaunchConfig), c.CUfunction, loose_pointer(c_void_p), "
+    "loose_pointer(c_void_p)]",
     per_thread="cuLaunchKernelEx_ptsz", since="11.6")
 
 _api.function("cuLaunchCooperativeKernel",
@@ -3675,7 +3679,7 @@ _api.function("cuLaunchCooperativeKernel",
     "unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes, "
     "CUstream hStream, void **kernelParams)",
     "[c.CUresult, c.CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, "
-    "c.CUstream, pointer(c_void_p)]",
+    "c.CUstream, loose_pointer(c_void_p)]",
     per_thread="cuLaunchCooperativeKernel_ptsz", since="9.0")
 
 _api.function("cuLaunchCooperativeKernelMultiDevice",
@@ -4508,7 +4512,7 @@ _api.function("cuGraphicsUnmapResources",
 _api.function("cuGetProcAddress_v2",
     "CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, "
     "cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)",
-    "[c.CUresult, c_char_p, pointer(c_void_p), c_int, c.cuuint64_t, "
+    "[c.CUresult, c_char_p, loose_pointer(c_void_p), c_int, c.cuuint64_t, "
     "loose_pointer(c.CUdriverProcAddressQueryResult)]",
     since="12.0", older={"cuda_ctypes.cu11": "cuGetProcAddress"})
 
@@ -4553,7 +4557,7 @@ _api.function("cuCoredumpSetAttributeGlobal",
 
 _api.function("cuGetExportTable",
     "CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)",
-    "[c.CUresult, pointer(c_void_p), pointer(c.CUuuid)]", since="3.0")
+    "[c.CUresult, loose_pointer(c_void_p), pointer(c.CUuuid)]", since="3.0")
 _api.opaque("CUdevResourceDesc_st", "CUdevResourceDesc")
 _api.define("CUdevResourceDesc", "pointer(c.CUdevResourceDesc_st)")
 

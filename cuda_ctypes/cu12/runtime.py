@@ -2063,7 +2063,7 @@ _api.function("cudaIpcGetMemHandle",
 _api.function("cudaIpcOpenMemHandle",
     "cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle, "
     "unsigned int flags)",
-    "[c.cudaError_t, pointer(c_void_p), c.cudaIpcMemHandle_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.cudaIpcMemHandle_t, c_uint]")
 
 _api.function("cudaIpcCloseMemHandle",
     "cudaError_t cudaIpcCloseMemHandle(void *devPtr)",
@@ -2381,7 +2381,7 @@ _api.function("cudaImportExternalMemory",
 _api.function("cudaExternalMemoryGetMappedBuffer",
     "cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr, cudaExternalMemory_t extMem, "
     "const struct cudaExternalMemoryBufferDesc *bufferDesc)",
-    "[c.cudaError_t, pointer(c_void_p), c.cudaExternalMemory_t, "
+    "[c.cudaError_t, loose_pointer(c_void_p), c.cudaExternalMemory_t, "
     "pointer(c.cudaExternalMemoryBufferDesc)]")
 
 _api.function("cudaExternalMemoryGetMappedMipmappedArray",
@@ -2423,19 +2423,19 @@ _api.function("cudaDestroyExternalSemaphore",
 _api.function("cudaLaunchKernel",
     "cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, "
     "size_t sharedMem, cudaStream_t stream)",
-    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t]",
+    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, loose_pointer(c_void_p), c_size_t, c.cudaStream_t]",
     per_thread="cudaLaunchKernel_ptsz")
 
 _api.function("cudaLaunchKernelExC",
     "cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func, "
     "void **args)",
-    "[c.cudaError_t, pointer(c.cudaLaunchConfig_t), c_void_p, pointer(c_void_p)]",
+    "[c.cudaError_t, pointer(c.cudaLaunchConfig_t), c_void_p, loose_pointer(c_void_p)]",
     per_thread="cudaLaunchKernelExC_ptsz")
 
 _api.function("cudaLaunchCooperativeKernel",
     "cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim, "
     "void **args, size_t sharedMem, cudaStream_t stream)",
-    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, pointer(c_void_p), c_size_t, c.cudaStream_t]",
+    "[c.cudaError_t, c_void_p, c.dim3, c.dim3, loose_pointer(c_void_p), c_size_t, c.cudaStream_t]",
     per_thread="cudaLaunchCooperativeKernel_ptsz")
 
 _api.function("cudaLaunchCooperativeKernelMultiDevice",
@@ -2457,7 +2457,7 @@ _api.function("cudaFuncSetAttribute",
 
 _api.function("cudaFuncGetName",
     "cudaError_t cudaFuncGetName(const char **name, const void *func)",
-    "[c.cudaError_t, pointer(c_char_p), c_void_p]")
+    "[c.cudaError_t, loose_pointer(c_char_p), c_void_p]")
 
 _api.function("cudaFuncGetParamInfo",
     "cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex, size_t *paramOffset, "
@@ -2508,19 +2508,19 @@ _api.function("cudaOccupancyMaxActiveClusters",
 
 _api.function("cudaMallocManaged",
     "cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t, c_uint]")
 
 _api.function("cudaMalloc",
     "cudaError_t cudaMalloc(void **devPtr, size_t size)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t]")
 
 _api.function("cudaMallocHost",
     "cudaError_t cudaMallocHost(void **ptr, size_t size)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t]")
 
 _api.function("cudaMallocPitch",
     "cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c_size_t, c_size_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c_size_t), c_size_t, c_size_t]")
 
 _api.function("cudaMallocArray",
     "cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *desc, "
@@ -2546,7 +2546,7 @@ _api.function("cudaFreeMipmappedArray",
 
 _api.function("cudaHostAlloc",
     "cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t, c_uint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t, c_uint]")
 
 _api.function("cudaHostRegister",
     "cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)",
@@ -2558,7 +2558,7 @@ _api.function("cudaHostUnregister",
 
 _api.function("cudaHostGetDevicePointer",
     "cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)",
-    "[c.cudaError_t, pointer(c_void_p), c_void_p, c_uint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_void_p, c_uint]")
 
 _api.function("cudaHostGetFlags",
     "cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)",
@@ -2703,8 +2703,8 @@ _api.function("cudaMemcpyBatchAsync",
     "cudaError_t cudaMemcpyBatchAsync(void **dsts, void **srcs, size_t *sizes, size_t count, "
     "struct cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_void_p), pointer(c_size_t), c_size_t, "
-    "pointer(c.cudaMemcpyAttributes), pointer(c_size_t), c_size_t, pointer(c_size_t), "
+    "[c.cudaError_t, loose_pointer(c_void_p), loose_pointer(c_void_p), pointer(c_size_t), "
+    "c_size_t, pointer(c.cudaMemcpyAttributes), pointer(c_size_t), c_size_t, pointer(c_size_t), "
     "c.cudaStream_t]",
     per_thread="cudaMemcpyBatchAsync_ptsz")
 
@@ -2782,7 +2782,7 @@ _api.function("cudaMemset3DAsync",
 
 _api.function("cudaGetSymbolAddress",
     "cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)",
-    "[c.cudaError_t, pointer(c_void_p), c_void_p]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c_void_p]")
 
 _api.function("cudaGetSymbolSize",
     "cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)",
@@ -2819,7 +2819,7 @@ _api.function("cudaMemRangeGetAttributes",
     "cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, "
     "enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr, "
     "size_t count)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), "
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c_size_t), "
     "loose_pointer(c.cudaMemRangeAttribute), c_size_t, c_void_p, c_size_t]")
 
 _api.function("cudaMemcpyToArray",
@@ -2859,7 +2859,7 @@ _api.function("cudaMemcpyFromArrayAsync",
 
 _api.function("cudaMallocAsync",
     "cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaStream_t]",
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t, c.cudaStream_t]",
     per_thread="cudaMallocAsync_ptsz")
 
 _api.function("cudaFreeAsync",
@@ -2903,7 +2903,7 @@ _api.function("cudaMemPoolDestroy",
 _api.function("cudaMallocFromPoolAsync",
     "cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool, "
     "cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c_void_p), c_size_t, c.cudaMemPool_t, c.cudaStream_t]",
+    "[c.cudaError_t, loose_pointer(c_void_p), c_size_t, c.cudaMemPool_t, c.cudaStream_t]",
     per_thread="cudaMallocFromPoolAsync_ptsz")
 
 _api.function("cudaMemPoolExportToShareableHandle",
@@ -2924,7 +2924,8 @@ _api.function("cudaMemPoolExportPointer",
 _api.function("cudaMemPoolImportPointer",
     "cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool, "
     "struct cudaMemPoolPtrExportData *exportData)",
-    "[c.cudaError_t, pointer(c_void_p), c.cudaMemPool_t, pointer(c.cudaMemPoolPtrExportData)]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.cudaMemPool_t, "
+    "pointer(c.cudaMemPoolPtrExportData)]")
 
 _api.function("cudaPointerGetAttributes",
     "cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, "
@@ -2965,7 +2966,7 @@ _api.function("cudaGraphicsUnmapResources",
 _api.function("cudaGraphicsResourceGetMappedPointer",
     "cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size, "
     "cudaGraphicsResource_t resource)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaGraphicsResource_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c_size_t), c.cudaGraphicsResource_t]")
 
 _api.function("cudaGraphicsSubResourceGetMappedArray",
     "cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array, "
@@ -3537,7 +3538,7 @@ _api.function("cudaGraphConditionalHandleCreate",
 _api.function("cudaGetDriverEntryPoint",
     "cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr, "
     "unsigned long long flags, enum cudaDriverEntryPointQueryResult *driverStatus)",
-    "[c.cudaError_t, c_char_p, pointer(c_void_p), c_ulonglong, "
+    "[c.cudaError_t, c_char_p, loose_pointer(c_void_p), c_ulonglong, "
     "loose_pointer(c.cudaDriverEntryPointQueryResult)]",
     per_thread="cudaGetDriverEntryPoint_ptsz")
 
@@ -3545,7 +3546,7 @@ _api.function("cudaGetDriverEntryPointByVersion",
     "cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, "
     "unsigned int cudaVersion, unsigned long long flags, "
     "enum cudaDriverEntryPointQueryResult *driverStatus)",
-    "[c.cudaError_t, c_char_p, pointer(c_void_p), c_uint, c_ulonglong, "
+    "[c.cudaError_t, c_char_p, loose_pointer(c_void_p), c_uint, c_ulonglong, "
     "loose_pointer(c.cudaDriverEntryPointQueryResult)]",
     per_thread="cudaGetDriverEntryPointByVersion_ptsz")
 
@@ -3555,7 +3556,8 @@ _api.function("cudaLibraryLoadData",
     "enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, "
     "unsigned int numLibraryOptions)",
     "[c.cudaError_t, loose_pointer(c.cudaLibrary_t), c_void_p, loose_pointer(c.cudaJitOption), "
-    "pointer(c_void_p), c_uint, loose_pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint]")
+    "loose_pointer(c_void_p), c_uint, loose_pointer(c.cudaLibraryOption), "
+    "loose_pointer(c_void_p), c_uint]")
 
 _api.function("cudaLibraryLoadFromFile",
     "cudaError_t cudaLibraryLoadFromFile(cudaLibrary_t *library, const char *fileName, "
@@ -3563,7 +3565,8 @@ _api.function("cudaLibraryLoadFromFile",
     "enum cudaLibraryOption *libraryOptions, void **libraryOptionValues, "
     "unsigned int numLibraryOptions)",
     "[c.cudaError_t, loose_pointer(c.cudaLibrary_t), c_char_p, loose_pointer(c.cudaJitOption), "
-    "pointer(c_void_p), c_uint, loose_pointer(c.cudaLibraryOption), pointer(c_void_p), c_uint]")
+    "loose_pointer(c_void_p), c_uint, loose_pointer(c.cudaLibraryOption), "
+    "loose_pointer(c_void_p), c_uint]")
 
 _api.function("cudaLibraryUnload",
     "cudaError_t cudaLibraryUnload(cudaLibrary_t library)",
@@ -3577,17 +3580,17 @@ _api.function("cudaLibraryGetKernel",
 _api.function("cudaLibraryGetGlobal",
     "cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library, "
     "const char *name)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaLibrary_t, c_char_p]")
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c_size_t), c.cudaLibrary_t, c_char_p]")
 
 _api.function("cudaLibraryGetManaged",
     "cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library, "
     "const char *name)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c_size_t), c.cudaLibrary_t, c_char_p]")
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c_size_t), c.cudaLibrary_t, c_char_p]")
 
 _api.function("cudaLibraryGetUnifiedFunction",
     "cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library, "
     "const char *symbol)",
-    "[c.cudaError_t, pointer(c_void_p), c.cudaLibrary_t, c_char_p]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.cudaLibrary_t, c_char_p]")
 
 _api.function("cudaLibraryGetKernelCount",
     "cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)",
@@ -3605,7 +3608,7 @@ _api.function("cudaKernelSetAttributeForDevice",
 
 _api.function("cudaGetExportTable",
     "cudaError_t cudaGetExportTable(const void **ppExportTable, const cudaUUID_t *pExportTableId)",
-    "[c.cudaError_t, pointer(c_void_p), pointer(c.cudaUUID_t)]")
+    "[c.cudaError_t, loose_pointer(c_void_p), pointer(c.cudaUUID_t)]")
 
 _api.function("cudaGetFuncBySymbol",
     "cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)",
@@ -3660,7 +3663,7 @@ _api.function("cudaGLRegisterBufferObject",
 
 _api.function("cudaGLMapBufferObject",
     "cudaError_t cudaGLMapBufferObject(void **devPtr, GLuint bufObj)",
-    "[c.cudaError_t, pointer(c_void_p), c.GLuint]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.GLuint]")
 
 _api.function("cudaGLUnmapBufferObject",
     "cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)",
@@ -3676,7 +3679,7 @@ _api.function("cudaGLSetBufferObjectMapFlags",
 
 _api.function("cudaGLMapBufferObjectAsync",
     "cudaError_t cudaGLMapBufferObjectAsync(void **devPtr, GLuint bufObj, cudaStream_t stream)",
-    "[c.cudaError_t, pointer(c_void_p), c.GLuint, c.cudaStream_t]")
+    "[c.cudaError_t, loose_pointer(c_void_p), c.GLuint, c.cudaStream_t]")
 
 _api.function("cudaGLUnmapBufferObjectAsync",
     "cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)",

@@ -79,8 +79,8 @@ _api.define("nvrtcProgram", "pointer(c._nvrtcProgram)")
 _api.function("nvrtcCreateProgram",
     "nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name, "
     "int numHeaders, const char *const *headers, const char *const *includeNames)",
-    "[c.nvrtcResult, loose_pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, pointer(c_char_p), "
-    "pointer(c_char_p)]")
+    "[c.nvrtcResult, loose_pointer(c.nvrtcProgram), c_char_p, c_char_p, c_int, "
+    "loose_pointer(c_char_p), loose_pointer(c_char_p)]")
 
 _api.function("nvrtcDestroyProgram",
     "nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog)",
@@ -89,7 +89,7 @@ _api.function("nvrtcDestroyProgram",
 _api.function("nvrtcCompileProgram",
     "nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, "
     "const char *const *options)",
-    "[c.nvrtcResult, c.nvrtcProgram, c_int, pointer(c_char_p)]")
+    "[c.nvrtcResult, c.nvrtcProgram, c_int, loose_pointer(c_char_p)]")
 
 _api.function("nvrtcGetPTXSize",
     "nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet)",
@@ -138,7 +138,7 @@ _api.function("nvrtcAddNameExpression",
 _api.function("nvrtcGetLoweredName",
     "nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression, "
     "const char **lowered_name)",
-    "[c.nvrtcResult, c.nvrtcProgram, c_char_p, pointer(c_char_p)]")
+    "[c.nvrtcResult, c.nvrtcProgram, c_char_p, loose_pointer(c_char_p)]")
 
 _api.function("nvrtcGetPCHHeapSize",
     "nvrtcResult nvrtcGetPCHHeapSize(size_t *ret)",
@@ -172,7 +172,7 @@ _api.function("nvrtcGetTileIR",
 _api.function("nvrtcInstallBundledHeaders",
     "nvrtcResult nvrtcInstallBundledHeaders(const char *installPath, unsigned int flags, "
     "const char **errorLog)",
-    "[c.nvrtcResult, c_char_p, c_uint, pointer(c_char_p)]")
+    "[c.nvrtcResult, c_char_p, c_uint, loose_pointer(c_char_p)]")
 
 _api.struct("nvrtcBundledHeadersInfo", '''[
     ("available", c_int),
@@ -185,11 +185,11 @@ _api.struct("nvrtcBundledHeadersInfo", '''[
 
 _api.function("nvrtcGetBundledHeadersInfo",
     "nvrtcResult nvrtcGetBundledHeadersInfo(nvrtcBundledHeadersInfo *info, const char **errorLog)",
-    "[c.nvrtcResult, pointer(c.nvrtcBundledHeadersInfo), pointer(c_char_p)]")
+    "[c.nvrtcResult, pointer(c.nvrtcBundledHeadersInfo), loose_pointer(c_char_p)]")
 
 _api.function("nvrtcRemoveBundledHeaders",
     "nvrtcResult nvrtcRemoveBundledHeaders(const char *installPath, const char **errorLog)",
-    "[c.nvrtcResult, c_char_p, pointer(c_char_p)]")
+    "[c.nvrtcResult, c_char_p, loose_pointer(c_char_p)]")
 _api.constant("NVRTC_INSTALL_HEADERS_SKIP_IF_EXISTS", 0)
 _api.constant("NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE", 1)
 _api.constant("NVRTC_INSTALL_HEADERS_NO_WAIT", 2)

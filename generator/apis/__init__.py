@@ -42,14 +42,14 @@ def named(argument: str) -> Api:
 
 
 def of_headers(headers: Sequence[str], libraries: Sequence[str]) -> Api:
-    """For headers that have no description. The first gives the bindings their name."""
+    """A bare description for headers that have none. The first names the bindings."""
     first = PurePath(headers[0])
     title = f"the library of {first.name}"
     return Api(_module_name(first), title, Headers(_portable(headers)), _library_of(libraries))
 
 
 def _portable(headers: Sequence[str]) -> tuple[str, ...]:
-    """Their names without the folders of one machine, as `--include` would find them again."""
+    """The headers' names without the folders of one machine, as `--include` finds them."""
     outside = [name for name in headers if os.path.isabs(name) or ".." in PurePath(name).parts]
     folders = [os.path.dirname(os.path.abspath(name)) for name in outside]
     return tuple(

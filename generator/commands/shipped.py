@@ -50,7 +50,7 @@ def pinned_files() -> dict[str, str]:
 
 
 def files_of(api: Api) -> dict[str, str]:
-    """Of a library that is shipped once."""
+    """The files of a library that is shipped once."""
     job = _job([read_api(locate_described(api, NEWEST, []))])
     return beside_support(
         replace(job, handle_homes=_handles_of_cuda() if api.stands_on_cuda else {})
@@ -85,7 +85,7 @@ def _job(all_bindings: list[Bindings]) -> Job:
 
 
 def _older(ours: Bindings, earlier: Mapping[str, Bindings]) -> Older:
-    """The names that only older pins have, and their symbols for a call that we make otherwise."""
+    """The names that only older pins have, and their symbols for calls that this pin revises."""
     symbols: dict[str, dict[str, str]] = {}
     names = {}
     own = {*ours.header.declarations, *ours.header.enumerators()}

@@ -165,7 +165,8 @@ class Platform:
     macros: tuple[str, ...]
     char_is_signed: bool = True
     wide_character: tuple[str, int] = ("int", 4)  # what wchar_t is, and its size
-    # Which bit-fields align their struct, where they take the next free bits; or else in units.
+    # With gcc a bit-field takes the next free bits, and either the named ones or all align the
+    # struct. Microsoft's compiler allots whole units of the field's type.
     bit_fields: Literal["named align", "all align", "units"] = "named align"
 
 
@@ -177,7 +178,7 @@ class Header:
     declarations: dict[str, Declaration] = field(default_factory=dict)
     omissions: list[Omission] = field(default_factory=list)
     initializers: dict[str, tuple[int | float, ...]] = field(default_factory=dict)  # `{1, 2}`
-    # Whether it has what Linux on Arm reads otherwise: bit-fields, or a `char` that is not ASCII.
+    # Whether Linux on Arm may read it differently: it has bit-fields, or a non-ASCII `char`.
     may_differ_on_arm: bool = False
     layouts: dict[str, tuple[Record, Any]] = field(  # layout.py's memory
         default_factory=dict, init=False, compare=False, repr=False
@@ -201,7 +202,7 @@ class Header:
                 case Signature(result, parameters, variadic):
                     types = (result, *(each.type for each in parameters))
                     text = f"{variadic} {[self.spelt_out(each, known) for each in types]}"
-                    # Or the text would double along a chain of callbacks that take two callbacks.
+                    # Unhashed, the text would double with each callback that takes two others.
                     text = hashlib.sha256(text.encode()).hexdigest()
                 case _:
                     text = ascii(resolved)

@@ -105,12 +105,12 @@ class Api:
 
     @property
     def identifier(self) -> str:
-        """Its library's global in generated code, where a user's `api.h` must not hide `_api`."""
+        """The name of the library's global in generated code. It must never be `_api`."""
         return f"_{self.name}" if self.is_ours else "_library"
 
     @property
     def loader(self) -> str:
-        """Its class in the support code."""
+        """The support code's class that loads the library."""
         if self.library.with_driver:
             return "DriverLibrary"
         return "SplitLibrary" if self.library.others else "ToolkitLibrary"

@@ -176,7 +176,7 @@ class Packed(Role):
 
 @dataclass(frozen=True)
 class OutArray(Role):
-    """With no `length`, `count` tells it: as an argument, or through a first call."""
+    """A list that is returned. Without `length`, the caller or a first call gives `count`."""
 
     count: Name = NO_NAME
     length: Expression = NO_EXPRESSION
@@ -188,7 +188,7 @@ class OutArray(Role):
 
 @dataclass(frozen=True)
 class OutText(Role):
-    """With no `length`, a first call writes it to `size`."""
+    """A text that is returned. Without `length`, a first call writes the length to `size`."""
 
     length: Expression = NO_EXPRESSION
     size: Name = NO_NAME
@@ -205,7 +205,7 @@ class Borrowed(Role):
 
 @dataclass(frozen=True)
 class Callback(Role):
-    """With neither `once` nor `owner`, it is kept for as long as the process lives."""
+    """A function pointer. With neither `once` nor `owner`, it is kept until the process ends."""
 
     data: Name = NO_NAME  # the `void *` that it is given
     during_call: bool = False  # it is not called afterwards

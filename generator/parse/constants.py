@@ -41,7 +41,10 @@ def constant(name: str, value: Value, where: Position, header: Header) -> Consta
 
 
 class MacroReader:
-    """A constant that is whole in itself is used by its value, so a chain costs its length."""
+    """Turns macros into constants and aliases.
+
+    A self-contained constant is used by its value, so a chain of macros takes linear time.
+    """
 
     def __init__(self, source: Source, reader: TypeReader) -> None:
         self._source, self._reader, self._header = source, reader, reader.header
@@ -75,7 +78,7 @@ class MacroReader:
                 self._header.omissions.append(replace(omission, minor=minor, valueless=valueless))
 
     def _after_what_they_use(self) -> Iterator[Macro]:
-        """In the header's order, as far as that goes."""
+        """The macros in the header's order, except that each follows those that it uses."""
         defined = self._source.macros.defined
         seen: set[str] = set()
         pending = [(name, False) for name in reversed(defined)]
@@ -148,7 +151,7 @@ class MacroReader:
             reader.constants.known[name], self._sizes[name] = value, self._size(tokens)
 
     def _refuse_what_varies(self) -> None:
-        """From one compiler or C library to the next. The latest expansion tells."""
+        """Refuses the macro that was just expanded if its value depends on the compiler."""
         macros = self._source.macros
         varying = macros.met & _VARYING
         if macros.has_quoted:  # ours have the system's values, and not its spellings

@@ -25,7 +25,7 @@ _CLOSING = {"(": ")", "{": "}", "[": "]"}
 
 
 def bracketed(opening: Token, stream: Iterator[Token]) -> list[Token]:
-    """From `opening`, which was just read, to the bracket that closes it."""
+    """The tokens from `opening`, which was just read, to the bracket that closes it."""
     tokens, depth, closing = [opening], 1, _CLOSING.get(opening.text)
     while closing and depth and (token := next(stream, None)):
         tokens.append(token)
@@ -34,7 +34,7 @@ def bracketed(opening: Token, stream: Iterator[Token]) -> list[Token]:
 
 
 def declarations_only(tokens: list[Token]) -> list[Token]:
-    """Without assertions and assembly, and without bodies that do more than pass a call on."""
+    """Drops assertions, assembly, and the bodies that do more than pass a call on."""
     output: list[Token] = []
     stream = iter(tokens)
     last, in_initializer = "", False  # `last` passes over attributes
@@ -59,7 +59,7 @@ def declarations_only(tokens: list[Token]) -> list[Token]:
 
 
 def _pragmas(body: list[Token]) -> list[Token]:
-    """One inside a function holds after it too."""
+    """The pragmas in a function's body, which stay in force after it."""
     starts = (index for index, token in enumerate(body) if token.text == "_Pragma")
     return [token for index in starts for token in body[index : index + 4]]
 

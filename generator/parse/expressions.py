@@ -57,7 +57,7 @@ class Value:
 
 
 def integer_literal(text: str) -> tuple[int, list[Primitive]]:
-    """Its value, and the types of which it has the first that holds the value."""
+    """A literal's value and its possible types. C gives it the first that holds the value."""
     match = _INTEGER.fullmatch(text.lower())
     if not match:
         raise Inexpressible(f"{text} is no integer that C can hold")
@@ -78,7 +78,7 @@ def _single(exact: Fraction | float) -> float:
 
 
 def _exact(text: str) -> Fraction:
-    """Of a floating literal without its suffix."""
+    """The exact value of a floating literal that has no suffix."""
     is_hexadecimal = text.startswith("0x")
     digits, _, exponent = text.removeprefix("0x").partition("p" if is_hexadecimal else "e")
     if abs(int(exponent or 0)) > 5000:

@@ -130,7 +130,7 @@ def _place(output: list[Token], closed_body: int | None) -> int:
 
 
 def _specifier_before(output: list[Token], end: int) -> int:
-    """How many tokens it has, or 0 if there is none."""
+    """How many tokens the specifier before `end` has, or 0 if there is none."""
     start, depth = end - 1, 0
     while start > 0 and (
         depth := depth + (output[start].text == ")") - (output[start].text == "(")
@@ -142,7 +142,7 @@ def _specifier_before(output: list[Token], end: int) -> int:
 
 
 def _colon_of_bit_field(output: list[Token]) -> int | None:
-    """If the declarator that ends here has a width. In C23 its attributes come before that."""
+    """The colon of the bit-field that ends here, if any. C23 puts attributes before it."""
     colon, depth = None, 0
     for index in range(len(output) - 1, -1, -1):
         text = output[index].text

@@ -146,7 +146,7 @@ def _declares_function(node: Any, reader: TypeReader) -> bool:
 
 
 def _symbol(node: Any, reader: TypeReader) -> str:
-    """That an `asm` label has given it, here or at an earlier declaration."""
+    """The symbol that an `asm` label gives it, here or at an earlier declaration."""
     label = dict(declarator_attributes(node)).get("symbol", "").replace(" ", "").strip("()")
     return label or str(getattr(reader.header.declarations.get(node.name), "symbol", ""))
 
@@ -185,7 +185,7 @@ def _variable(node: Any, reader: TypeReader, exported: bool) -> None:
 
 
 def _drop_variables_without_layout(reader: TypeReader) -> None:
-    """Only now, because a variable's struct may be defined after it."""
+    """Runs last, because a variable's struct may be defined after the variable."""
     header = reader.header
     for found in [each for each in header.declarations.values() if isinstance(each, Variable)]:
         is_opaque = isinstance(header.declaration_of(found.type), Opaque)

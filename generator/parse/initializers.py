@@ -137,7 +137,7 @@ class _Initializer:
         return isinstance(element, Primitive) and layout(element, self._header).size == 1
 
     def _claim(self, path: _Path) -> None:
-        """Where a later value overrides an earlier one, compilers disagree on what is left."""
+        """Refuses a part that has a value already: compilers disagree on what is then left."""
         is_taken = path in self._whole or path in self._entered
         for depth, index in enumerate(path):
             parent = path[:depth]
@@ -173,7 +173,7 @@ class _Initializer:
         )
 
     def nested(self) -> Compound:
-        """By the names of fields. Those of an anonymous member count as its owner's."""
+        """The values by the names of fields. An anonymous member's count as its owner's."""
         whole: Compound = {}
         for path, value in self.values.items():
             keys = [member.name if member else index for index, member, _ in self._along(path)]

@@ -113,7 +113,7 @@ class Macros:
         return [name]
 
     def _arguments(self, use: Token, pending: _Pending, most: int) -> list[list[Token]]:
-        """Past `most` of them, commas are part of the last."""
+        """Reads a macro's arguments. Past `most` of them, commas are part of the last."""
         arguments: list[list[Token]] = []
         depth = 0
         while pending:
@@ -210,7 +210,7 @@ def _ends_pragma(output: list[Token]) -> bool:
 
 
 def _stringified(tokens: list[Token]) -> str:
-    """Only inside a literal does a backslash get another."""
+    """The text that `#` makes. A backslash is doubled only inside a literal."""
     quoted = (each._replace(text=quote(each.text)) if each.text[1:] else each for each in tokens)
     return f'"{spell(list(quoted))}"'
 
@@ -220,7 +220,7 @@ def quote(text: str) -> str:
 
 
 def _with_optional_parts(body: list[Token], wanted: bool) -> list[Token]:
-    """With what each `__VA_OPT__(...)` holds, or without it."""
+    """The body with the contents of each `__VA_OPT__(...)` if `wanted`, or else without them."""
     output, depth = [], 0
     tokens = iter(body)
     for token in tokens:

@@ -54,7 +54,7 @@ class Source:
     guessed: dict[str, Position]  # what an `#if` took as absent, though the system may have it
 
     def macros_with_values(self) -> set[str]:
-        """Of the headers' own, those that would be a name of the bindings."""
+        """The headers' own macros that would become names of the bindings."""
         own = (each for each in self.macros.defined.values() if each.position.file in self.texts)
         return {
             macro.name
@@ -105,7 +105,7 @@ def preprocess(located: Located, defines: Sequence[str], platform: Platform = LI
 
 
 def _without_unused_stand_ins(tokens: list[Token], macros: Macros) -> list[Token]:
-    """They differ between platforms, and might clash with names of the header's own."""
+    """Drops unused stand-in declarations, which vary by platform and might clash with names."""
     own = [token for token in tokens if not token.position.file.startswith(STAND_IN_PREFIX)]
     bodies = (token for macro in macros.defined.values() for token in macro.body)
     used = {token.text for token in (*own, *bodies)}
@@ -198,7 +198,7 @@ class _Preprocessor:
         self.macros.line_shift = outer_shift
 
     def _can_flush(self) -> bool:
-        """Not inside a macro's arguments, nor between its name and them."""
+        """Whether the waiting tokens can be expanded: no macro's call may be cut in two."""
         return bool(self._waiting) and self._depth == 0 and self._waiting[-1].text in ");}"
 
     def _flush(self) -> None:
@@ -240,7 +240,7 @@ class _Preprocessor:
             raise BindgenError(f"{where}: cannot evaluate #{word} {rest.strip()}") from None
 
     def _in_condition(self, text: str) -> str:
-        """There every number has 64 bits, and every name that is left is 0."""
+        """A token as an `#if` reads it: every number has 64 bits, and any name left is 0."""
         if is_character(text):
             number, type = character(text, self._platform)
             is_unsigned = not self._platform.char_is_signed if type == "char" else type != "int"
@@ -253,7 +253,7 @@ class _Preprocessor:
         return f"{number}{'u' * ('u' in text.lower() or number >= 2**63)}ll"
 
     def _has(self, question: str, where: Position, operand: list[Token]) -> int:
-        """A no is a guess: the user's compiler or system may have more than we know of."""
+        """Answers `__has_include` and its kin. A no is a guess: a real system may have more."""
         name = spell(operand)
         answer: int
         if question.startswith("__has_include"):
@@ -305,7 +305,7 @@ class _Preprocessor:
             raise BindgenError(f"{where}: #{word} {spell(tokens)}")
 
     def _pragma(self, text: str, where: Position) -> None:
-        """Those that are the preprocessor's to obey."""
+        """Obeys the pragmas that are meant for the preprocessor."""
         defined = self.macros.defined
         if text.strip() == "once":
             self._once.add(where.file)

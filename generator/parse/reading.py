@@ -189,10 +189,10 @@ def _own_part(header: Header, own_files: set[str], api: Api) -> Header:
 
 
 def _status_type(header: Header, api: Api) -> str:
-    """The description's, or else the enum with a success that the header's functions return."""
+    """The status type: the description's, or else a returned enum whose zero means success."""
     if found := header.declaration_of(Named(api.status.type)):
         return found.name
-    if api.status.type and not api.is_ours:  # ours also serve headers that have been cut down
+    if api.status.type and not api.is_ours:  # ours also serve partial headers
         raise BindgenError(f"{api.header} does not declare the status type {api.status.type}")
     functions = header.functions()
     in_main = [each for each in functions if each.position.file == PurePath(api.header).name]

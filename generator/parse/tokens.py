@@ -48,7 +48,7 @@ def lines_of(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _spliced(match: re.Match[str]) -> str:
-    """The line breaks move to the end, so that later lines keep their numbers."""
+    """Joins continued lines. The breaks move to the end, so later lines keep their numbers."""
     joined, breaks = re.subn(r"\\[ \t]*\n", "", match[0])
     return joined + "\n" * breaks
 

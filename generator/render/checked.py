@@ -113,7 +113,7 @@ def _falling_back(plan: Plan, steps: Mapping[str, Step]) -> list[str]:
 
 
 def _parameters(call: Call, steps: Mapping[str, Step]) -> tuple[list[str], list[str]]:
-    """As the function has them, and as its stub does."""
+    """The parameters as the function writes them, and with hints as its stub does."""
     defaults = _defaults(call, steps)
     given = [(key, step.hint, defaults.get(key)) for key, step in steps.items() if step.hint]
     switches = [(key, "bool | None", "True") for key, step in steps.items() if step.switch]
@@ -143,7 +143,7 @@ def _defaults(call: Call, steps: Mapping[str, Step]) -> dict[str, str]:
 
 
 class _Calling:
-    """The lines up to the return."""
+    """Writes a checked call's body, up to its `return`."""
 
     def __init__(self, call: Call, steps: Mapping[str, Step]) -> None:
         self._call, self._steps, self._plan = call, list(steps.values()), call.plan
@@ -158,7 +158,7 @@ class _Calling:
         self._raising = f"raise {self._statuses}.error(_status, {literal(call.name)}{told})"
 
     def lines(self) -> tuple[list[str], str, str]:
-        """Also what the function's own result adds to those returned, with a hint."""
+        """The lines, and the expression and hint of what the C function's own result returns."""
         call, returns, type = self._call, self._plan.returns, self._plan.function.signature.result
         body = self._of("values", "arrays", "counts", "sized", "last")
         body[:0] = [f"{variable} = {asked}" for asked, variable in call.asked.items()]
@@ -220,7 +220,7 @@ class _Calling:
         return [*asking, *loop, *self._checked("", answers)]
 
     def _checked(self, made: str, answers: tuple[str, ...]) -> list[str]:
-        """Makes the call, if there is one, and raises unless its status is one of these."""
+        """Lines that make the call `made`, if any, and raise unless it succeeds or `answers`."""
         header, code = self._call.header, self._code
         named = {name: header.number(name) for name in (*self._status.no_failure, *answers)}
         numbers = {name: number for name, number in named.items() if number is not None}

@@ -8,7 +8,7 @@ from itertools import pairwise
 from .support import definitions, global_names, imports_of, support_files
 
 _Edit = tuple[int, int, str]  # replace from, up to, with
-# It would bring most of the checked calls' support with it, and double the file.
+# The real `_converted` would bring most of the checked calls' support, and double the file.
 _IN_A_RAW_FILE = {
     "_converted": "def _converted(value, kind, label, use):\n"
     '    return value.__index__() if hasattr(value, "__index__") else value\n'

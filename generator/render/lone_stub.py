@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from ..model.bindings import Bindings
 from .checked import Wrapper
-from .raw import failure_names
-from .stubs import Stub, raw_stubs
+from .stubs import Stub, error_names, raw_stubs
 from .support import ERRORS, support_files
 from .templating import fill
 from .wrapping import wrapped
@@ -33,7 +32,7 @@ def lone_stub(
         hints=_copy_of_hints(),
         errors=ERRORS,
         checks=checks,
-        failures=dict.fromkeys(name for each in all_bindings for name in failure_names(each)),
+        failures=error_names(all_bindings),
         stubs=sorted(stubs.values(), key=lambda stub: stub.kind == "alias"),
         functions=functions,
     )

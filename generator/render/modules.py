@@ -12,9 +12,9 @@ from . import support
 from .checked import Wrapper, wrappers
 from .inlining import inlined
 from .lone_stub import lone_stub
-from .naming import EXPORTS, python_name
-from .raw import Older, failure_names, handle_names, raw_section
-from .stubs import handle_homes, raw_stubs
+from .naming import EXPORTS
+from .raw import Older, handle_names, raw_section
+from .stubs import error_names, handle_homes, raw_stubs
 from .tables import table_function
 from .templating import fill
 from .wrapping import wrapped
@@ -36,7 +36,7 @@ class Job:
     # Handle classes, by name, that another package's stubs have already, with their modules.
     handle_homes: Mapping[str, str] = field(default_factory=dict)
 
-    # The globals that the code rendered so far takes for itself. A header's are then `name_`.
+    # The globals that the code rendered so far needs. A header's name among them becomes `name_`.
     taken: set[str] = field(default_factory=lambda: set(EXPORTS))
 
     @cached_property
@@ -74,7 +74,10 @@ class _Places:
 
 
 def package(job: Job, *, flat: bool = False, own_support: bool = True) -> dict[str, str]:
-    """`flat` puts one API's names in the package itself. Support that is not own is a parent's."""
+    """A package's files. `flat` puts one API's names into the package itself.
+
+    Without `own_support`, it imports the support code of its parent package.
+    """
     near = "._support" if own_support else ".._support"
     errors = support.ERRORS if own_support else []
     names = [bindings.api.name for bindings in job.all_bindings]
@@ -199,7 +202,7 @@ def _stub_files(job: Job, index: int, functions: list[Wrapper], places: _Places)
     shared = [stub for stub in stubs if stub.name not in covered]
     declared = [stub for stub in shared if stub not in imports]
     from_below = [replace(stub, hint=f".{stub.hint}") for stub in imports]
-    failures = [name for name in failure_names(bindings) if python_name(name) == name]
+    failures = error_names([bindings])
     name = f"_types.{bindings.api.name}"
     given = {"api": bindings.api, "places": places, "shared": shared, "shared_module": name}
     return {
@@ -212,7 +215,7 @@ def _stub_files(job: Job, index: int, functions: list[Wrapper], places: _Places)
 
 
 def _rare_symbols(job: Job, bindings: Bindings) -> set[str]:
-    """A call that makes another stays in the main module, and so does that other."""
+    """The calls for the second module. Calls that make one another stay in the main one."""
     planned = job.plans[bindings.api.name]
     functions = {plan.function.name for plan in planned}
     tied = {name for p in planned if p.needs & functions for name in (p.function.name, *p.needs)}

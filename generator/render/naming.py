@@ -20,7 +20,7 @@ def python_name(name: str) -> str:
 
 
 def parameter_name(name: str) -> str:
-    """It would hide a helper of the same name."""
+    """A parameter gets an underscore if it would hide a helper that the call's body uses."""
     is_taken = name in _IN_CALLS or name in support.helpers_of_calls() or _OURS.fullmatch(name)
     return f"{name}_" if is_taken else python_name(name)
 
@@ -32,5 +32,5 @@ def _may_be_ours(name: str) -> bool:
 
 
 def function_name(name: str) -> str:
-    """The module still answers to `name`, where it has no global of that name."""
+    """A function gets an underscore if it would hide a global. `module.name` still finds it."""
     return f"{name}_" if _may_be_ours(name) or hasattr(builtins, name) else python_name(name)

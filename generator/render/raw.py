@@ -185,7 +185,7 @@ def _entries(
 
 
 def _absent(linux: Header, other: Header) -> Iterator[Entry]:
-    """Linux's constants must not pass for this platform's. Checked calls may need its types."""
+    """Entries for what only Linux has. Its constants go, but checked calls may need its types."""
     named = {*other.declarations, *other.enumerators(), *(each.name for each in other.omissions)}
     reason = literal("the header does not declare it on this platform")
     for name in (name for name in [*linux.declarations, *linux.enumerators()] if name not in named):

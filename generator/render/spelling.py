@@ -25,6 +25,7 @@ from ..model.shapes import Shape, shape_of, target_of
 from .templating import literal
 
 _BYTE_TYPES = (CHAR, Primitive("unsigned char"), Primitive("uint8_t"))
+_HELD_LOOSELY = (Shape.HANDLE, Shape.ENUM, Shape.VOID_POINTER, Shape.STRING, Shape.CHARS)
 # Nothing in C says whether a char array is text. Binary loses nothing, so it is the default.
 _TEXT_FIELD = re.compile(
     r"name|str(ing)?$|version|serial|busid|path|message|text$|label|info$|branch|cause|module",
@@ -45,7 +46,10 @@ def is_binary(member: Field, header: Header) -> bool:
 
 
 class Spelling:
-    """ctypes expressions. `c` holds the module's declarations, of which `defined` came earlier."""
+    """Writes types as ctypes expressions, in which `c.name` is a declaration of the module.
+
+    `defined` has the declarations that come before the one that is being written.
+    """
 
     def __init__(self, header: Header, defined: Container[str], owner: str = "c") -> None:
         self._header, self._defined, self._owner = header, defined, owner
@@ -87,14 +91,14 @@ class Spelling:
         return ", ".join(map(self.ctype, types))
 
     def parameter(self, type: Type, addresses: Iterable[str]) -> str:
-        """Of a raw function. `addresses` are the globs of the typedefs for device addresses."""
+        """A raw function's parameter. `addresses` are globs for the device address typedefs."""
 
         def is_address(each: Type) -> bool:
             is_wide = shape_of(each, header) is Shape.INTEGER and layout(each, header).size == 8
             return is_wide and any(matches(name, addresses) for name in header.typedefs_of(each))
 
         header, target = self._header, target_of(type, self._header)
-        if is_address(target) or shape_of(target, header) in (Shape.HANDLE, Shape.ENUM):
+        if is_address(target) or shape_of(target, header) in _HELD_LOOSELY:
             return f"{self.named('loose_pointer')}({self.ctype(target)})"
         return self.named("DeviceAddress") if is_address(type) else self.ctype(type)
 

@@ -23,7 +23,7 @@ from ..model.declarations import (
 )
 from .hints import Hints
 from .naming import EXPORTS, python_name
-from .raw import handle_name, handle_names
+from .raw import failure_names, handle_name, handle_names
 from .wrapping import docstring
 
 
@@ -47,6 +47,12 @@ def handle_homes(
         for name, found in bindings.header.declarations.items()
         if isinstance(found, Opaque)
     }
+
+
+def error_names(all_bindings: Sequence[Bindings]) -> list[str]:
+    """The attributes of `errors`."""
+    names = dict.fromkeys(name for bindings in all_bindings for name in failure_names(bindings))
+    return [name for name in names if python_name(name) == name]
 
 
 def raw_stubs(

@@ -14,7 +14,7 @@ ERRORS = [
     "LibraryNotFoundError",
     "OutOfMemoryError",
 ]
-# Those whose helpers the body of a checked call may use. A parameter must not hide one of these.
+# The modules whose helpers a checked call's body may use. No parameter may hide such a helper.
 _MODULES_OF_CALLS = (
     *("arrays", "attributes", "callbacks", "counts", "layer", "memory"),
     *("owners", "parameters", "pointer_arrays", "rows", "scalars", "unknowns", "conversions"),
@@ -36,7 +36,7 @@ def support_files() -> dict[str, str]:
 
 @functools.cache
 def _statements() -> dict[str, list[ast.stmt]]:
-    """The top-level ones of each module."""
+    """The top-level statements of each module."""
     files = support_files().items()
     return {name[:-3]: ast.parse(text).body for name, text in files if name.endswith(".py")}
 

@@ -49,7 +49,7 @@ _SINGULAR = re.compile(
 
 @dataclass(frozen=True)
 class _Facts:
-    """One parameter."""
+    """What one parameter's name and type suggest."""
 
     name: Name
     shape: Shape
@@ -137,7 +137,7 @@ def place_singles(function: Function, header: Header, roles: dict[str, Role]) ->
     open_facts = [each for each in facts if each.name not in roles]
     pointers = [each for each in open_facts if each.shape not in BY_VALUE | {Shape.STRING}]
     writable = [each for each in pointers if not each.const]
-    # A count that counts nothing known may count any pointer.
+    # A count that no role explains may be the length of any of the pointers.
     counts = [each for each in open_facts if each.is_count and each.name not in explained]
     counts_pointers = any(each.shape is Shape.INTEGER or len(writable) > 1 for each in counts)
     sized = _with_sizes(facts)

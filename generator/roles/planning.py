@@ -80,7 +80,7 @@ def _is_portable(plan: Plan, bindings: Bindings) -> bool:
 
 
 def _fallback(function: Function, api: Api, header: Header) -> str:
-    """An older symbol can stand in only if it takes the same."""
+    """The older symbol that stands in for a function. It must take the same parameters."""
     endings = (end for globs, end in api.fallbacks.items() if matches(function.name, globs))
     older = header.declarations.get(unrevised(function.name) + next(endings, "?"))
     if not isinstance(older, Function) or older is function:
@@ -167,7 +167,7 @@ def _fits(role: Role, parameter: Parameter, header: Header) -> bool:
 def _is_sound(
     role: Role, parameters: Mapping[str, Parameter], known: set[str], header: Header
 ) -> bool:
-    """It speaks only of what is there, and leaves no size open."""
+    """Whether all that the role names exists, and it leaves no size unknown."""
     if not spoken_of(role) - {*parameters} <= known or partners(role) - {*parameters}:
         return False
     match role:

@@ -65,6 +65,15 @@ def test_a_raw_call_takes_plain_types_for_a_device_address_and_an_enum(raw, echo
         raw.cuMemAlloc(byref(c_int()), 8)
 
 
+def test_a_raw_call_writes_a_text_or_an_address_to_any_pointer(raw, echo):
+    raw.cuGetErrorString(1, byref(text := POINTER(ctypes.c_char)()))
+    assert ctypes.string_at(text) == b"its description"
+    runtime = sibling(raw, "cu13.runtime")
+    assert runtime.cudaMallocManaged(byref(POINTER(ctypes.c_float)()), 8, 1) == 0
+    with pytest.raises(ctypes.ArgumentError):
+        runtime.cudaMallocManaged(byref(ctypes.c_double()), 8, 1)
+
+
 def test_a_checked_call_takes_the_handles_of_hand_written_bindings(echo):
     class Empty(ctypes.Structure):
         _fields_ = ()
@@ -94,6 +103,7 @@ def test_an_integer_typedef_still_works_as_its_ctypes_type(raw):
     own = Own(c_uint64(1), (2, raw.CUdeviceptr(3)))
     assert (own.one, own.two[:], ctypes.pointer(raw.CUdeviceptr(4))[0]) == (1, [2, 3], 4)
     assert isinstance(raw.CUdeviceptr(), c_uint64)
+    assert pickle.loads(pickle.dumps(raw.CUdeviceptr)) is raw.CUdeviceptr
     assert raw.CUDA_MEMCPY2D(srcDevice=raw.CUdeviceptr(BIG)).srcDevice == BIG
     for given in (addresses := (raw.CUdeviceptr * 1)(7), ctypes.pointer(raw.CUdeviceptr(7))):
         assert raw.CUDA_MEMCPY_BATCH_NODE_PARAMS(dsts=given).dsts[0] == addresses[0]

@@ -73,7 +73,7 @@ def take_inventory(
 
 
 def _add_macros(inventory: Inventory, compiler: Compiler, macros: dict[str, str]) -> set[str]:
-    """Returns those that bindings need not have: an address, a wide text, a struct's value."""
+    """Adds the macros, and returns the optional ones: addresses, wide texts and structs."""
     targets = {name: text.lstrip("( ").rstrip(") ") for name, text in macros.items()}
     variables = {name for name in macros if targets[name] in inventory.variables}
     inventory.variables = (inventory.variables - macros.keys()) | variables
@@ -89,7 +89,7 @@ def _add_macros(inventory: Inventory, compiler: Compiler, macros: dict[str, str]
 
 
 def _passing(compiler: Compiler, macros: dict[str, str], statement: str) -> dict[str, str]:
-    """Those for which the statement compiles, with the macro in the place of each @."""
+    """The macros for which `statement` compiles, with the macro in the place of each @."""
     lines = [f"void __p{i}(void) {{ {statement.replace('@', n)} }}" for i, n in enumerate(macros)]
     answers = zip(macros.items(), compiler.lines_that_compile(lines), strict=True)
     return dict(item for item, compiles in answers if compiles)
@@ -173,7 +173,7 @@ def _expansions(compiler: Compiler, macros: list[str]) -> dict[str, str]:
 
 
 def _is_harmless(expansion: str) -> bool:
-    """Anything else could throw the compiler off for the lines after it."""
+    """Whether an expansion is safe to compile without spoiling the lines after it."""
     code = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "0", expansion)
     is_balanced = all(code.count(left) == code.count(right) for left, right in ("()", "{}"))
     return is_balanced and not re.search(r"""[;#"']|^{""", code)

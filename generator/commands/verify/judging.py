@@ -58,7 +58,7 @@ def judge(
 
 
 def _without_unchecked(ours: Description) -> Description:
-    """A macro hides such a name from C, or only another platform has it."""
+    """Drops the names that cannot be checked: a macro hides them, or this platform lacks them."""
     names = {name: own for name, own in ours["names"].items() if name not in ours["reasons"]}
     return {**ours, "names": names}
 
@@ -76,7 +76,7 @@ def _missing(
 
 
 def headers_to_include(located: Located) -> list[str]:
-    """In the description's order. One that is not there goes by its name, if it has a stand-in."""
+    """The headers in the description's order. A missing one is named if it has a stand-in."""
     folders = (*located.stand_ins, *located.last_resorts)
     return [
         str(each.absolute()) if isinstance(each, Path) else each

@@ -29,7 +29,7 @@ class Origin:
         self.with_values = all(each.headers is not None for each in self._catalogs.values())
 
     def locate(self, given: Sources) -> list[Located]:
-        """What the user leaves open is as the first line of the bindings has it."""
+        """Finds the headers. The bindings' first line fills in what the user has not said."""
         sources = self._with_version(self._with_library(given))
         apis = [api for api in pinned() if api.name in self._catalogs]
         if not (apis or sources.headers or sources.api):
@@ -63,7 +63,7 @@ class Origin:
         return replace(sources, release=exact, wheels={**wheels, **sources.wheels})
 
     def narrowed(self, located: Located) -> Located:
-        """Without the headers that were not there, or that the generator did not yet read."""
+        """Drops the headers that were missing, or not yet read, when the bindings were made."""
         api, own = located.api, self._catalogs.get(located.api.name)
         if not own or not api.source:
             return located

@@ -29,7 +29,10 @@ def _ask(compiler: Compiler, questions: Mapping[str, str], before: str = "") -> 
 
 
 def _false_ones(compiler: Compiler, claims: Mapping[str, str]) -> list[str]:
-    """Of the two calls after each claim, the optimiser keeps one. It sees into `const` objects."""
+    """The claims that the compiler finds false.
+
+    Each claim chooses between two calls, and the optimiser keeps only one in the assembly.
+    """
     code = "".join(
         f"void __true_{i}(void), __false_{i}(void);"
         f" void __claim_{i}(void) {{ if ({claim}) __true_{i}(); else __false_{i}(); }}\n"
@@ -94,7 +97,7 @@ def _in_quotes(data: list[int]) -> str:
 
 
 def _equality(expression: str, value: int | float | str | list[int]) -> str:
-    """That C's expression has this value. A list is the bytes of a text, and a str one `char`."""
+    """A C test that `expression` has this value. A list is a text's bytes, and a str a `char`."""
     if isinstance(value, list):
         return f"!__builtin_strcmp((const char *){expression}, {_in_quotes(value)})"
     if isinstance(value, str):
@@ -106,7 +109,7 @@ def _equality(expression: str, value: int | float | str | list[int]) -> str:
 
 
 def _is_text(name: str, data: list[int]) -> str:
-    """An array may end in more NULs than the bindings' text, and a full one has none."""
+    """A C test that `name` is this text. An array may end in more NULs than it, or in none."""
     size = f"sizeof({name})"
     is_array = f"!__builtin_types_compatible_p(__typeof__({name}), __typeof__(&*({name})))"
     letters = [

@@ -21,7 +21,7 @@ def in_array(call: Call, it: Subject, role: roles.InArray) -> Step:
         step.on_success = [call.use("write_back", name)]
     if role.length:
         step.sized = [call.use("require_length", name, call.expression(role.length), it.label)]
-    if role.never_null:  # one that is missing, and needed, is still NULL for the library to refuse
+    if role.never_null:  # if items are needed, None stays NULL for the library to refuse
         step.argument = name
         step.sized += [
             f"if not {name} and {call.expression(role.length)} <= 0:",
@@ -31,7 +31,7 @@ def in_array(call: Call, it: Subject, role: roles.InArray) -> Step:
 
 
 def _count(call: Call, count: str) -> tuple[str, bool]:
-    """How to read it, and whether the library writes it."""
+    """An expression that reads the count, and whether the library writes that count."""
     by_pointer = bool(count) and call.shape(call.parameters[count].type) is Shape.POINTER
     return parameter_name(count) + "[0]" * by_pointer, by_pointer
 

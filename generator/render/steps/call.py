@@ -50,7 +50,7 @@ class Step:
 
     argument: str
     hint: str = ""  # empty if the caller does not give it
-    default: str = ""  # counts where all that follow have one
+    default: str = ""  # it applies only if all later parameters have one
     switch: bool = False  # it is a keyword, which is true unless the caller wants no such output
     values: list[str] = field(default_factory=list)
     arrays: list[str] = field(default_factory=list)
@@ -105,7 +105,7 @@ class Call:
         return f"{self.bindings.api.identifier}_{name}"
 
     def expression(self, text: str) -> str:
-        """One of the description's. What it asks of other calls is asked first, and once."""
+        """Python for a description's expression. The checked calls in it are made first, once."""
         return ast.unparse(_Spelling(self).visit(parse_expression(text))) if text else ""
 
     def keep(self, owner: str, *arguments: str) -> list[str]:
@@ -118,7 +118,7 @@ class Call:
         return [self.use("keep_until_released", f"{name}[0]" if in_cell else name, *arguments)]
 
     def counts_checked(self, name: str, type: Type) -> list[str]:
-        """For a struct that has a list with a count, at any depth."""
+        """Lines that check the counts of the lists in a struct, at any depth."""
         lines = self._requiring_counts(name, [*self._paths_to_counts(type)])
         for member, only_if in self._members_of_unions(type):
             paths = [(member.name, *path) for path in self._paths_to_counts(member.type)]
@@ -130,7 +130,7 @@ class Call:
         return [self.use("require_counts", name, *texts, *more)] if paths else []
 
     def _members_of_unions(self, type: Type) -> Iterator[tuple[Field, str]]:
-        """Each that the description knows, with the keyword that says when it is in use."""
+        """Each union member that the description lists, and `field=value` for when it is in use."""
         record = self.header.declaration_of(type)
         if not isinstance(record, Record):
             return
@@ -145,7 +145,7 @@ class Call:
                         yield members[name], f"{selector}={numbers[enumerator]}"
 
     def _paths_to_counts(self, type: Type, *outer: str) -> Iterator[tuple[str, ...]]:
-        """Through fields, arrays and counted lists. `outer` are the structs on the way.
+        """The paths of fields that lead to structs with counts. `outer` are those on the way.
 
         A union ends the path, as one member's numbers would be taken for another's count.
         """
@@ -202,7 +202,7 @@ class Call:
         )
 
     def class_of(self, name: str) -> str:
-        """`type` is the faster, where no parameter hides it."""
+        """An expression for a value's class. `type()` is faster, unless a parameter hides it."""
         return f"{name}.__class__" if "type" in self.parameters else f"type({name})"
 
     def passed(self, name: str, type: Type) -> str:
