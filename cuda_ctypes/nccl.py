@@ -2,7 +2,7 @@
 """Raw bindings for NCCL (NCCL 2.32)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     c_bool, c_char, c_char_p, c_float, c_int, c_int16, c_int32, c_int64, c_int8, c_size_t, c_ubyte,

@@ -2,7 +2,7 @@
 """Raw bindings for nvFatbin (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import c_char_p, c_size_t, c_uint, c_void_p
 

@@ -2,7 +2,7 @@
 """Raw bindings for NVML."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     c_char, c_char_p, c_double, c_int, c_longlong, c_ubyte, c_uint, c_ulong, c_ulonglong, c_ushort,

@@ -27,17 +27,6 @@ class Cell:
         self.kind, self.size = kind, natural if size is None else size
         self.memory = (ctypes.c_char * (max(self.size, natural) + _ROOM))()
 
-    @classmethod
-    def holding(cls, value: Any, kind: Any, label: str) -> Cell:
-        if kind is str:
-            text = to_text(value, label) or b""
-            cell = cls(kind, len(text))
-            cell.memory.value = text
-        else:
-            cell = cls(kind)
-            cell._view(kind, 1)[0] = to_value(value, kind, label)
-        return cell
-
     def _view(self, kind: Any, length: int) -> Any:
         return (ctype_of(kind) * length).from_buffer(self.memory)
 
@@ -47,6 +36,17 @@ class Cell:
         if self.kind is list:
             return to_list(self._view(ctypes.c_int, self.size // 4), ctypes.c_int)
         return from_value(self._view(self.kind, 1)[0], self.kind)
+
+
+def cell_holding(value: Any, kind: Any, label: str) -> Cell:
+    if kind is str:
+        text = to_text(value, label) or b""
+        cell = Cell(kind, len(text))
+        cell.memory.value = text
+    else:
+        cell = Cell(kind)
+        cell._view(kind, 1)[0] = to_value(value, kind, label)
+    return cell
 
 
 class Cells:

@@ -195,6 +195,8 @@ class Declarations:
         pins = [package for package, names in self._elsewhere.items() if name in names]
         hint = f". The older bindings in {' and '.join(pins)} have it" if pins else ""
         hint += f". It is left out: {self.reasons[name]}" if name in self.reasons else ""
+        if name.partition("_")[0].endswith("Error") and not hint:  # such as pynvml's `NVMLError`
+            hint = ". Catch CudaError, or a class in this module's `errors`"
         raise AttributeError(
             f"module {self.namespace['__name__']!r} has no attribute {name!r}{hint}"
         )

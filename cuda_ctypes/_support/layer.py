@@ -35,6 +35,19 @@ class Link:
         function = self._namespace["_call_" + symbol] = self._api.build(symbol).bind_untyped()
         return function(*arguments)
 
+    def import_late(self, names: list[str]) -> Callable[[Callable[[], object]], None]:
+        """Decorates a function that imports a support module. The first call of a name runs it."""
+
+        def define(importing: Callable[[], object]) -> None:
+            def first_call(name: str, /, *arguments: object, **options: object) -> Any:
+                module = importing()
+                self._namespace.update({each: getattr(module, each) for each in names})
+                return getattr(module, name)(*arguments, **options)
+
+            self._namespace.update({name: types.MethodType(first_call, name) for name in names})
+
+        return define
+
     def find_handle(self, tag: str) -> Any:
         handle = self._namespace[f"_handle_{tag}"] = self._api.build(tag).handle
         return handle

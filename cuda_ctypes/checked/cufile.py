@@ -2,7 +2,7 @@
 """Checked bindings for cuFile."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_bool, c_int, c_long, c_size_t, c_ssize_t, c_uint, c_void_p, create_string_buffer
@@ -29,23 +29,20 @@ _one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _one_c_void_p = c_void_p * 1
 _handle_CUstream_st = None
-_has_counts = False
-_has_memory = False
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from .._support.counts import require_counts
-    _has_counts = True
+    from .._support import counts
+
+    return counts
 
 
+@_link.import_late(["address_of", "to_memory"])
 def _import_memory():
-    global address_of
-    global to_memory
-    global _has_memory
-    from .._support.memory import address_of, to_memory
-    _has_memory = True
+    from .._support import memory
+
+    return memory
 
 
 def cuFileHandleRegister(descr):
@@ -83,7 +80,6 @@ def cuFileBufRegister(bufPtr_base, length, flags):
 
     Symbol: cuFileBufRegister
     """
-    _has_memory or _import_memory()
     if not isinstance(length, int) or length >> 64:
         length = to_integer(length, c_size_t, "cuFileBufRegister(length)")
     if not isinstance(flags, int) or flags >> 31:
@@ -101,7 +97,6 @@ def cuFileBufDeregister(bufPtr_base):
 
     Symbol: cuFileBufDeregister
     """
-    _has_memory or _import_memory()
     bufPtr_base = to_memory(bufPtr_base, 0, "cuFileBufDeregister(bufPtr_base)", anywhere=True)
     _status = _call_cuFileBufDeregister(bufPtr_base)
     if _status.err:
@@ -116,7 +111,6 @@ def cuFileRead(fh, bufPtr_base, size, file_offset, bufPtr_offset):
 
     Symbol: cuFileRead
     """
-    _has_memory or _import_memory()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileRead(fh)")
     if not isinstance(size, int) or size >> 64:
@@ -145,7 +139,6 @@ def cuFileWrite(fh, bufPtr_base, size, file_offset, bufPtr_offset):
 
     Symbol: cuFileWrite
     """
-    _has_memory or _import_memory()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileWrite(fh)")
     if not isinstance(size, int) or size >> 64:
@@ -375,7 +368,6 @@ def cuFileReadAsync(fh, bufPtr_base, size_p, file_offset_p, bufPtr_offset_p, byt
 
     Symbol: cuFileReadAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileReadAsync(fh)")
     if type(stream) is not _handle_CUstream_st:
@@ -423,7 +415,6 @@ def cuFileWriteAsync(
 
     Symbol: cuFileWriteAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileWriteAsync(fh)")
     if type(stream) is not _handle_CUstream_st:
@@ -509,7 +500,6 @@ def cuFileReadv(fh, iov, file_offset, flags):
 
     Symbol: cuFileReadv
     """
-    _has_counts or _import_counts()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileReadv(fh)")
     iov = to_array(iov, _raw.CUfileIOVec_t, "cuFileReadv(iov)")
@@ -533,7 +523,6 @@ def cuFileWritev(fh, iov, file_offset, flags):
 
     Symbol: cuFileWritev
     """
-    _has_counts or _import_counts()
     if not isinstance(fh, int) or fh >> 64:
         fh = to_address(fh, "cuFileWritev(fh)")
     iov = to_array(iov, _raw.CUfileIOVec_t, "cuFileWritev(iov)")

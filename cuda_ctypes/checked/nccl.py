@@ -2,7 +2,7 @@
 """Checked bindings for NCCL (NCCL 2.32)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_int, c_int16, c_int32, c_int64, c_int8, c_size_t, c_uint, c_uint16, c_uint32,
@@ -42,31 +42,27 @@ _handle_CUstream_st = None
 _handle_ncclComm = None
 _handle_ncclParamHandle = None
 _handle_ncclWindow_vidmem = None
-_has_counts = False
-_has_memory = False
-_has_scalars = False
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from .._support.counts import require_counts
-    _has_counts = True
+    from .._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_memory
-    global _has_memory
-    from .._support.memory import to_device_pointer, to_memory
-    _has_memory = True
+    from .._support import memory
+
+    return memory
 
 
+@_link.import_late(["Scalar"])
 def _import_scalars():
-    global Scalar
-    global _has_scalars
-    from .._support.scalars import Scalar
-    _has_scalars = True
+    from .._support import scalars
+
+    return scalars
 
 
 def _nccl_scalar_type(key):
@@ -500,7 +496,6 @@ def ncclCommRegister(comm, buff, size):
 
     Symbol: ncclCommRegister
     """
-    _has_memory or _import_memory()
     if type(comm) is not _handle_ncclComm:
         comm = to_handle(comm, _find_handle("ncclComm"), "ncclCommRegister(comm)")
     if not isinstance(size, int) or size >> 64:
@@ -586,7 +581,6 @@ def ncclCommWindowRegister(comm, buff, size, winFlags):
 
     Symbol: ncclCommWindowRegister
     """
-    _has_memory or _import_memory()
     if type(comm) is not _handle_ncclComm:
         comm = to_handle(comm, _find_handle("ncclComm"), "ncclCommWindowRegister(comm)")
     if not isinstance(size, int) or size >> 64:
@@ -645,7 +639,6 @@ def ncclRedOpCreatePreMulSum(scalar, datatype, residence, comm):
 
     Symbol: ncclRedOpCreatePreMulSum
     """
-    _has_scalars or _import_scalars()
     if not isinstance(datatype, int) or datatype >> 31:
         datatype = to_enum(datatype, "ncclRedOpCreatePreMulSum(datatype)")
     if not isinstance(residence, int) or residence >> 31:
@@ -687,7 +680,6 @@ def ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream):
 
     Symbol: ncclReduce
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclReduce(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -726,7 +718,6 @@ def ncclBcast(buff, count, datatype, root, comm, stream):
 
     Symbol: ncclBcast
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBcast(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -759,7 +750,6 @@ def ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream):
 
     Symbol: ncclBroadcast
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBroadcast(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -796,7 +786,6 @@ def ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream):
 
     Symbol: ncclAllReduce
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAllReduce(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -835,7 +824,6 @@ def ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 
     Symbol: ncclReduceScatter
     """
-    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(recvcount, int) or recvcount >> 64:
         recvcount = to_integer(recvcount, c_size_t, "ncclReduceScatter(recvcount)")
@@ -877,7 +865,6 @@ def ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream):
 
     Symbol: ncclAllGather
     """
-    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(sendcount, int) or sendcount >> 64:
         sendcount = to_integer(sendcount, c_size_t, "ncclAllGather(sendcount)")
@@ -916,7 +903,6 @@ def ncclAlltoAll(sendbuff, recvbuff, count, datatype, comm, stream):
 
     Symbol: ncclAlltoAll
     """
-    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAlltoAll(count)")
@@ -956,7 +942,6 @@ def ncclGather(sendbuff, recvbuff, count, datatype, root, comm, stream):
 
     Symbol: ncclGather
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclGather(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -993,7 +978,6 @@ def ncclScatter(sendbuff, recvbuff, count, datatype, root, comm, stream):
 
     Symbol: ncclScatter
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclScatter(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1031,7 +1015,6 @@ def ncclAllReduceConfig(sendbuff, recvbuff, count, datatype, op, comm, stream, c
 
     Symbol: ncclAllReduceConfig
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAllReduceConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1073,7 +1056,6 @@ def ncclBroadcastConfig(sendbuff, recvbuff, count, datatype, root, comm, stream,
 
     Symbol: ncclBroadcastConfig
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclBroadcastConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1113,7 +1095,6 @@ def ncclReduceConfig(sendbuff, recvbuff, count, datatype, op, root, comm, stream
 
     Symbol: ncclReduceConfig
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclReduceConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1154,7 +1135,6 @@ def ncclAllGatherConfig(sendbuff, recvbuff, sendcount, datatype, comm, stream, c
 
     Symbol: ncclAllGatherConfig
     """
-    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(sendcount, int) or sendcount >> 64:
         sendcount = to_integer(sendcount, c_size_t, "ncclAllGatherConfig(sendcount)")
@@ -1195,7 +1175,6 @@ def ncclReduceScatterConfig(sendbuff, recvbuff, recvcount, datatype, op, comm, s
 
     Symbol: ncclReduceScatterConfig
     """
-    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(recvcount, int) or recvcount >> 64:
         recvcount = to_integer(recvcount, c_size_t, "ncclReduceScatterConfig(recvcount)")
@@ -1241,7 +1220,6 @@ def ncclAlltoAllConfig(sendbuff, recvbuff, count, datatype, comm, stream, config
 
     Symbol: ncclAlltoAllConfig
     """
-    _has_memory or _import_memory()
     _asked_comm_count = ncclCommCount(comm)
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclAlltoAllConfig(count)")
@@ -1283,7 +1261,6 @@ def ncclGatherConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, co
 
     Symbol: ncclGatherConfig
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclGatherConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1322,7 +1299,6 @@ def ncclScatterConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, c
 
     Symbol: ncclScatterConfig
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclScatterConfig(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1360,7 +1336,6 @@ def ncclSend(sendbuff, count, datatype, peer, comm, stream):
 
     Symbol: ncclSend
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclSend(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1393,7 +1368,6 @@ def ncclRecv(recvbuff, count, datatype, peer, comm, stream):
 
     Symbol: ncclRecv
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclRecv(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1429,7 +1403,6 @@ def ncclPutSignal(
 
     Symbol: ncclPutSignal
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "ncclPutSignal(count)")
     if not isinstance(datatype, int) or datatype >> 31:
@@ -1817,7 +1790,6 @@ def ncclDevCommCreate(comm, reqs):
 
     Symbol: ncclDevCommCreate
     """
-    _has_counts or _import_counts()
     if type(comm) is not _handle_ncclComm:
         comm = to_handle(comm, _find_handle("ncclComm"), "ncclDevCommCreate(comm)")
     require_counts(reqs, "")
@@ -2220,7 +2192,6 @@ def ncclGinOutboxCreateRequirement(nBlocks, size_log2, outHandle):
 
     Symbol: ncclGinOutboxCreateRequirement
     """
-    _has_memory or _import_memory()
     if not isinstance(nBlocks, int) or nBlocks >> 31:
         nBlocks = to_integer(nBlocks, c_int, "ncclGinOutboxCreateRequirement(nBlocks)")
     if not isinstance(size_log2, int) or size_log2 >> 31:
@@ -2242,7 +2213,6 @@ def ncclGinInboxA2ACreateRequirement(peers, nBlocks, size_log2, outHandle):
 
     Symbol: ncclGinInboxA2ACreateRequirement
     """
-    _has_memory or _import_memory()
     peers = to_record(peers, _raw.ncclTeam_t, "ncclGinInboxA2ACreateRequirement(peers)")
     if not isinstance(nBlocks, int) or nBlocks >> 31:
         nBlocks = to_integer(nBlocks, c_int, "ncclGinInboxA2ACreateRequirement(nBlocks)")

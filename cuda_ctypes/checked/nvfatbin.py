@@ -2,7 +2,7 @@
 """Checked bindings for nvFatbin (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_size_t, c_uint, create_string_buffer
 
@@ -20,14 +20,13 @@ _link.inherit_names()
 _one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _handle__nvFatbinHandle = None
-_has_memory = False
 
 
+@_link.import_late(["to_memory"])
 def _import_memory():
-    global to_memory
-    global _has_memory
-    from .._support.memory import to_memory
-    _has_memory = True
+    from .._support import memory
+
+    return memory
 
 
 def nvFatbinGetErrorString(result):
@@ -85,7 +84,6 @@ def nvFatbinAddPTX(handle, code, size, arch, identifier, optionsCmdLine):
 
     Symbol: nvFatbinAddPTX
     """
-    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddPTX(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -107,7 +105,6 @@ def nvFatbinAddCubin(handle, code, size, arch, identifier):
 
     Symbol: nvFatbinAddCubin
     """
-    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddCubin(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -128,7 +125,6 @@ def nvFatbinAddLTOIR(handle, code, size, arch, identifier, optionsCmdLine):
 
     Symbol: nvFatbinAddLTOIR
     """
-    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddLTOIR(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -152,7 +148,6 @@ def nvFatbinAddIndex(handle, code, size, identifier):
 
     Symbol: nvFatbinAddIndex
     """
-    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddIndex(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -171,7 +166,6 @@ def nvFatbinAddReloc(handle, code, size):
 
     Symbol: nvFatbinAddReloc
     """
-    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddReloc(handle)")
     if not isinstance(size, int) or size >> 64:
@@ -190,7 +184,6 @@ def nvFatbinAddTileIR(handle, code, size, identifier, optionsCmdLine):
 
     Symbol: nvFatbinAddTileIR
     """
-    _has_memory or _import_memory()
     if type(handle) is not _handle__nvFatbinHandle:
         handle = to_handle(handle, _find_handle("_nvFatbinHandle"), "nvFatbinAddTileIR(handle)")
     if not isinstance(size, int) or size >> 64:

@@ -2,7 +2,7 @@
 """Checked bindings for nvJitLink (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint32, create_string_buffer
 
@@ -20,14 +20,13 @@ _link.inherit_names()
 _one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _handle_nvJitLink = None
-_has_memory = False
 
 
+@_link.import_late(["to_memory"])
 def _import_memory():
-    global to_memory
-    global _has_memory
-    from .._support.memory import to_memory
-    _has_memory = True
+    from .._support import memory
+
+    return memory
 
 
 def nvJitLinkCreate(options):
@@ -72,7 +71,6 @@ def nvJitLinkAddData(handle, inputType, data, size, name):
 
     Symbol: nvJitLinkAddData
     """
-    _has_memory or _import_memory()
     if type(handle) is not _handle_nvJitLink:
         handle = to_handle(handle, _find_handle("nvJitLink"), "nvJitLinkAddData(handle)")
     if not isinstance(inputType, int) or inputType >> 31:

@@ -2,7 +2,7 @@
 """Checked bindings for NVML."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_int, c_uint, c_ulong, c_ulonglong, create_string_buffer
 
@@ -31,38 +31,34 @@ _handle_nvmlEventSet_st = None
 _handle_nvmlGpmSample_st = None
 _handle_nvmlGpuInstance_st = None
 _handle_nvmlUnit_st = None
-_has_counts = False
-_has_memory = False
-_has_rows = False
-_has_unknowns = False
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from .._support.counts import require_counts
-    _has_counts = True
+    from .._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_memory"])
 def _import_memory():
-    global to_memory
-    global _has_memory
-    from .._support.memory import to_memory
-    _has_memory = True
+    from .._support import memory
+
+    return memory
 
 
+@_link.import_late(["Rows"])
 def _import_rows():
-    global Rows
-    global _has_rows
-    from .._support.rows import Rows
-    _has_rows = True
+    from .._support import rows
+
+    return rows
 
 
+@_link.import_late(["mark_checked"])
 def _import_unknowns():
-    global mark_checked
-    global _has_unknowns
-    from .._support.unknowns import mark_checked
-    _has_unknowns = True
+    from .._support import unknowns
+
+    return unknowns
 
 
 def nvmlInit():
@@ -256,7 +252,6 @@ def nvmlSystemGetCPER_v1(cper=None):
 
     Symbol: nvmlSystemGetCPER_v1
     """
-    _has_counts or _import_counts()
     cper = to_filled(cper, _raw.nvmlGetCPER_v1_t, "nvmlSystemGetCPER_v1(cper)")
     require_counts(cper, "")
     if _status := _call_nvmlSystemGetCPER_v1(byref(cper)):
@@ -2853,8 +2848,6 @@ def nvmlDeviceGetComputeRunningProcesses(device):
 
     Symbol: nvmlDeviceGetComputeRunningProcesses_v3
     """
-    _has_rows or _import_rows()
-    _has_unknowns or _import_unknowns()
     if not _api.available(
         "nvmlDeviceGetComputeRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetComputeRunningProcesses_v2"):
@@ -2891,8 +2884,6 @@ def nvmlDeviceGetGraphicsRunningProcesses(device):
 
     Symbol: nvmlDeviceGetGraphicsRunningProcesses_v3
     """
-    _has_rows or _import_rows()
-    _has_unknowns or _import_unknowns()
     if not _api.available(
         "nvmlDeviceGetGraphicsRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetGraphicsRunningProcesses_v2"):
@@ -2929,8 +2920,6 @@ def nvmlDeviceGetMPSComputeRunningProcesses(device):
 
     Symbol: nvmlDeviceGetMPSComputeRunningProcesses_v3
     """
-    _has_rows or _import_rows()
-    _has_unknowns or _import_unknowns()
     if not _api.available(
         "nvmlDeviceGetMPSComputeRunningProcesses_v3"
     ) and _api.available("nvmlDeviceGetMPSComputeRunningProcesses_v2"):
@@ -2967,8 +2956,6 @@ def nvmlDeviceGetRunningProcessDetailList(device, plist=None):
 
     Symbol: nvmlDeviceGetRunningProcessDetailList
     """
-    _has_counts or _import_counts()
-    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetRunningProcessDetailList(device)"
@@ -3664,7 +3651,6 @@ def nvmlDeviceGetAccountingStats(device, pid, stats=None):
 
     Symbol: nvmlDeviceGetAccountingStats
     """
-    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetAccountingStats(device)"
@@ -3730,7 +3716,6 @@ def nvmlDeviceGetAccountingStats_v2(device, stats=None):
 
     Symbol: nvmlDeviceGetAccountingStats_v2
     """
-    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetAccountingStats_v2(device)"
@@ -3957,7 +3942,6 @@ def nvmlDeviceGetProcessesUtilizationInfo(device, procesesUtilInfo=None):
 
     Symbol: nvmlDeviceGetProcessesUtilizationInfo
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetProcessesUtilizationInfo(device)"
@@ -4955,7 +4939,6 @@ def nvmlDeviceGetNvLinkTelemetrySamples_v1(device, samples=None):
 
     Symbol: nvmlDeviceGetNvLinkTelemetrySamples_v1
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetNvLinkTelemetrySamples_v1(device)"
@@ -4978,7 +4961,6 @@ def nvmlDeviceGetNvlinkRemapTableInfo_v1(device, remapTableInfo=None):
 
     Symbol: nvmlDeviceGetNvlinkRemapTableInfo_v1
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetNvlinkRemapTableInfo_v1(device)"
@@ -5042,7 +5024,6 @@ def nvmlDeviceSetupNvlinkNvleEncryptionKey_v1(device, encryptionKey=None):
 
     Symbol: nvmlDeviceSetupNvlinkNvleEncryptionKey_v1
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -5066,7 +5047,6 @@ def nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device, privateInfo=None):
 
     Symbol: nvmlDeviceGetNvlinkNvlePrivateInfo_v1
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetNvlinkNvlePrivateInfo_v1(device)"
@@ -5234,7 +5214,6 @@ def nvmlEventSetGetContextData_v1(set, params=None):
 
     Symbol: nvmlEventSetGetContextData_v1
     """
-    _has_counts or _import_counts()
     if type(set) is not _handle_nvmlEventSet_st:
         set = to_handle(set, _find_handle("nvmlEventSet_st"), "nvmlEventSetGetContextData_v1(set)")
     params = to_filled(
@@ -5333,7 +5312,6 @@ def nvmlSystemEventSetWait(request=None):
 
     Symbol: nvmlSystemEventSetWait
     """
-    _has_counts or _import_counts()
     request = to_filled(
         request, _raw.nvmlSystemEventSetWaitRequest_t, "nvmlSystemEventSetWait(request)"
     )
@@ -5566,7 +5544,6 @@ def nvmlDeviceGetVgpuTypeSupportedPlacements(device, vgpuTypeId, pPlacementList=
 
     Symbol: nvmlDeviceGetVgpuTypeSupportedPlacements
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -5596,7 +5573,6 @@ def nvmlDeviceGetVgpuTypeCreatablePlacements(device, vgpuTypeId, pPlacementList=
 
     Symbol: nvmlDeviceGetVgpuTypeCreatablePlacements
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -6406,7 +6382,6 @@ def nvmlGpuInstanceGetCreatableVgpus(gpuInstance, pVgpus=None):
 
     Symbol: nvmlGpuInstanceGetCreatableVgpus
     """
-    _has_counts or _import_counts()
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
         gpuInstance = to_handle(
             gpuInstance, _find_handle("nvmlGpuInstance_st"),
@@ -6446,7 +6421,6 @@ def nvmlGpuInstanceGetActiveVgpus(gpuInstance, pVgpuInstanceInfo=None):
 
     Symbol: nvmlGpuInstanceGetActiveVgpus
     """
-    _has_counts or _import_counts()
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
         gpuInstance = to_handle(
             gpuInstance, _find_handle("nvmlGpuInstance_st"),
@@ -6537,7 +6511,6 @@ def nvmlGpuInstanceGetVgpuTypeCreatablePlacements(gpuInstance, pCreatablePlaceme
 
     Symbol: nvmlGpuInstanceGetVgpuTypeCreatablePlacements
     """
-    _has_counts or _import_counts()
     if type(gpuInstance) is not _handle_nvmlGpuInstance_st:
         gpuInstance = to_handle(
             gpuInstance, _find_handle("nvmlGpuInstance_st"),
@@ -6791,7 +6764,6 @@ def nvmlGetVgpuCompatibility(vgpuMetadata, pgpuMetadata, compatibilityInfo=None)
 
     Symbol: nvmlGetVgpuCompatibility
     """
-    _has_memory or _import_memory()
     compatibilityInfo = to_filled(
         compatibilityInfo, _raw.nvmlVgpuPgpuCompatibility_t,
         "nvmlGetVgpuCompatibility(compatibilityInfo)"
@@ -7007,7 +6979,6 @@ def nvmlDeviceGetVgpuInstancesUtilizationInfo(device, vgpuUtilInfo=None):
 
     Symbol: nvmlDeviceGetVgpuInstancesUtilizationInfo
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -7071,7 +7042,6 @@ def nvmlDeviceGetVgpuProcessesUtilizationInfo(device, vgpuProcUtilInfo=None):
 
     Symbol: nvmlDeviceGetVgpuProcessesUtilizationInfo
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -7140,7 +7110,6 @@ def nvmlVgpuInstanceGetAccountingStats(vgpuInstance, pid, stats=None):
 
     Symbol: nvmlVgpuInstanceGetAccountingStats
     """
-    _has_unknowns or _import_unknowns()
     if not isinstance(vgpuInstance, int) or vgpuInstance >> 32:
         vgpuInstance = to_integer(
             vgpuInstance, c_uint, "nvmlVgpuInstanceGetAccountingStats(vgpuInstance)"
@@ -7235,7 +7204,6 @@ def nvmlDeviceReadWritePRM_v1(device, buffer=None):
 
     Symbol: nvmlDeviceReadWritePRM_v1
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceReadWritePRM_v1(device)"
@@ -7255,7 +7223,6 @@ def nvmlDeviceReadPRMCounters_v1(device, counterList=None):
 
     Symbol: nvmlDeviceReadPRMCounters_v1
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceReadPRMCounters_v1(device)"
@@ -7951,7 +7918,6 @@ def nvmlGpmMetricsGet(metricsGet=None):
 
     Symbol: nvmlGpmMetricsGet
     """
-    _has_counts or _import_counts()
     metricsGet = to_filled(metricsGet, _raw.nvmlGpmMetricsGet_t, "nvmlGpmMetricsGet(metricsGet)")
     require_counts(metricsGet, "")
     if _status := _call_nvmlGpmMetricsGet(byref(metricsGet)):
@@ -8279,7 +8245,6 @@ def nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts(device, errorCounts=None):
 
     Symbol: nvmlDeviceGetSramUniqueUncorrectedEccErrorCounts
     """
-    _has_counts or _import_counts()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -8367,8 +8332,6 @@ def nvmlDeviceGetComputeRunningProcesses_v2(device):
 
     Symbol: nvmlDeviceGetComputeRunningProcesses_v2
     """
-    _has_rows or _import_rows()
-    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"), "nvmlDeviceGetComputeRunningProcesses_v2(device)"
@@ -8398,8 +8361,6 @@ def nvmlDeviceGetGraphicsRunningProcesses_v2(device):
 
     Symbol: nvmlDeviceGetGraphicsRunningProcesses_v2
     """
-    _has_rows or _import_rows()
-    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),
@@ -8430,8 +8391,6 @@ def nvmlDeviceGetMPSComputeRunningProcesses_v2(device):
 
     Symbol: nvmlDeviceGetMPSComputeRunningProcesses_v2
     """
-    _has_rows or _import_rows()
-    _has_unknowns or _import_unknowns()
     if type(device) is not _handle_nvmlDevice_st:
         device = to_handle(
             device, _find_handle("nvmlDevice_st"),

@@ -2,7 +2,7 @@
 """Checked bindings for NVVM."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 
@@ -20,15 +20,13 @@ _link.inherit_names()
 _one_c_int = c_int * 1
 _one_c_size_t = c_size_t * 1
 _handle__nvvmProgram = None
-_has_memory = False
 
 
+@_link.import_late(["address_of", "to_memory"])
 def _import_memory():
-    global address_of
-    global to_memory
-    global _has_memory
-    from .._support.memory import address_of, to_memory
-    _has_memory = True
+    from .._support import memory
+
+    return memory
 
 
 def nvvmGetErrorString(result):
@@ -129,7 +127,6 @@ def nvvmAddModuleToProgram(prog, buffer, size, name):
 
     Symbol: nvvmAddModuleToProgram
     """
-    _has_memory or _import_memory()
     if type(prog) is not _handle__nvvmProgram:
         prog = to_handle(prog, _find_handle("_nvvmProgram"), "nvvmAddModuleToProgram(prog)")
     if not isinstance(size, int) or size >> 64:
@@ -149,7 +146,6 @@ def nvvmLazyAddModuleToProgram(prog, buffer, size, name):
 
     Symbol: nvvmLazyAddModuleToProgram
     """
-    _has_memory or _import_memory()
     prog = to_handle(prog, _raw.nvvmProgram, "nvvmLazyAddModuleToProgram(prog)")
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "nvvmLazyAddModuleToProgram(size)")

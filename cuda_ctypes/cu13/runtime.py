@@ -2,7 +2,7 @@
 """Raw bindings for the CUDA runtime (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 import sys
 from ctypes import (

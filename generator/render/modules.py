@@ -25,6 +25,7 @@ _IMPORTED_LATE = (
     *("attributes", "callbacks", "counts", "memory"),
     *("parameters", "pointer_arrays", "rows", "scalars", "unknowns"),
 )
+_CLEANS_UP = re.compile(r"Destroy|Free(?!Node)|Release|Close|Un(load|map|register|bind)|Deregister")
 
 
 @dataclass(frozen=True)
@@ -146,14 +147,6 @@ def _late_imports(names: set[str]) -> dict[str, list[str]]:
     return {module: own for module, own in found.items() if own}
 
 
-def _importing_late(function: Wrapper) -> Wrapper:
-    """A flag is tested, since an `import` statement would cost each call a microsecond."""
-    lines = [
-        f"_has_{module} or _import_{module}()" for module in _late_imports(function.needs.names)
-    ]
-    return replace(function, body=[*lines, *function.body])
-
-
 def _package_file(job: Job, kind: str, modules: list[str], near: str, errors: list[str]) -> str:
     summary = _summary(kind, job.all_bindings)
     return wrapped(fill("package", summary=summary, support=near, errors=errors, modules=modules))
@@ -169,8 +162,7 @@ def _api_files(job: Job, index: int, places: _Places) -> dict[str, str]:
     )
 
     def checked_module(some: list[Wrapper], rare_module: str = "") -> str:
-        by_api = {api.name: list(map(_importing_late, some))}
-        code = _checked_code(job, by_api, places.support_from_checked, rare_module)
+        code = _checked_code(job, {api.name: some}, places.support_from_checked, rare_module)
         job.taken.update(raw.needs, *(each.needs.names for each in some), code.needs)
         return _module("Checked", bindings, code, places.support_from_checked, link)
 
@@ -215,11 +207,15 @@ def _stub_files(job: Job, index: int, functions: list[Wrapper], places: _Places)
 
 
 def _rare_symbols(job: Job, bindings: Bindings) -> set[str]:
-    """The calls for the second module. Calls that make one another stay in the main one."""
+    """The calls for the second module. Calls that make one another stay in the main one.
+
+    So do those that clean up: a `__del__` may make them at exit, when nothing can be imported.
+    """
     planned = job.plans[bindings.api.name]
     functions = {plan.function.name for plan in planned}
     tied = {name for p in planned if p.needs & functions for name in (p.function.name, *p.needs)}
-    return {name for name in functions - tied if matches(name, bindings.api.rare)}
+    rare = {name for name in functions - tied if matches(name, bindings.api.rare)}
+    return {name for name in rare if not _CLEANS_UP.search(name)}
 
 
 def _summary(kind: str, all_bindings: Sequence[Bindings]) -> str:

@@ -9,7 +9,7 @@ from . import support
 
 _OURS = re.compile(
     r"c_[a-z0-9_]+|byref|create_string_buffer|_(api|link|raw|types|find_handle|rare_calls|library\w*)"
-    r"|_(status|result|limit|room|each)|_(call|one|handle|asked|has|import)_.*"
+    r"|_(status|result|limit|room|each)|_(call|one|handle|asked|import)_.*"
 )
 EXPORTS = ("available", "check", "errors")  # what every module has besides the header's names
 _IN_CALLS = {"isinstance", "max", "abs", "int", "more", "str", "list"}

@@ -147,6 +147,8 @@ def test_each_status_has_a_class_that_all_pins_share(echo):
     assert issubclass(errors.CUDA_ERROR_OUT_OF_MEMORY, echo.errors.OutOfMemoryError)
     assert "cudaErrorNotReady" in dir(echo.runtime.errors)
     assert not hasattr(errors, "CUDA_SUCCESS")
+    with pytest.raises(AttributeError, match="this module's `errors`"):
+        sibling(oldest, "checked.nvml").NVMLError_NotSupported  # noqa: B018
     assert not hasattr(sibling(oldest, "checked.nccl").errors, "ncclInProgress")
 
 
@@ -177,3 +179,16 @@ def test_a_sticky_error_blames_earlier_work_and_names_the_switch(echo, monkeypat
             with pytest.raises(RuntimeError, match="Earlier work") as raised:
                 call(8)
             assert ("CUDA_CTYPES_DEBUG=1" in str(raised.value)) == is_named
+
+
+@pytest.mark.skipif(sys.implementation.name != "cpython", reason="PyPy runs no __del__ at exit")
+def test_a_destructor_can_clean_up_while_python_exits(echo_library):
+    code = """
+from cuda_ctypes.checked import driver
+class Owner:
+    def __del__(self, driver=driver, print=print):
+        print(driver.cuLinkDestroy(8), driver.cuMemsetD8(8, 0, 8))
+driver.cuDriverGetVersion()
+owner = Owner()
+"""
+    assert python(code, CUDA_CTYPES_DRIVER=echo_library) == "None None"

@@ -53,6 +53,6 @@ def test_an_object_in_the_wrong_place_is_refused(device):
 
 def test_a_buffer_of_plain_bytes_fits_a_typed_pointer_and_one_of_another_type_does_not(device):
     plain = device.alloc(8)
-    assert to_device_pointer(plain, 8, "x", ctypes.c_float) == plain.ptr
+    assert to_device_pointer(plain, 8, "x", kind=ctypes.c_float) == plain.ptr
     with pytest.raises(TypeError, match="array of float32 or plain bytes, not of int8"):
-        to_device_pointer(plain.view("int8"), 8, "x", ctypes.c_float)
+        to_device_pointer(plain.view("int8"), 8, "x", kind=ctypes.c_float)

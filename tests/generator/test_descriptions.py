@@ -196,7 +196,7 @@ def test_curands_host_generator_draws_numbers(installed):
         drawn.append(array("f", bytes(4004)))
         curand.curandGenerateUniform(generator, drawn[-1], 1000)
         with pytest.raises(ValueError, match="has 4004 bytes, and the call needs 8000"):
-            curand.curandGenerateUniformDouble(generator, drawn[-1], 1000)
+            curand.curandGenerateUniformDouble(generator, bytearray(4004), 1000)
         curand.curandDestroyGenerator(generator)
     assert drawn[0] == drawn[1]
     assert (round(sum(drawn[0]) / 1000, 1), drawn[0][-1]) == (0.5, 0)
@@ -244,7 +244,8 @@ def test_blas_takes_buffers_and_numbers(installed, tmp_path, monkeypatch):
         (Buffer(), 8, TypeError),
         (1j, 8, TypeError),
         (1e39, 8, OverflowError),
-        (ctypes.c_short(), 8, ValueError),
+        (ctypes.c_short(), 8, TypeError),
+        (bytearray(2), 8, ValueError),
         (1, bytearray(16), TypeError),
     ]:
         with pytest.raises(error, match="cublasSscal"):

@@ -43,12 +43,12 @@ assert pickle.loads(pickle.dumps(config)) == config and not hasattr(one, "cuMemF
 try:
     one.check(one.cuMemAlloc(ctypes.byref(one.CUdeviceptr()), 8))
 except one.CudaError as error:
-    print(version.value, error.name, type(pickle.loads(pickle.dumps(error))))
+    print(version.value, error.name, type(pickle.loads(pickle.dumps(error))) is type(error))
 """
     printed = python(
         code, "-S", cwd=tmp_path, PYTHONPATH=tmp_path, CUDA_CTYPES_DRIVER=nvidia.libcuda("13.2")
     )
-    assert printed == "13020 CUDA_ERROR_NOT_INITIALIZED <class 'one.CudaError'>"
+    assert printed == "13020 CUDA_ERROR_NOT_INITIALIZED True"
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA driver (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64, c_ulonglong, c_ushort,
@@ -18,7 +18,7 @@ from ..._support.conversions import (
     to_record, to_reference, to_text, wide
 )
 from ..._support.layer import Link
-from ..._support.owners import keep_until_released, release, to_owned
+from ..._support.owners import keep_until_released
 from ..driver import _api, _driver, _driver_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -49,50 +49,41 @@ _handle_CUstream_st = None
 _handle_CUsurfref_st = None
 _handle_CUtexref_st = None
 _handle_CUuserObject_st = None
-_has_attributes = False
-_has_callbacks = False
-_has_counts = False
-_has_memory = False
-_has_pointer_arrays = False
 
 
+@_link.import_late(["Cell", "Cells"])
 def _import_attributes():
-    global Cell
-    global Cells
-    global _has_attributes
-    from ..._support.attributes import Cell, Cells
-    _has_attributes = True
+    from ..._support import attributes
+
+    return attributes
 
 
+@_link.import_late(["Registration", "keep_callbacks", "to_callback"])
 def _import_callbacks():
-    global Registration
-    global keep_callbacks
-    global to_callback
-    global _has_callbacks
-    from ..._support.callbacks import Registration, keep_callbacks, to_callback
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from ..._support.counts import require_counts
-    _has_counts = True
+    from ..._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_memory
-    global _has_memory
-    from ..._support.memory import to_device_pointer, to_memory
-    _has_memory = True
+    from ..._support import memory
+
+    return memory
 
 
+@_link.import_late(["to_options"])
 def _import_pointer_arrays():
-    global to_options
-    global _has_pointer_arrays
-    from ..._support.pointer_arrays import to_options
-    _has_pointer_arrays = True
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _driver_jit_sizes(key):
@@ -183,7 +174,6 @@ def cuLinkCreate(options, optionValues):
 
     Symbol: cuLinkCreate_v2, since CUDA 6.5
     """
-    _has_pointer_arrays or _import_pointer_arrays()
     options = to_array(options, _raw.CUjit_option, "cuLinkCreate(options)")
     optionValues = to_options(
         optionValues, options, "cuLinkCreate(optionValues)", sizes=_driver_jit_sizes,
@@ -214,8 +204,6 @@ def cuLinkAddData(state, type, data, size, name, options, optionValues):
 
     Symbol: cuLinkAddData_v2, since CUDA 6.5
     """
-    _has_memory or _import_memory()
-    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
     if not isinstance(type, int) or type >> 31:
@@ -250,7 +238,6 @@ def cuLinkAddFile(state, type, path, options, optionValues):
 
     Symbol: cuLinkAddFile_v2, since CUDA 6.5
     """
-    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
     if not isinstance(type, int) or type >> 31:
@@ -291,21 +278,6 @@ def cuLinkComplete(state):
     )
 
 
-def cuLinkDestroy(state):
-    """CUresult cuLinkDestroy(CUlinkState state)
-
-    Returns None.
-
-    Symbol: cuLinkDestroy, since CUDA 5.5
-    """
-    state = to_handle(
-        to_owned(state, "cuLinkDestroy(state)"), _raw.CUlinkState, "cuLinkDestroy(state)"
-    )
-    if _status := _call_cuLinkDestroy(state):
-        raise _driver_statuses.error(_status, "cuLinkDestroy")
-    release(state)
-
-
 def cuIpcGetEventHandle(event):
     """CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)
 
@@ -343,7 +315,6 @@ def cuIpcGetMemHandle(dptr):
 
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
-    _has_memory or _import_memory()
     pHandle = _raw.CUipcMemHandle()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcGetMemHandle(dptr)")
@@ -372,20 +343,6 @@ def cuIpcOpenMemHandle(handle, Flags):
 cuIpcOpenMemHandle_v2 = cuIpcOpenMemHandle
 
 
-def cuIpcCloseMemHandle(dptr):
-    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
-
-    Returns None.
-
-    Symbol: cuIpcCloseMemHandle, since CUDA 4.1
-    """
-    _has_memory or _import_memory()
-    if not isinstance(dptr, int) or dptr >> 64:
-        dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
-    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
-        raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
-
-
 def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)
@@ -394,7 +351,6 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
 
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if type(srcContext) is not _handle_CUctx_st:
@@ -419,7 +375,6 @@ def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -445,7 +400,6 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
 
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -471,7 +425,6 @@ def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
 
     Symbol: cuMemcpyHtoA_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -495,7 +448,6 @@ def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
 
     Symbol: cuMemcpyAtoH_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoH(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -602,7 +554,6 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
 
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(
             dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)"
@@ -640,7 +591,6 @@ def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
 
     Symbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoAAsync(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -673,7 +623,6 @@ def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
 
     Symbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoHAsync(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -770,7 +719,6 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
 
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -801,7 +749,6 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
 
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -832,7 +779,6 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
 
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -863,7 +809,6 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
 
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8Async(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -898,7 +843,6 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
 
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16Async(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -933,7 +877,6 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32Async(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1092,21 +1035,6 @@ def cuArrayGetPlane(hArray, planeIdx):
     return pPlaneArray
 
 
-def cuArrayDestroy(hArray):
-    """CUresult cuArrayDestroy(CUarray hArray)
-
-    Returns None.
-
-    Symbol: cuArrayDestroy, since CUDA 2.0
-    """
-    hArray = to_handle(
-        to_owned(hArray, "cuArrayDestroy(hArray)"), _raw.CUarray, "cuArrayDestroy(hArray)"
-    )
-    if _status := _call_cuArrayDestroy(hArray):
-        raise _driver_statuses.error(_status, "cuArrayDestroy")
-    release(hArray)
-
-
 def cuArray3DCreate(pAllocateArray):
     """CUresult cuArray3DCreate_v2(CUarray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)
@@ -1194,22 +1122,6 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     return pLevelArray
 
 
-def cuMipmappedArrayDestroy(hMipmappedArray):
-    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
-
-    Returns None.
-
-    Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
-    """
-    hMipmappedArray = to_handle(
-        to_owned(hMipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"),
-        _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"
-    )
-    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
-        raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
-    release(hMipmappedArray)
-
-
 def cuMemAddressReserve(size, alignment, addr, flags):
     """CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment,
         CUdeviceptr addr, unsigned long long flags)
@@ -1218,7 +1130,6 @@ def cuMemAddressReserve(size, alignment, addr, flags):
 
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressReserve(size)")
     if not isinstance(alignment, int) or alignment >> 64:
@@ -1233,22 +1144,6 @@ def cuMemAddressReserve(size, alignment, addr, flags):
     ):
         raise _driver_statuses.error(_status, "cuMemAddressReserve")
     return ptr[0]
-
-
-def cuMemAddressFree(ptr, size):
-    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
-
-    Returns None.
-
-    Symbol: cuMemAddressFree, since CUDA 10.2
-    """
-    _has_memory or _import_memory()
-    if not isinstance(size, int) or size >> 64:
-        size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
-    if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cuMemAddressFree(ptr)")
-    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
-        raise _driver_statuses.error(_status, "cuMemAddressFree")
 
 
 def cuMemCreate(size, prop, flags):
@@ -1270,19 +1165,6 @@ def cuMemCreate(size, prop, flags):
     return handle[0]
 
 
-def cuMemRelease(handle):
-    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
-
-    Returns None.
-
-    Symbol: cuMemRelease, since CUDA 10.2
-    """
-    if not isinstance(handle, int) or handle >> 64:
-        handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
-    if _status := _call_cuMemRelease(wide(handle)):
-        raise _driver_statuses.error(_status, "cuMemRelease")
-
-
 def cuMemMap(ptr, size, offset, handle, flags):
     """CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset,
         CUmemGenericAllocationHandle handle, unsigned long long flags)
@@ -1291,7 +1173,6 @@ def cuMemMap(ptr, size, offset, handle, flags):
 
     Symbol: cuMemMap, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemMap(size)")
     if not isinstance(offset, int) or offset >> 64:
@@ -1327,22 +1208,6 @@ def cuMemMapArrayAsync(mapInfoList, hStream):
         raise _driver_statuses.error(_status, "cuMemMapArrayAsync")
 
 
-def cuMemUnmap(ptr, size):
-    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
-
-    Returns None.
-
-    Symbol: cuMemUnmap, since CUDA 10.2
-    """
-    _has_memory or _import_memory()
-    if not isinstance(size, int) or size >> 64:
-        size = to_integer(size, c_size_t, "cuMemUnmap(size)")
-    if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cuMemUnmap(ptr)")
-    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
-        raise _driver_statuses.error(_status, "cuMemUnmap")
-
-
 def cuMemSetAccess(ptr, size, desc):
     """CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc,
         size_t count)
@@ -1351,7 +1216,6 @@ def cuMemSetAccess(ptr, size, desc):
 
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
@@ -1370,7 +1234,6 @@ def cuMemGetAccess(location, ptr):
 
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
     flags = _one_c_ulonglong()
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1389,7 +1252,6 @@ def cuMemExportToShareableHandle(handle, handleType, flags):
 
     Symbol: cuMemExportToShareableHandle, since CUDA 10.2
     """
-    _has_attributes or _import_attributes()
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemExportToShareableHandle(handle)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1412,7 +1274,6 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
 
     Symbol: cuMemImportFromShareableHandle, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     if not isinstance(shHandleType, int) or shHandleType >> 31:
         shHandleType = to_enum(shHandleType, "cuMemImportFromShareableHandle(shHandleType)")
     handle = _one_c_ulonglong()
@@ -1478,7 +1339,6 @@ def cuMemPoolExportToShareableHandle(pool, handleType, flags):
 
     Symbol: cuMemPoolExportToShareableHandle, since CUDA 11.2
     """
-    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(
             pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)"
@@ -1503,7 +1363,6 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
 
     Symbol: cuMemPoolImportFromShareableHandle, since CUDA 11.2
     """
-    _has_memory or _import_memory()
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuMemPoolImportFromShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 64:
@@ -1526,7 +1385,6 @@ def cuMemPrefetchAsync(devPtr, count, dstDevice, hStream):
 
     Symbol: cuMemPrefetchAsync, since CUDA 8.0
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -1552,7 +1410,6 @@ def cuMemAdvise(devPtr, count, advice, device):
 
     Symbol: cuMemAdvise, since CUDA 8.0
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -1573,8 +1430,6 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
 
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -1600,8 +1455,6 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -1832,22 +1685,6 @@ def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     return mipmap
 
 
-def cuDestroyExternalMemory(extMem):
-    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
-
-    Returns None.
-
-    Symbol: cuDestroyExternalMemory, since CUDA 10.0
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cuDestroyExternalMemory(extMem)"), _raw.CUexternalMemory,
-        "cuDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cuDestroyExternalMemory(extMem):
-        raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
-    release(extMem)
-
-
 def cuImportExternalSemaphore(semHandleDesc):
     """CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out,
         const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)
@@ -1937,22 +1774,6 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
         raise _driver_statuses.error(_status, "cuWaitExternalSemaphoresAsync")
 
 
-def cuDestroyExternalSemaphore(extSem):
-    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
-
-    Returns None.
-
-    Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cuDestroyExternalSemaphore(extSem)"), _raw.CUexternalSemaphore,
-        "cuDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cuDestroyExternalSemaphore(extSem):
-        raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cuStreamWaitValue32(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
@@ -1961,7 +1782,6 @@ def cuStreamWaitValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue32, since CUDA 8.0
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1987,7 +1807,6 @@ def cuStreamWaitValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue64, since CUDA 9.0
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2013,7 +1832,6 @@ def cuStreamWriteValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue32, since CUDA 8.0
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2039,7 +1857,6 @@ def cuStreamWriteValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue64, since CUDA 9.0
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2090,7 +1907,6 @@ def cuStreamWaitValue32_v2(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2118,7 +1934,6 @@ def cuStreamWaitValue64_v2(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2146,7 +1961,6 @@ def cuStreamWriteValue32_v2(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2174,7 +1988,6 @@ def cuStreamWriteValue64_v2(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2304,7 +2117,6 @@ def cuParamSetv(hfunc, offset, ptr, numbytes):
 
     Symbol: cuParamSetv, since CUDA 2.0
     """
-    _has_memory or _import_memory()
     if type(hfunc) is not _handle_CUfunc_st:
         hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetv(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
@@ -2593,7 +2405,6 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddHostNode, since CUDA 10.0
     """
-    _has_callbacks or _import_callbacks()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddHostNode(dependencies)")
@@ -2636,7 +2447,6 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphHostNodeSetParams, since CUDA 10.0
     """
-    _has_callbacks or _import_callbacks()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -2850,7 +2660,6 @@ def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresSignalNode(hGraph)"
@@ -2903,7 +2712,6 @@ def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2927,7 +2735,6 @@ def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresWaitNode(hGraph)"
@@ -2979,7 +2786,6 @@ def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -3003,7 +2809,6 @@ def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddBatchMemOpNode, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddBatchMemOpNode(hGraph)")
     dependencies = to_array(
@@ -3051,7 +2856,6 @@ def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeSetParams(hNode)"
@@ -3072,7 +2876,6 @@ def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
 
     Symbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3100,7 +2903,6 @@ def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddMemAllocNode, since CUDA 11.4
     """
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemAllocNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemAllocNode(dependencies)")
@@ -3146,7 +2948,6 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
-    _has_memory or _import_memory()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
@@ -3383,21 +3184,6 @@ def cuGraphRemoveDependencies(hGraph, from_, to):
         raise _driver_statuses.error(_status, "cuGraphRemoveDependencies")
 
 
-def cuGraphDestroyNode(hNode):
-    """CUresult cuGraphDestroyNode(CUgraphNode hNode)
-
-    Returns None.
-
-    Symbol: cuGraphDestroyNode, since CUDA 10.0
-    """
-    hNode = to_handle(
-        to_owned(hNode, "cuGraphDestroyNode(hNode)"), _raw.CUgraphNode, "cuGraphDestroyNode(hNode)"
-    )
-    if _status := _call_cuGraphDestroyNode(hNode):
-        raise _driver_statuses.error(_status, "cuGraphDestroyNode")
-    release(hNode)
-
-
 def cuGraphInstantiate(hGraph):
     """CUresult cuGraphInstantiate_v2(CUgraphExec *phGraphExec, CUgraph hGraph,
         CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)
@@ -3532,7 +3318,6 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
 
     Symbol: cuGraphExecHostNodeSetParams, since CUDA 10.2
     """
-    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)"
@@ -3632,7 +3417,6 @@ def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePara
 
     Symbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3662,7 +3446,6 @@ def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams
 
     Symbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3766,37 +3549,6 @@ def cuGraphLaunch(hGraphExec, hStream):
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuGraphLaunch(hStream)")
     if _status := _call_cuGraphLaunch(hGraphExec, hStream):
         raise _driver_statuses.error(_status, "cuGraphLaunch")
-
-
-def cuGraphExecDestroy(hGraphExec):
-    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
-
-    Returns None.
-
-    Symbol: cuGraphExecDestroy, since CUDA 10.0
-    """
-    hGraphExec = to_handle(
-        to_owned(hGraphExec, "cuGraphExecDestroy(hGraphExec)"), _raw.CUgraphExec,
-        "cuGraphExecDestroy(hGraphExec)"
-    )
-    if _status := _call_cuGraphExecDestroy(hGraphExec):
-        raise _driver_statuses.error(_status, "cuGraphExecDestroy")
-    release(hGraphExec)
-
-
-def cuGraphDestroy(hGraph):
-    """CUresult cuGraphDestroy(CUgraph hGraph)
-
-    Returns None.
-
-    Symbol: cuGraphDestroy, since CUDA 10.0
-    """
-    hGraph = to_handle(
-        to_owned(hGraph, "cuGraphDestroy(hGraph)"), _raw.CUgraph, "cuGraphDestroy(hGraph)"
-    )
-    if _status := _call_cuGraphDestroy(hGraph):
-        raise _driver_statuses.error(_status, "cuGraphDestroy")
-    release(hGraph)
 
 
 def cuGraphExecUpdate(hGraphExec, hGraph):
@@ -3908,7 +3660,6 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
     Symbol: cuUserObjectCreate, since CUDA 11.3
     """
-    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(initialRefcount, c_uint, "cuUserObjectCreate(initialRefcount)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3940,21 +3691,6 @@ def cuUserObjectRetain(object, count):
         raise _driver_statuses.error(_status, "cuUserObjectRetain")
 
 
-def cuUserObjectRelease(object, count):
-    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
-
-    Returns None.
-
-    Symbol: cuUserObjectRelease, since CUDA 11.3
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
-    if _status := _call_cuUserObjectRelease(object, count):
-        raise _driver_statuses.error(_status, "cuUserObjectRelease")
-
-
 def cuGraphRetainUserObject(graph, object, count, flags):
     """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count,
         unsigned int flags)
@@ -3975,25 +3711,6 @@ def cuGraphRetainUserObject(graph, object, count, flags):
         flags = to_integer(flags, c_uint, "cuGraphRetainUserObject(flags)")
     if _status := _call_cuGraphRetainUserObject(graph, object, count, flags):
         raise _driver_statuses.error(_status, "cuGraphRetainUserObject")
-
-
-def cuGraphReleaseUserObject(graph, object, count):
-    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
-
-    Returns None.
-
-    Symbol: cuGraphReleaseUserObject, since CUDA 11.3
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
-    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
-        raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
 
 
 def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
@@ -4072,7 +3789,6 @@ def cuOccupancyMaxPotentialBlockSize(
 
     Symbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5
     """
-    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
     blockSizeToDynamicSMemSize = to_callback(
@@ -4111,7 +3827,6 @@ def cuOccupancyMaxPotentialBlockSizeWithFlags(
 
     Symbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0
     """
-    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)"
@@ -4179,7 +3894,6 @@ def cuOccupancyMaxPotentialClusterSize(func, config):
 
     Symbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialClusterSize(func)"
@@ -4200,7 +3914,6 @@ def cuOccupancyMaxActiveClusters(func, config):
 
     Symbol: cuOccupancyMaxActiveClusters, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveClusters(func)")
     require_counts(config, "")
@@ -4259,7 +3972,6 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
 
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -4283,7 +3995,6 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
 
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
-    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
@@ -4675,21 +4386,6 @@ def cuTexRefCreate():
     return pTexRef
 
 
-def cuTexRefDestroy(hTexRef):
-    """CUresult cuTexRefDestroy(CUtexref hTexRef)
-
-    Returns None.
-
-    Symbol: cuTexRefDestroy, since CUDA 2.0
-    """
-    hTexRef = to_handle(
-        to_owned(hTexRef, "cuTexRefDestroy(hTexRef)"), _raw.CUtexref, "cuTexRefDestroy(hTexRef)"
-    )
-    if _status := _call_cuTexRefDestroy(hTexRef):
-        raise _driver_statuses.error(_status, "cuTexRefDestroy")
-    release(hTexRef)
-
-
 def cuSurfRefSetArray(hSurfRef, hArray, Flags):
     """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)
 
@@ -4740,19 +4436,6 @@ def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
     if _status := _call_cuTexObjectCreate(pTexObject, pResDesc, pTexDesc, pResViewDesc):
         raise _driver_statuses.error(_status, "cuTexObjectCreate")
     return pTexObject[0]
-
-
-def cuTexObjectDestroy(texObject):
-    """CUresult cuTexObjectDestroy(CUtexObject texObject)
-
-    Returns None.
-
-    Symbol: cuTexObjectDestroy, since CUDA 5.0
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
-    if _status := _call_cuTexObjectDestroy(wide(texObject)):
-        raise _driver_statuses.error(_status, "cuTexObjectDestroy")
 
 
 def cuTexObjectGetResourceDesc(texObject):
@@ -4814,19 +4497,6 @@ def cuSurfObjectCreate(pResDesc):
     if _status := _call_cuSurfObjectCreate(pSurfObject, pResDesc):
         raise _driver_statuses.error(_status, "cuSurfObjectCreate")
     return pSurfObject[0]
-
-
-def cuSurfObjectDestroy(surfObject):
-    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
-
-    Returns None.
-
-    Symbol: cuSurfObjectDestroy, since CUDA 5.0
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
-    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
-        raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
 
 
 def cuSurfObjectGetResourceDesc(surfObject):
@@ -4912,22 +4582,6 @@ def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
     if _status := _call_cuDeviceGetP2PAttribute(value, attrib, srcDevice, dstDevice):
         raise _driver_statuses.error(_status, "cuDeviceGetP2PAttribute")
     return value[0]
-
-
-def cuGraphicsUnregisterResource(resource):
-    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
-
-    Returns None.
-
-    Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
-    """
-    resource = to_handle(
-        to_owned(resource, "cuGraphicsUnregisterResource(resource)"), _raw.CUgraphicsResource,
-        "cuGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cuGraphicsUnregisterResource(resource):
-        raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
-    release(resource)
 
 
 def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
@@ -5046,29 +4700,6 @@ def cuGraphicsMapResources(resources, hStream):
     count = count_of(c_uint, "cuGraphicsMapResources(count)", resources=resources)
     if _status := _call_cuGraphicsMapResources(count, resources or None, hStream):
         raise _driver_statuses.error(_status, "cuGraphicsMapResources")
-
-
-def cuGraphicsUnmapResources(resources, hStream):
-    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
-        CUstream hStream)
-
-    Returns None.
-
-    Symbol: cuGraphicsUnmapResources, since CUDA 3.0
-    """
-    resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
-    if type(hStream) is not _handle_CUstream_st:
-        if hStream is ZERO or hStream is None:
-            hStream = None
-        elif type(hStream) is int and not hStream >> 64:
-            hStream = wide(hStream)
-        else:
-            hStream = to_handle(
-                hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)"
-            )
-    count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
-        raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
 
 
 def cuProfilerInitialize(configFile, outputFile, outputMode):
@@ -5237,32 +4868,6 @@ def cuGLMapBufferObject(buffer):
 cuGLMapBufferObject_v2 = cuGLMapBufferObject
 
 
-def cuGLUnmapBufferObject(buffer):
-    """CUresult cuGLUnmapBufferObject(GLuint buffer)
-
-    Returns None.
-
-    Symbol: cuGLUnmapBufferObject, since CUDA 2.0
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObject(buffer)")
-    if _status := _call_cuGLUnmapBufferObject(buffer):
-        raise _driver_statuses.error(_status, "cuGLUnmapBufferObject")
-
-
-def cuGLUnregisterBufferObject(buffer):
-    """CUresult cuGLUnregisterBufferObject(GLuint buffer)
-
-    Returns None.
-
-    Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnregisterBufferObject(buffer)")
-    if _status := _call_cuGLUnregisterBufferObject(buffer):
-        raise _driver_statuses.error(_status, "cuGLUnregisterBufferObject")
-
-
 def cuGLSetBufferObjectMapFlags(buffer, Flags):
     """CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)
 
@@ -5305,28 +4910,6 @@ def cuGLMapBufferObjectAsync(buffer, hStream):
 
 
 cuGLMapBufferObjectAsync_v2 = cuGLMapBufferObjectAsync
-
-
-def cuGLUnmapBufferObjectAsync(buffer, hStream):
-    """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
-
-    Returns None.
-
-    Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObjectAsync(buffer)")
-    if type(hStream) is not _handle_CUstream_st:
-        if hStream is ZERO or hStream is None:
-            hStream = None
-        elif type(hStream) is int and not hStream >> 64:
-            hStream = wide(hStream)
-        else:
-            hStream = to_handle(
-                hStream, _find_handle("CUstream_st"), "cuGLUnmapBufferObjectAsync(hStream)"
-            )
-    if _status := _call_cuGLUnmapBufferObjectAsync(buffer, hStream):
-        raise _driver_statuses.error(_status, "cuGLUnmapBufferObjectAsync")
 
 
 def cuGraphicsEGLRegisterImage(image, flags):
@@ -5415,27 +4998,6 @@ def cuEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
         raise _driver_statuses.error(_status, "cuEGLStreamConsumerAcquireFrame")
     pCudaResource._alive_ = True
     return pCudaResource
-
-
-def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
-        CUgraphicsResource pCudaResource, CUstream *pStream)
-
-    Returns None.
-
-    Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
-    """
-    if conn is not None:
-        conn = to_array([conn], _raw.CUeglStreamConnection, "cuEGLStreamConsumerReleaseFrame(conn)")
-    if type(pCudaResource) is not _handle_CUgraphicsResource_st:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("CUgraphicsResource_st"),
-            "cuEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array([pStream], _raw.CUstream, "cuEGLStreamConsumerReleaseFrame(pStream)")
-    if _status := _call_cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _driver_statuses.error(_status, "cuEGLStreamConsumerReleaseFrame")
 
 
 def cuEGLStreamProducerConnect(stream, width, height):

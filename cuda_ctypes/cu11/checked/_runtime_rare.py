@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA runtime (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_int, c_size_t, c_uint, c_uint32, c_ulonglong, c_void_p, create_string_buffer
@@ -15,7 +15,6 @@ from ..._support.conversions import (
     to_reference, to_text, wide
 )
 from ..._support.layer import Link
-from ..._support.owners import release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -38,32 +37,27 @@ _handle_CUuserObject_st = None
 _handle_cudaArray = None
 _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
-_has_callbacks = False
-_has_counts = False
-_has_memory = False
 
 
+@_link.import_late(["Registration", "keep_callbacks"])
 def _import_callbacks():
-    global Registration
-    global keep_callbacks
-    global _has_callbacks
-    from ..._support.callbacks import Registration, keep_callbacks
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from ..._support.counts import require_counts
-    _has_counts = True
+    from ..._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_memory
-    global _has_memory
-    from ..._support.memory import to_device_pointer, to_memory
-    _has_memory = True
+    from ..._support import memory
+
+    return memory
 
 
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
@@ -150,22 +144,6 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
         raise _runtime_statuses.error(_status, "cudaExternalMemoryGetMappedMipmappedArray")
     mipmap._alive_ = True
     return mipmap
-
-
-def cudaDestroyExternalMemory(extMem):
-    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
-
-    Returns None.
-
-    Symbol: cudaDestroyExternalMemory
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
-        "cudaDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cudaDestroyExternalMemory(extMem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
-    release(extMem)
 
 
 def cudaImportExternalSemaphore(semHandleDesc):
@@ -263,22 +241,6 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
 cudaWaitExternalSemaphoresAsync_v2 = cudaWaitExternalSemaphoresAsync
 
 
-def cudaDestroyExternalSemaphore(extSem):
-    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
-
-    Returns None.
-
-    Symbol: cudaDestroyExternalSemaphore
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
-        "cudaDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cudaDestroyExternalSemaphore(extSem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cudaMallocArray(desc, width, height=0, flags=0):
     """cudaError_t cudaMallocArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, size_t width, size_t height,
@@ -300,37 +262,6 @@ def cudaMallocArray(desc, width, height=0, flags=0):
         raise _runtime_statuses.error(_status, "cudaMallocArray")
     array._alive_ = True
     return array
-
-
-def cudaFreeArray(array):
-    """cudaError_t cudaFreeArray(cudaArray_t array)
-
-    Returns None.
-
-    Symbol: cudaFreeArray
-    """
-    array = to_handle(
-        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
-    )
-    if _status := _call_cudaFreeArray(array):
-        raise _runtime_statuses.error(_status, "cudaFreeArray")
-    release(array)
-
-
-def cudaFreeMipmappedArray(mipmappedArray):
-    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
-
-    Returns None.
-
-    Symbol: cudaFreeMipmappedArray
-    """
-    mipmappedArray = to_handle(
-        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
-        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
-    )
-    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
-        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
-    release(mipmappedArray)
 
 
 def cudaMalloc3DArray(desc, extent, flags=0):
@@ -519,7 +450,6 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
 
     Symbol: cudaMemcpy2DToArray
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -553,7 +483,6 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
 
     Symbol: cudaMemcpy2DFromArray
     """
-    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArray(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -624,7 +553,6 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
 
     Symbol: cudaMemcpy2DToArrayAsync
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -671,7 +599,6 @@ def cudaMemcpy2DFromArrayAsync(
 
     Symbol: cudaMemcpy2DFromArrayAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArrayAsync(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -716,7 +643,6 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
 
     Symbol: cudaMemcpyToArray
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -746,7 +672,6 @@ def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
 
     Symbol: cudaMemcpyFromArray
     """
-    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -808,7 +733,6 @@ def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None)
 
     Symbol: cudaMemcpyToArrayAsync
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -847,7 +771,6 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
 
     Symbol: cudaMemcpyFromArrayAsync
     """
-    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -876,22 +799,6 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
         dst, src, wide(wOffset), wide(hOffset), wide(count), kind, stream
     ):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArrayAsync")
-
-
-def cudaGraphicsUnregisterResource(resource):
-    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
-
-    Returns None.
-
-    Symbol: cudaGraphicsUnregisterResource
-    """
-    resource = to_handle(
-        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
-        "cudaGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cudaGraphicsUnregisterResource(resource):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
-    release(resource)
 
 
 def cudaGraphicsResourceSetMapFlags(resource, flags):
@@ -936,31 +843,6 @@ def cudaGraphicsMapResources(resources, stream=None):
     count = count_of(c_int, "cudaGraphicsMapResources(count)", resources=resources)
     if _status := _call_cudaGraphicsMapResources(count, resources or None, stream):
         raise _runtime_statuses.error(_status, "cudaGraphicsMapResources")
-
-
-def cudaGraphicsUnmapResources(resources, stream=None):
-    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
-        cudaStream_t stream)
-
-    Returns None.
-
-    Symbol: cudaGraphicsUnmapResources
-    """
-    resources = to_array(
-        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
-    )
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
-            )
-    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
 
 
 def cudaGraphicsResourceGetMappedPointer(resource):
@@ -1043,7 +925,6 @@ def cudaBindTexture(texref, devPtr, desc, size=4294967295):
 
     Symbol: cudaBindTexture
     """
-    _has_memory or _import_memory()
     texref = to_reference(texref, _raw.textureReference, "cudaBindTexture(texref)")
     desc = to_reference(desc, _raw.cudaChannelFormatDesc, "cudaBindTexture(desc)")
     if not isinstance(size, int) or size >> 64:
@@ -1065,7 +946,6 @@ def cudaBindTexture2D(texref, devPtr, desc, width, height, pitch):
 
     Symbol: cudaBindTexture2D
     """
-    _has_memory or _import_memory()
     texref = to_reference(texref, _raw.textureReference, "cudaBindTexture2D(texref)")
     desc = to_reference(desc, _raw.cudaChannelFormatDesc, "cudaBindTexture2D(desc)")
     if not isinstance(width, int) or width >> 64:
@@ -1117,18 +997,6 @@ def cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc):
     desc = to_reference(desc, _raw.cudaChannelFormatDesc, "cudaBindTextureToMipmappedArray(desc)")
     if _status := _call_cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc):
         raise _runtime_statuses.error(_status, "cudaBindTextureToMipmappedArray")
-
-
-def cudaUnbindTexture(texref):
-    """cudaError_t cudaUnbindTexture(const struct textureReference *texref)
-
-    Returns None.
-
-    Symbol: cudaUnbindTexture
-    """
-    texref = to_reference(texref, _raw.textureReference, "cudaUnbindTexture(texref)")
-    if _status := _call_cudaUnbindTexture(texref):
-        raise _runtime_statuses.error(_status, "cudaUnbindTexture")
 
 
 def cudaGetTextureAlignmentOffset(texref):
@@ -1236,19 +1104,6 @@ def cudaCreateTextureObject_v2(pResDesc, pTexDesc, pResViewDesc):
     return pTexObject[0]
 
 
-def cudaDestroyTextureObject(texObject):
-    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
-
-    Returns None.
-
-    Symbol: cudaDestroyTextureObject
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
-    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
-
-
 def cudaGetTextureObjectResourceDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaTextureObject_t texObject)
@@ -1332,19 +1187,6 @@ def cudaCreateSurfaceObject(pResDesc):
     if _status := _call_cudaCreateSurfaceObject(pSurfObject, pResDesc):
         raise _runtime_statuses.error(_status, "cudaCreateSurfaceObject")
     return pSurfObject[0]
-
-
-def cudaDestroySurfaceObject(surfObject):
-    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
-
-    Returns None.
-
-    Symbol: cudaDestroySurfaceObject
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
-    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
 
 
 def cudaGetSurfaceObjectResourceDesc(surfObject):
@@ -1542,7 +1384,6 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
 
     Symbol: cudaGraphAddMemcpyNodeToSymbol
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeToSymbol(graph)"
@@ -1585,7 +1426,6 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
 
     Symbol: cudaGraphAddMemcpyNodeFromSymbol
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeFromSymbol(graph)"
@@ -1628,7 +1468,6 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
 
     Symbol: cudaGraphAddMemcpyNode1D
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode1D(graph)")
     pDependencies = to_array(
@@ -1703,7 +1542,6 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
 
     Symbol: cudaGraphMemcpyNodeSetParamsToSymbol
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsToSymbol(node)"
@@ -1735,7 +1573,6 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
 
     Symbol: cudaGraphMemcpyNodeSetParamsFromSymbol
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsFromSymbol(node)"
@@ -1767,7 +1604,6 @@ def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
 
     Symbol: cudaGraphMemcpyNodeSetParams1D
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams1D(node)"
@@ -1861,7 +1697,6 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
 
     Symbol: cudaGraphAddHostNode
     """
-    _has_callbacks or _import_callbacks()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(
@@ -1907,7 +1742,6 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 
     Symbol: cudaGraphHostNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
@@ -2128,7 +1962,6 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddExternalSemaphoresSignalNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresSignalNode(graph)"
@@ -2182,7 +2015,6 @@ def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
 
     Symbol: cudaGraphExternalSemaphoresSignalNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2206,7 +2038,6 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddExternalSemaphoresWaitNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresWaitNode(graph)"
@@ -2259,7 +2090,6 @@ def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
 
     Symbol: cudaGraphExternalSemaphoresWaitNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2283,7 +2113,6 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddMemAllocNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemAllocNode(graph)")
     pDependencies = to_array(
@@ -2331,7 +2160,6 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
     Symbol: cudaGraphAddMemFreeNode
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(
@@ -2572,22 +2400,6 @@ def cudaGraphRemoveDependencies(graph, from_, to):
         raise _runtime_statuses.error(_status, "cudaGraphRemoveDependencies")
 
 
-def cudaGraphDestroyNode(node):
-    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
-
-    Returns None.
-
-    Symbol: cudaGraphDestroyNode
-    """
-    node = to_handle(
-        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
-        "cudaGraphDestroyNode(node)"
-    )
-    if _status := _call_cudaGraphDestroyNode(node):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
-    release(node)
-
-
 def cudaGraphInstantiate(graph):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)
@@ -2693,7 +2505,6 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsToSymbol
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2731,7 +2542,6 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2768,7 +2578,6 @@ def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
 
     Symbol: cudaGraphExecMemcpyNodeSetParams1D
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2830,7 +2639,6 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 
     Symbol: cudaGraphExecHostNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)"
@@ -2932,7 +2740,6 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
 
     Symbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2962,7 +2769,6 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
 
     Symbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3099,37 +2905,6 @@ def cudaGraphLaunch(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphLaunch")
 
 
-def cudaGraphExecDestroy(graphExec):
-    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
-
-    Returns None.
-
-    Symbol: cudaGraphExecDestroy
-    """
-    graphExec = to_handle(
-        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
-        "cudaGraphExecDestroy(graphExec)"
-    )
-    if _status := _call_cudaGraphExecDestroy(graphExec):
-        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
-    release(graphExec)
-
-
-def cudaGraphDestroy(graph):
-    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
-
-    Returns None.
-
-    Symbol: cudaGraphDestroy
-    """
-    graph = to_handle(
-        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
-    )
-    if _status := _call_cudaGraphDestroy(graph):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
-    release(graph)
-
-
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path,
         unsigned int flags)
@@ -3155,7 +2930,6 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
     Symbol: cudaUserObjectCreate
     """
-    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(
             initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)"
@@ -3189,21 +2963,6 @@ def cudaUserObjectRetain(object, count=1):
         raise _runtime_statuses.error(_status, "cudaUserObjectRetain")
 
 
-def cudaUserObjectRelease(object, count=1):
-    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
-
-    Returns None.
-
-    Symbol: cudaUserObjectRelease
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
-    if _status := _call_cudaUserObjectRelease(object, count):
-        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
-
-
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count, unsigned int flags)
@@ -3224,26 +2983,6 @@ def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
         flags = to_integer(flags, c_uint, "cudaGraphRetainUserObject(flags)")
     if _status := _call_cudaGraphRetainUserObject(graph, object, count, flags):
         raise _runtime_statuses.error(_status, "cudaGraphRetainUserObject")
-
-
-def cudaGraphReleaseUserObject(graph, object, count=1):
-    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
-        unsigned int count)
-
-    Returns None.
-
-    Symbol: cudaGraphReleaseUserObject
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
-    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
-        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
 
 
 def cudaGLGetDevices(cudaDeviceCount, deviceList):
@@ -3348,32 +3087,6 @@ def cudaGLMapBufferObject(bufObj):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObject(bufObj):
-    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
-
-    Returns None.
-
-    Symbol: cudaGLUnmapBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
-    if _status := _call_cudaGLUnmapBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
-
-
-def cudaGLUnregisterBufferObject(bufObj):
-    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
-
-    Returns None.
-
-    Symbol: cudaGLUnregisterBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
-    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
-
-
 def cudaGLSetBufferObjectMapFlags(bufObj, flags):
     """cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)
 
@@ -3411,28 +3124,6 @@ def cudaGLMapBufferObjectAsync(bufObj, stream):
     if _status := _call_cudaGLMapBufferObjectAsync(devPtr, bufObj, stream):
         raise _runtime_statuses.error(_status, "cudaGLMapBufferObjectAsync")
     return devPtr[0] or 0
-
-
-def cudaGLUnmapBufferObjectAsync(bufObj, stream):
-    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
-
-    Returns None.
-
-    Symbol: cudaGLUnmapBufferObjectAsync
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
-            )
-    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
 
 
 def cudaGraphicsEGLRegisterImage(image, flags):
@@ -3530,31 +3221,6 @@ def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     return pCudaResource
 
 
-def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
-        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
-
-    Returns None.
-
-    Symbol: cudaEGLStreamConsumerReleaseFrame
-    """
-    if conn is not None:
-        conn = to_array(
-            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
-        )
-    if type(pCudaResource) is not _handle_cudaGraphicsResource:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("cudaGraphicsResource"),
-            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array(
-            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
-        )
-    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
-
-
 def cudaEGLStreamProducerConnect(eglStream, width, height):
     """cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, EGLint width, EGLint height)
@@ -3598,7 +3264,6 @@ def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
 
     Symbol: cudaEGLStreamProducerPresentFrame
     """
-    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerPresentFrame(conn)"
@@ -3621,7 +3286,6 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 
     Symbol: cudaEGLStreamProducerReturnFrame
     """
-    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerReturnFrame(conn)"

@@ -2,7 +2,7 @@
 """Checked bindings for the CUDA driver (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_ulonglong, c_ushort,
@@ -41,63 +41,54 @@ _one_c_void_p = c_void_p * 1
 _handle_CUctx_st = None
 _handle_CUevent_st = None
 _handle_CUfunc_st = None
+_handle_CUgraph_st = None
+_handle_CUgraphicsResource_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUmod_st = None
 _handle_CUstream_st = None
-_has_attributes = False
-_has_callbacks = False
-_has_counts = False
-_has_memory = False
-_has_parameters = False
-_has_pointer_arrays = False
+_handle_CUuserObject_st = None
 
 
+@_link.import_late(["Cell", "Cells", "cell_holding"])
 def _import_attributes():
-    global Cell
-    global Cells
-    global _has_attributes
-    from ..._support.attributes import Cell, Cells
-    _has_attributes = True
+    from ..._support import attributes
+
+    return attributes
 
 
+@_link.import_late(["Registration", "is_capturing"])
 def _import_callbacks():
-    global Registration
-    global is_capturing
-    global _has_callbacks
-    from ..._support.callbacks import Registration, is_capturing
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from ..._support.counts import require_counts
-    _has_counts = True
+    from ..._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_image
-    global to_memory
-    global _has_memory
-    from ..._support.memory import to_device_pointer, to_image, to_memory
-    _has_memory = True
+    from ..._support import memory
+
+    return memory
 
 
+@_link.import_late(["require_parameters", "to_parameters"])
 def _import_parameters():
-    global require_parameters
-    global to_parameters
-    global _has_parameters
-    from ..._support.parameters import require_parameters, to_parameters
-    _has_parameters = True
+    from ..._support import parameters
+
+    return parameters
 
 
+@_link.import_late(["to_options", "to_packed"])
 def _import_pointer_arrays():
-    global to_options
-    global to_packed
-    global _has_pointer_arrays
-    from ..._support.pointer_arrays import to_options, to_packed
-    _has_pointer_arrays = True
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _driver_jit_sizes(key):
@@ -857,7 +848,6 @@ def cuModuleLoadData(image):
 
     Symbol: cuModuleLoadData, since CUDA 2.0
     """
-    _has_memory or _import_memory()
     image = to_image(image, "cuModuleLoadData(image)")
     module = _raw.CUmodule()
     if _status := _call_cuModuleLoadData(byref(module), image):
@@ -874,8 +864,6 @@ def cuModuleLoadDataEx(image, options, optionValues):
 
     Symbol: cuModuleLoadDataEx, since CUDA 2.1
     """
-    _has_memory or _import_memory()
-    _has_pointer_arrays or _import_pointer_arrays()
     image = to_image(image, "cuModuleLoadDataEx(image)")
     options = to_array(options, _raw.CUjit_option, "cuModuleLoadDataEx(options)")
     optionValues = to_options(
@@ -901,7 +889,6 @@ def cuModuleLoadFatBinary(fatCubin):
 
     Symbol: cuModuleLoadFatBinary, since CUDA 2.0
     """
-    _has_memory or _import_memory()
     fatCubin = to_image(fatCubin, "cuModuleLoadFatBinary(fatCubin)")
     module = _raw.CUmodule()
     if _status := _call_cuModuleLoadFatBinary(byref(module), fatCubin):
@@ -1006,6 +993,21 @@ def cuModuleGetSurfRef(hmod, name):
     return pSurfRef
 
 
+def cuLinkDestroy(state):
+    """CUresult cuLinkDestroy(CUlinkState state)
+
+    Returns None.
+
+    Symbol: cuLinkDestroy, since CUDA 5.5
+    """
+    state = to_handle(
+        to_owned(state, "cuLinkDestroy(state)"), _raw.CUlinkState, "cuLinkDestroy(state)"
+    )
+    if _status := _call_cuLinkDestroy(state):
+        raise _driver_statuses.error(_status, "cuLinkDestroy")
+    release(state)
+
+
 def cuMemGetInfo():
     """CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
 
@@ -1090,7 +1092,6 @@ def cuMemGetAddressRange(dptr):
 
     Symbol: cuMemGetAddressRange_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     pbase = _one_c_ulonglong()
     psize = _one_c_size_t()
     if not isinstance(dptr, int) or dptr >> 64:
@@ -1158,7 +1159,6 @@ def cuMemHostGetDevicePointer(p, Flags):
 
     Symbol: cuMemHostGetDevicePointer_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuMemHostGetDevicePointer(Flags)")
     pdptr = _one_c_ulonglong()
@@ -1178,7 +1178,6 @@ def cuMemHostGetFlags(p):
 
     Symbol: cuMemHostGetFlags, since CUDA 2.3
     """
-    _has_memory or _import_memory()
     pFlags = _one_c_uint()
     p = to_memory(p, 0, "cuMemHostGetFlags(p)")
     if _status := _call_cuMemHostGetFlags(pFlags, p):
@@ -1232,6 +1231,19 @@ def cuDeviceGetPCIBusId(dev):
     return from_text(pciBusId.value)
 
 
+def cuIpcCloseMemHandle(dptr):
+    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
+
+    Returns None.
+
+    Symbol: cuIpcCloseMemHandle, since CUDA 4.1
+    """
+    if not isinstance(dptr, int) or dptr >> 64:
+        dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
+    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
+        raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
+
+
 def cuMemHostRegister(p, bytesize, Flags):
     """CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)
 
@@ -1239,7 +1251,6 @@ def cuMemHostRegister(p, bytesize, Flags):
 
     Symbol: cuMemHostRegister_v2, since CUDA 6.5
     """
-    _has_memory or _import_memory()
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemHostRegister(bytesize)")
     if not isinstance(Flags, int) or Flags >> 32:
@@ -1260,7 +1271,6 @@ def cuMemHostUnregister(p):
 
     Symbol: cuMemHostUnregister, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     p = to_memory(p, 0, "cuMemHostUnregister(p)")
     if _status := _call_cuMemHostUnregister(p):
         raise _driver_statuses.error(_status, "cuMemHostUnregister")
@@ -1273,7 +1283,6 @@ def cuMemcpy(dst, src, ByteCount):
 
     Symbol: cuMemcpy, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpy(ByteCount)")
     if not isinstance(dst, int) or dst >> 64:
@@ -1291,7 +1300,6 @@ def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
 
     Symbol: cuMemcpyHtoD_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
@@ -1312,7 +1320,6 @@ def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoH_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoH(ByteCount)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyDtoH(dstHost)", written=True)
@@ -1332,7 +1339,6 @@ def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoD_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
@@ -1354,7 +1360,6 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
 
     Symbol: cuMemcpyAsync, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1380,7 +1385,6 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
 
     Symbol: cuMemcpyHtoDAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoDAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1411,7 +1415,6 @@ def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
 
     Symbol: cuMemcpyDtoHAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoHAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1439,7 +1442,6 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
 
     Symbol: cuMemcpyDtoDAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoDAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1471,7 +1473,6 @@ def cuMemsetD8(dstDevice, uc, N):
 
     Symbol: cuMemsetD8_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(uc, int) or uc >> 8:
         uc = to_integer(uc, c_ubyte, "cuMemsetD8(uc)")
     if not isinstance(N, int) or N >> 64:
@@ -1492,7 +1493,6 @@ def cuMemsetD16(dstDevice, us, N):
 
     Symbol: cuMemsetD16_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(us, int) or us >> 16:
         us = to_integer(us, c_ushort, "cuMemsetD16(us)")
     if not isinstance(N, int) or N >> 64:
@@ -1513,7 +1513,6 @@ def cuMemsetD32(dstDevice, ui, N):
 
     Symbol: cuMemsetD32_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ui, int) or ui >> 32:
         ui = to_integer(ui, c_uint, "cuMemsetD32(ui)")
     if not isinstance(N, int) or N >> 64:
@@ -1535,7 +1534,6 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
 
     Symbol: cuMemsetD8Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(uc, int) or uc >> 8:
         uc = to_integer(uc, c_ubyte, "cuMemsetD8Async(uc)")
     if not isinstance(N, int) or N >> 64:
@@ -1561,7 +1559,6 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
 
     Symbol: cuMemsetD16Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(us, int) or us >> 16:
         us = to_integer(us, c_ushort, "cuMemsetD16Async(us)")
     if not isinstance(N, int) or N >> 64:
@@ -1587,7 +1584,6 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
 
     Symbol: cuMemsetD32Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ui, int) or ui >> 32:
         ui = to_integer(ui, c_uint, "cuMemsetD32Async(ui)")
     if not isinstance(N, int) or N >> 64:
@@ -1605,6 +1601,37 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
         raise _driver_statuses.error(_status, "cuMemsetD32Async")
 
 
+def cuArrayDestroy(hArray):
+    """CUresult cuArrayDestroy(CUarray hArray)
+
+    Returns None.
+
+    Symbol: cuArrayDestroy, since CUDA 2.0
+    """
+    hArray = to_handle(
+        to_owned(hArray, "cuArrayDestroy(hArray)"), _raw.CUarray, "cuArrayDestroy(hArray)"
+    )
+    if _status := _call_cuArrayDestroy(hArray):
+        raise _driver_statuses.error(_status, "cuArrayDestroy")
+    release(hArray)
+
+
+def cuMipmappedArrayDestroy(hMipmappedArray):
+    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
+
+    Returns None.
+
+    Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
+    """
+    hMipmappedArray = to_handle(
+        to_owned(hMipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"),
+        _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"
+    )
+    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
+        raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
+    release(hMipmappedArray)
+
+
 def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     """CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
         CUmemRangeHandleType handleType, unsigned long long flags)
@@ -1613,8 +1640,6 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
 
     Symbol: cuMemGetHandleForAddressRange, since CUDA 11.7
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetHandleForAddressRange(size)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1629,6 +1654,49 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     ):
         raise _driver_statuses.error(_status, "cuMemGetHandleForAddressRange")
     return handle.read()
+
+
+def cuMemAddressFree(ptr, size):
+    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemAddressFree, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemAddressFree(ptr)")
+    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemAddressFree")
+
+
+def cuMemRelease(handle):
+    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+
+    Returns None.
+
+    Symbol: cuMemRelease, since CUDA 10.2
+    """
+    if not isinstance(handle, int) or handle >> 64:
+        handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
+    if _status := _call_cuMemRelease(wide(handle)):
+        raise _driver_statuses.error(_status, "cuMemRelease")
+
+
+def cuMemUnmap(ptr, size):
+    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemUnmap, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemUnmap(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemUnmap(ptr)")
+    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemUnmap")
 
 
 def cuMemFreeAsync(dptr, hStream):
@@ -1695,12 +1763,11 @@ def cuMemPoolSetAttribute(pool, attr, value):
 
     Symbol: cuMemPoolSetAttribute, since CUDA 11.2
     """
-    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolSetAttribute(attr)")
-    value = Cell.holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
+    value = cell_holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
     if _status := _call_cuMemPoolSetAttribute(pool, attr, value.memory):
         raise _driver_statuses.error(_status, "cuMemPoolSetAttribute")
 
@@ -1712,7 +1779,6 @@ def cuMemPoolGetAttribute(pool, attr):
 
     Symbol: cuMemPoolGetAttribute, since CUDA 11.2
     """
-    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
@@ -1821,7 +1887,6 @@ def cuMemPoolExportPointer(ptr):
 
     Symbol: cuMemPoolExportPointer, since CUDA 11.2
     """
-    _has_memory or _import_memory()
     shareData_out = _raw.CUmemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuMemPoolExportPointer(ptr)")
@@ -1857,8 +1922,6 @@ def cuPointerGetAttribute(attribute, ptr):
 
     Symbol: cuPointerGetAttribute, since CUDA 4.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerGetAttribute(attribute)")
     data = Cell(_driver_pointer_type(attribute))
@@ -1877,11 +1940,9 @@ def cuPointerSetAttribute(value, attribute, ptr):
 
     Symbol: cuPointerSetAttribute, since CUDA 6.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerSetAttribute(attribute)")
-    value = Cell.holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
+    value = cell_holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuPointerSetAttribute(ptr)")
     if _status := _call_cuPointerSetAttribute(value.memory, attribute, wide(ptr)):
@@ -1896,8 +1957,6 @@ def cuPointerGetAttributes(attributes, ptr):
 
     Symbol: cuPointerGetAttributes, since CUDA 7.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     attributes = to_array(
         attributes, _raw.CUpointer_attribute, "cuPointerGetAttributes(attributes)"
     )
@@ -2039,7 +2098,6 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
 
     Symbol: cuStreamAddCallback, since CUDA 5.0
     """
-    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2107,7 +2165,6 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
 
     Symbol: cuStreamAttachMemAsync, since CUDA 6.0
     """
-    _has_memory or _import_memory()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2382,6 +2439,38 @@ def cuEventElapsedTime(hStart, hEnd):
     return pMilliseconds[0]
 
 
+def cuDestroyExternalMemory(extMem):
+    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalMemory, since CUDA 10.0
+    """
+    extMem = to_handle(
+        to_owned(extMem, "cuDestroyExternalMemory(extMem)"), _raw.CUexternalMemory,
+        "cuDestroyExternalMemory(extMem)"
+    )
+    if _status := _call_cuDestroyExternalMemory(extMem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
+    release(extMem)
+
+
+def cuDestroyExternalSemaphore(extSem):
+    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
+    """
+    extSem = to_handle(
+        to_owned(extSem, "cuDestroyExternalSemaphore(extSem)"), _raw.CUexternalSemaphore,
+        "cuDestroyExternalSemaphore(extSem)"
+    )
+    if _status := _call_cuDestroyExternalSemaphore(extSem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
+    release(extSem)
+
+
 def cuFuncGetAttribute(attrib, hfunc):
     """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
 
@@ -2445,8 +2534,6 @@ def cuLaunchKernel(
 
     Symbol: cuLaunchKernel, since CUDA 4.0
     """
-    _has_parameters or _import_parameters()
-    _has_pointer_arrays or _import_pointer_arrays()
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2494,9 +2581,6 @@ def cuLaunchKernelEx(config, f, kernelParams, extra):
 
     Symbol: cuLaunchKernelEx, since CUDA 11.6
     """
-    _has_counts or _import_counts()
-    _has_parameters or _import_parameters()
-    _has_pointer_arrays or _import_pointer_arrays()
     require_counts(config, "")
     config = to_reference(config, _raw.CUlaunchConfig, "cuLaunchKernelEx(config)")
     if type(f) is not _handle_CUfunc_st:
@@ -2527,7 +2611,6 @@ def cuLaunchCooperativeKernel(
 
     Symbol: cuLaunchCooperativeKernel, since CUDA 9.0
     """
-    _has_parameters or _import_parameters()
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2597,7 +2680,6 @@ def cuLaunchHostFunc(hStream, fn, userData=None):
 
     Symbol: cuLaunchHostFunc, since CUDA 10.0
     """
-    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2682,7 +2764,6 @@ def cuDeviceGetGraphMemAttribute(device, attr):
 
     Symbol: cuDeviceGetGraphMemAttribute, since CUDA 11.4
     """
-    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2701,16 +2782,175 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
 
     Symbol: cuDeviceSetGraphMemAttribute, since CUDA 11.4
     """
-    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuDeviceSetGraphMemAttribute(attr)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _driver_graph_memory_type(attr), "cuDeviceSetGraphMemAttribute(value)"
     )
     if _status := _call_cuDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _driver_statuses.error(_status, "cuDeviceSetGraphMemAttribute")
+
+
+def cuGraphDestroyNode(hNode):
+    """CUresult cuGraphDestroyNode(CUgraphNode hNode)
+
+    Returns None.
+
+    Symbol: cuGraphDestroyNode, since CUDA 10.0
+    """
+    hNode = to_handle(
+        to_owned(hNode, "cuGraphDestroyNode(hNode)"), _raw.CUgraphNode, "cuGraphDestroyNode(hNode)"
+    )
+    if _status := _call_cuGraphDestroyNode(hNode):
+        raise _driver_statuses.error(_status, "cuGraphDestroyNode")
+    release(hNode)
+
+
+def cuGraphExecDestroy(hGraphExec):
+    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+
+    Returns None.
+
+    Symbol: cuGraphExecDestroy, since CUDA 10.0
+    """
+    hGraphExec = to_handle(
+        to_owned(hGraphExec, "cuGraphExecDestroy(hGraphExec)"), _raw.CUgraphExec,
+        "cuGraphExecDestroy(hGraphExec)"
+    )
+    if _status := _call_cuGraphExecDestroy(hGraphExec):
+        raise _driver_statuses.error(_status, "cuGraphExecDestroy")
+    release(hGraphExec)
+
+
+def cuGraphDestroy(hGraph):
+    """CUresult cuGraphDestroy(CUgraph hGraph)
+
+    Returns None.
+
+    Symbol: cuGraphDestroy, since CUDA 10.0
+    """
+    hGraph = to_handle(
+        to_owned(hGraph, "cuGraphDestroy(hGraph)"), _raw.CUgraph, "cuGraphDestroy(hGraph)"
+    )
+    if _status := _call_cuGraphDestroy(hGraph):
+        raise _driver_statuses.error(_status, "cuGraphDestroy")
+    release(hGraph)
+
+
+def cuUserObjectRelease(object, count):
+    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuUserObjectRelease, since CUDA 11.3
+    """
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
+    if _status := _call_cuUserObjectRelease(object, count):
+        raise _driver_statuses.error(_status, "cuUserObjectRelease")
+
+
+def cuGraphReleaseUserObject(graph, object, count):
+    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuGraphReleaseUserObject, since CUDA 11.3
+    """
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(
+            object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)"
+        )
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
+    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
+        raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
+
+
+def cuTexRefDestroy(hTexRef):
+    """CUresult cuTexRefDestroy(CUtexref hTexRef)
+
+    Returns None.
+
+    Symbol: cuTexRefDestroy, since CUDA 2.0
+    """
+    hTexRef = to_handle(
+        to_owned(hTexRef, "cuTexRefDestroy(hTexRef)"), _raw.CUtexref, "cuTexRefDestroy(hTexRef)"
+    )
+    if _status := _call_cuTexRefDestroy(hTexRef):
+        raise _driver_statuses.error(_status, "cuTexRefDestroy")
+    release(hTexRef)
+
+
+def cuTexObjectDestroy(texObject):
+    """CUresult cuTexObjectDestroy(CUtexObject texObject)
+
+    Returns None.
+
+    Symbol: cuTexObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(texObject, int) or texObject >> 64:
+        texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
+    if _status := _call_cuTexObjectDestroy(wide(texObject)):
+        raise _driver_statuses.error(_status, "cuTexObjectDestroy")
+
+
+def cuSurfObjectDestroy(surfObject):
+    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
+
+    Returns None.
+
+    Symbol: cuSurfObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(surfObject, int) or surfObject >> 64:
+        surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
+    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
+        raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
+
+
+def cuGraphicsUnregisterResource(resource):
+    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
+    """
+    resource = to_handle(
+        to_owned(resource, "cuGraphicsUnregisterResource(resource)"), _raw.CUgraphicsResource,
+        "cuGraphicsUnregisterResource(resource)"
+    )
+    if _status := _call_cuGraphicsUnregisterResource(resource):
+        raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
+    release(resource)
+
+
+def cuGraphicsUnmapResources(resources, hStream):
+    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
+        CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnmapResources, since CUDA 3.0
+    """
+    resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)"
+            )
+    count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
+    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
+        raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
 
 
 def cuGetProcAddress(symbol, cudaVersion, flags):
@@ -2744,6 +2984,75 @@ def cuGetExportTable(pExportTableId):
     if _status := _call_cuGetExportTable(ppExportTable, pExportTableId):
         raise _driver_statuses.error(_status, "cuGetExportTable")
     return ppExportTable[0] or 0
+
+
+def cuGLUnmapBufferObject(buffer):
+    """CUresult cuGLUnmapBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObject(buffer)")
+    if _status := _call_cuGLUnmapBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObject")
+
+
+def cuGLUnregisterBufferObject(buffer):
+    """CUresult cuGLUnregisterBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnregisterBufferObject(buffer)")
+    if _status := _call_cuGLUnregisterBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnregisterBufferObject")
+
+
+def cuGLUnmapBufferObjectAsync(buffer, hStream):
+    """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObjectAsync(buffer)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGLUnmapBufferObjectAsync(hStream)"
+            )
+    if _status := _call_cuGLUnmapBufferObjectAsync(buffer, hStream):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObjectAsync")
+
+
+def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+    """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
+        CUgraphicsResource pCudaResource, CUstream *pStream)
+
+    Returns None.
+
+    Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
+    """
+    if conn is not None:
+        conn = to_array([conn], _raw.CUeglStreamConnection, "cuEGLStreamConsumerReleaseFrame(conn)")
+    if type(pCudaResource) is not _handle_CUgraphicsResource_st:
+        pCudaResource = to_handle(
+            pCudaResource, _find_handle("CUgraphicsResource_st"),
+            "cuEGLStreamConsumerReleaseFrame(pCudaResource)"
+        )
+    if pStream is not None:
+        pStream = to_array([pStream], _raw.CUstream, "cuEGLStreamConsumerReleaseFrame(pStream)")
+    if _status := _call_cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+        raise _driver_statuses.error(_status, "cuEGLStreamConsumerReleaseFrame")
 
 
 _link.define_calls()

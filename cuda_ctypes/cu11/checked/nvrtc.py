@@ -2,7 +2,7 @@
 """Checked bindings for NVRTC (CUDA 11.8)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 

@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA driver (CUDA 12.9)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_bool, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64,
@@ -18,7 +18,7 @@ from ..._support.conversions import (
     to_record, to_reference, to_text, wide
 )
 from ..._support.layer import Link
-from ..._support.owners import keep_until_released, release, to_owned
+from ..._support.owners import keep_until_released
 from ..driver import _api, _driver, _driver_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -54,52 +54,41 @@ _handle_CUstream_st = None
 _handle_CUsurfref_st = None
 _handle_CUtexref_st = None
 _handle_CUuserObject_st = None
-_has_attributes = False
-_has_callbacks = False
-_has_counts = False
-_has_memory = False
-_has_pointer_arrays = False
 
 
+@_link.import_late(["Cell", "Cells", "cell_holding"])
 def _import_attributes():
-    global Cell
-    global Cells
-    global _has_attributes
-    from ..._support.attributes import Cell, Cells
-    _has_attributes = True
+    from ..._support import attributes
+
+    return attributes
 
 
+@_link.import_late(["Registration", "keep_callbacks", "read_text", "to_callback"])
 def _import_callbacks():
-    global Registration
-    global keep_callbacks
-    global read_text
-    global to_callback
-    global _has_callbacks
-    from ..._support.callbacks import Registration, keep_callbacks, read_text, to_callback
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from ..._support.counts import require_counts
-    _has_counts = True
+    from ..._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_image
-    global to_memory
-    global _has_memory
-    from ..._support.memory import to_device_pointer, to_image, to_memory
-    _has_memory = True
+    from ..._support import memory
+
+    return memory
 
 
+@_link.import_late(["to_options"])
 def _import_pointer_arrays():
-    global to_options
-    global _has_pointer_arrays
-    from ..._support.pointer_arrays import to_options
-    _has_pointer_arrays = True
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _driver_jit_sizes(key):
@@ -205,7 +194,6 @@ def cuLinkCreate(options, optionValues):
 
     Symbol: cuLinkCreate_v2, since CUDA 6.5
     """
-    _has_pointer_arrays or _import_pointer_arrays()
     options = to_array(options, _raw.CUjit_option, "cuLinkCreate(options)")
     optionValues = to_options(
         optionValues, options, "cuLinkCreate(optionValues)", sizes=_driver_jit_sizes,
@@ -236,8 +224,6 @@ def cuLinkAddData(state, type, data, size, name, options, optionValues):
 
     Symbol: cuLinkAddData_v2, since CUDA 6.5
     """
-    _has_memory or _import_memory()
-    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
     if not isinstance(type, int) or type >> 31:
@@ -272,7 +258,6 @@ def cuLinkAddFile(state, type, path, options, optionValues):
 
     Symbol: cuLinkAddFile_v2, since CUDA 6.5
     """
-    _has_pointer_arrays or _import_pointer_arrays()
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
     if not isinstance(type, int) or type >> 31:
@@ -313,21 +298,6 @@ def cuLinkComplete(state):
     )
 
 
-def cuLinkDestroy(state):
-    """CUresult cuLinkDestroy(CUlinkState state)
-
-    Returns None.
-
-    Symbol: cuLinkDestroy, since CUDA 5.5
-    """
-    state = to_handle(
-        to_owned(state, "cuLinkDestroy(state)"), _raw.CUlinkState, "cuLinkDestroy(state)"
-    )
-    if _status := _call_cuLinkDestroy(state):
-        raise _driver_statuses.error(_status, "cuLinkDestroy")
-    release(state)
-
-
 def cuLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, libraryOptionValues):
     """CUresult cuLibraryLoadData(CUlibrary *library, const void *code,
         CUjit_option *jitOptions, void **jitOptionsValues, unsigned int numJitOptions,
@@ -338,8 +308,6 @@ def cuLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, librar
 
     Symbol: cuLibraryLoadData, since CUDA 12.0
     """
-    _has_memory or _import_memory()
-    _has_pointer_arrays or _import_pointer_arrays()
     code = to_image(code, "cuLibraryLoadData(code)")
     jitOptions = to_array(jitOptions, _raw.CUjit_option, "cuLibraryLoadData(jitOptions)")
     libraryOptions = to_array(
@@ -385,7 +353,6 @@ def cuLibraryLoadFromFile(
 
     Symbol: cuLibraryLoadFromFile, since CUDA 12.0
     """
-    _has_pointer_arrays or _import_pointer_arrays()
     fileName = to_text(fileName, "cuLibraryLoadFromFile(fileName)")
     jitOptions = to_array(jitOptions, _raw.CUjit_option, "cuLibraryLoadFromFile(jitOptions)")
     libraryOptions = to_array(
@@ -416,21 +383,6 @@ def cuLibraryLoadFromFile(
     keep_until_released(library, jitOptionsValues)
     keep_until_released(library, libraryOptionValues)
     return library
-
-
-def cuLibraryUnload(library):
-    """CUresult cuLibraryUnload(CUlibrary library)
-
-    Returns None.
-
-    Symbol: cuLibraryUnload, since CUDA 12.0
-    """
-    library = to_handle(
-        to_owned(library, "cuLibraryUnload(library)"), _raw.CUlibrary, "cuLibraryUnload(library)"
-    )
-    if _status := _call_cuLibraryUnload(library):
-        raise _driver_statuses.error(_status, "cuLibraryUnload")
-    release(library)
 
 
 def cuLibraryGetKernel(library, name):
@@ -651,7 +603,6 @@ def cuDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
 
     Symbol: cuDeviceRegisterAsyncNotification, since CUDA 12.4
     """
-    _has_callbacks or _import_callbacks()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceRegisterAsyncNotification(device)")
     callback = _raw.CUasyncCallbackHandle()
@@ -667,25 +618,6 @@ def cuDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
     keep_until_released(callback, callbackFunc)
     callback._alive_ = True
     return callback
-
-
-def cuDeviceUnregisterAsyncNotification(device, callback):
-    """CUresult cuDeviceUnregisterAsyncNotification(CUdevice device,
-        CUasyncCallbackHandle callback)
-
-    Returns None.
-
-    Symbol: cuDeviceUnregisterAsyncNotification, since CUDA 12.4
-    """
-    if not isinstance(device, int) or device >> 31:
-        device = to_device(device, "cuDeviceUnregisterAsyncNotification(device)")
-    callback = to_handle(
-        to_owned(callback, "cuDeviceUnregisterAsyncNotification(callback)"),
-        _raw.CUasyncCallbackHandle, "cuDeviceUnregisterAsyncNotification(callback)"
-    )
-    if _status := _call_cuDeviceUnregisterAsyncNotification(device, callback):
-        raise _driver_statuses.error(_status, "cuDeviceUnregisterAsyncNotification")
-    release(callback)
 
 
 def cuIpcGetEventHandle(event):
@@ -725,7 +657,6 @@ def cuIpcGetMemHandle(dptr):
 
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
-    _has_memory or _import_memory()
     pHandle = _raw.CUipcMemHandle()
     if not isinstance(dptr, int) or dptr >> 64:
         dptr = to_device_pointer(dptr, 0, "cuIpcGetMemHandle(dptr)")
@@ -754,20 +685,6 @@ def cuIpcOpenMemHandle(handle, Flags):
 cuIpcOpenMemHandle_v2 = cuIpcOpenMemHandle
 
 
-def cuIpcCloseMemHandle(dptr):
-    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
-
-    Returns None.
-
-    Symbol: cuIpcCloseMemHandle, since CUDA 4.1
-    """
-    _has_memory or _import_memory()
-    if not isinstance(dptr, int) or dptr >> 64:
-        dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
-    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
-        raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
-
-
 def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)
@@ -776,7 +693,6 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
 
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(dstContext, _find_handle("CUctx_st"), "cuMemcpyPeer(dstContext)")
     if type(srcContext) is not _handle_CUctx_st:
@@ -801,7 +717,6 @@ def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyDtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -827,7 +742,6 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
 
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoD(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -853,7 +767,6 @@ def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
 
     Symbol: cuMemcpyHtoA_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoA(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -877,7 +790,6 @@ def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
 
     Symbol: cuMemcpyAtoH_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoH(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -984,7 +896,6 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
 
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     if type(dstContext) is not _handle_CUctx_st:
         dstContext = to_handle(
             dstContext, _find_handle("CUctx_st"), "cuMemcpyPeerAsync(dstContext)"
@@ -1022,7 +933,6 @@ def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
 
     Symbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(dstArray) is not _handle_CUarray_st:
         dstArray = to_handle(dstArray, _find_handle("CUarray_st"), "cuMemcpyHtoAAsync(dstArray)")
     if not isinstance(dstOffset, int) or dstOffset >> 64:
@@ -1055,7 +965,6 @@ def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
 
     Symbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(srcArray) is not _handle_CUarray_st:
         srcArray = to_handle(srcArray, _find_handle("CUarray_st"), "cuMemcpyAtoHAsync(srcArray)")
     if not isinstance(srcOffset, int) or srcOffset >> 64:
@@ -1213,7 +1122,6 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
 
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1244,7 +1152,6 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
 
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1275,7 +1182,6 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
 
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1306,7 +1212,6 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
 
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D8Async(dstPitch)")
     if not isinstance(uc, int) or uc >> 8:
@@ -1341,7 +1246,6 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
 
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D16Async(dstPitch)")
     if not isinstance(us, int) or us >> 16:
@@ -1376,7 +1280,6 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(dstPitch, int) or dstPitch >> 64:
         dstPitch = to_integer(dstPitch, c_size_t, "cuMemsetD2D32Async(dstPitch)")
     if not isinstance(ui, int) or ui >> 32:
@@ -1535,21 +1438,6 @@ def cuArrayGetPlane(hArray, planeIdx):
     return pPlaneArray
 
 
-def cuArrayDestroy(hArray):
-    """CUresult cuArrayDestroy(CUarray hArray)
-
-    Returns None.
-
-    Symbol: cuArrayDestroy, since CUDA 2.0
-    """
-    hArray = to_handle(
-        to_owned(hArray, "cuArrayDestroy(hArray)"), _raw.CUarray, "cuArrayDestroy(hArray)"
-    )
-    if _status := _call_cuArrayDestroy(hArray):
-        raise _driver_statuses.error(_status, "cuArrayDestroy")
-    release(hArray)
-
-
 def cuArray3DCreate(pAllocateArray):
     """CUresult cuArray3DCreate_v2(CUarray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)
@@ -1637,22 +1525,6 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     return pLevelArray
 
 
-def cuMipmappedArrayDestroy(hMipmappedArray):
-    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
-
-    Returns None.
-
-    Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
-    """
-    hMipmappedArray = to_handle(
-        to_owned(hMipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"),
-        _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"
-    )
-    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
-        raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
-    release(hMipmappedArray)
-
-
 def cuMemBatchDecompressAsync(paramsArray, flags, stream):
     """CUresult cuMemBatchDecompressAsync(CUmemDecompressParams *paramsArray, size_t count,
         unsigned int flags, size_t *errorIndex, CUstream stream)
@@ -1661,7 +1533,6 @@ def cuMemBatchDecompressAsync(paramsArray, flags, stream):
 
     Symbol: cuMemBatchDecompressAsync, since CUDA 12.6
     """
-    _has_counts or _import_counts()
     paramsArray = to_array(
         paramsArray, _raw.CUmemDecompressParams, "cuMemBatchDecompressAsync(paramsArray)"
     )
@@ -1694,7 +1565,6 @@ def cuMemAddressReserve(size, alignment, addr, flags):
 
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemAddressReserve(size)")
     if not isinstance(alignment, int) or alignment >> 64:
@@ -1709,22 +1579,6 @@ def cuMemAddressReserve(size, alignment, addr, flags):
     ):
         raise _driver_statuses.error(_status, "cuMemAddressReserve")
     return ptr[0]
-
-
-def cuMemAddressFree(ptr, size):
-    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
-
-    Returns None.
-
-    Symbol: cuMemAddressFree, since CUDA 10.2
-    """
-    _has_memory or _import_memory()
-    if not isinstance(size, int) or size >> 64:
-        size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
-    if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cuMemAddressFree(ptr)")
-    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
-        raise _driver_statuses.error(_status, "cuMemAddressFree")
 
 
 def cuMemCreate(size, prop, flags):
@@ -1746,19 +1600,6 @@ def cuMemCreate(size, prop, flags):
     return handle[0]
 
 
-def cuMemRelease(handle):
-    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
-
-    Returns None.
-
-    Symbol: cuMemRelease, since CUDA 10.2
-    """
-    if not isinstance(handle, int) or handle >> 64:
-        handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
-    if _status := _call_cuMemRelease(wide(handle)):
-        raise _driver_statuses.error(_status, "cuMemRelease")
-
-
 def cuMemMap(ptr, size, offset, handle, flags):
     """CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset,
         CUmemGenericAllocationHandle handle, unsigned long long flags)
@@ -1767,7 +1608,6 @@ def cuMemMap(ptr, size, offset, handle, flags):
 
     Symbol: cuMemMap, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemMap(size)")
     if not isinstance(offset, int) or offset >> 64:
@@ -1803,22 +1643,6 @@ def cuMemMapArrayAsync(mapInfoList, hStream):
         raise _driver_statuses.error(_status, "cuMemMapArrayAsync")
 
 
-def cuMemUnmap(ptr, size):
-    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
-
-    Returns None.
-
-    Symbol: cuMemUnmap, since CUDA 10.2
-    """
-    _has_memory or _import_memory()
-    if not isinstance(size, int) or size >> 64:
-        size = to_integer(size, c_size_t, "cuMemUnmap(size)")
-    if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cuMemUnmap(ptr)")
-    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
-        raise _driver_statuses.error(_status, "cuMemUnmap")
-
-
 def cuMemSetAccess(ptr, size, desc):
     """CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc,
         size_t count)
@@ -1827,7 +1651,6 @@ def cuMemSetAccess(ptr, size, desc):
 
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemSetAccess(size)")
     desc = to_array(desc, _raw.CUmemAccessDesc, "cuMemSetAccess(desc)")
@@ -1846,7 +1669,6 @@ def cuMemGetAccess(location, ptr):
 
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
     flags = _one_c_ulonglong()
     if not isinstance(ptr, int) or ptr >> 64:
@@ -1865,7 +1687,6 @@ def cuMemExportToShareableHandle(handle, handleType, flags):
 
     Symbol: cuMemExportToShareableHandle, since CUDA 10.2
     """
-    _has_attributes or _import_attributes()
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemExportToShareableHandle(handle)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1888,7 +1709,6 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
 
     Symbol: cuMemImportFromShareableHandle, since CUDA 10.2
     """
-    _has_memory or _import_memory()
     if not isinstance(shHandleType, int) or shHandleType >> 31:
         shHandleType = to_enum(shHandleType, "cuMemImportFromShareableHandle(shHandleType)")
     handle = _one_c_ulonglong()
@@ -1954,7 +1774,6 @@ def cuMemPoolExportToShareableHandle(pool, handleType, flags):
 
     Symbol: cuMemPoolExportToShareableHandle, since CUDA 11.2
     """
-    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(
             pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)"
@@ -1979,7 +1798,6 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
 
     Symbol: cuMemPoolImportFromShareableHandle, since CUDA 11.2
     """
-    _has_memory or _import_memory()
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cuMemPoolImportFromShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 64:
@@ -2059,7 +1877,6 @@ def cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags):
 
     Symbol: cuMulticastBindAddr, since CUDA 12.1
     """
-    _has_memory or _import_memory()
     if not isinstance(mcHandle, int) or mcHandle >> 64:
         mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastBindAddr(mcHandle)")
     if not isinstance(mcOffset, int) or mcOffset >> 64:
@@ -2074,26 +1891,6 @@ def cuMulticastBindAddr(mcHandle, mcOffset, memptr, size, flags):
         wide(mcHandle), wide(mcOffset), wide(memptr), wide(size), wide(flags)
     ):
         raise _driver_statuses.error(_status, "cuMulticastBindAddr")
-
-
-def cuMulticastUnbind(mcHandle, dev, mcOffset, size):
-    """CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev,
-        size_t mcOffset, size_t size)
-
-    Returns None.
-
-    Symbol: cuMulticastUnbind, since CUDA 12.1
-    """
-    if not isinstance(mcHandle, int) or mcHandle >> 64:
-        mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastUnbind(mcHandle)")
-    if not isinstance(dev, int) or dev >> 31:
-        dev = to_device(dev, "cuMulticastUnbind(dev)")
-    if not isinstance(mcOffset, int) or mcOffset >> 64:
-        mcOffset = to_integer(mcOffset, c_size_t, "cuMulticastUnbind(mcOffset)")
-    if not isinstance(size, int) or size >> 64:
-        size = to_integer(size, c_size_t, "cuMulticastUnbind(size)")
-    if _status := _call_cuMulticastUnbind(wide(mcHandle), dev, wide(mcOffset), wide(size)):
-        raise _driver_statuses.error(_status, "cuMulticastUnbind")
 
 
 def cuMulticastGetGranularity(prop, option):
@@ -2121,7 +1918,6 @@ def cuMemPrefetchAsync(devPtr, count, dstDevice, hStream):
 
     Symbol: cuMemPrefetchAsync, since CUDA 8.0
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync(count)")
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -2147,7 +1943,6 @@ def cuMemPrefetchAsync_v2(devPtr, count, location, flags, hStream):
 
     Symbol: cuMemPrefetchAsync_v2, since CUDA 12.2
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemPrefetchAsync_v2(count)")
     location = to_record(location, _raw.CUmemLocation, "cuMemPrefetchAsync_v2(location)")
@@ -2176,7 +1971,6 @@ def cuMemAdvise(devPtr, count, advice, device):
 
     Symbol: cuMemAdvise, since CUDA 8.0
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2197,7 +1991,6 @@ def cuMemAdvise_v2(devPtr, count, advice, location):
 
     Symbol: cuMemAdvise_v2, since CUDA 12.2
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cuMemAdvise_v2(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2217,8 +2010,6 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
 
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2244,8 +2035,6 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -2573,22 +2362,6 @@ def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     return mipmap
 
 
-def cuDestroyExternalMemory(extMem):
-    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
-
-    Returns None.
-
-    Symbol: cuDestroyExternalMemory, since CUDA 10.0
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cuDestroyExternalMemory(extMem)"), _raw.CUexternalMemory,
-        "cuDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cuDestroyExternalMemory(extMem):
-        raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
-    release(extMem)
-
-
 def cuImportExternalSemaphore(semHandleDesc):
     """CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out,
         const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)
@@ -2678,22 +2451,6 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
         raise _driver_statuses.error(_status, "cuWaitExternalSemaphoresAsync")
 
 
-def cuDestroyExternalSemaphore(extSem):
-    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
-
-    Returns None.
-
-    Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cuDestroyExternalSemaphore(extSem)"), _raw.CUexternalSemaphore,
-        "cuDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cuDestroyExternalSemaphore(extSem):
-        raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cuStreamWaitValue32(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
@@ -2702,7 +2459,6 @@ def cuStreamWaitValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2731,7 +2487,6 @@ def cuStreamWaitValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2760,7 +2515,6 @@ def cuStreamWriteValue32(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2789,7 +2543,6 @@ def cuStreamWriteValue64(stream, addr, value, flags):
 
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -2908,7 +2661,6 @@ def cuParamSetv(hfunc, offset, ptr, numbytes):
 
     Symbol: cuParamSetv, since CUDA 2.0
     """
-    _has_memory or _import_memory()
     if type(hfunc) is not _handle_CUfunc_st:
         hfunc = to_handle(hfunc, _find_handle("CUfunc_st"), "cuParamSetv(hfunc)")
     if not isinstance(offset, int) or offset >> 31:
@@ -3221,7 +2973,6 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddHostNode, since CUDA 10.0
     """
-    _has_callbacks or _import_callbacks()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddHostNode(dependencies)")
@@ -3264,7 +3015,6 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphHostNodeSetParams, since CUDA 10.0
     """
-    _has_callbacks or _import_callbacks()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -3478,7 +3228,6 @@ def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresSignalNode(hGraph)"
@@ -3531,7 +3280,6 @@ def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -3555,7 +3303,6 @@ def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(
             hGraph, _find_handle("CUgraph_st"), "cuGraphAddExternalSemaphoresWaitNode(hGraph)"
@@ -3607,7 +3354,6 @@ def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -3631,7 +3377,6 @@ def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddBatchMemOpNode, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddBatchMemOpNode(hGraph)")
     dependencies = to_array(
@@ -3679,7 +3424,6 @@ def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"), "cuGraphBatchMemOpNodeSetParams(hNode)"
@@ -3700,7 +3444,6 @@ def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
 
     Symbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3728,7 +3471,6 @@ def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddMemAllocNode, since CUDA 11.4
     """
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemAllocNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemAllocNode(dependencies)")
@@ -3774,7 +3516,6 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
-    _has_memory or _import_memory()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddMemFreeNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddMemFreeNode(dependencies)")
@@ -4152,21 +3893,6 @@ def cuGraphRemoveDependencies_v2(hGraph, from_, to, edgeData):
         raise _driver_statuses.error(_status, "cuGraphRemoveDependencies_v2")
 
 
-def cuGraphDestroyNode(hNode):
-    """CUresult cuGraphDestroyNode(CUgraphNode hNode)
-
-    Returns None.
-
-    Symbol: cuGraphDestroyNode, since CUDA 10.0
-    """
-    hNode = to_handle(
-        to_owned(hNode, "cuGraphDestroyNode(hNode)"), _raw.CUgraphNode, "cuGraphDestroyNode(hNode)"
-    )
-    if _status := _call_cuGraphDestroyNode(hNode):
-        raise _driver_statuses.error(_status, "cuGraphDestroyNode")
-    release(hNode)
-
-
 def cuGraphInstantiateWithFlags(hGraph, flags):
     """CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
         unsigned long long flags)
@@ -4315,7 +4041,6 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
 
     Symbol: cuGraphExecHostNodeSetParams, since CUDA 10.2
     """
-    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)"
@@ -4415,7 +4140,6 @@ def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePara
 
     Symbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -4445,7 +4169,6 @@ def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams
 
     Symbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -4551,37 +4274,6 @@ def cuGraphLaunch(hGraphExec, hStream):
         raise _driver_statuses.error(_status, "cuGraphLaunch")
 
 
-def cuGraphExecDestroy(hGraphExec):
-    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
-
-    Returns None.
-
-    Symbol: cuGraphExecDestroy, since CUDA 10.0
-    """
-    hGraphExec = to_handle(
-        to_owned(hGraphExec, "cuGraphExecDestroy(hGraphExec)"), _raw.CUgraphExec,
-        "cuGraphExecDestroy(hGraphExec)"
-    )
-    if _status := _call_cuGraphExecDestroy(hGraphExec):
-        raise _driver_statuses.error(_status, "cuGraphExecDestroy")
-    release(hGraphExec)
-
-
-def cuGraphDestroy(hGraph):
-    """CUresult cuGraphDestroy(CUgraph hGraph)
-
-    Returns None.
-
-    Symbol: cuGraphDestroy, since CUDA 10.0
-    """
-    hGraph = to_handle(
-        to_owned(hGraph, "cuGraphDestroy(hGraph)"), _raw.CUgraph, "cuGraphDestroy(hGraph)"
-    )
-    if _status := _call_cuGraphDestroy(hGraph):
-        raise _driver_statuses.error(_status, "cuGraphDestroy")
-    release(hGraph)
-
-
 def cuGraphExecUpdate(hGraphExec, hGraph):
     """CUresult cuGraphExecUpdate_v2(CUgraphExec hGraphExec, CUgraph hGraph,
         CUgraphExecUpdateResultInfo *resultInfo)
@@ -4683,7 +4375,6 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
     Symbol: cuUserObjectCreate, since CUDA 11.3
     """
-    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(initialRefcount, c_uint, "cuUserObjectCreate(initialRefcount)")
     if not isinstance(flags, int) or flags >> 32:
@@ -4715,21 +4406,6 @@ def cuUserObjectRetain(object, count):
         raise _driver_statuses.error(_status, "cuUserObjectRetain")
 
 
-def cuUserObjectRelease(object, count):
-    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
-
-    Returns None.
-
-    Symbol: cuUserObjectRelease, since CUDA 11.3
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
-    if _status := _call_cuUserObjectRelease(object, count):
-        raise _driver_statuses.error(_status, "cuUserObjectRelease")
-
-
 def cuGraphRetainUserObject(graph, object, count, flags):
     """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count,
         unsigned int flags)
@@ -4752,25 +4428,6 @@ def cuGraphRetainUserObject(graph, object, count, flags):
         raise _driver_statuses.error(_status, "cuGraphRetainUserObject")
 
 
-def cuGraphReleaseUserObject(graph, object, count):
-    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
-
-    Returns None.
-
-    Symbol: cuGraphReleaseUserObject, since CUDA 11.3
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
-    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
-        raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
-
-
 def cuGraphAddNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUgraphNodeParams *nodeParams)
@@ -4779,8 +4436,6 @@ def cuGraphAddNode(hGraph, dependencies, nodeParams):
 
     Symbol: cuGraphAddNode, since CUDA 12.2
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddNode(dependencies)")
@@ -4811,8 +4466,6 @@ def cuGraphAddNode_v2(hGraph, dependencies, dependencyData, nodeParams):
 
     Symbol: cuGraphAddNode_v2, since CUDA 12.3
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddNode_v2(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddNode_v2(dependencies)")
@@ -4846,8 +4499,6 @@ def cuGraphNodeSetParams(hNode, nodeParams):
 
     Symbol: cuGraphNodeSetParams, since CUDA 12.2
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -4870,8 +4521,6 @@ def cuGraphExecNodeSetParams(hGraphExec, hNode, nodeParams):
 
     Symbol: cuGraphExecNodeSetParams, since CUDA 12.2
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecNodeSetParams(hGraphExec)"
@@ -4994,7 +4643,6 @@ def cuOccupancyMaxPotentialBlockSize(
 
     Symbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5
     """
-    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
     blockSizeToDynamicSMemSize = to_callback(
@@ -5033,7 +4681,6 @@ def cuOccupancyMaxPotentialBlockSizeWithFlags(
 
     Symbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0
     """
-    _has_callbacks or _import_callbacks()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)"
@@ -5101,7 +4748,6 @@ def cuOccupancyMaxPotentialClusterSize(func, config):
 
     Symbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialClusterSize(func)"
@@ -5122,7 +4768,6 @@ def cuOccupancyMaxActiveClusters(func, config):
 
     Symbol: cuOccupancyMaxActiveClusters, since CUDA 11.7
     """
-    _has_counts or _import_counts()
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxActiveClusters(func)")
     require_counts(config, "")
@@ -5181,7 +4826,6 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
 
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress(hTexRef)")
     if not isinstance(bytes, int) or bytes >> 64:
@@ -5205,7 +4849,6 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
 
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
-    _has_memory or _import_memory()
     if type(hTexRef) is not _handle_CUtexref_st:
         hTexRef = to_handle(hTexRef, _find_handle("CUtexref_st"), "cuTexRefSetAddress2D(hTexRef)")
     desc = to_reference(desc, _raw.CUDA_ARRAY_DESCRIPTOR, "cuTexRefSetAddress2D(desc)")
@@ -5597,21 +5240,6 @@ def cuTexRefCreate():
     return pTexRef
 
 
-def cuTexRefDestroy(hTexRef):
-    """CUresult cuTexRefDestroy(CUtexref hTexRef)
-
-    Returns None.
-
-    Symbol: cuTexRefDestroy, since CUDA 2.0
-    """
-    hTexRef = to_handle(
-        to_owned(hTexRef, "cuTexRefDestroy(hTexRef)"), _raw.CUtexref, "cuTexRefDestroy(hTexRef)"
-    )
-    if _status := _call_cuTexRefDestroy(hTexRef):
-        raise _driver_statuses.error(_status, "cuTexRefDestroy")
-    release(hTexRef)
-
-
 def cuSurfRefSetArray(hSurfRef, hArray, Flags):
     """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)
 
@@ -5662,19 +5290,6 @@ def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
     if _status := _call_cuTexObjectCreate(pTexObject, pResDesc, pTexDesc, pResViewDesc):
         raise _driver_statuses.error(_status, "cuTexObjectCreate")
     return pTexObject[0]
-
-
-def cuTexObjectDestroy(texObject):
-    """CUresult cuTexObjectDestroy(CUtexObject texObject)
-
-    Returns None.
-
-    Symbol: cuTexObjectDestroy, since CUDA 5.0
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
-    if _status := _call_cuTexObjectDestroy(wide(texObject)):
-        raise _driver_statuses.error(_status, "cuTexObjectDestroy")
 
 
 def cuTexObjectGetResourceDesc(texObject):
@@ -5738,19 +5353,6 @@ def cuSurfObjectCreate(pResDesc):
     return pSurfObject[0]
 
 
-def cuSurfObjectDestroy(surfObject):
-    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
-
-    Returns None.
-
-    Symbol: cuSurfObjectDestroy, since CUDA 5.0
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
-    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
-        raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
-
-
 def cuSurfObjectGetResourceDesc(surfObject):
     """CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc,
         CUsurfObject surfObject)
@@ -5782,7 +5384,6 @@ def cuTensorMapEncodeTiled(
 
     Symbol: cuTensorMapEncodeTiled, since CUDA 12.0
     """
-    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeTiled(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeTiled(globalDim)")
@@ -5836,7 +5437,6 @@ def cuTensorMapEncodeIm2col(
 
     Symbol: cuTensorMapEncodeIm2col, since CUDA 12.0
     """
-    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2col(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2col(globalDim)")
@@ -5909,7 +5509,6 @@ def cuTensorMapEncodeIm2colWide(
 
     Symbol: cuTensorMapEncodeIm2colWide, since CUDA 12.8
     """
-    _has_memory or _import_memory()
     if not isinstance(tensorDataType, int) or tensorDataType >> 31:
         tensorDataType = to_enum(tensorDataType, "cuTensorMapEncodeIm2colWide(tensorDataType)")
     globalDim = to_array(globalDim, c_uint64, "cuTensorMapEncodeIm2colWide(globalDim)")
@@ -5971,7 +5570,6 @@ def cuTensorMapReplaceAddress(tensorMap, globalAddress):
 
     Symbol: cuTensorMapReplaceAddress, since CUDA 12.0
     """
-    _has_memory or _import_memory()
     tensorMap = to_reference(tensorMap, _raw.CUtensorMap, "cuTensorMapReplaceAddress(tensorMap)")
     if not isinstance(globalAddress, int) or globalAddress >> 64:
         globalAddress = to_device_pointer(
@@ -6048,22 +5646,6 @@ def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
     if _status := _call_cuDeviceGetP2PAttribute(value, attrib, srcDevice, dstDevice):
         raise _driver_statuses.error(_status, "cuDeviceGetP2PAttribute")
     return value[0]
-
-
-def cuGraphicsUnregisterResource(resource):
-    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
-
-    Returns None.
-
-    Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
-    """
-    resource = to_handle(
-        to_owned(resource, "cuGraphicsUnregisterResource(resource)"), _raw.CUgraphicsResource,
-        "cuGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cuGraphicsUnregisterResource(resource):
-        raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
-    release(resource)
 
 
 def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
@@ -6184,29 +5766,6 @@ def cuGraphicsMapResources(resources, hStream):
         raise _driver_statuses.error(_status, "cuGraphicsMapResources")
 
 
-def cuGraphicsUnmapResources(resources, hStream):
-    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
-        CUstream hStream)
-
-    Returns None.
-
-    Symbol: cuGraphicsUnmapResources, since CUDA 3.0
-    """
-    resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
-    if type(hStream) is not _handle_CUstream_st:
-        if hStream is ZERO or hStream is None:
-            hStream = None
-        elif type(hStream) is int and not hStream >> 64:
-            hStream = wide(hStream)
-        else:
-            hStream = to_handle(
-                hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)"
-            )
-    count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
-        raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
-
-
 def cuCoredumpGetAttribute(attrib):
     """CUresult cuCoredumpGetAttribute(CUcoredumpSettings attrib, void *value, size_t *size)
 
@@ -6214,7 +5773,6 @@ def cuCoredumpGetAttribute(attrib):
 
     Symbol: cuCoredumpGetAttribute, since CUDA 12.1
     """
-    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpGetAttribute(attrib)")
     value = Cell(_driver_coredump_type(attrib))
@@ -6232,7 +5790,6 @@ def cuCoredumpGetAttributeGlobal(attrib):
 
     Symbol: cuCoredumpGetAttributeGlobal, since CUDA 12.1
     """
-    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpGetAttributeGlobal(attrib)")
     value = Cell(_driver_coredump_type(attrib))
@@ -6249,10 +5806,9 @@ def cuCoredumpSetAttribute(attrib, value):
 
     Symbol: cuCoredumpSetAttribute, since CUDA 12.1
     """
-    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpSetAttribute(attrib)")
-    value = Cell.holding(value, _driver_coredump_type(attrib), "cuCoredumpSetAttribute(value)")
+    value = cell_holding(value, _driver_coredump_type(attrib), "cuCoredumpSetAttribute(value)")
     size = _one_c_size_t(value.size)
     if _status := _call_cuCoredumpSetAttribute(attrib, value.memory, size):
         raise _driver_statuses.error(_status, "cuCoredumpSetAttribute")
@@ -6266,10 +5822,9 @@ def cuCoredumpSetAttributeGlobal(attrib, value):
 
     Symbol: cuCoredumpSetAttributeGlobal, since CUDA 12.1
     """
-    _has_attributes or _import_attributes()
     if not isinstance(attrib, int) or attrib >> 31:
         attrib = to_enum(attrib, "cuCoredumpSetAttributeGlobal(attrib)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _driver_coredump_type(attrib), "cuCoredumpSetAttributeGlobal(value)"
     )
     size = _one_c_size_t(value.size)
@@ -6296,21 +5851,6 @@ def cuGreenCtxCreate(desc, dev, flags):
         raise _driver_statuses.error(_status, "cuGreenCtxCreate")
     phCtx._alive_ = True
     return phCtx
-
-
-def cuGreenCtxDestroy(hCtx):
-    """CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)
-
-    Returns None.
-
-    Symbol: cuGreenCtxDestroy, since CUDA 12.4
-    """
-    hCtx = to_handle(
-        to_owned(hCtx, "cuGreenCtxDestroy(hCtx)"), _raw.CUgreenCtx, "cuGreenCtxDestroy(hCtx)"
-    )
-    if _status := _call_cuGreenCtxDestroy(hCtx):
-        raise _driver_statuses.error(_status, "cuGreenCtxDestroy")
-    release(hCtx)
 
 
 def cuDeviceGetDevResource(device, type):
@@ -6482,7 +6022,6 @@ def cuLogsRegisterCallback(callbackFunc, userData=None):
 
     Symbol: cuLogsRegisterCallback, since CUDA 12.9
     """
-    _has_callbacks or _import_callbacks()
     callback_out = _raw.CUlogsCallbackHandle()
     callbackFunc = Registration(
         callbackFunc, userData, _types.cuLogsRegisterCallback[0],
@@ -6496,22 +6035,6 @@ def cuLogsRegisterCallback(callbackFunc, userData=None):
     keep_until_released(callback_out, callbackFunc)
     callback_out._alive_ = True
     return callback_out
-
-
-def cuLogsUnregisterCallback(callback):
-    """CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)
-
-    Returns None.
-
-    Symbol: cuLogsUnregisterCallback, since CUDA 12.9
-    """
-    callback = to_handle(
-        to_owned(callback, "cuLogsUnregisterCallback(callback)"), _raw.CUlogsCallbackHandle,
-        "cuLogsUnregisterCallback(callback)"
-    )
-    if _status := _call_cuLogsUnregisterCallback(callback):
-        raise _driver_statuses.error(_status, "cuLogsUnregisterCallback")
-    release(callback)
 
 
 def cuLogsCurrent(flags):
@@ -6823,32 +6346,6 @@ def cuGLMapBufferObject(buffer):
 cuGLMapBufferObject_v2 = cuGLMapBufferObject
 
 
-def cuGLUnmapBufferObject(buffer):
-    """CUresult cuGLUnmapBufferObject(GLuint buffer)
-
-    Returns None.
-
-    Symbol: cuGLUnmapBufferObject, since CUDA 2.0
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObject(buffer)")
-    if _status := _call_cuGLUnmapBufferObject(buffer):
-        raise _driver_statuses.error(_status, "cuGLUnmapBufferObject")
-
-
-def cuGLUnregisterBufferObject(buffer):
-    """CUresult cuGLUnregisterBufferObject(GLuint buffer)
-
-    Returns None.
-
-    Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnregisterBufferObject(buffer)")
-    if _status := _call_cuGLUnregisterBufferObject(buffer):
-        raise _driver_statuses.error(_status, "cuGLUnregisterBufferObject")
-
-
 def cuGLSetBufferObjectMapFlags(buffer, Flags):
     """CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)
 
@@ -6891,28 +6388,6 @@ def cuGLMapBufferObjectAsync(buffer, hStream):
 
 
 cuGLMapBufferObjectAsync_v2 = cuGLMapBufferObjectAsync
-
-
-def cuGLUnmapBufferObjectAsync(buffer, hStream):
-    """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
-
-    Returns None.
-
-    Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObjectAsync(buffer)")
-    if type(hStream) is not _handle_CUstream_st:
-        if hStream is ZERO or hStream is None:
-            hStream = None
-        elif type(hStream) is int and not hStream >> 64:
-            hStream = wide(hStream)
-        else:
-            hStream = to_handle(
-                hStream, _find_handle("CUstream_st"), "cuGLUnmapBufferObjectAsync(hStream)"
-            )
-    if _status := _call_cuGLUnmapBufferObjectAsync(buffer, hStream):
-        raise _driver_statuses.error(_status, "cuGLUnmapBufferObjectAsync")
 
 
 def cuGraphicsEGLRegisterImage(image, flags):
@@ -7001,27 +6476,6 @@ def cuEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
         raise _driver_statuses.error(_status, "cuEGLStreamConsumerAcquireFrame")
     pCudaResource._alive_ = True
     return pCudaResource
-
-
-def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
-        CUgraphicsResource pCudaResource, CUstream *pStream)
-
-    Returns None.
-
-    Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
-    """
-    if conn is not None:
-        conn = to_array([conn], _raw.CUeglStreamConnection, "cuEGLStreamConsumerReleaseFrame(conn)")
-    if type(pCudaResource) is not _handle_CUgraphicsResource_st:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("CUgraphicsResource_st"),
-            "cuEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array([pStream], _raw.CUstream, "cuEGLStreamConsumerReleaseFrame(pStream)")
-    if _status := _call_cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _driver_statuses.error(_status, "cuEGLStreamConsumerReleaseFrame")
 
 
 def cuEGLStreamProducerConnect(stream, width, height):

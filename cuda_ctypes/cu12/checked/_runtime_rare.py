@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA runtime (CUDA 12.9)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_int, c_size_t, c_uint, c_uint32, c_ulonglong, c_void_p
 
@@ -13,7 +13,6 @@ from ..._support.conversions import (
     to_text, wide
 )
 from ..._support.layer import Link
-from ..._support.owners import release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -36,40 +35,34 @@ _handle_CUuserObject_st = None
 _handle_cudaArray = None
 _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
-_has_callbacks = False
-_has_counts = False
-_has_memory = False
-_has_pointer_arrays = False
 
 
+@_link.import_late(["Registration", "keep_callbacks"])
 def _import_callbacks():
-    global Registration
-    global keep_callbacks
-    global _has_callbacks
-    from ..._support.callbacks import Registration, keep_callbacks
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from ..._support.counts import require_counts
-    _has_counts = True
+    from ..._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_memory
-    global _has_memory
-    from ..._support.memory import to_device_pointer, to_memory
-    _has_memory = True
+    from ..._support import memory
+
+    return memory
 
 
+@_link.import_late(["to_pointers"])
 def _import_pointer_arrays():
-    global to_pointers
-    global _has_pointer_arrays
-    from ..._support.pointer_arrays import to_pointers
-    _has_pointer_arrays = True
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
@@ -156,22 +149,6 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
         raise _runtime_statuses.error(_status, "cudaExternalMemoryGetMappedMipmappedArray")
     mipmap._alive_ = True
     return mipmap
-
-
-def cudaDestroyExternalMemory(extMem):
-    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
-
-    Returns None.
-
-    Symbol: cudaDestroyExternalMemory
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
-        "cudaDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cudaDestroyExternalMemory(extMem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
-    release(extMem)
 
 
 def cudaImportExternalSemaphore(semHandleDesc):
@@ -269,22 +246,6 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
 cudaWaitExternalSemaphoresAsync_v2 = cudaWaitExternalSemaphoresAsync
 
 
-def cudaDestroyExternalSemaphore(extSem):
-    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
-
-    Returns None.
-
-    Symbol: cudaDestroyExternalSemaphore
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
-        "cudaDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cudaDestroyExternalSemaphore(extSem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cudaMallocArray(desc, width, height=0, flags=0):
     """cudaError_t cudaMallocArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, size_t width, size_t height,
@@ -306,37 +267,6 @@ def cudaMallocArray(desc, width, height=0, flags=0):
         raise _runtime_statuses.error(_status, "cudaMallocArray")
     array._alive_ = True
     return array
-
-
-def cudaFreeArray(array):
-    """cudaError_t cudaFreeArray(cudaArray_t array)
-
-    Returns None.
-
-    Symbol: cudaFreeArray
-    """
-    array = to_handle(
-        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
-    )
-    if _status := _call_cudaFreeArray(array):
-        raise _runtime_statuses.error(_status, "cudaFreeArray")
-    release(array)
-
-
-def cudaFreeMipmappedArray(mipmappedArray):
-    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
-
-    Returns None.
-
-    Symbol: cudaFreeMipmappedArray
-    """
-    mipmappedArray = to_handle(
-        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
-        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
-    )
-    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
-        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
-    release(mipmappedArray)
 
 
 def cudaMalloc3DArray(desc, extent, flags=0):
@@ -525,7 +455,6 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
 
     Symbol: cudaMemcpy2DToArray
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -559,7 +488,6 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
 
     Symbol: cudaMemcpy2DFromArray
     """
-    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArray(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -630,7 +558,6 @@ def cudaMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, stream):
 
     Symbol: cudaMemcpyBatchAsync
     """
-    _has_pointer_arrays or _import_pointer_arrays()
     sizes = to_array(sizes, c_size_t, "cudaMemcpyBatchAsync(sizes)")
     attrs = to_array(attrs, _raw.cudaMemcpyAttributes, "cudaMemcpyBatchAsync(attrs)")
     attrsIdxs = to_array(attrsIdxs, c_size_t, "cudaMemcpyBatchAsync(attrsIdxs)")
@@ -694,7 +621,6 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
 
     Symbol: cudaMemcpy2DToArrayAsync
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -741,7 +667,6 @@ def cudaMemcpy2DFromArrayAsync(
 
     Symbol: cudaMemcpy2DFromArrayAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArrayAsync(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -786,7 +711,6 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
 
     Symbol: cudaMemcpyToArray
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -816,7 +740,6 @@ def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
 
     Symbol: cudaMemcpyFromArray
     """
-    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -878,7 +801,6 @@ def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None)
 
     Symbol: cudaMemcpyToArrayAsync
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -917,7 +839,6 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
 
     Symbol: cudaMemcpyFromArrayAsync
     """
-    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -946,22 +867,6 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
         dst, src, wide(wOffset), wide(hOffset), wide(count), kind, stream
     ):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArrayAsync")
-
-
-def cudaGraphicsUnregisterResource(resource):
-    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
-
-    Returns None.
-
-    Symbol: cudaGraphicsUnregisterResource
-    """
-    resource = to_handle(
-        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
-        "cudaGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cudaGraphicsUnregisterResource(resource):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
-    release(resource)
 
 
 def cudaGraphicsResourceSetMapFlags(resource, flags):
@@ -1006,31 +911,6 @@ def cudaGraphicsMapResources(resources, stream=None):
     count = count_of(c_int, "cudaGraphicsMapResources(count)", resources=resources)
     if _status := _call_cudaGraphicsMapResources(count, resources or None, stream):
         raise _runtime_statuses.error(_status, "cudaGraphicsMapResources")
-
-
-def cudaGraphicsUnmapResources(resources, stream=None):
-    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
-        cudaStream_t stream)
-
-    Returns None.
-
-    Symbol: cudaGraphicsUnmapResources
-    """
-    resources = to_array(
-        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
-    )
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
-            )
-    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
 
 
 def cudaGraphicsResourceGetMappedPointer(resource):
@@ -1125,19 +1005,6 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
     return pTexObject[0]
 
 
-def cudaDestroyTextureObject(texObject):
-    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
-
-    Returns None.
-
-    Symbol: cudaDestroyTextureObject
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
-    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
-
-
 def cudaGetTextureObjectResourceDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaTextureObject_t texObject)
@@ -1203,19 +1070,6 @@ def cudaCreateSurfaceObject(pResDesc):
     if _status := _call_cudaCreateSurfaceObject(pSurfObject, pResDesc):
         raise _runtime_statuses.error(_status, "cudaCreateSurfaceObject")
     return pSurfObject[0]
-
-
-def cudaDestroySurfaceObject(surfObject):
-    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
-
-    Returns None.
-
-    Symbol: cudaDestroySurfaceObject
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
-    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
 
 
 def cudaGetSurfaceObjectResourceDesc(surfObject):
@@ -1413,7 +1267,6 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
 
     Symbol: cudaGraphAddMemcpyNodeToSymbol
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeToSymbol(graph)"
@@ -1456,7 +1309,6 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
 
     Symbol: cudaGraphAddMemcpyNodeFromSymbol
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeFromSymbol(graph)"
@@ -1499,7 +1351,6 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
 
     Symbol: cudaGraphAddMemcpyNode1D
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode1D(graph)")
     pDependencies = to_array(
@@ -1574,7 +1425,6 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
 
     Symbol: cudaGraphMemcpyNodeSetParamsToSymbol
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsToSymbol(node)"
@@ -1606,7 +1456,6 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
 
     Symbol: cudaGraphMemcpyNodeSetParamsFromSymbol
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsFromSymbol(node)"
@@ -1638,7 +1487,6 @@ def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
 
     Symbol: cudaGraphMemcpyNodeSetParams1D
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams1D(node)"
@@ -1732,7 +1580,6 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
 
     Symbol: cudaGraphAddHostNode
     """
-    _has_callbacks or _import_callbacks()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(
@@ -1778,7 +1625,6 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 
     Symbol: cudaGraphHostNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
@@ -1999,7 +1845,6 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddExternalSemaphoresSignalNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresSignalNode(graph)"
@@ -2053,7 +1898,6 @@ def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
 
     Symbol: cudaGraphExternalSemaphoresSignalNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2077,7 +1921,6 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddExternalSemaphoresWaitNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresWaitNode(graph)"
@@ -2130,7 +1973,6 @@ def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
 
     Symbol: cudaGraphExternalSemaphoresWaitNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2154,7 +1996,6 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddMemAllocNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemAllocNode(graph)")
     pDependencies = to_array(
@@ -2202,7 +2043,6 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
     Symbol: cudaGraphAddMemFreeNode
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(
@@ -2588,22 +2428,6 @@ def cudaGraphRemoveDependencies_v2(graph, from_, to, edgeData):
         raise _runtime_statuses.error(_status, "cudaGraphRemoveDependencies_v2")
 
 
-def cudaGraphDestroyNode(node):
-    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
-
-    Returns None.
-
-    Symbol: cudaGraphDestroyNode
-    """
-    node = to_handle(
-        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
-        "cudaGraphDestroyNode(node)"
-    )
-    if _status := _call_cudaGraphDestroyNode(node):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
-    release(node)
-
-
 def cudaGraphInstantiate(graph, flags=0):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         unsigned long long flags)
@@ -2739,7 +2563,6 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsToSymbol
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2777,7 +2600,6 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2814,7 +2636,6 @@ def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
 
     Symbol: cudaGraphExecMemcpyNodeSetParams1D
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2876,7 +2697,6 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 
     Symbol: cudaGraphExecHostNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)"
@@ -2978,7 +2798,6 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
 
     Symbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3008,7 +2827,6 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
 
     Symbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3134,37 +2952,6 @@ def cudaGraphLaunch(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphLaunch")
 
 
-def cudaGraphExecDestroy(graphExec):
-    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
-
-    Returns None.
-
-    Symbol: cudaGraphExecDestroy
-    """
-    graphExec = to_handle(
-        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
-        "cudaGraphExecDestroy(graphExec)"
-    )
-    if _status := _call_cudaGraphExecDestroy(graphExec):
-        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
-    release(graphExec)
-
-
-def cudaGraphDestroy(graph):
-    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
-
-    Returns None.
-
-    Symbol: cudaGraphDestroy
-    """
-    graph = to_handle(
-        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
-    )
-    if _status := _call_cudaGraphDestroy(graph):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
-    release(graph)
-
-
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path,
         unsigned int flags)
@@ -3190,7 +2977,6 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
     Symbol: cudaUserObjectCreate
     """
-    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(
             initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)"
@@ -3224,21 +3010,6 @@ def cudaUserObjectRetain(object, count=1):
         raise _runtime_statuses.error(_status, "cudaUserObjectRetain")
 
 
-def cudaUserObjectRelease(object, count=1):
-    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
-
-    Returns None.
-
-    Symbol: cudaUserObjectRelease
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
-    if _status := _call_cudaUserObjectRelease(object, count):
-        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
-
-
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count, unsigned int flags)
@@ -3261,26 +3032,6 @@ def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
         raise _runtime_statuses.error(_status, "cudaGraphRetainUserObject")
 
 
-def cudaGraphReleaseUserObject(graph, object, count=1):
-    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
-        unsigned int count)
-
-    Returns None.
-
-    Symbol: cudaGraphReleaseUserObject
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
-    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
-        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
-
-
 def cudaGraphAddNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
@@ -3290,8 +3041,6 @@ def cudaGraphAddNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddNode
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddNode(pDependencies)")
@@ -3321,8 +3070,6 @@ def cudaGraphAddNode_v2(graph, pDependencies, dependencyData, nodeParams):
 
     Symbol: cudaGraphAddNode_v2
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode_v2(graph)")
     pDependencies = to_array(
@@ -3360,8 +3107,6 @@ def cudaGraphNodeSetParams(node, nodeParams):
 
     Symbol: cudaGraphNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetParams(node)")
     keep_callbacks(nodeParams)
@@ -3383,8 +3128,6 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
 
     Symbol: cudaGraphExecNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(graphExec) is not _handle_CUgraphExec_st:
         graphExec = to_handle(
             graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecNodeSetParams(graphExec)"
@@ -3530,32 +3273,6 @@ def cudaGLMapBufferObject(bufObj):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObject(bufObj):
-    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
-
-    Returns None.
-
-    Symbol: cudaGLUnmapBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
-    if _status := _call_cudaGLUnmapBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
-
-
-def cudaGLUnregisterBufferObject(bufObj):
-    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
-
-    Returns None.
-
-    Symbol: cudaGLUnregisterBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
-    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
-
-
 def cudaGLSetBufferObjectMapFlags(bufObj, flags):
     """cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)
 
@@ -3593,28 +3310,6 @@ def cudaGLMapBufferObjectAsync(bufObj, stream):
     if _status := _call_cudaGLMapBufferObjectAsync(devPtr, bufObj, stream):
         raise _runtime_statuses.error(_status, "cudaGLMapBufferObjectAsync")
     return devPtr[0] or 0
-
-
-def cudaGLUnmapBufferObjectAsync(bufObj, stream):
-    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
-
-    Returns None.
-
-    Symbol: cudaGLUnmapBufferObjectAsync
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
-            )
-    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
 
 
 def cudaGraphicsEGLRegisterImage(image, flags):
@@ -3712,31 +3407,6 @@ def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     return pCudaResource
 
 
-def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
-        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
-
-    Returns None.
-
-    Symbol: cudaEGLStreamConsumerReleaseFrame
-    """
-    if conn is not None:
-        conn = to_array(
-            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
-        )
-    if type(pCudaResource) is not _handle_cudaGraphicsResource:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("cudaGraphicsResource"),
-            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array(
-            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
-        )
-    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
-
-
 def cudaEGLStreamProducerConnect(eglStream, width, height):
     """cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, EGLint width, EGLint height)
@@ -3780,7 +3450,6 @@ def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
 
     Symbol: cudaEGLStreamProducerPresentFrame
     """
-    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerPresentFrame(conn)"
@@ -3803,7 +3472,6 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 
     Symbol: cudaEGLStreamProducerReturnFrame
     """
-    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerReturnFrame(conn)"

@@ -3,7 +3,7 @@
 """Checked bindings for the CUDA runtime (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_int, c_size_t, c_uint, c_uint32, c_ulonglong, c_void_p, create_string_buffer
@@ -17,7 +17,7 @@ from ..._support.conversions import (
     to_reference, to_text, wide
 )
 from ..._support.layer import Link
-from ..._support.owners import keep_until_released, release, to_owned
+from ..._support.owners import keep_until_released
 from ..runtime import _api, _runtime, _runtime_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -41,41 +41,34 @@ _handle_cudaArray = None
 _handle_cudaExecutionContext_st = None
 _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
-_has_callbacks = False
-_has_counts = False
-_has_memory = False
-_has_pointer_arrays = False
 
 
+@_link.import_late(["Registration", "keep_callbacks", "read_text"])
 def _import_callbacks():
-    global Registration
-    global keep_callbacks
-    global read_text
-    global _has_callbacks
-    from ..._support.callbacks import Registration, keep_callbacks, read_text
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from ..._support.counts import require_counts
-    _has_counts = True
+    from ..._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_memory
-    global _has_memory
-    from ..._support.memory import to_device_pointer, to_memory
-    _has_memory = True
+    from ..._support import memory
+
+    return memory
 
 
+@_link.import_late(["to_pointers"])
 def _import_pointer_arrays():
-    global to_pointers
-    global _has_pointer_arrays
-    from ..._support.pointer_arrays import to_pointers
-    _has_pointer_arrays = True
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
@@ -162,22 +155,6 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
         raise _runtime_statuses.error(_status, "cudaExternalMemoryGetMappedMipmappedArray")
     mipmap._alive_ = True
     return mipmap
-
-
-def cudaDestroyExternalMemory(extMem):
-    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
-
-    Returns None.
-
-    Symbol: cudaDestroyExternalMemory
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
-        "cudaDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cudaDestroyExternalMemory(extMem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
-    release(extMem)
 
 
 def cudaImportExternalSemaphore(semHandleDesc):
@@ -269,22 +246,6 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
         raise _runtime_statuses.error(_status, "cudaWaitExternalSemaphoresAsync")
 
 
-def cudaDestroyExternalSemaphore(extSem):
-    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
-
-    Returns None.
-
-    Symbol: cudaDestroyExternalSemaphore
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
-        "cudaDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cudaDestroyExternalSemaphore(extSem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cudaMallocArray(desc, width, height=0, flags=0):
     """cudaError_t cudaMallocArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, size_t width, size_t height,
@@ -306,37 +267,6 @@ def cudaMallocArray(desc, width, height=0, flags=0):
         raise _runtime_statuses.error(_status, "cudaMallocArray")
     array._alive_ = True
     return array
-
-
-def cudaFreeArray(array):
-    """cudaError_t cudaFreeArray(cudaArray_t array)
-
-    Returns None.
-
-    Symbol: cudaFreeArray
-    """
-    array = to_handle(
-        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
-    )
-    if _status := _call_cudaFreeArray(array):
-        raise _runtime_statuses.error(_status, "cudaFreeArray")
-    release(array)
-
-
-def cudaFreeMipmappedArray(mipmappedArray):
-    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
-
-    Returns None.
-
-    Symbol: cudaFreeMipmappedArray
-    """
-    mipmappedArray = to_handle(
-        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
-        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
-    )
-    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
-        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
-    release(mipmappedArray)
 
 
 def cudaMalloc3DArray(desc, extent, flags=0):
@@ -525,7 +455,6 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
 
     Symbol: cudaMemcpy2DToArray
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -559,7 +488,6 @@ def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kin
 
     Symbol: cudaMemcpy2DFromArray
     """
-    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArray(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -630,7 +558,6 @@ def cudaMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, stream):
 
     Symbol: cudaMemcpyBatchAsync
     """
-    _has_pointer_arrays or _import_pointer_arrays()
     sizes = to_array(sizes, c_size_t, "cudaMemcpyBatchAsync(sizes)")
     attrs = to_array(attrs, _raw.cudaMemcpyAttributes, "cudaMemcpyBatchAsync(attrs)")
     attrsIdxs = to_array(attrsIdxs, c_size_t, "cudaMemcpyBatchAsync(attrsIdxs)")
@@ -688,7 +615,6 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
 
     Symbol: cudaMemcpy2DToArrayAsync
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpy2DToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -735,7 +661,6 @@ def cudaMemcpy2DFromArrayAsync(
 
     Symbol: cudaMemcpy2DFromArrayAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DFromArrayAsync(dpitch)")
     if type(src) is not _handle_cudaArray:
@@ -890,7 +815,6 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
 
     Symbol: cudaMemcpyToArray
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArray(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -920,7 +844,6 @@ def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
 
     Symbol: cudaMemcpyFromArray
     """
-    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArray(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -982,7 +905,6 @@ def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None)
 
     Symbol: cudaMemcpyToArrayAsync
     """
-    _has_memory or _import_memory()
     if type(dst) is not _handle_cudaArray:
         dst = to_handle(dst, _find_handle("cudaArray"), "cudaMemcpyToArrayAsync(dst)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -1021,7 +943,6 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
 
     Symbol: cudaMemcpyFromArrayAsync
     """
-    _has_memory or _import_memory()
     if type(src) is not _handle_cudaArray:
         src = to_handle(src, _find_handle("cudaArray"), "cudaMemcpyFromArrayAsync(src)")
     if not isinstance(wOffset, int) or wOffset >> 64:
@@ -1050,22 +971,6 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
         dst, src, wide(wOffset), wide(hOffset), wide(count), kind, stream
     ):
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArrayAsync")
-
-
-def cudaGraphicsUnregisterResource(resource):
-    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
-
-    Returns None.
-
-    Symbol: cudaGraphicsUnregisterResource
-    """
-    resource = to_handle(
-        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
-        "cudaGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cudaGraphicsUnregisterResource(resource):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
-    release(resource)
 
 
 def cudaGraphicsResourceSetMapFlags(resource, flags):
@@ -1110,31 +1015,6 @@ def cudaGraphicsMapResources(resources, stream=None):
     count = count_of(c_int, "cudaGraphicsMapResources(count)", resources=resources)
     if _status := _call_cudaGraphicsMapResources(count, resources or None, stream):
         raise _runtime_statuses.error(_status, "cudaGraphicsMapResources")
-
-
-def cudaGraphicsUnmapResources(resources, stream=None):
-    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
-        cudaStream_t stream)
-
-    Returns None.
-
-    Symbol: cudaGraphicsUnmapResources
-    """
-    resources = to_array(
-        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
-    )
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
-            )
-    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
 
 
 def cudaGraphicsResourceGetMappedPointer(resource):
@@ -1229,19 +1109,6 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
     return pTexObject[0]
 
 
-def cudaDestroyTextureObject(texObject):
-    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
-
-    Returns None.
-
-    Symbol: cudaDestroyTextureObject
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
-    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
-
-
 def cudaGetTextureObjectResourceDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaTextureObject_t texObject)
@@ -1309,19 +1176,6 @@ def cudaCreateSurfaceObject(pResDesc):
     return pSurfObject[0]
 
 
-def cudaDestroySurfaceObject(surfObject):
-    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
-
-    Returns None.
-
-    Symbol: cudaDestroySurfaceObject
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
-    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
-
-
 def cudaGetSurfaceObjectResourceDesc(surfObject):
     """cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaSurfaceObject_t surfObject)
@@ -1348,7 +1202,6 @@ def cudaLogsRegisterCallback(callbackFunc, userData=None):
 
     Symbol: cudaLogsRegisterCallback
     """
-    _has_callbacks or _import_callbacks()
     callback_out = _raw.cudaLogsCallbackHandle()
     callbackFunc = Registration(
         callbackFunc, userData, _types.cudaLogsRegisterCallback[0],
@@ -1362,22 +1215,6 @@ def cudaLogsRegisterCallback(callbackFunc, userData=None):
     keep_until_released(callback_out, callbackFunc)
     callback_out._alive_ = True
     return callback_out
-
-
-def cudaLogsUnregisterCallback(callback):
-    """cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)
-
-    Returns None.
-
-    Symbol: cudaLogsUnregisterCallback
-    """
-    callback = to_handle(
-        to_owned(callback, "cudaLogsUnregisterCallback(callback)"), _raw.cudaLogsCallbackHandle,
-        "cudaLogsUnregisterCallback(callback)"
-    )
-    if _status := _call_cudaLogsUnregisterCallback(callback):
-        raise _runtime_statuses.error(_status, "cudaLogsUnregisterCallback")
-    release(callback)
 
 
 def cudaLogsCurrent(flags):
@@ -1612,7 +1449,6 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
 
     Symbol: cudaGraphAddMemcpyNodeToSymbol
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeToSymbol(graph)"
@@ -1655,7 +1491,6 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
 
     Symbol: cudaGraphAddMemcpyNodeFromSymbol
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNodeFromSymbol(graph)"
@@ -1698,7 +1533,6 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
 
     Symbol: cudaGraphAddMemcpyNode1D
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemcpyNode1D(graph)")
     pDependencies = to_array(
@@ -1773,7 +1607,6 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
 
     Symbol: cudaGraphMemcpyNodeSetParamsToSymbol
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsToSymbol(node)"
@@ -1805,7 +1638,6 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
 
     Symbol: cudaGraphMemcpyNodeSetParamsFromSymbol
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParamsFromSymbol(node)"
@@ -1837,7 +1669,6 @@ def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
 
     Symbol: cudaGraphMemcpyNodeSetParams1D
     """
-    _has_memory or _import_memory()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(
             node, _find_handle("CUgraphNode_st"), "cudaGraphMemcpyNodeSetParams1D(node)"
@@ -1931,7 +1762,6 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
 
     Symbol: cudaGraphAddHostNode
     """
-    _has_callbacks or _import_callbacks()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(
@@ -1977,7 +1807,6 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 
     Symbol: cudaGraphHostNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
@@ -2198,7 +2027,6 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddExternalSemaphoresSignalNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresSignalNode(graph)"
@@ -2252,7 +2080,6 @@ def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
 
     Symbol: cudaGraphExternalSemaphoresSignalNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2276,7 +2103,6 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddExternalSemaphoresWaitNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(
             graph, _find_handle("CUgraph_st"), "cudaGraphAddExternalSemaphoresWaitNode(graph)"
@@ -2329,7 +2155,6 @@ def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
 
     Symbol: cudaGraphExternalSemaphoresWaitNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(
             hNode, _find_handle("CUgraphNode_st"),
@@ -2353,7 +2178,6 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
 
     Symbol: cudaGraphAddMemAllocNode
     """
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemAllocNode(graph)")
     pDependencies = to_array(
@@ -2401,7 +2225,6 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
     Symbol: cudaGraphAddMemFreeNode
     """
-    _has_memory or _import_memory()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddMemFreeNode(graph)")
     pDependencies = to_array(
@@ -2750,22 +2573,6 @@ def cudaGraphRemoveDependencies(graph, from_, to, edgeData):
         raise _runtime_statuses.error(_status, "cudaGraphRemoveDependencies")
 
 
-def cudaGraphDestroyNode(node):
-    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
-
-    Returns None.
-
-    Symbol: cudaGraphDestroyNode
-    """
-    node = to_handle(
-        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
-        "cudaGraphDestroyNode(node)"
-    )
-    if _status := _call_cudaGraphDestroyNode(node):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
-    release(node)
-
-
 def cudaGraphInstantiate(graph, flags=0):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         unsigned long long flags)
@@ -2901,7 +2708,6 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsToSymbol
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2939,7 +2745,6 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -2976,7 +2781,6 @@ def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
 
     Symbol: cudaGraphExecMemcpyNodeSetParams1D
     """
-    _has_memory or _import_memory()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3038,7 +2842,6 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 
     Symbol: cudaGraphExecHostNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)"
@@ -3140,7 +2943,6 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
 
     Symbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3170,7 +2972,6 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
 
     Symbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams
     """
-    _has_counts or _import_counts()
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"),
@@ -3296,37 +3097,6 @@ def cudaGraphLaunch(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphLaunch")
 
 
-def cudaGraphExecDestroy(graphExec):
-    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
-
-    Returns None.
-
-    Symbol: cudaGraphExecDestroy
-    """
-    graphExec = to_handle(
-        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
-        "cudaGraphExecDestroy(graphExec)"
-    )
-    if _status := _call_cudaGraphExecDestroy(graphExec):
-        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
-    release(graphExec)
-
-
-def cudaGraphDestroy(graph):
-    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
-
-    Returns None.
-
-    Symbol: cudaGraphDestroy
-    """
-    graph = to_handle(
-        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
-    )
-    if _status := _call_cudaGraphDestroy(graph):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
-    release(graph)
-
-
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path,
         unsigned int flags)
@@ -3352,7 +3122,6 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 
     Symbol: cudaUserObjectCreate
     """
-    _has_callbacks or _import_callbacks()
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(
             initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)"
@@ -3386,21 +3155,6 @@ def cudaUserObjectRetain(object, count=1):
         raise _runtime_statuses.error(_status, "cudaUserObjectRetain")
 
 
-def cudaUserObjectRelease(object, count=1):
-    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
-
-    Returns None.
-
-    Symbol: cudaUserObjectRelease
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
-    if _status := _call_cudaUserObjectRelease(object, count):
-        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
-
-
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count, unsigned int flags)
@@ -3423,26 +3177,6 @@ def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
         raise _runtime_statuses.error(_status, "cudaGraphRetainUserObject")
 
 
-def cudaGraphReleaseUserObject(graph, object, count=1):
-    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
-        unsigned int count)
-
-    Returns None.
-
-    Symbol: cudaGraphReleaseUserObject
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
-    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
-        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
-
-
 def cudaGraphAddNode(graph, pDependencies, dependencyData, nodeParams):
     """cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData,
@@ -3452,8 +3186,6 @@ def cudaGraphAddNode(graph, pDependencies, dependencyData, nodeParams):
 
     Symbol: cudaGraphAddNode
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddNode(pDependencies)")
@@ -3488,8 +3220,6 @@ def cudaGraphNodeSetParams(node, nodeParams):
 
     Symbol: cudaGraphNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetParams(node)")
     keep_callbacks(nodeParams)
@@ -3528,8 +3258,6 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
 
     Symbol: cudaGraphExecNodeSetParams
     """
-    _has_callbacks or _import_callbacks()
-    _has_counts or _import_counts()
     if type(graphExec) is not _handle_CUgraphExec_st:
         graphExec = to_handle(
             graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecNodeSetParams(graphExec)"
@@ -3854,32 +3582,6 @@ def cudaGLMapBufferObject(bufObj):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObject(bufObj):
-    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
-
-    Returns None.
-
-    Symbol: cudaGLUnmapBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
-    if _status := _call_cudaGLUnmapBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
-
-
-def cudaGLUnregisterBufferObject(bufObj):
-    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
-
-    Returns None.
-
-    Symbol: cudaGLUnregisterBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
-    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
-
-
 def cudaGLSetBufferObjectMapFlags(bufObj, flags):
     """cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)
 
@@ -3917,28 +3619,6 @@ def cudaGLMapBufferObjectAsync(bufObj, stream):
     if _status := _call_cudaGLMapBufferObjectAsync(devPtr, bufObj, stream):
         raise _runtime_statuses.error(_status, "cudaGLMapBufferObjectAsync")
     return devPtr[0] or 0
-
-
-def cudaGLUnmapBufferObjectAsync(bufObj, stream):
-    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
-
-    Returns None.
-
-    Symbol: cudaGLUnmapBufferObjectAsync
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
-            )
-    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
 
 
 def cudaGraphicsEGLRegisterImage(image, flags):
@@ -4036,31 +3716,6 @@ def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     return pCudaResource
 
 
-def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
-        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
-
-    Returns None.
-
-    Symbol: cudaEGLStreamConsumerReleaseFrame
-    """
-    if conn is not None:
-        conn = to_array(
-            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
-        )
-    if type(pCudaResource) is not _handle_cudaGraphicsResource:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("cudaGraphicsResource"),
-            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array(
-            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
-        )
-    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
-
-
 def cudaEGLStreamProducerConnect(eglStream, width, height):
     """cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, EGLint width, EGLint height)
@@ -4104,7 +3759,6 @@ def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
 
     Symbol: cudaEGLStreamProducerPresentFrame
     """
-    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerPresentFrame(conn)"
@@ -4127,7 +3781,6 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 
     Symbol: cudaEGLStreamProducerReturnFrame
     """
-    _has_counts or _import_counts()
     if conn is not None:
         conn = to_array(
             [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamProducerReturnFrame(conn)"

@@ -2,11 +2,11 @@
 """Checked bindings for the CUDA driver (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
-    byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_ulonglong, c_ushort,
-    c_void_p, create_string_buffer
+    byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64, c_ulonglong,
+    c_ushort, c_void_p, create_string_buffer
 )
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
@@ -42,65 +42,55 @@ _handle_CUctx_st = None
 _handle_CUevent_st = None
 _handle_CUfunc_st = None
 _handle_CUgraph_st = None
+_handle_CUgraphicsResource_st = None
 _handle_CUgreenCtx_st = None
 _handle_CUlib_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUmod_st = None
 _handle_CUstream_st = None
-_has_attributes = False
-_has_callbacks = False
-_has_counts = False
-_has_memory = False
-_has_parameters = False
-_has_pointer_arrays = False
+_handle_CUuserObject_st = None
 
 
+@_link.import_late(["Cell", "Cells", "cell_holding"])
 def _import_attributes():
-    global Cell
-    global Cells
-    global _has_attributes
-    from ..._support.attributes import Cell, Cells
-    _has_attributes = True
+    from ..._support import attributes
+
+    return attributes
 
 
+@_link.import_late(["Registration", "is_capturing"])
 def _import_callbacks():
-    global Registration
-    global is_capturing
-    global _has_callbacks
-    from ..._support.callbacks import Registration, is_capturing
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from ..._support.counts import require_counts
-    _has_counts = True
+    from ..._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_image
-    global to_memory
-    global _has_memory
-    from ..._support.memory import to_device_pointer, to_image, to_memory
-    _has_memory = True
+    from ..._support import memory
+
+    return memory
 
 
+@_link.import_late(["require_parameters", "to_parameters"])
 def _import_parameters():
-    global require_parameters
-    global to_parameters
-    global _has_parameters
-    from ..._support.parameters import require_parameters, to_parameters
-    _has_parameters = True
+    from ..._support import parameters
+
+    return parameters
 
 
+@_link.import_late(["to_options", "to_packed"])
 def _import_pointer_arrays():
-    global to_options
-    global to_packed
-    global _has_pointer_arrays
-    from ..._support.pointer_arrays import to_options, to_packed
-    _has_pointer_arrays = True
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _driver_jit_sizes(key):
@@ -568,7 +558,6 @@ def cuCtxCreate(ctxCreateParams, flags, dev):
 
     Symbol: cuCtxCreate_v4, since CUDA 12.5
     """
-    _has_counts or _import_counts()
     require_counts(ctxCreateParams, "")
     ctxCreateParams = to_reference(
         ctxCreateParams, _raw.CUctxCreateParams, "cuCtxCreate(ctxCreateParams)"
@@ -926,7 +915,6 @@ def cuModuleLoadData(image):
 
     Symbol: cuModuleLoadData, since CUDA 2.0
     """
-    _has_memory or _import_memory()
     image = to_image(image, "cuModuleLoadData(image)")
     module = _raw.CUmodule()
     if _status := _call_cuModuleLoadData(byref(module), image):
@@ -943,8 +931,6 @@ def cuModuleLoadDataEx(image, options, optionValues):
 
     Symbol: cuModuleLoadDataEx, since CUDA 2.1
     """
-    _has_memory or _import_memory()
-    _has_pointer_arrays or _import_pointer_arrays()
     image = to_image(image, "cuModuleLoadDataEx(image)")
     options = to_array(options, _raw.CUjit_option, "cuModuleLoadDataEx(options)")
     optionValues = to_options(
@@ -970,7 +956,6 @@ def cuModuleLoadFatBinary(fatCubin):
 
     Symbol: cuModuleLoadFatBinary, since CUDA 2.0
     """
-    _has_memory or _import_memory()
     fatCubin = to_image(fatCubin, "cuModuleLoadFatBinary(fatCubin)")
     module = _raw.CUmodule()
     if _status := _call_cuModuleLoadFatBinary(byref(module), fatCubin):
@@ -1074,6 +1059,21 @@ def cuModuleGetGlobal(hmod, name):
 cuModuleGetGlobal_v2 = cuModuleGetGlobal
 
 
+def cuLinkDestroy(state):
+    """CUresult cuLinkDestroy(CUlinkState state)
+
+    Returns None.
+
+    Symbol: cuLinkDestroy, since CUDA 5.5
+    """
+    state = to_handle(
+        to_owned(state, "cuLinkDestroy(state)"), _raw.CUlinkState, "cuLinkDestroy(state)"
+    )
+    if _status := _call_cuLinkDestroy(state):
+        raise _driver_statuses.error(_status, "cuLinkDestroy")
+    release(state)
+
+
 def cuModuleGetTexRef(hmod, name):
     """CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)
 
@@ -1105,6 +1105,21 @@ def cuModuleGetSurfRef(hmod, name):
     if _status := _call_cuModuleGetSurfRef(byref(pSurfRef), hmod, name):
         raise _driver_statuses.error(_status, "cuModuleGetSurfRef")
     return pSurfRef
+
+
+def cuLibraryUnload(library):
+    """CUresult cuLibraryUnload(CUlibrary library)
+
+    Returns None.
+
+    Symbol: cuLibraryUnload, since CUDA 12.0
+    """
+    library = to_handle(
+        to_owned(library, "cuLibraryUnload(library)"), _raw.CUlibrary, "cuLibraryUnload(library)"
+    )
+    if _status := _call_cuLibraryUnload(library):
+        raise _driver_statuses.error(_status, "cuLibraryUnload")
+    release(library)
 
 
 def cuLibraryGetKernelCount(lib):
@@ -1223,7 +1238,6 @@ def cuMemGetAddressRange(dptr):
 
     Symbol: cuMemGetAddressRange_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     pbase = _one_c_ulonglong()
     psize = _one_c_size_t()
     if not isinstance(dptr, int) or dptr >> 64:
@@ -1291,7 +1305,6 @@ def cuMemHostGetDevicePointer(p, Flags):
 
     Symbol: cuMemHostGetDevicePointer_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(Flags, int) or Flags >> 32:
         Flags = to_integer(Flags, c_uint, "cuMemHostGetDevicePointer(Flags)")
     pdptr = _one_c_ulonglong()
@@ -1311,7 +1324,6 @@ def cuMemHostGetFlags(p):
 
     Symbol: cuMemHostGetFlags, since CUDA 2.3
     """
-    _has_memory or _import_memory()
     pFlags = _one_c_uint()
     p = to_memory(p, 0, "cuMemHostGetFlags(p)")
     if _status := _call_cuMemHostGetFlags(pFlags, p):
@@ -1334,6 +1346,25 @@ def cuMemAllocManaged(bytesize, flags):
     if _status := _call_cuMemAllocManaged(dptr, wide(bytesize), flags):
         raise _driver_statuses.error(_status, "cuMemAllocManaged")
     return dptr[0]
+
+
+def cuDeviceUnregisterAsyncNotification(device, callback):
+    """CUresult cuDeviceUnregisterAsyncNotification(CUdevice device,
+        CUasyncCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuDeviceUnregisterAsyncNotification, since CUDA 12.4
+    """
+    if not isinstance(device, int) or device >> 31:
+        device = to_device(device, "cuDeviceUnregisterAsyncNotification(device)")
+    callback = to_handle(
+        to_owned(callback, "cuDeviceUnregisterAsyncNotification(callback)"),
+        _raw.CUasyncCallbackHandle, "cuDeviceUnregisterAsyncNotification(callback)"
+    )
+    if _status := _call_cuDeviceUnregisterAsyncNotification(device, callback):
+        raise _driver_statuses.error(_status, "cuDeviceUnregisterAsyncNotification")
+    release(callback)
 
 
 def cuDeviceGetByPCIBusId(pciBusId):
@@ -1365,6 +1396,19 @@ def cuDeviceGetPCIBusId(dev):
     return from_text(pciBusId.value)
 
 
+def cuIpcCloseMemHandle(dptr):
+    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
+
+    Returns None.
+
+    Symbol: cuIpcCloseMemHandle, since CUDA 4.1
+    """
+    if not isinstance(dptr, int) or dptr >> 64:
+        dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
+    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
+        raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
+
+
 def cuMemHostRegister(p, bytesize, Flags):
     """CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)
 
@@ -1372,7 +1416,6 @@ def cuMemHostRegister(p, bytesize, Flags):
 
     Symbol: cuMemHostRegister_v2, since CUDA 6.5
     """
-    _has_memory or _import_memory()
     if not isinstance(bytesize, int) or bytesize >> 64:
         bytesize = to_integer(bytesize, c_size_t, "cuMemHostRegister(bytesize)")
     if not isinstance(Flags, int) or Flags >> 32:
@@ -1393,7 +1436,6 @@ def cuMemHostUnregister(p):
 
     Symbol: cuMemHostUnregister, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     p = to_memory(p, 0, "cuMemHostUnregister(p)")
     if _status := _call_cuMemHostUnregister(p):
         raise _driver_statuses.error(_status, "cuMemHostUnregister")
@@ -1406,7 +1448,6 @@ def cuMemcpy(dst, src, ByteCount):
 
     Symbol: cuMemcpy, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpy(ByteCount)")
     if not isinstance(dst, int) or dst >> 64:
@@ -1424,7 +1465,6 @@ def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
 
     Symbol: cuMemcpyHtoD_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
@@ -1445,7 +1485,6 @@ def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoH_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoH(ByteCount)")
     dstHost = to_memory(dstHost, ByteCount, "cuMemcpyDtoH(dstHost)", written=True)
@@ -1465,7 +1504,6 @@ def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
 
     Symbol: cuMemcpyDtoD_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
@@ -1487,7 +1525,6 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
 
     Symbol: cuMemcpyAsync, since CUDA 4.0
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1513,7 +1550,6 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
 
     Symbol: cuMemcpyHtoDAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoDAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1544,7 +1580,6 @@ def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
 
     Symbol: cuMemcpyDtoHAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoHAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1572,7 +1607,6 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
 
     Symbol: cuMemcpyDtoDAsync_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoDAsync(ByteCount)")
     if type(hStream) is not _handle_CUstream_st:
@@ -1605,7 +1639,6 @@ def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
 
     Symbol: cuMemcpyWithAttributesAsync, since CUDA 13.2
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemcpyWithAttributesAsync(size)")
     attr = to_reference(attr, _raw.CUmemcpyAttributes, "cuMemcpyWithAttributesAsync(attr)")
@@ -1635,7 +1668,6 @@ def cuMemsetD8(dstDevice, uc, N):
 
     Symbol: cuMemsetD8_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(uc, int) or uc >> 8:
         uc = to_integer(uc, c_ubyte, "cuMemsetD8(uc)")
     if not isinstance(N, int) or N >> 64:
@@ -1656,7 +1688,6 @@ def cuMemsetD16(dstDevice, us, N):
 
     Symbol: cuMemsetD16_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(us, int) or us >> 16:
         us = to_integer(us, c_ushort, "cuMemsetD16(us)")
     if not isinstance(N, int) or N >> 64:
@@ -1677,7 +1708,6 @@ def cuMemsetD32(dstDevice, ui, N):
 
     Symbol: cuMemsetD32_v2, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ui, int) or ui >> 32:
         ui = to_integer(ui, c_uint, "cuMemsetD32(ui)")
     if not isinstance(N, int) or N >> 64:
@@ -1699,7 +1729,6 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
 
     Symbol: cuMemsetD8Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(uc, int) or uc >> 8:
         uc = to_integer(uc, c_ubyte, "cuMemsetD8Async(uc)")
     if not isinstance(N, int) or N >> 64:
@@ -1725,7 +1754,6 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
 
     Symbol: cuMemsetD16Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(us, int) or us >> 16:
         us = to_integer(us, c_ushort, "cuMemsetD16Async(us)")
     if not isinstance(N, int) or N >> 64:
@@ -1751,7 +1779,6 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
 
     Symbol: cuMemsetD32Async, since CUDA 3.2
     """
-    _has_memory or _import_memory()
     if not isinstance(ui, int) or ui >> 32:
         ui = to_integer(ui, c_uint, "cuMemsetD32Async(ui)")
     if not isinstance(N, int) or N >> 64:
@@ -1769,6 +1796,37 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
         raise _driver_statuses.error(_status, "cuMemsetD32Async")
 
 
+def cuArrayDestroy(hArray):
+    """CUresult cuArrayDestroy(CUarray hArray)
+
+    Returns None.
+
+    Symbol: cuArrayDestroy, since CUDA 2.0
+    """
+    hArray = to_handle(
+        to_owned(hArray, "cuArrayDestroy(hArray)"), _raw.CUarray, "cuArrayDestroy(hArray)"
+    )
+    if _status := _call_cuArrayDestroy(hArray):
+        raise _driver_statuses.error(_status, "cuArrayDestroy")
+    release(hArray)
+
+
+def cuMipmappedArrayDestroy(hMipmappedArray):
+    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
+
+    Returns None.
+
+    Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
+    """
+    hMipmappedArray = to_handle(
+        to_owned(hMipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"),
+        _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"
+    )
+    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
+        raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
+    release(hMipmappedArray)
+
+
 def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     """CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
         CUmemRangeHandleType handleType, unsigned long long flags)
@@ -1777,8 +1835,6 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
 
     Symbol: cuMemGetHandleForAddressRange, since CUDA 11.7
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetHandleForAddressRange(size)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1793,6 +1849,49 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     ):
         raise _driver_statuses.error(_status, "cuMemGetHandleForAddressRange")
     return handle.read()
+
+
+def cuMemAddressFree(ptr, size):
+    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemAddressFree, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemAddressFree(ptr)")
+    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemAddressFree")
+
+
+def cuMemRelease(handle):
+    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+
+    Returns None.
+
+    Symbol: cuMemRelease, since CUDA 10.2
+    """
+    if not isinstance(handle, int) or handle >> 64:
+        handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
+    if _status := _call_cuMemRelease(wide(handle)):
+        raise _driver_statuses.error(_status, "cuMemRelease")
+
+
+def cuMemUnmap(ptr, size):
+    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemUnmap, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemUnmap(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemUnmap(ptr)")
+    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemUnmap")
 
 
 def cuMemFreeAsync(dptr, hStream):
@@ -1859,12 +1958,11 @@ def cuMemPoolSetAttribute(pool, attr, value):
 
     Symbol: cuMemPoolSetAttribute, since CUDA 11.2
     """
-    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolSetAttribute(attr)")
-    value = Cell.holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
+    value = cell_holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
     if _status := _call_cuMemPoolSetAttribute(pool, attr, value.memory):
         raise _driver_statuses.error(_status, "cuMemPoolSetAttribute")
 
@@ -1876,7 +1974,6 @@ def cuMemPoolGetAttribute(pool, attr):
 
     Symbol: cuMemPoolGetAttribute, since CUDA 11.2
     """
-    _has_attributes or _import_attributes()
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2038,7 +2135,6 @@ def cuMemPoolExportPointer(ptr):
 
     Symbol: cuMemPoolExportPointer, since CUDA 11.2
     """
-    _has_memory or _import_memory()
     shareData_out = _raw.CUmemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuMemPoolExportPointer(ptr)")
@@ -2064,6 +2160,26 @@ def cuMemPoolImportPointer(pool, shareData):
     if _status := _call_cuMemPoolImportPointer(ptr_out, pool, shareData):
         raise _driver_statuses.error(_status, "cuMemPoolImportPointer")
     return ptr_out[0]
+
+
+def cuMulticastUnbind(mcHandle, dev, mcOffset, size):
+    """CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev,
+        size_t mcOffset, size_t size)
+
+    Returns None.
+
+    Symbol: cuMulticastUnbind, since CUDA 12.1
+    """
+    if not isinstance(mcHandle, int) or mcHandle >> 64:
+        mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastUnbind(mcHandle)")
+    if not isinstance(dev, int) or dev >> 31:
+        dev = to_device(dev, "cuMulticastUnbind(dev)")
+    if not isinstance(mcOffset, int) or mcOffset >> 64:
+        mcOffset = to_integer(mcOffset, c_size_t, "cuMulticastUnbind(mcOffset)")
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMulticastUnbind(size)")
+    if _status := _call_cuMulticastUnbind(wide(mcHandle), dev, wide(mcOffset), wide(size)):
+        raise _driver_statuses.error(_status, "cuMulticastUnbind")
 
 
 def cuDeviceGetCliqueCount(dev):
@@ -2098,6 +2214,54 @@ def cuDeviceGetCliqueInfo(dev):
     return to_list(cliqueInfo, _raw.CUcliqueInfo, count[0])
 
 
+def cuLogicalEndpointIdRelease(baseLeId, count):
+    """CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)
+
+    Returns None.
+
+    Symbol: cuLogicalEndpointIdRelease, since CUDA 13.3
+    """
+    if not isinstance(baseLeId, int) or baseLeId >> 32:
+        baseLeId = to_integer(baseLeId, c_uint32, "cuLogicalEndpointIdRelease(baseLeId)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint32, "cuLogicalEndpointIdRelease(count)")
+    if _status := _call_cuLogicalEndpointIdRelease(baseLeId, count):
+        raise _driver_statuses.error(_status, "cuLogicalEndpointIdRelease")
+
+
+def cuLogicalEndpointDestroy(leId):
+    """CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)
+
+    Returns None.
+
+    Symbol: cuLogicalEndpointDestroy, since CUDA 13.3
+    """
+    if not isinstance(leId, int) or leId >> 32:
+        leId = to_integer(leId, c_uint32, "cuLogicalEndpointDestroy(leId)")
+    if _status := _call_cuLogicalEndpointDestroy(leId):
+        raise _driver_statuses.error(_status, "cuLogicalEndpointDestroy")
+
+
+def cuLogicalEndpointUnbind(leId, dev, offset, size):
+    """CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev,
+        cuuint64_t offset, cuuint64_t size)
+
+    Returns None.
+
+    Symbol: cuLogicalEndpointUnbind, since CUDA 13.3
+    """
+    if not isinstance(leId, int) or leId >> 32:
+        leId = to_integer(leId, c_uint32, "cuLogicalEndpointUnbind(leId)")
+    if not isinstance(dev, int) or dev >> 31:
+        dev = to_device(dev, "cuLogicalEndpointUnbind(dev)")
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_uint64, "cuLogicalEndpointUnbind(offset)")
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_uint64, "cuLogicalEndpointUnbind(size)")
+    if _status := _call_cuLogicalEndpointUnbind(leId, dev, wide(offset), wide(size)):
+        raise _driver_statuses.error(_status, "cuLogicalEndpointUnbind")
+
+
 def cuPointerGetAttribute(attribute, ptr):
     """CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute,
         CUdeviceptr ptr)
@@ -2106,8 +2270,6 @@ def cuPointerGetAttribute(attribute, ptr):
 
     Symbol: cuPointerGetAttribute, since CUDA 4.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerGetAttribute(attribute)")
     data = Cell(_driver_pointer_type(attribute))
@@ -2126,7 +2288,6 @@ def cuMemGetLocationInfo(ptr, size, summaryGranularity, samplingGranularity):
 
     Symbol: cuMemGetLocationInfo, since CUDA 13.4
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetLocationInfo(size)")
     if not isinstance(summaryGranularity, int) or summaryGranularity >> 64:
@@ -2157,11 +2318,9 @@ def cuPointerSetAttribute(value, attribute, ptr):
 
     Symbol: cuPointerSetAttribute, since CUDA 6.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerSetAttribute(attribute)")
-    value = Cell.holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
+    value = cell_holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuPointerSetAttribute(ptr)")
     if _status := _call_cuPointerSetAttribute(value.memory, attribute, wide(ptr)):
@@ -2176,8 +2335,6 @@ def cuPointerGetAttributes(attributes, ptr):
 
     Symbol: cuPointerGetAttributes, since CUDA 7.0
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     attributes = to_array(
         attributes, _raw.CUpointer_attribute, "cuPointerGetAttributes(attributes)"
     )
@@ -2382,7 +2539,6 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
 
     Symbol: cuStreamAddCallback, since CUDA 5.0
     """
-    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2411,7 +2567,6 @@ def cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData=
 
     Symbol: cuStreamBeginRecaptureToGraph, since CUDA 13.3
     """
-    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2485,7 +2640,6 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
 
     Symbol: cuStreamAttachMemAsync, since CUDA 6.0
     """
-    _has_memory or _import_memory()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2763,6 +2917,38 @@ def cuEventElapsedTime(hStart, hEnd):
 cuEventElapsedTime_v2 = cuEventElapsedTime
 
 
+def cuDestroyExternalMemory(extMem):
+    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalMemory, since CUDA 10.0
+    """
+    extMem = to_handle(
+        to_owned(extMem, "cuDestroyExternalMemory(extMem)"), _raw.CUexternalMemory,
+        "cuDestroyExternalMemory(extMem)"
+    )
+    if _status := _call_cuDestroyExternalMemory(extMem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
+    release(extMem)
+
+
+def cuDestroyExternalSemaphore(extSem):
+    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
+    """
+    extSem = to_handle(
+        to_owned(extSem, "cuDestroyExternalSemaphore(extSem)"), _raw.CUexternalSemaphore,
+        "cuDestroyExternalSemaphore(extSem)"
+    )
+    if _status := _call_cuDestroyExternalSemaphore(extSem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
+    release(extSem)
+
+
 def cuFuncGetAttribute(attrib, hfunc):
     """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
 
@@ -2905,8 +3091,6 @@ def cuLaunchKernel(
 
     Symbol: cuLaunchKernel, since CUDA 4.0
     """
-    _has_parameters or _import_parameters()
-    _has_pointer_arrays or _import_pointer_arrays()
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2954,9 +3138,6 @@ def cuLaunchKernelEx(config, f, kernelParams, extra):
 
     Symbol: cuLaunchKernelEx, since CUDA 11.6
     """
-    _has_counts or _import_counts()
-    _has_parameters or _import_parameters()
-    _has_pointer_arrays or _import_pointer_arrays()
     require_counts(config, "")
     config = to_reference(config, _raw.CUlaunchConfig, "cuLaunchKernelEx(config)")
     if type(f) is not _handle_CUfunc_st:
@@ -2987,7 +3168,6 @@ def cuLaunchCooperativeKernel(
 
     Symbol: cuLaunchCooperativeKernel, since CUDA 9.0
     """
-    _has_parameters or _import_parameters()
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -3033,7 +3213,6 @@ def cuLaunchHostFunc(hStream, fn, userData=None):
 
     Symbol: cuLaunchHostFunc, since CUDA 10.0
     """
-    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -3058,7 +3237,6 @@ def cuLaunchHostFunc_v2(hStream, fn, userData, syncMode):
 
     Symbol: cuLaunchHostFunc_v2, since CUDA 13.1
     """
-    _has_callbacks or _import_callbacks()
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -3171,7 +3349,6 @@ def cuDeviceGetGraphMemAttribute(device, attr):
 
     Symbol: cuDeviceGetGraphMemAttribute, since CUDA 11.4
     """
-    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -3190,16 +3367,175 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
 
     Symbol: cuDeviceSetGraphMemAttribute, since CUDA 11.4
     """
-    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuDeviceSetGraphMemAttribute(attr)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _driver_graph_memory_type(attr), "cuDeviceSetGraphMemAttribute(value)"
     )
     if _status := _call_cuDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _driver_statuses.error(_status, "cuDeviceSetGraphMemAttribute")
+
+
+def cuGraphDestroyNode(hNode):
+    """CUresult cuGraphDestroyNode(CUgraphNode hNode)
+
+    Returns None.
+
+    Symbol: cuGraphDestroyNode, since CUDA 10.0
+    """
+    hNode = to_handle(
+        to_owned(hNode, "cuGraphDestroyNode(hNode)"), _raw.CUgraphNode, "cuGraphDestroyNode(hNode)"
+    )
+    if _status := _call_cuGraphDestroyNode(hNode):
+        raise _driver_statuses.error(_status, "cuGraphDestroyNode")
+    release(hNode)
+
+
+def cuGraphExecDestroy(hGraphExec):
+    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+
+    Returns None.
+
+    Symbol: cuGraphExecDestroy, since CUDA 10.0
+    """
+    hGraphExec = to_handle(
+        to_owned(hGraphExec, "cuGraphExecDestroy(hGraphExec)"), _raw.CUgraphExec,
+        "cuGraphExecDestroy(hGraphExec)"
+    )
+    if _status := _call_cuGraphExecDestroy(hGraphExec):
+        raise _driver_statuses.error(_status, "cuGraphExecDestroy")
+    release(hGraphExec)
+
+
+def cuGraphDestroy(hGraph):
+    """CUresult cuGraphDestroy(CUgraph hGraph)
+
+    Returns None.
+
+    Symbol: cuGraphDestroy, since CUDA 10.0
+    """
+    hGraph = to_handle(
+        to_owned(hGraph, "cuGraphDestroy(hGraph)"), _raw.CUgraph, "cuGraphDestroy(hGraph)"
+    )
+    if _status := _call_cuGraphDestroy(hGraph):
+        raise _driver_statuses.error(_status, "cuGraphDestroy")
+    release(hGraph)
+
+
+def cuUserObjectRelease(object, count):
+    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuUserObjectRelease, since CUDA 11.3
+    """
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
+    if _status := _call_cuUserObjectRelease(object, count):
+        raise _driver_statuses.error(_status, "cuUserObjectRelease")
+
+
+def cuGraphReleaseUserObject(graph, object, count):
+    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuGraphReleaseUserObject, since CUDA 11.3
+    """
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(
+            object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)"
+        )
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
+    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
+        raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
+
+
+def cuTexRefDestroy(hTexRef):
+    """CUresult cuTexRefDestroy(CUtexref hTexRef)
+
+    Returns None.
+
+    Symbol: cuTexRefDestroy, since CUDA 2.0
+    """
+    hTexRef = to_handle(
+        to_owned(hTexRef, "cuTexRefDestroy(hTexRef)"), _raw.CUtexref, "cuTexRefDestroy(hTexRef)"
+    )
+    if _status := _call_cuTexRefDestroy(hTexRef):
+        raise _driver_statuses.error(_status, "cuTexRefDestroy")
+    release(hTexRef)
+
+
+def cuTexObjectDestroy(texObject):
+    """CUresult cuTexObjectDestroy(CUtexObject texObject)
+
+    Returns None.
+
+    Symbol: cuTexObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(texObject, int) or texObject >> 64:
+        texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
+    if _status := _call_cuTexObjectDestroy(wide(texObject)):
+        raise _driver_statuses.error(_status, "cuTexObjectDestroy")
+
+
+def cuSurfObjectDestroy(surfObject):
+    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
+
+    Returns None.
+
+    Symbol: cuSurfObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(surfObject, int) or surfObject >> 64:
+        surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
+    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
+        raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
+
+
+def cuGraphicsUnregisterResource(resource):
+    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
+    """
+    resource = to_handle(
+        to_owned(resource, "cuGraphicsUnregisterResource(resource)"), _raw.CUgraphicsResource,
+        "cuGraphicsUnregisterResource(resource)"
+    )
+    if _status := _call_cuGraphicsUnregisterResource(resource):
+        raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
+    release(resource)
+
+
+def cuGraphicsUnmapResources(resources, hStream):
+    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
+        CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnmapResources, since CUDA 3.0
+    """
+    resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)"
+            )
+    count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
+    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
+        raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
 
 
 def cuGetProcAddress(symbol, cudaVersion, flags):
@@ -3231,6 +3567,38 @@ def cuGetProcAddress(symbol, cudaVersion, flags):
 cuGetProcAddress_v2 = cuGetProcAddress
 
 
+def cuCoredumpDeregisterStartCallback(callback):
+    """CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuCoredumpDeregisterStartCallback, since CUDA 13.2
+    """
+    callback = to_handle(
+        to_owned(callback, "cuCoredumpDeregisterStartCallback(callback)"),
+        _raw.CUcoredumpCallbackHandle, "cuCoredumpDeregisterStartCallback(callback)"
+    )
+    if _status := _call_cuCoredumpDeregisterStartCallback(callback):
+        raise _driver_statuses.error(_status, "cuCoredumpDeregisterStartCallback")
+    release(callback)
+
+
+def cuCoredumpDeregisterCompleteCallback(callback):
+    """CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuCoredumpDeregisterCompleteCallback, since CUDA 13.2
+    """
+    callback = to_handle(
+        to_owned(callback, "cuCoredumpDeregisterCompleteCallback(callback)"),
+        _raw.CUcoredumpCallbackHandle, "cuCoredumpDeregisterCompleteCallback(callback)"
+    )
+    if _status := _call_cuCoredumpDeregisterCompleteCallback(callback):
+        raise _driver_statuses.error(_status, "cuCoredumpDeregisterCompleteCallback")
+    release(callback)
+
+
 def cuGetExportTable(pExportTableId):
     """CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
 
@@ -3243,6 +3611,21 @@ def cuGetExportTable(pExportTableId):
     if _status := _call_cuGetExportTable(ppExportTable, pExportTableId):
         raise _driver_statuses.error(_status, "cuGetExportTable")
     return ppExportTable[0] or 0
+
+
+def cuGreenCtxDestroy(hCtx):
+    """CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)
+
+    Returns None.
+
+    Symbol: cuGreenCtxDestroy, since CUDA 12.4
+    """
+    hCtx = to_handle(
+        to_owned(hCtx, "cuGreenCtxDestroy(hCtx)"), _raw.CUgreenCtx, "cuGreenCtxDestroy(hCtx)"
+    )
+    if _status := _call_cuGreenCtxDestroy(hCtx):
+        raise _driver_statuses.error(_status, "cuGreenCtxDestroy")
+    release(hCtx)
 
 
 def cuCtxFromGreenCtx(hCtx):
@@ -3282,6 +3665,91 @@ def cuStreamGetGreenCtx(hStream):
         raise _driver_statuses.error(_status, "cuStreamGetGreenCtx")
     phCtx._alive_ = True
     return phCtx
+
+
+def cuLogsUnregisterCallback(callback):
+    """CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuLogsUnregisterCallback, since CUDA 12.9
+    """
+    callback = to_handle(
+        to_owned(callback, "cuLogsUnregisterCallback(callback)"), _raw.CUlogsCallbackHandle,
+        "cuLogsUnregisterCallback(callback)"
+    )
+    if _status := _call_cuLogsUnregisterCallback(callback):
+        raise _driver_statuses.error(_status, "cuLogsUnregisterCallback")
+    release(callback)
+
+
+def cuGLUnmapBufferObject(buffer):
+    """CUresult cuGLUnmapBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObject(buffer)")
+    if _status := _call_cuGLUnmapBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObject")
+
+
+def cuGLUnregisterBufferObject(buffer):
+    """CUresult cuGLUnregisterBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnregisterBufferObject(buffer)")
+    if _status := _call_cuGLUnregisterBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnregisterBufferObject")
+
+
+def cuGLUnmapBufferObjectAsync(buffer, hStream):
+    """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObjectAsync(buffer)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGLUnmapBufferObjectAsync(hStream)"
+            )
+    if _status := _call_cuGLUnmapBufferObjectAsync(buffer, hStream):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObjectAsync")
+
+
+def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+    """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
+        CUgraphicsResource pCudaResource, CUstream *pStream)
+
+    Returns None.
+
+    Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
+    """
+    if conn is not None:
+        conn = to_array([conn], _raw.CUeglStreamConnection, "cuEGLStreamConsumerReleaseFrame(conn)")
+    if type(pCudaResource) is not _handle_CUgraphicsResource_st:
+        pCudaResource = to_handle(
+            pCudaResource, _find_handle("CUgraphicsResource_st"),
+            "cuEGLStreamConsumerReleaseFrame(pCudaResource)"
+        )
+    if pStream is not None:
+        pStream = to_array([pStream], _raw.CUstream, "cuEGLStreamConsumerReleaseFrame(pStream)")
+    if _status := _call_cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+        raise _driver_statuses.error(_status, "cuEGLStreamConsumerReleaseFrame")
 
 
 _link.define_calls()

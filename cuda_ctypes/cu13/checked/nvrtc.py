@@ -2,7 +2,7 @@
 """Checked bindings for NVRTC (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, create_string_buffer
 
@@ -21,14 +21,13 @@ _one_c_char_p = c_char_p * 1
 _one_c_int = c_int * 1
 _one_c_size_t = c_size_t * 1
 _handle__nvrtcProgram = None
-_has_callbacks = False
 
 
+@_link.import_late(["Registration"])
 def _import_callbacks():
-    global Registration
-    global _has_callbacks
-    from ..._support.callbacks import Registration
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
 def nvrtcGetErrorString(result):
@@ -392,7 +391,6 @@ def nvrtcSetFlowCallback(prog, callback, payload=None):
 
     Symbol: nvrtcSetFlowCallback
     """
-    _has_callbacks or _import_callbacks()
     prog = to_handle(prog, _raw.nvrtcProgram, "nvrtcSetFlowCallback(prog)")
     callback = Registration(
         callback, payload, _types.nvrtcSetFlowCallback[1], {}, "nvrtcSetFlowCallback(callback)",

@@ -2,7 +2,7 @@
 """Checked bindings for the CUDA runtime (CUDA 13.5)."""
 
 # fmt: off
-# ruff: noqa: B018, E501, F401, I001, RUF100, SIM102
+# ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
     byref, c_char_p, c_float, c_int, c_size_t, c_uint, c_uint64, c_ulonglong, c_void_p,
@@ -47,62 +47,52 @@ _handle_CUkern_st = None
 _handle_CUlib_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUstream_st = None
+_handle_CUuserObject_st = None
 _handle_cudaArray = None
 _handle_cudaExecutionContext_st = None
-_has_attributes = False
-_has_callbacks = False
-_has_counts = False
-_has_memory = False
-_has_parameters = False
-_has_pointer_arrays = False
+_handle_cudaGraphicsResource = None
 
 
+@_link.import_late(["Cell", "Cells", "cell_holding"])
 def _import_attributes():
-    global Cell
-    global Cells
-    global _has_attributes
-    from ..._support.attributes import Cell, Cells
-    _has_attributes = True
+    from ..._support import attributes
+
+    return attributes
 
 
+@_link.import_late(["Registration", "is_capturing", "keep_callbacks"])
 def _import_callbacks():
-    global Registration
-    global is_capturing
-    global keep_callbacks
-    global _has_callbacks
-    from ..._support.callbacks import Registration, is_capturing, keep_callbacks
-    _has_callbacks = True
+    from ..._support import callbacks
+
+    return callbacks
 
 
+@_link.import_late(["require_counts"])
 def _import_counts():
-    global require_counts
-    global _has_counts
-    from ..._support.counts import require_counts
-    _has_counts = True
+    from ..._support import counts
+
+    return counts
 
 
+@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
 def _import_memory():
-    global to_device_pointer
-    global to_image
-    global to_memory
-    global _has_memory
-    from ..._support.memory import to_device_pointer, to_image, to_memory
-    _has_memory = True
+    from ..._support import memory
+
+    return memory
 
 
+@_link.import_late(["require_parameters", "to_parameters"])
 def _import_parameters():
-    global require_parameters
-    global to_parameters
-    global _has_parameters
-    from ..._support.parameters import require_parameters, to_parameters
-    _has_parameters = True
+    from ..._support import parameters
+
+    return parameters
 
 
+@_link.import_late(["to_options"])
 def _import_pointer_arrays():
-    global to_options
-    global _has_pointer_arrays
-    from ..._support.pointer_arrays import to_options
-    _has_pointer_arrays = True
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _runtime_range_type(key):
@@ -306,7 +296,6 @@ def cudaIpcGetMemHandle(devPtr):
 
     Symbol: cudaIpcGetMemHandle
     """
-    _has_memory or _import_memory()
     handle = _raw.cudaIpcMemHandle_t()
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)", written=True)
@@ -339,7 +328,6 @@ def cudaIpcCloseMemHandle(devPtr):
 
     Symbol: cudaIpcCloseMemHandle
     """
-    _has_memory or _import_memory()
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcCloseMemHandle(wide(devPtr)):
@@ -370,7 +358,6 @@ def cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
 
     Symbol: cudaDeviceRegisterAsyncNotification
     """
-    _has_callbacks or _import_callbacks()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceRegisterAsyncNotification(device)")
     callback = _raw.cudaAsyncCallbackHandle_t()
@@ -1023,7 +1010,6 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
 
     Symbol: cudaStreamAddCallback
     """
-    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1088,7 +1074,6 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
 
     Symbol: cudaStreamAttachMemAsync
     """
-    _has_memory or _import_memory()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1139,7 +1124,6 @@ def cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData=None):
 
     Symbol: cudaStreamBeginRecaptureToGraph
     """
-    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1479,6 +1463,38 @@ def cudaEventElapsedTime(start, end):
     return ms[0]
 
 
+def cudaDestroyExternalMemory(extMem):
+    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
+
+    Returns None.
+
+    Symbol: cudaDestroyExternalMemory
+    """
+    extMem = to_handle(
+        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
+        "cudaDestroyExternalMemory(extMem)"
+    )
+    if _status := _call_cudaDestroyExternalMemory(extMem):
+        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
+    release(extMem)
+
+
+def cudaDestroyExternalSemaphore(extSem):
+    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
+
+    Returns None.
+
+    Symbol: cudaDestroyExternalSemaphore
+    """
+    extSem = to_handle(
+        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
+        "cudaDestroyExternalSemaphore(extSem)"
+    )
+    if _status := _call_cudaDestroyExternalSemaphore(extSem):
+        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
+    release(extSem)
+
+
 def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
     """cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
         size_t sharedMem, cudaStream_t stream)
@@ -1487,7 +1503,6 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
 
     Symbol: cudaLaunchKernel
     """
-    _has_parameters or _import_parameters()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchKernel(gridDim)")
@@ -1520,8 +1535,6 @@ def cudaLaunchKernelExC(config, func, args):
 
     Symbol: cudaLaunchKernelExC
     """
-    _has_counts or _import_counts()
-    _has_parameters or _import_parameters()
     require_counts(config, "")
     config = to_reference(config, _raw.cudaLaunchConfig_t, "cudaLaunchKernelExC(config)")
     if not isinstance(func, int) or func >> 64:
@@ -1543,7 +1556,6 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
 
     Symbol: cudaLaunchCooperativeKernel
     """
-    _has_parameters or _import_parameters()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchCooperativeKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchCooperativeKernel(gridDim)")
@@ -1676,7 +1688,6 @@ def cudaLaunchHostFunc(stream, fn, userData=None):
 
     Symbol: cudaLaunchHostFunc
     """
-    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1701,7 +1712,6 @@ def cudaLaunchHostFunc_v2(stream, fn, userData, syncMode):
 
     Symbol: cudaLaunchHostFunc_v2
     """
-    _has_callbacks or _import_callbacks()
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1829,7 +1839,6 @@ def cudaOccupancyMaxPotentialClusterSize(func, launchConfig):
 
     Symbol: cudaOccupancyMaxPotentialClusterSize
     """
-    _has_counts or _import_counts()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaOccupancyMaxPotentialClusterSize(func)")
     require_counts(launchConfig, "")
@@ -1850,7 +1859,6 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
 
     Symbol: cudaOccupancyMaxActiveClusters
     """
-    _has_counts or _import_counts()
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaOccupancyMaxActiveClusters(func)")
     require_counts(launchConfig, "")
@@ -1954,6 +1962,37 @@ def cudaFreeHost(ptr):
     release(ptr)
 
 
+def cudaFreeArray(array):
+    """cudaError_t cudaFreeArray(cudaArray_t array)
+
+    Returns None.
+
+    Symbol: cudaFreeArray
+    """
+    array = to_handle(
+        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
+    )
+    if _status := _call_cudaFreeArray(array):
+        raise _runtime_statuses.error(_status, "cudaFreeArray")
+    release(array)
+
+
+def cudaFreeMipmappedArray(mipmappedArray):
+    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
+
+    Returns None.
+
+    Symbol: cudaFreeMipmappedArray
+    """
+    mipmappedArray = to_handle(
+        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
+        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
+    )
+    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
+        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
+    release(mipmappedArray)
+
+
 def cudaHostAlloc(size, flags):
     """cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
 
@@ -1978,7 +2017,6 @@ def cudaHostRegister(ptr, size, flags):
 
     Symbol: cudaHostRegister
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaHostRegister(size)")
     if not isinstance(flags, int) or flags >> 32:
@@ -1996,7 +2034,6 @@ def cudaHostUnregister(ptr):
 
     Symbol: cudaHostUnregister
     """
-    _has_memory or _import_memory()
     ptr = to_memory(ptr, 0, "cudaHostUnregister(ptr)")
     if _status := _call_cudaHostUnregister(ptr):
         raise _runtime_statuses.error(_status, "cudaHostUnregister")
@@ -2009,7 +2046,6 @@ def cudaHostGetDevicePointer(pHost, flags):
 
     Symbol: cudaHostGetDevicePointer
     """
-    _has_memory or _import_memory()
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaHostGetDevicePointer(flags)")
     pDevice = _one_c_void_p()
@@ -2026,7 +2062,6 @@ def cudaHostGetFlags(pHost):
 
     Symbol: cudaHostGetFlags
     """
-    _has_memory or _import_memory()
     pFlags = _one_c_uint()
     pHost = to_memory(pHost, 0, "cudaHostGetFlags(pHost)")
     if _status := _call_cudaHostGetFlags(pFlags, pHost):
@@ -2133,7 +2168,6 @@ def cudaMemcpy(dst, src, count, kind):
 
     Symbol: cudaMemcpy
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpy(count)")
     if not isinstance(kind, int) or kind >> 31:
@@ -2160,7 +2194,6 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
 
     Symbol: cudaMemcpyPeer
     """
-    _has_memory or _import_memory()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeer(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -2183,7 +2216,6 @@ def cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind):
 
     Symbol: cudaMemcpy2D
     """
-    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2D(dpitch)")
     if not isinstance(spitch, int) or spitch >> 64:
@@ -2218,7 +2250,6 @@ def cudaMemcpyToSymbol(symbol, src, count, offset=0, kind=1):
 
     Symbol: cudaMemcpyToSymbol
     """
-    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyToSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2244,7 +2275,6 @@ def cudaMemcpyFromSymbol(dst, symbol, count, offset=0, kind=2):
 
     Symbol: cudaMemcpyFromSymbol
     """
-    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyFromSymbol(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2270,7 +2300,6 @@ def cudaMemcpyAsync(dst, src, count, kind, stream=None):
 
     Symbol: cudaMemcpyAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyAsync(count)")
     if not isinstance(kind, int) or kind >> 31:
@@ -2304,7 +2333,6 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
 
     Symbol: cudaMemcpyPeerAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(dstDevice, int) or dstDevice >> 31:
         dstDevice = to_device(dstDevice, "cudaMemcpyPeerAsync(dstDevice)")
     if not isinstance(srcDevice, int) or srcDevice >> 31:
@@ -2336,7 +2364,6 @@ def cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream):
 
     Symbol: cudaMemcpyWithAttributesAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMemcpyWithAttributesAsync(size)")
     attr = to_reference(attr, _raw.cudaMemcpyAttributes, "cudaMemcpyWithAttributesAsync(attr)")
@@ -2387,7 +2414,6 @@ def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream=None
 
     Symbol: cudaMemcpy2DAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(dpitch, int) or dpitch >> 64:
         dpitch = to_integer(dpitch, c_size_t, "cudaMemcpy2DAsync(dpitch)")
     if not isinstance(spitch, int) or spitch >> 64:
@@ -2429,7 +2455,6 @@ def cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream=None):
 
     Symbol: cudaMemcpyToSymbolAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyToSymbolAsync(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2466,7 +2491,6 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
 
     Symbol: cudaMemcpyFromSymbolAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(symbol, int) or symbol >> 64:
         symbol = to_address(symbol, "cudaMemcpyFromSymbolAsync(symbol)")
     if not isinstance(count, int) or count >> 64:
@@ -2502,7 +2526,6 @@ def cudaMemset(devPtr, value, count):
 
     Symbol: cudaMemset
     """
-    _has_memory or _import_memory()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemset(value)")
     if not isinstance(count, int) or count >> 64:
@@ -2521,7 +2544,6 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
 
     Symbol: cudaMemset2D
     """
-    _has_memory or _import_memory()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2D(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2561,7 +2583,6 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
 
     Symbol: cudaMemsetAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(value, int) or value >> 31:
         value = to_integer(value, c_int, "cudaMemsetAsync(value)")
     if not isinstance(count, int) or count >> 64:
@@ -2587,7 +2608,6 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
 
     Symbol: cudaMemset2DAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(pitch, int) or pitch >> 64:
         pitch = to_integer(pitch, c_size_t, "cudaMemset2DAsync(pitch)")
     if not isinstance(value, int) or value >> 31:
@@ -2677,7 +2697,6 @@ def cudaMemPrefetchAsync(devPtr, count, location, flags, stream=None):
 
     Symbol: cudaMemPrefetchAsync
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemPrefetchAsync(count)")
     location = to_record(location, _raw.cudaMemLocation, "cudaMemPrefetchAsync(location)")
@@ -2704,7 +2723,6 @@ def cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity
 
     Symbol: cudaMemGetLocationInfo
     """
-    _has_memory or _import_memory()
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cudaMemGetLocationInfo(size)")
     if not isinstance(summaryGranularity, int) or summaryGranularity >> 64:
@@ -2735,7 +2753,6 @@ def cudaMemAdvise(devPtr, count, advice, location):
 
     Symbol: cudaMemAdvise
     """
-    _has_memory or _import_memory()
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemAdvise(count)")
     if not isinstance(advice, int) or advice >> 31:
@@ -2755,8 +2772,6 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
 
     Symbol: cudaMemRangeGetAttribute
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cudaMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2782,8 +2797,6 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 
     Symbol: cudaMemRangeGetAttributes
     """
-    _has_attributes or _import_attributes()
-    _has_memory or _import_memory()
     dataSizes = to_array(dataSizes, c_size_t, "cudaMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.cudaMemRangeAttribute, "cudaMemRangeGetAttributes(attributes)"
@@ -2872,14 +2885,13 @@ def cudaMemPoolSetAttribute(memPool, attr, value):
 
     Symbol: cudaMemPoolSetAttribute
     """
-    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAttribute(memPool)"
         )
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaMemPoolSetAttribute(attr)")
-    value = Cell.holding(value, _runtime_pool_type(attr), "cudaMemPoolSetAttribute(value)")
+    value = cell_holding(value, _runtime_pool_type(attr), "cudaMemPoolSetAttribute(value)")
     if _status := _call_cudaMemPoolSetAttribute(memPool, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaMemPoolSetAttribute")
 
@@ -2892,7 +2904,6 @@ def cudaMemPoolGetAttribute(memPool, attr):
 
     Symbol: cudaMemPoolGetAttribute
     """
-    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAttribute(memPool)"
@@ -3066,7 +3077,6 @@ def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
 
     Symbol: cudaMemPoolExportToShareableHandle
     """
-    _has_attributes or _import_attributes()
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"),
@@ -3092,7 +3102,6 @@ def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
 
     Symbol: cudaMemPoolImportFromShareableHandle
     """
-    _has_memory or _import_memory()
     if not isinstance(handleType, int) or handleType >> 31:
         handleType = to_enum(handleType, "cudaMemPoolImportFromShareableHandle(handleType)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3117,7 +3126,6 @@ def cudaMemPoolExportPointer(ptr):
 
     Symbol: cudaMemPoolExportPointer
     """
-    _has_memory or _import_memory()
     exportData = _raw.cudaMemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)", written=True)
@@ -3155,7 +3163,6 @@ def cudaPointerGetAttributes(ptr):
 
     Symbol: cudaPointerGetAttributes
     """
-    _has_memory or _import_memory()
     attributes = _raw.cudaPointerAttributes()
     ptr = to_memory(ptr, 0, "cudaPointerGetAttributes(ptr)", anywhere=True)
     if _status := _call_cudaPointerGetAttributes(byref(attributes), ptr):
@@ -3208,6 +3215,47 @@ def cudaDeviceDisablePeerAccess(peerDevice):
         raise _runtime_statuses.error(_status, "cudaDeviceDisablePeerAccess")
 
 
+def cudaGraphicsUnregisterResource(resource):
+    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
+
+    Returns None.
+
+    Symbol: cudaGraphicsUnregisterResource
+    """
+    resource = to_handle(
+        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
+        "cudaGraphicsUnregisterResource(resource)"
+    )
+    if _status := _call_cudaGraphicsUnregisterResource(resource):
+        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
+    release(resource)
+
+
+def cudaGraphicsUnmapResources(resources, stream=None):
+    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
+        cudaStream_t stream)
+
+    Returns None.
+
+    Symbol: cudaGraphicsUnmapResources
+    """
+    resources = to_array(
+        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
+    )
+    if type(stream) is not _handle_CUstream_st:
+        if stream is ZERO or stream is None:
+            stream = None
+        elif type(stream) is int and not stream >> 64:
+            stream = wide(stream)
+        else:
+            stream = to_handle(
+                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
+            )
+    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
+    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
+        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
+
+
 def cudaGetChannelDesc(array):
     """cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc,
         cudaArray_const_t array)
@@ -3246,6 +3294,32 @@ def cudaCreateChannelDesc(x, y, z, w, f):
     return _result
 
 
+def cudaDestroyTextureObject(texObject):
+    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
+
+    Returns None.
+
+    Symbol: cudaDestroyTextureObject
+    """
+    if not isinstance(texObject, int) or texObject >> 64:
+        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
+    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
+        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
+
+
+def cudaDestroySurfaceObject(surfObject):
+    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
+
+    Returns None.
+
+    Symbol: cudaDestroySurfaceObject
+    """
+    if not isinstance(surfObject, int) or surfObject >> 64:
+        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
+    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
+        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
+
+
 def cudaDriverGetVersion():
     """cudaError_t cudaDriverGetVersion(int *driverVersion)
 
@@ -3272,6 +3346,22 @@ def cudaRuntimeGetVersion():
     return runtimeVersion[0]
 
 
+def cudaLogsUnregisterCallback(callback):
+    """cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cudaLogsUnregisterCallback
+    """
+    callback = to_handle(
+        to_owned(callback, "cudaLogsUnregisterCallback(callback)"), _raw.cudaLogsCallbackHandle,
+        "cudaLogsUnregisterCallback(callback)"
+    )
+    if _status := _call_cudaLogsUnregisterCallback(callback):
+        raise _runtime_statuses.error(_status, "cudaLogsUnregisterCallback")
+    release(callback)
+
+
 def cudaDeviceGraphMemTrim(device):
     """cudaError_t cudaDeviceGraphMemTrim(int device)
 
@@ -3293,7 +3383,6 @@ def cudaDeviceGetGraphMemAttribute(device, attr):
 
     Symbol: cudaDeviceGetGraphMemAttribute
     """
-    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -3312,16 +3401,97 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
 
     Symbol: cudaDeviceSetGraphMemAttribute
     """
-    _has_attributes or _import_attributes()
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaDeviceSetGraphMemAttribute(attr)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _runtime_graph_memory_type(attr), "cudaDeviceSetGraphMemAttribute(value)"
     )
     if _status := _call_cudaDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaDeviceSetGraphMemAttribute")
+
+
+def cudaGraphDestroyNode(node):
+    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
+
+    Returns None.
+
+    Symbol: cudaGraphDestroyNode
+    """
+    node = to_handle(
+        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
+        "cudaGraphDestroyNode(node)"
+    )
+    if _status := _call_cudaGraphDestroyNode(node):
+        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
+    release(node)
+
+
+def cudaGraphExecDestroy(graphExec):
+    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
+
+    Returns None.
+
+    Symbol: cudaGraphExecDestroy
+    """
+    graphExec = to_handle(
+        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
+        "cudaGraphExecDestroy(graphExec)"
+    )
+    if _status := _call_cudaGraphExecDestroy(graphExec):
+        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
+    release(graphExec)
+
+
+def cudaGraphDestroy(graph):
+    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
+
+    Returns None.
+
+    Symbol: cudaGraphDestroy
+    """
+    graph = to_handle(
+        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
+    )
+    if _status := _call_cudaGraphDestroy(graph):
+        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
+    release(graph)
+
+
+def cudaUserObjectRelease(object, count=1):
+    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cudaUserObjectRelease
+    """
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
+    if _status := _call_cudaUserObjectRelease(object, count):
+        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
+
+
+def cudaGraphReleaseUserObject(graph, object, count=1):
+    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
+        unsigned int count)
+
+    Returns None.
+
+    Symbol: cudaGraphReleaseUserObject
+    """
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(
+            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
+        )
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
+    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
+        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
 
 
 def cudaGetDriverEntryPoint(symbol, flags):
@@ -3389,8 +3559,6 @@ def cudaLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, libr
 
     Symbol: cudaLibraryLoadData
     """
-    _has_memory or _import_memory()
-    _has_pointer_arrays or _import_pointer_arrays()
     code = to_image(code, "cudaLibraryLoadData(code)")
     jitOptions = to_array(jitOptions, _raw.cudaJitOption, "cudaLibraryLoadData(jitOptions)")
     libraryOptions = to_array(
@@ -3436,7 +3604,6 @@ def cudaLibraryLoadFromFile(
 
     Symbol: cudaLibraryLoadFromFile
     """
-    _has_pointer_arrays or _import_pointer_arrays()
     fileName = to_text(fileName, "cudaLibraryLoadFromFile(fileName)")
     jitOptions = to_array(jitOptions, _raw.cudaJitOption, "cudaLibraryLoadFromFile(jitOptions)")
     libraryOptions = to_array(
@@ -3835,6 +4002,79 @@ def cudaProfilerStop():
     """
     if _status := _call_cudaProfilerStop():
         raise _runtime_statuses.error(_status, "cudaProfilerStop")
+
+
+def cudaGLUnmapBufferObject(bufObj):
+    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
+
+    Returns None.
+
+    Symbol: cudaGLUnmapBufferObject
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
+    if _status := _call_cudaGLUnmapBufferObject(bufObj):
+        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
+
+
+def cudaGLUnregisterBufferObject(bufObj):
+    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
+
+    Returns None.
+
+    Symbol: cudaGLUnregisterBufferObject
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
+    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
+        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
+
+
+def cudaGLUnmapBufferObjectAsync(bufObj, stream):
+    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
+
+    Returns None.
+
+    Symbol: cudaGLUnmapBufferObjectAsync
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
+    if type(stream) is not _handle_CUstream_st:
+        if stream is ZERO or stream is None:
+            stream = None
+        elif type(stream) is int and not stream >> 64:
+            stream = wide(stream)
+        else:
+            stream = to_handle(
+                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
+            )
+    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
+        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
+
+
+def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
+        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
+
+    Returns None.
+
+    Symbol: cudaEGLStreamConsumerReleaseFrame
+    """
+    if conn is not None:
+        conn = to_array(
+            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
+        )
+    if type(pCudaResource) is not _handle_cudaGraphicsResource:
+        pCudaResource = to_handle(
+            pCudaResource, _find_handle("cudaGraphicsResource"),
+            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
+        )
+    if pStream is not None:
+        pStream = to_array(
+            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
+        )
+    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
 
 
 _link.define_calls()

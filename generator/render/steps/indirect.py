@@ -43,7 +43,7 @@ def attribute_value(call: Call, it: Subject, role: roles.Attribute) -> Step:
     name, selector, table = it.name, parameter_name(role.selector), call.table(role.types, "type")
     step = Step(f"{name}.memory")
     if role.is_input:
-        cell = f"{call.named('Cell')}.holding({name}, {table}({selector}), {it.label})"
+        cell = call.use("cell_holding", name, f"{table}({selector})", it.label)
         step.hint, step.counts = "object", [f"{name} = {cell}"]
         return step
     is_given = role.size and not isinstance(call.plan.roles[role.size], roles.Supplied)
