@@ -17,23 +17,15 @@ _ROOM = 1024
 
 
 class Cell:
-    """`kind` is a ctypes type, an enum, `str`, or `list` for as many ints as `size` holds."""
+    """Memory for one attribute's value.
+
+    `kind` is a ctypes type, an enum, `str`, or `list` for as many ints as fit in `size` bytes.
+    """
 
     def __init__(self, kind: Any, size: int | None = None) -> None:
         natural = _ROOM if kind in (str, list) else ctypes.sizeof(ctype_of(kind))
         self.kind, self.size = kind, natural if size is None else size
-        self.memory = ctypes.create_string_buffer(max(self.size, natural) + _ROOM)
-
-    @classmethod
-    def holding(cls, value: Any, kind: Any, label: str) -> Cell:
-        if kind is str:
-            text = to_text(value, label) or b""
-            cell = cls(kind, len(text))
-            cell.memory.value = text
-        else:
-            cell = cls(kind)
-            cell._view(kind, 1)[0] = to_value(value, kind, label)
-        return cell
+        self.memory = (ctypes.c_char * (max(self.size, natural) + _ROOM))()
 
     def _view(self, kind: Any, length: int) -> Any:
         return (ctype_of(kind) * length).from_buffer(self.memory)
@@ -44,6 +36,17 @@ class Cell:
         if self.kind is list:
             return to_list(self._view(ctypes.c_int, self.size // 4), ctypes.c_int)
         return from_value(self._view(self.kind, 1)[0], self.kind)
+
+
+def cell_holding(value: Any, kind: Any, label: str) -> Cell:
+    if kind is str:
+        text = to_text(value, label) or b""
+        cell = Cell(kind, len(text))
+        cell.memory.value = text
+    else:
+        cell = Cell(kind)
+        cell._view(kind, 1)[0] = to_value(value, kind, label)
+    return cell
 
 
 class Cells:

@@ -11,6 +11,7 @@ from typing_extensions import Buffer, Never, ParamSpec, Self, TypeAlias
 
 from .declarations import Declarations as Declarations
 from .enums import OpenEnum as OpenEnum
+from .errors import CudaError as CudaError
 from .library import DriverLibrary as DriverLibrary
 from .pointers import Opaque as Opaque
 from .split import SplitLibrary as SplitLibrary
@@ -46,10 +47,17 @@ class OnDevice(Protocol):
     @property
     def nbytes(self) -> int: ...
 
+class CudaArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
+
+class CudaStream(Protocol):
+    def __cuda_stream__(self) -> Any: ...
+
 # What checked calls take.
 Address: TypeAlias = int | ctypes.c_void_p | ctypes._Pointer[Any] | None
 HandleOf: TypeAlias = _Read | Owner[_Read] | int | None
-DevicePointer: TypeAlias = Address | OnDevice
+DevicePointer: TypeAlias = Address | OnDevice | CudaArray
 Device: TypeAlias = int | Owner[int]
 Memory: TypeAlias = Buffer | _CArgObject | DevicePointer
 Scalar: TypeAlias = complex | Memory
@@ -58,6 +66,7 @@ AnyCallback: TypeAlias = Callable[..., object] | int | None
 Many: TypeAlias = Sequence[_Read] | ctypes.Array[Any]
 
 class Handle(ctypes.c_void_p):
+    def __init__(self, init_value: int | ctypes.c_void_p | None = None) -> None: ...
     def __int__(self) -> int: ...
 
 class _Record:

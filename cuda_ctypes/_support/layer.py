@@ -23,7 +23,7 @@ class Link:
         self.argtypes = Lookup(lambda name: api.build(name).argtypes)
 
     def define_calls(self) -> None:
-        """For each function that the module has by now."""
+        """Gives each function of the module a `_call_SYMBOL`, which binds itself on first use."""
         namespace, first_call = self._namespace, self._bind_and_call
         for name in list(namespace):
             symbol = name if name in self._api.declared else name[:-1]  # as of `def_`
@@ -34,6 +34,19 @@ class Link:
     def _bind_and_call(self, symbol: str, *arguments: object) -> Any:
         function = self._namespace["_call_" + symbol] = self._api.build(symbol).bind_untyped()
         return function(*arguments)
+
+    def import_late(self, names: list[str]) -> Callable[[Callable[[], object]], None]:
+        """Decorates a function that imports a support module. The first call of a name runs it."""
+
+        def define(importing: Callable[[], object]) -> None:
+            def first_call(name: str, /, *arguments: object, **options: object) -> Any:
+                module = importing()
+                self._namespace.update({each: getattr(module, each) for each in names})
+                return getattr(module, name)(*arguments, **options)
+
+            self._namespace.update({name: types.MethodType(first_call, name) for name in names})
+
+        return define
 
     def find_handle(self, tag: str) -> Any:
         handle = self._namespace[f"_handle_{tag}"] = self._api.build(tag).handle

@@ -10,9 +10,12 @@ from .storage import Aligning, Bytes, allocate, bytes_type, read_plain, referent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any, ClassVar, TypeVar
 
     AnyRecord = TypeVar("AnyRecord", bound="Record")
+
+_set_field = object.__setattr__
 
 
 def _deciding(left: Any, right: Any) -> tuple[Any, Any]:
@@ -48,34 +51,46 @@ class Record:
     _members_: ClassVar[dict[str, tuple[Any, ...]]]  # name -> (declared type, width of a bit-field)
     # name -> (ctypes type, width), through anonymous members too
     _settable_: ClassVar[dict[str, tuple[Any, ...]]]
-    _start_: ClassVar[dict[str, Any]] = {}  # the fields that do not start as zero
+    # name -> the least int that does not fit. One from 0 up to there needs no other check.
+    _limits_: ClassVar[dict[str, int]] = {}
+    _start_: ClassVar[dict[str, Any]] = {}  # first values, for fields that do not start as zero
     _uses_: ClassVar[dict[str, str]] = {}  # see `to_field`
     _counts_: ClassVar[dict[str, str]] = {}  # a pointer or an array -> the field that counts it
 
     def __init__(self, /, *values: Any, **named: Any) -> None:
-        given = dict(zip(self._members_, values))
+        if not (values or named or self._start_):
+            return None
+        given = dict(zip(self._members_, values)) if values else {}
         if len(given) < len(values):
             raise TypeError(f"{type(self).__name__} has only {len(given)} fields")
-        for name in named:
-            if name in given or name not in self._settable_:
-                problem = "got two values for" if name in given else "has no field"
-                raise TypeError(f"{type(self).__name__} {problem} {name!r}")
+        if given and (twice := given.keys() & named):
+            raise TypeError(f"{type(self).__name__} got two values for {min(twice)!r}")
+        limits = self._limits_
         for name, value in {**self._start_, **given, **named}.items():
-            setattr(self, name, value)
-        # A later assignment is not held to this, as a list and its count change one at a time.
+            if isinstance(value, int) and 0 <= value < limits.get(name, 0):
+                _set_field(self, name, value)
+            elif name in self._settable_ or name in given:
+                setattr(self, name, value)
+            else:
+                raise TypeError(f"{type(self).__name__} has no field {name!r}")
+        # A later assignment is not checked, since a list and its count change one at a time.
         if self._counts_ and (given or named):
-            from .counts import require_own_counts
+            for count in self._counts_.values():
+                if getattr(self, count):
+                    from .counts import require_own_counts
 
-            require_own_counts(self)
+                    return require_own_counts(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self._settable_:
-            kind, *width = self._settable_[name]
-            label = f"{type(self).__name__}.{name}"
-            value = _checked(value, kind, label, self._uses_.get(name, ""), *width)
-        elif not name.startswith("_") and "_members_" in vars(type(self)):  # a subclass may
+        if isinstance(value, int) and 0 <= value < self._limits_.get(name, 0):
+            pass
+        elif field := self._settable_.get(name):
+            if type(value) is not field[0]:
+                label = f"{type(self).__name__}.{name}"
+                value = _checked(value, field[0], label, self._uses_.get(name, ""), *field[1:])
+        elif not name.startswith("_") and "_members_" in vars(type(self)):  # a subclass may add
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-        object.__setattr__(self, name, value)
+        _set_field(self, name, value)
 
     @classmethod
     def from_buffer_copy(cls: Any, source: Any, offset: int = 0) -> Any:
@@ -104,12 +119,15 @@ class Record:
     def __hash__(self) -> int:
         return hash(self._key_())
 
+    def _shown_values_(self) -> dict[str, Any]:
+        return self._values_()
+
     def _shown_(self) -> str:
         return ", ".join(
             f"{name}={_show(value, getattr(self._members_[name][0], 'members', {}))}"
             if name in self._settable_
             else value._shown_()
-            for name, value in self._values_().items()
+            for name, value in self._shown_values_().items()
         )
 
     def __repr__(self) -> str:
@@ -142,7 +160,7 @@ class Record:
 
 
 def _checked(value: Any, kind: Any, label: str, use: str, bits: int = 0) -> Any:
-    """What ctypes may be given for a field. By itself it would cut a number in silence."""
+    """Checks and converts a field's new value. ctypes alone would cut a number in silence."""
     code = getattr(kind, "_type_", None)
     if isinstance(value, kind) or code in ("c", "?", "d"):
         return value
@@ -163,7 +181,7 @@ def _checked(value: Any, kind: Any, label: str, use: str, bits: int = 0) -> Any:
 
 
 def _converted(value: Any, kind: Any, label: str, use: str) -> Any:
-    from .fields import to_field  # it is much to import, and few programs need it
+    from .fields import to_field  # late: it is slow to import, and few programs need it
 
     return to_field(value, kind, label, use)
 
@@ -199,7 +217,7 @@ _field_types: dict[object, Any] = {}
 
 
 def _field_type(kind: Any) -> Any:
-    """Texts and structs need no class of ours: what is set in them is checked already."""
+    """An array class that checks its items. Arrays of chars or structs need no such check."""
     if not issubclass(kind, ctypes.Array):
         return kind
     item: Any = kind._type_
@@ -237,17 +255,19 @@ def record_type(
     start: dict[str, Any] | None = None,
     uses: dict[str, str] | None = None,
     counts: dict[str, str] | None = None,
+    unknown: Sequence[str] = (),
+    mixin: Any = None,
 ) -> Any:
     """A struct or union without its fields, so that they can point to it."""
     base: Any = Union if is_union else Struct
     members: dict[str, Any] = {"__slots__": (), "__module__": module, "_align_": align}
-    members["__doc__"] = f"{base.__name__.lower()} {name}"  # or help() searches the source for one
+    members["__doc__"] = f"{'union' if is_union else 'struct'} {name}"  # or help() reads the source
     if pack:
         members.update(_pack_=pack, _layout_="ms")
     if floats:
         members["__hash__"] = None
-    members.update(_start_=start or {}, _uses_=uses or {}, _counts_=counts or {})
-    return type(base)(name, (base,), members)
+    members.update(_start_=start or {}, _uses_=uses or {}, _counts_=counts or {}, _unknown_=unknown)
+    return type(base)(name, (mixin, base) if mixin else (base,), members)
 
 
 def set_fields(record: Any, declared: list[tuple[Any, ...]]) -> None:
@@ -273,5 +293,10 @@ def set_fields(record: Any, declared: list[tuple[Any, ...]]) -> None:
         if natural < ctypes.alignment(filler) <= record._align_:
             fields.append(("_alignment", filler * 0))
             break
+    record._limits_ = {
+        name: 1 << 8 * ctypes.sizeof(kind)
+        for name, (kind, *width) in record._settable_.items()
+        if getattr(kind, "_type_", None) in [*"bBhHiIlLqQP"] and not width
+    }
     record._anonymous_ = anonymous
     record._fields_ = fields

@@ -14,7 +14,7 @@ _array_types: dict[object, type] = {}
 
 
 class _Memory(bytearray):
-    """A struct holds on to its memory, and so does any struct that it is assigned into."""
+    """A struct's memory. It keeps `referents` alive, also once that is assigned to a field."""
 
     referents: object
 
@@ -29,7 +29,7 @@ def allocate(kind: Any, referents: object = None) -> Any:
 
 
 def referents_of(value: Any) -> Any:
-    """What a ctypes object's pointers keep alive. A field leaves that to its outermost owner."""
+    """What a ctypes object's pointers keep alive. ctypes stores that on the outermost object."""
     while getattr(value, "_b_base_", None) is not None:
         value = value._b_base_
     return getattr(value, "_objects", None)
@@ -69,9 +69,17 @@ class Bytes:
     def __repr__(self: Any) -> str:
         return repr(bytes(self))
 
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return bytes, (bytes(self),)
+
+    def hex(self: Any, *separator: Any) -> str:
+        return bytes(self).hex(*separator)
+
 
 def bytes_type(length: int) -> Any:
-    members = {"_type_": ctypes.c_ubyte, "_length_": length}
+    members: dict[str, Any] = {"_type_": ctypes.c_ubyte, "_length_": length}
+    if length == 16:  # `uuid.UUID(bytes=...)` reads any buffer, but asserts that it is `bytes`
+        members["__class__"] = property(lambda _: bytes)
     return _array_types.setdefault((Bytes, length), type("Bytes", (Bytes, ctypes.Array), members))
 
 

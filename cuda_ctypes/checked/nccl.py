@@ -13,8 +13,8 @@ from .._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list
 )
 from .._support.conversions import (
-    ZERO, from_text, to_address, to_device_pointer, to_enum, to_filled, to_handle, to_integer,
-    to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_enum, to_filled, to_handle, to_integer, to_record, to_reference,
+    to_text, wide
 )
 from .._support.layer import Link
 from .._support.owners import keep_until_released, release, to_owned
@@ -31,6 +31,7 @@ _one_c_int16 = c_int16 * 1
 _one_c_int32 = c_int32 * 1
 _one_c_int64 = c_int64 * 1
 _one_c_int8 = c_int8 * 1
+_one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _one_c_uint16 = c_uint16 * 1
 _one_c_uint32 = c_uint32 * 1
@@ -41,6 +42,27 @@ _handle_CUstream_st = None
 _handle_ncclComm = None
 _handle_ncclParamHandle = None
 _handle_ncclWindow_vidmem = None
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from .._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_memory"])
+def _import_memory():
+    from .._support import memory
+
+    return memory
+
+
+@_link.import_late(["Scalar"])
+def _import_scalars():
+    from .._support import scalars
+
+    return scalars
 
 
 def _nccl_scalar_type(key):
@@ -77,6 +99,8 @@ def _nccl_item_size(key):
 def ncclMemAlloc(size):
     """ncclResult_t ncclMemAlloc(void **ptr, size_t size)
 
+    Returns ptr: int.
+
     Symbol: ncclMemAlloc
     """
     if not isinstance(size, int) or size >> 64:
@@ -91,6 +115,8 @@ def ncclMemAlloc(size):
 def ncclMemFree(ptr):
     """ncclResult_t ncclMemFree(void *ptr)
 
+    Returns None.
+
     Symbol: ncclMemFree
     """
     ptr = to_address(to_owned(ptr, "ncclMemFree(ptr)"), "ncclMemFree(ptr)")
@@ -102,6 +128,8 @@ def ncclMemFree(ptr):
 
 def ncclGetVersion():
     """ncclResult_t ncclGetVersion(int *version)
+
+    Returns version: int.
 
     Symbol: ncclGetVersion
     """
@@ -115,6 +143,8 @@ def ncclGetVersion():
 def ncclGetUniqueId():
     """ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
 
+    Returns uniqueId: ncclUniqueId.
+
     Symbol: ncclGetUniqueId
     """
     uniqueId = _raw.ncclUniqueId()
@@ -127,6 +157,8 @@ def ncclGetUniqueId():
 def ncclCommInitRankConfig(nranks, commId, rank, config):
     """ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId,
         int rank, ncclConfig_t *config)
+
+    Returns comm: ncclComm_t.
 
     Symbol: ncclCommInitRankConfig
     """
@@ -149,6 +181,8 @@ def ncclCommInitRank(nranks, commId, rank):
     """ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
         int rank)
 
+    Returns comm: ncclComm_t.
+
     Symbol: ncclCommInitRank
     """
     if not isinstance(nranks, int) or nranks >> 31:
@@ -168,6 +202,8 @@ def ncclCommInitRank(nranks, commId, rank):
 def ncclCommInitAll(ndev, devlist):
     """ncclResult_t ncclCommInitAll(ncclComm_t *comm, int ndev, const int *devlist)
 
+    Returns comm: list[ncclComm_t].
+
     Symbol: ncclCommInitAll
     """
     if not isinstance(ndev, int) or ndev >> 31:
@@ -184,6 +220,8 @@ def ncclCommInitAll(ndev, devlist):
 def ncclCommFinalize(comm):
     """ncclResult_t ncclCommFinalize(ncclComm_t comm)
 
+    Returns None.
+
     Symbol: ncclCommFinalize
     """
     if type(comm) is not _handle_ncclComm:
@@ -195,6 +233,8 @@ def ncclCommFinalize(comm):
 
 def ncclCommDestroy(comm):
     """ncclResult_t ncclCommDestroy(ncclComm_t comm)
+
+    Returns None.
 
     Symbol: ncclCommDestroy
     """
@@ -210,6 +250,8 @@ def ncclCommDestroy(comm):
 def ncclCommAbort(comm):
     """ncclResult_t ncclCommAbort(ncclComm_t comm)
 
+    Returns None.
+
     Symbol: ncclCommAbort
     """
     comm = to_handle(to_owned(comm, "ncclCommAbort(comm)"), _raw.ncclComm_t, "ncclCommAbort(comm)")
@@ -221,6 +263,8 @@ def ncclCommAbort(comm):
 
 def ncclCommRevoke(comm, revokeFlags):
     """ncclResult_t ncclCommRevoke(ncclComm_t comm, int revokeFlags)
+
+    Returns None.
 
     Symbol: ncclCommRevoke
     """
@@ -236,6 +280,8 @@ def ncclCommRevoke(comm, revokeFlags):
 def ncclCommSplit(comm, color, key, config):
     """ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *newcomm,
         ncclConfig_t *config)
+
+    Returns newcomm: ncclComm_t.
 
     Symbol: ncclCommSplit
     """
@@ -258,6 +304,8 @@ def ncclCommSplit(comm, color, key, config):
 def ncclCommShrink(comm, excludeRanksList, config, shrinkFlags):
     """ncclResult_t ncclCommShrink(ncclComm_t comm, int *excludeRanksList,
         int excludeRanksCount, ncclComm_t *newcomm, ncclConfig_t *config, int shrinkFlags)
+
+    Returns newcomm: ncclComm_t.
 
     Symbol: ncclCommShrink
     """
@@ -284,6 +332,8 @@ def ncclCommShrink(comm, excludeRanksList, config, shrinkFlags):
 def ncclCommGetUniqueId(comm):
     """ncclResult_t ncclCommGetUniqueId(ncclComm_t comm, ncclUniqueId *uniqueId)
 
+    Returns uniqueId: ncclUniqueId.
+
     Symbol: ncclCommGetUniqueId
     """
     if type(comm) is not _handle_ncclComm:
@@ -298,6 +348,8 @@ def ncclCommGetUniqueId(comm):
 def ncclCommGrow(comm, nRanks, uniqueId, rank, config):
     """ncclResult_t ncclCommGrow(ncclComm_t comm, int nRanks, const ncclUniqueId *uniqueId,
         int rank, ncclComm_t *newcomm, ncclConfig_t *config)
+
+    Returns newcomm: ncclComm_t.
 
     Symbol: ncclCommGrow
     """
@@ -322,6 +374,8 @@ def ncclCommInitRankScalable(nranks, myrank, commIds, config):
     """ncclResult_t ncclCommInitRankScalable(ncclComm_t *newcomm, int nranks, int myrank,
         int nId, ncclUniqueId *commIds, ncclConfig_t *config)
 
+    Returns newcomm: ncclComm_t.
+
     Symbol: ncclCommInitRankScalable
     """
     if not isinstance(nranks, int) or nranks >> 31:
@@ -345,6 +399,8 @@ def ncclCommInitRankScalable(nranks, myrank, commIds, config):
 def ncclGetErrorString(result):
     """const char *ncclGetErrorString(ncclResult_t result)
 
+    Returns result: str | None.
+
     Symbol: ncclGetErrorString
     """
     if not isinstance(result, int) or result >> 31:
@@ -356,6 +412,8 @@ def ncclGetErrorString(result):
 def ncclGetLastError(comm):
     """const char *ncclGetLastError(ncclComm_t comm)
 
+    Returns result: str | None.
+
     Symbol: ncclGetLastError
     """
     if type(comm) is not _handle_ncclComm:
@@ -366,6 +424,8 @@ def ncclGetLastError(comm):
 
 def ncclCommGetAsyncError(comm):
     """ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
+
+    Returns asyncError: ncclResult_t.
 
     Symbol: ncclCommGetAsyncError
     """
@@ -383,6 +443,8 @@ def ncclCommGetAsyncError(comm):
 def ncclCommCount(comm):
     """ncclResult_t ncclCommCount(const ncclComm_t comm, int *count)
 
+    Returns count: int.
+
     Symbol: ncclCommCount
     """
     if type(comm) is not _handle_ncclComm:
@@ -397,6 +459,8 @@ def ncclCommCount(comm):
 def ncclCommCuDevice(comm):
     """ncclResult_t ncclCommCuDevice(const ncclComm_t comm, int *device)
 
+    Returns device: int.
+
     Symbol: ncclCommCuDevice
     """
     if type(comm) is not _handle_ncclComm:
@@ -410,6 +474,8 @@ def ncclCommCuDevice(comm):
 
 def ncclCommUserRank(comm):
     """ncclResult_t ncclCommUserRank(const ncclComm_t comm, int *rank)
+
+    Returns rank: int.
 
     Symbol: ncclCommUserRank
     """
@@ -426,6 +492,8 @@ def ncclCommRegister(comm, buff, size):
     """ncclResult_t ncclCommRegister(const ncclComm_t comm, void *buff, size_t size,
         void **handle)
 
+    Returns handle: int.
+
     Symbol: ncclCommRegister
     """
     if type(comm) is not _handle_ncclComm:
@@ -433,7 +501,7 @@ def ncclCommRegister(comm, buff, size):
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "ncclCommRegister(size)")
     if not isinstance(buff, int) or buff >> 64:
-        buff = to_device_pointer(buff, size, "ncclCommRegister(buff)")
+        buff = to_device_pointer(buff, size, "ncclCommRegister(buff)", written=True)
     handle = _one_c_void_p()
     _status = _call_ncclCommRegister(comm, wide(buff), wide(size), handle)
     if _status not in (0, 7):  # success, ncclInProgress
@@ -443,6 +511,8 @@ def ncclCommRegister(comm, buff, size):
 
 def ncclCommDeregister(comm, handle):
     """ncclResult_t ncclCommDeregister(const ncclComm_t comm, void *handle)
+
+    Returns None.
 
     Symbol: ncclCommDeregister
     """
@@ -458,6 +528,8 @@ def ncclCommDeregister(comm, handle):
 def ncclCommSuspend(comm, flags):
     """ncclResult_t ncclCommSuspend(ncclComm_t comm, int flags)
 
+    Returns None.
+
     Symbol: ncclCommSuspend
     """
     if type(comm) is not _handle_ncclComm:
@@ -472,6 +544,8 @@ def ncclCommSuspend(comm, flags):
 def ncclCommResume(comm):
     """ncclResult_t ncclCommResume(ncclComm_t comm)
 
+    Returns None.
+
     Symbol: ncclCommResume
     """
     if type(comm) is not _handle_ncclComm:
@@ -483,6 +557,8 @@ def ncclCommResume(comm):
 
 def ncclCommMemStats(comm, stat):
     """ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t stat, uint64_t *value)
+
+    Returns value: int.
 
     Symbol: ncclCommMemStats
     """
@@ -501,6 +577,8 @@ def ncclCommWindowRegister(comm, buff, size, winFlags):
     """ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buff, size_t size,
         ncclWindow_t *win, int winFlags)
 
+    Returns win: ncclWindow_t.
+
     Symbol: ncclCommWindowRegister
     """
     if type(comm) is not _handle_ncclComm:
@@ -510,7 +588,7 @@ def ncclCommWindowRegister(comm, buff, size, winFlags):
     if not isinstance(winFlags, int) or winFlags >> 31:
         winFlags = to_integer(winFlags, c_int, "ncclCommWindowRegister(winFlags)")
     if not isinstance(buff, int) or buff >> 64:
-        buff = to_device_pointer(buff, size, "ncclCommWindowRegister(buff)")
+        buff = to_device_pointer(buff, size, "ncclCommWindowRegister(buff)", written=True)
     win = _raw.ncclWindow_t()
     keep_until_released(None, win)
     _status = _call_ncclCommWindowRegister(comm, wide(buff), wide(size), byref(win), winFlags)
@@ -521,6 +599,8 @@ def ncclCommWindowRegister(comm, buff, size, winFlags):
 
 def ncclCommWindowDeregister(comm, win):
     """ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win)
+
+    Returns None.
 
     Symbol: ncclCommWindowDeregister
     """
@@ -535,6 +615,8 @@ def ncclCommWindowDeregister(comm, win):
 
 def ncclWinGetUserPtr(comm, win):
     """ncclResult_t ncclWinGetUserPtr(ncclComm_t comm, ncclWindow_t win, void **outUserPtr)
+
+    Returns outUserPtr: int.
 
     Symbol: ncclWinGetUserPtr
     """
@@ -553,9 +635,10 @@ def ncclRedOpCreatePreMulSum(scalar, datatype, residence, comm):
     """ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar,
         ncclDataType_t datatype, ncclScalarResidence_t residence, ncclComm_t comm)
 
+    Returns op: ncclRedOp_t.
+
     Symbol: ncclRedOpCreatePreMulSum
     """
-    from .._support.scalars import Scalar
     if not isinstance(datatype, int) or datatype >> 31:
         datatype = to_enum(datatype, "ncclRedOpCreatePreMulSum(datatype)")
     if not isinstance(residence, int) or residence >> 31:
@@ -576,6 +659,8 @@ def ncclRedOpCreatePreMulSum(scalar, datatype, residence, comm):
 def ncclRedOpDestroy(op, comm):
     """ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm)
 
+    Returns None.
+
     Symbol: ncclRedOpDestroy
     """
     if not isinstance(op, int) or op >> 31:
@@ -590,6 +675,8 @@ def ncclRedOpDestroy(op, comm):
 def ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream):
     """ncclResult_t ncclReduce(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclReduce
     """
@@ -615,7 +702,7 @@ def ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream):
             sendbuff, count * _nccl_item_size(datatype), "ncclReduce(sendbuff)"
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
-        recvbuff = to_device_pointer(recvbuff, 0, "ncclReduce(recvbuff)")
+        recvbuff = to_device_pointer(recvbuff, 0, "ncclReduce(recvbuff)", written=True)
     _status = _call_ncclReduce(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, op, root, comm, stream
     )
@@ -626,6 +713,8 @@ def ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream):
 def ncclBcast(buff, count, datatype, root, comm, stream):
     """ncclResult_t ncclBcast(void *buff, size_t count, ncclDataType_t datatype, int root,
         ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclBcast
     """
@@ -645,7 +734,9 @@ def ncclBcast(buff, count, datatype, root, comm, stream):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "ncclBcast(stream)")
     if not isinstance(buff, int) or buff >> 64:
-        buff = to_device_pointer(buff, count * _nccl_item_size(datatype), "ncclBcast(buff)")
+        buff = to_device_pointer(
+            buff, count * _nccl_item_size(datatype), "ncclBcast(buff)", written=True
+        )
     _status = _call_ncclBcast(wide(buff), wide(count), datatype, root, comm, stream)
     if _status not in (0, 7):  # success, ncclInProgress
         raise _nccl_statuses.error(_status, "ncclBcast")
@@ -654,6 +745,8 @@ def ncclBcast(buff, count, datatype, root, comm, stream):
 def ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream):
     """ncclResult_t ncclBroadcast(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclBroadcast
     """
@@ -676,7 +769,7 @@ def ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream):
         sendbuff = to_device_pointer(sendbuff, 0, "ncclBroadcast(sendbuff)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclBroadcast(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclBroadcast(recvbuff)", written=True
         )
     _status = _call_ncclBroadcast(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream
@@ -688,6 +781,8 @@ def ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream):
 def ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream):
     """ncclResult_t ncclAllReduce(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclAllReduce
     """
@@ -712,7 +807,7 @@ def ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream):
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclAllReduce(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclAllReduce(recvbuff)", written=True
         )
     _status = _call_ncclAllReduce(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, op, comm, stream
@@ -724,6 +819,8 @@ def ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream):
 def ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream):
     """ncclResult_t ncclReduceScatter(const void *sendbuff, void *recvbuff, size_t recvcount,
         ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclReduceScatter
     """
@@ -750,7 +847,8 @@ def ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, recvcount * _nccl_item_size(datatype), "ncclReduceScatter(recvbuff)"
+            recvbuff, recvcount * _nccl_item_size(datatype), "ncclReduceScatter(recvbuff)",
+            written=True
         )
     _status = _call_ncclReduceScatter(
         wide(sendbuff), wide(recvbuff), wide(recvcount), datatype, op, comm, stream
@@ -762,6 +860,8 @@ def ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 def ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream):
     """ncclResult_t ncclAllGather(const void *sendbuff, void *recvbuff, size_t sendcount,
         ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclAllGather
     """
@@ -786,7 +886,7 @@ def ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream):
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
             recvbuff, _asked_comm_count * sendcount * _nccl_item_size(datatype),
-            "ncclAllGather(recvbuff)"
+            "ncclAllGather(recvbuff)", written=True
         )
     _status = _call_ncclAllGather(
         wide(sendbuff), wide(recvbuff), wide(sendcount), datatype, comm, stream
@@ -798,6 +898,8 @@ def ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream):
 def ncclAlltoAll(sendbuff, recvbuff, count, datatype, comm, stream):
     """ncclResult_t ncclAlltoAll(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclAlltoAll
     """
@@ -823,7 +925,7 @@ def ncclAlltoAll(sendbuff, recvbuff, count, datatype, comm, stream):
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
             recvbuff, _asked_comm_count * count * _nccl_item_size(datatype),
-            "ncclAlltoAll(recvbuff)"
+            "ncclAlltoAll(recvbuff)", written=True
         )
     _status = _call_ncclAlltoAll(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, comm, stream
@@ -835,6 +937,8 @@ def ncclAlltoAll(sendbuff, recvbuff, count, datatype, comm, stream):
 def ncclGather(sendbuff, recvbuff, count, datatype, root, comm, stream):
     """ncclResult_t ncclGather(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclGather
     """
@@ -858,7 +962,7 @@ def ncclGather(sendbuff, recvbuff, count, datatype, root, comm, stream):
             sendbuff, count * _nccl_item_size(datatype), "ncclGather(sendbuff)"
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
-        recvbuff = to_device_pointer(recvbuff, 0, "ncclGather(recvbuff)")
+        recvbuff = to_device_pointer(recvbuff, 0, "ncclGather(recvbuff)", written=True)
     _status = _call_ncclGather(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream
     )
@@ -869,6 +973,8 @@ def ncclGather(sendbuff, recvbuff, count, datatype, root, comm, stream):
 def ncclScatter(sendbuff, recvbuff, count, datatype, root, comm, stream):
     """ncclResult_t ncclScatter(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclScatter
     """
@@ -891,7 +997,7 @@ def ncclScatter(sendbuff, recvbuff, count, datatype, root, comm, stream):
         sendbuff = to_device_pointer(sendbuff, 0, "ncclScatter(sendbuff)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclScatter(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclScatter(recvbuff)", written=True
         )
     _status = _call_ncclScatter(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream
@@ -904,6 +1010,8 @@ def ncclAllReduceConfig(sendbuff, recvbuff, count, datatype, op, comm, stream, c
     """ncclResult_t ncclAllReduceConfig(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
+
+    Returns None.
 
     Symbol: ncclAllReduceConfig
     """
@@ -929,7 +1037,8 @@ def ncclAllReduceConfig(sendbuff, recvbuff, count, datatype, op, comm, stream, c
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclAllReduceConfig(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclAllReduceConfig(recvbuff)",
+            written=True
         )
     _status = _call_ncclAllReduceConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, op, comm, stream, config
@@ -942,6 +1051,8 @@ def ncclBroadcastConfig(sendbuff, recvbuff, count, datatype, root, comm, stream,
     """ncclResult_t ncclBroadcastConfig(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
+
+    Returns None.
 
     Symbol: ncclBroadcastConfig
     """
@@ -965,7 +1076,8 @@ def ncclBroadcastConfig(sendbuff, recvbuff, count, datatype, root, comm, stream,
         sendbuff = to_device_pointer(sendbuff, 0, "ncclBroadcastConfig(sendbuff)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclBroadcastConfig(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclBroadcastConfig(recvbuff)",
+            written=True
         )
     _status = _call_ncclBroadcastConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream, config
@@ -978,6 +1090,8 @@ def ncclReduceConfig(sendbuff, recvbuff, count, datatype, op, root, comm, stream
     """ncclResult_t ncclReduceConfig(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
+
+    Returns None.
 
     Symbol: ncclReduceConfig
     """
@@ -1004,7 +1118,7 @@ def ncclReduceConfig(sendbuff, recvbuff, count, datatype, op, root, comm, stream
             sendbuff, count * _nccl_item_size(datatype), "ncclReduceConfig(sendbuff)"
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
-        recvbuff = to_device_pointer(recvbuff, 0, "ncclReduceConfig(recvbuff)")
+        recvbuff = to_device_pointer(recvbuff, 0, "ncclReduceConfig(recvbuff)", written=True)
     _status = _call_ncclReduceConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, op, root, comm, stream, config
     )
@@ -1016,6 +1130,8 @@ def ncclAllGatherConfig(sendbuff, recvbuff, sendcount, datatype, comm, stream, c
     """ncclResult_t ncclAllGatherConfig(const void *sendbuff, void *recvbuff, size_t sendcount,
         ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
+
+    Returns None.
 
     Symbol: ncclAllGatherConfig
     """
@@ -1041,7 +1157,7 @@ def ncclAllGatherConfig(sendbuff, recvbuff, sendcount, datatype, comm, stream, c
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
             recvbuff, _asked_comm_count * sendcount * _nccl_item_size(datatype),
-            "ncclAllGatherConfig(recvbuff)"
+            "ncclAllGatherConfig(recvbuff)", written=True
         )
     _status = _call_ncclAllGatherConfig(
         wide(sendbuff), wide(recvbuff), wide(sendcount), datatype, comm, stream, config
@@ -1054,6 +1170,8 @@ def ncclReduceScatterConfig(sendbuff, recvbuff, recvcount, datatype, op, comm, s
     """ncclResult_t ncclReduceScatterConfig(const void *sendbuff, void *recvbuff,
         size_t recvcount, ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
         cudaStream_t stream, const ncclCollConfig_t *config)
+
+    Returns None.
 
     Symbol: ncclReduceScatterConfig
     """
@@ -1083,7 +1201,8 @@ def ncclReduceScatterConfig(sendbuff, recvbuff, recvcount, datatype, op, comm, s
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, recvcount * _nccl_item_size(datatype), "ncclReduceScatterConfig(recvbuff)"
+            recvbuff, recvcount * _nccl_item_size(datatype), "ncclReduceScatterConfig(recvbuff)",
+            written=True
         )
     _status = _call_ncclReduceScatterConfig(
         wide(sendbuff), wide(recvbuff), wide(recvcount), datatype, op, comm, stream, config
@@ -1096,6 +1215,8 @@ def ncclAlltoAllConfig(sendbuff, recvbuff, count, datatype, comm, stream, config
     """ncclResult_t ncclAlltoAllConfig(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
+
+    Returns None.
 
     Symbol: ncclAlltoAllConfig
     """
@@ -1122,7 +1243,7 @@ def ncclAlltoAllConfig(sendbuff, recvbuff, count, datatype, comm, stream, config
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
             recvbuff, _asked_comm_count * count * _nccl_item_size(datatype),
-            "ncclAlltoAllConfig(recvbuff)"
+            "ncclAlltoAllConfig(recvbuff)", written=True
         )
     _status = _call_ncclAlltoAllConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, comm, stream, config
@@ -1135,6 +1256,8 @@ def ncclGatherConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, co
     """ncclResult_t ncclGatherConfig(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
+
+    Returns None.
 
     Symbol: ncclGatherConfig
     """
@@ -1159,7 +1282,7 @@ def ncclGatherConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, co
             sendbuff, count * _nccl_item_size(datatype), "ncclGatherConfig(sendbuff)"
         )
     if not isinstance(recvbuff, int) or recvbuff >> 64:
-        recvbuff = to_device_pointer(recvbuff, 0, "ncclGatherConfig(recvbuff)")
+        recvbuff = to_device_pointer(recvbuff, 0, "ncclGatherConfig(recvbuff)", written=True)
     _status = _call_ncclGatherConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream, config
     )
@@ -1171,6 +1294,8 @@ def ncclScatterConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, c
     """ncclResult_t ncclScatterConfig(const void *sendbuff, void *recvbuff, size_t count,
         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
         const ncclCollConfig_t *config)
+
+    Returns None.
 
     Symbol: ncclScatterConfig
     """
@@ -1194,7 +1319,7 @@ def ncclScatterConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, c
         sendbuff = to_device_pointer(sendbuff, 0, "ncclScatterConfig(sendbuff)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclScatterConfig(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclScatterConfig(recvbuff)", written=True
         )
     _status = _call_ncclScatterConfig(
         wide(sendbuff), wide(recvbuff), wide(count), datatype, root, comm, stream, config
@@ -1206,6 +1331,8 @@ def ncclScatterConfig(sendbuff, recvbuff, count, datatype, root, comm, stream, c
 def ncclSend(sendbuff, count, datatype, peer, comm, stream):
     """ncclResult_t ncclSend(const void *sendbuff, size_t count, ncclDataType_t datatype,
         int peer, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclSend
     """
@@ -1237,6 +1364,8 @@ def ncclRecv(recvbuff, count, datatype, peer, comm, stream):
     """ncclResult_t ncclRecv(void *recvbuff, size_t count, ncclDataType_t datatype, int peer,
         ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclRecv
     """
     if not isinstance(count, int) or count >> 64:
@@ -1256,7 +1385,7 @@ def ncclRecv(recvbuff, count, datatype, peer, comm, stream):
             stream = to_handle(stream, _find_handle("CUstream_st"), "ncclRecv(stream)")
     if not isinstance(recvbuff, int) or recvbuff >> 64:
         recvbuff = to_device_pointer(
-            recvbuff, count * _nccl_item_size(datatype), "ncclRecv(recvbuff)"
+            recvbuff, count * _nccl_item_size(datatype), "ncclRecv(recvbuff)", written=True
         )
     _status = _call_ncclRecv(wide(recvbuff), wide(count), datatype, peer, comm, stream)
     if _status not in (0, 7):  # success, ncclInProgress
@@ -1269,6 +1398,8 @@ def ncclPutSignal(
     """ncclResult_t ncclPutSignal(const void *localbuff, size_t count, ncclDataType_t datatype,
         int peer, ncclWindow_t peerWin, size_t peerWinOffset, int sigIdx, int ctx,
         unsigned int flags, ncclComm_t comm, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: ncclPutSignal
     """
@@ -1313,6 +1444,8 @@ def ncclSignal(peer, sigIdx, ctx, flags, comm, stream):
     """ncclResult_t ncclSignal(int peer, int sigIdx, int ctx, unsigned int flags,
         ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclSignal
     """
     if not isinstance(peer, int) or peer >> 31:
@@ -1341,6 +1474,8 @@ def ncclWaitSignal(signalDescs, comm, stream):
     """ncclResult_t ncclWaitSignal(int nDesc, ncclWaitSignalDesc_t *signalDescs,
         ncclComm_t comm, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: ncclWaitSignal
     """
     signalDescs = to_array(signalDescs, _raw.ncclWaitSignalDesc_t, "ncclWaitSignal(signalDescs)")
@@ -1362,6 +1497,8 @@ def ncclWaitSignal(signalDescs, comm, stream):
 def ncclGroupStart():
     """ncclResult_t ncclGroupStart()
 
+    Returns None.
+
     Symbol: ncclGroupStart
     """
     _status = _call_ncclGroupStart()
@@ -1372,6 +1509,8 @@ def ncclGroupStart():
 def ncclGroupEnd():
     """ncclResult_t ncclGroupEnd()
 
+    Returns None.
+
     Symbol: ncclGroupEnd
     """
     _status = _call_ncclGroupEnd()
@@ -1381,6 +1520,8 @@ def ncclGroupEnd():
 
 def ncclGroupSimulateEnd(simInfo=None):
     """ncclResult_t ncclGroupSimulateEnd(ncclSimInfo_t *simInfo)
+
+    Returns simInfo: ncclSimInfo_v22200.
 
     Symbol: ncclGroupSimulateEnd
     """
@@ -1394,6 +1535,8 @@ def ncclGroupSimulateEnd(simInfo=None):
 def ncclSetEncryption(config):
     """ncclResult_t ncclSetEncryption(const ncclEncryptionConfig_t *config)
 
+    Returns None.
+
     Symbol: ncclSetEncryption
     """
     config = to_reference(config, _raw.ncclEncryptionConfig_t, "ncclSetEncryption(config)")
@@ -1404,6 +1547,8 @@ def ncclSetEncryption(config):
 
 def ncclParamBind(key):
     """ncclResult_t ncclParamBind(ncclParamHandle_t *out, const char *key)
+
+    Returns out: ncclParamHandle_t.
 
     Symbol: ncclParamBind
     """
@@ -1417,6 +1562,8 @@ def ncclParamBind(key):
 
 def ncclParamGetI8(h):
     """ncclResult_t ncclParamGetI8(ncclParamHandle_t h, int8_t *out)
+
+    Returns out: int.
 
     Symbol: ncclParamGetI8
     """
@@ -1432,6 +1579,8 @@ def ncclParamGetI8(h):
 def ncclParamGetI16(h):
     """ncclResult_t ncclParamGetI16(ncclParamHandle_t h, int16_t *out)
 
+    Returns out: int.
+
     Symbol: ncclParamGetI16
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1445,6 +1594,8 @@ def ncclParamGetI16(h):
 
 def ncclParamGetI32(h):
     """ncclResult_t ncclParamGetI32(ncclParamHandle_t h, int32_t *out)
+
+    Returns out: int.
 
     Symbol: ncclParamGetI32
     """
@@ -1460,6 +1611,8 @@ def ncclParamGetI32(h):
 def ncclParamGetI64(h):
     """ncclResult_t ncclParamGetI64(ncclParamHandle_t h, int64_t *out)
 
+    Returns out: int.
+
     Symbol: ncclParamGetI64
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1473,6 +1626,8 @@ def ncclParamGetI64(h):
 
 def ncclParamGetU8(h):
     """ncclResult_t ncclParamGetU8(ncclParamHandle_t h, uint8_t *out)
+
+    Returns out: int.
 
     Symbol: ncclParamGetU8
     """
@@ -1488,6 +1643,8 @@ def ncclParamGetU8(h):
 def ncclParamGetU16(h):
     """ncclResult_t ncclParamGetU16(ncclParamHandle_t h, uint16_t *out)
 
+    Returns out: int.
+
     Symbol: ncclParamGetU16
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1501,6 +1658,8 @@ def ncclParamGetU16(h):
 
 def ncclParamGetU32(h):
     """ncclResult_t ncclParamGetU32(ncclParamHandle_t h, uint32_t *out)
+
+    Returns out: int.
 
     Symbol: ncclParamGetU32
     """
@@ -1516,6 +1675,8 @@ def ncclParamGetU32(h):
 def ncclParamGetU64(h):
     """ncclResult_t ncclParamGetU64(ncclParamHandle_t h, uint64_t *out)
 
+    Returns out: int.
+
     Symbol: ncclParamGetU64
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1530,6 +1691,8 @@ def ncclParamGetU64(h):
 def ncclParamGetStr(h):
     """ncclResult_t ncclParamGetStr(ncclParamHandle_t h, const char **out)
 
+    Returns out: str | None.
+
     Symbol: ncclParamGetStr
     """
     if type(h) is not _handle_ncclParamHandle:
@@ -1543,6 +1706,8 @@ def ncclParamGetStr(h):
 
 def ncclParamGet(h, maxLen):
     """ncclResult_t ncclParamGet(ncclParamHandle_t h, void *out, int maxLen, int *len)
+
+    Returns the named tuple (out: bytes, len: int).
 
     Symbol: ncclParamGet
     """
@@ -1561,6 +1726,8 @@ def ncclParamGet(h, maxLen):
 def ncclParamGetParameter(key):
     """ncclResult_t ncclParamGetParameter(const char *key, const char **value, int *valueLen)
 
+    Returns the named tuple (value: str | None, valueLen: int).
+
     Symbol: ncclParamGetParameter
     """
     key = to_text(key, "ncclParamGetParameter(key)")
@@ -1577,6 +1744,8 @@ def ncclParamGetParameter(key):
 def ncclParamGetAllParameterKeys():
     """ncclResult_t ncclParamGetAllParameterKeys(const char ***table, int *tableLen)
 
+    Returns table: list[str | None].
+
     Symbol: ncclParamGetAllParameterKeys
     """
     table = _one_c_void_p()
@@ -1590,9 +1759,474 @@ def ncclParamGetAllParameterKeys():
 def ncclParamDumpAll():
     """void ncclParamDumpAll(void)
 
+    Returns None.
+
     Symbol: ncclParamDumpAll
     """
     _call_ncclParamDumpAll()
+
+
+def ncclCommQueryProperties(comm, props=None):
+    """ncclResult_t ncclCommQueryProperties(ncclComm_t comm, ncclCommProperties_t *props)
+
+    Returns props: ncclCommProperties.
+
+    Symbol: ncclCommQueryProperties
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclCommQueryProperties(comm)")
+    props = to_filled(props, _raw.ncclCommProperties_t, "ncclCommQueryProperties(props)")
+    _status = _call_ncclCommQueryProperties(comm, byref(props))
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclCommQueryProperties")
+    return props
+
+
+def ncclDevCommCreate(comm, reqs):
+    """ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements_t *reqs,
+        ncclDevComm_t *outDevComm)
+
+    Returns outDevComm: ncclDevComm.
+
+    Symbol: ncclDevCommCreate
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclDevCommCreate(comm)")
+    require_counts(reqs, "")
+    reqs = to_reference(reqs, _raw.ncclDevCommRequirements_t, "ncclDevCommCreate(reqs)")
+    outDevComm = _raw.ncclDevComm_t()
+    keep_until_released(None, outDevComm)
+    _status = _call_ncclDevCommCreate(comm, reqs, byref(outDevComm))
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclDevCommCreate")
+    return outDevComm
+
+
+def ncclDevCommDestroy(comm, devComm):
+    """ncclResult_t ncclDevCommDestroy(ncclComm_t comm, const ncclDevComm_t *devComm)
+
+    Returns None.
+
+    Symbol: ncclDevCommDestroy
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclDevCommDestroy(comm)")
+    devComm = to_reference(devComm, _raw.ncclDevComm_t, "ncclDevCommDestroy(devComm)")
+    _status = _call_ncclDevCommDestroy(comm, devComm)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclDevCommDestroy")
+
+
+def ncclGetLsaMultimemDevicePointer(window, offset):
+    """ncclResult_t ncclGetLsaMultimemDevicePointer(ncclWindow_t window, size_t offset,
+        void **outPtr)
+
+    Returns outPtr: int.
+
+    Symbol: ncclGetLsaMultimemDevicePointer
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetLsaMultimemDevicePointer(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetLsaMultimemDevicePointer(offset)")
+    outPtr = _one_c_void_p()
+    _status = _call_ncclGetLsaMultimemDevicePointer(window, wide(offset), outPtr)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetLsaMultimemDevicePointer")
+    return outPtr[0] or 0
+
+
+def ncclGetMultimemDevicePointer(window, offset, multimem):
+    """ncclResult_t ncclGetMultimemDevicePointer(ncclWindow_t window, size_t offset,
+        ncclMultimemHandle_t multimem, void **outPtr)
+
+    Returns outPtr: int.
+
+    Symbol: ncclGetMultimemDevicePointer
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetMultimemDevicePointer(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetMultimemDevicePointer(offset)")
+    multimem = to_record(
+        multimem, _raw.ncclMultimemHandle_t, "ncclGetMultimemDevicePointer(multimem)"
+    )
+    outPtr = _one_c_void_p()
+    _status = _call_ncclGetMultimemDevicePointer(window, wide(offset), multimem, outPtr)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetMultimemDevicePointer")
+    return outPtr[0] or 0
+
+
+def ncclGetLsaDevicePointer(window, offset, lsaRank):
+    """ncclResult_t ncclGetLsaDevicePointer(ncclWindow_t window, size_t offset, int lsaRank,
+        void **outPtr)
+
+    Returns outPtr: int.
+
+    Symbol: ncclGetLsaDevicePointer
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetLsaDevicePointer(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetLsaDevicePointer(offset)")
+    if not isinstance(lsaRank, int) or lsaRank >> 31:
+        lsaRank = to_integer(lsaRank, c_int, "ncclGetLsaDevicePointer(lsaRank)")
+    outPtr = _one_c_void_p()
+    _status = _call_ncclGetLsaDevicePointer(window, wide(offset), lsaRank, outPtr)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetLsaDevicePointer")
+    return outPtr[0] or 0
+
+
+def ncclGetPeerDevicePointer(window, offset, peer):
+    """ncclResult_t ncclGetPeerDevicePointer(ncclWindow_t window, size_t offset, int peer,
+        void **outPtr)
+
+    Returns outPtr: int.
+
+    Symbol: ncclGetPeerDevicePointer
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetPeerDevicePointer(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetPeerDevicePointer(offset)")
+    if not isinstance(peer, int) or peer >> 31:
+        peer = to_integer(peer, c_int, "ncclGetPeerDevicePointer(peer)")
+    outPtr = _one_c_void_p()
+    _status = _call_ncclGetPeerDevicePointer(window, wide(offset), peer, outPtr)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetPeerDevicePointer")
+    return outPtr[0] or 0
+
+
+def ncclGetMultimemDeviceLeInfo(window, offset):
+    """ncclResult_t ncclGetMultimemDeviceLeInfo(ncclWindow_t window, size_t offset,
+        ncclCftLeId *leId, size_t *leOffset)
+
+    Returns the named tuple (leId: int, leOffset: int).
+
+    Symbol: ncclGetMultimemDeviceLeInfo
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetMultimemDeviceLeInfo(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetMultimemDeviceLeInfo(offset)")
+    leId = _one_c_uint32()
+    leOffset = _one_c_size_t()
+    _status = _call_ncclGetMultimemDeviceLeInfo(window, wide(offset), leId, leOffset)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetMultimemDeviceLeInfo")
+    return new_tuple(
+        output_types["ncclGetMultimemDeviceLeInfo leId leOffset"], (leId[0], leOffset[0])
+    )
+
+
+def ncclGetCftDeviceLeInfo(window, offset, peerCft, cftTeam):
+    """ncclResult_t ncclGetCftDeviceLeInfo(ncclWindow_t window, size_t offset, int peerCft,
+        ncclTeam_t cftTeam, ncclCftLeId *leId, size_t *leOffset)
+
+    Returns the named tuple (leId: int, leOffset: int).
+
+    Symbol: ncclGetCftDeviceLeInfo
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetCftDeviceLeInfo(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetCftDeviceLeInfo(offset)")
+    if not isinstance(peerCft, int) or peerCft >> 31:
+        peerCft = to_integer(peerCft, c_int, "ncclGetCftDeviceLeInfo(peerCft)")
+    cftTeam = to_record(cftTeam, _raw.ncclTeam_t, "ncclGetCftDeviceLeInfo(cftTeam)")
+    leId = _one_c_uint32()
+    leOffset = _one_c_size_t()
+    _status = _call_ncclGetCftDeviceLeInfo(window, wide(offset), peerCft, cftTeam, leId, leOffset)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetCftDeviceLeInfo")
+    return new_tuple(output_types["ncclGetCftDeviceLeInfo leId leOffset"], (leId[0], leOffset[0]))
+
+
+def ncclGetPeerDeviceLeInfo(window, offset, peerWorld):
+    """ncclResult_t ncclGetPeerDeviceLeInfo(ncclWindow_t window, size_t offset, int peerWorld,
+        ncclCftLeId *leId, size_t *leOffset)
+
+    Returns the named tuple (leId: int, leOffset: int).
+
+    Symbol: ncclGetPeerDeviceLeInfo
+    """
+    if type(window) is not _handle_ncclWindow_vidmem:
+        window = to_handle(
+            window, _find_handle("ncclWindow_vidmem"), "ncclGetPeerDeviceLeInfo(window)"
+        )
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_size_t, "ncclGetPeerDeviceLeInfo(offset)")
+    if not isinstance(peerWorld, int) or peerWorld >> 31:
+        peerWorld = to_integer(peerWorld, c_int, "ncclGetPeerDeviceLeInfo(peerWorld)")
+    leId = _one_c_uint32()
+    leOffset = _one_c_size_t()
+    _status = _call_ncclGetPeerDeviceLeInfo(window, wide(offset), peerWorld, leId, leOffset)
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGetPeerDeviceLeInfo")
+    return new_tuple(output_types["ncclGetPeerDeviceLeInfo leId leOffset"], (leId[0], leOffset[0]))
+
+
+def ncclTeamWorld(comm):
+    """ncclTeam_t ncclTeamWorld(ncclComm_t comm)
+
+    Returns result: ncclTeam.
+
+    Symbol: ncclTeamWorld
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamWorld(comm)")
+    _result = _call_ncclTeamWorld(comm)
+    return _result
+
+
+def ncclTeamLsa(comm):
+    """ncclTeam_t ncclTeamLsa(ncclComm_t comm)
+
+    Returns result: ncclTeam.
+
+    Symbol: ncclTeamLsa
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamLsa(comm)")
+    _result = _call_ncclTeamLsa(comm)
+    return _result
+
+
+def ncclTeamCft(comm, mode):
+    """ncclTeam_t ncclTeamCft(ncclComm_t comm, ncclCftTeamMode_t mode)
+
+    Returns result: ncclTeam.
+
+    Symbol: ncclTeamCft
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamCft(comm)")
+    if not isinstance(mode, int) or mode >> 31:
+        mode = to_enum(mode, "ncclTeamCft(mode)")
+    _result = _call_ncclTeamCft(comm, mode)
+    return _result
+
+
+def ncclTeamCftMultimem(comm):
+    """ncclTeam_t ncclTeamCftMultimem(ncclComm_t comm)
+
+    Returns result: ncclTeam.
+
+    Symbol: ncclTeamCftMultimem
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamCftMultimem(comm)")
+    _result = _call_ncclTeamCftMultimem(comm)
+    return _result
+
+
+def ncclTeamRankToWorld(comm, team, rank):
+    """int ncclTeamRankToWorld(ncclComm_t comm, ncclTeam_t team, int rank)
+
+    Returns result: int.
+
+    Symbol: ncclTeamRankToWorld
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamRankToWorld(comm)")
+    team = to_record(team, _raw.ncclTeam_t, "ncclTeamRankToWorld(team)")
+    if not isinstance(rank, int) or rank >> 31:
+        rank = to_integer(rank, c_int, "ncclTeamRankToWorld(rank)")
+    _result = _call_ncclTeamRankToWorld(comm, team, rank)
+    return _result
+
+
+def ncclTeamRankToLsa(comm, team, rank):
+    """int ncclTeamRankToLsa(ncclComm_t comm, ncclTeam_t team, int rank)
+
+    Returns result: int.
+
+    Symbol: ncclTeamRankToLsa
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamRankToLsa(comm)")
+    team = to_record(team, _raw.ncclTeam_t, "ncclTeamRankToLsa(team)")
+    if not isinstance(rank, int) or rank >> 31:
+        rank = to_integer(rank, c_int, "ncclTeamRankToLsa(rank)")
+    _result = _call_ncclTeamRankToLsa(comm, team, rank)
+    return _result
+
+
+def ncclTeamRail(comm):
+    """ncclTeam_t ncclTeamRail(ncclComm_t comm)
+
+    Returns result: ncclTeam.
+
+    Symbol: ncclTeamRail
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclTeamRail(comm)")
+    _result = _call_ncclTeamRail(comm)
+    return _result
+
+
+def ncclLsaBarrierCreateRequirement(team, nBarriers):
+    """ncclResult_t ncclLsaBarrierCreateRequirement(ncclTeam_t team, int nBarriers,
+        ncclLsaBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Returns the named tuple (outHandle: ncclLsaBarrierHandle,
+        outReq: ncclDevResourceRequirements).
+
+    Symbol: ncclLsaBarrierCreateRequirement
+    """
+    team = to_record(team, _raw.ncclTeam_t, "ncclLsaBarrierCreateRequirement(team)")
+    if not isinstance(nBarriers, int) or nBarriers >> 31:
+        nBarriers = to_integer(nBarriers, c_int, "ncclLsaBarrierCreateRequirement(nBarriers)")
+    outHandle = _raw.ncclLsaBarrierHandle_t()
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outHandle)
+    keep_until_released(None, outReq)
+    _status = _call_ncclLsaBarrierCreateRequirement(
+        team, nBarriers, byref(outHandle), byref(outReq)
+    )
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclLsaBarrierCreateRequirement")
+    return new_tuple(
+        output_types["ncclLsaBarrierCreateRequirement outHandle outReq"], (outHandle, outReq)
+    )
+
+
+def ncclGinBarrierCreateRequirement(comm, team, nBarriers):
+    """ncclResult_t ncclGinBarrierCreateRequirement(ncclComm_t comm, ncclTeam_t team,
+        int nBarriers, ncclGinBarrierHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Returns the named tuple (outHandle: ncclGinBarrierHandle,
+        outReq: ncclDevResourceRequirements).
+
+    Symbol: ncclGinBarrierCreateRequirement
+    """
+    if type(comm) is not _handle_ncclComm:
+        comm = to_handle(comm, _find_handle("ncclComm"), "ncclGinBarrierCreateRequirement(comm)")
+    team = to_record(team, _raw.ncclTeam_t, "ncclGinBarrierCreateRequirement(team)")
+    if not isinstance(nBarriers, int) or nBarriers >> 31:
+        nBarriers = to_integer(nBarriers, c_int, "ncclGinBarrierCreateRequirement(nBarriers)")
+    outHandle = _raw.ncclGinBarrierHandle_t()
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outHandle)
+    keep_until_released(None, outReq)
+    _status = _call_ncclGinBarrierCreateRequirement(
+        comm, team, nBarriers, byref(outHandle), byref(outReq)
+    )
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGinBarrierCreateRequirement")
+    return new_tuple(
+        output_types["ncclGinBarrierCreateRequirement outHandle outReq"], (outHandle, outReq)
+    )
+
+
+def ncclLLA2ACalcSlots(maxElts, maxEltSize):
+    """int ncclLLA2ACalcSlots(int maxElts, int maxEltSize)
+
+    Returns result: int.
+
+    Symbol: ncclLLA2ACalcSlots
+    """
+    if not isinstance(maxElts, int) or maxElts >> 31:
+        maxElts = to_integer(maxElts, c_int, "ncclLLA2ACalcSlots(maxElts)")
+    if not isinstance(maxEltSize, int) or maxEltSize >> 31:
+        maxEltSize = to_integer(maxEltSize, c_int, "ncclLLA2ACalcSlots(maxEltSize)")
+    _result = _call_ncclLLA2ACalcSlots(maxElts, maxEltSize)
+    return _result
+
+
+def ncclLLA2ACreateRequirement(nBlocks, nSlots):
+    """ncclResult_t ncclLLA2ACreateRequirement(int nBlocks, int nSlots,
+        ncclLLA2AHandle_t *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Returns the named tuple (outHandle: ncclLLA2AHandle,
+        outReq: ncclDevResourceRequirements).
+
+    Symbol: ncclLLA2ACreateRequirement
+    """
+    if not isinstance(nBlocks, int) or nBlocks >> 31:
+        nBlocks = to_integer(nBlocks, c_int, "ncclLLA2ACreateRequirement(nBlocks)")
+    if not isinstance(nSlots, int) or nSlots >> 31:
+        nSlots = to_integer(nSlots, c_int, "ncclLLA2ACreateRequirement(nSlots)")
+    outHandle = _raw.ncclLLA2AHandle_t()
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outHandle)
+    keep_until_released(None, outReq)
+    _status = _call_ncclLLA2ACreateRequirement(nBlocks, nSlots, byref(outHandle), byref(outReq))
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclLLA2ACreateRequirement")
+    return new_tuple(
+        output_types["ncclLLA2ACreateRequirement outHandle outReq"], (outHandle, outReq)
+    )
+
+
+def ncclResetDebugInit():
+    """void ncclResetDebugInit(void)
+
+    Returns None.
+
+    Symbol: ncclResetDebugInit
+    """
+    _call_ncclResetDebugInit()
+
+
+def ncclGinOutboxCreateRequirement(nBlocks, size_log2, outHandle):
+    """ncclResult_t ncclGinOutboxCreateRequirement(int nBlocks, int size_log2, void *outHandle,
+        ncclDevResourceRequirements_t *outReq)
+
+    Returns outReq: ncclDevResourceRequirements.
+
+    Symbol: ncclGinOutboxCreateRequirement
+    """
+    if not isinstance(nBlocks, int) or nBlocks >> 31:
+        nBlocks = to_integer(nBlocks, c_int, "ncclGinOutboxCreateRequirement(nBlocks)")
+    if not isinstance(size_log2, int) or size_log2 >> 31:
+        size_log2 = to_integer(size_log2, c_int, "ncclGinOutboxCreateRequirement(size_log2)")
+    outHandle = to_memory(outHandle, 0, "ncclGinOutboxCreateRequirement(outHandle)", written=True)
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outReq)
+    _status = _call_ncclGinOutboxCreateRequirement(nBlocks, size_log2, outHandle, byref(outReq))
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGinOutboxCreateRequirement")
+    return outReq
+
+
+def ncclGinInboxA2ACreateRequirement(peers, nBlocks, size_log2, outHandle):
+    """ncclResult_t ncclGinInboxA2ACreateRequirement(ncclTeam_t peers, int nBlocks,
+        int size_log2, void *outHandle, ncclDevResourceRequirements_t *outReq)
+
+    Returns outReq: ncclDevResourceRequirements.
+
+    Symbol: ncclGinInboxA2ACreateRequirement
+    """
+    peers = to_record(peers, _raw.ncclTeam_t, "ncclGinInboxA2ACreateRequirement(peers)")
+    if not isinstance(nBlocks, int) or nBlocks >> 31:
+        nBlocks = to_integer(nBlocks, c_int, "ncclGinInboxA2ACreateRequirement(nBlocks)")
+    if not isinstance(size_log2, int) or size_log2 >> 31:
+        size_log2 = to_integer(size_log2, c_int, "ncclGinInboxA2ACreateRequirement(size_log2)")
+    outHandle = to_memory(outHandle, 0, "ncclGinInboxA2ACreateRequirement(outHandle)", written=True)
+    outReq = _raw.ncclDevResourceRequirements_t()
+    keep_until_released(None, outReq)
+    _status = _call_ncclGinInboxA2ACreateRequirement(
+        peers, nBlocks, size_log2, outHandle, byref(outReq)
+    )
+    if _status not in (0, 7):  # success, ncclInProgress
+        raise _nccl_statuses.error(_status, "ncclGinInboxA2ACreateRequirement")
+    return outReq
 
 
 _link.define_calls()

@@ -9,7 +9,6 @@ from ctypes import byref, c_char_p, c_size_t, c_uint, create_string_buffer
 from .._support.arrays import count_of, new_tuple, output_types, to_array
 from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
-from .._support.memory import to_memory
 from .._support.owners import release, to_owned
 from ..nvfatbin import _api, _nvfatbin, _nvfatbin_statuses
 
@@ -23,8 +22,17 @@ _one_c_uint = c_uint * 1
 _handle__nvFatbinHandle = None
 
 
+@_link.import_late(["to_memory"])
+def _import_memory():
+    from .._support import memory
+
+    return memory
+
+
 def nvFatbinGetErrorString(result):
     """const char *nvFatbinGetErrorString(nvFatbinResult result)
+
+    Returns result: str | None.
 
     Symbol: nvFatbinGetErrorString
     """
@@ -37,6 +45,8 @@ def nvFatbinGetErrorString(result):
 def nvFatbinCreate(options):
     """nvFatbinResult nvFatbinCreate(nvFatbinHandle *handle_indirect, const char **options,
         size_t optionsCount)
+
+    Returns handle_indirect: nvFatbinHandle.
 
     Symbol: nvFatbinCreate
     """
@@ -51,6 +61,8 @@ def nvFatbinCreate(options):
 
 def nvFatbinDestroy(handle_indirect):
     """nvFatbinResult nvFatbinDestroy(nvFatbinHandle *handle_indirect)
+
+    Returns None.
 
     Symbol: nvFatbinDestroy
     """
@@ -67,6 +79,8 @@ def nvFatbinDestroy(handle_indirect):
 def nvFatbinAddPTX(handle, code, size, arch, identifier, optionsCmdLine):
     """nvFatbinResult nvFatbinAddPTX(nvFatbinHandle handle, const char *code, size_t size,
         const char *arch, const char *identifier, const char *optionsCmdLine)
+
+    Returns None.
 
     Symbol: nvFatbinAddPTX
     """
@@ -87,6 +101,8 @@ def nvFatbinAddCubin(handle, code, size, arch, identifier):
     """nvFatbinResult nvFatbinAddCubin(nvFatbinHandle handle, const void *code, size_t size,
         const char *arch, const char *identifier)
 
+    Returns None.
+
     Symbol: nvFatbinAddCubin
     """
     if type(handle) is not _handle__nvFatbinHandle:
@@ -104,6 +120,8 @@ def nvFatbinAddCubin(handle, code, size, arch, identifier):
 def nvFatbinAddLTOIR(handle, code, size, arch, identifier, optionsCmdLine):
     """nvFatbinResult nvFatbinAddLTOIR(nvFatbinHandle handle, const void *code, size_t size,
         const char *arch, const char *identifier, const char *optionsCmdLine)
+
+    Returns None.
 
     Symbol: nvFatbinAddLTOIR
     """
@@ -126,6 +144,8 @@ def nvFatbinAddIndex(handle, code, size, identifier):
     """nvFatbinResult nvFatbinAddIndex(nvFatbinHandle handle, const void *code, size_t size,
         const char *identifier)
 
+    Returns None.
+
     Symbol: nvFatbinAddIndex
     """
     if type(handle) is not _handle__nvFatbinHandle:
@@ -142,6 +162,8 @@ def nvFatbinAddIndex(handle, code, size, identifier):
 def nvFatbinAddReloc(handle, code, size):
     """nvFatbinResult nvFatbinAddReloc(nvFatbinHandle handle, const void *code, size_t size)
 
+    Returns None.
+
     Symbol: nvFatbinAddReloc
     """
     if type(handle) is not _handle__nvFatbinHandle:
@@ -157,6 +179,8 @@ def nvFatbinAddReloc(handle, code, size):
 def nvFatbinAddTileIR(handle, code, size, identifier, optionsCmdLine):
     """nvFatbinResult nvFatbinAddTileIR(nvFatbinHandle handle, const void *code, size_t size,
         const char *identifier, const char *optionsCmdLine)
+
+    Returns None.
 
     Symbol: nvFatbinAddTileIR
     """
@@ -175,6 +199,8 @@ def nvFatbinAddTileIR(handle, code, size, identifier, optionsCmdLine):
 def nvFatbinSize(handle):
     """nvFatbinResult nvFatbinSize(nvFatbinHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvFatbinSize
     """
     if type(handle) is not _handle__nvFatbinHandle:
@@ -187,6 +213,8 @@ def nvFatbinSize(handle):
 
 def nvFatbinGet(handle):
     """nvFatbinResult nvFatbinGet(nvFatbinHandle handle, void *buffer)
+
+    Returns buffer: bytes.
 
     Symbol: nvFatbinGet
     """
@@ -201,6 +229,8 @@ def nvFatbinGet(handle):
 
 def nvFatbinVersion():
     """nvFatbinResult nvFatbinVersion(unsigned int *major, unsigned int *minor)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: nvFatbinVersion
     """

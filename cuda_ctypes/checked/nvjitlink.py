@@ -9,7 +9,6 @@ from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint32, create_string_bu
 from .._support.arrays import count_of, new_tuple, output_types, to_array
 from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
-from .._support.memory import to_memory
 from .._support.owners import release, to_owned
 from ..nvjitlink import _api, _nvjitlink, _nvjitlink_statuses
 
@@ -23,9 +22,18 @@ _one_c_uint = c_uint * 1
 _handle_nvJitLink = None
 
 
+@_link.import_late(["to_memory"])
+def _import_memory():
+    from .._support import memory
+
+    return memory
+
+
 def nvJitLinkCreate(options):
     """nvJitLinkResult nvJitLinkCreate(nvJitLinkHandle *handle, uint32_t numOptions,
         const char **options)
+
+    Returns handle: nvJitLinkHandle.
 
     Symbol: nvJitLinkCreate
     """
@@ -40,6 +48,8 @@ def nvJitLinkCreate(options):
 
 def nvJitLinkDestroy(handle):
     """nvJitLinkResult nvJitLinkDestroy(nvJitLinkHandle *handle)
+
+    Returns None.
 
     Symbol: nvJitLinkDestroy
     """
@@ -56,6 +66,8 @@ def nvJitLinkDestroy(handle):
 def nvJitLinkAddData(handle, inputType, data, size, name):
     """nvJitLinkResult nvJitLinkAddData(nvJitLinkHandle handle, nvJitLinkInputType inputType,
         const void *data, size_t size, const char *name)
+
+    Returns None.
 
     Symbol: nvJitLinkAddData
     """
@@ -76,6 +88,8 @@ def nvJitLinkAddFile(handle, inputType, fileName):
     """nvJitLinkResult nvJitLinkAddFile(nvJitLinkHandle handle, nvJitLinkInputType inputType,
         const char *fileName)
 
+    Returns None.
+
     Symbol: nvJitLinkAddFile
     """
     if type(handle) is not _handle_nvJitLink:
@@ -90,6 +104,8 @@ def nvJitLinkAddFile(handle, inputType, fileName):
 def nvJitLinkComplete(handle):
     """nvJitLinkResult nvJitLinkComplete(nvJitLinkHandle handle)
 
+    Returns None.
+
     Symbol: nvJitLinkComplete
     """
     if type(handle) is not _handle_nvJitLink:
@@ -100,6 +116,8 @@ def nvJitLinkComplete(handle):
 
 def nvJitLinkGetLinkedCubinSize(handle):
     """nvJitLinkResult nvJitLinkGetLinkedCubinSize(nvJitLinkHandle handle, size_t *size)
+
+    Returns size: int.
 
     Symbol: nvJitLinkGetLinkedCubinSize
     """
@@ -113,6 +131,8 @@ def nvJitLinkGetLinkedCubinSize(handle):
 
 def nvJitLinkGetLinkedCubin(handle):
     """nvJitLinkResult nvJitLinkGetLinkedCubin(nvJitLinkHandle handle, void *cubin)
+
+    Returns cubin: bytes.
 
     Symbol: nvJitLinkGetLinkedCubin
     """
@@ -128,6 +148,8 @@ def nvJitLinkGetLinkedCubin(handle):
 def nvJitLinkGetLinkedPtxSize(handle):
     """nvJitLinkResult nvJitLinkGetLinkedPtxSize(nvJitLinkHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvJitLinkGetLinkedPtxSize
     """
     if type(handle) is not _handle_nvJitLink:
@@ -140,6 +162,8 @@ def nvJitLinkGetLinkedPtxSize(handle):
 
 def nvJitLinkGetLinkedPtx(handle):
     """nvJitLinkResult nvJitLinkGetLinkedPtx(nvJitLinkHandle handle, char *ptx)
+
+    Returns ptx: str.
 
     Symbol: nvJitLinkGetLinkedPtx
     """
@@ -155,6 +179,8 @@ def nvJitLinkGetLinkedPtx(handle):
 def nvJitLinkGetLinkedLTOIRSize(handle):
     """nvJitLinkResult nvJitLinkGetLinkedLTOIRSize(nvJitLinkHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvJitLinkGetLinkedLTOIRSize
     """
     if type(handle) is not _handle_nvJitLink:
@@ -167,6 +193,8 @@ def nvJitLinkGetLinkedLTOIRSize(handle):
 
 def nvJitLinkGetLinkedLTOIR(handle):
     """nvJitLinkResult nvJitLinkGetLinkedLTOIR(nvJitLinkHandle handle, void *ltoir)
+
+    Returns ltoir: bytes.
 
     Symbol: nvJitLinkGetLinkedLTOIR
     """
@@ -182,6 +210,8 @@ def nvJitLinkGetLinkedLTOIR(handle):
 def nvJitLinkGetErrorLogSize(handle):
     """nvJitLinkResult nvJitLinkGetErrorLogSize(nvJitLinkHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvJitLinkGetErrorLogSize
     """
     if type(handle) is not _handle_nvJitLink:
@@ -194,6 +224,8 @@ def nvJitLinkGetErrorLogSize(handle):
 
 def nvJitLinkGetErrorLog(handle):
     """nvJitLinkResult nvJitLinkGetErrorLog(nvJitLinkHandle handle, char *log)
+
+    Returns log: str.
 
     Symbol: nvJitLinkGetErrorLog
     """
@@ -209,6 +241,8 @@ def nvJitLinkGetErrorLog(handle):
 def nvJitLinkGetInfoLogSize(handle):
     """nvJitLinkResult nvJitLinkGetInfoLogSize(nvJitLinkHandle handle, size_t *size)
 
+    Returns size: int.
+
     Symbol: nvJitLinkGetInfoLogSize
     """
     if type(handle) is not _handle_nvJitLink:
@@ -221,6 +255,8 @@ def nvJitLinkGetInfoLogSize(handle):
 
 def nvJitLinkGetInfoLog(handle):
     """nvJitLinkResult nvJitLinkGetInfoLog(nvJitLinkHandle handle, char *log)
+
+    Returns log: str.
 
     Symbol: nvJitLinkGetInfoLog
     """
@@ -235,6 +271,8 @@ def nvJitLinkGetInfoLog(handle):
 
 def nvJitLinkVersion():
     """nvJitLinkResult nvJitLinkVersion(unsigned int *major, unsigned int *minor)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: nvJitLinkVersion
     """

@@ -9,7 +9,6 @@ from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 from .._support.arrays import count_of, new_tuple, output_types, to_array
 from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
-from .._support.memory import address_of, to_memory
 from .._support.owners import keep_until_released, release, to_owned
 from ..nvvm import _api, _nvvm, _nvvm_statuses
 
@@ -23,8 +22,17 @@ _one_c_size_t = c_size_t * 1
 _handle__nvvmProgram = None
 
 
+@_link.import_late(["address_of", "to_memory"])
+def _import_memory():
+    from .._support import memory
+
+    return memory
+
+
 def nvvmGetErrorString(result):
     """const char *nvvmGetErrorString(nvvmResult result)
+
+    Returns result: str | None.
 
     Symbol: nvvmGetErrorString
     """
@@ -37,6 +45,8 @@ def nvvmGetErrorString(result):
 def nvvmVersion():
     """nvvmResult nvvmVersion(int *major, int *minor)
 
+    Returns the named tuple (major: int, minor: int).
+
     Symbol: nvvmVersion
     """
     major = _one_c_int()
@@ -48,6 +58,8 @@ def nvvmVersion():
 
 def nvvmIRVersion():
     """nvvmResult nvvmIRVersion(int *majorIR, int *minorIR, int *majorDbg, int *minorDbg)
+
+    Returns the named tuple (majorIR: int, minorIR: int, majorDbg: int, minorDbg: int).
 
     Symbol: nvvmIRVersion
     """
@@ -66,6 +78,8 @@ def nvvmIRVersion():
 def nvvmLLVMVersion(arch):
     """nvvmResult nvvmLLVMVersion(const char *arch, int *major)
 
+    Returns major: int.
+
     Symbol: nvvmLLVMVersion
     """
     arch = to_text(arch, "nvvmLLVMVersion(arch)")
@@ -78,6 +92,8 @@ def nvvmLLVMVersion(arch):
 def nvvmCreateProgram():
     """nvvmResult nvvmCreateProgram(nvvmProgram *prog)
 
+    Returns prog: nvvmProgram.
+
     Symbol: nvvmCreateProgram
     """
     prog = _raw.nvvmProgram()
@@ -89,6 +105,8 @@ def nvvmCreateProgram():
 
 def nvvmDestroyProgram(prog):
     """nvvmResult nvvmDestroyProgram(nvvmProgram *prog)
+
+    Returns None.
 
     Symbol: nvvmDestroyProgram
     """
@@ -104,6 +122,8 @@ def nvvmDestroyProgram(prog):
 def nvvmAddModuleToProgram(prog, buffer, size, name):
     """nvvmResult nvvmAddModuleToProgram(nvvmProgram prog, const char *buffer, size_t size,
         const char *name)
+
+    Returns None.
 
     Symbol: nvvmAddModuleToProgram
     """
@@ -122,6 +142,8 @@ def nvvmLazyAddModuleToProgram(prog, buffer, size, name):
     """nvvmResult nvvmLazyAddModuleToProgram(nvvmProgram prog, const char *buffer, size_t size,
         const char *name)
 
+    Returns None.
+
     Symbol: nvvmLazyAddModuleToProgram
     """
     prog = to_handle(prog, _raw.nvvmProgram, "nvvmLazyAddModuleToProgram(prog)")
@@ -138,6 +160,8 @@ def nvvmLazyAddModuleToProgram(prog, buffer, size, name):
 def nvvmCompileProgram(prog, options):
     """nvvmResult nvvmCompileProgram(nvvmProgram prog, int numOptions, const char **options)
 
+    Returns None.
+
     Symbol: nvvmCompileProgram
     """
     if type(prog) is not _handle__nvvmProgram:
@@ -150,6 +174,8 @@ def nvvmCompileProgram(prog, options):
 
 def nvvmVerifyProgram(prog, options):
     """nvvmResult nvvmVerifyProgram(nvvmProgram prog, int numOptions, const char **options)
+
+    Returns None.
 
     Symbol: nvvmVerifyProgram
     """
@@ -164,6 +190,8 @@ def nvvmVerifyProgram(prog, options):
 def nvvmGetCompiledResultSize(prog):
     """nvvmResult nvvmGetCompiledResultSize(nvvmProgram prog, size_t *bufferSizeRet)
 
+    Returns bufferSizeRet: int.
+
     Symbol: nvvmGetCompiledResultSize
     """
     if type(prog) is not _handle__nvvmProgram:
@@ -176,6 +204,8 @@ def nvvmGetCompiledResultSize(prog):
 
 def nvvmGetCompiledResult(prog):
     """nvvmResult nvvmGetCompiledResult(nvvmProgram prog, char *buffer)
+
+    Returns buffer: bytes.
 
     Symbol: nvvmGetCompiledResult
     """
@@ -191,6 +221,8 @@ def nvvmGetCompiledResult(prog):
 def nvvmGetProgramLogSize(prog):
     """nvvmResult nvvmGetProgramLogSize(nvvmProgram prog, size_t *bufferSizeRet)
 
+    Returns bufferSizeRet: int.
+
     Symbol: nvvmGetProgramLogSize
     """
     if type(prog) is not _handle__nvvmProgram:
@@ -203,6 +235,8 @@ def nvvmGetProgramLogSize(prog):
 
 def nvvmGetProgramLog(prog):
     """nvvmResult nvvmGetProgramLog(nvvmProgram prog, char *buffer)
+
+    Returns buffer: str.
 
     Symbol: nvvmGetProgramLog
     """

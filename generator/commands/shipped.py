@@ -50,7 +50,7 @@ def pinned_files() -> dict[str, str]:
 
 
 def files_of(api: Api) -> dict[str, str]:
-    """Of a library that is shipped once."""
+    """The files of a library that is shipped once."""
     job = _job([read_api(locate_described(api, NEWEST, []))])
     return beside_support(
         replace(job, handle_homes=_handles_of_cuda() if api.stands_on_cuda else {})
@@ -69,14 +69,23 @@ def _handles_of_cuda() -> dict[str, str]:
     }
 
 
+def _with_debug_switch(bindings: Bindings) -> Bindings:
+    """Only cuda_ctypes has the objects, and so the switch that makes their launches wait."""
+    if not bindings.api.status.sticky:
+        return bindings
+    status = replace(bindings.api.status, debug_variable="CUDA_CTYPES_DEBUG")
+    return replace(bindings, api=replace(bindings.api, status=status))
+
+
 def _job(all_bindings: list[Bindings]) -> Job:
+    all_bindings = list(map(_with_debug_switch, all_bindings))
     planned = {bindings.api.name: plans(bindings) for bindings in all_bindings}
     report(all_bindings, planned)
     return Job(all_bindings, planned, COMMAND)
 
 
 def _older(ours: Bindings, earlier: Mapping[str, Bindings]) -> Older:
-    """The names that only older pins have, and their symbols for a call that we make otherwise."""
+    """The names that only older pins have, and their symbols for calls that this pin revises."""
     symbols: dict[str, dict[str, str]] = {}
     names = {}
     own = {*ours.header.declarations, *ours.header.enumerators()}

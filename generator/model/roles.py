@@ -58,9 +58,14 @@ class Address(Role):
 
 @dataclass(frozen=True)
 class DeviceMemory(Role):
-    """A device pointer. The call touches `extent` bytes from there."""
+    """Device memory, of which the call touches `extent` bytes, or as many `items` of its type."""
 
     extent: Expression = NO_EXPRESSION
+    items: Expression = NO_EXPRESSION
+    read_only: bool = False  # although it is not const
+    written: bool = False  # for an address in an integer, which cannot be const
+    any_order: bool = False  # it is a matrix, which may be contiguous in Fortran's order too
+    owner: Name = NO_NAME  # it is kept alive until that is released, or the same call replaces it
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,7 @@ class Output(Role):
     room: Expression = NO_EXPRESSION  # the library may write so many; the first is returned
     optional: bool = False  # a keyword of its name can ask for NULL
     late: bool = False  # the library may write it after the call has returned
+    note: int = 0  # what `note_of(handle)` gives for this handle in a later call's expression
 
 
 @dataclass(frozen=True)
@@ -170,7 +176,7 @@ class Packed(Role):
 
 @dataclass(frozen=True)
 class OutArray(Role):
-    """With no `length`, `count` tells it: as an argument, or through a first call."""
+    """A list that is returned. Without `length`, the caller or a first call gives `count`."""
 
     count: Name = NO_NAME
     length: Expression = NO_EXPRESSION
@@ -182,7 +188,7 @@ class OutArray(Role):
 
 @dataclass(frozen=True)
 class OutText(Role):
-    """With no `length`, a first call writes it to `size`."""
+    """A text that is returned. Without `length`, a first call writes the length to `size`."""
 
     length: Expression = NO_EXPRESSION
     size: Name = NO_NAME
@@ -199,7 +205,7 @@ class Borrowed(Role):
 
 @dataclass(frozen=True)
 class Callback(Role):
-    """With neither `once` nor `owner`, it is kept for as long as the process lives."""
+    """A function pointer. With neither `once` nor `owner`, it is kept until the process ends."""
 
     data: Name = NO_NAME  # the `void *` that it is given
     during_call: bool = False  # it is not called afterwards

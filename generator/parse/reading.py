@@ -1,9 +1,10 @@
 """Reads one library: its headers on each platform, and what lies beside the declarations."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from ..errors import BindgenError
 from ..model.bindings import Bindings, Located
@@ -44,7 +45,7 @@ def read_api(located: Located, *, quick: bool = False) -> Bindings:
             per_thread = _source(located, LINUX, PER_THREAD_MACRO)
             _add_per_thread_symbols(header, per_thread)
         if not api.headers.linux_only:
-            others.append(_read_for_windows(located, source, header))
+            others.append(_read_for_windows(located, header))
         arm = _source(located, LINUX_ARM)
         if header.may_differ_on_arm or not arm.declares_the_same_as(source):
             others.append(parse_header(arm, LINUX_ARM))
@@ -60,7 +61,21 @@ def read_api(located: Located, *, quick: bool = False) -> Bindings:
     status = _status_type(headers[0], api)
     text_function = api.status.text_function or _text_function(headers[0], status)
     api = replace(api, status=replace(api.status, text_function=text_function))
+    if not api.is_ours and not api.library.package:
+        api = replace(api, library=replace(api.library, package=_wheel_folder(located.paths[0])))
     return Bindings(api, version, headers, status, tables)
+
+
+def _wheel_folder(header: Path) -> str:
+    """The folder inside `site-packages` that has the header's `include`, and so has its `lib`."""
+    folders = Path(os.path.abspath(header)).parents
+    for root in (each.parent for each in folders if each.name == "include"):
+        for site in root.parents[:3]:
+            if site.name.endswith("-packages") or any(site.glob("*.dist-info")):
+                inside = root.relative_to(site)
+                is_searched = inside.parent.name == "nvidia"  # by the loader, whatever we say
+                return "" if is_searched else inside.as_posix()
+    return ""
 
 
 def _source(located: Located, platform: Platform, *more: str) -> Source:
@@ -77,7 +92,7 @@ def _version(located: Located, header: Header) -> str:
     return located.release if api.shipped and api.versions_of == "CUDA" else ""
 
 
-def _read_for_windows(located: Located, linux: Source, header: Header) -> Header:
+def _read_for_windows(located: Located, header: Header) -> Header:
     try:
         return parse_header(_source(located, WINDOWS), WINDOWS)
     except BindgenError as error:
@@ -85,7 +100,9 @@ def _read_for_windows(located: Located, linux: Source, header: Header) -> Header
         reason = f"cannot be read, so Windows gets Linux's declarations ({cause})"
         where = Position(located.paths[0].name, 1)
         header.omissions.append(Omission("the Windows branch", where, reason, valueless=True))
-        return parse_header(linux, WINDOWS)
+        name, size = WINDOWS.wide_character  # Linux's declarations still get Windows' own types
+        own_types = f"__WCHAR_TYPE__={name}", f"__SIZEOF_WCHAR_T__={size}"
+        return parse_header(_source(located, LINUX, *own_types), WINDOWS)
 
 
 def _with_facts_of(linux: Header, other: Header) -> Header:
@@ -172,10 +189,10 @@ def _own_part(header: Header, own_files: set[str], api: Api) -> Header:
 
 
 def _status_type(header: Header, api: Api) -> str:
-    """The description's, or else the enum with a success that the header's functions return."""
+    """The status type: the description's, or else a returned enum whose zero means success."""
     if found := header.declaration_of(Named(api.status.type)):
         return found.name
-    if api.status.type and not api.is_ours:  # ours also serve headers that have been cut down
+    if api.status.type and not api.is_ours:  # ours also serve partial headers
         raise BindgenError(f"{api.header} does not declare the status type {api.status.type}")
     functions = header.functions()
     in_main = [each for each in functions if each.position.file == PurePath(api.header).name]

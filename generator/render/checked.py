@@ -8,7 +8,7 @@ from ..model.bindings import Bindings
 from ..model.declarations import VOID, Alias, Function, unrevised
 from ..model.roles import OutArray, Plan, Released
 from ..model.shapes import Shape, shape_of, target_of
-from .hints import Hints
+from .hints import Hints, plain_hint
 from .naming import function_name, parameter_name
 from .steps import Call, Needs, Step, step_for
 from .templating import literal
@@ -76,11 +76,12 @@ def _wrapper(call: Call, aliases: list[str]) -> Wrapper:
         result_hint, fields = f"_{name}_Outputs", {key: hint for key, (_, hint) in results.items()}
     since = f", since CUDA {function.since}" if function.since else ""
     plain, hinted = _parameters(call, steps)
+    symbol = f"Symbol: {function.symbol or function.name}{since}"
     return Wrapper(
         function_name(call.name),
         function.name,
         [function_name(alias) for alias in aliases],
-        docstring(f"{function.prototype}\n\nSymbol: {function.symbol or function.name}{since}"),
+        docstring(f"{function.prototype}\n\n{_what_it_returns(call, results)}\n\n{symbol}"),
         plain,
         body,
         call.needs,
@@ -89,6 +90,15 @@ def _wrapper(call: Call, aliases: list[str]) -> Wrapper:
         fields,
         function.deprecated,
     )
+
+
+def _what_it_returns(call: Call, results: Mapping[str, tuple[str, str]]) -> str:
+    """A sentence for `help()`. `results` has each one's expression and hint, by its name."""
+    if call.plan.returns and call.plan.returns.form == "ready":
+        return "Returns True if the work is done, and False if not."
+    named = [f"{name}: {plain_hint(hint)}" for name, (_, hint) in results.items()]
+    listed = f"the named tuple ({', '.join(named)})" if named[1:] else "".join(named)
+    return f"Returns {listed or None}."
 
 
 def _falling_back(plan: Plan, steps: Mapping[str, Step]) -> list[str]:
@@ -103,7 +113,7 @@ def _falling_back(plan: Plan, steps: Mapping[str, Step]) -> list[str]:
 
 
 def _parameters(call: Call, steps: Mapping[str, Step]) -> tuple[list[str], list[str]]:
-    """As the function has them, and as its stub does."""
+    """The parameters as the function writes them, and with hints as its stub does."""
     defaults = _defaults(call, steps)
     given = [(key, step.hint, defaults.get(key)) for key, step in steps.items() if step.hint]
     switches = [(key, "bool | None", "True") for key, step in steps.items() if step.switch]
@@ -133,7 +143,7 @@ def _defaults(call: Call, steps: Mapping[str, Step]) -> dict[str, str]:
 
 
 class _Calling:
-    """The lines up to the return."""
+    """Writes a checked call's body, up to its `return`."""
 
     def __init__(self, call: Call, steps: Mapping[str, Step]) -> None:
         self._call, self._steps, self._plan = call, list(steps.values()), call.plan
@@ -148,7 +158,7 @@ class _Calling:
         self._raising = f"raise {self._statuses}.error(_status, {literal(call.name)}{told})"
 
     def lines(self) -> tuple[list[str], str, str]:
-        """Also what the function's own result adds to those returned, with a hint."""
+        """The lines, and the expression and hint of what the C function's own result returns."""
         call, returns, type = self._call, self._plan.returns, self._plan.function.signature.result
         body = self._of("values", "arrays", "counts", "sized", "last")
         body[:0] = [f"{variable} = {asked}" for asked, variable in call.asked.items()]
@@ -178,8 +188,10 @@ class _Calling:
 
     def _made(self, arguments: list[str]) -> str:
         function = self._plan.function
-        listed = ", ".join(arguments + ["*more"] * function.signature.variadic)
-        return f"_call_{function.name}({listed})"
+        if function.signature.variadic:
+            label = literal(f"{self._call.name}(more)")
+            arguments = [*arguments, f"*{self._call.use('to_variadic', 'more', label)}"]
+        return f"_call_{function.name}({', '.join(arguments)})"
 
     def _first_call(self) -> str:
         return self._made([step.first_call or step.argument for step in self._steps])
@@ -208,7 +220,7 @@ class _Calling:
         return [*asking, *loop, *self._checked("", answers)]
 
     def _checked(self, made: str, answers: tuple[str, ...]) -> list[str]:
-        """Makes the call, if there is one, and raises unless its status is one of these."""
+        """Lines that make the call `made`, if any, and raise unless it succeeds or `answers`."""
         header, code = self._call.header, self._code
         named = {name: header.number(name) for name in (*self._status.no_failure, *answers)}
         numbers = {name: number for name, number in named.items() if number is not None}

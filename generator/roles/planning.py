@@ -80,7 +80,7 @@ def _is_portable(plan: Plan, bindings: Bindings) -> bool:
 
 
 def _fallback(function: Function, api: Api, header: Header) -> str:
-    """An older symbol can stand in only if it takes the same."""
+    """The older symbol that stands in for a function. It must take the same parameters."""
     endings = (end for globs, end in api.fallbacks.items() if matches(function.name, globs))
     older = header.declarations.get(unrevised(function.name) + next(endings, "?"))
     if not isinstance(older, Function) or older is function:
@@ -145,13 +145,17 @@ def _fits(role: Role, parameter: Parameter, header: Header) -> bool:
     if isinstance(role, _WRITTEN) and getattr(header.resolve(parameter.type), "const", False):
         return False
     match role:
+        case kinds.Output(note=note) if note:
+            return target is Shape.HANDLE and not role.room and not role.optional
         case kinds.Output(is_address=False) if shape is not Shape.POINTER:
             return False  # how much is written is not in its type
-        case kinds.DeviceMemory() | kinds.Released() if shape is Shape.INTEGER:
+        case kinds.Memory(items=items) | kinds.DeviceMemory(items=items) if items:
+            return shape is Shape.POINTER
+        case kinds.Released() if shape is Shape.INTEGER:
+            return isinstance(parameter.type, Named)
+        case kinds.DeviceMemory() if shape is Shape.INTEGER:
             return isinstance(parameter.type, Named) and layout(parameter.type, header).size == 8
         case kinds.Scalar(types="") if shape is not Shape.POINTER:
-            return False
-        case kinds.Memory(items=items) if items and shape is not Shape.POINTER:
             return False
         case kinds.OutArray(longer_rows=size) if size:
             return target is Shape.RECORD
@@ -163,7 +167,7 @@ def _fits(role: Role, parameter: Parameter, header: Header) -> bool:
 def _is_sound(
     role: Role, parameters: Mapping[str, Parameter], known: set[str], header: Header
 ) -> bool:
-    """It speaks only of what is there, and leaves no size open."""
+    """Whether all that the role names exists, and it leaves no size unknown."""
     if not spoken_of(role) - {*parameters} <= known or partners(role) - {*parameters}:
         return False
     match role:

@@ -14,13 +14,11 @@ from ..._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, require_length, to_array, to_list
 )
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle,
-    to_integer, to_real, to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_real,
+    to_record, to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
-from ..._support.owners import keep_until_released, release, to_owned
+from ..._support.owners import keep_until_released
 from ..driver import _api, _driver, _driver_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -51,6 +49,41 @@ _handle_CUstream_st = None
 _handle_CUsurfref_st = None
 _handle_CUtexref_st = None
 _handle_CUuserObject_st = None
+
+
+@_link.import_late(["Cell", "Cells"])
+def _import_attributes():
+    from ..._support import attributes
+
+    return attributes
+
+
+@_link.import_late(["Registration", "keep_callbacks", "to_callback"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
+@_link.import_late(["to_options"])
+def _import_pointer_arrays():
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _driver_jit_sizes(key):
@@ -84,6 +117,8 @@ def _driver_range_type(key):
 def cuCtxGetCacheConfig():
     """CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
 
+    Returns pconfig: CUfunc_cache_enum.
+
     Symbol: cuCtxGetCacheConfig, since CUDA 3.2
     """
     pconfig = _one_c_uint()
@@ -94,6 +129,8 @@ def cuCtxGetCacheConfig():
 
 def cuCtxSetCacheConfig(config):
     """CUresult cuCtxSetCacheConfig(CUfunc_cache config)
+
+    Returns None.
 
     Symbol: cuCtxSetCacheConfig, since CUDA 3.2
     """
@@ -106,6 +143,8 @@ def cuCtxSetCacheConfig(config):
 def cuCtxGetSharedMemConfig():
     """CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig)
 
+    Returns pConfig: CUsharedconfig_enum.
+
     Symbol: cuCtxGetSharedMemConfig, since CUDA 4.2
     """
     pConfig = _one_c_uint()
@@ -116,6 +155,8 @@ def cuCtxGetSharedMemConfig():
 
 def cuCtxSetSharedMemConfig(config):
     """CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)
+
+    Returns None.
 
     Symbol: cuCtxSetSharedMemConfig, since CUDA 4.2
     """
@@ -129,9 +170,10 @@ def cuLinkCreate(options, optionValues):
     """CUresult cuLinkCreate_v2(unsigned int numOptions, CUjit_option *options,
         void **optionValues, CUlinkState *stateOut)
 
+    Returns stateOut: CUlinkState.
+
     Symbol: cuLinkCreate_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
     options = to_array(options, _raw.CUjit_option, "cuLinkCreate(options)")
     optionValues = to_options(
         optionValues, options, "cuLinkCreate(optionValues)", sizes=_driver_jit_sizes,
@@ -158,9 +200,10 @@ def cuLinkAddData(state, type, data, size, name, options, optionValues):
         size_t size, const char *name, unsigned int numOptions, CUjit_option *options,
         void **optionValues)
 
+    Returns None.
+
     Symbol: cuLinkAddData_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddData(state)")
     if not isinstance(type, int) or type >> 31:
@@ -191,9 +234,10 @@ def cuLinkAddFile(state, type, path, options, optionValues):
     """CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path,
         unsigned int numOptions, CUjit_option *options, void **optionValues)
 
+    Returns None.
+
     Symbol: cuLinkAddFile_v2, since CUDA 6.5
     """
-    from ..._support.parameters import to_options
     if state.__class__ is not _handle_CUlinkState_st:
         state = to_handle(state, _find_handle("CUlinkState_st"), "cuLinkAddFile(state)")
     if not isinstance(type, int) or type >> 31:
@@ -219,6 +263,8 @@ cuLinkAddFile_v2 = cuLinkAddFile
 def cuLinkComplete(state):
     """CUresult cuLinkComplete(CUlinkState state, void **cubinOut, size_t *sizeOut)
 
+    Returns the named tuple (cubinOut: int, sizeOut: int).
+
     Symbol: cuLinkComplete, since CUDA 5.5
     """
     if type(state) is not _handle_CUlinkState_st:
@@ -232,21 +278,10 @@ def cuLinkComplete(state):
     )
 
 
-def cuLinkDestroy(state):
-    """CUresult cuLinkDestroy(CUlinkState state)
-
-    Symbol: cuLinkDestroy, since CUDA 5.5
-    """
-    state = to_handle(
-        to_owned(state, "cuLinkDestroy(state)"), _raw.CUlinkState, "cuLinkDestroy(state)"
-    )
-    if _status := _call_cuLinkDestroy(state):
-        raise _driver_statuses.error(_status, "cuLinkDestroy")
-    release(state)
-
-
 def cuIpcGetEventHandle(event):
     """CUresult cuIpcGetEventHandle(CUipcEventHandle *pHandle, CUevent event)
+
+    Returns pHandle: CUipcEventHandle_st.
 
     Symbol: cuIpcGetEventHandle, since CUDA 4.1
     """
@@ -261,6 +296,8 @@ def cuIpcGetEventHandle(event):
 def cuIpcOpenEventHandle(handle):
     """CUresult cuIpcOpenEventHandle(CUevent *phEvent, CUipcEventHandle handle)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuIpcOpenEventHandle, since CUDA 4.1
     """
     handle = to_record(handle, _raw.CUipcEventHandle, "cuIpcOpenEventHandle(handle)")
@@ -273,6 +310,8 @@ def cuIpcOpenEventHandle(handle):
 
 def cuIpcGetMemHandle(dptr):
     """CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)
+
+    Returns pHandle: CUipcMemHandle_st.
 
     Symbol: cuIpcGetMemHandle, since CUDA 4.1
     """
@@ -288,6 +327,8 @@ def cuIpcOpenMemHandle(handle, Flags):
     """CUresult cuIpcOpenMemHandle_v2(CUdeviceptr *pdptr, CUipcMemHandle handle,
         unsigned int Flags)
 
+    Returns pdptr: int.
+
     Symbol: cuIpcOpenMemHandle_v2, since CUDA 11.0
     """
     handle = to_record(handle, _raw.CUipcMemHandle, "cuIpcOpenMemHandle(handle)")
@@ -302,20 +343,11 @@ def cuIpcOpenMemHandle(handle, Flags):
 cuIpcOpenMemHandle_v2 = cuIpcOpenMemHandle
 
 
-def cuIpcCloseMemHandle(dptr):
-    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
-
-    Symbol: cuIpcCloseMemHandle, since CUDA 4.1
-    """
-    if not isinstance(dptr, int) or dptr >> 64:
-        dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
-    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
-        raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
-
-
 def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     """CUresult cuMemcpyPeer(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyPeer, since CUDA 4.0
     """
@@ -326,7 +358,7 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyPeer(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeer(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeer(dstDevice)", written=True)
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyPeer(srcDevice)")
     if _status := _call_cuMemcpyPeer(
@@ -338,6 +370,8 @@ def cuMemcpyPeer(dstDevice, dstContext, srcDevice, srcContext, ByteCount):
 def cuMemcpyDtoA(dstArray, dstOffset, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoA_v2(CUarray dstArray, size_t dstOffset, CUdeviceptr srcDevice,
         size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyDtoA_v2, since CUDA 3.2
     """
@@ -362,6 +396,8 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoD_v2(CUdeviceptr dstDevice, CUarray srcArray, size_t srcOffset,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoD_v2, since CUDA 3.2
     """
     if type(srcArray) is not _handle_CUarray_st:
@@ -371,7 +407,7 @@ def cuMemcpyAtoD(dstDevice, srcArray, srcOffset, ByteCount):
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyAtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyAtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyAtoD(dstDevice)", written=True)
     if _status := _call_cuMemcpyAtoD_v2(
         wide(dstDevice), srcArray, wide(srcOffset), wide(ByteCount)
     ):
@@ -384,6 +420,8 @@ cuMemcpyAtoD_v2 = cuMemcpyAtoD
 def cuMemcpyHtoA(dstArray, dstOffset, srcHost, ByteCount):
     """CUresult cuMemcpyHtoA_v2(CUarray dstArray, size_t dstOffset, const void *srcHost,
         size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyHtoA_v2, since CUDA 3.2
     """
@@ -406,6 +444,8 @@ def cuMemcpyAtoH(dstHost, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoH_v2(void *dstHost, CUarray srcArray, size_t srcOffset,
         size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoH_v2, since CUDA 3.2
     """
     if type(srcArray) is not _handle_CUarray_st:
@@ -425,6 +465,8 @@ cuMemcpyAtoH_v2 = cuMemcpyAtoH
 def cuMemcpyAtoA(dstArray, dstOffset, srcArray, srcOffset, ByteCount):
     """CUresult cuMemcpyAtoA_v2(CUarray dstArray, size_t dstOffset, CUarray srcArray,
         size_t srcOffset, size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyAtoA_v2, since CUDA 3.2
     """
@@ -450,6 +492,8 @@ cuMemcpyAtoA_v2 = cuMemcpyAtoA
 def cuMemcpy2D(pCopy):
     """CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy2D_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2D(pCopy)")
@@ -462,6 +506,8 @@ cuMemcpy2D_v2 = cuMemcpy2D
 
 def cuMemcpy2DUnaligned(pCopy):
     """CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *pCopy)
+
+    Returns None.
 
     Symbol: cuMemcpy2DUnaligned_v2, since CUDA 3.2
     """
@@ -476,6 +522,8 @@ cuMemcpy2DUnaligned_v2 = cuMemcpy2DUnaligned
 def cuMemcpy3D(pCopy):
     """CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy3D_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D, "cuMemcpy3D(pCopy)")
@@ -489,6 +537,8 @@ cuMemcpy3D_v2 = cuMemcpy3D
 def cuMemcpy3DPeer(pCopy):
     """CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *pCopy)
 
+    Returns None.
+
     Symbol: cuMemcpy3DPeer, since CUDA 4.0
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeer(pCopy)")
@@ -499,6 +549,8 @@ def cuMemcpy3DPeer(pCopy):
 def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream):
     """CUresult cuMemcpyPeerAsync(CUdeviceptr dstDevice, CUcontext dstContext,
         CUdeviceptr srcDevice, CUcontext srcContext, size_t ByteCount, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyPeerAsync, since CUDA 4.0
     """
@@ -520,7 +572,9 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyPeerAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyPeerAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyPeerAsync(dstDevice)", written=True
+        )
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyPeerAsync(srcDevice)")
     if _status := _call_cuMemcpyPeerAsync(
@@ -532,6 +586,8 @@ def cuMemcpyPeerAsync(dstDevice, dstContext, srcDevice, srcContext, ByteCount, h
 def cuMemcpyHtoAAsync(dstArray, dstOffset, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoAAsync_v2(CUarray dstArray, size_t dstOffset, const void *srcHost,
         size_t ByteCount, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyHtoAAsync_v2, since CUDA 3.2
     """
@@ -563,6 +619,8 @@ def cuMemcpyAtoHAsync(dstHost, srcArray, srcOffset, ByteCount, hStream):
     """CUresult cuMemcpyAtoHAsync_v2(void *dstHost, CUarray srcArray, size_t srcOffset,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyAtoHAsync_v2, since CUDA 3.2
     """
     if type(srcArray) is not _handle_CUarray_st:
@@ -591,6 +649,8 @@ cuMemcpyAtoHAsync_v2 = cuMemcpyAtoHAsync
 def cuMemcpy2DAsync(pCopy, hStream):
     """CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy2DAsync_v2, since CUDA 3.2
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY2D, "cuMemcpy2DAsync(pCopy)")
@@ -610,6 +670,8 @@ cuMemcpy2DAsync_v2 = cuMemcpy2DAsync
 
 def cuMemcpy3DAsync(pCopy, hStream):
     """CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *pCopy, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpy3DAsync_v2, since CUDA 3.2
     """
@@ -631,6 +693,8 @@ cuMemcpy3DAsync_v2 = cuMemcpy3DAsync
 def cuMemcpy3DPeerAsync(pCopy, hStream):
     """CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *pCopy, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpy3DPeerAsync, since CUDA 4.0
     """
     pCopy = to_reference(pCopy, _raw.CUDA_MEMCPY3D_PEER, "cuMemcpy3DPeerAsync(pCopy)")
@@ -651,6 +715,8 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
     """CUresult cuMemsetD2D8_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D8_v2, since CUDA 3.2
     """
     if not isinstance(dstPitch, int) or dstPitch >> 64:
@@ -663,7 +729,8 @@ def cuMemsetD2D8(dstDevice, dstPitch, uc, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D8(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D8_v2(
         wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height)
@@ -678,6 +745,8 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
     """CUresult cuMemsetD2D16_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D16_v2, since CUDA 3.2
     """
     if not isinstance(dstPitch, int) or dstPitch >> 64:
@@ -690,7 +759,8 @@ def cuMemsetD2D16(dstDevice, dstPitch, us, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D16(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + 2 * Width, "cuMemsetD2D16(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + 2 * Width, "cuMemsetD2D16(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D16_v2(
         wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height)
@@ -705,6 +775,8 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
     """CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui,
         size_t Width, size_t Height)
 
+    Returns None.
+
     Symbol: cuMemsetD2D32_v2, since CUDA 3.2
     """
     if not isinstance(dstPitch, int) or dstPitch >> 64:
@@ -717,7 +789,8 @@ def cuMemsetD2D32(dstDevice, dstPitch, ui, Width, Height):
         Height = to_integer(Height, c_size_t, "cuMemsetD2D32(Height)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + 4 * Width, "cuMemsetD2D32(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + 4 * Width, "cuMemsetD2D32(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D32_v2(
         wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height)
@@ -731,6 +804,8 @@ cuMemsetD2D32_v2 = cuMemsetD2D32
 def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
     """CUresult cuMemsetD2D8Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned char uc,
         size_t Width, size_t Height, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD2D8Async, since CUDA 3.2
     """
@@ -751,7 +826,8 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD2D8Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
-            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8Async(dstDevice)"
+            dstDevice, Height and (Height - 1) * dstPitch + Width, "cuMemsetD2D8Async(dstDevice)",
+            written=True
         )
     if _status := _call_cuMemsetD2D8Async(
         wide(dstDevice), wide(dstPitch), uc, wide(Width), wide(Height), hStream
@@ -762,6 +838,8 @@ def cuMemsetD2D8Async(dstDevice, dstPitch, uc, Width, Height, hStream):
 def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
     """CUresult cuMemsetD2D16Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned short us,
         size_t Width, size_t Height, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD2D16Async, since CUDA 3.2
     """
@@ -783,7 +861,7 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
             dstDevice, Height and (Height - 1) * dstPitch + 2 * Width,
-            "cuMemsetD2D16Async(dstDevice)"
+            "cuMemsetD2D16Async(dstDevice)", written=True
         )
     if _status := _call_cuMemsetD2D16Async(
         wide(dstDevice), wide(dstPitch), us, wide(Width), wide(Height), hStream
@@ -794,6 +872,8 @@ def cuMemsetD2D16Async(dstDevice, dstPitch, us, Width, Height, hStream):
 def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
     """CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui,
         size_t Width, size_t Height, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD2D32Async, since CUDA 3.2
     """
@@ -815,7 +895,7 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
     if not isinstance(dstDevice, int) or dstDevice >> 64:
         dstDevice = to_device_pointer(
             dstDevice, Height and (Height - 1) * dstPitch + 4 * Width,
-            "cuMemsetD2D32Async(dstDevice)"
+            "cuMemsetD2D32Async(dstDevice)", written=True
         )
     if _status := _call_cuMemsetD2D32Async(
         wide(dstDevice), wide(dstPitch), ui, wide(Width), wide(Height), hStream
@@ -825,6 +905,8 @@ def cuMemsetD2D32Async(dstDevice, dstPitch, ui, Width, Height, hStream):
 
 def cuArrayCreate(pAllocateArray):
     """CUresult cuArrayCreate_v2(CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *pAllocateArray)
+
+    Returns pHandle: CUarray.
 
     Symbol: cuArrayCreate_v2, since CUDA 3.2
     """
@@ -844,6 +926,8 @@ cuArrayCreate_v2 = cuArrayCreate
 def cuArrayGetDescriptor(hArray):
     """CUresult cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR *pArrayDescriptor, CUarray hArray)
 
+    Returns pArrayDescriptor: CUDA_ARRAY_DESCRIPTOR_st.
+
     Symbol: cuArrayGetDescriptor_v2, since CUDA 3.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -861,6 +945,8 @@ def cuArrayGetSparseProperties(array):
     """CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES *sparseProperties,
         CUarray array)
 
+    Returns sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES_st.
+
     Symbol: cuArrayGetSparseProperties, since CUDA 11.1
     """
     if type(array) is not _handle_CUarray_st:
@@ -874,6 +960,8 @@ def cuArrayGetSparseProperties(array):
 def cuMipmappedArrayGetSparseProperties(mipmap):
     """CUresult cuMipmappedArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES
         *sparseProperties, CUmipmappedArray mipmap)
+
+    Returns sparseProperties: CUDA_ARRAY_SPARSE_PROPERTIES_st.
 
     Symbol: cuMipmappedArrayGetSparseProperties, since CUDA 11.1
     """
@@ -892,6 +980,8 @@ def cuArrayGetMemoryRequirements(array, device):
     """CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS *memoryRequirements,
         CUarray array, CUdevice device)
 
+    Returns memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS_st.
+
     Symbol: cuArrayGetMemoryRequirements, since CUDA 11.6
     """
     if type(array) is not _handle_CUarray_st:
@@ -907,6 +997,8 @@ def cuArrayGetMemoryRequirements(array, device):
 def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
     """CUresult cuMipmappedArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS
         *memoryRequirements, CUmipmappedArray mipmap, CUdevice device)
+
+    Returns memoryRequirements: CUDA_ARRAY_MEMORY_REQUIREMENTS_st.
 
     Symbol: cuMipmappedArrayGetMemoryRequirements, since CUDA 11.6
     """
@@ -928,6 +1020,8 @@ def cuMipmappedArrayGetMemoryRequirements(mipmap, device):
 def cuArrayGetPlane(hArray, planeIdx):
     """CUresult cuArrayGetPlane(CUarray *pPlaneArray, CUarray hArray, unsigned int planeIdx)
 
+    Returns pPlaneArray: CUarray.
+
     Symbol: cuArrayGetPlane, since CUDA 11.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -941,22 +1035,11 @@ def cuArrayGetPlane(hArray, planeIdx):
     return pPlaneArray
 
 
-def cuArrayDestroy(hArray):
-    """CUresult cuArrayDestroy(CUarray hArray)
-
-    Symbol: cuArrayDestroy, since CUDA 2.0
-    """
-    hArray = to_handle(
-        to_owned(hArray, "cuArrayDestroy(hArray)"), _raw.CUarray, "cuArrayDestroy(hArray)"
-    )
-    if _status := _call_cuArrayDestroy(hArray):
-        raise _driver_statuses.error(_status, "cuArrayDestroy")
-    release(hArray)
-
-
 def cuArray3DCreate(pAllocateArray):
     """CUresult cuArray3DCreate_v2(CUarray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pAllocateArray)
+
+    Returns pHandle: CUarray.
 
     Symbol: cuArray3DCreate_v2, since CUDA 3.2
     """
@@ -977,6 +1060,8 @@ def cuArray3DGetDescriptor(hArray):
     """CUresult cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR *pArrayDescriptor,
         CUarray hArray)
 
+    Returns pArrayDescriptor: CUDA_ARRAY3D_DESCRIPTOR_st.
+
     Symbol: cuArray3DGetDescriptor_v2, since CUDA 3.2
     """
     if type(hArray) is not _handle_CUarray_st:
@@ -993,6 +1078,8 @@ cuArray3DGetDescriptor_v2 = cuArray3DGetDescriptor
 def cuMipmappedArrayCreate(pMipmappedArrayDesc, numMipmapLevels):
     """CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle,
         const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned int numMipmapLevels)
+
+    Returns pHandle: CUmipmappedArray.
 
     Symbol: cuMipmappedArrayCreate, since CUDA 5.0
     """
@@ -1017,6 +1104,8 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     """CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray,
         CUmipmappedArray hMipmappedArray, unsigned int level)
 
+    Returns pLevelArray: CUarray.
+
     Symbol: cuMipmappedArrayGetLevel, since CUDA 5.0
     """
     if type(hMipmappedArray) is not _handle_CUmipmappedArray_st:
@@ -1033,23 +1122,11 @@ def cuMipmappedArrayGetLevel(hMipmappedArray, level):
     return pLevelArray
 
 
-def cuMipmappedArrayDestroy(hMipmappedArray):
-    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
-
-    Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
-    """
-    hMipmappedArray = to_handle(
-        to_owned(hMipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"),
-        _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"
-    )
-    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
-        raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
-    release(hMipmappedArray)
-
-
 def cuMemAddressReserve(size, alignment, addr, flags):
     """CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment,
         CUdeviceptr addr, unsigned long long flags)
+
+    Returns ptr: int.
 
     Symbol: cuMemAddressReserve, since CUDA 10.2
     """
@@ -1069,22 +1146,11 @@ def cuMemAddressReserve(size, alignment, addr, flags):
     return ptr[0]
 
 
-def cuMemAddressFree(ptr, size):
-    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
-
-    Symbol: cuMemAddressFree, since CUDA 10.2
-    """
-    if not isinstance(size, int) or size >> 64:
-        size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
-    if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cuMemAddressFree(ptr)")
-    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
-        raise _driver_statuses.error(_status, "cuMemAddressFree")
-
-
 def cuMemCreate(size, prop, flags):
     """CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
         const CUmemAllocationProp *prop, unsigned long long flags)
+
+    Returns handle: int.
 
     Symbol: cuMemCreate, since CUDA 10.2
     """
@@ -1099,20 +1165,11 @@ def cuMemCreate(size, prop, flags):
     return handle[0]
 
 
-def cuMemRelease(handle):
-    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
-
-    Symbol: cuMemRelease, since CUDA 10.2
-    """
-    if not isinstance(handle, int) or handle >> 64:
-        handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
-    if _status := _call_cuMemRelease(wide(handle)):
-        raise _driver_statuses.error(_status, "cuMemRelease")
-
-
 def cuMemMap(ptr, size, offset, handle, flags):
     """CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset,
         CUmemGenericAllocationHandle handle, unsigned long long flags)
+
+    Returns None.
 
     Symbol: cuMemMap, since CUDA 10.2
     """
@@ -1134,6 +1191,8 @@ def cuMemMapArrayAsync(mapInfoList, hStream):
     """CUresult cuMemMapArrayAsync(CUarrayMapInfo *mapInfoList, unsigned int count,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemMapArrayAsync, since CUDA 11.1
     """
     mapInfoList = to_array(mapInfoList, _raw.CUarrayMapInfo, "cuMemMapArrayAsync(mapInfoList)")
@@ -1149,22 +1208,11 @@ def cuMemMapArrayAsync(mapInfoList, hStream):
         raise _driver_statuses.error(_status, "cuMemMapArrayAsync")
 
 
-def cuMemUnmap(ptr, size):
-    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
-
-    Symbol: cuMemUnmap, since CUDA 10.2
-    """
-    if not isinstance(size, int) or size >> 64:
-        size = to_integer(size, c_size_t, "cuMemUnmap(size)")
-    if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cuMemUnmap(ptr)")
-    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
-        raise _driver_statuses.error(_status, "cuMemUnmap")
-
-
 def cuMemSetAccess(ptr, size, desc):
     """CUresult cuMemSetAccess(CUdeviceptr ptr, size_t size, const CUmemAccessDesc *desc,
         size_t count)
+
+    Returns None.
 
     Symbol: cuMemSetAccess, since CUDA 10.2
     """
@@ -1182,6 +1230,8 @@ def cuMemGetAccess(location, ptr):
     """CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
         CUdeviceptr ptr)
 
+    Returns flags: int.
+
     Symbol: cuMemGetAccess, since CUDA 10.2
     """
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetAccess(location)")
@@ -1198,9 +1248,10 @@ def cuMemExportToShareableHandle(handle, handleType, flags):
         CUmemGenericAllocationHandle handle, CUmemAllocationHandleType handleType,
         unsigned long long flags)
 
+    Returns shareableHandle: Any.
+
     Symbol: cuMemExportToShareableHandle, since CUDA 10.2
     """
-    from ..._support.attributes import Cell
     if not isinstance(handle, int) or handle >> 64:
         handle = to_integer(handle, c_ulonglong, "cuMemExportToShareableHandle(handle)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1219,6 +1270,8 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
     """CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle,
         void *osHandle, CUmemAllocationHandleType shHandleType)
 
+    Returns handle: int.
+
     Symbol: cuMemImportFromShareableHandle, since CUDA 10.2
     """
     if not isinstance(shHandleType, int) or shHandleType >> 31:
@@ -1233,6 +1286,8 @@ def cuMemImportFromShareableHandle(osHandle, shHandleType):
 def cuMemGetAllocationGranularity(prop, option):
     """CUresult cuMemGetAllocationGranularity(size_t *granularity,
         const CUmemAllocationProp *prop, CUmemAllocationGranularity_flags option)
+
+    Returns granularity: int.
 
     Symbol: cuMemGetAllocationGranularity, since CUDA 10.2
     """
@@ -1249,6 +1304,8 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
     """CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *prop,
         CUmemGenericAllocationHandle handle)
 
+    Returns prop: CUmemAllocationProp_st.
+
     Symbol: cuMemGetAllocationPropertiesFromHandle, since CUDA 10.2
     """
     if not isinstance(handle, int) or handle >> 64:
@@ -1261,6 +1318,8 @@ def cuMemGetAllocationPropertiesFromHandle(handle):
 
 def cuMemRetainAllocationHandle(addr):
     """CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *addr)
+
+    Returns handle: int.
 
     Symbol: cuMemRetainAllocationHandle, since CUDA 11.0
     """
@@ -1276,9 +1335,10 @@ def cuMemPoolExportToShareableHandle(pool, handleType, flags):
     """CUresult cuMemPoolExportToShareableHandle(void *handle_out, CUmemoryPool pool,
         CUmemAllocationHandleType handleType, unsigned long long flags)
 
+    Returns handle_out: Any.
+
     Symbol: cuMemPoolExportToShareableHandle, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(
             pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolExportToShareableHandle(pool)"
@@ -1299,6 +1359,8 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
     """CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool_out, void *handle,
         CUmemAllocationHandleType handleType, unsigned long long flags)
 
+    Returns pool_out: CUmemoryPool.
+
     Symbol: cuMemPoolImportFromShareableHandle, since CUDA 11.2
     """
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1318,6 +1380,8 @@ def cuMemPoolImportFromShareableHandle(handle, handleType, flags):
 def cuMemPrefetchAsync(devPtr, count, dstDevice, hStream):
     """CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUdevice dstDevice,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemPrefetchAsync, since CUDA 8.0
     """
@@ -1342,6 +1406,8 @@ def cuMemAdvise(devPtr, count, advice, device):
     """CUresult cuMemAdvise(CUdeviceptr devPtr, size_t count, CUmem_advise advice,
         CUdevice device)
 
+    Returns None.
+
     Symbol: cuMemAdvise, since CUDA 8.0
     """
     if not isinstance(count, int) or count >> 64:
@@ -1360,9 +1426,10 @@ def cuMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """CUresult cuMemRangeGetAttribute(void *data, size_t dataSize,
         CUmem_range_attribute attribute, CUdeviceptr devPtr, size_t count)
 
+    Returns data: Any.
+
     Symbol: cuMemRangeGetAttribute, since CUDA 8.0
     """
-    from ..._support.attributes import Cell
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cuMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -1384,9 +1451,10 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         CUmem_range_attribute *attributes, size_t numAttributes, CUdeviceptr devPtr,
         size_t count)
 
+    Returns data: list[Any].
+
     Symbol: cuMemRangeGetAttributes, since CUDA 8.0
     """
-    from ..._support.attributes import Cells
     dataSizes = to_array(dataSizes, c_size_t, "cuMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.CUmem_range_attribute, "cuMemRangeGetAttributes(attributes)"
@@ -1411,6 +1479,8 @@ def cuMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 def cuStreamBeginCapture(hStream, mode):
     """CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
 
+    Returns None.
+
     Symbol: cuStreamBeginCapture_v2, since CUDA 10.1
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1434,6 +1504,8 @@ cuStreamBeginCapture_v2 = cuStreamBeginCapture
 def cuStreamEndCapture(hStream):
     """CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 
+    Returns phGraph: CUgraph.
+
     Symbol: cuStreamEndCapture, since CUDA 10.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1453,6 +1525,8 @@ def cuStreamEndCapture(hStream):
 def cuStreamGetCaptureInfo(hStream):
     """CUresult cuStreamGetCaptureInfo(CUstream hStream,
         CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out)
+
+    Returns the named tuple (captureStatus_out: CUstreamCaptureStatus_enum, id_out: int).
 
     Symbol: cuStreamGetCaptureInfo, since CUDA 10.1
     """
@@ -1479,6 +1553,9 @@ def cuStreamGetCaptureInfo_v2(hStream):
     """CUresult cuStreamGetCaptureInfo_v2(CUstream hStream,
         CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out, CUgraph *graph_out,
         const CUgraphNode **dependencies_out, size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: CUstreamCaptureStatus_enum, id_out: int,
+        graph_out: CUgraph, dependencies_out: list[CUgraphNode]).
 
     Symbol: cuStreamGetCaptureInfo_v2, since CUDA 11.3
     """
@@ -1516,6 +1593,8 @@ def cuStreamUpdateCaptureDependencies(hStream, dependencies, flags):
     """CUresult cuStreamUpdateCaptureDependencies(CUstream hStream, CUgraphNode *dependencies,
         size_t numDependencies, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamUpdateCaptureDependencies, since CUDA 11.3
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1545,6 +1624,8 @@ def cuImportExternalMemory(memHandleDesc):
     """CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
         const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc)
 
+    Returns extMem_out: CUexternalMemory.
+
     Symbol: cuImportExternalMemory, since CUDA 10.0
     """
     memHandleDesc = to_reference(
@@ -1561,6 +1642,8 @@ def cuImportExternalMemory(memHandleDesc):
 def cuExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem,
         const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cuExternalMemoryGetMappedBuffer, since CUDA 10.0
     """
@@ -1582,6 +1665,8 @@ def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     """CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap,
         CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc)
 
+    Returns mipmap: CUmipmappedArray.
+
     Symbol: cuExternalMemoryGetMappedMipmappedArray, since CUDA 10.0
     """
     if type(extMem) is not _handle_CUextMemory_st:
@@ -1600,23 +1685,11 @@ def cuExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     return mipmap
 
 
-def cuDestroyExternalMemory(extMem):
-    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
-
-    Symbol: cuDestroyExternalMemory, since CUDA 10.0
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cuDestroyExternalMemory(extMem)"), _raw.CUexternalMemory,
-        "cuDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cuDestroyExternalMemory(extMem):
-        raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
-    release(extMem)
-
-
 def cuImportExternalSemaphore(semHandleDesc):
     """CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out,
         const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc)
+
+    Returns extSem_out: CUexternalSemaphore.
 
     Symbol: cuImportExternalSemaphore, since CUDA 10.0
     """
@@ -1635,6 +1708,8 @@ def cuSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream):
     """CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
         const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray, unsigned int numExtSems,
         CUstream stream)
+
+    Returns None.
 
     Symbol: cuSignalExternalSemaphoresAsync, since CUDA 10.0
     """
@@ -1669,6 +1744,8 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
         const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray, unsigned int numExtSems,
         CUstream stream)
 
+    Returns None.
+
     Symbol: cuWaitExternalSemaphoresAsync, since CUDA 10.0
     """
     extSemArray = to_array(
@@ -1697,23 +1774,11 @@ def cuWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream):
         raise _driver_statuses.error(_status, "cuWaitExternalSemaphoresAsync")
 
 
-def cuDestroyExternalSemaphore(extSem):
-    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
-
-    Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cuDestroyExternalSemaphore(extSem)"), _raw.CUexternalSemaphore,
-        "cuDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cuDestroyExternalSemaphore(extSem):
-        raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cuStreamWaitValue32(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cuStreamWaitValue32, since CUDA 8.0
     """
@@ -1738,6 +1803,8 @@ def cuStreamWaitValue64(stream, addr, value, flags):
     """CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue64, since CUDA 9.0
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1760,6 +1827,8 @@ def cuStreamWaitValue64(stream, addr, value, flags):
 def cuStreamWriteValue32(stream, addr, value, flags):
     """CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cuStreamWriteValue32, since CUDA 8.0
     """
@@ -1784,6 +1853,8 @@ def cuStreamWriteValue64(stream, addr, value, flags):
     """CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue64, since CUDA 9.0
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1807,6 +1878,8 @@ def cuStreamBatchMemOp(stream, paramArray, flags):
     """CUresult cuStreamBatchMemOp(CUstream stream, unsigned int count,
         CUstreamBatchMemOpParams *paramArray, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamBatchMemOp, since CUDA 8.0
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1829,6 +1902,8 @@ def cuStreamBatchMemOp(stream, paramArray, flags):
 def cuStreamWaitValue32_v2(stream, addr, value, flags):
     """CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cuStreamWaitValue32_v2, since CUDA 11.7
     """
@@ -1855,6 +1930,8 @@ def cuStreamWaitValue64_v2(stream, addr, value, flags):
     """CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitValue64_v2, since CUDA 11.7
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1879,6 +1956,8 @@ def cuStreamWaitValue64_v2(stream, addr, value, flags):
 def cuStreamWriteValue32_v2(stream, addr, value, flags):
     """CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr addr, cuuint32_t value,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cuStreamWriteValue32_v2, since CUDA 11.7
     """
@@ -1905,6 +1984,8 @@ def cuStreamWriteValue64_v2(stream, addr, value, flags):
     """CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr addr, cuuint64_t value,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamWriteValue64_v2, since CUDA 11.7
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1930,6 +2011,8 @@ def cuStreamBatchMemOp_v2(stream, paramArray, flags):
     """CUresult cuStreamBatchMemOp_v2(CUstream stream, unsigned int count,
         CUstreamBatchMemOpParams *paramArray, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamBatchMemOp_v2, since CUDA 11.7
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1952,6 +2035,8 @@ def cuStreamBatchMemOp_v2(stream, paramArray, flags):
 def cuFuncSetCacheConfig(hfunc, config):
     """CUresult cuFuncSetCacheConfig(CUfunction hfunc, CUfunc_cache config)
 
+    Returns None.
+
     Symbol: cuFuncSetCacheConfig, since CUDA 3.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -1964,6 +2049,8 @@ def cuFuncSetCacheConfig(hfunc, config):
 
 def cuFuncSetSharedMemConfig(hfunc, config):
     """CUresult cuFuncSetSharedMemConfig(CUfunction hfunc, CUsharedconfig config)
+
+    Returns None.
 
     Symbol: cuFuncSetSharedMemConfig, since CUDA 4.2
     """
@@ -1978,6 +2065,8 @@ def cuFuncSetSharedMemConfig(hfunc, config):
 def cuParamSetSize(hfunc, numbytes):
     """CUresult cuParamSetSize(CUfunction hfunc, unsigned int numbytes)
 
+    Returns None.
+
     Symbol: cuParamSetSize, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -1990,6 +2079,8 @@ def cuParamSetSize(hfunc, numbytes):
 
 def cuParamSeti(hfunc, offset, value):
     """CUresult cuParamSeti(CUfunction hfunc, int offset, unsigned int value)
+
+    Returns None.
 
     Symbol: cuParamSeti, since CUDA 2.0
     """
@@ -2006,6 +2097,8 @@ def cuParamSeti(hfunc, offset, value):
 def cuParamSetf(hfunc, offset, value):
     """CUresult cuParamSetf(CUfunction hfunc, int offset, float value)
 
+    Returns None.
+
     Symbol: cuParamSetf, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2019,6 +2112,8 @@ def cuParamSetf(hfunc, offset, value):
 
 def cuParamSetv(hfunc, offset, ptr, numbytes):
     """CUresult cuParamSetv(CUfunction hfunc, int offset, void *ptr, unsigned int numbytes)
+
+    Returns None.
 
     Symbol: cuParamSetv, since CUDA 2.0
     """
@@ -2037,6 +2132,8 @@ def cuParamSetv(hfunc, offset, ptr, numbytes):
 def cuLaunchGrid(f, grid_width, grid_height):
     """CUresult cuLaunchGrid(CUfunction f, int grid_width, int grid_height)
 
+    Returns None.
+
     Symbol: cuLaunchGrid, since CUDA 2.0
     """
     if type(f) is not _handle_CUfunc_st:
@@ -2052,6 +2149,8 @@ def cuLaunchGrid(f, grid_width, grid_height):
 def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
     """CUresult cuLaunchGridAsync(CUfunction f, int grid_width, int grid_height,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuLaunchGridAsync, since CUDA 2.0
     """
@@ -2075,6 +2174,8 @@ def cuLaunchGridAsync(f, grid_width, grid_height, hStream):
 def cuParamSetTexRef(hfunc, texunit, hTexRef):
     """CUresult cuParamSetTexRef(CUfunction hfunc, int texunit, CUtexref hTexRef)
 
+    Returns None.
+
     Symbol: cuParamSetTexRef, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2089,6 +2190,8 @@ def cuParamSetTexRef(hfunc, texunit, hTexRef):
 
 def cuGraphCreate(flags):
     """CUresult cuGraphCreate(CUgraph *phGraph, unsigned int flags)
+
+    Returns phGraph: CUgraph.
 
     Symbol: cuGraphCreate, since CUDA 10.0
     """
@@ -2105,6 +2208,8 @@ def cuGraphAddKernelNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddKernelNode, since CUDA 10.0
     """
@@ -2130,6 +2235,8 @@ def cuGraphKernelNodeGetParams(hNode):
     """CUresult cuGraphKernelNodeGetParams(CUgraphNode hNode,
         CUDA_KERNEL_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_KERNEL_NODE_PARAMS_st.
+
     Symbol: cuGraphKernelNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2145,6 +2252,8 @@ def cuGraphKernelNodeGetParams(hNode):
 def cuGraphKernelNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphKernelNodeSetParams(CUgraphNode hNode,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphKernelNodeSetParams, since CUDA 10.0
     """
@@ -2163,6 +2272,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
     """CUresult cuGraphAddMemcpyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemcpyNode, since CUDA 10.0
     """
@@ -2187,6 +2298,8 @@ def cuGraphAddMemcpyNode(hGraph, dependencies, copyParams, ctx):
 def cuGraphMemcpyNodeGetParams(hNode):
     """CUresult cuGraphMemcpyNodeGetParams(CUgraphNode hNode, CUDA_MEMCPY3D *nodeParams)
 
+    Returns nodeParams: CUDA_MEMCPY3D_st.
+
     Symbol: cuGraphMemcpyNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2201,6 +2314,8 @@ def cuGraphMemcpyNodeGetParams(hNode):
 
 def cuGraphMemcpyNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemcpyNodeSetParams(CUgraphNode hNode, const CUDA_MEMCPY3D *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphMemcpyNodeSetParams, since CUDA 10.0
     """
@@ -2219,6 +2334,8 @@ def cuGraphAddMemsetNode(hGraph, dependencies, memsetParams, ctx):
     """CUresult cuGraphAddMemsetNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemsetNode, since CUDA 10.0
     """
@@ -2246,6 +2363,8 @@ def cuGraphMemsetNodeGetParams(hNode):
     """CUresult cuGraphMemsetNodeGetParams(CUgraphNode hNode,
         CUDA_MEMSET_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_MEMSET_NODE_PARAMS_st.
+
     Symbol: cuGraphMemsetNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2261,6 +2380,8 @@ def cuGraphMemsetNodeGetParams(hNode):
 def cuGraphMemsetNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphMemsetNodeSetParams(CUgraphNode hNode,
         const CUDA_MEMSET_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphMemsetNodeSetParams, since CUDA 10.0
     """
@@ -2280,9 +2401,10 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddHostNode, since CUDA 10.0
     """
-    from ..._support.callbacks import keep_callbacks
     if type(hGraph) is not _handle_CUgraph_st:
         hGraph = to_handle(hGraph, _find_handle("CUgraph_st"), "cuGraphAddHostNode(hGraph)")
     dependencies = to_array(dependencies, _raw.CUgraphNode, "cuGraphAddHostNode(dependencies)")
@@ -2305,6 +2427,8 @@ def cuGraphAddHostNode(hGraph, dependencies, nodeParams):
 def cuGraphHostNodeGetParams(hNode):
     """CUresult cuGraphHostNodeGetParams(CUgraphNode hNode, CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns nodeParams: CUDA_HOST_NODE_PARAMS_st.
+
     Symbol: cuGraphHostNodeGetParams, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2319,9 +2443,10 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphHostNodeSetParams(CUgraphNode hNode,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphHostNodeSetParams, since CUDA 10.0
     """
-    from ..._support.callbacks import keep_callbacks
     if type(hNode) is not _handle_CUgraphNode_st:
         hNode = to_handle(hNode, _find_handle("CUgraphNode_st"), "cuGraphHostNodeSetParams(hNode)")
     keep_callbacks(nodeParams)
@@ -2335,6 +2460,8 @@ def cuGraphHostNodeSetParams(hNode, nodeParams):
 def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
     """CUresult cuGraphAddChildGraphNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUgraph childGraph)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddChildGraphNode, since CUDA 10.0
     """
@@ -2362,6 +2489,8 @@ def cuGraphAddChildGraphNode(hGraph, dependencies, childGraph):
 def cuGraphChildGraphNodeGetGraph(hNode):
     """CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode hNode, CUgraph *phGraph)
 
+    Returns phGraph: CUgraph.
+
     Symbol: cuGraphChildGraphNodeGetGraph, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2378,6 +2507,8 @@ def cuGraphChildGraphNodeGetGraph(hNode):
 def cuGraphAddEmptyNode(hGraph, dependencies):
     """CUresult cuGraphAddEmptyNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEmptyNode, since CUDA 10.0
     """
@@ -2399,6 +2530,8 @@ def cuGraphAddEmptyNode(hGraph, dependencies):
 def cuGraphAddEventRecordNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventRecordNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUevent event)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEventRecordNode, since CUDA 11.1
     """
@@ -2424,6 +2557,8 @@ def cuGraphAddEventRecordNode(hGraph, dependencies, event):
 def cuGraphEventRecordNodeGetEvent(hNode):
     """CUresult cuGraphEventRecordNodeGetEvent(CUgraphNode hNode, CUevent *event_out)
 
+    Returns event_out: CUevent.
+
     Symbol: cuGraphEventRecordNodeGetEvent, since CUDA 11.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2439,6 +2574,8 @@ def cuGraphEventRecordNodeGetEvent(hNode):
 
 def cuGraphEventRecordNodeSetEvent(hNode, event):
     """CUresult cuGraphEventRecordNodeSetEvent(CUgraphNode hNode, CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphEventRecordNodeSetEvent, since CUDA 11.1
     """
@@ -2457,6 +2594,8 @@ def cuGraphEventRecordNodeSetEvent(hNode, event):
 def cuGraphAddEventWaitNode(hGraph, dependencies, event):
     """CUresult cuGraphAddEventWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUevent event)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddEventWaitNode, since CUDA 11.1
     """
@@ -2480,6 +2619,8 @@ def cuGraphAddEventWaitNode(hGraph, dependencies, event):
 def cuGraphEventWaitNodeGetEvent(hNode):
     """CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode hNode, CUevent *event_out)
 
+    Returns event_out: CUevent.
+
     Symbol: cuGraphEventWaitNodeGetEvent, since CUDA 11.1
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2495,6 +2636,8 @@ def cuGraphEventWaitNodeGetEvent(hNode):
 
 def cuGraphEventWaitNodeSetEvent(hNode, event):
     """CUresult cuGraphEventWaitNodeSetEvent(CUgraphNode hNode, CUevent event)
+
+    Returns None.
 
     Symbol: cuGraphEventWaitNodeSetEvent, since CUDA 11.1
     """
@@ -2512,6 +2655,8 @@ def cuGraphAddExternalSemaphoresSignalNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddExternalSemaphoresSignalNode(CUgraphNode *phGraphNode,
         CUgraph hGraph, const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddExternalSemaphoresSignalNode, since CUDA 11.2
     """
@@ -2544,6 +2689,8 @@ def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresSignalNodeGetParams(CUgraphNode hNode,
         CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st.
+
     Symbol: cuGraphExternalSemaphoresSignalNodeGetParams, since CUDA 11.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2560,6 +2707,8 @@ def cuGraphExternalSemaphoresSignalNodeGetParams(hNode):
 def cuGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresSignalNodeSetParams(CUgraphNode hNode,
         const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
@@ -2581,6 +2730,8 @@ def cuGraphAddExternalSemaphoresWaitNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddExternalSemaphoresWaitNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddExternalSemaphoresWaitNode, since CUDA 11.2
     """
@@ -2612,6 +2763,8 @@ def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """CUresult cuGraphExternalSemaphoresWaitNodeGetParams(CUgraphNode hNode,
         CUDA_EXT_SEM_WAIT_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_EXT_SEM_WAIT_NODE_PARAMS_st.
+
     Symbol: cuGraphExternalSemaphoresWaitNodeGetParams, since CUDA 11.2
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2628,6 +2781,8 @@ def cuGraphExternalSemaphoresWaitNodeGetParams(hNode):
 def cuGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphExternalSemaphoresWaitNodeSetParams(CUgraphNode hNode,
         const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
@@ -2649,6 +2804,8 @@ def cuGraphAddBatchMemOpNode(hGraph, dependencies, nodeParams):
     """CUresult cuGraphAddBatchMemOpNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddBatchMemOpNode, since CUDA 11.7
     """
@@ -2677,6 +2834,8 @@ def cuGraphBatchMemOpNodeGetParams(hNode):
     """CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode hNode,
         CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams_out)
 
+    Returns nodeParams_out: CUDA_BATCH_MEM_OP_NODE_PARAMS_st.
+
     Symbol: cuGraphBatchMemOpNodeGetParams, since CUDA 11.7
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2692,6 +2851,8 @@ def cuGraphBatchMemOpNodeGetParams(hNode):
 def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
     """CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode hNode,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphBatchMemOpNodeSetParams, since CUDA 11.7
     """
@@ -2710,6 +2871,8 @@ def cuGraphBatchMemOpNodeSetParams(hNode, nodeParams):
 def cuGraphExecBatchMemOpNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_BATCH_MEM_OP_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphExecBatchMemOpNodeSetParams, since CUDA 11.7
     """
@@ -2736,6 +2899,8 @@ def cuGraphAddMemAllocNode(hGraph, dependencies, nodeParams):
         const CUgraphNode *dependencies, size_t numDependencies,
         CUDA_MEM_ALLOC_NODE_PARAMS *nodeParams)
 
+    Returns phGraphNode: CUgraphNode.
+
     Symbol: cuGraphAddMemAllocNode, since CUDA 11.4
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2761,6 +2926,8 @@ def cuGraphMemAllocNodeGetParams(hNode):
     """CUresult cuGraphMemAllocNodeGetParams(CUgraphNode hNode,
         CUDA_MEM_ALLOC_NODE_PARAMS *params_out)
 
+    Returns params_out: CUDA_MEM_ALLOC_NODE_PARAMS_st.
+
     Symbol: cuGraphMemAllocNodeGetParams, since CUDA 11.4
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2776,6 +2943,8 @@ def cuGraphMemAllocNodeGetParams(hNode):
 def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
     """CUresult cuGraphAddMemFreeNode(CUgraphNode *phGraphNode, CUgraph hGraph,
         const CUgraphNode *dependencies, size_t numDependencies, CUdeviceptr dptr)
+
+    Returns phGraphNode: CUgraphNode.
 
     Symbol: cuGraphAddMemFreeNode, since CUDA 11.4
     """
@@ -2799,6 +2968,8 @@ def cuGraphAddMemFreeNode(hGraph, dependencies, dptr):
 def cuGraphMemFreeNodeGetParams(hNode):
     """CUresult cuGraphMemFreeNodeGetParams(CUgraphNode hNode, CUdeviceptr *dptr_out)
 
+    Returns dptr_out: int.
+
     Symbol: cuGraphMemFreeNodeGetParams, since CUDA 11.4
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2813,6 +2984,8 @@ def cuGraphMemFreeNodeGetParams(hNode):
 
 def cuGraphClone(originalGraph):
     """CUresult cuGraphClone(CUgraph *phGraphClone, CUgraph originalGraph)
+
+    Returns phGraphClone: CUgraph.
 
     Symbol: cuGraphClone, since CUDA 10.0
     """
@@ -2830,6 +3003,8 @@ def cuGraphClone(originalGraph):
 def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
     """CUresult cuGraphNodeFindInClone(CUgraphNode *phNode, CUgraphNode hOriginalNode,
         CUgraph hClonedGraph)
+
+    Returns phNode: CUgraphNode.
 
     Symbol: cuGraphNodeFindInClone, since CUDA 10.0
     """
@@ -2851,6 +3026,8 @@ def cuGraphNodeFindInClone(hOriginalNode, hClonedGraph):
 def cuGraphNodeGetType(hNode):
     """CUresult cuGraphNodeGetType(CUgraphNode hNode, CUgraphNodeType *type)
 
+    Returns type: CUgraphNodeType_enum.
+
     Symbol: cuGraphNodeGetType, since CUDA 10.0
     """
     if hNode.__class__ is not _handle_CUgraphNode_st:
@@ -2863,6 +3040,8 @@ def cuGraphNodeGetType(hNode):
 
 def cuGraphGetNodes(hGraph):
     """CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
+
+    Returns nodes: list[CUgraphNode].
 
     Symbol: cuGraphGetNodes, since CUDA 10.0
     """
@@ -2881,6 +3060,8 @@ def cuGraphGetRootNodes(hGraph):
     """CUresult cuGraphGetRootNodes(CUgraph hGraph, CUgraphNode *rootNodes,
         size_t *numRootNodes)
 
+    Returns rootNodes: list[CUgraphNode].
+
     Symbol: cuGraphGetRootNodes, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2897,6 +3078,8 @@ def cuGraphGetRootNodes(hGraph):
 def cuGraphGetEdges(hGraph):
     """CUresult cuGraphGetEdges(CUgraph hGraph, CUgraphNode *from, CUgraphNode *to,
         size_t *numEdges)
+
+    Returns the named tuple (from_: list[CUgraphNode], to: list[CUgraphNode]).
 
     Symbol: cuGraphGetEdges, since CUDA 10.0
     """
@@ -2919,6 +3102,8 @@ def cuGraphNodeGetDependencies(hNode):
     """CUresult cuGraphNodeGetDependencies(CUgraphNode hNode, CUgraphNode *dependencies,
         size_t *numDependencies)
 
+    Returns dependencies: list[CUgraphNode].
+
     Symbol: cuGraphNodeGetDependencies, since CUDA 10.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2937,6 +3122,8 @@ def cuGraphNodeGetDependencies(hNode):
 def cuGraphNodeGetDependentNodes(hNode):
     """CUresult cuGraphNodeGetDependentNodes(CUgraphNode hNode, CUgraphNode *dependentNodes,
         size_t *numDependentNodes)
+
+    Returns dependentNodes: list[CUgraphNode].
 
     Symbol: cuGraphNodeGetDependentNodes, since CUDA 10.0
     """
@@ -2959,6 +3146,8 @@ def cuGraphAddDependencies(hGraph, from_, to):
     """CUresult cuGraphAddDependencies(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cuGraphAddDependencies, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2978,6 +3167,8 @@ def cuGraphRemoveDependencies(hGraph, from_, to):
     """CUresult cuGraphRemoveDependencies(CUgraph hGraph, const CUgraphNode *from,
         const CUgraphNode *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cuGraphRemoveDependencies, since CUDA 10.0
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2993,22 +3184,12 @@ def cuGraphRemoveDependencies(hGraph, from_, to):
         raise _driver_statuses.error(_status, "cuGraphRemoveDependencies")
 
 
-def cuGraphDestroyNode(hNode):
-    """CUresult cuGraphDestroyNode(CUgraphNode hNode)
-
-    Symbol: cuGraphDestroyNode, since CUDA 10.0
-    """
-    hNode = to_handle(
-        to_owned(hNode, "cuGraphDestroyNode(hNode)"), _raw.CUgraphNode, "cuGraphDestroyNode(hNode)"
-    )
-    if _status := _call_cuGraphDestroyNode(hNode):
-        raise _driver_statuses.error(_status, "cuGraphDestroyNode")
-    release(hNode)
-
-
 def cuGraphInstantiate(hGraph):
     """CUresult cuGraphInstantiate_v2(CUgraphExec *phGraphExec, CUgraph hGraph,
         CUgraphNode *phErrorNode, char *logBuffer, size_t bufferSize)
+
+    Returns the named tuple (phGraphExec: CUgraphExec, phErrorNode: CUgraphNode,
+        logBuffer: str).
 
     Symbol: cuGraphInstantiate_v2, since CUDA 11.0
     """
@@ -3039,6 +3220,8 @@ def cuGraphInstantiateWithFlags(hGraph, flags):
     """CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
         unsigned long long flags)
 
+    Returns phGraphExec: CUgraphExec.
+
     Symbol: cuGraphInstantiateWithFlags, since CUDA 11.4
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3057,6 +3240,8 @@ def cuGraphInstantiateWithFlags(hGraph, flags):
 def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphExecKernelNodeSetParams, since CUDA 10.1
     """
@@ -3078,6 +3263,8 @@ def cuGraphExecKernelNodeSetParams(hGraphExec, hNode, nodeParams):
 def cuGraphExecMemcpyNodeSetParams(hGraphExec, hNode, copyParams, ctx):
     """CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_MEMCPY3D *copyParams, CUcontext ctx)
+
+    Returns None.
 
     Symbol: cuGraphExecMemcpyNodeSetParams, since CUDA 10.2
     """
@@ -3102,6 +3289,8 @@ def cuGraphExecMemsetNodeSetParams(hGraphExec, hNode, memsetParams, ctx):
     """CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_MEMSET_NODE_PARAMS *memsetParams, CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuGraphExecMemsetNodeSetParams, since CUDA 10.2
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3125,9 +3314,10 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecHostNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         const CUDA_HOST_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecHostNodeSetParams, since CUDA 10.2
     """
-    from ..._support.callbacks import keep_callbacks
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cuGraphExecHostNodeSetParams(hGraphExec)"
@@ -3147,6 +3337,8 @@ def cuGraphExecHostNodeSetParams(hGraphExec, hNode, nodeParams):
 def cuGraphExecChildGraphNodeSetParams(hGraphExec, hNode, childGraph):
     """CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUgraph childGraph)
+
+    Returns None.
 
     Symbol: cuGraphExecChildGraphNodeSetParams, since CUDA 11.1
     """
@@ -3171,6 +3363,8 @@ def cuGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUevent event)
 
+    Returns None.
+
     Symbol: cuGraphExecEventRecordNodeSetEvent, since CUDA 11.1
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3194,6 +3388,8 @@ def cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec hGraphExec, CUgraphNode hNode,
         CUevent event)
 
+    Returns None.
+
     Symbol: cuGraphExecEventWaitNodeSetEvent, since CUDA 11.1
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3216,6 +3412,8 @@ def cuGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
 def cuGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodeParams):
     """CUresult cuGraphExecExternalSemaphoresSignalNodeSetParams(CUgraphExec hGraphExec,
         CUgraphNode hNode, const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS *nodeParams)
+
+    Returns None.
 
     Symbol: cuGraphExecExternalSemaphoresSignalNodeSetParams, since CUDA 11.2
     """
@@ -3244,6 +3442,8 @@ def cuGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodeParams
     """CUresult cuGraphExecExternalSemaphoresWaitNodeSetParams(CUgraphExec hGraphExec,
         CUgraphNode hNode, const CUDA_EXT_SEM_WAIT_NODE_PARAMS *nodeParams)
 
+    Returns None.
+
     Symbol: cuGraphExecExternalSemaphoresWaitNodeSetParams, since CUDA 11.2
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3271,6 +3471,8 @@ def cuGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """CUresult cuGraphNodeSetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cuGraphNodeSetEnabled, since CUDA 11.6
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3289,6 +3491,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
     """CUresult cuGraphNodeGetEnabled(CUgraphExec hGraphExec, CUgraphNode hNode,
         unsigned int *isEnabled)
 
+    Returns isEnabled: int.
+
     Symbol: cuGraphNodeGetEnabled, since CUDA 11.6
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3305,6 +3509,8 @@ def cuGraphNodeGetEnabled(hGraphExec, hNode):
 
 def cuGraphUpload(hGraphExec, hStream):
     """CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuGraphUpload, since CUDA 11.1
     """
@@ -3326,6 +3532,8 @@ def cuGraphUpload(hGraphExec, hStream):
 def cuGraphLaunch(hGraphExec, hStream):
     """CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGraphLaunch, since CUDA 10.0
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -3343,36 +3551,12 @@ def cuGraphLaunch(hGraphExec, hStream):
         raise _driver_statuses.error(_status, "cuGraphLaunch")
 
 
-def cuGraphExecDestroy(hGraphExec):
-    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
-
-    Symbol: cuGraphExecDestroy, since CUDA 10.0
-    """
-    hGraphExec = to_handle(
-        to_owned(hGraphExec, "cuGraphExecDestroy(hGraphExec)"), _raw.CUgraphExec,
-        "cuGraphExecDestroy(hGraphExec)"
-    )
-    if _status := _call_cuGraphExecDestroy(hGraphExec):
-        raise _driver_statuses.error(_status, "cuGraphExecDestroy")
-    release(hGraphExec)
-
-
-def cuGraphDestroy(hGraph):
-    """CUresult cuGraphDestroy(CUgraph hGraph)
-
-    Symbol: cuGraphDestroy, since CUDA 10.0
-    """
-    hGraph = to_handle(
-        to_owned(hGraph, "cuGraphDestroy(hGraph)"), _raw.CUgraph, "cuGraphDestroy(hGraph)"
-    )
-    if _status := _call_cuGraphDestroy(hGraph):
-        raise _driver_statuses.error(_status, "cuGraphDestroy")
-    release(hGraph)
-
-
 def cuGraphExecUpdate(hGraphExec, hGraph):
     """CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph,
         CUgraphNode *hErrorNode_out, CUgraphExecUpdateResult *updateResult_out)
+
+    Returns the named tuple (hErrorNode_out: CUgraphNode,
+        updateResult_out: CUgraphExecUpdateResult_enum).
 
     Symbol: cuGraphExecUpdate, since CUDA 10.2
     """
@@ -3401,6 +3585,8 @@ def cuGraphExecUpdate(hGraphExec, hGraph):
 def cuGraphKernelNodeCopyAttributes(dst, src):
     """CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode dst, CUgraphNode src)
 
+    Returns None.
+
     Symbol: cuGraphKernelNodeCopyAttributes, since CUDA 11.0
     """
     if type(dst) is not _handle_CUgraphNode_st:
@@ -3414,6 +3600,8 @@ def cuGraphKernelNodeCopyAttributes(dst, src):
 def cuGraphKernelNodeGetAttribute(hNode, attr):
     """CUresult cuGraphKernelNodeGetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
         CUkernelNodeAttrValue *value_out)
+
+    Returns value_out: CUlaunchAttributeValue_union.
 
     Symbol: cuGraphKernelNodeGetAttribute, since CUDA 11.0
     """
@@ -3433,6 +3621,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
     """CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr,
         const CUkernelNodeAttrValue *value)
 
+    Returns None.
+
     Symbol: cuGraphKernelNodeSetAttribute, since CUDA 11.0
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -3449,6 +3639,8 @@ def cuGraphKernelNodeSetAttribute(hNode, attr, value):
 def cuGraphDebugDotPrint(hGraph, path, flags):
     """CUresult cuGraphDebugDotPrint(CUgraph hGraph, const char *path, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuGraphDebugDotPrint, since CUDA 11.3
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -3464,9 +3656,10 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy,
         unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: CUuserObject.
+
     Symbol: cuUserObjectCreate, since CUDA 11.3
     """
-    from ..._support.callbacks import Registration
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(initialRefcount, c_uint, "cuUserObjectCreate(initialRefcount)")
     if not isinstance(flags, int) or flags >> 32:
@@ -3486,6 +3679,8 @@ def cuUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cuUserObjectRetain(object, count):
     """CUresult cuUserObjectRetain(CUuserObject object, unsigned int count)
 
+    Returns None.
+
     Symbol: cuUserObjectRetain, since CUDA 11.3
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -3496,22 +3691,11 @@ def cuUserObjectRetain(object, count):
         raise _driver_statuses.error(_status, "cuUserObjectRetain")
 
 
-def cuUserObjectRelease(object, count):
-    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
-
-    Symbol: cuUserObjectRelease, since CUDA 11.3
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
-    if _status := _call_cuUserObjectRelease(object, count):
-        raise _driver_statuses.error(_status, "cuUserObjectRelease")
-
-
 def cuGraphRetainUserObject(graph, object, count, flags):
     """CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned int count,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cuGraphRetainUserObject, since CUDA 11.3
     """
@@ -3529,26 +3713,11 @@ def cuGraphRetainUserObject(graph, object, count, flags):
         raise _driver_statuses.error(_status, "cuGraphRetainUserObject")
 
 
-def cuGraphReleaseUserObject(graph, object, count):
-    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
-
-    Symbol: cuGraphReleaseUserObject, since CUDA 11.3
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
-    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
-        raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
-
-
 def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func,
         int blockSize, size_t dynamicSMemSize)
+
+    Returns numBlocks: int.
 
     Symbol: cuOccupancyMaxActiveBlocksPerMultiprocessor, since CUDA 6.5
     """
@@ -3576,6 +3745,8 @@ def cuOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize
 def cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks,
         CUfunction func, int blockSize, size_t dynamicSMemSize, unsigned int flags)
+
+    Returns numBlocks: int.
 
     Symbol: cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, since CUDA 7.0
     """
@@ -3614,9 +3785,10 @@ def cuOccupancyMaxPotentialBlockSize(
         CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize,
         int blockSizeLimit)
 
+    Returns the named tuple (minGridSize: int, blockSize: int).
+
     Symbol: cuOccupancyMaxPotentialBlockSize, since CUDA 6.5
     """
-    from ..._support.callbacks import to_callback
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSize(func)")
     blockSizeToDynamicSMemSize = to_callback(
@@ -3651,9 +3823,10 @@ def cuOccupancyMaxPotentialBlockSizeWithFlags(
         CUfunction func, CUoccupancyB2DSize blockSizeToDynamicSMemSize, size_t dynamicSMemSize,
         int blockSizeLimit, unsigned int flags)
 
+    Returns the named tuple (minGridSize: int, blockSize: int).
+
     Symbol: cuOccupancyMaxPotentialBlockSizeWithFlags, since CUDA 7.0
     """
-    from ..._support.callbacks import to_callback
     if type(func) is not _handle_CUfunc_st:
         func = to_handle(
             func, _find_handle("CUfunc_st"), "cuOccupancyMaxPotentialBlockSizeWithFlags(func)"
@@ -3689,6 +3862,8 @@ def cuOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize,
         CUfunction func, int numBlocks, int blockSize)
 
+    Returns dynamicSmemSize: int.
+
     Symbol: cuOccupancyAvailableDynamicSMemPerBlock, since CUDA 10.2
     """
     if type(func) is not _handle_CUfunc_st:
@@ -3715,6 +3890,8 @@ def cuOccupancyMaxPotentialClusterSize(func, config):
     """CUresult cuOccupancyMaxPotentialClusterSize(int *clusterSize, CUfunction func,
         const CUlaunchConfig *config)
 
+    Returns clusterSize: int.
+
     Symbol: cuOccupancyMaxPotentialClusterSize, since CUDA 11.7
     """
     if type(func) is not _handle_CUfunc_st:
@@ -3733,6 +3910,8 @@ def cuOccupancyMaxActiveClusters(func, config):
     """CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func,
         const CUlaunchConfig *config)
 
+    Returns numClusters: int.
+
     Symbol: cuOccupancyMaxActiveClusters, since CUDA 11.7
     """
     if type(func) is not _handle_CUfunc_st:
@@ -3747,6 +3926,8 @@ def cuOccupancyMaxActiveClusters(func, config):
 
 def cuTexRefSetArray(hTexRef, hArray, Flags):
     """CUresult cuTexRefSetArray(CUtexref hTexRef, CUarray hArray, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuTexRefSetArray, since CUDA 2.0
     """
@@ -3763,6 +3944,8 @@ def cuTexRefSetArray(hTexRef, hArray, Flags):
 def cuTexRefSetMipmappedArray(hTexRef, hMipmappedArray, Flags):
     """CUresult cuTexRefSetMipmappedArray(CUtexref hTexRef, CUmipmappedArray hMipmappedArray,
         unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmappedArray, since CUDA 5.0
     """
@@ -3785,6 +3968,8 @@ def cuTexRefSetAddress(hTexRef, dptr, bytes):
     """CUresult cuTexRefSetAddress_v2(size_t *ByteOffset, CUtexref hTexRef, CUdeviceptr dptr,
         size_t bytes)
 
+    Returns ByteOffset: int.
+
     Symbol: cuTexRefSetAddress_v2, since CUDA 3.2
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3806,6 +3991,8 @@ def cuTexRefSetAddress2D(hTexRef, desc, dptr, Pitch):
     """CUresult cuTexRefSetAddress2D_v3(CUtexref hTexRef, const CUDA_ARRAY_DESCRIPTOR *desc,
         CUdeviceptr dptr, size_t Pitch)
 
+    Returns None.
+
     Symbol: cuTexRefSetAddress2D_v3, since CUDA 4.1
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3825,6 +4012,8 @@ cuTexRefSetAddress2D_v3 = cuTexRefSetAddress2D
 def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
     """CUresult cuTexRefSetFormat(CUtexref hTexRef, CUarray_format fmt, int NumPackedComponents)
 
+    Returns None.
+
     Symbol: cuTexRefSetFormat, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3842,6 +4031,8 @@ def cuTexRefSetFormat(hTexRef, fmt, NumPackedComponents):
 def cuTexRefSetAddressMode(hTexRef, dim, am):
     """CUresult cuTexRefSetAddressMode(CUtexref hTexRef, int dim, CUaddress_mode am)
 
+    Returns None.
+
     Symbol: cuTexRefSetAddressMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3857,6 +4048,8 @@ def cuTexRefSetAddressMode(hTexRef, dim, am):
 def cuTexRefSetFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetFilterMode(CUtexref hTexRef, CUfilter_mode fm)
 
+    Returns None.
+
     Symbol: cuTexRefSetFilterMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3869,6 +4062,8 @@ def cuTexRefSetFilterMode(hTexRef, fm):
 
 def cuTexRefSetMipmapFilterMode(hTexRef, fm):
     """CUresult cuTexRefSetMipmapFilterMode(CUtexref hTexRef, CUfilter_mode fm)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmapFilterMode, since CUDA 5.0
     """
@@ -3885,6 +4080,8 @@ def cuTexRefSetMipmapFilterMode(hTexRef, fm):
 def cuTexRefSetMipmapLevelBias(hTexRef, bias):
     """CUresult cuTexRefSetMipmapLevelBias(CUtexref hTexRef, float bias)
 
+    Returns None.
+
     Symbol: cuTexRefSetMipmapLevelBias, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3899,6 +4096,8 @@ def cuTexRefSetMipmapLevelBias(hTexRef, bias):
 def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp):
     """CUresult cuTexRefSetMipmapLevelClamp(CUtexref hTexRef, float minMipmapLevelClamp,
         float maxMipmapLevelClamp)
+
+    Returns None.
 
     Symbol: cuTexRefSetMipmapLevelClamp, since CUDA 5.0
     """
@@ -3921,6 +4120,8 @@ def cuTexRefSetMipmapLevelClamp(hTexRef, minMipmapLevelClamp, maxMipmapLevelClam
 def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
     """CUresult cuTexRefSetMaxAnisotropy(CUtexref hTexRef, unsigned int maxAniso)
 
+    Returns None.
+
     Symbol: cuTexRefSetMaxAnisotropy, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3936,6 +4137,8 @@ def cuTexRefSetMaxAnisotropy(hTexRef, maxAniso):
 def cuTexRefSetBorderColor(hTexRef, pBorderColor):
     """CUresult cuTexRefSetBorderColor(CUtexref hTexRef, float *pBorderColor)
 
+    Returns None.
+
     Symbol: cuTexRefSetBorderColor, since CUDA 8.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3949,6 +4152,8 @@ def cuTexRefSetBorderColor(hTexRef, pBorderColor):
 def cuTexRefSetFlags(hTexRef, Flags):
     """CUresult cuTexRefSetFlags(CUtexref hTexRef, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuTexRefSetFlags, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3961,6 +4166,8 @@ def cuTexRefSetFlags(hTexRef, Flags):
 
 def cuTexRefGetAddress(hTexRef):
     """CUresult cuTexRefGetAddress_v2(CUdeviceptr *pdptr, CUtexref hTexRef)
+
+    Returns pdptr: int.
 
     Symbol: cuTexRefGetAddress_v2, since CUDA 3.2
     """
@@ -3978,6 +4185,8 @@ cuTexRefGetAddress_v2 = cuTexRefGetAddress
 def cuTexRefGetArray(hTexRef):
     """CUresult cuTexRefGetArray(CUarray *phArray, CUtexref hTexRef)
 
+    Returns phArray: CUarray.
+
     Symbol: cuTexRefGetArray, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -3991,6 +4200,8 @@ def cuTexRefGetArray(hTexRef):
 
 def cuTexRefGetMipmappedArray(hTexRef):
     """CUresult cuTexRefGetMipmappedArray(CUmipmappedArray *phMipmappedArray, CUtexref hTexRef)
+
+    Returns phMipmappedArray: CUmipmappedArray.
 
     Symbol: cuTexRefGetMipmappedArray, since CUDA 5.0
     """
@@ -4008,6 +4219,8 @@ def cuTexRefGetMipmappedArray(hTexRef):
 def cuTexRefGetAddressMode(hTexRef, dim):
     """CUresult cuTexRefGetAddressMode(CUaddress_mode *pam, CUtexref hTexRef, int dim)
 
+    Returns pam: CUaddress_mode_enum.
+
     Symbol: cuTexRefGetAddressMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4023,6 +4236,8 @@ def cuTexRefGetAddressMode(hTexRef, dim):
 def cuTexRefGetFilterMode(hTexRef):
     """CUresult cuTexRefGetFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)
 
+    Returns pfm: CUfilter_mode_enum.
+
     Symbol: cuTexRefGetFilterMode, since CUDA 2.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4035,6 +4250,8 @@ def cuTexRefGetFilterMode(hTexRef):
 
 def cuTexRefGetFormat(hTexRef):
     """CUresult cuTexRefGetFormat(CUarray_format *pFormat, int *pNumChannels, CUtexref hTexRef)
+
+    Returns the named tuple (pFormat: CUarray_format_enum, pNumChannels: int).
 
     Symbol: cuTexRefGetFormat, since CUDA 2.0
     """
@@ -4053,6 +4270,8 @@ def cuTexRefGetFormat(hTexRef):
 def cuTexRefGetMipmapFilterMode(hTexRef):
     """CUresult cuTexRefGetMipmapFilterMode(CUfilter_mode *pfm, CUtexref hTexRef)
 
+    Returns pfm: CUfilter_mode_enum.
+
     Symbol: cuTexRefGetMipmapFilterMode, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4067,6 +4286,8 @@ def cuTexRefGetMipmapFilterMode(hTexRef):
 
 def cuTexRefGetMipmapLevelBias(hTexRef):
     """CUresult cuTexRefGetMipmapLevelBias(float *pbias, CUtexref hTexRef)
+
+    Returns pbias: float.
 
     Symbol: cuTexRefGetMipmapLevelBias, since CUDA 5.0
     """
@@ -4083,6 +4304,8 @@ def cuTexRefGetMipmapLevelBias(hTexRef):
 def cuTexRefGetMipmapLevelClamp(hTexRef):
     """CUresult cuTexRefGetMipmapLevelClamp(float *pminMipmapLevelClamp,
         float *pmaxMipmapLevelClamp, CUtexref hTexRef)
+
+    Returns the named tuple (pminMipmapLevelClamp: float, pmaxMipmapLevelClamp: float).
 
     Symbol: cuTexRefGetMipmapLevelClamp, since CUDA 5.0
     """
@@ -4105,6 +4328,8 @@ def cuTexRefGetMipmapLevelClamp(hTexRef):
 def cuTexRefGetMaxAnisotropy(hTexRef):
     """CUresult cuTexRefGetMaxAnisotropy(int *pmaxAniso, CUtexref hTexRef)
 
+    Returns pmaxAniso: int.
+
     Symbol: cuTexRefGetMaxAnisotropy, since CUDA 5.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4120,6 +4345,8 @@ def cuTexRefGetMaxAnisotropy(hTexRef):
 def cuTexRefGetBorderColor(hTexRef):
     """CUresult cuTexRefGetBorderColor(float *pBorderColor, CUtexref hTexRef)
 
+    Returns pBorderColor: list[float].
+
     Symbol: cuTexRefGetBorderColor, since CUDA 8.0
     """
     if type(hTexRef) is not _handle_CUtexref_st:
@@ -4132,6 +4359,8 @@ def cuTexRefGetBorderColor(hTexRef):
 
 def cuTexRefGetFlags(hTexRef):
     """CUresult cuTexRefGetFlags(unsigned int *pFlags, CUtexref hTexRef)
+
+    Returns pFlags: int.
 
     Symbol: cuTexRefGetFlags, since CUDA 2.0
     """
@@ -4146,6 +4375,8 @@ def cuTexRefGetFlags(hTexRef):
 def cuTexRefCreate():
     """CUresult cuTexRefCreate(CUtexref *pTexRef)
 
+    Returns pTexRef: CUtexref.
+
     Symbol: cuTexRefCreate, since CUDA 2.0
     """
     pTexRef = _raw.CUtexref()
@@ -4155,21 +4386,10 @@ def cuTexRefCreate():
     return pTexRef
 
 
-def cuTexRefDestroy(hTexRef):
-    """CUresult cuTexRefDestroy(CUtexref hTexRef)
-
-    Symbol: cuTexRefDestroy, since CUDA 2.0
-    """
-    hTexRef = to_handle(
-        to_owned(hTexRef, "cuTexRefDestroy(hTexRef)"), _raw.CUtexref, "cuTexRefDestroy(hTexRef)"
-    )
-    if _status := _call_cuTexRefDestroy(hTexRef):
-        raise _driver_statuses.error(_status, "cuTexRefDestroy")
-    release(hTexRef)
-
-
 def cuSurfRefSetArray(hSurfRef, hArray, Flags):
     """CUresult cuSurfRefSetArray(CUsurfref hSurfRef, CUarray hArray, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuSurfRefSetArray, since CUDA 3.0
     """
@@ -4186,6 +4406,8 @@ def cuSurfRefSetArray(hSurfRef, hArray, Flags):
 def cuSurfRefGetArray(hSurfRef):
     """CUresult cuSurfRefGetArray(CUarray *phArray, CUsurfref hSurfRef)
 
+    Returns phArray: CUarray.
+
     Symbol: cuSurfRefGetArray, since CUDA 3.0
     """
     if type(hSurfRef) is not _handle_CUsurfref_st:
@@ -4201,6 +4423,8 @@ def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
     """CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
         const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc)
 
+    Returns pTexObject: int.
+
     Symbol: cuTexObjectCreate, since CUDA 5.0
     """
     pResDesc = to_reference(pResDesc, _raw.CUDA_RESOURCE_DESC, "cuTexObjectCreate(pResDesc)")
@@ -4214,19 +4438,10 @@ def cuTexObjectCreate(pResDesc, pTexDesc, pResViewDesc):
     return pTexObject[0]
 
 
-def cuTexObjectDestroy(texObject):
-    """CUresult cuTexObjectDestroy(CUtexObject texObject)
-
-    Symbol: cuTexObjectDestroy, since CUDA 5.0
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
-    if _status := _call_cuTexObjectDestroy(wide(texObject)):
-        raise _driver_statuses.error(_status, "cuTexObjectDestroy")
-
-
 def cuTexObjectGetResourceDesc(texObject):
     """CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc, CUtexObject texObject)
+
+    Returns pResDesc: CUDA_RESOURCE_DESC_st.
 
     Symbol: cuTexObjectGetResourceDesc, since CUDA 5.0
     """
@@ -4240,6 +4455,8 @@ def cuTexObjectGetResourceDesc(texObject):
 
 def cuTexObjectGetTextureDesc(texObject):
     """CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *pTexDesc, CUtexObject texObject)
+
+    Returns pTexDesc: CUDA_TEXTURE_DESC_st.
 
     Symbol: cuTexObjectGetTextureDesc, since CUDA 5.0
     """
@@ -4255,6 +4472,8 @@ def cuTexObjectGetResourceViewDesc(texObject):
     """CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *pResViewDesc,
         CUtexObject texObject)
 
+    Returns pResViewDesc: CUDA_RESOURCE_VIEW_DESC_st.
+
     Symbol: cuTexObjectGetResourceViewDesc, since CUDA 5.0
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -4269,6 +4488,8 @@ def cuSurfObjectCreate(pResDesc):
     """CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject,
         const CUDA_RESOURCE_DESC *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cuSurfObjectCreate, since CUDA 5.0
     """
     pResDesc = to_reference(pResDesc, _raw.CUDA_RESOURCE_DESC, "cuSurfObjectCreate(pResDesc)")
@@ -4278,20 +4499,11 @@ def cuSurfObjectCreate(pResDesc):
     return pSurfObject[0]
 
 
-def cuSurfObjectDestroy(surfObject):
-    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
-
-    Symbol: cuSurfObjectDestroy, since CUDA 5.0
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
-    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
-        raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
-
-
 def cuSurfObjectGetResourceDesc(surfObject):
     """CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *pResDesc,
         CUsurfObject surfObject)
+
+    Returns pResDesc: CUDA_RESOURCE_DESC_st.
 
     Symbol: cuSurfObjectGetResourceDesc, since CUDA 5.0
     """
@@ -4305,6 +4517,8 @@ def cuSurfObjectGetResourceDesc(surfObject):
 
 def cuDeviceCanAccessPeer(dev, peerDev):
     """CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev)
+
+    Returns canAccessPeer: int.
 
     Symbol: cuDeviceCanAccessPeer, since CUDA 4.0
     """
@@ -4321,6 +4535,8 @@ def cuDeviceCanAccessPeer(dev, peerDev):
 def cuCtxEnablePeerAccess(peerContext, Flags):
     """CUresult cuCtxEnablePeerAccess(CUcontext peerContext, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuCtxEnablePeerAccess, since CUDA 4.0
     """
     if type(peerContext) is not _handle_CUctx_st:
@@ -4336,6 +4552,8 @@ def cuCtxEnablePeerAccess(peerContext, Flags):
 def cuCtxDisablePeerAccess(peerContext):
     """CUresult cuCtxDisablePeerAccess(CUcontext peerContext)
 
+    Returns None.
+
     Symbol: cuCtxDisablePeerAccess, since CUDA 4.0
     """
     if type(peerContext) is not _handle_CUctx_st:
@@ -4349,6 +4567,8 @@ def cuCtxDisablePeerAccess(peerContext):
 def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
     """CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib,
         CUdevice srcDevice, CUdevice dstDevice)
+
+    Returns value: int.
 
     Symbol: cuDeviceGetP2PAttribute, since CUDA 8.0
     """
@@ -4364,23 +4584,11 @@ def cuDeviceGetP2PAttribute(attrib, srcDevice, dstDevice):
     return value[0]
 
 
-def cuGraphicsUnregisterResource(resource):
-    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
-
-    Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
-    """
-    resource = to_handle(
-        to_owned(resource, "cuGraphicsUnregisterResource(resource)"), _raw.CUgraphicsResource,
-        "cuGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cuGraphicsUnregisterResource(resource):
-        raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
-    release(resource)
-
-
 def cuGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray,
         CUgraphicsResource resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns pArray: CUarray.
 
     Symbol: cuGraphicsSubResourceGetMappedArray, since CUDA 3.0
     """
@@ -4408,6 +4616,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
     """CUresult cuGraphicsResourceGetMappedMipmappedArray(CUmipmappedArray *pMipmappedArray,
         CUgraphicsResource resource)
 
+    Returns pMipmappedArray: CUmipmappedArray.
+
     Symbol: cuGraphicsResourceGetMappedMipmappedArray, since CUDA 5.0
     """
     if type(resource) is not _handle_CUgraphicsResource_st:
@@ -4425,6 +4635,8 @@ def cuGraphicsResourceGetMappedMipmappedArray(resource):
 def cuGraphicsResourceGetMappedPointer(resource):
     """CUresult cuGraphicsResourceGetMappedPointer_v2(CUdeviceptr *pDevPtr, size_t *pSize,
         CUgraphicsResource resource)
+
+    Returns the named tuple (pDevPtr: int, pSize: int).
 
     Symbol: cuGraphicsResourceGetMappedPointer_v2, since CUDA 3.2
     """
@@ -4449,6 +4661,8 @@ def cuGraphicsResourceSetMapFlags(resource, flags):
     """CUresult cuGraphicsResourceSetMapFlags_v2(CUgraphicsResource resource,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuGraphicsResourceSetMapFlags_v2, since CUDA 6.5
     """
     if type(resource) is not _handle_CUgraphicsResource_st:
@@ -4469,6 +4683,8 @@ def cuGraphicsMapResources(resources, hStream):
     """CUresult cuGraphicsMapResources(unsigned int count, CUgraphicsResource *resources,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuGraphicsMapResources, since CUDA 3.0
     """
     resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsMapResources(resources)")
@@ -4486,30 +4702,11 @@ def cuGraphicsMapResources(resources, hStream):
         raise _driver_statuses.error(_status, "cuGraphicsMapResources")
 
 
-def cuGraphicsUnmapResources(resources, hStream):
-    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
-        CUstream hStream)
-
-    Symbol: cuGraphicsUnmapResources, since CUDA 3.0
-    """
-    resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
-    if type(hStream) is not _handle_CUstream_st:
-        if hStream is ZERO or hStream is None:
-            hStream = None
-        elif type(hStream) is int and not hStream >> 64:
-            hStream = wide(hStream)
-        else:
-            hStream = to_handle(
-                hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)"
-            )
-    count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
-        raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
-
-
 def cuProfilerInitialize(configFile, outputFile, outputMode):
     """CUresult cuProfilerInitialize(const char *configFile, const char *outputFile,
         CUoutput_mode outputMode)
+
+    Returns None.
 
     Symbol: cuProfilerInitialize, since CUDA 4.0
     """
@@ -4524,6 +4721,8 @@ def cuProfilerInitialize(configFile, outputFile, outputMode):
 def cuProfilerStart():
     """CUresult cuProfilerStart(void)
 
+    Returns None.
+
     Symbol: cuProfilerStart, since CUDA 4.0
     """
     if _status := _call_cuProfilerStart():
@@ -4532,6 +4731,8 @@ def cuProfilerStart():
 
 def cuProfilerStop():
     """CUresult cuProfilerStop(void)
+
+    Returns None.
 
     Symbol: cuProfilerStop, since CUDA 4.0
     """
@@ -4542,6 +4743,8 @@ def cuProfilerStop():
 def cuGraphicsGLRegisterBuffer(buffer, Flags):
     """CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *pCudaResource, GLuint buffer,
         unsigned int Flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsGLRegisterBuffer, since CUDA 3.0
     """
@@ -4559,6 +4762,8 @@ def cuGraphicsGLRegisterBuffer(buffer, Flags):
 def cuGraphicsGLRegisterImage(image, target, Flags):
     """CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *pCudaResource, GLuint image,
         GLenum target, unsigned int Flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsGLRegisterImage, since CUDA 3.0
     """
@@ -4578,6 +4783,8 @@ def cuGraphicsGLRegisterImage(image, target, Flags):
 def cuGLGetDevices(cudaDeviceCount, deviceList):
     """CUresult cuGLGetDevices_v2(unsigned int *pCudaDeviceCount, CUdevice *pCudaDevices,
         unsigned int cudaDeviceCount, CUGLDeviceList deviceList)
+
+    Returns pCudaDevices: list[int].
 
     Symbol: cuGLGetDevices_v2, since CUDA 6.5
     """
@@ -4600,6 +4807,8 @@ cuGLGetDevices_v2 = cuGLGetDevices
 def cuGLCtxCreate(Flags, device):
     """CUresult cuGLCtxCreate_v2(CUcontext *pCtx, unsigned int Flags, CUdevice device)
 
+    Returns pCtx: CUcontext.
+
     Symbol: cuGLCtxCreate_v2, since CUDA 3.2
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -4619,6 +4828,8 @@ cuGLCtxCreate_v2 = cuGLCtxCreate
 def cuGLInit():
     """CUresult cuGLInit(void)
 
+    Returns None.
+
     Symbol: cuGLInit, since CUDA 2.0
     """
     if _status := _call_cuGLInit():
@@ -4627,6 +4838,8 @@ def cuGLInit():
 
 def cuGLRegisterBufferObject(buffer):
     """CUresult cuGLRegisterBufferObject(GLuint buffer)
+
+    Returns None.
 
     Symbol: cuGLRegisterBufferObject, since CUDA 2.0
     """
@@ -4638,6 +4851,8 @@ def cuGLRegisterBufferObject(buffer):
 
 def cuGLMapBufferObject(buffer):
     """CUresult cuGLMapBufferObject_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer)
+
+    Returns the named tuple (dptr: int, size: int).
 
     Symbol: cuGLMapBufferObject_v2, since CUDA 3.2
     """
@@ -4653,30 +4868,10 @@ def cuGLMapBufferObject(buffer):
 cuGLMapBufferObject_v2 = cuGLMapBufferObject
 
 
-def cuGLUnmapBufferObject(buffer):
-    """CUresult cuGLUnmapBufferObject(GLuint buffer)
-
-    Symbol: cuGLUnmapBufferObject, since CUDA 2.0
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObject(buffer)")
-    if _status := _call_cuGLUnmapBufferObject(buffer):
-        raise _driver_statuses.error(_status, "cuGLUnmapBufferObject")
-
-
-def cuGLUnregisterBufferObject(buffer):
-    """CUresult cuGLUnregisterBufferObject(GLuint buffer)
-
-    Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnregisterBufferObject(buffer)")
-    if _status := _call_cuGLUnregisterBufferObject(buffer):
-        raise _driver_statuses.error(_status, "cuGLUnregisterBufferObject")
-
-
 def cuGLSetBufferObjectMapFlags(buffer, Flags):
     """CUresult cuGLSetBufferObjectMapFlags(GLuint buffer, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuGLSetBufferObjectMapFlags, since CUDA 2.3
     """
@@ -4691,6 +4886,8 @@ def cuGLSetBufferObjectMapFlags(buffer, Flags):
 def cuGLMapBufferObjectAsync(buffer, hStream):
     """CUresult cuGLMapBufferObjectAsync_v2(CUdeviceptr *dptr, size_t *size, GLuint buffer,
         CUstream hStream)
+
+    Returns the named tuple (dptr: int, size: int).
 
     Symbol: cuGLMapBufferObjectAsync_v2, since CUDA 3.2
     """
@@ -4715,29 +4912,11 @@ def cuGLMapBufferObjectAsync(buffer, hStream):
 cuGLMapBufferObjectAsync_v2 = cuGLMapBufferObjectAsync
 
 
-def cuGLUnmapBufferObjectAsync(buffer, hStream):
-    """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
-
-    Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
-    """
-    if not isinstance(buffer, int) or buffer >> 32:
-        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObjectAsync(buffer)")
-    if type(hStream) is not _handle_CUstream_st:
-        if hStream is ZERO or hStream is None:
-            hStream = None
-        elif type(hStream) is int and not hStream >> 64:
-            hStream = wide(hStream)
-        else:
-            hStream = to_handle(
-                hStream, _find_handle("CUstream_st"), "cuGLUnmapBufferObjectAsync(hStream)"
-            )
-    if _status := _call_cuGLUnmapBufferObjectAsync(buffer, hStream):
-        raise _driver_statuses.error(_status, "cuGLUnmapBufferObjectAsync")
-
-
 def cuGraphicsEGLRegisterImage(image, flags):
     """CUresult cuGraphicsEGLRegisterImage(CUgraphicsResource *pCudaResource,
         EGLImageKHR image, unsigned int flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsEGLRegisterImage, since CUDA 7.0
     """
@@ -4755,6 +4934,8 @@ def cuGraphicsEGLRegisterImage(image, flags):
 def cuEGLStreamConsumerConnect(stream):
     """CUresult cuEGLStreamConsumerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream)
 
+    Returns conn: CUeglStreamConnection.
+
     Symbol: cuEGLStreamConsumerConnect, since CUDA 7.0
     """
     if not isinstance(stream, int) or stream >> 64:
@@ -4768,6 +4949,8 @@ def cuEGLStreamConsumerConnect(stream):
 def cuEGLStreamConsumerConnectWithFlags(stream, flags):
     """CUresult cuEGLStreamConsumerConnectWithFlags(CUeglStreamConnection *conn,
         EGLStreamKHR stream, unsigned int flags)
+
+    Returns conn: CUeglStreamConnection.
 
     Symbol: cuEGLStreamConsumerConnectWithFlags, since CUDA 8.0
     """
@@ -4784,6 +4967,8 @@ def cuEGLStreamConsumerConnectWithFlags(stream, flags):
 def cuEGLStreamConsumerDisconnect(conn):
     """CUresult cuEGLStreamConsumerDisconnect(CUeglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cuEGLStreamConsumerDisconnect, since CUDA 7.0
     """
     if conn is not None:
@@ -4795,6 +4980,8 @@ def cuEGLStreamConsumerDisconnect(conn):
 def cuEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """CUresult cuEGLStreamConsumerAcquireFrame(CUeglStreamConnection *conn,
         CUgraphicsResource *pCudaResource, CUstream *pStream, unsigned int timeout)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuEGLStreamConsumerAcquireFrame, since CUDA 7.0
     """
@@ -4813,28 +5000,11 @@ def cuEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     return pCudaResource
 
 
-def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
-        CUgraphicsResource pCudaResource, CUstream *pStream)
-
-    Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
-    """
-    if conn is not None:
-        conn = to_array([conn], _raw.CUeglStreamConnection, "cuEGLStreamConsumerReleaseFrame(conn)")
-    if type(pCudaResource) is not _handle_CUgraphicsResource_st:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("CUgraphicsResource_st"),
-            "cuEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array([pStream], _raw.CUstream, "cuEGLStreamConsumerReleaseFrame(pStream)")
-    if _status := _call_cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _driver_statuses.error(_status, "cuEGLStreamConsumerReleaseFrame")
-
-
 def cuEGLStreamProducerConnect(stream, width, height):
     """CUresult cuEGLStreamProducerConnect(CUeglStreamConnection *conn, EGLStreamKHR stream,
         EGLint width, EGLint height)
+
+    Returns conn: CUeglStreamConnection.
 
     Symbol: cuEGLStreamProducerConnect, since CUDA 7.0
     """
@@ -4853,6 +5023,8 @@ def cuEGLStreamProducerConnect(stream, width, height):
 def cuEGLStreamProducerDisconnect(conn):
     """CUresult cuEGLStreamProducerDisconnect(CUeglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cuEGLStreamProducerDisconnect, since CUDA 7.0
     """
     if conn is not None:
@@ -4864,6 +5036,8 @@ def cuEGLStreamProducerDisconnect(conn):
 def cuEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """CUresult cuEGLStreamProducerPresentFrame(CUeglStreamConnection *conn,
         CUeglFrame eglframe, CUstream *pStream)
+
+    Returns None.
 
     Symbol: cuEGLStreamProducerPresentFrame, since CUDA 7.0
     """
@@ -4880,6 +5054,8 @@ def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """CUresult cuEGLStreamProducerReturnFrame(CUeglStreamConnection *conn,
         CUeglFrame *eglframe, CUstream *pStream)
 
+    Returns eglframe: CUeglFrame_st.
+
     Symbol: cuEGLStreamProducerReturnFrame, since CUDA 7.0
     """
     if conn is not None:
@@ -4895,6 +5071,8 @@ def cuEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cuGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """CUresult cuGraphicsResourceGetMappedEglFrame(CUeglFrame *eglFrame,
         CUgraphicsResource resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: CUeglFrame_st.
 
     Symbol: cuGraphicsResourceGetMappedEglFrame, since CUDA 7.0
     """
@@ -4919,6 +5097,8 @@ def cuEventCreateFromEGLSync(eglSync, flags):
     """CUresult cuEventCreateFromEGLSync(CUevent *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuEventCreateFromEGLSync, since CUDA 9.0
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -4936,6 +5116,8 @@ def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """CUresult cuVDPAUGetDevice(CUdevice *pDevice, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns pDevice: int.
+
     Symbol: cuVDPAUGetDevice, since CUDA 3.1
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -4951,6 +5133,8 @@ def cuVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cuVDPAUCtxCreate(flags, device, vdpDevice, vdpGetProcAddress):
     """CUresult cuVDPAUCtxCreate_v2(CUcontext *pCtx, unsigned int flags, CUdevice device,
         VdpDevice vdpDevice, VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns pCtx: CUcontext.
 
     Symbol: cuVDPAUCtxCreate_v2, since CUDA 3.2
     """
@@ -4978,6 +5162,8 @@ def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """CUresult cuGraphicsVDPAURegisterVideoSurface(CUgraphicsResource *pCudaResource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns pCudaResource: CUgraphicsResource.
+
     Symbol: cuGraphicsVDPAURegisterVideoSurface, since CUDA 3.1
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -4998,6 +5184,8 @@ def cuGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cuGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """CUresult cuGraphicsVDPAURegisterOutputSurface(CUgraphicsResource *pCudaResource,
         VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns pCudaResource: CUgraphicsResource.
 
     Symbol: cuGraphicsVDPAURegisterOutputSurface, since CUDA 3.1
     """

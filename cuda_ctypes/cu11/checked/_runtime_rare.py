@@ -11,13 +11,10 @@ from ctypes import (
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle,
-    to_integer, to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_record,
+    to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
-from ..._support.owners import release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -42,9 +39,32 @@ _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
 
 
+@_link.import_late(["Registration", "keep_callbacks"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
     """cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         const struct cudaChannelFormatDesc *fmtDesc, int device)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cudaDeviceGetTexture1DLinearMaxWidth
     """
@@ -63,6 +83,8 @@ def cudaImportExternalMemory(memHandleDesc):
     """cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out,
         const struct cudaExternalMemoryHandleDesc *memHandleDesc)
 
+    Returns extMem_out: cudaExternalMemory_t.
+
     Symbol: cudaImportExternalMemory
     """
     memHandleDesc = to_reference(
@@ -78,6 +100,8 @@ def cudaImportExternalMemory(memHandleDesc):
 def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr,
         cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cudaExternalMemoryGetMappedBuffer
     """
@@ -100,6 +124,8 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
         cudaExternalMemory_t extMem,
         const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)
 
+    Returns mipmap: cudaMipmappedArray_t.
+
     Symbol: cudaExternalMemoryGetMappedMipmappedArray
     """
     if type(extMem) is not _handle_CUexternalMemory_st:
@@ -120,23 +146,11 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     return mipmap
 
 
-def cudaDestroyExternalMemory(extMem):
-    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
-
-    Symbol: cudaDestroyExternalMemory
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
-        "cudaDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cudaDestroyExternalMemory(extMem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
-    release(extMem)
-
-
 def cudaImportExternalSemaphore(semHandleDesc):
     """cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out,
         const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)
+
+    Returns extSem_out: cudaExternalSemaphore_t.
 
     Symbol: cudaImportExternalSemaphore
     """
@@ -155,6 +169,8 @@ def cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaSignalExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t
         *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray,
         unsigned int numExtSems, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaSignalExternalSemaphoresAsync_v2
     """
@@ -192,6 +208,8 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
         *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray,
         unsigned int numExtSems, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaWaitExternalSemaphoresAsync_v2
     """
     extSemArray = to_array(
@@ -223,24 +241,12 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
 cudaWaitExternalSemaphoresAsync_v2 = cudaWaitExternalSemaphoresAsync
 
 
-def cudaDestroyExternalSemaphore(extSem):
-    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
-
-    Symbol: cudaDestroyExternalSemaphore
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
-        "cudaDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cudaDestroyExternalSemaphore(extSem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cudaMallocArray(desc, width, height=0, flags=0):
     """cudaError_t cudaMallocArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, size_t width, size_t height,
         unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMallocArray
     """
@@ -258,36 +264,11 @@ def cudaMallocArray(desc, width, height=0, flags=0):
     return array
 
 
-def cudaFreeArray(array):
-    """cudaError_t cudaFreeArray(cudaArray_t array)
-
-    Symbol: cudaFreeArray
-    """
-    array = to_handle(
-        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
-    )
-    if _status := _call_cudaFreeArray(array):
-        raise _runtime_statuses.error(_status, "cudaFreeArray")
-    release(array)
-
-
-def cudaFreeMipmappedArray(mipmappedArray):
-    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
-
-    Symbol: cudaFreeMipmappedArray
-    """
-    mipmappedArray = to_handle(
-        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
-        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
-    )
-    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
-        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
-    release(mipmappedArray)
-
-
 def cudaMalloc3DArray(desc, extent, flags=0):
     """cudaError_t cudaMalloc3DArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMalloc3DArray
     """
@@ -306,6 +287,8 @@ def cudaMallocMipmappedArray(desc, extent, numLevels, flags=0):
     """cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent,
         unsigned int numLevels, unsigned int flags)
+
+    Returns mipmappedArray: cudaMipmappedArray_t.
 
     Symbol: cudaMallocMipmappedArray
     """
@@ -328,6 +311,8 @@ def cudaGetMipmappedArrayLevel(mipmappedArray, level):
     """cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray,
         cudaMipmappedArray_const_t mipmappedArray, unsigned int level)
 
+    Returns levelArray: cudaArray_t.
+
     Symbol: cudaGetMipmappedArrayLevel
     """
     if type(mipmappedArray) is not _handle_cudaMipmappedArray:
@@ -348,6 +333,8 @@ def cudaArrayGetInfo(array):
     """cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc,
         struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)
 
+    Returns the named tuple (desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int).
+
     Symbol: cudaArrayGetInfo
     """
     if type(array) is not _handle_cudaArray:
@@ -363,6 +350,8 @@ def cudaArrayGetInfo(array):
 def cudaArrayGetPlane(hArray, planeIdx):
     """cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray,
         unsigned int planeIdx)
+
+    Returns pPlaneArray: cudaArray_t.
 
     Symbol: cudaArrayGetPlane
     """
@@ -381,6 +370,8 @@ def cudaArrayGetMemoryRequirements(array, device):
     """cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaArray_t array, int device)
 
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
+
     Symbol: cudaArrayGetMemoryRequirements
     """
     if type(array) is not _handle_cudaArray:
@@ -396,6 +387,8 @@ def cudaArrayGetMemoryRequirements(array, device):
 def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
     """cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaMipmappedArray_t mipmap, int device)
+
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
 
     Symbol: cudaMipmappedArrayGetMemoryRequirements
     """
@@ -418,6 +411,8 @@ def cudaArrayGetSparseProperties(array):
     """cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaArray_t array)
 
+    Returns sparseProperties: cudaArraySparseProperties.
+
     Symbol: cudaArrayGetSparseProperties
     """
     if type(array) is not _handle_cudaArray:
@@ -431,6 +426,8 @@ def cudaArrayGetSparseProperties(array):
 def cudaMipmappedArrayGetSparseProperties(mipmap):
     """cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaMipmappedArray_t mipmap)
+
+    Returns sparseProperties: cudaArraySparseProperties.
 
     Symbol: cudaMipmappedArrayGetSparseProperties
     """
@@ -448,6 +445,8 @@ def cudaMipmappedArrayGetSparseProperties(mipmap):
 def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DToArray
     """
@@ -479,6 +478,8 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
 def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind):
     """cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src,
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DFromArray
     """
@@ -514,6 +515,8 @@ def cudaMemcpy2DArrayToArray(
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DArrayToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -545,6 +548,8 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
     """cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DToArrayAsync
     """
@@ -590,6 +595,8 @@ def cudaMemcpy2DFromArrayAsync(
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DFromArrayAsync
     """
     if not isinstance(dpitch, int) or dpitch >> 64:
@@ -632,6 +639,8 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
     """cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -658,6 +667,8 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
 def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
     """cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpyFromArray
     """
@@ -687,6 +698,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyArrayToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -715,6 +728,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
 def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpyToArrayAsync
     """
@@ -752,6 +767,8 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
     """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromArrayAsync
     """
     if type(src) is not _handle_cudaArray:
@@ -784,23 +801,11 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArrayAsync")
 
 
-def cudaGraphicsUnregisterResource(resource):
-    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
-
-    Symbol: cudaGraphicsUnregisterResource
-    """
-    resource = to_handle(
-        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
-        "cudaGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cudaGraphicsUnregisterResource(resource):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
-    release(resource)
-
-
 def cudaGraphicsResourceSetMapFlags(resource, flags):
     """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphicsResourceSetMapFlags
     """
@@ -818,6 +823,8 @@ def cudaGraphicsResourceSetMapFlags(resource, flags):
 def cudaGraphicsMapResources(resources, stream=None):
     """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphicsMapResources
     """
@@ -838,32 +845,11 @@ def cudaGraphicsMapResources(resources, stream=None):
         raise _runtime_statuses.error(_status, "cudaGraphicsMapResources")
 
 
-def cudaGraphicsUnmapResources(resources, stream=None):
-    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
-        cudaStream_t stream)
-
-    Symbol: cudaGraphicsUnmapResources
-    """
-    resources = to_array(
-        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
-    )
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
-            )
-    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
-
-
 def cudaGraphicsResourceGetMappedPointer(resource):
     """cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size,
         cudaGraphicsResource_t resource)
+
+    Returns the named tuple (devPtr: int, size: int).
 
     Symbol: cudaGraphicsResourceGetMappedPointer
     """
@@ -884,6 +870,8 @@ def cudaGraphicsResourceGetMappedPointer(resource):
 def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array,
         cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaGraphicsSubResourceGetMappedArray
     """
@@ -911,6 +899,8 @@ def cudaGraphicsResourceGetMappedMipmappedArray(resource):
     """cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t
         *mipmappedArray, cudaGraphicsResource_t resource)
 
+    Returns mipmappedArray: cudaMipmappedArray_t.
+
     Symbol: cudaGraphicsResourceGetMappedMipmappedArray
     """
     if type(resource) is not _handle_cudaGraphicsResource:
@@ -931,6 +921,8 @@ def cudaBindTexture(texref, devPtr, desc, size=4294967295):
     """cudaError_t cudaBindTexture(size_t *offset, const struct textureReference *texref,
         const void *devPtr, const struct cudaChannelFormatDesc *desc, size_t size)
 
+    Returns offset: int.
+
     Symbol: cudaBindTexture
     """
     texref = to_reference(texref, _raw.textureReference, "cudaBindTexture(texref)")
@@ -949,6 +941,8 @@ def cudaBindTexture2D(texref, devPtr, desc, width, height, pitch):
     """cudaError_t cudaBindTexture2D(size_t *offset, const struct textureReference *texref,
         const void *devPtr, const struct cudaChannelFormatDesc *desc, size_t width,
         size_t height, size_t pitch)
+
+    Returns offset: int.
 
     Symbol: cudaBindTexture2D
     """
@@ -974,6 +968,8 @@ def cudaBindTextureToArray(texref, array, desc):
     """cudaError_t cudaBindTextureToArray(const struct textureReference *texref,
         cudaArray_const_t array, const struct cudaChannelFormatDesc *desc)
 
+    Returns None.
+
     Symbol: cudaBindTextureToArray
     """
     texref = to_reference(texref, _raw.textureReference, "cudaBindTextureToArray(texref)")
@@ -988,6 +984,8 @@ def cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc):
     """cudaError_t cudaBindTextureToMipmappedArray(const struct textureReference *texref,
         cudaMipmappedArray_const_t mipmappedArray, const struct cudaChannelFormatDesc *desc)
 
+    Returns None.
+
     Symbol: cudaBindTextureToMipmappedArray
     """
     texref = to_reference(texref, _raw.textureReference, "cudaBindTextureToMipmappedArray(texref)")
@@ -1001,19 +999,11 @@ def cudaBindTextureToMipmappedArray(texref, mipmappedArray, desc):
         raise _runtime_statuses.error(_status, "cudaBindTextureToMipmappedArray")
 
 
-def cudaUnbindTexture(texref):
-    """cudaError_t cudaUnbindTexture(const struct textureReference *texref)
-
-    Symbol: cudaUnbindTexture
-    """
-    texref = to_reference(texref, _raw.textureReference, "cudaUnbindTexture(texref)")
-    if _status := _call_cudaUnbindTexture(texref):
-        raise _runtime_statuses.error(_status, "cudaUnbindTexture")
-
-
 def cudaGetTextureAlignmentOffset(texref):
     """cudaError_t cudaGetTextureAlignmentOffset(size_t *offset,
         const struct textureReference *texref)
+
+    Returns offset: int.
 
     Symbol: cudaGetTextureAlignmentOffset
     """
@@ -1027,6 +1017,8 @@ def cudaGetTextureAlignmentOffset(texref):
 def cudaGetTextureReference(symbol):
     """cudaError_t cudaGetTextureReference(const struct textureReference **texref,
         const void *symbol)
+
+    Returns texref: textureReference | None.
 
     Symbol: cudaGetTextureReference
     """
@@ -1042,6 +1034,8 @@ def cudaBindSurfaceToArray(surfref, array, desc):
     """cudaError_t cudaBindSurfaceToArray(const struct surfaceReference *surfref,
         cudaArray_const_t array, const struct cudaChannelFormatDesc *desc)
 
+    Returns None.
+
     Symbol: cudaBindSurfaceToArray
     """
     surfref = to_reference(surfref, _raw.surfaceReference, "cudaBindSurfaceToArray(surfref)")
@@ -1055,6 +1049,8 @@ def cudaBindSurfaceToArray(surfref, array, desc):
 def cudaGetSurfaceReference(symbol):
     """cudaError_t cudaGetSurfaceReference(const struct surfaceReference **surfref,
         const void *symbol)
+
+    Returns surfref: surfaceReference | None.
 
     Symbol: cudaGetSurfaceReference
     """
@@ -1070,6 +1066,8 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
     """cudaError_t cudaCreateTextureObject(cudaTextureObject_t *pTexObject,
         const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc *pTexDesc,
         const struct cudaResourceViewDesc *pResViewDesc)
+
+    Returns pTexObject: int.
 
     Symbol: cudaCreateTextureObject
     """
@@ -1089,6 +1087,8 @@ def cudaCreateTextureObject_v2(pResDesc, pTexDesc, pResViewDesc):
         const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc_v2 *pTexDesc,
         const struct cudaResourceViewDesc *pResViewDesc)
 
+    Returns pTexObject: int.
+
     Symbol: cudaCreateTextureObject_v2
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateTextureObject_v2(pResDesc)")
@@ -1104,20 +1104,11 @@ def cudaCreateTextureObject_v2(pResDesc, pTexDesc, pResViewDesc):
     return pTexObject[0]
 
 
-def cudaDestroyTextureObject(texObject):
-    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
-
-    Symbol: cudaDestroyTextureObject
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
-    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
-
-
 def cudaGetTextureObjectResourceDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaTextureObject_t texObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetTextureObjectResourceDesc
     """
@@ -1135,6 +1126,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
     """cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc,
         cudaTextureObject_t texObject)
 
+    Returns pTexDesc: cudaTextureDesc.
+
     Symbol: cudaGetTextureObjectTextureDesc
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1148,6 +1141,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
 def cudaGetTextureObjectTextureDesc_v2(texObject):
     """cudaError_t cudaGetTextureObjectTextureDesc_v2(struct cudaTextureDesc_v2 *pTexDesc,
         cudaTextureObject_t texObject)
+
+    Returns pTexDesc: cudaTextureDesc_v2.
 
     Symbol: cudaGetTextureObjectTextureDesc_v2
     """
@@ -1165,6 +1160,8 @@ def cudaGetTextureObjectResourceViewDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc
         *pResViewDesc, cudaTextureObject_t texObject)
 
+    Returns pResViewDesc: cudaResourceViewDesc.
+
     Symbol: cudaGetTextureObjectResourceViewDesc
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1181,6 +1178,8 @@ def cudaCreateSurfaceObject(pResDesc):
     """cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject,
         const struct cudaResourceDesc *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cudaCreateSurfaceObject
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateSurfaceObject(pResDesc)")
@@ -1190,20 +1189,11 @@ def cudaCreateSurfaceObject(pResDesc):
     return pSurfObject[0]
 
 
-def cudaDestroySurfaceObject(surfObject):
-    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
-
-    Symbol: cudaDestroySurfaceObject
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
-    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
-
-
 def cudaGetSurfaceObjectResourceDesc(surfObject):
     """cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaSurfaceObject_t surfObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetSurfaceObjectResourceDesc
     """
@@ -1220,6 +1210,8 @@ def cudaGetSurfaceObjectResourceDesc(surfObject):
 def cudaGraphCreate(flags):
     """cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphCreate
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -1235,6 +1227,8 @@ def cudaGraphAddKernelNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddKernelNode
     """
@@ -1262,6 +1256,8 @@ def cudaGraphKernelNodeGetParams(node):
     """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
         struct cudaKernelNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaKernelNodeParams.
+
     Symbol: cudaGraphKernelNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1276,6 +1272,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
         const struct cudaKernelNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphKernelNodeSetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1289,6 +1287,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
 
 def cudaGraphKernelNodeCopyAttributes(hSrc, hDst):
     """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeCopyAttributes
     """
@@ -1308,6 +1308,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
     """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaGraphKernelNodeGetAttribute
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1325,6 +1327,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
 def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
     """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeSetAttribute
     """
@@ -1345,6 +1349,8 @@ def cudaGraphAddMemcpyNode(graph, pDependencies, pCopyParams):
     """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemcpy3DParms *pCopyParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemcpyNode
     """
@@ -1373,6 +1379,8 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemcpyNodeToSymbol
     """
@@ -1414,6 +1422,8 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNodeFromSymbol
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1454,6 +1464,8 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNode1D
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1492,6 +1504,8 @@ def cudaGraphMemcpyNodeGetParams(node):
     """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node,
         struct cudaMemcpy3DParms *pNodeParams)
 
+    Returns pNodeParams: cudaMemcpy3DParms.
+
     Symbol: cudaGraphMemcpyNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1505,6 +1519,8 @@ def cudaGraphMemcpyNodeGetParams(node):
 def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemcpy3DParms *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParams
     """
@@ -1521,6 +1537,8 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
     """cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node,
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParamsToSymbol
     """
@@ -1551,6 +1569,8 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
     """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst,
         const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParamsFromSymbol
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1579,6 +1599,8 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
 def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParams1D
     """
@@ -1609,6 +1631,8 @@ def cudaGraphAddMemsetNode(graph, pDependencies, pMemsetParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemsetParams *pMemsetParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemsetNode
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1635,6 +1659,8 @@ def cudaGraphMemsetNodeGetParams(node):
     """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node,
         struct cudaMemsetParams *pNodeParams)
 
+    Returns pNodeParams: cudaMemsetParams.
+
     Symbol: cudaGraphMemsetNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1648,6 +1674,8 @@ def cudaGraphMemsetNodeGetParams(node):
 def cudaGraphMemsetNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemsetParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemsetNodeSetParams
     """
@@ -1665,9 +1693,10 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddHostNode
     """
-    from ..._support.callbacks import keep_callbacks
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(
@@ -1693,6 +1722,8 @@ def cudaGraphHostNodeGetParams(node):
     """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node,
         struct cudaHostNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaHostNodeParams.
+
     Symbol: cudaGraphHostNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1707,9 +1738,10 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
@@ -1723,6 +1755,8 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
     """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddChildGraphNode
     """
@@ -1750,6 +1784,8 @@ def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
 def cudaGraphChildGraphNodeGetGraph(node):
     """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphChildGraphNodeGetGraph
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1766,6 +1802,8 @@ def cudaGraphChildGraphNodeGetGraph(node):
 def cudaGraphAddEmptyNode(graph, pDependencies):
     """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEmptyNode
     """
@@ -1789,6 +1827,8 @@ def cudaGraphAddEmptyNode(graph, pDependencies):
 def cudaGraphAddEventRecordNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventRecordNode
     """
@@ -1815,6 +1855,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
     """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node,
         cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventRecordNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1830,6 +1872,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
 
 def cudaGraphEventRecordNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventRecordNodeSetEvent
     """
@@ -1848,6 +1892,8 @@ def cudaGraphEventRecordNodeSetEvent(node, event):
 def cudaGraphAddEventWaitNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventWaitNode
     """
@@ -1873,6 +1919,8 @@ def cudaGraphAddEventWaitNode(graph, pDependencies, event):
 def cudaGraphEventWaitNodeGetEvent(node):
     """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventWaitNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1888,6 +1936,8 @@ def cudaGraphEventWaitNodeGetEvent(node):
 
 def cudaGraphEventWaitNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventWaitNodeSetEvent
     """
@@ -1907,6 +1957,8 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode,
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddExternalSemaphoresSignalNode
     """
@@ -1940,6 +1992,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreSignalNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreSignalNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresSignalNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1956,6 +2010,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
 def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExternalSemaphoresSignalNodeSetParams
     """
@@ -1977,6 +2033,8 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode,
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddExternalSemaphoresWaitNode
     """
@@ -2009,6 +2067,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreWaitNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreWaitNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresWaitNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2025,6 +2085,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
 def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExternalSemaphoresWaitNodeSetParams
     """
@@ -2046,6 +2108,8 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         struct cudaMemAllocNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemAllocNode
     """
@@ -2074,6 +2138,8 @@ def cudaGraphMemAllocNodeGetParams(node):
     """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node,
         struct cudaMemAllocNodeParams *params_out)
 
+    Returns params_out: cudaMemAllocNodeParams.
+
     Symbol: cudaGraphMemAllocNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2090,6 +2156,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemFreeNode
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2102,7 +2170,7 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     )
     pGraphNode = _raw.cudaGraphNode_t()
     if not isinstance(dptr, int) or dptr >> 64:
-        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)")
+        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)", written=True)
     if _status := _call_cudaGraphAddMemFreeNode(
         byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(dptr)
     ):
@@ -2113,6 +2181,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
 def cudaGraphMemFreeNodeGetParams(node):
     """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)
+
+    Returns dptr_out: int.
 
     Symbol: cudaGraphMemFreeNodeGetParams
     """
@@ -2128,6 +2198,8 @@ def cudaGraphMemFreeNodeGetParams(node):
 
 def cudaGraphClone(originalGraph):
     """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)
+
+    Returns pGraphClone: cudaGraph_t.
 
     Symbol: cudaGraphClone
     """
@@ -2145,6 +2217,8 @@ def cudaGraphClone(originalGraph):
 def cudaGraphNodeFindInClone(originalNode, clonedGraph):
     """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode,
         cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)
+
+    Returns pNode: cudaGraphNode_t.
 
     Symbol: cudaGraphNodeFindInClone
     """
@@ -2166,6 +2240,8 @@ def cudaGraphNodeFindInClone(originalNode, clonedGraph):
 def cudaGraphNodeGetType(node):
     """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)
 
+    Returns pType: cudaGraphNodeType.
+
     Symbol: cudaGraphNodeGetType
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2179,6 +2255,8 @@ def cudaGraphNodeGetType(node):
 def cudaGraphGetNodes(graph):
     """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes,
         size_t *numNodes)
+
+    Returns nodes: list[cudaGraphNode_t].
 
     Symbol: cudaGraphGetNodes
     """
@@ -2197,6 +2275,8 @@ def cudaGraphGetRootNodes(graph):
     """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes,
         size_t *pNumRootNodes)
 
+    Returns pRootNodes: list[cudaGraphNode_t].
+
     Symbol: cudaGraphGetRootNodes
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2213,6 +2293,8 @@ def cudaGraphGetRootNodes(graph):
 def cudaGraphGetEdges(graph):
     """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from,
         cudaGraphNode_t *to, size_t *numEdges)
+
+    Returns the named tuple (from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t]).
 
     Symbol: cudaGraphGetEdges
     """
@@ -2238,6 +2320,8 @@ def cudaGraphNodeGetDependencies(node):
     """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node,
         cudaGraphNode_t *pDependencies, size_t *pNumDependencies)
 
+    Returns pDependencies: list[cudaGraphNode_t].
+
     Symbol: cudaGraphNodeGetDependencies
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2254,6 +2338,8 @@ def cudaGraphNodeGetDependencies(node):
 def cudaGraphNodeGetDependentNodes(node):
     """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
         cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)
+
+    Returns pDependentNodes: list[cudaGraphNode_t].
 
     Symbol: cudaGraphNodeGetDependentNodes
     """
@@ -2276,6 +2362,8 @@ def cudaGraphAddDependencies(graph, from_, to):
     """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphAddDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2295,6 +2383,8 @@ def cudaGraphRemoveDependencies(graph, from_, to):
     """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphRemoveDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2310,23 +2400,12 @@ def cudaGraphRemoveDependencies(graph, from_, to):
         raise _runtime_statuses.error(_status, "cudaGraphRemoveDependencies")
 
 
-def cudaGraphDestroyNode(node):
-    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
-
-    Symbol: cudaGraphDestroyNode
-    """
-    node = to_handle(
-        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
-        "cudaGraphDestroyNode(node)"
-    )
-    if _status := _call_cudaGraphDestroyNode(node):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
-    release(node)
-
-
 def cudaGraphInstantiate(graph):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         cudaGraphNode_t *pErrorNode, char *pLogBuffer, size_t bufferSize)
+
+    Returns the named tuple (pGraphExec: cudaGraphExec_t, pErrorNode: cudaGraphNode_t,
+        pLogBuffer: str).
 
     Symbol: cudaGraphInstantiate
     """
@@ -2354,6 +2433,8 @@ def cudaGraphInstantiateWithFlags(graph, flags):
     """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec,
         cudaGraph_t graph, unsigned long long flags)
 
+    Returns pGraphExec: cudaGraphExec_t.
+
     Symbol: cudaGraphInstantiateWithFlags
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2370,6 +2451,8 @@ def cudaGraphInstantiateWithFlags(graph, flags):
 def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecKernelNodeSetParams
     """
@@ -2393,6 +2476,8 @@ def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2415,6 +2500,8 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsToSymbol
     """
@@ -2451,6 +2538,8 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
         cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2484,6 +2573,8 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
 def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphExecMemcpyNodeSetParams1D
     """
@@ -2520,6 +2611,8 @@ def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemsetNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2542,9 +2635,10 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)"
@@ -2564,6 +2658,8 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 def cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
     """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, cudaGraph_t childGraph)
+
+    Returns None.
 
     Symbol: cudaGraphExecChildGraphNodeSetParams
     """
@@ -2589,6 +2685,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaGraphExecEventRecordNodeSetEvent
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2611,6 +2709,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
 def cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphExecEventWaitNodeSetEvent
     """
@@ -2635,6 +2735,8 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
     """cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t
         hGraphExec, cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams
     """
@@ -2663,6 +2765,8 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
     """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2690,6 +2794,8 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cudaGraphNodeSetEnabled
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2708,6 +2814,8 @@ def cudaGraphNodeGetEnabled(hGraphExec, hNode):
     """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int *isEnabled)
 
+    Returns isEnabled: int.
+
     Symbol: cudaGraphNodeGetEnabled
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2725,6 +2833,9 @@ def cudaGraphNodeGetEnabled(hGraphExec, hNode):
 def cudaGraphExecUpdate(hGraphExec, hGraph):
     """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
         cudaGraphNode_t *hErrorNode_out, enum cudaGraphExecUpdateResult *updateResult_out)
+
+    Returns the named tuple (hErrorNode_out: cudaGraphNode_t,
+        updateResult_out: cudaGraphExecUpdateResult).
 
     Symbol: cudaGraphExecUpdate
     """
@@ -2753,6 +2864,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
 def cudaGraphUpload(graphExec, stream):
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGraphUpload
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2773,6 +2886,8 @@ def cudaGraphUpload(graphExec, stream):
 def cudaGraphLaunch(graphExec, stream):
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGraphLaunch
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2790,36 +2905,11 @@ def cudaGraphLaunch(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphLaunch")
 
 
-def cudaGraphExecDestroy(graphExec):
-    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
-
-    Symbol: cudaGraphExecDestroy
-    """
-    graphExec = to_handle(
-        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
-        "cudaGraphExecDestroy(graphExec)"
-    )
-    if _status := _call_cudaGraphExecDestroy(graphExec):
-        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
-    release(graphExec)
-
-
-def cudaGraphDestroy(graph):
-    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
-
-    Symbol: cudaGraphDestroy
-    """
-    graph = to_handle(
-        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
-    )
-    if _status := _call_cudaGraphDestroy(graph):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
-    release(graph)
-
-
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphDebugDotPrint
     """
@@ -2836,9 +2926,10 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr,
         cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: cudaUserObject_t.
+
     Symbol: cudaUserObjectCreate
     """
-    from ..._support.callbacks import Registration
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(
             initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)"
@@ -2860,6 +2951,8 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cudaUserObjectRetain(object, count=1):
     """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)
 
+    Returns None.
+
     Symbol: cudaUserObjectRetain
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -2870,22 +2963,11 @@ def cudaUserObjectRetain(object, count=1):
         raise _runtime_statuses.error(_status, "cudaUserObjectRetain")
 
 
-def cudaUserObjectRelease(object, count=1):
-    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
-
-    Symbol: cudaUserObjectRelease
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
-    if _status := _call_cudaUserObjectRelease(object, count):
-        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
-
-
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphRetainUserObject
     """
@@ -2903,27 +2985,11 @@ def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
         raise _runtime_statuses.error(_status, "cudaGraphRetainUserObject")
 
 
-def cudaGraphReleaseUserObject(graph, object, count=1):
-    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
-        unsigned int count)
-
-    Symbol: cudaGraphReleaseUserObject
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
-    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
-        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
-
-
 def cudaGLGetDevices(cudaDeviceCount, deviceList):
     """cudaError_t cudaGLGetDevices(unsigned int *pCudaDeviceCount, int *pCudaDevices,
         unsigned int cudaDeviceCount, enum cudaGLDeviceList deviceList)
+
+    Returns pCudaDevices: list[int].
 
     Symbol: cudaGLGetDevices
     """
@@ -2944,6 +3010,8 @@ def cudaGraphicsGLRegisterImage(image, target, flags):
     """cudaError_t cudaGraphicsGLRegisterImage(struct cudaGraphicsResource **resource,
         GLuint image, GLenum target, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsGLRegisterImage
     """
     if not isinstance(image, int) or image >> 32:
@@ -2963,6 +3031,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
     """cudaError_t cudaGraphicsGLRegisterBuffer(struct cudaGraphicsResource **resource,
         GLuint buffer, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsGLRegisterBuffer
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -2979,6 +3049,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
 def cudaGLSetGLDevice(device):
     """cudaError_t cudaGLSetGLDevice(int device)
 
+    Returns None.
+
     Symbol: cudaGLSetGLDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -2989,6 +3061,8 @@ def cudaGLSetGLDevice(device):
 
 def cudaGLRegisterBufferObject(bufObj):
     """cudaError_t cudaGLRegisterBufferObject(GLuint bufObj)
+
+    Returns None.
 
     Symbol: cudaGLRegisterBufferObject
     """
@@ -3001,6 +3075,8 @@ def cudaGLRegisterBufferObject(bufObj):
 def cudaGLMapBufferObject(bufObj):
     """cudaError_t cudaGLMapBufferObject(void **devPtr, GLuint bufObj)
 
+    Returns devPtr: int.
+
     Symbol: cudaGLMapBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3011,30 +3087,10 @@ def cudaGLMapBufferObject(bufObj):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObject(bufObj):
-    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
-
-    Symbol: cudaGLUnmapBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
-    if _status := _call_cudaGLUnmapBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
-
-
-def cudaGLUnregisterBufferObject(bufObj):
-    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
-
-    Symbol: cudaGLUnregisterBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
-    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
-
-
 def cudaGLSetBufferObjectMapFlags(bufObj, flags):
     """cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGLSetBufferObjectMapFlags
     """
@@ -3048,6 +3104,8 @@ def cudaGLSetBufferObjectMapFlags(bufObj, flags):
 
 def cudaGLMapBufferObjectAsync(bufObj, stream):
     """cudaError_t cudaGLMapBufferObjectAsync(void **devPtr, GLuint bufObj, cudaStream_t stream)
+
+    Returns devPtr: int.
 
     Symbol: cudaGLMapBufferObjectAsync
     """
@@ -3068,29 +3126,11 @@ def cudaGLMapBufferObjectAsync(bufObj, stream):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObjectAsync(bufObj, stream):
-    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
-
-    Symbol: cudaGLUnmapBufferObjectAsync
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
-            )
-    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
-
-
 def cudaGraphicsEGLRegisterImage(image, flags):
     """cudaError_t cudaGraphicsEGLRegisterImage(struct cudaGraphicsResource **pCudaResource,
         EGLImageKHR image, unsigned int flags)
+
+    Returns pCudaResource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsEGLRegisterImage
     """
@@ -3109,6 +3149,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
     """cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream)
 
+    Returns conn: cudaEglStreamConnection.
+
     Symbol: cudaEGLStreamConsumerConnect
     """
     if not isinstance(eglStream, int) or eglStream >> 64:
@@ -3122,6 +3164,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
 def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
     """cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, unsigned int flags)
+
+    Returns conn: cudaEglStreamConnection.
 
     Symbol: cudaEGLStreamConsumerConnectWithFlags
     """
@@ -3138,6 +3182,8 @@ def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
 def cudaEGLStreamConsumerDisconnect(conn):
     """cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamConsumerDisconnect
     """
     if conn is not None:
@@ -3151,6 +3197,8 @@ def cudaEGLStreamConsumerDisconnect(conn):
 def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """cudaError_t cudaEGLStreamConsumerAcquireFrame(cudaEglStreamConnection *conn,
         cudaGraphicsResource_t *pCudaResource, cudaStream_t *pStream, unsigned int timeout)
+
+    Returns pCudaResource: cudaGraphicsResource_t.
 
     Symbol: cudaEGLStreamConsumerAcquireFrame
     """
@@ -3173,32 +3221,11 @@ def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     return pCudaResource
 
 
-def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
-        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
-
-    Symbol: cudaEGLStreamConsumerReleaseFrame
-    """
-    if conn is not None:
-        conn = to_array(
-            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
-        )
-    if type(pCudaResource) is not _handle_cudaGraphicsResource:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("cudaGraphicsResource"),
-            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array(
-            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
-        )
-    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
-
-
 def cudaEGLStreamProducerConnect(eglStream, width, height):
     """cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, EGLint width, EGLint height)
+
+    Returns conn: cudaEglStreamConnection.
 
     Symbol: cudaEGLStreamProducerConnect
     """
@@ -3217,6 +3244,8 @@ def cudaEGLStreamProducerConnect(eglStream, width, height):
 def cudaEGLStreamProducerDisconnect(conn):
     """cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamProducerDisconnect
     """
     if conn is not None:
@@ -3230,6 +3259,8 @@ def cudaEGLStreamProducerDisconnect(conn):
 def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection *conn,
         cudaEglFrame eglframe, cudaStream_t *pStream)
+
+    Returns None.
 
     Symbol: cudaEGLStreamProducerPresentFrame
     """
@@ -3251,6 +3282,8 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection *conn,
         cudaEglFrame *eglframe, cudaStream_t *pStream)
 
+    Returns eglframe: cudaEglFrame_st.
+
     Symbol: cudaEGLStreamProducerReturnFrame
     """
     if conn is not None:
@@ -3271,6 +3304,8 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cudaGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame *eglFrame,
         cudaGraphicsResource_t resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: cudaEglFrame_st.
 
     Symbol: cudaGraphicsResourceGetMappedEglFrame
     """
@@ -3295,6 +3330,8 @@ def cudaEventCreateFromEGLSync(eglSync, flags):
     """cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: cudaEvent_t.
+
     Symbol: cudaEventCreateFromEGLSync
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -3312,6 +3349,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUGetDevice(int *device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns device: int.
+
     Symbol: cudaVDPAUGetDevice
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -3327,6 +3366,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cudaVDPAUSetVDPAUDevice(device, vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns None.
 
     Symbol: cudaVDPAUSetVDPAUDevice
     """
@@ -3346,6 +3387,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterVideoSurface(struct cudaGraphicsResource **resource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsVDPAURegisterVideoSurface
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -3364,6 +3407,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cudaGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterOutputSurface(struct cudaGraphicsResource
         **resource, VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns resource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsVDPAURegisterOutputSurface
     """

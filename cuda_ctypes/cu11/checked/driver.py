@@ -11,12 +11,10 @@ from ctypes import (
 
 from ..._support.arrays import count_of, new_tuple, output_types, to_array
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_handle, to_integer,
-    to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_handle, to_integer, to_reference, to_text,
+    wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_image, to_memory
 from ..._support.owners import release, to_owned
 from ..driver import _api, _driver, _driver_statuses
 
@@ -43,9 +41,54 @@ _one_c_void_p = c_void_p * 1
 _handle_CUctx_st = None
 _handle_CUevent_st = None
 _handle_CUfunc_st = None
+_handle_CUgraph_st = None
+_handle_CUgraphicsResource_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUmod_st = None
 _handle_CUstream_st = None
+_handle_CUuserObject_st = None
+
+
+@_link.import_late(["Cell", "Cells", "cell_holding"])
+def _import_attributes():
+    from ..._support import attributes
+
+    return attributes
+
+
+@_link.import_late(["Registration", "is_capturing"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
+@_link.import_late(["require_parameters", "to_parameters"])
+def _import_parameters():
+    from ..._support import parameters
+
+    return parameters
+
+
+@_link.import_late(["to_options", "to_packed"])
+def _import_pointer_arrays():
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _driver_jit_sizes(key):
@@ -95,6 +138,8 @@ def _driver_graph_memory_type(key):
 def cuGetErrorString(error):
     """CUresult cuGetErrorString(CUresult error, const char **pStr)
 
+    Returns pStr: str | None.
+
     Symbol: cuGetErrorString, since CUDA 6.0
     """
     if not isinstance(error, int) or error >> 31:
@@ -107,6 +152,8 @@ def cuGetErrorString(error):
 
 def cuGetErrorName(error):
     """CUresult cuGetErrorName(CUresult error, const char **pStr)
+
+    Returns pStr: str | None.
 
     Symbol: cuGetErrorName, since CUDA 6.0
     """
@@ -121,6 +168,8 @@ def cuGetErrorName(error):
 def cuInit(Flags):
     """CUresult cuInit(unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuInit, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -132,6 +181,8 @@ def cuInit(Flags):
 def cuDriverGetVersion():
     """CUresult cuDriverGetVersion(int *driverVersion)
 
+    Returns driverVersion: int.
+
     Symbol: cuDriverGetVersion, since CUDA 2.2
     """
     driverVersion = _one_c_int()
@@ -142,6 +193,8 @@ def cuDriverGetVersion():
 
 def cuDeviceGet(ordinal):
     """CUresult cuDeviceGet(CUdevice *device, int ordinal)
+
+    Returns device: int.
 
     Symbol: cuDeviceGet, since CUDA 2.0
     """
@@ -156,6 +209,8 @@ def cuDeviceGet(ordinal):
 def cuDeviceGetCount():
     """CUresult cuDeviceGetCount(int *count)
 
+    Returns count: int.
+
     Symbol: cuDeviceGetCount, since CUDA 2.0
     """
     count = _one_c_int()
@@ -166,6 +221,8 @@ def cuDeviceGetCount():
 
 def cuDeviceGetName(dev):
     """CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+
+    Returns name: str.
 
     Symbol: cuDeviceGetName, since CUDA 2.0
     """
@@ -180,6 +237,8 @@ def cuDeviceGetName(dev):
 def cuDeviceGetUuid(dev):
     """CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
 
+    Returns uuid: CUuuid_st.
+
     Symbol: cuDeviceGetUuid, since CUDA 9.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -193,6 +252,8 @@ def cuDeviceGetUuid(dev):
 def cuDeviceGetUuid_v2(dev):
     """CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
 
+    Returns uuid: CUuuid_st.
+
     Symbol: cuDeviceGetUuid_v2, since CUDA 11.4
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -205,6 +266,8 @@ def cuDeviceGetUuid_v2(dev):
 
 def cuDeviceGetLuid(dev):
     """CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)
+
+    Returns the named tuple (luid: bytes, deviceNodeMask: int).
 
     Symbol: cuDeviceGetLuid, since CUDA 10.0
     """
@@ -222,6 +285,8 @@ def cuDeviceGetLuid(dev):
 def cuDeviceTotalMem(dev):
     """CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
 
+    Returns bytes: int.
+
     Symbol: cuDeviceTotalMem_v2, since CUDA 3.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -238,6 +303,8 @@ cuDeviceTotalMem_v2 = cuDeviceTotalMem
 def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
     """CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         CUarray_format format, unsigned numChannels, CUdevice dev)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cuDeviceGetTexture1DLinearMaxWidth, since CUDA 11.1
     """
@@ -260,6 +327,8 @@ def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
 def cuDeviceGetAttribute(attrib, dev):
     """CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 
+    Returns pi: int.
+
     Symbol: cuDeviceGetAttribute, since CUDA 2.0
     """
     if not isinstance(attrib, int) or attrib >> 31:
@@ -274,6 +343,8 @@ def cuDeviceGetAttribute(attrib, dev):
 
 def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
     """CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)
+
+    Returns None.
 
     Symbol: cuDeviceGetNvSciSyncAttributes, since CUDA 10.2
     """
@@ -292,6 +363,8 @@ def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
 def cuDeviceSetMemPool(dev, pool):
     """CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)
 
+    Returns None.
+
     Symbol: cuDeviceSetMemPool, since CUDA 11.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -304,6 +377,8 @@ def cuDeviceSetMemPool(dev, pool):
 
 def cuDeviceGetMemPool(dev):
     """CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)
+
+    Returns pool: CUmemoryPool.
 
     Symbol: cuDeviceGetMemPool, since CUDA 11.2
     """
@@ -318,6 +393,8 @@ def cuDeviceGetMemPool(dev):
 
 def cuDeviceGetDefaultMemPool(dev):
     """CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)
+
+    Returns pool_out: CUmemoryPool.
 
     Symbol: cuDeviceGetDefaultMemPool, since CUDA 11.2
     """
@@ -334,6 +411,8 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
     """CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
         CUflushGPUDirectRDMAWritesScope scope)
 
+    Returns None.
+
     Symbol: cuFlushGPUDirectRDMAWrites, since CUDA 11.3
     """
     if not isinstance(target, int) or target >> 31:
@@ -347,6 +426,8 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
 def cuDeviceGetProperties(dev):
     """CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)
 
+    Returns prop: CUdevprop_st.
+
     Symbol: cuDeviceGetProperties, since CUDA 2.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -359,6 +440,8 @@ def cuDeviceGetProperties(dev):
 
 def cuDeviceComputeCapability(dev):
     """CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: cuDeviceComputeCapability, since CUDA 2.0
     """
@@ -374,6 +457,8 @@ def cuDeviceComputeCapability(dev):
 def cuDevicePrimaryCtxRetain(dev):
     """CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 
+    Returns pctx: CUcontext.
+
     Symbol: cuDevicePrimaryCtxRetain, since CUDA 7.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -388,6 +473,8 @@ def cuDevicePrimaryCtxRetain(dev):
 def cuDevicePrimaryCtxRelease(dev):
     """CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
 
+    Returns None.
+
     Symbol: cuDevicePrimaryCtxRelease_v2, since CUDA 11.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -401,6 +488,8 @@ cuDevicePrimaryCtxRelease_v2 = cuDevicePrimaryCtxRelease
 
 def cuDevicePrimaryCtxSetFlags(dev, flags):
     """CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuDevicePrimaryCtxSetFlags_v2, since CUDA 11.0
     """
@@ -418,6 +507,8 @@ cuDevicePrimaryCtxSetFlags_v2 = cuDevicePrimaryCtxSetFlags
 def cuDevicePrimaryCtxGetState(dev):
     """CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)
 
+    Returns the named tuple (flags: int, active: int).
+
     Symbol: cuDevicePrimaryCtxGetState, since CUDA 7.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -431,6 +522,8 @@ def cuDevicePrimaryCtxGetState(dev):
 
 def cuDevicePrimaryCtxReset(dev):
     """CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)
+
+    Returns None.
 
     Symbol: cuDevicePrimaryCtxReset_v2, since CUDA 11.0
     """
@@ -446,6 +539,8 @@ cuDevicePrimaryCtxReset_v2 = cuDevicePrimaryCtxReset
 def cuDeviceGetExecAffinitySupport(type, dev):
     """CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)
 
+    Returns pi: int.
+
     Symbol: cuDeviceGetExecAffinitySupport, since CUDA 11.4
     """
     if not isinstance(type, int) or type >> 31:
@@ -460,6 +555,8 @@ def cuDeviceGetExecAffinitySupport(type, dev):
 
 def cuCtxCreate(flags, dev):
     """CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxCreate_v2, since CUDA 3.2
     """
@@ -481,6 +578,8 @@ def cuCtxCreate_v3(paramsArray, flags, dev):
     """CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray,
         int numParams, unsigned int flags, CUdevice dev)
 
+    Returns pctx: CUcontext.
+
     Symbol: cuCtxCreate_v3, since CUDA 11.4
     """
     paramsArray = to_array(paramsArray, _raw.CUexecAffinityParam, "cuCtxCreate_v3(paramsArray)")
@@ -499,6 +598,8 @@ def cuCtxCreate_v3(paramsArray, flags, dev):
 def cuCtxDestroy(ctx):
     """CUresult cuCtxDestroy_v2(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxDestroy_v2, since CUDA 4.0
     """
     ctx = to_handle(to_owned(ctx, "cuCtxDestroy(ctx)"), _raw.CUcontext, "cuCtxDestroy(ctx)")
@@ -513,6 +614,8 @@ cuCtxDestroy_v2 = cuCtxDestroy
 def cuCtxPushCurrent(ctx):
     """CUresult cuCtxPushCurrent_v2(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxPushCurrent_v2, since CUDA 4.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -526,6 +629,8 @@ cuCtxPushCurrent_v2 = cuCtxPushCurrent
 
 def cuCtxPopCurrent():
     """CUresult cuCtxPopCurrent_v2(CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxPopCurrent_v2, since CUDA 4.0
     """
@@ -542,6 +647,8 @@ cuCtxPopCurrent_v2 = cuCtxPopCurrent
 def cuCtxSetCurrent(ctx):
     """CUresult cuCtxSetCurrent(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxSetCurrent, since CUDA 4.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -552,6 +659,8 @@ def cuCtxSetCurrent(ctx):
 
 def cuCtxGetCurrent():
     """CUresult cuCtxGetCurrent(CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxGetCurrent, since CUDA 4.0
     """
@@ -565,6 +674,8 @@ def cuCtxGetCurrent():
 def cuCtxGetDevice():
     """CUresult cuCtxGetDevice(CUdevice *device)
 
+    Returns device: int.
+
     Symbol: cuCtxGetDevice, since CUDA 2.0
     """
     device = _one_c_int()
@@ -575,6 +686,8 @@ def cuCtxGetDevice():
 
 def cuCtxGetFlags():
     """CUresult cuCtxGetFlags(unsigned int *flags)
+
+    Returns flags: int.
 
     Symbol: cuCtxGetFlags, since CUDA 7.0
     """
@@ -587,6 +700,8 @@ def cuCtxGetFlags():
 def cuCtxSynchronize():
     """CUresult cuCtxSynchronize(void)
 
+    Returns None.
+
     Symbol: cuCtxSynchronize, since CUDA 2.0
     """
     if _status := _call_cuCtxSynchronize():
@@ -595,6 +710,8 @@ def cuCtxSynchronize():
 
 def cuCtxSetLimit(limit, value):
     """CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cuCtxSetLimit, since CUDA 3.1
     """
@@ -609,6 +726,8 @@ def cuCtxSetLimit(limit, value):
 def cuCtxGetLimit(limit):
     """CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)
 
+    Returns pvalue: int.
+
     Symbol: cuCtxGetLimit, since CUDA 3.1
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -622,6 +741,8 @@ def cuCtxGetLimit(limit):
 def cuCtxGetApiVersion(ctx):
     """CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)
 
+    Returns version: int.
+
     Symbol: cuCtxGetApiVersion, since CUDA 3.2
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -634,6 +755,8 @@ def cuCtxGetApiVersion(ctx):
 
 def cuCtxGetStreamPriorityRange():
     """CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+
+    Returns the named tuple (leastPriority: int, greatestPriority: int).
 
     Symbol: cuCtxGetStreamPriorityRange, since CUDA 5.5
     """
@@ -650,6 +773,8 @@ def cuCtxGetStreamPriorityRange():
 def cuCtxResetPersistingL2Cache():
     """CUresult cuCtxResetPersistingL2Cache(void)
 
+    Returns None.
+
     Symbol: cuCtxResetPersistingL2Cache, since CUDA 11.0
     """
     if _status := _call_cuCtxResetPersistingL2Cache():
@@ -659,6 +784,8 @@ def cuCtxResetPersistingL2Cache():
 def cuCtxGetExecAffinity(type):
     """CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity,
         CUexecAffinityType type)
+
+    Returns pExecAffinity: CUexecAffinityParam_st.
 
     Symbol: cuCtxGetExecAffinity, since CUDA 11.4
     """
@@ -672,6 +799,8 @@ def cuCtxGetExecAffinity(type):
 
 def cuCtxAttach(flags):
     """CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxAttach, since CUDA 2.0
     """
@@ -687,6 +816,8 @@ def cuCtxAttach(flags):
 def cuCtxDetach(ctx):
     """CUresult cuCtxDetach(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxDetach, since CUDA 2.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -697,6 +828,8 @@ def cuCtxDetach(ctx):
 
 def cuModuleLoad(fname):
     """CUresult cuModuleLoad(CUmodule *module, const char *fname)
+
+    Returns module: CUmodule.
 
     Symbol: cuModuleLoad, since CUDA 2.0
     """
@@ -710,6 +843,8 @@ def cuModuleLoad(fname):
 
 def cuModuleLoadData(image):
     """CUresult cuModuleLoadData(CUmodule *module, const void *image)
+
+    Returns module: CUmodule.
 
     Symbol: cuModuleLoadData, since CUDA 2.0
     """
@@ -725,9 +860,10 @@ def cuModuleLoadDataEx(image, options, optionValues):
     """CUresult cuModuleLoadDataEx(CUmodule *module, const void *image,
         unsigned int numOptions, CUjit_option *options, void **optionValues)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadDataEx, since CUDA 2.1
     """
-    from ..._support.parameters import to_options
     image = to_image(image, "cuModuleLoadDataEx(image)")
     options = to_array(options, _raw.CUjit_option, "cuModuleLoadDataEx(options)")
     optionValues = to_options(
@@ -749,6 +885,8 @@ def cuModuleLoadDataEx(image, options, optionValues):
 def cuModuleLoadFatBinary(fatCubin):
     """CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadFatBinary, since CUDA 2.0
     """
     fatCubin = to_image(fatCubin, "cuModuleLoadFatBinary(fatCubin)")
@@ -762,6 +900,8 @@ def cuModuleLoadFatBinary(fatCubin):
 def cuModuleUnload(hmod):
     """CUresult cuModuleUnload(CUmodule hmod)
 
+    Returns None.
+
     Symbol: cuModuleUnload, since CUDA 2.0
     """
     hmod = to_handle(to_owned(hmod, "cuModuleUnload(hmod)"), _raw.CUmodule, "cuModuleUnload(hmod)")
@@ -773,6 +913,8 @@ def cuModuleUnload(hmod):
 def cuModuleGetLoadingMode():
     """CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 
+    Returns mode: CUmoduleLoadingMode_enum.
+
     Symbol: cuModuleGetLoadingMode, since CUDA 11.7
     """
     mode = _one_c_uint()
@@ -783,6 +925,8 @@ def cuModuleGetLoadingMode():
 
 def cuModuleGetFunction(hmod, name):
     """CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+
+    Returns hfunc: CUfunction.
 
     Symbol: cuModuleGetFunction, since CUDA 2.0
     """
@@ -798,6 +942,8 @@ def cuModuleGetFunction(hmod, name):
 def cuModuleGetGlobal(hmod, name):
     """CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod,
         const char *name)
+
+    Returns the named tuple (dptr: int, bytes: int).
 
     Symbol: cuModuleGetGlobal_v2, since CUDA 3.2
     """
@@ -817,6 +963,8 @@ cuModuleGetGlobal_v2 = cuModuleGetGlobal
 def cuModuleGetTexRef(hmod, name):
     """CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)
 
+    Returns pTexRef: CUtexref.
+
     Symbol: cuModuleGetTexRef, since CUDA 2.0
     """
     if type(hmod) is not _handle_CUmod_st:
@@ -832,6 +980,8 @@ def cuModuleGetTexRef(hmod, name):
 def cuModuleGetSurfRef(hmod, name):
     """CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)
 
+    Returns pSurfRef: CUsurfref.
+
     Symbol: cuModuleGetSurfRef, since CUDA 3.0
     """
     if type(hmod) is not _handle_CUmod_st:
@@ -843,8 +993,25 @@ def cuModuleGetSurfRef(hmod, name):
     return pSurfRef
 
 
+def cuLinkDestroy(state):
+    """CUresult cuLinkDestroy(CUlinkState state)
+
+    Returns None.
+
+    Symbol: cuLinkDestroy, since CUDA 5.5
+    """
+    state = to_handle(
+        to_owned(state, "cuLinkDestroy(state)"), _raw.CUlinkState, "cuLinkDestroy(state)"
+    )
+    if _status := _call_cuLinkDestroy(state):
+        raise _driver_statuses.error(_status, "cuLinkDestroy")
+    release(state)
+
+
 def cuMemGetInfo():
     """CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
+
+    Returns the named tuple (free: int, total: int).
 
     Symbol: cuMemGetInfo_v2, since CUDA 3.2
     """
@@ -860,6 +1027,8 @@ cuMemGetInfo_v2 = cuMemGetInfo
 
 def cuMemAlloc(bytesize):
     """CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+
+    Returns dptr: int.
 
     Symbol: cuMemAlloc_v2, since CUDA 3.2
     """
@@ -877,6 +1046,8 @@ cuMemAlloc_v2 = cuMemAlloc
 def cuMemAllocPitch(WidthInBytes, Height, ElementSizeBytes):
     """CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes,
         size_t Height, unsigned int ElementSizeBytes)
+
+    Returns the named tuple (dptr: int, pPitch: int).
 
     Symbol: cuMemAllocPitch_v2, since CUDA 3.2
     """
@@ -901,6 +1072,8 @@ cuMemAllocPitch_v2 = cuMemAllocPitch
 def cuMemFree(dptr):
     """CUresult cuMemFree_v2(CUdeviceptr dptr)
 
+    Returns None.
+
     Symbol: cuMemFree_v2, since CUDA 3.2
     """
     dptr = to_address(to_owned(dptr, "cuMemFree(dptr)"), "cuMemFree(dptr)")
@@ -914,6 +1087,8 @@ cuMemFree_v2 = cuMemFree
 
 def cuMemGetAddressRange(dptr):
     """CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
+
+    Returns the named tuple (pbase: int, psize: int).
 
     Symbol: cuMemGetAddressRange_v2, since CUDA 3.2
     """
@@ -932,6 +1107,8 @@ cuMemGetAddressRange_v2 = cuMemGetAddressRange
 def cuMemAllocHost(bytesize):
     """CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)
 
+    Returns pp: int.
+
     Symbol: cuMemAllocHost_v2, since CUDA 3.2
     """
     if not isinstance(bytesize, int) or bytesize >> 64:
@@ -948,6 +1125,8 @@ cuMemAllocHost_v2 = cuMemAllocHost
 def cuMemFreeHost(p):
     """CUresult cuMemFreeHost(void *p)
 
+    Returns None.
+
     Symbol: cuMemFreeHost, since CUDA 2.0
     """
     p = to_address(to_owned(p, "cuMemFreeHost(p)"), "cuMemFreeHost(p)")
@@ -958,6 +1137,8 @@ def cuMemFreeHost(p):
 
 def cuMemHostAlloc(bytesize, Flags):
     """CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
+
+    Returns pp: int.
 
     Symbol: cuMemHostAlloc, since CUDA 2.2
     """
@@ -973,6 +1154,8 @@ def cuMemHostAlloc(bytesize, Flags):
 
 def cuMemHostGetDevicePointer(p, Flags):
     """CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)
+
+    Returns pdptr: int.
 
     Symbol: cuMemHostGetDevicePointer_v2, since CUDA 3.2
     """
@@ -991,6 +1174,8 @@ cuMemHostGetDevicePointer_v2 = cuMemHostGetDevicePointer
 def cuMemHostGetFlags(p):
     """CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)
 
+    Returns pFlags: int.
+
     Symbol: cuMemHostGetFlags, since CUDA 2.3
     """
     pFlags = _one_c_uint()
@@ -1002,6 +1187,8 @@ def cuMemHostGetFlags(p):
 
 def cuMemAllocManaged(bytesize, flags):
     """CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocManaged, since CUDA 6.0
     """
@@ -1018,6 +1205,8 @@ def cuMemAllocManaged(bytesize, flags):
 def cuDeviceGetByPCIBusId(pciBusId):
     """CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)
 
+    Returns dev: int.
+
     Symbol: cuDeviceGetByPCIBusId, since CUDA 4.1
     """
     pciBusId = to_text(pciBusId, "cuDeviceGetByPCIBusId(pciBusId)")
@@ -1030,6 +1219,8 @@ def cuDeviceGetByPCIBusId(pciBusId):
 def cuDeviceGetPCIBusId(dev):
     """CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
 
+    Returns pciBusId: str.
+
     Symbol: cuDeviceGetPCIBusId, since CUDA 4.1
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -1040,8 +1231,23 @@ def cuDeviceGetPCIBusId(dev):
     return from_text(pciBusId.value)
 
 
+def cuIpcCloseMemHandle(dptr):
+    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
+
+    Returns None.
+
+    Symbol: cuIpcCloseMemHandle, since CUDA 4.1
+    """
+    if not isinstance(dptr, int) or dptr >> 64:
+        dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
+    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
+        raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
+
+
 def cuMemHostRegister(p, bytesize, Flags):
     """CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuMemHostRegister_v2, since CUDA 6.5
     """
@@ -1061,6 +1267,8 @@ cuMemHostRegister_v2 = cuMemHostRegister
 def cuMemHostUnregister(p):
     """CUresult cuMemHostUnregister(void *p)
 
+    Returns None.
+
     Symbol: cuMemHostUnregister, since CUDA 4.0
     """
     p = to_memory(p, 0, "cuMemHostUnregister(p)")
@@ -1071,12 +1279,14 @@ def cuMemHostUnregister(p):
 def cuMemcpy(dst, src, ByteCount):
     """CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpy, since CUDA 4.0
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpy(ByteCount)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, ByteCount, "cuMemcpy(dst)")
+        dst = to_device_pointer(dst, ByteCount, "cuMemcpy(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, ByteCount, "cuMemcpy(src)")
     if _status := _call_cuMemcpy(wide(dst), wide(src), wide(ByteCount)):
@@ -1086,12 +1296,14 @@ def cuMemcpy(dst, src, ByteCount):
 def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
     """CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoD_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoD(dstDevice)", written=True)
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoD(srcHost)")
     if _status := _call_cuMemcpyHtoD_v2(wide(dstDevice), srcHost, wide(ByteCount)):
@@ -1103,6 +1315,8 @@ cuMemcpyHtoD_v2 = cuMemcpyHtoD
 
 def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyDtoH_v2, since CUDA 3.2
     """
@@ -1121,12 +1335,14 @@ cuMemcpyDtoH_v2 = cuMemcpyDtoH
 def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoD_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoD(dstDevice)", written=True)
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyDtoD(srcDevice)")
     if _status := _call_cuMemcpyDtoD_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount)):
@@ -1140,6 +1356,8 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
     """CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyAsync, since CUDA 4.0
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1152,7 +1370,7 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAsync(hStream)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, ByteCount, "cuMemcpyAsync(dst)")
+        dst = to_device_pointer(dst, ByteCount, "cuMemcpyAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, ByteCount, "cuMemcpyAsync(src)")
     if _status := _call_cuMemcpyAsync(wide(dst), wide(src), wide(ByteCount), hStream):
@@ -1162,6 +1380,8 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
 def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost,
         size_t ByteCount, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyHtoDAsync_v2, since CUDA 3.2
     """
@@ -1175,7 +1395,9 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoDAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoDAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyHtoDAsync(dstDevice)", written=True
+        )
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoDAsync(srcHost)")
     if _status := _call_cuMemcpyHtoDAsync_v2(wide(dstDevice), srcHost, wide(ByteCount), hStream):
@@ -1188,6 +1410,8 @@ cuMemcpyHtoDAsync_v2 = cuMemcpyHtoDAsync
 def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
     """CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyDtoHAsync_v2, since CUDA 3.2
     """
@@ -1214,6 +1438,8 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
     """CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoDAsync_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1226,7 +1452,9 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoDAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoDAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyDtoDAsync(dstDevice)", written=True
+        )
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyDtoDAsync(srcDevice)")
     if _status := _call_cuMemcpyDtoDAsync_v2(
@@ -1241,6 +1469,8 @@ cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync
 def cuMemsetD8(dstDevice, uc, N):
     """CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD8_v2, since CUDA 3.2
     """
     if not isinstance(uc, int) or uc >> 8:
@@ -1248,7 +1478,7 @@ def cuMemsetD8(dstDevice, uc, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD8(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8(dstDevice)", written=True)
     if _status := _call_cuMemsetD8_v2(wide(dstDevice), uc, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD8")
 
@@ -1259,6 +1489,8 @@ cuMemsetD8_v2 = cuMemsetD8
 def cuMemsetD16(dstDevice, us, N):
     """CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD16_v2, since CUDA 3.2
     """
     if not isinstance(us, int) or us >> 16:
@@ -1266,7 +1498,7 @@ def cuMemsetD16(dstDevice, us, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD16(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16(dstDevice)", written=True)
     if _status := _call_cuMemsetD16_v2(wide(dstDevice), us, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD16")
 
@@ -1277,6 +1509,8 @@ cuMemsetD16_v2 = cuMemsetD16
 def cuMemsetD32(dstDevice, ui, N):
     """CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD32_v2, since CUDA 3.2
     """
     if not isinstance(ui, int) or ui >> 32:
@@ -1284,7 +1518,7 @@ def cuMemsetD32(dstDevice, ui, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD32(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32(dstDevice)", written=True)
     if _status := _call_cuMemsetD32_v2(wide(dstDevice), ui, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD32")
 
@@ -1295,6 +1529,8 @@ cuMemsetD32_v2 = cuMemsetD32
 def cuMemsetD8Async(dstDevice, uc, N, hStream):
     """CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD8Async, since CUDA 3.2
     """
@@ -1310,7 +1546,7 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD8Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD8Async(wide(dstDevice), uc, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD8Async")
 
@@ -1318,6 +1554,8 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
 def cuMemsetD16Async(dstDevice, us, N, hStream):
     """CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD16Async, since CUDA 3.2
     """
@@ -1333,7 +1571,7 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD16Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD16Async(wide(dstDevice), us, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD16Async")
 
@@ -1341,6 +1579,8 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
 def cuMemsetD32Async(dstDevice, ui, N, hStream):
     """CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD32Async, since CUDA 3.2
     """
@@ -1356,18 +1596,50 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD32Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD32Async(wide(dstDevice), ui, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD32Async")
+
+
+def cuArrayDestroy(hArray):
+    """CUresult cuArrayDestroy(CUarray hArray)
+
+    Returns None.
+
+    Symbol: cuArrayDestroy, since CUDA 2.0
+    """
+    hArray = to_handle(
+        to_owned(hArray, "cuArrayDestroy(hArray)"), _raw.CUarray, "cuArrayDestroy(hArray)"
+    )
+    if _status := _call_cuArrayDestroy(hArray):
+        raise _driver_statuses.error(_status, "cuArrayDestroy")
+    release(hArray)
+
+
+def cuMipmappedArrayDestroy(hMipmappedArray):
+    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
+
+    Returns None.
+
+    Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
+    """
+    hMipmappedArray = to_handle(
+        to_owned(hMipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"),
+        _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"
+    )
+    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
+        raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
+    release(hMipmappedArray)
 
 
 def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     """CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
         CUmemRangeHandleType handleType, unsigned long long flags)
 
+    Returns handle: Any.
+
     Symbol: cuMemGetHandleForAddressRange, since CUDA 11.7
     """
-    from ..._support.attributes import Cell
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetHandleForAddressRange(size)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1384,8 +1656,53 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     return handle.read()
 
 
+def cuMemAddressFree(ptr, size):
+    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemAddressFree, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemAddressFree(ptr)")
+    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemAddressFree")
+
+
+def cuMemRelease(handle):
+    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+
+    Returns None.
+
+    Symbol: cuMemRelease, since CUDA 10.2
+    """
+    if not isinstance(handle, int) or handle >> 64:
+        handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
+    if _status := _call_cuMemRelease(wide(handle)):
+        raise _driver_statuses.error(_status, "cuMemRelease")
+
+
+def cuMemUnmap(ptr, size):
+    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemUnmap, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemUnmap(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemUnmap(ptr)")
+    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemUnmap")
+
+
 def cuMemFreeAsync(dptr, hStream):
     """CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemFreeAsync, since CUDA 11.2
     """
@@ -1404,6 +1721,8 @@ def cuMemFreeAsync(dptr, hStream):
 
 def cuMemAllocAsync(bytesize, hStream):
     """CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocAsync, since CUDA 11.2
     """
@@ -1425,6 +1744,8 @@ def cuMemAllocAsync(bytesize, hStream):
 def cuMemPoolTrimTo(pool, minBytesToKeep):
     """CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)
 
+    Returns None.
+
     Symbol: cuMemPoolTrimTo, since CUDA 11.2
     """
     if type(pool) is not _handle_CUmemPoolHandle_st:
@@ -1438,14 +1759,15 @@ def cuMemPoolTrimTo(pool, minBytesToKeep):
 def cuMemPoolSetAttribute(pool, attr, value):
     """CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 
+    Returns None.
+
     Symbol: cuMemPoolSetAttribute, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolSetAttribute(attr)")
-    value = Cell.holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
+    value = cell_holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
     if _status := _call_cuMemPoolSetAttribute(pool, attr, value.memory):
         raise _driver_statuses.error(_status, "cuMemPoolSetAttribute")
 
@@ -1453,9 +1775,10 @@ def cuMemPoolSetAttribute(pool, attr, value):
 def cuMemPoolGetAttribute(pool, attr):
     """CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 
+    Returns value: Any.
+
     Symbol: cuMemPoolGetAttribute, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
@@ -1468,6 +1791,8 @@ def cuMemPoolGetAttribute(pool, attr):
 
 def cuMemPoolSetAccess(pool, map):
     """CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)
+
+    Returns None.
 
     Symbol: cuMemPoolSetAccess, since CUDA 11.2
     """
@@ -1482,6 +1807,8 @@ def cuMemPoolSetAccess(pool, map):
 def cuMemPoolGetAccess(memPool, location):
     """CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool,
         CUmemLocation *location)
+
+    Returns flags: CUmemAccess_flags_enum.
 
     Symbol: cuMemPoolGetAccess, since CUDA 11.2
     """
@@ -1499,6 +1826,8 @@ def cuMemPoolGetAccess(memPool, location):
 def cuMemPoolCreate(poolProps):
     """CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
 
+    Returns pool: CUmemoryPool.
+
     Symbol: cuMemPoolCreate, since CUDA 11.2
     """
     poolProps = to_reference(poolProps, _raw.CUmemPoolProps, "cuMemPoolCreate(poolProps)")
@@ -1511,6 +1840,8 @@ def cuMemPoolCreate(poolProps):
 
 def cuMemPoolDestroy(pool):
     """CUresult cuMemPoolDestroy(CUmemoryPool pool)
+
+    Returns None.
 
     Symbol: cuMemPoolDestroy, since CUDA 11.2
     """
@@ -1525,6 +1856,8 @@ def cuMemPoolDestroy(pool):
 def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
     """CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
         CUstream hStream)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocFromPoolAsync, since CUDA 11.2
     """
@@ -1550,6 +1883,8 @@ def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
 def cuMemPoolExportPointer(ptr):
     """CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)
 
+    Returns shareData_out: CUmemPoolPtrExportData_st.
+
     Symbol: cuMemPoolExportPointer, since CUDA 11.2
     """
     shareData_out = _raw.CUmemPoolPtrExportData()
@@ -1563,6 +1898,8 @@ def cuMemPoolExportPointer(ptr):
 def cuMemPoolImportPointer(pool, shareData):
     """CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool,
         CUmemPoolPtrExportData *shareData)
+
+    Returns ptr_out: int.
 
     Symbol: cuMemPoolImportPointer, since CUDA 11.2
     """
@@ -1581,9 +1918,10 @@ def cuPointerGetAttribute(attribute, ptr):
     """CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute,
         CUdeviceptr ptr)
 
+    Returns data: Any.
+
     Symbol: cuPointerGetAttribute, since CUDA 4.0
     """
-    from ..._support.attributes import Cell
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerGetAttribute(attribute)")
     data = Cell(_driver_pointer_type(attribute))
@@ -1598,12 +1936,13 @@ def cuPointerSetAttribute(value, attribute, ptr):
     """CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
         CUdeviceptr ptr)
 
+    Returns None.
+
     Symbol: cuPointerSetAttribute, since CUDA 6.0
     """
-    from ..._support.attributes import Cell
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerSetAttribute(attribute)")
-    value = Cell.holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
+    value = cell_holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuPointerSetAttribute(ptr)")
     if _status := _call_cuPointerSetAttribute(value.memory, attribute, wide(ptr)):
@@ -1614,9 +1953,10 @@ def cuPointerGetAttributes(attributes, ptr):
     """CUresult cuPointerGetAttributes(unsigned int numAttributes,
         CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)
 
+    Returns data: list[Any].
+
     Symbol: cuPointerGetAttributes, since CUDA 7.0
     """
-    from ..._support.attributes import Cells
     attributes = to_array(
         attributes, _raw.CUpointer_attribute, "cuPointerGetAttributes(attributes)"
     )
@@ -1634,6 +1974,8 @@ def cuPointerGetAttributes(attributes, ptr):
 def cuStreamCreate(Flags):
     """CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
 
+    Returns phStream: CUstream.
+
     Symbol: cuStreamCreate, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -1647,6 +1989,8 @@ def cuStreamCreate(Flags):
 
 def cuStreamCreateWithPriority(flags, priority):
     """CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)
+
+    Returns phStream: CUstream.
 
     Symbol: cuStreamCreateWithPriority, since CUDA 5.5
     """
@@ -1663,6 +2007,8 @@ def cuStreamCreateWithPriority(flags, priority):
 
 def cuStreamGetPriority(hStream):
     """CUresult cuStreamGetPriority(CUstream hStream, int *priority)
+
+    Returns priority: int.
 
     Symbol: cuStreamGetPriority, since CUDA 5.5
     """
@@ -1684,6 +2030,8 @@ def cuStreamGetPriority(hStream):
 def cuStreamGetFlags(hStream):
     """CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cuStreamGetFlags, since CUDA 5.5
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1701,6 +2049,8 @@ def cuStreamGetFlags(hStream):
 
 def cuStreamGetCtx(hStream):
     """CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuStreamGetCtx, since CUDA 9.2
     """
@@ -1720,6 +2070,8 @@ def cuStreamGetCtx(hStream):
 
 def cuStreamWaitEvent(hStream, hEvent, Flags):
     """CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuStreamWaitEvent, since CUDA 3.2
     """
@@ -1742,9 +2094,10 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
     """CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback,
         void *userData, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamAddCallback, since CUDA 5.0
     """
-    from ..._support.callbacks import Registration
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -1768,6 +2121,8 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
 def cuThreadExchangeStreamCaptureMode(mode):
     """CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 
+    Returns mode: CUstreamCaptureMode_enum | None.
+
     Symbol: cuThreadExchangeStreamCaptureMode, since CUDA 10.1
     """
     if mode is not None:
@@ -1779,6 +2134,8 @@ def cuThreadExchangeStreamCaptureMode(mode):
 
 def cuStreamIsCapturing(hStream):
     """CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+
+    Returns captureStatus: CUstreamCaptureStatus_enum.
 
     Symbol: cuStreamIsCapturing, since CUDA 10.0
     """
@@ -1804,6 +2161,8 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
     """CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamAttachMemAsync, since CUDA 6.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1828,6 +2187,8 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
 def cuStreamQuery(hStream):
     """CUresult cuStreamQuery(CUstream hStream)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cuStreamQuery, since CUDA 2.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1845,6 +2206,8 @@ def cuStreamQuery(hStream):
 
 def cuStreamSynchronize(hStream):
     """CUresult cuStreamSynchronize(CUstream hStream)
+
+    Returns None.
 
     Symbol: cuStreamSynchronize, since CUDA 2.0
     """
@@ -1864,6 +2227,8 @@ def cuStreamSynchronize(hStream):
 def cuStreamDestroy(hStream):
     """CUresult cuStreamDestroy_v2(CUstream hStream)
 
+    Returns None.
+
     Symbol: cuStreamDestroy_v2, since CUDA 4.0
     """
     hStream = to_handle(
@@ -1879,6 +2244,8 @@ cuStreamDestroy_v2 = cuStreamDestroy
 
 def cuStreamCopyAttributes(dst, src):
     """CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)
+
+    Returns None.
 
     Symbol: cuStreamCopyAttributes, since CUDA 11.0
     """
@@ -1904,6 +2271,8 @@ def cuStreamGetAttribute(hStream, attr):
     """CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr,
         CUstreamAttrValue *value_out)
 
+    Returns value_out: CUlaunchAttributeValue_union.
+
     Symbol: cuStreamGetAttribute, since CUDA 11.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1927,6 +2296,8 @@ def cuStreamSetAttribute(hStream, attr, value):
     """CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr,
         const CUstreamAttrValue *value)
 
+    Returns None.
+
     Symbol: cuStreamSetAttribute, since CUDA 11.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1948,6 +2319,8 @@ def cuStreamSetAttribute(hStream, attr, value):
 def cuEventCreate(Flags):
     """CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuEventCreate, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -1961,6 +2334,8 @@ def cuEventCreate(Flags):
 
 def cuEventRecord(hEvent, hStream):
     """CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuEventRecord, since CUDA 2.0
     """
@@ -1979,6 +2354,8 @@ def cuEventRecord(hEvent, hStream):
 
 def cuEventRecordWithFlags(hEvent, hStream, flags):
     """CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuEventRecordWithFlags, since CUDA 11.1
     """
@@ -2002,6 +2379,8 @@ def cuEventRecordWithFlags(hEvent, hStream, flags):
 def cuEventQuery(hEvent):
     """CUresult cuEventQuery(CUevent hEvent)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cuEventQuery, since CUDA 2.0
     """
     if type(hEvent) is not _handle_CUevent_st:
@@ -2015,6 +2394,8 @@ def cuEventQuery(hEvent):
 def cuEventSynchronize(hEvent):
     """CUresult cuEventSynchronize(CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuEventSynchronize, since CUDA 2.0
     """
     if type(hEvent) is not _handle_CUevent_st:
@@ -2025,6 +2406,8 @@ def cuEventSynchronize(hEvent):
 
 def cuEventDestroy(hEvent):
     """CUresult cuEventDestroy_v2(CUevent hEvent)
+
+    Returns None.
 
     Symbol: cuEventDestroy_v2, since CUDA 4.0
     """
@@ -2042,6 +2425,8 @@ cuEventDestroy_v2 = cuEventDestroy
 def cuEventElapsedTime(hStart, hEnd):
     """CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 
+    Returns pMilliseconds: float.
+
     Symbol: cuEventElapsedTime, since CUDA 2.0
     """
     if type(hStart) is not _handle_CUevent_st:
@@ -2054,8 +2439,42 @@ def cuEventElapsedTime(hStart, hEnd):
     return pMilliseconds[0]
 
 
+def cuDestroyExternalMemory(extMem):
+    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalMemory, since CUDA 10.0
+    """
+    extMem = to_handle(
+        to_owned(extMem, "cuDestroyExternalMemory(extMem)"), _raw.CUexternalMemory,
+        "cuDestroyExternalMemory(extMem)"
+    )
+    if _status := _call_cuDestroyExternalMemory(extMem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
+    release(extMem)
+
+
+def cuDestroyExternalSemaphore(extSem):
+    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
+    """
+    extSem = to_handle(
+        to_owned(extSem, "cuDestroyExternalSemaphore(extSem)"), _raw.CUexternalSemaphore,
+        "cuDestroyExternalSemaphore(extSem)"
+    )
+    if _status := _call_cuDestroyExternalSemaphore(extSem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
+    release(extSem)
+
+
 def cuFuncGetAttribute(attrib, hfunc):
     """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
+
+    Returns pi: int.
 
     Symbol: cuFuncGetAttribute, since CUDA 2.2
     """
@@ -2072,6 +2491,8 @@ def cuFuncGetAttribute(attrib, hfunc):
 def cuFuncSetAttribute(hfunc, attrib, value):
     """CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
 
+    Returns None.
+
     Symbol: cuFuncSetAttribute, since CUDA 9.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2086,6 +2507,8 @@ def cuFuncSetAttribute(hfunc, attrib, value):
 
 def cuFuncGetModule(hfunc):
     """CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
+
+    Returns hmod: CUmodule.
 
     Symbol: cuFuncGetModule, since CUDA 11.0
     """
@@ -2107,9 +2530,10 @@ def cuLaunchKernel(
         unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
         void **kernelParams, void **extra)
 
+    Returns None.
+
     Symbol: cuLaunchKernel, since CUDA 4.0
     """
-    from ..._support.parameters import require_parameters, to_packed, to_parameters
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2153,9 +2577,10 @@ def cuLaunchKernelEx(config, f, kernelParams, extra):
     """CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f,
         void **kernelParams, void **extra)
 
+    Returns None.
+
     Symbol: cuLaunchKernelEx, since CUDA 11.6
     """
-    from ..._support.parameters import require_parameters, to_packed, to_parameters
     require_counts(config, "")
     config = to_reference(config, _raw.CUlaunchConfig, "cuLaunchKernelEx(config)")
     if type(f) is not _handle_CUfunc_st:
@@ -2182,9 +2607,10 @@ def cuLaunchCooperativeKernel(
         unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes,
         CUstream hStream, void **kernelParams)
 
+    Returns None.
+
     Symbol: cuLaunchCooperativeKernel, since CUDA 9.0
     """
-    from ..._support.parameters import require_parameters, to_parameters
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2227,6 +2653,8 @@ def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
     """CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList,
         unsigned int numDevices, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuLaunchCooperativeKernelMultiDevice, since CUDA 9.0
     """
     launchParamsList = to_array(
@@ -2248,9 +2676,10 @@ def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
 def cuLaunchHostFunc(hStream, fn, userData=None):
     """CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
 
+    Returns None.
+
     Symbol: cuLaunchHostFunc, since CUDA 10.0
     """
-    from ..._support.callbacks import Registration, is_capturing
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2270,6 +2699,8 @@ def cuLaunchHostFunc(hStream, fn, userData=None):
 def cuFuncSetBlockShape(hfunc, x, y, z):
     """CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)
 
+    Returns None.
+
     Symbol: cuFuncSetBlockShape, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2287,6 +2718,8 @@ def cuFuncSetBlockShape(hfunc, x, y, z):
 def cuFuncSetSharedSize(hfunc, bytes):
     """CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)
 
+    Returns None.
+
     Symbol: cuFuncSetSharedSize, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2300,6 +2733,8 @@ def cuFuncSetSharedSize(hfunc, bytes):
 def cuLaunch(f):
     """CUresult cuLaunch(CUfunction f)
 
+    Returns None.
+
     Symbol: cuLaunch, since CUDA 2.0
     """
     if type(f) is not _handle_CUfunc_st:
@@ -2310,6 +2745,8 @@ def cuLaunch(f):
 
 def cuDeviceGraphMemTrim(device):
     """CUresult cuDeviceGraphMemTrim(CUdevice device)
+
+    Returns None.
 
     Symbol: cuDeviceGraphMemTrim, since CUDA 11.4
     """
@@ -2323,9 +2760,10 @@ def cuDeviceGetGraphMemAttribute(device, attr):
     """CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
         void *value)
 
+    Returns value: Any.
+
     Symbol: cuDeviceGetGraphMemAttribute, since CUDA 11.4
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2340,23 +2778,186 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
     """CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
         void *value)
 
+    Returns None.
+
     Symbol: cuDeviceSetGraphMemAttribute, since CUDA 11.4
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuDeviceSetGraphMemAttribute(attr)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _driver_graph_memory_type(attr), "cuDeviceSetGraphMemAttribute(value)"
     )
     if _status := _call_cuDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _driver_statuses.error(_status, "cuDeviceSetGraphMemAttribute")
 
 
+def cuGraphDestroyNode(hNode):
+    """CUresult cuGraphDestroyNode(CUgraphNode hNode)
+
+    Returns None.
+
+    Symbol: cuGraphDestroyNode, since CUDA 10.0
+    """
+    hNode = to_handle(
+        to_owned(hNode, "cuGraphDestroyNode(hNode)"), _raw.CUgraphNode, "cuGraphDestroyNode(hNode)"
+    )
+    if _status := _call_cuGraphDestroyNode(hNode):
+        raise _driver_statuses.error(_status, "cuGraphDestroyNode")
+    release(hNode)
+
+
+def cuGraphExecDestroy(hGraphExec):
+    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+
+    Returns None.
+
+    Symbol: cuGraphExecDestroy, since CUDA 10.0
+    """
+    hGraphExec = to_handle(
+        to_owned(hGraphExec, "cuGraphExecDestroy(hGraphExec)"), _raw.CUgraphExec,
+        "cuGraphExecDestroy(hGraphExec)"
+    )
+    if _status := _call_cuGraphExecDestroy(hGraphExec):
+        raise _driver_statuses.error(_status, "cuGraphExecDestroy")
+    release(hGraphExec)
+
+
+def cuGraphDestroy(hGraph):
+    """CUresult cuGraphDestroy(CUgraph hGraph)
+
+    Returns None.
+
+    Symbol: cuGraphDestroy, since CUDA 10.0
+    """
+    hGraph = to_handle(
+        to_owned(hGraph, "cuGraphDestroy(hGraph)"), _raw.CUgraph, "cuGraphDestroy(hGraph)"
+    )
+    if _status := _call_cuGraphDestroy(hGraph):
+        raise _driver_statuses.error(_status, "cuGraphDestroy")
+    release(hGraph)
+
+
+def cuUserObjectRelease(object, count):
+    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuUserObjectRelease, since CUDA 11.3
+    """
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
+    if _status := _call_cuUserObjectRelease(object, count):
+        raise _driver_statuses.error(_status, "cuUserObjectRelease")
+
+
+def cuGraphReleaseUserObject(graph, object, count):
+    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuGraphReleaseUserObject, since CUDA 11.3
+    """
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(
+            object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)"
+        )
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
+    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
+        raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
+
+
+def cuTexRefDestroy(hTexRef):
+    """CUresult cuTexRefDestroy(CUtexref hTexRef)
+
+    Returns None.
+
+    Symbol: cuTexRefDestroy, since CUDA 2.0
+    """
+    hTexRef = to_handle(
+        to_owned(hTexRef, "cuTexRefDestroy(hTexRef)"), _raw.CUtexref, "cuTexRefDestroy(hTexRef)"
+    )
+    if _status := _call_cuTexRefDestroy(hTexRef):
+        raise _driver_statuses.error(_status, "cuTexRefDestroy")
+    release(hTexRef)
+
+
+def cuTexObjectDestroy(texObject):
+    """CUresult cuTexObjectDestroy(CUtexObject texObject)
+
+    Returns None.
+
+    Symbol: cuTexObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(texObject, int) or texObject >> 64:
+        texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
+    if _status := _call_cuTexObjectDestroy(wide(texObject)):
+        raise _driver_statuses.error(_status, "cuTexObjectDestroy")
+
+
+def cuSurfObjectDestroy(surfObject):
+    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
+
+    Returns None.
+
+    Symbol: cuSurfObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(surfObject, int) or surfObject >> 64:
+        surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
+    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
+        raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
+
+
+def cuGraphicsUnregisterResource(resource):
+    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
+    """
+    resource = to_handle(
+        to_owned(resource, "cuGraphicsUnregisterResource(resource)"), _raw.CUgraphicsResource,
+        "cuGraphicsUnregisterResource(resource)"
+    )
+    if _status := _call_cuGraphicsUnregisterResource(resource):
+        raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
+    release(resource)
+
+
+def cuGraphicsUnmapResources(resources, hStream):
+    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
+        CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnmapResources, since CUDA 3.0
+    """
+    resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)"
+            )
+    count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
+    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
+        raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
+
+
 def cuGetProcAddress(symbol, cudaVersion, flags):
     """CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion,
         cuuint64_t flags)
+
+    Returns pfn: int.
 
     Symbol: cuGetProcAddress, since CUDA 11.3
     """
@@ -2374,6 +2975,8 @@ def cuGetProcAddress(symbol, cudaVersion, flags):
 def cuGetExportTable(pExportTableId):
     """CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
 
+    Returns ppExportTable: int.
+
     Symbol: cuGetExportTable, since CUDA 3.0
     """
     pExportTableId = to_reference(pExportTableId, _raw.CUuuid, "cuGetExportTable(pExportTableId)")
@@ -2381,6 +2984,75 @@ def cuGetExportTable(pExportTableId):
     if _status := _call_cuGetExportTable(ppExportTable, pExportTableId):
         raise _driver_statuses.error(_status, "cuGetExportTable")
     return ppExportTable[0] or 0
+
+
+def cuGLUnmapBufferObject(buffer):
+    """CUresult cuGLUnmapBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObject(buffer)")
+    if _status := _call_cuGLUnmapBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObject")
+
+
+def cuGLUnregisterBufferObject(buffer):
+    """CUresult cuGLUnregisterBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnregisterBufferObject(buffer)")
+    if _status := _call_cuGLUnregisterBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnregisterBufferObject")
+
+
+def cuGLUnmapBufferObjectAsync(buffer, hStream):
+    """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObjectAsync(buffer)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGLUnmapBufferObjectAsync(hStream)"
+            )
+    if _status := _call_cuGLUnmapBufferObjectAsync(buffer, hStream):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObjectAsync")
+
+
+def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+    """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
+        CUgraphicsResource pCudaResource, CUstream *pStream)
+
+    Returns None.
+
+    Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
+    """
+    if conn is not None:
+        conn = to_array([conn], _raw.CUeglStreamConnection, "cuEGLStreamConsumerReleaseFrame(conn)")
+    if type(pCudaResource) is not _handle_CUgraphicsResource_st:
+        pCudaResource = to_handle(
+            pCudaResource, _find_handle("CUgraphicsResource_st"),
+            "cuEGLStreamConsumerReleaseFrame(pCudaResource)"
+        )
+    if pStream is not None:
+        pStream = to_array([pStream], _raw.CUstream, "cuEGLStreamConsumerReleaseFrame(pStream)")
+    if _status := _call_cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+        raise _driver_statuses.error(_status, "cuEGLStreamConsumerReleaseFrame")
 
 
 _link.define_calls()

@@ -11,12 +11,10 @@ from ctypes import (
 
 from ..._support.arrays import copy_to_list, count_of, new_tuple, output_types, to_array
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_handle, to_integer,
-    to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_handle, to_integer, to_record, to_reference,
+    to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
 from ..._support.owners import release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
@@ -40,9 +38,47 @@ _one_c_uint = c_uint * 1
 _one_c_ulonglong = c_ulonglong * 1
 _one_c_void_p = c_void_p * 1
 _handle_CUevent_st = None
+_handle_CUgraph_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUstream_st = None
+_handle_CUuserObject_st = None
 _handle_cudaArray = None
+_handle_cudaGraphicsResource = None
+
+
+@_link.import_late(["Cell", "Cells", "cell_holding"])
+def _import_attributes():
+    from ..._support import attributes
+
+    return attributes
+
+
+@_link.import_late(["Registration", "is_capturing"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
+@_link.import_late(["require_parameters", "to_parameters"])
+def _import_parameters():
+    from ..._support import parameters
+
+    return parameters
 
 
 def _runtime_range_type(key):
@@ -72,6 +108,8 @@ def _runtime_graph_memory_type(key):
 def cudaDeviceReset():
     """cudaError_t cudaDeviceReset(void)
 
+    Returns None.
+
     Symbol: cudaDeviceReset
     """
     if _status := _call_cudaDeviceReset():
@@ -81,6 +119,8 @@ def cudaDeviceReset():
 def cudaDeviceSynchronize():
     """cudaError_t cudaDeviceSynchronize(void)
 
+    Returns None.
+
     Symbol: cudaDeviceSynchronize
     """
     if _status := _call_cudaDeviceSynchronize():
@@ -89,6 +129,8 @@ def cudaDeviceSynchronize():
 
 def cudaDeviceSetLimit(limit, value):
     """cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cudaDeviceSetLimit
     """
@@ -103,6 +145,8 @@ def cudaDeviceSetLimit(limit, value):
 def cudaDeviceGetLimit(limit):
     """cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
 
+    Returns pValue: int.
+
     Symbol: cudaDeviceGetLimit
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -116,6 +160,8 @@ def cudaDeviceGetLimit(limit):
 def cudaDeviceGetCacheConfig():
     """cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)
 
+    Returns pCacheConfig: cudaFuncCache.
+
     Symbol: cudaDeviceGetCacheConfig
     """
     pCacheConfig = _one_c_uint()
@@ -126,6 +172,8 @@ def cudaDeviceGetCacheConfig():
 
 def cudaDeviceGetStreamPriorityRange():
     """cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+
+    Returns the named tuple (leastPriority: int, greatestPriority: int).
 
     Symbol: cudaDeviceGetStreamPriorityRange
     """
@@ -142,6 +190,8 @@ def cudaDeviceGetStreamPriorityRange():
 def cudaDeviceSetCacheConfig(cacheConfig):
     """cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)
 
+    Returns None.
+
     Symbol: cudaDeviceSetCacheConfig
     """
     if not isinstance(cacheConfig, int) or cacheConfig >> 31:
@@ -152,6 +202,8 @@ def cudaDeviceSetCacheConfig(cacheConfig):
 
 def cudaDeviceGetSharedMemConfig():
     """cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)
+
+    Returns pConfig: cudaSharedMemConfig.
 
     Symbol: cudaDeviceGetSharedMemConfig
     """
@@ -164,6 +216,8 @@ def cudaDeviceGetSharedMemConfig():
 def cudaDeviceSetSharedMemConfig(config):
     """cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)
 
+    Returns None.
+
     Symbol: cudaDeviceSetSharedMemConfig
     """
     if not isinstance(config, int) or config >> 31:
@@ -174,6 +228,8 @@ def cudaDeviceSetSharedMemConfig(config):
 
 def cudaDeviceGetByPCIBusId(pciBusId):
     """cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)
+
+    Returns device: int.
 
     Symbol: cudaDeviceGetByPCIBusId
     """
@@ -186,6 +242,8 @@ def cudaDeviceGetByPCIBusId(pciBusId):
 
 def cudaDeviceGetPCIBusId(device):
     """cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)
+
+    Returns pciBusId: str.
 
     Symbol: cudaDeviceGetPCIBusId
     """
@@ -200,6 +258,8 @@ def cudaDeviceGetPCIBusId(device):
 def cudaIpcGetEventHandle(event):
     """cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)
 
+    Returns handle: cudaIpcEventHandle_st.
+
     Symbol: cudaIpcGetEventHandle
     """
     if type(event) is not _handle_CUevent_st:
@@ -212,6 +272,8 @@ def cudaIpcGetEventHandle(event):
 
 def cudaIpcOpenEventHandle(handle):
     """cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)
+
+    Returns event: cudaEvent_t.
 
     Symbol: cudaIpcOpenEventHandle
     """
@@ -226,11 +288,13 @@ def cudaIpcOpenEventHandle(handle):
 def cudaIpcGetMemHandle(devPtr):
     """cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)
 
+    Returns handle: cudaIpcMemHandle_st.
+
     Symbol: cudaIpcGetMemHandle
     """
     handle = _raw.cudaIpcMemHandle_t()
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcGetMemHandle(byref(handle), wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcGetMemHandle")
     return handle
@@ -239,6 +303,8 @@ def cudaIpcGetMemHandle(devPtr):
 def cudaIpcOpenMemHandle(handle, flags):
     """cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle,
         unsigned int flags)
+
+    Returns devPtr: int.
 
     Symbol: cudaIpcOpenMemHandle
     """
@@ -254,10 +320,12 @@ def cudaIpcOpenMemHandle(handle, flags):
 def cudaIpcCloseMemHandle(devPtr):
     """cudaError_t cudaIpcCloseMemHandle(void *devPtr)
 
+    Returns None.
+
     Symbol: cudaIpcCloseMemHandle
     """
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcCloseMemHandle(wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcCloseMemHandle")
 
@@ -265,6 +333,8 @@ def cudaIpcCloseMemHandle(devPtr):
 def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
     """cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWritesTarget
         target, enum cudaFlushGPUDirectRDMAWritesScope scope)
+
+    Returns None.
 
     Symbol: cudaDeviceFlushGPUDirectRDMAWrites
     """
@@ -279,6 +349,8 @@ def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
 def cudaThreadExit():
     """cudaError_t cudaThreadExit(void)
 
+    Returns None.
+
     Symbol: cudaThreadExit
     """
     if _status := _call_cudaThreadExit():
@@ -288,6 +360,8 @@ def cudaThreadExit():
 def cudaThreadSynchronize():
     """cudaError_t cudaThreadSynchronize(void)
 
+    Returns None.
+
     Symbol: cudaThreadSynchronize
     """
     if _status := _call_cudaThreadSynchronize():
@@ -296,6 +370,8 @@ def cudaThreadSynchronize():
 
 def cudaThreadSetLimit(limit, value):
     """cudaError_t cudaThreadSetLimit(enum cudaLimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cudaThreadSetLimit
     """
@@ -310,6 +386,8 @@ def cudaThreadSetLimit(limit, value):
 def cudaThreadGetLimit(limit):
     """cudaError_t cudaThreadGetLimit(size_t *pValue, enum cudaLimit limit)
 
+    Returns pValue: int.
+
     Symbol: cudaThreadGetLimit
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -323,6 +401,8 @@ def cudaThreadGetLimit(limit):
 def cudaThreadGetCacheConfig():
     """cudaError_t cudaThreadGetCacheConfig(enum cudaFuncCache *pCacheConfig)
 
+    Returns pCacheConfig: cudaFuncCache.
+
     Symbol: cudaThreadGetCacheConfig
     """
     pCacheConfig = _one_c_uint()
@@ -333,6 +413,8 @@ def cudaThreadGetCacheConfig():
 
 def cudaThreadSetCacheConfig(cacheConfig):
     """cudaError_t cudaThreadSetCacheConfig(enum cudaFuncCache cacheConfig)
+
+    Returns None.
 
     Symbol: cudaThreadSetCacheConfig
     """
@@ -345,6 +427,8 @@ def cudaThreadSetCacheConfig(cacheConfig):
 def cudaGetLastError():
     """cudaError_t cudaGetLastError(void)
 
+    Returns result: cudaError.
+
     Symbol: cudaGetLastError
     """
     _result = _call_cudaGetLastError()
@@ -354,6 +438,8 @@ def cudaGetLastError():
 def cudaPeekAtLastError():
     """cudaError_t cudaPeekAtLastError(void)
 
+    Returns result: cudaError.
+
     Symbol: cudaPeekAtLastError
     """
     _result = _call_cudaPeekAtLastError()
@@ -362,6 +448,8 @@ def cudaPeekAtLastError():
 
 def cudaGetErrorName(error):
     """const char *cudaGetErrorName(cudaError_t error)
+
+    Returns result: str | None.
 
     Symbol: cudaGetErrorName
     """
@@ -374,6 +462,8 @@ def cudaGetErrorName(error):
 def cudaGetErrorString(error):
     """const char *cudaGetErrorString(cudaError_t error)
 
+    Returns result: str | None.
+
     Symbol: cudaGetErrorString
     """
     if not isinstance(error, int) or error >> 31:
@@ -385,6 +475,8 @@ def cudaGetErrorString(error):
 def cudaGetDeviceCount():
     """cudaError_t cudaGetDeviceCount(int *count)
 
+    Returns count: int.
+
     Symbol: cudaGetDeviceCount
     """
     count = _one_c_int()
@@ -395,6 +487,8 @@ def cudaGetDeviceCount():
 
 def cudaGetDeviceProperties(device):
     """cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
+
+    Returns prop: cudaDeviceProp.
 
     Symbol: cudaGetDeviceProperties
     """
@@ -408,6 +502,8 @@ def cudaGetDeviceProperties(device):
 
 def cudaDeviceGetAttribute(attr, device):
     """cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)
+
+    Returns value: int.
 
     Symbol: cudaDeviceGetAttribute
     """
@@ -424,6 +520,8 @@ def cudaDeviceGetAttribute(attr, device):
 def cudaDeviceGetDefaultMemPool(device):
     """cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaDeviceGetDefaultMemPool
     """
     if not isinstance(device, int) or device >> 31:
@@ -437,6 +535,8 @@ def cudaDeviceGetDefaultMemPool(device):
 
 def cudaDeviceSetMemPool(device, memPool):
     """cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaDeviceSetMemPool
     """
@@ -453,6 +553,8 @@ def cudaDeviceSetMemPool(device, memPool):
 def cudaDeviceGetMemPool(device):
     """cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaDeviceGetMemPool
     """
     if not isinstance(device, int) or device >> 31:
@@ -467,6 +569,8 @@ def cudaDeviceGetMemPool(device):
 def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags):
     """cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device,
         int flags)
+
+    Returns None.
 
     Symbol: cudaDeviceGetNvSciSyncAttributes
     """
@@ -486,6 +590,8 @@ def cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice):
     """cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attr,
         int srcDevice, int dstDevice)
 
+    Returns value: int.
+
     Symbol: cudaDeviceGetP2PAttribute
     """
     if not isinstance(attr, int) or attr >> 31:
@@ -503,6 +609,8 @@ def cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice):
 def cudaChooseDevice(prop):
     """cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)
 
+    Returns device: int.
+
     Symbol: cudaChooseDevice
     """
     prop = to_reference(prop, _raw.cudaDeviceProp, "cudaChooseDevice(prop)")
@@ -515,6 +623,8 @@ def cudaChooseDevice(prop):
 def cudaSetDevice(device):
     """cudaError_t cudaSetDevice(int device)
 
+    Returns None.
+
     Symbol: cudaSetDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -525,6 +635,8 @@ def cudaSetDevice(device):
 
 def cudaGetDevice():
     """cudaError_t cudaGetDevice(int *device)
+
+    Returns device: int.
 
     Symbol: cudaGetDevice
     """
@@ -537,6 +649,8 @@ def cudaGetDevice():
 def cudaSetValidDevices(device_arr):
     """cudaError_t cudaSetValidDevices(int *device_arr, int len)
 
+    Returns None.
+
     Symbol: cudaSetValidDevices
     """
     device_arr = to_array(device_arr, c_int, "cudaSetValidDevices(device_arr)")
@@ -547,6 +661,8 @@ def cudaSetValidDevices(device_arr):
 
 def cudaSetDeviceFlags(flags):
     """cudaError_t cudaSetDeviceFlags(unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaSetDeviceFlags
     """
@@ -559,6 +675,8 @@ def cudaSetDeviceFlags(flags):
 def cudaGetDeviceFlags():
     """cudaError_t cudaGetDeviceFlags(unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cudaGetDeviceFlags
     """
     flags = _one_c_uint()
@@ -569,6 +687,8 @@ def cudaGetDeviceFlags():
 
 def cudaStreamCreate():
     """cudaError_t cudaStreamCreate(cudaStream_t *pStream)
+
+    Returns pStream: cudaStream_t.
 
     Symbol: cudaStreamCreate
     """
@@ -581,6 +701,8 @@ def cudaStreamCreate():
 
 def cudaStreamCreateWithFlags(flags):
     """cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)
+
+    Returns pStream: cudaStream_t.
 
     Symbol: cudaStreamCreateWithFlags
     """
@@ -597,6 +719,8 @@ def cudaStreamCreateWithPriority(flags, priority):
     """cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags,
         int priority)
 
+    Returns pStream: cudaStream_t.
+
     Symbol: cudaStreamCreateWithPriority
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -612,6 +736,8 @@ def cudaStreamCreateWithPriority(flags, priority):
 
 def cudaStreamGetPriority(hStream):
     """cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)
+
+    Returns priority: int.
 
     Symbol: cudaStreamGetPriority
     """
@@ -633,6 +759,8 @@ def cudaStreamGetPriority(hStream):
 def cudaStreamGetFlags(hStream):
     """cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cudaStreamGetFlags
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -651,6 +779,8 @@ def cudaStreamGetFlags(hStream):
 def cudaCtxResetPersistingL2Cache():
     """cudaError_t cudaCtxResetPersistingL2Cache(void)
 
+    Returns None.
+
     Symbol: cudaCtxResetPersistingL2Cache
     """
     if _status := _call_cudaCtxResetPersistingL2Cache():
@@ -659,6 +789,8 @@ def cudaCtxResetPersistingL2Cache():
 
 def cudaStreamCopyAttributes(dst, src):
     """cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)
+
+    Returns None.
 
     Symbol: cudaStreamCopyAttributes
     """
@@ -684,6 +816,8 @@ def cudaStreamGetAttribute(hStream, attr):
     """cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
         cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaStreamGetAttribute
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -707,6 +841,8 @@ def cudaStreamSetAttribute(hStream, attr, value):
     """cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
         const cudaLaunchAttributeValue *value)
 
+    Returns None.
+
     Symbol: cudaStreamSetAttribute
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -728,6 +864,8 @@ def cudaStreamSetAttribute(hStream, attr, value):
 def cudaStreamDestroy(stream):
     """cudaError_t cudaStreamDestroy(cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaStreamDestroy
     """
     stream = to_handle(
@@ -742,6 +880,8 @@ def cudaStreamDestroy(stream):
 def cudaStreamWaitEvent(stream, event, flags=0):
     """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaStreamWaitEvent
     """
@@ -764,9 +904,10 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
     """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
         void *userData, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamAddCallback
     """
-    from ..._support.callbacks import Registration
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -788,6 +929,8 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
 def cudaStreamSynchronize(stream):
     """cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaStreamSynchronize
     """
     if type(stream) is not _handle_CUstream_st:
@@ -803,6 +946,8 @@ def cudaStreamSynchronize(stream):
 
 def cudaStreamQuery(stream):
     """cudaError_t cudaStreamQuery(cudaStream_t stream)
+
+    Returns True if the work is done, and False if not.
 
     Symbol: cudaStreamQuery
     """
@@ -823,6 +968,8 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     """cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamAttachMemAsync
     """
     if type(stream) is not _handle_CUstream_st:
@@ -839,13 +986,15 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamAttachMemAsync(flags)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaStreamAttachMemAsync(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaStreamAttachMemAsync(devPtr)", written=True)
     if _status := _call_cudaStreamAttachMemAsync(stream, wide(devPtr), wide(length), flags):
         raise _runtime_statuses.error(_status, "cudaStreamAttachMemAsync")
 
 
 def cudaStreamBeginCapture(stream, mode):
     """cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cudaStreamBeginCapture
     """
@@ -867,6 +1016,8 @@ def cudaStreamBeginCapture(stream, mode):
 def cudaThreadExchangeStreamCaptureMode(mode):
     """cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)
 
+    Returns mode: cudaStreamCaptureMode | None.
+
     Symbol: cudaThreadExchangeStreamCaptureMode
     """
     if mode is not None:
@@ -880,6 +1031,8 @@ def cudaThreadExchangeStreamCaptureMode(mode):
 
 def cudaStreamEndCapture(stream):
     """cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)
+
+    Returns pGraph: cudaGraph_t.
 
     Symbol: cudaStreamEndCapture
     """
@@ -900,6 +1053,8 @@ def cudaStreamEndCapture(stream):
 def cudaStreamIsCapturing(stream):
     """cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
         enum cudaStreamCaptureStatus *pCaptureStatus)
+
+    Returns pCaptureStatus: cudaStreamCaptureStatus.
 
     Symbol: cudaStreamIsCapturing
     """
@@ -922,6 +1077,8 @@ def cudaStreamIsCapturing(stream):
 def cudaStreamGetCaptureInfo(stream):
     """cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream,
         enum cudaStreamCaptureStatus *pCaptureStatus, unsigned long long *pId)
+
+    Returns the named tuple (pCaptureStatus: cudaStreamCaptureStatus, pId: int).
 
     Symbol: cudaStreamGetCaptureInfo
     """
@@ -952,6 +1109,9 @@ def cudaStreamGetCaptureInfo_v2(stream):
         enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out,
         cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out,
         size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: cudaStreamCaptureStatus, id_out: int,
+        graph_out: cudaGraph_t, dependencies_out: list[cudaGraphNode_t]).
 
     Symbol: cudaStreamGetCaptureInfo_v2
     """
@@ -989,6 +1149,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, flags=0):
     """cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream,
         cudaGraphNode_t *dependencies, size_t numDependencies, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamUpdateCaptureDependencies
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1017,6 +1179,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, flags=0):
 def cudaEventCreate():
     """cudaError_t cudaEventCreate(cudaEvent_t *event)
 
+    Returns event: cudaEvent_t.
+
     Symbol: cudaEventCreate
     """
     event = _raw.cudaEvent_t()
@@ -1028,6 +1192,8 @@ def cudaEventCreate():
 
 def cudaEventCreateWithFlags(flags):
     """cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)
+
+    Returns event: cudaEvent_t.
 
     Symbol: cudaEventCreateWithFlags
     """
@@ -1042,6 +1208,8 @@ def cudaEventCreateWithFlags(flags):
 
 def cudaEventRecord(event, stream=None):
     """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaEventRecord
     """
@@ -1061,6 +1229,8 @@ def cudaEventRecord(event, stream=None):
 def cudaEventRecordWithFlags(event, stream=None, flags=0):
     """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaEventRecordWithFlags
     """
@@ -1084,6 +1254,8 @@ def cudaEventRecordWithFlags(event, stream=None, flags=0):
 def cudaEventQuery(event):
     """cudaError_t cudaEventQuery(cudaEvent_t event)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cudaEventQuery
     """
     if type(event) is not _handle_CUevent_st:
@@ -1097,6 +1269,8 @@ def cudaEventQuery(event):
 def cudaEventSynchronize(event):
     """cudaError_t cudaEventSynchronize(cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaEventSynchronize
     """
     if type(event) is not _handle_CUevent_st:
@@ -1107,6 +1281,8 @@ def cudaEventSynchronize(event):
 
 def cudaEventDestroy(event):
     """cudaError_t cudaEventDestroy(cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaEventDestroy
     """
@@ -1121,6 +1297,8 @@ def cudaEventDestroy(event):
 def cudaEventElapsedTime(start, end):
     """cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
 
+    Returns ms: float.
+
     Symbol: cudaEventElapsedTime
     """
     if type(start) is not _handle_CUevent_st:
@@ -1133,13 +1311,46 @@ def cudaEventElapsedTime(start, end):
     return ms[0]
 
 
+def cudaDestroyExternalMemory(extMem):
+    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
+
+    Returns None.
+
+    Symbol: cudaDestroyExternalMemory
+    """
+    extMem = to_handle(
+        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
+        "cudaDestroyExternalMemory(extMem)"
+    )
+    if _status := _call_cudaDestroyExternalMemory(extMem):
+        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
+    release(extMem)
+
+
+def cudaDestroyExternalSemaphore(extSem):
+    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
+
+    Returns None.
+
+    Symbol: cudaDestroyExternalSemaphore
+    """
+    extSem = to_handle(
+        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
+        "cudaDestroyExternalSemaphore(extSem)"
+    )
+    if _status := _call_cudaDestroyExternalSemaphore(extSem):
+        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
+    release(extSem)
+
+
 def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
     """cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
         size_t sharedMem, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaLaunchKernel
     """
-    from ..._support.parameters import require_parameters, to_parameters
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchKernel(gridDim)")
@@ -1155,7 +1366,7 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchKernel(stream)")
     args = to_parameters(args, "cudaLaunchKernel(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchKernel(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchKernel(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchKernel(
@@ -1168,16 +1379,17 @@ def cudaLaunchKernelExC(config, func, args):
     """cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func,
         void **args)
 
+    Returns None.
+
     Symbol: cudaLaunchKernelExC
     """
-    from ..._support.parameters import require_parameters, to_parameters
     require_counts(config, "")
     config = to_reference(config, _raw.cudaLaunchConfig_t, "cudaLaunchKernelExC(config)")
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernelExC(func)")
     args = to_parameters(args, "cudaLaunchKernelExC(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchKernelExC(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchKernelExC(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchKernelExC(config, wide(func), args or None):
@@ -1188,9 +1400,10 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
     """cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim,
         void **args, size_t sharedMem, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaLaunchCooperativeKernel
     """
-    from ..._support.parameters import require_parameters, to_parameters
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchCooperativeKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchCooperativeKernel(gridDim)")
@@ -1208,7 +1421,7 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
             )
     args = to_parameters(args, "cudaLaunchCooperativeKernel(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchCooperativeKernel(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchCooperativeKernel(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchCooperativeKernel(
@@ -1220,6 +1433,8 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
 def cudaLaunchCooperativeKernelMultiDevice(launchParamsList, flags=0):
     """cudaError_t cudaLaunchCooperativeKernelMultiDevice(struct cudaLaunchParams
         *launchParamsList, unsigned int numDevices, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaLaunchCooperativeKernelMultiDevice
     """
@@ -1242,6 +1457,8 @@ def cudaLaunchCooperativeKernelMultiDevice(launchParamsList, flags=0):
 def cudaFuncSetCacheConfig(func, cacheConfig):
     """cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)
 
+    Returns None.
+
     Symbol: cudaFuncSetCacheConfig
     """
     if not isinstance(func, int) or func >> 64:
@@ -1254,6 +1471,8 @@ def cudaFuncSetCacheConfig(func, cacheConfig):
 
 def cudaFuncSetSharedMemConfig(func, config):
     """cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config)
+
+    Returns None.
 
     Symbol: cudaFuncSetSharedMemConfig
     """
@@ -1268,6 +1487,8 @@ def cudaFuncSetSharedMemConfig(func, config):
 def cudaFuncGetAttributes(func):
     """cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
 
+    Returns attr: cudaFuncAttributes.
+
     Symbol: cudaFuncGetAttributes
     """
     if not isinstance(func, int) or func >> 64:
@@ -1281,6 +1502,8 @@ def cudaFuncGetAttributes(func):
 def cudaFuncSetAttribute(func, attr, value):
     """cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr,
         int value)
+
+    Returns None.
 
     Symbol: cudaFuncSetAttribute
     """
@@ -1297,6 +1520,8 @@ def cudaFuncSetAttribute(func, attr, value):
 def cudaSetDoubleForDevice(d):
     """cudaError_t cudaSetDoubleForDevice(double *d)
 
+    Returns d: float | None.
+
     Symbol: cudaSetDoubleForDevice
     """
     if d is not None:
@@ -1308,6 +1533,8 @@ def cudaSetDoubleForDevice(d):
 
 def cudaSetDoubleForHost(d):
     """cudaError_t cudaSetDoubleForHost(double *d)
+
+    Returns d: float | None.
 
     Symbol: cudaSetDoubleForHost
     """
@@ -1321,9 +1548,10 @@ def cudaSetDoubleForHost(d):
 def cudaLaunchHostFunc(stream, fn, userData=None):
     """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
 
+    Returns None.
+
     Symbol: cudaLaunchHostFunc
     """
-    from ..._support.callbacks import Registration, is_capturing
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1343,6 +1571,8 @@ def cudaLaunchHostFunc(stream, fn, userData=None):
 def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
     """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks,
         const void *func, int blockSize, size_t dynamicSMemSize)
+
+    Returns numBlocks: int.
 
     Symbol: cudaOccupancyMaxActiveBlocksPerMultiprocessor
     """
@@ -1369,6 +1599,8 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize,
         const void *func, int numBlocks, int blockSize)
 
+    Returns dynamicSmemSize: int.
+
     Symbol: cudaOccupancyAvailableDynamicSMemPerBlock
     """
     if not isinstance(func, int) or func >> 64:
@@ -1392,6 +1624,8 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
 def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks,
         const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)
+
+    Returns numBlocks: int.
 
     Symbol: cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
     """
@@ -1424,6 +1658,8 @@ def cudaOccupancyMaxPotentialClusterSize(func, launchConfig):
     """cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,
         const cudaLaunchConfig_t *launchConfig)
 
+    Returns clusterSize: int.
+
     Symbol: cudaOccupancyMaxPotentialClusterSize
     """
     if not isinstance(func, int) or func >> 64:
@@ -1442,6 +1678,8 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
     """cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
         const cudaLaunchConfig_t *launchConfig)
 
+    Returns numClusters: int.
+
     Symbol: cudaOccupancyMaxActiveClusters
     """
     if not isinstance(func, int) or func >> 64:
@@ -1459,6 +1697,8 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
 def cudaMallocManaged(size, flags=1):
     """cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)
 
+    Returns devPtr: int.
+
     Symbol: cudaMallocManaged
     """
     if not isinstance(size, int) or size >> 64:
@@ -1474,6 +1714,8 @@ def cudaMallocManaged(size, flags=1):
 def cudaMalloc(size):
     """cudaError_t cudaMalloc(void **devPtr, size_t size)
 
+    Returns devPtr: int.
+
     Symbol: cudaMalloc
     """
     if not isinstance(size, int) or size >> 64:
@@ -1487,6 +1729,8 @@ def cudaMalloc(size):
 def cudaMallocHost(size):
     """cudaError_t cudaMallocHost(void **ptr, size_t size)
 
+    Returns ptr: int.
+
     Symbol: cudaMallocHost
     """
     if not isinstance(size, int) or size >> 64:
@@ -1499,6 +1743,8 @@ def cudaMallocHost(size):
 
 def cudaMallocPitch(width, height):
     """cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
+
+    Returns the named tuple (devPtr: int, pitch: int).
 
     Symbol: cudaMallocPitch
     """
@@ -1516,6 +1762,8 @@ def cudaMallocPitch(width, height):
 def cudaFree(devPtr):
     """cudaError_t cudaFree(void *devPtr)
 
+    Returns None.
+
     Symbol: cudaFree
     """
     devPtr = to_address(to_owned(devPtr, "cudaFree(devPtr)"), "cudaFree(devPtr)")
@@ -1527,6 +1775,8 @@ def cudaFree(devPtr):
 def cudaFreeHost(ptr):
     """cudaError_t cudaFreeHost(void *ptr)
 
+    Returns None.
+
     Symbol: cudaFreeHost
     """
     ptr = to_address(to_owned(ptr, "cudaFreeHost(ptr)"), "cudaFreeHost(ptr)")
@@ -1535,8 +1785,41 @@ def cudaFreeHost(ptr):
     release(ptr)
 
 
+def cudaFreeArray(array):
+    """cudaError_t cudaFreeArray(cudaArray_t array)
+
+    Returns None.
+
+    Symbol: cudaFreeArray
+    """
+    array = to_handle(
+        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
+    )
+    if _status := _call_cudaFreeArray(array):
+        raise _runtime_statuses.error(_status, "cudaFreeArray")
+    release(array)
+
+
+def cudaFreeMipmappedArray(mipmappedArray):
+    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
+
+    Returns None.
+
+    Symbol: cudaFreeMipmappedArray
+    """
+    mipmappedArray = to_handle(
+        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
+        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
+    )
+    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
+        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
+    release(mipmappedArray)
+
+
 def cudaHostAlloc(size, flags):
     """cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
+
+    Returns pHost: int.
 
     Symbol: cudaHostAlloc
     """
@@ -1553,6 +1836,8 @@ def cudaHostAlloc(size, flags):
 def cudaHostRegister(ptr, size, flags):
     """cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaHostRegister
     """
     if not isinstance(size, int) or size >> 64:
@@ -1568,6 +1853,8 @@ def cudaHostRegister(ptr, size, flags):
 def cudaHostUnregister(ptr):
     """cudaError_t cudaHostUnregister(void *ptr)
 
+    Returns None.
+
     Symbol: cudaHostUnregister
     """
     ptr = to_memory(ptr, 0, "cudaHostUnregister(ptr)")
@@ -1577,6 +1864,8 @@ def cudaHostUnregister(ptr):
 
 def cudaHostGetDevicePointer(pHost, flags):
     """cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)
+
+    Returns pDevice: int.
 
     Symbol: cudaHostGetDevicePointer
     """
@@ -1592,6 +1881,8 @@ def cudaHostGetDevicePointer(pHost, flags):
 def cudaHostGetFlags(pHost):
     """cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)
 
+    Returns pFlags: int.
+
     Symbol: cudaHostGetFlags
     """
     pFlags = _one_c_uint()
@@ -1603,6 +1894,8 @@ def cudaHostGetFlags(pHost):
 
 def cudaMalloc3D(extent):
     """cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)
+
+    Returns pitchedDevPtr: cudaPitchedPtr.
 
     Symbol: cudaMalloc3D
     """
@@ -1616,6 +1909,8 @@ def cudaMalloc3D(extent):
 def cudaMemcpy3D(p):
     """cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)
 
+    Returns None.
+
     Symbol: cudaMemcpy3D
     """
     p = to_reference(p, _raw.cudaMemcpy3DParms, "cudaMemcpy3D(p)")
@@ -1626,6 +1921,8 @@ def cudaMemcpy3D(p):
 def cudaMemcpy3DPeer(p):
     """cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DPeer
     """
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeer(p)")
@@ -1635,6 +1932,8 @@ def cudaMemcpy3DPeer(p):
 
 def cudaMemcpy3DAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy3DAsync
     """
@@ -1654,6 +1953,8 @@ def cudaMemcpy3DPeerAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DPeerAsync
     """
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeerAsync(p)")
@@ -1671,6 +1972,8 @@ def cudaMemcpy3DPeerAsync(p, stream=None):
 def cudaMemGetInfo():
     """cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 
+    Returns the named tuple (free: int, total: int).
+
     Symbol: cudaMemGetInfo
     """
     free = _one_c_size_t()
@@ -1683,6 +1986,8 @@ def cudaMemGetInfo():
 def cudaMemcpy(dst, src, count, kind):
     """cudaError_t cudaMemcpy(void *dst, const void *src, size_t count,
         enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy
     """
@@ -1708,6 +2013,8 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
     """cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice,
         size_t count)
 
+    Returns None.
+
     Symbol: cudaMemcpyPeer
     """
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -1717,7 +2024,7 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyPeer(count)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, count, "cudaMemcpyPeer(dst)")
+        dst = to_device_pointer(dst, count, "cudaMemcpyPeer(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, count, "cudaMemcpyPeer(src)")
     if _status := _call_cudaMemcpyPeer(wide(dst), dstDevice, wide(src), srcDevice, wide(count)):
@@ -1727,6 +2034,8 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
 def cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch,
         size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2D
     """
@@ -1760,6 +2069,8 @@ def cudaMemcpyToSymbol(symbol, src, count, offset=0, kind=1):
     """cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count,
         size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToSymbol
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -1783,6 +2094,8 @@ def cudaMemcpyFromSymbol(dst, symbol, count, offset=0, kind=2):
     """cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count,
         size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromSymbol
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -1805,6 +2118,8 @@ def cudaMemcpyFromSymbol(dst, symbol, count, offset=0, kind=2):
 def cudaMemcpyAsync(dst, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count,
         enum cudaMemcpyKind kind, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpyAsync
     """
@@ -1837,6 +2152,8 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
     """cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src,
         int srcDevice, size_t count, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyPeerAsync
     """
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -1853,7 +2170,7 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyPeerAsync(stream)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, count, "cudaMemcpyPeerAsync(dst)")
+        dst = to_device_pointer(dst, count, "cudaMemcpyPeerAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, count, "cudaMemcpyPeerAsync(src)")
     if _status := _call_cudaMemcpyPeerAsync(
@@ -1865,6 +2182,8 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
 def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream=None):
     """cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
         size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DAsync
     """
@@ -1905,6 +2224,8 @@ def cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream=None):
     """cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count,
         size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyToSymbolAsync
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -1939,6 +2260,8 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
     """cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count,
         size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromSymbolAsync
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -1972,6 +2295,8 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
 def cudaMemset(devPtr, value, count):
     """cudaError_t cudaMemset(void *devPtr, int value, size_t count)
 
+    Returns None.
+
     Symbol: cudaMemset
     """
     if not isinstance(value, int) or value >> 31:
@@ -1979,7 +2304,7 @@ def cudaMemset(devPtr, value, count):
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemset(count)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, count, "cudaMemset(devPtr)")
+        devPtr = to_device_pointer(devPtr, count, "cudaMemset(devPtr)", written=True)
     if _status := _call_cudaMemset(wide(devPtr), value, wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemset")
 
@@ -1987,6 +2312,8 @@ def cudaMemset(devPtr, value, count):
 def cudaMemset2D(devPtr, pitch, value, width, height):
     """cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width,
         size_t height)
+
+    Returns None.
 
     Symbol: cudaMemset2D
     """
@@ -2000,7 +2327,7 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
         height = to_integer(height, c_size_t, "cudaMemset2D(height)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(
-            devPtr, height and (height - 1) * pitch + width, "cudaMemset2D(devPtr)"
+            devPtr, height and (height - 1) * pitch + width, "cudaMemset2D(devPtr)", written=True
         )
     if _status := _call_cudaMemset2D(wide(devPtr), wide(pitch), value, wide(width), wide(height)):
         raise _runtime_statuses.error(_status, "cudaMemset2D")
@@ -2009,6 +2336,8 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
 def cudaMemset3D(pitchedDevPtr, value, extent):
     """cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value,
         struct cudaExtent extent)
+
+    Returns None.
 
     Symbol: cudaMemset3D
     """
@@ -2022,6 +2351,8 @@ def cudaMemset3D(pitchedDevPtr, value, extent):
 
 def cudaMemsetAsync(devPtr, value, count, stream=None):
     """cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemsetAsync
     """
@@ -2037,7 +2368,7 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemsetAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, count, "cudaMemsetAsync(devPtr)")
+        devPtr = to_device_pointer(devPtr, count, "cudaMemsetAsync(devPtr)", written=True)
     if _status := _call_cudaMemsetAsync(wide(devPtr), value, wide(count), stream):
         raise _runtime_statuses.error(_status, "cudaMemsetAsync")
 
@@ -2045,6 +2376,8 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
 def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
     """cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width,
         size_t height, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemset2DAsync
     """
@@ -2065,7 +2398,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemset2DAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(
-            devPtr, height and (height - 1) * pitch + width, "cudaMemset2DAsync(devPtr)"
+            devPtr, height and (height - 1) * pitch + width, "cudaMemset2DAsync(devPtr)",
+            written=True
         )
     if _status := _call_cudaMemset2DAsync(
         wide(devPtr), wide(pitch), value, wide(width), wide(height), stream
@@ -2076,6 +2410,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
 def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
     """cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
         struct cudaExtent extent, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemset3DAsync
     """
@@ -2099,6 +2435,8 @@ def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
 def cudaGetSymbolAddress(symbol):
     """cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
 
+    Returns devPtr: int.
+
     Symbol: cudaGetSymbolAddress
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -2111,6 +2449,8 @@ def cudaGetSymbolAddress(symbol):
 
 def cudaGetSymbolSize(symbol):
     """cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
+
+    Returns size: int.
 
     Symbol: cudaGetSymbolSize
     """
@@ -2125,6 +2465,8 @@ def cudaGetSymbolSize(symbol):
 def cudaMemPrefetchAsync(devPtr, count, dstDevice, stream=None):
     """cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count, int dstDevice,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemPrefetchAsync
     """
@@ -2149,6 +2491,8 @@ def cudaMemAdvise(devPtr, count, advice, device):
     """cudaError_t cudaMemAdvise(const void *devPtr, size_t count,
         enum cudaMemoryAdvise advice, int device)
 
+    Returns None.
+
     Symbol: cudaMemAdvise
     """
     if not isinstance(count, int) or count >> 64:
@@ -2167,9 +2511,10 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
         enum cudaMemRangeAttribute attribute, const void *devPtr, size_t count)
 
+    Returns data: Any.
+
     Symbol: cudaMemRangeGetAttribute
     """
-    from ..._support.attributes import Cell
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cudaMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2191,9 +2536,10 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr,
         size_t count)
 
+    Returns data: list[Any].
+
     Symbol: cudaMemRangeGetAttributes
     """
-    from ..._support.attributes import Cells
     dataSizes = to_array(dataSizes, c_size_t, "cudaMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.cudaMemRangeAttribute, "cudaMemRangeGetAttributes(attributes)"
@@ -2218,6 +2564,8 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 def cudaMallocAsync(size, hStream):
     """cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
 
+    Returns devPtr: int.
+
     Symbol: cudaMallocAsync
     """
     if not isinstance(size, int) or size >> 64:
@@ -2238,6 +2586,8 @@ def cudaMallocAsync(size, hStream):
 def cudaFreeAsync(devPtr, hStream):
     """cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
 
+    Returns None.
+
     Symbol: cudaFreeAsync
     """
     devPtr = to_address(to_owned(devPtr, "cudaFreeAsync(devPtr)"), "cudaFreeAsync(devPtr)")
@@ -2256,6 +2606,8 @@ def cudaFreeAsync(devPtr, hStream):
 def cudaMemPoolTrimTo(memPool, minBytesToKeep):
     """cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)
 
+    Returns None.
+
     Symbol: cudaMemPoolTrimTo
     """
     if type(memPool) is not _handle_CUmemPoolHandle_st:
@@ -2272,16 +2624,17 @@ def cudaMemPoolSetAttribute(memPool, attr, value):
     """cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
         void *value)
 
+    Returns None.
+
     Symbol: cudaMemPoolSetAttribute
     """
-    from ..._support.attributes import Cell
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAttribute(memPool)"
         )
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaMemPoolSetAttribute(attr)")
-    value = Cell.holding(value, _runtime_pool_type(attr), "cudaMemPoolSetAttribute(value)")
+    value = cell_holding(value, _runtime_pool_type(attr), "cudaMemPoolSetAttribute(value)")
     if _status := _call_cudaMemPoolSetAttribute(memPool, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaMemPoolSetAttribute")
 
@@ -2290,9 +2643,10 @@ def cudaMemPoolGetAttribute(memPool, attr):
     """cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
         void *value)
 
+    Returns value: Any.
+
     Symbol: cudaMemPoolGetAttribute
     """
-    from ..._support.attributes import Cell
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAttribute(memPool)"
@@ -2309,6 +2663,8 @@ def cudaMemPoolSetAccess(memPool, descList):
     """cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool,
         const struct cudaMemAccessDesc *descList, size_t count)
 
+    Returns None.
+
     Symbol: cudaMemPoolSetAccess
     """
     if type(memPool) is not _handle_CUmemPoolHandle_st:
@@ -2324,6 +2680,8 @@ def cudaMemPoolSetAccess(memPool, descList):
 def cudaMemPoolGetAccess(memPool, location):
     """cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool,
         struct cudaMemLocation *location)
+
+    Returns flags: cudaMemAccessFlags.
 
     Symbol: cudaMemPoolGetAccess
     """
@@ -2342,6 +2700,8 @@ def cudaMemPoolCreate(poolProps):
     """cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool,
         const struct cudaMemPoolProps *poolProps)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaMemPoolCreate
     """
     poolProps = to_reference(poolProps, _raw.cudaMemPoolProps, "cudaMemPoolCreate(poolProps)")
@@ -2354,6 +2714,8 @@ def cudaMemPoolCreate(poolProps):
 
 def cudaMemPoolDestroy(memPool):
     """cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaMemPoolDestroy
     """
@@ -2369,6 +2731,8 @@ def cudaMemPoolDestroy(memPool):
 def cudaMallocFromPoolAsync(size, memPool, stream):
     """cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,
         cudaStream_t stream)
+
+    Returns ptr: int.
 
     Symbol: cudaMallocFromPoolAsync
     """
@@ -2397,9 +2761,10 @@ def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
     """cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle,
         cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)
 
+    Returns shareableHandle: Any.
+
     Symbol: cudaMemPoolExportToShareableHandle
     """
-    from ..._support.attributes import Cell
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"),
@@ -2420,6 +2785,8 @@ def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
 def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
     """cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool,
         void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)
+
+    Returns memPool: cudaMemPool_t.
 
     Symbol: cudaMemPoolImportFromShareableHandle
     """
@@ -2443,11 +2810,13 @@ def cudaMemPoolExportPointer(ptr):
     """cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData,
         void *ptr)
 
+    Returns exportData: cudaMemPoolPtrExportData.
+
     Symbol: cudaMemPoolExportPointer
     """
     exportData = _raw.cudaMemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)")
+        ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)", written=True)
     if _status := _call_cudaMemPoolExportPointer(byref(exportData), wide(ptr)):
         raise _runtime_statuses.error(_status, "cudaMemPoolExportPointer")
     return exportData
@@ -2456,6 +2825,8 @@ def cudaMemPoolExportPointer(ptr):
 def cudaMemPoolImportPointer(memPool, exportData):
     """cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool,
         struct cudaMemPoolPtrExportData *exportData)
+
+    Returns ptr: int.
 
     Symbol: cudaMemPoolImportPointer
     """
@@ -2476,6 +2847,8 @@ def cudaPointerGetAttributes(ptr):
     """cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
         const void *ptr)
 
+    Returns attributes: cudaPointerAttributes.
+
     Symbol: cudaPointerGetAttributes
     """
     attributes = _raw.cudaPointerAttributes()
@@ -2487,6 +2860,8 @@ def cudaPointerGetAttributes(ptr):
 
 def cudaDeviceCanAccessPeer(device, peerDevice):
     """cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)
+
+    Returns canAccessPeer: int.
 
     Symbol: cudaDeviceCanAccessPeer
     """
@@ -2503,6 +2878,8 @@ def cudaDeviceCanAccessPeer(device, peerDevice):
 def cudaDeviceEnablePeerAccess(peerDevice, flags):
     """cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaDeviceEnablePeerAccess
     """
     if not isinstance(peerDevice, int) or peerDevice >> 31:
@@ -2516,6 +2893,8 @@ def cudaDeviceEnablePeerAccess(peerDevice, flags):
 def cudaDeviceDisablePeerAccess(peerDevice):
     """cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
 
+    Returns None.
+
     Symbol: cudaDeviceDisablePeerAccess
     """
     if not isinstance(peerDevice, int) or peerDevice >> 31:
@@ -2524,9 +2903,64 @@ def cudaDeviceDisablePeerAccess(peerDevice):
         raise _runtime_statuses.error(_status, "cudaDeviceDisablePeerAccess")
 
 
+def cudaGraphicsUnregisterResource(resource):
+    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
+
+    Returns None.
+
+    Symbol: cudaGraphicsUnregisterResource
+    """
+    resource = to_handle(
+        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
+        "cudaGraphicsUnregisterResource(resource)"
+    )
+    if _status := _call_cudaGraphicsUnregisterResource(resource):
+        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
+    release(resource)
+
+
+def cudaGraphicsUnmapResources(resources, stream=None):
+    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
+        cudaStream_t stream)
+
+    Returns None.
+
+    Symbol: cudaGraphicsUnmapResources
+    """
+    resources = to_array(
+        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
+    )
+    if type(stream) is not _handle_CUstream_st:
+        if stream is ZERO or stream is None:
+            stream = None
+        elif type(stream) is int and not stream >> 64:
+            stream = wide(stream)
+        else:
+            stream = to_handle(
+                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
+            )
+    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
+    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
+        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
+
+
+def cudaUnbindTexture(texref):
+    """cudaError_t cudaUnbindTexture(const struct textureReference *texref)
+
+    Returns None.
+
+    Symbol: cudaUnbindTexture
+    """
+    texref = to_reference(texref, _raw.textureReference, "cudaUnbindTexture(texref)")
+    if _status := _call_cudaUnbindTexture(texref):
+        raise _runtime_statuses.error(_status, "cudaUnbindTexture")
+
+
 def cudaGetChannelDesc(array):
     """cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc,
         cudaArray_const_t array)
+
+    Returns desc: cudaChannelFormatDesc.
 
     Symbol: cudaGetChannelDesc
     """
@@ -2541,6 +2975,8 @@ def cudaGetChannelDesc(array):
 def cudaCreateChannelDesc(x, y, z, w, f):
     """struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
         enum cudaChannelFormatKind f)
+
+    Returns result: cudaChannelFormatDesc.
 
     Symbol: cudaCreateChannelDesc
     """
@@ -2558,8 +2994,36 @@ def cudaCreateChannelDesc(x, y, z, w, f):
     return _result
 
 
+def cudaDestroyTextureObject(texObject):
+    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
+
+    Returns None.
+
+    Symbol: cudaDestroyTextureObject
+    """
+    if not isinstance(texObject, int) or texObject >> 64:
+        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
+    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
+        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
+
+
+def cudaDestroySurfaceObject(surfObject):
+    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
+
+    Returns None.
+
+    Symbol: cudaDestroySurfaceObject
+    """
+    if not isinstance(surfObject, int) or surfObject >> 64:
+        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
+    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
+        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
+
+
 def cudaDriverGetVersion():
     """cudaError_t cudaDriverGetVersion(int *driverVersion)
+
+    Returns driverVersion: int.
 
     Symbol: cudaDriverGetVersion
     """
@@ -2572,6 +3036,8 @@ def cudaDriverGetVersion():
 def cudaRuntimeGetVersion():
     """cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 
+    Returns runtimeVersion: int.
+
     Symbol: cudaRuntimeGetVersion
     """
     runtimeVersion = _one_c_int()
@@ -2582,6 +3048,8 @@ def cudaRuntimeGetVersion():
 
 def cudaDeviceGraphMemTrim(device):
     """cudaError_t cudaDeviceGraphMemTrim(int device)
+
+    Returns None.
 
     Symbol: cudaDeviceGraphMemTrim
     """
@@ -2595,9 +3063,10 @@ def cudaDeviceGetGraphMemAttribute(device, attr):
     """cudaError_t cudaDeviceGetGraphMemAttribute(int device,
         enum cudaGraphMemAttributeType attr, void *value)
 
+    Returns value: Any.
+
     Symbol: cudaDeviceGetGraphMemAttribute
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2612,23 +3081,108 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
     """cudaError_t cudaDeviceSetGraphMemAttribute(int device,
         enum cudaGraphMemAttributeType attr, void *value)
 
+    Returns None.
+
     Symbol: cudaDeviceSetGraphMemAttribute
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaDeviceSetGraphMemAttribute(attr)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _runtime_graph_memory_type(attr), "cudaDeviceSetGraphMemAttribute(value)"
     )
     if _status := _call_cudaDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaDeviceSetGraphMemAttribute")
 
 
+def cudaGraphDestroyNode(node):
+    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
+
+    Returns None.
+
+    Symbol: cudaGraphDestroyNode
+    """
+    node = to_handle(
+        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
+        "cudaGraphDestroyNode(node)"
+    )
+    if _status := _call_cudaGraphDestroyNode(node):
+        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
+    release(node)
+
+
+def cudaGraphExecDestroy(graphExec):
+    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
+
+    Returns None.
+
+    Symbol: cudaGraphExecDestroy
+    """
+    graphExec = to_handle(
+        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
+        "cudaGraphExecDestroy(graphExec)"
+    )
+    if _status := _call_cudaGraphExecDestroy(graphExec):
+        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
+    release(graphExec)
+
+
+def cudaGraphDestroy(graph):
+    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
+
+    Returns None.
+
+    Symbol: cudaGraphDestroy
+    """
+    graph = to_handle(
+        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
+    )
+    if _status := _call_cudaGraphDestroy(graph):
+        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
+    release(graph)
+
+
+def cudaUserObjectRelease(object, count=1):
+    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cudaUserObjectRelease
+    """
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
+    if _status := _call_cudaUserObjectRelease(object, count):
+        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
+
+
+def cudaGraphReleaseUserObject(graph, object, count=1):
+    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
+        unsigned int count)
+
+    Returns None.
+
+    Symbol: cudaGraphReleaseUserObject
+    """
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(
+            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
+        )
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
+    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
+        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
+
+
 def cudaGetDriverEntryPoint(symbol, flags):
     """cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr,
         unsigned long long flags)
+
+    Returns funcPtr: int.
 
     Symbol: cudaGetDriverEntryPoint
     """
@@ -2645,6 +3199,8 @@ def cudaGetExportTable(pExportTableId):
     """cudaError_t cudaGetExportTable(const void **ppExportTable,
         const cudaUUID_t *pExportTableId)
 
+    Returns ppExportTable: int.
+
     Symbol: cudaGetExportTable
     """
     pExportTableId = to_reference(
@@ -2658,6 +3214,8 @@ def cudaGetExportTable(pExportTableId):
 
 def cudaGetFuncBySymbol(symbolPtr):
     """cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)
+
+    Returns functionPtr: cudaFunction_t.
 
     Symbol: cudaGetFuncBySymbol
     """
@@ -2673,6 +3231,8 @@ def cudaProfilerInitialize(configFile, outputFile, outputMode):
     """cudaError_t cudaProfilerInitialize(const char *configFile, const char *outputFile,
         cudaOutputMode_t outputMode)
 
+    Returns None.
+
     Symbol: cudaProfilerInitialize
     """
     configFile = to_text(configFile, "cudaProfilerInitialize(configFile)")
@@ -2686,6 +3246,8 @@ def cudaProfilerInitialize(configFile, outputFile, outputMode):
 def cudaProfilerStart():
     """cudaError_t cudaProfilerStart(void)
 
+    Returns None.
+
     Symbol: cudaProfilerStart
     """
     if _status := _call_cudaProfilerStart():
@@ -2695,10 +3257,85 @@ def cudaProfilerStart():
 def cudaProfilerStop():
     """cudaError_t cudaProfilerStop(void)
 
+    Returns None.
+
     Symbol: cudaProfilerStop
     """
     if _status := _call_cudaProfilerStop():
         raise _runtime_statuses.error(_status, "cudaProfilerStop")
+
+
+def cudaGLUnmapBufferObject(bufObj):
+    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
+
+    Returns None.
+
+    Symbol: cudaGLUnmapBufferObject
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
+    if _status := _call_cudaGLUnmapBufferObject(bufObj):
+        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
+
+
+def cudaGLUnregisterBufferObject(bufObj):
+    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
+
+    Returns None.
+
+    Symbol: cudaGLUnregisterBufferObject
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
+    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
+        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
+
+
+def cudaGLUnmapBufferObjectAsync(bufObj, stream):
+    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
+
+    Returns None.
+
+    Symbol: cudaGLUnmapBufferObjectAsync
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
+    if type(stream) is not _handle_CUstream_st:
+        if stream is ZERO or stream is None:
+            stream = None
+        elif type(stream) is int and not stream >> 64:
+            stream = wide(stream)
+        else:
+            stream = to_handle(
+                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
+            )
+    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
+        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
+
+
+def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
+        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
+
+    Returns None.
+
+    Symbol: cudaEGLStreamConsumerReleaseFrame
+    """
+    if conn is not None:
+        conn = to_array(
+            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
+        )
+    if type(pCudaResource) is not _handle_cudaGraphicsResource:
+        pCudaResource = to_handle(
+            pCudaResource, _find_handle("cudaGraphicsResource"),
+            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
+        )
+    if pStream is not None:
+        pStream = to_array(
+            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
+        )
+    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
 
 
 _link.define_calls()

@@ -7,17 +7,12 @@
 
 from ctypes import byref, c_int, c_size_t, c_uint, c_uint32, c_ulonglong, c_void_p
 
-from ..._support.arrays import (
-    count_of, new_array, new_tuple, output_types, to_array, to_list, to_pointers
-)
+from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
 from ..._support.conversions import (
-    ZERO, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle, to_integer,
-    to_record, to_reference, to_text, wide
+    ZERO, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_record, to_reference,
+    to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
-from ..._support.owners import release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -42,9 +37,39 @@ _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
 
 
+@_link.import_late(["Registration", "keep_callbacks"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
+@_link.import_late(["to_pointers"])
+def _import_pointer_arrays():
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
+
+
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
     """cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         const struct cudaChannelFormatDesc *fmtDesc, int device)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cudaDeviceGetTexture1DLinearMaxWidth
     """
@@ -63,6 +88,8 @@ def cudaImportExternalMemory(memHandleDesc):
     """cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out,
         const struct cudaExternalMemoryHandleDesc *memHandleDesc)
 
+    Returns extMem_out: cudaExternalMemory_t.
+
     Symbol: cudaImportExternalMemory
     """
     memHandleDesc = to_reference(
@@ -78,6 +105,8 @@ def cudaImportExternalMemory(memHandleDesc):
 def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr,
         cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cudaExternalMemoryGetMappedBuffer
     """
@@ -100,6 +129,8 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
         cudaExternalMemory_t extMem,
         const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)
 
+    Returns mipmap: cudaMipmappedArray_t.
+
     Symbol: cudaExternalMemoryGetMappedMipmappedArray
     """
     if type(extMem) is not _handle_CUexternalMemory_st:
@@ -120,23 +151,11 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     return mipmap
 
 
-def cudaDestroyExternalMemory(extMem):
-    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
-
-    Symbol: cudaDestroyExternalMemory
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
-        "cudaDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cudaDestroyExternalMemory(extMem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
-    release(extMem)
-
-
 def cudaImportExternalSemaphore(semHandleDesc):
     """cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out,
         const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)
+
+    Returns extSem_out: cudaExternalSemaphore_t.
 
     Symbol: cudaImportExternalSemaphore
     """
@@ -155,6 +174,8 @@ def cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaSignalExternalSemaphoresAsync_v2(const cudaExternalSemaphore_t
         *extSemArray, const struct cudaExternalSemaphoreSignalParams *paramsArray,
         unsigned int numExtSems, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaSignalExternalSemaphoresAsync_v2
     """
@@ -192,6 +213,8 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
         *extSemArray, const struct cudaExternalSemaphoreWaitParams *paramsArray,
         unsigned int numExtSems, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaWaitExternalSemaphoresAsync_v2
     """
     extSemArray = to_array(
@@ -223,24 +246,12 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
 cudaWaitExternalSemaphoresAsync_v2 = cudaWaitExternalSemaphoresAsync
 
 
-def cudaDestroyExternalSemaphore(extSem):
-    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
-
-    Symbol: cudaDestroyExternalSemaphore
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
-        "cudaDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cudaDestroyExternalSemaphore(extSem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cudaMallocArray(desc, width, height=0, flags=0):
     """cudaError_t cudaMallocArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, size_t width, size_t height,
         unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMallocArray
     """
@@ -258,36 +269,11 @@ def cudaMallocArray(desc, width, height=0, flags=0):
     return array
 
 
-def cudaFreeArray(array):
-    """cudaError_t cudaFreeArray(cudaArray_t array)
-
-    Symbol: cudaFreeArray
-    """
-    array = to_handle(
-        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
-    )
-    if _status := _call_cudaFreeArray(array):
-        raise _runtime_statuses.error(_status, "cudaFreeArray")
-    release(array)
-
-
-def cudaFreeMipmappedArray(mipmappedArray):
-    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
-
-    Symbol: cudaFreeMipmappedArray
-    """
-    mipmappedArray = to_handle(
-        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
-        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
-    )
-    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
-        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
-    release(mipmappedArray)
-
-
 def cudaMalloc3DArray(desc, extent, flags=0):
     """cudaError_t cudaMalloc3DArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMalloc3DArray
     """
@@ -306,6 +292,8 @@ def cudaMallocMipmappedArray(desc, extent, numLevels, flags=0):
     """cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent,
         unsigned int numLevels, unsigned int flags)
+
+    Returns mipmappedArray: cudaMipmappedArray_t.
 
     Symbol: cudaMallocMipmappedArray
     """
@@ -328,6 +316,8 @@ def cudaGetMipmappedArrayLevel(mipmappedArray, level):
     """cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray,
         cudaMipmappedArray_const_t mipmappedArray, unsigned int level)
 
+    Returns levelArray: cudaArray_t.
+
     Symbol: cudaGetMipmappedArrayLevel
     """
     if type(mipmappedArray) is not _handle_cudaMipmappedArray:
@@ -348,6 +338,8 @@ def cudaArrayGetInfo(array):
     """cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc,
         struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)
 
+    Returns the named tuple (desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int).
+
     Symbol: cudaArrayGetInfo
     """
     if type(array) is not _handle_cudaArray:
@@ -363,6 +355,8 @@ def cudaArrayGetInfo(array):
 def cudaArrayGetPlane(hArray, planeIdx):
     """cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray,
         unsigned int planeIdx)
+
+    Returns pPlaneArray: cudaArray_t.
 
     Symbol: cudaArrayGetPlane
     """
@@ -381,6 +375,8 @@ def cudaArrayGetMemoryRequirements(array, device):
     """cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaArray_t array, int device)
 
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
+
     Symbol: cudaArrayGetMemoryRequirements
     """
     if type(array) is not _handle_cudaArray:
@@ -396,6 +392,8 @@ def cudaArrayGetMemoryRequirements(array, device):
 def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
     """cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaMipmappedArray_t mipmap, int device)
+
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
 
     Symbol: cudaMipmappedArrayGetMemoryRequirements
     """
@@ -418,6 +416,8 @@ def cudaArrayGetSparseProperties(array):
     """cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaArray_t array)
 
+    Returns sparseProperties: cudaArraySparseProperties.
+
     Symbol: cudaArrayGetSparseProperties
     """
     if type(array) is not _handle_cudaArray:
@@ -431,6 +431,8 @@ def cudaArrayGetSparseProperties(array):
 def cudaMipmappedArrayGetSparseProperties(mipmap):
     """cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaMipmappedArray_t mipmap)
+
+    Returns sparseProperties: cudaArraySparseProperties.
 
     Symbol: cudaMipmappedArrayGetSparseProperties
     """
@@ -448,6 +450,8 @@ def cudaMipmappedArrayGetSparseProperties(mipmap):
 def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DToArray
     """
@@ -479,6 +483,8 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
 def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind):
     """cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src,
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DFromArray
     """
@@ -514,6 +520,8 @@ def cudaMemcpy2DArrayToArray(
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DArrayToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -546,6 +554,8 @@ def cudaMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, stream):
         struct cudaMemcpyAttributes *attrs, size_t *attrsIdxs, size_t numAttrs, size_t *failIdx,
         cudaStream_t stream)
 
+    Returns failIdx: int.
+
     Symbol: cudaMemcpyBatchAsync
     """
     sizes = to_array(sizes, c_size_t, "cudaMemcpyBatchAsync(sizes)")
@@ -577,6 +587,8 @@ def cudaMemcpy3DBatchAsync(opList, flags, stream):
     """cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3DBatchOp *opList,
         size_t *failIdx, unsigned long long flags, cudaStream_t stream)
 
+    Returns failIdx: int.
+
     Symbol: cudaMemcpy3DBatchAsync
     """
     opList = to_array(opList, _raw.cudaMemcpy3DBatchOp, "cudaMemcpy3DBatchAsync(opList)")
@@ -604,6 +616,8 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
     """cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DToArrayAsync
     """
@@ -649,6 +663,8 @@ def cudaMemcpy2DFromArrayAsync(
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DFromArrayAsync
     """
     if not isinstance(dpitch, int) or dpitch >> 64:
@@ -691,6 +707,8 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
     """cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -717,6 +735,8 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
 def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
     """cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpyFromArray
     """
@@ -746,6 +766,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyArrayToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -774,6 +796,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
 def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpyToArrayAsync
     """
@@ -811,6 +835,8 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
     """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromArrayAsync
     """
     if type(src) is not _handle_cudaArray:
@@ -843,23 +869,11 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArrayAsync")
 
 
-def cudaGraphicsUnregisterResource(resource):
-    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
-
-    Symbol: cudaGraphicsUnregisterResource
-    """
-    resource = to_handle(
-        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
-        "cudaGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cudaGraphicsUnregisterResource(resource):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
-    release(resource)
-
-
 def cudaGraphicsResourceSetMapFlags(resource, flags):
     """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphicsResourceSetMapFlags
     """
@@ -877,6 +891,8 @@ def cudaGraphicsResourceSetMapFlags(resource, flags):
 def cudaGraphicsMapResources(resources, stream=None):
     """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphicsMapResources
     """
@@ -897,32 +913,11 @@ def cudaGraphicsMapResources(resources, stream=None):
         raise _runtime_statuses.error(_status, "cudaGraphicsMapResources")
 
 
-def cudaGraphicsUnmapResources(resources, stream=None):
-    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
-        cudaStream_t stream)
-
-    Symbol: cudaGraphicsUnmapResources
-    """
-    resources = to_array(
-        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
-    )
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
-            )
-    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
-
-
 def cudaGraphicsResourceGetMappedPointer(resource):
     """cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size,
         cudaGraphicsResource_t resource)
+
+    Returns the named tuple (devPtr: int, size: int).
 
     Symbol: cudaGraphicsResourceGetMappedPointer
     """
@@ -943,6 +938,8 @@ def cudaGraphicsResourceGetMappedPointer(resource):
 def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array,
         cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaGraphicsSubResourceGetMappedArray
     """
@@ -970,6 +967,8 @@ def cudaGraphicsResourceGetMappedMipmappedArray(resource):
     """cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t
         *mipmappedArray, cudaGraphicsResource_t resource)
 
+    Returns mipmappedArray: cudaMipmappedArray_t.
+
     Symbol: cudaGraphicsResourceGetMappedMipmappedArray
     """
     if type(resource) is not _handle_cudaGraphicsResource:
@@ -991,6 +990,8 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
         const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc *pTexDesc,
         const struct cudaResourceViewDesc *pResViewDesc)
 
+    Returns pTexObject: int.
+
     Symbol: cudaCreateTextureObject
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateTextureObject(pResDesc)")
@@ -1004,20 +1005,11 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
     return pTexObject[0]
 
 
-def cudaDestroyTextureObject(texObject):
-    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
-
-    Symbol: cudaDestroyTextureObject
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
-    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
-
-
 def cudaGetTextureObjectResourceDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaTextureObject_t texObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetTextureObjectResourceDesc
     """
@@ -1035,6 +1027,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
     """cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc,
         cudaTextureObject_t texObject)
 
+    Returns pTexDesc: cudaTextureDesc.
+
     Symbol: cudaGetTextureObjectTextureDesc
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1048,6 +1042,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
 def cudaGetTextureObjectResourceViewDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc
         *pResViewDesc, cudaTextureObject_t texObject)
+
+    Returns pResViewDesc: cudaResourceViewDesc.
 
     Symbol: cudaGetTextureObjectResourceViewDesc
     """
@@ -1065,6 +1061,8 @@ def cudaCreateSurfaceObject(pResDesc):
     """cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject,
         const struct cudaResourceDesc *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cudaCreateSurfaceObject
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateSurfaceObject(pResDesc)")
@@ -1074,20 +1072,11 @@ def cudaCreateSurfaceObject(pResDesc):
     return pSurfObject[0]
 
 
-def cudaDestroySurfaceObject(surfObject):
-    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
-
-    Symbol: cudaDestroySurfaceObject
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
-    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
-
-
 def cudaGetSurfaceObjectResourceDesc(surfObject):
     """cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaSurfaceObject_t surfObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetSurfaceObjectResourceDesc
     """
@@ -1104,6 +1093,8 @@ def cudaGetSurfaceObjectResourceDesc(surfObject):
 def cudaGraphCreate(flags):
     """cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphCreate
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -1119,6 +1110,8 @@ def cudaGraphAddKernelNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddKernelNode
     """
@@ -1146,6 +1139,8 @@ def cudaGraphKernelNodeGetParams(node):
     """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
         struct cudaKernelNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaKernelNodeParams.
+
     Symbol: cudaGraphKernelNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1160,6 +1155,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
         const struct cudaKernelNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphKernelNodeSetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1173,6 +1170,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
 
 def cudaGraphKernelNodeCopyAttributes(hSrc, hDst):
     """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hSrc, cudaGraphNode_t hDst)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeCopyAttributes
     """
@@ -1192,6 +1191,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
     """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaGraphKernelNodeGetAttribute
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1209,6 +1210,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
 def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
     """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeSetAttribute
     """
@@ -1229,6 +1232,8 @@ def cudaGraphAddMemcpyNode(graph, pDependencies, pCopyParams):
     """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemcpy3DParms *pCopyParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemcpyNode
     """
@@ -1257,6 +1262,8 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemcpyNodeToSymbol
     """
@@ -1298,6 +1305,8 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNodeFromSymbol
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1338,6 +1347,8 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNode1D
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1376,6 +1387,8 @@ def cudaGraphMemcpyNodeGetParams(node):
     """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node,
         struct cudaMemcpy3DParms *pNodeParams)
 
+    Returns pNodeParams: cudaMemcpy3DParms.
+
     Symbol: cudaGraphMemcpyNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1389,6 +1402,8 @@ def cudaGraphMemcpyNodeGetParams(node):
 def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemcpy3DParms *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParams
     """
@@ -1405,6 +1420,8 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
     """cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node,
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParamsToSymbol
     """
@@ -1435,6 +1452,8 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
     """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst,
         const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParamsFromSymbol
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1463,6 +1482,8 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
 def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParams1D
     """
@@ -1493,6 +1514,8 @@ def cudaGraphAddMemsetNode(graph, pDependencies, pMemsetParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemsetParams *pMemsetParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemsetNode
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1519,6 +1542,8 @@ def cudaGraphMemsetNodeGetParams(node):
     """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node,
         struct cudaMemsetParams *pNodeParams)
 
+    Returns pNodeParams: cudaMemsetParams.
+
     Symbol: cudaGraphMemsetNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1532,6 +1557,8 @@ def cudaGraphMemsetNodeGetParams(node):
 def cudaGraphMemsetNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemsetParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemsetNodeSetParams
     """
@@ -1549,9 +1576,10 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddHostNode
     """
-    from ..._support.callbacks import keep_callbacks
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(
@@ -1577,6 +1605,8 @@ def cudaGraphHostNodeGetParams(node):
     """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node,
         struct cudaHostNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaHostNodeParams.
+
     Symbol: cudaGraphHostNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1591,9 +1621,10 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
@@ -1607,6 +1638,8 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
     """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddChildGraphNode
     """
@@ -1634,6 +1667,8 @@ def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
 def cudaGraphChildGraphNodeGetGraph(node):
     """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphChildGraphNodeGetGraph
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1650,6 +1685,8 @@ def cudaGraphChildGraphNodeGetGraph(node):
 def cudaGraphAddEmptyNode(graph, pDependencies):
     """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEmptyNode
     """
@@ -1673,6 +1710,8 @@ def cudaGraphAddEmptyNode(graph, pDependencies):
 def cudaGraphAddEventRecordNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventRecordNode
     """
@@ -1699,6 +1738,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
     """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node,
         cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventRecordNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1714,6 +1755,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
 
 def cudaGraphEventRecordNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventRecordNodeSetEvent
     """
@@ -1732,6 +1775,8 @@ def cudaGraphEventRecordNodeSetEvent(node, event):
 def cudaGraphAddEventWaitNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventWaitNode
     """
@@ -1757,6 +1802,8 @@ def cudaGraphAddEventWaitNode(graph, pDependencies, event):
 def cudaGraphEventWaitNodeGetEvent(node):
     """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventWaitNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1772,6 +1819,8 @@ def cudaGraphEventWaitNodeGetEvent(node):
 
 def cudaGraphEventWaitNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventWaitNodeSetEvent
     """
@@ -1791,6 +1840,8 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode,
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddExternalSemaphoresSignalNode
     """
@@ -1824,6 +1875,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreSignalNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreSignalNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresSignalNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1840,6 +1893,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
 def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExternalSemaphoresSignalNodeSetParams
     """
@@ -1861,6 +1916,8 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode,
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddExternalSemaphoresWaitNode
     """
@@ -1893,6 +1950,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreWaitNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreWaitNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresWaitNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1909,6 +1968,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
 def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExternalSemaphoresWaitNodeSetParams
     """
@@ -1930,6 +1991,8 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         struct cudaMemAllocNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemAllocNode
     """
@@ -1958,6 +2021,8 @@ def cudaGraphMemAllocNodeGetParams(node):
     """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node,
         struct cudaMemAllocNodeParams *params_out)
 
+    Returns params_out: cudaMemAllocNodeParams.
+
     Symbol: cudaGraphMemAllocNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1974,6 +2039,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemFreeNode
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1986,7 +2053,7 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     )
     pGraphNode = _raw.cudaGraphNode_t()
     if not isinstance(dptr, int) or dptr >> 64:
-        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)")
+        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)", written=True)
     if _status := _call_cudaGraphAddMemFreeNode(
         byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(dptr)
     ):
@@ -1997,6 +2064,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
 def cudaGraphMemFreeNodeGetParams(node):
     """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)
+
+    Returns dptr_out: int.
 
     Symbol: cudaGraphMemFreeNodeGetParams
     """
@@ -2012,6 +2081,8 @@ def cudaGraphMemFreeNodeGetParams(node):
 
 def cudaGraphClone(originalGraph):
     """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)
+
+    Returns pGraphClone: cudaGraph_t.
 
     Symbol: cudaGraphClone
     """
@@ -2029,6 +2100,8 @@ def cudaGraphClone(originalGraph):
 def cudaGraphNodeFindInClone(originalNode, clonedGraph):
     """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode,
         cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)
+
+    Returns pNode: cudaGraphNode_t.
 
     Symbol: cudaGraphNodeFindInClone
     """
@@ -2050,6 +2123,8 @@ def cudaGraphNodeFindInClone(originalNode, clonedGraph):
 def cudaGraphNodeGetType(node):
     """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)
 
+    Returns pType: cudaGraphNodeType.
+
     Symbol: cudaGraphNodeGetType
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2063,6 +2138,8 @@ def cudaGraphNodeGetType(node):
 def cudaGraphGetNodes(graph):
     """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes,
         size_t *numNodes)
+
+    Returns nodes: list[cudaGraphNode_t].
 
     Symbol: cudaGraphGetNodes
     """
@@ -2081,6 +2158,8 @@ def cudaGraphGetRootNodes(graph):
     """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes,
         size_t *pNumRootNodes)
 
+    Returns pRootNodes: list[cudaGraphNode_t].
+
     Symbol: cudaGraphGetRootNodes
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2097,6 +2176,8 @@ def cudaGraphGetRootNodes(graph):
 def cudaGraphGetEdges(graph):
     """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from,
         cudaGraphNode_t *to, size_t *numEdges)
+
+    Returns the named tuple (from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t]).
 
     Symbol: cudaGraphGetEdges
     """
@@ -2121,6 +2202,9 @@ def cudaGraphGetEdges(graph):
 def cudaGraphGetEdges_v2(graph):
     """cudaError_t cudaGraphGetEdges_v2(cudaGraph_t graph, cudaGraphNode_t *from,
         cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)
+
+    Returns the named tuple (from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaGraphGetEdges_v2
     """
@@ -2150,6 +2234,8 @@ def cudaGraphNodeGetDependencies(node):
     """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node,
         cudaGraphNode_t *pDependencies, size_t *pNumDependencies)
 
+    Returns pDependencies: list[cudaGraphNode_t].
+
     Symbol: cudaGraphNodeGetDependencies
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2166,6 +2252,9 @@ def cudaGraphNodeGetDependencies(node):
 def cudaGraphNodeGetDependencies_v2(node):
     """cudaError_t cudaGraphNodeGetDependencies_v2(cudaGraphNode_t node,
         cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)
+
+    Returns the named tuple (pDependencies: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaGraphNodeGetDependencies_v2
     """
@@ -2195,6 +2284,8 @@ def cudaGraphNodeGetDependentNodes(node):
     """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
         cudaGraphNode_t *pDependentNodes, size_t *pNumDependentNodes)
 
+    Returns pDependentNodes: list[cudaGraphNode_t].
+
     Symbol: cudaGraphNodeGetDependentNodes
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2216,6 +2307,9 @@ def cudaGraphNodeGetDependentNodes_v2(node):
     """cudaError_t cudaGraphNodeGetDependentNodes_v2(cudaGraphNode_t node,
         cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData,
         size_t *pNumDependentNodes)
+
+    Returns the named tuple (pDependentNodes: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaGraphNodeGetDependentNodes_v2
     """
@@ -2245,6 +2339,8 @@ def cudaGraphAddDependencies(graph, from_, to):
     """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphAddDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2263,6 +2359,8 @@ def cudaGraphAddDependencies(graph, from_, to):
 def cudaGraphAddDependencies_v2(graph, from_, to, edgeData):
     """cudaError_t cudaGraphAddDependencies_v2(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)
+
+    Returns None.
 
     Symbol: cudaGraphAddDependencies_v2
     """
@@ -2285,6 +2383,8 @@ def cudaGraphRemoveDependencies(graph, from_, to):
     """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphRemoveDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2304,6 +2404,8 @@ def cudaGraphRemoveDependencies_v2(graph, from_, to, edgeData):
     """cudaError_t cudaGraphRemoveDependencies_v2(cudaGraph_t graph,
         const cudaGraphNode_t *from, const cudaGraphNode_t *to,
         const cudaGraphEdgeData *edgeData, size_t numDependencies)
+
+    Returns None.
 
     Symbol: cudaGraphRemoveDependencies_v2
     """
@@ -2326,23 +2428,11 @@ def cudaGraphRemoveDependencies_v2(graph, from_, to, edgeData):
         raise _runtime_statuses.error(_status, "cudaGraphRemoveDependencies_v2")
 
 
-def cudaGraphDestroyNode(node):
-    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
-
-    Symbol: cudaGraphDestroyNode
-    """
-    node = to_handle(
-        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
-        "cudaGraphDestroyNode(node)"
-    )
-    if _status := _call_cudaGraphDestroyNode(node):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
-    release(node)
-
-
 def cudaGraphInstantiate(graph, flags=0):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         unsigned long long flags)
+
+    Returns pGraphExec: cudaGraphExec_t.
 
     Symbol: cudaGraphInstantiate
     """
@@ -2361,6 +2451,8 @@ def cudaGraphInstantiateWithFlags(graph, flags=0):
     """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec,
         cudaGraph_t graph, unsigned long long flags)
 
+    Returns pGraphExec: cudaGraphExec_t.
+
     Symbol: cudaGraphInstantiateWithFlags
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2377,6 +2469,8 @@ def cudaGraphInstantiateWithFlags(graph, flags=0):
 def cudaGraphInstantiateWithParams(graph, instantiateParams):
     """cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec,
         cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)
+
+    Returns pGraphExec: cudaGraphExec_t.
 
     Symbol: cudaGraphInstantiateWithParams
     """
@@ -2398,6 +2492,8 @@ def cudaGraphInstantiateWithParams(graph, instantiateParams):
 def cudaGraphExecGetFlags(graphExec):
     """cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)
 
+    Returns flags: int.
+
     Symbol: cudaGraphExecGetFlags
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2413,6 +2509,8 @@ def cudaGraphExecGetFlags(graphExec):
 def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecKernelNodeSetParams
     """
@@ -2436,6 +2534,8 @@ def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2458,6 +2558,8 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsToSymbol
     """
@@ -2494,6 +2596,8 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
         cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2527,6 +2631,8 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
 def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphExecMemcpyNodeSetParams1D
     """
@@ -2563,6 +2669,8 @@ def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemsetNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2585,9 +2693,10 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)"
@@ -2607,6 +2716,8 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 def cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
     """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, cudaGraph_t childGraph)
+
+    Returns None.
 
     Symbol: cudaGraphExecChildGraphNodeSetParams
     """
@@ -2632,6 +2743,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaGraphExecEventRecordNodeSetEvent
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2654,6 +2767,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
 def cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphExecEventWaitNodeSetEvent
     """
@@ -2678,6 +2793,8 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
     """cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t
         hGraphExec, cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams
     """
@@ -2706,6 +2823,8 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
     """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2733,6 +2852,8 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cudaGraphNodeSetEnabled
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2750,6 +2871,8 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
 def cudaGraphNodeGetEnabled(hGraphExec, hNode):
     """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int *isEnabled)
+
+    Returns isEnabled: int.
 
     Symbol: cudaGraphNodeGetEnabled
     """
@@ -2769,6 +2892,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
     """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
         cudaGraphExecUpdateResultInfo *resultInfo)
 
+    Returns resultInfo: cudaGraphExecUpdateResultInfo_st.
+
     Symbol: cudaGraphExecUpdate
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2785,6 +2910,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
 
 def cudaGraphUpload(graphExec, stream):
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphUpload
     """
@@ -2806,6 +2933,8 @@ def cudaGraphUpload(graphExec, stream):
 def cudaGraphLaunch(graphExec, stream):
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGraphLaunch
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2823,36 +2952,11 @@ def cudaGraphLaunch(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphLaunch")
 
 
-def cudaGraphExecDestroy(graphExec):
-    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
-
-    Symbol: cudaGraphExecDestroy
-    """
-    graphExec = to_handle(
-        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
-        "cudaGraphExecDestroy(graphExec)"
-    )
-    if _status := _call_cudaGraphExecDestroy(graphExec):
-        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
-    release(graphExec)
-
-
-def cudaGraphDestroy(graph):
-    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
-
-    Symbol: cudaGraphDestroy
-    """
-    graph = to_handle(
-        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
-    )
-    if _status := _call_cudaGraphDestroy(graph):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
-    release(graph)
-
-
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphDebugDotPrint
     """
@@ -2869,9 +2973,10 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr,
         cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: cudaUserObject_t.
+
     Symbol: cudaUserObjectCreate
     """
-    from ..._support.callbacks import Registration
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(
             initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)"
@@ -2893,6 +2998,8 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cudaUserObjectRetain(object, count=1):
     """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)
 
+    Returns None.
+
     Symbol: cudaUserObjectRetain
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -2903,22 +3010,11 @@ def cudaUserObjectRetain(object, count=1):
         raise _runtime_statuses.error(_status, "cudaUserObjectRetain")
 
 
-def cudaUserObjectRelease(object, count=1):
-    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
-
-    Symbol: cudaUserObjectRelease
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
-    if _status := _call_cudaUserObjectRelease(object, count):
-        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
-
-
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphRetainUserObject
     """
@@ -2936,32 +3032,15 @@ def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
         raise _runtime_statuses.error(_status, "cudaGraphRetainUserObject")
 
 
-def cudaGraphReleaseUserObject(graph, object, count=1):
-    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
-        unsigned int count)
-
-    Symbol: cudaGraphReleaseUserObject
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
-    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
-        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
-
-
 def cudaGraphAddNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddNode
     """
-    from ..._support.callbacks import keep_callbacks
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddNode(pDependencies)")
@@ -2987,9 +3066,10 @@ def cudaGraphAddNode_v2(graph, pDependencies, dependencyData, nodeParams):
         const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData,
         size_t numDependencies, struct cudaGraphNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddNode_v2
     """
-    from ..._support.callbacks import keep_callbacks
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode_v2(graph)")
     pDependencies = to_array(
@@ -3023,9 +3103,10 @@ def cudaGraphNodeSetParams(node, nodeParams):
     """cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetParams(node)")
     keep_callbacks(nodeParams)
@@ -3043,9 +3124,10 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
     """cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(graphExec) is not _handle_CUgraphExec_st:
         graphExec = to_handle(
             graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecNodeSetParams(graphExec)"
@@ -3066,6 +3148,8 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
 def cudaGraphConditionalHandleCreate(graph, defaultLaunchValue=0, flags=0):
     """cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out,
         cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)
+
+    Returns pHandle_out: int.
 
     Symbol: cudaGraphConditionalHandleCreate
     """
@@ -3091,6 +3175,8 @@ def cudaGLGetDevices(cudaDeviceCount, deviceList):
     """cudaError_t cudaGLGetDevices(unsigned int *pCudaDeviceCount, int *pCudaDevices,
         unsigned int cudaDeviceCount, enum cudaGLDeviceList deviceList)
 
+    Returns pCudaDevices: list[int].
+
     Symbol: cudaGLGetDevices
     """
     if not isinstance(cudaDeviceCount, int) or cudaDeviceCount >> 32:
@@ -3109,6 +3195,8 @@ def cudaGLGetDevices(cudaDeviceCount, deviceList):
 def cudaGraphicsGLRegisterImage(image, target, flags):
     """cudaError_t cudaGraphicsGLRegisterImage(struct cudaGraphicsResource **resource,
         GLuint image, GLenum target, unsigned int flags)
+
+    Returns resource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsGLRegisterImage
     """
@@ -3129,6 +3217,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
     """cudaError_t cudaGraphicsGLRegisterBuffer(struct cudaGraphicsResource **resource,
         GLuint buffer, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsGLRegisterBuffer
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -3145,6 +3235,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
 def cudaGLSetGLDevice(device):
     """cudaError_t cudaGLSetGLDevice(int device)
 
+    Returns None.
+
     Symbol: cudaGLSetGLDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -3155,6 +3247,8 @@ def cudaGLSetGLDevice(device):
 
 def cudaGLRegisterBufferObject(bufObj):
     """cudaError_t cudaGLRegisterBufferObject(GLuint bufObj)
+
+    Returns None.
 
     Symbol: cudaGLRegisterBufferObject
     """
@@ -3167,6 +3261,8 @@ def cudaGLRegisterBufferObject(bufObj):
 def cudaGLMapBufferObject(bufObj):
     """cudaError_t cudaGLMapBufferObject(void **devPtr, GLuint bufObj)
 
+    Returns devPtr: int.
+
     Symbol: cudaGLMapBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3177,30 +3273,10 @@ def cudaGLMapBufferObject(bufObj):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObject(bufObj):
-    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
-
-    Symbol: cudaGLUnmapBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
-    if _status := _call_cudaGLUnmapBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
-
-
-def cudaGLUnregisterBufferObject(bufObj):
-    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
-
-    Symbol: cudaGLUnregisterBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
-    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
-
-
 def cudaGLSetBufferObjectMapFlags(bufObj, flags):
     """cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGLSetBufferObjectMapFlags
     """
@@ -3214,6 +3290,8 @@ def cudaGLSetBufferObjectMapFlags(bufObj, flags):
 
 def cudaGLMapBufferObjectAsync(bufObj, stream):
     """cudaError_t cudaGLMapBufferObjectAsync(void **devPtr, GLuint bufObj, cudaStream_t stream)
+
+    Returns devPtr: int.
 
     Symbol: cudaGLMapBufferObjectAsync
     """
@@ -3234,29 +3312,11 @@ def cudaGLMapBufferObjectAsync(bufObj, stream):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObjectAsync(bufObj, stream):
-    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
-
-    Symbol: cudaGLUnmapBufferObjectAsync
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
-            )
-    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
-
-
 def cudaGraphicsEGLRegisterImage(image, flags):
     """cudaError_t cudaGraphicsEGLRegisterImage(struct cudaGraphicsResource **pCudaResource,
         EGLImageKHR image, unsigned int flags)
+
+    Returns pCudaResource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsEGLRegisterImage
     """
@@ -3275,6 +3335,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
     """cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream)
 
+    Returns conn: cudaEglStreamConnection.
+
     Symbol: cudaEGLStreamConsumerConnect
     """
     if not isinstance(eglStream, int) or eglStream >> 64:
@@ -3288,6 +3350,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
 def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
     """cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, unsigned int flags)
+
+    Returns conn: cudaEglStreamConnection.
 
     Symbol: cudaEGLStreamConsumerConnectWithFlags
     """
@@ -3304,6 +3368,8 @@ def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
 def cudaEGLStreamConsumerDisconnect(conn):
     """cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamConsumerDisconnect
     """
     if conn is not None:
@@ -3317,6 +3383,8 @@ def cudaEGLStreamConsumerDisconnect(conn):
 def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """cudaError_t cudaEGLStreamConsumerAcquireFrame(cudaEglStreamConnection *conn,
         cudaGraphicsResource_t *pCudaResource, cudaStream_t *pStream, unsigned int timeout)
+
+    Returns pCudaResource: cudaGraphicsResource_t.
 
     Symbol: cudaEGLStreamConsumerAcquireFrame
     """
@@ -3339,32 +3407,11 @@ def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     return pCudaResource
 
 
-def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
-        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
-
-    Symbol: cudaEGLStreamConsumerReleaseFrame
-    """
-    if conn is not None:
-        conn = to_array(
-            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
-        )
-    if type(pCudaResource) is not _handle_cudaGraphicsResource:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("cudaGraphicsResource"),
-            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array(
-            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
-        )
-    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
-
-
 def cudaEGLStreamProducerConnect(eglStream, width, height):
     """cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, EGLint width, EGLint height)
+
+    Returns conn: cudaEglStreamConnection.
 
     Symbol: cudaEGLStreamProducerConnect
     """
@@ -3383,6 +3430,8 @@ def cudaEGLStreamProducerConnect(eglStream, width, height):
 def cudaEGLStreamProducerDisconnect(conn):
     """cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamProducerDisconnect
     """
     if conn is not None:
@@ -3396,6 +3445,8 @@ def cudaEGLStreamProducerDisconnect(conn):
 def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection *conn,
         cudaEglFrame eglframe, cudaStream_t *pStream)
+
+    Returns None.
 
     Symbol: cudaEGLStreamProducerPresentFrame
     """
@@ -3417,6 +3468,8 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection *conn,
         cudaEglFrame *eglframe, cudaStream_t *pStream)
 
+    Returns eglframe: cudaEglFrame_st.
+
     Symbol: cudaEGLStreamProducerReturnFrame
     """
     if conn is not None:
@@ -3437,6 +3490,8 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cudaGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame *eglFrame,
         cudaGraphicsResource_t resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: cudaEglFrame_st.
 
     Symbol: cudaGraphicsResourceGetMappedEglFrame
     """
@@ -3461,6 +3516,8 @@ def cudaEventCreateFromEGLSync(eglSync, flags):
     """cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: cudaEvent_t.
+
     Symbol: cudaEventCreateFromEGLSync
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -3478,6 +3535,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUGetDevice(int *device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns device: int.
+
     Symbol: cudaVDPAUGetDevice
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -3493,6 +3552,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cudaVDPAUSetVDPAUDevice(device, vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns None.
 
     Symbol: cudaVDPAUSetVDPAUDevice
     """
@@ -3512,6 +3573,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterVideoSurface(struct cudaGraphicsResource **resource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsVDPAURegisterVideoSurface
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -3530,6 +3593,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cudaGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterOutputSurface(struct cudaGraphicsResource
         **resource, VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns resource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsVDPAURegisterOutputSurface
     """

@@ -11,12 +11,10 @@ from ctypes import (
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_handle, to_integer,
-    to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_handle, to_integer, to_reference, to_text,
+    wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_image, to_memory
 from ..._support.owners import release, to_owned
 from ..driver import _api, _driver, _driver_statuses
 
@@ -43,11 +41,56 @@ _one_c_void_p = c_void_p * 1
 _handle_CUctx_st = None
 _handle_CUevent_st = None
 _handle_CUfunc_st = None
+_handle_CUgraph_st = None
+_handle_CUgraphicsResource_st = None
 _handle_CUgreenCtx_st = None
 _handle_CUlib_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUmod_st = None
 _handle_CUstream_st = None
+_handle_CUuserObject_st = None
+
+
+@_link.import_late(["Cell", "Cells", "cell_holding"])
+def _import_attributes():
+    from ..._support import attributes
+
+    return attributes
+
+
+@_link.import_late(["Registration", "is_capturing"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
+@_link.import_late(["require_parameters", "to_parameters"])
+def _import_parameters():
+    from ..._support import parameters
+
+    return parameters
+
+
+@_link.import_late(["to_options", "to_packed"])
+def _import_pointer_arrays():
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _driver_jit_sizes(key):
@@ -97,6 +140,8 @@ def _driver_graph_memory_type(key):
 def cuGetErrorString(error):
     """CUresult cuGetErrorString(CUresult error, const char **pStr)
 
+    Returns pStr: str | None.
+
     Symbol: cuGetErrorString, since CUDA 6.0
     """
     if not isinstance(error, int) or error >> 31:
@@ -109,6 +154,8 @@ def cuGetErrorString(error):
 
 def cuGetErrorName(error):
     """CUresult cuGetErrorName(CUresult error, const char **pStr)
+
+    Returns pStr: str | None.
 
     Symbol: cuGetErrorName, since CUDA 6.0
     """
@@ -123,6 +170,8 @@ def cuGetErrorName(error):
 def cuInit(Flags):
     """CUresult cuInit(unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuInit, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -134,6 +183,8 @@ def cuInit(Flags):
 def cuDriverGetVersion():
     """CUresult cuDriverGetVersion(int *driverVersion)
 
+    Returns driverVersion: int.
+
     Symbol: cuDriverGetVersion, since CUDA 2.2
     """
     driverVersion = _one_c_int()
@@ -144,6 +195,8 @@ def cuDriverGetVersion():
 
 def cuDeviceGet(ordinal):
     """CUresult cuDeviceGet(CUdevice *device, int ordinal)
+
+    Returns device: int.
 
     Symbol: cuDeviceGet, since CUDA 2.0
     """
@@ -158,6 +211,8 @@ def cuDeviceGet(ordinal):
 def cuDeviceGetCount():
     """CUresult cuDeviceGetCount(int *count)
 
+    Returns count: int.
+
     Symbol: cuDeviceGetCount, since CUDA 2.0
     """
     count = _one_c_int()
@@ -168,6 +223,8 @@ def cuDeviceGetCount():
 
 def cuDeviceGetName(dev):
     """CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+
+    Returns name: str.
 
     Symbol: cuDeviceGetName, since CUDA 2.0
     """
@@ -182,6 +239,8 @@ def cuDeviceGetName(dev):
 def cuDeviceGetUuid(dev):
     """CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
 
+    Returns uuid: CUuuid_st.
+
     Symbol: cuDeviceGetUuid, since CUDA 9.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -195,6 +254,8 @@ def cuDeviceGetUuid(dev):
 def cuDeviceGetUuid_v2(dev):
     """CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
 
+    Returns uuid: CUuuid_st.
+
     Symbol: cuDeviceGetUuid_v2, since CUDA 11.4
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -207,6 +268,8 @@ def cuDeviceGetUuid_v2(dev):
 
 def cuDeviceGetLuid(dev):
     """CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)
+
+    Returns the named tuple (luid: bytes, deviceNodeMask: int).
 
     Symbol: cuDeviceGetLuid, since CUDA 10.0
     """
@@ -224,6 +287,8 @@ def cuDeviceGetLuid(dev):
 def cuDeviceTotalMem(dev):
     """CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
 
+    Returns bytes: int.
+
     Symbol: cuDeviceTotalMem_v2, since CUDA 3.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -240,6 +305,8 @@ cuDeviceTotalMem_v2 = cuDeviceTotalMem
 def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
     """CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         CUarray_format format, unsigned numChannels, CUdevice dev)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cuDeviceGetTexture1DLinearMaxWidth, since CUDA 11.1
     """
@@ -262,6 +329,8 @@ def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
 def cuDeviceGetAttribute(attrib, dev):
     """CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 
+    Returns pi: int.
+
     Symbol: cuDeviceGetAttribute, since CUDA 2.0
     """
     if not isinstance(attrib, int) or attrib >> 31:
@@ -276,6 +345,8 @@ def cuDeviceGetAttribute(attrib, dev):
 
 def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
     """CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)
+
+    Returns None.
 
     Symbol: cuDeviceGetNvSciSyncAttributes, since CUDA 10.2
     """
@@ -294,6 +365,8 @@ def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
 def cuDeviceSetMemPool(dev, pool):
     """CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)
 
+    Returns None.
+
     Symbol: cuDeviceSetMemPool, since CUDA 11.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -306,6 +379,8 @@ def cuDeviceSetMemPool(dev, pool):
 
 def cuDeviceGetMemPool(dev):
     """CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)
+
+    Returns pool: CUmemoryPool.
 
     Symbol: cuDeviceGetMemPool, since CUDA 11.2
     """
@@ -321,6 +396,8 @@ def cuDeviceGetMemPool(dev):
 def cuDeviceGetDefaultMemPool(dev):
     """CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)
 
+    Returns pool_out: CUmemoryPool.
+
     Symbol: cuDeviceGetDefaultMemPool, since CUDA 11.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -334,6 +411,8 @@ def cuDeviceGetDefaultMemPool(dev):
 
 def cuDeviceGetExecAffinitySupport(type, dev):
     """CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)
+
+    Returns pi: int.
 
     Symbol: cuDeviceGetExecAffinitySupport, since CUDA 11.4
     """
@@ -351,6 +430,8 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
     """CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
         CUflushGPUDirectRDMAWritesScope scope)
 
+    Returns None.
+
     Symbol: cuFlushGPUDirectRDMAWrites, since CUDA 11.3
     """
     if not isinstance(target, int) or target >> 31:
@@ -364,6 +445,8 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
 def cuDeviceGetProperties(dev):
     """CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)
 
+    Returns prop: CUdevprop_st.
+
     Symbol: cuDeviceGetProperties, since CUDA 2.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -376,6 +459,8 @@ def cuDeviceGetProperties(dev):
 
 def cuDeviceComputeCapability(dev):
     """CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: cuDeviceComputeCapability, since CUDA 2.0
     """
@@ -391,6 +476,8 @@ def cuDeviceComputeCapability(dev):
 def cuDevicePrimaryCtxRetain(dev):
     """CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 
+    Returns pctx: CUcontext.
+
     Symbol: cuDevicePrimaryCtxRetain, since CUDA 7.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -405,6 +492,8 @@ def cuDevicePrimaryCtxRetain(dev):
 def cuDevicePrimaryCtxRelease(dev):
     """CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
 
+    Returns None.
+
     Symbol: cuDevicePrimaryCtxRelease_v2, since CUDA 11.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -418,6 +507,8 @@ cuDevicePrimaryCtxRelease_v2 = cuDevicePrimaryCtxRelease
 
 def cuDevicePrimaryCtxSetFlags(dev, flags):
     """CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuDevicePrimaryCtxSetFlags_v2, since CUDA 11.0
     """
@@ -435,6 +526,8 @@ cuDevicePrimaryCtxSetFlags_v2 = cuDevicePrimaryCtxSetFlags
 def cuDevicePrimaryCtxGetState(dev):
     """CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)
 
+    Returns the named tuple (flags: int, active: int).
+
     Symbol: cuDevicePrimaryCtxGetState, since CUDA 7.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -449,6 +542,8 @@ def cuDevicePrimaryCtxGetState(dev):
 def cuDevicePrimaryCtxReset(dev):
     """CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)
 
+    Returns None.
+
     Symbol: cuDevicePrimaryCtxReset_v2, since CUDA 11.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -462,6 +557,8 @@ cuDevicePrimaryCtxReset_v2 = cuDevicePrimaryCtxReset
 
 def cuCtxCreate(flags, dev):
     """CUresult cuCtxCreate_v2(CUcontext *pctx, unsigned int flags, CUdevice dev)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxCreate_v2, since CUDA 3.2
     """
@@ -483,6 +580,8 @@ def cuCtxCreate_v3(paramsArray, flags, dev):
     """CUresult cuCtxCreate_v3(CUcontext *pctx, CUexecAffinityParam *paramsArray,
         int numParams, unsigned int flags, CUdevice dev)
 
+    Returns pctx: CUcontext.
+
     Symbol: cuCtxCreate_v3, since CUDA 11.4
     """
     paramsArray = to_array(paramsArray, _raw.CUexecAffinityParam, "cuCtxCreate_v3(paramsArray)")
@@ -501,6 +600,8 @@ def cuCtxCreate_v3(paramsArray, flags, dev):
 def cuCtxCreate_v4(ctxCreateParams, flags, dev):
     """CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams,
         unsigned int flags, CUdevice dev)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxCreate_v4, since CUDA 12.5
     """
@@ -522,6 +623,8 @@ def cuCtxCreate_v4(ctxCreateParams, flags, dev):
 def cuCtxDestroy(ctx):
     """CUresult cuCtxDestroy_v2(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxDestroy_v2, since CUDA 4.0
     """
     ctx = to_handle(to_owned(ctx, "cuCtxDestroy(ctx)"), _raw.CUcontext, "cuCtxDestroy(ctx)")
@@ -536,6 +639,8 @@ cuCtxDestroy_v2 = cuCtxDestroy
 def cuCtxPushCurrent(ctx):
     """CUresult cuCtxPushCurrent_v2(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxPushCurrent_v2, since CUDA 4.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -549,6 +654,8 @@ cuCtxPushCurrent_v2 = cuCtxPushCurrent
 
 def cuCtxPopCurrent():
     """CUresult cuCtxPopCurrent_v2(CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxPopCurrent_v2, since CUDA 4.0
     """
@@ -565,6 +672,8 @@ cuCtxPopCurrent_v2 = cuCtxPopCurrent
 def cuCtxSetCurrent(ctx):
     """CUresult cuCtxSetCurrent(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxSetCurrent, since CUDA 4.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -575,6 +684,8 @@ def cuCtxSetCurrent(ctx):
 
 def cuCtxGetCurrent():
     """CUresult cuCtxGetCurrent(CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxGetCurrent, since CUDA 4.0
     """
@@ -588,6 +699,8 @@ def cuCtxGetCurrent():
 def cuCtxGetDevice():
     """CUresult cuCtxGetDevice(CUdevice *device)
 
+    Returns device: int.
+
     Symbol: cuCtxGetDevice, since CUDA 2.0
     """
     device = _one_c_int()
@@ -598,6 +711,8 @@ def cuCtxGetDevice():
 
 def cuCtxGetFlags():
     """CUresult cuCtxGetFlags(unsigned int *flags)
+
+    Returns flags: int.
 
     Symbol: cuCtxGetFlags, since CUDA 7.0
     """
@@ -610,6 +725,8 @@ def cuCtxGetFlags():
 def cuCtxSetFlags(flags):
     """CUresult cuCtxSetFlags(unsigned int flags)
 
+    Returns None.
+
     Symbol: cuCtxSetFlags, since CUDA 12.1
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -620,6 +737,8 @@ def cuCtxSetFlags(flags):
 
 def cuCtxGetId(ctx):
     """CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
+
+    Returns ctxId: int.
 
     Symbol: cuCtxGetId, since CUDA 12.0
     """
@@ -634,6 +753,8 @@ def cuCtxGetId(ctx):
 def cuCtxSynchronize():
     """CUresult cuCtxSynchronize(void)
 
+    Returns None.
+
     Symbol: cuCtxSynchronize, since CUDA 2.0
     """
     if _status := _call_cuCtxSynchronize():
@@ -642,6 +763,8 @@ def cuCtxSynchronize():
 
 def cuCtxSetLimit(limit, value):
     """CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cuCtxSetLimit, since CUDA 3.1
     """
@@ -656,6 +779,8 @@ def cuCtxSetLimit(limit, value):
 def cuCtxGetLimit(limit):
     """CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)
 
+    Returns pvalue: int.
+
     Symbol: cuCtxGetLimit, since CUDA 3.1
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -669,6 +794,8 @@ def cuCtxGetLimit(limit):
 def cuCtxGetApiVersion(ctx):
     """CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)
 
+    Returns version: int.
+
     Symbol: cuCtxGetApiVersion, since CUDA 3.2
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -681,6 +808,8 @@ def cuCtxGetApiVersion(ctx):
 
 def cuCtxGetStreamPriorityRange():
     """CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+
+    Returns the named tuple (leastPriority: int, greatestPriority: int).
 
     Symbol: cuCtxGetStreamPriorityRange, since CUDA 5.5
     """
@@ -697,6 +826,8 @@ def cuCtxGetStreamPriorityRange():
 def cuCtxResetPersistingL2Cache():
     """CUresult cuCtxResetPersistingL2Cache(void)
 
+    Returns None.
+
     Symbol: cuCtxResetPersistingL2Cache, since CUDA 11.0
     """
     if _status := _call_cuCtxResetPersistingL2Cache():
@@ -706,6 +837,8 @@ def cuCtxResetPersistingL2Cache():
 def cuCtxGetExecAffinity(type):
     """CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity,
         CUexecAffinityType type)
+
+    Returns pExecAffinity: CUexecAffinityParam_st.
 
     Symbol: cuCtxGetExecAffinity, since CUDA 11.4
     """
@@ -720,6 +853,8 @@ def cuCtxGetExecAffinity(type):
 def cuCtxRecordEvent(hCtx, hEvent):
     """CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuCtxRecordEvent, since CUDA 12.5
     """
     if type(hCtx) is not _handle_CUctx_st:
@@ -733,6 +868,8 @@ def cuCtxRecordEvent(hCtx, hEvent):
 def cuCtxWaitEvent(hCtx, hEvent):
     """CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuCtxWaitEvent, since CUDA 12.5
     """
     if type(hCtx) is not _handle_CUctx_st:
@@ -745,6 +882,8 @@ def cuCtxWaitEvent(hCtx, hEvent):
 
 def cuCtxAttach(flags):
     """CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxAttach, since CUDA 2.0
     """
@@ -760,6 +899,8 @@ def cuCtxAttach(flags):
 def cuCtxDetach(ctx):
     """CUresult cuCtxDetach(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxDetach, since CUDA 2.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -770,6 +911,8 @@ def cuCtxDetach(ctx):
 
 def cuModuleLoad(fname):
     """CUresult cuModuleLoad(CUmodule *module, const char *fname)
+
+    Returns module: CUmodule.
 
     Symbol: cuModuleLoad, since CUDA 2.0
     """
@@ -783,6 +926,8 @@ def cuModuleLoad(fname):
 
 def cuModuleLoadData(image):
     """CUresult cuModuleLoadData(CUmodule *module, const void *image)
+
+    Returns module: CUmodule.
 
     Symbol: cuModuleLoadData, since CUDA 2.0
     """
@@ -798,9 +943,10 @@ def cuModuleLoadDataEx(image, options, optionValues):
     """CUresult cuModuleLoadDataEx(CUmodule *module, const void *image,
         unsigned int numOptions, CUjit_option *options, void **optionValues)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadDataEx, since CUDA 2.1
     """
-    from ..._support.parameters import to_options
     image = to_image(image, "cuModuleLoadDataEx(image)")
     options = to_array(options, _raw.CUjit_option, "cuModuleLoadDataEx(options)")
     optionValues = to_options(
@@ -822,6 +968,8 @@ def cuModuleLoadDataEx(image, options, optionValues):
 def cuModuleLoadFatBinary(fatCubin):
     """CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadFatBinary, since CUDA 2.0
     """
     fatCubin = to_image(fatCubin, "cuModuleLoadFatBinary(fatCubin)")
@@ -835,6 +983,8 @@ def cuModuleLoadFatBinary(fatCubin):
 def cuModuleUnload(hmod):
     """CUresult cuModuleUnload(CUmodule hmod)
 
+    Returns None.
+
     Symbol: cuModuleUnload, since CUDA 2.0
     """
     hmod = to_handle(to_owned(hmod, "cuModuleUnload(hmod)"), _raw.CUmodule, "cuModuleUnload(hmod)")
@@ -846,6 +996,8 @@ def cuModuleUnload(hmod):
 def cuModuleGetLoadingMode():
     """CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 
+    Returns mode: CUmoduleLoadingMode_enum.
+
     Symbol: cuModuleGetLoadingMode, since CUDA 11.7
     """
     mode = _one_c_uint()
@@ -856,6 +1008,8 @@ def cuModuleGetLoadingMode():
 
 def cuModuleGetFunction(hmod, name):
     """CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+
+    Returns hfunc: CUfunction.
 
     Symbol: cuModuleGetFunction, since CUDA 2.0
     """
@@ -871,6 +1025,8 @@ def cuModuleGetFunction(hmod, name):
 def cuModuleGetFunctionCount(mod):
     """CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)
 
+    Returns count: int.
+
     Symbol: cuModuleGetFunctionCount
     """
     if type(mod) is not _handle_CUmod_st:
@@ -884,6 +1040,8 @@ def cuModuleGetFunctionCount(mod):
 def cuModuleEnumerateFunctions(mod):
     """CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions,
         CUmodule mod)
+
+    Returns functions: list[CUfunction].
 
     Symbol: cuModuleEnumerateFunctions
     """
@@ -900,6 +1058,8 @@ def cuModuleGetGlobal(hmod, name):
     """CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod,
         const char *name)
 
+    Returns the named tuple (dptr: int, bytes: int).
+
     Symbol: cuModuleGetGlobal_v2, since CUDA 3.2
     """
     if type(hmod) is not _handle_CUmod_st:
@@ -915,8 +1075,25 @@ def cuModuleGetGlobal(hmod, name):
 cuModuleGetGlobal_v2 = cuModuleGetGlobal
 
 
+def cuLinkDestroy(state):
+    """CUresult cuLinkDestroy(CUlinkState state)
+
+    Returns None.
+
+    Symbol: cuLinkDestroy, since CUDA 5.5
+    """
+    state = to_handle(
+        to_owned(state, "cuLinkDestroy(state)"), _raw.CUlinkState, "cuLinkDestroy(state)"
+    )
+    if _status := _call_cuLinkDestroy(state):
+        raise _driver_statuses.error(_status, "cuLinkDestroy")
+    release(state)
+
+
 def cuModuleGetTexRef(hmod, name):
     """CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)
+
+    Returns pTexRef: CUtexref.
 
     Symbol: cuModuleGetTexRef, since CUDA 2.0
     """
@@ -933,6 +1110,8 @@ def cuModuleGetTexRef(hmod, name):
 def cuModuleGetSurfRef(hmod, name):
     """CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)
 
+    Returns pSurfRef: CUsurfref.
+
     Symbol: cuModuleGetSurfRef, since CUDA 3.0
     """
     if type(hmod) is not _handle_CUmod_st:
@@ -944,8 +1123,25 @@ def cuModuleGetSurfRef(hmod, name):
     return pSurfRef
 
 
+def cuLibraryUnload(library):
+    """CUresult cuLibraryUnload(CUlibrary library)
+
+    Returns None.
+
+    Symbol: cuLibraryUnload, since CUDA 12.0
+    """
+    library = to_handle(
+        to_owned(library, "cuLibraryUnload(library)"), _raw.CUlibrary, "cuLibraryUnload(library)"
+    )
+    if _status := _call_cuLibraryUnload(library):
+        raise _driver_statuses.error(_status, "cuLibraryUnload")
+    release(library)
+
+
 def cuLibraryGetKernelCount(lib):
     """CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)
+
+    Returns count: int.
 
     Symbol: cuLibraryGetKernelCount
     """
@@ -961,6 +1157,8 @@ def cuLibraryEnumerateKernels(lib):
     """CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels,
         CUlibrary lib)
 
+    Returns kernels: list[CUkernel].
+
     Symbol: cuLibraryEnumerateKernels
     """
     _asked_kernel_count = cuLibraryGetKernelCount(lib)
@@ -974,6 +1172,8 @@ def cuLibraryEnumerateKernels(lib):
 
 def cuMemGetInfo():
     """CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
+
+    Returns the named tuple (free: int, total: int).
 
     Symbol: cuMemGetInfo_v2, since CUDA 3.2
     """
@@ -989,6 +1189,8 @@ cuMemGetInfo_v2 = cuMemGetInfo
 
 def cuMemAlloc(bytesize):
     """CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+
+    Returns dptr: int.
 
     Symbol: cuMemAlloc_v2, since CUDA 3.2
     """
@@ -1006,6 +1208,8 @@ cuMemAlloc_v2 = cuMemAlloc
 def cuMemAllocPitch(WidthInBytes, Height, ElementSizeBytes):
     """CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes,
         size_t Height, unsigned int ElementSizeBytes)
+
+    Returns the named tuple (dptr: int, pPitch: int).
 
     Symbol: cuMemAllocPitch_v2, since CUDA 3.2
     """
@@ -1030,6 +1234,8 @@ cuMemAllocPitch_v2 = cuMemAllocPitch
 def cuMemFree(dptr):
     """CUresult cuMemFree_v2(CUdeviceptr dptr)
 
+    Returns None.
+
     Symbol: cuMemFree_v2, since CUDA 3.2
     """
     dptr = to_address(to_owned(dptr, "cuMemFree(dptr)"), "cuMemFree(dptr)")
@@ -1043,6 +1249,8 @@ cuMemFree_v2 = cuMemFree
 
 def cuMemGetAddressRange(dptr):
     """CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
+
+    Returns the named tuple (pbase: int, psize: int).
 
     Symbol: cuMemGetAddressRange_v2, since CUDA 3.2
     """
@@ -1061,6 +1269,8 @@ cuMemGetAddressRange_v2 = cuMemGetAddressRange
 def cuMemAllocHost(bytesize):
     """CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)
 
+    Returns pp: int.
+
     Symbol: cuMemAllocHost_v2, since CUDA 3.2
     """
     if not isinstance(bytesize, int) or bytesize >> 64:
@@ -1077,6 +1287,8 @@ cuMemAllocHost_v2 = cuMemAllocHost
 def cuMemFreeHost(p):
     """CUresult cuMemFreeHost(void *p)
 
+    Returns None.
+
     Symbol: cuMemFreeHost, since CUDA 2.0
     """
     p = to_address(to_owned(p, "cuMemFreeHost(p)"), "cuMemFreeHost(p)")
@@ -1087,6 +1299,8 @@ def cuMemFreeHost(p):
 
 def cuMemHostAlloc(bytesize, Flags):
     """CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
+
+    Returns pp: int.
 
     Symbol: cuMemHostAlloc, since CUDA 2.2
     """
@@ -1102,6 +1316,8 @@ def cuMemHostAlloc(bytesize, Flags):
 
 def cuMemHostGetDevicePointer(p, Flags):
     """CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)
+
+    Returns pdptr: int.
 
     Symbol: cuMemHostGetDevicePointer_v2, since CUDA 3.2
     """
@@ -1120,6 +1336,8 @@ cuMemHostGetDevicePointer_v2 = cuMemHostGetDevicePointer
 def cuMemHostGetFlags(p):
     """CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)
 
+    Returns pFlags: int.
+
     Symbol: cuMemHostGetFlags, since CUDA 2.3
     """
     pFlags = _one_c_uint()
@@ -1131,6 +1349,8 @@ def cuMemHostGetFlags(p):
 
 def cuMemAllocManaged(bytesize, flags):
     """CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocManaged, since CUDA 6.0
     """
@@ -1144,8 +1364,29 @@ def cuMemAllocManaged(bytesize, flags):
     return dptr[0]
 
 
+def cuDeviceUnregisterAsyncNotification(device, callback):
+    """CUresult cuDeviceUnregisterAsyncNotification(CUdevice device,
+        CUasyncCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuDeviceUnregisterAsyncNotification, since CUDA 12.4
+    """
+    if not isinstance(device, int) or device >> 31:
+        device = to_device(device, "cuDeviceUnregisterAsyncNotification(device)")
+    callback = to_handle(
+        to_owned(callback, "cuDeviceUnregisterAsyncNotification(callback)"),
+        _raw.CUasyncCallbackHandle, "cuDeviceUnregisterAsyncNotification(callback)"
+    )
+    if _status := _call_cuDeviceUnregisterAsyncNotification(device, callback):
+        raise _driver_statuses.error(_status, "cuDeviceUnregisterAsyncNotification")
+    release(callback)
+
+
 def cuDeviceGetByPCIBusId(pciBusId):
     """CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)
+
+    Returns dev: int.
 
     Symbol: cuDeviceGetByPCIBusId, since CUDA 4.1
     """
@@ -1159,6 +1400,8 @@ def cuDeviceGetByPCIBusId(pciBusId):
 def cuDeviceGetPCIBusId(dev):
     """CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
 
+    Returns pciBusId: str.
+
     Symbol: cuDeviceGetPCIBusId, since CUDA 4.1
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -1169,8 +1412,23 @@ def cuDeviceGetPCIBusId(dev):
     return from_text(pciBusId.value)
 
 
+def cuIpcCloseMemHandle(dptr):
+    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
+
+    Returns None.
+
+    Symbol: cuIpcCloseMemHandle, since CUDA 4.1
+    """
+    if not isinstance(dptr, int) or dptr >> 64:
+        dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
+    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
+        raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
+
+
 def cuMemHostRegister(p, bytesize, Flags):
     """CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuMemHostRegister_v2, since CUDA 6.5
     """
@@ -1190,6 +1448,8 @@ cuMemHostRegister_v2 = cuMemHostRegister
 def cuMemHostUnregister(p):
     """CUresult cuMemHostUnregister(void *p)
 
+    Returns None.
+
     Symbol: cuMemHostUnregister, since CUDA 4.0
     """
     p = to_memory(p, 0, "cuMemHostUnregister(p)")
@@ -1200,12 +1460,14 @@ def cuMemHostUnregister(p):
 def cuMemcpy(dst, src, ByteCount):
     """CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpy, since CUDA 4.0
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpy(ByteCount)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, ByteCount, "cuMemcpy(dst)")
+        dst = to_device_pointer(dst, ByteCount, "cuMemcpy(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, ByteCount, "cuMemcpy(src)")
     if _status := _call_cuMemcpy(wide(dst), wide(src), wide(ByteCount)):
@@ -1215,12 +1477,14 @@ def cuMemcpy(dst, src, ByteCount):
 def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
     """CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoD_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoD(dstDevice)", written=True)
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoD(srcHost)")
     if _status := _call_cuMemcpyHtoD_v2(wide(dstDevice), srcHost, wide(ByteCount)):
@@ -1232,6 +1496,8 @@ cuMemcpyHtoD_v2 = cuMemcpyHtoD
 
 def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyDtoH_v2, since CUDA 3.2
     """
@@ -1250,12 +1516,14 @@ cuMemcpyDtoH_v2 = cuMemcpyDtoH
 def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoD_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoD(dstDevice)", written=True)
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyDtoD(srcDevice)")
     if _status := _call_cuMemcpyDtoD_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount)):
@@ -1269,6 +1537,8 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
     """CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyAsync, since CUDA 4.0
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1281,7 +1551,7 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAsync(hStream)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, ByteCount, "cuMemcpyAsync(dst)")
+        dst = to_device_pointer(dst, ByteCount, "cuMemcpyAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, ByteCount, "cuMemcpyAsync(src)")
     if _status := _call_cuMemcpyAsync(wide(dst), wide(src), wide(ByteCount), hStream):
@@ -1291,6 +1561,8 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
 def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost,
         size_t ByteCount, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyHtoDAsync_v2, since CUDA 3.2
     """
@@ -1304,7 +1576,9 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoDAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoDAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyHtoDAsync(dstDevice)", written=True
+        )
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoDAsync(srcHost)")
     if _status := _call_cuMemcpyHtoDAsync_v2(wide(dstDevice), srcHost, wide(ByteCount), hStream):
@@ -1317,6 +1591,8 @@ cuMemcpyHtoDAsync_v2 = cuMemcpyHtoDAsync
 def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
     """CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyDtoHAsync_v2, since CUDA 3.2
     """
@@ -1343,6 +1619,8 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
     """CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoDAsync_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1355,7 +1633,9 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoDAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoDAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyDtoDAsync(dstDevice)", written=True
+        )
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyDtoDAsync(srcDevice)")
     if _status := _call_cuMemcpyDtoDAsync_v2(
@@ -1370,6 +1650,8 @@ cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync
 def cuMemsetD8(dstDevice, uc, N):
     """CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD8_v2, since CUDA 3.2
     """
     if not isinstance(uc, int) or uc >> 8:
@@ -1377,7 +1659,7 @@ def cuMemsetD8(dstDevice, uc, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD8(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8(dstDevice)", written=True)
     if _status := _call_cuMemsetD8_v2(wide(dstDevice), uc, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD8")
 
@@ -1388,6 +1670,8 @@ cuMemsetD8_v2 = cuMemsetD8
 def cuMemsetD16(dstDevice, us, N):
     """CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD16_v2, since CUDA 3.2
     """
     if not isinstance(us, int) or us >> 16:
@@ -1395,7 +1679,7 @@ def cuMemsetD16(dstDevice, us, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD16(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16(dstDevice)", written=True)
     if _status := _call_cuMemsetD16_v2(wide(dstDevice), us, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD16")
 
@@ -1406,6 +1690,8 @@ cuMemsetD16_v2 = cuMemsetD16
 def cuMemsetD32(dstDevice, ui, N):
     """CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD32_v2, since CUDA 3.2
     """
     if not isinstance(ui, int) or ui >> 32:
@@ -1413,7 +1699,7 @@ def cuMemsetD32(dstDevice, ui, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD32(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32(dstDevice)", written=True)
     if _status := _call_cuMemsetD32_v2(wide(dstDevice), ui, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD32")
 
@@ -1424,6 +1710,8 @@ cuMemsetD32_v2 = cuMemsetD32
 def cuMemsetD8Async(dstDevice, uc, N, hStream):
     """CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD8Async, since CUDA 3.2
     """
@@ -1439,7 +1727,7 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD8Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD8Async(wide(dstDevice), uc, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD8Async")
 
@@ -1447,6 +1735,8 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
 def cuMemsetD16Async(dstDevice, us, N, hStream):
     """CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD16Async, since CUDA 3.2
     """
@@ -1462,7 +1752,7 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD16Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD16Async(wide(dstDevice), us, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD16Async")
 
@@ -1470,6 +1760,8 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
 def cuMemsetD32Async(dstDevice, ui, N, hStream):
     """CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD32Async, since CUDA 3.2
     """
@@ -1485,18 +1777,50 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD32Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD32Async(wide(dstDevice), ui, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD32Async")
+
+
+def cuArrayDestroy(hArray):
+    """CUresult cuArrayDestroy(CUarray hArray)
+
+    Returns None.
+
+    Symbol: cuArrayDestroy, since CUDA 2.0
+    """
+    hArray = to_handle(
+        to_owned(hArray, "cuArrayDestroy(hArray)"), _raw.CUarray, "cuArrayDestroy(hArray)"
+    )
+    if _status := _call_cuArrayDestroy(hArray):
+        raise _driver_statuses.error(_status, "cuArrayDestroy")
+    release(hArray)
+
+
+def cuMipmappedArrayDestroy(hMipmappedArray):
+    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
+
+    Returns None.
+
+    Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
+    """
+    hMipmappedArray = to_handle(
+        to_owned(hMipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"),
+        _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"
+    )
+    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
+        raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
+    release(hMipmappedArray)
 
 
 def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     """CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
         CUmemRangeHandleType handleType, unsigned long long flags)
 
+    Returns handle: Any.
+
     Symbol: cuMemGetHandleForAddressRange, since CUDA 11.7
     """
-    from ..._support.attributes import Cell
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetHandleForAddressRange(size)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1513,8 +1837,53 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     return handle.read()
 
 
+def cuMemAddressFree(ptr, size):
+    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemAddressFree, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemAddressFree(ptr)")
+    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemAddressFree")
+
+
+def cuMemRelease(handle):
+    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+
+    Returns None.
+
+    Symbol: cuMemRelease, since CUDA 10.2
+    """
+    if not isinstance(handle, int) or handle >> 64:
+        handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
+    if _status := _call_cuMemRelease(wide(handle)):
+        raise _driver_statuses.error(_status, "cuMemRelease")
+
+
+def cuMemUnmap(ptr, size):
+    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemUnmap, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemUnmap(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemUnmap(ptr)")
+    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemUnmap")
+
+
 def cuMemFreeAsync(dptr, hStream):
     """CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemFreeAsync, since CUDA 11.2
     """
@@ -1533,6 +1902,8 @@ def cuMemFreeAsync(dptr, hStream):
 
 def cuMemAllocAsync(bytesize, hStream):
     """CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocAsync, since CUDA 11.2
     """
@@ -1554,6 +1925,8 @@ def cuMemAllocAsync(bytesize, hStream):
 def cuMemPoolTrimTo(pool, minBytesToKeep):
     """CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)
 
+    Returns None.
+
     Symbol: cuMemPoolTrimTo, since CUDA 11.2
     """
     if type(pool) is not _handle_CUmemPoolHandle_st:
@@ -1567,14 +1940,15 @@ def cuMemPoolTrimTo(pool, minBytesToKeep):
 def cuMemPoolSetAttribute(pool, attr, value):
     """CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 
+    Returns None.
+
     Symbol: cuMemPoolSetAttribute, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolSetAttribute(attr)")
-    value = Cell.holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
+    value = cell_holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
     if _status := _call_cuMemPoolSetAttribute(pool, attr, value.memory):
         raise _driver_statuses.error(_status, "cuMemPoolSetAttribute")
 
@@ -1582,9 +1956,10 @@ def cuMemPoolSetAttribute(pool, attr, value):
 def cuMemPoolGetAttribute(pool, attr):
     """CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 
+    Returns value: Any.
+
     Symbol: cuMemPoolGetAttribute, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
@@ -1597,6 +1972,8 @@ def cuMemPoolGetAttribute(pool, attr):
 
 def cuMemPoolSetAccess(pool, map):
     """CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)
+
+    Returns None.
 
     Symbol: cuMemPoolSetAccess, since CUDA 11.2
     """
@@ -1611,6 +1988,8 @@ def cuMemPoolSetAccess(pool, map):
 def cuMemPoolGetAccess(memPool, location):
     """CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool,
         CUmemLocation *location)
+
+    Returns flags: CUmemAccess_flags_enum.
 
     Symbol: cuMemPoolGetAccess, since CUDA 11.2
     """
@@ -1628,6 +2007,8 @@ def cuMemPoolGetAccess(memPool, location):
 def cuMemPoolCreate(poolProps):
     """CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
 
+    Returns pool: CUmemoryPool.
+
     Symbol: cuMemPoolCreate, since CUDA 11.2
     """
     poolProps = to_reference(poolProps, _raw.CUmemPoolProps, "cuMemPoolCreate(poolProps)")
@@ -1640,6 +2021,8 @@ def cuMemPoolCreate(poolProps):
 
 def cuMemPoolDestroy(pool):
     """CUresult cuMemPoolDestroy(CUmemoryPool pool)
+
+    Returns None.
 
     Symbol: cuMemPoolDestroy, since CUDA 11.2
     """
@@ -1654,6 +2037,8 @@ def cuMemPoolDestroy(pool):
 def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
     """CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
         CUstream hStream)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocFromPoolAsync, since CUDA 11.2
     """
@@ -1679,6 +2064,8 @@ def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
 def cuMemPoolExportPointer(ptr):
     """CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)
 
+    Returns shareData_out: CUmemPoolPtrExportData_st.
+
     Symbol: cuMemPoolExportPointer, since CUDA 11.2
     """
     shareData_out = _raw.CUmemPoolPtrExportData()
@@ -1693,6 +2080,8 @@ def cuMemPoolImportPointer(pool, shareData):
     """CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool,
         CUmemPoolPtrExportData *shareData)
 
+    Returns ptr_out: int.
+
     Symbol: cuMemPoolImportPointer, since CUDA 11.2
     """
     if type(pool) is not _handle_CUmemPoolHandle_st:
@@ -1706,13 +2095,34 @@ def cuMemPoolImportPointer(pool, shareData):
     return ptr_out[0]
 
 
+def cuMulticastUnbind(mcHandle, dev, mcOffset, size):
+    """CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev,
+        size_t mcOffset, size_t size)
+
+    Returns None.
+
+    Symbol: cuMulticastUnbind, since CUDA 12.1
+    """
+    if not isinstance(mcHandle, int) or mcHandle >> 64:
+        mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastUnbind(mcHandle)")
+    if not isinstance(dev, int) or dev >> 31:
+        dev = to_device(dev, "cuMulticastUnbind(dev)")
+    if not isinstance(mcOffset, int) or mcOffset >> 64:
+        mcOffset = to_integer(mcOffset, c_size_t, "cuMulticastUnbind(mcOffset)")
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMulticastUnbind(size)")
+    if _status := _call_cuMulticastUnbind(wide(mcHandle), dev, wide(mcOffset), wide(size)):
+        raise _driver_statuses.error(_status, "cuMulticastUnbind")
+
+
 def cuPointerGetAttribute(attribute, ptr):
     """CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute,
         CUdeviceptr ptr)
 
+    Returns data: Any.
+
     Symbol: cuPointerGetAttribute, since CUDA 4.0
     """
-    from ..._support.attributes import Cell
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerGetAttribute(attribute)")
     data = Cell(_driver_pointer_type(attribute))
@@ -1727,12 +2137,13 @@ def cuPointerSetAttribute(value, attribute, ptr):
     """CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
         CUdeviceptr ptr)
 
+    Returns None.
+
     Symbol: cuPointerSetAttribute, since CUDA 6.0
     """
-    from ..._support.attributes import Cell
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerSetAttribute(attribute)")
-    value = Cell.holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
+    value = cell_holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuPointerSetAttribute(ptr)")
     if _status := _call_cuPointerSetAttribute(value.memory, attribute, wide(ptr)):
@@ -1743,9 +2154,10 @@ def cuPointerGetAttributes(attributes, ptr):
     """CUresult cuPointerGetAttributes(unsigned int numAttributes,
         CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)
 
+    Returns data: list[Any].
+
     Symbol: cuPointerGetAttributes, since CUDA 7.0
     """
-    from ..._support.attributes import Cells
     attributes = to_array(
         attributes, _raw.CUpointer_attribute, "cuPointerGetAttributes(attributes)"
     )
@@ -1763,6 +2175,8 @@ def cuPointerGetAttributes(attributes, ptr):
 def cuStreamCreate(Flags):
     """CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
 
+    Returns phStream: CUstream.
+
     Symbol: cuStreamCreate, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -1776,6 +2190,8 @@ def cuStreamCreate(Flags):
 
 def cuStreamCreateWithPriority(flags, priority):
     """CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)
+
+    Returns phStream: CUstream.
 
     Symbol: cuStreamCreateWithPriority, since CUDA 5.5
     """
@@ -1792,6 +2208,8 @@ def cuStreamCreateWithPriority(flags, priority):
 
 def cuStreamGetPriority(hStream):
     """CUresult cuStreamGetPriority(CUstream hStream, int *priority)
+
+    Returns priority: int.
 
     Symbol: cuStreamGetPriority, since CUDA 5.5
     """
@@ -1813,6 +2231,8 @@ def cuStreamGetPriority(hStream):
 def cuStreamGetDevice(hStream):
     """CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)
 
+    Returns device: int.
+
     Symbol: cuStreamGetDevice, since CUDA 12.8
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1830,6 +2250,8 @@ def cuStreamGetDevice(hStream):
 
 def cuStreamGetFlags(hStream):
     """CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)
+
+    Returns flags: int.
 
     Symbol: cuStreamGetFlags, since CUDA 5.5
     """
@@ -1849,6 +2271,8 @@ def cuStreamGetFlags(hStream):
 def cuStreamGetId(hStream):
     """CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)
 
+    Returns streamId: int.
+
     Symbol: cuStreamGetId, since CUDA 12.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1866,6 +2290,8 @@ def cuStreamGetId(hStream):
 
 def cuStreamGetCtx(hStream):
     """CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuStreamGetCtx, since CUDA 9.2
     """
@@ -1885,6 +2311,8 @@ def cuStreamGetCtx(hStream):
 
 def cuStreamGetCtx_v2(hStream):
     """CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)
+
+    Returns the named tuple (pCtx: CUcontext, pGreenCtx: CUgreenCtx).
 
     Symbol: cuStreamGetCtx_v2, since CUDA 12.5
     """
@@ -1907,6 +2335,8 @@ def cuStreamGetCtx_v2(hStream):
 def cuStreamWaitEvent(hStream, hEvent, Flags):
     """CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitEvent, since CUDA 3.2
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1928,9 +2358,10 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
     """CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback,
         void *userData, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamAddCallback, since CUDA 5.0
     """
-    from ..._support.callbacks import Registration
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -1954,6 +2385,8 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
 def cuThreadExchangeStreamCaptureMode(mode):
     """CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 
+    Returns mode: CUstreamCaptureMode_enum | None.
+
     Symbol: cuThreadExchangeStreamCaptureMode, since CUDA 10.1
     """
     if mode is not None:
@@ -1965,6 +2398,8 @@ def cuThreadExchangeStreamCaptureMode(mode):
 
 def cuStreamIsCapturing(hStream):
     """CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+
+    Returns captureStatus: CUstreamCaptureStatus_enum.
 
     Symbol: cuStreamIsCapturing, since CUDA 10.0
     """
@@ -1990,6 +2425,8 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
     """CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamAttachMemAsync, since CUDA 6.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2014,6 +2451,8 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
 def cuStreamQuery(hStream):
     """CUresult cuStreamQuery(CUstream hStream)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cuStreamQuery, since CUDA 2.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2031,6 +2470,8 @@ def cuStreamQuery(hStream):
 
 def cuStreamSynchronize(hStream):
     """CUresult cuStreamSynchronize(CUstream hStream)
+
+    Returns None.
 
     Symbol: cuStreamSynchronize, since CUDA 2.0
     """
@@ -2050,6 +2491,8 @@ def cuStreamSynchronize(hStream):
 def cuStreamDestroy(hStream):
     """CUresult cuStreamDestroy_v2(CUstream hStream)
 
+    Returns None.
+
     Symbol: cuStreamDestroy_v2, since CUDA 4.0
     """
     hStream = to_handle(
@@ -2065,6 +2508,8 @@ cuStreamDestroy_v2 = cuStreamDestroy
 
 def cuStreamCopyAttributes(dst, src):
     """CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)
+
+    Returns None.
 
     Symbol: cuStreamCopyAttributes, since CUDA 11.0
     """
@@ -2090,6 +2535,8 @@ def cuStreamGetAttribute(hStream, attr):
     """CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr,
         CUstreamAttrValue *value_out)
 
+    Returns value_out: CUlaunchAttributeValue_union.
+
     Symbol: cuStreamGetAttribute, since CUDA 11.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2113,6 +2560,8 @@ def cuStreamSetAttribute(hStream, attr, value):
     """CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr,
         const CUstreamAttrValue *value)
 
+    Returns None.
+
     Symbol: cuStreamSetAttribute, since CUDA 11.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2134,6 +2583,8 @@ def cuStreamSetAttribute(hStream, attr, value):
 def cuEventCreate(Flags):
     """CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuEventCreate, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -2147,6 +2598,8 @@ def cuEventCreate(Flags):
 
 def cuEventRecord(hEvent, hStream):
     """CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuEventRecord, since CUDA 2.0
     """
@@ -2165,6 +2618,8 @@ def cuEventRecord(hEvent, hStream):
 
 def cuEventRecordWithFlags(hEvent, hStream, flags):
     """CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuEventRecordWithFlags, since CUDA 11.1
     """
@@ -2188,6 +2643,8 @@ def cuEventRecordWithFlags(hEvent, hStream, flags):
 def cuEventQuery(hEvent):
     """CUresult cuEventQuery(CUevent hEvent)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cuEventQuery, since CUDA 2.0
     """
     if type(hEvent) is not _handle_CUevent_st:
@@ -2201,6 +2658,8 @@ def cuEventQuery(hEvent):
 def cuEventSynchronize(hEvent):
     """CUresult cuEventSynchronize(CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuEventSynchronize, since CUDA 2.0
     """
     if type(hEvent) is not _handle_CUevent_st:
@@ -2211,6 +2670,8 @@ def cuEventSynchronize(hEvent):
 
 def cuEventDestroy(hEvent):
     """CUresult cuEventDestroy_v2(CUevent hEvent)
+
+    Returns None.
 
     Symbol: cuEventDestroy_v2, since CUDA 4.0
     """
@@ -2228,6 +2689,8 @@ cuEventDestroy_v2 = cuEventDestroy
 def cuEventElapsedTime(hStart, hEnd):
     """CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 
+    Returns pMilliseconds: float.
+
     Symbol: cuEventElapsedTime, since CUDA 2.0
     """
     if type(hStart) is not _handle_CUevent_st:
@@ -2243,6 +2706,8 @@ def cuEventElapsedTime(hStart, hEnd):
 def cuEventElapsedTime_v2(hStart, hEnd):
     """CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 
+    Returns pMilliseconds: float.
+
     Symbol: cuEventElapsedTime_v2, since CUDA 12.8
     """
     if type(hStart) is not _handle_CUevent_st:
@@ -2255,8 +2720,42 @@ def cuEventElapsedTime_v2(hStart, hEnd):
     return pMilliseconds[0]
 
 
+def cuDestroyExternalMemory(extMem):
+    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalMemory, since CUDA 10.0
+    """
+    extMem = to_handle(
+        to_owned(extMem, "cuDestroyExternalMemory(extMem)"), _raw.CUexternalMemory,
+        "cuDestroyExternalMemory(extMem)"
+    )
+    if _status := _call_cuDestroyExternalMemory(extMem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
+    release(extMem)
+
+
+def cuDestroyExternalSemaphore(extSem):
+    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
+    """
+    extSem = to_handle(
+        to_owned(extSem, "cuDestroyExternalSemaphore(extSem)"), _raw.CUexternalSemaphore,
+        "cuDestroyExternalSemaphore(extSem)"
+    )
+    if _status := _call_cuDestroyExternalSemaphore(extSem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
+    release(extSem)
+
+
 def cuFuncGetAttribute(attrib, hfunc):
     """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
+
+    Returns pi: int.
 
     Symbol: cuFuncGetAttribute, since CUDA 2.2
     """
@@ -2273,6 +2772,8 @@ def cuFuncGetAttribute(attrib, hfunc):
 def cuFuncSetAttribute(hfunc, attrib, value):
     """CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
 
+    Returns None.
+
     Symbol: cuFuncSetAttribute, since CUDA 9.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2288,6 +2789,8 @@ def cuFuncSetAttribute(hfunc, attrib, value):
 def cuFuncGetModule(hfunc):
     """CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
 
+    Returns hmod: CUmodule.
+
     Symbol: cuFuncGetModule, since CUDA 11.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2302,6 +2805,8 @@ def cuFuncGetModule(hfunc):
 def cuFuncGetName(hfunc):
     """CUresult cuFuncGetName(const char **name, CUfunction hfunc)
 
+    Returns name: str | None.
+
     Symbol: cuFuncGetName, since CUDA 12.3
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2315,6 +2820,8 @@ def cuFuncGetName(hfunc):
 def cuFuncGetParamInfo(func, paramIndex):
     """CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
         size_t *paramSize)
+
+    Returns the named tuple (paramOffset: int, paramSize: int).
 
     Symbol: cuFuncGetParamInfo, since CUDA 12.4
     """
@@ -2334,6 +2841,8 @@ def cuFuncGetParamInfo(func, paramIndex):
 def cuFuncIsLoaded(function):
     """CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)
 
+    Returns state: CUfunctionLoadingState_enum.
+
     Symbol: cuFuncIsLoaded, since CUDA 12.4
     """
     if type(function) is not _handle_CUfunc_st:
@@ -2346,6 +2855,8 @@ def cuFuncIsLoaded(function):
 
 def cuFuncLoad(function):
     """CUresult cuFuncLoad(CUfunction function)
+
+    Returns None.
 
     Symbol: cuFuncLoad, since CUDA 12.4
     """
@@ -2364,9 +2875,10 @@ def cuLaunchKernel(
         unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
         void **kernelParams, void **extra)
 
+    Returns None.
+
     Symbol: cuLaunchKernel, since CUDA 4.0
     """
-    from ..._support.parameters import require_parameters, to_packed, to_parameters
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2410,9 +2922,10 @@ def cuLaunchKernelEx(config, f, kernelParams, extra):
     """CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f,
         void **kernelParams, void **extra)
 
+    Returns None.
+
     Symbol: cuLaunchKernelEx, since CUDA 11.6
     """
-    from ..._support.parameters import require_parameters, to_packed, to_parameters
     require_counts(config, "")
     config = to_reference(config, _raw.CUlaunchConfig, "cuLaunchKernelEx(config)")
     if type(f) is not _handle_CUfunc_st:
@@ -2439,9 +2952,10 @@ def cuLaunchCooperativeKernel(
         unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes,
         CUstream hStream, void **kernelParams)
 
+    Returns None.
+
     Symbol: cuLaunchCooperativeKernel, since CUDA 9.0
     """
-    from ..._support.parameters import require_parameters, to_parameters
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2484,6 +2998,8 @@ def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
     """CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList,
         unsigned int numDevices, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuLaunchCooperativeKernelMultiDevice, since CUDA 9.0
     """
     launchParamsList = to_array(
@@ -2505,9 +3021,10 @@ def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
 def cuLaunchHostFunc(hStream, fn, userData=None):
     """CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
 
+    Returns None.
+
     Symbol: cuLaunchHostFunc, since CUDA 10.0
     """
-    from ..._support.callbacks import Registration, is_capturing
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2527,6 +3044,8 @@ def cuLaunchHostFunc(hStream, fn, userData=None):
 def cuFuncSetBlockShape(hfunc, x, y, z):
     """CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)
 
+    Returns None.
+
     Symbol: cuFuncSetBlockShape, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2544,6 +3063,8 @@ def cuFuncSetBlockShape(hfunc, x, y, z):
 def cuFuncSetSharedSize(hfunc, bytes):
     """CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)
 
+    Returns None.
+
     Symbol: cuFuncSetSharedSize, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2557,6 +3078,8 @@ def cuFuncSetSharedSize(hfunc, bytes):
 def cuLaunch(f):
     """CUresult cuLaunch(CUfunction f)
 
+    Returns None.
+
     Symbol: cuLaunch, since CUDA 2.0
     """
     if type(f) is not _handle_CUfunc_st:
@@ -2567,6 +3090,8 @@ def cuLaunch(f):
 
 def cuDeviceGraphMemTrim(device):
     """CUresult cuDeviceGraphMemTrim(CUdevice device)
+
+    Returns None.
 
     Symbol: cuDeviceGraphMemTrim, since CUDA 11.4
     """
@@ -2580,9 +3105,10 @@ def cuDeviceGetGraphMemAttribute(device, attr):
     """CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
         void *value)
 
+    Returns value: Any.
+
     Symbol: cuDeviceGetGraphMemAttribute, since CUDA 11.4
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2597,23 +3123,186 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
     """CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
         void *value)
 
+    Returns None.
+
     Symbol: cuDeviceSetGraphMemAttribute, since CUDA 11.4
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuDeviceSetGraphMemAttribute(attr)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _driver_graph_memory_type(attr), "cuDeviceSetGraphMemAttribute(value)"
     )
     if _status := _call_cuDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _driver_statuses.error(_status, "cuDeviceSetGraphMemAttribute")
 
 
+def cuGraphDestroyNode(hNode):
+    """CUresult cuGraphDestroyNode(CUgraphNode hNode)
+
+    Returns None.
+
+    Symbol: cuGraphDestroyNode, since CUDA 10.0
+    """
+    hNode = to_handle(
+        to_owned(hNode, "cuGraphDestroyNode(hNode)"), _raw.CUgraphNode, "cuGraphDestroyNode(hNode)"
+    )
+    if _status := _call_cuGraphDestroyNode(hNode):
+        raise _driver_statuses.error(_status, "cuGraphDestroyNode")
+    release(hNode)
+
+
+def cuGraphExecDestroy(hGraphExec):
+    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+
+    Returns None.
+
+    Symbol: cuGraphExecDestroy, since CUDA 10.0
+    """
+    hGraphExec = to_handle(
+        to_owned(hGraphExec, "cuGraphExecDestroy(hGraphExec)"), _raw.CUgraphExec,
+        "cuGraphExecDestroy(hGraphExec)"
+    )
+    if _status := _call_cuGraphExecDestroy(hGraphExec):
+        raise _driver_statuses.error(_status, "cuGraphExecDestroy")
+    release(hGraphExec)
+
+
+def cuGraphDestroy(hGraph):
+    """CUresult cuGraphDestroy(CUgraph hGraph)
+
+    Returns None.
+
+    Symbol: cuGraphDestroy, since CUDA 10.0
+    """
+    hGraph = to_handle(
+        to_owned(hGraph, "cuGraphDestroy(hGraph)"), _raw.CUgraph, "cuGraphDestroy(hGraph)"
+    )
+    if _status := _call_cuGraphDestroy(hGraph):
+        raise _driver_statuses.error(_status, "cuGraphDestroy")
+    release(hGraph)
+
+
+def cuUserObjectRelease(object, count):
+    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuUserObjectRelease, since CUDA 11.3
+    """
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
+    if _status := _call_cuUserObjectRelease(object, count):
+        raise _driver_statuses.error(_status, "cuUserObjectRelease")
+
+
+def cuGraphReleaseUserObject(graph, object, count):
+    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuGraphReleaseUserObject, since CUDA 11.3
+    """
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(
+            object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)"
+        )
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
+    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
+        raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
+
+
+def cuTexRefDestroy(hTexRef):
+    """CUresult cuTexRefDestroy(CUtexref hTexRef)
+
+    Returns None.
+
+    Symbol: cuTexRefDestroy, since CUDA 2.0
+    """
+    hTexRef = to_handle(
+        to_owned(hTexRef, "cuTexRefDestroy(hTexRef)"), _raw.CUtexref, "cuTexRefDestroy(hTexRef)"
+    )
+    if _status := _call_cuTexRefDestroy(hTexRef):
+        raise _driver_statuses.error(_status, "cuTexRefDestroy")
+    release(hTexRef)
+
+
+def cuTexObjectDestroy(texObject):
+    """CUresult cuTexObjectDestroy(CUtexObject texObject)
+
+    Returns None.
+
+    Symbol: cuTexObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(texObject, int) or texObject >> 64:
+        texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
+    if _status := _call_cuTexObjectDestroy(wide(texObject)):
+        raise _driver_statuses.error(_status, "cuTexObjectDestroy")
+
+
+def cuSurfObjectDestroy(surfObject):
+    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
+
+    Returns None.
+
+    Symbol: cuSurfObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(surfObject, int) or surfObject >> 64:
+        surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
+    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
+        raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
+
+
+def cuGraphicsUnregisterResource(resource):
+    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
+    """
+    resource = to_handle(
+        to_owned(resource, "cuGraphicsUnregisterResource(resource)"), _raw.CUgraphicsResource,
+        "cuGraphicsUnregisterResource(resource)"
+    )
+    if _status := _call_cuGraphicsUnregisterResource(resource):
+        raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
+    release(resource)
+
+
+def cuGraphicsUnmapResources(resources, hStream):
+    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
+        CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnmapResources, since CUDA 3.0
+    """
+    resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)"
+            )
+    count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
+    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
+        raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
+
+
 def cuGetProcAddress(symbol, cudaVersion, flags):
     """CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion,
         cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)
+
+    Returns the named tuple (pfn: int, symbolStatus: CUdriverProcAddressQueryResult_enum).
 
     Symbol: cuGetProcAddress_v2, since CUDA 12.0
     """
@@ -2641,6 +3330,8 @@ cuGetProcAddress_v2 = cuGetProcAddress
 def cuGetExportTable(pExportTableId):
     """CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
 
+    Returns ppExportTable: int.
+
     Symbol: cuGetExportTable, since CUDA 3.0
     """
     pExportTableId = to_reference(pExportTableId, _raw.CUuuid, "cuGetExportTable(pExportTableId)")
@@ -2650,8 +3341,25 @@ def cuGetExportTable(pExportTableId):
     return ppExportTable[0] or 0
 
 
+def cuGreenCtxDestroy(hCtx):
+    """CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)
+
+    Returns None.
+
+    Symbol: cuGreenCtxDestroy, since CUDA 12.4
+    """
+    hCtx = to_handle(
+        to_owned(hCtx, "cuGreenCtxDestroy(hCtx)"), _raw.CUgreenCtx, "cuGreenCtxDestroy(hCtx)"
+    )
+    if _status := _call_cuGreenCtxDestroy(hCtx):
+        raise _driver_statuses.error(_status, "cuGreenCtxDestroy")
+    release(hCtx)
+
+
 def cuCtxFromGreenCtx(hCtx):
     """CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)
+
+    Returns pContext: CUcontext.
 
     Symbol: cuCtxFromGreenCtx, since CUDA 12.4
     """
@@ -2666,6 +3374,8 @@ def cuCtxFromGreenCtx(hCtx):
 
 def cuStreamGetGreenCtx(hStream):
     """CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)
+
+    Returns phCtx: CUgreenCtx.
 
     Symbol: cuStreamGetGreenCtx, since CUDA 12.4
     """
@@ -2683,6 +3393,91 @@ def cuStreamGetGreenCtx(hStream):
         raise _driver_statuses.error(_status, "cuStreamGetGreenCtx")
     phCtx._alive_ = True
     return phCtx
+
+
+def cuLogsUnregisterCallback(callback):
+    """CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuLogsUnregisterCallback, since CUDA 12.9
+    """
+    callback = to_handle(
+        to_owned(callback, "cuLogsUnregisterCallback(callback)"), _raw.CUlogsCallbackHandle,
+        "cuLogsUnregisterCallback(callback)"
+    )
+    if _status := _call_cuLogsUnregisterCallback(callback):
+        raise _driver_statuses.error(_status, "cuLogsUnregisterCallback")
+    release(callback)
+
+
+def cuGLUnmapBufferObject(buffer):
+    """CUresult cuGLUnmapBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObject(buffer)")
+    if _status := _call_cuGLUnmapBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObject")
+
+
+def cuGLUnregisterBufferObject(buffer):
+    """CUresult cuGLUnregisterBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnregisterBufferObject(buffer)")
+    if _status := _call_cuGLUnregisterBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnregisterBufferObject")
+
+
+def cuGLUnmapBufferObjectAsync(buffer, hStream):
+    """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObjectAsync(buffer)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGLUnmapBufferObjectAsync(hStream)"
+            )
+    if _status := _call_cuGLUnmapBufferObjectAsync(buffer, hStream):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObjectAsync")
+
+
+def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+    """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
+        CUgraphicsResource pCudaResource, CUstream *pStream)
+
+    Returns None.
+
+    Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
+    """
+    if conn is not None:
+        conn = to_array([conn], _raw.CUeglStreamConnection, "cuEGLStreamConsumerReleaseFrame(conn)")
+    if type(pCudaResource) is not _handle_CUgraphicsResource_st:
+        pCudaResource = to_handle(
+            pCudaResource, _find_handle("CUgraphicsResource_st"),
+            "cuEGLStreamConsumerReleaseFrame(pCudaResource)"
+        )
+    if pStream is not None:
+        pStream = to_array([pStream], _raw.CUstream, "cuEGLStreamConsumerReleaseFrame(pStream)")
+    if _status := _call_cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+        raise _driver_statuses.error(_status, "cuEGLStreamConsumerReleaseFrame")
 
 
 _link.define_calls()

@@ -10,16 +10,14 @@ from ctypes import (
 )
 
 from ..._support.arrays import (
-    count_of, new_array, new_tuple, output_types, to_array, to_list, to_pointers, write_back
+    count_of, new_array, new_tuple, output_types, to_array, to_list, write_back
 )
 from ..._support.conversions import (
-    ZERO, from_text, to_address, to_device, to_device_pointer, to_enum, to_filled, to_handle,
-    to_integer, to_record, to_reference, to_text, wide
+    ZERO, from_text, to_address, to_device, to_enum, to_filled, to_handle, to_integer, to_record,
+    to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_memory
-from ..._support.owners import keep_until_released, release, to_owned
+from ..._support.owners import keep_until_released
 from ..runtime import _api, _runtime, _runtime_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -45,9 +43,39 @@ _handle_cudaGraphicsResource = None
 _handle_cudaMipmappedArray = None
 
 
+@_link.import_late(["Registration", "keep_callbacks", "read_text"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
+@_link.import_late(["to_pointers"])
+def _import_pointer_arrays():
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
+
+
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):
     """cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         const struct cudaChannelFormatDesc *fmtDesc, int device)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cudaDeviceGetTexture1DLinearMaxWidth
     """
@@ -66,6 +94,8 @@ def cudaImportExternalMemory(memHandleDesc):
     """cudaError_t cudaImportExternalMemory(cudaExternalMemory_t *extMem_out,
         const struct cudaExternalMemoryHandleDesc *memHandleDesc)
 
+    Returns extMem_out: cudaExternalMemory_t.
+
     Symbol: cudaImportExternalMemory
     """
     memHandleDesc = to_reference(
@@ -81,6 +111,8 @@ def cudaImportExternalMemory(memHandleDesc):
 def cudaExternalMemoryGetMappedBuffer(extMem, bufferDesc):
     """cudaError_t cudaExternalMemoryGetMappedBuffer(void **devPtr,
         cudaExternalMemory_t extMem, const struct cudaExternalMemoryBufferDesc *bufferDesc)
+
+    Returns devPtr: int.
 
     Symbol: cudaExternalMemoryGetMappedBuffer
     """
@@ -103,6 +135,8 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
         cudaExternalMemory_t extMem,
         const struct cudaExternalMemoryMipmappedArrayDesc *mipmapDesc)
 
+    Returns mipmap: cudaMipmappedArray_t.
+
     Symbol: cudaExternalMemoryGetMappedMipmappedArray
     """
     if type(extMem) is not _handle_CUexternalMemory_st:
@@ -123,23 +157,11 @@ def cudaExternalMemoryGetMappedMipmappedArray(extMem, mipmapDesc):
     return mipmap
 
 
-def cudaDestroyExternalMemory(extMem):
-    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
-
-    Symbol: cudaDestroyExternalMemory
-    """
-    extMem = to_handle(
-        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
-        "cudaDestroyExternalMemory(extMem)"
-    )
-    if _status := _call_cudaDestroyExternalMemory(extMem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
-    release(extMem)
-
-
 def cudaImportExternalSemaphore(semHandleDesc):
     """cudaError_t cudaImportExternalSemaphore(cudaExternalSemaphore_t *extSem_out,
         const struct cudaExternalSemaphoreHandleDesc *semHandleDesc)
+
+    Returns extSem_out: cudaExternalSemaphore_t.
 
     Symbol: cudaImportExternalSemaphore
     """
@@ -158,6 +180,8 @@ def cudaSignalExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
     """cudaError_t cudaSignalExternalSemaphoresAsync(const cudaExternalSemaphore_t *extSemArray,
         const struct cudaExternalSemaphoreSignalParams *paramsArray, unsigned int numExtSems,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaSignalExternalSemaphoresAsync
     """
@@ -192,6 +216,8 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
         const struct cudaExternalSemaphoreWaitParams *paramsArray, unsigned int numExtSems,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaWaitExternalSemaphoresAsync
     """
     extSemArray = to_array(
@@ -220,24 +246,12 @@ def cudaWaitExternalSemaphoresAsync(extSemArray, paramsArray, stream=None):
         raise _runtime_statuses.error(_status, "cudaWaitExternalSemaphoresAsync")
 
 
-def cudaDestroyExternalSemaphore(extSem):
-    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
-
-    Symbol: cudaDestroyExternalSemaphore
-    """
-    extSem = to_handle(
-        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
-        "cudaDestroyExternalSemaphore(extSem)"
-    )
-    if _status := _call_cudaDestroyExternalSemaphore(extSem):
-        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
-    release(extSem)
-
-
 def cudaMallocArray(desc, width, height=0, flags=0):
     """cudaError_t cudaMallocArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, size_t width, size_t height,
         unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMallocArray
     """
@@ -255,36 +269,11 @@ def cudaMallocArray(desc, width, height=0, flags=0):
     return array
 
 
-def cudaFreeArray(array):
-    """cudaError_t cudaFreeArray(cudaArray_t array)
-
-    Symbol: cudaFreeArray
-    """
-    array = to_handle(
-        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
-    )
-    if _status := _call_cudaFreeArray(array):
-        raise _runtime_statuses.error(_status, "cudaFreeArray")
-    release(array)
-
-
-def cudaFreeMipmappedArray(mipmappedArray):
-    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
-
-    Symbol: cudaFreeMipmappedArray
-    """
-    mipmappedArray = to_handle(
-        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
-        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
-    )
-    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
-        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
-    release(mipmappedArray)
-
-
 def cudaMalloc3DArray(desc, extent, flags=0):
     """cudaError_t cudaMalloc3DArray(cudaArray_t *array,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent, unsigned int flags)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaMalloc3DArray
     """
@@ -303,6 +292,8 @@ def cudaMallocMipmappedArray(desc, extent, numLevels, flags=0):
     """cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmappedArray,
         const struct cudaChannelFormatDesc *desc, struct cudaExtent extent,
         unsigned int numLevels, unsigned int flags)
+
+    Returns mipmappedArray: cudaMipmappedArray_t.
 
     Symbol: cudaMallocMipmappedArray
     """
@@ -325,6 +316,8 @@ def cudaGetMipmappedArrayLevel(mipmappedArray, level):
     """cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *levelArray,
         cudaMipmappedArray_const_t mipmappedArray, unsigned int level)
 
+    Returns levelArray: cudaArray_t.
+
     Symbol: cudaGetMipmappedArrayLevel
     """
     if type(mipmappedArray) is not _handle_cudaMipmappedArray:
@@ -345,6 +338,8 @@ def cudaArrayGetInfo(array):
     """cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *desc,
         struct cudaExtent *extent, unsigned int *flags, cudaArray_t array)
 
+    Returns the named tuple (desc: cudaChannelFormatDesc, extent: cudaExtent, flags: int).
+
     Symbol: cudaArrayGetInfo
     """
     if type(array) is not _handle_cudaArray:
@@ -360,6 +355,8 @@ def cudaArrayGetInfo(array):
 def cudaArrayGetPlane(hArray, planeIdx):
     """cudaError_t cudaArrayGetPlane(cudaArray_t *pPlaneArray, cudaArray_t hArray,
         unsigned int planeIdx)
+
+    Returns pPlaneArray: cudaArray_t.
 
     Symbol: cudaArrayGetPlane
     """
@@ -378,6 +375,8 @@ def cudaArrayGetMemoryRequirements(array, device):
     """cudaError_t cudaArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaArray_t array, int device)
 
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
+
     Symbol: cudaArrayGetMemoryRequirements
     """
     if type(array) is not _handle_cudaArray:
@@ -393,6 +392,8 @@ def cudaArrayGetMemoryRequirements(array, device):
 def cudaMipmappedArrayGetMemoryRequirements(mipmap, device):
     """cudaError_t cudaMipmappedArrayGetMemoryRequirements(struct cudaArrayMemoryRequirements
         *memoryRequirements, cudaMipmappedArray_t mipmap, int device)
+
+    Returns memoryRequirements: cudaArrayMemoryRequirements.
 
     Symbol: cudaMipmappedArrayGetMemoryRequirements
     """
@@ -415,6 +416,8 @@ def cudaArrayGetSparseProperties(array):
     """cudaError_t cudaArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaArray_t array)
 
+    Returns sparseProperties: cudaArraySparseProperties.
+
     Symbol: cudaArrayGetSparseProperties
     """
     if type(array) is not _handle_cudaArray:
@@ -428,6 +431,8 @@ def cudaArrayGetSparseProperties(array):
 def cudaMipmappedArrayGetSparseProperties(mipmap):
     """cudaError_t cudaMipmappedArrayGetSparseProperties(struct cudaArraySparseProperties
         *sparseProperties, cudaMipmappedArray_t mipmap)
+
+    Returns sparseProperties: cudaArraySparseProperties.
 
     Symbol: cudaMipmappedArrayGetSparseProperties
     """
@@ -445,6 +450,8 @@ def cudaMipmappedArrayGetSparseProperties(mipmap):
 def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2DToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DToArray
     """
@@ -476,6 +483,8 @@ def cudaMemcpy2DToArray(dst, wOffset, hOffset, src, spitch, width, height, kind)
 def cudaMemcpy2DFromArray(dst, dpitch, src, wOffset, hOffset, width, height, kind):
     """cudaError_t cudaMemcpy2DFromArray(void *dst, size_t dpitch, cudaArray_const_t src,
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DFromArray
     """
@@ -511,6 +520,8 @@ def cudaMemcpy2DArrayToArray(
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t width, size_t height, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DArrayToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -543,6 +554,8 @@ def cudaMemcpyBatchAsync(dsts, srcs, sizes, attrs, attrsIdxs, stream):
         const size_t *sizes, size_t count, struct cudaMemcpyAttributes *attrs,
         size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyBatchAsync
     """
     sizes = to_array(sizes, c_size_t, "cudaMemcpyBatchAsync(sizes)")
@@ -572,6 +585,8 @@ def cudaMemcpy3DBatchAsync(opList, flags, stream):
     """cudaError_t cudaMemcpy3DBatchAsync(size_t numOps, struct cudaMemcpy3DBatchOp *opList,
         unsigned long long flags, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DBatchAsync
     """
     opList = to_array(opList, _raw.cudaMemcpy3DBatchOp, "cudaMemcpy3DBatchAsync(opList)")
@@ -595,6 +610,8 @@ def cudaMemcpy2DToArrayAsync(dst, wOffset, hOffset, src, spitch, width, height, 
     """cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t spitch, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DToArrayAsync
     """
@@ -640,6 +657,8 @@ def cudaMemcpy2DFromArrayAsync(
         size_t wOffset, size_t hOffset, size_t width, size_t height, enum cudaMemcpyKind kind,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy2DFromArrayAsync
     """
     if not isinstance(dpitch, int) or dpitch >> 64:
@@ -683,6 +702,8 @@ def cudaMemPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocIdxs, flags
         struct cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs, size_t numPrefetchLocs,
         unsigned long long flags, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemPrefetchBatchAsync
     """
     dptrs = to_array(dptrs, c_void_p, "cudaMemPrefetchBatchAsync(dptrs)")
@@ -720,6 +741,8 @@ def cudaMemDiscardBatchAsync(dptrs, sizes, flags, stream):
     """cudaError_t cudaMemDiscardBatchAsync(void **dptrs, size_t *sizes, size_t count,
         unsigned long long flags, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemDiscardBatchAsync
     """
     dptrs = to_array(dptrs, c_void_p, "cudaMemDiscardBatchAsync(dptrs)")
@@ -746,6 +769,8 @@ def cudaMemDiscardAndPrefetchBatchAsync(dptrs, sizes, prefetchLocs, prefetchLocI
     """cudaError_t cudaMemDiscardAndPrefetchBatchAsync(void **dptrs, size_t *sizes,
         size_t count, struct cudaMemLocation *prefetchLocs, size_t *prefetchLocIdxs,
         size_t numPrefetchLocs, unsigned long long flags, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemDiscardAndPrefetchBatchAsync
     """
@@ -786,6 +811,8 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
     """cudaError_t cudaMemcpyToArray(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -812,6 +839,8 @@ def cudaMemcpyToArray(dst, wOffset, hOffset, src, count, kind):
 def cudaMemcpyFromArray(dst, src, wOffset, hOffset, count, kind):
     """cudaError_t cudaMemcpyFromArray(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpyFromArray
     """
@@ -841,6 +870,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
         size_t hOffsetDst, cudaArray_const_t src, size_t wOffsetSrc, size_t hOffsetSrc,
         size_t count, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyArrayToArray
     """
     if type(dst) is not _handle_cudaArray:
@@ -869,6 +900,8 @@ def cudaMemcpyArrayToArray(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffset
 def cudaMemcpyToArrayAsync(dst, wOffset, hOffset, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyToArrayAsync(cudaArray_t dst, size_t wOffset, size_t hOffset,
         const void *src, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpyToArrayAsync
     """
@@ -906,6 +939,8 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
     """cudaError_t cudaMemcpyFromArrayAsync(void *dst, cudaArray_const_t src, size_t wOffset,
         size_t hOffset, size_t count, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromArrayAsync
     """
     if type(src) is not _handle_cudaArray:
@@ -938,23 +973,11 @@ def cudaMemcpyFromArrayAsync(dst, src, wOffset, hOffset, count, kind, stream=Non
         raise _runtime_statuses.error(_status, "cudaMemcpyFromArrayAsync")
 
 
-def cudaGraphicsUnregisterResource(resource):
-    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
-
-    Symbol: cudaGraphicsUnregisterResource
-    """
-    resource = to_handle(
-        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
-        "cudaGraphicsUnregisterResource(resource)"
-    )
-    if _status := _call_cudaGraphicsUnregisterResource(resource):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
-    release(resource)
-
-
 def cudaGraphicsResourceSetMapFlags(resource, flags):
     """cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphicsResourceSetMapFlags
     """
@@ -972,6 +995,8 @@ def cudaGraphicsResourceSetMapFlags(resource, flags):
 def cudaGraphicsMapResources(resources, stream=None):
     """cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t *resources,
         cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphicsMapResources
     """
@@ -992,32 +1017,11 @@ def cudaGraphicsMapResources(resources, stream=None):
         raise _runtime_statuses.error(_status, "cudaGraphicsMapResources")
 
 
-def cudaGraphicsUnmapResources(resources, stream=None):
-    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
-        cudaStream_t stream)
-
-    Symbol: cudaGraphicsUnmapResources
-    """
-    resources = to_array(
-        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
-    )
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
-            )
-    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
-    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
-        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
-
-
 def cudaGraphicsResourceGetMappedPointer(resource):
     """cudaError_t cudaGraphicsResourceGetMappedPointer(void **devPtr, size_t *size,
         cudaGraphicsResource_t resource)
+
+    Returns the named tuple (devPtr: int, size: int).
 
     Symbol: cudaGraphicsResourceGetMappedPointer
     """
@@ -1038,6 +1042,8 @@ def cudaGraphicsResourceGetMappedPointer(resource):
 def cudaGraphicsSubResourceGetMappedArray(resource, arrayIndex, mipLevel):
     """cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t *array,
         cudaGraphicsResource_t resource, unsigned int arrayIndex, unsigned int mipLevel)
+
+    Returns array: cudaArray_t.
 
     Symbol: cudaGraphicsSubResourceGetMappedArray
     """
@@ -1065,6 +1071,8 @@ def cudaGraphicsResourceGetMappedMipmappedArray(resource):
     """cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(cudaMipmappedArray_t
         *mipmappedArray, cudaGraphicsResource_t resource)
 
+    Returns mipmappedArray: cudaMipmappedArray_t.
+
     Symbol: cudaGraphicsResourceGetMappedMipmappedArray
     """
     if type(resource) is not _handle_cudaGraphicsResource:
@@ -1086,6 +1094,8 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
         const struct cudaResourceDesc *pResDesc, const struct cudaTextureDesc *pTexDesc,
         const struct cudaResourceViewDesc *pResViewDesc)
 
+    Returns pTexObject: int.
+
     Symbol: cudaCreateTextureObject
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateTextureObject(pResDesc)")
@@ -1099,20 +1109,11 @@ def cudaCreateTextureObject(pResDesc, pTexDesc, pResViewDesc):
     return pTexObject[0]
 
 
-def cudaDestroyTextureObject(texObject):
-    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
-
-    Symbol: cudaDestroyTextureObject
-    """
-    if not isinstance(texObject, int) or texObject >> 64:
-        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
-    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
-
-
 def cudaGetTextureObjectResourceDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaTextureObject_t texObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetTextureObjectResourceDesc
     """
@@ -1130,6 +1131,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
     """cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *pTexDesc,
         cudaTextureObject_t texObject)
 
+    Returns pTexDesc: cudaTextureDesc.
+
     Symbol: cudaGetTextureObjectTextureDesc
     """
     if not isinstance(texObject, int) or texObject >> 64:
@@ -1143,6 +1146,8 @@ def cudaGetTextureObjectTextureDesc(texObject):
 def cudaGetTextureObjectResourceViewDesc(texObject):
     """cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc
         *pResViewDesc, cudaTextureObject_t texObject)
+
+    Returns pResViewDesc: cudaResourceViewDesc.
 
     Symbol: cudaGetTextureObjectResourceViewDesc
     """
@@ -1160,6 +1165,8 @@ def cudaCreateSurfaceObject(pResDesc):
     """cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *pSurfObject,
         const struct cudaResourceDesc *pResDesc)
 
+    Returns pSurfObject: int.
+
     Symbol: cudaCreateSurfaceObject
     """
     pResDesc = to_reference(pResDesc, _raw.cudaResourceDesc, "cudaCreateSurfaceObject(pResDesc)")
@@ -1169,20 +1176,11 @@ def cudaCreateSurfaceObject(pResDesc):
     return pSurfObject[0]
 
 
-def cudaDestroySurfaceObject(surfObject):
-    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
-
-    Symbol: cudaDestroySurfaceObject
-    """
-    if not isinstance(surfObject, int) or surfObject >> 64:
-        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
-    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
-        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
-
-
 def cudaGetSurfaceObjectResourceDesc(surfObject):
     """cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *pResDesc,
         cudaSurfaceObject_t surfObject)
+
+    Returns pResDesc: cudaResourceDesc.
 
     Symbol: cudaGetSurfaceObjectResourceDesc
     """
@@ -1200,9 +1198,10 @@ def cudaLogsRegisterCallback(callbackFunc, userData=None):
     """cudaError_t cudaLogsRegisterCallback(cudaLogsCallback_t callbackFunc, void *userData,
         cudaLogsCallbackHandle *callback_out)
 
+    Returns callback_out: cudaLogsCallbackHandle.
+
     Symbol: cudaLogsRegisterCallback
     """
-    from ..._support.callbacks import Registration, read_text
     callback_out = _raw.cudaLogsCallbackHandle()
     callbackFunc = Registration(
         callbackFunc, userData, _types.cudaLogsRegisterCallback[0],
@@ -1218,22 +1217,10 @@ def cudaLogsRegisterCallback(callbackFunc, userData=None):
     return callback_out
 
 
-def cudaLogsUnregisterCallback(callback):
-    """cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)
-
-    Symbol: cudaLogsUnregisterCallback
-    """
-    callback = to_handle(
-        to_owned(callback, "cudaLogsUnregisterCallback(callback)"), _raw.cudaLogsCallbackHandle,
-        "cudaLogsUnregisterCallback(callback)"
-    )
-    if _status := _call_cudaLogsUnregisterCallback(callback):
-        raise _runtime_statuses.error(_status, "cudaLogsUnregisterCallback")
-    release(callback)
-
-
 def cudaLogsCurrent(flags):
     """cudaError_t cudaLogsCurrent(cudaLogIterator *iterator_out, unsigned int flags)
+
+    Returns iterator_out: int.
 
     Symbol: cudaLogsCurrent
     """
@@ -1248,6 +1235,8 @@ def cudaLogsCurrent(flags):
 def cudaLogsDumpToFile(iterator, pathToFile, flags):
     """cudaError_t cudaLogsDumpToFile(cudaLogIterator *iterator, const char *pathToFile,
         unsigned int flags)
+
+    Returns iterator: int | None.
 
     Symbol: cudaLogsDumpToFile
     """
@@ -1264,6 +1253,8 @@ def cudaLogsDumpToFile(iterator, pathToFile, flags):
 def cudaLogsDumpToMemory(iterator, flags):
     """cudaError_t cudaLogsDumpToMemory(cudaLogIterator *iterator, char *buffer, size_t *size,
         unsigned int flags)
+
+    Returns the named tuple (iterator: int | None, buffer: str).
 
     Symbol: cudaLogsDumpToMemory
     """
@@ -1284,6 +1275,8 @@ def cudaLogsDumpToMemory(iterator, flags):
 def cudaGraphCreate(flags=0):
     """cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphCreate
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -1299,6 +1292,8 @@ def cudaGraphAddKernelNode(graph, pDependencies, pNodeParams):
     """cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddKernelNode
     """
@@ -1326,6 +1321,8 @@ def cudaGraphKernelNodeGetParams(node):
     """cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node,
         struct cudaKernelNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaKernelNodeParams.
+
     Symbol: cudaGraphKernelNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1340,6 +1337,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
         const struct cudaKernelNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphKernelNodeSetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1353,6 +1352,8 @@ def cudaGraphKernelNodeSetParams(node, pNodeParams):
 
 def cudaGraphKernelNodeCopyAttributes(hDst, hSrc):
     """cudaError_t cudaGraphKernelNodeCopyAttributes(cudaGraphNode_t hDst, cudaGraphNode_t hSrc)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeCopyAttributes
     """
@@ -1372,6 +1373,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
     """cudaError_t cudaGraphKernelNodeGetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaGraphKernelNodeGetAttribute
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -1389,6 +1392,8 @@ def cudaGraphKernelNodeGetAttribute(hNode, attr):
 def cudaGraphKernelNodeSetAttribute(hNode, attr, value):
     """cudaError_t cudaGraphKernelNodeSetAttribute(cudaGraphNode_t hNode,
         cudaLaunchAttributeID attr, const cudaLaunchAttributeValue *value)
+
+    Returns None.
 
     Symbol: cudaGraphKernelNodeSetAttribute
     """
@@ -1409,6 +1414,8 @@ def cudaGraphAddMemcpyNode(graph, pDependencies, pCopyParams):
     """cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemcpy3DParms *pCopyParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemcpyNode
     """
@@ -1437,6 +1444,8 @@ def cudaGraphAddMemcpyNodeToSymbol(graph, pDependencies, symbol, src, count, off
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemcpyNodeToSymbol
     """
@@ -1478,6 +1487,8 @@ def cudaGraphAddMemcpyNodeFromSymbol(graph, pDependencies, dst, symbol, count, o
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         void *dst, const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNodeFromSymbol
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1518,6 +1529,8 @@ def cudaGraphAddMemcpyNode1D(graph, pDependencies, dst, src, count, kind):
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemcpyNode1D
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1556,6 +1569,8 @@ def cudaGraphMemcpyNodeGetParams(node):
     """cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node,
         struct cudaMemcpy3DParms *pNodeParams)
 
+    Returns pNodeParams: cudaMemcpy3DParms.
+
     Symbol: cudaGraphMemcpyNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1569,6 +1584,8 @@ def cudaGraphMemcpyNodeGetParams(node):
 def cudaGraphMemcpyNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemcpy3DParms *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParams
     """
@@ -1585,6 +1602,8 @@ def cudaGraphMemcpyNodeSetParamsToSymbol(node, symbol, src, count, offset, kind)
     """cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node,
         const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParamsToSymbol
     """
@@ -1615,6 +1634,8 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
     """cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void *dst,
         const void *symbol, size_t count, size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphMemcpyNodeSetParamsFromSymbol
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1643,6 +1664,8 @@ def cudaGraphMemcpyNodeSetParamsFromSymbol(node, dst, symbol, count, offset, kin
 def cudaGraphMemcpyNodeSetParams1D(node, dst, src, count, kind):
     """cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void *dst,
         const void *src, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphMemcpyNodeSetParams1D
     """
@@ -1673,6 +1696,8 @@ def cudaGraphAddMemsetNode(graph, pDependencies, pMemsetParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaMemsetParams *pMemsetParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemsetNode
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -1699,6 +1724,8 @@ def cudaGraphMemsetNodeGetParams(node):
     """cudaError_t cudaGraphMemsetNodeGetParams(cudaGraphNode_t node,
         struct cudaMemsetParams *pNodeParams)
 
+    Returns pNodeParams: cudaMemsetParams.
+
     Symbol: cudaGraphMemsetNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1712,6 +1739,8 @@ def cudaGraphMemsetNodeGetParams(node):
 def cudaGraphMemsetNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node,
         const struct cudaMemsetParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphMemsetNodeSetParams
     """
@@ -1729,9 +1758,10 @@ def cudaGraphAddHostNode(graph, pDependencies, pNodeParams):
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddHostNode
     """
-    from ..._support.callbacks import keep_callbacks
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddHostNode(graph)")
     pDependencies = to_array(
@@ -1757,6 +1787,8 @@ def cudaGraphHostNodeGetParams(node):
     """cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node,
         struct cudaHostNodeParams *pNodeParams)
 
+    Returns pNodeParams: cudaHostNodeParams.
+
     Symbol: cudaGraphHostNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1771,9 +1803,10 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
     """cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node,
         const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphHostNodeSetParams(node)")
     keep_callbacks(pNodeParams)
@@ -1787,6 +1820,8 @@ def cudaGraphHostNodeSetParams(node, pNodeParams):
 def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
     """cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaGraph_t childGraph)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddChildGraphNode
     """
@@ -1814,6 +1849,8 @@ def cudaGraphAddChildGraphNode(graph, pDependencies, childGraph):
 def cudaGraphChildGraphNodeGetGraph(node):
     """cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph)
 
+    Returns pGraph: cudaGraph_t.
+
     Symbol: cudaGraphChildGraphNodeGetGraph
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1830,6 +1867,8 @@ def cudaGraphChildGraphNodeGetGraph(node):
 def cudaGraphAddEmptyNode(graph, pDependencies):
     """cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEmptyNode
     """
@@ -1853,6 +1892,8 @@ def cudaGraphAddEmptyNode(graph, pDependencies):
 def cudaGraphAddEventRecordNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventRecordNode
     """
@@ -1879,6 +1920,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
     """cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node,
         cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventRecordNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1894,6 +1937,8 @@ def cudaGraphEventRecordNodeGetEvent(node):
 
 def cudaGraphEventRecordNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventRecordNodeSetEvent
     """
@@ -1912,6 +1957,8 @@ def cudaGraphEventRecordNodeSetEvent(node, event):
 def cudaGraphAddEventWaitNode(graph, pDependencies, event):
     """cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, cudaEvent_t event)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddEventWaitNode
     """
@@ -1937,6 +1984,8 @@ def cudaGraphAddEventWaitNode(graph, pDependencies, event):
 def cudaGraphEventWaitNodeGetEvent(node):
     """cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event_out)
 
+    Returns event_out: cudaEvent_t.
+
     Symbol: cudaGraphEventWaitNodeGetEvent
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -1952,6 +2001,8 @@ def cudaGraphEventWaitNodeGetEvent(node):
 
 def cudaGraphEventWaitNodeSetEvent(node, event):
     """cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphEventWaitNodeSetEvent
     """
@@ -1971,6 +2022,8 @@ def cudaGraphAddExternalSemaphoresSignalNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresSignalNode(cudaGraphNode_t *pGraphNode,
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddExternalSemaphoresSignalNode
     """
@@ -2004,6 +2057,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreSignalNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreSignalNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresSignalNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2020,6 +2075,8 @@ def cudaGraphExternalSemaphoresSignalNodeGetParams(hNode):
 def cudaGraphExternalSemaphoresSignalNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExternalSemaphoresSignalNodeSetParams
     """
@@ -2041,6 +2098,8 @@ def cudaGraphAddExternalSemaphoresWaitNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddExternalSemaphoresWaitNode(cudaGraphNode_t *pGraphNode,
         cudaGraph_t graph, const cudaGraphNode_t *pDependencies, size_t numDependencies,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddExternalSemaphoresWaitNode
     """
@@ -2073,6 +2132,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(cudaGraphNode_t hNode,
         struct cudaExternalSemaphoreWaitNodeParams *params_out)
 
+    Returns params_out: cudaExternalSemaphoreWaitNodeParams.
+
     Symbol: cudaGraphExternalSemaphoresWaitNodeGetParams
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2089,6 +2150,8 @@ def cudaGraphExternalSemaphoresWaitNodeGetParams(hNode):
 def cudaGraphExternalSemaphoresWaitNodeSetParams(hNode, nodeParams):
     """cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExternalSemaphoresWaitNodeSetParams
     """
@@ -2110,6 +2173,8 @@ def cudaGraphAddMemAllocNode(graph, pDependencies, nodeParams):
     """cudaError_t cudaGraphAddMemAllocNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies,
         struct cudaMemAllocNodeParams *nodeParams)
+
+    Returns pGraphNode: cudaGraphNode_t.
 
     Symbol: cudaGraphAddMemAllocNode
     """
@@ -2138,6 +2203,8 @@ def cudaGraphMemAllocNodeGetParams(node):
     """cudaError_t cudaGraphMemAllocNodeGetParams(cudaGraphNode_t node,
         struct cudaMemAllocNodeParams *params_out)
 
+    Returns params_out: cudaMemAllocNodeParams.
+
     Symbol: cudaGraphMemAllocNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2154,6 +2221,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     """cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, size_t numDependencies, void *dptr)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddMemFreeNode
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2166,7 +2235,7 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
     )
     pGraphNode = _raw.cudaGraphNode_t()
     if not isinstance(dptr, int) or dptr >> 64:
-        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)")
+        dptr = to_device_pointer(dptr, 0, "cudaGraphAddMemFreeNode(dptr)", written=True)
     if _status := _call_cudaGraphAddMemFreeNode(
         byref(pGraphNode), graph, pDependencies or None, wide(numDependencies), wide(dptr)
     ):
@@ -2177,6 +2246,8 @@ def cudaGraphAddMemFreeNode(graph, pDependencies, dptr):
 
 def cudaGraphMemFreeNodeGetParams(node):
     """cudaError_t cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void *dptr_out)
+
+    Returns dptr_out: int.
 
     Symbol: cudaGraphMemFreeNodeGetParams
     """
@@ -2192,6 +2263,8 @@ def cudaGraphMemFreeNodeGetParams(node):
 
 def cudaGraphClone(originalGraph):
     """cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph)
+
+    Returns pGraphClone: cudaGraph_t.
 
     Symbol: cudaGraphClone
     """
@@ -2209,6 +2282,8 @@ def cudaGraphClone(originalGraph):
 def cudaGraphNodeFindInClone(originalNode, clonedGraph):
     """cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode,
         cudaGraphNode_t originalNode, cudaGraph_t clonedGraph)
+
+    Returns pNode: cudaGraphNode_t.
 
     Symbol: cudaGraphNodeFindInClone
     """
@@ -2230,6 +2305,8 @@ def cudaGraphNodeFindInClone(originalNode, clonedGraph):
 def cudaGraphNodeGetType(node):
     """cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *pType)
 
+    Returns pType: cudaGraphNodeType.
+
     Symbol: cudaGraphNodeGetType
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2242,6 +2319,8 @@ def cudaGraphNodeGetType(node):
 
 def cudaGraphNodeGetContainingGraph(hNode):
     """cudaError_t cudaGraphNodeGetContainingGraph(cudaGraphNode_t hNode, cudaGraph_t *phGraph)
+
+    Returns phGraph: cudaGraph_t.
 
     Symbol: cudaGraphNodeGetContainingGraph
     """
@@ -2259,6 +2338,8 @@ def cudaGraphNodeGetContainingGraph(hNode):
 def cudaGraphNodeGetLocalId(hNode):
     """cudaError_t cudaGraphNodeGetLocalId(cudaGraphNode_t hNode, unsigned int *nodeId)
 
+    Returns nodeId: int.
+
     Symbol: cudaGraphNodeGetLocalId
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2273,6 +2354,8 @@ def cudaGraphNodeGetToolsId(hNode):
     """cudaError_t cudaGraphNodeGetToolsId(cudaGraphNode_t hNode,
         unsigned long long *toolsNodeId)
 
+    Returns toolsNodeId: int.
+
     Symbol: cudaGraphNodeGetToolsId
     """
     if type(hNode) is not _handle_CUgraphNode_st:
@@ -2286,6 +2369,8 @@ def cudaGraphNodeGetToolsId(hNode):
 def cudaGraphGetId(hGraph):
     """cudaError_t cudaGraphGetId(cudaGraph_t hGraph, unsigned int *graphID)
 
+    Returns graphID: int.
+
     Symbol: cudaGraphGetId
     """
     if type(hGraph) is not _handle_CUgraph_st:
@@ -2298,6 +2383,8 @@ def cudaGraphGetId(hGraph):
 
 def cudaGraphExecGetId(hGraphExec):
     """cudaError_t cudaGraphExecGetId(cudaGraphExec_t hGraphExec, unsigned int *graphID)
+
+    Returns graphID: int.
 
     Symbol: cudaGraphExecGetId
     """
@@ -2314,6 +2401,8 @@ def cudaGraphExecGetId(hGraphExec):
 def cudaGraphGetNodes(graph):
     """cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes,
         size_t *numNodes)
+
+    Returns nodes: list[cudaGraphNode_t].
 
     Symbol: cudaGraphGetNodes
     """
@@ -2332,6 +2421,8 @@ def cudaGraphGetRootNodes(graph):
     """cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes,
         size_t *pNumRootNodes)
 
+    Returns pRootNodes: list[cudaGraphNode_t].
+
     Symbol: cudaGraphGetRootNodes
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2348,6 +2439,9 @@ def cudaGraphGetRootNodes(graph):
 def cudaGraphGetEdges(graph):
     """cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from,
         cudaGraphNode_t *to, cudaGraphEdgeData *edgeData, size_t *numEdges)
+
+    Returns the named tuple (from_: list[cudaGraphNode_t], to: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaGraphGetEdges
     """
@@ -2377,6 +2471,9 @@ def cudaGraphNodeGetDependencies(node):
     """cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node,
         cudaGraphNode_t *pDependencies, cudaGraphEdgeData *edgeData, size_t *pNumDependencies)
 
+    Returns the named tuple (pDependencies: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
+
     Symbol: cudaGraphNodeGetDependencies
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -2403,6 +2500,9 @@ def cudaGraphNodeGetDependentNodes(node):
     """cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node,
         cudaGraphNode_t *pDependentNodes, cudaGraphEdgeData *edgeData,
         size_t *pNumDependentNodes)
+
+    Returns the named tuple (pDependentNodes: list[cudaGraphNode_t],
+        edgeData: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaGraphNodeGetDependentNodes
     """
@@ -2432,6 +2532,8 @@ def cudaGraphAddDependencies(graph, from_, to, edgeData):
     """cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphAddDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2452,6 +2554,8 @@ def cudaGraphRemoveDependencies(graph, from_, to, edgeData):
     """cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
         const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData, size_t numDependencies)
 
+    Returns None.
+
     Symbol: cudaGraphRemoveDependencies
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2469,23 +2573,11 @@ def cudaGraphRemoveDependencies(graph, from_, to, edgeData):
         raise _runtime_statuses.error(_status, "cudaGraphRemoveDependencies")
 
 
-def cudaGraphDestroyNode(node):
-    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
-
-    Symbol: cudaGraphDestroyNode
-    """
-    node = to_handle(
-        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
-        "cudaGraphDestroyNode(node)"
-    )
-    if _status := _call_cudaGraphDestroyNode(node):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
-    release(node)
-
-
 def cudaGraphInstantiate(graph, flags=0):
     """cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,
         unsigned long long flags)
+
+    Returns pGraphExec: cudaGraphExec_t.
 
     Symbol: cudaGraphInstantiate
     """
@@ -2504,6 +2596,8 @@ def cudaGraphInstantiateWithFlags(graph, flags=0):
     """cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *pGraphExec,
         cudaGraph_t graph, unsigned long long flags)
 
+    Returns pGraphExec: cudaGraphExec_t.
+
     Symbol: cudaGraphInstantiateWithFlags
     """
     if type(graph) is not _handle_CUgraph_st:
@@ -2520,6 +2614,8 @@ def cudaGraphInstantiateWithFlags(graph, flags=0):
 def cudaGraphInstantiateWithParams(graph, instantiateParams):
     """cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *pGraphExec,
         cudaGraph_t graph, cudaGraphInstantiateParams *instantiateParams)
+
+    Returns pGraphExec: cudaGraphExec_t.
 
     Symbol: cudaGraphInstantiateWithParams
     """
@@ -2541,6 +2637,8 @@ def cudaGraphInstantiateWithParams(graph, instantiateParams):
 def cudaGraphExecGetFlags(graphExec):
     """cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t graphExec, unsigned long long *flags)
 
+    Returns flags: int.
+
     Symbol: cudaGraphExecGetFlags
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2556,6 +2654,8 @@ def cudaGraphExecGetFlags(graphExec):
 def cudaGraphExecKernelNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaKernelNodeParams *pNodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecKernelNodeSetParams
     """
@@ -2579,6 +2679,8 @@ def cudaGraphExecMemcpyNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemcpy3DParms *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2601,6 +2703,8 @@ def cudaGraphExecMemcpyNodeSetParamsToSymbol(hGraphExec, node, symbol, src, coun
     """cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const void *symbol, const void *src, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphExecMemcpyNodeSetParamsToSymbol
     """
@@ -2637,6 +2741,8 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
         cudaGraphNode_t node, void *dst, const void *symbol, size_t count, size_t offset,
         enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemcpyNodeSetParamsFromSymbol
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2670,6 +2776,8 @@ def cudaGraphExecMemcpyNodeSetParamsFromSymbol(hGraphExec, node, dst, symbol, co
 def cudaGraphExecMemcpyNodeSetParams1D(hGraphExec, node, dst, src, count, kind):
     """cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaGraphExecMemcpyNodeSetParams1D
     """
@@ -2706,6 +2814,8 @@ def cudaGraphExecMemsetNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaMemsetParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecMemsetNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2728,9 +2838,10 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
     """cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, const struct cudaHostNodeParams *pNodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecHostNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(hGraphExec) is not _handle_CUgraphExec_st:
         hGraphExec = to_handle(
             hGraphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecHostNodeSetParams(hGraphExec)"
@@ -2750,6 +2861,8 @@ def cudaGraphExecHostNodeSetParams(hGraphExec, node, pNodeParams):
 def cudaGraphExecChildGraphNodeSetParams(hGraphExec, node, childGraph):
     """cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t node, cudaGraph_t childGraph)
+
+    Returns None.
 
     Symbol: cudaGraphExecChildGraphNodeSetParams
     """
@@ -2775,6 +2888,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaGraphExecEventRecordNodeSetEvent
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2797,6 +2912,8 @@ def cudaGraphExecEventRecordNodeSetEvent(hGraphExec, hNode, event):
 def cudaGraphExecEventWaitNodeSetEvent(hGraphExec, hNode, event):
     """cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaGraphExecEventWaitNodeSetEvent
     """
@@ -2821,6 +2938,8 @@ def cudaGraphExecExternalSemaphoresSignalNodeSetParams(hGraphExec, hNode, nodePa
     """cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(cudaGraphExec_t
         hGraphExec, cudaGraphNode_t hNode,
         const struct cudaExternalSemaphoreSignalNodeParams *nodeParams)
+
+    Returns None.
 
     Symbol: cudaGraphExecExternalSemaphoresSignalNodeSetParams
     """
@@ -2849,6 +2968,8 @@ def cudaGraphExecExternalSemaphoresWaitNodeSetParams(hGraphExec, hNode, nodePara
     """cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(cudaGraphExec_t hGraphExec,
         cudaGraphNode_t hNode, const struct cudaExternalSemaphoreWaitNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecExternalSemaphoresWaitNodeSetParams
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2876,6 +2997,8 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
     """cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int isEnabled)
 
+    Returns None.
+
     Symbol: cudaGraphNodeSetEnabled
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2893,6 +3016,8 @@ def cudaGraphNodeSetEnabled(hGraphExec, hNode, isEnabled):
 def cudaGraphNodeGetEnabled(hGraphExec, hNode):
     """cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t hGraphExec, cudaGraphNode_t hNode,
         unsigned int *isEnabled)
+
+    Returns isEnabled: int.
 
     Symbol: cudaGraphNodeGetEnabled
     """
@@ -2912,6 +3037,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
     """cudaError_t cudaGraphExecUpdate(cudaGraphExec_t hGraphExec, cudaGraph_t hGraph,
         cudaGraphExecUpdateResultInfo *resultInfo)
 
+    Returns resultInfo: cudaGraphExecUpdateResultInfo_st.
+
     Symbol: cudaGraphExecUpdate
     """
     if type(hGraphExec) is not _handle_CUgraphExec_st:
@@ -2928,6 +3055,8 @@ def cudaGraphExecUpdate(hGraphExec, hGraph):
 
 def cudaGraphUpload(graphExec, stream):
     """cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaGraphUpload
     """
@@ -2949,6 +3078,8 @@ def cudaGraphUpload(graphExec, stream):
 def cudaGraphLaunch(graphExec, stream):
     """cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaGraphLaunch
     """
     if type(graphExec) is not _handle_CUgraphExec_st:
@@ -2966,36 +3097,11 @@ def cudaGraphLaunch(graphExec, stream):
         raise _runtime_statuses.error(_status, "cudaGraphLaunch")
 
 
-def cudaGraphExecDestroy(graphExec):
-    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
-
-    Symbol: cudaGraphExecDestroy
-    """
-    graphExec = to_handle(
-        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
-        "cudaGraphExecDestroy(graphExec)"
-    )
-    if _status := _call_cudaGraphExecDestroy(graphExec):
-        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
-    release(graphExec)
-
-
-def cudaGraphDestroy(graph):
-    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
-
-    Symbol: cudaGraphDestroy
-    """
-    graph = to_handle(
-        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
-    )
-    if _status := _call_cudaGraphDestroy(graph):
-        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
-    release(graph)
-
-
 def cudaGraphDebugDotPrint(graph, path, flags):
     """cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char *path,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphDebugDotPrint
     """
@@ -3012,9 +3118,10 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
     """cudaError_t cudaUserObjectCreate(cudaUserObject_t *object_out, void *ptr,
         cudaHostFn_t destroy, unsigned int initialRefcount, unsigned int flags)
 
+    Returns object_out: cudaUserObject_t.
+
     Symbol: cudaUserObjectCreate
     """
-    from ..._support.callbacks import Registration
     if not isinstance(initialRefcount, int) or initialRefcount >> 32:
         initialRefcount = to_integer(
             initialRefcount, c_uint, "cudaUserObjectCreate(initialRefcount)"
@@ -3036,6 +3143,8 @@ def cudaUserObjectCreate(ptr, destroy, initialRefcount, flags):
 def cudaUserObjectRetain(object, count=1):
     """cudaError_t cudaUserObjectRetain(cudaUserObject_t object, unsigned int count)
 
+    Returns None.
+
     Symbol: cudaUserObjectRetain
     """
     if type(object) is not _handle_CUuserObject_st:
@@ -3046,22 +3155,11 @@ def cudaUserObjectRetain(object, count=1):
         raise _runtime_statuses.error(_status, "cudaUserObjectRetain")
 
 
-def cudaUserObjectRelease(object, count=1):
-    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
-
-    Symbol: cudaUserObjectRelease
-    """
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
-    if _status := _call_cudaUserObjectRelease(object, count):
-        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
-
-
 def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
     """cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object,
         unsigned int count, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGraphRetainUserObject
     """
@@ -3079,32 +3177,15 @@ def cudaGraphRetainUserObject(graph, object, count=1, flags=0):
         raise _runtime_statuses.error(_status, "cudaGraphRetainUserObject")
 
 
-def cudaGraphReleaseUserObject(graph, object, count=1):
-    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
-        unsigned int count)
-
-    Symbol: cudaGraphReleaseUserObject
-    """
-    if type(graph) is not _handle_CUgraph_st:
-        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
-    if type(object) is not _handle_CUuserObject_st:
-        object = to_handle(
-            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
-        )
-    if not isinstance(count, int) or count >> 32:
-        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
-    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
-        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
-
-
 def cudaGraphAddNode(graph, pDependencies, dependencyData, nodeParams):
     """cudaError_t cudaGraphAddNode(cudaGraphNode_t *pGraphNode, cudaGraph_t graph,
         const cudaGraphNode_t *pDependencies, const cudaGraphEdgeData *dependencyData,
         size_t numDependencies, struct cudaGraphNodeParams *nodeParams)
 
+    Returns pGraphNode: cudaGraphNode_t.
+
     Symbol: cudaGraphAddNode
     """
-    from ..._support.callbacks import keep_callbacks
     if type(graph) is not _handle_CUgraph_st:
         graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphAddNode(graph)")
     pDependencies = to_array(pDependencies, _raw.cudaGraphNode_t, "cudaGraphAddNode(pDependencies)")
@@ -3135,9 +3216,10 @@ def cudaGraphNodeSetParams(node, nodeParams):
     """cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(node) is not _handle_CUgraphNode_st:
         node = to_handle(node, _find_handle("CUgraphNode_st"), "cudaGraphNodeSetParams(node)")
     keep_callbacks(nodeParams)
@@ -3156,6 +3238,8 @@ def cudaGraphNodeGetParams(node):
     """cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns nodeParams: cudaGraphNodeParams.
+
     Symbol: cudaGraphNodeGetParams
     """
     if type(node) is not _handle_CUgraphNode_st:
@@ -3170,9 +3254,10 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
     """cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_t node,
         struct cudaGraphNodeParams *nodeParams)
 
+    Returns None.
+
     Symbol: cudaGraphExecNodeSetParams
     """
-    from ..._support.callbacks import keep_callbacks
     if type(graphExec) is not _handle_CUgraphExec_st:
         graphExec = to_handle(
             graphExec, _find_handle("CUgraphExec_st"), "cudaGraphExecNodeSetParams(graphExec)"
@@ -3194,6 +3279,8 @@ def cudaGraphExecNodeSetParams(graphExec, node, nodeParams):
 def cudaGraphConditionalHandleCreate(graph, defaultLaunchValue=0, flags=0):
     """cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *pHandle_out,
         cudaGraph_t graph, unsigned int defaultLaunchValue, unsigned int flags)
+
+    Returns pHandle_out: int.
 
     Symbol: cudaGraphConditionalHandleCreate
     """
@@ -3219,6 +3306,8 @@ def cudaGraphConditionalHandleCreate_v2(graph, ctx=None, defaultLaunchValue=0, f
     """cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditionalHandle *pHandle_out,
         cudaGraph_t graph, cudaExecutionContext_t ctx, unsigned int defaultLaunchValue,
         unsigned int flags)
+
+    Returns pHandle_out: int.
 
     Symbol: cudaGraphConditionalHandleCreate_v2
     """
@@ -3248,6 +3337,8 @@ def cudaDeviceGetDevResource(device, type):
     """cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource *resource,
         enum cudaDevResourceType type)
 
+    Returns resource: cudaDevResource_st.
+
     Symbol: cudaDeviceGetDevResource
     """
     if not isinstance(device, int) or device >> 31:
@@ -3264,6 +3355,9 @@ def cudaDevSmResourceSplitByCount(nbGroups, input, flags, minCount, *, remaining
     """cudaError_t cudaDevSmResourceSplitByCount(cudaDevResource *result,
         unsigned int *nbGroups, const cudaDevResource *input, cudaDevResource *remaining,
         unsigned int flags, unsigned int minCount)
+
+    Returns the named tuple (result: list[cudaDevResource_st],
+        remaining: cudaDevResource_st | None).
 
     Symbol: cudaDevSmResourceSplitByCount
     """
@@ -3299,6 +3393,9 @@ def cudaDevSmResourceSplit(input, flags, groupParams, *, result=True, remainder=
         const cudaDevResource *input, cudaDevResource *remainder, unsigned int flags,
         cudaDevSmResourceGroupParams *groupParams)
 
+    Returns the named tuple (result: list[cudaDevResource_st] | None,
+        remainder: cudaDevResource_st | None).
+
     Symbol: cudaDevSmResourceSplit
     """
     input = to_reference(input, _raw.cudaDevResource, "cudaDevSmResourceSplit(input)")
@@ -3326,6 +3423,8 @@ def cudaDevResourceGenerateDesc(resources):
     """cudaError_t cudaDevResourceGenerateDesc(cudaDevResourceDesc_t *phDesc,
         cudaDevResource *resources, unsigned int nbResources)
 
+    Returns phDesc: cudaDevResourceDesc_t.
+
     Symbol: cudaDevResourceGenerateDesc
     """
     resources = to_array(resources, _raw.cudaDevResource, "cudaDevResourceGenerateDesc(resources)")
@@ -3339,6 +3438,8 @@ def cudaDevResourceGenerateDesc(resources):
 def cudaExecutionCtxGetDevResource(ctx, type):
     """cudaError_t cudaExecutionCtxGetDevResource(cudaExecutionContext_t ctx,
         cudaDevResource *resource, enum cudaDevResourceType type)
+
+    Returns resource: cudaDevResource_st.
 
     Symbol: cudaExecutionCtxGetDevResource
     """
@@ -3357,6 +3458,8 @@ def cudaExecutionCtxGetDevResource(ctx, type):
 def cudaStreamGetDevResource(hStream, type):
     """cudaError_t cudaStreamGetDevResource(cudaStream_t hStream, cudaDevResource *resource,
         enum cudaDevResourceType type)
+
+    Returns resource: cudaDevResource_st.
 
     Symbol: cudaStreamGetDevResource
     """
@@ -3381,6 +3484,8 @@ def cudaGLGetDevices(cudaDeviceCount, deviceList):
     """cudaError_t cudaGLGetDevices(unsigned int *pCudaDeviceCount, int *pCudaDevices,
         unsigned int cudaDeviceCount, enum cudaGLDeviceList deviceList)
 
+    Returns pCudaDevices: list[int].
+
     Symbol: cudaGLGetDevices
     """
     if not isinstance(cudaDeviceCount, int) or cudaDeviceCount >> 32:
@@ -3399,6 +3504,8 @@ def cudaGLGetDevices(cudaDeviceCount, deviceList):
 def cudaGraphicsGLRegisterImage(image, target, flags):
     """cudaError_t cudaGraphicsGLRegisterImage(struct cudaGraphicsResource **resource,
         GLuint image, GLenum target, unsigned int flags)
+
+    Returns resource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsGLRegisterImage
     """
@@ -3419,6 +3526,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
     """cudaError_t cudaGraphicsGLRegisterBuffer(struct cudaGraphicsResource **resource,
         GLuint buffer, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsGLRegisterBuffer
     """
     if not isinstance(buffer, int) or buffer >> 32:
@@ -3435,6 +3544,8 @@ def cudaGraphicsGLRegisterBuffer(buffer, flags):
 def cudaGLSetGLDevice(device):
     """cudaError_t cudaGLSetGLDevice(int device)
 
+    Returns None.
+
     Symbol: cudaGLSetGLDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -3445,6 +3556,8 @@ def cudaGLSetGLDevice(device):
 
 def cudaGLRegisterBufferObject(bufObj):
     """cudaError_t cudaGLRegisterBufferObject(GLuint bufObj)
+
+    Returns None.
 
     Symbol: cudaGLRegisterBufferObject
     """
@@ -3457,6 +3570,8 @@ def cudaGLRegisterBufferObject(bufObj):
 def cudaGLMapBufferObject(bufObj):
     """cudaError_t cudaGLMapBufferObject(void **devPtr, GLuint bufObj)
 
+    Returns devPtr: int.
+
     Symbol: cudaGLMapBufferObject
     """
     if not isinstance(bufObj, int) or bufObj >> 32:
@@ -3467,30 +3582,10 @@ def cudaGLMapBufferObject(bufObj):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObject(bufObj):
-    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
-
-    Symbol: cudaGLUnmapBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
-    if _status := _call_cudaGLUnmapBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
-
-
-def cudaGLUnregisterBufferObject(bufObj):
-    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
-
-    Symbol: cudaGLUnregisterBufferObject
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
-    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
-        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
-
-
 def cudaGLSetBufferObjectMapFlags(bufObj, flags):
     """cudaError_t cudaGLSetBufferObjectMapFlags(GLuint bufObj, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaGLSetBufferObjectMapFlags
     """
@@ -3504,6 +3599,8 @@ def cudaGLSetBufferObjectMapFlags(bufObj, flags):
 
 def cudaGLMapBufferObjectAsync(bufObj, stream):
     """cudaError_t cudaGLMapBufferObjectAsync(void **devPtr, GLuint bufObj, cudaStream_t stream)
+
+    Returns devPtr: int.
 
     Symbol: cudaGLMapBufferObjectAsync
     """
@@ -3524,29 +3621,11 @@ def cudaGLMapBufferObjectAsync(bufObj, stream):
     return devPtr[0] or 0
 
 
-def cudaGLUnmapBufferObjectAsync(bufObj, stream):
-    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
-
-    Symbol: cudaGLUnmapBufferObjectAsync
-    """
-    if not isinstance(bufObj, int) or bufObj >> 32:
-        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
-    if type(stream) is not _handle_CUstream_st:
-        if stream is ZERO or stream is None:
-            stream = None
-        elif type(stream) is int and not stream >> 64:
-            stream = wide(stream)
-        else:
-            stream = to_handle(
-                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
-            )
-    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
-        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
-
-
 def cudaGraphicsEGLRegisterImage(image, flags):
     """cudaError_t cudaGraphicsEGLRegisterImage(struct cudaGraphicsResource **pCudaResource,
         EGLImageKHR image, unsigned int flags)
+
+    Returns pCudaResource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsEGLRegisterImage
     """
@@ -3565,6 +3644,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
     """cudaError_t cudaEGLStreamConsumerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream)
 
+    Returns conn: cudaEglStreamConnection.
+
     Symbol: cudaEGLStreamConsumerConnect
     """
     if not isinstance(eglStream, int) or eglStream >> 64:
@@ -3578,6 +3659,8 @@ def cudaEGLStreamConsumerConnect(eglStream):
 def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
     """cudaError_t cudaEGLStreamConsumerConnectWithFlags(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, unsigned int flags)
+
+    Returns conn: cudaEglStreamConnection.
 
     Symbol: cudaEGLStreamConsumerConnectWithFlags
     """
@@ -3594,6 +3677,8 @@ def cudaEGLStreamConsumerConnectWithFlags(eglStream, flags):
 def cudaEGLStreamConsumerDisconnect(conn):
     """cudaError_t cudaEGLStreamConsumerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamConsumerDisconnect
     """
     if conn is not None:
@@ -3607,6 +3692,8 @@ def cudaEGLStreamConsumerDisconnect(conn):
 def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     """cudaError_t cudaEGLStreamConsumerAcquireFrame(cudaEglStreamConnection *conn,
         cudaGraphicsResource_t *pCudaResource, cudaStream_t *pStream, unsigned int timeout)
+
+    Returns pCudaResource: cudaGraphicsResource_t.
 
     Symbol: cudaEGLStreamConsumerAcquireFrame
     """
@@ -3629,32 +3716,11 @@ def cudaEGLStreamConsumerAcquireFrame(conn, pStream, timeout):
     return pCudaResource
 
 
-def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
-        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
-
-    Symbol: cudaEGLStreamConsumerReleaseFrame
-    """
-    if conn is not None:
-        conn = to_array(
-            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
-        )
-    if type(pCudaResource) is not _handle_cudaGraphicsResource:
-        pCudaResource = to_handle(
-            pCudaResource, _find_handle("cudaGraphicsResource"),
-            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
-        )
-    if pStream is not None:
-        pStream = to_array(
-            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
-        )
-    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
-        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
-
-
 def cudaEGLStreamProducerConnect(eglStream, width, height):
     """cudaError_t cudaEGLStreamProducerConnect(cudaEglStreamConnection *conn,
         EGLStreamKHR eglStream, EGLint width, EGLint height)
+
+    Returns conn: cudaEglStreamConnection.
 
     Symbol: cudaEGLStreamProducerConnect
     """
@@ -3673,6 +3739,8 @@ def cudaEGLStreamProducerConnect(eglStream, width, height):
 def cudaEGLStreamProducerDisconnect(conn):
     """cudaError_t cudaEGLStreamProducerDisconnect(cudaEglStreamConnection *conn)
 
+    Returns None.
+
     Symbol: cudaEGLStreamProducerDisconnect
     """
     if conn is not None:
@@ -3686,6 +3754,8 @@ def cudaEGLStreamProducerDisconnect(conn):
 def cudaEGLStreamProducerPresentFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerPresentFrame(cudaEglStreamConnection *conn,
         cudaEglFrame eglframe, cudaStream_t *pStream)
+
+    Returns None.
 
     Symbol: cudaEGLStreamProducerPresentFrame
     """
@@ -3707,6 +3777,8 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
     """cudaError_t cudaEGLStreamProducerReturnFrame(cudaEglStreamConnection *conn,
         cudaEglFrame *eglframe, cudaStream_t *pStream)
 
+    Returns eglframe: cudaEglFrame_st.
+
     Symbol: cudaEGLStreamProducerReturnFrame
     """
     if conn is not None:
@@ -3727,6 +3799,8 @@ def cudaEGLStreamProducerReturnFrame(conn, eglframe, pStream):
 def cudaGraphicsResourceGetMappedEglFrame(resource, index, mipLevel):
     """cudaError_t cudaGraphicsResourceGetMappedEglFrame(cudaEglFrame *eglFrame,
         cudaGraphicsResource_t resource, unsigned int index, unsigned int mipLevel)
+
+    Returns eglFrame: cudaEglFrame_st.
 
     Symbol: cudaGraphicsResourceGetMappedEglFrame
     """
@@ -3751,6 +3825,8 @@ def cudaEventCreateFromEGLSync(eglSync, flags):
     """cudaError_t cudaEventCreateFromEGLSync(cudaEvent_t *phEvent, EGLSyncKHR eglSync,
         unsigned int flags)
 
+    Returns phEvent: cudaEvent_t.
+
     Symbol: cudaEventCreateFromEGLSync
     """
     if not isinstance(eglSync, int) or eglSync >> 64:
@@ -3768,6 +3844,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUGetDevice(int *device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
 
+    Returns device: int.
+
     Symbol: cudaVDPAUGetDevice
     """
     if not isinstance(vdpDevice, int) or vdpDevice >> 32:
@@ -3783,6 +3861,8 @@ def cudaVDPAUGetDevice(vdpDevice, vdpGetProcAddress):
 def cudaVDPAUSetVDPAUDevice(device, vdpDevice, vdpGetProcAddress):
     """cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpDevice,
         VdpGetProcAddress *vdpGetProcAddress)
+
+    Returns None.
 
     Symbol: cudaVDPAUSetVDPAUDevice
     """
@@ -3802,6 +3882,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterVideoSurface(struct cudaGraphicsResource **resource,
         VdpVideoSurface vdpSurface, unsigned int flags)
 
+    Returns resource: cudaGraphicsResource_t.
+
     Symbol: cudaGraphicsVDPAURegisterVideoSurface
     """
     if not isinstance(vdpSurface, int) or vdpSurface >> 32:
@@ -3820,6 +3902,8 @@ def cudaGraphicsVDPAURegisterVideoSurface(vdpSurface, flags):
 def cudaGraphicsVDPAURegisterOutputSurface(vdpSurface, flags):
     """cudaError_t cudaGraphicsVDPAURegisterOutputSurface(struct cudaGraphicsResource
         **resource, VdpOutputSurface vdpSurface, unsigned int flags)
+
+    Returns resource: cudaGraphicsResource_t.
 
     Symbol: cudaGraphicsVDPAURegisterOutputSurface
     """

@@ -5,18 +5,16 @@
 # ruff: noqa: E501, F401, I001, RUF100, SIM102
 
 from ctypes import (
-    byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_ulonglong, c_ushort,
-    c_void_p, create_string_buffer
+    byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint32, c_uint64, c_ulonglong,
+    c_ushort, c_void_p, create_string_buffer
 )
 
 from ..._support.arrays import count_of, new_array, new_tuple, output_types, to_array, to_list
 from ..._support.conversions import (
-    ZERO, from_text, require_positive, to_address, to_device, to_device_pointer, to_enum, to_handle,
-    to_integer, to_reference, to_text, wide
+    ZERO, from_text, require_positive, to_address, to_device, to_enum, to_handle, to_integer,
+    to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_image, to_memory
 from ..._support.owners import release, to_owned
 from ..driver import _api, _driver, _driver_statuses
 
@@ -44,11 +42,55 @@ _handle_CUctx_st = None
 _handle_CUevent_st = None
 _handle_CUfunc_st = None
 _handle_CUgraph_st = None
+_handle_CUgraphicsResource_st = None
 _handle_CUgreenCtx_st = None
 _handle_CUlib_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUmod_st = None
 _handle_CUstream_st = None
+_handle_CUuserObject_st = None
+
+
+@_link.import_late(["Cell", "Cells", "cell_holding"])
+def _import_attributes():
+    from ..._support import attributes
+
+    return attributes
+
+
+@_link.import_late(["Registration", "is_capturing"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
+@_link.import_late(["require_parameters", "to_parameters"])
+def _import_parameters():
+    from ..._support import parameters
+
+    return parameters
+
+
+@_link.import_late(["to_options", "to_packed"])
+def _import_pointer_arrays():
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _driver_jit_sizes(key):
@@ -105,6 +147,8 @@ def _driver_graph_memory_type(key):
 def cuGetErrorString(error):
     """CUresult cuGetErrorString(CUresult error, const char **pStr)
 
+    Returns pStr: str | None.
+
     Symbol: cuGetErrorString, since CUDA 6.0
     """
     if not isinstance(error, int) or error >> 31:
@@ -117,6 +161,8 @@ def cuGetErrorString(error):
 
 def cuGetErrorName(error):
     """CUresult cuGetErrorName(CUresult error, const char **pStr)
+
+    Returns pStr: str | None.
 
     Symbol: cuGetErrorName, since CUDA 6.0
     """
@@ -131,6 +177,8 @@ def cuGetErrorName(error):
 def cuInit(Flags):
     """CUresult cuInit(unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuInit, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -142,6 +190,8 @@ def cuInit(Flags):
 def cuDriverGetVersion():
     """CUresult cuDriverGetVersion(int *driverVersion)
 
+    Returns driverVersion: int.
+
     Symbol: cuDriverGetVersion, since CUDA 2.2
     """
     driverVersion = _one_c_int()
@@ -152,6 +202,8 @@ def cuDriverGetVersion():
 
 def cuDeviceGet(ordinal):
     """CUresult cuDeviceGet(CUdevice *device, int ordinal)
+
+    Returns device: int.
 
     Symbol: cuDeviceGet, since CUDA 2.0
     """
@@ -166,6 +218,8 @@ def cuDeviceGet(ordinal):
 def cuDeviceGetCount():
     """CUresult cuDeviceGetCount(int *count)
 
+    Returns count: int.
+
     Symbol: cuDeviceGetCount, since CUDA 2.0
     """
     count = _one_c_int()
@@ -176,6 +230,8 @@ def cuDeviceGetCount():
 
 def cuDeviceGetName(dev):
     """CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+
+    Returns name: str.
 
     Symbol: cuDeviceGetName, since CUDA 2.0
     """
@@ -189,6 +245,8 @@ def cuDeviceGetName(dev):
 
 def cuDeviceGetUuid(dev):
     """CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
+
+    Returns uuid: CUuuid_st.
 
     Symbol: cuDeviceGetUuid_v2, since CUDA 11.4
     """
@@ -206,6 +264,8 @@ cuDeviceGetUuid_v2 = cuDeviceGetUuid
 def cuDeviceGetLuid(dev):
     """CUresult cuDeviceGetLuid(char *luid, unsigned int *deviceNodeMask, CUdevice dev)
 
+    Returns the named tuple (luid: bytes, deviceNodeMask: int).
+
     Symbol: cuDeviceGetLuid, since CUDA 10.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -221,6 +281,8 @@ def cuDeviceGetLuid(dev):
 
 def cuDeviceTotalMem(dev):
     """CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
+
+    Returns bytes: int.
 
     Symbol: cuDeviceTotalMem_v2, since CUDA 3.2
     """
@@ -238,6 +300,8 @@ cuDeviceTotalMem_v2 = cuDeviceTotalMem
 def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
     """CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *maxWidthInElements,
         CUarray_format format, unsigned numChannels, CUdevice dev)
+
+    Returns maxWidthInElements: int.
 
     Symbol: cuDeviceGetTexture1DLinearMaxWidth, since CUDA 11.1
     """
@@ -260,6 +324,8 @@ def cuDeviceGetTexture1DLinearMaxWidth(format, numChannels, dev):
 def cuDeviceGetAttribute(attrib, dev):
     """CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 
+    Returns pi: int.
+
     Symbol: cuDeviceGetAttribute, since CUDA 2.0
     """
     if not isinstance(attrib, int) or attrib >> 31:
@@ -274,6 +340,8 @@ def cuDeviceGetAttribute(attrib, dev):
 
 def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
     """CUresult cuDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, CUdevice dev, int flags)
+
+    Returns None.
 
     Symbol: cuDeviceGetNvSciSyncAttributes, since CUDA 10.2
     """
@@ -292,6 +360,8 @@ def cuDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, dev, flags):
 def cuDeviceSetMemPool(dev, pool):
     """CUresult cuDeviceSetMemPool(CUdevice dev, CUmemoryPool pool)
 
+    Returns None.
+
     Symbol: cuDeviceSetMemPool, since CUDA 11.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -304,6 +374,8 @@ def cuDeviceSetMemPool(dev, pool):
 
 def cuDeviceGetMemPool(dev):
     """CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice dev)
+
+    Returns pool: CUmemoryPool.
 
     Symbol: cuDeviceGetMemPool, since CUDA 11.2
     """
@@ -319,6 +391,8 @@ def cuDeviceGetMemPool(dev):
 def cuDeviceGetDefaultMemPool(dev):
     """CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)
 
+    Returns pool_out: CUmemoryPool.
+
     Symbol: cuDeviceGetDefaultMemPool, since CUDA 11.2
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -332,6 +406,8 @@ def cuDeviceGetDefaultMemPool(dev):
 
 def cuDeviceGetExecAffinitySupport(type, dev):
     """CUresult cuDeviceGetExecAffinitySupport(int *pi, CUexecAffinityType type, CUdevice dev)
+
+    Returns pi: int.
 
     Symbol: cuDeviceGetExecAffinitySupport, since CUDA 11.4
     """
@@ -349,6 +425,8 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
     """CUresult cuFlushGPUDirectRDMAWrites(CUflushGPUDirectRDMAWritesTarget target,
         CUflushGPUDirectRDMAWritesScope scope)
 
+    Returns None.
+
     Symbol: cuFlushGPUDirectRDMAWrites, since CUDA 11.3
     """
     if not isinstance(target, int) or target >> 31:
@@ -362,6 +440,8 @@ def cuFlushGPUDirectRDMAWrites(target, scope):
 def cuDeviceGetProperties(dev):
     """CUresult cuDeviceGetProperties(CUdevprop *prop, CUdevice dev)
 
+    Returns prop: CUdevprop_st.
+
     Symbol: cuDeviceGetProperties, since CUDA 2.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -374,6 +454,8 @@ def cuDeviceGetProperties(dev):
 
 def cuDeviceComputeCapability(dev):
     """CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice dev)
+
+    Returns the named tuple (major: int, minor: int).
 
     Symbol: cuDeviceComputeCapability, since CUDA 2.0
     """
@@ -389,6 +471,8 @@ def cuDeviceComputeCapability(dev):
 def cuDevicePrimaryCtxRetain(dev):
     """CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 
+    Returns pctx: CUcontext.
+
     Symbol: cuDevicePrimaryCtxRetain, since CUDA 7.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -403,6 +487,8 @@ def cuDevicePrimaryCtxRetain(dev):
 def cuDevicePrimaryCtxRelease(dev):
     """CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
 
+    Returns None.
+
     Symbol: cuDevicePrimaryCtxRelease_v2, since CUDA 11.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -416,6 +502,8 @@ cuDevicePrimaryCtxRelease_v2 = cuDevicePrimaryCtxRelease
 
 def cuDevicePrimaryCtxSetFlags(dev, flags):
     """CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice dev, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuDevicePrimaryCtxSetFlags_v2, since CUDA 11.0
     """
@@ -433,6 +521,8 @@ cuDevicePrimaryCtxSetFlags_v2 = cuDevicePrimaryCtxSetFlags
 def cuDevicePrimaryCtxGetState(dev):
     """CUresult cuDevicePrimaryCtxGetState(CUdevice dev, unsigned int *flags, int *active)
 
+    Returns the named tuple (flags: int, active: int).
+
     Symbol: cuDevicePrimaryCtxGetState, since CUDA 7.0
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -446,6 +536,8 @@ def cuDevicePrimaryCtxGetState(dev):
 
 def cuDevicePrimaryCtxReset(dev):
     """CUresult cuDevicePrimaryCtxReset_v2(CUdevice dev)
+
+    Returns None.
 
     Symbol: cuDevicePrimaryCtxReset_v2, since CUDA 11.0
     """
@@ -461,6 +553,8 @@ cuDevicePrimaryCtxReset_v2 = cuDevicePrimaryCtxReset
 def cuCtxCreate(ctxCreateParams, flags, dev):
     """CUresult cuCtxCreate_v4(CUcontext *pctx, CUctxCreateParams *ctxCreateParams,
         unsigned int flags, CUdevice dev)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxCreate_v4, since CUDA 12.5
     """
@@ -485,6 +579,8 @@ cuCtxCreate_v4 = cuCtxCreate
 def cuCtxDestroy(ctx):
     """CUresult cuCtxDestroy_v2(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxDestroy_v2, since CUDA 4.0
     """
     ctx = to_handle(to_owned(ctx, "cuCtxDestroy(ctx)"), _raw.CUcontext, "cuCtxDestroy(ctx)")
@@ -499,6 +595,8 @@ cuCtxDestroy_v2 = cuCtxDestroy
 def cuCtxPushCurrent(ctx):
     """CUresult cuCtxPushCurrent_v2(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxPushCurrent_v2, since CUDA 4.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -512,6 +610,8 @@ cuCtxPushCurrent_v2 = cuCtxPushCurrent
 
 def cuCtxPopCurrent():
     """CUresult cuCtxPopCurrent_v2(CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxPopCurrent_v2, since CUDA 4.0
     """
@@ -528,6 +628,8 @@ cuCtxPopCurrent_v2 = cuCtxPopCurrent
 def cuCtxSetCurrent(ctx):
     """CUresult cuCtxSetCurrent(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxSetCurrent, since CUDA 4.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -538,6 +640,8 @@ def cuCtxSetCurrent(ctx):
 
 def cuCtxGetCurrent():
     """CUresult cuCtxGetCurrent(CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxGetCurrent, since CUDA 4.0
     """
@@ -551,6 +655,8 @@ def cuCtxGetCurrent():
 def cuCtxGetDevice():
     """CUresult cuCtxGetDevice(CUdevice *device)
 
+    Returns device: int.
+
     Symbol: cuCtxGetDevice, since CUDA 2.0
     """
     device = _one_c_int()
@@ -561,6 +667,8 @@ def cuCtxGetDevice():
 
 def cuCtxGetDevice_v2(ctx):
     """CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)
+
+    Returns device: int.
 
     Symbol: cuCtxGetDevice_v2, since CUDA 13.0
     """
@@ -575,6 +683,8 @@ def cuCtxGetDevice_v2(ctx):
 def cuCtxGetFlags():
     """CUresult cuCtxGetFlags(unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cuCtxGetFlags, since CUDA 7.0
     """
     flags = _one_c_uint()
@@ -586,6 +696,8 @@ def cuCtxGetFlags():
 def cuCtxSetFlags(flags):
     """CUresult cuCtxSetFlags(unsigned int flags)
 
+    Returns None.
+
     Symbol: cuCtxSetFlags, since CUDA 12.1
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -596,6 +708,8 @@ def cuCtxSetFlags(flags):
 
 def cuCtxGetId(ctx):
     """CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
+
+    Returns ctxId: int.
 
     Symbol: cuCtxGetId, since CUDA 12.0
     """
@@ -610,6 +724,8 @@ def cuCtxGetId(ctx):
 def cuCtxSynchronize():
     """CUresult cuCtxSynchronize(void)
 
+    Returns None.
+
     Symbol: cuCtxSynchronize, since CUDA 2.0
     """
     if _status := _call_cuCtxSynchronize():
@@ -618,6 +734,8 @@ def cuCtxSynchronize():
 
 def cuCtxSynchronize_v2(ctx):
     """CUresult cuCtxSynchronize_v2(CUcontext ctx)
+
+    Returns None.
 
     Symbol: cuCtxSynchronize_v2, since CUDA 13.0
     """
@@ -629,6 +747,8 @@ def cuCtxSynchronize_v2(ctx):
 
 def cuCtxSetLimit(limit, value):
     """CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cuCtxSetLimit, since CUDA 3.1
     """
@@ -643,6 +763,8 @@ def cuCtxSetLimit(limit, value):
 def cuCtxGetLimit(limit):
     """CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)
 
+    Returns pvalue: int.
+
     Symbol: cuCtxGetLimit, since CUDA 3.1
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -656,6 +778,8 @@ def cuCtxGetLimit(limit):
 def cuCtxGetApiVersion(ctx):
     """CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)
 
+    Returns version: int.
+
     Symbol: cuCtxGetApiVersion, since CUDA 3.2
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -668,6 +792,8 @@ def cuCtxGetApiVersion(ctx):
 
 def cuCtxGetStreamPriorityRange():
     """CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+
+    Returns the named tuple (leastPriority: int, greatestPriority: int).
 
     Symbol: cuCtxGetStreamPriorityRange, since CUDA 5.5
     """
@@ -684,6 +810,8 @@ def cuCtxGetStreamPriorityRange():
 def cuCtxResetPersistingL2Cache():
     """CUresult cuCtxResetPersistingL2Cache(void)
 
+    Returns None.
+
     Symbol: cuCtxResetPersistingL2Cache, since CUDA 11.0
     """
     if _status := _call_cuCtxResetPersistingL2Cache():
@@ -693,6 +821,8 @@ def cuCtxResetPersistingL2Cache():
 def cuCtxGetExecAffinity(type):
     """CUresult cuCtxGetExecAffinity(CUexecAffinityParam *pExecAffinity,
         CUexecAffinityType type)
+
+    Returns pExecAffinity: CUexecAffinityParam_st.
 
     Symbol: cuCtxGetExecAffinity, since CUDA 11.4
     """
@@ -707,6 +837,8 @@ def cuCtxGetExecAffinity(type):
 def cuCtxRecordEvent(hCtx, hEvent):
     """CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuCtxRecordEvent, since CUDA 12.5
     """
     if type(hCtx) is not _handle_CUctx_st:
@@ -720,6 +852,8 @@ def cuCtxRecordEvent(hCtx, hEvent):
 def cuCtxWaitEvent(hCtx, hEvent):
     """CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuCtxWaitEvent, since CUDA 12.5
     """
     if type(hCtx) is not _handle_CUctx_st:
@@ -732,6 +866,8 @@ def cuCtxWaitEvent(hCtx, hEvent):
 
 def cuCtxAttach(flags):
     """CUresult cuCtxAttach(CUcontext *pctx, unsigned int flags)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuCtxAttach, since CUDA 2.0
     """
@@ -747,6 +883,8 @@ def cuCtxAttach(flags):
 def cuCtxDetach(ctx):
     """CUresult cuCtxDetach(CUcontext ctx)
 
+    Returns None.
+
     Symbol: cuCtxDetach, since CUDA 2.0
     """
     if type(ctx) is not _handle_CUctx_st:
@@ -757,6 +895,8 @@ def cuCtxDetach(ctx):
 
 def cuModuleLoad(fname):
     """CUresult cuModuleLoad(CUmodule *module, const char *fname)
+
+    Returns module: CUmodule.
 
     Symbol: cuModuleLoad, since CUDA 2.0
     """
@@ -770,6 +910,8 @@ def cuModuleLoad(fname):
 
 def cuModuleLoadData(image):
     """CUresult cuModuleLoadData(CUmodule *module, const void *image)
+
+    Returns module: CUmodule.
 
     Symbol: cuModuleLoadData, since CUDA 2.0
     """
@@ -785,9 +927,10 @@ def cuModuleLoadDataEx(image, options, optionValues):
     """CUresult cuModuleLoadDataEx(CUmodule *module, const void *image,
         unsigned int numOptions, CUjit_option *options, void **optionValues)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadDataEx, since CUDA 2.1
     """
-    from ..._support.parameters import to_options
     image = to_image(image, "cuModuleLoadDataEx(image)")
     options = to_array(options, _raw.CUjit_option, "cuModuleLoadDataEx(options)")
     optionValues = to_options(
@@ -809,6 +952,8 @@ def cuModuleLoadDataEx(image, options, optionValues):
 def cuModuleLoadFatBinary(fatCubin):
     """CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)
 
+    Returns module: CUmodule.
+
     Symbol: cuModuleLoadFatBinary, since CUDA 2.0
     """
     fatCubin = to_image(fatCubin, "cuModuleLoadFatBinary(fatCubin)")
@@ -822,6 +967,8 @@ def cuModuleLoadFatBinary(fatCubin):
 def cuModuleUnload(hmod):
     """CUresult cuModuleUnload(CUmodule hmod)
 
+    Returns None.
+
     Symbol: cuModuleUnload, since CUDA 2.0
     """
     hmod = to_handle(to_owned(hmod, "cuModuleUnload(hmod)"), _raw.CUmodule, "cuModuleUnload(hmod)")
@@ -833,6 +980,8 @@ def cuModuleUnload(hmod):
 def cuModuleGetLoadingMode():
     """CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 
+    Returns mode: CUmoduleLoadingMode_enum.
+
     Symbol: cuModuleGetLoadingMode, since CUDA 11.7
     """
     mode = _one_c_uint()
@@ -843,6 +992,8 @@ def cuModuleGetLoadingMode():
 
 def cuModuleGetFunction(hmod, name):
     """CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+
+    Returns hfunc: CUfunction.
 
     Symbol: cuModuleGetFunction, since CUDA 2.0
     """
@@ -858,6 +1009,8 @@ def cuModuleGetFunction(hmod, name):
 def cuModuleGetFunctionCount(mod):
     """CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule mod)
 
+    Returns count: int.
+
     Symbol: cuModuleGetFunctionCount, since CUDA 12.4
     """
     if type(mod) is not _handle_CUmod_st:
@@ -871,6 +1024,8 @@ def cuModuleGetFunctionCount(mod):
 def cuModuleEnumerateFunctions(mod):
     """CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int numFunctions,
         CUmodule mod)
+
+    Returns functions: list[CUfunction].
 
     Symbol: cuModuleEnumerateFunctions, since CUDA 12.4
     """
@@ -887,6 +1042,8 @@ def cuModuleGetGlobal(hmod, name):
     """CUresult cuModuleGetGlobal_v2(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod,
         const char *name)
 
+    Returns the named tuple (dptr: int, bytes: int).
+
     Symbol: cuModuleGetGlobal_v2, since CUDA 3.2
     """
     if type(hmod) is not _handle_CUmod_st:
@@ -902,8 +1059,25 @@ def cuModuleGetGlobal(hmod, name):
 cuModuleGetGlobal_v2 = cuModuleGetGlobal
 
 
+def cuLinkDestroy(state):
+    """CUresult cuLinkDestroy(CUlinkState state)
+
+    Returns None.
+
+    Symbol: cuLinkDestroy, since CUDA 5.5
+    """
+    state = to_handle(
+        to_owned(state, "cuLinkDestroy(state)"), _raw.CUlinkState, "cuLinkDestroy(state)"
+    )
+    if _status := _call_cuLinkDestroy(state):
+        raise _driver_statuses.error(_status, "cuLinkDestroy")
+    release(state)
+
+
 def cuModuleGetTexRef(hmod, name):
     """CUresult cuModuleGetTexRef(CUtexref *pTexRef, CUmodule hmod, const char *name)
+
+    Returns pTexRef: CUtexref.
 
     Symbol: cuModuleGetTexRef, since CUDA 2.0
     """
@@ -920,6 +1094,8 @@ def cuModuleGetTexRef(hmod, name):
 def cuModuleGetSurfRef(hmod, name):
     """CUresult cuModuleGetSurfRef(CUsurfref *pSurfRef, CUmodule hmod, const char *name)
 
+    Returns pSurfRef: CUsurfref.
+
     Symbol: cuModuleGetSurfRef, since CUDA 3.0
     """
     if type(hmod) is not _handle_CUmod_st:
@@ -931,8 +1107,25 @@ def cuModuleGetSurfRef(hmod, name):
     return pSurfRef
 
 
+def cuLibraryUnload(library):
+    """CUresult cuLibraryUnload(CUlibrary library)
+
+    Returns None.
+
+    Symbol: cuLibraryUnload, since CUDA 12.0
+    """
+    library = to_handle(
+        to_owned(library, "cuLibraryUnload(library)"), _raw.CUlibrary, "cuLibraryUnload(library)"
+    )
+    if _status := _call_cuLibraryUnload(library):
+        raise _driver_statuses.error(_status, "cuLibraryUnload")
+    release(library)
+
+
 def cuLibraryGetKernelCount(lib):
     """CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary lib)
+
+    Returns count: int.
 
     Symbol: cuLibraryGetKernelCount, since CUDA 12.4
     """
@@ -948,6 +1141,8 @@ def cuLibraryEnumerateKernels(lib):
     """CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int numKernels,
         CUlibrary lib)
 
+    Returns kernels: list[CUkernel].
+
     Symbol: cuLibraryEnumerateKernels, since CUDA 12.4
     """
     _asked_kernel_count = cuLibraryGetKernelCount(lib)
@@ -961,6 +1156,8 @@ def cuLibraryEnumerateKernels(lib):
 
 def cuMemGetInfo():
     """CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
+
+    Returns the named tuple (free: int, total: int).
 
     Symbol: cuMemGetInfo_v2, since CUDA 3.2
     """
@@ -976,6 +1173,8 @@ cuMemGetInfo_v2 = cuMemGetInfo
 
 def cuMemAlloc(bytesize):
     """CUresult cuMemAlloc_v2(CUdeviceptr *dptr, size_t bytesize)
+
+    Returns dptr: int.
 
     Symbol: cuMemAlloc_v2, since CUDA 3.2
     """
@@ -993,6 +1192,8 @@ cuMemAlloc_v2 = cuMemAlloc
 def cuMemAllocPitch(WidthInBytes, Height, ElementSizeBytes):
     """CUresult cuMemAllocPitch_v2(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes,
         size_t Height, unsigned int ElementSizeBytes)
+
+    Returns the named tuple (dptr: int, pPitch: int).
 
     Symbol: cuMemAllocPitch_v2, since CUDA 3.2
     """
@@ -1017,6 +1218,8 @@ cuMemAllocPitch_v2 = cuMemAllocPitch
 def cuMemFree(dptr):
     """CUresult cuMemFree_v2(CUdeviceptr dptr)
 
+    Returns None.
+
     Symbol: cuMemFree_v2, since CUDA 3.2
     """
     dptr = to_address(to_owned(dptr, "cuMemFree(dptr)"), "cuMemFree(dptr)")
@@ -1030,6 +1233,8 @@ cuMemFree_v2 = cuMemFree
 
 def cuMemGetAddressRange(dptr):
     """CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
+
+    Returns the named tuple (pbase: int, psize: int).
 
     Symbol: cuMemGetAddressRange_v2, since CUDA 3.2
     """
@@ -1048,6 +1253,8 @@ cuMemGetAddressRange_v2 = cuMemGetAddressRange
 def cuMemAllocHost(bytesize):
     """CUresult cuMemAllocHost_v2(void **pp, size_t bytesize)
 
+    Returns pp: int.
+
     Symbol: cuMemAllocHost_v2, since CUDA 3.2
     """
     if not isinstance(bytesize, int) or bytesize >> 64:
@@ -1064,6 +1271,8 @@ cuMemAllocHost_v2 = cuMemAllocHost
 def cuMemFreeHost(p):
     """CUresult cuMemFreeHost(void *p)
 
+    Returns None.
+
     Symbol: cuMemFreeHost, since CUDA 2.0
     """
     p = to_address(to_owned(p, "cuMemFreeHost(p)"), "cuMemFreeHost(p)")
@@ -1074,6 +1283,8 @@ def cuMemFreeHost(p):
 
 def cuMemHostAlloc(bytesize, Flags):
     """CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned int Flags)
+
+    Returns pp: int.
 
     Symbol: cuMemHostAlloc, since CUDA 2.2
     """
@@ -1089,6 +1300,8 @@ def cuMemHostAlloc(bytesize, Flags):
 
 def cuMemHostGetDevicePointer(p, Flags):
     """CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *pdptr, void *p, unsigned int Flags)
+
+    Returns pdptr: int.
 
     Symbol: cuMemHostGetDevicePointer_v2, since CUDA 3.2
     """
@@ -1107,6 +1320,8 @@ cuMemHostGetDevicePointer_v2 = cuMemHostGetDevicePointer
 def cuMemHostGetFlags(p):
     """CUresult cuMemHostGetFlags(unsigned int *pFlags, void *p)
 
+    Returns pFlags: int.
+
     Symbol: cuMemHostGetFlags, since CUDA 2.3
     """
     pFlags = _one_c_uint()
@@ -1118,6 +1333,8 @@ def cuMemHostGetFlags(p):
 
 def cuMemAllocManaged(bytesize, flags):
     """CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned int flags)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocManaged, since CUDA 6.0
     """
@@ -1131,8 +1348,29 @@ def cuMemAllocManaged(bytesize, flags):
     return dptr[0]
 
 
+def cuDeviceUnregisterAsyncNotification(device, callback):
+    """CUresult cuDeviceUnregisterAsyncNotification(CUdevice device,
+        CUasyncCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuDeviceUnregisterAsyncNotification, since CUDA 12.4
+    """
+    if not isinstance(device, int) or device >> 31:
+        device = to_device(device, "cuDeviceUnregisterAsyncNotification(device)")
+    callback = to_handle(
+        to_owned(callback, "cuDeviceUnregisterAsyncNotification(callback)"),
+        _raw.CUasyncCallbackHandle, "cuDeviceUnregisterAsyncNotification(callback)"
+    )
+    if _status := _call_cuDeviceUnregisterAsyncNotification(device, callback):
+        raise _driver_statuses.error(_status, "cuDeviceUnregisterAsyncNotification")
+    release(callback)
+
+
 def cuDeviceGetByPCIBusId(pciBusId):
     """CUresult cuDeviceGetByPCIBusId(CUdevice *dev, const char *pciBusId)
+
+    Returns dev: int.
 
     Symbol: cuDeviceGetByPCIBusId, since CUDA 4.1
     """
@@ -1146,6 +1384,8 @@ def cuDeviceGetByPCIBusId(pciBusId):
 def cuDeviceGetPCIBusId(dev):
     """CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
 
+    Returns pciBusId: str.
+
     Symbol: cuDeviceGetPCIBusId, since CUDA 4.1
     """
     if not isinstance(dev, int) or dev >> 31:
@@ -1156,8 +1396,23 @@ def cuDeviceGetPCIBusId(dev):
     return from_text(pciBusId.value)
 
 
+def cuIpcCloseMemHandle(dptr):
+    """CUresult cuIpcCloseMemHandle(CUdeviceptr dptr)
+
+    Returns None.
+
+    Symbol: cuIpcCloseMemHandle, since CUDA 4.1
+    """
+    if not isinstance(dptr, int) or dptr >> 64:
+        dptr = to_device_pointer(dptr, 0, "cuIpcCloseMemHandle(dptr)")
+    if _status := _call_cuIpcCloseMemHandle(wide(dptr)):
+        raise _driver_statuses.error(_status, "cuIpcCloseMemHandle")
+
+
 def cuMemHostRegister(p, bytesize, Flags):
     """CUresult cuMemHostRegister_v2(void *p, size_t bytesize, unsigned int Flags)
+
+    Returns None.
 
     Symbol: cuMemHostRegister_v2, since CUDA 6.5
     """
@@ -1177,6 +1432,8 @@ cuMemHostRegister_v2 = cuMemHostRegister
 def cuMemHostUnregister(p):
     """CUresult cuMemHostUnregister(void *p)
 
+    Returns None.
+
     Symbol: cuMemHostUnregister, since CUDA 4.0
     """
     p = to_memory(p, 0, "cuMemHostUnregister(p)")
@@ -1187,12 +1444,14 @@ def cuMemHostUnregister(p):
 def cuMemcpy(dst, src, ByteCount):
     """CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpy, since CUDA 4.0
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpy(ByteCount)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, ByteCount, "cuMemcpy(dst)")
+        dst = to_device_pointer(dst, ByteCount, "cuMemcpy(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, ByteCount, "cuMemcpy(src)")
     if _status := _call_cuMemcpy(wide(dst), wide(src), wide(ByteCount)):
@@ -1202,12 +1461,14 @@ def cuMemcpy(dst, src, ByteCount):
 def cuMemcpyHtoD(dstDevice, srcHost, ByteCount):
     """CUresult cuMemcpyHtoD_v2(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyHtoD_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyHtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoD(dstDevice)", written=True)
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoD(srcHost)")
     if _status := _call_cuMemcpyHtoD_v2(wide(dstDevice), srcHost, wide(ByteCount)):
@@ -1219,6 +1480,8 @@ cuMemcpyHtoD_v2 = cuMemcpyHtoD
 
 def cuMemcpyDtoH(dstHost, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
+
+    Returns None.
 
     Symbol: cuMemcpyDtoH_v2, since CUDA 3.2
     """
@@ -1237,12 +1500,14 @@ cuMemcpyDtoH_v2 = cuMemcpyDtoH
 def cuMemcpyDtoD(dstDevice, srcDevice, ByteCount):
     """CUresult cuMemcpyDtoD_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoD_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
         ByteCount = to_integer(ByteCount, c_size_t, "cuMemcpyDtoD(ByteCount)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoD(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoD(dstDevice)", written=True)
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyDtoD(srcDevice)")
     if _status := _call_cuMemcpyDtoD_v2(wide(dstDevice), wide(srcDevice), wide(ByteCount)):
@@ -1256,6 +1521,8 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
     """CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount,
         CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyAsync, since CUDA 4.0
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1268,7 +1535,7 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyAsync(hStream)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, ByteCount, "cuMemcpyAsync(dst)")
+        dst = to_device_pointer(dst, ByteCount, "cuMemcpyAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, ByteCount, "cuMemcpyAsync(src)")
     if _status := _call_cuMemcpyAsync(wide(dst), wide(src), wide(ByteCount), hStream):
@@ -1278,6 +1545,8 @@ def cuMemcpyAsync(dst, src, ByteCount, hStream):
 def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
     """CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dstDevice, const void *srcHost,
         size_t ByteCount, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyHtoDAsync_v2, since CUDA 3.2
     """
@@ -1291,7 +1560,9 @@ def cuMemcpyHtoDAsync(dstDevice, srcHost, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyHtoDAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyHtoDAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyHtoDAsync(dstDevice)", written=True
+        )
     if type(srcHost) is not bytes or ByteCount > len(srcHost):
         srcHost = to_memory(srcHost, ByteCount, "cuMemcpyHtoDAsync(srcHost)")
     if _status := _call_cuMemcpyHtoDAsync_v2(wide(dstDevice), srcHost, wide(ByteCount), hStream):
@@ -1304,6 +1575,8 @@ cuMemcpyHtoDAsync_v2 = cuMemcpyHtoDAsync
 def cuMemcpyDtoHAsync(dstHost, srcDevice, ByteCount, hStream):
     """CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyDtoHAsync_v2, since CUDA 3.2
     """
@@ -1330,6 +1603,8 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
     """CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dstDevice, CUdeviceptr srcDevice,
         size_t ByteCount, CUstream hStream)
 
+    Returns None.
+
     Symbol: cuMemcpyDtoDAsync_v2, since CUDA 3.2
     """
     if not isinstance(ByteCount, int) or ByteCount >> 64:
@@ -1342,7 +1617,9 @@ def cuMemcpyDtoDAsync(dstDevice, srcDevice, ByteCount, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemcpyDtoDAsync(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, ByteCount, "cuMemcpyDtoDAsync(dstDevice)")
+        dstDevice = to_device_pointer(
+            dstDevice, ByteCount, "cuMemcpyDtoDAsync(dstDevice)", written=True
+        )
     if not isinstance(srcDevice, int) or srcDevice >> 64:
         srcDevice = to_device_pointer(srcDevice, ByteCount, "cuMemcpyDtoDAsync(srcDevice)")
     if _status := _call_cuMemcpyDtoDAsync_v2(
@@ -1357,6 +1634,8 @@ cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync
 def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
     """CUresult cuMemcpyWithAttributesAsync(CUdeviceptr dst, CUdeviceptr src, size_t size,
         CUmemcpyAttributes *attr, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemcpyWithAttributesAsync, since CUDA 13.2
     """
@@ -1373,7 +1652,7 @@ def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
                 hStream, _find_handle("CUstream_st"), "cuMemcpyWithAttributesAsync(hStream)"
             )
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, size, "cuMemcpyWithAttributesAsync(dst)")
+        dst = to_device_pointer(dst, size, "cuMemcpyWithAttributesAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, size, "cuMemcpyWithAttributesAsync(src)")
     if _status := _call_cuMemcpyWithAttributesAsync(
@@ -1385,6 +1664,8 @@ def cuMemcpyWithAttributesAsync(dst, src, size, attr, hStream):
 def cuMemsetD8(dstDevice, uc, N):
     """CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD8_v2, since CUDA 3.2
     """
     if not isinstance(uc, int) or uc >> 8:
@@ -1392,7 +1673,7 @@ def cuMemsetD8(dstDevice, uc, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD8(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8(dstDevice)", written=True)
     if _status := _call_cuMemsetD8_v2(wide(dstDevice), uc, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD8")
 
@@ -1403,6 +1684,8 @@ cuMemsetD8_v2 = cuMemsetD8
 def cuMemsetD16(dstDevice, us, N):
     """CUresult cuMemsetD16_v2(CUdeviceptr dstDevice, unsigned short us, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD16_v2, since CUDA 3.2
     """
     if not isinstance(us, int) or us >> 16:
@@ -1410,7 +1693,7 @@ def cuMemsetD16(dstDevice, us, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD16(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16(dstDevice)", written=True)
     if _status := _call_cuMemsetD16_v2(wide(dstDevice), us, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD16")
 
@@ -1421,6 +1704,8 @@ cuMemsetD16_v2 = cuMemsetD16
 def cuMemsetD32(dstDevice, ui, N):
     """CUresult cuMemsetD32_v2(CUdeviceptr dstDevice, unsigned int ui, size_t N)
 
+    Returns None.
+
     Symbol: cuMemsetD32_v2, since CUDA 3.2
     """
     if not isinstance(ui, int) or ui >> 32:
@@ -1428,7 +1713,7 @@ def cuMemsetD32(dstDevice, ui, N):
     if not isinstance(N, int) or N >> 64:
         N = to_integer(N, c_size_t, "cuMemsetD32(N)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32(dstDevice)", written=True)
     if _status := _call_cuMemsetD32_v2(wide(dstDevice), ui, wide(N)):
         raise _driver_statuses.error(_status, "cuMemsetD32")
 
@@ -1439,6 +1724,8 @@ cuMemsetD32_v2 = cuMemsetD32
 def cuMemsetD8Async(dstDevice, uc, N, hStream):
     """CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD8Async, since CUDA 3.2
     """
@@ -1454,7 +1741,7 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD8Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, N, "cuMemsetD8Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD8Async(wide(dstDevice), uc, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD8Async")
 
@@ -1462,6 +1749,8 @@ def cuMemsetD8Async(dstDevice, uc, N, hStream):
 def cuMemsetD16Async(dstDevice, us, N, hStream):
     """CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD16Async, since CUDA 3.2
     """
@@ -1477,7 +1766,7 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD16Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 2 * N, "cuMemsetD16Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD16Async(wide(dstDevice), us, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD16Async")
 
@@ -1485,6 +1774,8 @@ def cuMemsetD16Async(dstDevice, us, N, hStream):
 def cuMemsetD32Async(dstDevice, ui, N, hStream):
     """CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N,
         CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemsetD32Async, since CUDA 3.2
     """
@@ -1500,18 +1791,50 @@ def cuMemsetD32Async(dstDevice, ui, N, hStream):
         else:
             hStream = to_handle(hStream, _find_handle("CUstream_st"), "cuMemsetD32Async(hStream)")
     if not isinstance(dstDevice, int) or dstDevice >> 64:
-        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32Async(dstDevice)")
+        dstDevice = to_device_pointer(dstDevice, 4 * N, "cuMemsetD32Async(dstDevice)", written=True)
     if _status := _call_cuMemsetD32Async(wide(dstDevice), ui, wide(N), hStream):
         raise _driver_statuses.error(_status, "cuMemsetD32Async")
+
+
+def cuArrayDestroy(hArray):
+    """CUresult cuArrayDestroy(CUarray hArray)
+
+    Returns None.
+
+    Symbol: cuArrayDestroy, since CUDA 2.0
+    """
+    hArray = to_handle(
+        to_owned(hArray, "cuArrayDestroy(hArray)"), _raw.CUarray, "cuArrayDestroy(hArray)"
+    )
+    if _status := _call_cuArrayDestroy(hArray):
+        raise _driver_statuses.error(_status, "cuArrayDestroy")
+    release(hArray)
+
+
+def cuMipmappedArrayDestroy(hMipmappedArray):
+    """CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray)
+
+    Returns None.
+
+    Symbol: cuMipmappedArrayDestroy, since CUDA 5.0
+    """
+    hMipmappedArray = to_handle(
+        to_owned(hMipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"),
+        _raw.CUmipmappedArray, "cuMipmappedArrayDestroy(hMipmappedArray)"
+    )
+    if _status := _call_cuMipmappedArrayDestroy(hMipmappedArray):
+        raise _driver_statuses.error(_status, "cuMipmappedArrayDestroy")
+    release(hMipmappedArray)
 
 
 def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     """CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
         CUmemRangeHandleType handleType, unsigned long long flags)
 
+    Returns handle: Any.
+
     Symbol: cuMemGetHandleForAddressRange, since CUDA 11.7
     """
-    from ..._support.attributes import Cell
     if not isinstance(size, int) or size >> 64:
         size = to_integer(size, c_size_t, "cuMemGetHandleForAddressRange(size)")
     if not isinstance(handleType, int) or handleType >> 31:
@@ -1528,8 +1851,53 @@ def cuMemGetHandleForAddressRange(dptr, size, handleType, flags):
     return handle.read()
 
 
+def cuMemAddressFree(ptr, size):
+    """CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemAddressFree, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemAddressFree(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemAddressFree(ptr)")
+    if _status := _call_cuMemAddressFree(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemAddressFree")
+
+
+def cuMemRelease(handle):
+    """CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+
+    Returns None.
+
+    Symbol: cuMemRelease, since CUDA 10.2
+    """
+    if not isinstance(handle, int) or handle >> 64:
+        handle = to_integer(handle, c_ulonglong, "cuMemRelease(handle)")
+    if _status := _call_cuMemRelease(wide(handle)):
+        raise _driver_statuses.error(_status, "cuMemRelease")
+
+
+def cuMemUnmap(ptr, size):
+    """CUresult cuMemUnmap(CUdeviceptr ptr, size_t size)
+
+    Returns None.
+
+    Symbol: cuMemUnmap, since CUDA 10.2
+    """
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMemUnmap(size)")
+    if not isinstance(ptr, int) or ptr >> 64:
+        ptr = to_device_pointer(ptr, 0, "cuMemUnmap(ptr)")
+    if _status := _call_cuMemUnmap(wide(ptr), wide(size)):
+        raise _driver_statuses.error(_status, "cuMemUnmap")
+
+
 def cuMemFreeAsync(dptr, hStream):
     """CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuMemFreeAsync, since CUDA 11.2
     """
@@ -1548,6 +1916,8 @@ def cuMemFreeAsync(dptr, hStream):
 
 def cuMemAllocAsync(bytesize, hStream):
     """CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocAsync, since CUDA 11.2
     """
@@ -1569,6 +1939,8 @@ def cuMemAllocAsync(bytesize, hStream):
 def cuMemPoolTrimTo(pool, minBytesToKeep):
     """CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep)
 
+    Returns None.
+
     Symbol: cuMemPoolTrimTo, since CUDA 11.2
     """
     if type(pool) is not _handle_CUmemPoolHandle_st:
@@ -1582,14 +1954,15 @@ def cuMemPoolTrimTo(pool, minBytesToKeep):
 def cuMemPoolSetAttribute(pool, attr, value):
     """CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 
+    Returns None.
+
     Symbol: cuMemPoolSetAttribute, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolSetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuMemPoolSetAttribute(attr)")
-    value = Cell.holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
+    value = cell_holding(value, _driver_pool_type(attr), "cuMemPoolSetAttribute(value)")
     if _status := _call_cuMemPoolSetAttribute(pool, attr, value.memory):
         raise _driver_statuses.error(_status, "cuMemPoolSetAttribute")
 
@@ -1597,9 +1970,10 @@ def cuMemPoolSetAttribute(pool, attr, value):
 def cuMemPoolGetAttribute(pool, attr):
     """CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void *value)
 
+    Returns value: Any.
+
     Symbol: cuMemPoolGetAttribute, since CUDA 11.2
     """
-    from ..._support.attributes import Cell
     if type(pool) is not _handle_CUmemPoolHandle_st:
         pool = to_handle(pool, _find_handle("CUmemPoolHandle_st"), "cuMemPoolGetAttribute(pool)")
     if not isinstance(attr, int) or attr >> 31:
@@ -1612,6 +1986,8 @@ def cuMemPoolGetAttribute(pool, attr):
 
 def cuMemPoolSetAccess(pool, map):
     """CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *map, size_t count)
+
+    Returns None.
 
     Symbol: cuMemPoolSetAccess, since CUDA 11.2
     """
@@ -1626,6 +2002,8 @@ def cuMemPoolSetAccess(pool, map):
 def cuMemPoolGetAccess(memPool, location):
     """CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool memPool,
         CUmemLocation *location)
+
+    Returns flags: CUmemAccess_flags_enum.
 
     Symbol: cuMemPoolGetAccess, since CUDA 11.2
     """
@@ -1643,6 +2021,8 @@ def cuMemPoolGetAccess(memPool, location):
 def cuMemPoolCreate(poolProps):
     """CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps)
 
+    Returns pool: CUmemoryPool.
+
     Symbol: cuMemPoolCreate, since CUDA 11.2
     """
     poolProps = to_reference(poolProps, _raw.CUmemPoolProps, "cuMemPoolCreate(poolProps)")
@@ -1655,6 +2035,8 @@ def cuMemPoolCreate(poolProps):
 
 def cuMemPoolDestroy(pool):
     """CUresult cuMemPoolDestroy(CUmemoryPool pool)
+
+    Returns None.
 
     Symbol: cuMemPoolDestroy, since CUDA 11.2
     """
@@ -1669,6 +2051,8 @@ def cuMemPoolDestroy(pool):
 def cuMemGetDefaultMemPool(location, type):
     """CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool_out, CUmemLocation *location,
         CUmemAllocationType type)
+
+    Returns pool_out: CUmemoryPool.
 
     Symbol: cuMemGetDefaultMemPool, since CUDA 13.0
     """
@@ -1686,6 +2070,8 @@ def cuMemGetMemPool(location, type):
     """CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location,
         CUmemAllocationType type)
 
+    Returns pool: CUmemoryPool.
+
     Symbol: cuMemGetMemPool, since CUDA 13.0
     """
     location = to_reference(location, _raw.CUmemLocation, "cuMemGetMemPool(location)")
@@ -1702,6 +2088,8 @@ def cuMemSetMemPool(location, type, pool):
     """CUresult cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type,
         CUmemoryPool pool)
 
+    Returns None.
+
     Symbol: cuMemSetMemPool, since CUDA 13.0
     """
     location = to_reference(location, _raw.CUmemLocation, "cuMemSetMemPool(location)")
@@ -1716,6 +2104,8 @@ def cuMemSetMemPool(location, type, pool):
 def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
     """CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool,
         CUstream hStream)
+
+    Returns dptr: int.
 
     Symbol: cuMemAllocFromPoolAsync, since CUDA 11.2
     """
@@ -1741,6 +2131,8 @@ def cuMemAllocFromPoolAsync(bytesize, pool, hStream):
 def cuMemPoolExportPointer(ptr):
     """CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData *shareData_out, CUdeviceptr ptr)
 
+    Returns shareData_out: CUmemPoolPtrExportData_st.
+
     Symbol: cuMemPoolExportPointer, since CUDA 11.2
     """
     shareData_out = _raw.CUmemPoolPtrExportData()
@@ -1755,6 +2147,8 @@ def cuMemPoolImportPointer(pool, shareData):
     """CUresult cuMemPoolImportPointer(CUdeviceptr *ptr_out, CUmemoryPool pool,
         CUmemPoolPtrExportData *shareData)
 
+    Returns ptr_out: int.
+
     Symbol: cuMemPoolImportPointer, since CUDA 11.2
     """
     if type(pool) is not _handle_CUmemPoolHandle_st:
@@ -1768,8 +2162,30 @@ def cuMemPoolImportPointer(pool, shareData):
     return ptr_out[0]
 
 
+def cuMulticastUnbind(mcHandle, dev, mcOffset, size):
+    """CUresult cuMulticastUnbind(CUmemGenericAllocationHandle mcHandle, CUdevice dev,
+        size_t mcOffset, size_t size)
+
+    Returns None.
+
+    Symbol: cuMulticastUnbind, since CUDA 12.1
+    """
+    if not isinstance(mcHandle, int) or mcHandle >> 64:
+        mcHandle = to_integer(mcHandle, c_ulonglong, "cuMulticastUnbind(mcHandle)")
+    if not isinstance(dev, int) or dev >> 31:
+        dev = to_device(dev, "cuMulticastUnbind(dev)")
+    if not isinstance(mcOffset, int) or mcOffset >> 64:
+        mcOffset = to_integer(mcOffset, c_size_t, "cuMulticastUnbind(mcOffset)")
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_size_t, "cuMulticastUnbind(size)")
+    if _status := _call_cuMulticastUnbind(wide(mcHandle), dev, wide(mcOffset), wide(size)):
+        raise _driver_statuses.error(_status, "cuMulticastUnbind")
+
+
 def cuDeviceGetCliqueCount(dev):
     """CUresult cuDeviceGetCliqueCount(size_t *count, CUdevice dev)
+
+    Returns count: int.
 
     Symbol: cuDeviceGetCliqueCount, since CUDA 13.4
     """
@@ -1784,6 +2200,8 @@ def cuDeviceGetCliqueCount(dev):
 def cuDeviceGetCliqueInfo(dev):
     """CUresult cuDeviceGetCliqueInfo(CUcliqueInfo *cliqueInfo, size_t *count, CUdevice dev)
 
+    Returns cliqueInfo: list[CUcliqueInfo_st].
+
     Symbol: cuDeviceGetCliqueInfo, since CUDA 13.4
     """
     _asked_clique_count = cuDeviceGetCliqueCount(dev)
@@ -1796,13 +2214,62 @@ def cuDeviceGetCliqueInfo(dev):
     return to_list(cliqueInfo, _raw.CUcliqueInfo, count[0])
 
 
+def cuLogicalEndpointIdRelease(baseLeId, count):
+    """CUresult cuLogicalEndpointIdRelease(CUlogicalEndpointId baseLeId, cuuint32_t count)
+
+    Returns None.
+
+    Symbol: cuLogicalEndpointIdRelease, since CUDA 13.3
+    """
+    if not isinstance(baseLeId, int) or baseLeId >> 32:
+        baseLeId = to_integer(baseLeId, c_uint32, "cuLogicalEndpointIdRelease(baseLeId)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint32, "cuLogicalEndpointIdRelease(count)")
+    if _status := _call_cuLogicalEndpointIdRelease(baseLeId, count):
+        raise _driver_statuses.error(_status, "cuLogicalEndpointIdRelease")
+
+
+def cuLogicalEndpointDestroy(leId):
+    """CUresult cuLogicalEndpointDestroy(CUlogicalEndpointId leId)
+
+    Returns None.
+
+    Symbol: cuLogicalEndpointDestroy, since CUDA 13.3
+    """
+    if not isinstance(leId, int) or leId >> 32:
+        leId = to_integer(leId, c_uint32, "cuLogicalEndpointDestroy(leId)")
+    if _status := _call_cuLogicalEndpointDestroy(leId):
+        raise _driver_statuses.error(_status, "cuLogicalEndpointDestroy")
+
+
+def cuLogicalEndpointUnbind(leId, dev, offset, size):
+    """CUresult cuLogicalEndpointUnbind(CUlogicalEndpointId leId, CUdevice dev,
+        cuuint64_t offset, cuuint64_t size)
+
+    Returns None.
+
+    Symbol: cuLogicalEndpointUnbind, since CUDA 13.3
+    """
+    if not isinstance(leId, int) or leId >> 32:
+        leId = to_integer(leId, c_uint32, "cuLogicalEndpointUnbind(leId)")
+    if not isinstance(dev, int) or dev >> 31:
+        dev = to_device(dev, "cuLogicalEndpointUnbind(dev)")
+    if not isinstance(offset, int) or offset >> 64:
+        offset = to_integer(offset, c_uint64, "cuLogicalEndpointUnbind(offset)")
+    if not isinstance(size, int) or size >> 64:
+        size = to_integer(size, c_uint64, "cuLogicalEndpointUnbind(size)")
+    if _status := _call_cuLogicalEndpointUnbind(leId, dev, wide(offset), wide(size)):
+        raise _driver_statuses.error(_status, "cuLogicalEndpointUnbind")
+
+
 def cuPointerGetAttribute(attribute, ptr):
     """CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute,
         CUdeviceptr ptr)
 
+    Returns data: Any.
+
     Symbol: cuPointerGetAttribute, since CUDA 4.0
     """
-    from ..._support.attributes import Cell
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerGetAttribute(attribute)")
     data = Cell(_driver_pointer_type(attribute))
@@ -1816,6 +2283,8 @@ def cuPointerGetAttribute(attribute, ptr):
 def cuMemGetLocationInfo(ptr, size, summaryGranularity, samplingGranularity):
     """CUresult cuMemGetLocationInfo(CUdeviceptr ptr, size_t size, size_t summaryGranularity,
         size_t samplingGranularity, CUmemLocation *location_out)
+
+    Returns location_out: list[CUmemLocation_st].
 
     Symbol: cuMemGetLocationInfo, since CUDA 13.4
     """
@@ -1845,12 +2314,13 @@ def cuPointerSetAttribute(value, attribute, ptr):
     """CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
         CUdeviceptr ptr)
 
+    Returns None.
+
     Symbol: cuPointerSetAttribute, since CUDA 6.0
     """
-    from ..._support.attributes import Cell
     if not isinstance(attribute, int) or attribute >> 31:
         attribute = to_enum(attribute, "cuPointerSetAttribute(attribute)")
-    value = Cell.holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
+    value = cell_holding(value, _driver_pointer_type(attribute), "cuPointerSetAttribute(value)")
     if not isinstance(ptr, int) or ptr >> 64:
         ptr = to_device_pointer(ptr, 0, "cuPointerSetAttribute(ptr)")
     if _status := _call_cuPointerSetAttribute(value.memory, attribute, wide(ptr)):
@@ -1861,9 +2331,10 @@ def cuPointerGetAttributes(attributes, ptr):
     """CUresult cuPointerGetAttributes(unsigned int numAttributes,
         CUpointer_attribute *attributes, void **data, CUdeviceptr ptr)
 
+    Returns data: list[Any].
+
     Symbol: cuPointerGetAttributes, since CUDA 7.0
     """
-    from ..._support.attributes import Cells
     attributes = to_array(
         attributes, _raw.CUpointer_attribute, "cuPointerGetAttributes(attributes)"
     )
@@ -1881,6 +2352,8 @@ def cuPointerGetAttributes(attributes, ptr):
 def cuStreamCreate(Flags):
     """CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
 
+    Returns phStream: CUstream.
+
     Symbol: cuStreamCreate, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -1894,6 +2367,8 @@ def cuStreamCreate(Flags):
 
 def cuStreamCreateWithPriority(flags, priority):
     """CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned int flags, int priority)
+
+    Returns phStream: CUstream.
 
     Symbol: cuStreamCreateWithPriority, since CUDA 5.5
     """
@@ -1910,6 +2385,8 @@ def cuStreamCreateWithPriority(flags, priority):
 
 def cuStreamGetPriority(hStream):
     """CUresult cuStreamGetPriority(CUstream hStream, int *priority)
+
+    Returns priority: int.
 
     Symbol: cuStreamGetPriority, since CUDA 5.5
     """
@@ -1931,6 +2408,8 @@ def cuStreamGetPriority(hStream):
 def cuStreamGetDevice(hStream):
     """CUresult cuStreamGetDevice(CUstream hStream, CUdevice *device)
 
+    Returns device: int.
+
     Symbol: cuStreamGetDevice, since CUDA 12.8
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1948,6 +2427,8 @@ def cuStreamGetDevice(hStream):
 
 def cuStreamGetFlags(hStream):
     """CUresult cuStreamGetFlags(CUstream hStream, unsigned int *flags)
+
+    Returns flags: int.
 
     Symbol: cuStreamGetFlags, since CUDA 5.5
     """
@@ -1967,6 +2448,8 @@ def cuStreamGetFlags(hStream):
 def cuStreamGetId(hStream):
     """CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId)
 
+    Returns streamId: int.
+
     Symbol: cuStreamGetId, since CUDA 12.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -1984,6 +2467,8 @@ def cuStreamGetId(hStream):
 
 def cuStreamGetCtx(hStream):
     """CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx)
+
+    Returns pctx: CUcontext.
 
     Symbol: cuStreamGetCtx, since CUDA 9.2
     """
@@ -2003,6 +2488,8 @@ def cuStreamGetCtx(hStream):
 
 def cuStreamGetCtx_v2(hStream):
     """CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx)
+
+    Returns the named tuple (pCtx: CUcontext, pGreenCtx: CUgreenCtx).
 
     Symbol: cuStreamGetCtx_v2, since CUDA 12.5
     """
@@ -2025,6 +2512,8 @@ def cuStreamGetCtx_v2(hStream):
 def cuStreamWaitEvent(hStream, hEvent, Flags):
     """CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
 
+    Returns None.
+
     Symbol: cuStreamWaitEvent, since CUDA 3.2
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2046,9 +2535,10 @@ def cuStreamAddCallback(hStream, callback, userData, flags):
     """CUresult cuStreamAddCallback(CUstream hStream, CUstreamCallback callback,
         void *userData, unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamAddCallback, since CUDA 5.0
     """
-    from ..._support.callbacks import Registration
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2073,9 +2563,10 @@ def cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData=
     """CUresult cuStreamBeginRecaptureToGraph(CUstream hStream, CUstreamCaptureMode mode,
         CUgraph hGraph, CUgraphRecaptureCallback callbackFunc, void *userData)
 
+    Returns None.
+
     Symbol: cuStreamBeginRecaptureToGraph, since CUDA 13.3
     """
-    from ..._support.callbacks import Registration
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2105,6 +2596,8 @@ def cuStreamBeginRecaptureToGraph(hStream, mode, hGraph, callbackFunc, userData=
 def cuThreadExchangeStreamCaptureMode(mode):
     """CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 
+    Returns mode: CUstreamCaptureMode_enum | None.
+
     Symbol: cuThreadExchangeStreamCaptureMode, since CUDA 10.1
     """
     if mode is not None:
@@ -2116,6 +2609,8 @@ def cuThreadExchangeStreamCaptureMode(mode):
 
 def cuStreamIsCapturing(hStream):
     """CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus)
+
+    Returns captureStatus: CUstreamCaptureStatus_enum.
 
     Symbol: cuStreamIsCapturing, since CUDA 10.0
     """
@@ -2141,6 +2636,8 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
     """CUresult cuStreamAttachMemAsync(CUstream hStream, CUdeviceptr dptr, size_t length,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cuStreamAttachMemAsync, since CUDA 6.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2165,6 +2662,8 @@ def cuStreamAttachMemAsync(hStream, dptr, length, flags):
 def cuStreamQuery(hStream):
     """CUresult cuStreamQuery(CUstream hStream)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cuStreamQuery, since CUDA 2.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2182,6 +2681,8 @@ def cuStreamQuery(hStream):
 
 def cuStreamSynchronize(hStream):
     """CUresult cuStreamSynchronize(CUstream hStream)
+
+    Returns None.
 
     Symbol: cuStreamSynchronize, since CUDA 2.0
     """
@@ -2201,6 +2702,8 @@ def cuStreamSynchronize(hStream):
 def cuStreamDestroy(hStream):
     """CUresult cuStreamDestroy_v2(CUstream hStream)
 
+    Returns None.
+
     Symbol: cuStreamDestroy_v2, since CUDA 4.0
     """
     hStream = to_handle(
@@ -2216,6 +2719,8 @@ cuStreamDestroy_v2 = cuStreamDestroy
 
 def cuStreamCopyAttributes(dst, src):
     """CUresult cuStreamCopyAttributes(CUstream dst, CUstream src)
+
+    Returns None.
 
     Symbol: cuStreamCopyAttributes, since CUDA 11.0
     """
@@ -2241,6 +2746,8 @@ def cuStreamGetAttribute(hStream, attr):
     """CUresult cuStreamGetAttribute(CUstream hStream, CUstreamAttrID attr,
         CUstreamAttrValue *value_out)
 
+    Returns value_out: CUlaunchAttributeValue_union.
+
     Symbol: cuStreamGetAttribute, since CUDA 11.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2264,6 +2771,8 @@ def cuStreamSetAttribute(hStream, attr, value):
     """CUresult cuStreamSetAttribute(CUstream hStream, CUstreamAttrID attr,
         const CUstreamAttrValue *value)
 
+    Returns None.
+
     Symbol: cuStreamSetAttribute, since CUDA 11.0
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -2285,6 +2794,8 @@ def cuStreamSetAttribute(hStream, attr, value):
 def cuEventCreate(Flags):
     """CUresult cuEventCreate(CUevent *phEvent, unsigned int Flags)
 
+    Returns phEvent: CUevent.
+
     Symbol: cuEventCreate, since CUDA 2.0
     """
     if not isinstance(Flags, int) or Flags >> 32:
@@ -2298,6 +2809,8 @@ def cuEventCreate(Flags):
 
 def cuEventRecord(hEvent, hStream):
     """CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+
+    Returns None.
 
     Symbol: cuEventRecord, since CUDA 2.0
     """
@@ -2316,6 +2829,8 @@ def cuEventRecord(hEvent, hStream):
 
 def cuEventRecordWithFlags(hEvent, hStream, flags):
     """CUresult cuEventRecordWithFlags(CUevent hEvent, CUstream hStream, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuEventRecordWithFlags, since CUDA 11.1
     """
@@ -2339,6 +2854,8 @@ def cuEventRecordWithFlags(hEvent, hStream, flags):
 def cuEventQuery(hEvent):
     """CUresult cuEventQuery(CUevent hEvent)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cuEventQuery, since CUDA 2.0
     """
     if type(hEvent) is not _handle_CUevent_st:
@@ -2352,6 +2869,8 @@ def cuEventQuery(hEvent):
 def cuEventSynchronize(hEvent):
     """CUresult cuEventSynchronize(CUevent hEvent)
 
+    Returns None.
+
     Symbol: cuEventSynchronize, since CUDA 2.0
     """
     if type(hEvent) is not _handle_CUevent_st:
@@ -2362,6 +2881,8 @@ def cuEventSynchronize(hEvent):
 
 def cuEventDestroy(hEvent):
     """CUresult cuEventDestroy_v2(CUevent hEvent)
+
+    Returns None.
 
     Symbol: cuEventDestroy_v2, since CUDA 4.0
     """
@@ -2379,6 +2900,8 @@ cuEventDestroy_v2 = cuEventDestroy
 def cuEventElapsedTime(hStart, hEnd):
     """CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)
 
+    Returns pMilliseconds: float.
+
     Symbol: cuEventElapsedTime_v2, since CUDA 12.8
     """
     if type(hStart) is not _handle_CUevent_st:
@@ -2394,8 +2917,42 @@ def cuEventElapsedTime(hStart, hEnd):
 cuEventElapsedTime_v2 = cuEventElapsedTime
 
 
+def cuDestroyExternalMemory(extMem):
+    """CUresult cuDestroyExternalMemory(CUexternalMemory extMem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalMemory, since CUDA 10.0
+    """
+    extMem = to_handle(
+        to_owned(extMem, "cuDestroyExternalMemory(extMem)"), _raw.CUexternalMemory,
+        "cuDestroyExternalMemory(extMem)"
+    )
+    if _status := _call_cuDestroyExternalMemory(extMem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalMemory")
+    release(extMem)
+
+
+def cuDestroyExternalSemaphore(extSem):
+    """CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem)
+
+    Returns None.
+
+    Symbol: cuDestroyExternalSemaphore, since CUDA 10.0
+    """
+    extSem = to_handle(
+        to_owned(extSem, "cuDestroyExternalSemaphore(extSem)"), _raw.CUexternalSemaphore,
+        "cuDestroyExternalSemaphore(extSem)"
+    )
+    if _status := _call_cuDestroyExternalSemaphore(extSem):
+        raise _driver_statuses.error(_status, "cuDestroyExternalSemaphore")
+    release(extSem)
+
+
 def cuFuncGetAttribute(attrib, hfunc):
     """CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc)
+
+    Returns pi: int.
 
     Symbol: cuFuncGetAttribute, since CUDA 2.2
     """
@@ -2412,6 +2969,8 @@ def cuFuncGetAttribute(attrib, hfunc):
 def cuFuncSetAttribute(hfunc, attrib, value):
     """CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value)
 
+    Returns None.
+
     Symbol: cuFuncSetAttribute, since CUDA 9.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2427,6 +2986,8 @@ def cuFuncSetAttribute(hfunc, attrib, value):
 def cuFuncGetModule(hfunc):
     """CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
 
+    Returns hmod: CUmodule.
+
     Symbol: cuFuncGetModule, since CUDA 11.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2441,6 +3002,8 @@ def cuFuncGetModule(hfunc):
 def cuFuncGetName(hfunc):
     """CUresult cuFuncGetName(const char **name, CUfunction hfunc)
 
+    Returns name: str | None.
+
     Symbol: cuFuncGetName, since CUDA 12.3
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2454,6 +3017,8 @@ def cuFuncGetName(hfunc):
 def cuFuncGetParamInfo(func, paramIndex):
     """CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
         size_t *paramSize)
+
+    Returns the named tuple (paramOffset: int, paramSize: int).
 
     Symbol: cuFuncGetParamInfo, since CUDA 12.4
     """
@@ -2473,6 +3038,8 @@ def cuFuncGetParamInfo(func, paramIndex):
 def cuFuncGetParamCount(func):
     """CUresult cuFuncGetParamCount(CUfunction func, size_t *paramCount)
 
+    Returns paramCount: int.
+
     Symbol: cuFuncGetParamCount, since CUDA 13.2
     """
     if type(func) is not _handle_CUfunc_st:
@@ -2486,6 +3053,8 @@ def cuFuncGetParamCount(func):
 def cuFuncIsLoaded(function):
     """CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)
 
+    Returns state: CUfunctionLoadingState_enum.
+
     Symbol: cuFuncIsLoaded, since CUDA 12.4
     """
     if type(function) is not _handle_CUfunc_st:
@@ -2498,6 +3067,8 @@ def cuFuncIsLoaded(function):
 
 def cuFuncLoad(function):
     """CUresult cuFuncLoad(CUfunction function)
+
+    Returns None.
 
     Symbol: cuFuncLoad, since CUDA 12.4
     """
@@ -2516,9 +3087,10 @@ def cuLaunchKernel(
         unsigned int blockDimZ, unsigned int sharedMemBytes, CUstream hStream,
         void **kernelParams, void **extra)
 
+    Returns None.
+
     Symbol: cuLaunchKernel, since CUDA 4.0
     """
-    from ..._support.parameters import require_parameters, to_packed, to_parameters
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2562,9 +3134,10 @@ def cuLaunchKernelEx(config, f, kernelParams, extra):
     """CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f,
         void **kernelParams, void **extra)
 
+    Returns None.
+
     Symbol: cuLaunchKernelEx, since CUDA 11.6
     """
-    from ..._support.parameters import require_parameters, to_packed, to_parameters
     require_counts(config, "")
     config = to_reference(config, _raw.CUlaunchConfig, "cuLaunchKernelEx(config)")
     if type(f) is not _handle_CUfunc_st:
@@ -2591,9 +3164,10 @@ def cuLaunchCooperativeKernel(
         unsigned int blockDimY, unsigned int blockDimZ, unsigned int sharedMemBytes,
         CUstream hStream, void **kernelParams)
 
+    Returns None.
+
     Symbol: cuLaunchCooperativeKernel, since CUDA 9.0
     """
-    from ..._support.parameters import require_parameters, to_parameters
     if type(f) is not _handle_CUfunc_st:
         f = to_handle(f, _find_handle("CUfunc_st"), "cuLaunchCooperativeKernel(f)")
     if not isinstance(gridDimX, int) or gridDimX >> 32:
@@ -2635,9 +3209,10 @@ def cuLaunchCooperativeKernel(
 def cuLaunchHostFunc(hStream, fn, userData=None):
     """CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
 
+    Returns None.
+
     Symbol: cuLaunchHostFunc, since CUDA 10.0
     """
-    from ..._support.callbacks import Registration, is_capturing
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2658,9 +3233,10 @@ def cuLaunchHostFunc_v2(hStream, fn, userData, syncMode):
     """CUresult cuLaunchHostFunc_v2(CUstream hStream, CUhostFn fn, void *userData,
         unsigned int syncMode)
 
+    Returns None.
+
     Symbol: cuLaunchHostFunc_v2, since CUDA 13.1
     """
-    from ..._support.callbacks import Registration, is_capturing
     if type(hStream) is not _handle_CUstream_st:
         if hStream is ZERO or hStream is None:
             hStream = None
@@ -2684,6 +3260,8 @@ def cuLaunchHostFunc_v2(hStream, fn, userData, syncMode):
 def cuFuncSetBlockShape(hfunc, x, y, z):
     """CUresult cuFuncSetBlockShape(CUfunction hfunc, int x, int y, int z)
 
+    Returns None.
+
     Symbol: cuFuncSetBlockShape, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2701,6 +3279,8 @@ def cuFuncSetBlockShape(hfunc, x, y, z):
 def cuFuncSetSharedSize(hfunc, bytes):
     """CUresult cuFuncSetSharedSize(CUfunction hfunc, unsigned int bytes)
 
+    Returns None.
+
     Symbol: cuFuncSetSharedSize, since CUDA 2.0
     """
     if type(hfunc) is not _handle_CUfunc_st:
@@ -2714,6 +3294,8 @@ def cuFuncSetSharedSize(hfunc, bytes):
 def cuLaunch(f):
     """CUresult cuLaunch(CUfunction f)
 
+    Returns None.
+
     Symbol: cuLaunch, since CUDA 2.0
     """
     if type(f) is not _handle_CUfunc_st:
@@ -2725,6 +3307,8 @@ def cuLaunch(f):
 def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
     """CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *launchParamsList,
         unsigned int numDevices, unsigned int flags)
+
+    Returns None.
 
     Symbol: cuLaunchCooperativeKernelMultiDevice, since CUDA 9.0
     """
@@ -2747,6 +3331,8 @@ def cuLaunchCooperativeKernelMultiDevice(launchParamsList, flags):
 def cuDeviceGraphMemTrim(device):
     """CUresult cuDeviceGraphMemTrim(CUdevice device)
 
+    Returns None.
+
     Symbol: cuDeviceGraphMemTrim, since CUDA 11.4
     """
     if not isinstance(device, int) or device >> 31:
@@ -2759,9 +3345,10 @@ def cuDeviceGetGraphMemAttribute(device, attr):
     """CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
         void *value)
 
+    Returns value: Any.
+
     Symbol: cuDeviceGetGraphMemAttribute, since CUDA 11.4
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2776,23 +3363,186 @@ def cuDeviceSetGraphMemAttribute(device, attr, value):
     """CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr,
         void *value)
 
+    Returns None.
+
     Symbol: cuDeviceSetGraphMemAttribute, since CUDA 11.4
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cuDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cuDeviceSetGraphMemAttribute(attr)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _driver_graph_memory_type(attr), "cuDeviceSetGraphMemAttribute(value)"
     )
     if _status := _call_cuDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _driver_statuses.error(_status, "cuDeviceSetGraphMemAttribute")
 
 
+def cuGraphDestroyNode(hNode):
+    """CUresult cuGraphDestroyNode(CUgraphNode hNode)
+
+    Returns None.
+
+    Symbol: cuGraphDestroyNode, since CUDA 10.0
+    """
+    hNode = to_handle(
+        to_owned(hNode, "cuGraphDestroyNode(hNode)"), _raw.CUgraphNode, "cuGraphDestroyNode(hNode)"
+    )
+    if _status := _call_cuGraphDestroyNode(hNode):
+        raise _driver_statuses.error(_status, "cuGraphDestroyNode")
+    release(hNode)
+
+
+def cuGraphExecDestroy(hGraphExec):
+    """CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+
+    Returns None.
+
+    Symbol: cuGraphExecDestroy, since CUDA 10.0
+    """
+    hGraphExec = to_handle(
+        to_owned(hGraphExec, "cuGraphExecDestroy(hGraphExec)"), _raw.CUgraphExec,
+        "cuGraphExecDestroy(hGraphExec)"
+    )
+    if _status := _call_cuGraphExecDestroy(hGraphExec):
+        raise _driver_statuses.error(_status, "cuGraphExecDestroy")
+    release(hGraphExec)
+
+
+def cuGraphDestroy(hGraph):
+    """CUresult cuGraphDestroy(CUgraph hGraph)
+
+    Returns None.
+
+    Symbol: cuGraphDestroy, since CUDA 10.0
+    """
+    hGraph = to_handle(
+        to_owned(hGraph, "cuGraphDestroy(hGraph)"), _raw.CUgraph, "cuGraphDestroy(hGraph)"
+    )
+    if _status := _call_cuGraphDestroy(hGraph):
+        raise _driver_statuses.error(_status, "cuGraphDestroy")
+    release(hGraph)
+
+
+def cuUserObjectRelease(object, count):
+    """CUresult cuUserObjectRelease(CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuUserObjectRelease, since CUDA 11.3
+    """
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cuUserObjectRelease(object)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuUserObjectRelease(count)")
+    if _status := _call_cuUserObjectRelease(object, count):
+        raise _driver_statuses.error(_status, "cuUserObjectRelease")
+
+
+def cuGraphReleaseUserObject(graph, object, count):
+    """CUresult cuGraphReleaseUserObject(CUgraph graph, CUuserObject object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cuGraphReleaseUserObject, since CUDA 11.3
+    """
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cuGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(
+            object, _find_handle("CUuserObject_st"), "cuGraphReleaseUserObject(object)"
+        )
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cuGraphReleaseUserObject(count)")
+    if _status := _call_cuGraphReleaseUserObject(graph, object, count):
+        raise _driver_statuses.error(_status, "cuGraphReleaseUserObject")
+
+
+def cuTexRefDestroy(hTexRef):
+    """CUresult cuTexRefDestroy(CUtexref hTexRef)
+
+    Returns None.
+
+    Symbol: cuTexRefDestroy, since CUDA 2.0
+    """
+    hTexRef = to_handle(
+        to_owned(hTexRef, "cuTexRefDestroy(hTexRef)"), _raw.CUtexref, "cuTexRefDestroy(hTexRef)"
+    )
+    if _status := _call_cuTexRefDestroy(hTexRef):
+        raise _driver_statuses.error(_status, "cuTexRefDestroy")
+    release(hTexRef)
+
+
+def cuTexObjectDestroy(texObject):
+    """CUresult cuTexObjectDestroy(CUtexObject texObject)
+
+    Returns None.
+
+    Symbol: cuTexObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(texObject, int) or texObject >> 64:
+        texObject = to_integer(texObject, c_ulonglong, "cuTexObjectDestroy(texObject)")
+    if _status := _call_cuTexObjectDestroy(wide(texObject)):
+        raise _driver_statuses.error(_status, "cuTexObjectDestroy")
+
+
+def cuSurfObjectDestroy(surfObject):
+    """CUresult cuSurfObjectDestroy(CUsurfObject surfObject)
+
+    Returns None.
+
+    Symbol: cuSurfObjectDestroy, since CUDA 5.0
+    """
+    if not isinstance(surfObject, int) or surfObject >> 64:
+        surfObject = to_integer(surfObject, c_ulonglong, "cuSurfObjectDestroy(surfObject)")
+    if _status := _call_cuSurfObjectDestroy(wide(surfObject)):
+        raise _driver_statuses.error(_status, "cuSurfObjectDestroy")
+
+
+def cuGraphicsUnregisterResource(resource):
+    """CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnregisterResource, since CUDA 3.0
+    """
+    resource = to_handle(
+        to_owned(resource, "cuGraphicsUnregisterResource(resource)"), _raw.CUgraphicsResource,
+        "cuGraphicsUnregisterResource(resource)"
+    )
+    if _status := _call_cuGraphicsUnregisterResource(resource):
+        raise _driver_statuses.error(_status, "cuGraphicsUnregisterResource")
+    release(resource)
+
+
+def cuGraphicsUnmapResources(resources, hStream):
+    """CUresult cuGraphicsUnmapResources(unsigned int count, CUgraphicsResource *resources,
+        CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGraphicsUnmapResources, since CUDA 3.0
+    """
+    resources = to_array(resources, _raw.CUgraphicsResource, "cuGraphicsUnmapResources(resources)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGraphicsUnmapResources(hStream)"
+            )
+    count = count_of(c_uint, "cuGraphicsUnmapResources(count)", resources=resources)
+    if _status := _call_cuGraphicsUnmapResources(count, resources or None, hStream):
+        raise _driver_statuses.error(_status, "cuGraphicsUnmapResources")
+
+
 def cuGetProcAddress(symbol, cudaVersion, flags):
     """CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion,
         cuuint64_t flags, CUdriverProcAddressQueryResult *symbolStatus)
+
+    Returns the named tuple (pfn: int, symbolStatus: CUdriverProcAddressQueryResult_enum).
 
     Symbol: cuGetProcAddress_v2, since CUDA 12.0
     """
@@ -2817,8 +3567,42 @@ def cuGetProcAddress(symbol, cudaVersion, flags):
 cuGetProcAddress_v2 = cuGetProcAddress
 
 
+def cuCoredumpDeregisterStartCallback(callback):
+    """CUresult cuCoredumpDeregisterStartCallback(CUcoredumpCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuCoredumpDeregisterStartCallback, since CUDA 13.2
+    """
+    callback = to_handle(
+        to_owned(callback, "cuCoredumpDeregisterStartCallback(callback)"),
+        _raw.CUcoredumpCallbackHandle, "cuCoredumpDeregisterStartCallback(callback)"
+    )
+    if _status := _call_cuCoredumpDeregisterStartCallback(callback):
+        raise _driver_statuses.error(_status, "cuCoredumpDeregisterStartCallback")
+    release(callback)
+
+
+def cuCoredumpDeregisterCompleteCallback(callback):
+    """CUresult cuCoredumpDeregisterCompleteCallback(CUcoredumpCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuCoredumpDeregisterCompleteCallback, since CUDA 13.2
+    """
+    callback = to_handle(
+        to_owned(callback, "cuCoredumpDeregisterCompleteCallback(callback)"),
+        _raw.CUcoredumpCallbackHandle, "cuCoredumpDeregisterCompleteCallback(callback)"
+    )
+    if _status := _call_cuCoredumpDeregisterCompleteCallback(callback):
+        raise _driver_statuses.error(_status, "cuCoredumpDeregisterCompleteCallback")
+    release(callback)
+
+
 def cuGetExportTable(pExportTableId):
     """CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId)
+
+    Returns ppExportTable: int.
 
     Symbol: cuGetExportTable, since CUDA 3.0
     """
@@ -2829,8 +3613,25 @@ def cuGetExportTable(pExportTableId):
     return ppExportTable[0] or 0
 
 
+def cuGreenCtxDestroy(hCtx):
+    """CUresult cuGreenCtxDestroy(CUgreenCtx hCtx)
+
+    Returns None.
+
+    Symbol: cuGreenCtxDestroy, since CUDA 12.4
+    """
+    hCtx = to_handle(
+        to_owned(hCtx, "cuGreenCtxDestroy(hCtx)"), _raw.CUgreenCtx, "cuGreenCtxDestroy(hCtx)"
+    )
+    if _status := _call_cuGreenCtxDestroy(hCtx):
+        raise _driver_statuses.error(_status, "cuGreenCtxDestroy")
+    release(hCtx)
+
+
 def cuCtxFromGreenCtx(hCtx):
     """CUresult cuCtxFromGreenCtx(CUcontext *pContext, CUgreenCtx hCtx)
+
+    Returns pContext: CUcontext.
 
     Symbol: cuCtxFromGreenCtx, since CUDA 12.4
     """
@@ -2845,6 +3646,8 @@ def cuCtxFromGreenCtx(hCtx):
 
 def cuStreamGetGreenCtx(hStream):
     """CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx)
+
+    Returns phCtx: CUgreenCtx.
 
     Symbol: cuStreamGetGreenCtx, since CUDA 12.4
     """
@@ -2862,6 +3665,91 @@ def cuStreamGetGreenCtx(hStream):
         raise _driver_statuses.error(_status, "cuStreamGetGreenCtx")
     phCtx._alive_ = True
     return phCtx
+
+
+def cuLogsUnregisterCallback(callback):
+    """CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cuLogsUnregisterCallback, since CUDA 12.9
+    """
+    callback = to_handle(
+        to_owned(callback, "cuLogsUnregisterCallback(callback)"), _raw.CUlogsCallbackHandle,
+        "cuLogsUnregisterCallback(callback)"
+    )
+    if _status := _call_cuLogsUnregisterCallback(callback):
+        raise _driver_statuses.error(_status, "cuLogsUnregisterCallback")
+    release(callback)
+
+
+def cuGLUnmapBufferObject(buffer):
+    """CUresult cuGLUnmapBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObject(buffer)")
+    if _status := _call_cuGLUnmapBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObject")
+
+
+def cuGLUnregisterBufferObject(buffer):
+    """CUresult cuGLUnregisterBufferObject(GLuint buffer)
+
+    Returns None.
+
+    Symbol: cuGLUnregisterBufferObject, since CUDA 2.0
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnregisterBufferObject(buffer)")
+    if _status := _call_cuGLUnregisterBufferObject(buffer):
+        raise _driver_statuses.error(_status, "cuGLUnregisterBufferObject")
+
+
+def cuGLUnmapBufferObjectAsync(buffer, hStream):
+    """CUresult cuGLUnmapBufferObjectAsync(GLuint buffer, CUstream hStream)
+
+    Returns None.
+
+    Symbol: cuGLUnmapBufferObjectAsync, since CUDA 2.3
+    """
+    if not isinstance(buffer, int) or buffer >> 32:
+        buffer = to_integer(buffer, c_uint, "cuGLUnmapBufferObjectAsync(buffer)")
+    if type(hStream) is not _handle_CUstream_st:
+        if hStream is ZERO or hStream is None:
+            hStream = None
+        elif type(hStream) is int and not hStream >> 64:
+            hStream = wide(hStream)
+        else:
+            hStream = to_handle(
+                hStream, _find_handle("CUstream_st"), "cuGLUnmapBufferObjectAsync(hStream)"
+            )
+    if _status := _call_cuGLUnmapBufferObjectAsync(buffer, hStream):
+        raise _driver_statuses.error(_status, "cuGLUnmapBufferObjectAsync")
+
+
+def cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+    """CUresult cuEGLStreamConsumerReleaseFrame(CUeglStreamConnection *conn,
+        CUgraphicsResource pCudaResource, CUstream *pStream)
+
+    Returns None.
+
+    Symbol: cuEGLStreamConsumerReleaseFrame, since CUDA 7.0
+    """
+    if conn is not None:
+        conn = to_array([conn], _raw.CUeglStreamConnection, "cuEGLStreamConsumerReleaseFrame(conn)")
+    if type(pCudaResource) is not _handle_CUgraphicsResource_st:
+        pCudaResource = to_handle(
+            pCudaResource, _find_handle("CUgraphicsResource_st"),
+            "cuEGLStreamConsumerReleaseFrame(pCudaResource)"
+        )
+    if pStream is not None:
+        pStream = to_array([pStream], _raw.CUstream, "cuEGLStreamConsumerReleaseFrame(pStream)")
+    if _status := _call_cuEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+        raise _driver_statuses.error(_status, "cuEGLStreamConsumerReleaseFrame")
 
 
 _link.define_calls()

@@ -13,12 +13,10 @@ from ..._support.arrays import (
     copy_to_list, count_of, new_array, new_tuple, output_types, to_array, to_list
 )
 from ..._support.conversions import (
-    ZERO, from_text, require_positive, to_address, to_device, to_device_pointer, to_enum, to_handle,
-    to_integer, to_record, to_reference, to_text, wide
+    ZERO, from_text, require_positive, to_address, to_device, to_enum, to_handle, to_integer,
+    to_record, to_reference, to_text, wide
 )
-from ..._support.counts import require_counts
 from ..._support.layer import Link
-from ..._support.memory import to_image, to_memory
 from ..._support.owners import keep_until_released, release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
@@ -49,8 +47,52 @@ _handle_CUkern_st = None
 _handle_CUlib_st = None
 _handle_CUmemPoolHandle_st = None
 _handle_CUstream_st = None
+_handle_CUuserObject_st = None
 _handle_cudaArray = None
 _handle_cudaExecutionContext_st = None
+_handle_cudaGraphicsResource = None
+
+
+@_link.import_late(["Cell", "Cells", "cell_holding"])
+def _import_attributes():
+    from ..._support import attributes
+
+    return attributes
+
+
+@_link.import_late(["Registration", "is_capturing", "keep_callbacks"])
+def _import_callbacks():
+    from ..._support import callbacks
+
+    return callbacks
+
+
+@_link.import_late(["require_counts"])
+def _import_counts():
+    from ..._support import counts
+
+    return counts
+
+
+@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
+def _import_memory():
+    from ..._support import memory
+
+    return memory
+
+
+@_link.import_late(["require_parameters", "to_parameters"])
+def _import_parameters():
+    from ..._support import parameters
+
+    return parameters
+
+
+@_link.import_late(["to_options"])
+def _import_pointer_arrays():
+    from ..._support import pointer_arrays
+
+    return pointer_arrays
 
 
 def _runtime_range_type(key):
@@ -96,6 +138,8 @@ def _runtime_jit_sizes(key):
 def cudaDeviceReset():
     """cudaError_t cudaDeviceReset(void)
 
+    Returns None.
+
     Symbol: cudaDeviceReset
     """
     if _status := _call_cudaDeviceReset():
@@ -105,6 +149,8 @@ def cudaDeviceReset():
 def cudaDeviceSynchronize():
     """cudaError_t cudaDeviceSynchronize(void)
 
+    Returns None.
+
     Symbol: cudaDeviceSynchronize
     """
     if _status := _call_cudaDeviceSynchronize():
@@ -113,6 +159,8 @@ def cudaDeviceSynchronize():
 
 def cudaDeviceSetLimit(limit, value):
     """cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value)
+
+    Returns None.
 
     Symbol: cudaDeviceSetLimit
     """
@@ -127,6 +175,8 @@ def cudaDeviceSetLimit(limit, value):
 def cudaDeviceGetLimit(limit):
     """cudaError_t cudaDeviceGetLimit(size_t *pValue, enum cudaLimit limit)
 
+    Returns pValue: int.
+
     Symbol: cudaDeviceGetLimit
     """
     if not isinstance(limit, int) or limit >> 31:
@@ -140,6 +190,8 @@ def cudaDeviceGetLimit(limit):
 def cudaDeviceGetCacheConfig():
     """cudaError_t cudaDeviceGetCacheConfig(enum cudaFuncCache *pCacheConfig)
 
+    Returns pCacheConfig: cudaFuncCache.
+
     Symbol: cudaDeviceGetCacheConfig
     """
     pCacheConfig = _one_c_uint()
@@ -150,6 +202,8 @@ def cudaDeviceGetCacheConfig():
 
 def cudaDeviceGetStreamPriorityRange():
     """cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority)
+
+    Returns the named tuple (leastPriority: int, greatestPriority: int).
 
     Symbol: cudaDeviceGetStreamPriorityRange
     """
@@ -166,6 +220,8 @@ def cudaDeviceGetStreamPriorityRange():
 def cudaDeviceSetCacheConfig(cacheConfig):
     """cudaError_t cudaDeviceSetCacheConfig(enum cudaFuncCache cacheConfig)
 
+    Returns None.
+
     Symbol: cudaDeviceSetCacheConfig
     """
     if not isinstance(cacheConfig, int) or cacheConfig >> 31:
@@ -176,6 +232,8 @@ def cudaDeviceSetCacheConfig(cacheConfig):
 
 def cudaDeviceGetByPCIBusId(pciBusId):
     """cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *pciBusId)
+
+    Returns device: int.
 
     Symbol: cudaDeviceGetByPCIBusId
     """
@@ -188,6 +246,8 @@ def cudaDeviceGetByPCIBusId(pciBusId):
 
 def cudaDeviceGetPCIBusId(device):
     """cudaError_t cudaDeviceGetPCIBusId(char *pciBusId, int len, int device)
+
+    Returns pciBusId: str.
 
     Symbol: cudaDeviceGetPCIBusId
     """
@@ -202,6 +262,8 @@ def cudaDeviceGetPCIBusId(device):
 def cudaIpcGetEventHandle(event):
     """cudaError_t cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)
 
+    Returns handle: cudaIpcEventHandle_st.
+
     Symbol: cudaIpcGetEventHandle
     """
     if type(event) is not _handle_CUevent_st:
@@ -214,6 +276,8 @@ def cudaIpcGetEventHandle(event):
 
 def cudaIpcOpenEventHandle(handle):
     """cudaError_t cudaIpcOpenEventHandle(cudaEvent_t *event, cudaIpcEventHandle_t handle)
+
+    Returns event: cudaEvent_t.
 
     Symbol: cudaIpcOpenEventHandle
     """
@@ -228,11 +292,13 @@ def cudaIpcOpenEventHandle(handle):
 def cudaIpcGetMemHandle(devPtr):
     """cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)
 
+    Returns handle: cudaIpcMemHandle_st.
+
     Symbol: cudaIpcGetMemHandle
     """
     handle = _raw.cudaIpcMemHandle_t()
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaIpcGetMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcGetMemHandle(byref(handle), wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcGetMemHandle")
     return handle
@@ -241,6 +307,8 @@ def cudaIpcGetMemHandle(devPtr):
 def cudaIpcOpenMemHandle(handle, flags):
     """cudaError_t cudaIpcOpenMemHandle(void **devPtr, cudaIpcMemHandle_t handle,
         unsigned int flags)
+
+    Returns devPtr: int.
 
     Symbol: cudaIpcOpenMemHandle
     """
@@ -256,10 +324,12 @@ def cudaIpcOpenMemHandle(handle, flags):
 def cudaIpcCloseMemHandle(devPtr):
     """cudaError_t cudaIpcCloseMemHandle(void *devPtr)
 
+    Returns None.
+
     Symbol: cudaIpcCloseMemHandle
     """
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaIpcCloseMemHandle(devPtr)", written=True)
     if _status := _call_cudaIpcCloseMemHandle(wide(devPtr)):
         raise _runtime_statuses.error(_status, "cudaIpcCloseMemHandle")
 
@@ -267,6 +337,8 @@ def cudaIpcCloseMemHandle(devPtr):
 def cudaDeviceFlushGPUDirectRDMAWrites(target, scope):
     """cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(enum cudaFlushGPUDirectRDMAWritesTarget
         target, enum cudaFlushGPUDirectRDMAWritesScope scope)
+
+    Returns None.
 
     Symbol: cudaDeviceFlushGPUDirectRDMAWrites
     """
@@ -282,9 +354,10 @@ def cudaDeviceRegisterAsyncNotification(device, callbackFunc, userData=None):
     """cudaError_t cudaDeviceRegisterAsyncNotification(int device,
         cudaAsyncCallback callbackFunc, void *userData, cudaAsyncCallbackHandle_t *callback)
 
+    Returns callback: cudaAsyncCallbackHandle_t.
+
     Symbol: cudaDeviceRegisterAsyncNotification
     """
-    from ..._support.callbacks import Registration
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceRegisterAsyncNotification(device)")
     callback = _raw.cudaAsyncCallbackHandle_t()
@@ -306,6 +379,8 @@ def cudaDeviceUnregisterAsyncNotification(device, callback):
     """cudaError_t cudaDeviceUnregisterAsyncNotification(int device,
         cudaAsyncCallbackHandle_t callback)
 
+    Returns None.
+
     Symbol: cudaDeviceUnregisterAsyncNotification
     """
     if not isinstance(device, int) or device >> 31:
@@ -322,6 +397,8 @@ def cudaDeviceUnregisterAsyncNotification(device, callback):
 def cudaDeviceGetSharedMemConfig():
     """cudaError_t cudaDeviceGetSharedMemConfig(enum cudaSharedMemConfig *pConfig)
 
+    Returns pConfig: cudaSharedMemConfig.
+
     Symbol: cudaDeviceGetSharedMemConfig
     """
     pConfig = _one_c_uint()
@@ -332,6 +409,8 @@ def cudaDeviceGetSharedMemConfig():
 
 def cudaDeviceSetSharedMemConfig(config):
     """cudaError_t cudaDeviceSetSharedMemConfig(enum cudaSharedMemConfig config)
+
+    Returns None.
 
     Symbol: cudaDeviceSetSharedMemConfig
     """
@@ -344,6 +423,8 @@ def cudaDeviceSetSharedMemConfig(config):
 def cudaGetLastError():
     """cudaError_t cudaGetLastError(void)
 
+    Returns result: cudaError.
+
     Symbol: cudaGetLastError
     """
     _result = _call_cudaGetLastError()
@@ -353,6 +434,8 @@ def cudaGetLastError():
 def cudaPeekAtLastError():
     """cudaError_t cudaPeekAtLastError(void)
 
+    Returns result: cudaError.
+
     Symbol: cudaPeekAtLastError
     """
     _result = _call_cudaPeekAtLastError()
@@ -361,6 +444,8 @@ def cudaPeekAtLastError():
 
 def cudaGetErrorName(error):
     """const char *cudaGetErrorName(cudaError_t error)
+
+    Returns result: str | None.
 
     Symbol: cudaGetErrorName
     """
@@ -373,6 +458,8 @@ def cudaGetErrorName(error):
 def cudaGetErrorString(error):
     """const char *cudaGetErrorString(cudaError_t error)
 
+    Returns result: str | None.
+
     Symbol: cudaGetErrorString
     """
     if not isinstance(error, int) or error >> 31:
@@ -384,6 +471,8 @@ def cudaGetErrorString(error):
 def cudaGetDeviceCount():
     """cudaError_t cudaGetDeviceCount(int *count)
 
+    Returns count: int.
+
     Symbol: cudaGetDeviceCount
     """
     count = _one_c_int()
@@ -394,6 +483,8 @@ def cudaGetDeviceCount():
 
 def cudaGetDeviceProperties(device):
     """cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
+
+    Returns prop: cudaDeviceProp.
 
     Symbol: cudaGetDeviceProperties
     """
@@ -407,6 +498,8 @@ def cudaGetDeviceProperties(device):
 
 def cudaDeviceGetAttribute(attr, device):
     """cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)
+
+    Returns value: int.
 
     Symbol: cudaDeviceGetAttribute
     """
@@ -423,6 +516,8 @@ def cudaDeviceGetAttribute(attr, device):
 def cudaDeviceGetHostAtomicCapabilities(operations, device):
     """cudaError_t cudaDeviceGetHostAtomicCapabilities(unsigned int *capabilities,
         const enum cudaAtomicOperation *operations, unsigned int count, int device)
+
+    Returns capabilities: list[int].
 
     Symbol: cudaDeviceGetHostAtomicCapabilities
     """
@@ -443,6 +538,8 @@ def cudaDeviceGetHostAtomicCapabilities(operations, device):
 def cudaDeviceGetDefaultMemPool(device):
     """cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *memPool, int device)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaDeviceGetDefaultMemPool
     """
     if not isinstance(device, int) or device >> 31:
@@ -456,6 +553,8 @@ def cudaDeviceGetDefaultMemPool(device):
 
 def cudaDeviceSetMemPool(device, memPool):
     """cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaDeviceSetMemPool
     """
@@ -472,6 +571,8 @@ def cudaDeviceSetMemPool(device, memPool):
 def cudaDeviceGetMemPool(device):
     """cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *memPool, int device)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaDeviceGetMemPool
     """
     if not isinstance(device, int) or device >> 31:
@@ -486,6 +587,8 @@ def cudaDeviceGetMemPool(device):
 def cudaDeviceGetNvSciSyncAttributes(nvSciSyncAttrList, device, flags):
     """cudaError_t cudaDeviceGetNvSciSyncAttributes(void *nvSciSyncAttrList, int device,
         int flags)
+
+    Returns None.
 
     Symbol: cudaDeviceGetNvSciSyncAttributes
     """
@@ -505,6 +608,8 @@ def cudaDeviceGetP2PAttribute(attr, srcDevice, dstDevice):
     """cudaError_t cudaDeviceGetP2PAttribute(int *value, enum cudaDeviceP2PAttr attr,
         int srcDevice, int dstDevice)
 
+    Returns value: int.
+
     Symbol: cudaDeviceGetP2PAttribute
     """
     if not isinstance(attr, int) or attr >> 31:
@@ -523,6 +628,8 @@ def cudaDeviceGetP2PAtomicCapabilities(operations, srcDevice, dstDevice):
     """cudaError_t cudaDeviceGetP2PAtomicCapabilities(unsigned int *capabilities,
         const enum cudaAtomicOperation *operations, unsigned int count, int srcDevice,
         int dstDevice)
+
+    Returns capabilities: list[int].
 
     Symbol: cudaDeviceGetP2PAtomicCapabilities
     """
@@ -545,6 +652,8 @@ def cudaDeviceGetP2PAtomicCapabilities(operations, srcDevice, dstDevice):
 def cudaChooseDevice(prop):
     """cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop)
 
+    Returns device: int.
+
     Symbol: cudaChooseDevice
     """
     prop = to_reference(prop, _raw.cudaDeviceProp, "cudaChooseDevice(prop)")
@@ -556,6 +665,8 @@ def cudaChooseDevice(prop):
 
 def cudaInitDevice(device, deviceFlags, flags):
     """cudaError_t cudaInitDevice(int device, unsigned int deviceFlags, unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaInitDevice
     """
@@ -572,6 +683,8 @@ def cudaInitDevice(device, deviceFlags, flags):
 def cudaSetDevice(device):
     """cudaError_t cudaSetDevice(int device)
 
+    Returns None.
+
     Symbol: cudaSetDevice
     """
     if not isinstance(device, int) or device >> 31:
@@ -582,6 +695,8 @@ def cudaSetDevice(device):
 
 def cudaGetDevice():
     """cudaError_t cudaGetDevice(int *device)
+
+    Returns device: int.
 
     Symbol: cudaGetDevice
     """
@@ -594,6 +709,8 @@ def cudaGetDevice():
 def cudaSetValidDevices(device_arr):
     """cudaError_t cudaSetValidDevices(int *device_arr, int len)
 
+    Returns None.
+
     Symbol: cudaSetValidDevices
     """
     device_arr = to_array(device_arr, c_int, "cudaSetValidDevices(device_arr)")
@@ -604,6 +721,8 @@ def cudaSetValidDevices(device_arr):
 
 def cudaSetDeviceFlags(flags):
     """cudaError_t cudaSetDeviceFlags(unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaSetDeviceFlags
     """
@@ -616,6 +735,8 @@ def cudaSetDeviceFlags(flags):
 def cudaGetDeviceFlags():
     """cudaError_t cudaGetDeviceFlags(unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cudaGetDeviceFlags
     """
     flags = _one_c_uint()
@@ -626,6 +747,8 @@ def cudaGetDeviceFlags():
 
 def cudaStreamCreate():
     """cudaError_t cudaStreamCreate(cudaStream_t *pStream)
+
+    Returns pStream: cudaStream_t.
 
     Symbol: cudaStreamCreate
     """
@@ -638,6 +761,8 @@ def cudaStreamCreate():
 
 def cudaStreamCreateWithFlags(flags):
     """cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned int flags)
+
+    Returns pStream: cudaStream_t.
 
     Symbol: cudaStreamCreateWithFlags
     """
@@ -654,6 +779,8 @@ def cudaStreamCreateWithPriority(flags, priority):
     """cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned int flags,
         int priority)
 
+    Returns pStream: cudaStream_t.
+
     Symbol: cudaStreamCreateWithPriority
     """
     if not isinstance(flags, int) or flags >> 32:
@@ -669,6 +796,8 @@ def cudaStreamCreateWithPriority(flags, priority):
 
 def cudaStreamGetPriority(hStream):
     """cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority)
+
+    Returns priority: int.
 
     Symbol: cudaStreamGetPriority
     """
@@ -690,6 +819,8 @@ def cudaStreamGetPriority(hStream):
 def cudaStreamGetFlags(hStream):
     """cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags)
 
+    Returns flags: int.
+
     Symbol: cudaStreamGetFlags
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -708,6 +839,8 @@ def cudaStreamGetFlags(hStream):
 def cudaStreamGetId(hStream):
     """cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId)
 
+    Returns streamId: int.
+
     Symbol: cudaStreamGetId
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -725,6 +858,8 @@ def cudaStreamGetId(hStream):
 
 def cudaStreamGetDevice(hStream):
     """cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device)
+
+    Returns device: int.
 
     Symbol: cudaStreamGetDevice
     """
@@ -746,6 +881,8 @@ def cudaStreamGetDevice(hStream):
 def cudaCtxResetPersistingL2Cache():
     """cudaError_t cudaCtxResetPersistingL2Cache(void)
 
+    Returns None.
+
     Symbol: cudaCtxResetPersistingL2Cache
     """
     if _status := _call_cudaCtxResetPersistingL2Cache():
@@ -754,6 +891,8 @@ def cudaCtxResetPersistingL2Cache():
 
 def cudaStreamCopyAttributes(dst, src):
     """cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src)
+
+    Returns None.
 
     Symbol: cudaStreamCopyAttributes
     """
@@ -779,6 +918,8 @@ def cudaStreamGetAttribute(hStream, attr):
     """cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
         cudaLaunchAttributeValue *value_out)
 
+    Returns value_out: cudaLaunchAttributeValue.
+
     Symbol: cudaStreamGetAttribute
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -802,6 +943,8 @@ def cudaStreamSetAttribute(hStream, attr, value):
     """cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaLaunchAttributeID attr,
         const cudaLaunchAttributeValue *value)
 
+    Returns None.
+
     Symbol: cudaStreamSetAttribute
     """
     if type(hStream) is not _handle_CUstream_st:
@@ -823,6 +966,8 @@ def cudaStreamSetAttribute(hStream, attr, value):
 def cudaStreamDestroy(stream):
     """cudaError_t cudaStreamDestroy(cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaStreamDestroy
     """
     stream = to_handle(
@@ -837,6 +982,8 @@ def cudaStreamDestroy(stream):
 def cudaStreamWaitEvent(stream, event, flags=0):
     """cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaStreamWaitEvent
     """
@@ -859,9 +1006,10 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
     """cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
         void *userData, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamAddCallback
     """
-    from ..._support.callbacks import Registration
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -883,6 +1031,8 @@ def cudaStreamAddCallback(stream, callback, userData, flags):
 def cudaStreamSynchronize(stream):
     """cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaStreamSynchronize
     """
     if type(stream) is not _handle_CUstream_st:
@@ -898,6 +1048,8 @@ def cudaStreamSynchronize(stream):
 
 def cudaStreamQuery(stream):
     """cudaError_t cudaStreamQuery(cudaStream_t stream)
+
+    Returns True if the work is done, and False if not.
 
     Symbol: cudaStreamQuery
     """
@@ -918,6 +1070,8 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     """cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *devPtr, size_t length,
         unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamAttachMemAsync
     """
     if type(stream) is not _handle_CUstream_st:
@@ -934,13 +1088,15 @@ def cudaStreamAttachMemAsync(stream, devPtr, length, flags):
     if not isinstance(flags, int) or flags >> 32:
         flags = to_integer(flags, c_uint, "cudaStreamAttachMemAsync(flags)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaStreamAttachMemAsync(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaStreamAttachMemAsync(devPtr)", written=True)
     if _status := _call_cudaStreamAttachMemAsync(stream, wide(devPtr), wide(length), flags):
         raise _runtime_statuses.error(_status, "cudaStreamAttachMemAsync")
 
 
 def cudaStreamBeginCapture(stream, mode):
     """cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cudaStreamBeginCapture
     """
@@ -964,9 +1120,10 @@ def cudaStreamBeginRecaptureToGraph(stream, mode, graph, callbackData=None):
         enum cudaStreamCaptureMode mode, cudaGraph_t graph,
         struct cudaGraphRecaptureCallbackData *callbackData)
 
+    Returns None.
+
     Symbol: cudaStreamBeginRecaptureToGraph
     """
-    from ..._support.callbacks import keep_callbacks
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -993,6 +1150,8 @@ def cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, m
     """cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
         const cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData,
         size_t numDependencies, enum cudaStreamCaptureMode mode)
+
+    Returns None.
 
     Symbol: cudaStreamBeginCaptureToGraph
     """
@@ -1028,6 +1187,8 @@ def cudaStreamBeginCaptureToGraph(stream, graph, dependencies, dependencyData, m
 def cudaThreadExchangeStreamCaptureMode(mode):
     """cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode)
 
+    Returns mode: cudaStreamCaptureMode | None.
+
     Symbol: cudaThreadExchangeStreamCaptureMode
     """
     if mode is not None:
@@ -1041,6 +1202,8 @@ def cudaThreadExchangeStreamCaptureMode(mode):
 
 def cudaStreamEndCapture(stream):
     """cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph)
+
+    Returns pGraph: cudaGraph_t.
 
     Symbol: cudaStreamEndCapture
     """
@@ -1061,6 +1224,8 @@ def cudaStreamEndCapture(stream):
 def cudaStreamIsCapturing(stream):
     """cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
         enum cudaStreamCaptureStatus *pCaptureStatus)
+
+    Returns pCaptureStatus: cudaStreamCaptureStatus.
 
     Symbol: cudaStreamIsCapturing
     """
@@ -1085,6 +1250,10 @@ def cudaStreamGetCaptureInfo(stream):
         enum cudaStreamCaptureStatus *captureStatus_out, unsigned long long *id_out,
         cudaGraph_t *graph_out, const cudaGraphNode_t **dependencies_out,
         const cudaGraphEdgeData **edgeData_out, size_t *numDependencies_out)
+
+    Returns the named tuple (captureStatus_out: cudaStreamCaptureStatus, id_out: int,
+        graph_out: cudaGraph_t, dependencies_out: list[cudaGraphNode_t],
+        edgeData_out: list[cudaGraphEdgeData_st]).
 
     Symbol: cudaStreamGetCaptureInfo
     """
@@ -1127,6 +1296,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, dependencyData, fl
         cudaGraphNode_t *dependencies, const cudaGraphEdgeData *dependencyData,
         size_t numDependencies, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaStreamUpdateCaptureDependencies
     """
     if type(stream) is not _handle_CUstream_st:
@@ -1160,6 +1331,8 @@ def cudaStreamUpdateCaptureDependencies(stream, dependencies, dependencyData, fl
 def cudaEventCreate():
     """cudaError_t cudaEventCreate(cudaEvent_t *event)
 
+    Returns event: cudaEvent_t.
+
     Symbol: cudaEventCreate
     """
     event = _raw.cudaEvent_t()
@@ -1171,6 +1344,8 @@ def cudaEventCreate():
 
 def cudaEventCreateWithFlags(flags):
     """cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned int flags)
+
+    Returns event: cudaEvent_t.
 
     Symbol: cudaEventCreateWithFlags
     """
@@ -1185,6 +1360,8 @@ def cudaEventCreateWithFlags(flags):
 
 def cudaEventRecord(event, stream=None):
     """cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaEventRecord
     """
@@ -1204,6 +1381,8 @@ def cudaEventRecord(event, stream=None):
 def cudaEventRecordWithFlags(event, stream=None, flags=0):
     """cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream,
         unsigned int flags)
+
+    Returns None.
 
     Symbol: cudaEventRecordWithFlags
     """
@@ -1227,6 +1406,8 @@ def cudaEventRecordWithFlags(event, stream=None, flags=0):
 def cudaEventQuery(event):
     """cudaError_t cudaEventQuery(cudaEvent_t event)
 
+    Returns True if the work is done, and False if not.
+
     Symbol: cudaEventQuery
     """
     if type(event) is not _handle_CUevent_st:
@@ -1240,6 +1421,8 @@ def cudaEventQuery(event):
 def cudaEventSynchronize(event):
     """cudaError_t cudaEventSynchronize(cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaEventSynchronize
     """
     if type(event) is not _handle_CUevent_st:
@@ -1250,6 +1433,8 @@ def cudaEventSynchronize(event):
 
 def cudaEventDestroy(event):
     """cudaError_t cudaEventDestroy(cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaEventDestroy
     """
@@ -1264,6 +1449,8 @@ def cudaEventDestroy(event):
 def cudaEventElapsedTime(start, end):
     """cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
 
+    Returns ms: float.
+
     Symbol: cudaEventElapsedTime
     """
     if type(start) is not _handle_CUevent_st:
@@ -1276,13 +1463,46 @@ def cudaEventElapsedTime(start, end):
     return ms[0]
 
 
+def cudaDestroyExternalMemory(extMem):
+    """cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t extMem)
+
+    Returns None.
+
+    Symbol: cudaDestroyExternalMemory
+    """
+    extMem = to_handle(
+        to_owned(extMem, "cudaDestroyExternalMemory(extMem)"), _raw.cudaExternalMemory_t,
+        "cudaDestroyExternalMemory(extMem)"
+    )
+    if _status := _call_cudaDestroyExternalMemory(extMem):
+        raise _runtime_statuses.error(_status, "cudaDestroyExternalMemory")
+    release(extMem)
+
+
+def cudaDestroyExternalSemaphore(extSem):
+    """cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t extSem)
+
+    Returns None.
+
+    Symbol: cudaDestroyExternalSemaphore
+    """
+    extSem = to_handle(
+        to_owned(extSem, "cudaDestroyExternalSemaphore(extSem)"), _raw.cudaExternalSemaphore_t,
+        "cudaDestroyExternalSemaphore(extSem)"
+    )
+    if _status := _call_cudaDestroyExternalSemaphore(extSem):
+        raise _runtime_statuses.error(_status, "cudaDestroyExternalSemaphore")
+    release(extSem)
+
+
 def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
     """cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
         size_t sharedMem, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaLaunchKernel
     """
-    from ..._support.parameters import require_parameters, to_parameters
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchKernel(gridDim)")
@@ -1298,7 +1518,7 @@ def cudaLaunchKernel(func, gridDim, blockDim, args, sharedMem, stream):
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaLaunchKernel(stream)")
     args = to_parameters(args, "cudaLaunchKernel(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchKernel(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchKernel(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchKernel(
@@ -1311,16 +1531,17 @@ def cudaLaunchKernelExC(config, func, args):
     """cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *func,
         void **args)
 
+    Returns None.
+
     Symbol: cudaLaunchKernelExC
     """
-    from ..._support.parameters import require_parameters, to_parameters
     require_counts(config, "")
     config = to_reference(config, _raw.cudaLaunchConfig_t, "cudaLaunchKernelExC(config)")
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchKernelExC(func)")
     args = to_parameters(args, "cudaLaunchKernelExC(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchKernelExC(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchKernelExC(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchKernelExC(config, wide(func), args or None):
@@ -1331,9 +1552,10 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
     """cudaError_t cudaLaunchCooperativeKernel(const void *func, dim3 gridDim, dim3 blockDim,
         void **args, size_t sharedMem, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaLaunchCooperativeKernel
     """
-    from ..._support.parameters import require_parameters, to_parameters
     if not isinstance(func, int) or func >> 64:
         func = to_address(func, "cudaLaunchCooperativeKernel(func)")
     gridDim = to_record(gridDim, _raw.dim3, "cudaLaunchCooperativeKernel(gridDim)")
@@ -1351,7 +1573,7 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
             )
     args = to_parameters(args, "cudaLaunchCooperativeKernel(args)")
     require_parameters(
-        args, wide(func), "cudaLaunchCooperativeKernel(args)", _runtime, "cudaFuncGetParamInfo",
+        args, func, "cudaLaunchCooperativeKernel(args)", _runtime, "cudaFuncGetParamInfo",
         "cudaPeekAtLastError", "cudaGetLastError"
     )
     if _status := _call_cudaLaunchCooperativeKernel(
@@ -1362,6 +1584,8 @@ def cudaLaunchCooperativeKernel(func, gridDim, blockDim, args, sharedMem, stream
 
 def cudaFuncSetCacheConfig(func, cacheConfig):
     """cudaError_t cudaFuncSetCacheConfig(const void *func, enum cudaFuncCache cacheConfig)
+
+    Returns None.
 
     Symbol: cudaFuncSetCacheConfig
     """
@@ -1376,6 +1600,8 @@ def cudaFuncSetCacheConfig(func, cacheConfig):
 def cudaFuncGetAttributes(func):
     """cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
 
+    Returns attr: cudaFuncAttributes.
+
     Symbol: cudaFuncGetAttributes
     """
     if not isinstance(func, int) or func >> 64:
@@ -1389,6 +1615,8 @@ def cudaFuncGetAttributes(func):
 def cudaFuncSetAttribute(func, attr, value):
     """cudaError_t cudaFuncSetAttribute(const void *func, enum cudaFuncAttribute attr,
         int value)
+
+    Returns None.
 
     Symbol: cudaFuncSetAttribute
     """
@@ -1405,6 +1633,8 @@ def cudaFuncSetAttribute(func, attr, value):
 def cudaFuncGetName(func):
     """cudaError_t cudaFuncGetName(const char **name, const void *func)
 
+    Returns name: str | None.
+
     Symbol: cudaFuncGetName
     """
     if not isinstance(func, int) or func >> 64:
@@ -1418,6 +1648,8 @@ def cudaFuncGetName(func):
 def cudaFuncGetParamInfo(func, paramIndex):
     """cudaError_t cudaFuncGetParamInfo(const void *func, size_t paramIndex,
         size_t *paramOffset, size_t *paramSize)
+
+    Returns the named tuple (paramOffset: int, paramSize: int).
 
     Symbol: cudaFuncGetParamInfo
     """
@@ -1437,6 +1669,8 @@ def cudaFuncGetParamInfo(func, paramIndex):
 def cudaFuncGetParamCount(func):
     """cudaError_t cudaFuncGetParamCount(const void *func, size_t *paramCount)
 
+    Returns paramCount: int.
+
     Symbol: cudaFuncGetParamCount
     """
     if not isinstance(func, int) or func >> 64:
@@ -1450,9 +1684,10 @@ def cudaFuncGetParamCount(func):
 def cudaLaunchHostFunc(stream, fn, userData=None):
     """cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t fn, void *userData)
 
+    Returns None.
+
     Symbol: cudaLaunchHostFunc
     """
-    from ..._support.callbacks import Registration, is_capturing
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1473,9 +1708,10 @@ def cudaLaunchHostFunc_v2(stream, fn, userData, syncMode):
     """cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t fn, void *userData,
         unsigned int syncMode)
 
+    Returns None.
+
     Symbol: cudaLaunchHostFunc_v2
     """
-    from ..._support.callbacks import Registration, is_capturing
     if type(stream) is not _handle_CUstream_st:
         if stream is ZERO or stream is None:
             stream = None
@@ -1497,6 +1733,8 @@ def cudaLaunchHostFunc_v2(stream, fn, userData, syncMode):
 def cudaFuncSetSharedMemConfig(func, config):
     """cudaError_t cudaFuncSetSharedMemConfig(const void *func, enum cudaSharedMemConfig config)
 
+    Returns None.
+
     Symbol: cudaFuncSetSharedMemConfig
     """
     if not isinstance(func, int) or func >> 64:
@@ -1510,6 +1748,8 @@ def cudaFuncSetSharedMemConfig(func, config):
 def cudaOccupancyMaxActiveBlocksPerMultiprocessor(func, blockSize, dynamicSMemSize):
     """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks,
         const void *func, int blockSize, size_t dynamicSMemSize)
+
+    Returns numBlocks: int.
 
     Symbol: cudaOccupancyMaxActiveBlocksPerMultiprocessor
     """
@@ -1536,6 +1776,8 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
     """cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicSmemSize,
         const void *func, int numBlocks, int blockSize)
 
+    Returns dynamicSmemSize: int.
+
     Symbol: cudaOccupancyAvailableDynamicSMemPerBlock
     """
     if not isinstance(func, int) or func >> 64:
@@ -1559,6 +1801,8 @@ def cudaOccupancyAvailableDynamicSMemPerBlock(func, numBlocks, blockSize):
 def cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(func, blockSize, dynamicSMemSize, flags):
     """cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *numBlocks,
         const void *func, int blockSize, size_t dynamicSMemSize, unsigned int flags)
+
+    Returns numBlocks: int.
 
     Symbol: cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags
     """
@@ -1591,6 +1835,8 @@ def cudaOccupancyMaxPotentialClusterSize(func, launchConfig):
     """cudaError_t cudaOccupancyMaxPotentialClusterSize(int *clusterSize, const void *func,
         const cudaLaunchConfig_t *launchConfig)
 
+    Returns clusterSize: int.
+
     Symbol: cudaOccupancyMaxPotentialClusterSize
     """
     if not isinstance(func, int) or func >> 64:
@@ -1609,6 +1855,8 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
     """cudaError_t cudaOccupancyMaxActiveClusters(int *numClusters, const void *func,
         const cudaLaunchConfig_t *launchConfig)
 
+    Returns numClusters: int.
+
     Symbol: cudaOccupancyMaxActiveClusters
     """
     if not isinstance(func, int) or func >> 64:
@@ -1626,6 +1874,8 @@ def cudaOccupancyMaxActiveClusters(func, launchConfig):
 def cudaMallocManaged(size, flags=1):
     """cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned int flags)
 
+    Returns devPtr: int.
+
     Symbol: cudaMallocManaged
     """
     if not isinstance(size, int) or size >> 64:
@@ -1641,6 +1891,8 @@ def cudaMallocManaged(size, flags=1):
 def cudaMalloc(size):
     """cudaError_t cudaMalloc(void **devPtr, size_t size)
 
+    Returns devPtr: int.
+
     Symbol: cudaMalloc
     """
     if not isinstance(size, int) or size >> 64:
@@ -1654,6 +1906,8 @@ def cudaMalloc(size):
 def cudaMallocHost(size):
     """cudaError_t cudaMallocHost(void **ptr, size_t size)
 
+    Returns ptr: int.
+
     Symbol: cudaMallocHost
     """
     if not isinstance(size, int) or size >> 64:
@@ -1666,6 +1920,8 @@ def cudaMallocHost(size):
 
 def cudaMallocPitch(width, height):
     """cudaError_t cudaMallocPitch(void **devPtr, size_t *pitch, size_t width, size_t height)
+
+    Returns the named tuple (devPtr: int, pitch: int).
 
     Symbol: cudaMallocPitch
     """
@@ -1683,6 +1939,8 @@ def cudaMallocPitch(width, height):
 def cudaFree(devPtr):
     """cudaError_t cudaFree(void *devPtr)
 
+    Returns None.
+
     Symbol: cudaFree
     """
     devPtr = to_address(to_owned(devPtr, "cudaFree(devPtr)"), "cudaFree(devPtr)")
@@ -1694,6 +1952,8 @@ def cudaFree(devPtr):
 def cudaFreeHost(ptr):
     """cudaError_t cudaFreeHost(void *ptr)
 
+    Returns None.
+
     Symbol: cudaFreeHost
     """
     ptr = to_address(to_owned(ptr, "cudaFreeHost(ptr)"), "cudaFreeHost(ptr)")
@@ -1702,8 +1962,41 @@ def cudaFreeHost(ptr):
     release(ptr)
 
 
+def cudaFreeArray(array):
+    """cudaError_t cudaFreeArray(cudaArray_t array)
+
+    Returns None.
+
+    Symbol: cudaFreeArray
+    """
+    array = to_handle(
+        to_owned(array, "cudaFreeArray(array)"), _raw.cudaArray_t, "cudaFreeArray(array)"
+    )
+    if _status := _call_cudaFreeArray(array):
+        raise _runtime_statuses.error(_status, "cudaFreeArray")
+    release(array)
+
+
+def cudaFreeMipmappedArray(mipmappedArray):
+    """cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmappedArray)
+
+    Returns None.
+
+    Symbol: cudaFreeMipmappedArray
+    """
+    mipmappedArray = to_handle(
+        to_owned(mipmappedArray, "cudaFreeMipmappedArray(mipmappedArray)"),
+        _raw.cudaMipmappedArray_t, "cudaFreeMipmappedArray(mipmappedArray)"
+    )
+    if _status := _call_cudaFreeMipmappedArray(mipmappedArray):
+        raise _runtime_statuses.error(_status, "cudaFreeMipmappedArray")
+    release(mipmappedArray)
+
+
 def cudaHostAlloc(size, flags):
     """cudaError_t cudaHostAlloc(void **pHost, size_t size, unsigned int flags)
+
+    Returns pHost: int.
 
     Symbol: cudaHostAlloc
     """
@@ -1720,6 +2013,8 @@ def cudaHostAlloc(size, flags):
 def cudaHostRegister(ptr, size, flags):
     """cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaHostRegister
     """
     if not isinstance(size, int) or size >> 64:
@@ -1735,6 +2030,8 @@ def cudaHostRegister(ptr, size, flags):
 def cudaHostUnregister(ptr):
     """cudaError_t cudaHostUnregister(void *ptr)
 
+    Returns None.
+
     Symbol: cudaHostUnregister
     """
     ptr = to_memory(ptr, 0, "cudaHostUnregister(ptr)")
@@ -1744,6 +2041,8 @@ def cudaHostUnregister(ptr):
 
 def cudaHostGetDevicePointer(pHost, flags):
     """cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int flags)
+
+    Returns pDevice: int.
 
     Symbol: cudaHostGetDevicePointer
     """
@@ -1759,6 +2058,8 @@ def cudaHostGetDevicePointer(pHost, flags):
 def cudaHostGetFlags(pHost):
     """cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost)
 
+    Returns pFlags: int.
+
     Symbol: cudaHostGetFlags
     """
     pFlags = _one_c_uint()
@@ -1770,6 +2071,8 @@ def cudaHostGetFlags(pHost):
 
 def cudaMalloc3D(extent):
     """cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent extent)
+
+    Returns pitchedDevPtr: cudaPitchedPtr.
 
     Symbol: cudaMalloc3D
     """
@@ -1783,6 +2086,8 @@ def cudaMalloc3D(extent):
 def cudaMemcpy3D(p):
     """cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *p)
 
+    Returns None.
+
     Symbol: cudaMemcpy3D
     """
     p = to_reference(p, _raw.cudaMemcpy3DParms, "cudaMemcpy3D(p)")
@@ -1793,6 +2098,8 @@ def cudaMemcpy3D(p):
 def cudaMemcpy3DPeer(p):
     """cudaError_t cudaMemcpy3DPeer(const struct cudaMemcpy3DPeerParms *p)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DPeer
     """
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeer(p)")
@@ -1802,6 +2109,8 @@ def cudaMemcpy3DPeer(p):
 
 def cudaMemcpy3DAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy3DAsync
     """
@@ -1821,6 +2130,8 @@ def cudaMemcpy3DPeerAsync(p, stream=None):
     """cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *p,
         cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DPeerAsync
     """
     p = to_reference(p, _raw.cudaMemcpy3DPeerParms, "cudaMemcpy3DPeerAsync(p)")
@@ -1838,6 +2149,8 @@ def cudaMemcpy3DPeerAsync(p, stream=None):
 def cudaMemGetInfo():
     """cudaError_t cudaMemGetInfo(size_t *free, size_t *total)
 
+    Returns the named tuple (free: int, total: int).
+
     Symbol: cudaMemGetInfo
     """
     free = _one_c_size_t()
@@ -1850,6 +2163,8 @@ def cudaMemGetInfo():
 def cudaMemcpy(dst, src, count, kind):
     """cudaError_t cudaMemcpy(void *dst, const void *src, size_t count,
         enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy
     """
@@ -1875,6 +2190,8 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
     """cudaError_t cudaMemcpyPeer(void *dst, int dstDevice, const void *src, int srcDevice,
         size_t count)
 
+    Returns None.
+
     Symbol: cudaMemcpyPeer
     """
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -1884,7 +2201,7 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemcpyPeer(count)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, count, "cudaMemcpyPeer(dst)")
+        dst = to_device_pointer(dst, count, "cudaMemcpyPeer(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, count, "cudaMemcpyPeer(src)")
     if _status := _call_cudaMemcpyPeer(wide(dst), dstDevice, wide(src), srcDevice, wide(count)):
@@ -1894,6 +2211,8 @@ def cudaMemcpyPeer(dst, dstDevice, src, srcDevice, count):
 def cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kind):
     """cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitch,
         size_t width, size_t height, enum cudaMemcpyKind kind)
+
+    Returns None.
 
     Symbol: cudaMemcpy2D
     """
@@ -1927,6 +2246,8 @@ def cudaMemcpyToSymbol(symbol, src, count, offset=0, kind=1):
     """cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *src, size_t count,
         size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyToSymbol
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -1950,6 +2271,8 @@ def cudaMemcpyFromSymbol(dst, symbol, count, offset=0, kind=2):
     """cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count,
         size_t offset, enum cudaMemcpyKind kind)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromSymbol
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -1972,6 +2295,8 @@ def cudaMemcpyFromSymbol(dst, symbol, count, offset=0, kind=2):
 def cudaMemcpyAsync(dst, src, count, kind, stream=None):
     """cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count,
         enum cudaMemcpyKind kind, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpyAsync
     """
@@ -2004,6 +2329,8 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
     """cudaError_t cudaMemcpyPeerAsync(void *dst, int dstDevice, const void *src,
         int srcDevice, size_t count, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyPeerAsync
     """
     if not isinstance(dstDevice, int) or dstDevice >> 31:
@@ -2020,7 +2347,7 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemcpyPeerAsync(stream)")
     if not isinstance(dst, int) or dst >> 64:
-        dst = to_device_pointer(dst, count, "cudaMemcpyPeerAsync(dst)")
+        dst = to_device_pointer(dst, count, "cudaMemcpyPeerAsync(dst)", written=True)
     if not isinstance(src, int) or src >> 64:
         src = to_device_pointer(src, count, "cudaMemcpyPeerAsync(src)")
     if _status := _call_cudaMemcpyPeerAsync(
@@ -2032,6 +2359,8 @@ def cudaMemcpyPeerAsync(dst, dstDevice, src, srcDevice, count, stream=None):
 def cudaMemcpyWithAttributesAsync(dst, src, size, attr, stream):
     """cudaError_t cudaMemcpyWithAttributesAsync(void *dst, const void *src, size_t size,
         struct cudaMemcpyAttributes *attr, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpyWithAttributesAsync
     """
@@ -2057,6 +2386,8 @@ def cudaMemcpy3DWithAttributesAsync(op, flags, stream):
     """cudaError_t cudaMemcpy3DWithAttributesAsync(struct cudaMemcpy3DBatchOp *op,
         unsigned long long flags, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpy3DWithAttributesAsync
     """
     op = to_reference(op, _raw.cudaMemcpy3DBatchOp, "cudaMemcpy3DWithAttributesAsync(op)")
@@ -2078,6 +2409,8 @@ def cudaMemcpy3DWithAttributesAsync(op, flags, stream):
 def cudaMemcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream=None):
     """cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
         size_t width, size_t height, enum cudaMemcpyKind kind, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemcpy2DAsync
     """
@@ -2118,6 +2451,8 @@ def cudaMemcpyToSymbolAsync(symbol, src, count, offset, kind, stream=None):
     """cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *src, size_t count,
         size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyToSymbolAsync
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -2152,6 +2487,8 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
     """cudaError_t cudaMemcpyFromSymbolAsync(void *dst, const void *symbol, size_t count,
         size_t offset, enum cudaMemcpyKind kind, cudaStream_t stream)
 
+    Returns None.
+
     Symbol: cudaMemcpyFromSymbolAsync
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -2185,6 +2522,8 @@ def cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, stream=None):
 def cudaMemset(devPtr, value, count):
     """cudaError_t cudaMemset(void *devPtr, int value, size_t count)
 
+    Returns None.
+
     Symbol: cudaMemset
     """
     if not isinstance(value, int) or value >> 31:
@@ -2192,7 +2531,7 @@ def cudaMemset(devPtr, value, count):
     if not isinstance(count, int) or count >> 64:
         count = to_integer(count, c_size_t, "cudaMemset(count)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, count, "cudaMemset(devPtr)")
+        devPtr = to_device_pointer(devPtr, count, "cudaMemset(devPtr)", written=True)
     if _status := _call_cudaMemset(wide(devPtr), value, wide(count)):
         raise _runtime_statuses.error(_status, "cudaMemset")
 
@@ -2200,6 +2539,8 @@ def cudaMemset(devPtr, value, count):
 def cudaMemset2D(devPtr, pitch, value, width, height):
     """cudaError_t cudaMemset2D(void *devPtr, size_t pitch, int value, size_t width,
         size_t height)
+
+    Returns None.
 
     Symbol: cudaMemset2D
     """
@@ -2213,7 +2554,7 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
         height = to_integer(height, c_size_t, "cudaMemset2D(height)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(
-            devPtr, height and (height - 1) * pitch + width, "cudaMemset2D(devPtr)"
+            devPtr, height and (height - 1) * pitch + width, "cudaMemset2D(devPtr)", written=True
         )
     if _status := _call_cudaMemset2D(wide(devPtr), wide(pitch), value, wide(width), wide(height)):
         raise _runtime_statuses.error(_status, "cudaMemset2D")
@@ -2222,6 +2563,8 @@ def cudaMemset2D(devPtr, pitch, value, width, height):
 def cudaMemset3D(pitchedDevPtr, value, extent):
     """cudaError_t cudaMemset3D(struct cudaPitchedPtr pitchedDevPtr, int value,
         struct cudaExtent extent)
+
+    Returns None.
 
     Symbol: cudaMemset3D
     """
@@ -2235,6 +2578,8 @@ def cudaMemset3D(pitchedDevPtr, value, extent):
 
 def cudaMemsetAsync(devPtr, value, count, stream=None):
     """cudaError_t cudaMemsetAsync(void *devPtr, int value, size_t count, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemsetAsync
     """
@@ -2250,7 +2595,7 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
         else:
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemsetAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, count, "cudaMemsetAsync(devPtr)")
+        devPtr = to_device_pointer(devPtr, count, "cudaMemsetAsync(devPtr)", written=True)
     if _status := _call_cudaMemsetAsync(wide(devPtr), value, wide(count), stream):
         raise _runtime_statuses.error(_status, "cudaMemsetAsync")
 
@@ -2258,6 +2603,8 @@ def cudaMemsetAsync(devPtr, value, count, stream=None):
 def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
     """cudaError_t cudaMemset2DAsync(void *devPtr, size_t pitch, int value, size_t width,
         size_t height, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemset2DAsync
     """
@@ -2278,7 +2625,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
             stream = to_handle(stream, _find_handle("CUstream_st"), "cudaMemset2DAsync(stream)")
     if not isinstance(devPtr, int) or devPtr >> 64:
         devPtr = to_device_pointer(
-            devPtr, height and (height - 1) * pitch + width, "cudaMemset2DAsync(devPtr)"
+            devPtr, height and (height - 1) * pitch + width, "cudaMemset2DAsync(devPtr)",
+            written=True
         )
     if _status := _call_cudaMemset2DAsync(
         wide(devPtr), wide(pitch), value, wide(width), wide(height), stream
@@ -2289,6 +2637,8 @@ def cudaMemset2DAsync(devPtr, pitch, value, width, height, stream=None):
 def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
     """cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr pitchedDevPtr, int value,
         struct cudaExtent extent, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemset3DAsync
     """
@@ -2312,6 +2662,8 @@ def cudaMemset3DAsync(pitchedDevPtr, value, extent, stream=None):
 def cudaGetSymbolAddress(symbol):
     """cudaError_t cudaGetSymbolAddress(void **devPtr, const void *symbol)
 
+    Returns devPtr: int.
+
     Symbol: cudaGetSymbolAddress
     """
     if not isinstance(symbol, int) or symbol >> 64:
@@ -2324,6 +2676,8 @@ def cudaGetSymbolAddress(symbol):
 
 def cudaGetSymbolSize(symbol):
     """cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol)
+
+    Returns size: int.
 
     Symbol: cudaGetSymbolSize
     """
@@ -2338,6 +2692,8 @@ def cudaGetSymbolSize(symbol):
 def cudaMemPrefetchAsync(devPtr, count, location, flags, stream=None):
     """cudaError_t cudaMemPrefetchAsync(const void *devPtr, size_t count,
         struct cudaMemLocation location, unsigned int flags, cudaStream_t stream)
+
+    Returns None.
 
     Symbol: cudaMemPrefetchAsync
     """
@@ -2363,6 +2719,8 @@ def cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity
     """cudaError_t cudaMemGetLocationInfo(void *devPtr, size_t size, size_t summaryGranularity,
         size_t samplingGranularity, struct cudaMemLocation *location_out)
 
+    Returns location_out: list[cudaMemLocation].
+
     Symbol: cudaMemGetLocationInfo
     """
     if not isinstance(size, int) or size >> 64:
@@ -2377,7 +2735,7 @@ def cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity
             samplingGranularity, c_size_t, "cudaMemGetLocationInfo(samplingGranularity)"
         )
     if not isinstance(devPtr, int) or devPtr >> 64:
-        devPtr = to_device_pointer(devPtr, 0, "cudaMemGetLocationInfo(devPtr)")
+        devPtr = to_device_pointer(devPtr, 0, "cudaMemGetLocationInfo(devPtr)", written=True)
     location_out = new_array(_raw.cudaMemLocation, -(-size // summaryGranularity))
     if _status := _call_cudaMemGetLocationInfo(
         wide(devPtr), wide(size), wide(summaryGranularity), wide(samplingGranularity),
@@ -2390,6 +2748,8 @@ def cudaMemGetLocationInfo(devPtr, size, summaryGranularity, samplingGranularity
 def cudaMemAdvise(devPtr, count, advice, location):
     """cudaError_t cudaMemAdvise(const void *devPtr, size_t count,
         enum cudaMemoryAdvise advice, struct cudaMemLocation location)
+
+    Returns None.
 
     Symbol: cudaMemAdvise
     """
@@ -2408,9 +2768,10 @@ def cudaMemRangeGetAttribute(dataSize, attribute, devPtr, count):
     """cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize,
         enum cudaMemRangeAttribute attribute, const void *devPtr, size_t count)
 
+    Returns data: Any.
+
     Symbol: cudaMemRangeGetAttribute
     """
-    from ..._support.attributes import Cell
     if not isinstance(dataSize, int) or dataSize >> 64:
         dataSize = to_integer(dataSize, c_size_t, "cudaMemRangeGetAttribute(dataSize)")
     if not isinstance(attribute, int) or attribute >> 31:
@@ -2432,9 +2793,10 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
         enum cudaMemRangeAttribute *attributes, size_t numAttributes, const void *devPtr,
         size_t count)
 
+    Returns data: list[Any].
+
     Symbol: cudaMemRangeGetAttributes
     """
-    from ..._support.attributes import Cells
     dataSizes = to_array(dataSizes, c_size_t, "cudaMemRangeGetAttributes(dataSizes)")
     attributes = to_array(
         attributes, _raw.cudaMemRangeAttribute, "cudaMemRangeGetAttributes(attributes)"
@@ -2459,6 +2821,8 @@ def cudaMemRangeGetAttributes(dataSizes, attributes, devPtr, count):
 def cudaMallocAsync(size, hStream):
     """cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream)
 
+    Returns devPtr: int.
+
     Symbol: cudaMallocAsync
     """
     if not isinstance(size, int) or size >> 64:
@@ -2479,6 +2843,8 @@ def cudaMallocAsync(size, hStream):
 def cudaFreeAsync(devPtr, hStream):
     """cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream)
 
+    Returns None.
+
     Symbol: cudaFreeAsync
     """
     devPtr = to_address(to_owned(devPtr, "cudaFreeAsync(devPtr)"), "cudaFreeAsync(devPtr)")
@@ -2497,6 +2863,8 @@ def cudaFreeAsync(devPtr, hStream):
 def cudaMemPoolTrimTo(memPool, minBytesToKeep):
     """cudaError_t cudaMemPoolTrimTo(cudaMemPool_t memPool, size_t minBytesToKeep)
 
+    Returns None.
+
     Symbol: cudaMemPoolTrimTo
     """
     if type(memPool) is not _handle_CUmemPoolHandle_st:
@@ -2513,16 +2881,17 @@ def cudaMemPoolSetAttribute(memPool, attr, value):
     """cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
         void *value)
 
+    Returns None.
+
     Symbol: cudaMemPoolSetAttribute
     """
-    from ..._support.attributes import Cell
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolSetAttribute(memPool)"
         )
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaMemPoolSetAttribute(attr)")
-    value = Cell.holding(value, _runtime_pool_type(attr), "cudaMemPoolSetAttribute(value)")
+    value = cell_holding(value, _runtime_pool_type(attr), "cudaMemPoolSetAttribute(value)")
     if _status := _call_cudaMemPoolSetAttribute(memPool, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaMemPoolSetAttribute")
 
@@ -2531,9 +2900,10 @@ def cudaMemPoolGetAttribute(memPool, attr):
     """cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, enum cudaMemPoolAttr attr,
         void *value)
 
+    Returns value: Any.
+
     Symbol: cudaMemPoolGetAttribute
     """
-    from ..._support.attributes import Cell
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"), "cudaMemPoolGetAttribute(memPool)"
@@ -2550,6 +2920,8 @@ def cudaMemPoolSetAccess(memPool, descList):
     """cudaError_t cudaMemPoolSetAccess(cudaMemPool_t memPool,
         const struct cudaMemAccessDesc *descList, size_t count)
 
+    Returns None.
+
     Symbol: cudaMemPoolSetAccess
     """
     if type(memPool) is not _handle_CUmemPoolHandle_st:
@@ -2565,6 +2937,8 @@ def cudaMemPoolSetAccess(memPool, descList):
 def cudaMemPoolGetAccess(memPool, location):
     """cudaError_t cudaMemPoolGetAccess(enum cudaMemAccessFlags *flags, cudaMemPool_t memPool,
         struct cudaMemLocation *location)
+
+    Returns flags: cudaMemAccessFlags.
 
     Symbol: cudaMemPoolGetAccess
     """
@@ -2583,6 +2957,8 @@ def cudaMemPoolCreate(poolProps):
     """cudaError_t cudaMemPoolCreate(cudaMemPool_t *memPool,
         const struct cudaMemPoolProps *poolProps)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaMemPoolCreate
     """
     poolProps = to_reference(poolProps, _raw.cudaMemPoolProps, "cudaMemPoolCreate(poolProps)")
@@ -2595,6 +2971,8 @@ def cudaMemPoolCreate(poolProps):
 
 def cudaMemPoolDestroy(memPool):
     """cudaError_t cudaMemPoolDestroy(cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaMemPoolDestroy
     """
@@ -2610,6 +2988,8 @@ def cudaMemPoolDestroy(memPool):
 def cudaMemGetDefaultMemPool(location, type):
     """cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t *memPool,
         struct cudaMemLocation *location, enum cudaMemAllocationType type)
+
+    Returns memPool: cudaMemPool_t.
 
     Symbol: cudaMemGetDefaultMemPool
     """
@@ -2627,6 +3007,8 @@ def cudaMemGetMemPool(location, type):
     """cudaError_t cudaMemGetMemPool(cudaMemPool_t *memPool, struct cudaMemLocation *location,
         enum cudaMemAllocationType type)
 
+    Returns memPool: cudaMemPool_t.
+
     Symbol: cudaMemGetMemPool
     """
     location = to_reference(location, _raw.cudaMemLocation, "cudaMemGetMemPool(location)")
@@ -2642,6 +3024,8 @@ def cudaMemGetMemPool(location, type):
 def cudaMemSetMemPool(location, type, memPool):
     """cudaError_t cudaMemSetMemPool(struct cudaMemLocation *location,
         enum cudaMemAllocationType type, cudaMemPool_t memPool)
+
+    Returns None.
 
     Symbol: cudaMemSetMemPool
     """
@@ -2659,6 +3043,8 @@ def cudaMemSetMemPool(location, type, memPool):
 def cudaMallocFromPoolAsync(size, memPool, stream):
     """cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPool,
         cudaStream_t stream)
+
+    Returns ptr: int.
 
     Symbol: cudaMallocFromPoolAsync
     """
@@ -2687,9 +3073,10 @@ def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
     """cudaError_t cudaMemPoolExportToShareableHandle(void *shareableHandle,
         cudaMemPool_t memPool, enum cudaMemAllocationHandleType handleType, unsigned int flags)
 
+    Returns shareableHandle: Any.
+
     Symbol: cudaMemPoolExportToShareableHandle
     """
-    from ..._support.attributes import Cell
     if type(memPool) is not _handle_CUmemPoolHandle_st:
         memPool = to_handle(
             memPool, _find_handle("CUmemPoolHandle_st"),
@@ -2710,6 +3097,8 @@ def cudaMemPoolExportToShareableHandle(memPool, handleType, flags):
 def cudaMemPoolImportFromShareableHandle(shareableHandle, handleType, flags):
     """cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t *memPool,
         void *shareableHandle, enum cudaMemAllocationHandleType handleType, unsigned int flags)
+
+    Returns memPool: cudaMemPool_t.
 
     Symbol: cudaMemPoolImportFromShareableHandle
     """
@@ -2733,11 +3122,13 @@ def cudaMemPoolExportPointer(ptr):
     """cudaError_t cudaMemPoolExportPointer(struct cudaMemPoolPtrExportData *exportData,
         void *ptr)
 
+    Returns exportData: cudaMemPoolPtrExportData.
+
     Symbol: cudaMemPoolExportPointer
     """
     exportData = _raw.cudaMemPoolPtrExportData()
     if not isinstance(ptr, int) or ptr >> 64:
-        ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)")
+        ptr = to_device_pointer(ptr, 0, "cudaMemPoolExportPointer(ptr)", written=True)
     if _status := _call_cudaMemPoolExportPointer(byref(exportData), wide(ptr)):
         raise _runtime_statuses.error(_status, "cudaMemPoolExportPointer")
     return exportData
@@ -2746,6 +3137,8 @@ def cudaMemPoolExportPointer(ptr):
 def cudaMemPoolImportPointer(memPool, exportData):
     """cudaError_t cudaMemPoolImportPointer(void **ptr, cudaMemPool_t memPool,
         struct cudaMemPoolPtrExportData *exportData)
+
+    Returns ptr: int.
 
     Symbol: cudaMemPoolImportPointer
     """
@@ -2766,6 +3159,8 @@ def cudaPointerGetAttributes(ptr):
     """cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
         const void *ptr)
 
+    Returns attributes: cudaPointerAttributes.
+
     Symbol: cudaPointerGetAttributes
     """
     attributes = _raw.cudaPointerAttributes()
@@ -2777,6 +3172,8 @@ def cudaPointerGetAttributes(ptr):
 
 def cudaDeviceCanAccessPeer(device, peerDevice):
     """cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)
+
+    Returns canAccessPeer: int.
 
     Symbol: cudaDeviceCanAccessPeer
     """
@@ -2793,6 +3190,8 @@ def cudaDeviceCanAccessPeer(device, peerDevice):
 def cudaDeviceEnablePeerAccess(peerDevice, flags):
     """cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags)
 
+    Returns None.
+
     Symbol: cudaDeviceEnablePeerAccess
     """
     if not isinstance(peerDevice, int) or peerDevice >> 31:
@@ -2806,6 +3205,8 @@ def cudaDeviceEnablePeerAccess(peerDevice, flags):
 def cudaDeviceDisablePeerAccess(peerDevice):
     """cudaError_t cudaDeviceDisablePeerAccess(int peerDevice)
 
+    Returns None.
+
     Symbol: cudaDeviceDisablePeerAccess
     """
     if not isinstance(peerDevice, int) or peerDevice >> 31:
@@ -2814,9 +3215,52 @@ def cudaDeviceDisablePeerAccess(peerDevice):
         raise _runtime_statuses.error(_status, "cudaDeviceDisablePeerAccess")
 
 
+def cudaGraphicsUnregisterResource(resource):
+    """cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource)
+
+    Returns None.
+
+    Symbol: cudaGraphicsUnregisterResource
+    """
+    resource = to_handle(
+        to_owned(resource, "cudaGraphicsUnregisterResource(resource)"), _raw.cudaGraphicsResource_t,
+        "cudaGraphicsUnregisterResource(resource)"
+    )
+    if _status := _call_cudaGraphicsUnregisterResource(resource):
+        raise _runtime_statuses.error(_status, "cudaGraphicsUnregisterResource")
+    release(resource)
+
+
+def cudaGraphicsUnmapResources(resources, stream=None):
+    """cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t *resources,
+        cudaStream_t stream)
+
+    Returns None.
+
+    Symbol: cudaGraphicsUnmapResources
+    """
+    resources = to_array(
+        resources, _raw.cudaGraphicsResource_t, "cudaGraphicsUnmapResources(resources)"
+    )
+    if type(stream) is not _handle_CUstream_st:
+        if stream is ZERO or stream is None:
+            stream = None
+        elif type(stream) is int and not stream >> 64:
+            stream = wide(stream)
+        else:
+            stream = to_handle(
+                stream, _find_handle("CUstream_st"), "cudaGraphicsUnmapResources(stream)"
+            )
+    count = count_of(c_int, "cudaGraphicsUnmapResources(count)", resources=resources)
+    if _status := _call_cudaGraphicsUnmapResources(count, resources or None, stream):
+        raise _runtime_statuses.error(_status, "cudaGraphicsUnmapResources")
+
+
 def cudaGetChannelDesc(array):
     """cudaError_t cudaGetChannelDesc(struct cudaChannelFormatDesc *desc,
         cudaArray_const_t array)
+
+    Returns desc: cudaChannelFormatDesc.
 
     Symbol: cudaGetChannelDesc
     """
@@ -2831,6 +3275,8 @@ def cudaGetChannelDesc(array):
 def cudaCreateChannelDesc(x, y, z, w, f):
     """struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
         enum cudaChannelFormatKind f)
+
+    Returns result: cudaChannelFormatDesc.
 
     Symbol: cudaCreateChannelDesc
     """
@@ -2848,8 +3294,36 @@ def cudaCreateChannelDesc(x, y, z, w, f):
     return _result
 
 
+def cudaDestroyTextureObject(texObject):
+    """cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texObject)
+
+    Returns None.
+
+    Symbol: cudaDestroyTextureObject
+    """
+    if not isinstance(texObject, int) or texObject >> 64:
+        texObject = to_integer(texObject, c_ulonglong, "cudaDestroyTextureObject(texObject)")
+    if _status := _call_cudaDestroyTextureObject(wide(texObject)):
+        raise _runtime_statuses.error(_status, "cudaDestroyTextureObject")
+
+
+def cudaDestroySurfaceObject(surfObject):
+    """cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surfObject)
+
+    Returns None.
+
+    Symbol: cudaDestroySurfaceObject
+    """
+    if not isinstance(surfObject, int) or surfObject >> 64:
+        surfObject = to_integer(surfObject, c_ulonglong, "cudaDestroySurfaceObject(surfObject)")
+    if _status := _call_cudaDestroySurfaceObject(wide(surfObject)):
+        raise _runtime_statuses.error(_status, "cudaDestroySurfaceObject")
+
+
 def cudaDriverGetVersion():
     """cudaError_t cudaDriverGetVersion(int *driverVersion)
+
+    Returns driverVersion: int.
 
     Symbol: cudaDriverGetVersion
     """
@@ -2862,6 +3336,8 @@ def cudaDriverGetVersion():
 def cudaRuntimeGetVersion():
     """cudaError_t cudaRuntimeGetVersion(int *runtimeVersion)
 
+    Returns runtimeVersion: int.
+
     Symbol: cudaRuntimeGetVersion
     """
     runtimeVersion = _one_c_int()
@@ -2870,8 +3346,26 @@ def cudaRuntimeGetVersion():
     return runtimeVersion[0]
 
 
+def cudaLogsUnregisterCallback(callback):
+    """cudaError_t cudaLogsUnregisterCallback(cudaLogsCallbackHandle callback)
+
+    Returns None.
+
+    Symbol: cudaLogsUnregisterCallback
+    """
+    callback = to_handle(
+        to_owned(callback, "cudaLogsUnregisterCallback(callback)"), _raw.cudaLogsCallbackHandle,
+        "cudaLogsUnregisterCallback(callback)"
+    )
+    if _status := _call_cudaLogsUnregisterCallback(callback):
+        raise _runtime_statuses.error(_status, "cudaLogsUnregisterCallback")
+    release(callback)
+
+
 def cudaDeviceGraphMemTrim(device):
     """cudaError_t cudaDeviceGraphMemTrim(int device)
+
+    Returns None.
 
     Symbol: cudaDeviceGraphMemTrim
     """
@@ -2885,9 +3379,10 @@ def cudaDeviceGetGraphMemAttribute(device, attr):
     """cudaError_t cudaDeviceGetGraphMemAttribute(int device,
         enum cudaGraphMemAttributeType attr, void *value)
 
+    Returns value: Any.
+
     Symbol: cudaDeviceGetGraphMemAttribute
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceGetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
@@ -2902,23 +3397,108 @@ def cudaDeviceSetGraphMemAttribute(device, attr, value):
     """cudaError_t cudaDeviceSetGraphMemAttribute(int device,
         enum cudaGraphMemAttributeType attr, void *value)
 
+    Returns None.
+
     Symbol: cudaDeviceSetGraphMemAttribute
     """
-    from ..._support.attributes import Cell
     if not isinstance(device, int) or device >> 31:
         device = to_device(device, "cudaDeviceSetGraphMemAttribute(device)")
     if not isinstance(attr, int) or attr >> 31:
         attr = to_enum(attr, "cudaDeviceSetGraphMemAttribute(attr)")
-    value = Cell.holding(
+    value = cell_holding(
         value, _runtime_graph_memory_type(attr), "cudaDeviceSetGraphMemAttribute(value)"
     )
     if _status := _call_cudaDeviceSetGraphMemAttribute(device, attr, value.memory):
         raise _runtime_statuses.error(_status, "cudaDeviceSetGraphMemAttribute")
 
 
+def cudaGraphDestroyNode(node):
+    """cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node)
+
+    Returns None.
+
+    Symbol: cudaGraphDestroyNode
+    """
+    node = to_handle(
+        to_owned(node, "cudaGraphDestroyNode(node)"), _raw.cudaGraphNode_t,
+        "cudaGraphDestroyNode(node)"
+    )
+    if _status := _call_cudaGraphDestroyNode(node):
+        raise _runtime_statuses.error(_status, "cudaGraphDestroyNode")
+    release(node)
+
+
+def cudaGraphExecDestroy(graphExec):
+    """cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graphExec)
+
+    Returns None.
+
+    Symbol: cudaGraphExecDestroy
+    """
+    graphExec = to_handle(
+        to_owned(graphExec, "cudaGraphExecDestroy(graphExec)"), _raw.cudaGraphExec_t,
+        "cudaGraphExecDestroy(graphExec)"
+    )
+    if _status := _call_cudaGraphExecDestroy(graphExec):
+        raise _runtime_statuses.error(_status, "cudaGraphExecDestroy")
+    release(graphExec)
+
+
+def cudaGraphDestroy(graph):
+    """cudaError_t cudaGraphDestroy(cudaGraph_t graph)
+
+    Returns None.
+
+    Symbol: cudaGraphDestroy
+    """
+    graph = to_handle(
+        to_owned(graph, "cudaGraphDestroy(graph)"), _raw.cudaGraph_t, "cudaGraphDestroy(graph)"
+    )
+    if _status := _call_cudaGraphDestroy(graph):
+        raise _runtime_statuses.error(_status, "cudaGraphDestroy")
+    release(graph)
+
+
+def cudaUserObjectRelease(object, count=1):
+    """cudaError_t cudaUserObjectRelease(cudaUserObject_t object, unsigned int count)
+
+    Returns None.
+
+    Symbol: cudaUserObjectRelease
+    """
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(object, _find_handle("CUuserObject_st"), "cudaUserObjectRelease(object)")
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cudaUserObjectRelease(count)")
+    if _status := _call_cudaUserObjectRelease(object, count):
+        raise _runtime_statuses.error(_status, "cudaUserObjectRelease")
+
+
+def cudaGraphReleaseUserObject(graph, object, count=1):
+    """cudaError_t cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t object,
+        unsigned int count)
+
+    Returns None.
+
+    Symbol: cudaGraphReleaseUserObject
+    """
+    if type(graph) is not _handle_CUgraph_st:
+        graph = to_handle(graph, _find_handle("CUgraph_st"), "cudaGraphReleaseUserObject(graph)")
+    if type(object) is not _handle_CUuserObject_st:
+        object = to_handle(
+            object, _find_handle("CUuserObject_st"), "cudaGraphReleaseUserObject(object)"
+        )
+    if not isinstance(count, int) or count >> 32:
+        count = to_integer(count, c_uint, "cudaGraphReleaseUserObject(count)")
+    if _status := _call_cudaGraphReleaseUserObject(graph, object, count):
+        raise _runtime_statuses.error(_status, "cudaGraphReleaseUserObject")
+
+
 def cudaGetDriverEntryPoint(symbol, flags):
     """cudaError_t cudaGetDriverEntryPoint(const char *symbol, void **funcPtr,
         unsigned long long flags, enum cudaDriverEntryPointQueryResult *driverStatus)
+
+    Returns the named tuple (funcPtr: int, driverStatus: cudaDriverEntryPointQueryResult).
 
     Symbol: cudaGetDriverEntryPoint
     """
@@ -2942,6 +3522,8 @@ def cudaGetDriverEntryPointByVersion(symbol, cudaVersion, flags):
     """cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr,
         unsigned int cudaVersion, unsigned long long flags,
         enum cudaDriverEntryPointQueryResult *driverStatus)
+
+    Returns the named tuple (funcPtr: int, driverStatus: cudaDriverEntryPointQueryResult).
 
     Symbol: cudaGetDriverEntryPointByVersion
     """
@@ -2973,9 +3555,10 @@ def cudaLibraryLoadData(code, jitOptions, jitOptionsValues, libraryOptions, libr
         enum cudaLibraryOption *libraryOptions, void **libraryOptionValues,
         unsigned int numLibraryOptions)
 
+    Returns library: cudaLibrary_t.
+
     Symbol: cudaLibraryLoadData
     """
-    from ..._support.parameters import to_options
     code = to_image(code, "cudaLibraryLoadData(code)")
     jitOptions = to_array(jitOptions, _raw.cudaJitOption, "cudaLibraryLoadData(jitOptions)")
     libraryOptions = to_array(
@@ -3017,9 +3600,10 @@ def cudaLibraryLoadFromFile(
         enum cudaLibraryOption *libraryOptions, void **libraryOptionValues,
         unsigned int numLibraryOptions)
 
+    Returns library: cudaLibrary_t.
+
     Symbol: cudaLibraryLoadFromFile
     """
-    from ..._support.parameters import to_options
     fileName = to_text(fileName, "cudaLibraryLoadFromFile(fileName)")
     jitOptions = to_array(jitOptions, _raw.cudaJitOption, "cudaLibraryLoadFromFile(jitOptions)")
     libraryOptions = to_array(
@@ -3055,6 +3639,8 @@ def cudaLibraryLoadFromFile(
 def cudaLibraryUnload(library):
     """cudaError_t cudaLibraryUnload(cudaLibrary_t library)
 
+    Returns None.
+
     Symbol: cudaLibraryUnload
     """
     library = to_handle(
@@ -3070,6 +3656,8 @@ def cudaLibraryGetKernel(library, name):
     """cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library,
         const char *name)
 
+    Returns pKernel: cudaKernel_t.
+
     Symbol: cudaLibraryGetKernel
     """
     if type(library) is not _handle_CUlib_st:
@@ -3084,6 +3672,8 @@ def cudaLibraryGetKernel(library, name):
 def cudaLibraryGetGlobal(library, name):
     """cudaError_t cudaLibraryGetGlobal(void **dptr, size_t *bytes, cudaLibrary_t library,
         const char *name)
+
+    Returns the named tuple (dptr: int, bytes: int).
 
     Symbol: cudaLibraryGetGlobal
     """
@@ -3101,6 +3691,8 @@ def cudaLibraryGetManaged(library, name):
     """cudaError_t cudaLibraryGetManaged(void **dptr, size_t *bytes, cudaLibrary_t library,
         const char *name)
 
+    Returns the named tuple (dptr: int, bytes: int).
+
     Symbol: cudaLibraryGetManaged
     """
     if type(library) is not _handle_CUlib_st:
@@ -3116,6 +3708,8 @@ def cudaLibraryGetManaged(library, name):
 def cudaLibraryGetUnifiedFunction(library, symbol):
     """cudaError_t cudaLibraryGetUnifiedFunction(void **fptr, cudaLibrary_t library,
         const char *symbol)
+
+    Returns fptr: int.
 
     Symbol: cudaLibraryGetUnifiedFunction
     """
@@ -3133,6 +3727,8 @@ def cudaLibraryGetUnifiedFunction(library, symbol):
 def cudaLibraryGetKernelCount(lib):
     """cudaError_t cudaLibraryGetKernelCount(unsigned int *count, cudaLibrary_t lib)
 
+    Returns count: int.
+
     Symbol: cudaLibraryGetKernelCount
     """
     if type(lib) is not _handle_CUlib_st:
@@ -3146,6 +3742,8 @@ def cudaLibraryGetKernelCount(lib):
 def cudaLibraryEnumerateKernels(lib):
     """cudaError_t cudaLibraryEnumerateKernels(cudaKernel_t *kernels, unsigned int numKernels,
         cudaLibrary_t lib)
+
+    Returns kernels: list[cudaKernel_t].
 
     Symbol: cudaLibraryEnumerateKernels
     """
@@ -3161,6 +3759,8 @@ def cudaLibraryEnumerateKernels(lib):
 def cudaKernelSetAttributeForDevice(kernel, attr, value, device):
     """cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel,
         enum cudaFuncAttribute attr, int value, int device)
+
+    Returns None.
 
     Symbol: cudaKernelSetAttributeForDevice
     """
@@ -3182,6 +3782,8 @@ def cudaGreenCtxCreate(desc, device, flags):
     """cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t *phCtx,
         cudaDevResourceDesc_t desc, int device, unsigned int flags)
 
+    Returns phCtx: cudaExecutionContext_t.
+
     Symbol: cudaGreenCtxCreate
     """
     if type(desc) is not _handle_CUdevResourceDesc_st:
@@ -3200,6 +3802,8 @@ def cudaGreenCtxCreate(desc, device, flags):
 def cudaExecutionCtxDestroy(ctx):
     """cudaError_t cudaExecutionCtxDestroy(cudaExecutionContext_t ctx)
 
+    Returns None.
+
     Symbol: cudaExecutionCtxDestroy
     """
     ctx = to_handle(
@@ -3213,6 +3817,8 @@ def cudaExecutionCtxDestroy(ctx):
 
 def cudaExecutionCtxGetDevice(ctx):
     """cudaError_t cudaExecutionCtxGetDevice(int *device, cudaExecutionContext_t ctx)
+
+    Returns device: int.
 
     Symbol: cudaExecutionCtxGetDevice
     """
@@ -3229,6 +3835,8 @@ def cudaExecutionCtxGetDevice(ctx):
 def cudaExecutionCtxGetId(ctx):
     """cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t ctx, unsigned long long *ctxId)
 
+    Returns ctxId: int.
+
     Symbol: cudaExecutionCtxGetId
     """
     if type(ctx) is not _handle_cudaExecutionContext_st:
@@ -3242,6 +3850,8 @@ def cudaExecutionCtxGetId(ctx):
 def cudaExecutionCtxStreamCreate(ctx, flags, priority):
     """cudaError_t cudaExecutionCtxStreamCreate(cudaStream_t *phStream,
         cudaExecutionContext_t ctx, unsigned int flags, int priority)
+
+    Returns phStream: cudaStream_t.
 
     Symbol: cudaExecutionCtxStreamCreate
     """
@@ -3263,6 +3873,8 @@ def cudaExecutionCtxStreamCreate(ctx, flags, priority):
 def cudaExecutionCtxSynchronize(ctx):
     """cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t ctx)
 
+    Returns None.
+
     Symbol: cudaExecutionCtxSynchronize
     """
     if type(ctx) is not _handle_cudaExecutionContext_st:
@@ -3275,6 +3887,8 @@ def cudaExecutionCtxSynchronize(ctx):
 
 def cudaExecutionCtxRecordEvent(ctx, event):
     """cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t ctx, cudaEvent_t event)
+
+    Returns None.
 
     Symbol: cudaExecutionCtxRecordEvent
     """
@@ -3291,6 +3905,8 @@ def cudaExecutionCtxRecordEvent(ctx, event):
 def cudaExecutionCtxWaitEvent(ctx, event):
     """cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t ctx, cudaEvent_t event)
 
+    Returns None.
+
     Symbol: cudaExecutionCtxWaitEvent
     """
     if type(ctx) is not _handle_cudaExecutionContext_st:
@@ -3305,6 +3921,8 @@ def cudaExecutionCtxWaitEvent(ctx, event):
 
 def cudaDeviceGetExecutionCtx(device):
     """cudaError_t cudaDeviceGetExecutionCtx(cudaExecutionContext_t *ctx, int device)
+
+    Returns ctx: cudaExecutionContext_t.
 
     Symbol: cudaDeviceGetExecutionCtx
     """
@@ -3321,6 +3939,8 @@ def cudaGetExportTable(pExportTableId):
     """cudaError_t cudaGetExportTable(const void **ppExportTable,
         const cudaUUID_t *pExportTableId)
 
+    Returns ppExportTable: int.
+
     Symbol: cudaGetExportTable
     """
     pExportTableId = to_reference(
@@ -3335,6 +3955,8 @@ def cudaGetExportTable(pExportTableId):
 def cudaGetFuncBySymbol(symbolPtr):
     """cudaError_t cudaGetFuncBySymbol(cudaFunction_t *functionPtr, const void *symbolPtr)
 
+    Returns functionPtr: cudaFunction_t.
+
     Symbol: cudaGetFuncBySymbol
     """
     if not isinstance(symbolPtr, int) or symbolPtr >> 64:
@@ -3347,6 +3969,8 @@ def cudaGetFuncBySymbol(symbolPtr):
 
 def cudaGetKernel(entryFuncAddr):
     """cudaError_t cudaGetKernel(cudaKernel_t *kernelPtr, const void *entryFuncAddr)
+
+    Returns kernelPtr: cudaKernel_t.
 
     Symbol: cudaGetKernel
     """
@@ -3361,6 +3985,8 @@ def cudaGetKernel(entryFuncAddr):
 def cudaProfilerStart():
     """cudaError_t cudaProfilerStart(void)
 
+    Returns None.
+
     Symbol: cudaProfilerStart
     """
     if _status := _call_cudaProfilerStart():
@@ -3370,10 +3996,85 @@ def cudaProfilerStart():
 def cudaProfilerStop():
     """cudaError_t cudaProfilerStop(void)
 
+    Returns None.
+
     Symbol: cudaProfilerStop
     """
     if _status := _call_cudaProfilerStop():
         raise _runtime_statuses.error(_status, "cudaProfilerStop")
+
+
+def cudaGLUnmapBufferObject(bufObj):
+    """cudaError_t cudaGLUnmapBufferObject(GLuint bufObj)
+
+    Returns None.
+
+    Symbol: cudaGLUnmapBufferObject
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObject(bufObj)")
+    if _status := _call_cudaGLUnmapBufferObject(bufObj):
+        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObject")
+
+
+def cudaGLUnregisterBufferObject(bufObj):
+    """cudaError_t cudaGLUnregisterBufferObject(GLuint bufObj)
+
+    Returns None.
+
+    Symbol: cudaGLUnregisterBufferObject
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnregisterBufferObject(bufObj)")
+    if _status := _call_cudaGLUnregisterBufferObject(bufObj):
+        raise _runtime_statuses.error(_status, "cudaGLUnregisterBufferObject")
+
+
+def cudaGLUnmapBufferObjectAsync(bufObj, stream):
+    """cudaError_t cudaGLUnmapBufferObjectAsync(GLuint bufObj, cudaStream_t stream)
+
+    Returns None.
+
+    Symbol: cudaGLUnmapBufferObjectAsync
+    """
+    if not isinstance(bufObj, int) or bufObj >> 32:
+        bufObj = to_integer(bufObj, c_uint, "cudaGLUnmapBufferObjectAsync(bufObj)")
+    if type(stream) is not _handle_CUstream_st:
+        if stream is ZERO or stream is None:
+            stream = None
+        elif type(stream) is int and not stream >> 64:
+            stream = wide(stream)
+        else:
+            stream = to_handle(
+                stream, _find_handle("CUstream_st"), "cudaGLUnmapBufferObjectAsync(stream)"
+            )
+    if _status := _call_cudaGLUnmapBufferObjectAsync(bufObj, stream):
+        raise _runtime_statuses.error(_status, "cudaGLUnmapBufferObjectAsync")
+
+
+def cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+    """cudaError_t cudaEGLStreamConsumerReleaseFrame(cudaEglStreamConnection *conn,
+        cudaGraphicsResource_t pCudaResource, cudaStream_t *pStream)
+
+    Returns None.
+
+    Symbol: cudaEGLStreamConsumerReleaseFrame
+    """
+    if conn is not None:
+        conn = to_array(
+            [conn], _raw.cudaEglStreamConnection, "cudaEGLStreamConsumerReleaseFrame(conn)"
+        )
+    if type(pCudaResource) is not _handle_cudaGraphicsResource:
+        pCudaResource = to_handle(
+            pCudaResource, _find_handle("cudaGraphicsResource"),
+            "cudaEGLStreamConsumerReleaseFrame(pCudaResource)"
+        )
+    if pStream is not None:
+        pStream = to_array(
+            [pStream], _raw.cudaStream_t, "cudaEGLStreamConsumerReleaseFrame(pStream)"
+        )
+    if _status := _call_cudaEGLStreamConsumerReleaseFrame(conn, pCudaResource, pStream):
+        raise _runtime_statuses.error(_status, "cudaEGLStreamConsumerReleaseFrame")
 
 
 _link.define_calls()

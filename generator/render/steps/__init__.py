@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...model import roles
-from ...model.declarations import Parameter
+from ...model.declarations import Parameter, Record
 from ..naming import parameter_name
 from ..templating import literal
 from . import arrays, indirect, memory, singles
@@ -51,4 +51,8 @@ def step_for(call: Call, parameter: Parameter) -> Step:
     name, role = parameter_name(parameter.name), call.plan.roles[parameter.name]
     label = literal(f"{call.name}({name})")
     subject = Subject(parameter, name, parameter.type, call.target(parameter.type), label)
-    return _STEPS[type(role)](call, subject, role)
+    step = _STEPS[type(role)](call, subject, role)
+    record = call.header.declaration_of(subject.target)
+    if step.result and isinstance(record, Record) and record.unknown and not record.is_union:
+        step.result = call.use("mark_checked", step.result)
+    return step

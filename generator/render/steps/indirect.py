@@ -43,7 +43,7 @@ def attribute_value(call: Call, it: Subject, role: roles.Attribute) -> Step:
     name, selector, table = it.name, parameter_name(role.selector), call.table(role.types, "type")
     step = Step(f"{name}.memory")
     if role.is_input:
-        cell = f"{call.named('Cell')}.holding({name}, {table}({selector}), {it.label})"
+        cell = call.use("cell_holding", name, f"{table}({selector})", it.label)
         step.hint, step.counts = "object", [f"{name} = {cell}"]
         return step
     is_given = role.size and not isinstance(call.plan.roles[role.size], roles.Supplied)
@@ -64,7 +64,7 @@ def scalar(call: Call, it: Subject, role: roles.Scalar) -> Step:
     else:
         code = literal(_format_of(call, it.target))
     options = {"on_device": call.expression(role.on_device), "written": role.written}
-    made = call.use("Scalar", it.name, code, it.label, **options)
+    made = call.use("Scalar", it.name, code, it.label, **options, kind=call.element_kind(it.type))
     step = Step(f"{it.name}.pointer", "_t.Scalar", sized=[f"{it.name} = {made}"])
     if role.written:
         step.default, step.result, step.result_hint = "None", f"{it.name}.read()", "_t.Any"
