@@ -66,7 +66,7 @@ def address_of_array(
 
 def _describe(value: Any, label: str, any_order: bool) -> Description:
     if _is_buffer(type(value)):
-        # A Buffer's `dtype` is "uint8" for plain bytes too. `_held_elements` tells them apart.
+        # Our Buffer's `dtype` is "uint8" for plain bytes too. `_held_elements` tells them apart.
         if (elements := getattr(value, "_held_elements", None)) is None:
             elements = str(getattr(value, "dtype", "")).removeprefix("uint8")
         return value.ptr, value.nbytes, elements, getattr(value, "_read_only", False)

@@ -45,9 +45,8 @@ def _elements_for(kind: Any) -> tuple[str, ...]:
             return ()  # a struct of integers may be storage for anything
         bits = 8 * ctypes.sizeof(scalar)
         return (*[f"complex{2 * bits}"] * (4 * size == bits), f"float{bits}", "records")
-    if (
-        hasattr(kind, "ctype") or getattr(kind, "_type_", "P") not in _NUMBER_CODES
-    ):  # an enum or a pointer has no sign
+    is_enum_or_pointer = hasattr(kind, "ctype") or getattr(kind, "_type_", "P") not in _NUMBER_CODES
+    if is_enum_or_pointer:
         return f"uint{8 * size}", f"int{8 * size}"
     return (_element_name(kind._type_, size), *["bool"] * (kind._type_ in "bB"))
 

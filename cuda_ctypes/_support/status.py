@@ -127,7 +127,7 @@ class Statuses:
             return _AFTER_FORK
         if name not in self._sticky:
             return " ".join(text for text, names in self._advice.items() if name in names)
-        if not self._debug_variable or os.environ.get(self._debug_variable, "") not in ("", "0"):
+        if not self._debug_variable or os.environ.get(self._debug_variable) == "1":
             return STICKY
         return (
             f"{STICKY} With {self._debug_variable}=1, each launch of a Kernel object is waited "

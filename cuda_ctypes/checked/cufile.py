@@ -15,6 +15,7 @@ from .._support.conversions import (
     ZERO, from_text, to_address, to_enum, to_handle, to_integer, to_reference, to_text, wide
 )
 from .._support.layer import Link
+from .._support.memory import address_of, to_memory
 from .._support.owners import keep_until_released, release, to_owned
 from ..cufile import _api, _cufile, _cufile_statuses
 
@@ -36,13 +37,6 @@ def _import_counts():
     from .._support import counts
 
     return counts
-
-
-@_link.import_late(["address_of", "to_memory"])
-def _import_memory():
-    from .._support import memory
-
-    return memory
 
 
 def cuFileHandleRegister(descr):

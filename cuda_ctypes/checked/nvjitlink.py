@@ -9,6 +9,7 @@ from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint32, create_string_bu
 from .._support.arrays import count_of, new_tuple, output_types, to_array
 from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
+from .._support.memory import to_memory
 from .._support.owners import release, to_owned
 from ..nvjitlink import _api, _nvjitlink, _nvjitlink_statuses
 
@@ -20,13 +21,6 @@ _link.inherit_names()
 _one_c_size_t = c_size_t * 1
 _one_c_uint = c_uint * 1
 _handle_nvJitLink = None
-
-
-@_link.import_late(["to_memory"])
-def _import_memory():
-    from .._support import memory
-
-    return memory
 
 
 def nvJitLinkCreate(options):

@@ -13,6 +13,7 @@ from .._support.conversions import (
     from_text, to_enum, to_filled, to_handle, to_integer, to_reference, to_text, wide
 )
 from .._support.layer import Link
+from .._support.memory import to_memory
 from .._support.owners import release, to_owned
 from ..nvml import _api, _nvml, _nvml_statuses
 
@@ -38,13 +39,6 @@ def _import_counts():
     from .._support import counts
 
     return counts
-
-
-@_link.import_late(["to_memory"])
-def _import_memory():
-    from .._support import memory
-
-    return memory
 
 
 @_link.import_late(["Rows"])

@@ -9,6 +9,7 @@ from ctypes import byref, c_char_p, c_int, c_size_t, create_string_buffer
 from .._support.arrays import count_of, new_tuple, output_types, to_array
 from .._support.conversions import from_text, to_enum, to_handle, to_integer, to_text, wide
 from .._support.layer import Link
+from .._support.memory import address_of, to_memory
 from .._support.owners import keep_until_released, release, to_owned
 from ..nvvm import _api, _nvvm, _nvvm_statuses
 
@@ -20,13 +21,6 @@ _link.inherit_names()
 _one_c_int = c_int * 1
 _one_c_size_t = c_size_t * 1
 _handle__nvvmProgram = None
-
-
-@_link.import_late(["address_of", "to_memory"])
-def _import_memory():
-    from .._support import memory
-
-    return memory
 
 
 def nvvmGetErrorString(result):

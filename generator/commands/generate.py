@@ -13,7 +13,7 @@ from ..model.description import Api
 from ..model.roles import Plan
 from ..model.selection import matching, reached, with_other_names
 from ..parse import read_api
-from ..render.modules import Job, package, single_file
+from ..render.modules import Job, package, single_file, single_stub
 from ..roles import plans
 from .first_line import command_line
 from .output import differences, write_files
@@ -48,7 +48,11 @@ def generate(
     command = command_line(located, sources, only, exclude, one_file=one_file, checked=checked)
     job = Job(all_bindings, planned, command)
     if one_file:
-        folder, files, earlier = output.parent, {output.name: single_file(job, checked=checked)}, []
+        folder, earlier = output.parent, []
+        files = {
+            output.name: single_file(job, checked=checked),
+            f"{output.stem}.pyi": single_stub(job, checked=checked),
+        }
     else:
         folder, files, earlier = output, package(job, flat=is_alone), _earlier_files(output)
     if check:

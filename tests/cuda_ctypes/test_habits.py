@@ -187,7 +187,7 @@ def test_a_destructor_can_clean_up_while_python_exits(echo_library):
 from cuda_ctypes.checked import driver
 class Owner:
     def __del__(self, driver=driver, print=print):
-        print(driver.cuLinkDestroy(8), driver.cuMemsetD8(8, 0, 8))
+        print(driver.cuLinkDestroy(8), driver.cuMemcpyDtoH(bytearray(8), 8, 8))
 driver.cuDriverGetVersion()
 owner = Owner()
 """

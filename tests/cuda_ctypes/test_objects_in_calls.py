@@ -1,6 +1,7 @@
 """Checked calls take the objects, although the support code does not know them."""
 
 import ctypes
+from array import array
 
 import pytest
 
@@ -54,5 +55,7 @@ def test_an_object_in_the_wrong_place_is_refused(device):
 def test_a_buffer_of_plain_bytes_fits_a_typed_pointer_and_one_of_another_type_does_not(device):
     plain = device.alloc(8)
     assert to_device_pointer(plain, 8, "x", kind=ctypes.c_float) == plain.ptr
-    with pytest.raises(TypeError, match="array of float32 or plain bytes, not of int8"):
-        to_device_pointer(plain.view("int8"), 8, "x", kind=ctypes.c_float)
+    uploaded = device.upload(array("d", [1]))
+    for name, typed in (("uint8", plain.view("uint8")), ("float64", uploaded)):
+        with pytest.raises(TypeError, match=f"array of float32 or plain bytes, not of {name}"):
+            to_device_pointer(typed, 8, "x", kind=ctypes.c_float)

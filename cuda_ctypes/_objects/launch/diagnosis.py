@@ -9,6 +9,7 @@ from math import prod
 from ..._lifetime import constants
 from ..._lifetime.ordering import capture_of, order
 from ..._support.errors import CudaError
+from ..._support.status import STICKY
 from ...cu11.checked import driver
 from ..attributes import device_attribute
 
@@ -30,7 +31,7 @@ _ABOUT_SIZES = (
 
 
 def is_sticky(error: CudaError) -> bool:
-    return "sticky" in str(error)
+    return STICKY in str(error)
 
 
 def wait_unless_captured(queue: Queue) -> None:

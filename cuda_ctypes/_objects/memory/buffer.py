@@ -6,7 +6,7 @@ from ..._lifetime.gpus import ledger_of
 from ..._lifetime.resources import LENT, Resource
 from ..._lifetime.work import AwaitedWork
 from ..base import Closable, public
-from ..dtypes import ADDRESS_BITS_AT, BYTE, READ_ONLY, to_dtype
+from ..dtypes import ADDRESS_BITS_AT, BYTE, READ_ONLY, RECORDS, name_of_trait, to_dtype
 from ..parameters import Address
 from ..sizes import product, to_size
 from . import copying
@@ -50,6 +50,12 @@ class Buffer(Closable):
         self._address = start if nbytes else 0  # an empty slice may start past its memory's end
         self._read_only, low_bits = read_only, self._address & 0xFF
         self._traits = dtype.held | READ_ONLY * read_only | low_bits << ADDRESS_BITS_AT
+
+    @property
+    def _held_elements(self) -> str:
+        """The element type that a checked call tests. It is empty for plain bytes."""
+        held = self._dtype.held
+        return "records" if held == RECORDS else name_of_trait(held) if held else ""
 
     @staticmethod
     def _of(memory: Resource, dtype: DType, shape: Sequence[int]) -> Buffer:

@@ -15,6 +15,7 @@ from ..._support.conversions import (
     to_reference, to_text, wide
 )
 from ..._support.layer import Link
+from ..._support.memory import to_device_pointer, to_memory
 from ..runtime import _api, _runtime, _runtime_statuses
 
 # The last line defines a global `_call_SYMBOL` for each function.
@@ -51,13 +52,6 @@ def _import_counts():
     from ..._support import counts
 
     return counts
-
-
-@_link.import_late(["to_device_pointer", "to_memory"])
-def _import_memory():
-    from ..._support import memory
-
-    return memory
 
 
 def cudaDeviceGetTexture1DLinearMaxWidth(fmtDesc, device):

@@ -18,6 +18,7 @@ from ..._support.conversions import (
     to_record, to_reference, to_text, wide
 )
 from ..._support.layer import Link
+from ..._support.memory import to_device_pointer, to_image, to_memory
 from ..._support.owners import keep_until_released
 from ..driver import _api, _driver, _driver_statuses
 
@@ -75,13 +76,6 @@ def _import_counts():
     from ..._support import counts
 
     return counts
-
-
-@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
-def _import_memory():
-    from ..._support import memory
-
-    return memory
 
 
 @_link.import_late(["to_options"])

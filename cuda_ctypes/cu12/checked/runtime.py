@@ -17,6 +17,7 @@ from ..._support.conversions import (
     to_text, wide
 )
 from ..._support.layer import Link
+from ..._support.memory import to_device_pointer, to_image, to_memory
 from ..._support.owners import keep_until_released, release, to_owned
 from ..runtime import _api, _runtime, _runtime_statuses
 
@@ -70,13 +71,6 @@ def _import_counts():
     from ..._support import counts
 
     return counts
-
-
-@_link.import_late(["to_device_pointer", "to_image", "to_memory"])
-def _import_memory():
-    from ..._support import memory
-
-    return memory
 
 
 @_link.import_late(["require_parameters", "to_parameters"])
