@@ -105,6 +105,7 @@ def device(controls, request):
             gc.collect()
             for each in Device.all():
                 each.synchronize()
+                each.trim()
             time.sleep(0.02 * attempt)  # the collector may be half way through a release
     controls.finish()
     assert controls.violations() == []

@@ -1,4 +1,4 @@
-"""Memory as a resource: how it is freed without a stall, and when it is ready for a stream."""
+"""Memory as a resource: when it is ready for a stream, and where it goes once it is closed."""
 
 from __future__ import annotations
 
@@ -7,52 +7,54 @@ from bisect import bisect_right, insort
 
 from .._support.conversions import wide
 from ..cu11.checked import driver
-from . import calls, constants
-from .captures import own_capture
+from . import calls
 from .constants import LEGACY
 from .contexts import relaxed
 from .interrupts import ReentryError
+from .ledger import Ledger, own_capture
 from .ordering import capture_of, put_before, wait_for_event
-from .resources import CLOSED, RELEASED, Resource, StallingResource
-from .streams import with_stream
+from .queues import Queue
+from .resources import CLOSED, LISTED, Resource, StallingResource
 from .work import enqueue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
-    from .hints import Ledger, Queue
-
+_LARGEST_LISTED, _MOST_LISTED = 2**20, 64 * 2**20  # in bytes: one block, and all of a device's
 _pinned: dict[int, PinnedMemory] = {}
 _pinned_starts: list[int] = []  # in order
 _pinning = _thread.RLock()
 
 
 class DeviceMemory(Resource):
-    """Memory of `cuMemAlloc`. Its handle is its address.
+    """Device memory, whose handle is its address.
 
-    While a stream is still giving it its first contents, only that `origin` can use it with no
-    care. Any other waits for the event `_ready`. That is recorded at once, since an event recorded
-    on demand would also come after the origin's later work, which may be waiting for this very use.
+    Until the stream `origin` has allocated it and given it its first contents, any other stream
+    waits for the event `_ready`. That is recorded at once: an event recorded on demand would also
+    come after the origin's later work, which may be waiting for this very use. Only a block from
+    a free list, which must cost no driver call, waits on demand for the serial `_after`.
     """
 
-    __slots__ = ("_ready", "_ready_in", "origin")
+    __slots__ = ("_after", "_ready", "_ready_in", "origin")
 
-    def __init__(
-        self, ledger: Ledger, address: int, nbytes: int, origin: Queue | None = None
-    ) -> None:
+    def __init__(self, ledger: Ledger, address: int, nbytes: int, origin: Any = None) -> None:
         Resource.__init__(self, ledger, "the Buffer", address, self._free, nbytes)
-        self.origin = origin
+        self.origin: Queue = origin
         self._ready: Any = None
-        self._ready_in: int | None = None  # the event's capture, or 0. None once it has come.
+        self._ready_in: int | None = None  # the capture of `_ready`, or 0. None once it is ready.
+        self._after = 0
+
+    @property
+    def stalls(self) -> bool:  # type: ignore[override]
+        return self.ledger.allocator.frees_stall and not self.is_pooled
 
     def note_first_contents(self, queue: Queue) -> None:
         """Make every use come after the work of `queue` so far."""
         enqueue(queue, (self,), self._record_ready, (queue,))
 
     def _record_ready(self, queue: Queue) -> None:
-        self._ready = self._ready or queue.take_event()
+        self._ready, self._after = self._ready or queue.take_event(), 0
         self.origin, self._ready_in, self.usable_on = queue, queue.capture, queue
         if status := queue.record(self._ready):
             calls.check(status, "cuEventRecord")
@@ -63,50 +65,175 @@ class DeviceMemory(Resource):
     def order_first_use(self, follower: Queue) -> None:
         if (ready_in := self._ready_in) is None:
             return
-        capture = capture_of(follower)
+        capture, origin, after = capture_of(follower), self.origin, self._after
         if ready_in:  # its first contents are a part of a graph
             has_come = capture != ready_in
+        elif after:
+            has_come = after <= origin.finished
         else:
             has_come = self.ledger.run(driver.cuEventQuery, self._ready)
-        if not has_come and follower is not self.origin:
-            if capture == ready_in:
+        if not has_come and follower is not origin:
+            if capture == ready_in and after:
+                put_before(origin, after, follower)
+            elif capture == ready_in:
                 wait_for_event(follower, self._ready, capture)
             elif not own_capture(capture):  # each replay of a graph of ours waits by itself
-                self.ledger.run(driver.cuEventSynchronize, self._ready)
-                has_come = True
+                waiting = driver.cuEventSynchronize, self._ready
+                has_come = origin.wait_for(after) if after else not self.ledger.run(*waiting)
         if has_come:
             self._ready_in, self.usable_on = None, self.ledger
             if self.state:  # another thread has closed it meanwhile
                 self.usable_on = None
 
     def _free(self, address: int) -> None:
-        """`cuMemFree` may wait for the whole device. A stream of its own waits for nothing."""
-
-        def free(stream: driver.CUstream) -> None:
-            status = calls.cuMemFreeAsync(wide(address), stream)
-            refusals = constants.CUDA_ERROR_NOT_SUPPORTED, constants.CUDA_ERROR_INVALID_VALUE
-            if status in refusals and not self.is_pooled:
-                self.ledger.frees_stall = True
-                StallingResource(self.ledger, self.name, address, driver.cuMemFree).abandon()
-            else:
-                calls.check(status, "cuMemFreeAsync")
-                driver.cuStreamSynchronize(stream)  # which is when the memory is free
-
         if self._ready:
             driver.cuEventDestroy(self._ready)
-        with_stream(free)
+        self.ledger.allocator.free(self)
 
 
-class StallingDeviceMemory(DeviceMemory):
-    """The same on a device whose driver frees only with `cuMemFree`."""
+class PoolMemory(DeviceMemory):
+    """A block of the pool. Closed, it goes on its stream's free list or is freed on that stream."""
 
     __slots__ = ()
-    stalls = True
+    is_pooled = True
+
+    def successor(self) -> PoolMemory:
+        """A new resource for the block of this one, which has been released."""
+        self.ledger.releases.resources.pop(self, None)
+        memory = PoolMemory(self.ledger, self.handle, self.nbytes, self.origin)
+        memory._ready = self._ready
+        return memory
+
+    def take(self) -> None:
+        """Allocate it from the pool. The origin's lock is held, and it is not being captured."""
+        queue, size, pool = self.origin, wide(self.nbytes), self.ledger.allocator.pool
+        if status := calls.cuMemAllocFromPoolAsync(queue.cell_at, size, pool, queue.argument):
+            calls.check(status, "cuMemAllocFromPoolAsync")
+        self.handle, self.uses[queue] = queue.cell[0], queue.serial
+        self._record_ready(queue)
+
+    def _is_left_to_origin(self) -> bool:
+        is_alone = len(self.uses) == 1 and self.origin in self.uses
+        return is_alone or all(queue is self.origin for queue, _ in self.unfinished())
+
+    def close(self, wait: bool = True) -> None:
+        """It never waits. A foreign stream is not touched: its next allocation frees the block."""
+        if self.state:
+            return
+        try:
+            if not (self.put_on_list() or self.origin.foreign):
+                self.free_on_origin()
+        except ReentryError:
+            return
+        finally:
+            if self.state == CLOSED:
+                self.ledger.releases.notify(self)
+
+    def put_on_list(self) -> bool:
+        """Close it, and list it, unless it is large or another stream may still be using it."""
+        self.usable_on, self.state = None, self.state or CLOSED
+        origin, uses, nbytes, allocator = self.origin, self.uses, self.nbytes, self.ledger.allocator
+        if self.holders or self.exposure or nbytes > _LARGEST_LISTED:
+            return False
+        if uses and len(uses) > (origin in uses) and not self._is_left_to_origin():
+            return False
+        if (listed := allocator.listed + nbytes) > _MOST_LISTED:
+            allocator.has_overflowed = True
+            return False
+        allocator.listed, self._drop_notice = listed, None
+        self.state = LISTED
+        try:
+            origin.free_lists[nbytes].append(self)
+        except KeyError:
+            origin.free_lists.setdefault(nbytes, []).append(self)
+        return True
+
+    def release(self, may_stall: bool = False) -> bool:
+        origin = self.origin
+        if self.state == CLOSED and self._give_back:
+            # A block that has been taken off a list, to be freed, has no notice any more.
+            if self._drop_notice and not self.ledger.lost and self.put_on_list():
+                self.ledger.releases.lingering[True].discard(self)
+            # Do not touch a stream here that another library may begin to capture at any time.
+            elif not (origin.shared or origin.number == LEGACY or origin.is_taken()):
+                self.free_on_origin()
+        return super().release()
+
+    def free_on_origin(self) -> None:
+        """If no other stream uses it, so that the pool can reuse it there at once."""
+        if self.handle and not (self.holders or self.exposure) and self._is_left_to_origin():
+            self._free_on(self.origin)
+
+    def free_after_uses(self, queue: Queue) -> None:
+        """Make `queue` wait for its work on other streams, and free it there."""
+        if not (self.holders or self.exposure):
+            for other, serial in self.unfinished():
+                if other is not queue:
+                    put_before(other, serial, queue)
+            self._free_on(queue)
+
+    def _free_on(self, queue: Queue) -> None:
+        claim: list[object] = []
+        try:
+            if not self.ledger.forked:
+                enqueue(queue, (), relaxed, (self._queue_the_free, (queue, claim)))
+        except ValueError:  # the stream is closed or out of bounds, so the free waits for the work
+            return
+        finally:
+            if claim:
+                self._let_go()
+
+    def _queue_the_free(self, queue: Queue, claim: list[object]) -> None:
+        if queue.capture:
+            return
+        try:
+            claim.append(self._give_back.pop())
+        except IndexError:  # another thread is freeing it
+            return
+        queue.last_free, self.ledger.allocator.has_freed = queue.serial, True
+        calls.check(calls.cuMemFreeAsync(wide(self.handle), queue.argument), "cuMemFreeAsync")
+        if self._ready:
+            queue.spare(self._ready)
+
+
+class CapturedMemory(DeviceMemory):
+    """Memory that was allocated in a capture. It is there at once, and the graph keeps it.
+
+    If it is closed during the capture, and only its own stream has used it, its `block` joins the
+    capture's `spare` ones. The memory that gets a spare block holds the block's first owner.
+    """
+
+    __slots__ = ("_spare", "block")
+    is_pooled = True
+
+    def __init__(self, queue: Queue, nbytes: int, spare: list[CapturedMemory]) -> None:
+        super().__init__(queue.ledger, 0, nbytes, queue)
+        self.block: CapturedMemory | None = None
+        self._spare = [spare]  # of several threads, only one can pop it
+        for block in spare:  # the queue's lock is held
+            if block.origin.is_same_stream(queue) and nbytes <= block.nbytes <= 2 * nbytes:
+                spare.remove(block)
+                self.hold(block)
+                self.block, self.handle, self.nbytes = block, block.handle, 0
+                break
+
+    def order_first_use(self, follower: Queue) -> None:
+        if not follower.is_same_stream(self.origin):
+            self._spare.clear()
+        super().order_first_use(follower)
+
+    def release(self, may_stall: bool = False) -> bool:
+        if self.state == CLOSED and len(self.holders) == 1 and not (self.exposure or self.uses):
+            spare, self._spare = self._spare, []
+            while spare:
+                spare.pop().append(self.block or self)
+        return super().release()
 
     def _free(self, address: int) -> None:
-        if self._ready:
+        if self.block is None:
+            super()._free(address)
+        elif self._ready:
             driver.cuEventDestroy(self._ready)
-        driver.cuMemFree(address)
 
 
 class PinnedMemory(StallingResource):
@@ -136,125 +263,3 @@ class PinnedMemory(StallingResource):
             if _pinned.get(self.handle) is self:  # the driver may have given the address out again
                 del _pinned[self.handle]
         super()._let_go()
-
-
-class PoolMemory(DeviceMemory):
-    """Memory from the device's pool. Where it can, its free is queued on a stream at once."""
-
-    __slots__ = ()
-    is_pooled = True
-    origin: Queue
-
-    @classmethod
-    def allocate(cls, queue: Queue, nbytes: int) -> PoolMemory:
-        ledger = queue.ledger
-        if ledger.releases.notices or ledger.releases.lingering[True].sizes:
-            _make_room_on(queue)
-        memory = cls(ledger, 0, nbytes, queue)
-        try:
-            enqueue(queue, (memory,), relaxed, (memory._take, (queue,)))
-            if not memory.handle:
-                # In a graph an allocation would be a node, and valid only within one replay.
-                ledger.run(with_stream, memory._take_at_once)
-        except BaseException:
-            memory.abandon()
-            raise
-        return memory
-
-    def _take(self, queue: Queue) -> None:
-        if not queue.capture:
-            size, pool = wide(self.nbytes), self.ledger.pool
-            if status := calls.cuMemAllocFromPoolAsync(queue.cell_at, size, pool, queue.argument):
-                calls.check(status, "cuMemAllocFromPoolAsync")
-            self.handle = queue.cell[0]
-            self._record_ready(queue)
-
-    def _take_at_once(self, stream: driver.CUstream) -> None:
-        self.handle = driver.cuMemAllocFromPoolAsync(self.nbytes, self.ledger.pool or 0, stream)
-        driver.cuStreamSynchronize(stream)
-
-    def close(self, wait: bool = True) -> None:
-        """Another library's stream is not touched: the next allocation there frees the memory."""
-        if self.state:
-            return
-        try:
-            self.mark_closed()
-            if not self.origin.foreign:
-                self.free_on_origin()
-        except ReentryError:
-            return
-        finally:
-            if self.state == CLOSED:
-                self.ledger.releases.notify(self)
-
-    def release(self, may_stall: bool = False) -> bool:
-        # Unasked, leave alone a stream that another library may begin to capture at any time.
-        origin = self.origin
-        is_private = not (origin.shared or origin.number == LEGACY)
-        if self.state == CLOSED and is_private and not origin.is_taken():
-            self.free_on_origin()
-        return super().release()
-
-    def free_on_origin(self) -> None:
-        """If no other stream uses it, so that the next allocation there can reuse it at once."""
-        origin, uses = self.origin, self.uses
-        if self.holders or self.exposure or not self.handle:
-            return
-        is_alone = len(uses) == 1 and origin in uses
-        if is_alone or all(queue is origin for queue, _ in self.unfinished()):
-            self._free_on(origin)
-
-    def free_after_uses(self, queue: Queue) -> None:
-        """Make `queue` wait for its work on other streams, and free it there."""
-        if not (self.holders or self.exposure):
-            for other, serial in self.unfinished():
-                if other is not queue:
-                    put_before(other, serial, queue)
-            self._free_on(queue)
-
-    def _free_on(self, queue: Queue) -> None:
-        claim: list[Callable[[Any], object] | None] = []
-        work = (), relaxed, (self._queue_the_free, (queue, claim))
-        try:
-            if queue.number == LEGACY or not queue.submit(*work):
-                _submit_if_possible(queue, work)
-        finally:
-            if claim:
-                self._let_go()
-
-    def _queue_the_free(self, queue: Queue, claim: list[Any]) -> None:
-        if queue.capture:
-            return
-        try:
-            claim.append(self._give_back.pop())
-        except IndexError:  # another thread is freeing it
-            return
-        queue.last_free = queue.serial
-        if status := calls.cuMemFreeAsync(wide(self.handle), queue.argument):
-            calls.check(status, "cuMemFreeAsync")
-        if self._ready:
-            queue.spare(self._ready)
-
-
-def _submit_if_possible(queue: Queue, work: Any) -> None:
-    try:
-        if not queue.ledger.forked:
-            enqueue(queue, *work)
-    except ValueError:  # the stream is closed or out of bounds, so the free waits for the work
-        return
-
-
-def _make_room_on(queue: Queue) -> None:
-    """A loop that drops temporaries must reuse them, and the host must not wait for that."""
-    releases = queue.ledger.releases
-    for notice in list(releases.notices):
-        memory = notice.resource
-        if isinstance(memory, PoolMemory) and memory.origin is queue:
-            memory.mark_closed()
-            memory.free_on_origin()
-            if memory.state == RELEASED:
-                releases.notices.discard(notice)
-    if releases.notices:
-        releases.release_due()
-    if releases.lingering[True].is_full() and not capture_of(queue):
-        releases.lingering[True].make_room(lambda memory: memory.free_after_uses(queue))

@@ -5,15 +5,27 @@ They are for where a checked call is too slow, or where its result must survive 
 
 from __future__ import annotations
 
-from ..cu11.driver import _api, _driver_statuses
+import ctypes
+import sys
+
+from ..cu11.driver import _api, _driver, _driver_statuses
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
+def keeping_gil(name: str) -> Any:
+    """A function that only looks at the calling thread, and is quicker than a change of the GIL."""
+    library = _driver.load()
+    if sys.implementation.name == "cpython":
+        library = ctypes.PyDLL(library._name, handle=library._handle)
+    return library[name]
+
+
 def __getattr__(name: str) -> Any:
-    function = _api.build(name).bind_untyped()
+    is_local = name in ("cuCtxGetCurrent", "cuThreadExchangeStreamCaptureMode")
+    function = keeping_gil(name) if is_local else _api.build(name).bind_untyped()
     function.__name__ = name  # for errors, which do not show the symbol's `_v2`
     return globals().setdefault(name, function)
 

@@ -9,35 +9,37 @@ import time
 from .._support.conversions import wide
 from .._support.errors import CudaError
 from ..cu11.checked import driver
-from . import calls, collector, constants
+from . import calls, constants
 from .constants import PER_THREAD
 from .interrupts import ReentryError
+from .ledger import Ledger, ledgers, own_capture
 from .loans import Loan, marking_callback
 from .resources import Resource
+from .timelines import Timeline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
-    from .hints import Ledger, Queue
-
-_PAUSE = 0.0005  # in seconds, while another thread is copying pageable memory
+_PAUSE = 0.0005  # in seconds, while another thread copies pageable memory or waits for the device
 
 
 class Capture(Resource):
-    """One of ours. It holds what its work uses, and `handle` is its CUgraph once it has stopped.
+    """A capture of ours, which holds what its work uses. Once it stops, `handle` is its CUgraph.
 
     `owners` find the streams that own its foreign arrays, and `waits` says that some cannot be
     found. It stops at the latest when it is released.
     """
 
-    __slots__ = ("_failure", "_lender", "number", "origin", "owners", "thread", "waits")
+    __slots__ = ("_failure", "_lender", "number", "origin", "owners", "spare", "thread", "waits")
 
-    def __init__(self, origin: Queue, lender: object) -> None:
+    def __init__(self, origin: Timeline, lender: object) -> None:
         super().__init__(origin.ledger, "the capture", None, driver.cuGraphDestroy)
         self.origin, self._lender = origin, lender
         self.number, self.thread, self.waits = 0, _thread.get_ident(), False
-        self.owners: dict[object, Callable[[], Queue | None]] = {}
+        self.owners: dict[object, Callable[[], Any]] = {}
+        self.spare: list[Any] = []  # the blocks of its closed temporaries
         self._failure: CudaError | None = None
 
     def begin(self) -> None:
@@ -53,8 +55,9 @@ class Capture(Resource):
         with legacy.locked(), origin.locked():
             if origin.capture_id():
                 raise ValueError("the stream is being captured already")
-            if copying := origin.copying + legacy.copying * origin.blocking:
-                if self.thread in copying:
+            copying = origin.copying + legacy.copying * origin.blocking
+            if threads := copying + self.ledger.synchronizing:
+                if self.thread in threads:
                     raise ReentryError
                 return False
             self.ledger.run(origin.mark_all)
@@ -81,7 +84,7 @@ class Capture(Resource):
                 self.ledger.captures.pop(self, None)
         self._lender = None
         for _ in range(2):  # see `extend_to`
-            for ledger in collector.ledgers:
+            for ledger in ledgers:
                 ledger.captures.pop(self, None)
             self.origin.remove_holder(self)
 
@@ -115,13 +118,14 @@ class Capture(Resource):
 
 
 class GraphLoan(Loan):
-    """To another library's graph, which calls back when it and all made from it are gone."""
+    """A loan to another library's graph, which calls back when it and all made from it are gone."""
 
-    __slots__ = ("_number",)
+    __slots__ = ("_number", "spare")
     _number: int
+    spare: list[Any]
 
     @classmethod
-    def to(cls, queue: Queue, number: int) -> GraphLoan | None:
+    def to(cls, queue: Timeline, number: int) -> GraphLoan | None:
         """For the capture that `queue` is in. None if that is spoilt."""
         # Not the checked call: that asks for the dependencies, which fails if they have edge data.
         state, graph = ctypes.c_int(), driver.CUgraph()
@@ -131,7 +135,7 @@ class GraphLoan(Loan):
         if state.value != constants.CU_STREAM_CAPTURE_STATUS_ACTIVE:
             return None
         loan = cls(queue.ledger)
-        loan._number = number
+        loan._number, loan.spare = number, []
         loan._attach_to(graph)
         queue.ledger.graph_loans[number] = loan
         return loan
@@ -156,9 +160,7 @@ class GraphLoan(Loan):
         super()._let_go()
 
 
-def own_capture(number: int) -> Capture | None:
-    for ledger in collector.ledgers:
-        for capture in list(ledger.captures):
-            if capture.number == number:
-                return capture
-    return None
+def keeper_for(queue: Timeline, capture: int) -> Capture | GraphLoan | None:
+    """What holds resources for the capture that `queue` is in. None if that is spoilt."""
+    known = own_capture(capture) or queue.ledger.graph_loans.get(capture)
+    return known or GraphLoan.to(queue, capture)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..cu11.checked import driver
 from .resources import StallingResource
 
 
@@ -16,7 +15,8 @@ class Code(StallingResource):
         self._has_raw_launches = True
         self.expose()
 
-    def wait_for_raw_launches(self) -> None:
-        ledger = self.ledger
-        if self._has_raw_launches and ledger.is_alive() and not ledger.is_visibly_captured():
-            ledger.run(driver.cuCtxSynchronize)
+    def wait_for_raw_work(self) -> bool:
+        if self._has_raw_launches and self.ledger.is_alive():
+            self.ledger.queues.wait_for_device()
+            return True
+        return super().wait_for_raw_work()

@@ -9,15 +9,15 @@ from __future__ import annotations
 import _thread
 import atexit
 import ctypes
+import os
 import sys
 
 from .._support.errors import CudaWarning
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
-
-    from .hints import Ledger
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.05
 _PAUSE_FOR_EACH_PENDING = 0.0002  # so that polling takes a small share of the time, however much
@@ -32,7 +32,7 @@ def _unpatched(name: str) -> Any:
     return getattr(eventlet.original("_thread") if eventlet else _thread, name)
 
 
-ledgers: list[Ledger] = []
+_sweeps: list[Callable[[], int]] = []
 sweeping = _thread.RLock()  # the thread holds it while it works
 # The thread sleeps by failing to take these two. Only the first is ever released.
 _alarm, _rest = (_unpatched("allocate_lock")() for _ in range(2))
@@ -40,12 +40,15 @@ _alarm.acquire(), _rest.acquire()
 _stopped = is_running = False
 
 
-def serve(ledger: Ledger) -> None:
-    """The first ledger starts the thread. Without one, the user's own calls do its work."""
+def serve(sweep: Callable[[], int]) -> None:
+    """Call `sweep` from time to time, which tells how many things it has to look at again.
+
+    The first call starts the thread. Without one, the user's own calls do its work.
+    """
     global is_running
-    ledgers.append(ledger)
-    if len(ledgers) == 1 and _is_main_interpreter():
-        atexit.register(_stop)
+    _sweeps.append(sweep)
+    if len(_sweeps) == 1 and _is_main_interpreter():
+        atexit.register(_stop, os.getpid())
         try:
             _unpatched("start_new_thread")(_collect, ())
         except RuntimeError:  # Python is exiting
@@ -63,7 +66,7 @@ def _is_main_interpreter() -> bool:
 
 
 def wake() -> None:
-    """Have it look soon, as work has begun to keep something alive."""
+    """Make the thread look soon, as work has begun to keep something alive."""
     try:
         _alarm.release()
     except RuntimeError:  # it has been woken already
@@ -77,11 +80,11 @@ def warn(what: str, error: Exception) -> None:
     warnings.warn(f"{what}: {error}", CudaWarning, stacklevel=2)
 
 
-def _stop() -> None:
+def _stop(process: int) -> None:
     """The driver may be torn down after Python, so no call must be under way by then."""
     global _stopped
     _stopped = True
-    if not ledgers[0].forked:
+    if os.getpid() == process:  # a forked child has no such thread
         sweeping.acquire(timeout=_LONGEST_WAIT_AT_EXIT)
 
 
@@ -92,15 +95,14 @@ def _collect() -> None:
         with sweeping:
             if _stopped:
                 return
-            pending = sum([_sweep(ledger) for ledger in list(ledgers)])
+            pending = sum([_try(sweep) for sweep in list(_sweeps)])
         pause = _SHORTEST_PAUSE if woken else min(2 * pause, _LONGEST_PAUSE)
         _rest.acquire(timeout=max(_SHORTEST_PAUSE, pending * _PAUSE_FOR_EACH_PENDING))
 
 
-def _sweep(ledger: Ledger) -> int:
-    """How many things it has to look at again."""
+def _try(sweep: Callable[[], int]) -> int:
     try:
-        ledger.releases.tidy(everything=True)
+        return sweep()
     except Exception:  # such as a warning that a filter has made an error
         sys.excepthook(*sys.exc_info())
-    return len(ledger.releases.watched) + len(ledger.releases.loans)
+        return 0

@@ -9,7 +9,7 @@ from .._support.errors import CudaError
 from ..cu11.checked import driver
 from ..cu11.driver import _driver
 from . import calls, constants
-from .interrupts import call_and_note, ensure
+from .interrupts import ensure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,8 @@ AFTER_FORK = (
     "CUDA does not work after fork: start processes with the 'spawn' method, "
     "as in multiprocessing.get_context('spawn')"
 )
-IdentityCell, _HandleCell, _ModeCell = ctypes.c_uint64 * 1, ctypes.c_size_t * 1, ctypes.c_int * 1
+IdentityCell = ctypes.c_uint64 * 1
+_spare_cells: list[tuple[Any, Any]] = []
 _RELAXED = constants.CU_STREAM_CAPTURE_MODE_RELAXED
 _SIGNS_OF_RESET = (
     constants.CUDA_ERROR_CONTEXT_IS_DESTROYED,
@@ -31,9 +32,15 @@ _SIGNS_OF_RESET = (
 )
 
 
+def new_cell() -> tuple[Any, Any]:
+    """Eight bytes for the driver's answer: a view that reads them as `[0]`, and their address."""
+    cell = IdentityCell()
+    return memoryview(cell).cast("B").cast("Q"), ctypes.byref(cell)
+
+
 def current_context() -> int:
     """0 if the thread has none."""
-    cell = _HandleCell()
+    cell = IdentityCell()
     calls.check(calls.cuCtxGetCurrent(cell), "cuCtxGetCurrent")
     return int(cell[0])
 
@@ -53,37 +60,25 @@ def within(context: int, action: Callable[..., _T], *arguments: Any) -> _T:
 
 def relaxed(action: Callable[..., _T], arguments: Sequence[Any]) -> _T:
     """Call `action` in the mode in which allocating, freeing and waiting spoil no capture."""
-    exchange, mode = calls.cuThreadExchangeStreamCaptureMode, _ModeCell()
-    mode[0] = _RELAXED
+    try:
+        mode, mode_at = cell = _spare_cells.pop()
+    except IndexError:
+        mode, mode_at = cell = new_cell()
+    exchange, mode[0] = calls.cuThreadExchangeStreamCaptureMode, _RELAXED
     try:  # as in `ensure`. The cell has the thread's own mode for as long as that is replaced.
         try:
-            if status := exchange(mode):
+            if status := exchange(mode_at):
                 calls.check(status, exchange.__name__)
-            return action(*arguments)
+            result = action(*arguments)
         finally:
             if mode[0] != _RELAXED:
-                exchange(mode)
+                exchange(mode_at)
     except BaseException:
         if mode[0] != _RELAXED:
-            exchange(mode)
+            exchange(mode_at)
         raise
-
-
-def pop_context() -> None:
-    popped: list[int] = []
-    top: list[int] = []
-
-    def pop_once() -> None:
-        top.append(current_context())  # on PyPy, an interrupt can lose the result of a call
-        if not popped and top[-1] == top[0]:
-            call_and_note(popped, calls.cuCtxPopCurrent, None)
-
-    try:  # not `ensure`, whose own start an interrupt could hit
-        pop_once()
-    except BaseException:
-        pop_once()
-        raise
-    calls.check(popped[0], "cuCtxPopCurrent")
+    _spare_cells.append(cell)
+    return result
 
 
 def _stream_identifier() -> Callable[[Any, Any], int]:
@@ -96,13 +91,14 @@ class Context:
     """One life of a device's primary context. It is retained for good, as the runtime does.
 
     A reset keeps the handle, so a life is known by `identity`. `identify(None, cell)` writes that
-    of the current context, and returns a status. `identify_stream(handle, cell)` does the same
-    for a stream.
+    of the current context, and `identify_stream(handle, cell)` that of a stream. The first fails on
+    a thread with no context, which compute-sanitizer would report. So `find_current` comes first.
     """
 
     def __init__(self, ordinal: int, device: int) -> None:
         self.ordinal, self.device = ordinal, device
         self.lost = self.forked = False
+        self.find_current = calls.cuCtxGetCurrent
         # A thread with no context is not known to have a capture mode that can be changed.
         retain = driver.cuDevicePrimaryCtxRetain
         self.handle = int(relaxed(retain, [device]) if current_context() else retain(device))
@@ -113,16 +109,15 @@ class Context:
         self.identify_stream: Callable[[Any, Any], int] = _stream_identifier()
 
     def _identifier(self) -> Callable[[None, Any], int]:
-        if hasattr(library := _driver.load(), "cuCtxGetId"):
-            return library["cuCtxGetId"]
+        if hasattr(_driver.load(), "cuCtxGetId"):
+            return calls.keeping_gil("cuCtxGetId")  # type: ignore[no-any-return]
         # Before CUDA 12 only allocations have ids that are never used again.
         witness = wide(relaxed(driver.cuMemAlloc, [1]))
         question = constants.CU_POINTER_ATTRIBUTE_BUFFER_ID
 
         def identify(_: None, cell: Any) -> int:
-            if current_context() != self.handle:
-                return constants.CUDA_ERROR_INVALID_CONTEXT
-            return int(calls.cuPointerGetAttribute(cell, question, witness))
+            is_ours = current_context() == self.handle
+            return not is_ours or calls.cuPointerGetAttribute(cell, question, witness)
 
         return identify
 
@@ -131,7 +126,7 @@ class Context:
         if self.is_current():
             return relaxed(action, arguments)
         self.require_alive()
-        self._adopt_thread()
+        self.adopt_thread()
         return within(self.handle, lambda: relaxed(action, arguments))
 
     def run_if_alive(self, action: Callable[..., _T], *arguments: Any) -> _T | None:
@@ -140,20 +135,7 @@ class Context:
             return relaxed(action, arguments)
         return self.run(action, *arguments) if self.is_alive() else None
 
-    def push(self) -> None:
-        """Make it current until `pop_context`."""
-        self._adopt_thread()
-        before = current_context()
-        pushed: list[int] = []
-        try:
-            call_and_note(pushed, calls.cuCtxPushCurrent, wide(self.handle))
-            calls.check(pushed[0], "cuCtxPushCurrent")
-        except BaseException:
-            if pushed == [0] or current_context() != before:
-                pop_context()
-            raise
-
-    def _adopt_thread(self) -> None:
+    def adopt_thread(self) -> None:
         """As the CUDA runtime does, leave device 0 current on a thread that has no context."""
         if self.ordinal == 0 and not current_context():
             driver.cuCtxSetCurrent(self.handle)
@@ -162,10 +144,12 @@ class Context:
         if self.forked:
             raise CudaError(AFTER_FORK)
         cell = IdentityCell()
+        if self.find_current(cell) or cell[0] != self.handle:
+            return False
         return not self.identify(None, cell) and cell[0] == self.identity
 
     def is_alive(self) -> bool:
-        """Asks the driver, and so is where a reset is found out."""
+        """False after a reset. It asks the driver, so this is where a reset is found."""
         if self.is_current():
             return True
         if not self.lost and not self._has_same_identity():
@@ -195,5 +179,5 @@ class Context:
         """The current context if it is another of this device, such as a green one, or else 0."""
         if self.is_current() or (context := current_context()) in (0, self.handle):
             return 0
-        device = _ModeCell()
+        device = IdentityCell()
         return 0 if calls.cuCtxGetDevice(device) or device[0] != self.device else context

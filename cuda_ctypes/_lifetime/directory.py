@@ -1,20 +1,24 @@
-"""A ledger's queues, and which of them a stream's handle stands for."""
+"""A ledger's queues: which one a stream's handle stands for, and the work on all of them."""
 
 from __future__ import annotations
 
 import _thread
 
 from ..cu11.checked import driver
-from . import collector, constants
+from . import constants
 from .constants import DEFAULT, LEGACY, PER_THREAD
 from .contexts import within
 from .foreign_queues import ForeignQueue
-from .queues import Queue
+from .interrupts import ensure
+from .ledger import Ledger, ledgers
+from .ordering import capture_of, fence
+from .queues import Queue, nothing
+from .resources import BARE, Resource
 from .streams import capture_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .hints import Ledger
+    from typing import Any
 
 _MOST_FOREIGN_QUEUES = 256
 
@@ -28,6 +32,10 @@ class Directory:
         self.ours: dict[int, Queue] = {}  # by handle
         self._foreign: dict[object, Queue] = {}
         self._made = 0
+        # Foreign streams that may have work on our memory which we did not queue, by handle.
+        self.borrowed: dict[int, Resource] = {}  # those whose borrowed Stream gave its handle out
+        self._consumers: dict[Any, dict[int, Queue | None]] = {}  # those that a resource is lent to
+        self._lasting: dict[int, Queue] = {}  # those that their library never destroys
 
     def new(self, flags: int, priority: int = 0) -> Queue:
         if priority:
@@ -43,7 +51,8 @@ class Directory:
     def _count_one_more(self) -> None:
         """A lasting resource would otherwise remember each stream that ever used it."""
         self._made += 1
-        if self._made > _MOST_FOREIGN_QUEUES + len(resources := self._ledger.releases.resources):
+        resources: dict[Any, None] = self._ledger.releases.resources
+        if self._made > _MOST_FOREIGN_QUEUES + len(resources):
             self._made = 0
             for resource in list(resources):
                 resource.unfinished()
@@ -68,8 +77,9 @@ class Directory:
         here = self._ledger
         if handle <= PER_THREAD:
             return self._default_stream(handle or LEGACY, sibling)
-        for ledger in collector.ledgers:
-            if (queue := ledger.queues.ours.get(handle)) and (ledger is here or ledger.is_alive()):
+        for ledger in ledgers:
+            queue: Queue | None = ledger.queues.ours.get(handle)
+            if queue and (ledger is here or ledger.is_alive()):
                 if ledger is not here:
                     raise here.wrong_device("stream", ledger.ordinal)
                 return queue
@@ -100,3 +110,109 @@ class Directory:
         queue = self._foreign[key] = ForeignQueue(self._ledger, number, sibling)
         self._count_one_more()
         return queue
+
+    def has_met_others(self) -> bool:
+        """Whether another library is known to queue work on this device."""
+        is_shared = any(queue.shared for queue in list(self.ours.values()))
+        return is_shared or any(type(key) is int for key in list(self._foreign))
+
+    def note_consumer(self, resource: Resource, consumer: Queue, is_lasting: bool) -> None:
+        """`resource` is lent to a library that will use it on `consumer`."""
+        if consumer.foreign:
+            number, lasting = consumer.number, None
+            if is_lasting and not consumer.sibling:
+                lasting = self._lasting.setdefault(number, Queue(self._ledger, number))
+                lasting.shared = True
+            self._consumers.setdefault(resource, {})[number] = lasting
+
+    def note_unknown_work(self, resource: Resource, asked: bool, then_on: object = None) -> bool:
+        """Count all work so far that may have an exposed resource's address as a use of it.
+
+        False if some stream is out of reach just now. Unless a user's call has `asked`, the legacy
+        stream is left alone: another thread may start a capture at any time, and that would spoil
+        it. Other libraries' work on their own blocking streams then stays unknown.
+        """
+        is_complete = True
+        for ledger in list(ledgers):
+            if not ledger.lost and (self._ledger in ledger.peers or resource.is_portable):
+                noting = ledger.queues._note_all_work, resource, asked, then_on is ledger
+                is_complete &= ledger.run_if_alive(*noting) is not False
+        return is_complete
+
+    def _note_all_work(self, resource: Resource, asked: bool, will_follow: bool) -> bool:
+        # The caller's own default stream comes after the fence, so these need no use and no event.
+        is_complete, skips_blocking = True, asked and fence(self.legacy) and will_follow
+        # A library that was lent an array has no way to our streams that it was never given.
+        is_anywhere = resource.exposure == BARE
+        lasting = filter(None, list(self._consumers.get(resource, {}).values()))
+        for queue in [*self.all(), *lasting]:
+            is_legacy = queue is self.legacy
+            if skips_blocking and (is_legacy or (queue.blocking and not queue.foreign)):
+                continue
+            has_work = queue.serial > queue.finished and (is_anywhere or queue.blocking)
+            if has_work or queue.shared or is_legacy:
+                is_complete &= (asked or not queue.is_taken()) and queue.note_all_work(resource)
+        return is_complete
+
+    def hold_for_foreign_streams(self, resource: Resource) -> None:
+        """Keep a closed resource that a foreign stream may be using, until a wait for the device.
+
+        No event can tell instead, since its library may have destroyed that stream by now.
+        """
+        told = {n: None for n, each in self._consumers.pop(resource, {}).copy().items() if not each}
+        if resource.exposure == BARE:
+            told.update(dict.fromkeys(list(self.borrowed)))
+            if (origin := getattr(resource, "origin", None)) and origin.foreign:
+                told[origin.number] = None
+        if told and not self._ledger.lost:
+            resource.holders.add(self)
+            self._consumers[resource] = {**told}
+            self._ledger.releases.unseen.add(resource)
+
+    def see_work_on(self, queue: Queue) -> None:
+        """Let go of what was held for `queue`, which a call names and which is not captured."""
+        unseen: Any = self._ledger.releases.unseen
+        for resource in list(unseen.sizes) if queue.number > PER_THREAD or queue.foreign else ():
+            if list(self._consumers.get(resource, ())) == [queue.number]:
+                queue.run(queue.submit, (resource,), nothing, (), True, None, True)
+                self._stop_holding(resource)
+        if unseen.is_full():
+            self.wait_for_device()
+        self._ledger.releases.release_due()
+
+    def _stop_holding(self, resource: Any) -> None:
+        resource.remove_holder(self)
+        self._consumers.pop(resource, None)
+        self._ledger.releases.unseen.discard(resource)
+
+    def wait_for_device(self) -> bool:
+        """Wait for all work in the context. False if that would spoil a capture that we can see."""
+        ledger, thread = self._ledger, _thread.get_ident()
+
+        def wait() -> bool:
+            with self.legacy.locked():  # which a capture of ours needs in order to begin
+                if ledger.captures or self.legacy.capture_id():
+                    return False
+                ledger.synchronizing.append(thread)
+            unseen, serials = list(ledger.releases.unseen.sizes), {}
+            closed = [(n, stream) for n, stream in self.borrowed.copy().items() if stream.state]
+            for queue in [self.legacy, *list(self.ours.values())]:
+                with queue.locked():
+                    if not queue.state and capture_of(queue):
+                        return False
+                    serials[queue] = queue.serial
+            driver.cuCtxSynchronize()
+            for queue, serial in serials.items():
+                queue.finish(serial)
+            for number, stream in closed:
+                if self.borrowed.get(number) is stream:
+                    self.borrowed.pop(number, None)
+            for resource in unseen:
+                self._stop_holding(resource)
+            return True
+
+        def leave() -> None:
+            if thread in ledger.synchronizing:
+                ledger.synchronizing.remove(thread)
+
+        return ensure(lambda: ledger.run(wait), leave)

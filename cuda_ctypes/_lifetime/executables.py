@@ -14,7 +14,8 @@ from .work import Work
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .captures import Capture
-    from .hints import Ledger, Queue
+    from .ledger import Ledger
+    from .queues import Queue
     from .work import Call
 
 _IN_CAPTURE = "a graph cannot be launched on a stream that is being captured"

@@ -6,6 +6,7 @@ from ..cu11.checked import driver
 from . import calls
 from .constants import PER_THREAD
 from .contexts import within
+from .ledger import Ledger
 from .queues import Queue
 from .streams import with_event, with_stream
 from .timelines import Marker
@@ -14,8 +15,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypeVar
-
-    from .hints import Ledger
 
     _T = TypeVar("_T")
 
@@ -40,7 +39,8 @@ class ForeignQueue(Queue):
 
     def here(self) -> Queue:
         if self._guessed or self.number == PER_THREAD:
-            return self.ledger.queues.at(self.number, self.sibling if self._guessed else 0)
+            queue: Queue = self.ledger.queues.at(self.number, self.sibling * self._guessed)
+            return queue
         return self
 
     def _continue_line(self, vetted: bool) -> bool:

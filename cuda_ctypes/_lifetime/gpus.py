@@ -7,11 +7,11 @@ import os
 
 from .._support.errors import CudaError
 from ..cu11.checked import driver
-from . import collector, constants
-from .constants import PER_THREAD
-from .contexts import AFTER_FORK, current_context, within
-from .ledger import Ledger
-from .streams import capture_id
+from . import collector
+from .allocator import Allocator
+from .contexts import AFTER_FORK, current_context
+from .directory import Directory
+from .ledger import Ledger, ledgers
 
 _gpus: dict[int, Gpu] = {}
 _count: int | None = None
@@ -22,7 +22,7 @@ _retaining = _thread.RLock()
 def _after_fork() -> None:
     global _forked
     _forked = _count is not None
-    for ledger in collector.ledgers:
+    for ledger in ledgers:
         ledger.forked = True
 
 
@@ -50,20 +50,32 @@ class Gpu:
 
     def __init__(self, ordinal: int) -> None:
         self.ordinal, self.handle = ordinal, driver.cuDeviceGet(ordinal)
-        self._ledger: Ledger | None = None
+        self.known_ledger: Ledger | None = None
 
     def ledger(self) -> Ledger:
-        """That of the primary context as it is now: a reset brings a new one."""
+        """The ledger of the primary context as it is now: a reset brings a new one."""
         refuse_after_fork()
-        known = self._ledger
+        known = self.known_ledger
         if known and known.is_alive():
             return known
         with _retaining:
-            if self._ledger is None or self._ledger is known:
+            if self.known_ledger is None or self.known_ledger is known:
                 fresh = Ledger(self.ordinal, self.handle)
-                collector.serve(fresh)
-                self._ledger = fresh
-            return self._ledger
+                fresh.queues, fresh.allocator = Directory(fresh), Allocator(fresh)
+                ledgers.append(fresh)
+                collector.serve(lambda: _sweep(fresh))
+                self.known_ledger = fresh
+            return self.known_ledger
+
+
+def _sweep(ledger: Ledger) -> int:
+    ledger.releases.tidy(everything=True)
+    try:
+        ledger.allocator.trim_if_idle()
+    except (CudaError, ValueError) as error:
+        if not ledger.lost:
+            collector.warn(f"device {ledger.ordinal} keeps its unused memory", error)
+    return len(ledger.releases.watched) + len(ledger.releases.loans)
 
 
 def gpu_of(device: object) -> Gpu:
@@ -86,25 +98,7 @@ def ledger_of(device: object) -> Ledger:
 
 def _current_device() -> int:
     context = current_context()
-    for ledger in collector.ledgers:
+    for ledger in ledgers:
         if ledger.handle == context:  # after a reset the driver would not say
             return ledger.ordinal
     return driver.cuCtxGetDevice() if context else 0
-
-
-def device_of_stream(handle: int) -> int | None:
-    """None for a default stream, and where the driver cannot safely be asked."""
-    device_count()
-    if handle <= PER_THREAD:
-        return None
-    for ledger in collector.ledgers:
-        if handle in ledger.queues.ours and not ledger.lost:
-            return ledger.ordinal
-    try:
-        if capture_id(handle):
-            return None
-        return within(int(driver.cuStreamGetCtx(handle)), driver.cuCtxGetDevice)
-    except CudaError as error:
-        if error.code != constants.CUDA_ERROR_INVALID_CONTEXT:
-            raise
-        return None

@@ -50,11 +50,6 @@ def with_temporary(
     return ensure(enter, lambda: made and destroy(made.pop()))
 
 
-def call_and_note(results: list[Any], function: Callable[[Any], Any], argument: object) -> None:
-    """Append the result of a C function. No bytecode runs in between, so no interrupt does."""
-    results.extend(map(function, [argument]))
-
-
 def is_taken(lock: Any, patience: float) -> bool:
     """Whether this thread holds an RLock, or another does for longer than that many seconds."""
     if lock._is_owned():

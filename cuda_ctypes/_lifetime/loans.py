@@ -8,13 +8,12 @@ import sys
 
 from .._support.conversions import wide
 from . import collector
+from .ledger import Ledger
 from .resources import Resource
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from .hints import Ledger
 
 _libraries: list[Any] = []
 

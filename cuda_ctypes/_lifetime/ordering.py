@@ -6,16 +6,15 @@ The caller holds the queues that it passes. No context need be current.
 from __future__ import annotations
 
 from ..cu11.checked import driver
-from . import calls, constants
-from .captures import own_capture
+from . import calls
 from .constants import LEGACY
-from .resources import BARE
-from .streams import BLOCKED, WHILE_BLOCKED, with_event
+from .ledger import own_capture
+from .queues import Queue
+from .streams import BLOCKED, OF_ENDED_CAPTURE, with_event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .hints import Queue, Timeline
-    from .resources import Resource
+    from .resources import Progress
 
 UNREACHABLE_WORK = "cannot wait for earlier work: another library is capturing its stream"
 _OUTSIDE = "a stream that is being captured can wait only for work of the same capture"
@@ -41,7 +40,7 @@ def wait_for_event(follower: Queue, event: driver.CUevent, capture: int | None) 
             if capture != 0 and not following:
                 _prepare_to_join(follower, capture)
             status = calls.cuStreamWaitEvent(follower.argument, event, 0)
-            if status == constants.CUDA_ERROR_CAPTURED_EVENT:
+            if status in OF_ENDED_CAPTURE and capture != 0:
                 raise ValueError("the event is part of a capture that has ended")
             calls.check(status, "cuStreamWaitEvent")
             return True
@@ -83,72 +82,20 @@ def wait_for_stream(follower: Queue | None, leader: Queue) -> None:
     order(leader, follower)
 
 
-def put_uses_before(resource: Resource, follower: Queue) -> bool:
-    """Make a consumer's stream wait for our work on `resource`.
-
-    Where a capture forbids that, the host waits, and this returns False.
-    """
-    can_wait = not follower.run(follower.capture_id)
-    default = resource.ledger.queues.default()
-    if not default.run(default.capture_id):  # where other consumers have most likely used it
-        wait_for_stream(follower if can_wait else None, default)
-    for each in resource.with_graphs():
-        if each.exposure == BARE:
-            each.wait_for_raw_launches()
-            each.ledger.note_unknown_work(each, asked=True)
-        for queue, serial in each.unfinished():
-            if not can_wait:
-                queue.wait_for(serial)  # if it is out of reach, the consumer's capture has it
-            elif queue is not follower or follower.foreign:
-                put_before(queue, serial, follower)
-    return can_wait
-
-
-def put_before(leader: Timeline, serial: int, follower: Queue) -> None:
+def put_before(leader: Progress, serial: int, follower: Queue) -> None:
     """Make a stream that is not being captured wait for the leader's work up to `serial`."""
     if not leader.with_marker(serial, lambda marker: wait_for_event(follower, marker.event, 0)):
         raise ValueError(UNREACHABLE_WORK)
 
 
-def fence(legacy: Queue) -> None:
+def fence(legacy: Queue) -> bool:
     """Put all work on blocking streams before what follows on any of them.
 
-    It does nothing where a capture forbids that. The queue's context is current.
+    False means that a capture forbids that. The queue's context is current.
     """
     with legacy.locked():
-        if not legacy.capture_id():
-            with_event(lambda event: driver.cuEventRecord(event, LEGACY))
-
-
-def synchronize(queue: Queue) -> None:
-    """Wait for all of a stream's work, ours or not. Its context is current, in relaxed mode."""
-    with queue.locked():
-        _require_uncaptured(queue)
-        serial = queue.serial
-    if status := calls.cuStreamSynchronize(queue.argument):
-        calls.check(status, "cuStreamSynchronize")
-    _note_progress(queue, serial)
-
-
-def is_done(queue: Queue) -> bool:
-    """The same without waiting."""
-    with queue.locked():
-        _require_uncaptured(queue)
-        serial, done = queue.serial, driver.cuStreamQuery(queue.number)
-    if done:
-        _note_progress(queue, serial)
-    return done
-
-
-def _note_progress(queue: Queue, serial: int) -> None:
-    if queue.foreign:  # its handle may be that of a new stream, which proves nothing of the old
-        queue.ledger.releases.poll(queue)
-    else:
-        queue.finish(serial)
-
-
-def _require_uncaptured(queue: Queue) -> None:
-    if (queue.shared or queue.ledger.captures or queue.number == LEGACY) and queue.is_captured():
-        if queue.capture_id() == BLOCKED:
-            raise ValueError(WHILE_BLOCKED)
-        raise ValueError("cannot wait for a stream, or ask about it, while it is being captured")
+        if legacy.is_captured():
+            return False
+        legacy.spare(event := legacy.take_event())
+        calls.check(legacy.record(event), "cuEventRecord")
+    return True

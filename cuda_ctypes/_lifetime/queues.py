@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
-
-from .._support.conversions import wide
 from . import calls
-from .constants import DEFAULT
-from .contexts import IdentityCell
+from .captures import keeper_for
+from .constants import DEFAULT, LEGACY
+from .contexts import new_cell
 from .interrupts import ReentryError
+from .ledger import Ledger
+from .resources import Resource, busy_holders
 from .streams import BLOCKED, WHILE_BLOCKED
 from .timelines import Timeline
 
@@ -16,9 +16,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any, TypeVar
-
-    from .hints import Ledger
-    from .resources import Resource
 
     _T = TypeVar("_T")
 
@@ -28,26 +25,19 @@ _KEPT_FOR_EACH_POLL = 64
 class Queue(Timeline):
     """One of our streams, or the legacy one. These last, so a marker can wait until it is needed.
 
-    `handle` is 0 for the default stream, and `argument` is the stream as an untyped call takes it.
-    A `blocking` stream keeps order with the legacy one.
+    `handle` is 0 for the default stream.
     """
 
-    __slots__ = (
-        *("argument", "blocking", "capture", "cell", "cell_at", "copying", "foreign"),
-        *("last_free", "rejoin", "run", "sibling"),
-    )
+    __slots__ = ("capture", "cell", "cell_at", "free_lists", "last_free", "rejoin", "sibling")
 
     def __init__(self, ledger: Ledger, number: int) -> None:
         super().__init__(ledger, number, 0 if number == DEFAULT else number)
-        self.argument, self.blocking, self.foreign = wide(number), False, False
         self.sibling = 0  # the stream's context, if that is not the ledger's
-        self.run = ledger.run  # calls an action in the stream's context, in relaxed mode
         self.capture = 0  # the id of the capture that the call in `submit` is going into
         self.rejoin: tuple[int, Queue] | None = None  # a capture that it joined unasked, and whose
-        self.copying: list[int] = []  # the threads that are in a copy of pageable memory
+        self.free_lists: dict[int, list[Any]] = {}  # closed blocks, by their size
         self.last_free = 0  # the serial of the last free of a pool's memory
-        cell = IdentityCell()  # for the driver's answers, under the lock
-        self.cell, self.cell_at = memoryview(cell).cast("B").cast("Q"), ctypes.byref(cell)
+        self.cell, self.cell_at = new_cell()  # for the driver's answers, under the lock
 
     def submit(
         self,
@@ -71,8 +61,12 @@ class Queue(Timeline):
             raise ReentryError
         try:  # `with lock:` would make a launch a tenth slower
             lock.acquire()
-            if not vetted and (
-                self.state or ledger.identify(None, self.cell_at) or self.cell[0] != ledger.identity
+            if not vetted and (  # `ledger.is_current()`, without the cost of a call
+                self.state
+                or ledger.find_current(self.cell_at)
+                or not self.cell[0]
+                or ledger.identify(None, self.cell_at)
+                or self.cell[0] != ledger.identity
             ):
                 return False
             if (self.shared or ledger.captures or vetted) and self.is_captured():
@@ -85,6 +79,10 @@ class Queue(Timeline):
                 where = resource.usable_on
                 if where is not ledger and where is not self and not vetted:
                     return False
+            if vetted or not capturable:  # as every replay of a graph is
+                for resource in resources:
+                    if resource.held:
+                        busy_holders[resource, self] = None
             if kept:
                 self.keep(kept)
             if status := self._call_and_mark(call, arguments) if self.foreign else call(*arguments):
@@ -100,7 +98,8 @@ class Queue(Timeline):
 
     def is_captured(self) -> bool:
         """Quicker than `capture_id`. The lock is held. The status fills only half of the cell."""
-        if calls.cuStreamIsCapturing(self.argument, self.cell_at):
+        may_fail = self.number == LEGACY and self.ledger.captures
+        if may_fail or calls.cuStreamIsCapturing(self.argument, self.cell_at):
             return bool(self.capture_id())
         return self.cell[0] & 0xFFFFFFFF != 0
 
@@ -118,7 +117,7 @@ class Queue(Timeline):
             return False
         if capture == BLOCKED:
             raise ValueError(WHILE_BLOCKED)
-        keeper = ledger.keeper_for(self, capture) if resources else None
+        keeper = keeper_for(self, capture) if resources else None
         for resource in resources:
             if keeper and resource not in keeper.held and (vetted or not resource.state):
                 keeper.hold(resource)
@@ -137,6 +136,8 @@ class Queue(Timeline):
             self.serial += 1
             for resource in filter(None, [keeper, *resources]):
                 resource.uses[self] = self.serial
+                if resource.held:
+                    busy_holders[resource, self] = None
             self._call_and_mark(nothing, ())
         return True
 
@@ -175,12 +176,15 @@ class Queue(Timeline):
             self.uses[self] = self.serial
         return True
 
-    def _give_back_once(self, is_needed: bool = True) -> None:
+    def give_back_once(self, is_needed: bool = True) -> bool:
         with self.locked():  # so that nobody is half way through a call that names the stream
+            if self._waiters and is_needed:  # a thread that came just now has one of the events
+                self.ledger.releases.notify(self)
+                return False
             self.ledger.queues.ours.pop(self.number, None)
             if is_needed:
                 self._destroy_spare_events()
-            super()._give_back_once(is_needed)
+            return super().give_back_once(is_needed)
 
 
 def nothing() -> None:

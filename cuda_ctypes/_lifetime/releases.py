@@ -6,26 +6,50 @@ kernel that never ends is a deadlock. Those are put off until a call that may wa
 
 from __future__ import annotations
 
-from .._support.errors import CudaError, OutOfMemoryError
-from ..cu11.checked import driver
+from weakref import ref
+
+from .._support.errors import CudaError
 from . import collector
+from .contexts import Context
 from .interrupts import ReentryError
-from .resources import Notice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any, TypeVar
+    from collections.abc import Callable, Iterable
+    from typing import Any, Protocol
 
-    from .hints import Ledger
-    from .resources import DropNotice, Resource
+    class Resource(Protocol):
+        """What this module needs of a resource."""
 
-    _T = TypeVar("_T")
+        name: str
+        nbytes: int
+        state: int
+
+        def mark_closed(self) -> None: ...
+        def release(self, may_stall: bool = False) -> bool: ...
+        def reclaim(self, may_stall: bool = False) -> None: ...
+
 
 _FEW = 4  # a user's call looks at no more queues or loans than this; the collector does the rest
-_MOST_TRIES = 3  # other threads may take what was just freed
 # A backlog is full once it passes both limits. A small buffer counts as 64 KiB.
-_MOST_RESOURCES, _MOST_BYTES, _LEAST_BYTES = 8, 64 * 2**20, 64 * 2**10
+_MOST_RESOURCES, MOST_BYTES, _LEAST_BYTES = 8, 64 * 2**20, 64 * 2**10
+
+
+class Notice:
+    """Tells a ledger to look at a closed resource."""
+
+    __slots__ = ("resource",)
+
+    def __init__(self, resource: Resource) -> None:
+        self.resource = resource
+
+
+class DropNotice(ref):  # type: ignore[type-arg]
+    """A weak reference that Python adds to the notices when the last public object is dropped."""
+
+    __slots__ = ("resource",)
+    __hash__, __eq__ = object.__hash__, object.__eq__
+    resource: Resource
 
 
 class Backlog:
@@ -45,7 +69,7 @@ class Backlog:
         self._total = self._total - size if self.sizes else 0  # so a race leaves no lasting error
 
     def is_full(self) -> bool:
-        return len(self.sizes) > _MOST_RESOURCES and self._total > _MOST_BYTES
+        return len(self.sizes) > _MOST_RESOURCES and self._total > MOST_BYTES
 
     def make_room(self, release: Callable[[Any], object]) -> None:
         """Take out the oldest, and call `release` with each, until it is no longer full."""
@@ -59,16 +83,17 @@ class Backlog:
 class Releases:
     """Its tables are changed by single operations, which need no lock, and read through copies."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Context) -> None:
         self._ledger = ledger
         self.resources: dict[Resource, None] = {}  # those with a lifeline, until they are released
         self.notices: set[Notice | DropNotice] = set()
         self.post = self.notices.add
         self.watched: dict[Any, None] = {}  # the queues that have events, or keep Python objects
-        self.loans: dict[Resource, None] = {}
+        self.loans: dict[Any, None] = {}
         self.lingering = Backlog(), Backlog()  # what waits for its work, by `is_pooled`
         self.put_off = Backlog()  # what waits for a call that may stall
-        self._released = 0  # how many have gone back
+        self.unseen = Backlog()  # what a foreign stream may be using, and so waits for the device
+        self.released = 0  # how many have gone back
         self._failed: set[object] = set()
 
     def notify(self, resource: Resource) -> None:
@@ -76,12 +101,20 @@ class Releases:
         self.post(Notice(resource))
 
     def forget(self, resource: Resource) -> None:
-        self._released += 1
+        self.released += 1
         self.resources.pop(resource, None)
-        if (lingering := self.lingering[resource.is_pooled]).sizes:
-            lingering.discard(resource)
-        if resource.stalls:
-            self.put_off.discard(resource)
+        for backlog in (*self.lingering, self.put_off):
+            if backlog.sizes:
+                backlog.discard(resource)
+
+    def abandon_all(self) -> None:
+        """After a reset, none of the work will run."""
+        for queue in list(self.watched):
+            queue.forget_work()
+        self.watched.clear()
+        for resource in [*list(self.resources), *list(self.put_off.sizes)]:
+            resource.mark_closed()
+            self.notify(resource)
 
     def release_due(self) -> None:
         """Deal with the notices. Each stays until that is done, so an interrupt loses none."""
@@ -91,24 +124,12 @@ class Releases:
             if not done:
                 return
 
-    def release_stalling(self) -> None:
+    def release_stalling(self, resources: Iterable[Resource] = ()) -> None:
         """For a call that may wait for the whole device anyway."""
         self.release_due()
-        for resource in list(self.put_off.sizes):
+        for resource in resources or list(self.put_off.sizes):
             self._release(resource, may_stall=True)
         self.release_due()
-
-    def release_stalling_if_idle(self) -> None:
-        """For a call that should not wait: not while any work of ours may be running."""
-        self.release_due()
-        if self.put_off.sizes and self._ledger.is_alive():
-            for queue in self._ledger.queues.all():
-                if queue.serial > queue.finished and not queue.is_taken():
-                    queue.with_marker(queue.serial, id)
-                    self.poll(queue)
-                if queue.serial > queue.finished:
-                    return
-            self.release_stalling()
 
     def _release(self, resource: Resource, may_stall: bool = False) -> bool:
         try:
@@ -155,51 +176,8 @@ class Releases:
                 self.poll(queue, then)
             self.release_due()
 
-    def make_room(self, may_stall: bool = False) -> None:
-        """Before allocating. A loop that drops buffers must not run ahead and take all memory."""
+    def make_room(self) -> None:
+        """Release what can go, and wait for the oldest work if too much is waiting for work."""
         self.tidy()
         self.lingering[False].make_room(lambda resource: resource.reclaim())
         self.release_due()
-        if may_stall and self.put_off.is_full():
-            self.release_stalling()
-        elif may_stall:
-            self.release_stalling_if_idle()
-
-    def run_or_reclaim(self, action: Callable[..., _T], *arguments: Any) -> _T:
-        """Call what takes memory. If there is none, all that is closed goes back first."""
-        for _ in range(_MOST_TRIES):
-            released = self._released
-            try:
-                return action(*arguments)
-            except OutOfMemoryError:
-                for may_stall in (False, True):
-                    if self._reclaim_all(may_stall) or self._released != released:
-                        break
-                else:
-                    raise
-        return action(*arguments)
-
-    def _reclaim_all(self, may_stall: bool) -> bool:
-        """Whether memory may have come back in another way than by a release."""
-        ledger = self._ledger
-        self.tidy(everything=True)
-        has_helped = self._wait_for_queues(lambda queue: queue.serial_to_watch())
-        for _ in range(2):  # a graph that goes lets go of its memory
-            self.release_due()
-            for resource in list(self.resources):
-                if resource.state:
-                    resource.reclaim(may_stall)
-        if may_stall:
-            self.release_stalling()
-        with collector.sweeping:  # it may be half way through a free
-            pass
-        if ledger.pool:
-            has_helped |= self._wait_for_queues(lambda queue: queue.last_free)
-            before = ledger.run(driver.cuMemGetInfo)[0]
-            ledger.run(driver.cuMemPoolTrimTo, ledger.pool, 0)
-            has_helped |= ledger.run(driver.cuMemGetInfo)[0] > before
-        return has_helped
-
-    def _wait_for_queues(self, serial_of: Callable[[Any], int]) -> bool:
-        busy = [queue for queue in self._ledger.queues.all() if serial_of(queue) > queue.finished]
-        return any([queue.wait_for(serial_of(queue)) for queue in busy])  # noqa: C419

@@ -7,23 +7,36 @@ looks at those two. So at least one of them sees the other.
 
 from __future__ import annotations
 
-from weakref import ref
-
 from .interrupts import ReentryError, ensure
+from .ledger import Ledger
+from .releases import DropNotice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, TypeVar
-
-    from .hints import Ledger, Queue, Timeline
+    from typing import Any, Protocol, TypeVar
 
     _T = TypeVar("_T")
 
-OPEN, CLOSED, RELEASED = range(3)
+    class Progress(Protocol):
+        """What a resource needs of a stream that uses it. `Timeline` says what each means."""
+
+        ledger: Ledger
+        finished: int
+
+        def wait_for(self, serial: int) -> bool: ...
+        def with_marker(self, serial: int, action: Callable[[Any], object]) -> bool: ...
+        def notify_after(self, serial: int, resource: Resource) -> bool: ...
+        def forget_finished_use(self, resource: Resource) -> None: ...
+
+
+OPEN, CLOSED, RELEASED, LISTED = range(4)  # the last is for memory on a free list
 # Who else can reach a resource: nobody, a library that has it as an array, or any code at all.
 PRIVATE, LENT, BARE = range(3)
-_FEW_USES = 8
+_FEW = 8
+# The holders whose work may not have run, such as a graph and the queue of its replay. A wait for a
+# buffer that has many holders looks only at these. With None, the entry stays until the release.
+busy_holders: dict[tuple[Resource, Progress | None], None] = {}
 
 
 class Lifeline:
@@ -32,25 +45,8 @@ class Lifeline:
     __slots__ = ("__weakref__",)
 
 
-class Notice:
-    """Tells a ledger to look at a closed resource."""
-
-    __slots__ = ("resource",)
-
-    def __init__(self, resource: Resource) -> None:
-        self.resource = resource
-
-
-class DropNotice(ref[Lifeline]):
-    """A weak reference that Python adds to the ledger's notices when a lifeline is dropped."""
-
-    __slots__ = ("resource",)
-    __hash__, __eq__ = object.__hash__, object.__eq__
-    resource: Resource
-
-
 class Returnable:
-    """Something kept that is handed back at once, since PyPy would wait for a collection."""
+    """A kept object that is handed back explicitly, since PyPy would wait for a collection."""
 
     def hand_back(self) -> None:
         raise NotImplementedError
@@ -94,21 +90,24 @@ class Resource:
     ) -> None:
         self.ledger, self.name, self.handle = ledger, name, handle
         self.state, self.exposure, self.nbytes = OPEN, PRIVATE, nbytes
-        self.usable_on: Ledger | Queue | None = ledger
-        self.uses: dict[Timeline, int] = {}
+        self.usable_on: object = ledger
+        self.uses: dict[Progress, int] = {}
         self.holders: set[object] = set()
         self.held: dict[Resource, None] = {}
         self.kept: list[Any] = []
         self._give_back = [give_back]  # of several threads, only one can pop it
+        self._drop_notice: DropNotice | None = None
 
     def lifeline(self) -> Lifeline:
-        """Call it once. The callback is a C function, so none of our code runs at the drop."""
-        lifeline, releases = Lifeline(), self.ledger.releases
-        notice = DropNotice(lifeline, releases.post)
-        notice.resource = self
-        self._drop_notice: DropNotice | None = notice
-        releases.resources[self] = None
+        self.close_with(lifeline := Lifeline())
         return lifeline
+
+    def close_with(self, lifeline: object) -> None:
+        """Close it when that is dropped. The callback is in C, so none of our code runs then."""
+        releases = self.ledger.releases
+        notice = self._drop_notice = DropNotice(lifeline, releases.post)
+        notice.resource = self
+        releases.resources[self] = None
 
     def closed_error(self) -> ValueError:
         return ValueError(self.ledger.why_lost() if self.ledger.lost else f"{self.name} is closed")
@@ -117,6 +116,8 @@ class Resource:
         """Its address or handle is going out, so work that we do not see may use it."""
         if how > self.exposure:
             self.exposure = how
+        if self.held:
+            busy_holders[self, None] = None
         if how == BARE and self.ledger.captures:  # that work may be a part of this thread's graph
             for capture in self.ledger.captures_of_this_thread():
                 self.while_open(capture.hold, self)
@@ -128,6 +129,8 @@ class Resource:
             raise self.closed_error()
 
     def remove_holder(self, holder: object) -> None:
+        if self.state == CLOSED and self.held and (self.uses or self.exposure):
+            busy_holders[self, None] = None  # such as a graph's old work, after an update
         self.holders.discard(holder)
         if self.state == CLOSED and not self.holders:
             self.ledger.releases.notify(self)
@@ -151,41 +154,54 @@ class Resource:
             raise
 
     def call(self, action: Callable[..., _T], *arguments: Any) -> _T:
-        """The same in its context: the way to give the driver its handle."""
+        """As `while_open`, in its context. This is the way to give the driver its handle."""
         return self.while_open(lambda: self.ledger.run(action, *arguments))
 
-    def order_first_use(self, follower: Queue) -> None:
+    def order_first_use(self, follower: Any) -> None:
         """Make work on `follower` come after whatever is still making this resource."""
 
     def with_graphs(self) -> list[Resource]:
         """Itself and the resources that hold it. A use of a graph is a use of all that it holds."""
-        found = [self]
-        for holder in list(self.holders):
-            if isinstance(holder, Resource):
-                found += holder.with_graphs()
+        found, holders = [self], self.holders
+        if len(holders) <= _FEW:
+            for holder in list(holders):
+                if isinstance(holder, Resource):
+                    found += holder.with_graphs()
+            return found
+        for graph, queue in list(busy_holders):
+            if queue:
+                queue.forget_finished_use(graph)
+            if graph in holders or not holders.isdisjoint(list(graph.held)):
+                found.append(graph)
         return found
 
-    def unfinished(self) -> list[tuple[Timeline, int]]:
+    def unfinished(self) -> list[tuple[Progress, int]]:
         """Its uses that may not have run yet."""
         uses = list(self.uses.items())
-        if len(uses) > _FEW_USES:
+        if len(uses) > _FEW:
             for queue, _ in uses:
                 queue.forget_finished_use(self)
         return [(on, serial) for on, serial in uses if serial > on.finished and not on.ledger.lost]
 
-    def wait(self) -> bool:
-        """Wait for all work that may use it. False if a capture stands in the way of some."""
+    def wait(self, then_on: Ledger | None = None) -> bool:
+        """Wait for all work that may use it. False if a capture stands in the way of some.
+
+        With `then_on`, the caller goes on to wait for its thread's own stream in that context.
+        """
         is_complete = True
         for each in self.with_graphs():
             if each.exposure:
-                each.wait_for_raw_launches()
-                each.ledger.note_unknown_work(each, asked=True)
+                is_complete &= each.wait_for_raw_work()
+                each.ledger.queues.note_unknown_work(each, True, then_on)
             for queue, serial in each.unfinished():
                 is_complete &= queue.wait_for(serial)
         return is_complete
 
-    def wait_for_raw_launches(self) -> None:
-        """A module's hook, for launches that we have not seen, on streams that we do not know."""
+    def wait_for_raw_work(self) -> bool:
+        """Wait for work that got its address on a borrowed stream. False as in `wait`."""
+        queues = self.ledger.queues
+        is_needed = queues.borrowed and self.exposure == BARE and not self.state
+        return not is_needed or queues.wait_for_device()
 
     def mark_closed(self) -> None:
         self.usable_on = None
@@ -222,7 +238,7 @@ class Resource:
                 holder.check_returned()
         if not self.holders:
             if self.exposure:
-                self.wait_for_raw_launches()
+                self.wait_for_raw_work()
             self._note_last_unknown_work(asked=True)
             self.wait()
             self.release(may_stall)
@@ -236,6 +252,8 @@ class Resource:
             return True
         if not self._note_last_unknown_work(asked=False):
             return False
+        if self.holders:
+            return True
         releases = self.ledger.releases
         if uses := self.unfinished():
             releases.lingering[self.is_pooled].add(self)
@@ -243,31 +261,36 @@ class Resource:
         if self.stalls and not may_stall and self.ledger.is_alive():
             releases.put_off.add(self)
         elif self._give_back != [None] and self.handle and self.ledger.is_alive():
-            self.ledger.run(self._give_back_once)
+            self.ledger.run(self.give_back_once)
         else:
-            self._give_back_once(is_needed=False)
+            self.give_back_once(is_needed=False)
         return True
 
     def _note_last_unknown_work(self, asked: bool) -> bool:
         """Once it is closed and has no holder, no later work can have its address."""
-        if self.exposure and self.ledger.note_unknown_work(self, asked):
+        if self.exposure and self.ledger.queues.note_unknown_work(self, asked):
+            self.ledger.queues.hold_for_foreign_streams(self)
             self.exposure = PRIVATE
         return not self.exposure
 
-    def _give_back_once(self, is_needed: bool = True) -> None:
+    def give_back_once(self, is_needed: bool = True) -> bool:
+        """Release it. Unless `is_needed`, the driver is not told. True for only one caller."""
         try:
             give_back = self._give_back.pop()
         except IndexError:  # another thread, or the call that this has interrupted, is doing it
-            return
+            return False
         try:
             if give_back and is_needed:
                 give_back(self.handle)
         finally:
             self._let_go()
+        return True
 
     def _let_go(self) -> None:
         self.state, self._drop_notice = RELEASED, None
         self.ledger.releases.forget(self)
+        for queue in (None, *list(self.uses)) if self.held else ():
+            busy_holders.pop((self, queue), None)
         while self.held:
             self.held.popitem()[0].remove_holder(self)
         if self.kept:

@@ -22,11 +22,13 @@ WHILE_BLOCKED = (
     "the default stream cannot be used while a stream that keeps order with it is being "
     "captured: pass stream=, or capture a non_blocking stream"
 )
+# For an event of a capture that has ended, drivers are reported to give the second.
+OF_ENDED_CAPTURE = constants.CUDA_ERROR_CAPTURED_EVENT, constants.CUDA_ERROR_INVALID_VALUE
 _Status = ctypes.c_int * 1
 
 
 def capture_id(stream: int) -> int:
-    """Of the capture that a stream is in, or 0, or BLOCKED. Asking spoils nothing."""
+    """The id of the capture that a stream is in, or 0, or BLOCKED. Asking spoils nothing."""
     capturing, number = _Status(), IdentityCell()
     status = calls.cuStreamGetCaptureInfo_v2(wide(stream), capturing, number, None, None, None)
     if status:
@@ -35,14 +37,6 @@ def capture_id(stream: int) -> int:
         calls.check(status, "cuStreamGetCaptureInfo")
     # Captures may be numbered from 0, and a spoilt one has no number.
     return number[0] + 1 if capturing[0] else 0
-
-
-def is_captured(stream: object) -> bool:
-    """Quicker than `capture_id`, for a stream that is not the legacy one."""
-    capturing = _Status()
-    if status := calls.cuStreamIsCapturing(stream, capturing):
-        calls.check(status, "cuStreamIsCapturing")
-    return capturing[0] != 0
 
 
 def new_event() -> driver.CUevent:
@@ -55,6 +49,6 @@ def with_event(action: Callable[[driver.CUevent], _T]) -> _T:
 
 
 def with_stream(action: Callable[[driver.CUstream], _T], blocking: bool = False) -> _T:
-    """The same with a stream. Nobody else knows it, so nobody captures it or holds it up."""
+    """`action(stream)`, with a new stream, which nobody else can capture or hold up."""
     flags = constants.CU_STREAM_DEFAULT if blocking else constants.CU_STREAM_NON_BLOCKING
     return with_temporary(lambda: driver.cuStreamCreate(flags), action, driver.cuStreamDestroy)

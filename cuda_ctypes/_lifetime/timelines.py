@@ -14,18 +14,17 @@ import _thread
 
 from .._support.conversions import wide
 from ..cu11.checked import driver
-from . import calls, collector, constants
+from . import calls, collector
 from .constants import LEGACY, PER_THREAD
 from .interrupts import ReentryError, is_taken
-from .resources import Resource, drop
-from .streams import capture_id, new_event, with_stream
+from .ledger import Ledger, own_capture
+from .resources import Resource, busy_holders, drop
+from .streams import BLOCKED, OF_ENDED_CAPTURE, capture_id, new_event, with_stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-    from .hints import Ledger
 
 _PATIENCE = 0.002  # in seconds, for the lock, of a caller that can come back later
 
@@ -45,20 +44,25 @@ class Marker:
 
 
 class Timeline(Resource):
-    """The half of a Queue that looks back. `number` is the stream's handle, with 1 for the legacy.
+    """How far a stream's work has got: which serials have finished, and the events that tell.
 
-    A `shared` stream is known to other libraries, which may capture it or add work to it. Unless
-    a method says otherwise, the caller has made the ledger's context current, in relaxed mode.
+    `number` is the stream's handle, with 1 for the legacy stream, and `argument` is that as an
+    untyped call takes it. A `blocking` stream keeps order with the legacy one. A `shared` one is
+    known to other libraries, which may capture it or add work to it. Unless a method says
+    otherwise, the caller has made the ledger's context current, in relaxed mode.
     """
 
     __slots__ = (
-        *("_markers", "_polled", "_spare_events", "_waiters"),
-        *("finished", "keeping", "lock", "number", "serial", "shared"),
+        *("_markers", "_polled", "_spare_events", "_waiters", "argument", "blocking", "copying"),
+        *("finished", "foreign", "keeping", "lock", "number", "run", "serial", "shared"),
     )
 
     def __init__(self, ledger: Ledger, number: int, handle: int) -> None:
         super().__init__(ledger, "the Stream", handle, driver.cuStreamDestroy)
-        self.number, self.shared = number, False
+        self.number, self.argument = number, wide(number)
+        self.blocking = self.foreign = self.shared = False
+        self.run = ledger.run  # calls an action in the stream's context, in relaxed mode
+        self.copying: list[int] = []  # the threads that are in a copy of pageable memory
         self.lock: Any = _thread.RLock()  # never entered twice: it can tell who has it
         self.serial = self.finished = self._polled = 0
         self._markers: list[Marker] = []
@@ -67,6 +71,10 @@ class Timeline(Resource):
         self.keeping: list[tuple[int, Any]] = []  # Python objects, by the serial of their work
 
     def capture_id(self) -> int:
+        if self.number == LEGACY and not self.foreign:
+            for origin in [each.origin for each in list(self.ledger.captures)]:
+                if origin.blocking and not origin.foreign and origin.ledger is self.ledger:
+                    return BLOCKED  # the driver would say so by an error, which tools report
         return capture_id(self.number)
 
     def may_be_captured(self) -> bool:
@@ -132,7 +140,7 @@ class Timeline(Resource):
         self.record_aside(event)
         # Another library may begin a capture, and even end it, between any two calls.
         if not may_be_captured or not (
-            self.capture_id() or calls.cuEventQuery(event) == constants.CUDA_ERROR_CAPTURED_EVENT
+            self.capture_id() or calls.cuEventQuery(event) in OF_ENDED_CAPTURE
         ):
             self._markers.append(Marker(self._spare_events.pop(), self.serial))
 
@@ -190,7 +198,7 @@ class Timeline(Resource):
             return 0, True
         if self.may_be_captured() and (capture := self.capture_id()):
             marked = self._markers[-1].serial if self._markers else 0
-            return marked, self.ledger.own_capture(capture) is not None  # ours began with a marker
+            return marked, own_capture(capture) is not None  # ours began with a marker
         self.serial += self.number == LEGACY or (self.shared and not self.state)
         return self.serial, True
 
@@ -200,6 +208,7 @@ class Timeline(Resource):
             with self.lock:
                 if resource.uses.get(self, 0) <= self.finished:
                     resource.uses.pop(self, None)
+                    busy_holders.pop((resource, self), None)
 
     def finish(self, serial: int) -> None:
         """The work up to `serial` has run, so let go of what it kept. No context is needed."""

@@ -2,31 +2,24 @@
 
 from __future__ import annotations
 
-import _thread
-
-from .._support.conversions import wide
 from . import calls
-from .captures import Capture
+from .captures import Capture, keeper_for
 from .constants import LEGACY, PER_THREAD
 from .interrupts import ensure
-from .ordering import UNREACHABLE_WORK, capture_of, order, wait_for_stream
-from .queues import nothing
-from .resources import drop
-from .streams import is_captured
+from .ledger import Ledger
+from .ordering import capture_of, order, wait_for_stream
+from .queues import Queue
+from .resources import Resource, drop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-    from .hints import Ledger, Queue
-    from .resources import Resource
-
     Call = Callable[[Queue], Any]
     OwnerFinder = Callable[[], Queue | None]
 
-_CAPTURING_HERE = "this thread is capturing a graph: pass the stream as stream="
-_PER_THREAD = wide(PER_THREAD)
+CAPTURING_HERE = "this thread is capturing a graph: pass the stream as stream="
 
 
 def enqueue(
@@ -49,95 +42,8 @@ def _enqueue_with_care(
     Work(queue.ledger, queue).perform(plan)
 
 
-def enqueue_pageable(
-    queue: Queue, memory: Resource, call: Any, arguments: Sequence[Any], host: object
-) -> None:
-    """A copy of pageable memory may return only when it is done, so it is made outside the lock.
-
-    It is submitted twice over: before the call for the checks, and after it to count as a use.
-    """
-    thread, begun = _thread.get_ident(), []
-
-    def begin() -> None:
-        if queue.capture:  # it is only recorded, and so does not wait
-            calls.check(call(*arguments), call.__name__)
-            if keeper := queue.ledger.keeper_for(queue, queue.capture):
-                keeper.kept.append(host)
-        else:
-            begun.append(True)
-            queue.copying.append(thread)  # no capture of ours begins until the copy is queued
-
-    def copy() -> None:
-        queue.add_holder(begin)
-        memory.add_holder(begin)
-        enqueue(queue, (memory,), begin, ())
-        if begun:
-            calls.check(queue.run(call, *arguments), call.__name__)
-
-    def end() -> None:
-        try:
-            if begun:
-                queue.run(queue.submit, (memory,), nothing, (), True, (host,), True)
-        finally:
-            if begun and thread in queue.copying:
-                queue.copying.remove(thread)
-            memory.remove_holder(begin)
-            queue.remove_holder(begin)
-
-    ensure(copy, end)
-
-
-def perform_now(
-    ledger: Ledger, resources: Sequence[Resource], call: Any, arguments: Sequence[Any]
-) -> None:
-    """`call(*arguments, stream)`, after all earlier work on `resources`. It waits for the call.
-
-    The stream is the thread's own default one, which no other thread's capture can reach.
-    """
-    if ledger.captures and ledger.captures_of_this_thread():
-        raise ValueError(_CAPTURING_HERE)
-    token = object()
-    try:
-        for resource in resources:
-            resource.add_holder(token)
-            if resource.ledger is not ledger:
-                resource.ledger.require_alive()
-        for resource in resources:
-            if not resource.wait():
-                raise ValueError(UNREACHABLE_WORK)
-        ledger.run(_call_and_wait, call, arguments)
-    finally:
-        try:
-            for resource in resources:
-                resource.remove_holder(token)
-        except BaseException:  # as in `ensure`
-            for resource in resources:
-                resource.remove_holder(token)
-            raise
-    if ledger.releases.notices:
-        ledger.releases.release_due()
-
-
-def wait_for_uses(resource: Resource) -> None:
-    """Wait on the host for all earlier work on it."""
-    perform_now(resource.ledger, (resource,), lambda _: None, ())
-
-
-def _call_and_wait(call: Any, arguments: Sequence[Any]) -> None:
-    if is_captured(_PER_THREAD):
-        raise ValueError(_CAPTURING_HERE)
-    try:
-        if status := call(*arguments, _PER_THREAD):
-            calls.check(status, call.__name__)
-        if status := calls.cuStreamSynchronize(_PER_THREAD):
-            calls.check(status, "cuStreamSynchronize")
-    except BaseException:  # the copy may be under way, and its memory is about to be let go of
-        calls.cuStreamSynchronize(_PER_THREAD)
-        raise
-
-
 class Work:
-    """Work that takes care. With no `queue` it goes to the default stream, or follows an owner.
+    """Work that needs more care than `submit` takes. With no `queue` it goes to the default stream.
 
     `perform(plan)` calls `plan(work)`, which checks its arguments and declares them here. It
     returns the driver's call, as a function of the queue, or None if there is nothing to do.
@@ -145,7 +51,8 @@ class Work:
     """
 
     def __init__(self, ledger: Ledger, queue: Queue | None = None) -> None:
-        self.ledger, self.queue = ledger, queue or ledger.queues.default()
+        self.ledger = ledger
+        self.queue: Queue = queue or ledger.queues.default()
         self.capture = 0  # the id of the capture that it went into
         self.waits = False  # whether the host has to wait for it
         self.in_default_order = False  # whether it uses what work without a stream uses
@@ -163,12 +70,12 @@ class Work:
             resource.ledger.require_alive()
 
     def use(self, resource: Resource) -> None:
-        """So does the work itself, until it has run."""
+        """The work needs `resource` until it has run."""
         self.hold(resource)
         self.used.append(resource)
 
     def use_memory(self, memory: Resource) -> None:
-        """The same for memory that a kernel is given."""
+        """As `use`, for memory that a kernel is given."""
         self.use(memory)
         self.in_default_order = True
 
@@ -207,7 +114,7 @@ class Work:
         partners = self._partners() if self._owners or self.queue.rejoin else []
         queue = self.queue
         if self._implicit and self.ledger.captures_of_this_thread() and not capture_of(queue):
-            raise ValueError(_CAPTURING_HERE)
+            raise ValueError(CAPTURING_HERE)
 
         def submit() -> None:
             for partner in partners:
@@ -258,7 +165,7 @@ class Work:
         if not self.capture:
             if kept := self._take_kept(everything=False):
                 queue.keep(kept)
-        elif keeper := self.ledger.keeper_for(queue, self.capture):
+        elif keeper := keeper_for(queue, self.capture):
             keeper.kept += self._take_kept(everything=isinstance(keeper, Capture))
             if isinstance(keeper, Capture):
                 keeper.waits |= self.waits
@@ -278,25 +185,3 @@ class Work:
             resource.remove_holder(self)
         kept, self._kept = self._kept, []
         drop([thing for thing, _ in kept])
-
-
-class AwaitedWork(Work):
-    """`perform_now`, for a copy from another library's array: the host waits for its owner too."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        super().__init__(ledger, ledger.queues.at(PER_THREAD))
-
-    def hand_over(self, borrower: Resource) -> None:
-        """In place of a call: wait for the owners, and let `borrower` keep their arrays."""
-        for owner, _ in self._owners.values():
-            if not capture_of(owner):
-                wait_for_stream(None, owner)
-        borrower.kept += self._take_kept(everything=True)
-
-    def _perform(self, plan: Callable[[Any], Call | None]) -> None:
-        if self.ledger.captures_of_this_thread():
-            raise ValueError(_CAPTURING_HERE)
-        if (call := plan(self)) is not None:
-            for owner, _ in self._owners.values():
-                wait_for_stream(None, owner)
-            perform_now(self.ledger, self.used, lambda _: call(self.queue), ())

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, ClassVar, NoReturn, TypeVar
 
-    from .._lifetime.resources import Lifeline, Resource
+    from .._lifetime.resources import Resource
     from .hints import Device
 
     _C = TypeVar("_C", bound="Closable")
@@ -29,10 +29,10 @@ def public(kind: _T) -> _T:
 
 
 class OnDevice:
-    """`_lifeline` keeps `_resource` open. The ledger never refers to the public object."""
+    """A public object. Its `_lifeline` keeps its `_resource` open, and no ledger refers to it."""
 
     _resource: Resource
-    _lifeline: Lifeline | None
+    _lifeline: Any
     _device_type: ClassVar[Callable[[int], Device]]  # set by device.py, which imports all of these
 
     def _own(self, resource: Resource) -> None:
@@ -68,6 +68,12 @@ class OnDevice:
         raise TypeError(f"a {type(self).__name__} cannot be pickled or copied")
 
 
+def is_our_argument(kind: type) -> bool:
+    """Whether it has `_as_argument`, and is not an object of another copy of this package."""
+    is_of_another_copy = hasattr(kind, "_open") and not issubclass(kind, OnDevice)
+    return hasattr(kind, "_as_argument") and not is_of_another_copy
+
+
 class Closable(OnDevice):
     """A public object that can be closed."""
 
@@ -76,7 +82,7 @@ class Closable(OnDevice):
         self._resource.close()
 
     def _release_due(self, may_stall: bool = False) -> None:
-        """At once, and not when the collector comes round: such as what this has held."""
+        """Release what can go, such as what this has held, without waiting for the collector."""
         ledger = self._resource.ledger
         if not ledger.forked:
             ledger.releases.release_stalling() if may_stall else ledger.releases.release_due()

@@ -2,36 +2,44 @@
 
 from __future__ import annotations
 
+import math
+
 from .._lifetime import constants
-from .._lifetime.contexts import pop_context
 from .._lifetime.gpus import device_count, gpu_of, ledger_of, refuse_after_fork
+from .._lifetime.queues import Queue
 from .._support.conversions import to_address
 from .._support.errors import CudaError
 from ..cu11.checked import driver
 from .attributes import architecture, attribute_number, compute_capability, uuid_of
 from .base import OnDevice, public
-from .dtypes import BYTE, to_dtype
+from .current import pop_context, push_context
+from .dtypes import BYTE, DTYPES, to_dtype
 from .event import Event
 from .interop.streams import queue_for
-from .memory.allocators import SHAREABLE_BLOCK, plain_memory, pool_memory
 from .memory.buffer import Buffer
+from .memory.first_contents import give_first_contents
 from .memory.host import HostBuffer
 from .memory.host_data import host_memory
-from .sizes import product, to_shape, to_size
+from .memory.sharing import SHAREABLE_BLOCK
+from .sizes import to_shape, to_size
 from .stream import Stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
     from .._compiling.folders import Cache
     from .._compiling.request import Source
     from .._lifetime.allocations import DeviceMemory
-    from .._lifetime.queues import Queue
+    from .._lifetime.allocator import Allocator
     from .code.compiled import CompiledModule
+    from .dtypes import DType
     from .hints import AnyStream, Dimensions, HostMemory
     from .memory.texture import Texture
+
+_SMALL = 2**30  # a size below this needs no further check
+_buffer_of = Buffer._of
 
 
 @public
@@ -55,7 +63,7 @@ class Device:
             raise
 
     def __enter__(self) -> Device:
-        self._gpu.ledger().push()
+        push_context(self._gpu.ledger())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -121,7 +129,7 @@ class Device:
 
     @property
     def free_memory(self) -> int:
-        """How many bytes no program is using. Dropped memory counts once its work has run."""
+        """How many bytes the driver has left. What is kept for reuse counts after `trim`."""
         ledger = self._gpu.ledger()
         ledger.releases.tidy()
         return ledger.run(driver.cuMemGetInfo)[0]
@@ -136,23 +144,27 @@ class Device:
 
         `shareable` memory has a block of its own, as `share` needs, and is never the pool's.
         """
-        size = to_size(nbytes, "nbytes")
-        return Buffer._of(self._memory(size, stream, shareable), BYTE, (size,))
+        size = nbytes if type(nbytes) is int and 0 <= nbytes < _SMALL else to_size(nbytes, "nbytes")
+        return self._allocate(size, BYTE, (size,), stream, shareable)
 
     def empty(
         self, shape: Dimensions, dtype: object, *, stream: AnyStream = None, shareable: bool = False
     ) -> Buffer:
         """An array of `dtype`, such as "float32", not cleared. The options are as in `alloc`."""
-        element, lengths = to_dtype(dtype), to_shape(shape, "shape")
-        size = to_size(element.size * product(lengths), "nbytes")
-        return Buffer._of(self._memory(size, stream, shareable), element, lengths)
+        element = (type(dtype) is str and DTYPES.get(dtype)) or to_dtype(dtype)
+        if type(shape) is int and 0 <= shape < _SMALL:
+            return self._allocate(element.size * shape, element, (shape,), stream, shareable)
+        lengths = to_shape(shape, "shape")
+        if (size := element.size * math.prod(lengths)) >= _SMALL:
+            to_size(size, "nbytes")
+        return self._allocate(size, element, lengths, stream, shareable)
 
     def zeros(
         self, shape: Dimensions, dtype: object, *, stream: AnyStream = None, shareable: bool = False
     ) -> Buffer:
         """As `empty`, and cleared."""
         buffer = self.empty(shape, dtype, stream=stream, shareable=shareable)
-        return self._filled(buffer, stream, buffer.fill, b"\0")
+        return give_first_contents(buffer, None, stream)
 
     def array(
         self,
@@ -169,47 +181,29 @@ class Device:
         from .memory.elements import to_elements
 
         elements, kind, shape = to_elements(data, dtype)
-        size = to_size(kind.size * product(shape), "nbytes")
-        buffer = Buffer._of(self._memory(size, stream, shareable), kind, shape)
-        as_bytes = buffer._part(0, BYTE, [size])  # whatever type `elements` claims
-        return self._filled(buffer, stream, as_bytes.write, elements)
+        size = to_size(kind.size * math.prod(shape), "nbytes")
+        buffer = self._allocate(size, kind, shape, stream, shareable)
+        return give_first_contents(buffer, elements, stream, as_it_is_now=True)
 
     _new_buffer = staticmethod(Buffer._of)
 
-    def _queue(self, stream: AnyStream) -> Queue | None:
-        # An open Stream of ours saves asking the driver whether its ledger is alive.
-        if type(stream) is Stream and (queue := stream._queue) is stream._resource:  # noqa: SIM102
-            if queue.usable_on and queue.ledger.ordinal == self._gpu.ordinal:
-                return queue
-        return queue_for(stream, self._gpu.ledger())
-
-    def _memory(self, nbytes: int, stream: AnyStream, shareable: bool) -> DeviceMemory:
-        queue = None if stream is None else self._queue(stream)
-        if not shareable:
-            return pool_memory(queue, nbytes) if queue else plain_memory(self._gpu.ledger(), nbytes)
-        memory = plain_memory(self._gpu.ledger(), nbytes + -nbytes % SHAREABLE_BLOCK)
-        # The other process gets the rest of the block too, which may hold this one's old data.
-        rest = Buffer._over(memory, None, memory.handle + nbytes, BYTE, [memory.nbytes - nbytes])
-        try:
-            rest.fill(0)
-        except BaseException:
-            memory.abandon()
-            raise
-        return memory
-
-    def _filled(
-        self, buffer: Buffer, stream: AnyStream, fill: Callable[..., None], contents: object
+    def _allocate(
+        self, nbytes: int, dtype: DType, shape: tuple[int, ...], stream: AnyStream, shareable: bool
     ) -> Buffer:
-        """A new buffer gets its first contents, which then come before any use on any stream."""
-        memory: Any = buffer._resource
-        try:
-            fill(contents, stream=stream)
-            if buffer and stream is not None:
-                memory.note_first_contents(self._queue(stream))
-        except BaseException:
-            memory.abandon()  # the traceback would keep it
-            raise
-        return buffer
+        # An open Stream of ours saves asking the driver whether its ledger is alive.
+        queue: Any = stream._resource if type(stream) is Stream else None
+        ledger = self._gpu.known_ledger
+        if not (type(queue) is Queue and ledger and queue.usable_on is ledger):
+            ledger = self._gpu.ledger()
+            queue = queue_for(stream, ledger)
+        allocator: Allocator = ledger.allocator
+        if shareable:
+            memory = _shareable(allocator, nbytes)
+        elif queue:
+            memory = allocator.reuse(queue, nbytes) or allocator.on_stream(queue, nbytes)
+        else:
+            memory = allocator.plain(nbytes)
+        return _buffer_of(memory, dtype, shape, nbytes)
 
     def alloc_host(self, nbytes: int) -> HostBuffer:
         """Pinned host memory, not cleared."""
@@ -218,7 +212,7 @@ class Device:
     def upload(self, data: HostMemory, *, stream: AnyStream = None) -> Buffer:
         """A new buffer with a copy of the bytes of `data`."""
         buffer = self.alloc(host_memory(data, "data")[1])
-        return self._filled(buffer, stream, buffer.write, data)
+        return give_first_contents(buffer, data, stream)
 
     def borrow(
         self,
@@ -280,12 +274,45 @@ class Device:
 
     def synchronize(self) -> None:
         """Wait for all work in the device's primary context, whoever queued it."""
-        self._gpu.ledger().synchronize()
+        ledger = self._gpu.ledger()
+        ledger.releases.tidy(everything=True)  # so that what is closed notes its last work first
+        if not ledger.queues.wait_for_device():
+            raise ValueError("cannot wait for a device while one of its streams is being captured")
+        ledger.releases.tidy(everything=True, at_once=True)
+        ledger.releases.release_stalling()
+
+    def trim(self) -> None:
+        """Give back to the driver all memory that is kept for reuse. It may wait for the device."""
+        self._gpu.ledger().allocator.trim()
 
     def enable_peer_access(self, peer: Device | int) -> None:
         """Let this device's kernels use the memory of `peer`."""
-        other = ledger_of(peer)
-        self._gpu.ledger().reach(other)
+        other, ledger = ledger_of(peer), self._gpu.ledger()
+        if other in ledger.peers:
+            return
+        try:
+            ledger.run(driver.cuCtxEnablePeerAccess, other.handle, 0)
+        except CudaError as error:
+            if error.code != constants.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED:
+                raise
+        if pool := other.allocator.find_pool():  # which peer access does not cover
+            access = driver.CUmemAccessDesc(flags=constants.CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
+            access.location.type = constants.CU_MEM_LOCATION_TYPE_DEVICE
+            access.location.id = self.ordinal
+            ledger.run(driver.cuMemPoolSetAccess, pool, [access])
+        ledger.peers.add(other)
+
+
+def _shareable(allocator: Allocator, nbytes: int) -> DeviceMemory:
+    memory = allocator.plain(nbytes + -nbytes % SHAREABLE_BLOCK)
+    # The other process gets the rest of the block too, which may hold this one's old data.
+    rest = Buffer._over(memory, None, memory.handle + nbytes, BYTE, [memory.nbytes - nbytes])
+    try:
+        rest.fill(0)
+    except BaseException:
+        memory.abandon()
+        raise
+    return memory
 
 
 OnDevice._device_type = Device

@@ -18,11 +18,11 @@ from .shared import Shared
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     from .._lifetime.ledger import Ledger
     from .._lifetime.queues import Queue
-    from .._lifetime.timelines import Timeline
+    from .._lifetime.resources import Progress
     from .._lifetime.work import Call
     from .hints import AnyDevice, AnyStream
 
@@ -37,11 +37,12 @@ class _EventResource(Resource):
 
     __slots__ = ()
 
-    def unfinished(self) -> list[tuple[Timeline, int]]:
-        """None, once no other thread is half way through a call that names the event."""
+    def unfinished(self) -> list[tuple[Progress, int]]:
+        """A closed event has none, once no other thread is in a call that names it."""
         if not self.state:
             return super().unfinished()
-        for queue in list(self.uses):
+        queues: list[Any] = list(self.uses)
+        for queue in queues:
             if not queue.ledger.lost:
                 with queue.locked():
                     pass

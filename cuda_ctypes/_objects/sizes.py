@@ -24,6 +24,12 @@ def to_shape(given: Any, label: str) -> tuple[int, ...]:
     """From one length, or several."""
     if type(given) is int and 0 <= given < 2**31:
         return (given,)
+    if type(given) is tuple:
+        for length in given:
+            if type(length) is not int or not 0 <= length < 2**30:
+                break
+        else:
+            return given
     return tuple([to_size(n, label) for n in (given if hasattr(given, "__len__") else [given])])
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from .._lifetime import calls, constants, ordering
-from .._lifetime.gpus import device_of_stream, ledger_of
+from .._lifetime.contexts import relaxed
+from .._lifetime.gpus import ledger_of
 from .._lifetime.interrupts import ReentryError
 from .._lifetime.resources import Resource
+from .._lifetime.streams import BLOCKED, WHILE_BLOCKED
 from ..cu11.checked import driver
 from .base import Closable, public
 from .event import Event
-from .interop.streams import OnQueue, handle_of, queue_anywhere
+from .interop.streams import OnQueue, device_of_stream, handle_of, queue_anywhere
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ class Stream(OnQueue, Closable):
         ledger = ledger_of(device_of_stream(address) if device is None else device)
         borrowed = cls.__new__(cls)
         borrowed._queue, borrowed._lender = ledger.queues.at(address), stream
-        borrowed._resource = Resource(ledger, "the Stream")
+        borrowed._own(Resource(ledger, "the Stream"))
         return borrowed
 
     def close(self) -> None:
@@ -77,24 +79,28 @@ class Stream(OnQueue, Closable):
         return 0, self._shared_queue().number
 
     def _shared_queue(self) -> Queue:
-        """It calls no driver, so a host function may ask for the handle."""
+        """Its queue, whose handle is going out. No driver is called, so a host function may ask."""
         self._open()
         if self._queue.state:
             raise self._queue.closed_error()
         if self._queue.number != constants.LEGACY:
             self._queue.shared = True
+        if self._queue.foreign:  # a raw call may now queue work there, with a buffer's address
+            self._queue.ledger.queues.borrowed[self._queue.number] = self._resource
         return self._queue
 
     @property
     def done(self) -> bool:
         """Whether all of its work has run."""
         queue = self._open_queue()
-        return queue.while_open(lambda: queue.run(ordering.is_done, queue))
+        return queue.while_open(queue.run, _is_done, queue, False)
 
     def synchronize(self) -> None:
         """Wait until all of its work has run."""
-        queue = self._open_queue()
-        queue.while_open(queue.run, ordering.synchronize, queue)
+        queue = self._queue
+        if queue is not self._resource or not _synchronize_quickly(queue):
+            queue = self._open_queue()
+            queue.while_open(queue.run, _is_done, queue, True)
         if queue.ledger.releases.notices:
             queue.ledger.releases.release_due()
 
@@ -138,3 +144,46 @@ class Stream(OnQueue, Closable):
         if not isinstance(update, (Graph, type(None))):
             raise TypeError(f"update must be a Graph, not {type(update).__name__}")
         return Recording(self, update)
+
+
+def _is_done(queue: Queue, wait: bool) -> bool:
+    """Whether all of a stream's work has run, ours or not. Its context is current."""
+    with queue.locked():
+        may_be_captured = queue.may_be_captured() or queue.number == constants.LEGACY
+        if may_be_captured and (capture := queue.capture_id()):
+            refusal = "cannot wait for a stream, or ask about it, while it is being captured"
+            raise ValueError(WHILE_BLOCKED if capture == BLOCKED else refusal)
+        serial = queue.serial
+        if not (wait or driver.cuStreamQuery(queue.number)):
+            return False
+    if wait:
+        calls.check(calls.cuStreamSynchronize(queue.argument), "cuStreamSynchronize")
+    if queue.foreign:  # its handle may be that of a new stream, which proves nothing of the old
+        queue.ledger.releases.poll(queue)
+    else:
+        queue.finish(serial)
+    return True
+
+
+def _synchronize_quickly(queue: Queue) -> bool:
+    """The usual case of `_is_done`, with few calls. False means that it has not waited."""
+    ledger, lock, token = queue.ledger, queue.lock, object()
+    if queue.shared or ledger.captures or ledger.forked or lock._is_owned():
+        return False
+    try:  # as in `while_open`
+        queue.holders.add(token)
+        with lock:
+            serial, cell, cell_at = queue.serial, queue.cell, queue.cell_at
+            if queue.state or ledger.find_current(cell_at) or not cell[0]:
+                return False
+            if ledger.identify(None, cell_at) or cell[0] != ledger.identity:
+                return False
+        if status := relaxed(calls.cuStreamSynchronize, (queue.argument,)):
+            calls.check(status, "cuStreamSynchronize")
+    finally:
+        queue.holders.discard(token)
+        if queue.state:
+            queue.remove_holder(token)
+    if serial > queue.finished:
+        queue.finish(serial)
+    return True

@@ -41,7 +41,7 @@ def load(image: bytes, parts: list[Image], ledger: Ledger, filename: str) -> dri
     log = ctypes.create_string_buffer(_LOG_SIZE)
     try:
         ledger.releases.release_stalling()  # loading code may wait for the whole device anyway
-        return ledger.releases.run_or_reclaim(lambda: ledger.run(_load_with_log, image, log))
+        return ledger.allocator.retrying(0, ledger.run, _load_with_log, image, log)
     except CudaError as failure:
         from .load_errors import explain
 

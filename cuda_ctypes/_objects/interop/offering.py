@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
+
 from ..._lifetime.constants import LEGACY
-from ..._lifetime.ordering import put_uses_before
-from ..._lifetime.resources import LENT
-from ..memory.allocators import plain_memory
+from ..._lifetime.ordering import put_before, wait_for_stream
+from ..._lifetime.resources import BARE, LENT
 from . import dlpack
 from .pytorch import side_stream
 
@@ -13,14 +14,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..._lifetime.queues import Queue
     from ..._lifetime.resources import Resource
     from ..hints import DeviceBuffer
 
 
 def _offer_to(memory: Resource, stream: int) -> bool:
+    """Make `stream` wait for our work on the memory, and the memory's free for its work."""
+    ledger = memory.ledger
     memory.expose(LENT)
-    consumer = memory.ledger.queues.at(stream, memory.ledger.sibling())
-    return consumer.while_open(put_uses_before, memory, consumer)
+    consumer: Queue = ledger.queues.at(stream, ledger.sibling())
+    ledger.queues.note_consumer(memory, consumer, _is_from_pytorchs_pool(stream, ledger.ordinal))
+    return consumer.while_open(_put_uses_before, memory, consumer)
 
 
 def as_interface(buffer: DeviceBuffer) -> dict[str, Any]:
@@ -61,8 +66,8 @@ def as_capsule(
         raise ValueError(f"DLPack has no stream {stream}: the legacy default stream is 1")
     exported = buffer
     if copy:
-        fresh = plain_memory(buffer._open().ledger, buffer.nbytes)
-        exported = buffer._of(fresh, buffer._dtype, buffer.shape)
+        fresh = buffer._open().ledger.allocator.plain(buffer.nbytes)
+        exported = buffer._of(fresh, buffer._dtype, buffer.shape, buffer.nbytes)
         exported.copy_from(buffer)
     memory = exported._open()
 
@@ -77,3 +82,33 @@ def as_capsule(
         )
 
     return memory.while_open(export)
+
+
+def _put_uses_before(resource: Resource, follower: Queue) -> bool:
+    """Make a consumer's stream wait for our work on `resource`.
+
+    Where a capture forbids that, the host waits, and this returns False.
+    """
+    can_wait = not follower.run(follower.capture_id)
+    default = resource.ledger.queues.default()
+    if not default.run(default.capture_id):  # where other consumers have most likely used it
+        wait_for_stream(follower if can_wait else None, default)
+    for each in resource.with_graphs():
+        if each.exposure == BARE:
+            if can_wait:
+                each.wait_for_raw_work()
+            each.ledger.queues.note_unknown_work(each, asked=True)
+        for queue, serial in each.unfinished():
+            if not can_wait:
+                queue.wait_for(serial)  # if it is out of reach, the consumer's capture has it
+            elif queue is not follower or follower.foreign:
+                put_before(queue, serial, follower)
+    return can_wait
+
+
+def _is_from_pytorchs_pool(stream: int, ordinal: int) -> bool:
+    """PyTorch never destroys those. The id of an ExternalStream, which may go, is its address."""
+    if stream != side_stream(ordinal):
+        return False
+    current = sys.modules["torch"].cuda.current_stream(ordinal)
+    return bool(getattr(current, "stream_id", stream) != stream)

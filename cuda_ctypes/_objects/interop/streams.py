@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from ..._lifetime.constants import PER_THREAD
-from ..._lifetime.gpus import device_of_stream, ledger_of
+from ..._lifetime import constants
+from ..._lifetime.constants import DEFAULT, PER_THREAD
+from ..._lifetime.contexts import within
+from ..._lifetime.gpus import device_count, ledger_of
+from ..._lifetime.ledger import ledgers
+from ..._lifetime.streams import capture_id
 from ..._support.conversions import to_address
+from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..base import OnDevice
 
@@ -40,7 +45,8 @@ def queue_for(stream: Any, ledger: Ledger) -> Queue | None:
     if isinstance(stream, int) and PER_THREAD < stream < _LOWEST_ADDRESS:
         raise ValueError(f"stream must be a stream's address, which {stream} cannot be")
     if not isinstance(stream, OnQueue):
-        return ledger.queues.at(handle_of(stream))
+        found: Queue = ledger.queues.at(handle_of(stream))
+        return found
     queue = stream._open_queue()
     if queue.ledger is not ledger:
         queue.ledger.require_alive()
@@ -50,14 +56,13 @@ def queue_for(stream: Any, ledger: Ledger) -> Queue | None:
 
 
 def queue_anywhere(stream: Any, ledger: Ledger) -> Queue:
-    """The same for a stream of any device. A default stream is that of `ledger`."""
+    """As `queue_for`, for a stream of any device. A default stream is that of `ledger`."""
     if isinstance(stream, OnQueue):
         return stream._open_queue()
-    if stream is None:
-        return ledger.queues.default()
-    handle = handle_of(stream)
+    handle = DEFAULT if stream is None else handle_of(stream)
     ordinal = ledger.run(device_of_stream, handle)
-    return (ledger if ordinal is None else ledger_of(ordinal)).queues.at(handle)
+    queue: Queue = (ledger if ordinal is None else ledger_of(ordinal)).queues.at(handle)
+    return queue
 
 
 def handle_of(stream: Any) -> int:
@@ -75,3 +80,21 @@ def handle_of(stream: Any) -> int:
     if not isinstance(answer[1], int) or answer[1] >> 64:
         raise TypeError(f"__cuda_stream__ gave {answer[1]!r}, which is no address")
     return answer[1]
+
+
+def device_of_stream(handle: int) -> int | None:
+    """None for a default stream, and where the driver cannot safely be asked."""
+    device_count()
+    if handle <= PER_THREAD:
+        return None
+    for ledger in ledgers:
+        if handle in ledger.queues.ours and not ledger.lost:
+            return ledger.ordinal
+    try:
+        if capture_id(handle):
+            return None
+        return within(int(driver.cuStreamGetCtx(handle)), driver.cuCtxGetDevice)
+    except CudaError as error:
+        if error.code != constants.CUDA_ERROR_INVALID_CONTEXT:
+            raise
+        return None

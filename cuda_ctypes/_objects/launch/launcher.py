@@ -13,6 +13,7 @@ from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..arguments.kinds import is_array
 from ..arguments.slots import MISTAKES
+from ..base import is_our_argument
 from ..interop.streams import queue_for
 from ..parameters import Address
 from .configuration import OPTIONS, Configuration
@@ -183,7 +184,7 @@ class Launcher:
             configuration.named.declare(work)
 
         def take(value: Any, slot: Slot) -> object:
-            if hasattr(type(value), "_as_argument"):
+            if is_our_argument(type(value)):
                 taken.append(value)
                 return value._as_argument(slot.parameter, work)
             if slot.parameter._takes_memory and is_array(value):

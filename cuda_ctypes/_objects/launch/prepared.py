@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from ..._lifetime.work import Work
 from ..._support.errors import CudaError
+from ..base import is_our_argument
 from ..interop.streams import OnQueue
 from . import quick
 from .packing import CONFIG_SIZE
@@ -71,7 +72,7 @@ class Prepared:
 
         (work := Work(queue.ledger, self._given)).perform(plan)
         values = _frozen(given, set(map(id, taken)))
-        ours = [each for each in taken if hasattr(type(each), "_as_argument")]
+        ours = [each for each in taken if is_our_argument(type(each))]
         # Another library may move its array, or change its stream.
         if self._needs_care or len(ours) < len(taken):
             launch = self.configured()

@@ -14,6 +14,7 @@ from ..._lifetime import calls, constants
 from ..._lifetime.gpus import device_count
 from ..._support.conversions import wide
 from ..arguments.kinds import is_array
+from ..base import is_our_argument
 from ..dtypes import BY_TYPESTR, DTYPES, OTHER_ELEMENTS, READ_ONLY, find_dtype
 from ..sizes import require_contiguous
 
@@ -130,7 +131,7 @@ class _Shortcuts(dict[type, "Callable[..., Taken]"]):
             self.clear()
         shortcut: Callable[..., Taken] = _at_any
         numpy_scalar = getattr(sys.modules.get("numpy"), "generic", ())
-        if hasattr(kind, "_as_argument"):
+        if is_our_argument(kind):
             shortcut = _at_ours
         elif issubclass(kind, getattr(sys.modules.get("torch"), "Tensor", ())):
             shortcut = _at_tensor

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import math
+
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.resources import LENT, Resource
-from ..._lifetime.work import AwaitedWork
 from ..base import Closable, public
 from ..dtypes import ADDRESS_BITS_AT, BYTE, READ_ONLY, to_dtype
 from ..parameters import Address
-from ..sizes import product, to_size
+from ..sizes import to_size
 from . import copying
-from .allocators import plain_memory
+from .awaited import AwaitedWork
 from .filling import filling
-from .indexing import nested, reshaped, select
+from .host_data import host_view
+from .indexing import broadcast, nested, reshaped, select
+from .sharing import SharedBuffer, share
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
+    from types import EllipsisType
     from typing import Any, NoReturn, SupportsIndex
 
     from ..._lifetime.ledger import Ledger
@@ -25,8 +29,18 @@ if TYPE_CHECKING:
     from ..dtypes import DType
     from ..hints import AnyDevice, AnyStream, Dimensions, HostMemory
     from ..parameters import Parameter
-    from .sharing import SharedBuffer
     from .tensor_map import TensorMap
+
+    Index = SupportsIndex | slice | EllipsisType | tuple[SupportsIndex | slice, ...]
+
+_new = object.__new__
+
+
+class _Itself:
+    """A new Buffer is the lifeline of its own slices, which saves an object for each temporary."""
+
+    def __get__(self, instance: object, _: object = None) -> object:
+        return instance
 
 
 @public
@@ -38,25 +52,30 @@ class Buffer(Closable):
     """
 
     _is_part = False  # of another's memory, which closing this leaves alone
+    _read_only = False
+    _lifeline: Any = _Itself()
 
     def __init__(self, nbytes: int, device: AnyDevice = None) -> None:
         size = to_size(nbytes, "nbytes")
-        self._own(plain_memory(ledger_of(device), size))
+        self._own(ledger_of(device).allocator.plain(size))
         self._set(self._resource.handle, BYTE, (size,))
 
     def _set(self, start: int, dtype: DType, shape: Sequence[int], read_only: bool = False) -> None:
         self._start, self._dtype, self._shape = start, dtype, tuple(shape)
-        self._nbytes = nbytes = dtype.size * (shape[0] if len(shape) == 1 else product(shape))
+        self._nbytes = nbytes = dtype.size * (shape[0] if len(shape) == 1 else math.prod(shape))
         self._address = start if nbytes else 0  # an empty slice may start past its memory's end
         self._read_only, low_bits = read_only, self._address & 0xFF
         self._traits = dtype.trait | READ_ONLY * read_only | low_bits << ADDRESS_BITS_AT
 
     @staticmethod
-    def _of(memory: Resource, dtype: DType, shape: Sequence[int]) -> Buffer:
-        """All of a resource that is new."""
-        buffer = Buffer.__new__(Buffer)
-        buffer._resource, buffer._lifeline = memory, memory.lifeline()
-        buffer._set(memory.handle, dtype, shape)
+    def _of(memory: Resource, dtype: DType, shape: tuple[int, ...], nbytes: int) -> Buffer:
+        """A Buffer that owns a new resource. `_set` is in line, for the sake of temporaries."""
+        buffer = _new(Buffer)
+        buffer._resource = memory
+        memory.close_with(buffer)
+        buffer._start = buffer._address = address = memory.handle if nbytes else 0
+        buffer._dtype, buffer._shape, buffer._nbytes = dtype, shape, nbytes
+        buffer._traits = dtype.trait | (address & 0xFF) << ADDRESS_BITS_AT
         return buffer
 
     @staticmethod
@@ -68,7 +87,7 @@ class Buffer(Closable):
         shape: Sequence[int],
         read_only: bool = False,
     ) -> Buffer:
-        """Part of a resource that closing this leaves alone."""
+        """A Buffer over a part of a resource. Closing it leaves the resource alone."""
         buffer = Buffer.__new__(Buffer)
         buffer._resource, buffer._lifeline = memory, lifeline
         buffer._set(address, dtype, shape, read_only)
@@ -118,15 +137,15 @@ class Buffer(Closable):
     def close(self) -> None:
         """Wait for the work that uses the memory, free it, and close its slices and views.
 
-        Memory from a pool is freed after that work, with no wait. Closing a slice or a view frees
-        nothing. A second call does nothing.
+        Memory that was allocated on a stream is reused after that work, with no wait. Closing a
+        slice or a view frees nothing. A second call does nothing.
         """
+        memory = self._resource
         if self._is_part:
-            closed = Resource(self._resource.ledger, "the Buffer")
-            closed.mark_closed()
-            self._resource, self._lifeline = closed, None
+            self._resource, self._lifeline = memory.ledger.allocator.closed, None
         else:
-            self._resource.close()
+            memory.close()
+            self._resource = memory.ledger.allocator.closed  # so that `reuse` finds it unreferenced
 
     @property
     def ptr(self) -> int:
@@ -151,6 +170,16 @@ class Buffer(Closable):
         """Its length along each axis, in elements."""
         return self._shape
 
+    @property
+    def size(self) -> int:
+        """Its number of elements."""
+        return self._nbytes // self._dtype.size
+
+    @property
+    def ndim(self) -> int:
+        """Its number of axes."""
+        return len(self._shape)
+
     def __repr__(self) -> str:
         plain = self._dtype is BYTE and len(self._shape) == 1
         return self._describe(
@@ -163,12 +192,56 @@ class Buffer(Closable):
         return self._shape[0]
 
     def __bool__(self) -> bool:
+        """The truth of its only element, as in NumPy. Plain bytes are true unless empty."""
+        if self.size == 1:
+            return bool(self._dtype.unpack_all(copying.contents(self))[0])
+        if self._nbytes and self._dtype is not BYTE:
+            raise TypeError("a Buffer of several elements is neither true nor false")
         return self._nbytes > 0
 
-    def __getitem__(self, key: SupportsIndex | slice | tuple[SupportsIndex | slice, ...]) -> Buffer:
+    def __eq__(self, other: object) -> bool:
+        """Two arrays are equal only if they are one object. To compare values is a TypeError."""
+        if isinstance(other, Buffer):
+            compares_values = other is not self and not (self._shape and other._shape)
+        else:
+            compares_values = isinstance(other, (complex, list)) or hasattr(other, "__float__")
+        if compares_values:
+            raise TypeError("a Buffer's values are on the device: compare its tolist()")
+        return True if other is self else NotImplemented
+
+    __hash__ = object.__hash__
+
+    def __getitem__(self, key: Index) -> Buffer:
         """An item or a slice along the first axis, of the same memory, as in NumPy."""
         first, shape = select(self._shape, key)
         return self._part(first * self._dtype.size, self._dtype, shape)
+
+    def __setitem__(self, key: Index, value: object) -> None:
+        """Set a part to a number, to nested lists or to an array, as in NumPy."""
+        part = self[key]
+        if isinstance(value, Buffer) or hasattr(value, "__cuda_array_interface__"):
+            part._assign(value if isinstance(value, Buffer) else self.device.borrow(value))
+        elif isinstance(value, (int, float, complex)):
+            part.fill(value)
+        else:
+            from .elements import to_elements
+
+            elements, _, shape = to_elements(value, self._dtype.name)
+            if shape != part._shape:
+                elements = broadcast(bytes(host_view(elements, "value")), shape, part._shape)
+            part._part(0, BYTE, [part._nbytes]).write(elements)
+
+    def _assign(self, source: Buffer) -> None:
+        if [n for n in source._shape if n != 1] != [n for n in self._shape if n != 1]:
+            raise ValueError(f"cannot set the shape {self._shape} to a Buffer of {source._shape}")
+        if abs(source._address - self._address) < self._nbytes:  # the driver forbids an overlap
+            memory = self._open().ledger.allocator.plain(source._nbytes)
+            source, overlapping = (
+                Buffer._of(memory, source._dtype, source._shape, memory.nbytes),
+                source,
+            )
+            source.copy_from(overlapping)
+        self.copy_from(source._part(0, source._dtype, self._shape))
 
     def __iter__(self) -> Iterator[Buffer]:
         return map(self.__getitem__, range(len(self)))
@@ -186,7 +259,7 @@ class Buffer(Closable):
         """
         element = to_dtype(dtype)
         lengths = list(reshaped(-1 if shape is None else shape, self._nbytes // element.size))
-        if element.size * product(lengths) != self._nbytes:
+        if element.size * math.prod(lengths) != self._nbytes:
             raise ValueError(f"{self._nbytes} bytes do not make {element.name}{lengths}")
         if self._start % element.size:
             raise ValueError(f"the address {self._start:#x} is not aligned for {element.name}")
@@ -236,8 +309,6 @@ class Buffer(Closable):
 
         The buffer needs a block of its own: `shareable=True`, or a multiple of 2 MiB.
         """
-        from .sharing import share
-
         return share(self)
 
     def tensor_map(

@@ -9,7 +9,6 @@ from ..._lifetime.resources import Resource
 from ..base import Closable, public
 from ..parameters import Address
 from ..sizes import to_size
-from .allocators import pinned_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ class HostBuffer(Closable):
 
     def __init__(self, nbytes: int, device: AnyDevice = None) -> None:
         self._nbytes = to_size(nbytes, "nbytes")
-        self._own(pinned_memory(ledger_of(device), self._nbytes))
+        self._own(ledger_of(device).allocator.pinned(self._nbytes))
 
     def close(self) -> None:
         """Free the memory, once no copy and no view needs it. A second call does nothing.
@@ -36,7 +35,7 @@ class HostBuffer(Closable):
         """
         self._resource.close(wait=False)
         if not self._resource.ledger.forked:
-            self._resource.ledger.releases.release_stalling_if_idle()
+            self._resource.ledger.allocator.release_stalling_if_idle()
 
     @property
     def ptr(self) -> int:

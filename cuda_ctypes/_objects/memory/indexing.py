@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
+
 from ..sizes import product, to_shape
 
 TYPE_CHECKING = False
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
 
 def select(shape: tuple[int, ...], key: Any) -> tuple[int, tuple[int, ...]]:
     """The first element and the shape of `array[key]`: integers, and at most a slice after them."""
-    parts = key if type(key) is tuple else (key,)
+    parts = key if type(key) is tuple else () if key is ... else (key,)
     if len(parts) > len(shape):
         raise IndexError(f"too many indices for an array of the shape {shape}")
     first = 0
@@ -47,6 +49,21 @@ def reshaped(shape: Any, count: int) -> tuple[int, ...]:
             raise ValueError("-1 could be any length beside a length of 0")
         lengths[axis] = count // others
     return to_shape(lengths, "shape")
+
+
+def broadcast(packed: bytes, shape: Sequence[int], wanted: Sequence[int]) -> bytes:
+    """The bytes of an array of `shape`, repeated to fill the shape `wanted` by NumPy's rules."""
+    axes = list(zip_longest(reversed(shape), reversed(wanted), fillvalue=1))
+    if any(length not in (1, goal) for length, goal in axes):
+        raise ValueError(f"cannot broadcast the shape {tuple(shape)} to {tuple(wanted)}")
+    if 0 in wanted:
+        return b""
+    row = len(packed) // product(shape)
+    for length, goal in axes:
+        if length != goal:
+            packed = b"".join(packed[at : at + row] * goal for at in range(0, len(packed), row))
+        row *= goal
+    return packed
 
 
 def nested(values: list[Any], shape: Sequence[int]) -> Any:

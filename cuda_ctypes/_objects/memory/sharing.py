@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from ..._lifetime import constants
 from ..._lifetime.resources import StallingResource
-from ..._lifetime.work import wait_for_uses
 from ...cu11.checked import driver
 from ..base import OnDevice, public
 from ..dtypes import BYTE, DTYPES
 from ..shared import Shared
 from ..sizes import product
-from .allocators import SHAREABLE_BLOCK, allocate
+from .awaited import wait_for_uses
 from .borrowing import plain_allocation
 
 TYPE_CHECKING = False
@@ -18,14 +17,18 @@ if TYPE_CHECKING:
     from ..._lifetime.ledger import Ledger
     from ..hints import AnyDevice, DeviceBuffer
 
+SHAREABLE_BLOCK = 2 * 2**20  # the driver packs smaller allocations into one block of this size
+
 
 def _opened(ledger: Ledger, handle: bytes, nbytes: int) -> StallingResource:
     asked = (
         driver.CUipcMemHandle.from_buffer_copy(handle),
         constants.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS,
     )
-    ledger.releases.make_room(may_stall=True)
-    address = nbytes and allocate(ledger, nbytes, ledger.run, driver.cuIpcOpenMemHandle, *asked)
+    ledger.allocator.make_room(may_stall=True)
+    address = nbytes and ledger.allocator.retrying(
+        nbytes, ledger.run, driver.cuIpcOpenMemHandle, *asked
+    )
     return StallingResource(ledger, "the Buffer", address, driver.cuIpcCloseMemHandle)
 
 
@@ -41,14 +44,14 @@ class SharedBuffer(Shared):
         facts, ledger = self._facts, self._ledger_for(device)
         dtype = DTYPES[facts["dtype"]] if facts["dtype"] else BYTE
         memory = _opened(ledger, facts["handle"], dtype.size * product(facts["shape"]))
-        buffer = OnDevice._device_type(ledger.ordinal)._new_buffer(memory, dtype, facts["shape"])
+        buffer = OnDevice._device_type(ledger.ordinal)._new_buffer(memory, dtype, (0,), 0)
         buffer._set(memory.handle + facts["offset"], dtype, facts["shape"], facts["read_only"])
         return buffer
 
 
 def share(buffer: DeviceBuffer) -> SharedBuffer:
     memory, handle, offset = buffer._open(), bytes(driver.CUipcMemHandle()), 0
-    if buffer:
+    if buffer._nbytes:
         if not (found := memory.while_open(plain_allocation, memory.ledger, buffer._start)):
             raise ValueError(
                 "only memory of cuMemAlloc can be shared: copy to one made with shareable=True"

@@ -7,10 +7,10 @@ import ctypes
 from ..._lifetime import calls, constants
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.resources import Resource, StallingResource
-from ..._lifetime.work import perform_now
 from ...cu11.checked import driver
 from ..attributes import choose, device_attribute
 from ..base import Closable, public
+from .awaited import perform_now
 from .elements import to_elements
 from .host_data import host_memory
 
@@ -65,8 +65,8 @@ class Texture(Closable):
             raise ValueError("border_color must be four numbers, one for each channel")
         sampling.borderColor[:] = border_color
         address, nbytes, _, pinned, _pin = host_memory(elements, "data")
-        ledger.releases.make_room(may_stall=True)
-        array = ledger.releases.run_or_reclaim(ledger.run, driver.cuArray3DCreate, layout)
+        ledger.allocator.make_room(may_stall=True)
+        array = ledger.allocator.retrying(nbytes, ledger.run, driver.cuArray3DCreate, layout)
         storage = StallingResource(ledger, "the Texture", array, driver.cuArrayDestroy, nbytes)
         self._own(Resource(ledger, "the Texture", None, driver.cuTexObjectDestroy, nbytes))
         try:

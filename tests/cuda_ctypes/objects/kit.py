@@ -11,6 +11,7 @@ import pytest
 
 import ptx
 from cuda_ctypes._lifetime import collector
+from cuda_ctypes._lifetime.ledger import ledgers
 
 HEADER = ".version 7.8\n.target sm_60\n.address_size 64\n"
 SAXPY = HEADER + (
@@ -99,7 +100,7 @@ def collect():
 
 
 def sweep():
-    for ledger in collector.ledgers * 2:
+    for ledger in ledgers * 2:
         ledger.releases.tidy(everything=True, at_once=True)
 
 

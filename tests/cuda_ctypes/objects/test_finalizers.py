@@ -156,7 +156,7 @@ def fail_each_release():
     warnings.simplefilter("always")
     warnings.showwarning = lambda message, *_: heard.append(message)
     makers = {
-        "cuMemFreeAsync": lambda: device.alloc(4),
+        "cuMemFreeAsync": lambda: device.alloc(2**21, stream=0),
         "cuMemFreeHost": lambda: device.alloc_host(4),
         "cuStreamDestroy": device.stream,
         "cuEventDestroy": device.event,

@@ -47,7 +47,7 @@ def test_in_a_sub_interpreter(python, no_gpu):
     else:
         isolated = "isolated=False" * (sys.version_info >= (3, 12))
         start = f"import _xxsubinterpreters as all; one = all.create({isolated})"
-    last = "device.synchronize(); print('memory' in controls.live(), flush=True)"
+    last = "device.trim(); print('memory' in controls.live(), flush=True)"
     code = f"{start}\nfor each in {[WORK, last]!r}: assert not all.run_string(one, each)\n"
     assert python(code=code + "all.destroy(one)") == "False\n"
 

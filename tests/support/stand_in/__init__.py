@@ -11,6 +11,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from cuda_ctypes._lifetime.ledger import ledgers
+
 from .. import nvidia
 from ..needs import program
 
@@ -82,12 +84,18 @@ class StandIn:
         """Undefined behaviour, such as the use of a stale handle or of freed memory."""
         return self._take("violations").decode().splitlines()
 
+    def failures(self):
+        """The calls that have returned an error, on any thread, each with its status."""
+        return sorted(set(self._take("failures").decode().splitlines()))
+
     def ptx(self):
         return self._take("ptx")
 
     def live(self):
         counts = {kind: self._library.standInLive(n) for n, kind in enumerate(_KINDS)}
-        return {kind: count for kind, count in counts.items() if count}
+        # Each context that the objects use has its allocator's stream for good.
+        counts["streams"] -= sum(not ledger.lost for ledger in ledgers)
+        return {kind: count for kind, count in counts.items() if count > 0}
 
     def fail(self, function, status, skip=0, anywhere=False):
         """Make one call of `function` fail, after `skip` good ones: on this thread, or on any."""
@@ -135,5 +143,5 @@ class StandIn:
         self.interrupt(None)
         self.reuse_stream_handles(False)
         self.stall(False)
-        for log in ("calls", "launches", "executed", "ptx", "textures"):
+        for log in ("calls", "launches", "executed", "ptx", "textures", "failures"):
             self._take(log)

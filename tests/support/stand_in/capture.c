@@ -24,7 +24,7 @@ EXPORT CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 
 CUresult invalidate(Graph *capture, CUresult status) {
     capture->invalid = true;
-    return status;
+    return failed(status);
 }
 
 static bool binds_this_thread(Graph *capture) {
@@ -115,6 +115,7 @@ CUresult capture_wait(Stream *stream, Event *event) {
     if (!capture) return event->mark ? invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION) : CUDA_SUCCESS;
     if (refuse_legacy_beside_capture(stream) || (is_legacy(stream) && capture->origin))
         return invalidate(capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    REQUIRE(capture->origin || !getenv("STAND_IN_ENDED_CAPTURE_IS_INVALID"), INVALID_VALUE);
     REQUIRE(capture->origin, CAPTURED_EVENT);
     if (stream->capture && stream->capture != capture)
         return invalidate(capture, invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE));

@@ -6,7 +6,7 @@
 
 static struct { const char *name; char *text; size_t size; FILE *file; } logs[] = {
     {.name = "calls"}, {.name = "launches"}, {.name = "executed"}, {.name = "violations"}, {.name = "ptx"},
-    {.name = "textures"}};
+    {.name = "textures"}, {.name = "failures"}};
 static struct { char function[64]; int status, skip; Id thread; } failure;
 static __thread struct { bool armed, fired; int skip; } interrupt;
 
@@ -26,6 +26,12 @@ void note(const char *log, const char *format, ...) {
     va_end(values);
     fputc('\n', file);
     if (!strcmp(log, "violations")) fprintf(stderr, "stand-in libcuda: a violation was logged\n");
+}
+
+/* For each call that returns an error, which compute-sanitizer would report. One may be noted twice. */
+CUresult failed(CUresult status) {
+    note("failures", "%s: %d", entered, status);
+    return status;
 }
 
 static char *take(const char *log) {

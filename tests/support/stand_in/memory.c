@@ -37,7 +37,9 @@ Memory *new_memory_at(Kind kind, size_t size, CUdeviceptr address) {
 
 Memory *new_memory(Kind kind, size_t size) { return new_memory_at(kind, size, reserve_addresses(size, 512)); }
 
-bool has_room(size_t size) { return size <= DEVICE_MEMORY - used[current()->device]; }
+static size_t room(void) { return DEVICE_MEMORY - used[current()->device] - kept_by_pools(current()->device); }
+
+bool has_room(size_t size) { return size <= room(); }
 
 void stop_counting(Memory *memory) {
     if (memory->counted) used[memory->head.context->device] -= memory->size;
@@ -106,7 +108,7 @@ EXPORT CUresult cuMemFreeHost(void *address) {
 
 EXPORT CUresult cuMemGetInfo(size_t *free, size_t *total) {
     IN_CONTEXT;
-    *free = (*total = DEVICE_MEMORY) - used[current()->device];
+    *free = room(), *total = DEVICE_MEMORY;
     return CUDA_SUCCESS;
 }
 

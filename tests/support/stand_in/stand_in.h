@@ -40,6 +40,7 @@ typedef unsigned long long Id;
 typedef struct Context Context;
 typedef struct Stream Stream;
 typedef struct Graph Graph;
+typedef struct Pool Pool;
 
 typedef struct {
     void **items;
@@ -80,6 +81,7 @@ typedef struct Memory {
     enum { PLAIN, FROM_POOL, MAPPED, OPENED } source;
     bool counted, is_mmap;
     bool absent;      /* no work may touch it yet */
+    Pool *pool;
     Stream *freed_on; /* of a pool's, once its free is queued */
     char *file;       /* through which processes share it */
     CUDA_ARRAY3D_DESCRIPTOR layout; /* of an array */
@@ -152,10 +154,10 @@ typedef struct {
 
 /* Each entry point starts with ENTER or IN_CONTEXT: it takes the lock and may inject a failure. */
 #define LOCKED __attribute__((cleanup(unlock))) int locked = lock()
-#define TRY(call) do { CUresult status_ = (call); if (status_) return status_; } while (0)
+#define TRY(call) do { CUresult status_ = (call); if (status_) return failed(status_); } while (0)
 #define ENTER LOCKED; TRY(enter(__func__))
 #define IN_CONTEXT ENTER; TRY(usable(current()))
-#define REQUIRE(condition, error) do { if (!(condition)) return CUDA_ERROR_##error; } while (0)
+#define REQUIRE(condition, error) do { if (!(condition)) return failed(CUDA_ERROR_##error); } while (0)
 #define DEVICE(device) REQUIRE(device >= 0 && device < DEVICES, INVALID_DEVICE)
 /* For what a real driver need not catch: undefined behaviour. The test fails on it. */
 #define FORBID(condition, error) \
@@ -175,6 +177,7 @@ void await_callback(void);
 /* control.c */
 void note(const char *log, const char *format, ...);
 CUresult injected(const char *function);
+CUresult failed(CUresult status);
 
 /* handles.c */
 Id new_id(void);
@@ -201,6 +204,7 @@ void stop_counting(Memory *memory);
 void replace_bytes(Memory *memory, char *mapping);
 CUdeviceptr reserve_addresses(size_t size, size_t alignment);
 bool pool_is_open_to(Memory *memory, Context *context);
+size_t kept_by_pools(int device);
 void execute_pool_operation(Operation *op);
 Memory *new_memory_at(Kind kind, size_t size, CUdeviceptr address);
 Memory *new_memory(Kind kind, size_t size);

@@ -1,0 +1,291 @@
+"""A device's allocator: where memory comes from, what is kept for reuse, and when that goes back.
+
+Memory without a stream comes from `cuMemAlloc`, which other processes can open. Memory with a
+stream comes from that stream's free list, or else from a pool of our own.
+"""
+
+from __future__ import annotations
+
+import _thread
+import sys
+import time
+
+from .._support.conversions import wide
+from .._support.errors import OutOfMemoryError
+from ..cu11.checked import driver
+from . import calls, collector, constants
+from .allocations import CapturedMemory, DeviceMemory, PinnedMemory, PoolMemory
+from .captures import keeper_for
+from .contexts import relaxed
+from .ledger import Ledger
+from .ordering import capture_of
+from .queues import Queue
+from .releases import MOST_BYTES
+from .resources import CLOSED, LISTED, OPEN, RELEASED, Resource
+from .work import enqueue
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    _T = TypeVar("_T")
+
+_references = getattr(sys, "getrefcount", bool)  # PyPy has none, and always takes a successor
+_GRANULARITY = 512  # in bytes, so that similar sizes share a list
+_IDLE_SECONDS = 1.5
+_MOST_TRIES = 3  # other threads may take what was just freed
+
+
+class Allocator:
+    """`stream` is for work that must wait for no other. It is made once, as that may block."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._releases = ledger, ledger.releases
+        supported = constants.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED
+        self._has_pools = bool(driver.cuDeviceGetAttribute(supported, ledger.device))
+        self.frees_stall = not self._has_pools  # whether only cuMemFree frees plain memory
+        self.stream = ledger.run(driver.cuStreamCreate, constants.CU_STREAM_NON_BLOCKING)
+        self.pool: driver.CUmemoryPool | None = None
+        self.listed = 0  # the bytes on the free lists of all streams
+        self.has_overflowed = self.has_freed = self._has_allocated = False
+        self._busy_at = self._emptied_at = 0.0
+        self.closed = Resource(ledger, "the Buffer")  # what a closed Buffer has for its memory
+        self.closed.mark_closed()
+        self._making_pool = _thread.RLock()
+
+    def plain(self, nbytes: int) -> DeviceMemory:
+        self.make_room(may_stall=self.frees_stall)
+        # The driver refuses a size of 0.
+        address = nbytes and self.retrying(nbytes, self._ledger.run, driver.cuMemAlloc, nbytes)
+        return DeviceMemory(self._ledger, address, nbytes)
+
+    def reuse(self, queue: Queue, nbytes: int, vetted: bool = False) -> PoolMemory | None:
+        """A block from the stream's free list, with no driver call.
+
+        A stream that may be in a capture gets none, unless the caller has `vetted` that it is not.
+        """
+        self._has_allocated = True
+        if not vetted:
+            if self._releases.notices:
+                self._take_dropped(queue)
+            if queue.shared or self._ledger.captures or self._ledger.forked:
+                return None
+        try:
+            memory: PoolMemory = queue.free_lists[nbytes + -nbytes % _GRANULARITY].pop()
+            claim = memory._give_back.pop()
+        except (KeyError, IndexError):  # there is none, or another thread has taken it
+            return None
+        self.listed -= memory.nbytes
+        memory.state, uses = RELEASED, memory.uses
+        # What still refers to the resource, such as a slice, must find it closed for good. It has
+        # two references more than the claim: from the table of resources, and from the claim.
+        if _references(memory) - _references(claim) != 2 or len(uses) > 1:
+            memory = memory.successor()
+        else:
+            memory._give_back.append(claim)
+        if uses and (after := uses.get(queue, 0)) > queue.finished:
+            memory.uses[queue] = memory._after = after
+            memory._ready_in, memory.usable_on = 0, queue
+        else:
+            memory._ready_in, memory.usable_on = None, self._ledger
+        memory.state = OPEN
+        return memory
+
+    def _take_dropped(self, queue: Queue) -> None:
+        """A loop that drops temporaries must reuse them, with no wait for the collector."""
+        notices = self._releases.notices
+        for notice in [*notices]:
+            memory = notice.resource
+            if type(memory) is PoolMemory and memory.origin is queue:
+                if not (memory.state or memory.put_on_list()) or memory.state == CLOSED:
+                    memory.free_on_origin()
+                if memory.state != CLOSED:
+                    notices.discard(notice)
+        if notices and not self._ledger.forked:
+            self._releases.release_due()
+
+    def on_stream(self, queue: Queue, nbytes: int) -> DeviceMemory:
+        """Memory in the order of `queue`, for when `reuse` has given none."""
+        if not (nbytes and (self.pool or self.find_pool())):
+            return self.plain(nbytes)
+        lingering, unseen = self._releases.lingering[True], self._releases.unseen
+        if (unseen.sizes or lingering.is_full()) and not capture_of(queue):
+            self._ledger.queues.see_work_on(queue)
+            lingering.make_room(lambda memory: memory.free_after_uses(queue))
+        return self.retrying(nbytes, self._from_pool, queue, nbytes + -nbytes % _GRANULARITY)
+
+    def _from_pool(self, queue: Queue, size: int) -> DeviceMemory:
+        made: list[DeviceMemory] = []
+
+        def take() -> None:
+            if queue.capture:  # where an allocation would be a node, and valid only in one replay
+                keeper = keeper_for(queue, queue.capture)
+                made.append(CapturedMemory(queue, size, keeper.spare if keeper else []))
+            elif size in queue.free_lists and (memory := self.reuse(queue, size, vetted=True)):
+                made.append(memory)
+            else:
+                made.append(memory := PoolMemory(self._ledger, 0, size, queue))
+                memory.take()
+
+        try:
+            enqueue(queue, (), relaxed, (take, ()))
+            if type(memory := made[0]) is CapturedMemory:
+                memory.handle = memory.handle or self._ledger.run(self._take_at_once, size)
+                memory.note_first_contents(queue)
+            return memory
+        except BaseException:
+            for memory in made:
+                memory.abandon()
+            raise
+
+    def _take_at_once(self, nbytes: int) -> int:
+        address = driver.cuMemAllocFromPoolAsync(nbytes, self.pool or 0, self.stream)
+        driver.cuStreamSynchronize(self.stream)
+        return address
+
+    def find_pool(self) -> driver.CUmemoryPool | None:
+        """Our own, made at the first call, so that other libraries' default pool stays as it is."""
+        with self._making_pool:
+            if self._has_pools and not self.pool:
+                kind = driver.CUmemPoolProps(constants.CU_MEM_ALLOCATION_TYPE_PINNED)
+                kind.location.type = constants.CU_MEM_LOCATION_TYPE_DEVICE
+                kind.location.id = self._ledger.ordinal
+                pool = self._ledger.run(driver.cuMemPoolCreate, kind)
+                # By default each wait empties a pool, and filling it again takes milliseconds.
+                threshold = constants.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
+                self._ledger.run(driver.cuMemPoolSetAttribute, pool, threshold, 2**64 - 1)
+                self.pool = pool
+        return self.pool
+
+    def pinned(self, nbytes: int) -> PinnedMemory:
+        """Dropped pinned memory is reused, since freeing it may stall."""
+
+        def fitting(backlog: Any) -> list[PinnedMemory]:
+            found = [each for each in list(backlog.sizes) if type(each) is PinnedMemory]
+            return [each for each in found if nbytes <= each.nbytes <= 2 * nbytes]
+
+        ledger, releases, self._has_allocated = self._ledger, self._releases, True
+        releases.tidy()
+        if not fitting(releases.put_off):
+            busy = fitting(releases.lingering[False])
+            if len(busy) > 1 and nbytes * len(busy) > MOST_BYTES:
+                busy[0].reclaim()
+        for last in fitting(releases.put_off):
+            if last.give_back_once(is_needed=False):
+                return PinnedMemory(ledger, last.handle, last.nbytes)
+        self.make_room(may_stall=True)
+        asked = driver.cuMemHostAlloc, nbytes or 1, constants.CU_MEMHOSTALLOC_PORTABLE
+        return PinnedMemory(ledger, self.retrying(nbytes, ledger.run, *asked), nbytes)
+
+    def free(self, memory: DeviceMemory) -> None:
+        """Once its work has run. `cuMemFree` may wait for the whole device, unlike our stream."""
+        if memory.stalls:
+            driver.cuMemFree(memory.handle)
+            return
+        status = calls.cuMemFreeAsync(wide(memory.handle), self.stream)
+        driver.cuStreamSynchronize(self.stream)  # which frees it, or raises an error that is sticky
+        if memory.is_pooled:
+            self.has_freed = True
+            calls.check(status, "cuMemFreeAsync")
+        elif status:  # HAMi, which shares GPUs in Kubernetes, refuses plain memory
+            self.frees_stall = True
+            DeviceMemory(self._ledger, memory.handle, memory.nbytes).abandon()
+
+    def make_room(self, may_stall: bool = False) -> None:
+        """Before allocating. A loop that drops buffers must not run ahead and take all memory."""
+        releases, self._has_allocated = self._releases, True
+        releases.make_room()
+        if releases.unseen.is_full():
+            self._ledger.queues.wait_for_device()
+        if may_stall and releases.put_off.is_full():
+            releases.release_stalling()
+        elif may_stall:
+            self.release_stalling_if_idle()
+
+    def release_stalling_if_idle(self, kinds: type | tuple[type, ...] = object) -> None:
+        """For a call that should not wait: it releases nothing while work of ours is running."""
+        self._releases.release_due()
+        due = [each for each in list(self._releases.put_off.sizes) if isinstance(each, kinds)]
+        if due and self._ledger.is_alive() and self._has_all_run(lambda queue: queue.serial):
+            self._releases.release_stalling(due)
+
+    def _has_all_run(self, serial_of: Callable[[Queue], int]) -> bool:
+        queues = self._ledger.queues.all()
+        for queue in queues:
+            if serial_of(queue) > queue.finished and not queue.is_taken():
+                queue.with_marker(serial_of(queue), id)
+                self._releases.poll(queue)
+        return all(serial_of(queue) <= queue.finished for queue in queues)
+
+    def retrying(self, nbytes: int, take: Callable[..., _T], *arguments: Any) -> _T:
+        """Call what takes memory. If there is no room, all that is closed or kept goes back."""
+        for tries_left in reversed(range(_MOST_TRIES + 1)):
+            released = self._releases.released
+            try:
+                return take(*arguments)
+            except OutOfMemoryError as error:
+                steps = (False, True) if tries_left else ()
+                if not any(
+                    self.trim(step) or self._releases.released != released for step in steps
+                ):
+                    asked = f" (asked for {nbytes:,} bytes on device {self._ledger.ordinal})"
+                    error.args = (f"{error}{asked if nbytes else ''}",)
+                    raise
+        raise AssertionError
+
+    def trim(self, may_stall: bool = True) -> bool:
+        """Give back all that is closed or kept, after its work. True if that may have made room."""
+        ledger, releases = self._ledger, self._releases
+        releases.tidy(everything=True)
+        has_helped = self._wait_for_queues(lambda queue: queue.serial_to_watch())
+        for _ in range(3):  # a graph that goes lets go of its memory, which may go on a list
+            releases.release_due()
+            if may_stall and releases.unseen.sizes:
+                ledger.queues.wait_for_device()
+            self._empty_lists()
+            for resource in list(releases.resources):
+                if resource.state == CLOSED:
+                    resource.reclaim(may_stall)
+        if may_stall:
+            releases.release_stalling()
+        with collector.sweeping:  # it may be half way through a free
+            self._empty_lists()
+            releases.release_due()
+        if self.pool:
+            has_helped |= self._wait_for_queues(lambda queue: queue.last_free)
+            before = ledger.run(driver.cuMemGetInfo)[0]
+            ledger.run(driver.cuMemPoolTrimTo, self.pool, 0)
+            has_helped |= ledger.run(driver.cuMemGetInfo)[0] > before
+        return has_helped
+
+    def _wait_for_queues(self, serial_of: Callable[[Queue], int]) -> bool:
+        busy = [queue for queue in self._ledger.queues.all() if serial_of(queue) > queue.finished]
+        return any([queue.wait_for(serial_of(queue)) for queue in busy])  # noqa: C419
+
+    def _empty_lists(self) -> None:
+        """The blocks are looked for among all resources: a list may get one more at any time."""
+        self.listed, self.has_overflowed, self._emptied_at = 0, False, time.monotonic()
+        for resource in list(self._releases.resources):
+            if isinstance(resource, PoolMemory) and resource.state == LISTED:
+                resource.origin.free_lists.clear()
+                resource.state = CLOSED
+                self._releases.notify(resource)
+
+    def trim_if_idle(self) -> None:
+        """The collector's `trim`, which waits for nothing. Other libraries may need the memory."""
+        ledger, now = self._ledger, time.monotonic()
+        if self._has_allocated:
+            self._has_allocated, self._busy_at = False, now
+        is_idle = now - self._busy_at > _IDLE_SECONDS
+        # Lists that are full may be full of sizes which the program no longer asks for.
+        is_stale = self.has_overflowed and now - self._emptied_at > _IDLE_SECONDS
+        if is_stale or (is_idle and self.listed):
+            self._empty_lists()
+            self._releases.release_due()
+        if is_idle and self.has_freed and ledger.is_alive():
+            self.has_freed = False
+            self.has_freed |= not self._has_all_run(lambda queue: queue.last_free)
+            ledger.run(driver.cuMemPoolTrimTo, self.pool or 0, 0)
+        if is_idle and not (ledger.captures or ledger.queues.has_met_others()):
+            self.release_stalling_if_idle((DeviceMemory, PinnedMemory))
