@@ -20,6 +20,8 @@ SOURCES = [
     for folder in ("_support", "_formats", "_lifetime", "_objects")
     for path in (ROOT / "cuda_ctypes" / folder).rglob("*.py")
 ]
+# The public classes name each other by nature: a Device makes Buffers, and a Buffer has a `device`.
+PUBLIC_VOCABULARY = [ROOT / "cuda_ctypes" / "_objects" / "hints.pyi"]
 
 
 def module_name(path):
@@ -29,6 +31,12 @@ def module_name(path):
 def is_generated(path):
     with path.open(encoding="utf-8") as file:
         return "Generated" in file.readline()
+
+
+def written_in(folder):
+    """A stub counts too, or it could hide a circle of annotations."""
+    paths = [*folder.rglob("*.py"), *folder.rglob("*.pyi")]
+    return [path for path in paths if not is_generated(path) and path not in PUBLIC_VOCABULARY]
 
 
 def imports_of(path):
@@ -42,12 +50,15 @@ def imports_of(path):
             # A package sets its version before it imports anything that asks for it.
             for alias in (each for each in node.names if each.name != "__version__"):
                 inner = ROOT / base.replace(".", "/") / alias.name
-                is_module = inner.with_suffix(".py").exists() or (inner / "__init__.py").exists()
+                is_module = inner.is_dir() or any(inner.parent.glob(f"{alias.name}.py*"))
                 yield f"{base}.{alias.name}" if is_module else base
 
 
 def imports_in(paths):
-    return {module_name(path): set(imports_of(path)) for path in paths}
+    imports = {}
+    for path in paths:
+        imports.setdefault(module_name(path), set()).update(imports_of(path))
+    return imports
 
 
 def circle_in(imports):
@@ -72,8 +83,7 @@ def test_no_layer_imports_a_higher_one():
 
 @pytest.mark.parametrize("package", ["cuda_ctypes", "generator", "ptx"])
 def test_no_modules_import_each_other_in_a_circle(package):
-    written = [path for path in (ROOT / package).rglob("*.py") if not is_generated(path)]
-    assert circle_in(imports_in(written)) is None
+    assert circle_in(imports_in(written_in(ROOT / package))) is None
 
 
 def test_a_circle_inside_a_folder_is_found(tmp_path, monkeypatch):
@@ -83,11 +93,13 @@ def test_a_circle_inside_a_folder_is_found(tmp_path, monkeypatch):
         "a.py": "from . import b",
         "b.py": "def late():\n    import p.inner",
         "inner/__init__.py": "from p.c import name",
-        "c.py": "if TYPE_CHECKING:\n    from .a import name",
+        "c.py": "if TYPE_CHECKING:\n    from .hints import name",
+        "hints.pyi": "from .a import name as name",
     }
     for name, text in files.items():
         (tmp_path / "p" / name).write_text(text)
-    assert set(circle_in(imports_in(tmp_path.rglob("*.py")))) == {"p.a", "p.b", "p.inner", "p.c"}
+    circle = circle_in(imports_in(written_in(tmp_path)))
+    assert set(circle) == {"p.a", "p.b", "p.inner", "p.c", "p.hints"}
 
 
 def test_ptx_uses_only_public_names():

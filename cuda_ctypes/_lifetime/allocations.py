@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
-from bisect import bisect_right, insort
-
 from .._support.conversions import wide
 from ..cu11.checked import driver
 from . import calls
@@ -14,7 +11,7 @@ from .interrupts import ReentryError
 from .ledger import Ledger, own_capture
 from .ordering import capture_of, put_before, wait_for_event
 from .queues import Queue
-from .resources import CLOSED, LISTED, Resource, StallingResource
+from .resources import CLOSED, LISTED, Resource
 from .work import enqueue
 
 TYPE_CHECKING = False
@@ -22,9 +19,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _LARGEST_LISTED, _MOST_LISTED = 2**20, 64 * 2**20  # in bytes: one block, and all of a device's
-_pinned: dict[int, PinnedMemory] = {}
-_pinned_starts: list[int] = []  # in order
-_pinning = _thread.RLock()
 
 
 class DeviceMemory(Resource):
@@ -37,6 +31,7 @@ class DeviceMemory(Resource):
     """
 
     __slots__ = ("_after", "_ready", "_ready_in", "origin")
+    is_memory = True
 
     def __init__(self, ledger: Ledger, address: int, nbytes: int, origin: Any = None) -> None:
         Resource.__init__(self, ledger, "the Buffer", address, self._free, nbytes)
@@ -97,13 +92,6 @@ class PoolMemory(DeviceMemory):
     __slots__ = ()
     is_pooled = True
 
-    def successor(self) -> PoolMemory:
-        """A new resource for the block of this one, which has been released."""
-        self.ledger.releases.resources.pop(self, None)
-        memory = PoolMemory(self.ledger, self.handle, self.nbytes, self.origin)
-        memory._ready = self._ready
-        return memory
-
     def take(self) -> None:
         """Allocate it from the pool. The origin's lock is held, and it is not being captured."""
         queue, size, pool = self.origin, wide(self.nbytes), self.ledger.allocator.pool
@@ -150,9 +138,9 @@ class PoolMemory(DeviceMemory):
 
     def release(self, may_stall: bool = False) -> bool:
         origin = self.origin
-        if self.state == CLOSED and self._give_back:
-            # A block that has been taken off a list, to be freed, has no notice any more.
-            if self._drop_notice and not self.ledger.lost and self.put_on_list():
+        # A block that has been taken off its list has no drop notice. It waits for its work.
+        if self.state == CLOSED and self._give_back and self._drop_notice:
+            if not self.ledger.lost and self.put_on_list():
                 self.ledger.releases.lingering[True].discard(self)
             # Do not touch a stream here that another library may begin to capture at any time.
             elif not (origin.shared or origin.number == LEGACY or origin.is_taken()):
@@ -234,32 +222,3 @@ class CapturedMemory(DeviceMemory):
             super()._free(address)
         elif self._ready:
             driver.cuEventDestroy(self._ready)
-
-
-class PinnedMemory(StallingResource):
-    """A HostBuffer's memory. It can be found by an address, as that is all that a view tells."""
-
-    __slots__ = ()
-    is_portable = True
-
-    def __init__(self, ledger: Ledger, address: int, nbytes: int) -> None:
-        super().__init__(ledger, "the HostBuffer", address, driver.cuMemFreeHost, nbytes)
-        with _pinning:
-            _pinned[address] = self
-            insort(_pinned_starts, address)
-
-    @staticmethod
-    def around(address: int, nbytes: int) -> PinnedMemory | None:
-        """The open one that these bytes lie in."""
-        with _pinning:
-            at = bisect_right(_pinned_starts, address)
-            found = _pinned.get(_pinned_starts[at - 1]) if at else None
-        is_inside = found and not found.state and address + nbytes <= found.handle + found.nbytes
-        return found if is_inside else None
-
-    def _let_go(self) -> None:
-        with _pinning:
-            del _pinned_starts[bisect_right(_pinned_starts, self.handle) - 1]
-            if _pinned.get(self.handle) is self:  # the driver may have given the address out again
-                del _pinned[self.handle]
-        super()._let_go()

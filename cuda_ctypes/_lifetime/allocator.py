@@ -14,13 +14,12 @@ from .._support.conversions import wide
 from .._support.errors import OutOfMemoryError
 from ..cu11.checked import driver
 from . import calls, collector, constants
-from .allocations import CapturedMemory, DeviceMemory, PinnedMemory, PoolMemory
+from .allocations import CapturedMemory, DeviceMemory, PoolMemory
 from .captures import keeper_for
 from .contexts import relaxed
 from .ledger import Ledger
 from .ordering import capture_of
 from .queues import Queue
-from .releases import MOST_BYTES
 from .resources import CLOSED, LISTED, OPEN, RELEASED, Resource
 from .work import enqueue
 
@@ -31,10 +30,9 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
 
-_references = getattr(sys, "getrefcount", bool)  # PyPy has none, and always takes a successor
+_references = getattr(sys, "getrefcount", bool)  # PyPy has none, and always makes a new resource
 _GRANULARITY = 512  # in bytes, so that similar sizes share a list
 _IDLE_SECONDS = 1.5
-_MOST_TRIES = 3  # other threads may take what was just freed
 
 
 class Allocator:
@@ -49,7 +47,7 @@ class Allocator:
         self.pool: driver.CUmemoryPool | None = None
         self.listed = 0  # the bytes on the free lists of all streams
         self.has_overflowed = self.has_freed = self._has_allocated = False
-        self._busy_at = self._emptied_at = 0.0
+        self._busy_at = self._emptied_at = self._pool_used_at = 0.0
         self.closed = Resource(ledger, "the Buffer")  # what a closed Buffer has for its memory
         self.closed.mark_closed()
         self._making_pool = _thread.RLock()
@@ -81,7 +79,9 @@ class Allocator:
         # What still refers to the resource, such as a slice, must find it closed for good. It has
         # two references more than the claim: from the table of resources, and from the claim.
         if _references(memory) - _references(claim) != 2 or len(uses) > 1:
-            memory = memory.successor()
+            self._releases.resources.pop(last := memory, None)
+            memory = PoolMemory(self._ledger, last.handle, last.nbytes, queue)
+            memory._ready = last._ready
         else:
             memory._give_back.append(claim)
         if uses and (after := uses.get(queue, 0)) > queue.finished:
@@ -109,6 +109,8 @@ class Allocator:
         """Memory in the order of `queue`, for when `reuse` has given none."""
         if not (nbytes and (self.pool or self.find_pool())):
             return self.plain(nbytes)
+        if self._releases.loans:
+            self._releases.tidy()
         lingering, unseen = self._releases.lingering[True], self._releases.unseen
         if (unseen.sizes or lingering.is_full()) and not capture_of(queue):
             self._ledger.queues.see_work_on(queue)
@@ -126,6 +128,7 @@ class Allocator:
                 made.append(memory)
             else:
                 made.append(memory := PoolMemory(self._ledger, 0, size, queue))
+                self._pool_used_at = time.monotonic()
                 memory.take()
 
         try:
@@ -158,26 +161,6 @@ class Allocator:
                 self.pool = pool
         return self.pool
 
-    def pinned(self, nbytes: int) -> PinnedMemory:
-        """Dropped pinned memory is reused, since freeing it may stall."""
-
-        def fitting(backlog: Any) -> list[PinnedMemory]:
-            found = [each for each in list(backlog.sizes) if type(each) is PinnedMemory]
-            return [each for each in found if nbytes <= each.nbytes <= 2 * nbytes]
-
-        ledger, releases, self._has_allocated = self._ledger, self._releases, True
-        releases.tidy()
-        if not fitting(releases.put_off):
-            busy = fitting(releases.lingering[False])
-            if len(busy) > 1 and nbytes * len(busy) > MOST_BYTES:
-                busy[0].reclaim()
-        for last in fitting(releases.put_off):
-            if last.give_back_once(is_needed=False):
-                return PinnedMemory(ledger, last.handle, last.nbytes)
-        self.make_room(may_stall=True)
-        asked = driver.cuMemHostAlloc, nbytes or 1, constants.CU_MEMHOSTALLOC_PORTABLE
-        return PinnedMemory(ledger, self.retrying(nbytes, ledger.run, *asked), nbytes)
-
     def free(self, memory: DeviceMemory) -> None:
         """Once its work has run. `cuMemFree` may wait for the whole device, unlike our stream."""
         if memory.stalls:
@@ -203,10 +186,11 @@ class Allocator:
         elif may_stall:
             self.release_stalling_if_idle()
 
-    def release_stalling_if_idle(self, kinds: type | tuple[type, ...] = object) -> None:
+    def release_stalling_if_idle(self, only_memory: bool = False) -> None:
         """For a call that should not wait: it releases nothing while work of ours is running."""
         self._releases.release_due()
-        due = [each for each in list(self._releases.put_off.sizes) if isinstance(each, kinds)]
+        put_off = list(self._releases.put_off.sizes)
+        due = [each for each in put_off if each.is_memory or not only_memory]
         if due and self._ledger.is_alive() and self._has_all_run(lambda queue: queue.serial):
             self._releases.release_stalling(due)
 
@@ -220,29 +204,26 @@ class Allocator:
 
     def retrying(self, nbytes: int, take: Callable[..., _T], *arguments: Any) -> _T:
         """Call what takes memory. If there is no room, all that is closed or kept goes back."""
-        for tries_left in reversed(range(_MOST_TRIES + 1)):
-            released = self._releases.released
+        steps = [True, True, False]  # from the end. Other threads may take what was just freed.
+        while True:
             try:
                 return take(*arguments)
             except OutOfMemoryError as error:
-                steps = (False, True) if tries_left else ()
-                if not any(
-                    self.trim(step) or self._releases.released != released for step in steps
-                ):
+                if not steps:
                     asked = f" (asked for {nbytes:,} bytes on device {self._ledger.ordinal})"
                     error.args = (f"{error}{asked if nbytes else ''}",)
                     raise
-        raise AssertionError
+            self.trim(may_stall=steps.pop())
 
-    def trim(self, may_stall: bool = True) -> bool:
-        """Give back all that is closed or kept, after its work. True if that may have made room."""
-        ledger, releases = self._ledger, self._releases
+    def trim(self, may_stall: bool = True) -> None:
+        """Give back all that is closed or kept, once its work has run."""
+        releases, queues = self._releases, self._ledger.queues
         releases.tidy(everything=True)
-        has_helped = self._wait_for_queues(lambda queue: queue.serial_to_watch())
+        for queue in queues.all():
+            queue.wait_for(queue.serial_to_watch())  # which lets go of other libraries' arrays
         for _ in range(3):  # a graph that goes lets go of its memory, which may go on a list
-            releases.release_due()
             if may_stall and releases.unseen.sizes:
-                ledger.queues.wait_for_device()
+                queues.wait_for_device()
             self._empty_lists()
             for resource in list(releases.resources):
                 if resource.state == CLOSED:
@@ -251,17 +232,10 @@ class Allocator:
             releases.release_stalling()
         with collector.sweeping:  # it may be half way through a free
             self._empty_lists()
-            releases.release_due()
         if self.pool:
-            has_helped |= self._wait_for_queues(lambda queue: queue.last_free)
-            before = ledger.run(driver.cuMemGetInfo)[0]
-            ledger.run(driver.cuMemPoolTrimTo, self.pool, 0)
-            has_helped |= ledger.run(driver.cuMemGetInfo)[0] > before
-        return has_helped
-
-    def _wait_for_queues(self, serial_of: Callable[[Queue], int]) -> bool:
-        busy = [queue for queue in self._ledger.queues.all() if serial_of(queue) > queue.finished]
-        return any([queue.wait_for(serial_of(queue)) for queue in busy])  # noqa: C419
+            for queue in queues.all():
+                queue.wait_for(queue.last_free)
+            self._ledger.run(driver.cuMemPoolTrimTo, self.pool, 0)
 
     def _empty_lists(self) -> None:
         """The blocks are looked for among all resources: a list may get one more at any time."""
@@ -271,6 +245,7 @@ class Allocator:
                 resource.origin.free_lists.clear()
                 resource.state = CLOSED
                 self._releases.notify(resource)
+        self._releases.release_due()
 
     def trim_if_idle(self) -> None:
         """The collector's `trim`, which waits for nothing. Other libraries may need the memory."""
@@ -282,10 +257,11 @@ class Allocator:
         is_stale = self.has_overflowed and now - self._emptied_at > _IDLE_SECONDS
         if is_stale or (is_idle and self.listed):
             self._empty_lists()
-            self._releases.release_due()
-        if is_idle and self.has_freed and ledger.is_alive():
+        if self.has_freed and now - self._pool_used_at > _IDLE_SECONDS and ledger.is_alive():
             self.has_freed = False
             self.has_freed |= not self._has_all_run(lambda queue: queue.last_free)
             ledger.run(driver.cuMemPoolTrimTo, self.pool or 0, 0)
-        if is_idle and not (ledger.captures or ledger.queues.has_met_others()):
-            self.release_stalling_if_idle((DeviceMemory, PinnedMemory))
+        # A free that stalls could hang beside a kernel of another library's, which we cannot see.
+        is_due = is_idle and self._releases.put_off.sizes and not ledger.captures
+        if is_due and not ledger.queues.has_met_others():
+            self.release_stalling_if_idle(only_memory=True)

@@ -23,7 +23,7 @@ AFTER_FORK = (
     "as in multiprocessing.get_context('spawn')"
 )
 IdentityCell = ctypes.c_uint64 * 1
-_spare_cells: list[tuple[Any, Any]] = []
+_spare_cells: list[tuple[memoryview, Any]] = []
 _RELAXED = constants.CU_STREAM_CAPTURE_MODE_RELAXED
 _SIGNS_OF_RESET = (
     constants.CUDA_ERROR_CONTEXT_IS_DESTROYED,
@@ -32,7 +32,7 @@ _SIGNS_OF_RESET = (
 )
 
 
-def new_cell() -> tuple[Any, Any]:
+def new_cell() -> tuple[memoryview, Any]:
     """Eight bytes for the driver's answer: a view that reads them as `[0]`, and their address."""
     cell = IdentityCell()
     return memoryview(cell).cast("B").cast("Q"), ctypes.byref(cell)
@@ -81,12 +81,6 @@ def relaxed(action: Callable[..., _T], arguments: Sequence[Any]) -> _T:
     return result
 
 
-def _stream_identifier() -> Callable[[Any, Any], int]:
-    if hasattr(library := _driver.load(), "cuStreamGetId"):  # since CUDA 12
-        return library["cuStreamGetId"]
-    return lambda *_: constants.CUDA_ERROR_NOT_SUPPORTED
-
-
 class Context:
     """One life of a device's primary context. It is retained for good, as the runtime does.
 
@@ -106,7 +100,9 @@ class Context:
         cell = IdentityCell()
         calls.check(within(self.handle, self.identify, None, cell), "cuCtxGetId")
         self.identity: int = cell[0]
-        self.identify_stream: Callable[[Any, Any], int] = _stream_identifier()
+        self.identify_stream: Any = lambda *_: constants.CUDA_ERROR_NOT_SUPPORTED
+        if hasattr(library := _driver.load(), "cuStreamGetId"):  # since CUDA 12
+            self.identify_stream = library["cuStreamGetId"]
 
     def _identifier(self) -> Callable[[None, Any], int]:
         if hasattr(_driver.load(), "cuCtxGetId"):

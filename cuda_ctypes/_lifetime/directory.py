@@ -13,7 +13,7 @@ from .interrupts import ensure
 from .ledger import Ledger, ledgers
 from .ordering import capture_of, fence
 from .queues import Queue, nothing
-from .resources import BARE, Resource
+from .resources import BARE, PRIVATE, Resource
 from .streams import capture_id
 
 TYPE_CHECKING = False
@@ -154,25 +154,28 @@ class Directory:
                 is_complete &= (asked or not queue.is_taken()) and queue.note_all_work(resource)
         return is_complete
 
-    def hold_for_foreign_streams(self, resource: Resource) -> None:
+    def hold_for_foreign_streams(self, resource: Resource) -> bool:
         """Keep a closed resource that a foreign stream may be using, until a wait for the device.
 
         No event can tell instead, since its library may have destroyed that stream by now.
         """
-        told = {n: None for n, each in self._consumers.pop(resource, {}).copy().items() if not each}
+        told = {n: each for n, each in self._consumers.get(resource, {}).copy().items() if not each}
         if resource.exposure == BARE:
             told.update(dict.fromkeys(list(self.borrowed)))
             if (origin := getattr(resource, "origin", None)) and origin.foreign:
                 told[origin.number] = None
-        if told and not self._ledger.lost:
-            resource.holders.add(self)
-            self._consumers[resource] = {**told}
-            self._ledger.releases.unseen.add(resource)
+        if not told or self._ledger.lost:
+            self._consumers.pop(resource, None)
+            return False
+        resource.holders.add(self)
+        self._consumers[resource] = told
+        self._ledger.releases.unseen.add(resource)
+        return True
 
     def see_work_on(self, queue: Queue) -> None:
         """Let go of what was held for `queue`, which a call names and which is not captured."""
         unseen: Any = self._ledger.releases.unseen
-        for resource in list(unseen.sizes) if queue.number > PER_THREAD or queue.foreign else ():
+        for resource in list(unseen.sizes) if queue.foreign else ():
             if list(self._consumers.get(resource, ())) == [queue.number]:
                 queue.run(queue.submit, (resource,), nothing, (), True, None, True)
                 self._stop_holding(resource)
@@ -181,6 +184,7 @@ class Directory:
         self._ledger.releases.release_due()
 
     def _stop_holding(self, resource: Any) -> None:
+        resource.exposure = PRIVATE
         resource.remove_holder(self)
         self._consumers.pop(resource, None)
         self._ledger.releases.unseen.discard(resource)

@@ -5,7 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, TypeVar
+    from typing import TypeVar
 
     _H = TypeVar("_H")
     _T = TypeVar("_T")
@@ -48,12 +48,3 @@ def with_temporary(
         return action(made[0])
 
     return ensure(enter, lambda: made and destroy(made.pop()))
-
-
-def is_taken(lock: Any, patience: float) -> bool:
-    """Whether this thread holds an RLock, or another does for longer than that many seconds."""
-    if lock._is_owned():
-        return True
-    return not ensure(
-        lambda: lock.acquire(timeout=patience), lambda: lock._is_owned() and lock.release()
-    )

@@ -101,7 +101,7 @@ class Queue(Timeline):
         may_fail = self.number == LEGACY and self.ledger.captures
         if may_fail or calls.cuStreamIsCapturing(self.argument, self.cell_at):
             return bool(self.capture_id())
-        return self.cell[0] & 0xFFFFFFFF != 0
+        return bool(self.cell[0] & 0xFFFFFFFF)
 
     def _capture(
         self,
@@ -136,8 +136,7 @@ class Queue(Timeline):
             self.serial += 1
             for resource in filter(None, [keeper, *resources]):
                 resource.uses[self] = self.serial
-                if resource.held:
-                    busy_holders[resource, self] = None
+                resource.note_if_busy()
             self._call_and_mark(nothing, ())
         return True
 

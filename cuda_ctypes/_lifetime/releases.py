@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         name: str
         nbytes: int
         state: int
+        is_memory: bool
 
         def mark_closed(self) -> None: ...
         def release(self, may_stall: bool = False) -> bool: ...
@@ -93,7 +94,6 @@ class Releases:
         self.lingering = Backlog(), Backlog()  # what waits for its work, by `is_pooled`
         self.put_off = Backlog()  # what waits for a call that may stall
         self.unseen = Backlog()  # what a foreign stream may be using, and so waits for the device
-        self.released = 0  # how many have gone back
         self._failed: set[object] = set()
 
     def notify(self, resource: Resource) -> None:
@@ -101,7 +101,6 @@ class Releases:
         self.post(Notice(resource))
 
     def forget(self, resource: Resource) -> None:
-        self.released += 1
         self.resources.pop(resource, None)
         for backlog in (*self.lingering, self.put_off):
             if backlog.sizes:

@@ -34,8 +34,8 @@ OPEN, CLOSED, RELEASED, LISTED = range(4)  # the last is for memory on a free li
 # Who else can reach a resource: nobody, a library that has it as an array, or any code at all.
 PRIVATE, LENT, BARE = range(3)
 _FEW = 8
-# The holders whose work may not have run, such as a graph and the queue of its replay. A wait for a
-# buffer that has many holders looks only at these. With None, the entry stays until the release.
+# The holders whose work may not have run, such as a graph and the queue of its replay, or None if
+# it is exposed. A wait for a buffer that has many holders looks only at these.
 busy_holders: dict[tuple[Resource, Progress | None], None] = {}
 
 
@@ -77,6 +77,7 @@ class Resource:
         *("ledger", "name", "nbytes", "state", "usable_on", "uses"),
     )
     stalls = False  # whether giving it back may wait for all work on the device
+    is_memory = False  # whether it is kept for reuse, and so goes back when the device is idle
     is_pooled = False  # whether a stream can free it, with no wait on the host
     is_portable = False  # whether every device can use it
 
@@ -116,8 +117,7 @@ class Resource:
         """Its address or handle is going out, so work that we do not see may use it."""
         if how > self.exposure:
             self.exposure = how
-        if self.held:
-            busy_holders[self, None] = None
+        self.note_if_busy()
         if how == BARE and self.ledger.captures:  # that work may be a part of this thread's graph
             for capture in self.ledger.captures_of_this_thread():
                 self.while_open(capture.hold, self)
@@ -129,8 +129,8 @@ class Resource:
             raise self.closed_error()
 
     def remove_holder(self, holder: object) -> None:
-        if self.state == CLOSED and self.held and (self.uses or self.exposure):
-            busy_holders[self, None] = None  # such as a graph's old work, after an update
+        if self.state == CLOSED:  # such as a graph's old work, after an update
+            self.note_if_busy()
         self.holders.discard(holder)
         if self.state == CLOSED and not self.holders:
             self.ledger.releases.notify(self)
@@ -139,6 +139,11 @@ class Resource:
         """Put off the release of `other` until this one's."""
         self.held[other] = None
         other.holders.add(self)
+        self.note_if_busy()
+
+    def note_if_busy(self) -> None:
+        for queue in [*self.uses, *[None] * bool(self.exposure)] if self.held else ():
+            busy_holders[self, queue] = None
 
     def while_open(self, action: Callable[..., _T], *arguments: Any) -> _T:
         """Call `action`, with no release in the meantime."""
@@ -252,8 +257,6 @@ class Resource:
             return True
         if not self._note_last_unknown_work(asked=False):
             return False
-        if self.holders:
-            return True
         releases = self.ledger.releases
         if uses := self.unfinished():
             releases.lingering[self.is_pooled].add(self)
@@ -268,8 +271,9 @@ class Resource:
 
     def _note_last_unknown_work(self, asked: bool) -> bool:
         """Once it is closed and has no holder, no later work can have its address."""
-        if self.exposure and self.ledger.queues.note_unknown_work(self, asked):
-            self.ledger.queues.hold_for_foreign_streams(self)
+        queues = self.ledger.queues
+        is_noted = self.exposure and queues.note_unknown_work(self, asked)
+        if is_noted and not queues.hold_for_foreign_streams(self):
             self.exposure = PRIVATE
         return not self.exposure
 

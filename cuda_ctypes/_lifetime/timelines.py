@@ -16,7 +16,7 @@ from .._support.conversions import wide
 from ..cu11.checked import driver
 from . import calls, collector
 from .constants import LEGACY, PER_THREAD
-from .interrupts import ReentryError, is_taken
+from .interrupts import ReentryError, ensure
 from .ledger import Ledger, own_capture
 from .resources import Resource, busy_holders, drop
 from .streams import BLOCKED, OF_ENDED_CAPTURE, capture_id, new_event, with_stream
@@ -87,7 +87,11 @@ class Timeline(Resource):
         return self.lock
 
     def is_taken(self) -> bool:
-        return is_taken(self.lock, _PATIENCE)
+        """Whether this thread holds the lock, or another does for more than a moment."""
+        lock = self.lock
+        return lock._is_owned() or not ensure(
+            lambda: lock.acquire(timeout=_PATIENCE), lambda: lock._is_owned() and lock.release()
+        )
 
     def keep(self, things: object) -> None:
         """Keep Python objects alive until the newest work has run. The lock is held."""
@@ -170,7 +174,7 @@ class Timeline(Resource):
 
     def wait_for(self, serial: int) -> bool:
         """Wait on the host for that work. False if a capture is in the way. Needs no context."""
-        return self.with_marker(serial, self._reach)
+        return serial <= self.finished or self.with_marker(serial, self._reach)
 
     def _reach(self, marker: Marker) -> None:
         calls.check(calls.cuEventSynchronize(marker.event), "cuEventSynchronize")

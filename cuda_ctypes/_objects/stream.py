@@ -93,7 +93,7 @@ class Stream(OnQueue, Closable):
     def done(self) -> bool:
         """Whether all of its work has run."""
         queue = self._open_queue()
-        return queue.while_open(queue.run, _is_done, queue, False)
+        return bool(queue.while_open(queue.run, _is_done, queue, False))
 
     def synchronize(self) -> None:
         """Wait until all of its work has run."""
@@ -167,11 +167,11 @@ def _is_done(queue: Queue, wait: bool) -> bool:
 
 def _synchronize_quickly(queue: Queue) -> bool:
     """The usual case of `_is_done`, with few calls. False means that it has not waited."""
-    ledger, lock, token = queue.ledger, queue.lock, object()
+    ledger, lock, holders, token = queue.ledger, queue.lock, queue.holders, object()
     if queue.shared or ledger.captures or ledger.forked or lock._is_owned():
         return False
     try:  # as in `while_open`
-        queue.holders.add(token)
+        holders.add(token)
         with lock:
             serial, cell, cell_at = queue.serial, queue.cell, queue.cell_at
             if queue.state or ledger.find_current(cell_at) or not cell[0]:
@@ -181,7 +181,7 @@ def _synchronize_quickly(queue: Queue) -> bool:
         if status := relaxed(calls.cuStreamSynchronize, (queue.argument,)):
             calls.check(status, "cuStreamSynchronize")
     finally:
-        queue.holders.discard(token)
+        holders.discard(token)
         if queue.state:
             queue.remove_holder(token)
     if serial > queue.finished:

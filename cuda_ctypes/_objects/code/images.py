@@ -11,6 +11,7 @@ from ...cu11.checked import driver
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..._formats.images import Image
+    from ..._lifetime.allocator import Allocator
     from ..._lifetime.ledger import Ledger
 
 # ELF, a fatbin, LTO IR, an archive, and Windows' files. Loading PTX imports none of their readers.
@@ -41,7 +42,8 @@ def load(image: bytes, parts: list[Image], ledger: Ledger, filename: str) -> dri
     log = ctypes.create_string_buffer(_LOG_SIZE)
     try:
         ledger.releases.release_stalling()  # loading code may wait for the whole device anyway
-        return ledger.allocator.retrying(0, ledger.run, _load_with_log, image, log)
+        allocator: Allocator = ledger.allocator
+        return allocator.retrying(0, lambda: ledger.run(_load_with_log, image, log))
     except CudaError as failure:
         from .load_errors import explain
 

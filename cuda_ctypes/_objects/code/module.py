@@ -7,7 +7,6 @@ import os
 from ..._formats.names import resolve, unknown_name
 from ..._formats.type_table import VARIABLE, TypeTable
 from ..._lifetime import constants
-from ..._lifetime.code import Code
 from ..._lifetime.gpus import ledger_of
 from ..._support.errors import CompileError, CudaError
 from ...cu11.checked import driver
@@ -17,6 +16,7 @@ from ..launch.kernel import Kernel
 from ..memory.buffer import Buffer
 from ..parameters import Parameter, untyped
 from .images import is_ptx, load, to_image
+from .loaded import Code
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import sys
 
 from ..._lifetime import constants
-from ..._lifetime.allocations import PinnedMemory
 from ..._lifetime.gpus import device_count
 from ..._support.conversions import to_address
 from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..dtypes import BY_TYPESTR, BYTE, DTYPES, OTHER_ELEMENTS, READ_ONLY, find_dtype
 from ..memory.host_data import refuse_mask
+from ..memory.pinned import PinnedMemory
 from ..sizes import product, to_size
 from . import dlpack
 

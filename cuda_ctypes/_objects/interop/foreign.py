@@ -64,7 +64,8 @@ def _ask_owner(ledger: Ledger, question: Callable[..., _T], *arguments: object) 
 def _owners_queue(ledger: Ledger, stream: int | None) -> Queue | None:
     if stream is None:
         return None
-    return ledger.queues.at(stream, ledger.sibling() if stream <= PER_THREAD else 0)
+    queue: Queue = ledger.queues.at(stream, ledger.sibling() if stream <= PER_THREAD else 0)
+    return queue
 
 
 def _take_described(described: ForeignArray, work: Work, ledger: Ledger) -> ForeignArray:

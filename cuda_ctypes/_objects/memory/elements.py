@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 
-from ..._lifetime.allocations import PinnedMemory
 from ..._lifetime.ordering import UNREACHABLE_WORK
 from ..._support.memory import address_of, to_memory
 from ..dtypes import DTYPES, find_dtype, to_dtype
 from .converting import converted_by_numpy
 from .host import HostBuffer
 from .host_data import host_dtype, host_view, refuse_mask
+from .pinned import PinnedMemory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from ..._lifetime.resources import Resource
 from ..base import Closable, public
 from ..parameters import Address
 from ..sizes import to_size
+from .pinned import pinned_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class HostBuffer(Closable):
 
     def __init__(self, nbytes: int, device: AnyDevice = None) -> None:
         self._nbytes = to_size(nbytes, "nbytes")
-        self._own(ledger_of(device).allocator.pinned(self._nbytes))
+        self._own(pinned_memory(ledger_of(device), self._nbytes))
 
     def close(self) -> None:
         """Free the memory, once no copy and no view needs it. A second call does nothing.

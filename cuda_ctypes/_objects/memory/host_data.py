@@ -5,11 +5,11 @@ from __future__ import annotations
 import ctypes
 import sys
 
-from ..._lifetime.allocations import PinnedMemory
 from ..._support.memory import holds_objects as holds_objects
 from ..._support.memory import to_memory
 from ..dtypes import OTHER_ELEMENTS, dtype_of_format, find_dtype
 from .host import HostBuffer
+from .pinned import PinnedMemory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -65,6 +65,7 @@ def twice(operation):
 
 
 def through_the_pool(s):
+    s.device.alloc(4, stream=s.stream).close()  # so that the next comes from the free list
     with s.device.alloc(4, stream=s.stream) as temporary:
         temporary.copy_from(s.source, stream=s.stream)
         s.x.copy_from(temporary, stream=s.stream)
@@ -98,6 +99,7 @@ WAITS = {
     "synchronize": lambda s: s.stream.synchronize(),
     "record": lambda s: s.event.record(s.stream).synchronize(),
     "wait": lambda s: s.stream.wait(s.earlier) or s.stream.done,
+    "trim": lambda s: s.device.trim(),
     "attribute": lambda s: s.store.registers,
 }
 CLOSES = {

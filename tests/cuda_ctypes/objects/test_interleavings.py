@@ -6,10 +6,13 @@ lines, and the slow one many more. Where a line runs several times, one of those
 
 import contextlib
 import random
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from cuda_ctypes._lifetime import collector
 from cuda_ctypes._lifetime.interrupts import ReentryError
 
 from ...support.kernels import SPINNING
@@ -28,6 +31,8 @@ RACES = [
     ("launch on the pool's memory", "close earlier"),
     ("close pooled", "close earlier"),
     ("close pooled", "close pooled"),
+    *(("temporary", other) for other in ("temporary", "trim", "close pooled", "capture")),
+    ("close pooled", "trim"),
     ("capture", "bound launch"),
     ("bound launch", "bound launch"),
     ("read", "read"),
@@ -127,6 +132,44 @@ def test_a_handler_may_finish_the_work_that_a_read_is_finishing(device, stand_in
     lines = race(device, stand_in, cubin, names, None, on_thread=False)
     for point in (n for n, line in enumerate(lines) if "/timelines.py" in line):
         race(device, stand_in, cubin, names, point, on_thread=False)
+
+
+def test_a_dropped_stream_keeps_the_event_that_a_read_is_waiting_for(device, stand_in):
+    """At each line of the stream's release, one read takes its marker and another passes it."""
+
+    def once(point):
+        stream, x = device.stream(non_blocking=True), device.alloc(4)
+        x.fill(NEW, stream=stream)
+        queue, has_marker, may_go_on = stream._queue, threading.Event(), threading.Event()
+
+        def pause(frame, event, _):
+            if frame.f_code.co_name == "_reach":
+                has_marker.set()
+                may_go_on.wait(20)
+
+        def read_slowly():
+            sys.settrace(pause)
+            return x.read()
+
+        def two_reads():
+            if not queue.lock._is_owned():
+                reads.append(pool.submit(read_slowly))
+                reads[0].add_done_callback(lambda _: has_marker.set())
+                has_marker.wait(20)
+                reads.append(pool.submit(x.read))
+                reads[1].result()
+
+        with collector.sweeping, ThreadPoolExecutor(2) as pool:
+            reads = []
+            queue.mark_closed()
+            lines = stop_at(point, two_reads, queue.release)
+            may_go_on.set()
+            assert [read.result() for read in reads] == [NEW] * len(reads), stop_at.place
+        assert x.read() == NEW and stand_in.violations() == [], stop_at.place
+        return lines
+
+    for point in range(len(once(None))):
+        once(point)
 
 
 def test_a_handler_is_refused_the_stream_that_it_interrupts_and_may_close(device, stand_in, cubin):

@@ -92,8 +92,8 @@ def test_closing_waits_for_the_work_that_uses_it(device, stand_in):
 
 @pytest.mark.parametrize("foreign", [False, True])
 def test_an_asynchronous_copy_keeps_its_host_memory(device, stand_in, foreign):
-    stream, data = device.stream(), array("B", b"abcd")
-    buffer = device.upload(data, stream=WithStream(stream) if foreign else stream)
+    stream, data, buffer = device.stream(), array("B", bytes(4)), device.upload(b"abcd")
+    buffer.read_into(data, stream=WithStream(stream) if foreign else stream)
     alive = weakref.ref(data)
     del data
     collect()

@@ -143,5 +143,8 @@ class StandIn:
         self.interrupt(None)
         self.reuse_stream_handles(False)
         self.stall(False)
+        self._library.standInEndPeerAccess()
+        for ledger in ledgers:
+            ledger.peers = {ledger}
         for log in ("calls", "launches", "executed", "ptx", "textures", "failures"):
             self._take(log)

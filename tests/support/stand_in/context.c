@@ -196,3 +196,11 @@ EXPORT CUresult cuCtxEnablePeerAccess(CUcontext handle, unsigned flags) {
     append(&current()->home->peers, (void *)(uintptr_t)peer->home->id);
     return CUDA_SUCCESS;
 }
+
+/* As before any test. The work so far runs first, since it may need its access. */
+EXPORT void standInEndPeerAccess(void) {
+    LOCKED;
+    for (int device = 0; device < DEVICES; device++)
+        if (primaries[device] && primaries[device]->peers.count) run_all(NULL), clear(&primaries[device]->peers);
+    close_pools_to_peers();
+}

@@ -23,6 +23,10 @@ bool pool_is_open_to(Memory *memory, Context *context) {
     return memory->pool->device == context->device || memory->pool->open_to[context->device];
 }
 
+void close_pools_to_peers(void) {
+    for (Pool *pool = pools; pool < pools + pool_count; pool++) memset(pool->open_to, 0, sizeof pool->open_to);
+}
+
 size_t kept_by_pools(int device) {
     size_t kept = 0;
     for (Pool *pool = pools; pool < pools + pool_count; pool++) kept += pool->device == device ? pool->unused : 0;

@@ -204,6 +204,7 @@ void stop_counting(Memory *memory);
 void replace_bytes(Memory *memory, char *mapping);
 CUdeviceptr reserve_addresses(size_t size, size_t alignment);
 bool pool_is_open_to(Memory *memory, Context *context);
+void close_pools_to_peers(void);
 size_t kept_by_pools(int device);
 void execute_pool_operation(Operation *op);
 Memory *new_memory_at(Kind kind, size_t size, CUdeviceptr address);

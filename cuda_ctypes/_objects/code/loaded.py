@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .resources import StallingResource
+from ..._lifetime.resources import StallingResource
 
 
 class Code(StallingResource):
