@@ -26,6 +26,8 @@ LOAD = 200
 PTX = ".version 7.8\n.target sm_75\n.address_size 64\n.visible .entry touch(.param .u64 x) { ret; }"
 OPERATIONS = {
     "alloc": "device.alloc(4).close()",
+    "temporary": "device.alloc(4, stream=stream).close()",
+    "write shared": "shared.write(b'1234')",
     "launch": "kernel(x, grid=1, block=1, stream=stream)",
     "launch, read": "kernel(x, grid=1, block=1, stream=stream); x.read()",
     "stream": "device.stream(non_blocking=True).close()",
@@ -40,7 +42,7 @@ class Scene:
     def __init__(self, cubin: bytes) -> None:
         self._device, self._cubin = cuda_ctypes.Device(0), cubin
         self._kernel = cuda_ctypes.Module(cubin)["touch"]
-        self._side = self._device.stream(non_blocking=True)
+        self._side, self._shared = self._device.stream(non_blocking=True), self._device.alloc(4)
 
     def buffers(self) -> object:
         return self._device.alloc(4)
@@ -65,6 +67,15 @@ class Scene:
     def exports(self) -> object:
         return self._device.alloc(4).__dlpack__(stream=-1)
 
+    def shared_exports(self) -> object:
+        return self._shared.__dlpack__(stream=-1)
+
+    def shared_graphs(self) -> object:
+        with self._side.capture() as graph:
+            self._kernel(self._shared, grid=1, block=1, stream=self._side)
+        graph.launch(self._side)
+        return graph
+
     def pending_copies(self) -> object:
         return self._device.upload(bytearray(4), stream=self._side)
 
@@ -76,8 +87,10 @@ class Scene:
         return stream, self._device.upload(bytearray(4), stream=stream)
 
     def _times(self, make: Callable[[], object], load: int) -> dict[str, float]:
+        self._shared = self._device.alloc(4)
         alive = [make() for _ in range(load)]
         names: dict[str, Any] = {"device": self._device, "kernel": self._kernel}
+        names["shared"] = self._shared
         names.update(x=self._device.alloc(4), stream=self._device.stream(non_blocking=True))
         times = {
             label: min(timeit.repeat(statement, globals=names, number=200, repeat=5)) / 200
@@ -86,6 +99,7 @@ class Scene:
         del alive, names
         gc.collect()
         self._device.synchronize()
+        self._device.trim()
         return times
 
 

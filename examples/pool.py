@@ -1,4 +1,4 @@
-"""Temporaries that come and go in a stream's order. The host waits only for the result."""
+"""Temporaries that come and go in a stream's order. Each reuses the memory of the last."""
 
 from pathlib import Path
 
@@ -17,3 +17,4 @@ for step in range(100):
 
 print(total[:1].tolist())
 assert total.tolist() == [sum(range(100))] * n
+device.trim()  # gives that memory back now, and not a few seconds later
