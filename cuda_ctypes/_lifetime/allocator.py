@@ -63,11 +63,11 @@ class Allocator:
 
         A stream that may be in a capture gets none, unless the caller has `vetted` that it is not.
         """
-        self._has_allocated = True
+        ledger, self._has_allocated = self._ledger, True
         if not vetted:
             if self._releases.notices:
                 self._take_dropped(queue)
-            if queue.shared or self._ledger.captures or self._ledger.forked:
+            if queue.shared or ledger.captures or ledger.forked:
                 return None
         try:
             memory: PoolMemory = queue.free_lists[nbytes + -nbytes % _GRANULARITY].pop()
@@ -80,7 +80,7 @@ class Allocator:
         # two references more than the claim: from the table of resources, and from the claim.
         if _references(memory) - _references(claim) != 2 or len(uses) > 1:
             self._releases.resources.pop(last := memory, None)
-            memory = PoolMemory(self._ledger, last.handle, last.nbytes, queue)
+            memory = PoolMemory(ledger, last.handle, last.nbytes, queue)
             memory._ready = last._ready
         else:
             memory._give_back.append(claim)
@@ -88,7 +88,7 @@ class Allocator:
             memory.uses[queue] = memory._after = after
             memory._ready_in, memory.usable_on = 0, queue
         else:
-            memory._ready_in, memory.usable_on = None, self._ledger
+            memory._ready_in, memory.usable_on = None, ledger
         memory.state = OPEN
         return memory
 

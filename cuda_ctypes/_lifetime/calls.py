@@ -24,7 +24,7 @@ def keeping_gil(name: str) -> Any:
 
 
 def __getattr__(name: str) -> Any:
-    is_local = name in ("cuCtxGetCurrent", "cuThreadExchangeStreamCaptureMode")
+    is_local = name == "cuThreadExchangeStreamCaptureMode"
     function = keeping_gil(name) if is_local else _api.build(name).bind_untyped()
     function.__name__ = name  # for errors, which do not show the symbol's `_v2`
     return globals().setdefault(name, function)

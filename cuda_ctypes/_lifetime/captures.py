@@ -126,7 +126,7 @@ class GraphLoan(Loan):
 
     @classmethod
     def to(cls, queue: Timeline, number: int) -> GraphLoan | None:
-        """For the capture that `queue` is in. None if that is spoilt."""
+        """A loan to the capture that `queue` is in. None if that is spoilt."""
         # Not the checked call: that asks for the dependencies, which fails if they have edge data.
         state, graph = ctypes.c_int(), driver.CUgraph()
         answers = ctypes.byref(state), None, ctypes.byref(graph), None, None

@@ -24,8 +24,8 @@ _PAUSE_FOR_EACH_PENDING = 0.0002  # so that polling takes a small share of the t
 _LONGEST_WAIT_AT_EXIT = 2
 
 
-def _unpatched(name: str) -> Any:
-    """A function of `_thread` that gevent and eventlet replace with one for greenlets."""
+def unpatched(name: str) -> Any:
+    """A member of `_thread` that gevent and eventlet replace with one for greenlets."""
     if gevent := sys.modules.get("gevent.monkey"):
         return gevent.get_original("_thread", name)
     eventlet = sys.modules.get("eventlet.patcher")
@@ -35,7 +35,7 @@ def _unpatched(name: str) -> Any:
 _sweeps: list[Callable[[], int]] = []
 sweeping = _thread.RLock()  # the thread holds it while it works
 # The thread sleeps by failing to take these two. Only the first is ever released.
-_alarm, _rest = (_unpatched("allocate_lock")() for _ in range(2))
+_alarm, _rest = (unpatched("allocate_lock")() for _ in range(2))
 _alarm.acquire(), _rest.acquire()
 _stopped = is_running = False
 
@@ -50,7 +50,7 @@ def serve(sweep: Callable[[], int]) -> None:
     if len(_sweeps) == 1 and _is_main_interpreter():
         atexit.register(_stop, os.getpid())
         try:
-            _unpatched("start_new_thread")(_collect, ())
+            unpatched("start_new_thread")(_collect, ())
         except RuntimeError:  # Python is exiting
             return
         is_running = True

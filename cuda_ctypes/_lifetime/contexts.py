@@ -9,6 +9,7 @@ from .._support.errors import CudaError
 from ..cu11.checked import driver
 from ..cu11.driver import _driver
 from . import calls, constants
+from .collector import unpatched
 from .interrupts import ensure
 
 TYPE_CHECKING = False
@@ -23,13 +24,22 @@ AFTER_FORK = (
     "as in multiprocessing.get_context('spawn')"
 )
 IdentityCell = ctypes.c_uint64 * 1
-_spare_cells: list[tuple[memoryview, Any]] = []
-_RELAXED = constants.CU_STREAM_CAPTURE_MODE_RELAXED
+spare_cells: list[tuple[memoryview, Any]] = []
+RELAXED = constants.CU_STREAM_CAPTURE_MODE_RELAXED
 _SIGNS_OF_RESET = (
     constants.CUDA_ERROR_CONTEXT_IS_DESTROYED,
     constants.CUDA_ERROR_INVALID_CONTEXT,
     constants.CUDA_ERROR_INVALID_VALUE,
 )
+
+
+class _Thread(unpatched("_local")):  # type: ignore[misc]
+    """`cuCtxGetId` fails on a thread with no context, and compute-sanitizer would report that."""
+
+    has_context = False  # as of the last `current_context()`, unless we have popped one since
+
+
+this_thread = _Thread()
 
 
 def new_cell() -> tuple[memoryview, Any]:
@@ -42,6 +52,7 @@ def current_context() -> int:
     """0 if the thread has none."""
     cell = IdentityCell()
     calls.check(calls.cuCtxGetCurrent(cell), "cuCtxGetCurrent")
+    this_thread.has_context = bool(cell[0])
     return int(cell[0])
 
 
@@ -55,29 +66,34 @@ def within(context: int, action: Callable[..., _T], *arguments: Any) -> _T:
         calls.check(calls.cuCtxPushCurrent(wide(context)), "cuCtxPushCurrent")
         return action(*arguments)
 
-    return ensure(enter, lambda: current_context() != before and driver.cuCtxPopCurrent())
+    def leave() -> None:
+        if current_context() != before:
+            this_thread.has_context = False
+            driver.cuCtxPopCurrent()
+
+    return ensure(enter, leave)
 
 
 def relaxed(action: Callable[..., _T], arguments: Sequence[Any]) -> _T:
     """Call `action` in the mode in which allocating, freeing and waiting spoil no capture."""
     try:
-        mode, mode_at = cell = _spare_cells.pop()
+        mode, mode_at = cell = spare_cells.pop()
     except IndexError:
         mode, mode_at = cell = new_cell()
-    exchange, mode[0] = calls.cuThreadExchangeStreamCaptureMode, _RELAXED
+    exchange, mode[0] = calls.cuThreadExchangeStreamCaptureMode, RELAXED
     try:  # as in `ensure`. The cell has the thread's own mode for as long as that is replaced.
         try:
             if status := exchange(mode_at):
                 calls.check(status, exchange.__name__)
             result = action(*arguments)
         finally:
-            if mode[0] != _RELAXED:
+            if mode[0] != RELAXED:
                 exchange(mode_at)
     except BaseException:
-        if mode[0] != _RELAXED:
+        if mode[0] != RELAXED:
             exchange(mode_at)
         raise
-    _spare_cells.append(cell)
+    spare_cells.append(cell)
     return result
 
 
@@ -85,14 +101,12 @@ class Context:
     """One life of a device's primary context. It is retained for good, as the runtime does.
 
     A reset keeps the handle, so a life is known by `identity`. `identify(None, cell)` writes that
-    of the current context, and `identify_stream(handle, cell)` that of a stream. The first fails on
-    a thread with no context, which compute-sanitizer would report. So `find_current` comes first.
+    of the current context, and `identify_stream(handle, cell)` that of a stream.
     """
 
     def __init__(self, ordinal: int, device: int) -> None:
         self.ordinal, self.device = ordinal, device
         self.lost = self.forked = False
-        self.find_current = calls.cuCtxGetCurrent
         # A thread with no context is not known to have a capture mode that can be changed.
         retain = driver.cuDevicePrimaryCtxRetain
         self.handle = int(relaxed(retain, [device]) if current_context() else retain(device))
@@ -140,9 +154,10 @@ class Context:
         if self.forked:
             raise CudaError(AFTER_FORK)
         cell = IdentityCell()
-        if self.find_current(cell) or cell[0] != self.handle:
+        if not (this_thread.has_context or current_context()) or self.identify(None, cell):
+            this_thread.has_context = False
             return False
-        return not self.identify(None, cell) and cell[0] == self.identity
+        return bool(cell[0] == self.identity)
 
     def is_alive(self) -> bool:
         """False after a reset. It asks the driver, so this is where a reset is found."""

@@ -24,7 +24,7 @@ _MOST_FOREIGN_QUEUES = 256
 
 
 class Directory:
-    """Its tables are changed by single operations, which need no lock, and read through copies."""
+    """The tables are changed by single operations, which need no lock, and read through copies."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -58,7 +58,7 @@ class Directory:
                 resource.unfinished()
 
     def all(self) -> list[Queue]:
-        """Those that may have unfinished work."""
+        """The queues that may have unfinished work."""
         watched = [queue for queue in list(self._ledger.releases.watched) if queue.foreign]
         return [self.legacy, *list(self.ours.values()), *watched]
 
@@ -104,7 +104,7 @@ class Directory:
         return self._remember(handle, handle, sibling)
 
     def _remember(self, key: object, number: int, sibling: int) -> Queue:
-        """Only to save events: two queues for one stream are as right as one."""
+        """Foreign queues are remembered only to save events. One stream may have several."""
         if len(self._foreign) >= _MOST_FOREIGN_QUEUES:
             self._foreign.clear()
         queue = self._foreign[key] = ForeignQueue(self._ledger, number, sibling)

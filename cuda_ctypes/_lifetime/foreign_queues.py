@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class ForeignQueue(Queue):
-    """Its handle is good only during a user's call, so an event follows each piece of work.
+    """A stream whose handle is valid only during a user's call, so an event follows each call.
 
     That event moves along with the work until somebody needs a marker, and then it becomes one.
     During a capture the driver cannot be asked for the stream's context, so that is `guessed`.
@@ -31,7 +31,7 @@ class ForeignQueue(Queue):
     def __init__(self, ledger: Ledger, number: int, sibling: int, guessed: bool = False) -> None:
         super().__init__(ledger, number)
         self.sibling, self._guessed = sibling, guessed
-        self.foreign = self.shared = self.blocking = True  # the last for all that we know
+        self.foreign = self.shared = self.blocking = True  # we cannot tell if it is blocking
         self._moving: Any = None
         self._stream_id: int | None = None  # the driver's, of the stream that had the last work
         if sibling:
@@ -44,7 +44,7 @@ class ForeignQueue(Queue):
         return self
 
     def _continue_line(self, vetted: bool) -> bool:
-        """A new stream with the old one's handle is put after the old one's work."""
+        """If a new stream has got this one's handle, make it wait for the old stream's work."""
         is_known = not (self.sibling or self.ledger.identify_stream(self.argument, self.cell_at))
         stream_id = self.cell[0] if is_known else None
         if is_known and stream_id == self._stream_id:
@@ -91,7 +91,7 @@ class ForeignQueue(Queue):
     record.__name__ = "cuEventRecord"
 
     def _add_marker(self) -> None:
-        """With no event on the move, the newest serials are those of work that was refused."""
+        """The moving event becomes the marker. Without one, the newest work was all refused."""
         if self._moving:
             marker, self._moving = Marker(self._moving, self.serial), None
             self._markers.append(marker)

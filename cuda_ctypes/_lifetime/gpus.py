@@ -36,7 +36,7 @@ def refuse_after_fork() -> None:
 
 
 def device_count() -> int:
-    """The first call starts the driver."""
+    """How many devices there are. The first call starts the driver."""
     global _count
     refuse_after_fork()
     if _count is None:
@@ -79,7 +79,7 @@ def _sweep(ledger: Ledger) -> int:
 
 
 def gpu_of(device: object) -> Gpu:
-    """From a Device or its number. None is the one that is current, or else device 0."""
+    """The Gpu for a Device or its number. None means the current device, or else device 0."""
     count = device_count()
     if device is None:
         device = _current_device()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from . import calls
 from .captures import keeper_for
 from .constants import DEFAULT, LEGACY
-from .contexts import new_cell
+from .contexts import current_context, new_cell, this_thread
 from .interrupts import ReentryError
 from .ledger import Ledger
 from .resources import Resource, busy_holders
@@ -63,8 +63,7 @@ class Queue(Timeline):
             lock.acquire()
             if not vetted and (  # `ledger.is_current()`, without the cost of a call
                 self.state
-                or ledger.find_current(self.cell_at)
-                or not self.cell[0]
+                or not (this_thread.has_context or current_context())
                 or ledger.identify(None, self.cell_at)
                 or self.cell[0] != ledger.identity
             ):
@@ -163,7 +162,7 @@ class Queue(Timeline):
         return is_alike and self.ledger is other.ledger
 
     def _note_last_unknown_work(self, asked: bool) -> bool:
-        """A stream outlasts its work, so that a marker can still be recorded on it."""
+        """A stream is destroyed only after its work, so that a marker can still be recorded."""
         if not self.ledger.is_alive():
             return True
         if self._waiters or self.is_taken():

@@ -124,7 +124,7 @@ class Releases:
                 return
 
     def release_stalling(self, resources: Iterable[Resource] = ()) -> None:
-        """For a call that may wait for the whole device anyway."""
+        """Release these, or all that was put off, in a call that may wait for the device anyway."""
         self.release_due()
         for resource in resources or list(self.put_off.sizes):
             self._release(resource, may_stall=True)

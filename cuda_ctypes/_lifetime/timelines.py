@@ -101,7 +101,7 @@ class Timeline(Resource):
         self.keeping.append((self.serial, things))
 
     def take_event(self) -> Any:
-        """The lock is held."""
+        """An event without timing, a spare one if there is any. The lock is held."""
         return self._spare_events.pop() if self._spare_events else self.ledger.run(new_event)
 
     def spare(self, event: Any) -> None:
@@ -149,7 +149,7 @@ class Timeline(Resource):
             self._markers.append(Marker(self._spare_events.pop(), self.serial))
 
     def mark_all(self) -> None:
-        """Before a capture puts the work so far out of reach. The lock is held."""
+        """Mark all work so far, before a capture puts it out of reach. The lock is held."""
         self.serial += self.shared  # a serial of its own stands for other libraries' work
         self.mark(self.serial)
 
@@ -207,7 +207,7 @@ class Timeline(Resource):
         return self.serial, True
 
     def forget_finished_use(self, resource: Resource) -> None:
-        """Under the lock, or a use that another thread is noting could be lost."""
+        """It takes the lock, or else a use that another thread is noting could be lost."""
         if resource.uses.get(self, 0) <= self.finished and not self.is_taken():
             with self.lock:
                 if resource.uses.get(self, 0) <= self.finished:
@@ -246,7 +246,7 @@ class Timeline(Resource):
         self.finish(reached)
 
     def serial_to_watch(self) -> int:
-        """That of the last work whose end lets go of something, and which may have no marker."""
+        """The serial of the last work that keeps Python objects, which may have no marker yet."""
         return self.keeping[-1][0] if self.keeping else 0
 
     def has_work_to_poll(self) -> bool:

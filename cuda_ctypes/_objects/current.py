@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._lifetime import calls
-from .._lifetime.contexts import Context, current_context
+from .._lifetime.contexts import Context, current_context, this_thread
 from .._support.conversions import wide
 
 TYPE_CHECKING = False
@@ -32,6 +32,7 @@ def pop_context() -> None:
 
     def pop_once() -> None:
         top.append(current_context())  # on PyPy, an interrupt can lose the result of a call
+        this_thread.has_context = False
         if not popped and top[-1] == top[0]:
             _call_and_note(popped, calls.cuCtxPopCurrent, None)
 

@@ -22,7 +22,7 @@ _THIS_PROCESS = os.urandom(16)  # two containers may use the same process id
 
 
 class Shared:
-    """In the process that made it, it keeps the original open."""
+    """A handle for another process. In the process that made it, it keeps the original open."""
 
     _facts: dict[str, Any]
     _lifeline: object = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 
 from .._support.conversions import to_integer
 
@@ -10,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
+
+product = math.prod
 
 
 def to_size(value: Any, label: str, ctype: Any = ctypes.c_size_t, least: int = 0) -> int:
@@ -43,15 +46,8 @@ def to_dimensions(value: Any, label: str) -> tuple[int, int, int]:
     return x, y, z
 
 
-def product(shape: Sequence[int]) -> int:
-    count = 1
-    for length in shape:
-        count *= length
-    return count
-
-
 def c_strides(shape: Sequence[int], itemsize: int) -> list[int]:
-    return [itemsize * product(shape[axis + 1 :]) for axis in range(len(shape))]
+    return [itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
 def require_contiguous(

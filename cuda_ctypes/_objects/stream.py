@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._lifetime import calls, constants, ordering
-from .._lifetime.contexts import relaxed
+from .._lifetime.contexts import RELAXED, spare_cells, this_thread
 from .._lifetime.gpus import ledger_of
 from .._lifetime.interrupts import ReentryError
 from .._lifetime.resources import Resource
@@ -166,24 +166,39 @@ def _is_done(queue: Queue, wait: bool) -> bool:
 
 
 def _synchronize_quickly(queue: Queue) -> bool:
-    """The usual case of `_is_done`, with few calls. False means that it has not waited."""
-    ledger, lock, holders, token = queue.ledger, queue.lock, queue.holders, object()
+    """The usual case of `_is_done`, with `while_open` and `run` in line. False if it is not."""
+    ledger, lock, holders, serial = queue.ledger, queue.lock, queue.holders, queue.serial
     if queue.shared or ledger.captures or ledger.forked or lock._is_owned():
         return False
-    try:  # as in `while_open`
-        holders.add(token)
-        with lock:
-            serial, cell, cell_at = queue.serial, queue.cell, queue.cell_at
-            if queue.state or ledger.find_current(cell_at) or not cell[0]:
+    try:
+        word, at = cell = spare_cells.pop()
+    except IndexError:
+        return False
+    if not this_thread.has_context or ledger.identify(None, at) or word[0] != ledger.identity:
+        return False
+    if serial > queue.finished:
+        with lock:  # another thread may still be submitting the work that has this serial
+            pass
+    exchange, word[0] = calls.cuThreadExchangeStreamCaptureMode, RELAXED
+    try:  # as in `ensure`
+        try:
+            holders.add(at)
+            if queue.state:
                 return False
-            if ledger.identify(None, cell_at) or cell[0] != ledger.identity:
-                return False
-        if status := relaxed(calls.cuStreamSynchronize, (queue.argument,)):
-            calls.check(status, "cuStreamSynchronize")
-    finally:
-        holders.discard(token)
-        if queue.state:
-            queue.remove_holder(token)
+            if status := exchange(at) or calls.cuStreamSynchronize(queue.argument):
+                calls.check(status, "cuStreamSynchronize")
+        finally:
+            if word[0] != RELAXED:
+                exchange(at)
+            holders.discard(at)
+            if queue.state:
+                ledger.releases.notify(queue)
+    except BaseException:
+        if word[0] != RELAXED:
+            exchange(at)
+        queue.remove_holder(at)
+        raise
+    spare_cells.append(cell)
     if serial > queue.finished:
         queue.finish(serial)
     return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 
 from ..._lifetime import constants
@@ -12,7 +13,7 @@ from ...cu11.checked import driver
 from ..dtypes import BY_TYPESTR, BYTE, DTYPES, OTHER_ELEMENTS, READ_ONLY, find_dtype
 from ..memory.host_data import refuse_mask
 from ..memory.pinned import PinnedMemory
-from ..sizes import product, to_size
+from ..sizes import to_size
 from . import dlpack
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ _BY_DLPACK_TYPE = {(dtype.dlpack_code, 8 * dtype.size): dtype for dtype in DTYPE
 
 
 class ForeignArray:
-    """Valid while `keeper` lives. An element type that we do not know is taken as bytes."""
+    """Another library's array, valid while `keeper` lives. An unknown element type is bytes."""
 
     stream: int | None = None  # the owner's, if the array names it
     ordinal: int | None = None  # None where any device can use the memory
@@ -46,7 +47,7 @@ class ForeignArray:
 
 
 def through_interface(array: Any) -> ForeignArray | None:
-    """None where DLPack is the better way, or the only one."""
+    """The array as its CUDA array interface describes it. None if DLPack has to be used."""
     has_dlpack = hasattr(array, "__dlpack__")
     try:
         interface: dict[str, Any] = array.__cuda_array_interface__
@@ -101,7 +102,7 @@ def _described(array: object, interface: dict[str, Any]) -> ForeignArray:
     if stream == 0:
         raise ValueError("its __cuda_array_interface__ names stream 0, which the protocol forbids")
     dtype = BY_TYPESTR.get(typestr.lstrip("<|="))
-    described = ForeignArray(array, address, dtype, shape, itemsize * product(shape))
+    described = ForeignArray(array, address, dtype, shape, itemsize * math.prod(shape))
     described.stream, described.read_only = stream, bool(read_only)
     described.layout = shape, interface.get("strides"), itemsize
     if typestr[1] == "V":  # which is also how it spells bfloat16
@@ -131,7 +132,7 @@ def dlpack_ordinal(array: Any) -> int | None:
 
 
 def through_dlpack(array: Any, stream: int) -> ForeignArray:
-    """The producer makes `stream` wait for its work."""
+    """The array as DLPack describes it. The producer makes `stream` wait for its work."""
     dlpack.require_cpython()
     keeper = dlpack.Import(array, stream)
     tensor = keeper.tensor
@@ -142,7 +143,7 @@ def through_dlpack(array: Any, stream: int) -> ForeignArray:
         (tensor.data or 0) + tensor.byte_offset,
         dtype if tensor.lanes == 1 else None,
         shape,
-        (product(shape) * tensor.bits * tensor.lanes + 7) // 8,
+        (math.prod(shape) * tensor.bits * tensor.lanes + 7) // 8,
     )
     described.ordinal = tensor.device_id if tensor.device_type == dlpack.CUDA else None
     described.read_only = keeper.read_only

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import sys
 from ctypes import c_char_p, c_int, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 
 from ..._lifetime.loans import Loan, marking_callback
 from ..._lifetime.resources import Returnable
-from ..sizes import c_strides, product
+from ..sizes import c_strides
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -173,7 +174,7 @@ def export_copy(
     ledger: Ledger, dtype: DType, shape: Sequence[int], versioned: bool, fill: Callable[..., None]
 ) -> object:
     """A capsule with host memory of its own, which `fill` writes."""
-    head, nbytes = _size_of_head(shape), dtype.size * product(shape)
+    head, nbytes = _size_of_head(shape), dtype.size * math.prod(shape)
     ledger.releases.tidy()  # a loop of such copies must not wait for the collector to free them
     loan = _Export(ledger, head + _ALIGNMENT + nbytes)
     address = loan.handle + head + -(loan.handle + head) % _ALIGNMENT

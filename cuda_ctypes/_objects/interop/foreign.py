@@ -55,7 +55,7 @@ def _take(array: Any, work: Work, anywhere: bool) -> ForeignArray:
 
 
 def _ask_owner(ledger: Ledger, question: Callable[..., _T], *arguments: object) -> _T:
-    """With the array's device current. A green context of the caller's stays."""
+    """Call the owner's code with the array's device current. A green context stays current."""
     if ledger.is_current() or ledger.sibling():
         return question(*arguments)
     return ledger.run(question, *arguments)

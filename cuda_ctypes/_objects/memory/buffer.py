@@ -12,6 +12,7 @@ from ..parameters import Address
 from ..sizes import to_size
 from . import copying
 from .awaited import AwaitedWork
+from .borrowing import require_range
 from .filling import filling
 from .host_data import host_view
 from .indexing import broadcast, nested, reshaped, select
@@ -73,9 +74,9 @@ class Buffer(Closable):
         buffer = _new(Buffer)
         buffer._resource = memory
         memory.close_with(buffer)
-        buffer._start = buffer._address = address = memory.handle if nbytes else 0
+        buffer._start = buffer._address = memory.handle if nbytes else 0
         buffer._dtype, buffer._shape, buffer._nbytes = dtype, shape, nbytes
-        buffer._traits = dtype.trait | (address & 0xFF) << ADDRESS_BITS_AT
+        buffer._traits = dtype.trait  # the driver aligns each allocation to 256 bytes
         return buffer
 
     @staticmethod
@@ -124,8 +125,6 @@ class Buffer(Closable):
 
     @staticmethod
     def _at(address: int, nbytes: int, owner: object, ledger: Ledger) -> Buffer:
-        from .borrowing import require_range
-
         require_range(ledger, address, nbytes)
         buffer = Buffer.__new__(Buffer)
         buffer._own(memory := Resource(ledger, "the Buffer", nbytes=nbytes))

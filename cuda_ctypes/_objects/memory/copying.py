@@ -166,7 +166,7 @@ def copy_buffer(buffer: DeviceBuffer, source: DeviceBuffer, stream: AnyStream) -
 
 
 def copy_array(buffer: DeviceBuffer, source: object, stream: AnyStream) -> None:
-    """From another library's array."""
+    """Copy from another library's array."""
     from ..interop.foreign import take_array
 
     def plan(work: Work) -> Call | None:
@@ -191,7 +191,7 @@ def _perform_with_care(
 
 
 def _device_copy(buffer: DeviceBuffer, address: int, nbytes: int, trait: int) -> tuple[Any, ...]:
-    """The destination, the source and the size."""
+    """Check a copy on the device, and give its destination, its source and its size."""
     buffer._require_room(nbytes)
     if abs(address - buffer._address) < nbytes:
         raise ValueError("the source and the destination overlap")

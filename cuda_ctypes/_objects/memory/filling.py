@@ -16,7 +16,7 @@ _LONGEST_PATTERN = 64
 def filling(
     address: int, nbytes: int, pattern: bytes
 ) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-    """The call that does it, and its arguments but for the last, which is the stream."""
+    """The call that fills the memory, and its arguments except for the last, the stream."""
     length = len(pattern)
     if not 0 < length <= _LONGEST_PATTERN or nbytes % length:
         raise ValueError(

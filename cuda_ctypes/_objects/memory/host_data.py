@@ -26,9 +26,9 @@ Pin = ctypes.c_char * 0  # over a buffer, it has the address, and stops it from 
 def host_memory(
     data: Any, label: str, written: bool = False
 ) -> tuple[int, int, int, Resource | None, object]:
-    """Its address, its size, the trait of its elements, and what keeps that address good.
+    """The address, the size and the element trait of host memory, and two things that keep it.
 
-    That is a resource if the memory is a HostBuffer's, and otherwise a Python object.
+    The first is the resource of a HostBuffer that has it, or None. The second is a Python object.
     """
     if isinstance(data, HostBuffer):
         memory = data._open()
@@ -60,7 +60,7 @@ def _trait_of(data: Any, view: memoryview, label: str) -> int:
 
 
 def host_view(data: Any, label: str) -> memoryview:
-    """Of memory that holds no Python object, and has no mask."""
+    """A view of host memory. What holds Python objects or has a mask is refused."""
     if holds_objects(data):
         raise TypeError(f"{label} holds Python objects, not numbers")
     refuse_mask(data, label)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from itertools import zip_longest
 
-from ..sizes import product, to_shape
+from ..sizes import to_shape
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,12 +29,12 @@ def select(shape: tuple[int, ...], key: Any) -> tuple[int, tuple[int, ...]]:
                 not isinstance(each, slice) or each != slice(None) for each in parts[axis + 1 :]
             ):
                 raise ValueError("a part of a Buffer must be contiguous: only `:` follows a slice")
-            return first + start * product(row), (max(stop - start, 0), *row)
+            return first + start * math.prod(row), (max(stop - start, 0), *row)
         if isinstance(part, bool) or not hasattr(part, "__index__") or getattr(part, "ndim", None):
             raise TypeError(f"a Buffer takes an integer or a slice, not {type(part).__name__}")
         if not -length <= (index := part.__index__()) < length:
             raise IndexError(f"index {index} is out of bounds for axis {axis}, of length {length}")
-        first += index % length * product(row)
+        first += index % length * math.prod(row)
     return first, shape[len(parts) :]
 
 
@@ -45,7 +46,7 @@ def reshaped(shape: Any, count: int) -> tuple[int, ...]:
         raise ValueError("only one length of a shape can be -1")
     for axis in unknown:
         lengths[axis] = 1
-        if not (others := product(to_shape(lengths, "shape"))):
+        if not (others := math.prod(to_shape(lengths, "shape"))):
             raise ValueError("-1 could be any length beside a length of 0")
         lengths[axis] = count // others
     return to_shape(lengths, "shape")
@@ -58,7 +59,7 @@ def broadcast(packed: bytes, shape: Sequence[int], wanted: Sequence[int]) -> byt
         raise ValueError(f"cannot broadcast the shape {tuple(shape)} to {tuple(wanted)}")
     if 0 in wanted:
         return b""
-    row = len(packed) // product(shape)
+    row = len(packed) // math.prod(shape)
     for length, goal in axes:
         if length != goal:
             packed = b"".join(packed[at : at + row] * goal for at in range(0, len(packed), row))
@@ -70,5 +71,5 @@ def nested(values: list[Any], shape: Sequence[int]) -> Any:
     """Flat values as one level of lists for each axis."""
     for axis in range(len(shape) - 1, 0, -1):
         length = shape[axis]
-        values = [values[n * length : (n + 1) * length] for n in range(product(shape[:axis]))]
+        values = [values[n * length : (n + 1) * length] for n in range(math.prod(shape[:axis]))]
     return values if shape else values[0]

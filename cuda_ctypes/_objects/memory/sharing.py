@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 from ..._lifetime import constants
 from ..._lifetime.resources import StallingResource
 from ...cu11.checked import driver
 from ..base import OnDevice, public
 from ..dtypes import BYTE, DTYPES
 from ..shared import Shared
-from ..sizes import product
 from .awaited import wait_for_uses
 from .borrowing import plain_allocation
 
@@ -43,7 +44,7 @@ class SharedBuffer(Shared):
         """
         facts, ledger = self._facts, self._ledger_for(device)
         dtype = DTYPES[facts["dtype"]] if facts["dtype"] else BYTE
-        memory = _opened(ledger, facts["handle"], dtype.size * product(facts["shape"]))
+        memory = _opened(ledger, facts["handle"], dtype.size * math.prod(facts["shape"]))
         buffer = OnDevice._device_type(ledger.ordinal)._new_buffer(memory, dtype, (0,), 0)
         buffer._set(memory.handle + facts["offset"], dtype, facts["shape"], facts["read_only"])
         return buffer

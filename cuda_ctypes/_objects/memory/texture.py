@@ -101,7 +101,7 @@ class Texture(Closable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of the array that it was made from."""
+        """The shape of the array that it was made from."""
         return self._shape
 
     def __repr__(self) -> str:
@@ -119,7 +119,7 @@ class Texture(Closable):
 
 
 def _extents(shape: tuple[int, ...], channels: int, device: int) -> tuple[int, ...]:
-    """The width, and as far as there are any the height and the depth."""
+    """The texture's width, then its height and its depth if it has them."""
     if choose("channels", channels, {n: n for n in (1, 2, 4)}) > 1 and shape[-1:] != (channels,):
         raise ValueError(f"the last axis must hold the {channels} channels; the shape is {shape}")
     extents = (shape[:-1] if channels > 1 else shape)[::-1]

@@ -131,7 +131,7 @@ def test_a_quick_launch_raises_the_drivers_error(device, stand_in, status):
     step(*VALUES)
     stand_in.calls()
     step(*VALUES)
-    assert stand_in.calls() == ["cuCtxGetCurrent", "cuCtxGetId", "cuLaunchKernelEx"]
+    assert stand_in.calls() == ["cuCtxGetId", "cuLaunchKernelEx"]
     stand_in.fail("cuLaunchKernelEx", status)
     with pytest.raises(CudaError, match="saxpy") as failure:
         step(*VALUES)

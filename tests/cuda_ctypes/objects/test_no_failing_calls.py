@@ -29,6 +29,9 @@ def ordinary_program(ordinal):
             assert x.ptr and on_new_thread(x.read) == word(7)
         on_new_thread(lambda: scene.store(x, 1, stream))
         on_new_thread(stream.synchronize)
+        with device:
+            scene.store(x, 1, stream)
+        scene.store(x, 1, stream)
     collect()
     device.synchronize()
     device.trim()

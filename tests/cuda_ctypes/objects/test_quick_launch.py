@@ -152,7 +152,7 @@ def test_a_usual_launch_asks_the_driver_no_more_than_it_must(
         careful.clear() if n == 0 else None
     scene.device.synchronize()  # as the arrays' owner would
     assert not careful
-    assert min(logs, key=len) == sorted([*CASES[case], "cuCtxGetCurrent", "cuLaunchKernelEx"])
+    assert min(logs, key=len) == sorted([*CASES[case], "cuLaunchKernelEx"])
 
 
 def test_a_handle_that_passes_to_a_new_stream_loses_no_work(scene, stand_in):

@@ -91,7 +91,7 @@ def test_it_needs_no_newer_driver_than_11_8_no_newer_pin_and_no_ptx(python, tmp_
     [
         ("context", "cuDeviceGetName", 999, 0),
         ("context", "cuDevicePrimaryCtxRetain", 46, 0),
-        ("copy", "cuMemAlloc", 2, 0),
+        ("copy", "cuMemAlloc", 999, 0),
         ("load", "cuModuleLoadDataEx", 221, 0),
         ("launch", "cuLaunchKernelEx", 701, 0),
         ("graph", "cuStreamBeginCapture", 801, 0),
