@@ -30,7 +30,9 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
 
-_references = getattr(sys, "getrefcount", bool)  # PyPy has none, and always makes a new resource
+# PyPy counts no references, and without the GIL a count is not exact. Both make new resources.
+_is_counted = hasattr(sys, "getrefcount") and getattr(sys, "_is_gil_enabled", lambda: True)()
+_references: Any = sys.getrefcount if _is_counted else bool
 _GRANULARITY = 512  # in bytes, so that similar sizes share a list
 _IDLE_SECONDS = 1.5
 

@@ -1,6 +1,8 @@
 """What the allocator keeps for reuse, and when it gives that back."""
 
 import gc
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -87,6 +89,26 @@ def test_a_block_is_not_freed_on_its_stream_under_another_streams_work(scene, si
     scene.store(scene.device.alloc(size, stream=home), 9, home, after=0)
     home.synchronize()
     assert out.read() == word(7)
+
+
+def test_threads_that_share_a_stream_never_get_the_same_block(scene):
+    stream = scene.stream("non-blocking")
+
+    def work(number):
+        for step in range(300):
+            x = scene.device.alloc(4, stream=stream)
+            scene.store(x, 1000 * number + step, stream, after=0)
+            assert x.read() == word(1000 * number + step)
+            x.close() if step % 2 else None
+            scene.device.trim() if step % 50 == number else None
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def test_the_lists_hold_at_most_64_mib(scene, stand_in):

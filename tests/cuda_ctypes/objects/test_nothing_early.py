@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import tracemalloc
 import types
 
 import pytest
@@ -159,7 +158,7 @@ def test_each_replay_gives_an_array_the_values_at_the_call(scene, copy):
 @pytest.mark.parametrize("is_captured", [True, False])
 def test_a_large_array_is_not_copied_on_the_host(scene, is_captured):
     stream, data = scene.stream("non-blocking"), bytearray(16 * MIB)
-    tracemalloc.start()
+    (tracemalloc := pytest.importorskip("tracemalloc")).start()
     try:
         with stream.capture() if is_captured else contextlib.nullcontext():
             scene.device.array(data, stream=stream)
