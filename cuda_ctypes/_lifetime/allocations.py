@@ -49,7 +49,7 @@ class DeviceMemory(Resource):
         enqueue(queue, (self,), self._record_ready, (queue,))
 
     def _record_ready(self, queue: Queue) -> None:
-        self._ready, self._after = self._ready or queue.take_event(), 0
+        self._ready, self._after = self._ready or queue.take_event(for_good=True), 0
         self.origin, self._ready_in, self.usable_on = queue, queue.capture, queue
         if status := queue.record(self._ready):
             calls.check(status, "cuEventRecord")

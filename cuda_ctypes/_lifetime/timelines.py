@@ -100,9 +100,13 @@ class Timeline(Resource):
             collector.wake()
         self.keeping.append((self.serial, things))
 
-    def take_event(self) -> Any:
-        """An event without timing, a spare one if there is any. The lock is held."""
-        return self._spare_events.pop() if self._spare_events else self.ledger.run(new_event)
+    def take_event(self, for_good: bool = False) -> Any:
+        """An event without timing, a spare one if there is any. The lock is held.
+
+        One that is taken `for_good` may be destroyed, so no call may still be waiting for it.
+        """
+        has_spare = self._spare_events and not (for_good and self._waiters)
+        return self._spare_events.pop() if has_spare else self.ledger.run(new_event)
 
     def spare(self, event: Any) -> None:
         """Keep an event for reuse, until the collector finds the stream idle. The lock is held."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.resources import Resource
@@ -60,8 +61,7 @@ class HostBuffer(Closable):
         """Its bytes. They stay valid for as long as this view lives, even past `close`."""
         memory = self._open()
         view = Resource(memory.ledger, "a view")
-        array: Any = (ctypes.c_ubyte * self._nbytes).from_address(memory.handle)
-        array.lifelines = view.lifeline(), self._lifeline
+        array = _bytes_at(memory.handle, self._nbytes, (view.lifeline(), self._lifeline))
         memory.while_open(view.hold, memory)
         return memoryview(array).cast("B") if self._nbytes else memoryview(bytearray())
 
@@ -76,3 +76,13 @@ class HostBuffer(Closable):
             return self
         work.use_memory(memory := self._open())  # every device can reach it
         return Address(memory.handle, 0)
+
+
+def _bytes_at(address: int, nbytes: int, lifelines: object) -> Any:
+    """An object with a buffer over that memory. Each view of it keeps `lifelines` alive."""
+    if sys.implementation.name == "pypy":  # where a view does not keep a ctypes array alive
+        ffi = __import__("_cffi_backend").FFI()  # which is built into PyPy
+        return ffi.buffer(ffi.gc(ffi.cast("char *", address), lambda _: lifelines), nbytes)
+    array: Any = (ctypes.c_ubyte * nbytes).from_address(address)
+    array.lifelines = lifelines
+    return array

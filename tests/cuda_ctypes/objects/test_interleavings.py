@@ -134,6 +134,24 @@ def test_a_handler_may_finish_the_work_that_a_read_is_finishing(device, stand_in
         race(device, stand_in, cubin, names, point, on_thread=False)
 
 
+def test_new_memory_does_not_destroy_the_event_that_a_read_is_waiting_for(device, stand_in):
+    stream, x, is_over = device.stream(non_blocking=True), device.alloc(4), []
+    x.fill(NEW, stream=stream)
+
+    def pass_the_marker_and_allocate(frame, event, _):
+        if frame.f_code.co_name == "_reach" and not is_over:
+            is_over.append(x.read())
+            device.alloc(4, stream=stream).close()
+            device.trim()
+
+    with collector.sweeping:
+        sys.settrace(pass_the_marker_and_allocate)
+        try:
+            assert [x.read()] == [NEW] == is_over
+        finally:
+            sys.settrace(None)
+
+
 def test_a_dropped_stream_keeps_the_event_that_a_read_is_waiting_for(device, stand_in):
     """At each line of the stream's release, one read takes its marker and another passes it."""
 
