@@ -14,18 +14,17 @@ import _thread
 
 from .._support.conversions import wide
 from ..cu11.checked import driver
-from . import calls, collector, constants
+from . import calls, collector
 from .constants import LEGACY, PER_THREAD
-from .interrupts import ReentryError, is_taken
-from .resources import Resource, drop
-from .streams import capture_id, new_event, with_stream
+from .interrupts import ReentryError, ensure
+from .ledger import Ledger, own_capture
+from .resources import Resource, busy_holders, drop
+from .streams import BLOCKED, OF_ENDED_CAPTURE, capture_id, new_event, with_stream
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-    from .hints import Ledger
 
 _PATIENCE = 0.002  # in seconds, for the lock, of a caller that can come back later
 
@@ -45,20 +44,25 @@ class Marker:
 
 
 class Timeline(Resource):
-    """The half of a Queue that looks back. `number` is the stream's handle, with 1 for the legacy.
+    """How far a stream's work has got: which serials have finished, and the events that tell.
 
-    A `shared` stream is known to other libraries, which may capture it or add work to it. Unless
-    a method says otherwise, the caller has made the ledger's context current, in relaxed mode.
+    `number` is the stream's handle, with 1 for the legacy stream, and `argument` is that as an
+    untyped call takes it. A `blocking` stream keeps order with the legacy one. A `shared` one is
+    known to other libraries, which may capture it or add work to it. Unless a method says
+    otherwise, the caller has made the ledger's context current, in relaxed mode.
     """
 
     __slots__ = (
-        *("_markers", "_polled", "_spare_events", "_waiters"),
-        *("finished", "keeping", "lock", "number", "serial", "shared"),
+        *("_markers", "_polled", "_spare_events", "_waiters", "argument", "blocking", "copying"),
+        *("finished", "foreign", "keeping", "lock", "number", "run", "serial", "shared"),
     )
 
     def __init__(self, ledger: Ledger, number: int, handle: int) -> None:
         super().__init__(ledger, "the Stream", handle, driver.cuStreamDestroy)
-        self.number, self.shared = number, False
+        self.number, self.argument = number, wide(number)
+        self.blocking = self.foreign = self.shared = False
+        self.run = ledger.run  # calls an action in the stream's context, in relaxed mode
+        self.copying: list[int] = []  # the threads that are in a copy of pageable memory
         self.lock: Any = _thread.RLock()  # never entered twice: it can tell who has it
         self.serial = self.finished = self._polled = 0
         self._markers: list[Marker] = []
@@ -67,6 +71,10 @@ class Timeline(Resource):
         self.keeping: list[tuple[int, Any]] = []  # Python objects, by the serial of their work
 
     def capture_id(self) -> int:
+        if self.number == LEGACY and not self.foreign:
+            for origin in [each.origin for each in list(self.ledger.captures)]:
+                if origin.blocking and not origin.foreign and origin.ledger is self.ledger:
+                    return BLOCKED  # the driver would say so by an error, which tools report
         return capture_id(self.number)
 
     def may_be_captured(self) -> bool:
@@ -79,7 +87,11 @@ class Timeline(Resource):
         return self.lock
 
     def is_taken(self) -> bool:
-        return is_taken(self.lock, _PATIENCE)
+        """Whether this thread holds the lock, or another does for more than a moment."""
+        lock = self.lock
+        return lock._is_owned() or not ensure(
+            lambda: lock.acquire(timeout=_PATIENCE), lambda: lock._is_owned() and lock.release()
+        )
 
     def keep(self, things: object) -> None:
         """Keep Python objects alive until the newest work has run. The lock is held."""
@@ -88,9 +100,13 @@ class Timeline(Resource):
             collector.wake()
         self.keeping.append((self.serial, things))
 
-    def take_event(self) -> Any:
-        """The lock is held."""
-        return self._spare_events.pop() if self._spare_events else self.ledger.run(new_event)
+    def take_event(self, for_good: bool = False) -> Any:
+        """An event without timing, a spare one if there is any. The lock is held.
+
+        One that is taken `for_good` may be destroyed, so no call may still be waiting for it.
+        """
+        has_spare = self._spare_events and not (for_good and self._waiters)
+        return self._spare_events.pop() if has_spare else self.ledger.run(new_event)
 
     def spare(self, event: Any) -> None:
         """Keep an event for reuse, until the collector finds the stream idle. The lock is held."""
@@ -132,12 +148,12 @@ class Timeline(Resource):
         self.record_aside(event)
         # Another library may begin a capture, and even end it, between any two calls.
         if not may_be_captured or not (
-            self.capture_id() or calls.cuEventQuery(event) == constants.CUDA_ERROR_CAPTURED_EVENT
+            self.capture_id() or calls.cuEventQuery(event) in OF_ENDED_CAPTURE
         ):
             self._markers.append(Marker(self._spare_events.pop(), self.serial))
 
     def mark_all(self) -> None:
-        """Before a capture puts the work so far out of reach. The lock is held."""
+        """Mark all work so far, before a capture puts it out of reach. The lock is held."""
         self.serial += self.shared  # a serial of its own stands for other libraries' work
         self.mark(self.serial)
 
@@ -162,7 +178,7 @@ class Timeline(Resource):
 
     def wait_for(self, serial: int) -> bool:
         """Wait on the host for that work. False if a capture is in the way. Needs no context."""
-        return self.with_marker(serial, self._reach)
+        return serial <= self.finished or self.with_marker(serial, self._reach)
 
     def _reach(self, marker: Marker) -> None:
         calls.check(calls.cuEventSynchronize(marker.event), "cuEventSynchronize")
@@ -190,16 +206,17 @@ class Timeline(Resource):
             return 0, True
         if self.may_be_captured() and (capture := self.capture_id()):
             marked = self._markers[-1].serial if self._markers else 0
-            return marked, self.ledger.own_capture(capture) is not None  # ours began with a marker
+            return marked, own_capture(capture) is not None  # ours began with a marker
         self.serial += self.number == LEGACY or (self.shared and not self.state)
         return self.serial, True
 
     def forget_finished_use(self, resource: Resource) -> None:
-        """Under the lock, or a use that another thread is noting could be lost."""
+        """It takes the lock, or else a use that another thread is noting could be lost."""
         if resource.uses.get(self, 0) <= self.finished and not self.is_taken():
             with self.lock:
                 if resource.uses.get(self, 0) <= self.finished:
                     resource.uses.pop(self, None)
+                    busy_holders.pop((resource, self), None)
 
     def finish(self, serial: int) -> None:
         """The work up to `serial` has run, so let go of what it kept. No context is needed."""
@@ -233,7 +250,7 @@ class Timeline(Resource):
         self.finish(reached)
 
     def serial_to_watch(self) -> int:
-        """That of the last work whose end lets go of something, and which may have no marker."""
+        """The serial of the last work that keeps Python objects, which may have no marker yet."""
         return self.keeping[-1][0] if self.keeping else 0
 
     def has_work_to_poll(self) -> bool:

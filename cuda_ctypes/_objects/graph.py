@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from .._lifetime.captures import Capture
 from .._lifetime.constants import LEGACY
-from .._lifetime.executables import Executable, Recorded, Replaced
 from .._lifetime.interrupts import ensure
 from .._support.debugging import DEBUG
 from .._support.errors import CudaError
 from .base import Closable, public
+from .executables import Executable, Recorded, Replaced
 from .interop.streams import queue_for
 from .launch.diagnosis import wait_and_blame, wait_unless_captured
 from .launch.patching import Inputs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 
 from .._support.conversions import to_integer
 
@@ -24,6 +25,12 @@ def to_shape(given: Any, label: str) -> tuple[int, ...]:
     """From one length, or several."""
     if type(given) is int and 0 <= given < 2**31:
         return (given,)
+    if type(given) is tuple:
+        for length in given:
+            if type(length) is not int or not 0 <= length < 2**30:
+                break
+        else:
+            return given
     return tuple([to_size(n, label) for n in (given if hasattr(given, "__len__") else [given])])
 
 
@@ -37,15 +44,8 @@ def to_dimensions(value: Any, label: str) -> tuple[int, int, int]:
     return x, y, z
 
 
-def product(shape: Sequence[int]) -> int:
-    count = 1
-    for length in shape:
-        count *= length
-    return count
-
-
 def c_strides(shape: Sequence[int], itemsize: int) -> list[int]:
-    return [itemsize * product(shape[axis + 1 :]) for axis in range(len(shape))]
+    return [itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
 def require_contiguous(

@@ -59,7 +59,7 @@ def _take(array: Any, work: Work, anywhere: bool) -> ForeignArray:
 
 
 def _ask_owner(ledger: Ledger, question: Callable[..., _T], *arguments: object) -> _T:
-    """With the array's device current. A green context of the caller's stays."""
+    """Call the owner's code with the array's device current. A green context stays current."""
     if ledger.is_current() or ledger.sibling():
         return question(*arguments)
     return ledger.run(question, *arguments)
@@ -68,7 +68,8 @@ def _ask_owner(ledger: Ledger, question: Callable[..., _T], *arguments: object) 
 def _owners_queue(ledger: Ledger, stream: int | None) -> Queue | None:
     if stream is None:
         return None
-    return ledger.queues.at(stream, ledger.sibling() if stream <= PER_THREAD else 0)
+    queue: Queue = ledger.queues.at(stream, ledger.sibling() if stream <= PER_THREAD else 0)
+    return queue
 
 
 def _take_described(described: ForeignArray, work: Work, ledger: Ledger) -> ForeignArray:

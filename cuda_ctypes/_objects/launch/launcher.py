@@ -14,6 +14,7 @@ from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..arguments.kinds import is_array
 from ..arguments.slots import MISTAKES, UnknownKindError
+from ..base import is_our_argument
 from ..interop.streams import queue_for
 from .configuration import OPTIONS, Configuration
 from .diagnosis import (
@@ -254,7 +255,7 @@ def take_memory(value: Any, slot: Slot, work: Work, strided: bool = False) -> ob
             lambda apart: first.append(take_memory(value._first(), slot, apart))
         )
         return first[0]
-    if hasattr(type(value), "_as_argument"):
+    if is_our_argument(type(value)):
         return value._as_argument(slot.parameter, work)
     if slot.parameter._takes_memory and is_array(value):
         from ..interop.foreign import take_array  # with DLPack it takes 2 ms to import

@@ -31,10 +31,10 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from ..._lifetime.executables import Executable, Recorded
     from ..._lifetime.queues import Queue
     from ..._lifetime.resources import Resource
     from ..arguments.slots import Slot
+    from ..executables import Executable, Recorded
     from .configuration import Configuration
     from .launcher import Launcher
 

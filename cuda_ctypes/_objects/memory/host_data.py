@@ -5,11 +5,11 @@ from __future__ import annotations
 import ctypes
 import sys
 
-from ..._lifetime.allocations import PinnedMemory
 from ..._support.memory import holds_objects as holds_objects
 from ..._support.memory import to_memory
 from ..dtypes import OTHER_ELEMENTS, dtype_of_format, find_dtype
 from .host import HostBuffer
+from .pinned import PinnedMemory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ Pin = ctypes.c_char * 0  # over a buffer, it has the address, and stops it from 
 def host_memory(
     data: Any, label: str, written: bool = False
 ) -> tuple[int, int, int, Resource | None, object]:
-    """Its address, its size, the trait of its elements, and what keeps that address good.
+    """The address, the size and the element trait of host memory, and two things that keep it.
 
-    That is a resource if the memory is a HostBuffer's, and otherwise a Python object.
+    The first is the resource of a HostBuffer that has it, or None. The second is a Python object.
     """
     if isinstance(data, HostBuffer):
         memory = data._open()
@@ -60,7 +60,7 @@ def _trait_of(data: Any, view: memoryview, label: str) -> int:
 
 
 def host_view(data: Any, label: str) -> memoryview:
-    """Of memory that holds no Python object, and has no mask."""
+    """A view of host memory. What holds Python objects or has a mask is refused."""
     if holds_objects(data):
         raise TypeError(f"{label} holds Python objects, not numbers")
     refuse_mask(data, label)

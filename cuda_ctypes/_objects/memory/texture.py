@@ -7,10 +7,10 @@ import ctypes
 from ..._lifetime import calls, constants
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.resources import Resource, StallingResource
-from ..._lifetime.work import perform_now
 from ...cu11.checked import driver
 from ..attributes import choose, device_attribute
 from ..base import Closable, public
+from .awaited import perform_now
 from .elements import to_elements
 from .host_data import host_memory
 
@@ -65,8 +65,8 @@ class Texture(Closable):
             raise ValueError("border_color must be four numbers, one for each channel")
         sampling.borderColor[:] = border_color
         address, nbytes, _, pinned, _pin = host_memory(elements, "data")
-        ledger.releases.make_room(may_stall=True)
-        array = ledger.releases.run_or_reclaim(ledger.run, driver.cuArray3DCreate, layout)
+        ledger.allocator.make_room(may_stall=True)
+        array = ledger.allocator.retrying(nbytes, ledger.run, driver.cuArray3DCreate, layout)
         storage = StallingResource(ledger, "the Texture", array, driver.cuArrayDestroy, nbytes)
         self._own(Resource(ledger, "the Texture", None, driver.cuTexObjectDestroy, nbytes))
         try:
@@ -101,7 +101,7 @@ class Texture(Closable):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """That of the array that it was made from."""
+        """The shape of the array that it was made from."""
         return self._shape
 
     def __repr__(self) -> str:
@@ -119,7 +119,7 @@ class Texture(Closable):
 
 
 def _extents(shape: tuple[int, ...], channels: int, device: int) -> tuple[int, ...]:
-    """The width, and as far as there are any the height and the depth."""
+    """The texture's width, then its height and its depth if it has them."""
     if choose("channels", channels, {n: n for n in (1, 2, 4)}) > 1 and shape[-1:] != (channels,):
         raise ValueError(f"the last axis must hold the {channels} channels; the shape is {shape}")
     extents = (shape[:-1] if channels > 1 else shape)[::-1]

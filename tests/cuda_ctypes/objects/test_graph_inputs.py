@@ -10,7 +10,7 @@ import pytest
 
 import ptx
 from cuda_ctypes import CudaError
-from cuda_ctypes._lifetime.executables import Executable
+from cuda_ctypes._objects.executables import Executable
 from cuda_ctypes.cu11.checked import driver
 
 from . import scene as scenes

@@ -5,24 +5,25 @@ from __future__ import annotations
 import _thread
 import ctypes
 
+from .._lifetime import calls
+from .._lifetime.allocations import DeviceMemory
+from .._lifetime.interrupts import ReentryError
+from .._lifetime.ordering import capture_of
+from .._lifetime.resources import Resource
+from .._lifetime.work import Work
 from .._support.conversions import wide
 from .._support.errors import CudaError
 from ..cu11.checked import driver
-from . import calls
-from .allocations import DeviceMemory
-from .interrupts import ReentryError
-from .ordering import capture_of
-from .resources import Resource
-from .work import Work
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .captures import Capture
-    from .hints import Ledger, Queue
-    from .work import Call
+    from .._lifetime.captures import Capture
+    from .._lifetime.ledger import Ledger
+    from .._lifetime.queues import Queue
+    from .._lifetime.work import Call
 
 _destroy = driver.cuGraphExecDestroy
 _IN_CAPTURE = "a graph cannot be launched on a stream that is being captured"
@@ -139,7 +140,7 @@ class Executable(Resource):
             for owner in list(recorded.capture.owners.items()):
                 work.order_with(*owner)
             patching = declare(work)
-            if any(map(capture_of, [work.queue, *(owner for owner, _ in work._owners.values())])):
+            if any(map(capture_of, [work.queue, *work.owners()])):
                 raise ValueError(_IN_CAPTURE)
             return replay
 
