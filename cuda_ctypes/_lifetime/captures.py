@@ -74,7 +74,7 @@ class Capture(Resource):
             ledger.captures.pop(self, None)
 
     def stop(self) -> None:
-        """End the recording, from any thread. A failure is kept for `graph`."""
+        """End the recording, from any thread. A failure is kept for `take_graph`."""
         if self not in self.origin.holders:
             return
         if self.ledger.is_alive():
@@ -97,12 +97,15 @@ class Capture(Resource):
             except CudaError as failure:
                 self._failure = failure.with_traceback(None)
 
-    def graph(self) -> driver.CUgraph:
-        """Once it has stopped. The CUgraph lasts as long as this, since inputs need its nodes."""
+    def take_graph(self, action: Callable[[driver.CUgraph], object], keep: bool) -> None:
+        """Once it has stopped, call `action` with the CUgraph. Only inputs need to `keep` that."""
         failure, self._failure = self._failure, None
         if failure:
             raise failure
-        return self.handle  # type: ignore[no-any-return]
+        self.call(action, self.handle)
+        if not keep:
+            graph, self.handle = self.handle, None
+            self.ledger.run(driver.cuGraphDestroy, graph)
 
     def release(self, may_stall: bool = False) -> bool:
         if self.state:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from .._lifetime.captures import Capture
 from .._lifetime.constants import LEGACY
 from .._lifetime.interrupts import ensure
@@ -135,8 +137,9 @@ class Recording:
         inputs.end_recording()
         capture.kept.append(inputs)
         recorded = Recorded(capture, inputs if inputs.names() else None)
+        take_work = partial(executable.take_work, recorded)
         try:
-            executable.while_open(capture.call, executable.take_work, recorded, capture.graph())
+            executable.while_open(capture.take_graph, take_work, bool(recorded.inputs))
         except ValueError:
             if not executable.state or executable.ledger.lost:  # or else its user has closed it
                 raise

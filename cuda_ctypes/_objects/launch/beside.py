@@ -47,7 +47,8 @@ def submit_beside(
         kept = values  # they may be tensors of the default stream's pool
     if stream == asked.number:
         return asked.submit(used, call, arguments, False, kept)
-    if not (theirs := ledger.queues.known(stream)):
+    theirs: Queue | None = ledger.queues.known(stream)
+    if not theirs:
         return False
     if not may_follow:
         return _submit_between_events(theirs, asked, used, call, arguments, values)

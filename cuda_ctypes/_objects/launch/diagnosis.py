@@ -35,7 +35,8 @@ def is_sticky(error: CudaError) -> bool:
 
 
 def wait_unless_captured(queue: Queue) -> None:
-    queue.while_open(lambda: capture_of(queue) or order(queue, None))
+    if not queue.while_open(capture_of, queue):
+        queue.while_open(order, queue, None)
 
 
 def wait_and_blame(queue: Queue, culprit: str) -> None:

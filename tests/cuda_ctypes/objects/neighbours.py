@@ -216,7 +216,7 @@ class PyTorch(_Imitation):
     def __init__(self, lab, ordinal=0):
         super().__init__(lab, ordinal)
         self.module = types.ModuleType("torch")
-        self.module.Tensor = _Tensor
+        self.module.Tensor, self.module.is_grad_enabled = _Tensor, lambda: True
         self.module.cuda = types.SimpleNamespace(
             current_stream=self._current_stream,
             current_device=self.current_device,

@@ -31,14 +31,6 @@ operations = pytest.mark.parametrize("how", ["launch", "copy_from"])
 protocols = pytest.mark.parametrize("protocol", ["from_dlpack", "from_interface"])
 _unused_values = itertools.count(100, 2)  # a pool's memory may still hold an earlier test's
 
-# What each process of tests/gpu selects. A library's streams and pools would not outlive a green
-# context that they were made in, so there it keeps to the default stream.
-MODES = {
-    "legacy": "TestReal and primary",
-    "per-thread": "TestReal and primary",
-    "green": "TestReal and green and default and (between_the_owners_writes or what_we_wrote)",
-}
-
 if neighbours.IS_PER_THREAD:
 
     @pytest.fixture(scope="session")

@@ -186,9 +186,10 @@ def test_an_array_is_kept_until_it_is_replaced_and_its_replays_have_run(scene, s
         return stand_in.live()["memory"]
 
     out = scene.word()
-    before = live()
+    before, first = live(), scene.word(1)
     with stream.capture() as graph:
-        scene.copy(out, graph.input("source", scene.word(1)), stream)
+        scene.copy(out, graph.input("source", first), stream)
+    del first
     for value in range(2, 6):
         graph.launch(stream, source=scene.word(value))
         collect()
