@@ -17,7 +17,7 @@ from ._support.errors import (
     OutOfMemoryError,
 )
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 CudaWarning.__module__ = __name__  # not beside the errors: generated bindings do not export it
 

@@ -47,7 +47,7 @@ from ._publishing import publish as _publish
 from ._source import MAX_SIZE
 from ._traversal import rewrite, walk
 
-__version__ = "0.3.0"  # that of cuda_ctypes, which parsing never imports
+__version__ = "0.4.0"  # that of cuda_ctypes, which parsing never imports
 
 # The imports below also show PyInstaller and Nuitka what to bundle. Nuitka would drop them as dead
 # code if it could tell that this is false.

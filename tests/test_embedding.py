@@ -117,7 +117,8 @@ LAUNCH = """
 import cuda_ctypes
 device = cuda_ctypes.Device(0)
 x = device.array([[1, 2], [3, 4]], "float32")
-cuda_ctypes.Module(open("k.fatbin", "rb").read())["saxpy"](4, 2.0, x, x, grid=1, block=1)
+module = cuda_ctypes.Module(open("k.fatbin", "rb").read())
+module.kernel("saxpy", ["s32", "f32", "ptr", "ptr"])(4, 2.0, x, x, grid=1, block=1)
 x.tolist()
 """
 # What a row of the manual's table is tried with, by the words that the row starts with.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 
 from ..._lifetime import calls, constants
+from ..._support.debugging import DEBUG
 from ..._support.errors import CudaError
 from ...cu11.checked import driver
 
@@ -54,12 +55,15 @@ def load(image: bytes, parts: list[Image], ledger: Ledger, filename: str) -> dri
 
 def _load_with_log(image: bytes, log: ctypes.Array[ctypes.c_char]) -> driver.CUmodule:
     """This uses the raw call: the checked one imports `enum` for its options, which is slow."""
-    keys = constants.CU_JIT_ERROR_LOG_BUFFER, constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
-    options, values = (
-        (ctypes.c_int * 2)(*keys),
-        (ctypes.c_void_p * 2)(ctypes.addressof(log), len(log)),
-    )
+    asked = {
+        constants.CU_JIT_ERROR_LOG_BUFFER: ctypes.addressof(log),
+        constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: len(log),
+    }
+    if DEBUG:  # or the driver's compiler would drop the lines that the PTX has
+        asked[constants.CU_JIT_GENERATE_LINE_INFO] = 1
+    options = (ctypes.c_int * len(asked))(*asked)
+    values = (ctypes.c_void_p * len(asked))(*asked.values())
     module = driver.CUmodule()
-    status = calls.cuModuleLoadDataEx(ctypes.byref(module), image, len(keys), options, values)
+    status = calls.cuModuleLoadDataEx(ctypes.byref(module), image, len(asked), options, values)
     calls.check(status, "cuModuleLoadDataEx")
     return module

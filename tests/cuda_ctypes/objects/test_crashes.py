@@ -64,6 +64,13 @@ def test_without_the_switch_no_launch_is_waited_for(python):
     assert run(python, LAUNCHES[0], 0, switch="") == "it returned\n"
 
 
+@pytest.mark.parametrize("switch", ["", "1"])
+def test_with_the_switch_the_driver_compiles_with_line_information(python, no_gpu, switch):
+    code = PROGRAM.partition("innocent, guilty =")[0]
+    code += "print('lineinfo' in StandIn(os.environ['CUDA_CTYPES_DRIVER']).calls())"
+    assert python(code=code, CUDA_CTYPES_DEBUG=switch) == f"{bool(switch)}\n"
+
+
 @pytest.mark.parametrize("way", scenes.WAYS)
 def test_a_sticky_error_blames_no_kernel_and_names_the_switch(scene, stand_in, way):
     x = scene.word()

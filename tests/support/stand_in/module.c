@@ -104,6 +104,7 @@ EXPORT CUresult cuModuleLoadDataEx(CUmodule *handle, const void *image, unsigned
     for (unsigned n = 0; n < count; n++) {
         if (options[n] == CU_JIT_ERROR_LOG_BUFFER) buffer = values[n];
         if (options[n] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) size = &values[n];
+        if (options[n] == CU_JIT_GENERATE_LINE_INFO && values[n]) note("calls", "lineinfo");
     }
     FORBID(buffer && !size, INVALID_VALUE);
     CUresult status = load(handle, image, &log);
