@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+from operator import attrgetter
 
 from ..cu11.checked import driver
 from . import constants
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MOST_FOREIGN_QUEUES = 256
+_is_foreign = attrgetter("foreign")
 
 
 class Directory:
@@ -59,8 +61,8 @@ class Directory:
 
     def all(self) -> list[Queue]:
         """The queues that may have unfinished work."""
-        watched = [queue for queue in list(self._ledger.releases.watched) if queue.foreign]
-        return [self.legacy, *list(self.ours.values()), *watched]
+        watched = filter(_is_foreign, [*self._ledger.releases.watched])
+        return [self.legacy, *self.ours.copy().values(), *watched]
 
     def default(self) -> Queue:
         return self.legacy if DEFAULT == LEGACY else self._default_stream(PER_THREAD)
@@ -144,8 +146,10 @@ class Directory:
         is_complete, skips_blocking = True, asked and fence(self.legacy) and will_follow
         # A library that was lent an array has no way to our streams that it was never given.
         is_anywhere = resource.exposure == BARE
-        lasting = filter(None, list(self._consumers.get(resource, {}).values()))
-        for queue in [*self.all(), *lasting]:
+        queues = self.all()
+        if consumers := self._consumers.get(resource):
+            queues += filter(None, list(consumers.values()))
+        for queue in queues:
             is_legacy = queue is self.legacy
             if skips_blocking and (is_legacy or (queue.blocking and not queue.foreign)):
                 continue

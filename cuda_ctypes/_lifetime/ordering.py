@@ -97,5 +97,6 @@ def fence(legacy: Queue) -> bool:
         if legacy.is_captured():
             return False
         legacy.spare(event := legacy.take_event())
-        calls.check(legacy.record(event), "cuEventRecord")
+        if status := legacy.record(event):
+            calls.check(status, "cuEventRecord")
     return True
