@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-from contextlib import suppress
 from math import prod
 
 from ..._lifetime import constants
@@ -76,8 +75,10 @@ def explain_launch(status: int, function: driver.CUfunction, module: Resource, c
             most = each * device_attribute(module.ledger.device, "MULTIPROCESSOR_COUNT")
             facts.append(f"a cooperative launch of this kernel has at most {most} blocks")
 
-    with suppress(CudaError, ValueError):  # the launch's own error is the one to report
+    try:  # noqa: SIM105 (importing contextlib would add 3 ms to each start)
         module.call(look)
+    except (CudaError, ValueError):  # the launch's own error is the one to report
+        pass
     return f". {'; '.join(facts)}."
 
 
