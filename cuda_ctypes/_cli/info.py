@@ -54,7 +54,7 @@ def _describe_device(ordinal: int) -> dict[str, object]:
 
 
 def _library_as_text(found: dict[str, Any], *, in_full: bool) -> str:
-    """Without `in_full`, an error leaves out the folders that were searched."""
+    """A library's lines in the report. Without `in_full`, an error lists no folders."""
     if not found["error"]:
         return f"{found['version'] or 'unknown version'}  {found['path']}"
     lines = found["error"].splitlines()

@@ -40,7 +40,7 @@ _UNFOLLOWED = (
 
 
 class Job:
-    """Its code carries the C++ types. With `named`, those always have the parameters' names.
+    """One compilation, whose code carries its C++ types. `named` adds parameters' names.
 
     What only a miss needs is imported then, since it takes several times as long as a hit.
     """
@@ -100,7 +100,7 @@ class Job:
             return self._run(compilation)
 
     def _run_nvrtc(self, nvrtc: Nvrtc, may_mend: bool = True) -> Build:
-        """After each failure, add what nvcc would have supplied, until nothing more can be."""
+        """Compile. After each failure, add what nvcc would have supplied, and try again."""
         from .nvrtc_compilation import NvrtcCompilation
         from .supplements import supplemented
 

@@ -119,7 +119,7 @@ class _Reader:
         return self.elf.contents(section).rows(layout, f"a table of {of}")
 
     def arch(self) -> str:
-        """Such as "sm_90a". A cubin does not record the suffix `f`; only a fatbin does."""
+        """Its architecture, such as "sm_90a". Only a fatbin records the suffix `f`."""
         flag = 0x800 if self.elf.abi < 8 else 0x8
         records = self._records_in(".nv.compat")
         specific = self.elf.flags & flag or any(v for a, v, _ in records if a == _IS_SPECIFIC)

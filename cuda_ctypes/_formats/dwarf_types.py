@@ -99,7 +99,7 @@ class DebugInfo:
                 return entry, is_const
 
     def _is_surface(self, entry: Entry) -> bool:
-        """Only the name of a typedef tells a surface from a texture."""
+        """Whether it is a surface object. Only a typedef's name tells that from a texture."""
         while True:
             entry = self._entries.get(entry.attributes.get(_TYPE, -1), _VOID)
             if entry.tag not in (_TYPEDEF, _CONST, _VOLATILE):
@@ -213,7 +213,7 @@ def _bounds(axes: list[Entry]) -> str:
 
 
 def _offset(member: Entry) -> int:
-    """In version 2 of DWARF an offset is a small program: DW_OP_plus_uconst, and the number."""
+    """A member's offset. DWARF 2 writes it as a program: DW_OP_plus_uconst, and the number."""
     offset = member.attributes[_OFFSET]
     return offset if isinstance(offset, int) else leb128(offset, 1)[0]
 

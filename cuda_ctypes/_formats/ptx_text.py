@@ -58,7 +58,7 @@ class PtxText:
         return names
 
     def declared_type(self, variable: str) -> tuple[str, tuple[int, ...]] | None:
-        """Such as ("f32", (4, 2)) for `.global .v2 .f32 x[4]`. A length that is left out is 0."""
+        """Type and shape: ("f32", (4, 2)) for `.global .v2 .f32 x[4]`. A missing length is 0."""
         for found in _VARIABLE.finditer(self._code):
             if variable in _LAST_NAME.findall(found[1]) and (kind := _TYPE.search(found[1])):
                 is_last = found[1].split()[-1].rpartition(",")[2] == variable

@@ -103,7 +103,7 @@ class TypeTable:
         return found[-1] if len(found) == 1 or len(set(shapes)) == 1 else None
 
     def variable(self, symbol: str) -> CxxType | None:
-        """After a link, a name is that of the global, and not of another file's `static`."""
+        """A variable's type. After a link, a name means the global, and not a `static`."""
         find, parse = self._find, _Rows.variable
         found = find("g", symbol, parse) or find("g", symbol, parse, STATIC)
         return found[0] if len(set(map(structure_of, found))) == 1 else None

@@ -164,7 +164,7 @@ class Allocator:
         return self.pool
 
     def free(self, memory: DeviceMemory) -> None:
-        """Once its work has run. `cuMemFree` may wait for the whole device, unlike our stream."""
+        """Free memory whose work has run, on our stream if it can be: `cuMemFree` may stall."""
         if memory.stalls:
             driver.cuMemFree(memory.handle)
             return
@@ -178,7 +178,7 @@ class Allocator:
             DeviceMemory(self._ledger, memory.handle, memory.nbytes).abandon()
 
     def make_room(self, may_stall: bool = False) -> None:
-        """Before allocating. A loop that drops buffers must not run ahead and take all memory."""
+        """Release dropped memory before an allocation, so that a loop cannot take it all."""
         releases, self._has_allocated = self._releases, True
         releases.make_room()
         if releases.unseen.is_full():
@@ -189,7 +189,7 @@ class Allocator:
             self.release_stalling_if_idle()
 
     def release_stalling_if_idle(self, only_memory: bool = False) -> None:
-        """For a call that should not wait: it releases nothing while work of ours is running."""
+        """Release what may stall the device, but only if none of our work is running."""
         self._releases.release_due()
         put_off = list(self._releases.put_off.sizes)
         due = [each for each in put_off if each.is_memory or not only_memory]

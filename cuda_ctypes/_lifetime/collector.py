@@ -74,7 +74,7 @@ def wake() -> None:
 
 
 def warn(what: str, error: Exception) -> None:
-    """For a failure that has nobody to be raised to."""
+    """Report a failure that no call of the user's is there to raise."""
     import warnings
 
     warnings.warn(f"{what}: {error}", CudaWarning, stacklevel=2)

@@ -101,7 +101,7 @@ class ForeignQueue(Queue):
             self.finished = self.serial
 
     def mark_all(self) -> None:
-        """All of our work here has its event already."""
+        """Does nothing, as each piece of our work here has its event already."""
 
     def _serial_of_all_work(self) -> tuple[int, bool]:
         return self.serial, True

@@ -82,7 +82,7 @@ class Backlog:
 
 
 class Releases:
-    """Its tables are changed by single operations, which need no lock, and read through copies."""
+    """A ledger's open and closed resources. It needs no lock: tables are read through copies."""
 
     def __init__(self, ledger: Context) -> None:
         self._ledger = ledger
@@ -107,7 +107,7 @@ class Releases:
                 backlog.discard(resource)
 
     def abandon_all(self) -> None:
-        """After a reset, none of the work will run."""
+        """Close everything after a reset, when none of the work will run."""
         for queue in list(self.watched):
             queue.forget_work()
         self.watched.clear()

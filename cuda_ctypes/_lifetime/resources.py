@@ -114,7 +114,7 @@ class Resource:
         return ValueError(self.ledger.why_lost() if self.ledger.lost else f"{self.name} is closed")
 
     def expose(self, how: int = BARE) -> None:
-        """Its address or handle is going out, so work that we do not see may use it."""
+        """Note that its address or handle is going out, so work that we do not see may use it."""
         if how > self.exposure:
             self.exposure = how
         self.note_if_busy()
@@ -268,7 +268,7 @@ class Resource:
         return True
 
     def _note_last_unknown_work(self, asked: bool) -> bool:
-        """Once it is closed and has no holder, no later work can have its address."""
+        """Count unseen work as its last use. It is closed and unheld, so no more can follow."""
         queues = self.ledger.queues
         is_noted = self.exposure and queues.note_unknown_work(self, asked)
         if is_noted and not queues.hold_for_foreign_streams(self):

@@ -162,7 +162,7 @@ class Work:
         return [owner for owner, capture in zip(owners, captures) if capture == joined]
 
     def _call_and_keep(self, call: Call) -> None:
-        """Under the queue's lock, where it is known whether the work goes into a graph."""
+        """Make the call, and give the kept objects to the queue or its graph. The lock is held."""
         queue = self.queue
         self.capture = queue.capture
         if not self.capture:

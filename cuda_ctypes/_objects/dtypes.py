@@ -104,7 +104,7 @@ _KIND_OF_CODE.update(dict.fromkeys("efd", "f"))
 
 
 def find_dtype(value: Any) -> DType | None:
-    """From a name, a typestr, a code of `array`, or a type of ctypes, NumPy or PyTorch."""
+    """The DType for a name, typestr, code of `array`, or type of ctypes, NumPy or PyTorch."""
     if isinstance(value, type):
         text = value._type_ if issubclass(value, ctypes._SimpleCData) else value.__name__  # type: ignore[attr-defined]
     else:

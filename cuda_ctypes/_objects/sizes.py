@@ -22,7 +22,7 @@ def to_size(value: Any, label: str, ctype: Any = ctypes.c_size_t, least: int = 0
 
 
 def to_shape(given: Any, label: str) -> tuple[int, ...]:
-    """From one length, or several."""
+    """A shape, from one length or from several."""
     if type(given) is int and 0 <= given < 2**31:
         return (given,)
     if type(given) is tuple:

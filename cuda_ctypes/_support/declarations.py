@@ -129,7 +129,7 @@ class Declarations:
         )
 
     def elsewhere(self, package: str, names: list[str]) -> None:
-        """These names are not here, and an older pin has them."""
+        """Note the names that only the older pin `package` has, for an error's message."""
         self._elsewhere[package] = names
 
     def later(self, name: str) -> Any:

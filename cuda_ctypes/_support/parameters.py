@@ -91,7 +91,7 @@ def to_parameters(values: Any, label: str) -> Any:
 
 
 def _typed_values(values: Any, kinds: Any, label: str) -> list[Any]:
-    """From cuda-bindings' form, `(values, types)`. A value whose type is None stores itself."""
+    """Convert cuda-bindings' `(values, types)`. A value whose type is None stores itself."""
     if len(values) != len(kinds):
         raise ValueError(f"{label} has {len(values)} values and {len(kinds)} types")
     typed = []

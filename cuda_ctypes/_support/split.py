@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class SplitLibrary(ToolkitLibrary):
-    """Each of `others` is loaded when a symbol is in none of the libraries before it."""
+    """A library in several files. Each of `others` is loaded when the earlier lack a symbol."""
 
     def __init__(self, title: str, *, others: list[str], **rest: Any) -> None:
         super().__init__(title, **rest)

@@ -21,7 +21,7 @@ def is_generated(path: Path) -> bool:
 
 
 def write_files(folder: Path, files: Mapping[str, str], outdated: Iterable[str] = ()) -> None:
-    """Also removes each `outdated` file that an earlier run wrote and this one does not."""
+    """Write the files, and remove each `outdated` one that only an earlier run wrote."""
     for path in (folder / name for name in files):
         if os.path.lexists(path) and not is_generated(path):
             raise BindgenError(f"{path} is in the way, and cuda-bindgen did not write it")

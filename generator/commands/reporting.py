@@ -55,7 +55,7 @@ def _how_to_exclude(names: set[str], headers: list[Header]) -> str:
 
 
 def report_kept(header: Header, excluded: Iterable[str]) -> None:
-    """Only names that are excluded in full: a glob often matches types that others need."""
+    """Report the excluded names that had to stay. A glob's matches are not listed."""
     for found in filter(None, map(header.declarations.get, dict.fromkeys(excluded))):
         _say(f"Kept {found.position}: {found.name}: it is excluded, but the bindings need it")
 
@@ -68,7 +68,7 @@ def report_renamed(all_bindings: list[Bindings], taken: set[str]) -> None:
 
 
 def report_on_description(bindings: Bindings) -> None:
-    """Only a user's description is checked for unused entries, as ours serve many releases."""
+    """Report unused entries of a user's description. Ours serve many releases, so have some."""
     api = bindings.api
     if not api.source:
         for known in (each for each in all_described() if each.header == api.header):

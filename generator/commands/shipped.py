@@ -59,7 +59,7 @@ def files_of(api: Api) -> dict[str, str]:
 
 @functools.cache
 def _handles_of_cuda() -> dict[str, str]:
-    """For type checkers, a stream is the class that the oldest pin has, under any of its names."""
+    """The stub module of each handle class: the oldest pin's, so that all pins share it."""
     pin, release = next(iter(PINS.items()))
     oldest = [read_api(each, quick=True) for each in locate_release(release, [], pinned()[:2])]
     return {
@@ -70,7 +70,7 @@ def _handles_of_cuda() -> dict[str, str]:
 
 
 def _with_debug_switch(bindings: Bindings) -> Bindings:
-    """Only cuda_ctypes has the objects, and so the switch that makes their launches wait."""
+    """Make sticky errors name the debug switch, which only cuda_ctypes itself has."""
     if not bindings.api.status.sticky:
         return bindings
     status = replace(bindings.api.status, debug_variable="CUDA_CTYPES_DEBUG")

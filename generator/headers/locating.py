@@ -24,7 +24,7 @@ def locate_release(
     apis: Sequence[Api],
     chosen: Chosen = _NONE_CHOSEN,
 ) -> list[Located]:
-    """Those of a CUDA release's libraries whose headers are there."""
+    """Find the headers of a CUDA release's libraries, and skip those that are not there."""
     folders = _named_folders(release, includes)
     if release:
         folders += [_wheel(api.headers.wheels[0], release, chosen) for api in apis]
@@ -115,12 +115,12 @@ def _wheel_folders(api: Api, release: str, chosen: Chosen) -> list[Path]:
 
 
 def _wheel(project: str, version: str, chosen: Chosen) -> Path:
-    """Each wheel of a release has its own patch numbers, so its newest may have to do."""
+    """The wheel for a release, or else its newest, since each has its own patch numbers."""
     return wheel_headers(project, chosen.get(project, version), or_newest=project not in chosen)
 
 
 def _if_there(project: str, release: str, chosen: Chosen) -> list[Path]:
-    """Not every release has every wheel."""
+    """A project's wheel in a list, which is empty if this release has no such wheel."""
     try:
         return [_wheel(project, release, chosen)]
     except NoSuchWheel as failure:

@@ -48,7 +48,7 @@ def partners(role: Role) -> set[str]:
 
 
 def spoken_of(role: Role) -> set[str]:
-    """Those, and the parameters, declarations and tables in its expressions."""
+    """All that a role names: its partners, and the names in its expressions."""
     texts = (getattr(role, each.name) for each in fields(role) if each.type is Expression)
     tables = {getattr(role, each.name) for each in fields(role) if each.type is Table} - {""}
     return (partners(role) | tables).union(*map(names_in_expression, texts))

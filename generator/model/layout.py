@@ -70,7 +70,7 @@ def layout(type: Type, header: Header) -> Layout:
 
 
 def record_layout(record: Record, header: Header) -> Layout:
-    """Each is worked out once: a struct with two of another would else double the work."""
+    """A struct's layout. It is remembered, or nested structs would take exponential time."""
     known = header.layouts.get(record.name)
     if known is None or known[0] is not record:
         known = header.layouts[record.name] = record, _lay_out(record, header)

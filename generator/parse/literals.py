@@ -58,7 +58,7 @@ def text_of(literal: str) -> bytes:
 
 
 def with_plain_literals(tokens: list[Token], platform: Platform) -> list[Token]:
-    r"""For pycparser, which refuses some escapes and would join `"\x1" "2"` as `"\x12"`."""
+    """Respell literals for pycparser, which refuses some escapes and joins others wrongly."""
     output: list[Token] = []
     for are_texts, group in groupby(tokens, lambda each: each.text[-1] == '"' != each.text):
         if are_texts:

@@ -112,7 +112,7 @@ def _with_facts_of(linux: Header, other: Header) -> Header:
 
 
 def _add_per_thread_symbols(header: Header, source: Source) -> None:
-    """One line declares a function in both modes, under a name that macros choose."""
+    """Add each function's symbol for per-thread streams, found by the line that declares it."""
     per_thread = parse_header(source, LINUX)
     by_line: dict[Position, list[str]] = {}
     for function in per_thread.functions():

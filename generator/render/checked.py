@@ -197,7 +197,7 @@ class _Calling:
         return self._made([step.first_call or step.argument for step in self._steps])
 
     def _counted(self, real: str, answers: tuple[str, ...]) -> list[str]:
-        """Where the library tells a count, a first call asks for it."""
+        """The lines that ask the library for a count, and then make the real call."""
         count = next((step.count for step in self._steps if step.first_call), None)
         if count is None:
             return self._checked(real, answers)

@@ -40,7 +40,7 @@ def lone_stub(
 
 
 def _copy_of_hints() -> str:
-    """Each of its names gets the prefix, so that none can clash with one of the header's."""
+    """The text of hints.pyi. Its names get a prefix, so that none clashes with a header's."""
     tree = ast.parse(support_files()["hints.pyi"])
     tree.body = [each for each in tree.body[1:] if not getattr(each, "level", 0)]
     own: set[str] = set()

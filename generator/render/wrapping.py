@@ -82,7 +82,7 @@ def _depths(code: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _split_at_commas(code: str) -> list[str]:
-    """Only what is inside brackets has such commas: we write no bare tuple."""
+    """Split a line at its commas. They are all inside brackets, as we write no bare tuple."""
     ends = [at + 1 for mark, at, depth in _depths(code) if mark == "," and not depth]
     pieces = (code[start:end].strip() for start, end in zip([0, *ends], [*ends, None], strict=True))
     return list(filter(None, pieces))

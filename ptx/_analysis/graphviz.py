@@ -17,7 +17,7 @@ class Edge(NamedTuple):
 
 
 def digraph(title: str, boxes: Iterable[Sequence[str]], edges: Iterable[Edge]) -> str:
-    """Each box is given as its lines, and the edges count the boxes from 0."""
+    """A graph in Graphviz's language. A box is its lines, and edges count boxes from 0."""
     lines = [
         "digraph {",
         f"    label={_label([title])};",

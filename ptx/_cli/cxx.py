@@ -10,7 +10,7 @@ _MOST_LISTED = 8
 
 
 def signature(symbol: str) -> str | None:
-    """Such as `axpy<float>(int, float*)`. None for a name that is not mangled."""
+    """A C++ signature such as `axpy<float>(int, float*)`, or None if it is not mangled."""
     if not symbol.startswith("_Z"):
         return None
     text = cuda_ctypes.demangle(symbol)

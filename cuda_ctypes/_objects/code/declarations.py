@@ -11,7 +11,7 @@ _TYPE = re.compile(r"\.(?:([bsu](?:8|16|32|64)|b128|f16|f32|f64)|(texref|sampler
 
 
 def declared_parameters(head: str) -> list[Parameter] | None:
-    """From the text between `.entry` and the body. None for a form that is left to the driver."""
+    """Parse the text between `.entry` and the body. None for a form left to the driver."""
     listed = head.partition("(")[2].rpartition(")")[0].strip()
     parameters = []
     for text in listed.split(",") if listed else ():

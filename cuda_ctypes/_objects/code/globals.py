@@ -41,7 +41,7 @@ class StructVariable(Buffer):
         self._end_for(dtype.records).copy_from(source, stream=stream)
 
     def _end_for(self, records: object) -> Buffer:
-        """This end of a copy. Records that have passed here are copied as bytes."""
+        """The Buffer to copy with. Records that have been checked here are copied as bytes."""
         if not records:
             return self._part(0, self._dtype, self._shape)
         self._fields.require_elements(records)
@@ -62,7 +62,7 @@ def with_fields(buffer: Buffer, kind: CxxType | None) -> Buffer:
 
 
 def layout_of(kind: CxxType | None, declared: Declared | None, nbytes: int) -> Layout:
-    """By the variable's C++ type, unless the PTX was edited to declare another."""
+    """A global's layout, by its C++ type unless the PTX was edited to declare another."""
     if kind and not (declared and _was_edited(kind, declared[0])):
         return _layout_from_cxx(kind, nbytes)
     return _layout_from_ptx(*(declared or ("b8", ())), nbytes)

@@ -54,7 +54,7 @@ def load(image: bytes, parts: list[Image], ledger: Ledger, filename: str) -> dri
 
 
 def _load_with_log(image: bytes, log: ctypes.Array[ctypes.c_char]) -> driver.CUmodule:
-    """This uses the raw call: the checked one imports `enum` for its options, which is slow."""
+    """Load through the raw call: the checked one imports `enum`, which is slow."""
     asked = {
         constants.CU_JIT_ERROR_LOG_BUFFER: ctypes.addressof(log),
         constants.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: len(log),

@@ -11,7 +11,7 @@ class Code(StallingResource):
     _has_raw_launches = False
 
     def expose_handle(self) -> None:
-        """With the handle of the module or of a kernel, a program can launch on any stream."""
+        """Note that a handle is going out, with which a program can launch on any stream."""
         self._has_raw_launches = True
         self.expose()
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def take_array(
     array: Any, work: Work, anywhere: bool = False, strided: bool = False
 ) -> ForeignArray:
-    """With `anywhere`, the array may be on a device that the work's kernels cannot reach."""
+    """Describe an array and order `work` with its owner. `anywhere` allows any device."""
     return pytorch.uncompiled(_take_array, array, work, anywhere, strided)
 
 

@@ -65,7 +65,7 @@ def side_stream(ordinal: int) -> int:
 
 
 def describe(tensor: Any, ordinal: int) -> ForeignArray:
-    """With no ordering, which is left to us. The tensor's device is current in the driver."""
+    """Describe a tensor, and leave the ordering to the caller. Its device is current."""
     from . import arrays, dlpack  # every launch imports this file, and few need those
 
     if getattr(tensor, "requires_grad", False):

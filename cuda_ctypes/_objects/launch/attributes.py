@@ -34,7 +34,7 @@ _IDS = {
 
 
 def _attribute_name(given: object) -> str:
-    """From a name in either case, with or without its prefix, or from a number.
+    """The attribute for a number, or for a name in either case, with or without its prefix.
 
     An attribute that is newer than our header has its number for a name.
     """
@@ -118,7 +118,7 @@ class Attributes:
 
 
 def _unnamed_value(value: Any, label: str) -> bytes:
-    """Its layout is not known, so an integer is taken as the C `int` that most attributes hold."""
+    """The bytes for an unknown attribute. An integer goes as a C `int`, as most hold one."""
     if isinstance(value, int):
         if not -(2**31) <= value < 2**32:
             raise OverflowError(f"{label} is given {value}: pass a wider value as a ctypes object")
@@ -152,7 +152,7 @@ def _parts(kind: Any, value: Any, label: str) -> Mapping[str, Any]:
 
 
 def _member(members: Mapping[str, int], given: str, label: str) -> int:
-    """By the end of its name, such as "persisting"."""
+    """The enum member whose name ends in `given`, such as "persisting"."""
     found = {n for name, n in members.items() if f"_{name}".endswith(f"_{given.upper()}")}
     if len(found) != 1:
         raise ValueError(f"{label} must be one of {', '.join(members)}; not {given!r}")

@@ -39,7 +39,7 @@ def wait_unless_captured(queue: Queue) -> None:
 
 
 def wait_and_blame(queue: Queue, culprit: str) -> None:
-    """For the debug switch. All earlier work had finished when `culprit` was queued."""
+    """Wait, and name `culprit` in a sticky error. All earlier work had finished before it."""
     try:
         wait_unless_captured(queue)
     except CudaError as error:

@@ -83,7 +83,7 @@ def _first_launch(parts: _Parts, kernel: weakref.ref[Kernel]) -> Callable[..., N
 
 
 def _set_call(kernel: Kernel, launch: Callable[..., None]) -> None:
-    """Through Kernel's own descriptor, where `super().__call__` finds it in a subclass too."""
+    """Set `__call__` through Kernel's descriptor, where a subclass's `super()` finds it too."""
     vars(Kernel)["__call__"].__set__(kernel, launch)
 
 

@@ -85,7 +85,7 @@ class _Input:
 
 
 class Inputs(Returnable):
-    """Those of one capture, which keeps them until it is released."""
+    """The named inputs of one capture, which keeps them until it is released."""
 
     def __init__(self, graph: Executable, capture: int) -> None:
         self._graph, self.capture = graph, capture
@@ -142,7 +142,7 @@ class Inputs(Returnable):
         self._by_name = {}
 
     def expose(self) -> None:
-        """With the graph's handle, a program can replay it where we do not see it."""
+        """Expose the last arrays: with the graph's handle, a program can replay it unseen."""
         for each in self._by_name.values():
             if isinstance(array := each.last[0], (Buffer, HostBuffer)):
                 array._resource.expose()
@@ -179,7 +179,7 @@ class Inputs(Returnable):
         self._graph.replay_with_care(recorded, queue, declare)
 
     def _values(self, given: dict[str, Any]) -> list[tuple[_Input, Any]]:
-        """Those that are given, and the arrays that are not, which may have moved or closed."""
+        """The inputs given, and the arrays left out, which may have moved or closed since."""
         if unknown := given.keys() - self._by_name.keys():
             raise TypeError(unknown_name("input of the graph", min(unknown), self._by_name))
         return [

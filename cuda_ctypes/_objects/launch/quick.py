@@ -162,7 +162,7 @@ def configured(launcher: Any, **given: object) -> Callable[..., None]:
 def _make(
     launcher: Any, key: object, write: Callable[[], str], given: dict[str, Any]
 ) -> Callable[..., None]:
-    """Its variables are globals of its own, which cost less than a closure's."""
+    """Build a launch function. It reads globals of its own, which are quicker than a closure."""
     packing: Packing = launcher.packing
     if key not in packing.models:
         names = dict(_SHARED, call=launcher.call, pack=packing.pack, pack_all=packing.pack_all)

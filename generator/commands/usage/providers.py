@@ -86,7 +86,7 @@ class Origins:
 
 
 def _names_of(provider: Provider, more: Mapping[str, Collection[str]]) -> set[str]:
-    """Without the vector types, such as `int4`, whose names other libraries use too."""
+    """A provider's names, less vector types such as `int4`, which other libraries use too."""
     names = {name for file in provider.files for each in catalogs(file) for name in each.names}
     names.update(*(more.get(api, ()) for api in provider.apis))
     return {name for name in names if not _VECTOR_TYPE.fullmatch(name)}
@@ -98,7 +98,7 @@ def _plain(name: str) -> str:
 
 @functools.cache
 def installed_providers() -> dict[str, Provider]:
-    """Those of `cuda_ctypes`, cuda-bindings and pynvml, by their modules' names."""
+    """The names that `cuda_ctypes`, cuda-bindings and pynvml provide, by module."""
     found = {"cuda_ctypes": OBJECTS}
     for api in (api for api in all_described() if api.shipped):
         files = _shipped_files(api)

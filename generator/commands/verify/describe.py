@@ -152,7 +152,7 @@ def _leaves(kind: Any, address: int, given: Any, path: str) -> Any:
 
 
 def _fields_with_values(kind: Any, given: Any) -> list[str]:
-    """Of a union, C defines only the member that was given, or else the first."""
+    """The fields that C gives a value. In a union that is the one given, or else the first."""
     groups = [
         _fields_with_values(declared, given) if name in kind._anonymous_ else [name]
         for name, (declared, *_) in kind._members_.items()

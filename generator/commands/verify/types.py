@@ -113,7 +113,7 @@ class TypeComparison:
         return (tag in names or "FILE" in names) and any(n in self._system_types for n in names)
 
     def _system_record(self, where: str, entry: Entry, ours: Description) -> None:
-        """Each C library names its private fields as it likes."""
+        """Compare a struct of the C library, whose private fields have no fixed names."""
         self.expect(where, "size", entry.number("byte_size"), ours["size"])
         for member, place, _ in _fields(entry):
             if "offset" in ours["fields"].get(member, ()):
