@@ -10,7 +10,7 @@ from .description import Api
 
 @dataclass(frozen=True)
 class Row:
-    name: str  # of an enumerator
+    name: str  # an enumerator's name
     key: int  # its value
     value: int | str  # a number, or the name of a type
 
@@ -27,11 +27,11 @@ class Located:
 
     api: Api
     paths: tuple[Path, ...]  # the main header, then those of the others that are there
-    folders: tuple[Path, ...]  # that `#include` searches
-    stand_ins: tuple[Path, ...]  # searched before those
-    last_resorts: tuple[Path, ...]  # and after them
+    folders: tuple[Path, ...]  # the folders that `#include` searches
+    stand_ins: tuple[Path, ...]  # searched before `folders`
+    last_resorts: tuple[Path, ...]  # searched after `folders`
     foreign: frozenset[str]  # the names of files that belong to other libraries
-    release: str = ""  # of the CUDA whose headers are in the folders
+    release: str = ""  # the CUDA release whose headers are in `folders`
 
     def in_order(self) -> list[Path | str]:
         """The description's files: a path for each that is there, and else its name."""
@@ -47,7 +47,7 @@ class Bindings:
     """What a library's headers declare."""
 
     api: Api
-    version: str  # of the headers, such as "13.5", if anything tells
+    version: str  # the headers' version, such as "13.5", if it is known
     headers: tuple[Header, ...]  # Linux on x86-64, then the platforms that may differ from it
     status: str  # the enum or struct that its functions return, if they have one
     tables: Mapping[str, ResolvedTable] = field(default_factory=dict)

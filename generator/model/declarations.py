@@ -24,7 +24,7 @@ class Named:
 @dataclass(frozen=True)
 class Pointer:
     target: Type
-    const: bool = False  # of the target
+    const: bool = False  # whether the target is const
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ Compound: TypeAlias = "dict[str | int, int | float | bytes | Compound]"
 @dataclass(frozen=True)
 class Constant(Declaration):
     value: int | float | bytes | Compound = field(hash=False)
-    type: Type | None = None  # of a constant that is a handle, a struct or an array
+    type: Type | None = None  # set if the constant is a handle, a struct or an array
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,15 @@ class Headers:
     files: tuple[str, ...]  # the first must be there; the others are read if they are
     parts: tuple[str, ...] = ()  # other files of this library, which a header may include alone
     needs: tuple[str, ...] = ()  # described libraries whose headers these include
-    needs_cuda: bool = False  # they include CUDA's, as those do whose library `opens` the driver
+    needs_cuda: bool = False  # whether they include CUDA's. Implied if the library opens the driver
     defines: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()
-    history: tuple[str, ...] = ()  # tell which release added each symbol
+    history: tuple[str, ...] = ()  # files that tell which release added each symbol
     version_macro: str = ""
     version_unit: int = 1000  # what one major version counts for in that macro
     wheels: tuple[str, ...] = ()  # the projects on PyPI that have the files, less any `-cu12`
-    wheel_version: str = ""  # of the first, where it does not follow CUDA's releases
-    prefix: str = ""  # of every name, in lower case, where they share one
+    wheel_version: str = ""  # the first wheel's version, if it does not follow CUDA's
+    prefix: str = ""  # the prefix that all names share, if any, in lower case
     linux_only: bool = False
 
 
@@ -32,15 +32,15 @@ class Library:
     files: tuple[str, ...]  # `{}` is the major version
     others: tuple[str, ...] = ()  # files of more libraries, which have the symbols that it lacks
     install: str = "the package that has it"  # ends the sentence "Install ..."
-    majors: tuple[int, ...] = ()  # that it may have, where that is not just the headers'
+    majors: tuple[int, ...] = ()  # its major versions, if not only that of the headers
     with_driver: bool = False  # it is installed with the driver, and not with a toolkit
-    folders: tuple[str, ...] = ()  # of a toolkit, besides the usual ones
-    package: str = ""  # that its wheel installs, if that is not `nvidia`
+    folders: tuple[str, ...] = ()  # more folders to search inside a toolkit
+    package: str = ""  # the folder that its wheel installs, if that is not `nvidia`
     version_function: str = ""
     version_form: Literal["thousands", "ten_thousands", "pair", "property", "text"] = "thousands"
-    unasked_major: int = 0  # of a library that starts the driver when it is asked its version
+    unasked_major: int = 0  # the major to assume, where asking would start the driver
     stub_status: str = ""  # what a stub's version function answers
-    companion: str = ""  # in the names of libraries that it opens from its own folder
+    companion: str = ""  # a part of the names of the libraries that it opens beside itself
     opens: tuple[str, ...] = ()  # described libraries that it opens by their bare names
     errno: bool = False
 
@@ -48,11 +48,11 @@ class Library:
 @dataclass(frozen=True)
 class Status:
     type: str = ""
-    member: str = ""  # that has the enum, where the status is a struct
+    member: str = ""  # the field with the enum, where the status is a struct
     name_function: str = ""
     text_function: str = ""
-    no_failure: tuple[str, ...] = ()  # besides zero
-    too_small: str = ""  # answers a call that asks for a count
+    no_failure: tuple[str, ...] = ()  # the statuses besides zero that mean success
+    too_small: str = ""  # the status of a call that only asks for a count
     out_of_memory: tuple[str, ...] = ("*OUT_OF_MEMORY", "*MemoryAllocation", "*ALLOC_FAILED")
     after_fork: str = ""
     sticky: tuple[str, ...] = ()  # statuses that earlier work caused, and that end the context
@@ -64,7 +64,7 @@ class Status:
 class Api:
     """Every key of a mapping here is globs, separated by spaces. The first that fits wins."""
 
-    name: str  # of its module
+    name: str  # the name of its module
     title: str
     headers: Headers
     library: Library
@@ -81,7 +81,7 @@ class Api:
     # struct, the field that says which member of its union is in use, member
     unions: Mapping[str, Mapping[str, Mapping[str, str]]] = field(default_factory=dict)
     unknown: Mapping[str, str] = field(default_factory=dict)  # struct, its fields that may be None
-    added: Mapping[str, str] = field(default_factory=dict)  # in a release that no header tells
+    added: Mapping[str, str] = field(default_factory=dict)  # releases that no header tells
     fallbacks: Mapping[str, str] = field(default_factory=dict)  # the ending of the older symbol
     starts: Mapping[str, str | Mapping[str, str]] = field(default_factory=dict)
     source: str = ""  # what `--api` takes to find it; empty where there is only a header

@@ -135,7 +135,7 @@ class _InFreeBits:
 class _InUnits(_InFreeBits):
     """Windows: a run of bit-fields of one size shares whole units of that size."""
 
-    _unit = _bits_left = 0  # of the run that is open
+    _unit = _bits_left = 0  # the unit that bit-fields are filling, and its free bits
 
     def place(self, member: Field, own: Layout) -> int:
         start = super().place(member, own)

@@ -24,7 +24,7 @@ class Role:
 class Value(Role):
     """A number, an enum, a handle or a struct, by value."""
 
-    default: Expression = NO_EXPRESSION  # one that only C++ sees
+    default: Expression = NO_EXPRESSION  # a default argument, which only C++ sees
     positive: bool = False
     often_address: bool = False  # a handle for which 0, None and addresses get a quick way
 
@@ -48,7 +48,7 @@ class Released(Role):
 
 @dataclass(frozen=True)
 class Text(Role):
-    wide: bool = False  # of `wchar_t`
+    wide: bool = False  # whether it is a text of `wchar_t`
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class DeviceMemory(Role):
 
     extent: Expression = NO_EXPRESSION
     items: Expression = NO_EXPRESSION
-    read_only: bool = False  # although it is not const
+    read_only: bool = False  # the call only reads it, although it is not const
     written: bool = False  # for an address in an integer, which cannot be const
     any_order: bool = False  # it is a matrix, which may be contiguous in Fortran's order too
     owner: Name = NO_NAME  # it is kept alive until that is released, or the same call replaces it
@@ -75,8 +75,8 @@ class Memory(Role):
     extent: Expression = NO_EXPRESSION
     items: Expression = NO_EXPRESSION
     on_device: Expression = NO_EXPRESSION  # when it must be device memory instead
-    anywhere: Expression = NO_EXPRESSION  # when it may be
-    read_only: bool = False  # although it is not const
+    anywhere: Expression = NO_EXPRESSION  # when it may be device memory
+    read_only: bool = False  # the call only reads it, although it is not const
     owner: Name = NO_NAME  # it is kept alive until that is released
 
 
@@ -125,14 +125,14 @@ class Scalar(Role):
     on_device: Expression = NO_EXPRESSION
     types: Table = NO_TABLE
     selector: Expression = NO_EXPRESSION  # the key into `types`
-    written: bool = False  # then None has it returned
+    written: bool = False  # the call writes it, and returns it if it is given None
 
 
 @dataclass(frozen=True)
 class InArray(Role):
-    count: Name = NO_NAME  # gets the length
+    count: Name = NO_NAME  # the parameter that gets the length
     length: Expression = NO_EXPRESSION  # or else: how long it must be
-    extents: Name = NO_NAME  # of an array of pointers: the array that has each memory's size
+    extents: Name = NO_NAME  # for an array of pointers, the array with each one's size
     written: bool = False
     never_null: bool = False
 
@@ -180,8 +180,8 @@ class OutArray(Role):
 
     count: Name = NO_NAME
     length: Expression = NO_EXPRESSION
-    caller_may_limit: bool = False  # by giving `count`, and not None
-    must_limit: bool = False  # the library cannot be asked
+    caller_may_limit: bool = False  # the caller may give `count` in place of None
+    must_limit: bool = False  # the library cannot be asked for the count
     optional: bool = False
     longer_rows: int = 0  # the bytes that some versions of the library write for each struct
 
@@ -254,7 +254,7 @@ class Plan:
     roles: dict[str, Role]
     returns: Returns | None
     needs: frozenset[str] = frozenset()  # the declarations that its roles speak of
-    portable: bool = True  # or else the function stays raw
+    portable: bool = True  # False if platforms differ, and then the function stays raw
     fallback: str = ""  # the function to call where the library lacks this one
 
     @property

@@ -50,8 +50,8 @@ class MacroReader:
         self._source, self._reader, self._header = source, reader, reader.header
         self._declared = {*self._header.declarations, *self._header.enumerators()}
         aliases = (each for each in self._header.declarations.values() if isinstance(each, Alias))
-        self._called = {alias.target for alias in aliases}  # by inline functions
-        self._sizes: dict[str, int] = {}  # of those constants, had they been expanded
+        self._called = {alias.target for alias in aliases}  # what inline functions call
+        self._sizes: dict[str, int] = {}  # each constant's tokens, had it been expanded
         self._macros = source.macros_with_values()
         self._before_macros = dict(self._header.declarations)
         self._too_long: set[str] = set()
@@ -154,7 +154,7 @@ class MacroReader:
         """Refuses the macro that was just expanded if its value depends on the compiler."""
         macros = self._source.macros
         varying = macros.met & _VARYING
-        if macros.has_quoted:  # ours have the system's values, and not its spellings
+        if macros.has_quoted:  # our system headers match in values, not in spelling
             places = ((name, macros.defined[name].position) for name in macros.met)
             varying |= {
                 name

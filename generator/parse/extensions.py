@@ -13,7 +13,7 @@ from .macros import pragma_in
 from .packing import Packing
 from .tokens import Token
 
-# What these do to a type or a call, ctypes cannot.
+# ctypes cannot express what these attributes do to a type or a call.
 UNBOUND_ATTRIBUTES = {
     *("vector_size", "mode", "scalar_storage_order", "ms_struct", "gcc_struct", "copy"),
     *("ms_abi", "sysv_abi", "transparent_union"),

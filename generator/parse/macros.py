@@ -8,7 +8,7 @@ from ..errors import BindgenError
 from ..model.declarations import Position
 from .tokens import Token, is_identifier, spell, tokenize
 
-MAX_TOKENS = 100_000  # that one use of a macro may go through
+MAX_TOKENS = 100_000  # the most tokens that expanding one macro may handle
 TOO_LONG = f"expands to more than {MAX_TOKENS:,} tokens, which is the limit"
 Operator = Callable[[list[Token]], int]  # such as `defined`, in a condition
 # What is still to be read, last first. A bare name marks the end of that macro's expansion.
@@ -52,9 +52,9 @@ class Macros:
     def __init__(self) -> None:
         self.defined: dict[str, Macro] = {}
         self._active: set[str] = set()
-        self._use: Token | None = None  # the outermost one that is being expanded
-        self.spent = 0  # tokens, on that one
-        self.met: set[str] = set()  # the macros that it went through
+        self._use: Token | None = None  # the outermost macro that is being expanded
+        self.spent = 0  # the tokens that its expansion has handled so far
+        self.met: set[str] = set()  # the macros that its expansion has used
         self.has_quoted = False  # whether it made a text with `#`
         self.line_shift = 0  # what `#line` has added to the numbers of the lines being read
         self.on_pragma: Callable[[str, Position], None] | None = None

@@ -163,7 +163,7 @@ class _Preprocessor:
         self._once: set[str] = set()
         self._files_read = 0
         self._waiting: list[Token] = []  # a macro's arguments may go on over lines
-        self._depth = 0  # of the brackets that are open there
+        self._depth = 0  # how many brackets are open in `_waiting`
 
     def read(self, path: Path, name: str) -> None:
         if name in self._once:
@@ -362,7 +362,7 @@ class _Preprocessor:
         if on_windows and is_lacking_on_windows(wanted, self._located.stand_ins):
             return None
         beside = [here.parent] if here else []
-        # A library's own "time.h" is not the system's. A toolkit's crt/ is, as good as.
+        # A library's own "time.h" is not the system's. A toolkit's crt/ counts as the system's.
         return (
             real([] if bracketed or wanted.startswith("crt/") else beside)
             or _stand_in(wanted, self._located.stand_ins)

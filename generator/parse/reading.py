@@ -73,7 +73,7 @@ def _wheel_folder(header: Path) -> str:
         for site in root.parents[:3]:
             if site.name.endswith("-packages") or any(site.glob("*.dist-info")):
                 inside = root.relative_to(site)
-                is_searched = inside.parent.name == "nvidia"  # by the loader, whatever we say
+                is_searched = inside.parent.name == "nvidia"  # the loader always looks there
                 return "" if is_searched else inside.as_posix()
     return ""
 

@@ -76,7 +76,7 @@ class TypeReader:
         self.hidden: set[str] = set()  # names that keep their meaning though a macro takes them
         self.type_names = {node.name for node in unit.ext if isinstance(node, c_ast.Typedef)}
         self.const_typedefs: set[str] = set()
-        self.typedef_name = ""  # that is being read, and which an untagged type there takes
+        self.typedef_name = ""  # the typedef being read, which names an untagged type
         tagged = [node for node in walk(unit) if isinstance(node, TAGGED)]
         bodies = [node for node in tagged if _body(node) is not None]
         self._defined = {node.name for node in bodies}
