@@ -9,7 +9,7 @@ from cuda_ctypes import Device, OutOfMemoryError
 
 from ...support.stand_in import NEWEST, OLDEST, ROOT
 from . import scene as scenes
-from .kit import collect, on_new_thread
+from .kit import WithInterface, collect, on_new_thread
 from .scene import Scene, controls_here, word
 from .test_contexts import use_everything
 
@@ -27,6 +27,13 @@ def ordinary_program(ordinal):
         with stream.capture():
             device.array([1], stream=stream)
             assert x.ptr and on_new_thread(x.read) == word(7)
+        with stream.capture() as graph:
+            scene.copy(copied := device.alloc(4, stream=stream), graph.input("x", x), stream)
+        for source in (scene.word(8), scene.word(9)):
+            on_new_thread(lambda source=source: graph.launch(stream, x=source))
+        assert copied.read() == word(9)
+        for _ in range(2):  # the second takes the quick way
+            scene.store(WithInterface(x, stream=1), 1, stream)
         on_new_thread(lambda: scene.store(x, 1, stream))
         on_new_thread(stream.synchronize)
         with device:
