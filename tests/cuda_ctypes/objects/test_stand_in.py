@@ -108,8 +108,7 @@ def test_a_reset_destroys_everything_and_each_later_use_is_reported(lab, inner, 
         partial(lab.store, None),
     ]
     for use in uses:
-        # A checked launch first asks for the kernel's parameters.
-        assert status(use) and len(inner.violations()) == 1 + (use is uses[-1])
+        assert status(use) and len(inner.violations()) == 1
     assert capfd.readouterr().err.count("violation") == len(uses) + 1
 
 
