@@ -255,7 +255,7 @@ def test_installed_it_does_the_main_job(repository, sdist, tmp_path, source):
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", sdist, cwd=tmp_path)
         [wheel] = tmp_path.glob("*-py3-none-any.whl")
-        assert wheel.stat().st_size < 1_600_000
+        assert wheel.stat().st_size < 1_700_000
         with zipfile.ZipFile(wheel) as archive:
             packed = set(archive.namelist())
             metadata = archive.read(
@@ -264,7 +264,9 @@ def test_installed_it_does_the_main_job(repository, sdist, tmp_path, source):
         assert all(
             "extra ==" in line for line in metadata.splitlines() if line.startswith("Requires-Dist")
         )
-        tracked = run("git", "ls-files", "generator", "cuda_ctypes", "ptx", cwd=repository)
+        # The wheel has the headers for NVRTC only as scripts/pack-headers has packed them.
+        folders = "generator", "cuda_ctypes", "ptx", ":!cuda_ctypes/_compiling/headers"
+        tracked = run("git", "ls-files", *folders, cwd=repository)
         assert set(tracked.replace("generator/", "cuda_bindgen/").splitlines()) <= packed
         requirement = f"{wheel}[generator]"
     run(sys.executable, "-m", "venv", tmp_path / "venv")
