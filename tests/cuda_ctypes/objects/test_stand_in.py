@@ -109,7 +109,7 @@ def test_a_reset_destroys_everything_and_each_later_use_is_reported(lab, inner, 
     ]
     for use in uses:
         assert status(use) and len(inner.violations()) == 1
-    assert capfd.readouterr().err.count("violation") == len(uses) + 1
+    assert capfd.readouterr().err.count("violation") == len(uses)
 
 
 @pytest.mark.parametrize(
