@@ -115,11 +115,14 @@ def test_a_replay_that_meets_an_update_runs_the_old_work_or_the_new(
             rival.join()
         assert x.read() in (word(7), word(8)), stop_at.place
         x.fill(0)
+        graph.close()
         return lines
 
     given = {"t": 1} if inputs else {}
     for point in range(0, len(race(None)), 1 + 3 * inputs):
         race(point)
+    for each in (x, stream, other):  # PyPy's compiled code keeps what the closures refer to
+        each.close()
 
 
 def test_what_cannot_be_updated(scene):
