@@ -113,14 +113,19 @@ def to_handle(value: Any, handle: Any, label: str) -> Any:
     return held
 
 
+def offered_stream(offer: Any, label: str = "") -> Any:
+    """The address in a `__cuda_stream__`, which the protocol's first draft had as an attribute."""
+    answer = offer() if callable(offer) else offer
+    if not (isinstance(answer, (tuple, list)) and len(answer) == 2 and answer[0] == 0):
+        where = f"{label}: " if label else ""
+        raise TypeError(f"{where}__cuda_stream__ must give (0, address), not {answer!r}")
+    return answer[1]
+
+
 def _offered_handle(value: Any, handle: Any, label: str) -> Any:
     """Another library's stream tells its address through `__cuda_stream__`, or as ctypes asks."""
     if handle._tag_ == "CUstream_st" and hasattr(value, "__cuda_stream__"):
-        offer = value.__cuda_stream__
-        answer = offer() if callable(offer) else offer  # the protocol's first draft was no method
-        if not (isinstance(answer, (tuple, list)) and len(answer) == 2 and answer[0] == 0):
-            raise TypeError(f"{label}: __cuda_stream__ must give (0, address), not {answer!r}")
-        return to_address(answer[1], label)
+        return to_address(offered_stream(value.__cuda_stream__, label), label)
     if hasattr(value, "_as_parameter_"):
         return to_handle(value._as_parameter_, handle, label)
     raise wrong_type(value, f"a {handle.__name__}, an address or None", label)

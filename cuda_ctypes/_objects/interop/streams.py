@@ -8,7 +8,7 @@ from ..._lifetime.contexts import within
 from ..._lifetime.gpus import device_count, ledger_of
 from ..._lifetime.ledger import ledgers
 from ..._lifetime.streams import capture_id
-from ..._support.conversions import to_address
+from ..._support.conversions import offered_stream, to_address
 from ..._support.errors import CudaError
 from ...cu11.checked import driver
 from ..base import OnDevice
@@ -74,12 +74,10 @@ def handle_of(stream: Any) -> int:
     if offer is None:
         wanted = "a Stream, an address or an object with __cuda_stream__"
         raise TypeError(f"stream must be {wanted}, not {type(stream).__name__}")
-    answer = offer() if callable(offer) else offer  # the protocol's first draft had an attribute
-    if not (isinstance(answer, (tuple, list)) and len(answer) == 2 and answer[0] == 0):
-        raise TypeError(f"__cuda_stream__ must give (0, address), not {answer!r}")
-    if not isinstance(answer[1], int) or answer[1] >> 64:
-        raise TypeError(f"__cuda_stream__ gave {answer[1]!r}, which is no address")
-    return answer[1]
+    address = offered_stream(offer)
+    if not isinstance(address, int) or address >> 64:
+        raise TypeError(f"__cuda_stream__ gave {address!r}, which is no address")
+    return address
 
 
 def device_of_stream(handle: int) -> int | None:
