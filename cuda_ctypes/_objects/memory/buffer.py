@@ -241,11 +241,9 @@ class Buffer(Closable):
             raise ValueError(f"cannot set the shape {self._shape} to a Buffer of {source._shape}")
         if abs(source._address - self._address) < self._nbytes:  # the driver forbids an overlap
             memory = self._open().ledger.allocator.plain(source._nbytes)
-            source, overlapping = (
-                Buffer._of(memory, source._dtype, source._shape, memory.nbytes),
-                source,
-            )
-            source.copy_from(overlapping)
+            spare = Buffer._of(memory, source._dtype, source._shape, memory.nbytes)
+            spare.copy_from(source)
+            source = spare
         self.copy_from(source._part(0, source._dtype, self._shape))
 
     def __iter__(self) -> Iterator[Buffer]:
