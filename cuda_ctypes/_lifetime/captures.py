@@ -11,7 +11,7 @@ from .._support.errors import CudaError
 from ..cu11.checked import driver
 from . import calls, constants
 from .constants import PER_THREAD
-from .interrupts import ReentryError
+from .interrupts import ReentryError, ensure
 from .ledger import Ledger, ledgers, own_capture
 from .loans import Loan, marking_callback
 from .resources import Resource
@@ -22,7 +22,34 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_PAUSE = 0.0005  # in seconds, while another thread copies pageable memory or waits for the device
+_PAUSE = 0.0005  # in seconds
+
+
+def start_capturing(stream: Timeline, start: Callable[[], object]) -> None:
+    """Call `start`, which begins or joins a capture, once no other call would spoil that.
+
+    It gets the stream's context and lock.
+    """
+    ledger = stream.ledger
+    legacy = ledger.queues.legacy
+
+    def try_to_start() -> bool:
+        # From here on the legacy stream may be out of bounds, so nobody must be half way into it.
+        with legacy.locked(), stream.locked():
+            threads = [*stream.long_calls.copy().values(), *ledger.synchronizing]
+            threads += legacy.long_calls.copy().values() if stream.blocking else ()
+            if _thread.get_ident() in threads:
+                raise ReentryError
+            if not threads:
+                start()
+        return not threads
+
+    def keep_trying() -> None:
+        ledger.starting[keep_trying] = stream
+        while not stream.run(try_to_start):
+            time.sleep(_PAUSE)
+
+    ensure(keep_trying, lambda: ledger.starting.pop(keep_trying, None))
 
 
 class Capture(Resource):
@@ -46,26 +73,17 @@ class Capture(Resource):
         if self.origin.number <= PER_THREAD:
             raise ValueError("the default stream cannot be captured: use device.stream()")
         self.origin.add_holder(self)
-        while not self.origin.run(self._try_to_begin):
-            time.sleep(_PAUSE)
+        start_capturing(self.origin, self._begin)
 
-    def _try_to_begin(self) -> bool:
-        origin, legacy = self.origin, self.ledger.queues.legacy
-        # From here on the legacy stream may be out of bounds, so nobody must be half way into it.
-        with legacy.locked(), origin.locked():
-            if origin.capture_id():
-                raise ValueError("the stream is being captured already")
-            copying = origin.copying + legacy.copying * origin.blocking
-            if threads := copying + self.ledger.synchronizing:
-                if self.thread in threads:
-                    raise ReentryError
-                return False
-            self.ledger.run(origin.mark_all)
-            self.ledger.captures[self] = None
-            # The stricter modes forbid allocating, which is safe here: a graph keeps its buffers.
-            driver.cuStreamBeginCapture(origin.number, constants.CU_STREAM_CAPTURE_MODE_RELAXED)
-            self.number = origin.capture_id()
-        return True
+    def _begin(self) -> None:
+        origin = self.origin
+        if origin.capture_id():
+            raise ValueError("the stream is being captured already")
+        self.ledger.run(origin.mark_all)
+        self.ledger.captures[self] = None
+        # The stricter modes forbid allocating, which is safe here: a graph keeps its buffers.
+        driver.cuStreamBeginCapture(origin.number, constants.CU_STREAM_CAPTURE_MODE_RELAXED)
+        self.number = origin.capture_id()
 
     def extend_to(self, ledger: Ledger) -> None:
         """A stream of that ledger joins, which may be another device's."""

@@ -199,7 +199,7 @@ class Directory:
 
         def wait() -> bool:
             with self.legacy.locked():  # which a capture of ours needs in order to begin
-                if ledger.captures or self.legacy.capture_id():
+                if ledger.captures or ledger.starting or self.legacy.capture_id():
                     return False
                 ledger.synchronizing.append(thread)
             unseen, serials = list(ledger.releases.unseen.sizes), {}

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from ..cu11.checked import driver
 from . import calls
+from .captures import start_capturing
 from .constants import LEGACY
 from .ledger import own_capture
 from .queues import Queue
@@ -29,23 +30,28 @@ def wait_for_event(follower: Queue, event: driver.CUevent, capture: int | None) 
     """`capture` is the one that the event is in, if that is known. The follower then joins it."""
 
     def wait() -> bool:
-        with follower.locked():
-            following = follower.capture_id()
-            if capture and follower.number == LEGACY:
-                raise ValueError("the default stream cannot join a capture")
-            if following == BLOCKED:
-                return False
-            if capture is not None and following not in (0, capture):
-                raise ValueError(_OUTSIDE)
-            if capture != 0 and not following:
-                _prepare_to_join(follower, capture)
-            status = calls.cuStreamWaitEvent(follower.argument, event, 0)
-            if status in OF_ENDED_CAPTURE and capture != 0:
-                raise ValueError("the event is part of a capture that has ended")
-            calls.check(status, "cuStreamWaitEvent")
-            return True
+        following = follower.capture_id()
+        if following == BLOCKED:
+            return False
+        if capture is not None and following not in (0, capture):
+            raise ValueError(_OUTSIDE)
+        if capture != 0 and not following:
+            _prepare_to_join(follower, capture)
+        status = calls.cuStreamWaitEvent(follower.argument, event, 0)
+        if status in OF_ENDED_CAPTURE and capture != 0:
+            raise ValueError("the event is part of a capture that has ended")
+        calls.check(status, "cuStreamWaitEvent")
+        return True
 
-    if not follower.run(wait):
+    def lock_and_wait() -> bool:
+        with follower.locked():
+            return wait()
+
+    if capture and follower.number == LEGACY:
+        raise ValueError("the default stream cannot join a capture")
+    if capture:
+        start_capturing(follower, wait)
+    elif not follower.run(lock_and_wait):
         follower.run(driver.cuEventSynchronize, event)
 
 

@@ -165,7 +165,7 @@ class Queue(Timeline):
         """A stream is destroyed only after its work, so that a marker can still be recorded."""
         if not self.ledger.is_alive():
             return True
-        if self._waiters or self.is_taken():
+        if self._waiters or self.long_calls or self.is_taken():
             return False
         with self.lock:
             if self._give_back and self.may_be_captured() and self.run(self.capture_id):
@@ -176,7 +176,7 @@ class Queue(Timeline):
 
     def give_back_once(self, is_needed: bool = True) -> bool:
         with self.locked():  # so that nobody is half way through a call that names the stream
-            if self._waiters and is_needed:  # a thread that came just now has one of the events
+            if is_needed and (self._waiters or self.long_calls):  # a thread came just now
                 self.ledger.releases.notify(self)
                 return False
             self.ledger.queues.ours.pop(self.number, None)

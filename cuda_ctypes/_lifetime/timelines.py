@@ -53,8 +53,8 @@ class Timeline(Resource):
     """
 
     __slots__ = (
-        *("_markers", "_polled", "_spare_events", "_waiters", "argument", "blocking", "copying"),
-        *("finished", "foreign", "keeping", "lock", "number", "run", "serial", "shared"),
+        *("_markers", "_polled", "_spare_events", "_waiters", "argument", "blocking", "finished"),
+        *("foreign", "keeping", "lock", "long_calls", "number", "run", "serial", "shared"),
     )
 
     def __init__(self, ledger: Ledger, number: int, handle: int) -> None:
@@ -62,7 +62,9 @@ class Timeline(Resource):
         self.number, self.argument = number, wide(number)
         self.blocking = self.foreign = self.shared = False
         self.run = ledger.run  # calls an action in the stream's context, in relaxed mode
-        self.copying: list[int] = []  # the threads that are in a copy of pageable memory
+        # Calls on the stream that may wait, and so are made outside the lock, with their threads.
+        # Each is noted under the lock. Until it ends, the stream is not captured or destroyed.
+        self.long_calls: dict[object, int] = {}
         self.lock: Any = _thread.RLock()  # never entered twice: it can tell who has it
         self.serial = self.finished = self._polled = 0
         self._markers: list[Marker] = []

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from _thread import get_ident
+
 from .._lifetime import calls, constants, ordering
 from .._lifetime.contexts import RELAXED, spare_cells, this_thread
 from .._lifetime.gpus import ledger_of
-from .._lifetime.interrupts import ReentryError
+from .._lifetime.interrupts import ReentryError, ensure
 from .._lifetime.resources import Resource
-from .._lifetime.streams import BLOCKED, WHILE_BLOCKED
+from .._lifetime.streams import WHILE_BLOCKED
 from ..cu11.checked import driver
 from .base import Closable, public
 from .event import Event
@@ -146,18 +148,30 @@ class Stream(OnQueue, Closable):
         return Recording(self, update)
 
 
+def _require_uncaptured(queue: Queue) -> None:
+    starting = queue.ledger.starting.copy().values()
+    if queue.number == constants.LEGACY:
+        if any(each.blocking and not each.foreign for each in starting) or queue.capture_id():
+            raise ValueError(WHILE_BLOCKED)
+    elif queue in starting or (queue.may_be_captured() and queue.capture_id()):
+        raise ValueError("cannot wait for a stream, or ask about it, while it is being captured")
+
+
 def _is_done(queue: Queue, wait: bool) -> bool:
     """Whether all of a stream's work has run, ours or not. Its context is current."""
-    with queue.locked():
-        may_be_captured = queue.may_be_captured() or queue.number == constants.LEGACY
-        if may_be_captured and (capture := queue.capture_id()):
-            refusal = "cannot wait for a stream, or ask about it, while it is being captured"
-            raise ValueError(WHILE_BLOCKED if capture == BLOCKED else refusal)
-        serial = queue.serial
-        if not (wait or driver.cuStreamQuery(queue.number)):
-            return False
-    if wait:
+
+    def ask() -> int | None:
+        with queue.locked():
+            _require_uncaptured(queue)
+            serial = queue.serial
+            if not wait:
+                return serial if driver.cuStreamQuery(queue.number) else None
+            queue.long_calls[ask] = get_ident()
         calls.check(calls.cuStreamSynchronize(queue.argument), "cuStreamSynchronize")
+        return serial
+
+    if (serial := ensure(ask, lambda: queue.long_calls.pop(ask, None))) is None:
+        return False
     if queue.foreign:  # its handle may be that of a new stream, which proves nothing of the old
         queue.ledger.releases.poll(queue)
     else:
@@ -166,9 +180,9 @@ def _is_done(queue: Queue, wait: bool) -> bool:
 
 
 def _synchronize_quickly(queue: Queue) -> bool:
-    """The usual case of `_is_done`, with `while_open` and `run` in line. False if it is not."""
-    ledger, lock, holders, serial = queue.ledger, queue.lock, queue.holders, queue.serial
-    if queue.shared or ledger.captures or ledger.forked or lock._is_owned():
+    """The usual case of `_is_done`, with `run` in line. False if it is not."""
+    ledger, lock, long_calls = queue.ledger, queue.lock, queue.long_calls
+    if queue.shared or ledger.forked or lock._is_owned():
         return False
     try:
         word, at = cell = spare_cells.pop()
@@ -176,27 +190,23 @@ def _synchronize_quickly(queue: Queue) -> bool:
         return False
     if not this_thread.has_context or ledger.identify(None, at) or word[0] != ledger.identity:
         return False
-    if serial > queue.finished:
-        with lock:  # another thread may still be submitting the work that has this serial
-            pass
     exchange, word[0] = calls.cuThreadExchangeStreamCaptureMode, RELAXED
     try:  # as in `ensure`
         try:
-            holders.add(at)
-            if queue.state:
-                return False
+            with lock:
+                if queue.state or ledger.captures or ledger.starting:
+                    return False
+                long_calls[at], serial = get_ident(), queue.serial
             if status := exchange(at) or calls.cuStreamSynchronize(queue.argument):
                 calls.check(status, "cuStreamSynchronize")
         finally:
             if word[0] != RELAXED:
                 exchange(at)
-            holders.discard(at)
-            if queue.state:
-                ledger.releases.notify(queue)
+            long_calls.pop(at, None)
     except BaseException:
         if word[0] != RELAXED:
             exchange(at)
-        queue.remove_holder(at)
+        long_calls.pop(at, None)
         raise
     spare_cells.append(cell)
     if serial > queue.finished:

@@ -64,7 +64,6 @@ def _enqueue_pageable(
 
     It is submitted twice over: before the call for the checks, and after it to count as a use.
     """
-    thread, begun = _thread.get_ident(), []
 
     def begin() -> None:
         if queue.capture:  # it is only recorded, and so does not wait
@@ -72,23 +71,21 @@ def _enqueue_pageable(
             if keeper := keeper_for(queue, queue.capture):
                 keeper.kept.append(host)
         else:
-            begun.append(True)
-            queue.copying.append(thread)  # no capture of ours begins until the copy is queued
+            queue.long_calls[begin] = _thread.get_ident()
 
     def copy() -> None:
         queue.add_holder(begin)
         memory.add_holder(begin)
         enqueue(queue, (memory,), begin, ())
-        if begun:
+        if begin in queue.long_calls:
             calls.check(queue.run(call, *arguments), call.__name__)
 
     def end() -> None:
         try:
-            if begun:
+            if begin in queue.long_calls:
                 queue.run(queue.submit, (memory,), nothing, (), True, (host,), True)
         finally:
-            if begun and thread in queue.copying:
-                queue.copying.remove(thread)
+            queue.long_calls.pop(begin, None)
             memory.remove_holder(begin)
             queue.remove_holder(begin)
 

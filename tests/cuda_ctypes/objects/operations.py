@@ -22,6 +22,7 @@ class Scene:
         self.host, self.event = device.alloc_host(4), device.event()
         self.host.memory[:] = NEW
         self.stream, self.earlier = (device.stream(non_blocking=True) for _ in range(2))
+        self.blocking, self.default = device.stream(), Stream.borrow(0, device)
         with device:
             self._raw = driver.cuStreamCreate(1)
         self.foreign = Stream.borrow(self._raw, device)
@@ -32,12 +33,13 @@ class Scene:
         self.go = self.store.bind(self.x, 2, 0, grid=1, block=1, stream=self.stream)
         self.pooled = device.array([2], "uint32", stream=self.earlier)
         self.store(self.x, 1, 0, grid=1, block=1, stream=self.earlier)
-        for stream in (self.stream, self.foreign, Stream.borrow(0, device)):
+        for stream in (self.stream, self.foreign, self.default):
             stream.wait(self.earlier)
 
     def close(self):
         for name in ("graph", "x", "pooled", "host", "event", "stream", "earlier", "module"):
             getattr(self, name).close()
+        self.blocking.close()
         with self.device:
             driver.cuStreamDestroy(self._raw)
         self.device.synchronize()  # as the owner of `array` would
@@ -49,6 +51,24 @@ def capture_and_replay(s):
         s.x.write(s.host, stream=s.stream)
     with graph:
         graph.launch(s.stream)
+
+
+def capture_blocking(s):
+    with s.blocking.capture() as graph:
+        s.pooled.fill(2, stream=s.blocking)
+    graph.close()
+
+
+def capture_two_streams(s):
+    with s.stream.capture() as graph:
+        s.earlier.wait(s.stream)
+        s.stream.wait(s.earlier)
+    graph.close()
+
+
+def update(s):
+    with s.stream.capture(update=s.graph):
+        s.store(s.x, 2, 0, grid=1, block=1, stream=s.stream)
 
 
 def twice(operation):
@@ -97,16 +117,24 @@ WAITS = {
     "read": read,
     "offer": lambda s: s.x.__cuda_array_interface__,
     "synchronize": lambda s: s.stream.synchronize(),
+    "synchronize earlier": lambda s: s.earlier.synchronize(),
+    "synchronize default": lambda s: s.default.synchronize(),
+    "synchronize device": lambda s: s.device.synchronize(),
     "record": lambda s: s.event.record(s.stream).synchronize(),
     "wait": lambda s: s.stream.wait(s.earlier) or s.stream.done,
     "trim": lambda s: s.device.trim(),
     "attribute": lambda s: s.store.registers,
 }
+CAPTURES = {
+    "capture blocking": capture_blocking,
+    "capture two streams": capture_two_streams,
+    "capture an update": update,
+}
 CLOSES = {
     f"close {name}": lambda s, name=name: getattr(s, name).close()
     for name in ("x", "pooled", "stream", "earlier", "module", "graph", "host", "event")
 }
-OPERATIONS = {**WRITES, **WAITS, **CLOSES}
+OPERATIONS = {**WRITES, **WAITS, **CAPTURES, **CLOSES}
 
 
 def is_ours(frame):

@@ -1,14 +1,17 @@
 """One operation is stopped at a line, and another runs there: on a thread, or as a handler would.
 
+The thread may itself stop half way, until the first operation is over.
 The stand-in reports any dead handle or freed memory. The quick run takes a seeded sample of the
 lines, and the slow one many more. Where a line runs several times, one of those is chosen.
 """
 
 import contextlib
+import itertools
 import random
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -19,12 +22,17 @@ from ...support.kernels import SPINNING
 from .kit import machine_code, sweep
 from .operations import CLOSES, NEW, OLD, OPERATIONS, WRITES, Scene, stop_at
 
+PATIENCE = 0.004  # in seconds, for another thread, which may be waiting for a lock
 LAUNCHES = ["configured launch", "bound launch", "plain launch", "careful launch", "foreign launch"]
 POOL_RACE = ("launch on the pool's memory", "close pooled")
 RACES = [
     *((write, other) for write in WRITES for other in ("read", "close x", "close stream")),
     *((launch, "close module") for launch in [*LAUNCHES, "attribute"]),
     *(("capture", other) for other in ("plain launch", "queued copy", "synchronize", "offer")),
+    ("capture two streams", "synchronize earlier"),
+    ("capture blocking", "synchronize default"),
+    ("capture an update", "replay"),
+    ("capture", "synchronize device"),
     *((wait, "close stream") for wait in ("synchronize", "record", "wait")),
     *((wait, "close earlier") for wait in ("read", "offer", "wait")),
     POOL_RACE,
@@ -54,9 +62,10 @@ def cubin(tmp_path_factory, tool):
     return machine_code(tool, tmp_path_factory.mktemp("cubin"), SPINNING, "sm_90")
 
 
-def race(device, controls, cubin, names, point, on_thread):
-    """The lines that the first operation runs."""
-    scene, succeeded, errors = Scene(device, cubin), [], []
+def race(device, controls, cubin, names, point, on_thread, rival_point=None):
+    """The lines that each operation runs. The second waits at `rival_point` for the first."""
+    scene, succeeded, errors, rival_lines = Scene(device, cubin), [], [], []
+    has_stopped, may_go_on = threading.Event(), threading.Event()
 
     def attempt(name):
         try:
@@ -77,59 +86,143 @@ def race(device, controls, cubin, names, point, on_thread):
         if names[1] == "close pooled":  # and the device's, which frees it
             controls.finish()
 
-    rival = threading.Thread(target=second, daemon=True)
+    def stop_half_way():
+        has_stopped.set()
+        may_go_on.wait(PATIENCE)
+
+    def second_on_a_thread():
+        rival_lines.extend(stop_at(rival_point, stop_half_way, second))
+        has_stopped.set()
+
+    rival = threading.Thread(target=second_on_a_thread, daemon=True)
 
     def interlude():
         if on_thread:
             rival.start()
-            rival.join(0.004)  # it may be waiting for a lock
+            has_stopped.wait(PATIENCE)
         else:
             second()
 
     lines = stop_at(point, interlude, lambda: attempt(names[0]))
+    may_go_on.set()
     if rival.ident:
         rival.join(20)
-    assert not rival.is_alive(), stop_at.place
-    if errors:
-        raise AssertionError(stop_at.place) from errors[0]
-    # Work on a stream that another thread is capturing goes into that graph.
-    if not scene.x.closed and "capture" not in names:
-        assert scene.x.read() == (NEW if WRITES.keys() & succeeded else OLD), stop_at.place
-    scene.close()
-    return lines
+    places = lines[point:][:1], rival_lines[rival_point:][:1]
+    assert not rival.is_alive(), places
+    try:
+        if errors:
+            raise AssertionError(places) from errors[0]
+        # Work on a stream that another thread is capturing goes into that graph.
+        if not scene.x.closed and "capture" not in str(names):
+            assert scene.x.read() == (NEW if WRITES.keys() & succeeded else OLD), places
+    finally:
+        scene.close()
+    controls.finish()
+    assert controls.violations() == [], places
+    controls.reset()
+    return lines, rival_lines
 
 
-def run_races(device, stand_in, cubin, names, on_thread, choose):
-    lines = race(device, stand_in, cubin, names, None, on_thread)
+def one_visit_of_each(lines, seed):
     visits = list(enumerate(lines))
-    random.Random(str(names)).shuffle(visits)
-    for point in choose(list({line: point for point, line in visits}.values())):
-        race(device, stand_in, cubin, names, point, on_thread)
-        stand_in.finish()
-        assert stand_in.violations() == [], stop_at.place
-        stand_in.reset()
+    random.Random(seed).shuffle(visits)
+    return list({line: point for point, line in visits}.values())
 
 
-@pytest.mark.parametrize("on_thread", [True, False], ids=["thread", "handler"])
+def run_races(device, stand_in, cubin, names, how, choose):
+    run = partial(race, device, stand_in, cubin, names, on_thread=how != "handler")
+    points = choose(one_visit_of_each(run(None)[0], str(names)))
+    rival_points = one_visit_of_each(run(0)[1], str(names)) if how == "half way" else [None]
+    for point, rival_point in zip(points, itertools.cycle(rival_points)):
+        run(point, rival_point=rival_point)
+
+
+@pytest.mark.parametrize("how", ["thread", "handler"])
 @pytest.mark.parametrize("names", RACES, ids=" / ".join)
-def test_at_some_lines(device, stand_in, cubin, names, on_thread):
+def test_at_some_lines(device, stand_in, cubin, names, how):
     def sample(points):
-        return points if names == POOL_RACE and not on_thread else points[:6]
+        return points if names == POOL_RACE and how == "handler" else points[:6]
 
-    run_races(device, stand_in, cubin, names, on_thread, sample)
+    run_races(device, stand_in, cubin, names, how, sample)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("on_thread", [True, False], ids=["thread", "handler"])
+@pytest.mark.parametrize("how", ["thread", "half way", "handler"])
 @pytest.mark.parametrize("names", RACES, ids=" / ".join)
-def test_at_many_lines(device, stand_in, cubin, names, on_thread):
+def test_at_many_lines(device, stand_in, cubin, names, how):
     # What a thread can do at a line, a handler mostly can too, and that needs no waiting.
-    run_races(device, stand_in, cubin, names, on_thread, lambda all: all[:: 3 if on_thread else 1])
+    run_races(device, stand_in, cubin, names, how, lambda all: all[:: 1 if how == "handler" else 4])
+
+
+@pytest.mark.parametrize(
+    ("waited", "captured"),
+    [("stream", "stream"), ("earlier", "stream"), ("default", "blocking"), ("device", "stream")],
+)
+@pytest.mark.parametrize("shared", [False, True], ids=["private", "shared"])
+def test_a_wait_spoils_no_capture_that_starts_meanwhile(
+    device, stand_in, cubin, waited, captured, shared
+):
+    """At each line of the wait, another thread starts a capture, which `earlier` joins."""
+
+    def once(point):
+        scene, is_inside, may_end = Scene(device, cubin), threading.Event(), threading.Event()
+        origin, captures = getattr(scene, captured), []
+        assert not shared or (scene.stream.handle and scene.earlier.handle)
+
+        def capture():
+            with origin.capture() as graph:
+                scene.earlier.wait(origin)
+                is_inside.set()
+                may_end.wait(20)
+                origin.wait(scene.earlier)
+            graph.close()
+
+        def start():
+            captures.append(pool.submit(capture))
+            is_inside.wait(PATIENCE)
+
+        def wait():
+            try:
+                getattr(scene, waited).synchronize()
+            except ValueError as refusal:
+                assert "captured" in str(refusal)
+
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                lines = stop_at(point, start, wait)
+            finally:
+                may_end.set()
+        assert [each.exception() for each in captures] == [None] * len(captures), stop_at.place
+        scene.close()
+        return lines
+
+    for point in one_visit_of_each(once(None), waited)[:60]:
+        once(point)
+
+
+@pytest.mark.parametrize("waited", ["blocking", "default", "device"])
+def test_threads_that_wait_in_a_loop_do_not_hold_up_a_capture(device, stand_in, cubin, waited):
+    scene, is_over = Scene(device, cubin), threading.Event()
+
+    def keep_waiting():
+        while not is_over.is_set():
+            with contextlib.suppress(ValueError):  # that a stream is being captured
+                getattr(scene, waited).synchronize()
+
+    with ThreadPoolExecutor(4) as pool:
+        loops = [pool.submit(keep_waiting) for _ in range(3)]
+        try:
+            for _ in range(5):
+                pool.submit(OPERATIONS["capture blocking"], scene).result(60)
+        finally:
+            is_over.set()
+    assert [loop.exception() for loop in loops] == [None] * 3
+    scene.close()
 
 
 def test_a_handler_may_finish_the_work_that_a_read_is_finishing(device, stand_in, cubin):
     names = "read", "read"
-    lines = race(device, stand_in, cubin, names, None, on_thread=False)
+    lines, _ = race(device, stand_in, cubin, names, None, on_thread=False)
     for point in (n for n, line in enumerate(lines) if "/timelines.py" in line):
         race(device, stand_in, cubin, names, point, on_thread=False)
 

@@ -31,7 +31,6 @@ INTERRUPTED = {
     "export": export,
     "allocate": lambda s: s.device.alloc(4).close(),
     "borrow": lambda s: s.device.borrow(s.array).close(),
-    "wait for the device": lambda s: s.device.synchronize(),
 }
 
 
