@@ -209,6 +209,8 @@ def _for_header(name: str, nvrtc: Nvrtc, folders: list[str], could_unpack: bool)
     lines = [f'Pass the folder of {name} as options=["-I<folder>"], or its text in headers=.']
     if can_stand_in(name, is_quoted=False):
         lines += [f"If the host's header is meant, always write it as <{name}>, or {USE_NVCC}."]
+    elif name.startswith("sys/"):
+        lines += [f"If the host's header is meant, {USE_NVCC}."]
     return lines
 
 

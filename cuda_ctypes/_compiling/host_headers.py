@@ -29,7 +29,13 @@ _C_AND_SYSTEM = """alloca arpa/inet bits/stdc++ complex conio ctype direct diren
     execinfo fcntl fenv getopt glob immintrin intrin io libgen locale malloc memory mpi netdb
     netinet/in omp pthread sched semaphore setjmp signal stdalign stdarg strings tgmath time unistd
     wchar wctype windows Windows x86intrin"""
-_NAMES = {*IN_LIBCUDACXX, *_CXX.split(), *(f"{name}.h" for name in _C_AND_SYSTEM.split())}
+_IN_SYS = """cdefs dir epoll errno eventfd fcntl file inotify ioctl ipc mman msg param poll prctl
+    queue random resource select sem sendfile shm signal socket stat statfs statvfs syscall sysctl
+    sysinfo sysmacros time timeb timerfd times types uio un unistd utsname vfs wait"""
+# After a change to these, run scripts/list-host-macros.
+C_HEADERS = [f"{name}.h" for name in _C_AND_SYSTEM.split()]
+C_HEADERS += [f"sys/{name}.h" for name in _IN_SYS.split()]
+_NAMES = {*IN_LIBCUDACXX, *_CXX.split(), *C_HEADERS}
 # The standard gives the other headers of C++ no macro that a condition could use.
 _CXX_WITH_MACROS = ("atomic", "cerrno", "cfenv", "clocale", "csignal", "ctime", "cwchar")
 
@@ -60,7 +66,7 @@ def can_stand_in(name: str, is_quoted: bool) -> bool:
     """Whether a missing header is the host's. A "time.h" in quotes may well be the user's own."""
     if _NVIDIAS.fullmatch(name):
         return True
-    return (name in _NAMES or name.startswith("sys/")) and not (is_quoted and "." in name)
+    return name in _NAMES and not (is_quoted and "." in name)
 
 
 def stand_in(name: str) -> bytes:

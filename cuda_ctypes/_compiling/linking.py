@@ -7,11 +7,11 @@ import re
 
 from .._formats import elf, fatbin, lto_ir
 from .._formats.cubin import Cubin
-from .._formats.cxx_types import CxxType
+from .._formats.cxx_types import CxxType, was_edited
 from .._formats.images import images
 from .._formats.ptx_text import PtxText
 from .._formats.regions import Region
-from .._formats.signatures import demangle
+from .._formats.signatures import demangle, read_signature
 from .._formats.type_table import TypeTable, to_line, with_lines
 from .._support.errors import CompileError, CudaError
 from ..checked import nvjitlink
@@ -31,6 +31,8 @@ _KINDS = {
     b"!<ar": "LIBRARY",
     elf.MAGIC: "OBJECT",
 }
+_PARAMETER_TYPE = re.compile(r"\.param\b[^,]*?\.([bsuf]\d+)\b")
+_UNKNOWN = CxxType("opaque", "unknown", 0)
 _IN_CUDA_12 = {  # the architectures of nvJitLink 12, by the minor that added them
     0: "50 52 53 60 61 62 70 72 75 80 86 87 89 90 90a",
     8: "100 100a 101 101a 120 120a",
@@ -67,10 +69,27 @@ class _Input:
     def type_lines(self, arch: str) -> list[str]:
         """The lines of types that the linker would drop. Those of LTO IR survive it."""
         if self.kind in ("PTX", "CUBIN"):
-            return TypeTable(self.data).lines
+            table = TypeTable(self.data)
+            return table.lines + ([_edits(table, PtxText(self.data))] if self.kind == "PTX" else [])
         found = images(self.data) if self.kind == "FATBIN" else []
         plain = [each for each in found if not each.compression and each.kind != "ltoir"]
         return [line for each in plain if each.runs_on(arch) for line in TypeTable(each.data).lines]
+
+
+def _edits(table: TypeTable, ptx: PtxText) -> str:
+    """A line that withdraws the types which PTX no longer declares. A cubin cannot tell of that."""
+    kernels, variables = {}, {}
+    for symbol, head in ptx.kernel_heads().items():
+        if not (types := table.kernel(symbol) or read_signature(symbol)):
+            continue
+        for field, declared in zip(types.parameters, _PARAMETER_TYPE.findall(head)):
+            if was_edited(field.type, declared):
+                field.type = CxxType("unknown", declared, int(declared[1:]) // 8)
+                kernels[symbol] = types
+    for symbol, (declared, _) in ptx.declared_types.items():
+        if (kind := table.variable(symbol)) and was_edited(kind, declared):
+            variables[symbol] = _UNKNOWN
+    return to_line(kernels, variables)
 
 
 def link(codes: Sequence[object], number: str, options: list[str]) -> CompiledBytes:
@@ -115,10 +134,10 @@ def _link(inputs: list[_Input], number: str, options: list[str]) -> CompiledByte
 
 def _untyped_globals(cubin: bytes, inputs: list[_Input]) -> str:
     """A line of types that keeps a global without one from taking that of a `static` namesake."""
-    whole, unknown = TypeTable(cubin), CxxType("opaque", "unknown", 0)
+    whole = TypeTable(cubin)
     typed = [(each, symbol) for each in inputs for symbol in each.defined if whole.variable(symbol)]
     tables = {each: TypeTable(each.data) for each in dict(typed)}
-    return to_line(variables={s: unknown for each, s in typed if not tables[each].variable(s)})
+    return to_line(variables={s: _UNKNOWN for each, s in typed if not tables[each].variable(s)})
 
 
 def _refuse_second_definitions(inputs: list[_Input]) -> None:

@@ -96,6 +96,15 @@ def pointer(name: str, target: CxxType, to_const: bool) -> CxxType:
     return CxxType("pointer", name, POINTER_SIZE, POINTER_SIZE, target, to_const)
 
 
+def was_edited(kind: CxxType, declared: str) -> bool:
+    """Whether a type in PTX, such as "s32", contradicts the C++ type that it had."""
+    while kind.kind == "array" and kind.target:
+        kind = kind.target
+    if kind.kind in ("float32", "float64"):
+        return declared[0] in "su" or (declared[0] == "f" and declared[1:] != kind.kind[-2:])
+    return kind.kind in (*INTEGERS, "pointer") and declared[0] == "f"
+
+
 def structure_of(kind: CxxType) -> object:
     """A value that can be hashed, and is equal for types that are laid out and named alike."""
     fields = tuple((f.name, f.offset, f.bits, structure_of(f.type)) for f in kind.fields)

@@ -6,6 +6,7 @@ Each pattern takes linear time on any text.
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 _NAME = r"[A-Za-z_$%][\w$]*"
 _NOT_CODE = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"]*"?|\.pragma[^;]*;?', re.DOTALL)
@@ -57,16 +58,19 @@ class PtxText:
             names.update(words if kind in ("global", "const") else words[: len(body)])
         return names
 
-    def declared_type(self, variable: str) -> tuple[str, tuple[int, ...]] | None:
+    @cached_property
+    def declared_types(self) -> dict[str, tuple[str, tuple[int, ...]]]:
         """Type and shape: ("f32", (4, 2)) for `.global .v2 .f32 x[4]`. A missing length is 0."""
+        declared: dict[str, tuple[str, tuple[int, ...]]] = {}
         for found in _VARIABLE.finditer(self._code):
-            if variable in _LAST_NAME.findall(found[1]) and (kind := _TYPE.search(found[1])):
-                is_last = found[1].split()[-1].rpartition(",")[2] == variable
-                bounds = _BOUNDS.match(self._code, found.end()) if is_last else None
-                lengths = re.findall(r"\[\s*(\d{0,18})", bounds[0] if bounds else "")
-                lengths += re.findall(r"\.v(\d)\b", found[1])
-                return kind[1], tuple(int(length or 0) for length in lengths)
-        return None
+            if (kind := _TYPE.search(found[1])) and (names := _LAST_NAME.findall(found[1])):
+                vector = re.findall(r"\.v(\d)\b", found[1])
+                bounds = _BOUNDS.match(self._code, found.end())
+                of_last = re.findall(r"\[\s*(\d{0,18})", bounds[0] if bounds else "")
+                for name in names:
+                    lengths = of_last * (name == names[-1]) + vector
+                    declared.setdefault(name, (kind[1], tuple(int(n or 0) for n in lengths)))
+        return declared
 
     def variables(self) -> list[str]:
         """The module's variables. A look-up of any other name still asks the driver."""

@@ -97,10 +97,13 @@ class TypeTable:
                 raise _damaged(f"row {index} is of no known kind")
 
     def kernel(self, symbol: str) -> KernelTypes | None:
-        """None also where linked files give the symbol different types, as for `variable`."""
+        """Where linked files give the symbol different types: those that admit it, or None."""
         found = self._find("k", symbol, _Rows.kernel)
         shapes = (tuple(structure_of(p.type) for p in each.parameters) for each in found)
-        return found[-1] if len(found) == 1 or len(set(shapes)) == 1 else None
+        if len(found) == 1 or len(set(shapes)) == 1:
+            return found[-1]
+        unsure = (each for each in found if any(p.type.kind == "unknown" for p in each.parameters))
+        return next(unsure, None)
 
     def variable(self, symbol: str) -> CxxType | None:
         """A variable's type. After a link, a name means the global, and not a `static`."""

@@ -109,9 +109,10 @@ def test_torch_compile_runs_a_launch_eagerly_or_names_the_recipe(with_torch):
                     y = torch.compile(model, backend="eager")(x)
                 out.zero_(), run_launches()
                 print(out.item())
-        try:
-            torch.compile(ways[1], fullgraph=True, backend="eager")(x)
-        except Exception as error:
-            print("torch.library.custom_op" in str(error))
+        for way in ways[:2]:
+            try:
+                torch.compile(way, fullgraph=True, backend="eager")(x)
+            except Exception as error:
+                print("torch.library.custom_op" in str(error))
     """
-    assert with_torch(code).split() == ["8.0"] * 8 + ["True"]
+    assert with_torch(code).split() == ["8.0"] * 8 + ["True"] * 2

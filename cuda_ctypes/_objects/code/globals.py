@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ..._formats.cxx_types import INTEGERS, uniform_elements
+from ..._formats.cxx_types import uniform_elements, was_edited
 from ..arguments.records import RecordCheck
 from ..dtypes import BYTE, DTYPES, bytes_of
 from ..memory.buffer import Buffer
@@ -63,7 +63,7 @@ def with_fields(buffer: Buffer, kind: CxxType | None) -> Buffer:
 
 def layout_of(kind: CxxType | None, declared: Declared | None, nbytes: int) -> Layout:
     """A global's layout, by its C++ type unless the PTX was edited to declare another."""
-    if kind and not (declared and _was_edited(kind, declared[0])):
+    if kind and not (declared and was_edited(kind, declared[0])):
         return _layout_from_cxx(kind, nbytes)
     return _layout_from_ptx(*(declared or ("b8", ())), nbytes)
 
@@ -82,15 +82,6 @@ def _layout_from_ptx(kind: str, shape: tuple[int, ...], nbytes: int) -> Layout:
     letters = kind.rstrip("0123456789")
     prefix = "uint" if letters == "b" and kind != "b8" else _PTX_PREFIXES.get(letters)
     return _checked(f"{prefix}{kind[len(letters) :]}", shape, nbytes)
-
-
-def _was_edited(kind: CxxType, declared: str) -> bool:
-    """Whether a variable's type in PTX, such as "s32", contradicts the C++ type that it had."""
-    while kind.kind == "array" and kind.target:
-        kind = kind.target
-    if kind.kind in ("float32", "float64"):
-        return declared[0] in "su" or (declared[0] == "f" and declared[1:] != kind.kind[-2:])
-    return kind.kind in (*INTEGERS, "pointer") and declared[0] == "f"
 
 
 def _checked(name: str, shape: tuple[int, ...], nbytes: int) -> Layout:

@@ -230,7 +230,7 @@ class Module(Closable):
         symbol, (address, size) = self._find("global", name, driver.cuModuleGetGlobal)
         read = self._names().ptx if is_ptx(self._typed_code) else None
         declared, kind = (
-            read().declared_type(symbol) if read else None,
+            read().declared_types.get(symbol) if read else None,
             self._types.variable(symbol),
         )
         if self._types.failure and not kind:

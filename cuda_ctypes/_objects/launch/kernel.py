@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
+import sys
 import weakref
 
 from ..._lifetime import constants
@@ -71,20 +72,21 @@ class _Parts:
 
 
 def _first_launch(parts: _Parts, kernel: weakref.ref[Kernel]) -> Callable[..., None]:
-    """A kernel's `__call__` until it is called. It writes the quick launch, which replaces it."""
+    """A kernel's `_launch` until it is called. It writes the quick launch, which replaces it."""
 
     def launch(*arguments: object, **options: object) -> None:
         quick_launch = uncompiled(parts.launch)
         if (alive := kernel()) is not None:
-            _set_call(alive, quick_launch)
+            alive._launch = quick_launch
         quick_launch(*arguments, **options)
 
     return hidden_from_compiler(launch)
 
 
-def _set_call(kernel: Kernel, launch: Callable[..., None]) -> None:
-    """Set `__call__` through Kernel's descriptor, where a subclass's `super()` finds it too."""
-    vars(Kernel)["__call__"].__set__(kernel, launch)
+@hidden_from_compiler
+def _call_as_a_method(kernel: Kernel, /, *arguments: object, **options: object) -> None:
+    """`Kernel.__call__` beside PyTorch, whose compiler can name our recipe only for a method."""
+    kernel._launch(*arguments, **options)
 
 
 class _SignatureOfInstance:
@@ -129,9 +131,8 @@ class Kernel(OnDevice):
             strided: bool = False,
         ) -> None: ...
 
-    else:
-        # In `__slots__`, each kernel can have its own `__call__`, which saves a method's call.
-        __slots__ = ("__call__",)
+    __slots__ = ("_launch",)
+    _launch: Callable[..., None]
 
     def __init__(
         self,
@@ -149,7 +150,9 @@ class Kernel(OnDevice):
             required_block, max_block = module._launch_bounds(symbol)
         bounds = Bounds(required_block, max_block)
         self._parts = _Parts(module, symbol, tuple(parameters), tuple(inferred), bounds)
-        _set_call(self, _first_launch(self._parts, weakref.ref(self)))
+        self._launch = _first_launch(self._parts, weakref.ref(self))
+        if "torch" in sys.modules and vars(Kernel)["__call__"] is not _call_as_a_method:
+            Kernel.__call__ = _call_as_a_method  # type: ignore[assignment, method-assign]
 
     @property
     def _launcher(self) -> Launcher:
@@ -296,3 +299,7 @@ class Kernel(OnDevice):
 
 def _number(attribute: int | str) -> int:
     return attribute_number(attribute, "CUfunction_attribute", "CU_FUNC_ATTRIBUTE_")
+
+
+# As a slot, `__call__` is each kernel's own function, which saves a method's call.
+Kernel.__call__ = vars(Kernel)["_launch"]  # type: ignore[method-assign]

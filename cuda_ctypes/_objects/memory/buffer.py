@@ -336,6 +336,7 @@ class Buffer(Closable):
     def _require_room(self, size: int) -> None:
         if self._read_only:
             raise TypeError("the Buffer is borrowed from a read-only array")
+        self._resource.require_writable()
         if size > self._nbytes:
             raise ValueError(f"{size} bytes do not fit in a buffer of {self._nbytes}")
 

@@ -284,6 +284,10 @@ def test_an_edit_is_seen_where_an_option_changes_the_search(install, write, tmp_
         ("cerrno", "EINVAL"),
         ("unistd.h", "_POSIX_VERSION"),
         ("stdio.h", "__GLIBC__"),
+        ("csignal", "SIGWINCH"),
+        ("sys/socket.h", "AF_INET6"),
+        ("pthread.h", "PTHREAD_STACK_MIN"),
+        ("stdlib.h", "WNOHANG"),
     ],
 )
 def test_code_that_depends_on_a_macro_of_the_real_header_is_refused(write, header, macro):
@@ -300,10 +304,20 @@ def test_code_that_depends_on_a_macro_of_the_real_header_is_refused(write, heade
     assert "n = 2" in compile(f"{unused}{choice}__device__ int n = N;")
 
 
-def test_the_lacking_macros_are_gccs_and_none_of_ours():
+@pytest.mark.parametrize("header", ["limits.h", "math.h", "signal.h", "unistd.h", "sys/socket.h"])
+def test_the_lacking_macros_are_gccs_and_none_of_ours(header):
+    def public_macros(*options):
+        command = [program("g++"), "-dM", "-E", "-xc++", *options, os.devnull]
+        text = subprocess.check_output(command, text=True)
+        return set(re.findall(r"#define ([A-Z]\w+)", text))
+
     ours = set(re.findall(r"#define (\w+)", "".join(FIRST.values())))
-    for header, pattern in host_macros._BY_HEADER.items():
-        command = [program("g++"), "-dM", "-E", "-xc++", "-include", header, os.devnull]
-        real = re.findall(r"#define (\w+)", subprocess.check_output(command, text=True))
-        assert any(re.fullmatch(pattern, name) for name in real), header
-        assert host_macros.lacking(header, ours) == []
+    real = public_macros("-include", header) - public_macros() - ours
+    real -= public_macros("-include", "stdlib.h") if header == "math.h" else set()  # C++ adds it
+    # A newer C library has a few more.
+    assert len(host_macros.lacking(header, real)) > 0.9 * len(real)
+    assert host_macros.lacking(header, {*ours, "isnan", "DEBUG", "_GNU_SOURCE"}) == []
+
+
+def test_a_rare_header_of_the_system_is_not_taken_to_be_empty():
+    assert 'compiler="nvcc"' in str(refusal(f"#include <sys/auxv.h>\n{KERNEL}"))

@@ -1,5 +1,6 @@
 """Types come from the compiler, and stay with the code. readelf judges how DWARF is read."""
 
+import ctypes
 import inspect
 import re
 import struct
@@ -205,6 +206,19 @@ def test_a_type_that_was_edited_is_the_one_that_counts(device, stand_in, load, l
     module["k"](2, grid=1, block=1)
     assert stand_in.launches()[0]["arguments"] == [struct.pack("i", 2)]
     assert (module.globals["g"].dtype, load(text).globals["g"].dtype) == ("int32", "float32")
+
+
+@pytest.mark.parametrize("linkage", ["", 'extern "C"'])
+def test_a_type_that_was_edited_before_a_link_is_withdrawn(device, stand_in, monkeypatch, linkage):
+    monkeypatch.setenv("CUDA_CTYPES_NVJITLINK", str(nvidia.library("nvjitlink")))
+    source = f"{linkage} __global__ void k(float a, double b) {{}} __device__ float g;"
+    text = compile(source, "sm_90", ["-rdc=true"])
+    module = Module(bytes(fresh().link([text.replace(".f32", ".s32")], "sm_90")), device)
+    with pytest.raises(TypeError, match=r"module\.kernel"):
+        module["k"](2, 3, grid=1, block=1)
+    module["k"](ctypes.c_int(2), 3, grid=1, block=1)
+    assert stand_in.launches()[0]["arguments"] == [struct.pack("i", 2), struct.pack("d", 3)]
+    assert module.globals["g"].dtype == "uint8"
 
 
 @pytest.mark.parametrize("output", ["ptx", "ltoir"])

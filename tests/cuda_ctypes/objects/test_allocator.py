@@ -183,6 +183,29 @@ def test_the_temporaries_of_a_capture_share_memory(scene, stand_in, whose, end):
     assert (out.tolist(), outside[:4].read()) == (list(range(12)), word(99))
 
 
+@pytest.mark.parametrize("how", ["write", "fill", "copy", "item"])
+def test_an_input_that_a_replay_would_overwrite_is_refused(scene, how):
+    stream, out = scene.stream("non-blocking"), scene.device.zeros(1, "uint32")
+    with stream.capture() as graph:
+        with scene.device.empty(1, "uint32", stream=stream) as temporary:
+            temporary.fill(1, stream=stream)
+        sharing, alone = (scene.device.empty(1, "uint32", stream=stream) for _ in range(2))
+        sharing.copy_from(alone, stream=stream)
+    write = {
+        "write": lambda x: x.write(word(7)),
+        "fill": lambda x: x.fill(7, stream=stream),
+        "copy": lambda x: x.copy_from(out),
+        "item": lambda x: x.__setitem__(0, 7),
+    }[how]
+    out.fill(7)
+    with pytest.raises(ValueError, match="before the capture"):
+        write(sharing)
+    write(alone)
+    graph.launch(stream)
+    assert sharing.tolist() == [7]
+    write(sharing)  # an output may be changed once it is there
+
+
 @pytest.mark.parametrize("reason", ["open", "address", "another stream"])
 def test_a_temporary_that_may_still_be_in_use_is_not_shared(scene, reason):
     stream, side = scene.stream("non-blocking"), scene.stream("non-blocking")
