@@ -85,6 +85,10 @@ class Capture(Resource):
         driver.cuStreamBeginCapture(origin.number, constants.CU_STREAM_CAPTURE_MODE_RELAXED)
         self.number = origin.capture_id()
 
+    def hold(self, other: Resource) -> None:
+        if other.is_capturable:  # or else a graph and its capture could keep each other for good
+            super().hold(other)
+
     def extend_to(self, ledger: Ledger) -> None:
         """A stream of that ledger joins, which may be another device's."""
         ledger.captures[self] = None

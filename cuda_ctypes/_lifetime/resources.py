@@ -80,6 +80,7 @@ class Resource:
     is_memory = False  # whether it is kept for reuse, and so goes back when the device is idle
     is_pooled = False  # whether a stream can free it, with no wait on the host
     is_portable = False  # whether every device can use it
+    is_capturable = True  # whether captured work can use it
 
     def __init__(
         self,

@@ -57,6 +57,7 @@ class Executable(Resource):
     """The driver's graphs are not safe for threads, so a lock guards each use of the handle."""
 
     __slots__ = ("_lock", "argument", "recorded")
+    is_capturable = False
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger, "the Graph", None, _destroy)

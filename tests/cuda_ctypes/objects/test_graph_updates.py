@@ -137,3 +137,20 @@ def test_what_cannot_be_updated(scene):
     graph.close()
     with pytest.raises(ValueError, match="closed"):
         stream.capture(update=graph).__enter__()
+
+
+def test_graphs_that_are_named_in_each_others_captures_are_released(device, stand_in):
+    stream, x = device.stream(), device.alloc(4)
+    graphs = []
+    for _ in range(2):
+        with stream.capture() as graph:
+            x.fill(1, stream=stream)
+        graphs.append(graph)
+    for graph in graphs:
+        with stream.capture(update=graph):
+            x.fill(2, stream=stream)
+            assert all(each.handle for each in graphs)
+    for each in (*graphs, x):
+        each.close()
+    device.synchronize()
+    assert not {"executable graphs", "memory"} & stand_in.live().keys()
