@@ -63,7 +63,7 @@ class Timeline(Resource):
         self.blocking = self.foreign = self.shared = False
         self.run = ledger.run  # calls an action in the stream's context, in relaxed mode
         # Calls on the stream that may wait, and so are made outside the lock, with their threads.
-        # Each is noted under the lock. Until it ends, the stream is not captured or destroyed.
+        # Until one ends, the stream is not captured or destroyed.
         self.long_calls: dict[object, int] = {}
         self.lock: Any = _thread.RLock()  # never entered twice: it can tell who has it
         self.serial = self.finished = self._polled = 0

@@ -181,7 +181,7 @@ def _is_done(queue: Queue, wait: bool) -> bool:
 
 def _synchronize_quickly(queue: Queue) -> bool:
     """The usual case of `_is_done`, with `run` in line. False if it is not."""
-    ledger, lock, long_calls = queue.ledger, queue.lock, queue.long_calls
+    ledger, lock, long_calls, serial = queue.ledger, queue.lock, queue.long_calls, queue.serial
     if queue.shared or ledger.forked or lock._is_owned():
         return False
     try:
@@ -190,13 +190,15 @@ def _synchronize_quickly(queue: Queue) -> bool:
         return False
     if not this_thread.has_context or ledger.identify(None, at) or word[0] != ledger.identity:
         return False
+    if serial > queue.finished:
+        with lock:  # another thread may still be submitting the work that has this serial
+            pass
     exchange, word[0] = calls.cuThreadExchangeStreamCaptureMode, RELAXED
     try:  # as in `ensure`
         try:
-            with lock:
-                if queue.state or ledger.captures or ledger.starting:
-                    return False
-                long_calls[at], serial = get_ident(), queue.serial
+            long_calls[at] = get_ident()  # with no lock, so before the checks, and in their order
+            if queue.state or ledger.starting or ledger.captures:
+                return False
             if status := exchange(at) or calls.cuStreamSynchronize(queue.argument):
                 calls.check(status, "cuStreamSynchronize")
         finally:
