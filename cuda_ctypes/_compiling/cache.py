@@ -1,93 +1,61 @@
-"""Builds on disk: one file each, put in place whole, and believed only if its digest is right."""
+"""Builds on disk: one file each, which holds its whole key and a checksum.
+
+So a hit needs no `hashlib`, which takes 3 ms to import. Two keys that get one file's name only
+replace each other.
+"""
 
 from __future__ import annotations
 
 import marshal
 import os
-from contextlib import suppress
+from binascii import crc32
 
-from .._support.files import write_whole
 from .folders import is_private, private_folder
 from .results import Build
-from .stamps import are_current, digest
+from .stamps import are_current
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .stamps import Stamp
 
-SIZE_VARIABLE = "CUDA_CTYPES_CACHE_SIZE"
-_DEFAULT_SIZE, _BLOCK = 256 * 2**20, 4096
-_FORMAT, _MARSHAL_VERSION = 3, 2
+_FORMAT, _MARSHAL_VERSION = 4, 2
 
 
 class Entry:
     """The place of one build. `key` is all that decides it, other than the files it includes."""
 
     def __init__(self, folder: str, key: object) -> None:
-        self._folder, self._key = folder, digest(ascii((_FORMAT, key)).encode())
-        self._path = os.path.join(folder, self._key.hex())
+        self._key = ascii((_FORMAT, key)).encode()
+        self._path = os.path.join(folder, f"{crc32(self._key):08x}{len(self._key):032x}")
 
     @classmethod
     def at(cls, home: str | None, key: object) -> Entry | None:
         folder = private_folder(home, "kernels")
         return cls(folder, key) if folder else None
 
+    def _sealed(self, contents: bytes) -> bytes:
+        return b"%b%b%08x" % (self._key, contents, crc32(contents))
+
     def read(self) -> Build | None:
-        size = len(self._key)
         try:
             with open(self._path, "rb") as file:
                 data = file.read() if is_private(os.fstat(file.fileno())) else b""
         except OSError:
             return None
-        if data[:size] != digest(self._key + data[size:]):
+        if data != self._sealed(contents := data[len(self._key) : -8]):
             return None
-        stamps, digests, fields = marshal.loads(data[size:])
+        stamps, digests, fields = marshal.loads(contents)
         if not are_current(stamps, digests):
             return None
-        with suppress(OSError):
+        try:  # noqa: SIM105 (contextlib is slow to import)
             os.utime(self._path)  # a trim removes the entries that were used longest ago
+        except OSError:
+            pass
         return Build(*fields)
 
     def write(self, build: Build, stamps: dict[str, Stamp], digests: dict[str, bytes]) -> None:
+        from .storing import store_if_it_fits  # 3 ms that a hit does not need
+
         fields = build.code, build.log, build.names
-        data = marshal.dumps((stamps, digests, fields), _MARSHAL_VERSION)
-        if _on_disk(len(data)) > _limit() // 2:
-            return
-        with suppress(OSError):
-            store(self._path, digest(self._key + data) + data)
-
-
-def store(path: str, data: bytes) -> None:
-    """Write a file of the cache, and now and then remove the oldest files beside it."""
-    limit = _limit()
-    write_whole(path, data, private=True)
-    # Listing a full cache takes longer than a small compile. So it is done by chance, 16 times on
-    # average while the eighth that a trim frees fills up again.
-    if int.from_bytes(os.urandom(4), "little") * limit < 128 * _on_disk(len(data)) << 32:
-        _trim(os.path.dirname(path), limit - limit // 8)
-
-
-def _limit() -> int:
-    text = os.environ.get(SIZE_VARIABLE, "").strip()
-    if text and not text.isdecimal():
-        raise ValueError(f"{SIZE_VARIABLE} must be a number of bytes, not {text!r}")
-    return int(text) if text else _DEFAULT_SIZE
-
-
-def _on_disk(size: int) -> int:
-    return size + -size % _BLOCK
-
-
-def _trim(folder: str, limit: int) -> None:
-    files = []
-    for name in os.listdir(folder):
-        # The folder may have been the user's before it was the cache.
-        if len(stem := name.partition(".")[0]) == 40 and not stem.strip("0123456789abcdef"):
-            with suppress(OSError):  # another process may be trimming too
-                status = os.lstat(path := os.path.join(folder, name))
-                files.append((status.st_mtime_ns, _on_disk(status.st_size), path))
-    for _, size, path in sorted(files, reverse=True):
-        limit -= size
-        if limit < 0:
-            with suppress(OSError):
-                os.remove(path)
+        contents = marshal.dumps((stamps, digests, fields), _MARSHAL_VERSION)
+        store_if_it_fits(self._path, self._sealed(contents))

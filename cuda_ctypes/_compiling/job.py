@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from binascii import crc32
 
 from .. import __version__
 from .._support import debugging
@@ -74,7 +75,7 @@ class Job:
         request = self._request
         has_full_paths = request.has_line_information or request.compiler == "nvcc"
         return (
-            (__version__, FIRST, LAST),
+            (__version__, crc32(ascii((FIRST, LAST)).encode())),
             self._compiler.identity(),
             (self._flags, self._output, self._named, self._installed, request.is_file),
             (request.source, request.name, request.options, request.headers, request.names),

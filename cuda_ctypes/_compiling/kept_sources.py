@@ -11,10 +11,10 @@ import os
 import re
 import tempfile
 
-from .cache import store
 from .folders import private_folder
 from .request import Request, line_directive
 from .stamps import digest
+from .storing import store
 
 
 def with_line_information(request: Request, home: str | None) -> Request:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import stat
 import time
@@ -19,6 +18,8 @@ _TICK_NANOSECONDS = 10**7  # that of the operating system's coarse clock
 
 
 def digest(data: bytes) -> bytes:
+    import hashlib  # 3 ms that a hit in the cache seldom needs
+
     return hashlib.blake2b(data, digest_size=20).digest()
 
 

@@ -290,3 +290,10 @@ def test_processes_that_start_together_and_lose_their_cache(tmp_path):
         assert (len(entries(tmp_path)), len(list(tmp_path.glob("headers/*")))) == (4, 2)
         shutil.rmtree(tmp_path / "kernels")
         next(tmp_path.glob("headers/*/cuda_fp16.h")).write_text("damaged")
+
+
+def test_two_keys_with_one_file_name_do_not_share_a_build(tmp_path):
+    first, second = (cache.Entry.at(str(tmp_path), key) for key in ("a", "b"))
+    second._path = first._path
+    first.write(cache.Build("code", "", {}), {}, {})
+    assert (first.read().code, second.read()) == ("code", None)
