@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 _STORING = (ctypes._SimpleCData, ctypes._Pointer, ctypes.Array, ctypes.Structure, ctypes.Union)
 _PLAIN = (int, *_STORING)
 _MOST_REMEMBERED = 4096
+_NUMBERS = {int, float}
+# From a ctypes type's code and size to the code with which `struct` checks the same range.
+_CODES = {(code, struct.calcsize(code)): code for code in "bBhHiIqQfd"}
+_CODES.update({("l", 4): "i", ("L", 4): "I", ("l", 8): "q", ("L", 8): "Q", ("P", 8): "Q"})
+_range_checks: dict[tuple[type, ...], Any] = {}
 _array_types_for: dict[tuple[type, ...], Any] = {}  # by the types of a launch's parameters
 
 
@@ -72,7 +77,7 @@ def _from_ctypes(values: Any) -> Any:
 def to_parameters(values: Any, label: str) -> Any:
     """Each item stores one parameter. C's own array, or its address, goes as it is."""
     if type(values) is tuple and len(values) == 2 and type(values[0]) is type(values[1]) is tuple:
-        values = _typed_values(*values, label)
+        values = _typed_numbers(*values) or _typed_values(*values, label)
     if (type(values) is list or type(values) is tuple) and (array := _from_ctypes(values)):
         return array
     if goes_as_it_is(values):
@@ -88,6 +93,22 @@ def to_parameters(values: Any, label: str) -> Any:
         array = pointer_array([memory for memory, _ in stored])
         array.sizes = tuple(size for _, size in stored)
     return array
+
+
+def _typed_numbers(values: Any, kinds: Any) -> list[Any] | None:
+    """The quick way of `_typed_values`, for Python's own numbers. None unless they all fit."""
+    try:
+        if (check := _range_checks.get(kinds)) is None:
+            if len(_range_checks) >= _MOST_REMEMBERED:
+                _range_checks.clear()
+            codes = [_CODES.get((each._type_, ctypes.sizeof(each)), "!") for each in kinds]
+            check = _range_checks[kinds] = struct.Struct("<" + "".join(codes)).pack
+        if _NUMBERS.issuperset(map(type, values)):
+            check(*values)
+            return [*map(type.__call__, kinds, values)]
+    except (AttributeError, TypeError, ValueError, OverflowError, struct.error):
+        pass
+    return None
 
 
 def _typed_values(values: Any, kinds: Any, label: str) -> list[Any]:

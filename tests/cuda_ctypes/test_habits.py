@@ -1,6 +1,7 @@
 """What programs do that were written for hand-written ctypes, cuda-bindings or pynvml."""
 
 import ctypes
+import itertools
 import pickle
 import sys
 import uuid
@@ -8,9 +9,12 @@ from ctypes import POINTER, byref, c_int, c_uint64, c_void_p
 
 import pytest
 
+from cuda_ctypes._support import parameters
+from cuda_ctypes.driver import CUdeviceptr, CUstream
 from tests.support.building import python, sibling
 
 BIG = 2**40
+EDGES = 0, 7, 8, 15, 16, 31, 32, 63, 64  # the bits of the integer types, with a sign and without
 
 
 @pytest.fixture
@@ -154,6 +158,7 @@ def test_each_status_has_a_class_that_all_pins_share(echo):
 
 def test_an_error_of_a_status_loads_in_a_new_process():
     raising = """
+import itertools
 import pickle
 from cuda_ctypes import nvml
 try:
@@ -162,6 +167,7 @@ except RuntimeError as error:
     print([pickle.dumps(each, n) for each in (error, type(error)) for n in (2, 5)])
 """
     loading = f"""
+import itertools
 import pickle
 *errors, kind, same = map(pickle.loads, {python(raising)})
 from cuda_ctypes.checked import nvml
@@ -192,3 +198,19 @@ driver.cuDriverGetVersion()
 owner = Owner()
 """
     assert python(code, CUDA_CTYPES_DRIVER=echo_library) == "None None"
+
+
+def test_the_quick_way_for_values_and_types_agrees_with_the_plain_one():
+    names = "byte ubyte short ushort int uint long ulong longlong size_t float double void_p bool"
+    kinds = [getattr(ctypes, f"c_{name}") for name in names.split()]
+    kinds += [CUdeviceptr, CUstream, ctypes.c_char_p, c_int * 2, POINTER(c_int), None]
+    values = [sign * 2**bits - less for sign in (1, -1) for bits in EDGES for less in (0, 1)]
+    values += [0.5, 1e39, -1e39, float("inf"), 10**400, True, None, c_int(3)]
+    taken = 0
+    for kind, value in itertools.product(kinds, values):
+        if quick := parameters._typed_numbers((value,), (kind,)):
+            plain = parameters._typed_values((value,), (kind,), "label")
+            assert (type(quick[0]), bytes(quick[0])) == (kind, bytes(plain[0]))
+            taken += 1
+    assert taken > 200
+    assert parameters._typed_numbers((1, 2), (c_int,)) is None

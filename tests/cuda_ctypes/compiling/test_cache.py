@@ -295,5 +295,5 @@ def test_processes_that_start_together_and_lose_their_cache(tmp_path):
 def test_two_keys_with_one_file_name_do_not_share_a_build(tmp_path):
     first, second = (cache.Entry.at(str(tmp_path), key) for key in ("a", "b"))
     second._path = first._path
-    first.write(cache.Build("code", "", {}), {}, {})
+    first.write(Build("code", "", {}), {}, {})
     assert (first.read().code, second.read()) == ("code", None)
