@@ -5,7 +5,6 @@ from __future__ import annotations
 from .._support.conversions import wide
 from ..cu11.checked import driver
 from . import calls
-from .captures import Capture
 from .constants import LEGACY
 from .contexts import relaxed
 from .interrupts import ReentryError
@@ -210,15 +209,6 @@ class CapturedMemory(DeviceMemory):
         if not follower.is_same_stream(self.origin):
             self._spare.clear()
         super().order_first_use(follower)
-
-    def require_writable(self) -> None:
-        # Before the first replay a write can only be meant for the graph to read.
-        is_recorded = any(isinstance(each, Capture) for each in list(self.holders))
-        if self.block and is_recorded and self._ready_in and not own_capture(self._ready_in):
-            raise ValueError(
-                "the Buffer shares the memory of an earlier temporary of its capture, which each "
-                "replay overwrites: allocate a graph's inputs before the capture"
-            )
 
     def release(self, may_stall: bool = False) -> bool:
         if self.state == CLOSED and len(self.holders) == 1 and not (self.exposure or self.uses):

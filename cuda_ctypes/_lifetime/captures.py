@@ -26,26 +26,22 @@ _PAUSE = 0.0005  # in seconds
 
 
 def start_capturing(stream: Timeline, start: Callable[[], object]) -> None:
-    """Call `start`, which begins or joins a capture, once no other call would spoil that.
-
-    It gets the stream's context and lock.
-    """
-    ledger = stream.ledger
-    legacy = ledger.queues.legacy
+    """Call `start` under the lock, to begin or join a capture, once no call would spoil that."""
+    ledger, legacy = stream.ledger, stream.ledger.queues.legacy
 
     def try_to_start() -> bool:
         # From here on the legacy stream may be out of bounds, so nobody must be half way into it.
         with legacy.locked(), stream.locked():
-            threads = [*stream.long_calls.copy().values(), *ledger.synchronizing]
-            threads += legacy.long_calls.copy().values() if stream.blocking else ()
-            if _thread.get_ident() in threads:
+            waits = stream.long_calls | ledger.long_calls
+            waits |= legacy.long_calls if stream.blocking else {}
+            if _thread.get_ident() in waits.values():
                 raise ReentryError
-            if not threads:
+            if not waits:
                 start()
-        return not threads
+        return not waits
 
     def keep_trying() -> None:
-        ledger.starting[keep_trying] = stream
+        ledger.starting[keep_trying] = stream  # so that waits in a loop cannot hold it up
         while not stream.run(try_to_start):
             time.sleep(_PAUSE)
 

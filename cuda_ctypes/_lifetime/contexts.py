@@ -111,9 +111,7 @@ class Context:
         retain = driver.cuDevicePrimaryCtxRetain
         self.handle = int(relaxed(retain, [device]) if current_context() else retain(device))
         self.identify: Callable[[None, Any], int] = within(self.handle, self._identifier)
-        cell = IdentityCell()
-        calls.check(within(self.handle, self.identify, None, cell), "cuCtxGetId")
-        self.identity: int = cell[0]
+        self.identity = self._ask_identity()
         self.identify_stream: Any = lambda *_: constants.CUDA_ERROR_NOT_SUPPORTED
         if hasattr(library := _driver.load(), "cuStreamGetId"):  # since CUDA 12
             self.identify_stream = library["cuStreamGetId"]
@@ -163,7 +161,12 @@ class Context:
         """False after a reset. It asks the driver, so this is where a reset is found."""
         if self.is_current():
             return True
-        if not self.lost and not self._has_same_identity():
+        try:
+            if not self.lost and self._ask_identity() != self.identity:
+                self.lose()
+        except CudaError as error:
+            if error.code not in _SIGNS_OF_RESET:
+                raise
             self.lose()
         return not self.lost
 
@@ -171,14 +174,9 @@ class Context:
         if not self.is_alive():
             raise ValueError(self.why_lost())
 
-    def _has_same_identity(self) -> bool:
-        cell = IdentityCell()
-        try:
-            calls.check(within(self.handle, self.identify, None, cell), "cuCtxGetId")
-        except CudaError as error:
-            if error.code not in _SIGNS_OF_RESET:
-                raise
-        return bool(cell[0] == self.identity)
+    def _ask_identity(self) -> int:
+        calls.check(within(self.handle, self.identify, None, cell := IdentityCell()), "cuCtxGetId")
+        return int(cell[0])
 
     def lose(self) -> None:
         self.lost = True

@@ -195,13 +195,13 @@ class Directory:
 
     def wait_for_device(self) -> bool:
         """Wait for all work in the context. False if that would spoil a capture that we can see."""
-        ledger, thread = self._ledger, _thread.get_ident()
+        ledger = self._ledger
 
         def wait() -> bool:
             with self.legacy.locked():  # which a capture of ours needs in order to begin
                 if ledger.captures or ledger.starting or self.legacy.capture_id():
                     return False
-                ledger.synchronizing.append(thread)
+                ledger.long_calls[wait] = _thread.get_ident()
             unseen, serials = list(ledger.releases.unseen.sizes), {}
             closed = [(n, stream) for n, stream in self.borrowed.copy().items() if stream.state]
             for queue in [self.legacy, *list(self.ours.values())]:
@@ -219,8 +219,4 @@ class Directory:
                 self._stop_holding(resource)
             return True
 
-        def leave() -> None:
-            if thread in ledger.synchronizing:
-                ledger.synchronizing.remove(thread)
-
-        return ensure(lambda: ledger.run(wait), leave)
+        return ensure(lambda: ledger.run(wait), lambda: ledger.long_calls.pop(wait, None))

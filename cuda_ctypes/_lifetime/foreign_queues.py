@@ -57,7 +57,8 @@ class ForeignQueue(Queue):
 
     def _call_and_mark(self, call: Callable[..., _T], arguments: Sequence[object]) -> _T:
         if not self._moving:
-            self._start_moving()
+            self.ledger.releases.watched[self] = None
+            self._moving = self.take_event()
         try:
             result = call(*arguments)
             status = self.record(self._moving)
@@ -67,10 +68,6 @@ class ForeignQueue(Queue):
         if status:
             calls.check(status, "cuEventRecord")
         return result
-
-    def _start_moving(self) -> None:
-        self.ledger.releases.watched[self] = None
-        self._moving = self.take_event()
 
     def record(self, event: Any) -> int:
         if not self.sibling or self.capture:

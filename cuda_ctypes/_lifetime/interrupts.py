@@ -7,7 +7,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
-    _H = TypeVar("_H")
     _T = TypeVar("_T")
 
 
@@ -35,16 +34,3 @@ def ensure(action: Callable[[], _T], cleanup: Callable[[], object]) -> _T:
     except BaseException:
         cleanup()
         raise
-
-
-def with_temporary(
-    make: Callable[[], _H], action: Callable[[_H], _T], destroy: Callable[[_H], object]
-) -> _T:
-    """`action(handle)`, with a handle that is destroyed afterwards, and never twice."""
-    made: list[_H] = []
-
-    def enter() -> _T:
-        made.append(make())
-        return action(made[0])
-
-    return ensure(enter, lambda: made and destroy(made.pop()))

@@ -23,12 +23,10 @@ class Ledger(Context):
     def __init__(self, ordinal: int, device: int) -> None:
         super().__init__(ordinal, device)
         self.captures: dict[Any, None] = {}  # our Captures that are under way
-        # The streams whose capture is about to start. A new wait is refused as if it had started,
-        # or else threads that wait in a loop could hold it up for ever.
-        self.starting: dict[object, Any] = {}
+        self.starting: dict[object, Any] = {}  # the streams whose capture is about to start
         self.graph_loans: dict[int, Any] = {}  # to other libraries' captures, by their ids
         self.peers: set[Ledger] = {self}  # whose memory its kernels can use
-        self.synchronizing: list[int] = []  # the threads that are waiting for the whole device
+        self.long_calls: dict[object, int] = {}  # as a Timeline's, but for the whole device
         self.releases = Releases(self)
 
     def wrong_device(self, what: str, ordinal: int, advice: str = "") -> ValueError:

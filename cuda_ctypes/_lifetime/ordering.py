@@ -36,7 +36,11 @@ def wait_for_event(follower: Queue, event: driver.CUevent, capture: int | None) 
         if capture is not None and following not in (0, capture):
             raise ValueError(_OUTSIDE)
         if capture != 0 and not following:
-            _prepare_to_join(follower, capture)
+            follower.ledger.run(follower.mark_all)
+            if ours := capture and own_capture(capture):
+                ours.extend_to(follower.ledger)
+            elif follower.number != LEGACY:
+                follower.shared = True  # so that it is asked from now on whether it is captured
         status = calls.cuStreamWaitEvent(follower.argument, event, 0)
         if status in OF_ENDED_CAPTURE and capture != 0:
             raise ValueError("the event is part of a capture that has ended")
@@ -53,14 +57,6 @@ def wait_for_event(follower: Queue, event: driver.CUevent, capture: int | None) 
         start_capturing(follower, wait)
     elif not follower.run(lock_and_wait):
         follower.run(driver.cuEventSynchronize, event)
-
-
-def _prepare_to_join(follower: Queue, capture: int | None) -> None:
-    follower.ledger.run(follower.mark_all)
-    if ours := capture and own_capture(capture):
-        ours.extend_to(follower.ledger)
-    elif follower.number != LEGACY:
-        follower.shared = True  # so that it is asked from now on whether it is being captured
 
 
 def order(leader: Queue, follower: Queue | None) -> None:

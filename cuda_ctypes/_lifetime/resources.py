@@ -164,9 +164,6 @@ class Resource:
     def order_first_use(self, follower: Any) -> None:
         """Make work on `follower` come after whatever is still making this resource."""
 
-    def require_writable(self) -> None:
-        """Raise if what a copy or a fill puts there would be lost."""
-
     def with_graphs(self) -> list[Resource]:
         """Itself and the resources that hold it. A use of a graph is a use of all that it holds."""
         found, holders = [self], self.holders

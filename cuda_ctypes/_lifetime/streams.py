@@ -8,12 +8,12 @@ from .._support.conversions import wide
 from ..cu11.checked import driver
 from . import calls, constants
 from .contexts import IdentityCell
-from .interrupts import with_temporary
+from .interrupts import ensure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import TypeVar
+    from typing import Any, TypeVar
 
     _T = TypeVar("_T")
 
@@ -43,12 +43,22 @@ def new_event() -> driver.CUevent:
     return driver.cuEventCreate(constants.CU_EVENT_DISABLE_TIMING)
 
 
+def _with_handle(make: Callable[[], Any], action: Callable[[Any], _T], destroy: Any) -> _T:
+    made: list[Any] = []  # so that a second clean-up destroys nothing
+
+    def enter() -> _T:
+        made.append(make())
+        return action(made[0])
+
+    return ensure(enter, lambda: made and destroy(made.pop()))
+
+
 def with_event(action: Callable[[driver.CUevent], _T]) -> _T:
     """`action(event)`, with an event that is destroyed afterwards."""
-    return with_temporary(new_event, action, driver.cuEventDestroy)
+    return _with_handle(new_event, action, driver.cuEventDestroy)
 
 
 def with_stream(action: Callable[[driver.CUstream], _T], blocking: bool = False) -> _T:
     """`action(stream)`, with a new stream, which nobody else can capture or hold up."""
     flags = constants.CU_STREAM_DEFAULT if blocking else constants.CU_STREAM_NON_BLOCKING
-    return with_temporary(lambda: driver.cuStreamCreate(flags), action, driver.cuStreamDestroy)
+    return _with_handle(lambda: driver.cuStreamCreate(flags), action, driver.cuStreamDestroy)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from ..._lifetime.allocations import CapturedMemory
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.resources import LENT, Resource
 from ..base import Closable, public
@@ -336,7 +337,8 @@ class Buffer(Closable):
     def _require_room(self, size: int) -> None:
         if self._read_only:
             raise TypeError("the Buffer is borrowed from a read-only array")
-        self._resource.require_writable()
+        if type(self._resource) is CapturedMemory:
+            copying.refuse_shared_input(self._resource)
         if size > self._nbytes:
             raise ValueError(f"{size} bytes do not fit in a buffer of {self._nbytes}")
 

@@ -6,7 +6,7 @@ import _thread
 import ctypes
 
 from ..._lifetime import calls
-from ..._lifetime.captures import keeper_for
+from ..._lifetime.captures import Capture, keeper_for
 from ..._lifetime.gpus import ledger_of
 from ..._lifetime.interrupts import ensure
 from ..._lifetime.ordering import capture_of
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
+    from ..._lifetime.allocations import CapturedMemory
     from ..._lifetime.ledger import Ledger
     from ..._lifetime.queues import Queue
     from ..._lifetime.resources import Resource
@@ -115,6 +116,17 @@ def write(buffer: DeviceBuffer, data: object, stream: AnyStream) -> None:
     perform(used, nbytes, calls.cuMemcpyHtoDAsync, arguments, stream, pageable)
     if queue:
         wait_for_work_on(memory, queue)
+
+
+def refuse_shared_input(memory: CapturedMemory) -> None:
+    """Before a graph's first replay, a write to its memory can only be meant as an input."""
+    captures = {each for each in list(memory.holders) if isinstance(each, Capture)}
+    is_recorded = captures and captures.isdisjoint(list(memory.ledger.captures))
+    if memory.block and is_recorded and not memory.is_ready():
+        raise ValueError(
+            "the Buffer shares the memory of an earlier temporary of its capture, which each "
+            "replay overwrites: allocate a graph's inputs before the capture"
+        )
 
 
 def wait_for_work_on(memory: Resource, queue: Queue) -> None:
