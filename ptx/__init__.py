@@ -47,10 +47,10 @@ from ._publishing import publish as _publish
 from ._source import MAX_SIZE
 from ._traversal import rewrite, walk
 
-__version__ = "0.4.0"  # that of cuda_ctypes, which parsing never imports
+__version__ = "0.4.0"  # repeats cuda_ctypes's version, since parsing must not import that package
 
 # The imports below also show PyInstaller and Nuitka what to bundle. Nuitka would drop them as dead
-# code if it could tell that this is false.
+# code under a plain `False`, so this is written in a way that it cannot evaluate.
 TYPE_CHECKING = not globals()
 if TYPE_CHECKING:
     from collections.abc import Callable as _Callable

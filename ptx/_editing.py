@@ -22,8 +22,8 @@ def insert(
 ) -> list[Statement]:
     """Put `statements`, which may be PTX text, just `before` or just `after` one of the tree's.
 
-    That one is found by identity, in nested blocks too. Returns the statements as they now stand
-    in the tree. One that stands in a tree already is copied, so no object stands in two places.
+    The tree's statement is found by identity, in nested blocks too. Returns the new statements as
+    inserted. Any that is in a tree already is copied, so that no object stands in two places.
     """
     anchor = after if before is None else before
     if anchor is None or (before is not None and after is not None):
@@ -64,7 +64,7 @@ def _not_yet_placed(
     free, taken, result = set(leaving), set[Statement](), []
     for statement in statements:
         parts = list(statements_in([statement]))
-        # The parts of a block or a function may stand in it, but nowhere else.
+        # Copy the statement if it, or one inside it, is already held by a body outside it.
         holders = filter(None, (holder_of(tree, part) for part in parts if part not in free))
         if taken.intersection(parts) or set(map(id, holders)) - set(map(id, parts)):
             statement = copy.deepcopy(statement)

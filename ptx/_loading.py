@@ -1,4 +1,4 @@
-"""Loading PTX on a device. Nothing else here imports cuda_ctypes."""
+"""Loading PTX on a device. Apart from the command line, only this module imports cuda_ctypes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ._source import decode, read_file
 TYPE_CHECKING = False
 if TYPE_CHECKING or __name__ == "ptx._loading":
     import cuda_ctypes as cuda_ctypes
-else:  # both packages are copied into another
+else:  # both packages were copied into a user's own package
     from .. import cuda_ctypes
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class LoadedModule(cuda_ctypes.Module):
         ]
 
     def make_kernel(self, symbol: str) -> cuda_ctypes.Kernel:
-        """A `LoadedKernel`, with the declared types, or where there are none, by their use."""
+        """A `LoadedKernel` with the declared types. Untyped parameters get theirs from use."""
         declaration = self._kernel_nodes.get(symbol)
         if declaration is None:
             return super().make_kernel(symbol)
@@ -108,7 +108,7 @@ class LoadedModule(cuda_ctypes.Module):
 
 
 def _block(kernel: Function, kind: Kind) -> list[int] | None:
-    """The block of a directive. `launch_bounds` has it too, but its module is slow to import."""
+    """The block size in `.reqntid` or `.maxntid`. `launch_bounds` would be slow to import."""
     found = [node.values for node in kernel.directives if node.kind is kind]
     return [n for n in found[-1] if isinstance(n, int)] if found else None
 

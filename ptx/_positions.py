@@ -58,7 +58,7 @@ def find(tree: Tree, node: Statement) -> tuple[Holder, int]:
 
 
 def holder_of(tree: Tree, node: Statement) -> Holder | None:
-    """What holds the statement, in `tree` or in any other that was edited here. None if nothing."""
+    """What holds the statement, if anything: in `tree`, or in any tree whose places were noted."""
     if not hasattr(node, "_place"):
         return None
     if found := _located(node):
@@ -75,7 +75,7 @@ def holder_of(tree: Tree, node: Statement) -> Holder | None:
 def splice(holder: Holder, start: int, stop: int, new: list[Statement]) -> None:
     """Do `holder.body[start:stop] = new`, and note the places."""
     for node in statements_in(holder.body[start:stop]):
-        with suppress(AttributeError):  # it was added as to a plain list
+        with suppress(AttributeError):  # no place if the program added it to the list itself
             del node._place
     holder.body[start:stop] = new
     _note_places(holder, new, set())

@@ -23,7 +23,7 @@ def publish(value: _T) -> _T:
         value.__module__ = _PACKAGE
     if isinstance(value, type):
         for name, member in vars(value).items():
-            # Enums and dataclasses put functions of the standard library under the other names.
+            # Skip names with "_": there, enums and dataclasses keep standard library functions.
             if isinstance(member, FunctionType) and not name.startswith("_"):
                 member.__module__ = _PACKAGE
     return value

@@ -79,7 +79,7 @@ def decode(source: str | bytes, filename: str) -> str:
             raise ParseError(f"this is {description}", filename)
     text = source if isinstance(source, str) else str(source, "utf-8", "surrogateescape")
     if "\r" in text:
-        # Beside real line ends a lone CR is only space, as it is to ptxas.
+        # If the text has any "\n", a lone CR is only white space, as it is to ptxas.
         text = text.replace("\r\n" if "\n" in text else "\r", "\n")
     text = text.removeprefix("\ufeff")
     if "\0" in text:

@@ -27,7 +27,7 @@ class KernelSummary:
     """What a module's text says of one kernel, before ptxas has compiled it.
 
     `name`, `signature`, `launch_bounds`, `registers` (by type) and `opcodes` are the kernel's own.
-    The rest takes in all that it can come to call, which `calls` lists, nearest first.
+    The other fields also cover every function that it may reach. `calls` lists them, nearest first.
 
     `calls_indirectly` tells whether a call goes through a pointer. `variables` names the module's
     variables that this code uses. `shared_bytes` is static shared memory with its padding, and

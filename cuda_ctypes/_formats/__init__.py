@@ -1,1 +1,1 @@
-"""What files and names say, read with no driver."""
+"""Readers of CUDA's binary formats, of mangled C++ names and of types. None needs a driver."""

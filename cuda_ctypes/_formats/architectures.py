@@ -34,13 +34,13 @@ def split(arch: str) -> tuple[int, str]:
     return int(digits), name[len(digits) :]
 
 
-# scripts/regenerate copies all that is above to `ptx`, whose queries must work without us.
+# scripts/regenerate copies the code above into `ptx`, whose queries must not import cuda_ctypes.
 # The rules below are those of ptxas and nvlink, against which they are tested.
 
-_RENAMED = {101: 110}  # by CUDA 13
+_RENAMED = {101: 110}  # CUDA 13 renamed sm_101 to sm_110
 _ALWAYS_APART = (53, 62, 72)  # these Tegra GPUs share machine code with no other
-_APART_AT_FIRST, _JOINED_IN = (87, 88), (13, 2)  # these share it only from that release on
-# The targets that each version of PTX added. The last is the newest version that we know.
+_APART_AT_FIRST, _JOINED_IN = (87, 88), (13, 2)  # these share it with sm_8x only from CUDA 13.2
+# The targets that each version of PTX added. The last key is the newest version that we know.
 _NEW_TARGETS = {
     (1, 0): "10 11", (1, 2): "12 13", (2, 0): "20 21", (3, 0): "30", (3, 1): "35", (4, 0): "32 50",
     (4, 1): "37 52", (4, 2): "53", (5, 0): "60 61 62", (5, 1): "70", (6, 1): "72", (6, 2): "82",

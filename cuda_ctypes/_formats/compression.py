@@ -1,4 +1,4 @@
-"""Unpacking. Only this imports the extra `[binaries]`, when it meets a compressed image."""
+"""Unpacks compressed images. Only this module imports the extra `[binaries]`, on first need."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """What a cubin says of its kernels and variables. Before CUDA 12.4 the driver cannot tell.
 
-The driver is not told a cubin's size, so `Cubin` also checks each extent that it would follow.
+The driver is not told a cubin's size, so `Cubin` also checks the offsets that the driver follows.
 """
 
 from __future__ import annotations
@@ -135,7 +135,7 @@ class _Reader:
         variables = []
         for index, name, is_kernel, home, size in self._defined_symbols():
             if is_kernel and name not in kernels:
-                # An old cubin has the count only in the section of the code.
+                # An old cubin has the register count only in the header of the kernel's section.
                 registers = figures.get((_REGISTERS, index), self.elf.sections[home].info >> 24)
                 kernels[name] = self._resources(name, registers, figures.get((_STACK, index), 0))
             elif size and self._titles[home] in _VARIABLE_SECTIONS:
@@ -158,7 +158,7 @@ class _Reader:
             elif not home or home >= max(_SPECIAL_HOMES, len(self.elf.sections)):
                 continue  # undefined or special; in a huge cubin, 0xFF00 is a real section
             section = self.elf.section(home)
-            # Until it is linked, a value in shared or local memory is an alignment.
+            # Before linking, a shared or local symbol's value is its alignment, not an offset.
             is_placed = section.type not in _NOT_IN_THE_FILE or not self.elf.is_relocatable
             if size and is_placed and value + size > section.size:
                 raise self._file.damaged("a symbol is out of bounds")

@@ -31,7 +31,7 @@ def is_byte(name: str) -> bool:
 
 
 def cuda_type(name: str, long_size: int = 8) -> CxxType | None:
-    """The type of a name with its scopes. `long_size` is 4 in code compiled on Windows."""
+    """CUDA's type with this qualified name, if any. `long_size` is 4 in code from Windows."""
     scope, _, last = name.rpartition("::")
     if last in _COMPLEX and scope.startswith(("cuda::std", "thrust")):
         return number(_COMPLEX[last], name)
@@ -57,7 +57,7 @@ def cuda_type(name: str, long_size: int = 8) -> CxxType | None:
 
 
 def as_cuda_type(record: CxxType) -> CxxType | None:
-    """CUDA's own type that a struct from DWARF is, if any. A struct only declared has size 0.
+    """The CUDA type that matches a struct from DWARF, if any. An incomplete struct has size 0.
 
     NVRTC 13 leaves a name's scopes out, so only its fields tell a user's `my::float2` from CUDA's.
     """

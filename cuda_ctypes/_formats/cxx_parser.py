@@ -60,7 +60,7 @@ def parse(symbol: str) -> Node:
     except UnreadableError:
         if "sr" not in symbol:
             raise
-    # Compilers differ on `A::b` in an expression, and a name does not say who wrote it.
+    # Compilers mangle `A::b` in an expression ("sr") in two ways, so try the other one.
     return _Parser(symbol, scopes_end=False).whole()
 
 
@@ -197,7 +197,7 @@ class _Parser:
         function = self._encoding()
         self._expect("E")
         name = "string literal" if self._accept("s") else self._deeper(self._name)
-        if self._accept("__"):  # tells apart two of one name, and is not shown
+        if self._accept("__"):  # a number that tells apart locals of one name; it is not printed
             self._index()
         elif self._accept("_"):
             self._at += 1

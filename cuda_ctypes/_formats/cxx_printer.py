@@ -115,7 +115,7 @@ class Printer:
             if len(node) == 2 and node[0] == "parameter" and isinstance(node[1], int):
                 yield node[1]
             elif len(node) == 3 and node[0] == "function" and isinstance(node[2], tuple):
-                waiting.append(node[1])  # the rest depends on its own arguments
+                waiting.append(node[1])  # its signature refers to its own template arguments
             else:
                 self._pay(len(node))
                 waiting += reversed(node)
@@ -269,5 +269,5 @@ class Printer:
 
 
 def _joined(texts: list[str]) -> str:
-    """An empty pack loses its comma only at the end of a list."""
+    """Join with commas. As in c++filt, an empty pack keeps its comma except at the list's end."""
     return ", ".join(texts).rstrip(", ")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-# How c++filt marks what people do not write: a scope without a name, and the type of a number.
+# Ignored in a comparison: unnamed scopes, ABI tags, the cast in `(char)4`, and optional keywords.
 _UNWRITTEN = re.compile(
     r"\(anonymous namespace\)::|\b_INTERNAL_\w+::|\[abi:\w+\]|\((?:\w|::| )+\)(?=-?\d)"
     r"|\b(?:restrict|__restrict__|__restrict|struct|class|enum)\b"

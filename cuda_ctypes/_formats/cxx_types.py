@@ -25,7 +25,7 @@ class CxxType:
     | `kind`            | Meaning |
     | one of `NUMBERS`  | also CUDA's structs that are one number, such as `__half` |
     | "integer"         | `char`, whose sign is the host's, or an enum that has negative members |
-    | "enum"            | an enum that has none |
+    | "enum"            | an enum that has no negative members |
     | "pointer"         | to `target`, which is const if `to_const` |
     | "array"           | of `size // target.size` times `target` |
     | "struct", "union" | of `fields`, with those of its bases first |
@@ -97,7 +97,7 @@ def pointer(name: str, target: CxxType, to_const: bool) -> CxxType:
 
 
 def was_edited(kind: CxxType, declared: str) -> bool:
-    """Whether a type in PTX, such as "s32", contradicts the C++ type that it had."""
+    """Whether the PTX type `declared`, such as "s32", contradicts the recorded C++ type."""
     while kind.kind == "array" and kind.target:
         kind = kind.target
     if kind.kind in ("float32", "float64"):

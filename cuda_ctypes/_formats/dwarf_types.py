@@ -10,7 +10,7 @@ from .signatures import demangle, lasting_name, read_signature
 # A struct of this name is `{ T *pointer; char bytes[alignof(T)]; }`. DWARF has no other way to
 # tell an alignment, so `_compiling/probes.py` adds such structs to the source.
 ALIGNMENT_PROBE = "__cuda_ctypes_alignment"
-# This, and then an `extern "C"` kernel's name, names a list of such structs for its parameters.
+# This prefix plus an `extern "C"` kernel's name is a variable that lists its parameters' probes.
 PARAMETERS_PROBE = "__cuda_ctypes_parameters_of_"
 
 # Tags (DW_TAG_...).
@@ -30,7 +30,7 @@ _VOID = Entry(0, {_NAME: "void"})
 
 
 class DebugInfo:
-    """The types in code that was compiled with `-G`, by the symbols of any compilation of it."""
+    """The types in code compiled with `-G`. Symbols may come from another build of its source."""
 
     def __init__(self, code: bytes) -> None:
         self._entries = read_entries(code)
@@ -83,7 +83,7 @@ class DebugInfo:
     def _find(self, symbol: str) -> Entry | None:
         if symbol in self._by_symbol:
             return self._by_symbol[symbol]
-        if not self._by_lasting_name:  # only now, since it takes reading hundreds of names
+        if not self._by_lasting_name:  # built on demand, since it reads hundreds of names
             self._by_lasting_name = {lasting_name(s): each for s, each in self._by_symbol.items()}
         return self._by_lasting_name.get(lasting_name(symbol))
 
@@ -219,7 +219,7 @@ def _offset(member: Entry) -> int:
 
 
 def _bit_field(member: Entry, kind: CxxType, offset: int) -> Field:
-    """DWARF counts from the highest bit of the unit, and below 0 for a field that sticks out."""
+    """DWARF counts from the storage unit's top bit, negatively if the field overhangs the unit."""
     width, from_top = member.attributes[_BIT_SIZE], member.attributes[_BIT_OFFSET]
     from_top -= 2**64 * (from_top >= 2**63)
     first = 8 * (offset + member.attributes.get(_SIZE, kind.size)) - from_top - width

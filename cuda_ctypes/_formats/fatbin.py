@@ -101,7 +101,7 @@ class Entry:
                 whole = self._bundle.read(title, last_bundle)
                 last_bundle[:] = [(self._bundle, whole)]
             return whole[self._offset : self._offset + self.size]
-        if self.is_scrambled:  # only NVIDIA's linker and driver undo that, and they take a fatbin
+        if self.is_scrambled:  # only NVIDIA's linker and driver unscramble, and they need a fatbin
             return _HEADER.pack(MAGIC, 1, _HEADER.size, self._whole.size) + self._whole.read()
         payload = self._payload.called(title)
         return unpack(payload, self.compression, self.size) if self.compression else payload.read()

@@ -68,8 +68,8 @@ class Image:
     def data(self) -> bytes:
         """Its bytes, unpacked anew at each use. A compressed one needs the extra `[binaries]`.
 
-        nvcc scrambles the LTO IR that it compresses. That comes as a fatbin with this one image,
-        which the linker takes.
+        nvcc scrambles the LTO IR that it compresses. Such an image is returned inside a fatbin of
+        its own, which the linker takes.
         """
         data = self._read(self._title())
         if self._is_scrambled or self.kind not in ("ptx", "cubin"):
@@ -91,9 +91,10 @@ class Image:
         """The C++ types that PTX or a cubin from `compile` carries, as plain data.
 
         "kernels" has each one's `name` and `parameters` by symbol, and a parameter has `name` and
-        `type`. "variables" has a type for each symbol. "structs" has, for each that these reach,
-        its `kind`, `size` and `fields`, which also have an `offset` and, or None, `bits`. All are
-        empty for other code. Damaged types raise `ValueError`.
+        `type`. "variables" has a type for each symbol. "structs" has the `kind`, `size` and
+        `fields` of each struct that these use. A field is like a parameter, plus `offset` and
+        `bits` (a bit-field's width, or None). All are empty for other code. Damaged types raise
+        `ValueError`.
         """
         from .type_listing import listing
         from .type_table import TypeTable
@@ -119,7 +120,7 @@ class Image:
             release = architectures.release_of_isa(*self.isa)
         else:
             release = architectures.release_of_cubin(self.arch, self._abi, arch)
-        # Code that is too new for its release to be told needs more than Zstandard does.
+        # An unknown release stays None for new code, which needs a later driver than zstd does.
         if self.compression != "zstd" or (not release and (self.isa or self._abi >= 8)):
             return release
         return max(release or _ZSTD_SINCE, _ZSTD_SINCE)

@@ -32,7 +32,7 @@ def plain_name(symbol: str) -> str:
 class NameIndex:
     """Finds the symbols of many kernels or variables by name, without reading them all each time.
 
-    `expressions` has the symbols of what `names=` asked the compiler for. An expression may use
+    `expressions` maps each expression in `compile(names=...)` to its symbol. An expression may use
     typedefs and constants, which no symbol spells.
     """
 
@@ -65,7 +65,7 @@ def _squeezed(expression: str) -> str:
 def resolve(what: str, name: str, symbols: Collection[str]) -> str | None:
     """The one symbol that `name` stands for.
 
-    It may leave out C++'s scopes, and the template arguments and parameters, as in `axpy`,
+    `name` may leave out C++'s scopes, and the template arguments and parameters, as in `axpy`,
     `blas::axpy<float>` and `axpy<float>(int, float *)`.
     """
     if name in symbols:
@@ -81,14 +81,14 @@ def resolve(what: str, name: str, symbols: Collection[str]) -> str | None:
 
 
 def _closest(name: str, spellings: dict[str, list[str]], colons: str) -> list[str]:
-    """The symbols that are spelt `name`, or else those that are so without their outer scopes."""
+    """The symbols that are spelt `name`, or else those that end with `name` after a `::`."""
     whole = [symbol for symbol, each in spellings.items() if name in each]
     tail = colons + name
     return whole or [s for s, each in spellings.items() if any(e.endswith(tail) for e in each)]
 
 
 def _by_types(name: str, symbols: Collection[str]) -> list[str]:
-    # These are slow to import, as are those further down, and most look-ups need none.
+    # This file imports inside functions: the modules are slow to load, and most look-ups need none.
     from .cxx_spellings import comparable
     from .signatures import demangle, read_signature
 

@@ -43,7 +43,7 @@ class PtxText:
         return list(dict.fromkeys(name for name, body in _KERNEL.findall(self._code) if body))
 
     def kernel_heads(self) -> dict[str, str]:
-        """For each kernel that has a body, its text from `.entry` up to that."""
+        """For each kernel that has a body, its text from `.entry` to the opening brace."""
         return {found[1]: found[0] for found in _KERNEL.finditer(self._code) if found[2]}
 
     def kernels_without_parameters(self) -> list[str]:
@@ -73,6 +73,6 @@ class PtxText:
         return declared
 
     def variables(self) -> list[str]:
-        """The module's variables. A look-up of any other name still asks the driver."""
+        """The module's variables. The pattern may miss some, so a look-up still asks the driver."""
         heads = _VARIABLE.findall(self._code)
         return list(dict.fromkeys(name for head in heads for name in _LAST_NAME.findall(head)))

@@ -1,4 +1,4 @@
-"""Bounds-checked reading of an untrusted file. Every reader of a binary format goes through it."""
+"""Bounds-checked reading of an untrusted file. Every reader of a user's binary goes through it."""
 
 from __future__ import annotations
 

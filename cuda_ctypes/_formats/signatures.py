@@ -32,8 +32,8 @@ _FAILURES = (UnreadableError, RecursionError)
 def read_signature(symbol: str, sizes: Sequence[int] | None = None) -> KernelTypes | None:
     """A kernel's types, which lack the names of parameters and the fields of structs.
 
-    `sizes` are those of the code's parameters, for the types whose names do not tell theirs. The
-    result is None if the symbol is no function's mangled name, or has another number of parameters.
+    `sizes` are the parameters' sizes in the code, used where a type's name does not tell its size.
+    The result is None if the symbol is no mangled function, or `sizes` has the wrong length.
     """
     try:
         node, printer = parse(symbol), Printer()
@@ -52,10 +52,10 @@ def read_signature(symbol: str, sizes: Sequence[int] | None = None) -> KernelTyp
 
 
 def is_spelt_in_full(symbol: str, typedefs: bool = True) -> bool:
-    """Whether the compiler could add nothing to the symbol but the parameters' names.
+    """Whether the symbol tells all about the parameters' types, so that DWARF adds only names.
 
-    Only a typedef tells a texture from a surface, as both are `unsigned long long`. Without
-    `typedefs`, that does not count.
+    Only a typedef tells a texture from a surface, as both are `unsigned long long`. So a
+    parameter of that type makes the answer False, unless `typedefs` is false.
     """
 
     def is_known(each: CxxType) -> bool:

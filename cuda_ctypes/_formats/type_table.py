@@ -15,7 +15,7 @@ a byte that would be in the way. A type is referred to by the number of its row,
 | `n` | an expression of `names=`, and its symbol |
 | `x` | why the compiler could not tell the types |
 
-Users keep such files, so version 1 has to be read for good. Loading checks the sums, and a row is
+Users keep such files, so version 1 must stay readable. Loading checks the CRCs, and a row is
 parsed only when it is asked for.
 """
 
@@ -97,7 +97,7 @@ class TypeTable:
                 raise _damaged(f"row {index} is of no known kind")
 
     def kernel(self, symbol: str) -> KernelTypes | None:
-        """Where linked files give the symbol different types: those that admit it, or None."""
+        """A kernel's types. If linked files disagree: types with an "unknown" in them, or None."""
         found = self._find("k", symbol, _Rows.kernel)
         shapes = (tuple(structure_of(p.type) for p in each.parameters) for each in found)
         if len(found) == 1 or len(set(shapes)) == 1:
@@ -106,7 +106,7 @@ class TypeTable:
         return next(unsure, None)
 
     def variable(self, symbol: str) -> CxxType | None:
-        """A variable's type. After a link, a name means the global, and not a `static`."""
+        """A variable's type. If linked files have a global and a `static`, the global wins."""
         find, parse = self._find, _Rows.variable
         found = find("g", symbol, parse) or find("g", symbol, parse, STATIC)
         return found[0] if len(set(map(structure_of, found))) == 1 else None
@@ -118,7 +118,7 @@ class TypeTable:
         if places and prefix + symbol not in places and symbol.startswith("_Z"):
             from .signatures import lasting_name  # the C++ parser is slow to import
 
-            symbol = lasting_name(symbol)  # LTO IR's types are written before it has its symbols
+            symbol = lasting_name(symbol)  # LTO IR's types are written before its symbols are known
         try:
             return [parse(rows, index) for rows, index in places.get(prefix + symbol, ())]
         except ValueError as error:

@@ -1,7 +1,7 @@
 """What an instruction's opcode and types show of the values that it is given.
 
 Compilers move floats with integer types, and pick them apart with bitwise operations. So neither
-is a clue. Arithmetic is one.
+shows that a value is an integer. Arithmetic does show its operands' type.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ _TAKING_POINTERS = frozenset(
 
 
 class Form(NamedTuple):
-    """A mnemonic, taken apart. `type` is the last of its `types`, and `size` is that one's."""
+    """A mnemonic, taken apart. `type` is the last of its `types`, and `size` is that type's."""
 
     opcode: str
     words: frozenset[str]
@@ -165,7 +165,7 @@ def _clues_by_form(form: Form) -> Sequence[str]:
         return [type] * 3 if opcode in _FLOAT_ARITHMETIC else ()
     if not (is_integer(type) and opcode in _INTEGER_ARITHMETIC):
         return ()
-    # An address is rounded by an unsigned division, or by the high half of a product.
+    # Compilers round an address with a division or `mul.hi`, so those do not prove an integer.
     if opcode in ("mul", "mad") and "hi" not in form.words:
         return [INTEGER, INTEGER, ARITHMETIC]
     if opcode in ("div", "rem"):
@@ -176,7 +176,7 @@ def _clues_by_form(form: Form) -> Sequence[str]:
 
 def _conversion_clues(form: Form) -> Sequence[str]:
     target, source = form.types
-    if is_float(source):  # two floats may be packed into one result; any further operand is none
+    if is_float(source):  # an x2 result packs two floats; an operand after those is no float
         return [source] * (2 if source == "f32" and target.endswith("x2") else 1)
     if not is_integer(source):
         return ()

@@ -133,7 +133,7 @@ def _copy(node: _S) -> _S:
 
 
 def _clear_lost_addresses(body: list[Statement]) -> None:
-    """Debug data gives the address 0 to what is gone, as after a linker has dropped code."""
+    """In debug data, replace the address of each dropped symbol with 0, as a linker does."""
     statements = [*body, *(n for node in body if isinstance(node, Section) for n in node.body)]
     rows = [node for node in statements if isinstance(node, Data)]
     if not rows:

@@ -166,7 +166,7 @@ class _Builder:
         if not (isinstance(table, TargetList) and names_labels(table)):
             raise self._error(branch, f"{name} is no .branchtargets list in scope")
         if id(table) not in self._table_targets:
-            listed_at = self._tables[id(table)]  # its labels are those that the list can see
+            listed_at = self._tables[id(table)]  # labels are looked up in the scope of the list
             targets = (self._labelled(label, listed_at) for label in listed_names(table))
             self._table_targets[id(table)] = list(dict.fromkeys(targets))
         return self._table_targets[id(table)]

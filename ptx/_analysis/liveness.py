@@ -32,7 +32,7 @@ class Liveness:
         self.flow = ControlFlow(function)
         self._registers = _Registers(function)
         self._sets = self._registers.sets
-        self._around: dict[Statement, tuple[int, int]] = {}  # the sets before and after it
+        self._around: dict[Statement, tuple[int, int]] = {}  # live sets before and after each
         self._at_start = dict.fromkeys(self.flow.blocks, 0)
         # Successors come first, so that code without loops is visited once. What a loop then adds
         # is followed depth first, so that it reaches all of the loop in one go.
@@ -105,7 +105,7 @@ class _Registers:
         self.places = {place.statement: place for place in places}
         results = [Binding(p.name, p) for p in function.return_params if p.kind is Kind.REG]
         found = {each: None for pair in accesses.values() for side in pair for each in side}
-        # What the function writes and does not declare is a register of the module, as in old PTX.
+        # A name that is written but not declared here is a module's register, which old PTX allows.
         # Other undeclared names are special registers or the module's variables.
         outer = {each for _, written in accesses.values() for each in written}
         outer = {each for each in outer if not each.declaration and each.name != CARRY}

@@ -29,7 +29,7 @@ def names_in(operands: Iterable[object]) -> Iterator[str]:
     """Each name in these operands, in order and without its selector."""
     for operand in operands:
         if isinstance(operand, Name):
-            yield operand.name.partition(".")[0] or operand.name  # a section's starts with a dot
+            yield operand.name.partition(".")[0] or operand.name  # a section's name starts with "."
         elif isinstance(operand, Operand):
             if not isinstance(operand, (Number, Field)):  # a field's value is a keyword
                 fields = [field for field in operand._fields if field not in _FIELDS_OF_SYNTAX]

@@ -1,4 +1,4 @@
-"""What the names in a tree stand for, and names that it does not have yet."""
+"""Resolves the names in a tree, and makes fresh names that clash with none of them."""
 
 from __future__ import annotations
 

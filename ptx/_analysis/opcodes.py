@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-UP_TO_ADDRESS = -1  # as a count of results: all the operands before the first in brackets
+UP_TO_ADDRESS = -1  # as a count of results: all the operands before the first `[address]`
 
 
 class Behaviour(NamedTuple):

@@ -61,7 +61,7 @@ class ParameterAnalysis:
 
     def __init__(self, module: Module) -> None:
         self._scope = module_scope(module)
-        # Old PTX does not give the size, and then a parameter of either size may be a pointer.
+        # Old PTX has no `.address_size`. Taking 4 lets a parameter of 4 or 8 bytes be a pointer.
         self._pointer_size = 8 if module.address_size == 64 else 4
         self._evidence: dict[Function, list[Evidence] | None] = {}
 
@@ -115,9 +115,9 @@ class ParameterAnalysis:
 
 
 def _is_proved(clue: str, evidence: Evidence) -> bool:
-    """Whether a clue is certain, or is possible while no use of the parameter is without a clue.
+    """Whether a clue is certain, or is possible and every use of the parameter gives a clue.
 
-    The second case is for `flag ? a : *p`, after which no use is certainly one of `a`.
+    The second case is for `x = flag ? a : *p`, where no use of `x` is certainly a use of `a`.
     """
     return clue in (evidence.certain if clues.BITS in evidence.possible else evidence.possible)
 

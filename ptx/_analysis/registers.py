@@ -16,7 +16,7 @@ from .names import Names
 from .opcodes import UP_TO_ADDRESS, Behaviour, behaviour_of
 from .scopes import usual_spelling
 
-CARRY = "CC.CF"  # the ISA's name for it, which no register can have
+CARRY = "CC.CF"  # the ISA's name for the carry flag, which no register can have
 _ELEMENT = re.compile(r".*\.[xyzwrgba]+")
 IN_BRACKETS = (Address, ArrayElement, CompositeAddress)
 
@@ -60,7 +60,7 @@ def has_side_effects(instruction: Instruction) -> bool:
 
 
 def results_and_sources(instruction: Instruction) -> tuple[Sequence[Operand], Sequence[Operand]]:
-    """The written and the read operands, less a jump's target. If unknown, all count as written."""
+    """The written and the read operands, less a jump's target. An unknown opcode writes all."""
     return _results_and_sources(instruction, _behaviour(instruction))
 
 

@@ -1,8 +1,8 @@
 """PTX's rules of scope, as ptxas applies them.
 
 A name stands for the innermost declaration that comes before it. A label may also come after a
-branch to it. Then one in the branch's own block wins, before or after; next the innermost that came
-before; and last the innermost that comes after.
+branch to it. A branch goes to the label in its own block, wherever that stands; failing that, to
+the innermost label before the branch; and failing that, to the innermost one after it.
 """
 
 from __future__ import annotations

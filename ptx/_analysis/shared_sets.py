@@ -1,8 +1,8 @@
 """Sets of small numbers that share their equal parts.
 
-Liveness has a set for each instruction, and each is nearly its neighbour. As plain sets they would
-take the square of a function's size. Here a set is a binary tree over bit masks, and equal subtrees
-are stored once. So a change costs the tree's height, and equal sets are the same number.
+Liveness has a set for each instruction, and neighbours differ little. Plain sets would take memory
+quadratic in a function's size. Here a set is a binary tree over bit masks, and equal subtrees are
+stored once. So a change costs the tree's height, and equal sets are the same number.
 """
 
 from __future__ import annotations

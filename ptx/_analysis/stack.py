@@ -31,7 +31,7 @@ def stack_slots(places: list[Place]) -> dict[Statement, Binding]:
     starts = {Binding(n.name, n): n for n in own if n.kind is Kind.LOCAL and n.count is None}
     if not starts:
         return {}
-    understood: Counter[Binding] = Counter()  # how often each name is used in one of those ways
+    understood: Counter[Binding] = Counter()  # each name's uses in a plain copy, load or store
     accesses: defaultdict[Variable, dict[Statement, _Bytes]] = defaultdict(dict)
     for place in places:
         if copy := _copy_of_address(place):

@@ -68,7 +68,7 @@ def _notes_on_parts(note: _Note) -> list[_Note]:
 class Tracer:
     """Gathers the evidence on one function's parameters.
 
-    `of_callee` gives the same for a function that it calls, or None if that is not known.
+    `of_callee` gives the evidence on a called function's parameters, or None if there is none.
     """
 
     def __init__(
@@ -371,7 +371,8 @@ class Tracer:
             return sole_parameter(value.bases), (value.bases | value.copies) & PARAMETERS
         if value.copies & FLOAT_RESULT and clue in (clues.INTEGER, clues.ARITHMETIC):
             return 0, 0  # math functions do integer work on a float that they may have scaled
-        # A value chosen as by `selp`, surely reaches only unguarded uses in its block.
+        # Each parameter that a `selp` or a join may pick counts as sure, but only for an unguarded
+        # use in the same block: a guard or a later branch may rule that parameter out.
         chosen = value.chosen if note.block and note.block is value.block else 0
         seen_whole = self._graph.fitting(note.size)
         return (sole_parameter(value.copies) | chosen) & seen_whole, value.copies & seen_whole

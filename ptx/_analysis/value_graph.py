@@ -1,8 +1,8 @@
 """Where the value in each register may have come from: a graph from definitions to their uses.
 
 Each write of a register makes a `Value`, so a register that is used again for something else
-carries nothing over. Three bit masks are then solved for. Bit `n` stands for parameter `n`, above
-a few bits with a meaning of their own:
+carries nothing over. Three bit masks are then solved for. Parameter `n` has the bit
+`FIRST_PARAMETER << n`, and the bits below those have meanings of their own. The masks are:
 
 - `copies`: what the value may be an unchanged copy of.
 - `bases`: what it may be, give or take an offset. That is how an address is traced to a pointer.
@@ -26,7 +26,7 @@ FLOAT_RESULT = 4  # in `copies`: the result of floating-point arithmetic
 FIRST_PARAMETER = 8
 PARAMETERS = -FIRST_PARAMETER
 
-# Following registers from block to block could take the square of a function's size. After this
+# Following registers from block to block could take time quadratic in the code's size. After this
 # many steps for each value, a register is taken to hold anything that is ever written to it.
 _STEPS_FOR_EACH_VALUE = 16
 _MOST_MOVES_AFTER_PACKING = 4
@@ -54,7 +54,7 @@ class Value:
     ) -> None:
         self.operation, self.inputs, self.size, self.block = operation, inputs, size, block
         self.copies = self.bases = self.origins = 0
-        self.chosen = 0  # a mask that `_chosen` gives
+        self.chosen = 0  # the parameters that a `selp` or a join picks among: see `_chosen`
 
 
 def given(copies: int, bases: int, origins: int = 0) -> Value:

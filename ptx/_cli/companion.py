@@ -1,7 +1,7 @@
 """What the command takes from `cuda_ctypes`. Importing it loads no library.
 
-`cuda_ctypes` reads binaries and C++ names. It also has the parser of options and the writing of
-output that all commands share, which are private there and are imported only here.
+`cuda_ctypes` reads binaries and C++ names. Its private helpers for options and output, which all
+commands share, are imported into `ptx` only here.
 """
 
 TYPE_CHECKING = False
@@ -10,7 +10,7 @@ if TYPE_CHECKING or __name__ == "ptx._cli.companion":
     from cuda_ctypes._cli.output import with_whole_output
     from cuda_ctypes._cli.parser import Parser
     from cuda_ctypes._support.files import write_whole
-else:  # both packages are copied into another
+else:  # both packages were copied into a user's own package
     from ... import cuda_ctypes
     from ...cuda_ctypes._cli.output import with_whole_output
     from ...cuda_ctypes._cli.parser import Parser

@@ -18,13 +18,13 @@ def signature(symbol: str) -> str | None:
 
 
 def parameter_types(text: str | None, count: int) -> list[str | None]:
-    """A signature's types. All are None unless there are `count`, as PTX may have any name."""
+    """A signature's parameter types. All None if not `count` many: a name in PTX may mislead."""
     types = _split(text)[1] if text else []
     return list(types) if len(types) == count else [None] * count
 
 
 def _split(text: str) -> tuple[str, list[str]]:
-    """The name, and what stands between the commas of the closing parentheses."""
+    """A signature's name, and the parameter types in its last pair of parentheses."""
     depth, end, types = 0, len(text) - 1, []
     for index in reversed(range(len(text) if text.endswith(")") else 0)):
         depth += (text[index] in ")>]}") - (text[index] in "(<[{")

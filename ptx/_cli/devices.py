@@ -10,7 +10,7 @@ from .companion import cuda_ctypes
 TYPE_CHECKING = False
 if TYPE_CHECKING or __name__ == "ptx._cli.devices":
     from cuda_ctypes.cu11.checked import driver
-else:  # both packages are copied into another
+else:  # both packages were copied into a user's own package
     from ...cuda_ctypes.cu11.checked import driver
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def fault_of_image(image: Image) -> str | None:
-    """Reads the whole image. A compressed one raises ModuleNotFoundError without the extra."""
+    """Reads the whole image. A compressed one raises ModuleNotFoundError without `[binaries]`."""
     try:
         data = image.data
         if data.startswith(FATBIN_MAGIC):  # it is scrambled, and only NVIDIA's tools read it
@@ -36,7 +36,7 @@ def fault_of_module(module: Module, relocatable: bool = False) -> str | None:
         return f"{code} has .address_size {module.address_size}, and a 64-bit program needs 64"
     if module.address_size and module.version < (2, 3):
         return f"{code} has .address_size, which needs PTX ISA 2.3"
-    # PTX that is cut between two statements still parses, but lacks what its first part names.
+    # PTX that is cut between two statements still parses, but may have prototypes with no body.
     defined = {each.name for each in module.functions if not each.is_prototype}
     defined |= {each.name for each in module.body if isinstance(each, Alias)}
     for function in () if relocatable else module.functions:

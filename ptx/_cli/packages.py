@@ -29,14 +29,14 @@ def may_hold_gpu_code(name: str, head: bytes) -> bool:
     """A file that is named as GPU code counts whatever it holds, so that damage is reported."""
     if name.lower().endswith(_GPU_SUFFIXES):
         return True
-    if head.startswith(_ELF_32):  # CUDA has no such hosts any more
+    if head.startswith(_ELF_32):  # CUDA no longer runs on 32-bit hosts
         return False
     is_windows = name.lower().endswith(_WINDOWS_SUFFIXES)
     return head.startswith(BINARIES if is_windows else _SURE_SIGNATURES)
 
 
 def files_in_folder(inputs: Inputs, folder: Input) -> Iterator[Input]:
-    """The wheels and possible GPU code at any depth. A file that links lead to comes only once."""
+    """The wheels and possible GPU code at any depth. Symbolic links never repeat a file."""
     seen: set[str] = set()
 
     def is_new(path: str) -> bool:
@@ -54,6 +54,6 @@ def files_in_folder(inputs: Inputs, folder: Input) -> Iterator[Input]:
     for parent, folders, names in os.walk(folder.path, onerror=report, followlinks=True):
         folders[:] = [name for name in sorted(folders) if is_new(os.path.join(parent, name))]
         for file in (Input(os.path.join(parent, name)) for name in sorted(names)):
-            is_file = os.path.isfile(file.path)  # a pipe would never end
+            is_file = os.path.isfile(file.path)  # reading a named pipe might block for ever
             if is_file and any(inputs.attempt(file, is_wanted, file)) and is_new(file.path):
                 yield file

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
     _Fatbin = list[Image]
 
-# A fatbin whose images are all larger than this is no stub. If it has machine code for the GPU,
-# counting it by mistake does little harm, so the lower limit saves the time to unpack it.
+# A stub is a fatbin with no kernel or variable. One whose images all exceed `_LARGEST_STUB` is not
+# unpacked to check. With machine code for the GPU the lower limit applies, which saves time:
+# counting such a stub by mistake does little harm.
 _LARGEST_STUB, _LARGEST_NATIVE_STUB, _USUAL_STUB = 2**20, 2**13, 2560
 _MOST_TO_UNPACK = 2**29
-_AFTER_KNOWN_ISAS = 14, 0  # no earlier CUDA release has an ISA whose release we do not know
+_AFTER_KNOWN_ISAS = 14, 0  # an ISA newer than those we know needs at least this CUDA release
 _UNREAD = "compressed images were not read, and may be empty or damaged; install [binaries]"
 _PER_GPU = "a library may keep fatbins for each GPU, and then never loads the others"
 RUNNING = ("machine code", "jit", "mixed")
@@ -106,7 +107,7 @@ class _Verdict:
         return self._ways["machine_code"].images + self._ways["jit"].images
 
     def _counts(self, fatbin: _Fatbin) -> bool:
-        """Whether a program needs it. nvcc links an empty stub, with no PTX, into most."""
+        """Whether the fatbin matters. nvcc links an empty stub, with no PTX, into most programs."""
         smallest, best = min(fatbin, key=lambda image: image.size), self._best(fatbin)
         is_native = best and best.kind == "cubin"
         limit = _LARGEST_NATIVE_STUB if is_native else _LARGEST_STUB
@@ -121,7 +122,7 @@ class _Verdict:
         except ModuleNotFoundError:
             if not is_native:
                 self._notes[_UNREAD] = None
-            # Small cubins with no PTX are most likely a stub, but a variable takes no more room.
+            # Small cubins with no PTX are likely a stub, but one with a variable can be as small.
             is_likely = smallest.size < _USUAL_STUB and all(i.kind == "cubin" for i in fatbin)
             return self._gpus.is_strict or not is_likely
 
@@ -132,8 +133,8 @@ class _Verdict:
         """
         linked = [fatbin for fatbin in fatbins if not fatbin[0].relocatable]
         reserve = [fatbin for fatbin in fatbins if fatbin[0].relocatable] if linked else []
-        # No header says which fatbin was linked from the reserve. That one has no PTX, and a cubin
-        # for every GPU that the program was built for.
+        # No header says which fatbin was linked from the reserve. It has no PTX, and a cubin for
+        # every GPU that the program was built for, so take the one with the most cubins.
         cubins_only = [each for each in linked if all(image.kind == "cubin" for image in each)]
         from_reserve = max(cubins_only, key=len, default=None) if reserve else None
         for fatbin in linked or fatbins:
@@ -208,7 +209,7 @@ class _Verdict:
 
 
 class _Way:
-    """The fatbins that run in one way, and their images that do."""
+    """The fatbins with one outcome (machine code, JIT or missing): their count and images."""
 
     def __init__(self) -> None:
         self.fatbins = 0

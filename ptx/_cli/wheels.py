@@ -20,7 +20,7 @@ MAX_FILE_SIZE = 2**31
 # Real wheels unpack to a few times their size, and a zip bomb to a thousand times.
 MAX_UNPACKED, MAX_RATIO = 2**29, 32
 
-_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile sets no bound on the others' output
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile does not bound bzip2 or LZMA
 _ENCRYPTED = 1
 
 

@@ -89,7 +89,7 @@ class _Placed:
     __slots__ = ("_place", "column", "line")
     line: int
     column: int
-    _place: Any  # set by `ptx.insert` and its like: see _positions.py
+    _place: Any  # set by `insert`, `replace` and `remove`: see _positions.py
     kind: FunctionDeclarationKind | None = None
 
 
@@ -110,7 +110,7 @@ class Statement(Node, _Placed):
         lines.append(f"{indent}{self}")
 
     def _continuation(self, previous: Statement) -> str | None:
-        """The text to put after a comma, where this node shares the statement before it."""
+        """The text to put after a comma, if this node continues `previous`, as in `a, b;`."""
         return None
 
 

@@ -1,6 +1,6 @@
 """What each node's fields may hold. It is imported when a program first builds a node.
 
-This is about spelling, so that a node prints as what it stands for. Whether the PTX then makes
+Only spelling is checked, so that a node prints as what it stands for. Whether the PTX makes
 sense is ptxas's business. All that the parser makes must pass, since copies are checked too.
 """
 

@@ -35,8 +35,8 @@ class NodeType(type):
     _defaults: dict[str, object]
     _incidental: tuple[str, ...]
     _frozen: bool
-    # Gives the function that checks a new node. The checks are written in terms of the node
-    # classes, which are made here, so the package that has both sets this.
+    # Returns the function that checks a new node. `checks.py` imports the node classes, so
+    # importing it here would be circular; `ptx/__init__.py` sets this instead.
     _load_check: Callable[[], Callable[[Any], None]]
 
     def __new__(mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> NodeType:
@@ -59,7 +59,7 @@ def _is_property(cls: type, name: str) -> bool:
 
 
 class _ConstructorOnDemand:
-    """Compiling every node's constructor at import would take a third of the import's time."""
+    """Compiles a constructor on first use. Compiling all would take a third of the import time."""
 
     def __init__(self, cls: NodeType) -> None:
         self._cls = cls
@@ -92,7 +92,7 @@ else:
 
 
 def _compiled(cls: NodeType, template: str, check: object = None) -> Any:
-    """A function as one would write it by hand, since a large file runs it millions of times."""
+    """Generate a constructor with no loop over fields: a large file runs it millions of times."""
     parameters = [f"{f}=defaults['{f}']" if f in cls._defaults else f for f in cls._fields]
     values = {
         field: f"[] if {field} is NEW_LIST else {field}"

@@ -32,7 +32,7 @@ class Function(Deferrable):
     return_params: list[Parameter] = NEW_LIST
     parameters: list[Parameter] = NEW_LIST
     directives: list[Directive] = NEW_LIST
-    if TYPE_CHECKING:  # Any stands for None, or each use of a kernel's body would need a check
+    if TYPE_CHECKING:  # Any in place of None, so that type checkers demand no test for None
         body: list[Statement] | Any = None
     else:
         body: list[Statement] | None = None

@@ -20,7 +20,7 @@ _CONTAINERS = (list, tuple, set, frozenset, dict, bytes)
 
 
 class Refused(Exception):
-    """A `value` is not what was `wanted`: a ValueError if of the `usual` type, else TypeError."""
+    """`value` is not as `wanted`. `error` is ValueError for the `usual` type, else TypeError."""
 
     def __init__(self, wanted: str, value: object, usual: type | tuple[type, ...] = ()) -> None:
         self.wanted, self.value = wanted, value

@@ -1,1 +1,1 @@
-"""A recursive-descent parser that draws the line between right and wrong where ptxas does."""
+"""A recursive-descent parser that accepts and rejects the same syntax as ptxas."""

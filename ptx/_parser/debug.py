@@ -31,7 +31,7 @@ from .operands import name, named
 _DATA_TYPES = frozenset({*TYPE_SIZES, ".byte", ".4byte", ".quad"})
 _NOT_SECTION_NAMES = frozenset({*_DATA_TYPES, *Kind})
 
-# With -G, most lines of a module are these.
+# A row of plain numbers, such as `.b8 1, 17`. With -G, most lines of a module are such rows.
 _PLAIN_DATA = (
     rf"([ \t\n]*)(\.b(?:8|16|32|64))[ \t]+({DECIMAL}(?:, ?{DECIMAL})*)"
     r"(?=[ \t]*(?://[^\n]*)?\n[ \t\n]*[.}$])"

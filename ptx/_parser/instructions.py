@@ -10,7 +10,7 @@ from .lexer import DOTTED, NAME, Lexer
 from .operands import call_operands, name, operands
 from .variables import STATE_SPACES
 
-# Any other dotted word is a modifier. One of these after an opcode means a lost semicolon.
+# After an opcode, one of these means that a semicolon is missing. Other dotted words are modifiers.
 _NEVER_MODIFIERS = frozenset(
     {*Kind, ".common", ".extern", ".visible", ".managed", ".ptr", ".unified"}
     - {*STATE_SPACES, ".alias", ".version"}
@@ -35,7 +35,7 @@ def modifiers(lexer: Lexer) -> tuple[str, ...]:
 
 def prefixed_instruction(lexer: Lexer) -> Instruction:
     condition = guard(lexer) if lexer.token == "@" else None
-    lexer.accept("\\")  # ptxas ignores one here, so inline assembly can leave one unnoticed
+    lexer.accept("\\")  # ptxas ignores a backslash here, and inline assembly may leave one
     node = instruction(lexer, lexer.expect_kind(NAME, "an opcode"))
     node.guard = condition
     return node

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Comparing, printing and pickling recurse, and must fit in Python's default stack.
 MAX_NESTING = 128
 
-# ptxas treats the line markers that cpp leaves as comments.
+# The C preprocessor's line markers, such as `# 12 "a.ptx"`, count as comments, as they do to ptxas.
 COMMENT = r'//[^\n]*|/\*(?s:.*?)\*/|\#[ \t]*(?:line[ \t]*)?\d+[ \t]+"[^"\n]*"[ \t\d]*(?=\n)'
 GAP = r"[ \t\n]*(?://[^\n]*\n[ \t\n]*)*"  # what compilers put between statements
 

@@ -132,7 +132,7 @@ class _ModuleParser:
         function = function_head(lexer, link_directive)
         if lexer.token == "{":
             self._fill(function, self._function_body)
-        elif not lexer.accept(";") and function.entry:  # to ptxas, a .func's ; is optional
+        elif not lexer.accept(";") and function.entry:  # ptxas lets a .func omit the ";"
             raise lexer.unexpected("'{' or ';'")
         return function
 

@@ -1,4 +1,4 @@
-"""Reads the statements that compilers write most with one match each, not token by token.
+"""Reads compilers' commonest statements with one regex match each, instead of token by token.
 
 A module spells few distinct mnemonics and operands, so the grammar reads each spelling once and
 its node is shared. Whatever is declined here, errors included, is left to the grammar.
