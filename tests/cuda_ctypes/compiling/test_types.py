@@ -9,11 +9,13 @@ import subprocess
 import pytest
 
 import ptx
-from cuda_ctypes import Module, compile
+from cuda_ctypes import Module, compile, runtime
 from cuda_ctypes._compiling import describing
 from cuda_ctypes._formats.cuda_types import _STEMS, cuda_type
 from cuda_ctypes._formats.dwarf import read_entries
 from cuda_ctypes._formats.type_table import TypeTable
+from cuda_ctypes._objects.dtypes import DTYPES
+from cuda_ctypes._support.device_arrays import address_of_array
 from tests.support import nvidia
 from tests.support.building import fresh
 from tests.support.needs import program
@@ -325,3 +327,27 @@ def test_so_has_a_global_of_plain_ptx(device):
             ("float64", (2,)),
             ("uint8", (8,)),
         ]
+
+
+def test_a_launch_and_a_checked_call_take_the_same_arrays(device, stand_in):
+    """The rule is written twice, since generated bindings carry theirs and know no C++ types."""
+    kinds = {"signed char": ctypes.c_byte, "unsigned char": ctypes.c_ubyte, "bool": ctypes.c_bool}
+    for name in ("short", "int", "long long"):
+        for sign, letter in [("", ""), ("unsigned ", "u")]:
+            kinds[sign + name] = getattr(ctypes, f"c_{letter}{name.replace(' ', '')}")
+    kinds.update({"float": ctypes.c_float, "double": ctypes.c_double, "void *": ctypes.c_void_p})
+    kinds.update(float2=runtime.float2, double2=runtime.double2, float4=runtime.float4)
+    source = "".join(f"__global__ void k{n}({name} *x) {{}}" for n, name in enumerate(kinds))
+    module = device.compile(source)
+
+    def takes(function, *arguments, **options):
+        try:
+            function(*arguments, **options)
+        except TypeError:
+            return False
+        return True
+
+    for x in [device.alloc(64), *(device.empty(16, dtype) for dtype in DTYPES)]:
+        launched = [takes(module[f"k{n}"], x, grid=1, block=1) for n in range(len(kinds))]
+        called = [takes(address_of_array, x, 0, "x", kind) for kind in kinds.values()]
+        assert dict(zip(kinds, launched)) == dict(zip(kinds, called)), x
