@@ -1,1 +1,1 @@
-"""Contexts, and the order and release of what is in them. docs/architecture.md has the words."""
+"""Contexts, the order of work and the release of resources. See docs/architecture.md's glossary."""

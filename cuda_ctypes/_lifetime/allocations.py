@@ -37,7 +37,7 @@ class DeviceMemory(Resource):
         Resource.__init__(self, ledger, "the Buffer", address, self._free, nbytes)
         self.origin: Queue = origin
         self._ready: Any = None
-        self._ready_in: int | None = None  # the capture of `_ready`, or 0. None once it is ready.
+        self._ready_in: int | None = None  # the capture id of `_ready`, or 0; None once it has run
         self._after = 0
 
     @property
@@ -118,7 +118,7 @@ class PoolMemory(DeviceMemory):
                 self.ledger.releases.notify(self)
 
     def put_on_list(self) -> bool:
-        """Close it, and list it, unless it is large or another stream may still be using it."""
+        """Close it. Put it on a free list, unless it is large or may be in use elsewhere."""
         self.usable_on, self.state = None, self.state or CLOSED
         origin, uses, nbytes, allocator = self.origin, self.uses, self.nbytes, self.ledger.allocator
         if self.holders or self.exposure or nbytes > _LARGEST_LISTED:
@@ -138,7 +138,7 @@ class PoolMemory(DeviceMemory):
 
     def release(self, may_stall: bool = False) -> bool:
         origin = self.origin
-        # A block that has been taken off its list has no drop notice. It waits for its work.
+        # A block from an emptied free list has no drop notice. It is freed after its work.
         if self.state == CLOSED and self._give_back and self._drop_notice:
             if not self.ledger.lost and self.put_on_list():
                 self.ledger.releases.lingering[True].discard(self)
@@ -148,12 +148,12 @@ class PoolMemory(DeviceMemory):
         return super().release()
 
     def free_on_origin(self) -> None:
-        """If no other stream uses it, so that the pool can reuse it there at once."""
+        """Free it on its own stream if no other uses it. The pool can reuse it there at once."""
         if self.handle and not (self.holders or self.exposure) and self._is_left_to_origin():
             self._free_on(self.origin)
 
     def free_after_uses(self, queue: Queue) -> None:
-        """Make `queue` wait for its work on other streams, and free it there."""
+        """Make `queue` wait for the block's uses on other streams, and free it on `queue`."""
         if not (self.holders or self.exposure):
             for other, serial in self.unfinished():
                 if other is not queue:
@@ -165,7 +165,7 @@ class PoolMemory(DeviceMemory):
         try:
             if not self.ledger.forked:
                 enqueue(queue, (), relaxed, (self._queue_the_free, (queue, claim)))
-        except ValueError:  # the stream is closed or out of bounds, so the free waits for the work
+        except ValueError:  # the stream is closed or blocked by a capture: free after the work
             return
         finally:
             if claim:
@@ -185,10 +185,10 @@ class PoolMemory(DeviceMemory):
 
 
 class CapturedMemory(DeviceMemory):
-    """Memory that was allocated in a capture. It is there at once, and the graph keeps it.
+    """Memory that was allocated in a capture. It exists before any replay, and the graph keeps it.
 
     If it is closed during the capture, and only its own stream has used it, its `block` joins the
-    capture's `spare` ones. The memory that gets a spare block holds the block's first owner.
+    capture's `spare` ones. The memory that gets a spare block holds the block's first resource.
     """
 
     __slots__ = ("_spare", "block")
@@ -197,7 +197,7 @@ class CapturedMemory(DeviceMemory):
     def __init__(self, queue: Queue, nbytes: int, spare: list[CapturedMemory]) -> None:
         super().__init__(queue.ledger, 0, nbytes, queue)
         self.block: CapturedMemory | None = None
-        self._spare = [spare]  # of several threads, only one can pop it
+        self._spare = [spare]  # in a list, so that only one thread can pop it
         for block in spare:  # the queue's lock is held
             if block.origin.is_same_stream(queue) and nbytes <= block.nbytes <= 2 * nbytes:
                 spare.remove(block)

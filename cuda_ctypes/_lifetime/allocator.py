@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 
     _T = TypeVar("_T")
 
-# PyPy counts no references, and without the GIL a count is not exact. Both make new resources.
+# PyPy counts no references, and without the GIL a count is not exact. There `reuse` makes
+# a new resource for each block.
 _is_counted = hasattr(sys, "getrefcount") and getattr(sys, "_is_gil_enabled", lambda: True)()
 _references: Any = sys.getrefcount if _is_counted else bool
 _GRANULARITY = 512  # in bytes, so that similar sizes share a list
@@ -38,7 +39,7 @@ _IDLE_SECONDS = 1.5
 
 
 class Allocator:
-    """`stream` is for work that must wait for no other. It is made once, as that may block."""
+    """`stream` is for work that must wait for no other. It is kept: creating one may block."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._releases = ledger, ledger.releases
@@ -78,8 +79,8 @@ class Allocator:
             return None
         self.listed -= memory.nbytes
         memory.state, uses = RELEASED, memory.uses
-        # What still refers to the resource, such as a slice, must find it closed for good. It has
-        # two references more than the claim: from the table of resources, and from the claim.
+        # A slice that still refers to the old resource must find it closed for good. If nothing
+        # does, `memory` has just two references more than `claim`: from `resources` and `claim`.
         if _references(memory) - _references(claim) != 2 or len(uses) > 1:
             self._releases.resources.pop(last := memory, None)
             memory = PoolMemory(ledger, last.handle, last.nbytes, queue)
@@ -95,7 +96,7 @@ class Allocator:
         return memory
 
     def _take_dropped(self, queue: Queue) -> None:
-        """A loop that drops temporaries must reuse them, with no wait for the collector."""
+        """List or free the dropped blocks of `queue` now, so that a loop reuses its temporaries."""
         notices = self._releases.notices
         for notice in [*notices]:
             memory = notice.resource
@@ -123,7 +124,7 @@ class Allocator:
         made: list[DeviceMemory] = []
 
         def take() -> None:
-            if queue.capture:  # where an allocation would be a node, and valid only in one replay
+            if queue.capture:  # a captured allocation would be a node, valid only in one replay
                 keeper = keeper_for(queue, queue.capture)
                 made.append(CapturedMemory(queue, size, keeper.spare if keeper else []))
             elif size in queue.free_lists and (memory := self.reuse(queue, size, vetted=True)):
@@ -150,7 +151,7 @@ class Allocator:
         return address
 
     def find_pool(self) -> driver.CUmemoryPool | None:
-        """Our own, made at the first call, so that other libraries' default pool stays as it is."""
+        """Our own pool, made at the first call. The default pool is left to other libraries."""
         with self._making_pool:
             if self._has_pools and not self.pool:
                 kind = driver.CUmemPoolProps(constants.CU_MEM_ALLOCATION_TYPE_PINNED)
@@ -164,12 +165,12 @@ class Allocator:
         return self.pool
 
     def free(self, memory: DeviceMemory) -> None:
-        """Free memory whose work has run, on our stream if it can be: `cuMemFree` may stall."""
+        """Free memory whose work has run, on `self.stream` if possible: `cuMemFree` may stall."""
         if memory.stalls:
             driver.cuMemFree(memory.handle)
             return
         status = calls.cuMemFreeAsync(wide(memory.handle), self.stream)
-        driver.cuStreamSynchronize(self.stream)  # which frees it, or raises an error that is sticky
+        driver.cuStreamSynchronize(self.stream)  # completes the free, or raises a sticky error
         if memory.is_pooled:
             self.has_freed = True
             calls.check(status, "cuMemFreeAsync")
@@ -205,8 +206,8 @@ class Allocator:
         return all(serial_of(queue) <= queue.finished for queue in queues)
 
     def retrying(self, nbytes: int, take: Callable[..., _T], *arguments: Any) -> _T:
-        """Call what takes memory. If there is no room, all that is closed or kept goes back."""
-        steps = [True, True, False]  # from the end. Other threads may take what was just freed.
+        """Call `take`, which allocates. If the device is out of memory, `trim` and try again."""
+        steps = [True, True, False]  # `may_stall`, last first. Other threads may take the room.
         while True:
             try:
                 return take(*arguments)
@@ -223,7 +224,7 @@ class Allocator:
         releases.tidy(everything=True)
         for queue in queues.all():
             queue.wait_for(queue.serial_to_watch())  # which lets go of other libraries' arrays
-        for _ in range(3):  # a graph that goes lets go of its memory, which may go on a list
+        for _ in range(3):  # releasing a graph lets go of its memory, which may land on a free list
             if may_stall and releases.unseen.sizes:
                 queues.wait_for_device()
             self._empty_lists()
@@ -232,7 +233,7 @@ class Allocator:
                     resource.reclaim(may_stall)
         if may_stall:
             releases.release_stalling()
-        with collector.sweeping:  # it may be half way through a free
+        with collector.sweeping:  # the collector may be half way through a free
             self._empty_lists()
         if self.pool:
             for queue in queues.all():
@@ -240,7 +241,7 @@ class Allocator:
             self._ledger.run(driver.cuMemPoolTrimTo, self.pool, 0)
 
     def _empty_lists(self) -> None:
-        """The blocks are looked for among all resources: a list may get one more at any time."""
+        """Release the listed blocks. Search all resources, as a free list may grow at any time."""
         self.listed, self.has_overflowed, self._emptied_at = 0, False, time.monotonic()
         for resource in list(self._releases.resources):
             if isinstance(resource, PoolMemory) and resource.state == LISTED:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def keeping_gil(name: str) -> Any:
-    """A function that only looks at the calling thread, and is quicker than a change of the GIL."""
+    """A driver function that keeps the GIL: for thread-local calls, quicker than releasing it."""
     library = _driver.load()
     if sys.implementation.name == "cpython":
         library = ctypes.PyDLL(library._name, handle=library._handle)

@@ -30,7 +30,7 @@ def start_capturing(stream: Timeline, start: Callable[[], object]) -> None:
     ledger, legacy = stream.ledger, stream.ledger.queues.legacy
 
     def try_to_start() -> bool:
-        # From here on the legacy stream may be out of bounds, so nobody must be half way into it.
+        # A capture may forbid the legacy stream, so take that lock too: no call may be using it.
         with legacy.locked(), stream.locked():
             waits = stream.long_calls | ledger.long_calls
             waits |= legacy.long_calls if stream.blocking else {}
@@ -41,7 +41,7 @@ def start_capturing(stream: Timeline, start: Callable[[], object]) -> None:
         return not waits
 
     def keep_trying() -> None:
-        ledger.starting[keep_trying] = stream  # so that waits in a loop cannot hold it up
+        ledger.starting[keep_trying] = stream  # refuses new waits, which could delay it for good
         while not stream.run(try_to_start):
             time.sleep(_PAUSE)
 
@@ -51,8 +51,8 @@ def start_capturing(stream: Timeline, start: Callable[[], object]) -> None:
 class Capture(Resource):
     """A capture of ours, which holds what its work uses. Once it stops, `handle` is its CUgraph.
 
-    `owners` find the streams that own its foreign arrays, and `waits` says that some cannot be
-    found. It stops at the latest when it is released.
+    `owners` has functions that find the streams of its foreign arrays. With `waits`, some stream is
+    unknown, so the host waits for each replay. Releasing a capture stops it.
     """
 
     __slots__ = ("_failure", "_lender", "number", "origin", "owners", "spare", "thread", "waits")
@@ -86,7 +86,7 @@ class Capture(Resource):
             super().hold(other)
 
     def extend_to(self, ledger: Ledger) -> None:
-        """A stream of that ledger joins, which may be another device's."""
+        """Note that a stream of `ledger`, which may be another device's, joins the capture."""
         ledger.captures[self] = None
         if self not in self.origin.holders:  # it has stopped meanwhile
             ledger.captures.pop(self, None)
@@ -101,7 +101,7 @@ class Capture(Resource):
                     self.origin.run(self._end)
                 self.ledger.captures.pop(self, None)
         self._lender = None
-        for _ in range(2):  # see `extend_to`
+        for _ in range(2):  # again, as another thread's `extend_to` may add a ledger meanwhile
             for ledger in ledgers:
                 ledger.captures.pop(self, None)
             self.origin.remove_holder(self)
@@ -116,7 +116,7 @@ class Capture(Resource):
                 self._failure = failure.with_traceback(None)
 
     def take_graph(self, action: Callable[[driver.CUgraph], object], keep: bool) -> None:
-        """Once it has stopped, call `action` with the CUgraph. Only inputs need to `keep` that."""
+        """After `stop`, call `action` with the CUgraph. `keep` that if inputs will patch nodes."""
         failure, self._failure = self._failure, None
         if failure:
             raise failure
@@ -132,7 +132,7 @@ class Capture(Resource):
 
 
 class GraphLoan(Loan):
-    """A loan to another library's graph, which calls back when it and all made from it are gone."""
+    """A loan to another library's graph, which ends when that and all made from it are gone."""
 
     __slots__ = ("_number", "spare")
     _number: int
@@ -140,7 +140,7 @@ class GraphLoan(Loan):
 
     @classmethod
     def to(cls, queue: Timeline, number: int) -> GraphLoan | None:
-        """A loan to the capture that `queue` is in. None if that is spoilt."""
+        """A loan to the capture that `queue` is in. None if the capture is invalidated."""
         # Not the checked call: that asks for the dependencies, which fails if they have edge data.
         state, graph = ctypes.c_int(), driver.CUgraph()
         answers = ctypes.byref(state), None, ctypes.byref(graph), None, None
@@ -175,6 +175,6 @@ class GraphLoan(Loan):
 
 
 def keeper_for(queue: Timeline, capture: int) -> Capture | GraphLoan | None:
-    """What holds resources for the capture that `queue` is in. None if that is spoilt."""
+    """What holds resources for the capture that `queue` is in. None if that is invalidated."""
     known = own_capture(capture) or queue.ledger.graph_loans.get(capture)
     return known or GraphLoan.to(queue, capture)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.05
-_PAUSE_FOR_EACH_PENDING = 0.0002  # so that polling takes a small share of the time, however much
+_PAUSE_FOR_EACH_PENDING = 0.0002  # more to poll means a longer rest, which bounds the load
 _LONGEST_WAIT_AT_EXIT = 2
 
 
@@ -34,14 +34,14 @@ def unpatched(name: str) -> Any:
 
 _sweeps: list[Callable[[], int]] = []
 sweeping = _thread.RLock()  # the thread holds it while it works
-# The thread sleeps by failing to take these two. Only the first is ever released.
+# The thread sleeps in timed waits for these two locks. `wake` releases the first to end a wait.
 _alarm, _rest = (unpatched("allocate_lock")() for _ in range(2))
 _alarm.acquire(), _rest.acquire()
 _stopped = is_running = False
 
 
 def serve(sweep: Callable[[], int]) -> None:
-    """Call `sweep` from time to time, which tells how many things it has to look at again.
+    """Call `sweep` from time to time. It returns how many things it has to look at again.
 
     The first call starts the thread. Without one, the user's own calls do its work.
     """

@@ -34,7 +34,7 @@ _SIGNS_OF_RESET = (
 
 
 class _Thread(unpatched("_local")):  # type: ignore[misc]
-    """`cuCtxGetId` fails on a thread with no context, and compute-sanitizer would report that."""
+    """Avoids `cuCtxGetId` on a thread with no context: compute-sanitizer reports the failure."""
 
     has_context = False  # as of the last `current_context()`, unless we have popped one since
 
@@ -81,7 +81,7 @@ def relaxed(action: Callable[..., _T], arguments: Sequence[Any]) -> _T:
     except IndexError:
         mode, mode_at = cell = new_cell()
     exchange, mode[0] = calls.cuThreadExchangeStreamCaptureMode, RELAXED
-    try:  # as in `ensure`. The cell has the thread's own mode for as long as that is replaced.
+    try:  # as in `ensure`. The cell holds the thread's own mode until that has been put back.
         try:
             if status := exchange(mode_at):
                 calls.check(status, exchange.__name__)
@@ -107,7 +107,7 @@ class Context:
     def __init__(self, ordinal: int, device: int) -> None:
         self.ordinal, self.device = ordinal, device
         self.lost = self.forked = False
-        # A thread with no context is not known to have a capture mode that can be changed.
+        # Changing the capture mode is not known to work on a thread that has no context.
         retain = driver.cuDevicePrimaryCtxRetain
         self.handle = int(relaxed(retain, [device]) if current_context() else retain(device))
         self.identify: Callable[[None, Any], int] = within(self.handle, self._identifier)

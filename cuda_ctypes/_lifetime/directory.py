@@ -35,7 +35,7 @@ class Directory:
         self._foreign: dict[object, Queue] = {}
         self._made = 0
         # Foreign streams that may have work on our memory which we did not queue, by handle.
-        self.borrowed: dict[int, Resource] = {}  # those whose borrowed Stream gave its handle out
+        self.borrowed: dict[int, Resource] = {}  # a borrowed Stream gave out their handle
         self._consumers: dict[Any, dict[int, Queue | None]] = {}  # those that a resource is lent to
         self._lasting: dict[int, Queue] = {}  # those that their library never destroys
 
@@ -51,7 +51,7 @@ class Directory:
         return queue
 
     def _count_one_more(self) -> None:
-        """A lasting resource would otherwise remember each stream that ever used it."""
+        """Now and then drop finished uses, or a resource would keep every queue that used it."""
         self._made += 1
         resources: dict[Any, None] = self._ledger.releases.resources
         if self._made > _MOST_FOREIGN_QUEUES + len(resources):
@@ -88,7 +88,7 @@ class Directory:
         return here.run(self._foreign_queue, handle, sibling or here.sibling())
 
     def known(self, handle: int) -> Queue | None:
-        """As `at`, asking no driver. `submit` sees if the handle has passed to a new stream."""
+        """As `at`, with no driver call. `submit` notices if a new stream has got the handle."""
         if handle <= PER_THREAD:
             return self._default_stream(handle or LEGACY)
         return self.ours.get(handle) or self._foreign.get(handle)
@@ -106,7 +106,7 @@ class Directory:
         return self._remember(handle, handle, sibling)
 
     def _remember(self, key: object, number: int, sibling: int) -> Queue:
-        """Foreign queues are remembered only to save events. One stream may have several."""
+        """Make a foreign queue. It is cached only to save events: a stream may have several."""
         if len(self._foreign) >= _MOST_FOREIGN_QUEUES:
             self._foreign.clear()
         queue = self._foreign[key] = ForeignQueue(self._ledger, number, sibling)
@@ -142,7 +142,7 @@ class Directory:
         return is_complete
 
     def _note_all_work(self, resource: Resource, asked: bool, will_follow: bool) -> bool:
-        # The caller's own default stream comes after the fence, so these need no use and no event.
+        # A caller that `will_follow` the fence waits for blocking streams anyway: skip those.
         is_complete, skips_blocking = True, asked and fence(self.legacy) and will_follow
         # A library that was lent an array has no way to our streams that it was never given.
         is_anywhere = resource.exposure == BARE
@@ -177,7 +177,7 @@ class Directory:
         return True
 
     def see_work_on(self, queue: Queue) -> None:
-        """Let go of what was held for `queue`, which a call names and which is not captured."""
+        """Turn holds for `queue` into uses, while a user's call names it. It is not captured."""
         unseen: Any = self._ledger.releases.unseen
         for resource in list(unseen.sizes) if queue.foreign else ():
             if list(self._consumers.get(resource, ())) == [queue.number]:

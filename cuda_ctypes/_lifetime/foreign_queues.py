@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class ForeignQueue(Queue):
     """A stream whose handle is valid only during a user's call, so an event follows each call.
 
-    That event moves along with the work until somebody needs a marker, and then it becomes one.
+    One event, `_moving`, is recorded again each time. It becomes a marker when one is needed.
     During a capture the driver cannot be asked for the stream's context, so that is `guessed`.
     """
 
@@ -33,7 +33,7 @@ class ForeignQueue(Queue):
         self.sibling, self._guessed = sibling, guessed
         self.foreign = self.shared = self.blocking = True  # we cannot tell if it is blocking
         self._moving: Any = None
-        self._stream_id: int | None = None  # the driver's, of the stream that had the last work
+        self._stream_id: int | None = None  # `cuStreamGetId`, as of our last work there
         if sibling:
             self.run = lambda action, *arguments: ledger.run(within, sibling, action, *arguments)
 
@@ -73,7 +73,7 @@ class ForeignQueue(Queue):
         if not self.sibling or self.capture:
             return calls.cuEventRecord(event, self.argument)  # type: ignore[no-any-return]
 
-        # An event and its stream must be of one context, and one of theirs would die with it.
+        # The stream records only events of the sibling context, which die with it: relay to ours.
         def follow(theirs: driver.CUevent, stream: driver.CUstream) -> None:
             driver.cuStreamWaitEvent(stream, theirs, 0)
             driver.cuEventRecord(event, stream)

@@ -99,6 +99,6 @@ def ledger_of(device: object) -> Ledger:
 def _current_device() -> int:
     context = current_context()
     for ledger in ledgers:
-        if ledger.handle == context:  # after a reset the driver would not say
+        if ledger.handle == context:  # after a reset the driver cannot name its device
             return ledger.ordinal
     return driver.cuCtxGetDevice() if context else 0

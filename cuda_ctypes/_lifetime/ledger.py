@@ -15,7 +15,7 @@ ledgers: list[Ledger] = []
 
 
 class Ledger(Context):
-    """Every resource refers to its ledger, so this module knows none of their classes."""
+    """A context's records. The resources' modules import this one, so it cannot import them."""
 
     queues: Any  # its Directory and its Allocator, which `Gpu.ledger` adds
     allocator: Any
@@ -25,8 +25,8 @@ class Ledger(Context):
         self.captures: dict[Any, None] = {}  # our Captures that are under way
         self.starting: dict[object, Any] = {}  # the streams whose capture is about to start
         self.graph_loans: dict[int, Any] = {}  # to other libraries' captures, by their ids
-        self.peers: set[Ledger] = {self}  # whose memory its kernels can use
-        self.long_calls: dict[object, int] = {}  # as a Timeline's, but for the whole device
+        self.peers: set[Ledger] = {self}  # the ledgers whose memory its kernels can use
+        self.long_calls: dict[object, int] = {}  # device-wide waits under way, with their threads
         self.releases = Releases(self)
 
     def wrong_device(self, what: str, ordinal: int, advice: str = "") -> ValueError:

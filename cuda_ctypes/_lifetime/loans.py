@@ -27,10 +27,10 @@ def _c_library() -> Any:
 
 
 def marking_callback() -> int:
-    """The address of C's `time`, which overwrites the word that it is given.
+    """The address of C's `time`, as a callback that marks a loan by overwriting its first word.
 
-    A borrower calls back from any thread, at exit, or while an exception is on its way up, which
-    a callback in Python would destroy.
+    A callback in Python will not do: a borrower may call from any thread, at exit, or while an
+    exception is being raised, and Python code would destroy that exception.
     """
     function = _c_library()["_time64" if sys.platform == "win32" else "time"]
     return ctypes.cast(function, ctypes.c_void_p).value or 0

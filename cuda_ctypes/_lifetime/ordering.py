@@ -27,7 +27,7 @@ def capture_of(queue: Queue) -> int:
 
 
 def wait_for_event(follower: Queue, event: driver.CUevent, capture: int | None) -> None:
-    """`capture` is the one that the event is in, if that is known. The follower then joins it."""
+    """`capture` is the event's capture id, 0 for none, or None if unknown. `follower` joins it."""
 
     def wait() -> bool:
         following = follower.capture_id()
@@ -40,7 +40,7 @@ def wait_for_event(follower: Queue, event: driver.CUevent, capture: int | None) 
             if ours := capture and own_capture(capture):
                 ours.extend_to(follower.ledger)
             elif follower.number != LEGACY:
-                follower.shared = True  # so that it is asked from now on whether it is captured
+                follower.shared = True  # it may join a foreign capture, so ask from now on
         status = calls.cuStreamWaitEvent(follower.argument, event, 0)
         if status in OF_ENDED_CAPTURE and capture != 0:
             raise ValueError("the event is part of a capture that has ended")
@@ -78,7 +78,7 @@ def order(leader: Queue, follower: Queue | None) -> None:
 
 
 def wait_for_stream(follower: Queue | None, leader: Queue) -> None:
-    """As `order`, where the legacy stream also stands for the streams that keep order with it."""
+    """As `order`, where the legacy stream as leader also stands for all blocking streams."""
     if leader.number == LEGACY and not (follower and follower.is_same_stream(leader)):
         leader.run(fence, leader)
     order(leader, follower)

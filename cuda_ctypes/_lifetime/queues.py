@@ -23,7 +23,7 @@ _KEPT_FOR_EACH_POLL = 64
 
 
 class Queue(Timeline):
-    """One of our streams, or the legacy one. These last, so a marker can wait until it is needed.
+    """One of our streams, or the legacy one. It stays valid, so markers are recorded on demand.
 
     `handle` is 0 for the default stream.
     """
@@ -34,7 +34,8 @@ class Queue(Timeline):
         super().__init__(ledger, number, 0 if number == DEFAULT else number)
         self.sibling = 0  # the stream's context, if that is not the ledger's
         self.capture = 0  # the id of the capture that the call in `submit` is going into
-        self.rejoin: tuple[int, Queue] | None = None  # a capture that it joined unasked, and whose
+        # A capture that it joined to keep order with an array's owner: the id, and that owner.
+        self.rejoin: tuple[int, Queue] | None = None
         self.free_lists: dict[int, list[Any]] = {}  # closed blocks, by their size
         self.last_free = 0  # the serial of the last free of a pool's memory
         self.cell, self.cell_at = new_cell()  # for the driver's answers, under the lock
@@ -53,6 +54,7 @@ class Queue(Timeline):
         False means that nothing was queued, as the work needs more care: another context is
         current, a resource is closed or not ready here, or a capture is in the way. A caller that
         has seen to all that, and holds the resources, says `vetted`, and is never refused.
+        Only `capturable` work can go into a capture. `kept` stays alive until the work has run.
         """
         ledger, lock = self.ledger, self.lock
         if ledger.forked:
@@ -78,7 +80,7 @@ class Queue(Timeline):
                 where = resource.usable_on
                 if where is not ledger and where is not self and not vetted:
                     return False
-            if vetted or not capturable:  # as every replay of a graph is
+            if vetted or not capturable:  # this covers every replay of a graph
                 for resource in resources:
                     if resource.held:
                         busy_holders[resource, self] = None
@@ -96,7 +98,7 @@ class Queue(Timeline):
         return True
 
     def is_captured(self) -> bool:
-        """Quicker than `capture_id`. The lock is held. The status fills only half of the cell."""
+        """Quicker than `capture_id`. The lock is held. The driver fills 4 of the cell's 8 bytes."""
         may_fail = self.number == LEGACY and self.ledger.captures
         if may_fail or calls.cuStreamIsCapturing(self.argument, self.cell_at):
             return bool(self.capture_id())
@@ -162,7 +164,7 @@ class Queue(Timeline):
         return is_alike and self.ledger is other.ledger
 
     def _note_last_unknown_work(self, asked: bool) -> bool:
-        """A stream is destroyed only after its work, so that a marker can still be recorded."""
+        """Count the stream's work as a use of it: it must outlive that work, to record markers."""
         if not self.ledger.is_alive():
             return True
         if self._waiters or self.long_calls or self.is_taken():

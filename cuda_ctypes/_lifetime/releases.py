@@ -1,7 +1,7 @@
 """When a ledger's closed resources go back to the driver.
 
 Some releases may stall: the driver may wait in them for all work on the device, which beside a
-kernel that never ends is a deadlock. Those are put off until a call that may wait so anyway.
+kernel that never ends is a deadlock. Those are put off until a call that may stall anyway.
 """
 
 from __future__ import annotations
@@ -91,7 +91,7 @@ class Releases:
         self.post = self.notices.add
         self.watched: dict[Any, None] = {}  # the queues that have events, or keep Python objects
         self.loans: dict[Any, None] = {}
-        self.lingering = Backlog(), Backlog()  # what waits for its work, by `is_pooled`
+        self.lingering = Backlog(), Backlog()  # waiting for work: not pooled, and pooled
         self.put_off = Backlog()  # what waits for a call that may stall
         self.unseen = Backlog()  # what a foreign stream may be using, and so waits for the device
         self._failed: set[object] = set()

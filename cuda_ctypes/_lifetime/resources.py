@@ -34,8 +34,8 @@ OPEN, CLOSED, RELEASED, LISTED = range(4)  # the last is for memory on a free li
 # Who else can reach a resource: nobody, a library that has it as an array, or any code at all.
 PRIVATE, LENT, BARE = range(3)
 _FEW = 8
-# The holders whose work may not have run, such as a graph and the queue of its replay, or None if
-# it is exposed. A wait for a buffer that has many holders looks only at these.
+# Pairs of a holder, such as a graph, and a queue where its work may be unfinished, or None for an
+# exposed holder. A wait for a buffer that has many holders looks only at these.
 busy_holders: dict[tuple[Resource, Progress | None], None] = {}
 
 
@@ -97,7 +97,7 @@ class Resource:
         self.holders: set[object] = set()
         self.held: dict[Resource, None] = {}
         self.kept: list[Any] = []
-        self._give_back = [give_back]  # of several threads, only one can pop it
+        self._give_back = [give_back]  # in a list, so that only one thread can pop it
         self._drop_notice: DropNotice | None = None
 
     def lifeline(self) -> Lifeline:
@@ -105,7 +105,7 @@ class Resource:
         return lifeline
 
     def close_with(self, lifeline: object) -> None:
-        """Close it when that is dropped. The callback is in C, so none of our code runs then."""
+        """Close it when `lifeline` is dropped. The callback is in C, so none of our code runs."""
         releases = self.ledger.releases
         notice = self._drop_notice = DropNotice(lifeline, releases.post)
         notice.resource = self
@@ -190,7 +190,7 @@ class Resource:
     def wait(self, then_on: Ledger | None = None) -> bool:
         """Wait for all work that may use it. False if a capture stands in the way of some.
 
-        With `then_on`, the caller goes on to wait for its thread's own stream in that context.
+        `then_on` is a ledger on whose per-thread default stream the caller will wait next.
         """
         is_complete = True
         for each in self.with_graphs():
@@ -248,10 +248,10 @@ class Resource:
             self.release(may_stall)
 
     def check_returned(self) -> None:
-        """A loan's hook: a holder that has to ask whether it is still needed."""
+        """A loan's hook, to close itself if its borrower has called back."""
 
     def release(self, may_stall: bool = False) -> bool:
-        """It never waits for work. False means try again: other obstacles post a notice later."""
+        """Release it if that needs no wait. False means try again, as no notice will follow."""
         if self.state != CLOSED or self.holders or not self._give_back:
             return True
         if not self._note_last_unknown_work(asked=False):

@@ -22,7 +22,7 @@ WHILE_BLOCKED = (
     "the default stream cannot be used while a stream that keeps order with it is being "
     "captured: pass stream=, or capture a non_blocking stream"
 )
-# For an event of a capture that has ended, drivers are reported to give the second.
+# For an event of a capture that has ended, some drivers are reported to give INVALID_VALUE.
 OF_ENDED_CAPTURE = constants.CUDA_ERROR_CAPTURED_EVENT, constants.CUDA_ERROR_INVALID_VALUE
 _Status = ctypes.c_int * 1
 
@@ -35,7 +35,7 @@ def capture_id(stream: int) -> int:
         if status == constants.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
             return BLOCKED
         calls.check(status, "cuStreamGetCaptureInfo")
-    # Captures may be numbered from 0, and a spoilt one has no number.
+    # Add 1, since the driver's ids may start at 0, and an invalidated capture has none.
     return number[0] + 1 if capturing[0] else 0
 
 

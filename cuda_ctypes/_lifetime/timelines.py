@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_PATIENCE = 0.002  # in seconds, for the lock, of a caller that can come back later
+_PATIENCE = 0.002  # seconds that a caller which can try again later waits for the lock
 
 
 class Marker:
@@ -65,7 +65,7 @@ class Timeline(Resource):
         # Calls on the stream that may wait, and so are made outside the lock, with their threads.
         # Until one ends, the stream is not captured or destroyed.
         self.long_calls: dict[object, int] = {}
-        self.lock: Any = _thread.RLock()  # never entered twice: it can tell who has it
+        self.lock: Any = _thread.RLock()  # never re-entered: an RLock only to know its owner
         self.serial = self.finished = self._polled = 0
         self._markers: list[Marker] = []
         self._spare_events: list[Any] = []
@@ -117,8 +117,8 @@ class Timeline(Resource):
 
     def record_aside(self, event: Any) -> None:
         """Record an event after the work so far, and hold up no stream. The lock is held."""
-        # Touching the legacy stream would hold up other streams, and spoil their captures. Any
-        # blocking stream waits for it, and does neither.
+        # Recording on the legacy stream would hold up other streams, and spoil their captures. Use
+        # a blocking stream instead, which waits for the legacy one and does neither.
         stream = PER_THREAD if self.number == LEGACY else self.number
         if self.number == LEGACY and capture_id(PER_THREAD):
             with_stream(lambda stream: driver.cuEventRecord(event, stream), blocking=True)
@@ -126,7 +126,7 @@ class Timeline(Resource):
             calls.check(status, "cuEventRecord")
 
     def mark(self, serial: int) -> Marker | None:
-        """The first marker after that work. The lock is held.
+        """The first marker after the work up to `serial`, recorded if needed. The lock is held.
 
         None if the work has finished, or if a capture of the stream is in the way.
         """
@@ -160,10 +160,7 @@ class Timeline(Resource):
         self.mark(self.serial)
 
     def with_marker(self, serial: int, action: Callable[[Marker], object]) -> bool:
-        """Call `action`, unless that work has finished. False if a capture is in the way.
-
-        No context is needed.
-        """
+        """`action(marker)`, unless `serial` has run. False as in `wait_for`. Needs no context."""
         token = object()
         try:
             self._waiters.add(token)
@@ -179,7 +176,7 @@ class Timeline(Resource):
         return bool(marker) or serial <= self.finished
 
     def wait_for(self, serial: int) -> bool:
-        """Wait on the host for that work. False if a capture is in the way. Needs no context."""
+        """Wait on the host for `serial`. False if a capture is in the way. Needs no context."""
         return serial <= self.finished or self.with_marker(serial, self._reach)
 
     def _reach(self, marker: Marker) -> None:
@@ -213,7 +210,7 @@ class Timeline(Resource):
         return self.serial, True
 
     def forget_finished_use(self, resource: Resource) -> None:
-        """It takes the lock, or else a use that another thread is noting could be lost."""
+        """Drop a finished use, under the lock: another thread may be noting a newer one."""
         if resource.uses.get(self, 0) <= self.finished and not self.is_taken():
             with self.lock:
                 if resource.uses.get(self, 0) <= self.finished:

@@ -1,4 +1,4 @@
-"""What comes before `Queue.submit`, for work that needs more care than that takes by itself."""
+"""What comes before `Queue.submit`, for work that `submit` would refuse on its own."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def enqueue(
     queue: Queue, resources: Sequence[Resource], call: Callable[..., Any], arguments: Sequence[Any]
 ) -> None:
     """Submit work that uses only our own resources, with as much care as it turns out to need."""
-    # Only careful work asks whether another library's capture forbids the legacy stream.
+    # Only `Work` asks whether another library's capture forbids the use of the legacy stream.
     if queue.number == LEGACY or not queue.submit(resources, call, arguments):
         _enqueue_with_care(queue, resources, call, arguments)
 
@@ -55,7 +55,7 @@ class Work:
         self.queue: Queue = queue or ledger.queues.default()
         self.capture = 0  # the id of the capture that it went into
         self.waits = False  # whether the host has to wait for it
-        self.in_default_order = False  # whether it uses what work without a stream uses
+        self.in_default_order = False  # with no stream given, keep order with the default one
         self.used: list[Resource] = []
         self._implicit = self._may_follow = queue is None
         self._held: list[Resource] = []
@@ -82,7 +82,7 @@ class Work:
     def keep(self, thing: object, unless_on: Queue | None = None) -> None:
         """Keep a Python object alive until the work has run.
 
-        A pool reuses memory in the order of its own stream, so work there need not keep it.
+        Work on `unless_on` need not keep it: the owner's pool reuses memory in that stream's order.
         """
         self._kept.append((thing, unless_on))
 

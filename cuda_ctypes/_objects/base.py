@@ -29,7 +29,7 @@ def public(kind: _T) -> _T:
 
 
 class OnDevice:
-    """A public object. Its `_lifeline` keeps its `_resource` open, and no ledger refers to it."""
+    """A public object. `_lifeline`, which no ledger keeps alive, keeps `_resource` open."""
 
     _resource: Resource
     _lifeline: Any
@@ -49,7 +49,7 @@ class OnDevice:
         return bool(self._resource.state or self._resource.ledger.lost)
 
     def _open(self) -> Resource:
-        """Its resource, or the reason why not. This calls no driver, and holds nothing."""
+        """Its resource. Raises if that is closed. This calls no driver, and holds nothing."""
         resource = self._resource
         if resource.ledger.forked:
             raise CudaError(AFTER_FORK)
@@ -95,5 +95,5 @@ class Closable(OnDevice):
         try:
             self.close()
         except CudaError:
-            if failure is None:  # or else it would hide its own cause
+            if failure is None:  # do not hide the block's exception, the likely cause
                 raise

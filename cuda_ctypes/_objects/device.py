@@ -284,7 +284,7 @@ class Device:
     def synchronize(self) -> None:
         """Wait for all work in the device's primary context, whoever queued it."""
         ledger = self._gpu.ledger()
-        ledger.releases.tidy(everything=True)  # so that what is closed notes its last work first
+        ledger.releases.tidy(everything=True)  # first, so that the wait covers dropped resources
         if not ledger.queues.wait_for_device():
             raise ValueError("cannot wait for a device while one of its streams is being captured")
         ledger.releases.tidy(everything=True, at_once=True)
@@ -304,7 +304,7 @@ class Device:
         except CudaError as error:
             if error.code != constants.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED:
                 raise
-        if pool := other.allocator.find_pool():  # which peer access does not cover
+        if pool := other.allocator.find_pool():  # cuCtxEnablePeerAccess does not cover pools
             access = driver.CUmemAccessDesc(flags=constants.CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
             access.location.type = constants.CU_MEM_LOCATION_TYPE_DEVICE
             access.location.id = self.ordinal
@@ -314,7 +314,7 @@ class Device:
 
 def _shareable(allocator: Allocator, nbytes: int) -> DeviceMemory:
     memory = allocator.plain(nbytes + -nbytes % SHAREABLE_BLOCK)
-    # The other process gets the rest of the block too, which may hold this one's old data.
+    # The other process gets the rest of the block too, which may hold this process's old data.
     rest = Buffer._over(memory, None, memory.handle + nbytes, BYTE, [memory.nbytes - nbytes])
     try:
         rest.fill(0)

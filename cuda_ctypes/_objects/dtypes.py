@@ -22,9 +22,9 @@ ADDRESS_BITS_AT = 20  # from this bit on, a Buffer's traits have the lowest byte
 class DType:
     """An element type. `kind` is NumPy's letter, which is "V" for the floats that NumPy lacks.
 
-    Copies compare the `trait`, and launches check `held`. The two differ for plain bytes that were
-    made from a typed array. If that had records, `records` describes one of them: it is a ctypes
-    type, a NumPy dtype, or the `descr` of an array interface.
+    Copies compare `trait`, the type's bit, and launches check `held`. The two differ for plain
+    bytes made from a typed array: only `held` has that array's type. If the array had records,
+    `records` describes one: a ctypes type, a NumPy dtype, or the `descr` of an array interface.
     """
 
     trait = held = 0
@@ -130,9 +130,9 @@ def dtype_of_format(view: memoryview) -> DType | None:
 
 
 def bytes_of(array: Any, trait: int, descr: Any = None) -> DType:
-    """Plain bytes that remember what `array` holds, for which `trait` may be all there is to say.
+    """A DType of plain bytes that remembers the element type of `array`, for launches to check.
 
-    `descr` is that of its array interface.
+    `trait` is used unless the array, or the `descr` of its array interface, tells more.
     """
     if trait == OTHER_ELEMENTS and isinstance(array, memoryview):
         array = array.obj

@@ -33,12 +33,12 @@ _sharing = _thread.RLock()
 
 
 class _EventResource(Resource):
-    """The driver lets an event go while work still waits for it or is to record it."""
+    """An event's release waits for no work: the driver can destroy one that is still pending."""
 
     __slots__ = ()
 
     def unfinished(self) -> list[tuple[Progress, int]]:
-        """A closed event has none, once no other thread is in a call that names it."""
+        """A closed event has no uses. Taking each lock waits out other threads' calls with it."""
         if not self.state:
             return super().unfinished()
         queues: list[Any] = list(self.uses)
@@ -64,7 +64,7 @@ class Event(Closable):
         # Where `record` last put it, and in which capture. None: only raw calls have used it.
         self._recorded_on: Queue | None = None
         self._capture: int | None = None
-        # The driver shares only an event that was made for that, and cannot time one.
+        # The twin that `share` makes: only an interprocess event is shared, and it has no timing.
         self._for_others: driver.CUevent | None = None
 
     def _newest(self) -> driver.CUevent:
@@ -147,7 +147,7 @@ class Event(Closable):
             if not (event._timing and event._recorded_on):
                 raise ValueError("both events must be made with timing, and be recorded")
             event.synchronize()
-            if event._for_others:  # which another process may have moved
+            if event._for_others:  # that waited for the twin, which another process may record
                 event._resource.call(driver.cuEventSynchronize, event._resource.handle)
         ends = first.handle, last.handle
         return first.while_open(lambda: last.call(driver.cuEventElapsedTime, *ends))

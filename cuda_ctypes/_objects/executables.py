@@ -72,7 +72,7 @@ class Executable(Resource):
         with self._lock:
             old, retired = self.recorded, Resource(self.ledger, self.name, None, _destroy)
             self.hold(new.capture)  # if Ctrl-C comes now, the graph keeps both captures
-            # An input patches nodes of the very graph that was instantiated.
+            # No update with inputs: they patch nodes of the very graph that was instantiated.
             if not old or old.inputs or new.inputs or not self._update(graph):
                 try:
                     handle = driver.cuGraphInstantiateWithFlags(graph, 0)
@@ -90,7 +90,7 @@ class Executable(Resource):
         return not calls.cuGraphExecUpdate(self.handle, graph, node, result)
 
     def _retire(self, capture: Capture, retired: Resource) -> None:
-        """The replays so far, seen or not, still need what `capture` holds."""
+        """Move `capture` to `retired`: the replays so far, seen or not, need what it holds."""
         retired.uses.update(self.uses.copy())
         retired.exposure, retired.nbytes = self.exposure, capture.nbytes
         retired.hold(capture)

@@ -27,7 +27,7 @@ class Graph(Closable):
     """Made by `Stream.capture`. It keeps alive the memory and the modules that its work uses."""
 
     _resource: Executable
-    _recording: Inputs | None = None  # those of the capture that is under way
+    _recording: Inputs | None = None  # the inputs of the capture that is under way
 
     def __init__(self) -> None:
         raise TypeError("a Graph is made by `with stream.capture() as graph:`")
@@ -141,7 +141,7 @@ class Recording:
         try:
             executable.while_open(capture.take_graph, take_work, bool(recorded.inputs))
         except ValueError:
-            if not executable.state or executable.ledger.lost:  # or else its user has closed it
+            if not executable.state or executable.ledger.lost:  # closing it early is no error
                 raise
 
     def _let_go(self) -> None:

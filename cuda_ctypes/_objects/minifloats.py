@@ -16,7 +16,7 @@ class Minifloat:
         self._nan = self._overflow | 1 << fraction_bits - 1
 
     def encode(self, number: float) -> int:
-        """Rounded to the nearest, and on a tie to the even."""
+        """The bits of `number`, rounded to the nearest, with ties to even."""
         sign = self._sign if math.copysign(1, number) < 0 else 0
         if math.isnan(number):
             return sign | self._nan

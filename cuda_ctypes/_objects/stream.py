@@ -60,7 +60,7 @@ class Stream(OnQueue, Closable):
         try:
             if not (self.closed or self._queue.ledger.forked):
                 self._finish()
-        except (ValueError, ReentryError):  # closed by now, or in a call or a capture to outlast
+        except (ValueError, ReentryError):  # closed meanwhile, or busy: the collector releases it
             return
         finally:
             self._resource.close(wait=False)
@@ -180,7 +180,7 @@ def _is_done(queue: Queue, wait: bool) -> bool:
 
 
 def _synchronize_quickly(queue: Queue) -> bool:
-    """The usual case of `_is_done`, with `run` in line. False if it is not."""
+    """`_is_done(queue, True)` for the usual case, with `run` inlined. False in any other case."""
     ledger, lock, long_calls, serial = queue.ledger, queue.lock, queue.long_calls, queue.serial
     if queue.shared or ledger.forked or lock._is_owned():
         return False
@@ -196,7 +196,9 @@ def _synchronize_quickly(queue: Queue) -> bool:
     exchange, word[0] = calls.cuThreadExchangeStreamCaptureMode, RELAXED
     try:  # as in `ensure`
         try:
-            long_calls[at] = get_ident()  # with no lock, so before the checks, and in their order
+            # No lock is held, so announce the wait before the checks. Keep their order: a capture
+            # is added to `captures` before it leaves `starting`.
+            long_calls[at] = get_ident()
             if queue.state or ledger.starting or ledger.captures:
                 return False
             if status := exchange(at) or calls.cuStreamSynchronize(queue.argument):

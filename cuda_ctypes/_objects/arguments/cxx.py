@@ -83,7 +83,7 @@ def _slot(kind: CxxType, name: str = "", width: int = 0) -> Slot:
 
 
 class _EnumOrStructSlot(PtxSlot):
-    """For a type of which a mangled name gives only the name. An integer can only mean an enum."""
+    """For an enum or struct known only by name, from the symbol. An integer must mean an enum."""
 
     def __init__(self, declared: Parameter) -> None:
         super().__init__(declared)

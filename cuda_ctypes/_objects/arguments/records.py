@@ -83,7 +83,7 @@ class RecordCheck:
         if not kind.size or size % kind.size:
             raise TypeError(f"{kind.name} has {kind.size} bytes, and the array's records {size}")
         whole = kind if size == kind.size else CxxType("array", kind.name, size, 1, kind)
-        # An array's values are not looked at, so a sign cannot differ as it may in one record.
+        # One record may differ in sign if its value fits. An array's values are not checked.
         for each in _compare(given, whole, "the array's record"):
             raise TypeError(f"for the field {each}, the array's record has the other sign")
         if len(self._passed_as_elements) < _MOST_TYPES:
@@ -103,7 +103,7 @@ def _scalars_of(form: Any) -> tuple[list[_Scalar], int]:
 
 
 def _compare(given: list[_Scalar], kind: CxxType, title: str) -> list[_Scalar]:
-    """Raise unless the scalars fit the C++ type. Give its integers that have the other sign."""
+    """Raise unless the scalars fit the C++ type. Return its integers whose sign differs."""
     by_path = {each.path: each for each in given if each.path}
     by_place: dict[int, list[_Scalar]] = {}
     for each in given:
@@ -155,7 +155,7 @@ def _without_complex(scalars: Iterable[_Scalar]) -> Iterator[_Scalar]:
 
 
 def _of_cxx(kind: CxxType, path: str, offset: int) -> Iterator[_Scalar]:
-    """Unions are left out, as any member may be meant, and so is `__int128`, which ctypes lacks."""
+    """The scalars, without unions (any member may be meant) or `__int128` (ctypes lacks it)."""
     if kind.kind == "struct":
         for field in kind.fields:
             inner, at = f"{path}.{field.name}" if field.name else path, offset + field.offset

@@ -98,7 +98,7 @@ class SpanSlot(StructSlot):
         self.key = self.key, tuple(self._extents)
 
     def _members_given(self, value: Any) -> list[tuple[int, Any]] | None:
-        """A struct would take a NumPy array for a list of its fields."""
+        """An array is the span's data. `StructSlot` would read a NumPy one as a list of fields."""
         return None if kinds.is_array(value) else super()._members_given(value)
 
     def _from_memory(self, value: Any) -> bytes:

@@ -48,7 +48,7 @@ class StructVariable(Buffer):
         return self._part(0, BYTE, [self._nbytes])
 
 
-StructVariable.__name__ = Buffer.__name__  # which is all that reprs and errors need to say
+StructVariable.__name__ = Buffer.__name__  # reprs and errors should call it a Buffer
 
 
 def with_fields(buffer: Buffer, kind: CxxType | None) -> Buffer:

@@ -1,4 +1,4 @@
-"""What can be learnt of a module that no parser has read."""
+"""What can be learnt of a module's names and parameters without the `ptx` package's parser."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ def checked_images(code: bytes, filename: str) -> list[Image]:
 
 
 def contents_on(device: int, found: list[Image]) -> Contents:
-    """The contents of the image that the driver will take. It checks those that it may unpack."""
+    """The contents of the image that the driver will take. It checks compressed candidates too."""
     arch, unread = architecture(device), Contents()
     ranked = _as_the_driver_prefers(found, arch)
     for image in ranked:
@@ -136,7 +136,7 @@ def summary(found: list[Image]) -> str:
 
 
 def parameter_sizes(function: Any) -> list[int] | None:
-    """A CUfunction's sizes, or None where the driver cannot tell. Its context must be current."""
+    """A CUfunction's parameter sizes, or None if the driver cannot tell. Its context is current."""
     try:
         from ...cu12 import driver as newer
     except ModuleNotFoundError:  # an embedded copy may leave the newer pins out

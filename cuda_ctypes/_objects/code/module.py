@@ -56,7 +56,7 @@ class Module(Closable):
         if is_ptx(self._image):
             parts, ledger = [], ledger_of(device)
         else:
-            from .inspection import checked_images, contents_on  # slow to import, as below
+            from .inspection import checked_images, contents_on  # slow to import
 
             parts, ledger = checked_images(self._image, filename), ledger_of(device)
             self._contents = contents_on(ledger.device, parts)
@@ -140,7 +140,7 @@ class Module(Closable):
         return Kernel(self, symbol, typed)
 
     def make_kernel(self, symbol: str) -> Kernel:
-        """A new Kernel for `module[name]`, which keeps it, with the code's declared types."""
+        """A new Kernel with the types that the code declares. `module[name]` caches the result."""
         if (declared := self._declared(symbol)) is None:
             raise TypeError(
                 f"a driver before CUDA 12.4 cannot tell the parameters of {symbol}: give their "
@@ -225,7 +225,7 @@ class Module(Closable):
         return name, self._functions[name]
 
     def _variable(self, name: str) -> Buffer:
-        from .globals import layout_of, with_fields  # a millisecond that a launch does not need
+        from .globals import layout_of, with_fields  # takes a millisecond to import
 
         symbol, (address, size) = self._find("global", name, driver.cuModuleGetGlobal)
         read = self._names().ptx if is_ptx(self._typed_code) else None

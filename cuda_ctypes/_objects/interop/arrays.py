@@ -61,14 +61,14 @@ def through_interface(array: Any) -> ForeignArray | None:
         if has_dlpack and dlpack.SUPPORTED:
             return None
         raise
-    # Before version 3, where JAX's stands, the interface says nothing of streams.
+    # Before version 3 the interface says nothing of streams, and JAX gives such a version.
     if has_dlpack and dlpack.SUPPORTED and "stream" not in interface:
         return None
     return _described(array, interface)
 
 
 def in_pinned_memory(array: Any) -> tuple[ForeignArray, PinnedMemory] | None:
-    """A NumPy array that is a view of a HostBuffer, and that one's memory."""
+    """A NumPy array that is a view of a HostBuffer, and the HostBuffer's memory."""
     if not issubclass(type(array), getattr(sys.modules.get("numpy"), "ndarray", ())):
         return None
     interface = array.__array_interface__

@@ -72,7 +72,7 @@ def require_cpython() -> None:
 
 
 def _python_function(name: str, *types: Any) -> Any:
-    """A copy of our own, since the types set on `ctypes.pythonapi.name` are everyone's."""
+    """A private binding of Python's C API: types set on `ctypes.pythonapi.name` are global."""
     return ctypes.PYFUNCTYPE(*types)((name, ctypes.pythonapi))
 
 
@@ -86,7 +86,7 @@ if SUPPORTED:
 
 
 class Import(Returnable):
-    """A producer's tensor, which is ours until it is handed back. Only our own lists have it."""
+    """A producer's tensor, which is ours until it is handed back. Users never see this object."""
 
     def __init__(self, array: Any, stream: int) -> None:
         self._undeleted: list[Any] = []
@@ -117,7 +117,7 @@ class Import(Returnable):
 
 
 class _Export(Loan):
-    """Our tensor, in memory that outlives the interpreter, as a consumer's last use may."""
+    """Our tensor, in C's memory, since a consumer may still use it after Python has exited."""
 
     __slots__ = ("_capsule_name", "_unshared", "capsule")
 
@@ -161,7 +161,7 @@ class _Export(Loan):
 def export(
     memory: Resource, address: int, dtype: DType, shape: Sequence[int], versioned: bool, flags: int
 ) -> object:
-    """A capsule that holds `memory`, which the caller holds meanwhile."""
+    """A capsule whose loan holds `memory`. The caller must hold `memory` during this call."""
     if flags & READ_ONLY and not versioned:
         raise BufferError("a read-only Buffer needs DLPack 1.0: pass max_version")
     loan = _Export(memory.ledger, _size_of_head(shape))

@@ -1,4 +1,4 @@
-"""Taking another library's array into a piece of work, in order with its owner both ways."""
+"""Using another library's array: after its owner's earlier work, and before its later work."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _take(array: Any, work: Work, anywhere: bool) -> ForeignArray:
         ledger = ledger_of(ordinal)
         if not anywhere:
             work.ledger.require_reachable(ledger)
-        # An owner names its current stream of the current device.
+        # Ask again with the array's device current: an owner names that device's current stream.
         described = described and _ask_owner(ledger, through_interface, array)
     if described:
         return _take_described(described, work, ledger)
@@ -95,8 +95,8 @@ def _take_tensor(tensor: Any, work: Work, ledger: Ledger) -> ForeignArray:
     assert owner is not None
     work.follow(owner)
     described = _ask_owner(ledger, pytorch.describe, tensor, ledger.ordinal)
-    # On a side stream it may be a tensor of the default stream's pool. PyTorch's graphs have
-    # pools of their own, which reuse memory within the graph.
+    # Keep the tensor alive on a side stream, as it may be from the default stream's pool. Not so
+    # in a capture: PyTorch's graphs have pools of their own, which reuse memory within the graph.
     pooled_here = owner.number == LEGACY or owner.run(owner.capture_id)
     for each in (tensor, described.keeper):
         work.keep(each, unless_on=owner if pooled_here else None)
@@ -104,7 +104,7 @@ def _take_tensor(tensor: Any, work: Work, ledger: Ledger) -> ForeignArray:
 
 
 def _take_from_unknown_stream(array: Any, work: Work, ledger: Ledger) -> ForeignArray:
-    """DLPack orders only us after the producer. For the other way the host has to wait."""
+    """DLPack puts our work after the producer's, but not the reverse, so the host waits for it."""
     work.waits = work.in_default_order = True
     queue = work.queue
     # Some producers refuse the per-thread stream, and some take "no stream" for a handle.

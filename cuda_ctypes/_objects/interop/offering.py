@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def _offer_to(memory: Resource, stream: int) -> bool:
-    """Make `stream` wait for our work on the memory, and the memory's free for its work."""
+    """Make `stream` wait for our work on the memory, and put off its release for work there."""
     ledger = memory.ledger
     memory.expose(LENT)
     consumer: Queue = ledger.queues.at(stream, ledger.sibling())
@@ -91,7 +91,7 @@ def _put_uses_before(resource: Resource, follower: Queue) -> bool:
     """
     can_wait = not follower.run(follower.capture_id)
     default = resource.ledger.queues.default()
-    if not default.run(default.capture_id):  # where other consumers have most likely used it
+    if not default.run(default.capture_id):  # other consumers most likely used the memory there
         wait_for_stream(follower if can_wait else None, default)
     for each in resource.with_graphs():
         if each.exposure == BARE:
@@ -100,14 +100,14 @@ def _put_uses_before(resource: Resource, follower: Queue) -> bool:
             each.ledger.queues.note_unknown_work(each, asked=True)
         for queue, serial in each.unfinished():
             if not can_wait:
-                queue.wait_for(serial)  # if it is out of reach, the consumer's capture has it
+                queue.wait_for(serial)  # work that is out of reach is in the consumer's capture
             elif queue is not follower or follower.foreign:
                 put_before(queue, serial, follower)
     return can_wait
 
 
 def _is_from_pytorchs_pool(stream: int, ordinal: int) -> bool:
-    """PyTorch never destroys those. The id of an ExternalStream, which may go, is its address."""
+    """Such streams are never destroyed. An ExternalStream, whose id is its address, may be."""
     if stream != side_stream(ordinal):
         return False
     current = sys.modules["torch"].cuda.current_stream(ordinal)

@@ -1,4 +1,4 @@
-"""What PyTorch's protocols leave out. It is asked only if the program has imported it."""
+"""What PyTorch's protocols leave out. PyTorch is used only if the program has imported it."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def hidden_from_compiler(launch: _F) -> _F:
 
 def current_stream(ordinal: int) -> int:
     torch = sys.modules["torch"]
-    try:  # which Triton's launches use too, since the public way takes microseconds
+    try:  # a private call that Triton uses too, since the public one takes microseconds
         ask = torch._C._cuda_getCurrentRawStream
     except AttributeError:
         return int(torch.cuda.current_stream(ordinal).cuda_stream)
@@ -78,5 +78,5 @@ def describe(tensor: Any, ordinal: int) -> ForeignArray:
     cuda = sys.modules["torch"].cuda
     if cuda.current_device() == ordinal:
         return arrays.through_dlpack(tensor, dlpack.NO_SYNCHRONIZATION)
-    with cuda.device(ordinal):  # PyTorch remembers a device that has no context, and goes by that
+    with cuda.device(ordinal):  # PyTorch may go by a remembered device that has no context
         return arrays.through_dlpack(tensor, dlpack.NO_SYNCHRONIZATION)

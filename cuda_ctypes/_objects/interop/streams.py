@@ -24,7 +24,7 @@ _LOWEST_ADDRESS = 4096
 
 
 class OnQueue(OnDevice):
-    """A Stream. One that is borrowed has a `_resource` of its own, which only says "closed"."""
+    """The base of Stream. A borrowed one's `_resource` is not its queue: it only tracks `close`."""
 
     _queue: Queue
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..._lifetime.work import Work
 
 _PREFIX = "CU_LAUNCH_ATTRIBUTE_"
-# The other attributes' fields in CUlaunchAttributeValue are named as they are.
+# The fields of CUlaunchAttributeValue that are not named after their attribute.
 _FIELDS = {
     "cluster_dimension": "clusterDim",
     "preferred_cluster_dimension": "preferredClusterDim",
@@ -54,7 +54,7 @@ class Attributes:
     """`array` is for the driver. `events` are recorded by a launch, and `buffers` used by it."""
 
     def __init__(self, given: Any, named: dict[str, Any]) -> None:
-        """`named` has those that other options of the launch have set."""
+        """`named` has the attributes that other options, such as `cluster=`, have set."""
         if not hasattr(given, "items"):
             raise TypeError(f"attributes must be a dict by name, not {type(given).__name__}")
         for key, value in given.items():

@@ -34,7 +34,7 @@ def submit_beside(
     """False if the launch has to take the careful way, as it does in any capture.
 
     `owner` is the arrays' stream. With `may_follow` no stream was asked for, so the launch may run
-    on PyTorch's: `words` are those of its configuration.
+    on PyTorch's. That is then written into `words`, the CUlaunchConfig as 64-bit words.
     """
     ledger, kept = asked.ledger, None
     if owner == NO_STREAM:
@@ -87,7 +87,7 @@ def _submit_between_events(
     ledger = ours.ledger
     if ours.number == LEGACY or not (theirs.foreign or theirs.number == LEGACY):
         return False
-    # A capture of ours takes the legacy stream's lock to begin, so none does so half way through.
+    # Hold the legacy stream's lock, so that no capture of ours can begin between these calls.
     with ledger.queues.legacy.locked():
         return (
             not ledger.captures

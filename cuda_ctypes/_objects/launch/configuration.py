@@ -68,7 +68,7 @@ class Bounds:
 class Configuration:
     """Checked once and then never changed, so threads can share it.
 
-    `inputs` has a graph's inputs by the field that each is for, which then holds its first value.
+    `inputs` has a graph's inputs by their CUlaunchConfig field. Here each has its first value.
     """
 
     def __init__(
@@ -111,7 +111,7 @@ class Configuration:
         return given._first()
 
     def to_struct(self, stream: int) -> raw.CUlaunchConfig:
-        """It points into this object."""
+        """A CUlaunchConfig. It points to this object's attributes, so keep this object alive."""
         config = raw.CUlaunchConfig(*self.grid, *self.block, self.shared_bytes, stream)
         if self.count:
             entries = (raw.CUlaunchAttribute * self.count).from_address(self.address)

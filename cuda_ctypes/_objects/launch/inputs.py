@@ -13,7 +13,7 @@ _OTHER_USES = "bool eq ne lt le gt ge neg pos abs invert round array reduce_ex"
 
 
 class _NoSuchMember(TypeError, AttributeError):
-    """A misuse like any other, and still the error that `hasattr` expects."""
+    """A TypeError as for any misuse of an input, and the AttributeError that `hasattr` expects."""
 
 
 @public

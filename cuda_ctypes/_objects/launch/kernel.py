@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 class _Parts:
-    """What a kernel needs for a launch, made at the first use: most of a library's are never used.
+    """What a kernel needs for a launch, made at first use: most kernels of a library never run.
 
     It does not refer to the Module, which refers to its kernels: with that cycle, a dropped module
     would stay loaded until Python's garbage collector runs.
@@ -85,7 +85,7 @@ def _first_launch(parts: _Parts, kernel: weakref.ref[Kernel]) -> Callable[..., N
 
 @hidden_from_compiler
 def _call_as_a_method(kernel: Kernel, /, *arguments: object, **options: object) -> None:
-    """`Kernel.__call__` beside PyTorch, whose compiler can name our recipe only for a method."""
+    """`Kernel.__call__` once PyTorch is imported: its compiler shows our advice only on methods."""
     kernel._launch(*arguments, **options)
 
 
@@ -301,5 +301,5 @@ def _number(attribute: int | str) -> int:
     return attribute_number(attribute, "CUfunction_attribute", "CU_FUNC_ATTRIBUTE_")
 
 
-# As a slot, `__call__` is each kernel's own function, which saves a method's call.
+# With the descriptor of `_launch` as `__call__`, a call goes straight to the kernel's own function.
 Kernel.__call__ = vars(Kernel)["_launch"]  # type: ignore[method-assign]

@@ -43,7 +43,7 @@ _raising_limit = _thread.RLock()
 
 
 class Launcher:
-    """It does not refer to its Kernel, which is thus collected without a cycle.
+    """Launches one kernel the careful way. It does not refer to its Kernel, to avoid a cycle.
 
     A kind of argument joins in by a method `_as_argument(parameter, work)`. That tells `work`
     what the kernel will use, and returns the number, the bytes or the Address that stand for it.
@@ -68,7 +68,7 @@ class Launcher:
         self.positions = [n for n, slot in enumerate(slots) if slot.parameter.size]  # in the PTX
         self._names = [slot.parameter.name for slot in self.slots]
         self.shared_limit = 0  # dynamic shared memory that is known to be allowed
-        self.known_options: dict[str, Configuration] = {}  # the rare ones that have passed, by repr
+        self.known_options: dict[str, Configuration] = {}  # `rare` options once checked, by repr
         self.packing = packing_of(slots)
         self.call, self.pointer = calls.cuLaunchKernelEx, wide(int(function))
 
@@ -173,7 +173,7 @@ class Launcher:
             wait_and_blame(work.queue, self.name)
 
     def retry(self, queue: Queue, used: Sequence[Resource], arguments: Sequence[object]) -> bool:
-        """A quick launch was refused, perhaps only because another context or thread has it."""
+        """Submit a refused quick launch again, if it had the wrong context or thread's queue."""
         ledger = queue.ledger
         if ledger.forked or not ledger.is_alive():
             return False

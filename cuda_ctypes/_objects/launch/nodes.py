@@ -41,7 +41,7 @@ class Taker:
 
 
 class _BitField:
-    """As a memoryview of the field's whole type, for some bits in the bytes of `view`."""
+    """Some bits of `view`, read and written like a memoryview of the field's whole type."""
 
     def __init__(self, view: memoryview, size: int, first: int, width: int) -> None:
         self._view, self._size = view[: (first + width + 7) // 8], size
@@ -68,7 +68,7 @@ class Node:
         queue: Queue,
     ) -> None:
         self._launcher, self._configuration = launcher, configuration
-        self._scratch = launcher.packing.packed(converted)  # which no other launch gets again
+        self._scratch = launcher.packing.packed(converted)  # never returned to `packing.spare`
         self._pointers = ctypes.cast(self._scratch[2], ctypes.POINTER(ctypes.c_void_p))
         shape = *configuration.grid, *configuration.block, configuration.shared_bytes
         self._struct = raw.CUDA_KERNEL_NODE_PARAMS(launcher.function, *shape, self._pointers)
@@ -77,7 +77,7 @@ class Node:
     def connect(
         self, values: Sequence[Any], graph: Resource, taker_of: Callable[[Any, Slot, str], Taker]
     ) -> Iterator[GraphInput]:
-        """Tell each input's `taker_of(input, slot, label)` where it goes, and give the inputs."""
+        """Yield the inputs, adding each one's place here to its `taker_of(input, slot, label)`."""
         launcher, shape = self._launcher, memoryview(self._struct).cast("B")
         for field, given in self._configuration.inputs.items():
             slot: Slot = _SharedBytes(launcher, graph)
@@ -122,7 +122,7 @@ def _last_node(queue: Queue) -> int:
 
 
 class _GridLength(Slot):
-    """It checks what the driver would, so that no replay is refused half way through its nodes."""
+    """A grid length. It checks what the driver would, so that no replay fails half patched."""
 
     code = "I"
 

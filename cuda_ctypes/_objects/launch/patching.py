@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
 
 class _Input:
-    """`last` is the newest value that was accepted, with its bytes.
+    """One input. `form` is from `_form_of`, and `last` the newest accepted value, with its bytes.
 
     `in_nodes` are the bytes that the graph has. They are None while the nodes are being patched,
     so that the next replay mends what Ctrl-C or the driver has interrupted.
@@ -55,7 +55,7 @@ class _Input:
         self.nodes: dict[Node, tuple[object, object]] = {}  # each with its `arguments`
         self.last: tuple[Any, list[bytes]] = first, []
         self.in_nodes: list[bytes] | None = None
-        self.known_looks: set[object] = set()  # of the values that had the right form
+        self.known_looks: set[object] = set()  # the `_looks` of values that had the right form
 
     def pack_quickly(self, value: Any, used: list[Resource], owner: Any) -> tuple[list[bytes], Any]:
         """It raises any exception to send the replay the careful way."""
@@ -226,7 +226,7 @@ def _form_of(value: Any, ledger: Any) -> str | None:
 
 
 def _looks(value: Any, form: str | None) -> object:
-    """What is quick to ask and settles a value's form, or None if it does not say."""
+    """A cheap key that decides `_form_of(value)`. None for an array that has no `dtype`."""
     if not form:
         return type(value)
     dtype = getattr(value, "dtype", None)

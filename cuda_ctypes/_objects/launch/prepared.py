@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Prepared:
-    """It keeps its stream alive. `_guard` says "closed", which a borrowed one's queue does not."""
+    """It keeps its stream alive. `_guard` tells if that is closed: a borrowed queue stays open."""
 
     def __init__(self, launcher: Launcher, configuration: Configuration, stream: Any) -> None:
         self._launcher, self._configuration, self._stream = launcher, configuration, stream

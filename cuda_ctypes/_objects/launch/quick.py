@@ -133,7 +133,7 @@ else:
 
 def plain(launcher: Any, required: object, most: int) -> Callable[..., None]:
     """`required` is the only block that the kernel takes, and `most` its limit of threads."""
-    # Only the careful way waits for a launch, as the debug switch asks.
+    # CUDA_CTYPES_DEBUG waits for each launch, which only the careful way does.
     guarding = "raise ValueError" if DEBUG else _BOUNDS if required or most else ""
 
     def write() -> str:
@@ -145,7 +145,7 @@ def plain(launcher: Any, required: object, most: int) -> Callable[..., None]:
 
 
 def configured(launcher: Any, **given: object) -> Callable[..., None]:
-    """It needs `queue`, `guard`, `may_follow`, `strided`, `spare` and `carefully(values)`."""
+    """`given` has `queue`, `guard`, `may_follow`, `strided`, `spare` and `carefully(values)`."""
     guarding = ""
     if given["may_follow"]:
         guarding = "if ledger.captures: raise ValueError"

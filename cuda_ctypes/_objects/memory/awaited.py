@@ -81,7 +81,7 @@ class AwaitedWork(Work):
         super().__init__(ledger, ledger.queues.at(PER_THREAD))
 
     def hand_over(self, borrower: Resource) -> None:
-        """In place of a call: wait for the owners, and let `borrower` keep their arrays."""
+        """For `borrow`, which queues nothing: wait for the owners. `borrower` keeps the arrays."""
         for owner in self.owners():
             if not capture_of(owner):
                 wait_for_stream(None, owner)

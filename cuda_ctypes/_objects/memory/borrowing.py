@@ -21,7 +21,7 @@ def plain_allocation(ledger: Ledger, address: int) -> tuple[int, int, int] | Non
 
 
 def require_range(ledger: Ledger, address: int, nbytes: int) -> None:
-    """Mapped memory may span several allocations and devices, so it is taken on trust."""
+    """Check a range in `cuMemAlloc`'s memory. Mapped memory may span allocations, so is trusted."""
     if not nbytes:
         return
     if not address or address + nbytes > 2**64:

@@ -53,7 +53,7 @@ class Buffer(Closable):
     returns. With one, it only queues its work.
     """
 
-    _is_part = False  # of another's memory, which closing this leaves alone
+    _is_part = False  # true of a slice or a view, whose `close` leaves the memory alone
     _read_only = False
     _lifeline: Any = _Itself()
 
@@ -77,7 +77,7 @@ class Buffer(Closable):
 
     @staticmethod
     def _of(memory: Resource, dtype: DType, shape: tuple[int, ...], nbytes: int) -> Buffer:
-        """A Buffer that owns a new resource. `_set` is in line, for the sake of temporaries."""
+        """A Buffer that owns a new resource. `_set` is inlined, to keep temporaries cheap."""
         buffer = _new(Buffer)
         buffer._resource = memory
         memory.close_with(buffer)
@@ -103,7 +103,7 @@ class Buffer(Closable):
         return buffer
 
     def _part(self, offset: int, dtype: DType, shape: Sequence[int]) -> Buffer:
-        lifeline = self._lifeline  # first, as `close` drops it last
+        lifeline = self._lifeline  # read before `_resource`, as `close` clears it after that
         start = self._start + offset
         return self._over(self._open(), lifeline, start, dtype, shape, self._read_only)
 

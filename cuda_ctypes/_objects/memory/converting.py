@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _MOST_LISTS = 32  # as many axes as every NumPy has
 _PIECE = 2**15  # elements, so that each step finds the last one's result in the processor's cache
-# The bits of each float's magnitude from which on it is not finite.
+# For each float, the lowest bit pattern, without the sign, that is an infinity or a NaN.
 _NOT_FINITE = {"float16": 0x7C00, "bfloat16": 0x7F80, "float8_e4m3fn": 0x7F, "float8_e5m2": 0x7C}
 _NOT_FINITE |= {"float32": 0xFF << 23, "float64": 0x7FF << 52}
 

@@ -42,9 +42,9 @@ def perform(
     stream: AnyStream,
     pageable: object = None,
 ) -> None:
-    """`call(*arguments, stream)`: queued on `stream`, or with None after earlier work and at once.
+    """`call(*arguments, stream)`: queued on `stream`. With None, as in `perform_now`.
 
-    The first of `resources` is the buffer whose method this is.
+    The first of `resources` is the memory of the Buffer whose method was called.
     """
     ledger = resources[0].ledger
     queue = queue_for(stream, ledger)

@@ -51,7 +51,7 @@ def give_first_contents(
 
 
 def _set_at_once(target: Buffer, data: Any) -> None:
-    """Beside a capture, on the allocator's stream. No work can be using `target` yet."""
+    """Set `target` now, on the allocator's stream, outside the capture. No work uses it yet."""
     ledger, to, nbytes = target._resource.ledger, target._address, target._nbytes
     stream = ledger.allocator.stream
     if data is None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _MOST_TYPES = 256
 _traits: dict[object, int] = {}  # by the type of the object, and its format
-Pin = ctypes.c_char * 0  # over a buffer, it has the address, and stops it from being resized
+Pin = ctypes.c_char * 0  # laid over a buffer, it gives the address and prevents a resize
 
 
 def host_memory(

@@ -30,7 +30,7 @@ class PinnedMemory(StallingResource):
 
     @staticmethod
     def around(address: int, nbytes: int) -> PinnedMemory | None:
-        """The open one that these bytes lie in."""
+        """The open PinnedMemory that these bytes lie in, or None."""
         with _pinning:
             at = bisect_right(_pinned_starts, address)
             found = _pinned.get(_pinned_starts[at - 1]) if at else None
