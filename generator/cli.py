@@ -1,4 +1,4 @@
-"""The `cuda-bindgen` command. It loads the generator only once it knows that it can."""
+"""The `cuda-bindgen` command. It imports the generator only after checking its requirements."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ _EXTRA = ("pycparser", "jinja2")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exits with 1 on a break, a fault or stale output, and with 2 on bad input.
+    """Returns 1 for a breaking change, wrong bindings or stale output, and 2 for bad input.
 
-    A fault of its own exits with 3, where Python's 1 would pass for a break.
+    A crash returns 3, because Python's usual 1 would look like a breaking change.
     """
     return with_whole_output(lambda: _run(arguments), failure=2)
 

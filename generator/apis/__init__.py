@@ -12,7 +12,7 @@ from ..errors import BindgenError
 from ..model.description import Api, Headers, Library
 from .decoding import decode
 
-# The package of each major that is shipped, and the release that it is made from.
+# The pins: the shipped package for each CUDA major, and the release that it is generated from.
 PINS = {"cu11": "11.8", "cu12": "12.9", "cu13": "13.5"}
 NEWEST = [*PINS.values()][-1]
 _FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
@@ -30,7 +30,7 @@ def all_described() -> list[Api]:
 
 
 def pinned() -> list[Api]:
-    """The libraries of a CUDA release, each after those whose names it may share."""
+    """The libraries in each pin, each after those whose names it may share."""
     apis = [api for api in all_described() if api.shipped == "pinned"]
     return sorted(apis, key=lambda api: not api.headers.version_macro)
 
@@ -61,7 +61,7 @@ def _portable(headers: Sequence[str]) -> tuple[str, ...]:
 
 
 def _library_of(files: Sequence[str]) -> Library:
-    """The first file of each platform is the main library, and so are its other versions."""
+    """The main library is each platform's first file, with any other versions of that file."""
     main_stems: dict[bool, str] = {}
     main, others = [], []
     for file in files:

@@ -26,8 +26,8 @@ def as_numbers(version: str) -> tuple[int, ...]:
 
 @dataclass(frozen=True)
 class Date:
-    version: str  # the oldest that is known to do. Empty if the library's headers tell none
-    or_older: bool = False  # nothing is known of older ones, and they may do as well
+    version: str  # the oldest release known to work. Empty if the library's headers name none
+    or_older: bool = False  # nothing is known of older releases, which may work too
 
     @property
     def order(self) -> tuple[tuple[int, ...], bool]:
@@ -55,7 +55,7 @@ class Dating:
         for use in usage.uses:
             by_files.setdefault((use.provider.files, use.provider.calls_symbols), []).append(use)
         found = {use for (files, _), uses in by_files.items() for use in self._date(files, uses)}
-        # After `import *` from two modules, or two imports under one name, one of them will do.
+        # A name may have two providers, as after two `import *`. It is enough that one knows it.
         understood = {(use.place, use.name) for use in found}
         self.gaps += [
             Gap(use.place, f"{use.name} is not in the bindings")
@@ -79,7 +79,7 @@ class Dating:
         # Importing a function needs no library, so an import counts only if nothing calls it.
         called = {name for use, name in names.items() if not use.is_import}
         counted = {u: name for u, name in names.items() if not u.is_import or name not in called}
-        # Code that calls symbols defines its own types and constants, so those need no pin.
+        # pynvml and CDLL users define their own types and constants: only calls limit the major.
         pinning = {
             use
             for use, name in counted.items()
@@ -104,7 +104,7 @@ class Dating:
         return list(names)
 
     def _of_the_driver(self) -> Iterator[Need]:
-        """A runtime call may use anything that the driver of the same release has."""
+        """Each runtime call also needs the driver of its release, any part of which it may use."""
         for api in all_described():
             if api.shipped == "pinned":
                 own = [need for need in self.needs if need.api == api.name and need.symbol]
@@ -126,7 +126,7 @@ def _needs_of(use: Use, name: str, catalog: Catalog, major: str) -> Iterator[Nee
 
 
 def date_of(symbol: str, catalog: Catalog) -> Date:
-    """The header and the history each give a date. The header's may be too early."""
+    """The later of the header's date and added.toml's, because the header's may be too early."""
     told = [catalog.functions[symbol], _release_that_added(symbol, catalog)]
     if any(told):
         return Date(max(told, key=as_numbers))

@@ -108,7 +108,7 @@ def _chosen(
     exclude: Sequence[str],
     planned: dict[str, list[Plan]],
 ) -> list[Bindings]:
-    """What `only` matches and needs, and of what `exclude` matches only what is needed."""
+    """Keeps the names that `only` matches and `exclude` does not, and all that those need."""
     chosen = []
     unwanted = [name for names in matching("--exclude", exclude, all_bindings) for name in names]
     for bindings, matched in zip(all_bindings, matching("--only", only, all_bindings), strict=True):

@@ -56,7 +56,7 @@ def _dated_names(bindings: Bindings) -> dict[str, str]:
 
 
 def _corrected(added: dict[str, list[str]], api: Api) -> dict[str, list[str]]:
-    """The description knows where a library exported a name before its header declared it."""
+    """Applies the description's `[added]`, for names exported before a header declared them."""
     corrected: dict[str, list[str]] = {release: [] for release in added}
     for release, names in added.items():
         for name in names:

@@ -20,7 +20,7 @@ def _say(line: str) -> None:
 def report(
     all_bindings: list[Bindings], planned: Mapping[str, list[Plan]], *, verbose: bool = False
 ) -> None:
-    """A type or a function that is missing ends the run."""
+    """Prints what is left out or left as in C. Raises if a type or a function cannot be bound."""
     headers = [header for bindings in all_bindings for header in bindings.headers]
     omissions = dict.fromkeys(each for header in headers for each in header.omissions)
     if fatal := [omission for omission in omissions if omission.fatal]:
@@ -68,7 +68,7 @@ def report_renamed(all_bindings: list[Bindings], taken: set[str]) -> None:
 
 
 def report_on_description(bindings: Bindings) -> None:
-    """Report unused entries of a user's description. Ours serve many releases, so have some."""
+    """Reports unused entries, but not in our own descriptions, which serve many releases."""
     api = bindings.api
     if not api.source:
         for known in (each for each in all_described() if each.header == api.header):

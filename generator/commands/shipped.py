@@ -31,7 +31,7 @@ def shipped_once() -> list[Api]:
 
 
 def pinned_files() -> dict[str, str]:
-    """The package of each major, and the modules in front of them."""
+    """The package of each major, and the modules such as `cuda_ctypes.driver` that pick one."""
     files: dict[str, str] = {}
     earlier: dict[str, list[Bindings]] = {}
     homes: dict[str, str] = {}
@@ -93,7 +93,7 @@ def _older(ours: Bindings, earlier: Mapping[str, Bindings]) -> Older:
         gone = {*old.header.declarations, *old.header.enumerators()} - own
         if public := sorted(name for name in gone if not name.startswith("_")):
             names[f"cuda_ctypes.{pin}"] = public
-        # An older pin of a library that changes with the major is no use with this one.
+        # If each major has its own library file, an older pin's symbols are of no use here.
         for function in [] if ours.api.changes_with_major else ours.header.functions():
             then = old.header.follow(unrevised(function.name))
             if then and then.name != function.name:
@@ -117,7 +117,7 @@ def _declared_names(code: str) -> set[str]:
 
 
 def refuse_dropped_names(folder: Path, files: dict[str, str]) -> None:
-    """A program written against a release keeps working, whatever NVIDIA drops from a minor."""
+    """Refuses to lose a shipped name: programs may use it, even if NVIDIA's new minor lacks it."""
     for name, text in files.items():
         before = (folder / name).read_text() if (folder / name).exists() else text
         if before == text or not name.endswith(".py"):

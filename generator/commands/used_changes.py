@@ -12,8 +12,8 @@ from .changes import Change, called_alike, lost_fields
 from .usage import Gap, Place, Use, scan
 from .usage.providers import Provider
 
-# A change of these kinds also concerns each function and type that leads to what changed. That a
-# name went or moved concerns only the code that spells it.
+# A change of these kinds also concerns each function and type that leads to what changed. A name
+# that is removed or moved concerns only the code that spells it.
 _INHERITED = ("signature", "prototype", "size", "layout", "alignment", "fields")
 Spelt = tuple[Place, str]  # where, and the name that stands there
 
@@ -26,7 +26,7 @@ class UsedChanges:
         new: Mapping[str, Header],
         changes: Iterable[tuple[str, Change]],
     ) -> None:
-        """Reads the code in `files`. The other arguments go by the name of each library."""
+        """Reads the code in `files`. The other arguments are keyed by library name."""
         self._old, self._new = old, new
         known = {api: _names(old[api]) | _names(new[api]) for api in old.keys() & new.keys()}
         self._lost_fields = {

@@ -40,10 +40,10 @@ def minor_of(version: str) -> str:
 def wheel_headers(project: str, version: str, *, or_newest: bool = False) -> Path:
     """The include folder of `project` at "12.9.79", or at the newest patch of "12.9".
 
-    With `or_newest`, that patch will do where the project has no such version.
+    With `or_newest`, an exact version that the project lacks falls back to the newest patch.
     """
     minor, cache = minor_of(version), cache_folder()
-    choice = cache / f"{project}-{version}.chosen"  # names the exact version of last time
+    choice = cache / f"{project}-{version}.chosen"  # names the folder that was used last time
     folder = cache / f"{project}-{version}"
     if version != minor and folder.is_dir():
         return folder
@@ -82,7 +82,7 @@ def _fetch(project: str, version: str) -> Path:
         try:
             _unpack_headers(wheel).rename(folder)
         except OSError:
-            if not folder.is_dir():  # or else it was there already
+            if not folder.is_dir():  # if it is, an earlier download has unpacked this version
                 raise
     return folder
 

@@ -42,7 +42,7 @@ def locate_release(
 def locate_headers(
     api: Api, headers: Sequence[str], release: str | None, includes: Sequence[Path]
 ) -> Located:
-    """Headers that have no description. Each must be there."""
+    """Finds headers that have no description. A missing one is an error."""
     folders = _named_folders(release, includes)
     paths = []
     for header in headers:
@@ -115,7 +115,7 @@ def _wheel_folders(api: Api, release: str, chosen: Chosen) -> list[Path]:
 
 
 def _wheel(project: str, version: str, chosen: Chosen) -> Path:
-    """The wheel for a release, or else its newest, since each has its own patch numbers."""
+    """A wheel's headers. Patch numbers differ by project, so the newest patch is the fallback."""
     return wheel_headers(project, chosen.get(project, version), or_newest=project not in chosen)
 
 

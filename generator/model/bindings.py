@@ -1,4 +1,4 @@
-"""One library, on its way through the stages."""
+"""What the stages pass on about one library: where its headers are, and what they declare."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Located:
     release: str = ""  # the CUDA release whose headers are in `folders`
 
     def in_order(self) -> list[Path | str]:
-        """The description's files: a path for each that is there, and else its name."""
+        """The description's headers in order: a path for each that was found, else its name."""
         pending = list(self.paths)
         return [
             pending.pop(0) if pending and pending[0].name == PurePath(name).name else name

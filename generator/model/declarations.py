@@ -84,7 +84,7 @@ class Record(Declaration):
     is_union: bool = False
     align: int = 1  # as an attribute asks
     pack: int = 0  # as `#pragma pack` asks
-    start: tuple[tuple[str, int | float], ...] = ()  # the fields that do not start as zero
+    start: tuple[tuple[str, int | float], ...] = ()  # fields that do not default to zero
     counts: tuple[tuple[str, str], ...] = ()  # a list, and the field that counts its items
     unknown: tuple[str, ...] = ()  # fields where all bits set mean "not known", or that lead to one
 
@@ -117,7 +117,7 @@ class Constant(Declaration):
 
 @dataclass(frozen=True)
 class Variable(Declaration):
-    """One that the library exports."""
+    """A variable that the library exports."""
 
     type: Type
     const: bool = False
@@ -138,7 +138,7 @@ class Function(Declaration):
     symbol: str = ""  # where an `asm` label makes it differ from the name
     per_thread_symbol: str = field(default="", compare=False)
     since: str = field(default="", compare=False)
-    # The parameters that the header's comments call arrays, and both inputs and outputs.
+    # The parameters that the header's comments mark as `[in,out]`, and those they call arrays.
     said_in_out: frozenset[str] = field(default=frozenset(), compare=False)
     said_arrays: frozenset[str] = field(default=frozenset(), compare=False)
 
@@ -150,7 +150,7 @@ class Omission:
     name: str
     position: Position
     reason: str
-    fatal: bool = False  # a type or a function, as against a macro or an inline function
+    fatal: bool = False  # it ends the run, as the loss of a type or an exported function does
     minor: bool = False  # nobody would miss it: an include guard, a calling convention
     valueless: bool = False  # no program would look it up: a macro with arguments, say
 
@@ -178,9 +178,9 @@ class Header:
     declarations: dict[str, Declaration] = field(default_factory=dict)
     omissions: list[Omission] = field(default_factory=list)
     initializers: dict[str, tuple[int | float, ...]] = field(default_factory=dict)  # `{1, 2}`
-    # Whether Linux on Arm may read it differently: it has bit-fields, or a non-ASCII `char`.
+    # Whether Linux on Arm may read the header differently: bit-fields, `L'a'`, a non-ASCII `char`.
     may_differ_on_arm: bool = False
-    layouts: dict[str, tuple[Record, Any]] = field(  # layout.py's memory
+    layouts: dict[str, tuple[Record, Any]] = field(  # layout.py's cache
         default_factory=dict, init=False, compare=False, repr=False
     )
 
@@ -193,7 +193,7 @@ class Header:
         return type
 
     def spelt_out(self, type: Type, known: dict[Type, str] | None = None) -> str:
-        """A text that is the same for two types if they are, without typedefs at any depth."""
+        """A key for comparing types, with the typedefs resolved at every depth."""
         known = {} if known is None else known
         if (resolved := self.resolve(type)) not in known:
             match resolved:

@@ -38,9 +38,9 @@ class Library:
     package: str = ""  # the folder that its wheel installs, if that is not `nvidia`
     version_function: str = ""
     version_form: Literal["thousands", "ten_thousands", "pair", "property", "text"] = "thousands"
-    unasked_major: int = 0  # the major to assume, where asking would start the driver
+    unasked_major: int = 0  # a major whose version function starts the driver, so is not called
     stub_status: str = ""  # what a stub's version function answers
-    companion: str = ""  # a part of the names of the libraries that it opens beside itself
+    companion: str = ""  # occurs in the names of the libraries that it opens from its own folder
     opens: tuple[str, ...] = ()  # described libraries that it opens by their bare names
     errno: bool = False
 
@@ -62,7 +62,7 @@ class Status:
 
 @dataclass(frozen=True, eq=False)
 class Api:
-    """Every key of a mapping here is globs, separated by spaces. The first that fits wins."""
+    """A description. Its mappings' keys are globs, separated by spaces; the first match wins."""
 
     name: str  # the name of its module
     title: str
@@ -72,16 +72,16 @@ class Api:
     shipped: Literal["", "pinned", "once"] = ""
     conventions: bool = False  # its names say what a pointer is for; see roles/conventions.py
     rare: tuple[str, ...] = ()  # checked calls that load when the first of them is looked up
-    roles: Mapping[str, Mapping[str, Role]] = field(default_factory=dict)  # function, parameter
+    roles: Mapping[str, Mapping[str, Role]] = field(default_factory=dict)  # [function][parameter]
     types: Mapping[str, Role] = field(default_factory=dict)  # by a parameter's typedef
     returns: Mapping[str, Returns] = field(default_factory=dict)
     tables: Mapping[str, Mapping[str, int | str]] = field(default_factory=dict)
     fields: Mapping[str, Literal["text", "binary", "storage"]] = field(default_factory=dict)
-    counts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # struct, pointer
-    # struct, the field that says which member of its union is in use, member
+    counts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # [struct][pointer]
+    # [struct][the enum field that selects a member of its union][member] -> the enumerator
     unions: Mapping[str, Mapping[str, Mapping[str, str]]] = field(default_factory=dict)
-    unknown: Mapping[str, str] = field(default_factory=dict)  # struct, its fields that may be None
-    added: Mapping[str, str] = field(default_factory=dict)  # releases that no header tells
+    unknown: Mapping[str, str] = field(default_factory=dict)  # [struct] -> fields that may be None
+    added: Mapping[str, str] = field(default_factory=dict)  # [function] -> its first release
     fallbacks: Mapping[str, str] = field(default_factory=dict)  # the ending of the older symbol
     starts: Mapping[str, str | Mapping[str, str]] = field(default_factory=dict)
     source: str = ""  # what `--api` takes to find it; empty where there is only a header

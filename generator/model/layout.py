@@ -108,7 +108,7 @@ class _InFreeBits:
         self.end, self.align = 0, record.align  # in bits, and in bytes
 
     def place(self, member: Field, own: Layout) -> int:
-        """The bit at which the next field starts."""
+        """Places `member` after the fields so far, and returns its offset in bits."""
         if member.width is not None:
             return self._place_bits(member, member.width, own)
         align = self._capped(max(1 if member.packed else own.align, member.align))
@@ -145,7 +145,7 @@ class _InUnits(_InFreeBits):
 
     def _place_bits(self, member: Field, width: int, own: Layout) -> int:
         unit, align = own.size * 8, self._capped(1 if member.packed else own.align)
-        if not width:  # it ends a run, and means nothing elsewhere
+        if not width:  # a zero width ends a run of bit-fields, and means nothing elsewhere
             self.align = max(self.align, self._capped(own.align) if self._unit else 1)
             return self._take(0, align * 8 if self._unit else 1)
         self.align = max(self.align, align)
@@ -176,7 +176,7 @@ def parts(type: Type, header: Header) -> Iterator[Type | Record]:
 
 
 def require_callable(signature: Signature, header: Header) -> None:
-    """Refuse what ctypes would put in the wrong registers without a word."""
+    """Refuses a struct passed by value that ctypes would silently put in the wrong registers."""
     for type in (signature.result, *(parameter.type for parameter in signature.parameters)):
         if header.resolve(type) == VOID:
             continue

@@ -1,6 +1,6 @@
 """The roles that a parameter can have. A description writes `OutArray` as "out_array".
 
-A `Name` is another parameter's. An `Expression` is Python over the parameters, the header's
+A `Name` names another parameter. An `Expression` is Python over the parameters, the header's
 constants and functions, and the description's tables.
 """
 
@@ -26,7 +26,7 @@ class Value(Role):
 
     default: Expression = NO_EXPRESSION  # a default argument, which only C++ sees
     positive: bool = False
-    often_address: bool = False  # a handle for which 0, None and addresses get a quick way
+    often_address: bool = False  # a handle that is often 0, None or an int: those get a fast path
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Fixed(Role):
 
 @dataclass(frozen=True)
 class Released(Role):
-    """What the call destroys, and with it all that was kept alive for its sake."""
+    """A handle or memory that the call destroys. The arguments that it owned are let go too."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class DeviceMemory(Role):
     read_only: bool = False  # the call only reads it, although it is not const
     written: bool = False  # for an address in an integer, which cannot be const
     any_order: bool = False  # it is a matrix, which may be contiguous in Fortran's order too
-    owner: Name = NO_NAME  # it is kept alive until that is released, or the same call replaces it
+    owner: Name = NO_NAME  # keeps it alive until released, or until the same call replaces it
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,12 @@ class Memory(Role):
     on_device: Expression = NO_EXPRESSION  # when it must be device memory instead
     anywhere: Expression = NO_EXPRESSION  # when it may be device memory
     read_only: bool = False  # the call only reads it, although it is not const
-    owner: Name = NO_NAME  # it is kept alive until that is released
+    owner: Name = NO_NAME  # the handle that keeps the memory alive until it is released
 
 
 @dataclass(frozen=True)
 class Image(Role):
-    """Code without a size. PTX ends at a NUL."""
+    """A code image that is passed without its size, so PTX must end in a NUL."""
 
     owner: Name = NO_NAME
 
@@ -102,8 +102,8 @@ class Filled(Role):
 @dataclass(frozen=True)
 class Output(Role):
     is_address: bool = False  # for a `void *` that stands for a `void **`
-    room: Expression = NO_EXPRESSION  # the library may write so many; the first is returned
-    optional: bool = False  # a keyword of its name can ask for NULL
+    room: Expression = NO_EXPRESSION  # how many values the library may write; the first is returned
+    optional: bool = False  # the caller can pass NULL with the keyword `name=None`
     late: bool = False  # the library may write it after the call has returned
     note: int = 0  # what `note_of(handle)` gives for this handle in a later call's expression
 
@@ -154,9 +154,9 @@ class Options(Role):
 
 @dataclass(frozen=True)
 class KernelParameters(Role):
-    """A `void **` of what stores each parameter of `kernel`.
+    """A `void **` with a pointer to the value of each parameter of `kernel`.
 
-    `ask` is the function that tells a parameter's size. Where a failure of it is remembered,
+    `ask` is the function that tells a parameter's size. If the library records its failures,
     `peek` is the function that shows the last failure, and `clear` the one that forgets it.
     """
 
@@ -197,7 +197,7 @@ class OutText(Role):
 
 @dataclass(frozen=True)
 class Borrowed(Role):
-    """An array of the library's own, which is copied."""
+    """An array that the library owns. The caller gets a copy, as a list."""
 
     count: Name = NO_NAME
     length: Expression = NO_EXPRESSION
@@ -207,10 +207,10 @@ class Borrowed(Role):
 class Callback(Role):
     """A function pointer. With neither `once` nor `owner`, it is kept until the process ends."""
 
-    data: Name = NO_NAME  # the `void *` that it is given
-    during_call: bool = False  # it is not called afterwards
+    data: Name = NO_NAME  # the `void *` that the library hands back to the callback
+    during_call: bool = False  # the callback is not called after the call has returned
     once: bool = False
-    unless_capturing: Expression = NO_EXPRESSION  # the function that tells: a graph repeats it
+    unless_capturing: Expression = NO_EXPRESSION  # detects capture, as a graph repeats the callback
     owner: Name = NO_NAME
 
 
@@ -226,7 +226,7 @@ class Attribute(Role):
 
 @dataclass(frozen=True)
 class Supplied(Role):
-    """Filled in for another parameter's sake: a count, a size, a callback's data."""
+    """A parameter that another one's role handles: a count, a size, a callback's data."""
 
 
 @dataclass(frozen=True)
@@ -239,7 +239,7 @@ class Returns:
     """What a function's own result means, where it is no plain status.
 
     "ready" is True, or False for one of `answers`. "status" is returned: any, or only success and
-    `answers`. "count" is a number, or below zero a status with its sign turned.
+    `answers`. "count" is a number, or below zero a status with its sign flipped.
     """
 
     form: Literal["ready", "status", "count"]

@@ -57,7 +57,7 @@ def globs_for(names: Collection[str], spared: Collection[str]) -> list[str]:
     globs, left = [], sorted(names)
     while left:
         name = left[0]
-        # A glob keeps the name's start up to an underscore, and a part of its end or any digit.
+        # Try globs of the form: the name up to an underscore, `*`, then its ending or any digit.
         starts = [name[: i + 1] for i, letter in enumerate(name) if letter == "_"]
         ends = [name[i:] for i in range(1, len(name))] + ["[0-9]", ""]
         wild = (f"{start}*{end}" for start in reversed(starts) for end in ends)

@@ -43,6 +43,6 @@ POINTERS = {Shape.VOID_POINTER, Shape.STRING, Shape.CHARS, Shape.POINTER}
 
 
 def target_of(type: model.Type, header: model.Header) -> model.Type:
-    """What a pointer points to. Anything else has `void`."""
+    """What a pointer points to, or `void` if the type is not a pointer."""
     resolved = header.resolve(type)
     return resolved.target if isinstance(resolved, model.Pointer) else model.VOID

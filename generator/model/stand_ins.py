@@ -17,7 +17,7 @@ def _listed_in(listed: Path) -> re.Pattern[str]:
 
 
 def stand_in_for(wanted: str, folders: Sequence[Path]) -> tuple[Path, str] | None:
-    """The file, and its name inside its folder."""
+    """The stand-in for the header `wanted`, if any: its path, and its name inside its folder."""
     for folder in folders if ".." not in wanted and not Path(wanted).is_absolute() else []:
         name = "posix.h" if _listed_in(folder / "headers.txt").fullmatch(wanted) else wanted
         if (folder / name).is_file():

@@ -41,7 +41,7 @@ def with_described_records(header: Header, api: Api) -> Header:
 
 
 def _counts(record: Record, header: Header, api: Api) -> Iterator[tuple[str, str]]:
-    """An entry that does not fit the fields' types is passed over, as a role is."""
+    """Pairs each list field with its count field. Entries of the wrong types are skipped."""
     types = {member.name: member.type for member in header.members(record)}
     numbers = [name for name in types if shape_of(types[name], header) is Shape.INTEGER]
     for entry in (entry for globs, entry in api.counts.items() if matches(record.name, globs)):

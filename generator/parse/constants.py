@@ -43,7 +43,8 @@ def constant(name: str, value: Value, where: Position, header: Header) -> Consta
 class MacroReader:
     """Turns macros into constants and aliases.
 
-    A self-contained constant is used by its value, so a chain of macros takes linear time.
+    A macro that is one number, or one bracketed expression, is not expanded again where another
+    uses it: its value is reused, so a chain of macros takes linear time.
     """
 
     def __init__(self, source: Source, reader: TypeReader) -> None:
@@ -102,7 +103,7 @@ class MacroReader:
         except TooLong:
             self._too_long.add(macro.name)
             return tokens
-        except BindgenError:  # gcc minds only where such a macro is used
+        except BindgenError:  # gcc reports a macro that cannot be expanded only where it is used
             return macro.body
         if self._size(tokens) > MAX_TOKENS:
             self._too_long.add(macro.name)
@@ -146,7 +147,7 @@ class MacroReader:
         value = reader.constants.evaluate(node)
         reader.declare(constant(name, value, where, self._header))
         is_whole = len(bracketed(tokens[0], iter(tokens[1:]))) == len(tokens)
-        # Texts join their neighbours, and a name that is declared too means two things.
+        # Reuse neither a string, which joins adjacent ones, nor a name that is also declared.
         if is_whole and not isinstance(value.number, bytes) and name not in self._declared:
             reader.constants.known[name], self._sizes[name] = value, self._size(tokens)
 
@@ -154,7 +155,7 @@ class MacroReader:
         """Refuses the macro that was just expanded if its value depends on the compiler."""
         macros = self._source.macros
         varying = macros.met & _VARYING
-        if macros.has_quoted:  # our system headers match in values, not in spelling
+        if macros.has_quoted:  # `#` shows a macro's spelling, which our stand-ins do not match
             places = ((name, macros.defined[name].position) for name in macros.met)
             varying |= {
                 name

@@ -1,4 +1,4 @@
-"""Keeps from pycparser what it cannot read and bindings do not need: bodies, asm, odd names."""
+"""Hides what pycparser cannot read and bindings do not need: bodies, asm, odd names."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from ..model.declarations import Position
 from .preprocess import STAND_IN_PREFIX
 from .tokens import Token, is_identifier, tokenize
 
-SHIELD = "$c11"  # ends a name that is free in C11, and a keyword of the C23 that pycparser reads
+SHIELD = "$c11"  # appended to a C11 name that pycparser, which reads C23, takes for a keyword
 _NEW_KEYWORDS = {"bool", "true", "false", "nullptr", "constexpr", "alignas", "alignof"}
 _NEW_KEYWORDS |= {"static_assert", "thread_local", "typeof_unqual"}
 _QUALIFIERS = {"const", "volatile", "restrict", "extern", "static", "typedef", "inline", "register"}
@@ -44,7 +44,7 @@ def declarations_only(tokens: list[Token]) -> list[Token]:
         elif token.text in ("_Static_assert", "__asm__"):
             opening = next((each for each in stream if each.text == "("), token)
             inside = "".join(each.text.strip('"') for each in bracketed(opening, stream)[1:-1])
-            if token.text == "__asm__" and last not in ("", ";", "}"):  # it names the symbol
+            if token.text == "__asm__" and last not in ("", ";", "}"):  # a symbol's label
                 output += tokenize(f"__attribute__((symbol({inside})))", token.position)
         elif token.text == "{" and last == ")" and not in_initializer:
             body = bracketed(token, stream)
@@ -65,7 +65,7 @@ def _pragmas(body: list[Token]) -> list[Token]:
 
 
 def with_names_shielded(tokens: list[Token]) -> list[Token]:
-    """A header that does not include stdbool.h may have a `bool` of its own."""
+    """Appends SHIELD to C23 keywords used as names: without stdbool.h, `bool` may be one."""
     followed = pairwise(tokens)
     own = {a.text for a, b in followed if a.text in _NEW_KEYWORDS and b.text in (";", "=")}
     own |= {"true", "false"} if "bool" in own else {"nullptr", "constexpr", "thread_local"}

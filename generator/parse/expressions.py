@@ -70,7 +70,7 @@ def integer_literal(text: str) -> tuple[int, list[Primitive]]:
 
 
 def _single(exact: Fraction | float) -> float:
-    """The nearest `float`. Rounding to the nearest `double` first could make a tie of it."""
+    """The nearest `float`. Rounds to odd first, since two roundings to nearest can be wrong."""
     double = float(exact)
     if double != exact and not struct.pack("<d", double)[0] & 1:
         double = math.nextafter(double, math.inf if exact > double else -math.inf)
@@ -175,7 +175,7 @@ class Evaluator:
     def _literal(self, kind: str, text: str) -> Value:
         if text in ("true", "false"):
             return self.known.get(text) or Value(int(text == "true"), INT)
-        if text[-1] == "'":  # the others are numbers by now
+        if text[-1] == "'":  # `with_plain_literals` has made numbers of all portable characters
             raise Inexpressible("compilers disagree on the value of its character")
         if text[-1] == '"':
             data = text_of(text)

@@ -21,7 +21,7 @@ UNBOUND_ATTRIBUTES = {
 _KEPT = {"aligned", "packed", "deprecated", "default_value", "symbol", *UNBOUND_ATTRIBUTES}
 _UNBOUND_PRAGMAS = re.compile(r"\s*(scalar_storage_order\s+big|redefine_extname)")
 _TAG_KEYWORDS = ("struct", "union", "enum")
-# C23 allows no attribute straight after one of these, nor between two of the next.
+# C23 allows no attribute straight after one of _SPECIFIERS, nor between two of _TYPE_WORDS.
 _SPECIFIERS = {"typedef", "extern", "static", "inline", "const", "volatile"}
 _TYPE_WORDS = {"signed", "unsigned", "char", "short", "int", "long", "float", "double"}
 
@@ -107,7 +107,7 @@ def _attributes(texts: list[str], platform: Platform) -> Iterator[str]:
 
 
 def _standard_attributes(texts: list[str], platform: Platform) -> Iterator[str]:
-    """Between `[[` and `]]`, gcc's own need `gnu::`."""
+    """The attributes to keep from a `[[...]]`. gcc's own count only with the prefix `gnu::`."""
     for group in _split(texts):
         if [group[0].strip("_"), *group[1:3]] == ["gnu", ":", ":"]:
             yield from _attributes(group[3:], platform)

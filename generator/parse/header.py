@@ -51,7 +51,7 @@ def parse_header(source: Source, platform: Platform) -> Header:
                 _declaration(node, reader, exported)
     _drop_variables_without_layout(reader)
     MacroReader(source, reader).read_all()
-    # A name may stand several times, as for a function and then its body. It is bound or it is not.
+    # A name can occur twice, as a prototype and a body. If either was bound, it is not left out.
     bound = {*header.declarations, *header.enumerators()} - reader.hidden
     header.omissions = [each for each in header.omissions if each.fatal or each.name not in bound]
     advice = "it was taken as absent. If your system has it, supply it with -D or --include"
@@ -101,7 +101,7 @@ def _typedef(node: Any, reader: TypeReader) -> None:
         raise Inexpressible("ctypes cannot give a typedef an alignment of its own")
     if reader.is_const(node.type):
         reader.const_typedefs.add(node.name)
-    # A header's own `bool` is told from `_Bool` already.
+    # `bool` is exempt: `with_names_shielded` already keeps a header's own apart from `_Bool`.
     if node.name in PRIMITIVES.keys() - {"bool"} and not _is_as_usual(
         node.name, type, reader.header
     ):
@@ -146,7 +146,7 @@ def _declares_function(node: Any, reader: TypeReader) -> bool:
 
 
 def _symbol(node: Any, reader: TypeReader) -> str:
-    """The symbol that an `asm` label gives it, here or at an earlier declaration."""
+    """The symbol in the `asm` label of this declaration, or of an earlier one of the name."""
     label = dict(declarator_attributes(node)).get("symbol", "").replace(" ", "").strip("()")
     return label or str(getattr(reader.header.declarations.get(node.name), "symbol", ""))
 
@@ -198,7 +198,7 @@ def _drop_variables_without_layout(reader: TypeReader) -> None:
 
 
 def _definition(node: Any, reader: TypeReader) -> None:
-    """A function with a body. If that only passes the arguments on, it is another name."""
+    """Reads a function with a body. One that only forwards its arguments becomes an alias."""
     if isinstance(reader.header.declarations.get(node.decl.name), Function):
         return  # it was declared as one that the library exports
     match node.body.block_items:

@@ -25,7 +25,7 @@ _Path = tuple[int, ...]
 
 
 def initial_value(type: Type, node: Any, constants: Evaluator, header: Header) -> Value:
-    """An array without a length gets it here, so the type may change."""
+    """An initializer's value. An array declared with `[]` gets its length in the value's type."""
     reader = _Initializer(type, constants, header)
     reader.read((), node)
     if not reader.is_compound(type):
@@ -40,9 +40,9 @@ class _Initializer:
     def __init__(self, type: Type, constants: Evaluator, header: Header) -> None:
         self._type, self._constants, self._header = type, constants, header
         self.values: dict[_Path, Value] = {}
-        self.reached = 0  # how many parts of the whole, up to the last that is given
-        self._whole: set[_Path] = set()  # the parts that were given at once
-        self._entered: dict[_Path, int] = {}  # those given in part, with the index last used
+        self.reached = 0  # one past the highest top-level index that has a value
+        self._whole: set[_Path] = set()  # the parts that have their whole value
+        self._entered: dict[_Path, int] = {}  # the parts that are begun, with the last index used
 
     def is_compound(self, type: Type) -> bool:
         return isinstance(self._header.resolve(type), Array) or bool(self._record(type))
@@ -173,7 +173,7 @@ class _Initializer:
         )
 
     def nested(self) -> Compound:
-        """The values by the names of fields. An anonymous member's count as its owner's."""
+        """The values by field name. The fields of an anonymous member count as its parent's."""
         whole: Compound = {}
         for path, value in self.values.items():
             keys = [member.name if member else index for index, member, _ in self._along(path)]

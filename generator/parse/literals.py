@@ -73,7 +73,7 @@ def _joined(texts: list[Token]) -> str:
     try:
         data = b"".join(text_of(token.text) for token in texts)
     except Inexpressible:
-        return 'L""'  # refused where its value is needed
+        return 'L""'  # a placeholder, which the evaluator refuses if the value is ever needed
     return '"' + "".join(f"\\{byte:03o}" for byte in data) + '"'
 
 
@@ -81,7 +81,7 @@ def _as_number(token: Token, platform: Platform) -> Token:
     try:
         number, type = character(token.text, platform)
     except Inexpressible:
-        return token._replace(text="'?'")  # likewise
+        return token._replace(text="'?'")  # a placeholder, as in `_joined`
     if type == "char":
         return token._replace(text=f"((int)(char){number % 256})")
     return token._replace(text=f"(({type}){number})")

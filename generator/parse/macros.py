@@ -194,7 +194,7 @@ class Macros:
             elif token.text == rest and output[-1].text == ",":  # gcc's `, ## __VA_ARGS__`
                 output[-1:] = [output[-1], *piece] if piece else []
             elif piece:
-                self._spend(len(output[-1].text) // 64)  # or a name could double without end
+                self._spend(len(output[-1].text) // 64)  # charged by length: `##` can double a name
                 pasted = output[-1]._replace(text=output[-1].text + piece[0].text, final=False)
                 output[-1:] = [pasted, *piece[1:]]
         return output

@@ -9,7 +9,7 @@ from .tokens import is_identifier
 
 
 class Packing:
-    """gcc warns of a pragma that it cannot read, and ignores it. So that changes nothing here."""
+    """The packing in force. A malformed pragma is ignored, as gcc ignores it after a warning."""
 
     def __init__(self) -> None:
         self.limit = 0  # the most to which a field is aligned, or 0 for no limit

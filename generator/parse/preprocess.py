@@ -116,7 +116,7 @@ def _without_unused_stand_ins(tokens: list[Token], macros: Macros) -> list[Token
         depth += (token.text == "{") - (token.text == "}")
         declarations += [[]] if token.text == ";" and not depth else []
     kept: list[Token] = []
-    for declaration in reversed(declarations):  # one can need only those before it
+    for declaration in reversed(declarations):  # a declaration can need only earlier ones
         texts = [token.text for token in declaration]
         if used.intersection(_declared_by(texts)):
             kept[:0] = declaration
@@ -182,7 +182,7 @@ class _Preprocessor:
             if directive := _DIRECTIVE.match(line):
                 word, rest, where = directive[1], directive[2], Position(name, number)
                 if self._can_flush():
-                    self._flush()  # a `_Pragma` or a `__COUNTER__` there may bear on a condition
+                    self._flush()  # a waiting `_Pragma` or `__COUNTER__` may affect an `#if`
                 if word.startswith(("if", "el", "endif")):
                     self._branch(word, rest, where, conditions)
                 elif active:

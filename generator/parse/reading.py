@@ -106,7 +106,7 @@ def _read_for_windows(located: Located, header: Header) -> Header:
 
 
 def _with_facts_of(linux: Header, other: Header) -> Header:
-    """A function that is the same on Linux has the same history and per-thread symbol."""
+    """Gives `other`'s functions Linux's history and per-thread symbols, where the two agree."""
     same = {f.name: f for f in linux.functions() if other.declarations.get(f.name) == f}
     return replace(other, declarations={**other.declarations, **same})
 
@@ -133,7 +133,7 @@ def _add_per_thread_symbols(header: Header, source: Source) -> None:
 
 
 def _add_history(header: Header, located: Located) -> None:
-    """`PFN_cuX_v3020` is listed once for each of cuX, cuX_v2 and so on."""
+    """Sets `since` from typedefs like `PFN_cuX_v3020`. The oldest is cuX's, the next cuX_v2's."""
     paths = (located.paths[0].with_name(name) for name in located.api.headers.history)
     text = "".join(path.read_text(errors="replace") for path in paths if path.is_file())
     versions: dict[str, set[int]] = {}
@@ -192,7 +192,7 @@ def _status_type(header: Header, api: Api) -> str:
     """The status type: the description's, or else a returned enum whose zero means success."""
     if found := header.declaration_of(Named(api.status.type)):
         return found.name
-    if api.status.type and not api.is_ours:  # ours also serve partial headers
+    if api.status.type and not api.is_ours:  # our descriptions allow partial headers
         raise BindgenError(f"{api.header} does not declare the status type {api.status.type}")
     functions = header.functions()
     in_main = [each for each in functions if each.position.file == PurePath(api.header).name]

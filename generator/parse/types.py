@@ -62,7 +62,7 @@ def _refuse_unbound(attributes: list[tuple[str, str]]) -> None:
 
 
 def specifier(node: Any) -> Any:
-    """What a declaration without `*`, `[]` or `()` declares its name as."""
+    """The node for a declaration's type: its specifier, unless it has a `*`, `[]` or `()`."""
     while isinstance(node, c_ast.Decl | c_ast.Typedef | c_ast.TypeDecl | c_ast.AttributedType):
         node = node.type
     return node
@@ -176,7 +176,7 @@ class TypeReader:
         parameters = [
             self._parameter(each, i) for i, each in enumerate(nodes[: len(nodes) - variadic])
         ]
-        # The name that an unnamed one gets, such as `arg1`, may be another's.
+        # An unnamed parameter gets a name such as `arg1`, which another may have already.
         if len({each.name for each in parameters}) < len(parameters):
             parameters = [replace(each, name=f"arg{i}") for i, each in enumerate(parameters)]
         real = tuple(each for each in parameters if self.header.resolve(each.type) != VOID)
@@ -239,7 +239,7 @@ class TypeReader:
         return self._read_bodies[node]
 
     def _unused(self, made_up: str) -> str:
-        """A name of ours for an untagged type must be nobody else's."""
+        """Adds underscores to the name made up for an untagged type, until nothing else has it."""
         while made_up and (made_up in self._taken or made_up in self._tags):
             made_up += "_"
         self._tags.add(made_up)
@@ -268,7 +268,7 @@ class TypeReader:
         type = self.read(node, "" if is_enum else f"_{owner.lstrip('_')}_{node.name or index}")
         if not (node.name or node.bitsize) and (is_enum or getattr(inner, "name", True)):
             return None  # it declares a type, and no member
-        # gcc ignores those that stand before an anonymous member.
+        # gcc ignores attributes that stand before an anonymous member.
         attributes = declarator_attributes(node) if node.name or node.bitsize else []
         if _CLASS_ATTRIBUTE.fullmatch(node.name or ""):
             raise Inexpressible(f"ctypes needs the name of its field {node.name}")
@@ -291,7 +291,7 @@ class TypeReader:
         number, own = -1, cast(Type, INT)
         for each in node.values.enumerators:
             number = self.constants.integer(each.value) if each.value else number + 1
-            # Until the enum ends, one that `int` cannot hold has the type of its expression.
+            # Until the enum ends, an enumerator too big for `int` has the type of its expression.
             own = self.constants.evaluate(each.value).type if each.value else own
             own = INT if self.constants.convert(number, INT).number == number else own
             if self.constants.convert(number, own).number != number:
@@ -300,7 +300,7 @@ class TypeReader:
         attributes = dict(own_attributes(node))
         if node.underlying_type or attributes.keys() & {"packed", "aligned"}:
             raise Inexpressible("compilers disagree on the size of this enum")
-        # As gcc has it. MSVC's enums are signed, which changes no size and no bit.
+        # The sign is gcc's. MSVC's enums are always signed, which changes no size and no bit.
         sign = "" if min(members.values()) < 0 else "unsigned "
         type = self._holding(list(members.values()), [sign + each for each in _ENUM_TYPES])
         for member, number in members.items():

@@ -158,7 +158,7 @@ class _Calling:
         self._raising = f"raise {self._statuses}.error(_status, {literal(call.name)}{told})"
 
     def lines(self) -> tuple[list[str], str, str]:
-        """The lines, and the expression and hint of what the C function's own result returns."""
+        """The lines, then the expression and hint for the C function's result, if returned."""
         call, returns, type = self._call, self._plan.returns, self._plan.function.signature.result
         body = self._of("values", "arrays", "counts", "sized", "last")
         body[:0] = [f"{variable} = {asked}" for asked, variable in call.asked.items()]
@@ -220,7 +220,7 @@ class _Calling:
         return [*asking, *loop, *self._checked("", answers)]
 
     def _checked(self, made: str, answers: tuple[str, ...]) -> list[str]:
-        """Lines that make the call `made`, if any, and raise unless it succeeds or `answers`."""
+        """Lines that make the call `made`, if any, and raise on a failure not among `answers`."""
         header, code = self._call.header, self._code
         named = {name: header.number(name) for name in (*self._status.no_failure, *answers)}
         numbers = {name: number for name, number in named.items() if number is not None}

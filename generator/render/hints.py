@@ -59,7 +59,7 @@ class Hints:
         return self._name(type)
 
     def _is_simple(self, type: Type) -> bool:
-        """Whether ctypes turns it into a number or a text, where others stay ctypes objects."""
+        """Whether ctypes reads this type as a Python number or text, not as a ctypes object."""
         resolved = self._header.resolve(type)
         if isinstance(resolved, Pointer):
             target = self._header.resolve(resolved.target)
@@ -118,7 +118,7 @@ class Hints:
         return read, {**others, "_t.Callback": "_t.AnyCallback"}.get(ctype, read)
 
     def alias(self, type: Type) -> str:
-        """What a typedef of this type is."""
+        """The right-hand side of the stub's alias for a typedef of this type."""
         declared = self._header.declaration_of(type)
         return self._name(type) if isinstance(declared, Enum | Opaque) else self.ctype(type)
 

@@ -16,7 +16,7 @@ _IN_A_RAW_FILE = {
 
 
 def inlined(names: Iterable[str], *, raw: bool) -> tuple[list[str], str, set[str]]:
-    """The imports and the text that these names need, and the globals that both make."""
+    """The imports and the support code that `names` need, and the globals that those define."""
     needed: dict[str, str] = {}
     pending = list(names)
     while pending:

@@ -183,7 +183,7 @@ def _api_files(job: Job, index: int, places: _Places) -> dict[str, str]:
 
 
 def _stub_files(job: Job, index: int, functions: list[Wrapper], places: _Places) -> dict[str, str]:
-    """The two modules differ only in their functions, so a third stub has all else."""
+    """The raw and checked stubs differ only in their functions, so a third holds the rest."""
     bindings = job.all_bindings[index]
     # The first module with a handle has its class in the stubs, and the others import that.
     homes = {**handle_homes(job.all_bindings[:index], job.handles, ""), **job.handle_homes}
@@ -208,7 +208,7 @@ def _stub_files(job: Job, index: int, functions: list[Wrapper], places: _Places)
 
 
 def _rare_symbols(job: Job, bindings: Bindings) -> set[str]:
-    """The calls for the second module. Calls that make one another stay in the main one.
+    """The calls for the lazily loaded module. Calls that use one another stay in the main one.
 
     So do those that clean up: a `__del__` may make them at exit, when nothing can be imported.
     """

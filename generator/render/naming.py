@@ -1,4 +1,4 @@
-"""Names of C's that Python, or the generated code itself, needs for something else."""
+"""Renames C names that clash with Python's keywords or with the generated code's own names."""
 
 import builtins
 import functools

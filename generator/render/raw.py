@@ -38,10 +38,10 @@ _MODULES_IN_CONDITION = {WINDOWS: {"sys"}, LINUX_ARM: {"sys", "os"}}
 
 @dataclass(frozen=True)
 class Older:
-    """What the older pins have."""
+    """What the packages for older CUDA majors (the older pins) have, and this one does not."""
 
-    symbols: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # ours -> pin -> its
-    names: Mapping[str, list[str]] = field(default_factory=dict)  # pin -> those that we lack
+    symbols: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # [our symbol][pin]
+    names: Mapping[str, list[str]] = field(default_factory=dict)  # pin -> names that we lack
 
 
 @dataclass(frozen=True)
@@ -185,7 +185,7 @@ def _entries(
 
 
 def _absent(linux: Header, other: Header) -> Iterator[Entry]:
-    """Entries for what only Linux has. Its constants go, but checked calls may need its types."""
+    """Entries for Linux-only names. Values are dropped; the rest stays, for the checked calls."""
     named = {*other.declarations, *other.enumerators(), *(each.name for each in other.omissions)}
     reason = literal("the header does not declare it on this platform")
     for name in (name for name in [*linux.declarations, *linux.enumerators()] if name not in named):
@@ -250,7 +250,7 @@ def _entry(
 
 
 def is_integer_class(found: Typedef, header: Header, api: Api) -> bool:
-    """Whether it converts with `int()`, as cuda-bindings' users expect of NVIDIA's typedefs."""
+    """Whether the typedef gets a class that `int()` converts, as cuda-bindings' users expect."""
     is_letter = header.resolve(found.type) in (CHAR, Primitive("bool"))
     return api.is_ours and shape_of(found.type, header) is Shape.INTEGER and not is_letter
 
@@ -264,7 +264,7 @@ def _record(record: Record, header: Header, spelling: Spelling) -> Entry:
             items.append(f"({literal(member.name)}, {spelling.field(member)})")
         elif member.name:
             type = member.type
-            if header.resolve(type) == CHAR:  # a number here, and no letter
+            if header.resolve(type) == CHAR:  # a `char` bit-field is a number, not a character
                 signed = header.platform.char_is_signed
                 type = Primitive("signed char" if signed else "unsigned char")
             items.append(f"({literal(member.name)}, {spelling.ctype(type)}, {member.width}, {bit})")

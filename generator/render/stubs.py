@@ -68,7 +68,7 @@ def raw_stubs(
         for stub in _stubs(found, header, hints, handles, homes)
     )
     usable = (stub for stub in stubs if python_name(stub.name) == stub.name not in EXPORTS)
-    # Unlike an annotation, an alias may not look ahead, as a typedef does.
+    # Aliases go last: a C typedef may name a struct that is defined later, but an alias may not.
     return sorted(usable, key=lambda stub: stub.kind == "alias")
 
 

@@ -1,4 +1,4 @@
-"""A description's tables, each as a function from an enumerator's number to what it has there."""
+"""A description's tables, each as a function from an enumerator's number to its entry."""
 
 from dataclasses import dataclass
 

@@ -8,7 +8,7 @@ import jinja2
 
 
 def literal(value: object) -> str:
-    """Python source for a value. Whatever a text holds, it stays a text."""
+    """Python source for a value. Strings are escaped, so a header's text cannot become code."""
     if isinstance(value, str) and value.isascii():
         return json.dumps(value)
     if isinstance(value, list | tuple):

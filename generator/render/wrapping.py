@@ -14,7 +14,7 @@ def wrapped(code: str) -> str:
 
 
 def docstring(text: str) -> list[str]:
-    """Its lines, of which the caller indents each by one step."""
+    """The lines of a docstring for `text`. The caller indents each by one level."""
     escaped = text.encode("unicode_escape").decode().replace('"', '\\"')
     lines = []
     for paragraph in escaped.split("\\n"):

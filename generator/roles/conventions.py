@@ -1,4 +1,4 @@
-"""What names say in a library whose description vouches for them, with `conventions = true`.
+"""Infers roles from names, in a library whose description says `conventions = true`.
 
 No prototype proves any of this, so it never applies to a header without a description. Where the
 names leave a doubt, a parameter gets no role.
@@ -65,7 +65,7 @@ def _facts_of(parameter: Parameter, function: Function, header: Header) -> _Fact
     resolved, pointee = header.resolve(parameter.type), target_of(parameter.type, header)
     target = shape_of(pointee, header) if shape is Shape.POINTER else Shape.OTHER
     is_count = Shape.INTEGER in (shape, target) and bool(_COUNT.search(name))
-    # A CUDA array is one thing, and so is its descriptor.
+    # A CUDA array (`CUarray`) or its descriptor is one object, though its name sounds like a list.
     about_an_array = "array" in getattr(pointee, "name", "").lower()
     sounds_plural = bool(_PLURAL.search(name)) and not _SINGULAR.search(name) and not is_count
     record = header.declaration_of(pointee)
@@ -147,7 +147,7 @@ def place_singles(function: Function, header: Header, roles: dict[str, Role]) ->
         if each.shape is Shape.POINTER
         and not (each.is_plural or counts_pointers or each.name in sized)
     }
-    # Beside a doubtful buffer, a number may well be its size, going in and coming out.
+    # If any pointer is left without a role, an `int *` may be its size, and so also an input.
     any_doubt = not all(singles.get(each.name) for each in pointers)
     for each in open_facts:
         role = singles.get(each.name)
@@ -161,7 +161,7 @@ def place_singles(function: Function, header: Header, roles: dict[str, Role]) ->
 
 
 def _with_sizes(facts: list[_Facts]) -> set[str]:
-    """`f(T *items, size_t bufferSize)` is an array as likely as not, in either order."""
+    """The parameters next to their size, as in `f(T *items, size_t bufferSize)`: maybe arrays."""
     return {
         each.name
         for pair in pairwise(facts)
@@ -172,7 +172,7 @@ def _with_sizes(facts: list[_Facts]) -> set[str]:
 
 
 def _single(pointer: _Facts, words: set[str], *, alone: bool) -> Role | None:
-    """A pointer to one value."""
+    """The role of a pointer to one value. `alone` says that the call has one writable pointer."""
     named_out = bool(_NAMED_OUT.search(pointer.name))
     if pointer.target is Shape.RECORD:
         if pointer.const or ("Set" in words and not named_out):

@@ -55,7 +55,7 @@ def plans(bindings: Bindings) -> list[Plan]:
 
 
 def unused_entries(bindings: Bindings) -> Iterator[str]:
-    """The roles of a description that fit no parameter, as a misspelt name would not."""
+    """The roles of a description that fit no parameter, perhaps because a name is misspelt."""
     header = bindings.header
     for functions, entry in bindings.api.roles.items():
         named = [each for each in header.functions() if _is_named(each, functions)]
@@ -109,7 +109,7 @@ def _plan(function: Function, bindings: Bindings, known: set[str]) -> Plan:
     _place_partners(parameters, header, roles)
     if api.conventions:
         conventions.place_singles(function, header, roles)
-    # `const char *` beside a number may be so many bytes of anything.
+    # In a call with an integer, a `const char *` may be binary data of that length, not text.
     has_number = any(shape_of(each.type, header) is Shape.INTEGER for each in parameters.values())
     for name, parameter in parameters.items():
         shape = shape_of(parameter.type, header)

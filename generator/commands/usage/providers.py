@@ -74,7 +74,8 @@ class Origins:
         """The file's bindings that have the name, or else the program's.
 
         A CDLL counts too if no bindings have the name, or if the program loads any library itself.
-        It then stands for cuda-bindings that another file imports, as it absorbs fewer changes.
+        In the second case the CDLL replaces cuda-bindings that only another file imports: more
+        changes break a CDLL, so it is the safer guess.
         """
         if name not in self.names:
             return set()
@@ -123,7 +124,7 @@ def _shipped_files(api: Api) -> tuple[Path, ...]:
 
 
 def generated_provider(file: Path) -> Provider:
-    """It has no `apis` if the file only holds a package together."""
+    """The provider for a generated file. It has no `apis` if the file only groups modules."""
     raw = file
     if file.parent.name == "checked" and file.name != "__init__.py":
         raw = file.parent.with_name(file.name)

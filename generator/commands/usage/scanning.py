@@ -109,7 +109,7 @@ class _FileScan:
         for each in self._imports.statements:
             self._note(each.alias, [each.imported])
             is_core = each.imported.parts[:2] == ("cuda", "core") and not each.imported.level
-            # A program may import it in every file, and one line says as much as all of them.
+            # Report cuda.core only once, since a program may import it in every file.
             if is_core and all(gap.reason != _OF_CUDA_CORE for gap in self._usage.gaps):
                 self._gap(each.alias, _OF_CUDA_CORE)
         unused: set[ast.AST] = set()  # strings that use nothing, though they may spell a name

@@ -1,4 +1,4 @@
-"""Has gcc judge generated bindings. Nothing here uses the generator's parser or its model."""
+"""Checks generated bindings against gcc. No expected value comes from the generator's parser."""
 
 from .command import verify
 

@@ -58,7 +58,7 @@ class Compiler:
     folders: Sequence[Path]
     scratch: Path
     defines: Sequence[str] = ()
-    own_graphics: bool = False  # ours, and not the machine's, which on Windows bring windows.h
+    own_graphics: bool = False  # use our graphics stand-ins: Windows' real ones include windows.h
 
     def run(self, code: str, *flags: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         """Compile `code`, as probe.c, after the header."""

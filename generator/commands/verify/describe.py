@@ -82,7 +82,7 @@ class Describer:
             return {"kind": "opaque", "tag": kind.__name__}
         if hasattr(kind, "_argtypes_"):
             if (key := str(id(kind))) not in self.signatures:
-                self.signatures[key] = {}  # it may take a struct that holds one of itself
+                self.signatures[key] = {}  # stops recursion through a struct with this callback
                 self.signatures[key] = self.signature(kind._restype_, kind._argtypes_)
             return {"kind": "pointer", "target": {"kind": "function", "signature": key}}
         if hasattr(kind, "_fields_"):
@@ -129,7 +129,7 @@ def _plain(declared: Any) -> Any:
 
 
 def _leaves(kind: Any, address: int, given: Any, path: str) -> Any:
-    """Each number and text in a constant, with the way to it in C, as its memory has them."""
+    """Each number and text in a constant's memory, with its C path, such as `.a[0]`."""
     if isinstance(given, bytes):
         yield path, list(ctypes.string_at(ctypes.c_void_p.from_address(address).value or 0))
     elif issubclass(kind, ctypes.Array):
@@ -167,7 +167,7 @@ def describe(module: Any) -> Description:
     declared = sorted({*api.declared}.union(*api._enums().values()))
     names = {name: describer.declared(api, name) for name in declared}
     for name in (name for name in declared if "members" in names[name]):
-        names[name]["members"] = api.build(name).members  # with those that a class cannot have
+        names[name]["members"] = api.build(name).members  # also those that an Enum cannot have
     return {
         "names": names,
         "records": describer.records,

@@ -29,7 +29,7 @@ class Inventory:
     variables: set[str] = field(default_factory=set)  # that a library exports, and macros for them
     macros: set[str] = field(default_factory=set)
     required: set[str] = field(default_factory=set)  # the header's own, and no other library's
-    mentioned: set[str] = field(default_factory=set)  # macros, and tags that may be nothing more
+    mentioned: set[str] = field(default_factory=set)  # macros, and tags, even undefined ones
 
 
 def take_inventory(
@@ -96,7 +96,7 @@ def _passing(compiler: Compiler, macros: dict[str, str], statement: str) -> dict
 
 
 def _leaning_on_the_system(files: dict[str, list[str]]) -> set[str]:
-    """The header's macros that are made of the system's, such as one for O_RDONLY."""
+    """The system's non-portable macros, such as O_RDONLY, and the header's that use them."""
 
     def bodies(lines: Iterable[str]) -> dict[str, set[str]]:
         found = filter(None, (re.match(r"#define (\w+)(.*)", line) for line in lines))
@@ -134,7 +134,7 @@ def _files(compiler: Compiler) -> dict[str, list[str]]:
 
 
 def _is_named(file: str, compiler: Compiler) -> bool:
-    """gcc takes all in /usr/include for the system's, even where the user names that folder."""
+    """Whether a file is the library's, though gcc marks all of /usr/include as the system's."""
     path, folders = Path(file), (Path(compiler.headers[0]).parent, *compiler.folders)
     names = [path.relative_to(f) for f in map(Path.absolute, folders) if path.is_relative_to(f)]
     stand_ins = list(STAND_INS.iterdir())

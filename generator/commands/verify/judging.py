@@ -23,10 +23,10 @@ def judge(
     is_whole: bool,
     with_values: bool = True,
 ) -> list[str]:
-    """`ordinary` and `per_thread` describe each API in a default-stream mode.
+    """Returns the faults. `ordinary` and `per_thread` describe the APIs in each stream mode.
 
-    Bindings that are whole must have every name, but for those that they say they leave out.
-    Those that are not `with_values` need have no variable, and no constant but enumerators.
+    With `is_whole`, the bindings must have every name except those they report as left out.
+    Without `with_values`, they may also lack variables, and constants other than enumerators.
     """
     faults = []
     accounted_for: set[str] = set()

@@ -55,7 +55,7 @@ class Origin:
         [exact, *_] = self._said.get("--cuda", [""])
         if not exact or sources.release not in (None, exact, minor_of(exact)):
             return sources
-        # Before 0.3, `--cuda X.Y` stood there for a folder of that release's headers too.
+        # Before 0.3, the first line said `--cuda X.Y` even if the headers came from `--include`.
         if sources.includes and not sources.release and "--include" not in self._said:
             return sources
         pairs = (each.partition("==") for each in self._said.get("--wheel", []))

@@ -14,7 +14,7 @@ _POINTER_CLASS, _REAL_CLASS = 5, 8  # of __builtin_classify_type
 def _initial_values(
     compiler: Compiler, type: str, expressions: Mapping[str, str], before: str = ""
 ) -> tuple[dict[str, str], str]:
-    """What the assembly gives a variable for each expression, and that assembly. Nothing is run."""
+    """Compiles each expression as an initializer. Returns the values and the whole assembly."""
     code = before + "".join(
         f"{type} __answer_{i} = ({type})({text});\n" for i, text in enumerate(expressions.values())
     )
@@ -109,7 +109,7 @@ def _equality(expression: str, value: int | float | str | list[int]) -> str:
 
 
 def _is_text(name: str, data: list[int]) -> str:
-    """A C test that `name` is this text. An array may end in more NULs than it, or in none."""
+    """A C test that `name` is this text. An array may have extra NULs at its end, or no NUL."""
     size = f"sizeof({name})"
     is_array = f"!__builtin_types_compatible_p(__typeof__({name}), __typeof__(&*({name})))"
     letters = [

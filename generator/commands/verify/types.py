@@ -17,7 +17,7 @@ def bare(entry: Entry | None) -> Entry | None:
 
 
 def _names(entry: Entry | None) -> Iterator[str]:
-    """Its typedefs, outermost first, and its tag."""
+    """A type's typedef names, outermost first, and then its tag."""
     while entry:
         yield from [entry.name] * bool(entry.name)
         entry = entry.type if entry.tag in (*_TRANSPARENT, "array_type") else None
@@ -147,7 +147,7 @@ class TypeComparison:
                 for what, value in place.items():
                     self.expect(f"{name}.{member}", what, value, field.get(what))
                 if "bits" in place and (plain := bare(type)) and plain.name == "char":
-                    sign = _ENCODINGS[plain.number("encoding")]  # a bit-field is no letter
+                    sign = _ENCODINGS[plain.number("encoding")]  # `char` bit-fields are numbers
                     self.expect(f"{name}.{member}", "type", sign, field["type"]["kind"])
                 else:
                     self.compare(f"{name}.{member}", type, field["type"])

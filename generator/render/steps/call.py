@@ -40,7 +40,7 @@ class Subject:
     parameter: Parameter
     name: str  # in Python
     type: Type
-    target: Type  # that it points to, or `void`
+    target: Type  # what it points to, or `void`
     label: str  # names the function and the parameter in an error, as Python source
 
 
@@ -51,11 +51,11 @@ class Step:
     argument: str
     hint: str = ""  # empty if the caller does not give it
     default: str = ""  # it applies only if all later parameters have one
-    switch: bool = False  # it is a keyword, which is true unless the caller wants no such output
+    switch: bool = False  # an optional output: a keyword, True by default, says if it is wanted
     values: list[str] = field(default_factory=list)
     arrays: list[str] = field(default_factory=list)
     counts: list[str] = field(default_factory=list)
-    sized: list[str] = field(default_factory=list)  # what needs the values and counts
+    sized: list[str] = field(default_factory=list)  # lines that need the values and counts
     last: list[str] = field(default_factory=list)  # nothing that may fail comes after these
     on_failure: list[str] = field(default_factory=list)
     on_success: list[str] = field(default_factory=list)
@@ -145,7 +145,7 @@ class Call:
                         yield members[name], f"{selector}={numbers[enumerator]}"
 
     def _paths_to_counts(self, type: Type, *outer: str) -> Iterator[tuple[str, ...]]:
-        """The paths of fields that lead to structs with counts. `outer` are those on the way.
+        """The paths of fields that lead to structs with counts. `outer` are the enclosing structs.
 
         A union ends the path, as one member's numbers would be taken for another's count.
         """
@@ -153,7 +153,7 @@ class Call:
             type = resolved.element
         record = self.header.declaration_of(type)
         if not any(isinstance(each, Record) and each.counts for each in parts(type, self.header)):
-            return  # or each struct that holds two of another would double the search
+            return  # stop early: a full search of nested structs takes exponential time
         if isinstance(record, Record) and not record.is_union and record.name not in outer:
             yield from [()] * bool(record.counts)
             for member in (member for member in record.fields if member.name):
@@ -230,7 +230,7 @@ class Call:
         return f"_one_{ctype}({holding})"
 
     def converted(self, value: str, type: Type) -> str:
-        """`value`, as ctypes read it, as a checked call returns it."""
+        """An expression that turns `value`, as ctypes reads it, into a checked call's result."""
         match self.shape(type):
             case Shape.ENUM:
                 return f"{self.kind(type)}({value})"

@@ -72,7 +72,7 @@ def scalar(call: Call, it: Subject, role: roles.Scalar) -> Step:
 
 
 def _format_of(call: Call, type: Type) -> str:
-    """A struct of two reals is a complex number. Any other has no format, and takes a buffer."""
+    """The `struct` format of a number, or of a complex one. If empty, the caller gives a buffer."""
     numbers = [part for part in parts(type, call.header) if isinstance(part, Primitive)]
     code = "".join(FORMATS.get(number.name, "?") for number in numbers)
     return code if code in ("ff", "dd") or (len(code) == 1 and code != "?") else ""

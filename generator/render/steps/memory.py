@@ -1,4 +1,4 @@
-"""Steps for addresses, for memory on either side, and for arrays of pointers to it."""
+"""Steps for addresses, for host and device memory, and for arrays of pointers to it."""
 
 from ...model import roles
 from ...model.declarations import Pointer

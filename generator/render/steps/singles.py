@@ -34,7 +34,7 @@ def value(call: Call, it: Subject, role: roles.Value) -> Step:
 def _integer(call: Call, it: Subject) -> list[str]:
     primitive, is_enum = call.primitive(it.type), call.shape(it.type) is Shape.ENUM
     own = PRIMITIVES[primitive.name]
-    # What fits on every platform passes at once.
+    # An int that fits the type on every platform skips the conversion.
     bits = {"bool": 1, "long": 31, "unsigned long": 32}.get(primitive.name)
     bits = bits or own.size * 8 - (own.signed or is_enum)
     if is_enum and own.size == 4:
@@ -95,7 +95,7 @@ def released(call: Call, it: Subject, role: roles.Released) -> Step:
     handle = it.target if shape is Shape.POINTER else it.type
     lines = [f"{name} = {call.use('to_handle', owned, call.kind(handle), it.label)}"]
     step = Step(name, call.hints.argument(handle), values=lines, on_success=forgetting)
-    if shape is Shape.POINTER:  # C sets it to NULL, which must wait until we have looked it up
+    if shape is Shape.POINTER:  # C sets the handle to NULL, so pass a copy: `release` needs it
         step.argument = call.use("byref", f"{call.kind(handle)}({name}.value)")
         step.on_success.append(f"{name}.value = None")
     return step
@@ -150,7 +150,7 @@ def _read_from_cell(call: Call, item: str, type: Type) -> tuple[str, str]:
         call.shape(type) is Shape.POINTER
         and call.shape(record := call.target(type)) is Shape.RECORD
     ):
-        # A struct of the library's own, which it knows by its address.
+        # The library owns this struct and knows it by its address, so it must not be copied.
         result = f"{call.kind(record)}.from_address({item}) if {item} else None"
         return result, f"{call.hints.value(record)} | None"
     if call.kind(type) == "c_void_p":
