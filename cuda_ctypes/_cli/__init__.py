@@ -1,1 +1,1 @@
-"""The `cuda-ctypes` command, and the option parser and output that `cuda-bindgen` shares."""
+"""The `cuda-ctypes` command, whose parser and output `cuda-bindgen` and `cuda-ptx` share."""

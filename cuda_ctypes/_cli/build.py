@@ -1,4 +1,4 @@
-"""`cuda-ctypes build`: a file of CUDA C++ to a fatbin, and where that runs."""
+"""`cuda-ctypes build`: compiles a file of CUDA C++ to a fatbin, and lists the GPUs it runs on."""
 
 from __future__ import annotations
 

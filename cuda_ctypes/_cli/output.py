@@ -1,4 +1,4 @@
-"""How the three commands write: a failure is reported."""
+"""Reporting a failed write to standard output, for `cuda-ctypes`, `cuda-bindgen` and `cuda-ptx`."""
 
 from __future__ import annotations
 

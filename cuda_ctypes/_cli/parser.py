@@ -1,4 +1,4 @@
-"""The parser of options that the three commands share."""
+"""The option parser that `cuda-ctypes`, `cuda-bindgen` and `cuda-ptx` share."""
 
 from __future__ import annotations
 

@@ -77,7 +77,7 @@ class _Trial:
 
     def load(self) -> None:
         module = self._resources.enter_context(Module(PTX, self._device, filename="selftest.ptx"))
-        # A driver before CUDA 12.4 cannot tell the parameters.
+        # Give the types, since a driver before CUDA 12.4 cannot report a kernel's parameters.
         self._kernel = module.kernel("selftest_add", ["u64", "u32", "u32"])
 
     def launch(self) -> None:
@@ -130,7 +130,7 @@ def _failure_of(step: Callable[[], None]) -> str | None:
         step()
     except (CudaError, _Failure) as error:
         return str(error)
-    except Exception as error:  # a driver that answers nonsense can cause any
+    except Exception as error:  # a driver that answers nonsense can cause any exception
         return f"{type(error).__name__}: {error}"
     return None
 

@@ -43,7 +43,7 @@ def vendor(folder: Path, parts: Iterable[str]) -> str:
     for name in [*files, *stale]:
         _refuse_if_not_ours(folder, name, ours)
     new = {(_digest(data), name) for name, data in files.items()}
-    # The record comes first, so that the next run knows the files of an interrupted one.
+    # Write the list of our files first, so that a run after an interrupted one may replace them.
     _write(record, _as_record(ours | new))
     for name in [*files, *stale]:
         _remove_bytecode(folder / name)

@@ -107,7 +107,7 @@ def _rewrite(error: CompileError, most_errors: int, advice: list[str]) -> None:
 
 
 class Advisor:
-    """Advice on NVRTC's errors. `request` is the last that was tried, and `folders` are CUDA's."""
+    """Advice on NVRTC's errors. `request` is the last one tried. `folders` hold CUDA's headers."""
 
     def __init__(
         self, nvrtc: Nvrtc, request: Request, folders: list[str], could_unpack: bool
@@ -157,7 +157,7 @@ class Advisor:
         gave_up = "Compilation terminated" in log or bool(IN_THRUST_OR_CUB.search(log))
         if gave_up and has_host_launches(self._request.source):
             return True
-        # Functions of the host's were tried as the device's, and they do what only the host can.
+        # Host functions were compiled as device functions, and use what only the host has.
         was_tried = self._request.has(ALL_ON_DEVICE)
         return was_tried and bool(_ONLY_ON_HOST.search(log))
 
@@ -173,7 +173,7 @@ def _for_thrust(text: str) -> list[str]:
 
 
 def _for_empty_headers(names: list[str], log: str, nvrtc: Nvrtc, folders: list[str]) -> list[str]:
-    """Advice for code that may use something from one of these stand-ins after all."""
+    """Advice for code that may need the real headers `names`, which NVRTC got nearly empty."""
     plain, in_std = undeclared(log)
     lines = []
     for name in names:
@@ -197,7 +197,7 @@ def _for_library(header: str, library: str, nvrtc: Nvrtc) -> list[str]:
 
 
 def _for_header(name: str, nvrtc: Nvrtc, folders: list[str], could_unpack: bool) -> list[str]:
-    # Where its neighbours are installed, the name is misspelt or the user's own.
+    # If the CUDA headers that would lie beside it are installed, `name` is a typo or the user's.
     neighbour = "/".join(name.split("/")[:-1][:2]) or "driver_types.h"
     if _OF_CUDA.match(name) and not has_header(folders, neighbour):
         lines = [f"{name} looks like one of CUDA's own headers.", *_to_install(nvrtc)]

@@ -1,7 +1,7 @@
 """Builds on disk: one file each, which holds its whole key and a checksum.
 
-So a hit needs no `hashlib`, which takes 3 ms to import. Two keys that get one file's name only
-replace each other.
+A file is named by its key's CRC-32, so a hit needs no `hashlib`, which takes 3 ms to import. If two
+keys get the same name, their builds only replace each other.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _FORMAT, _MARSHAL_VERSION = 4, 2
 
 
 class Entry:
-    """The place of one build. `key` is all that decides it, other than the files it includes."""
+    """One build's file. `key` is all that the build depends on, other than included files."""
 
     def __init__(self, folder: str, key: object) -> None:
         self._key = ascii((_FORMAT, key)).encode()
@@ -54,7 +54,7 @@ class Entry:
         return Build(*fields)
 
     def write(self, build: Build, stamps: dict[str, Stamp], digests: dict[str, bytes]) -> None:
-        from .storing import store_if_it_fits  # 3 ms that a hit does not need
+        from .storing import store_if_it_fits  # takes 3 ms, and a hit does not need it
 
         fields = build.code, build.log, build.names
         contents = marshal.dumps((stamps, digests, fields), _MARSHAL_VERSION)

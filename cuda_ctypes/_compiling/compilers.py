@@ -1,4 +1,4 @@
-"""The copies of NVRTC on this machine. A binding loads one of a major; here any can be used."""
+"""The copies of NVRTC on this machine. Any can be used here; the bindings load one per major."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _loaded: dict[str, ctypes.CDLL] = {}
 
 
 class Nvrtc:
-    """One copy of NVRTC. It is loaded only when it has to answer, so not for a hit in the cache."""
+    """One copy of NVRTC. It is loaded only when it must be called, which a cache hit avoids."""
 
     def __init__(self, path: str) -> None:
         self.path = os.path.realpath(path)
@@ -47,7 +47,7 @@ class Nvrtc:
         return "NVRTC {}.{}".format(*self.version)
 
     def identity(self) -> object:
-        """What changes whenever this compiler might give other code."""
+        """A part of the cache key that changes whenever this compiler might give other code."""
         return self.path, [stamp_of(file) for file in [self.path, *self.builtins]]
 
     def load(self) -> ctypes.CDLL:

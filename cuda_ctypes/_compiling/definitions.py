@@ -1,4 +1,4 @@
-"""The names that a cubin defines for other code, and that no other may define too.
+"""The global symbols that a cubin defines, which no other input of a link may define too.
 
 nvJitLink only prints a second definition and reports success, or crashes on it.
 """

@@ -1,7 +1,7 @@
 """Compiling so that the code carries its C++ types.
 
 A mangled name spells numbers, pointers and CUDA's own structs. For all else the compiler runs a
-second time, with `-G`, and its DWARF is read. That run stops at PTX, so ptxas has no say in it.
+second time, with `-G`, and its DWARF is read. That run stops at PTX, so ptxas cannot fail it.
 """
 
 from __future__ import annotations
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 
     Compilation = NvrtcCompilation | NvccCompilation
 
-# Their headers define hundreds of constants, which are nobody's to set.
+# These libraries' headers define hundreds of constants, which no user sets and so need no types.
 _NAMESPACES = ("cuda::", "std::", "cub::", "thrust::", "cooperative_groups::", "nv::", "cute::")
 _LIBRARIES = (*_NAMESPACES, "__cccl", "__cudart", "__nv_", "__unnamed", "__const_", "$")
 _COMPILERS_OWN = ("_ZZ", "_ZT", "_ZG")  # the statics of functions, vtables, and guards
-# Options that the second run leaves out, since there would be no DWARF, or a file written twice.
+# Options that the second run leaves out: they would suppress DWARF, or write a file twice.
 _WITH_A_VALUE = ("-dopt", "--dopt", "-Ofc", "--Ofast-compile", "-time", "--time")
 _LINE_INFO = ("-lineinfo", "--generate-line-info")
 _LEFT_OUT = (
@@ -46,12 +46,12 @@ _ARCHITECTURE = ("-arch", "--gpu-architecture", "sm_")
 def build_with_types(compilation: Compilation, flags: list[str], output: str, named: bool) -> Build:
     """Compile to code that carries its types. The `output` "types" gives those with no code.
 
-    With `named`, parameters get their names even if that alone takes the second run.
+    With `named`, the second run is made even if only the parameters' names need it.
     """
     if output == "types":
         return Build(_describe(compilation, flags, None), "", {})
     if output == "ltoir":
-        # We can neither list its kernels nor append to it, so the types are compiled into it.
+        # We can neither list the kernels of LTO IR nor append to it, so the types are compiled in.
         line = _describe(compilation, flags, None)
         variable = f'\n\nstatic __attribute__((used)) __device__ char {VARIABLE}[] = "{line}";\n'
         try:
@@ -98,7 +98,7 @@ def _symbols_in(image: Image) -> tuple[list[str], list[str]]:
 def _describe(
     compilation: Compilation, flags: list[str], symbols: tuple[list[str], list[str]] | None
 ) -> str:
-    """The line of types for these kernels and variables, or for all if `symbols` is None."""
+    """The `type_table` line for these kernels and variables, or for all if `symbols` is None."""
     try:
         ptx = _debug_ptx(compilation, flags, symbols[0] if symbols else [])
         info = DebugInfo(ptx.encode())
@@ -124,7 +124,7 @@ def _debug_ptx(compilation: Compilation, flags: list[str], kernels: list[str]) -
         try:
             return str(compilation.run(options, "ptx", probes, with_options=False).code)
         except CompileError:
-            pass  # a kernel's name cannot be written there; its types can still be read
+            pass  # a probe cannot name some kernel; the types can be read without probes
     return str(compilation.run(options, "ptx", with_options=False).code)
 
 

@@ -19,7 +19,7 @@ def is_wanted_by(log: str) -> bool:
 
 
 def find(linker: tuple[int, int], log: str) -> Path:
-    """The newest copy that this nvJitLink reads: one of its major, and no newer than itself."""
+    """The newest copy that nvJitLink `linker` can read: of the same major, and no newer."""
     folders = filter(None, toolkit_folders(["lib/x64", "Library/lib/x64"]))
     files = [os.path.join(folder, _FILE) for folder in [*folders, "/usr/lib/x86_64-linux-gnu"]]
     found = {file: release_around(file) for file in files if os.path.isfile(file)}

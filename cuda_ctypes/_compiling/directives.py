@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     Reference = tuple[str, bool, str]  # a name, whether it is in quotes, and its reach
 
-# Which of the files of a name, in the order of the search, a reference reaches.
+# A reference's reach: which of the files with its name, along the search path, may be read.
 FIRST_FOUND, ALL, UNREAD = "the first that is found", "all that are found", "only whether it exists"
 
 _GAP = rb"(?:[ \t\f\v]|/\*(?:[^*]|\*(?!/)){0,999}\*/)*"
@@ -21,7 +21,7 @@ _QUESTIONS = [
 ]
 # As in `#define MY_HAS_INCLUDE(x) __has_include(x)`, whose uses are found by their name.
 _WRAPS_QUESTION = re.compile(rb"\s*#\s*define\s+\w*(?:$|(?:has_include|HAS_INCLUDE)\()")
-# What may stand before a `__has_include` that asks nothing. Elsewhere it may be given another name.
+# What may precede a `__has_include` with no argument. Anywhere else, a macro may be renaming it.
 _ASKS_NOTHING = re.compile(
     rb"(?:defined[\s(]*|#\s*(?:ifn?def|undef|define)\s+)\w*$|//|/\*(?!.*\*/)"
 )
@@ -44,7 +44,7 @@ _BACK_ENDS = [
 
 
 def references_in(text: bytes) -> list[Reference] | None:
-    """None if the text cannot be read in this way, or if it depends on the clock.
+    """The files that `text` refers to. None if they cannot be told, or if `text` uses the clock.
 
     Where a macro names the file of an `#include`, the name is empty.
     """

@@ -82,8 +82,8 @@ def _refuse_what_would_fail_later(compiler: Compiler, request: Request, targets:
 
 
 def _pack(codes: dict[str, bytes]) -> bytes:
-    # nvFatbin takes the comments out of PTX. So a word as long as each line of types keeps its
-    # place, and is exchanged for the line afterwards.
+    # nvFatbin strips comments from PTX, and our lines of types are comments. So each is replaced
+    # with a placeholder of the same length, and put back after packing.
     lines: dict[bytes, bytes] = {}
     handle = nvfatbin.nvFatbinCreate(["-compress=false"])
     try:

@@ -63,21 +63,21 @@ _OF_COMPILERS = re.compile(r"_WIN\d+|_MSC_\w+|__(?:CUDA|HIP|cpp_)\w+|__\w+__")
 
 
 def can_stand_in(name: str, is_quoted: bool) -> bool:
-    """Whether a missing header is the host's. A "time.h" in quotes may well be the user's own."""
+    """Whether a missing header is host-only. A "time.h" in quotes may well be the user's own."""
     if _NVIDIAS.fullmatch(name):
         return True
     return name in _NAMES and not (is_quoted and "." in name)
 
 
 def stand_in(name: str) -> bytes:
-    """The text that NVRTC gets for a header of the host's."""
+    """The text that NVRTC gets in place of a host-only header."""
     if not may_define_macros(name):
         return b"// NVRTC has no such header.\n"
     lines = [f"#ifdef {CHECK_CONDITIONS}", "#pragma nv_diag_warning 193", "#endif"]
     if not _NVIDIAS.fullmatch(name):
         lines.append("#include <endian.h>")
     elif library := _LIBRARY.match(name):
-        # `#ifdef` finds the library's version, and its value is an unknown name.
+        # Define each version macro as itself: `#ifdef` finds it, and `#if` warns of its value.
         macros = [f"{library[0].upper()}_{end}" for end in ("VERSION", "VER_MAJOR", "MAJOR")]
         lines += [f"#define {macro} {macro}" for macro in macros]
     return "\n".join([*lines, ""]).encode()
@@ -106,14 +106,14 @@ def doubtful_conditions(log: str, stand_ins: list[str], folders: list[str]) -> l
 def names_of_installed(path: str, folders: list[str]) -> list[str]:
     """The names that `#include` may give `path`, if it is a host header in CUDA's `folders`.
 
-    Its place decides, as the user's own header may have a name like NVIDIA's, and its errors
-    must be shown.
+    The folder is checked as well as the name: a user's header may be named like one of NVIDIA's,
+    and its errors must be shown.
     """
     real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
     for folder in (os.path.join(os.path.realpath(each), "") for each in folders):
         if real.startswith(folder):
             name = real[len(folder) :].replace(os.sep, "/")
             name = next((whole for part, whole in _PARTS.items() if re.fullmatch(part, name)), name)
-            # Its neighbours include it without the folder.
+            # Headers in the same folder include it by its bare name.
             return [name, name.rpartition("/")[2]] if _NVIDIAS.fullmatch(name) else []
     return []

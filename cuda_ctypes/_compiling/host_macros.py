@@ -1,7 +1,7 @@
 """Macros that the host's C library defines, and that NVRTC's versions of its headers lack.
 
-`#ifdef` would take such a macro to be absent, and nothing tells of that. So a source whose
-conditions name one is compiled twice more, with and without it. It is refused if that matters.
+`#ifdef` would take such a macro to be absent, without a warning. So a source whose conditions name
+one is compiled twice more, with and without the macro, and is refused if the results differ.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """The files that a compilation may read, or look for in vain.
 
-NVRTC tells of neither, and nvcc only of those that it read. So their search is repeated here.
+NVRTC lists neither, and nvcc only the files that it read. So the compiler's search is redone here.
 Conditions are not evaluated: every `#include` counts. That finds too many files, and never too few.
 """
 
@@ -27,11 +27,11 @@ _remembered: dict[tuple[str, Stamp], list[Reference] | None] = {}
 
 
 class Includes:
-    """`stamps` and `digests` are of what the result depends on, if `is_complete`.
+    """The `stamps` and `digests` of the files that a build depends on: of all, if `is_complete`.
 
-    At first it knows the user's files. For NVRTC, `finishing` adds those in `folders`, which are
-    CUDA's and may be a thousand. The files under `fixed` never change, so they get no stamps.
-    For nvcc, `add_listed` adds those of its own list.
+    The constructor reads the user's files. For NVRTC, `finishing` adds CUDA's headers in `folders`,
+    which may be a thousand. The files under `fixed` never change, so they get no stamps.
+    For nvcc, `add_listed` adds the files that nvcc says it read.
     """
 
     def __init__(self, request: Request, folders: Sequence[str], fixed: Sequence[str]) -> None:
@@ -70,7 +70,7 @@ class Includes:
         before = set(self.stamps)
         self._is_readable &= files is not None and all(is_file(self._stamp(f)) for f in files)
         while self._with_macro_includes:
-            # The macro named one of the listed files, which a new file could come to hide.
+            # An `#include MACRO` named one of `files`. Stamp the paths that could hide it.
             beside = os.path.dirname(self._with_macro_includes.pop())
             for folder in (os.path.join(os.path.abspath(f), "") for f in [beside, *self._folders]):
                 for file in map(os.path.abspath, files or []):
@@ -151,7 +151,7 @@ class Includes:
         return self._known[path]
 
     def _queue(self, path: str) -> None:
-        # Take `a/../a/x.h` as `a/x.h`, or headers that include each other so would never end.
+        # Take `a/../a/x.h` as `a/x.h`, or headers that include each other that way would loop.
         folder, name = os.path.split(path)
         is_roundabout = "./" in path or ".\\" in path
         identity = os.path.join(os.path.realpath(folder), name) if is_roundabout else path
@@ -178,6 +178,6 @@ class Includes:
 
 
 def _has_usual_search(request: Request) -> bool:
-    """False if an option takes the including file's folder out of the search, or splits it."""
+    """False if an option drops the including file's folder from the search, or is `-I-`."""
     skips_beside = any("no-source-include" in option for option in request.options)
     return not skips_beside and "-" not in request.include_folders

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .compilers import Nvrtc
 
 _VERSIONED, _MACRO, _HEAD = "cuda_runtime_api.h", b"#define CUDART_VERSION", 2**14
-# What shows that a folder holds part of CUDA's headers. Before CUDA 13 each has its own wheel.
+# Names that mark a folder as holding CUDA's headers. Before CUDA 13 they come in separate wheels.
 _MARKS = (_VERSIONED, "crt", "nv", "cccl", "curand_kernel.h")
 # Further folders of headers inside such a folder. The last two are conda's on Windows.
 _INNER = [("cccl",), ("targets", "x64"), ("targets", "x64", "cccl")]
@@ -31,7 +31,7 @@ def header_folders(nvrtc: Nvrtc) -> list[str]:
     main = [folder for folder in nearest_first[:1] if found[folder][0] == major]
     home = os.path.dirname(nvrtc.path)
     unversioned = [folder for folder in found if not found[folder]]
-    # Further wheels have `crt`, CCCL and the libraries' headers. Those of the same site come first.
+    # Other wheels have `crt`, CCCL and the libraries' headers. Prefer the same site-packages.
     site = _wheel_of(main[0] if main else home)[0]
     layout = f"cu{major}" if major >= 13 else "split"
     wheels = [each for each in unversioned if _wheel_of(each)[1] == layout]
@@ -58,7 +58,7 @@ def _with_inner(folders: list[str]) -> list[str]:
 
 
 def installations(nvrtc: Nvrtc) -> dict[str, tuple[int, ...]]:
-    """Each folder with some of CUDA's headers, and its version if it has the header that tells."""
+    """Each folder with some of CUDA's headers, and its version if it has cuda_runtime_api.h."""
     home = os.path.dirname(nvrtc.path)
     site = _wheel_of(home)[0]  # which may not be on `sys.path`
     beside = [os.path.join(site, wheel, "lib") for wheel in listing(site)] if site else []

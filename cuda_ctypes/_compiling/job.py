@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     Compiler = Nvrtc | Nvcc
 
-# Options that make a compiler or a tool behind it read or write files that we do not follow.
+# Parts of options that make the compiler or its tools use files that the cache cannot track.
 _UNFOLLOWED = (
     "pch",
     "time",
@@ -43,7 +43,7 @@ _UNFOLLOWED = (
 class Job:
     """One compilation, whose code carries its C++ types. `named` adds parameters' names.
 
-    What only a miss needs is imported then, since it takes several times as long as a hit.
+    Modules that only a cache miss needs are imported late: that takes several times a hit's time.
     """
 
     def __init__(

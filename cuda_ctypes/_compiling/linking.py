@@ -77,7 +77,7 @@ class _Input:
 
 
 def _edits(table: TypeTable, ptx: PtxText) -> str:
-    """A line that withdraws the types which PTX no longer declares. A cubin cannot tell of that."""
+    """A line of types that cancels those which edited PTX contradicts. A cubin hides such edits."""
     kernels, variables = {}, {}
     for symbol, head in ptx.kernel_heads().items():
         if not (types := table.kernel(symbol) or read_signature(symbol)):
@@ -133,7 +133,7 @@ def _link(inputs: list[_Input], number: str, options: list[str]) -> CompiledByte
 
 
 def _untyped_globals(cubin: bytes, inputs: list[_Input]) -> str:
-    """A line of types that keeps a global without one from taking that of a `static` namesake."""
+    """A line of types that stops an untyped global from taking the type of a `static` namesake."""
     whole = TypeTable(cubin)
     typed = [(each, symbol) for each in inputs for symbol in each.defined if whole.variable(symbol)]
     tables = {each: TypeTable(each.data) for each in dict(typed)}

@@ -32,7 +32,7 @@ def broken_files(log: str) -> list[str]:
 
 
 def has_host_launches(source: bytes) -> bool:
-    """Whether it has a `main` or a `<<<`. The latter may also be a launch from a kernel."""
+    """Whether the source has a `main` or a `<<<`, though a kernel may use `<<<` too."""
     return bool(re.search(rb"<<<|\b(?:int|void)\s+main\s*\(", _NOT_CODE.sub(b" ", source)))
 
 

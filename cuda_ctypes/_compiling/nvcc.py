@@ -27,10 +27,10 @@ _SETTINGS = (
 
 
 class Nvcc:
-    """One copy of nvcc. OSError if the file is none."""
+    """One copy of nvcc. Raises OSError if `path` does not run as nvcc."""
 
     def __init__(self, path: str) -> None:
-        # nvcc looks for its parts beside the name that it is run by. A link to ccache has to stay.
+        # Resolve links, as nvcc seeks its parts beside the path it is run by. Keep one to ccache.
         real = os.path.realpath(path)
         self.path = real if os.path.basename(real) == f"nvcc{_EXE}" else os.path.abspath(path)
         release = re.search(r"release (\d+)\.(\d+)", self._ask("--version"))
@@ -42,7 +42,7 @@ class Nvcc:
         return "nvcc {}.{}".format(*self.version)
 
     def identity(self) -> object:
-        """What changes whenever this compiler might give other code."""
+        """A part of the cache key that changes whenever this compiler might give other code."""
         parts = [f"../nvvm/bin/cicc{_EXE}", f"ptxas{_EXE}", "nvcc.profile"]
         files = [self.path, *(os.path.join(os.path.dirname(self.path), each) for each in parts)]
         files.append(shutil.which("cl" if WINDOWS else "gcc") or "")
@@ -73,7 +73,7 @@ def run(command: list[str]) -> subprocess.CompletedProcess[str]:
 
 
 def installed() -> Iterator[Nvcc]:
-    """Each copy, in the order in which libraries are sought. One that the user names is alone."""
+    """Each copy, in the libraries' search order. A copy that the user names is the only one."""
     seen = set()
     for path in _candidates():
         try:

@@ -19,7 +19,7 @@ from .nvcc import Nvcc, run
 from .request import Request, line_directive, take_values
 from .results import MARK, Build
 
-# nvcc has no call for the symbol of an expression. So a variable points to each, and PTX shows it.
+# nvcc has no nvrtcGetLoweredName. So we point a variable at each name, and read its symbol in PTX.
 _POINTER = (
     "static __attribute__((used)) __device__ const void *" + MARK + "name{} = (void *)({});\n"
 )
@@ -27,7 +27,7 @@ _POINTER_IN_PTX = re.compile(
     rf"(?m)^\.global .*{MARK}name(\d+) = (?:generic\()?([\w$]+)\)?;$".encode()
 )
 _POINTER_IN_DWARF = re.compile(rf"\.b64 \w*{MARK}name\d+".encode())
-# nvcc parts a path at commas, and puts it into a command of the shell with too little quoting.
+# nvcc splits a path at commas, and puts it into a shell command with too little quoting.
 _UNSAFE_IN_PATH = re.compile(r'[,"\n]' if WINDOWS else r'[,"\n`\\]')
 
 
@@ -60,7 +60,7 @@ class NvccCompilation:
                 raise ValueError(f"with nvcc, a name in headers must be relative, not {name!r}")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(line_directive(name) + text)
-        # nvcc reads a file in its own place, so that its includes are found as usual.
+        # Include a source file where it lies, not a copy, so that its includes are found as usual.
         can_include = request.is_file and not re.search(r'^/dev/|^/proc/|["\n]', str(real))
         self._file = real if can_include and real.is_file() and not request.headers else None
         if self._file:
@@ -74,7 +74,7 @@ class NvccCompilation:
 
     @contextmanager
     def watching(self) -> Iterator[Includes]:
-        """Once the block ends, the result knows all the files on which its runs depend."""
+        """Yield an `Includes` that, after the block, has the files that its runs depended on."""
         began, includes = time.time_ns(), Includes(self._request, [], [])
         yield includes
         was_edited = self._file and not self._file.read_bytes().endswith(self._request.source)
@@ -129,7 +129,7 @@ class NvccCompilation:
         return code, log
 
     def _files_in(self, rule: Path) -> list[str]:
-        """The headers in nvcc's rule for make. It also lists the names in our own `#line`s."""
+        """The headers in nvcc's make rule, less our own files and the names in our `#line`s."""
         lines = os.fsdecode(rule.read_bytes()).partition(" : ")[2].splitlines()
         files = [line.removesuffix("\\").strip().replace("\\ ", " ") for line in lines]
         request = self._request

@@ -26,13 +26,13 @@ if TYPE_CHECKING:
 
 _REFUSED_CUDA_H = re.compile(r"(?m)^(.*\bcuda\.h)\(\d+\): error.* without execution space")
 _ALL_ON_DEVICE = ("-default-device", "--device-as-default-execution-space")
-# The symbols of what other files cannot see have a part that differs in each compilation.
+# Symbols with internal linkage have a part that differs in each compilation.
 _UNIQUE_PART = re.compile(rb"(?:_GLOBAL__N_|_INTERNAL_)\w+")
 _ON_WARNINGS = ("-w", "--disable-warnings", "-Werror", "--warning-as-error", "all-warnings")
 
 
 class NvrtcCompilation:
-    """`installed` are the folders of CUDA's headers, and `home` is that of the cache."""
+    """NVRTC's runs for one request. `installed` are CUDA's header folders, `home` the cache's."""
 
     def __init__(
         self, nvrtc: Nvrtc, request: Request, installed: list[str], home: str | None
@@ -57,7 +57,8 @@ class NvrtcCompilation:
         if own:
             self._folders = [os.path.join(own, "first"), *self._folders, os.path.join(own, "last")]
             return
-        # With no disk to write to they go as text, which wins over any file of the same name.
+        # With no writable disk, pass our headers as text. Text wins over any file of the same
+        # name, so leave out each header for which a file has to win.
         users = [os.path.dirname(self._request.name), *self._request.include_folders]
         for headers, rivals in ((FIRST, users), (LAST, users + self._folders)):
             texts = {
@@ -72,7 +73,7 @@ class NvrtcCompilation:
 
     @contextmanager
     def watching(self) -> Iterator[Includes]:
-        """Once the block ends, the result knows all the files on which its runs depend."""
+        """Yield an `Includes` that, after the block, has the files that its runs depended on."""
         includes = self.includes()
         with includes.finishing():
             yield includes
@@ -81,7 +82,7 @@ class NvrtcCompilation:
         """Discard unpacked headers that are damaged, and tell whether any were. This is slow."""
         for folder in self._unpacked:
             unpacking.discard_if_damaged(folder)
-        # Another process may have seen to it already.
+        # Compare stamps, since another process may have replaced a damaged folder already.
         return any(unpacking.edition(each) != stamp for each, stamp in self._unpacked.items())
 
     def run(

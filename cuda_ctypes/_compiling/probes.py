@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-# `@` keeps every word clear of the user's macros.
+# `@` is replaced with MARK, so that no identifier can clash with a user's macro.
 _PREAMBLE = """
 
 #line 1 "@probes"
@@ -36,7 +36,7 @@ template <class @T> __device__ auto @ask{0}(int) -> decltype(@each((@T *)0, ::{1
 template <class @T> __device__ char @ask{0}(...);
 __device__ decltype(@ask{0}<char>(0)) {2};
 """
-# A qualified name finds one of these only where the scope has no such name of its own.
+# Fallbacks, so that `::name` compiles for a kernel in a namespace. A real global name hides them.
 _DECOYS = "namespace @decoys {{ enum {{ {0} }}; }} using namespace @decoys;\n"
 
 

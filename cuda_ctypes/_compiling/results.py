@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 PACKAGE = __name__.rsplit(".", 2)[0]
-MARK = "__cuda_ctypes_"  # in the name of all that we add to a source
+MARK = "__cuda_ctypes_"  # prefixes the names that we add to a source
 
 
 class CompiledText(str):

@@ -14,17 +14,17 @@ ABSENT: Stamp = ()
 FOLDER: Stamp = (0,)
 # A file system's clock may tick as seldom as every two seconds.
 _SETTLED_NANOSECONDS = 3 * 10**9
-_TICK_NANOSECONDS = 10**7  # that of the operating system's coarse clock
+_TICK_NANOSECONDS = 10**7  # a tick of the operating system's coarse clock
 
 
 def digest(data: bytes) -> bytes:
-    import hashlib  # 3 ms that a hit in the cache seldom needs
+    import hashlib  # takes 3 ms, and a cache hit seldom needs it
 
     return hashlib.blake2b(data, digest_size=20).digest()
 
 
 def stamp_of(path: str) -> Stamp:
-    """A file's times, size and inode. The change time moves even if a tool restores the other."""
+    """A file's times, size and inode. The ctime moves even if a tool restores the mtime."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):

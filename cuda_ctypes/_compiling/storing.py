@@ -12,7 +12,7 @@ _DEFAULT_SIZE, _BLOCK = 256 * 2**20, 4096
 
 
 def store_if_it_fits(path: str, data: bytes) -> None:
-    """A disk that cannot be written only costs a compile."""
+    """Store data of up to half the cache's size. A failed write is ignored: it costs a compile."""
     if _on_disk(len(data)) <= _limit() // 2:
         with suppress(OSError):
             store(path, data)
@@ -22,8 +22,8 @@ def store(path: str, data: bytes) -> None:
     """Write a file of the cache, and now and then remove the oldest files beside it."""
     limit = _limit()
     write_whole(path, data, private=True)
-    # Listing a full cache takes longer than a small compile. So it is done by chance, 16 times on
-    # average while the eighth that a trim frees fills up again.
+    # Listing a full cache takes longer than a small compile. So trim at random: a trim frees an
+    # eighth of the cache, and on average 16 trims run while that much is written.
     if int.from_bytes(os.urandom(4), "little") * limit < 128 * _on_disk(len(data)) << 32:
         _trim(os.path.dirname(path), limit - limit // 8)
 
@@ -42,7 +42,7 @@ def _on_disk(size: int) -> int:
 def _trim(folder: str, limit: int) -> None:
     files = []
     for name in os.listdir(folder):
-        # The folder may have been the user's before it was the cache.
+        # Remove only files named like ours: the folder may also hold the user's.
         if len(stem := name.partition(".")[0]) == 40 and not stem.strip("0123456789abcdef"):
             with suppress(OSError):  # another process may be trimming too
                 status = os.lstat(path := os.path.join(folder, name))

@@ -1,7 +1,7 @@
 """What nvcc gives a file and NVRTC does not: the host's headers, and the names in them.
 
-Each is added only after NVRTC has failed for the lack of it, and a type is added alone. So code
-that NVRTC takes as it is compiles exactly as NVRTC has it, and its own `typedef` never clashes.
+Each is added only after NVRTC has failed for the lack of it, and a type comes without its header.
+So code that NVRTC accepts is compiled unchanged, and a source's own `typedef` never clashes.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ _INTEGERS = {
     **{f"int_fast{bits}_t": _WIDTHS[bits] for bits in (8, 32, 64)},
     **dict.fromkeys(["intptr_t", "intmax_t"], "long long"),
 }
-# Those of our <stdint.h> have to be the same here, as a source may include it later.
+# These types must match those in our <stdint.h>, as a source may include that later.
 _TYPES_IN_STD = {
     **{name: f"signed {base}" for name, base in _INTEGERS.items()},
     **{f"u{name}": f"unsigned {base}" for name, base in _INTEGERS.items()},
@@ -99,7 +99,7 @@ def supplemented(
     # A stand-in would also hide a file of the user's that has the same name.
     of_host = [name for name in of_host if name not in includes.users_names]
     more.stand_ins = list(dict.fromkeys([*request.stand_ins, *of_host]))
-    # Host code that only stands beside the kernels, such as a prototype, does no harm as theirs.
+    # Host code that launches nothing, such as a prototype, is harmless compiled as device code.
     if HOST_DECLARATION in log and not has_host_launches(request.source):
         more.options += [ALL_ON_DEVICE] * (ALL_ON_DEVICE not in more.options)
     if prelude := _prelude(request, log):
@@ -110,7 +110,7 @@ def supplemented(
 
 
 def _prelude(request: Request, log: str) -> str:
-    """The header that goes before the source: what it held, and what the log shows it to lack."""
+    """The header that precedes the source: its text so far, plus what the log shows is missing."""
     plain, in_std = undeclared(log)
     pieces = [piece for name in in_std for piece in _name_in_std(name) or [_C_LIBRARY]]
     pieces += [_typedef(name) for name in plain if name in _TYPES]
@@ -119,7 +119,7 @@ def _prelude(request: Request, log: str) -> str:
     has_library = any(name.startswith("cu") for name in request.stand_ins)
     headers = {**_MACROS, **_FROM_CUDA} if has_library else _MACROS
     pieces += [f"#include <{home}>\n" for name in plain for home in _homes(name, headers)]
-    # A format is no identifier to the compiler, which only wants the text before it closed.
+    # An undefined PRId64 gives a syntax error that does not name it, so search the source too.
     if re.search(r"\bPRI[diouxX]\w+", log + request.source.decode("latin-1")):
         pieces.append("#include <cuda_ctypes/formats.h>\n")
     before = request.headers.get(PRELUDE, b"").decode()

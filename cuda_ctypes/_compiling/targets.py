@@ -73,7 +73,7 @@ def build_for(gpu: int, driver: Version, request: Request, cache: Cache) -> Buil
             job = job_for(compiler, request, older, output, cache)
             return job.cached() or job.run()
     if not found:
-        default_compiler(request)  # its error says where it looked
+        default_compiler(request)  # raises an error that lists the folders searched
     raise LibraryNotFoundError(_explain(request, wanted, driver, found))
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _PREFIX = "cuda-ctypes-"
 _SEAL = ".seal"  # a file that is written last, with a digest of the sizes and times of all others
 _MOST_KEPT = 6
-_scratch: dict[int, str] = {}  # by process, since a child must not remove its parent's
+_scratch: dict[int, str] = {}  # temporary folders by pid: a child must not remove its parent's
 
 
 def own_headers(home: str | None) -> str | None:

@@ -1,1 +1,1 @@
-"""What generated bindings stand on. The generator copies it into everything that it writes."""
+"""Support code for generated bindings. The generator copies it into everything that it writes."""

@@ -1,4 +1,4 @@
-"""How much memory lies behind a pointer, by what its ctypes object keeps alive."""
+"""Finding the size of a pointer's memory among what its ctypes object keeps alive."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def _allocations(holder: Any) -> Iterator[tuple[int, int, bool]]:
         if kept is None or id(kept) in seen:
             continue
         seen.add(id(kept))
-        if issubclass(type(kept), bytes):  # a UUID field only claims to be one
+        if issubclass(type(kept), bytes):  # a UUID field would fool `isinstance`
             yield ctypes.cast(kept, ctypes.c_void_p).value or 0, len(kept) + 1, True
         elif isinstance(kept, (dict, tuple, list)):
             pending += kept.values() if isinstance(kept, dict) else kept

@@ -37,7 +37,7 @@ def items_of(values: Any, label: str) -> list[tuple[Any, str]]:
 
 
 def _packer(kind: Any, length: int) -> tuple[Any, Any]:
-    """The type of such an array, and for integers a function that packs its items."""
+    """The type `kind * length`, and for integers a function that packs the items."""
     if len(_packers) >= _MOST_PACKERS:
         _packers.clear()
     code = getattr(ctype := ctype_of(kind), "_type_", None)
@@ -63,7 +63,7 @@ def to_array(values: Any, kind: Any, label: str) -> Any:
     items = [to_value(value, kind, own_label) for value, own_label in items_of(values, label)]
     array = new_array(kind, len(items))
     array[:] = items
-    array.given = values  # a Buffer among them must last as long
+    array.given = values  # keeps alive any Buffer among the values
     return array
 
 
@@ -80,7 +80,7 @@ def count_of(ctype: Any, label: str, /, **arrays: Any) -> int:
 
 
 def require_length(array: Any, length: int, label: str) -> None:
-    """The call reads `length` items. Spare ones do no harm."""
+    """Only a short array is refused: spare items do no harm."""
     if array is not None and len(array) < length:
         raise ValueError(f"{label} has {len(array)} items, and the call needs {length}")
 

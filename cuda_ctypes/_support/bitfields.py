@@ -42,7 +42,7 @@ class BitField:
 
 
 def set_fields_and_bits(record: Any, declared: list[tuple[Any, ...]]) -> None:
-    """A bit-field is its name, its type, its width and its first bit. Padding holds its bytes."""
+    """In `declared`, a bit-field is (name, type, width, first bit). Padding holds its bytes."""
     set_fields(record, [each for each in declared if len(each) == 2])
     # `_members_` is refilled, not replaced: CPython caches the old dict for a union's class.
     members = record._members_

@@ -23,7 +23,7 @@ def _call_guarded(function: Any, arguments: list[Any], kind: Any) -> Any:
         return None if kind._restype_ is None else kind._restype_(result or 0).value
     except BaseException:
         sys.excepthook(*sys.exc_info())
-        # 1 is "invalid value" as a status and "cancel" as an answer. A size gets 0.
+        # Tell C of the failure: 1 means "invalid value" or "cancel". A size gets 0.
         return None if kind._restype_ is None else int(kind._restype_ is not ctypes.c_size_t)
 
 
@@ -36,7 +36,7 @@ def _is_c_function(function: Any, label: str) -> bool:
 
 
 def to_callback(function: Any, kind: Any, label: str, kept: bool = False) -> Any:
-    """A C function for a callback without user data. `kept` keeps it beyond the call, for good."""
+    """A C function for a callback without user data. With `kept`, it is never freed."""
     if not _is_c_function(function, label):
         python = function
         function = kind(lambda *arguments: _call_guarded(python, list(arguments), kind))
@@ -46,7 +46,7 @@ def to_callback(function: Any, kind: Any, label: str, kept: bool = False) -> Any
 
 
 class Registration:
-    """A callable and its data. C gets a dispatcher that is never freed, and a key to this.
+    """A callable and its data. C gets a dispatcher that is never freed, and this object's id.
 
     That way C never runs a freed callback, and the data can be any Python object.
     """

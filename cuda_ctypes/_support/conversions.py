@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# A function without argtypes cuts a Python int to 32 bits. This carries all 64.
+# A function without argtypes cuts a Python int to 32 bits. `wide` passes all 64.
 wide = ctypes.c_void_p.from_param
 _INFINITY = float("inf")
 ZERO = 0  # generated code tests `is ZERO`, which is quickest. Any other zero takes the slow way
@@ -123,7 +123,7 @@ def offered_stream(offer: Any, label: str = "") -> Any:
 
 
 def _offered_handle(value: Any, handle: Any, label: str) -> Any:
-    """Another library's stream tells its address through `__cuda_stream__`, or as ctypes asks."""
+    """The handle of another library's object, from `__cuda_stream__` or `_as_parameter_`."""
     if handle._tag_ == "CUstream_st" and hasattr(value, "__cuda_stream__"):
         return to_address(offered_stream(value.__cuda_stream__, label), label)
     if hasattr(value, "_as_parameter_"):
@@ -205,7 +205,7 @@ def to_value(value: Any, kind: Any, label: str) -> Any:
 
 
 def items_spanned(count: int, stride: int, length: int = 1) -> int:
-    """From the first item to the last, of `count` runs of `length` that start `stride` apart."""
+    """How many items `count` runs of `length` span, if they start `stride` apart."""
     return (count - 1) * abs(stride) + length if count > 0 and length > 0 else 0
 
 

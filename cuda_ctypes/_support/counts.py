@@ -38,7 +38,7 @@ def require_counts(value: Any, /, *paths: str, **only_if: int) -> None:
     if paths == ("",) and not only_if and hasattr(value, "_counts_"):  # the usual case, quickly
         require_own_counts(value)
     elif isinstance(value, (ctypes.Array, list)):
-        # Our copies of a list's structs do not know what they point to, but the originals do.
+        # Check a list's own structs: our copies do not know the sizes behind their pointers.
         for item in getattr(value, "given", value):
             require_counts(item, *paths, **only_if)
     elif isinstance(value, ctypes._Pointer):

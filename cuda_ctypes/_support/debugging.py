@@ -1,4 +1,4 @@
-"""The switch for finding a crash."""
+"""Debug mode, for finding a crash."""
 
 import os
 

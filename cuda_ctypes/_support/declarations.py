@@ -88,7 +88,7 @@ class Declarations:
 
     def left_out(self, name: str, reason: str) -> None:
         self.reasons[name] = reason
-        self.declared.pop(name, None)  # another platform's
+        self.declared.pop(name, None)  # declared for another platform
 
     def unchecked(self, name: str, reason: str) -> None:
         """The name is bound, but `verify` must skip it: this platform's compiler differs on it."""
@@ -229,7 +229,7 @@ class Declarations:
             return built.python_class
 
     def attribute(self, name: str, namespace: dict[str, Any] | None = None) -> Any:
-        """A module's `__getattr__`: this one's, or the checked one's, which has `namespace`."""
+        """The raw module's `__getattr__`. The checked module passes its own `namespace`."""
         namespace = namespace or self.namespace
         if name == "__all__":
             return self.public_names()

@@ -28,7 +28,7 @@ def _is_buffer(kind: type) -> bool:
 
 
 def is_device_memory(value: Any) -> bool:
-    """A HostBuffer is not, and is known by its `memory`."""
+    """False for a HostBuffer, which differs from a Buffer in having `memory`."""
     kind = type(value)
     if _is_buffer(kind):
         return not hasattr(kind, "memory")

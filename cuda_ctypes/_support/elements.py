@@ -37,7 +37,7 @@ def _scalars_in(kind: Any) -> set[Any]:
 
 
 def _elements_for(kind: Any) -> tuple[str, ...]:
-    """The element types of the arrays that can hold a `kind`. None at all stands for any."""
+    """The element types of the arrays that can hold a `kind`. Empty means any."""
     size = ctypes.sizeof(ctype_of(kind))
     if hasattr(kind, "_members_"):
         scalar, *others = _scalars_in(kind) or [None]
@@ -60,7 +60,7 @@ def require_elements(given: str, kind: Any, label: str) -> None:
 
 
 def elements_on_host(value: Any, view: memoryview) -> str:
-    """Bytes are plain unless they have a `dtype`, as NumPy's uint8 has."""
+    """A host buffer's element type. Bytes count as uint8 only if they have a `dtype`."""
     code = view.format.lstrip("@=<")
     is_plain = code in "Bc" and not hasattr(value, "dtype")
     return "" if is_plain else _element_name(code, view.itemsize)

@@ -50,7 +50,7 @@ def _to_pointer(value: Any, kind: Any, label: str, use: str) -> Any:
     memory = to_memory(value, 0, label, written=use != "read", anywhere=True, kind=typed)
     if target and not is_device_memory(value) and (room_in(value) or 0) % ctypes.sizeof(target):
         raise ValueError(f"{label} points to items of {ctypes.sizeof(target)} bytes")
-    # The struct keeps what the pointer keeps: here, an array that has `memory` as an attribute.
+    # Keep `memory` alive: the struct keeps the pointer's `holder`, which keeps `memory`.
     holder: Any = (ctypes.c_char * 1).from_address(address_of(memory))
     holder.kept, holder._room_ = (memory, value), room_in(value)
     return ctypes.cast(holder, kind)

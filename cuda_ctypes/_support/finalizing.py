@@ -16,7 +16,7 @@ _for_good: dict[int, Any] = {}  # what C may call at any time
 
 
 def keep_for_good(function: Any) -> None:
-    """Keeps a ctypes function alive until Python ends, or the thunk that a struct has of one."""
+    """Keeps a ctypes function, or its thunk from a struct, alive until Python ends."""
     if not _for_good:
         atexit.register(_LastOfAll().notice_exit)
     kept = referents_of(function)

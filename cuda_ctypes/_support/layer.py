@@ -26,7 +26,7 @@ class Link:
         """Gives each function of the module a `_call_SYMBOL`, which binds itself on first use."""
         namespace, first_call = self._namespace, self._bind_and_call
         for name in list(namespace):
-            symbol = name if name in self._api.declared else name[:-1]  # as of `def_`
+            symbol = name if name in self._api.declared else name[:-1]  # `def_` is C's `def`
             if self._api.declared.get(symbol, "-")[0] == "function":
                 # A method bound to the symbol is the lightest thing that can remember it.
                 namespace["_call_" + symbol] = types.MethodType(first_call, symbol)
@@ -36,7 +36,7 @@ class Link:
         return function(*arguments)
 
     def import_late(self, names: list[str]) -> Callable[[Callable[[], object]], None]:
-        """Decorates a function that imports a support module. The first call of a name runs it."""
+        """Decorates a function that imports a module, to run when one of `names` is called."""
 
         def define(importing: Callable[[], object]) -> None:
             def first_call(name: str, /, *arguments: object, **options: object) -> Any:

@@ -27,7 +27,7 @@ class Library:
     """A shared library, which is looked for on first use."""
 
     loaded: ctypes.CDLL | None = None
-    version: Version | None = None  # if the library was asked for it while it was loaded
+    version: Version | None = None  # set only if loading had to ask for it
     major = 0  # the major version that it must have, or 0 for any
     path = ""
     searched = False

@@ -41,7 +41,7 @@ def to_memory(
 ) -> Any:
     """A pointer argument, for a call that reads or writes `extent` bytes, as items of `kind`.
 
-    If it is both `on_device` and `anywhere`, the only host memory that will do is a HostBuffer.
+    With both `on_device` and `anywhere`, a HostBuffer is the only host memory allowed.
     """
     if type(value) is int and not value >> 64:
         return wide(value)
@@ -65,7 +65,7 @@ def to_memory(
         view = _view_of_object(value, label)
     if type(value) is not bytearray:
         _refuse_objects(view, label)
-        # Reading `ptr` tells a HostBuffer that work which it cannot see may use its memory.
+        # Reading `ptr` warns a HostBuffer that untracked work may use its memory.
         if type(getattr(type(value), "ptr", None)) is property:
             _ = value.ptr
     if view.readonly and not view.ndim and hasattr(value, "__index__"):
@@ -98,14 +98,14 @@ def _view_of_object(value: Any, label: str) -> Any:
 def _refuse_objects(view: memoryview, label: str) -> None:
     """C would read the addresses of Python objects as data, or overwrite them and crash."""
     codes = "".join(view.format.split(":")[::2])  # between two colons stands a field's name
-    if "O" in codes or holds_objects(getattr(view, "obj", None)):  # a cast view tells only "B"
+    if "O" in codes or holds_objects(getattr(view, "obj", None)):  # a cast hides the format
         raise TypeError(f"{label} holds Python objects, not numbers")
 
 
 def holds_objects(data: Any) -> bool:
     """Whether an array has Python objects in it, at any depth of a NumPy or ctypes record."""
     kind = type(data)
-    if (is_in_type := _types_hold_objects.get(kind)) is None:  # each launch with a struct asks
+    if (is_in_type := _types_hold_objects.get(kind)) is None:  # cached, as launches ask often
         if len(_types_hold_objects) >= _MOST_TYPES:
             _types_hold_objects.clear()
         is_in_type = _types_hold_objects[kind] = _ctype_holds_objects(kind)
@@ -123,7 +123,7 @@ def _ctype_holds_objects(kind: Any) -> bool:
 
 def _holding(address: int) -> Any:
     pointer: Any = ctypes.c_void_p(address)
-    pointer.address = address  # which holds its Buffer
+    pointer.address = address  # a `_Held`, which keeps its array alive
     return pointer
 
 
@@ -135,7 +135,7 @@ def _require_room(value: Any, room: int | None, extent: int, forbidden: bool, la
 
 
 def room_in(value: Any) -> int | None:
-    """How many bytes there are at what `to_memory` takes, if that can be known."""
+    """The size in bytes of a value that `to_memory` takes, or None if unknown."""
     if isinstance(value, _POINTERS):
         return _behind(value)[0]
     try:
@@ -175,7 +175,7 @@ def address_of(memory: Any) -> int:
 
 
 def to_image(value: Any, label: str) -> Any:
-    """Code that comes without a size. If it is PTX, the driver reads up to a NUL."""
+    """A cubin, fatbin or PTX passed without a size. A buffer gets the NUL that PTX needs."""
     if isinstance(value, (str, bytes)):
         return value.encode() if isinstance(value, str) else value
     memory = to_memory(value, 0, label)

@@ -1,4 +1,4 @@
-"""Checked calls: what lives as long as a handle does, and the end of a handle."""
+"""Checked calls: keeping objects alive until a handle is destroyed."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 _kept_by_owner: dict[object, dict[object, Any]] = {}
-# Kernels, each with the sizes of parameters that it is known to take. When a module or a context
-# ends, a kernel's address may come to mean another, so the end of any handle empties this.
+# The (kernel, sizes) that passed `require_parameters`. Destroying any handle empties this set,
+# since a kernel's address may be reused once its module or context is gone.
 fitting_parameters: set[tuple[object, ...]] = set()
 
 
@@ -21,7 +21,7 @@ def _identity(owner: Any) -> object:
 
 
 def keep_until_released(owner: Any, thing: object, key: object = None) -> None:
-    """Keeps `thing` alive until `owner` is released, or for good if that is None.
+    """Keeps `thing` alive until `owner` is released, or for good if `owner` is None.
 
     A later thing with the same `key` takes its place.
     """
@@ -29,7 +29,7 @@ def keep_until_released(owner: Any, thing: object, key: object = None) -> None:
 
 
 def note_of(handle: Any) -> int:
-    """What the checked call that made this handle noted about it, or else 0."""
+    """A number set by the call that made the handle, such as cuRAND's host or device. Else 0."""
     return getattr(handle, "_note_", 0)
 
 

@@ -44,14 +44,14 @@ def _to_storage(value: Any, label: str) -> tuple[Any, int | None]:
 
 
 def _pointer_to(array: Any, label: str) -> Any:
-    """What stores a device array's address, and keeps the array."""
+    """A `c_void_p` to a device array, which keeps the array alive."""
     pointer: Any = ctypes.c_void_p(address := to_device_pointer(array, 0, label, any_order=True))
     pointer.address = address
     return pointer
 
 
 def _array_type_for(values: Any) -> Any:
-    """A class that knows the sizes of such parameters, if all are ctypes objects. Else False."""
+    """A `void *` array class with the values' `sizes`. False unless all are ctypes objects."""
     if not all(isinstance(each, _STORING) and not holds_objects(each) for each in values):
         return False
     members = {"_type_": ctypes.c_void_p, "_length_": len(values)}
@@ -75,7 +75,7 @@ def _from_ctypes(values: Any) -> Any:
 
 
 def to_parameters(values: Any, label: str) -> Any:
-    """Each item stores one parameter. C's own array, or its address, goes as it is."""
+    """A launch's `void **`, pointing to each item. A ready one, or its address, is passed on."""
     if type(values) is tuple and len(values) == 2 and type(values[0]) is type(values[1]) is tuple:
         values = _typed_numbers(*values) or _typed_values(*values, label)
     if (type(values) is list or type(values) is tuple) and (array := _from_ctypes(values)):
@@ -112,7 +112,7 @@ def _typed_numbers(values: Any, kinds: Any) -> list[Any] | None:
 
 
 def _typed_values(values: Any, kinds: Any, label: str) -> list[Any]:
-    """Convert cuda-bindings' `(values, types)`. A value whose type is None stores itself."""
+    """Convert cuda-bindings' `(values, types)`. A value whose type is None is left as it is."""
     if len(values) != len(kinds):
         raise ValueError(f"{label} has {len(values)} values and {len(kinds)} types")
     typed = []
@@ -131,9 +131,9 @@ def _typed_values(values: Any, kinds: Any, label: str) -> list[Any]:
 def require_parameters(
     array: Any, kernel: Any, label: str, library: Library, ask: str, peek: str = "", clear: str = ""
 ) -> None:
-    """Checks their number and sizes against the kernel's, where the library is new enough to tell.
+    """Checks the parameters' number and sizes, if the library has the function named by `ask`.
 
-    Only sizes that fitted are remembered, so a refusal always comes from a fresh answer.
+    `peek` and `clear` name the runtime's functions for its last error. Refusals are not cached.
     """
     if not isinstance(array, ctypes.Array) or not array:
         return
@@ -143,7 +143,7 @@ def require_parameters(
         return
     loaded = library.load()
     if peek and getattr(loaded, peek)():
-        return  # our last question would overwrite that failure
+        return  # `ask` fails past the last parameter, and would overwrite the pending error
     try:
         is_answered = not hasattr(loaded, ask) or _fit(sizes, address, getattr(loaded, ask), label)
     finally:
@@ -156,7 +156,7 @@ def require_parameters(
 
 
 def _fit(sizes: tuple[int | None, ...], kernel: int | None, ask: Any, label: str) -> bool:
-    """Raises unless they fit. False if the library told nothing, as it may on a later launch."""
+    """Raises unless `sizes` fit. False if the library did not answer, though it may next time."""
     offset, needed = (ctypes.c_size_t * 1)(), (ctypes.c_size_t * 1)()
     for index, size in enumerate([*sizes, None]):
         needed[0] = 0

@@ -20,11 +20,11 @@ _ERRNOS_OF_A_READ_PATH = (2, 9)  # ENOENT and EBADF
 
 
 def is_readable(address: int) -> bool:
-    """Asks the system to read the address, since it returns an error where we would crash."""
+    """Lets a system call read the address: it returns an error where we would crash."""
     if sys.platform == "win32":
         return not _system.IsBadReadPtr(ctypes.c_void_p(address), 1)
-    # The quick way: Linux reads a path before it sees that -1 is no folder. That read may also
-    # fail past the first byte, so only writing one byte to a pipe can say no.
+    # Quick test: Linux reads `address` as a path before it rejects the descriptor -1. That read
+    # may fail past the first byte, so confirm a failure by writing one byte to a pipe.
     if _system.faccessat(-1, wide(address), 0, 0) and ctypes.get_errno() in _ERRNOS_OF_A_READ_PATH:
         return True
     ends = os.pipe()
@@ -36,7 +36,7 @@ def is_readable(address: int) -> bool:
 
 
 def goes_as_it_is(values: Any) -> bool:
-    """Whether it is a null pointer, or C's own array of `void *`."""
+    """Whether `values` is NULL, or already a ctypes `void **`."""
     return is_null(values) or getattr(values, "_type_", None) is ctypes.c_void_p
 
 
@@ -65,7 +65,7 @@ def _pin(value: Any, label: str) -> Any:
 
 
 def to_options(values: Any, keys: Any, label: str, sizes: Any = None, lengths: Any = None) -> Any:
-    """The values of options. `sizes` and `lengths` map a buffer's key to the key of its size."""
+    """Option values. `sizes` (bytes) and `lengths` (items) map a buffer's key to its size's."""
     if goes_as_it_is(values):
         return values or None
     items = [(_as_number(value), own) for value, own in items_of(values, label)]
@@ -86,7 +86,7 @@ def _as_number(value: Any) -> Any:
 
 
 def to_packed(values: Any, buffer_key: int, size_key: int, label: str) -> Any:
-    """Keys and values in turn, among them a buffer and a pointer to its size."""
+    """A launch's `extra`: keys and values in turn, with a buffer and a pointer to its size."""
     if goes_as_it_is(values):
         return values or None
     items = items_of(values, label)

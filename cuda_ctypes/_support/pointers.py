@@ -124,7 +124,7 @@ def loose_pointer(target: Any) -> Any:
     """A raw call's pointer to a handle, an address, a text or an enum.
 
     Hand-written bindings keep these in whatever integer or pointer has the right size, so a
-    pointer to one of those is taken too. One to a handle of another kind is not.
+    pointer to one of those is taken too, but not a pointer to another kind of handle.
     """
     strict = pointer(target)
 

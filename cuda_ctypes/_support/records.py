@@ -51,7 +51,7 @@ class Record:
     _members_: ClassVar[dict[str, tuple[Any, ...]]]  # name -> (declared type, width of a bit-field)
     # name -> (ctypes type, width), through anonymous members too
     _settable_: ClassVar[dict[str, tuple[Any, ...]]]
-    # name -> the least int that does not fit. One from 0 up to there needs no other check.
+    # name -> the least int that does not fit. An int in `range(limit)` needs no other check.
     _limits_: ClassVar[dict[str, int]] = {}
     _start_: ClassVar[dict[str, Any]] = {}  # first values, for fields that do not start as zero
     _uses_: ClassVar[dict[str, str]] = {}  # see `to_field`
@@ -135,7 +135,7 @@ class Record:
 
     def __copy__(self: AnyRecord) -> AnyRecord:
         original: Any = self
-        # The copy's pointers need what the original's point to, whatever becomes of the original.
+        # The copy keeps its pointers' targets alive, even if the original changes or dies.
         copy: Any = allocate(type(self), _snapshot(referents_of(self)))
         ctypes.memmove(ctypes.byref(copy), ctypes.byref(original), ctypes.sizeof(original))
         return copy  # type: ignore[no-any-return]
@@ -258,7 +258,7 @@ def record_type(
     unknown: Sequence[str] = (),
     mixin: Any = None,
 ) -> Any:
-    """A struct or union without its fields, so that they can point to it."""
+    """A struct or union without its fields, so that a field can point to it."""
     base: Any = Union if is_union else Struct
     members: dict[str, Any] = {"__slots__": (), "__module__": module, "_align_": align}
     members["__doc__"] = f"{'union' if is_union else 'struct'} {name}"  # or help() reads the source
@@ -278,7 +278,7 @@ def set_fields(record: Any, declared: list[tuple[Any, ...]]) -> None:
     for index, (name, kind, *width) in enumerate(declared):
         if getattr(kind, "_type_", None) is ctypes.c_ubyte and hasattr(kind, "_length_"):
             kind = bytes_type(kind._length_)
-        # ctypes copies an anonymous member's fields to its owner, so padding has other labels.
+        # ctypes copies an anonymous member's padding to its owner, where it must hide no member.
         label = name or (f"_unnamed{index}" if name == "" else f"_padding{index}")
         ctype = _field_type(ctype_of(kind)) if name else ctype_of(kind)
         fields.append((label, ctype, *width))

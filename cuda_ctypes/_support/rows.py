@@ -1,4 +1,4 @@
-"""Checked calls: an array of structs that some versions of a library write longer."""
+"""Checked calls: an array of structs whose size depends on the library's version."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ _UNWRITTEN = b"\xa5"
 
 
 class Rows:
-    """Room for `length` rows of `longer` bytes, each of which starts as a `kind` does.
+    """Room for `length` rows of `longer` bytes, each of which starts with a `kind`.
 
-    A library's version and symbols do not reliably tell which size it writes. So `read` tells it
+    A library's version and symbols do not reliably tell which size it writes. So `read` infers it
     from how far the library has written.
     """
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Scalar:
-    """`code` is its format for `struct`, twice for a complex number, and empty if unknown.
+    """`code` is the number's `struct` format: doubled if complex, and empty if unknown.
 
     `kind` is the type that the pointer points to, unless it is a `void *`.
     """
@@ -47,7 +47,7 @@ class Scalar:
         elif not code:
             raise wrong_type(value, "a buffer, as the bindings do not know its type", label)
         else:
-            self.pointer = self._cell = (ctypes.c_longdouble * 2)()  # aligned for any of them
+            self.pointer = self._cell = (ctypes.c_longdouble * 2)()  # aligned for any number
             self._store(0 if written else value, label)
 
     def _store(self, value: Any, label: str) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class SplitLibrary(ToolkitLibrary):
-    """A library in several files. Each of `others` is loaded when the earlier lack a symbol."""
+    """A library in several files. `others` are loaded in turn until one has the symbol."""
 
     def __init__(self, title: str, *, others: list[str], **rest: Any) -> None:
         super().__init__(title, **rest)

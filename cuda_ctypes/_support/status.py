@@ -64,7 +64,7 @@ class ErrorClasses:
 class Statuses:
     """The status codes of one library. Zero is success, and so is each of `no_failure`.
 
-    A status that is a struct has its code in `member`. `advice` has the names for each text.
+    A status that is a struct has its code in `member`. `advice` maps a hint to status names.
     `debug_variable` is an environment variable that helps to find the cause of a `sticky` status.
     """
 

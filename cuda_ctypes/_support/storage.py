@@ -14,7 +14,7 @@ _array_types: dict[object, type] = {}
 
 
 class _Memory(bytearray):
-    """A struct's memory. It keeps `referents` alive, also once that is assigned to a field."""
+    """A struct's memory. It keeps `referents` alive, even if the struct is assigned to a field."""
 
     referents: object
 
@@ -60,7 +60,7 @@ class _ArrayType(Aligning, type(ctypes.Array)):  # type: ignore[misc]
 
 
 class Bytes:
-    """Mixed into a binary `char[N]`, which is all N bytes wherever NULs stand in it."""
+    """Mixed into a binary `char[N]`, whose value is all N bytes, NULs included."""
 
     def __eq__(self: Any, other: Any) -> bool:
         comparable = isinstance(other, (bytes, bytearray, memoryview, Bytes))

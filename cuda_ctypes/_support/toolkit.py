@@ -31,7 +31,7 @@ class ToolkitLibrary(Library):
     """A library of the toolkit.
 
     `{}` in its files' names is the major version, which must be one of `majors`.
-    `opens` has the variable and the files of each library that it opens by a bare name.
+    `opens` maps an environment variable to the files of a library that this one opens by name.
     """
 
     def __init__(
@@ -80,7 +80,7 @@ class ToolkitLibrary(Library):
         return already_loaded(names) + super()._search(names)
 
     def _load_what_it_opens(self) -> None:
-        """Loads the driver first if only we can find it, since the library opens it by name."""
+        """Preloads a driver from outside the system's path, since the library opens it by name."""
         for variable, files in self._opens.items():
             if named_file(variable) or files_in([*filter(None, driver_folders())], files):
                 try:  # noqa: SIM105 (contextlib is slow to import)
@@ -115,7 +115,7 @@ class ToolkitLibrary(Library):
         return library, version
 
     def _is_misnamed(self, library: ctypes.CDLL, path: str) -> bool:
-        """Whether it is `libx.so.3`, where the bindings are for `libx.so.2`."""
+        """Whether the library is, say, `libx.so.3` and the bindings need `libx.so.2`."""
         stem, _, ours = next((name for name in self._files if ".so." in name), "").partition(".so.")
         if not ours or any(_is_called(library, name) for name in self._files if ".so." in name):
             return False
@@ -124,7 +124,7 @@ class ToolkitLibrary(Library):
         return by_name or any(_is_called(library, f"{stem}.so.{major}") for major in _ANY_MAJOR)
 
     def _load_companions(self, path: str) -> None:
-        """Loads the files that the library opens by bare names, since it misses its own folder."""
+        """Preloads files that the library opens by name, as it does not search its own folder."""
         paths = [path] if os.path.dirname(path) else already_loaded([path])
         for folder in {
             os.path.dirname(p) for each in paths for p in (each, os.path.realpath(each))
@@ -145,7 +145,7 @@ class ToolkitLibrary(Library):
 
 
 def _is_called(library: ctypes.CDLL, name: str) -> bool:
-    """The system's loader knows a library by its own name, whatever its file is called."""
+    """Whether the loader knows `library` as `name`, such as by its soname."""
     try:
         return not WINDOWS and ctypes.CDLL(name, os.RTLD_NOLOAD)._handle == library._handle
     except OSError:

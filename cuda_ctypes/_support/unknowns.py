@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class WithUnknowns:
-    """Mixed into a struct. `_unknown_` has those fields, and the pointers to such structs."""
+    """A struct's mixin. `_unknown_` names such fields, and pointers to structs that have any."""
 
     _unknown_: tuple[str, ...] = ()
     _is_checked_ = False
@@ -42,7 +42,7 @@ class WithUnknowns:
 
 
 def _is_from_checked_call(view: Any) -> bool:
-    """An item of an array, or what a pointer field leads to, is a view of the marked object."""
+    """Whether `mark_checked` marked `view`, or the array or struct that it was read from."""
     while view is not None and not getattr(view, "_is_checked_", False):
         view = getattr(view, "_b_base_", None)
     return view is not None

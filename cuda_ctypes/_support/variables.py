@@ -22,9 +22,9 @@ def _copy_of(kind: Any, address: int) -> Any:
 
 
 class ExportedVariable(Computed):
-    """A `const` variable gives its value, and any other a ctypes object in the library.
+    """A `const` variable gives its value, any other a ctypes view of the library's memory.
 
-    Where its size is not known, it gives its address: as a pointer, a handle or a `c_void_p`.
+    One of unknown size gives its address: as a pointer, a handle or a `c_void_p`.
     """
 
     def __init__(self, library: Library, symbol: str, kind: Any, const: bool = False) -> None:
@@ -58,7 +58,7 @@ class ExportedVariable(Computed):
 class CompoundConstant(Computed):
     """A struct or an array. Each use gives a new copy, so that nobody can change the constant.
 
-    `values` are by the names of fields, or by indices. All that they do not name is zero.
+    `values` is keyed by field name or by index. Everything else is zero.
     """
 
     def __init__(self, kind: Any, values: dict[Any, Any]) -> None:
