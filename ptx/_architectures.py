@@ -17,7 +17,7 @@ _RELEASES = {
 
 
 def release_of_isa(major: int, minor: int) -> tuple[int, int] | None:
-    """The oldest CUDA release that has this version of PTX or a later one. None from 10.0 on."""
+    """The oldest CUDA release that has this PTX version or a later one. None from PTX 10.0 on."""
     if major >= 9:
         return (13, minor) if major == 9 else None
     releases = _RELEASES.get(major, [])

@@ -38,6 +38,18 @@ _UNFOLLOWED = (
     "-Xn",
     "keep",
 )
+# Options that are cached whatever they hold.
+_HARMLESS = (
+    "-D",
+    "-U",
+    "-I",
+    "--define-macro",
+    "--undefine-macro",
+    "--include-path",
+    "-include",
+    "--pre-include",
+    "--dlink-time-opt",
+)
 
 
 class Job:
@@ -139,6 +151,5 @@ class Job:
 
 def _is_followed(request: Request) -> bool:
     stripped = [option.strip() for option in request.options]
-    harmless = ("-D", "-U", "-I", "--define-macro", "--include-path", "-include", "--pre-include")
-    others = [each for each in stripped if each.startswith("-") and not each.startswith(harmless)]
+    others = [each for each in stripped if each.startswith("-") and not each.startswith(_HARMLESS)]
     return not any(word in option for option in others for word in _UNFOLLOWED)

@@ -226,7 +226,9 @@ class Header:
         return found
 
     def number(self, name: str) -> int | None:
-        """The value of an integer constant or an enumerator."""
+        """The value of an integer constant, of an enumerator, or of a decimal number."""
+        if name.removeprefix("-").isdecimal():
+            return int(name)
         while isinstance(found := self.declarations.get(name), Alias):
             name = found.target
         if isinstance(found, Constant):

@@ -7,7 +7,7 @@ from ..model import roles as kinds
 from ..model.bindings import Bindings
 from ..model.declarations import Function, Header, Named, Parameter, unrevised
 from ..model.description import Api, matches
-from ..model.expressions import BUILT_IN, partners, spoken_of
+from ..model.expressions import BUILT_IN, names_in_expression, partners, spoken_of
 from ..model.layout import layout
 from ..model.roles import AsInC, Plan, Role
 from ..model.selection import all_names
@@ -170,6 +170,8 @@ def _is_sound(
     """Whether all that the role names exists, and it leaves no size unknown."""
     if not spoken_of(role) - {*parameters} <= known or partners(role) - {*parameters}:
         return False
+    if partners(role) & {*names_in_expression(vars(role).get("length", ""))}:
+        return False  # the count is computed from the length, which thus cannot use it
     match role:
         case kinds.OutText(length="", size=name) | kinds.Borrowed(length="", count=name):
             return bool(name) and shape_of(parameters[name].type, header) is Shape.POINTER
@@ -178,9 +180,17 @@ def _is_sound(
         case kinds.OutArray(longer_rows=size, count=name) if size:
             is_told = bool(name) and shape_of(parameters[name].type, header) is Shape.POINTER
             return is_told and not role.optional
+        case kinds.Value(default=default) if default:
+            return header.number(default) is not None
+        case kinds.Callback(unless_capturing=asked) if asked and not _is_function(asked, header):
+            return False
         case kinds.Callback(data=""):
             return not role.once
     return True
+
+
+def _is_function(name: str, header: Header) -> bool:
+    return isinstance(header.follow(name), Function)
 
 
 def _place_partners(

@@ -23,8 +23,9 @@ def in_array(call: Call, it: Subject, role: roles.InArray) -> Step:
         step.sized = [call.use("require_length", name, call.expression(role.length), it.label)]
     if role.never_null:  # if items are needed, None stays NULL for the library to refuse
         step.argument = name
+        needs_none = f" and {call.expression(role.length)} <= 0" * bool(role.length)
         step.sized += [
-            f"if not {name} and {call.expression(role.length)} <= 0:",
+            f"if not {name}{needs_none}:",
             f"    {name} = {call.use('new_array', kind, 1)}",
         ]
     return step

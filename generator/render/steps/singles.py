@@ -27,7 +27,7 @@ def value(call: Call, it: Subject, role: roles.Value) -> Step:
         lines = _integer(call, it)
         lines += [call.use("require_positive", it.name, it.label)] if role.positive else []
     step = Step(call.passed(it.name, it.type), call.input_hint(it.type), values=lines)
-    step.default = str(call.header.number(role.default)) if role.default.isidentifier() else ""
+    step.default = str(call.header.number(role.default)) if role.default else ""
     return step
 
 

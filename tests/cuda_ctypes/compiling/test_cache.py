@@ -193,6 +193,12 @@ def test_what_cannot_be_known_is_not_kept(compile, write, home, source, options)
     assert entries(home) == []
 
 
+@pytest.mark.parametrize("option", ["--dlink-time-opt", "--undefine-macro=time", "-Dfile"])
+def test_an_option_that_only_sounds_like_one_for_files_is_kept(compile, home, option):
+    compile(VALUE, options=[option, "-DVALUE=1"], output="ltoir" if "dlink" in option else "ptx")
+    assert len(entries(home)) == 1
+
+
 def test_a_failure_is_not_kept(compile, home):
     with pytest.raises(CompileError):
         compile("oops")
