@@ -144,16 +144,16 @@ class Work:
             if capture:
                 self._may_follow = self._implicit and not capture_of(self.queue)
                 self.follow(owner)
-        queue = self.queue
+        queue, rejoin = self.queue, self.queue.rejoin
         if self._implicit and self.in_default_order:
             owners.append(self.ledger.queues.default())
             captures.append(capture_of(owners[-1]))
-        if not queue.rejoin and all(owner.is_same_stream(queue) for owner in owners):
+        if not rejoin and all(owner.is_same_stream(queue) for owner in owners):
             return []
         joined = capture_of(queue)
-        if queue.rejoin and queue.rejoin[0] == joined:
+        if rejoin and rejoin[0] == joined:
             # A capture fails if it ends before a stream that has joined it is waited for.
-            owners.append(queue.rejoin[1])
+            owners.append(rejoin[1])
             captures.append(joined)
         elif not joined and (joined := max(captures, default=0)):
             queue.rejoin = joined, owners[captures.index(joined)]

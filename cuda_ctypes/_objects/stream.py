@@ -66,8 +66,8 @@ class Stream(OnQueue, Closable):
             self._resource.close(wait=False)
 
     def _finish(self) -> None:
-        if self._capture:
-            self._capture.stop()
+        if capture := self._capture:
+            capture.stop()
         if self._resource is self._queue:
             self.synchronize()
             self._queue.close()

@@ -10,6 +10,7 @@ import itertools
 import random
 import sys
 import threading
+from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -303,3 +304,24 @@ def test_a_handler_is_refused_the_stream_that_it_interrupts_and_may_close(device
     assert len(refused) == 3 and scene.stream.closed and scene.x.read() == NEW
     refused.clear()
     scene.close()
+
+
+def test_a_capture_may_end_while_another_thread_closes_its_stream(device, stand_in):
+    def once(point):
+        stream = device.stream(non_blocking=True)
+        (recording := stream.capture()).__enter__()
+        with ThreadPoolExecutor(1) as pool:
+            ends = []
+
+            def end():
+                ends.append(pool.submit(recording.__exit__, None))
+                futures.wait(ends, PATIENCE)
+
+            lines = stop_at(point, end, stream.close)
+        assert [each.exception() for each in ends] == [None] * len(ends), stop_at.place
+        if not ends:
+            recording.__exit__(None)
+        return lines
+
+    for point in range(len(once(None)))[:40]:
+        once(point)
