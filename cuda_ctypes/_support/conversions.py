@@ -67,6 +67,8 @@ def to_integer(value: Any, ctype: Any, label: str) -> int:
     span = 2 if ctype is ctypes.c_bool else 1 << 8 * ctypes.sizeof(ctype)
     lowest = -span // 2 if ctype._type_ in "bhilq" else 0
     number = value.value if isinstance(value, ctype) else value
+    if ctype is ctypes.c_bool and getattr(value, "dtype", None) == "bool" and not value.ndim:
+        number = bool(value)  # NumPy's has no `__index__`
     return _in_range(number, lowest, lowest + span - 1, label)
 
 
@@ -158,11 +160,18 @@ def to_reference(value: Any, record: Any, label: str) -> Any:
         return ctypes.byref(value)
     if is_null(value) or isinstance(value, ctypes.POINTER(record)):
         return value or None
-    return ctypes.byref(to_record(value, record, label))
+    return ctypes.byref(to_filled(value, record, label))
 
 
 def to_filled(value: Any, record: Any, label: str) -> Any:
-    return record() if value is None else to_record(value, record, label)
+    """A struct that tells the library its version, as `x_v2_t` does, may be of any version."""
+    if value is None:
+        return record()
+    kind, stem = type(value), record.__name__.rpartition("_v")[0]
+    is_of_family = stem and kind.__name__.rpartition("_v")[0] == stem
+    if is_of_family and getattr(record(), "version", 0) and getattr(kind(), "version", 0):
+        return value if value.version == kind().version else to_record(value, record, label)
+    return to_record(value, record, label)
 
 
 def to_text(value: Any, label: str) -> bytes | None:
@@ -199,7 +208,7 @@ def to_value(value: Any, kind: Any, label: str) -> Any:
     if kind in (ctypes.c_float, ctypes.c_double):
         return to_real(value, kind, label)
     if issubclass(kind, ctypes._SimpleCData):
-        is_plain = isinstance(value, (int, kind))
+        is_plain = isinstance(value, (int, kind)) or kind is ctypes.c_bool
         return to_integer(value if is_plain else to_number(value, label), kind, label)
     return to_record(value, kind, label)
 

@@ -73,7 +73,8 @@ def to_memory(
     if kind is not None:
         require_elements(elements_on_host(value, view), kind, label)
     if not view.c_contiguous:
-        raise ValueError(f"{label} is not contiguous in C order")
+        hint = ": pass its transpose, which is the same memory" * view.f_contiguous
+        raise ValueError(f"{label} is not contiguous in C order{hint}")
     if extent > view.nbytes or (written and view.readonly):
         _require_room(value, view.nbytes, extent, written and view.readonly, label)
     return _pin_read_only(view) if view.readonly else _Pin.from_buffer(view)

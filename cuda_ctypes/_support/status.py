@@ -90,15 +90,21 @@ class Statuses:
         self.module: str = declarations.namespace["__name__"]
         self._sticky, self._debug_variable = sticky, debug_variable
 
+    def _members(self) -> dict[str, int]:
+        return self._declarations.build(self._enum).members if self._enum else {}
+
     def failures(self) -> dict[str, str]:
         """Each name of a failure, with the first name that has the same code."""
-        members = self._declarations.build(self._enum).members if self._enum else {}
+        members = self._members()
         first = {code: name for name, code in reversed(members.items())}
         return {n: first[c] for n, c in members.items() if c and c not in self._no_failure}
 
     def class_of(self, name: str) -> type[CudaError]:
         base = OutOfMemoryError if name in self._out_of_memory else CudaError
-        return _error_class(name, base, self.module)
+        kind = _error_class(name, base, self.module)
+        if kind.code is None and (code := self._members().get(name)):
+            kind.code = self._declarations.value(self._enum)(code)
+        return kind
 
     def check(self, status: Any) -> None:
         """Raise CudaError unless `status` is success."""

@@ -8407,4 +8407,17 @@ def nvmlDeviceGetMPSComputeRunningProcesses_v2(device):
     return mark_checked(infos.read(infoCount[0]))
 
 
+def available(name):
+    """Whether this machine's library has the function, or the older one that is called for it."""
+    older = {
+        "nvmlDeviceGetComputeRunningProcesses": "nvmlDeviceGetComputeRunningProcesses_v2",
+        "nvmlDeviceGetComputeRunningProcesses_v3": "nvmlDeviceGetComputeRunningProcesses_v2",
+        "nvmlDeviceGetGraphicsRunningProcesses": "nvmlDeviceGetGraphicsRunningProcesses_v2",
+        "nvmlDeviceGetGraphicsRunningProcesses_v3": "nvmlDeviceGetGraphicsRunningProcesses_v2",
+        "nvmlDeviceGetMPSComputeRunningProcesses": "nvmlDeviceGetMPSComputeRunningProcesses_v2",
+        "nvmlDeviceGetMPSComputeRunningProcesses_v3": "nvmlDeviceGetMPSComputeRunningProcesses_v2",
+    }
+    return _api.available(name) or (name in older and _api.available(older[name]))
+
+
 _link.define_calls()

@@ -34,6 +34,7 @@ class Wrapper:
     result_hint: str
     outputs: Mapping[str, str]  # the fields of its named tuple, if it returns one, with their hints
     deprecated: bool
+    fallback: str  # the function that it calls where the library lacks this one
 
 
 def wrappers(bindings: Bindings, planned: list[Plan], handles: Mapping[str, str]) -> list[Wrapper]:
@@ -89,6 +90,7 @@ def _wrapper(call: Call, aliases: list[str]) -> Wrapper:
         result_hint,
         fields,
         function.deprecated,
+        call.plan.fallback,
     )
 
 

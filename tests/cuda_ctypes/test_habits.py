@@ -214,3 +214,17 @@ def test_the_quick_way_for_values_and_types_agrees_with_the_plain_one():
             taken += 1
     assert taken > 200
     assert parameters._typed_numbers((1, 2), (c_int,)) is None
+
+
+def test_numpys_scalars_go_with_their_types():
+    numpy = pytest.importorskip("numpy")
+    for name in ("bool", "int8", "uint16", "int32", "uint64", "float32", "float64"):
+        value = numpy.dtype(name).type(1)
+        array = parameters.to_parameters(((value,), (numpy.ctypeslib.as_ctypes_type(name),)), "p")
+        assert ctypes.string_at(array[0], value.nbytes) == value.tobytes()
+
+
+def test_an_array_in_fortrans_order_is_told_to_pass_its_transpose(echo):
+    numpy = pytest.importorskip("numpy")
+    with pytest.raises(ValueError, match="transpose"):
+        echo.driver.cuMemcpyHtoD(BIG, numpy.zeros((2, 3), order="F"), 48)

@@ -57,12 +57,34 @@ def expected(count):
 def test_the_newest_list_that_the_driver_has_is_used(tmp_path, monkeypatch, suffixes):
     nvml = load(tmp_path, monkeypatch, *suffixes)
     assert [listed(nvml, kind, processes=3) for kind in KINDS] == [expected(3)] * 3
+    assert all(nvml.available(f"nvmlDeviceGet{kind}RunningProcesses") for kind in KINDS)
 
 
 def test_a_driver_without_either_is_told_of_the_newer(tmp_path, monkeypatch):
     nvml = load(tmp_path, monkeypatch)
     with pytest.raises(sibling(nvml, "").FunctionNotAvailableError, match="Processes_v3"):
         listed(nvml)
+    assert not nvml.available("nvmlDeviceGetComputeRunningProcesses")
+
+
+def test_a_struct_of_an_older_version_is_taken_if_it_says_so(tmp_path, monkeypatch):
+    code = """int nvmlDeviceGetGpuFabricInfoV(void *device, unsigned *info) {
+        return *info >> 24 == 2 ? info[6] = 7, 0 : 25;
+    }"""
+    monkeypatch.setenv("CUDA_CTYPES_NVML", str(shared_library(tmp_path / "nvml.so", code)))
+    nvml = fresh("checked.nvml")
+    with pytest.raises(nvml.errors.NVML_ERROR_ARGUMENT_VERSION_MISMATCH):
+        nvml.nvmlDeviceGetGpuFabricInfoV(1)
+    assert nvml.nvmlDeviceGetGpuFabricInfoV(1, nvml.nvmlGpuFabricInfo_v2_t()).cliqueId == 7
+    too_short = nvml.nvmlGpuFabricInfo_v2_t(version=nvml.nvmlGpuFabricInfo_v3)
+    for wrong in (too_short, nvml.nvmlGpuFabricInfo_t(), nvml.nvmlMemory_v2_t()):
+        with pytest.raises(TypeError, match="nvmlGpuFabricInfo_v3_t"):
+            nvml.nvmlDeviceGetGpuFabricInfoV(1, wrong)
+
+
+def test_an_error_that_a_program_raises_has_its_code():
+    nvml = fresh("checked.nvml")
+    assert nvml.errors.NVML_ERROR_NOT_FOUND().code == nvml.NVML_ERROR_NOT_FOUND == 6
 
 
 @pytest.mark.parametrize("suffix", ["_v2", "_v3"])
