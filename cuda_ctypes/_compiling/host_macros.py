@@ -25,7 +25,9 @@ def lacking(header: str, names: Iterable[str]) -> list[str]:
     """Those of the names that the real header defines. `<cerrno>` counts as `<errno.h>`."""
     in_c = header if "." in header else f"{header[1:]}.h"
     lists = [GROUPS[index] for index in BY_HEADER.get(in_c, ())]
-    return sorted(set(names).intersection(" ".join([_OF_EVERY_HEADER, *lists]).split()))
+    macros = set(" ".join([_OF_EVERY_HEADER, *lists]).split())
+    families = tuple(each[:-1] for each in macros if each.endswith("*"))
+    return sorted(name for name in names if name in macros or name.startswith(families))
 
 
 def with_unknown_values(names: Iterable[str]) -> bytes:
