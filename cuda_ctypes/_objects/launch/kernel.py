@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import math
-import sys
-import weakref
 
 from ..._lifetime import constants
 from ...cu11.checked import driver
@@ -71,24 +69,6 @@ class _Parts:
         return self._once("launch", lambda: quick.plain(self.launcher(), required, most))
 
 
-def _first_launch(parts: _Parts, kernel: weakref.ref[Kernel]) -> Callable[..., None]:
-    """A kernel's `_launch` until it is called. It writes the quick launch, which replaces it."""
-
-    def launch(*arguments: object, **options: object) -> None:
-        quick_launch = uncompiled(parts.launch)
-        if (alive := kernel()) is not None:
-            alive._launch = quick_launch
-        quick_launch(*arguments, **options)
-
-    return hidden_from_compiler(launch)
-
-
-@hidden_from_compiler
-def _call_as_a_method(kernel: Kernel, /, *arguments: object, **options: object) -> None:
-    """`Kernel.__call__` once PyTorch is imported: its compiler shows our advice only on methods."""
-    kernel._launch(*arguments, **options)
-
-
 class _SignatureOfInstance:
     """Unlike a property, it leaves `inspect.signature(Kernel)` to describe the constructor."""
 
@@ -131,8 +111,14 @@ class Kernel(OnDevice):
             strided: bool = False,
         ) -> None: ...
 
-    __slots__ = ("_launch",)
-    _launch: Callable[..., None]
+    else:
+
+        @hidden_from_compiler
+        def __call__(
+            self, /, *arguments, grid=None, block=None, shared_bytes=0, stream=None, **rare
+        ):
+            """Check the arguments and queue a launch. The options are those of `configure`."""
+            self._launch(arguments, grid, block, shared_bytes, stream, rare)
 
     def __init__(
         self,
@@ -150,9 +136,12 @@ class Kernel(OnDevice):
             required_block, max_block = module._launch_bounds(symbol)
         bounds = Bounds(required_block, max_block)
         self._parts = _Parts(module, symbol, tuple(parameters), tuple(inferred), bounds)
-        self._launch = _first_launch(self._parts, weakref.ref(self))
-        if "torch" in sys.modules and vars(Kernel)["__call__"] is not _call_as_a_method:
-            Kernel.__call__ = _call_as_a_method  # type: ignore[assignment, method-assign]
+
+    @hidden_from_compiler
+    def _launch(self, *arguments: object) -> None:
+        """The first launch writes the quick one, which then hides this method."""
+        launch = self._launch = uncompiled(self._parts.launch)  # type: ignore[method-assign]
+        launch(*arguments)
 
     @property
     def _launcher(self) -> Launcher:
@@ -299,7 +288,3 @@ class Kernel(OnDevice):
 
 def _number(attribute: int | str) -> int:
     return attribute_number(attribute, "CUfunction_attribute", "CU_FUNC_ATTRIBUTE_")
-
-
-# With the descriptor of `_launch` as `__call__`, a call goes straight to the kernel's own function.
-Kernel.__call__ = vars(Kernel)["_launch"]  # type: ignore[method-assign]

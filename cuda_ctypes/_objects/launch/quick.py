@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 # `used` has the resources of the launch, and `owner` the stream of its foreign arrays, if any.
 _PLAIN = """
-def launch(*values, grid=None, block=None, shared_bytes=0, stream=None, **rare):
+def launch(values, grid, block, shared_bytes, stream, rare):
     try:
         [{values}] = values
         strided = rare and (options := launcher.known_options[repr(rare)]).strided
@@ -176,7 +176,7 @@ def _make(
     names.update(module=launcher.module, ledger=ledger, ordinal=ledger.ordinal)
     # Python tunes a code object for one set of globals, so each needs a copy.
     launch: Callable[..., None] = type(model)(model.__code__.replace(), names, launcher.name)
-    launch.__qualname__, launch.__kwdefaults__ = launcher.name, model.__kwdefaults__
+    launch.__qualname__ = launcher.name
     return hidden_from_compiler(launch)
 
 

@@ -198,7 +198,7 @@ def test_the_quick_launch_is_written_at_the_first_launch_and_only_then(device, m
     written, plain = [], quick.plain
     monkeypatch.setattr(quick, "plain", lambda *all: written.append(plain(*all)) or written[-1])
     kernel = saxpy(device)
-    kept = kernel._launch
+    kept = kernel.__call__
     assert not written
     for launch in (kernel, kernel, kept):
         launch(*VALUES, grid=1, block=1)
@@ -208,7 +208,6 @@ def test_the_quick_launch_is_written_at_the_first_launch_and_only_then(device, m
 @cpython_only
 def test_a_kernel_that_was_never_launched_is_in_no_cycle(device):
     module = Module(SAXPY, device)
-    launch, alive = module["saxpy"]._launch, weakref.ref(module["saxpy"])
+    alive = weakref.ref(module["saxpy"])
     del module
     assert alive() is None
-    launch(*VALUES, grid=1, block=1)
