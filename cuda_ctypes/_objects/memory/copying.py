@@ -65,6 +65,7 @@ def _enqueue_pageable(
 
     It is submitted twice over: before the call for the checks, and after it to count as a use.
     """
+    begun = []
 
     def begin() -> None:
         if queue.capture:  # it is only recorded, and so does not wait
@@ -72,18 +73,19 @@ def _enqueue_pageable(
             if keeper := keeper_for(queue, queue.capture):
                 keeper.kept.append(host)
         else:
+            begun.append(True)
             queue.long_calls[begin] = _thread.get_ident()
 
     def copy() -> None:
         queue.add_holder(begin)
         memory.add_holder(begin)
         enqueue(queue, (memory,), begin, ())
-        if begin in queue.long_calls:
+        if begun:
             calls.check(queue.run(call, *arguments), call.__name__)
 
     def end() -> None:
         try:
-            if begin in queue.long_calls:
+            if begun:
                 queue.run(queue.submit, (memory,), nothing, (), True, (host,), True)
         finally:
             queue.long_calls.pop(begin, None)
