@@ -31,7 +31,7 @@ class DeviceMemory(Resource):
     """
 
     __slots__ = ("_after", "_ready", "_ready_in", "origin")
-    is_memory = True
+    is_memory, is_pooled = True, False
 
     def __init__(self, ledger: Ledger, address: int, nbytes: int, origin: Any = None) -> None:
         Resource.__init__(self, ledger, "the Buffer", address, self._free, nbytes)
@@ -90,7 +90,7 @@ class PoolMemory(DeviceMemory):
     """A block of the pool. Closed, it goes on its stream's free list or is freed on that stream."""
 
     __slots__ = ()
-    is_pooled = True
+    is_pooled = frees_on_stream = True
 
     def take(self) -> None:
         """Allocate it from the pool. The origin's lock is held, and it is not being captured."""

@@ -91,7 +91,7 @@ class Releases:
         self.post = self.notices.add
         self.watched: dict[Any, None] = {}  # the queues that have events, or keep Python objects
         self.loans: dict[Any, None] = {}
-        self.lingering = Backlog(), Backlog()  # waiting for work: not pooled, and pooled
+        self.lingering = Backlog(), Backlog()  # waiting for work, by `frees_on_stream`
         self.put_off = Backlog()  # what waits for a call that may stall
         self.unseen = Backlog()  # what a foreign stream may be using, and so waits for the device
         self._failed: set[object] = set()

@@ -78,7 +78,7 @@ class Resource:
     )
     stalls = False  # whether giving it back may wait for all work on the device
     is_memory = False  # whether it is kept for reuse, and so goes back when the device is idle
-    is_pooled = False  # whether a stream can free it, with no wait on the host
+    frees_on_stream = False  # whether a stream can free it, with no wait on the host
     is_portable = False  # whether every device can use it
     is_capturable = True  # whether captured work can use it
 
@@ -258,7 +258,7 @@ class Resource:
             return False
         releases = self.ledger.releases
         if uses := self.unfinished():
-            releases.lingering[self.is_pooled].add(self)
+            releases.lingering[self.frees_on_stream].add(self)
             return all([queue.notify_after(serial, self) for queue, serial in uses])  # noqa: C419
         if self.stalls and not may_stall and self.ledger.is_alive():
             releases.put_off.add(self)

@@ -179,6 +179,19 @@ def test_a_loop_reuses_its_temporaries_and_the_host_does_not_wait(scene, stand_i
     assert stand_in.executed() == []
 
 
+def test_a_loop_may_allocate_while_a_captures_memory_waits_for_its_work(scene, stand_in):
+    stream, other = scene.stream("non-blocking"), scene.stream("non-blocking")
+    with stream.capture() as graph:
+        made = [scene.device.alloc(16 * 2**20, stream=stream) for _ in range(12)]
+    graph.close()
+    for buffer in made:
+        scene.store(buffer, 1, other, after=0)
+        buffer._resource.abandon()  # as when it is dropped
+    collect()
+    scene.device.alloc(16 * 2**20, stream=stream).close()
+    assert stand_in.executed() == []
+
+
 @cpython_only
 @pytest.mark.parametrize(("size", "most"), [(4, 1030), (2**20, 70)])
 def test_small_plain_buffers_do_not_pile_up(scene, stand_in, size, most):
