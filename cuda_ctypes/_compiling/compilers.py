@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _API, _LIBRARY = vars(declarations)["_api"], vars(declarations)["_nvrtc"]
 _MAJORS = (13, 12, 11)
 _BUILTINS = "nvrtc-builtins"
-_loaded: dict[str, ctypes.CDLL] = {}
+_loaded: dict[str, ctypes.CDLL] = {}  # for good: PyPy unloads a library that is collected
 
 
 class Nvrtc:
@@ -56,7 +56,7 @@ class Nvrtc:
             if not hasattr(library, "nvrtcVersion"):
                 raise OSError("not NVRTC: it has no nvrtcVersion")
             for file in self.builtins:  # NVRTC opens them by bare name
-                ctypes.CDLL(file)
+                _loaded[file] = ctypes.CDLL(file)
             _loaded[self.path] = library
         return _loaded[self.path]
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .library import Version
 
 _ANY_MAJOR = range(20, 0, -1)
+_preloaded: list[ctypes.CDLL] = []  # PyPy unloads a library when its CDLL is collected
 
 
 class ToolkitLibrary(Library):
@@ -83,8 +84,9 @@ class ToolkitLibrary(Library):
         """Preloads a driver from outside the system's path, since the library opens it by name."""
         for variable, files in self._opens.items():
             if named_file(variable) or files_in([*filter(None, driver_folders())], files):
-                try:  # noqa: SIM105 (contextlib is slow to import)
-                    DriverLibrary("", variable=variable, files=files, install="").load()
+                try:
+                    driver = DriverLibrary("", variable=variable, files=files, install="")
+                    _preloaded.append(driver.load())
                 except LibraryNotFoundError:
                     pass
 
@@ -131,7 +133,7 @@ class ToolkitLibrary(Library):
         }:
             for name in listing(folder):
                 if self._companion in name and ".alt" not in name and not name.endswith(".a"):
-                    ctypes.CDLL(os.path.join(folder, name))
+                    _preloaded.append(ctypes.CDLL(os.path.join(folder, name)))
 
     def _explain(self, refused: dict[str, str]) -> str:
         """Also looks for other major versions, so that the message can name them."""

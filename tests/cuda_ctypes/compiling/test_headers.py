@@ -1,9 +1,12 @@
 """CUDA's own headers, the usual includes of a `.cu` file, and the user's."""
 
+import ctypes
+import gc
 import os
 import re
 import runpy
 import shutil
+import weakref
 
 import pytest
 
@@ -12,7 +15,7 @@ from cuda_ctypes._compiling import compilers, installations, unpacking
 from cuda_ctypes._compiling.system_headers import FIRST, LAST
 from cuda_ctypes._formats.signatures import read_signature
 from tests.support import nvidia
-from tests.support.building import ROOT
+from tests.support.building import ROOT, fresh
 
 from .conftest import wheels_of
 from .test_signatures import assert_read_as_cxxfilt_does
@@ -258,3 +261,22 @@ def test_the_nearest_version_of_the_same_major_is_taken(
     folder = tmp_path / str(taken) / layout
     wanted = [str(folder), str(folder / "cccl")] if taken else []
     assert installations.header_folders(compilers.default()) == wanted
+
+
+@pytest.mark.parametrize("how", ["compiler", "bindings"])
+def test_nvrtcs_builtins_stay_loaded(monkeypatch, how):
+    """PyPy unloads a library when its CDLL is collected."""
+    made, path = [], str(nvidia.libnvrtc("13.0"))
+
+    class Watched(ctypes.CDLL):
+        def __init__(self, name, *rest, **options):
+            super().__init__(name, *rest, **options)
+            made.extend([weakref.ref(self)] * ("builtins" in str(name)))
+
+    monkeypatch.setattr(ctypes, "CDLL", Watched)
+    monkeypatch.setattr(compilers, "_loaded", {})
+    monkeypatch.setenv("CUDA_CTYPES_NVRTC", path)
+    user = compilers.Nvrtc(path) if how == "compiler" else fresh("cu13.nvrtc")._nvrtc
+    user.load()
+    gc.collect()
+    assert made and all(each() is not None for each in made)
