@@ -38,7 +38,7 @@ _UNFOLLOWED = (
     "-Xn",
     "keep",
 )
-# Options that are cached whatever they hold.
+# Options that never stop caching, even if their name or value has one of those words.
 _HARMLESS = (
     "-D",
     "-U",

@@ -64,13 +64,14 @@ class _Input:
                 )
             text = self.data.removeprefix(b"\xef\xbb\xbf").rstrip(b"\0")
             self.data = text.decode("latin-1").encode("ascii", "replace") + b"\n\0"
-            self.defined = PtxText(self.data).visible_definitions()
+            self._ptx = PtxText(self.data)
+            self.defined = self._ptx.visible_definitions()
 
     def type_lines(self, arch: str) -> list[str]:
         """The lines of types that the linker would drop. Those of LTO IR survive it."""
         if self.kind in ("PTX", "CUBIN"):
             table = TypeTable(self.data)
-            return table.lines + ([_edits(table, PtxText(self.data))] if self.kind == "PTX" else [])
+            return table.lines + ([_edits(table, self._ptx)] if self.kind == "PTX" else [])
         found = images(self.data) if self.kind == "FATBIN" else []
         plain = [each for each in found if not each.compression and each.kind != "ltoir"]
         return [line for each in plain if each.runs_on(arch) for line in TypeTable(each.data).lines]

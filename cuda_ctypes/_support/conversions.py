@@ -167,11 +167,16 @@ def to_filled(value: Any, record: Any, label: str) -> Any:
     """A struct that tells the library its version, as `x_v2_t` does, may be of any version."""
     if value is None:
         return record()
+    if isinstance(value, record) or _is_another_version(value, record):
+        return value
+    return to_record(value, record, label)
+
+
+def _is_another_version(value: Any, record: Any) -> bool:
     kind, stem = type(value), record.__name__.rpartition("_v")[0]
     is_of_family = stem and kind.__name__.rpartition("_v")[0] == stem
-    if is_of_family and getattr(record(), "version", 0) and getattr(kind(), "version", 0):
-        return value if value.version == kind().version else to_record(value, record, label)
-    return to_record(value, record, label)
+    own = is_of_family and getattr(record(), "version", 0) and getattr(kind(), "version", 0)
+    return bool(own and value.version == own)
 
 
 def to_text(value: Any, label: str) -> bytes | None:

@@ -65,7 +65,7 @@ def _enqueue_pageable(
 
     It is submitted twice over: before the call for the checks, and after it to count as a use.
     """
-    begun = []
+    begun = []  # `end` clears `long_calls`, and may run again after Ctrl-C
 
     def begin() -> None:
         if queue.capture:  # it is only recorded, and so does not wait
